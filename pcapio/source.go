@@ -1,0 +1,56 @@
+package pcapio
+
+import "context"
+
+// A Source yields one capture, a batch at a time. The blocks and records of
+// its batches, put together in order, are a valid pcap or pcapng file.
+type Source interface {
+	// Next replaces the contents of batch with the next part of the capture.
+	// It fills the batch or returns an error, never both: io.EOF at a clean
+	// end, a *CutError or *DamageError after the last whole packet before the
+	// fault, or the context's error once all that was already read has been
+	// handed out. Calls may come from any goroutine, but one at a time.
+	Next(ctx context.Context, batch *Batch) error
+
+	// Close frees the source. Every batch must have been released. It fails if
+	// what was handed out cannot be trusted, as when a mapped file shrank.
+	Close() error
+}
+
+// A Batch is a stretch of a capture. The bytes of its packets and blocks are
+// read-only, and valid until Release.
+type Batch struct {
+	Packets []Packet
+	// Blocks is everything that is not a packet, in capture order. The first
+	// block of a capture is its file header or section header.
+	Blocks []Block
+
+	// First is the number of Packets[0] in the capture, counted from 0. The
+	// rest follow it, unless Numbers is not empty and lists them all.
+	First   uint64
+	Numbers []uint64
+	// Skipped counts packets that an index ruled out without reading them.
+	Skipped uint64
+	// Progress is how many bytes of the input, as stored, have been consumed.
+	Progress int64
+
+	// OnRelease, if a source sets it, gives the batch's bytes back to it.
+	OnRelease func()
+}
+
+// Number returns the position of Packets[i] in the capture, counted from 0.
+func (b *Batch) Number(i int) uint64 {
+	if len(b.Numbers) > 0 {
+		return b.Numbers[i]
+	}
+	return b.First + uint64(i)
+}
+
+// Release gives the batch's bytes back and empties it for reuse. Batches may
+// be released in any order and on any goroutine, also while Next runs.
+func (b *Batch) Release() {
+	if b.OnRelease != nil {
+		b.OnRelease()
+	}
+	*b = Batch{Packets: b.Packets[:0], Blocks: b.Blocks[:0], Numbers: b.Numbers[:0]}
+}
