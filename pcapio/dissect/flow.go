@@ -1,0 +1,94 @@
+package dissect
+
+import (
+	"encoding/binary"
+	"net/netip"
+)
+
+// setHosts makes f a flow that has only the addresses of a whole IP header.
+func (f *Flow) setHosts(ip []byte) {
+	if ip[0]>>4 == 6 {
+		*f = Flow{Src: Addr(ip[8:]), Dst: Addr(ip[24:]), Version: 6}
+		return
+	}
+	*f = Flow{Version: 4}
+	copy(f.Src[:4], ip[12:16])
+	copy(f.Dst[:4], ip[16:20])
+}
+
+// setICMP fills in the ports from an ICMP or ICMPv6 header, if it has its type
+// and code.
+func (f *Flow) setICMP(b []byte) bool {
+	if len(b) < 2 {
+		return false
+	}
+	f.SrcPort, f.DstPort, f.Ports = uint16(b[0]), uint16(b[1]), OneWayICMP
+	if other, ok := icmpCounterpart(f.Protocol, b[0]); ok {
+		f.DstPort, f.Ports = uint16(other), PairedICMP
+	}
+	return true
+}
+
+// The requests and replies that Community ID pairs.
+var (
+	icmpPairs   = [...][2]uint8{{8, 0}, {10, 9}, {13, 14}, {15, 16}, {17, 18}}
+	icmpv6Pairs = [...][2]uint8{{128, 129}, {130, 131}, {133, 134}, {135, 136}, {139, 140}, {144, 145}}
+)
+
+func icmpCounterpart(protocol, icmpType uint8) (uint8, bool) {
+	pairs := icmpPairs[:]
+	if protocol == ICMPv6 {
+		pairs = icmpv6Pairs[:]
+	}
+	for _, pair := range pairs {
+		switch icmpType {
+		case pair[0]:
+			return pair[1], true
+		case pair[1]:
+			return pair[0], true
+		}
+	}
+	return 0, false
+}
+
+// Session returns the flow that stands for both directions: the lower address
+// comes first, then the lower port. A OneWayICMP flow is left as it is.
+func (f *Flow) Session() Flow {
+	session := *f
+	if f.Reversed() {
+		session.Src, session.Dst = f.Dst, f.Src
+		session.SrcPort, session.DstPort = f.DstPort, f.SrcPort
+	}
+	return session
+}
+
+// Reversed reports whether Session swaps the ends of f.
+func (f *Flow) Reversed() bool {
+	if f.Ports == OneWayICMP {
+		return false
+	}
+	src, dst := binary.BigEndian.Uint64(f.Src[:]), binary.BigEndian.Uint64(f.Dst[:])
+	if src == dst {
+		src, dst = binary.BigEndian.Uint64(f.Src[8:]), binary.BigEndian.Uint64(f.Dst[8:])
+		if src == dst {
+			return f.SrcPort > f.DstPort
+		}
+	}
+	return src > dst
+}
+
+// SrcAddr returns the source address, which is not valid if Version is 0.
+func (f *Flow) SrcAddr() netip.Addr { return f.addr(&f.Src) }
+
+// DstAddr returns the destination address, which is not valid if Version is 0.
+func (f *Flow) DstAddr() netip.Addr { return f.addr(&f.Dst) }
+
+func (f *Flow) addr(a *Addr) netip.Addr {
+	switch f.Version {
+	case 4:
+		return netip.AddrFrom4([4]byte(a[:]))
+	case 6:
+		return netip.AddrFrom16(*a)
+	}
+	return netip.Addr{}
+}
