@@ -33,6 +33,9 @@ type Interface struct {
 
 	// recordHeader is the size of a classic record's header; 0 in pcapng.
 	recordHeader int
+	clock        clock
+	// classic is what the file header says; zero in pcapng.
+	classic ClassicFormat
 }
 
 // A Block is a part of a capture that is not a packet.
@@ -58,6 +61,15 @@ const (
 	NamesBlock      BlockType = 4
 	StatisticsBlock BlockType = 5
 	SecretsBlock    BlockType = 10
+)
+
+// The other block types that this package looks into.
+const (
+	obsoletePacketBlock BlockType = 2
+	simplePacketBlock   BlockType = 3
+	enhancedPacketBlock BlockType = 6
+	customBlock         BlockType = 0x00000bad
+	localCustomBlock    BlockType = 0x40000bad
 )
 
 // ByteOrder returns the order in which the section stores its numbers.

@@ -33,6 +33,10 @@ type Batch struct {
 	Skipped uint64
 	// Progress is how many bytes of the input, as stored, have been consumed.
 	Progress int64
+	// Offset is where the batch begins in the decompressed input. Only a Reader
+	// sets it. Its records and blocks lie end to end, so their lengths give the
+	// offset of each.
+	Offset int64
 
 	// OnRelease, if a source sets it, gives the batch's bytes back to it.
 	OnRelease func()
@@ -52,5 +56,9 @@ func (b *Batch) Release() {
 	if b.OnRelease != nil {
 		b.OnRelease()
 	}
+	b.reset()
+}
+
+func (b *Batch) reset() {
 	*b = Batch{Packets: b.Packets[:0], Blocks: b.Blocks[:0], Numbers: b.Numbers[:0]}
 }

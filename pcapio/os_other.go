@@ -1,0 +1,24 @@
+//go:build !linux
+
+package pcapio
+
+import "os"
+
+func enlargePipe(*os.File) {}
+
+// prefault reads mapped pages in by touching each. Whoever uses a page that has
+// vanished meets the same fault, and reports it.
+func prefault(mapped []byte) {
+	_ = Guard(func() error {
+		touch(mapped, os.Getpagesize())
+		return nil
+	})
+}
+
+//go:noinline
+func touch(data []byte, stride int) (sum byte) {
+	for at := 0; at < len(data); at += stride {
+		sum += data[at]
+	}
+	return sum
+}

@@ -1,0 +1,162 @@
+package pcapio
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"sync/atomic"
+)
+
+const (
+	defaultBatchBytes = 1 << 20
+	mostBatchPackets  = 8192
+	// smallFile is the size up to which reading costs less than mapping.
+	smallFile = 128 << 10
+)
+
+// ReadOptions tune a Reader. None of them changes what it yields, only where
+// batches end.
+type ReadOptions struct {
+	// NoMmap reads a regular file into buffers instead of mapping it.
+	NoMmap bool
+	// BatchBytes is the size that batches aim for; 0 means 1 MiB.
+	BatchBytes int
+}
+
+// A feed holds the bytes that a Reader has yet to parse.
+type feed interface {
+	// peek returns at least need bytes, or else all that is left and the reason
+	// that there is no more.
+	peek(ctx context.Context, need int) ([]byte, error)
+	// take consumes bytes that peek returned. They are valid until release is called.
+	take(size int) (release func())
+	// close fails if bytes that were taken may have been wrong.
+	close() error
+}
+
+// A Reader is the Source for one pcap or pcapng input, compressed or not.
+type Reader struct {
+	in         *Input
+	feed       feed
+	parser     Parser
+	batchBytes int
+	packets    uint64
+	err        error
+
+	compression string
+	// stored counts the compressed bytes that have been read.
+	stored atomic.Int64
+}
+
+// Open returns a Reader for a path, or for standard input if it is "-".
+func Open(ctx context.Context, path string, o ReadOptions) (*Reader, error) {
+	in, err := OpenInput(path)
+	if err != nil {
+		return nil, err
+	}
+	return NewReader(ctx, in, o)
+}
+
+// NewReader waits for enough of an input to tell what it is. It owns the input,
+// and closes it on failure too. What is not a capture gives a *NotCaptureError.
+func NewReader(ctx context.Context, in *Input, o ReadOptions) (*Reader, error) {
+	r := &Reader{in: in, batchBytes: cmp.Or(max(o.BatchBytes, 0), defaultBatchBytes)}
+	plain, err := r.decompress(ctx)
+	if err == nil {
+		err = expectCapture(ctx, plain, r.compression)
+	}
+	if err != nil {
+		in.Close()
+		return nil, r.locate(err)
+	}
+	if plain.file != nil && !o.NoMmap && plain.size > int64(min(smallFile, r.batchBytes)) {
+		r.feed = newMappedFeed(in, r.batchBytes)
+	} else {
+		r.feed = newBufferedFeed(plain, r.batchBytes)
+	}
+	return r, nil
+}
+
+// decompress returns the input's content, which may be the input itself.
+func (r *Reader) decompress(ctx context.Context) (*Input, error) {
+	format, err := sniffCompression(ctx, r.in)
+	if err != nil || format == nil {
+		return r.in, err
+	}
+	r.compression = format.name
+	return NewInput(r.in.name, &decompressor{format: format, stored: countingReader{r.in, &r.stored}}), nil
+}
+
+// Compression returns "gzip", "zstd", "lz4", "xz", "bzip2" or "".
+func (r *Reader) Compression() string { return r.compression }
+
+// Stream reports whether the input is something other than a regular file.
+func (r *Reader) Stream() bool { return r.in.file == nil }
+
+// Next implements Source. On a stream it waits about 50 ms for a batch to fill,
+// and then returns as soon as it has anything. It never waits for a Release.
+// After an error, which includes the end of ctx, it returns that error again.
+func (r *Reader) Next(ctx context.Context, batch *Batch) error {
+	batch.reset()
+	if r.err == nil {
+		r.err = r.locate(Guard(func() error { return r.fill(ctx, batch) }))
+	}
+	if r.err != nil {
+		batch.reset()
+	}
+	return r.err
+}
+
+func (r *Reader) fill(ctx context.Context, batch *Batch) error {
+	for {
+		need, offset := max(r.parser.need, 1), r.parser.offset
+		data, end := r.feed.peek(ctx, need)
+		r.parser.unfinished = end == nil
+		size, err := r.parser.Parse(data[:min(len(data), max(need, r.batchBytes))], batch, mostBatchPackets)
+		switch {
+		case size > 0: // damage behind these bytes is met again by the next call
+			batch.OnRelease = r.feed.take(size)
+			batch.First, batch.Offset, batch.Progress = r.packets, offset, r.progress()
+			r.packets += uint64(len(batch.Packets))
+			return nil
+		case err != nil:
+			return err
+		case errors.Is(end, io.EOF) && len(data) > 0:
+			return r.cut()
+		case end != nil:
+			return end
+		}
+	}
+}
+
+func (r *Reader) progress() int64 {
+	if r.compression != "" {
+		return r.stored.Load()
+	}
+	return r.parser.offset
+}
+
+func (r *Reader) cut() error {
+	if r.parser.section == nil {
+		return &DamageError{Cause: "it ends inside its file header"}
+	}
+	return &CutError{r.in.name, r.parser.offset}
+}
+
+// locate tells which input an error is about, and where.
+func (r *Reader) locate(err error) error {
+	damage, damaged := errors.AsType[*DamageError](err)
+	switch {
+	case errors.Is(err, ErrShrunk), damaged && r.in.shrunk():
+		return accessError(r.in.name, ErrShrunk)
+	case damaged:
+		return &DamageError{r.in.name, r.parser.offset, damage.Cause}
+	}
+	return err
+}
+
+// Close implements Source.
+func (r *Reader) Close() error {
+	return errors.Join(r.feed.close(), r.in.Close())
+}
