@@ -17,7 +17,10 @@ type Piece struct {
 	// Offset and Length are in bytes. Length is what the header declares, even
 	// if less was captured.
 	Offset, Length uint32
-	More           bool
+	// Start is where the data begins in the frame, or where the frame ends if
+	// it is cut short of that.
+	Start uint32
+	More  bool
 }
 
 // AppendPieces appends a Piece for each fragmented IP header that Dissect
@@ -42,7 +45,7 @@ func AppendPieces(dst []Piece, linkType uint16, frame []byte, tunnel Tunnel) []P
 			datagram.ID = be32(b[4:])
 		}
 		length := max(w.datagramEnd-int64(h.start+size), 0)
-		dst = append(dst, Piece{Datagram: datagram, Offset: offset, Length: uint32(length), More: more})
+		dst = append(dst, Piece{Datagram: datagram, Offset: offset, Length: uint32(length), Start: uint32(w.at), More: more})
 	}
 	return dst
 }

@@ -1,0 +1,227 @@
+package filter
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/bucket"
+	"github.com/capsplit/capsplit/split/filter/internal/network"
+)
+
+// A Matcher applies a Selection to the windows of one run.
+type Matcher struct {
+	tunnel dissect.Tunnel
+
+	// Each of these is nil if the selection does not use it.
+	packets      []PacketRange // sorted, without overlaps
+	since, until *pcapio.Time
+	ports        *portSet
+	protocols    *[256]bool
+	networks     *network.Set
+	sessions     *sessionSet
+	communityIDs map[dissect.CommunityID]bool
+	// EXPR
+}
+
+// Matcher returns a Matcher for packets that were dissected to the depth tunnel.
+func (s *Selection) Matcher(tunnel dissect.Tunnel) *Matcher {
+	m := &Matcher{tunnel: tunnel, packets: mergeRanges(s.Packets), since: s.Since, until: s.Until}
+	if len(s.Ports) > 0 {
+		m.ports = newPortSet(s.Ports)
+	}
+	if len(s.Protocols) > 0 {
+		m.protocols = new([256]bool)
+		for _, protocol := range s.Protocols {
+			m.protocols[protocol] = true
+		}
+	}
+	if len(s.Networks) > 0 {
+		m.networks = network.NewSet(s.Networks)
+	}
+	if len(s.IDs)+len(s.Sessions) > 0 {
+		m.sessions = newSessionSet(s.IDs, s.Sessions)
+	}
+	if len(s.CommunityIDs) > 0 {
+		m.communityIDs = make(map[dissect.CommunityID]bool)
+		for _, id := range s.CommunityIDs {
+			m.communityIDs[id] = true
+		}
+	}
+	return m
+}
+
+// Ordered reports whether Select must be given every window of the capture, in
+// order and one at a time. If not, it may be called concurrently.
+func (m *Matcher) Ordered() bool { return m.sessions != nil && m.sessions.numbered }
+
+// Select fills w.Selected from w.Packets and w.Layers.
+func (m *Matcher) Select(w *bucket.Window) {
+	w.Selected = slices.Grow(w.Selected[:0], len(w.Packets))[:len(w.Packets)]
+	for i := range w.Selected {
+		w.Selected[i] = uint32(i)
+	}
+	if m.Ordered() {
+		m.sessions.number(w.Layers[:len(w.Packets)])
+	}
+	// The cheapest tests come first, so that the others see fewer packets.
+	if m.ports != nil {
+		m.keepPorts(w)
+	}
+	if m.packets != nil {
+		m.keepNumbers(w)
+	}
+	if m.protocols != nil {
+		m.keepProtocols(w)
+	}
+	if m.networks != nil {
+		m.keepNetworks(w)
+	}
+	if m.since != nil || m.until != nil {
+		keep(w, func(i uint32) bool { return m.hasTime(w.Packets[i].Time()) })
+	}
+	if m.sessions != nil {
+		keep(w, func(i uint32) bool { return m.sessions.has(&w.Layers[i].Flow) })
+	}
+	// EXPRSEL
+	if m.communityIDs != nil {
+		m.keepCommunityIDs(w)
+	}
+}
+
+// MatchesFlow reports whether a flow has the selection's networks, ports,
+// protocols, Sessions and Community IDs. Nothing else is tested, and a packet in
+// a tunnel may also be selected for its outermost header.
+func (m *Matcher) MatchesFlow(f *dissect.Flow) bool {
+	return (m.ports == nil || m.ports.hasEnd(f)) &&
+		(m.protocols == nil || m.hasProtocol(f)) &&
+		(m.networks == nil || m.networks.HasEnd(f)) &&
+		(m.sessions == nil || m.sessions.numbered || m.sessions.has(f)) &&
+		(m.communityIDs == nil || m.hasCommunityID(f))
+}
+
+// keep removes the packets that fail a test from w.Selected. It is small enough
+// to be inlined together with the test.
+func keep(w *bucket.Window, test func(packet uint32) bool) {
+	selected, count := w.Selected, 0
+	for _, i := range selected {
+		selected[count] = i
+		if test(i) {
+			count++
+		}
+	}
+	w.Selected = selected[:count]
+}
+
+// isTunnelled reports whether a packet's flow may differ from that of its
+// outermost header. A later fragment has been given the flow of another packet.
+func isTunnelled(l *dissect.Layers) bool {
+	return l.IP != l.OuterIP || l.Fragment&dissect.LaterFragment != 0
+}
+
+func outerFlow(p pcapio.Packet) dissect.Flow {
+	var outer dissect.Layers
+	dissect.Dissect(p.Interface.LinkType, p.Frame(), dissect.TunnelOuter, &outer)
+	return outer.Flow
+}
+
+// A portSet has a bit for each port.
+type portSet [1 << 16 / 64]uint64
+
+func newPortSet(ranges []PortRange) *portSet {
+	s := new(portSet)
+	for _, r := range ranges {
+		for port := int(r.First); port <= int(r.Last); port++ {
+			s[port/64] |= 1 << (port % 64)
+		}
+	}
+	return s
+}
+
+func (s *portSet) hasEnd(f *dissect.Flow) bool {
+	return f.Ports == dissect.RealPorts && (s[f.SrcPort/64]>>(f.SrcPort%64)|s[f.DstPort/64]>>(f.DstPort%64))&1 != 0
+}
+
+func (m *Matcher) keepPorts(w *bucket.Window) {
+	ports, layers := m.ports, w.Layers
+	// At any other depth, a header that has ports is the session's.
+	if m.tunnel != dissect.TunnelInner {
+		keep(w, func(i uint32) bool { return ports.hasEnd(&layers[i].Flow) })
+		return
+	}
+	keep(w, func(i uint32) bool {
+		if l := &layers[i]; ports.hasEnd(&l.Flow) || !isTunnelled(l) {
+			return ports.hasEnd(&l.Flow)
+		}
+		outer := outerFlow(w.Packets[i])
+		return ports.hasEnd(&outer)
+	})
+}
+
+func (m *Matcher) hasProtocol(f *dissect.Flow) bool { return f.Version != 0 && m.protocols[f.Protocol] }
+
+func (m *Matcher) keepProtocols(w *bucket.Window) {
+	keep(w, func(i uint32) bool {
+		l := &w.Layers[i]
+		return m.hasProtocol(&l.Flow) || isTunnelled(l) && m.protocols[outerFlow(w.Packets[i]).Protocol]
+	})
+}
+
+func (m *Matcher) keepNetworks(w *bucket.Window) {
+	keep(w, func(i uint32) bool {
+		l := &w.Layers[i]
+		if matches := m.networks.HasEnd(&l.Flow); matches || !isTunnelled(l) {
+			return matches
+		}
+		outer := l.Hosts(w.Packets[i].Frame())
+		return m.networks.HasEnd(&outer)
+	})
+}
+
+func (m *Matcher) hasTime(t pcapio.Time) bool {
+	return (m.since == nil || t.Compare(*m.since) >= 0) && (m.until == nil || t.Compare(*m.until) < 0)
+}
+
+func mergeRanges(ranges []PacketRange) []PacketRange {
+	var merged []PacketRange
+	byFirst := func(a, b PacketRange) int { return cmp.Compare(a.First, b.First) }
+	for _, r := range slices.SortedFunc(slices.Values(ranges), byFirst) {
+		if last := len(merged) - 1; last >= 0 && r.First <= merged[last].Last {
+			merged[last].Last = max(merged[last].Last, r.Last)
+		} else {
+			merged = append(merged, r)
+		}
+	}
+	return merged
+}
+
+func (m *Matcher) keepNumbers(w *bucket.Window) {
+	keep(w, func(i uint32) bool {
+		number := w.Number(int(i))
+		at := sort.Search(len(m.packets), func(at int) bool { return m.packets[at].Last >= number })
+		return at < len(m.packets) && m.packets[at].First <= number
+	})
+}
+
+func (m *Matcher) hasCommunityID(f *dissect.Flow) bool {
+	return f.Version != 0 && m.communityIDs[f.CommunityID()]
+}
+
+// keepCommunityIDs remembers its answer for recent sessions, because a digest
+// costs many times what the rest of a packet does.
+func (m *Matcher) keepCommunityIDs(w *bucket.Window) {
+	var recent [256]struct {
+		session dissect.Flow
+		matches bool
+	}
+	keep(w, func(i uint32) bool {
+		session := w.Layers[i].Flow.Session()
+		slot := &recent[uint8(session.SrcPort^session.DstPort)^session.Src[3]]
+		if slot.session != session {
+			slot.session, slot.matches = session, m.hasCommunityID(&session)
+		}
+		return slot.matches
+	})
+}
