@@ -67,6 +67,10 @@ func (l *options) all() iter.Seq2[uint16, []byte] {
 	}
 }
 
+func (s *Section) options() options {
+	return Block{Type: SectionBlock, Bytes: s.Header, Section: s}.options()
+}
+
 // options returns none for a block whose layout is unknown.
 func (b Block) options() options {
 	if !b.Section.Pcapng {

@@ -10,7 +10,6 @@ import (
 const (
 	byteOrderMagic = 0x1a2b3c4d
 	sectionVersion = 12
-	sectionLength  = 16
 )
 
 const (

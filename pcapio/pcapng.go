@@ -15,16 +15,21 @@ func (f PcapngFormat) order() order { return order{f.BigEndian} }
 // AppendSection appends a section header, with the options of from if that is
 // pcapng. The section's length is left open, since its content may differ.
 func (f PcapngFormat) AppendSection(dst []byte, from *Section) []byte {
+	return f.appendSection(dst, from, nil)
+}
+
+func (f PcapngFormat) appendSection(dst []byte, from *Section, moreComments []string) []byte {
 	o, start := f.order(), len(dst)
-	if from.Pcapng && from.order() == o {
-		dst = append(dst, from.Header...)
-		o.append64(dst[:start+sectionLength], math.MaxUint64)
-		return dst
-	}
 	dst = o.append32(f.begin(dst, SectionBlock), byteOrderMagic)
 	dst = o.append64(o.appendPair(dst, 1, 0), math.MaxUint64)
-	dst = f.appendOptions(dst, SectionBlock, Block{Type: SectionBlock, Bytes: from.Header, Section: from}.options())
-	return f.end(dst, start)
+	for _, comment := range moreComments {
+		dst = f.appendOption(dst, optionComment, []byte(comment))
+	}
+	list := from.options()
+	if len(moreComments) > 0 && len(list.rest) == 0 {
+		dst = f.appendOption(dst, optionEnd, nil)
+	}
+	return f.end(f.appendOptions(dst, SectionBlock, list), start)
 }
 
 // AppendInterface appends the block that declares an interface.

@@ -38,6 +38,7 @@ type feed interface {
 // A Reader is the Source for one pcap or pcapng input, compressed or not.
 type Reader struct {
 	in         *Input
+	content    *Input // in itself, or what it decompresses to
 	feed       feed
 	parser     Parser
 	batchBytes int
@@ -61,31 +62,28 @@ func Open(ctx context.Context, path string, o ReadOptions) (*Reader, error) {
 // NewReader waits for enough of an input to tell what it is. It owns the input,
 // and closes it on failure too. What is not a capture gives a *NotCaptureError.
 func NewReader(ctx context.Context, in *Input, o ReadOptions) (*Reader, error) {
-	r := &Reader{in: in, batchBytes: cmp.Or(max(o.BatchBytes, 0), defaultBatchBytes)}
-	plain, err := r.decompress(ctx)
-	if err == nil {
-		err = expectCapture(ctx, plain, r.compression)
+	r := &Reader{in: in, content: in, batchBytes: cmp.Or(max(o.BatchBytes, 0), defaultBatchBytes)}
+	if err := r.locate(r.sniff(ctx)); err != nil {
+		r.closeInputs()
+		return nil, err
 	}
-	if err != nil {
-		in.Close()
-		return nil, r.locate(err)
-	}
-	if plain.file != nil && !o.NoMmap && plain.size > int64(min(smallFile, r.batchBytes)) {
+	if r.content.file != nil && !o.NoMmap && in.size > int64(min(smallFile, r.batchBytes)) {
 		r.feed = newMappedFeed(in, r.batchBytes)
 	} else {
-		r.feed = newBufferedFeed(plain, r.batchBytes)
+		r.feed = newBufferedFeed(r.content, r.batchBytes)
 	}
 	return r, nil
 }
 
-// decompress returns the input's content, which may be the input itself.
-func (r *Reader) decompress(ctx context.Context) (*Input, error) {
+func (r *Reader) sniff(ctx context.Context) error {
 	format, err := sniffCompression(ctx, r.in)
-	if err != nil || format == nil {
-		return r.in, err
+	if err != nil {
+		return err
 	}
-	r.compression = format.name
-	return NewInput(r.in.name, &decompressor{format: format, stored: countingReader{r.in, &r.stored}}), nil
+	if format != nil {
+		r.compression, r.content = format.name, format.unwrap(r.in, &r.stored)
+	}
+	return expectCapture(ctx, r.content, r.compression)
 }
 
 // Compression returns "gzip", "zstd", "lz4", "xz", "bzip2" or "".
@@ -158,5 +156,12 @@ func (r *Reader) locate(err error) error {
 
 // Close implements Source.
 func (r *Reader) Close() error {
-	return errors.Join(r.feed.close(), r.in.Close())
+	defer r.closeInputs()
+	return r.feed.close()
+}
+
+// closeInputs drops errors, which mean nothing for what was only read.
+func (r *Reader) closeInputs() {
+	r.content.Close()
+	r.in.Close()
 }

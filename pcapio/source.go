@@ -1,6 +1,9 @@
 package pcapio
 
-import "context"
+import (
+	"context"
+	"iter"
+)
 
 // A Source yields one capture, a batch at a time. The blocks and records of
 // its batches, put together in order, are a valid pcap or pcapng file.
@@ -61,4 +64,18 @@ func (b *Batch) Release() {
 
 func (b *Batch) reset() {
 	*b = Batch{Packets: b.Packets[:0], Blocks: b.Blocks[:0], Numbers: b.Numbers[:0]}
+}
+
+// parts yields the bytes of each block and record, in capture order.
+func (b *Batch) parts() iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		blocks, next := b.Blocks, 0
+		for more := true; more && (len(blocks) > 0 || next < len(b.Packets)); {
+			if len(blocks) > 0 && blocks[0].Before <= next {
+				more, blocks = yield(blocks[0].Bytes), blocks[1:]
+			} else {
+				more, next = yield(b.Packets[next].Record), next+1
+			}
+		}
+	}
 }
