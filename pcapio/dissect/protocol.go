@@ -37,7 +37,7 @@ func ProtocolNumber(name string) (uint8, bool) {
 			return p.number, true
 		}
 	}
-	digits, ok := strings.CutPrefix(strings.ToUpper(name), "IP")
-	number, err := strconv.ParseUint(digits, 10, 8)
-	return uint8(number), ok && err == nil
+	// Whoever writes ip6 means the version, and never TCP.
+	number, _ := strconv.ParseUint(strings.TrimPrefix(strings.ToUpper(name), "IP"), 10, 8)
+	return uint8(number), strings.EqualFold(name, ProtocolName(uint8(number)))
 }

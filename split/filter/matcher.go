@@ -23,12 +23,12 @@ type Matcher struct {
 	networks     *network.Set
 	sessions     *sessionSet
 	communityIDs map[dissect.CommunityID]bool
-	// EXPR
+	expression   *Expression
 }
 
 // Matcher returns a Matcher for packets that were dissected to the depth tunnel.
 func (s *Selection) Matcher(tunnel dissect.Tunnel) *Matcher {
-	m := &Matcher{tunnel: tunnel, packets: mergeRanges(s.Packets), since: s.Since, until: s.Until}
+	m := &Matcher{tunnel: tunnel, packets: mergeRanges(s.Packets), since: s.Since, until: s.Until, expression: s.Expression}
 	if len(s.Ports) > 0 {
 		m.ports = newPortSet(s.Ports)
 	}
@@ -85,7 +85,9 @@ func (m *Matcher) Select(w *bucket.Window) {
 	if m.sessions != nil {
 		keep(w, func(i uint32) bool { return m.sessions.has(&w.Layers[i].Flow) })
 	}
-	// EXPRSEL
+	if m.expression != nil {
+		keep(w, func(i uint32) bool { return m.expression.root.Match(w.Packets[i], &w.Layers[i]) })
+	}
 	if m.communityIDs != nil {
 		m.keepCommunityIDs(w)
 	}

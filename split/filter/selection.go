@@ -17,6 +17,7 @@ import (
 	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/filter/internal/expr"
 	"github.com/capsplit/capsplit/split/filter/internal/service"
 )
 
@@ -43,11 +44,11 @@ type Selection struct {
 
 	Packets []PacketRange
 
-	// EXPR
+	Expression *Expression
 }
 
-// A PortRange includes both of its ends.
-type PortRange struct{ First, Last uint16 }
+// A PortRange holds the ports from its field First to its field Last, inclusive.
+type PortRange = expr.PortRange
 
 // A PacketRange includes both of its ends. They count from 0, like
 // pcapio.Batch.Number, so each is Wireshark's frame number less one.
@@ -57,7 +58,7 @@ type PacketRange struct{ First, Last uint64 }
 func (s *Selection) IsEmpty() bool {
 	lists := len(s.Networks) + len(s.Ports) + len(s.Protocols) + len(s.CommunityIDs) +
 		len(s.IDs) + len(s.Sessions) + len(s.Packets)
-	return lists == 0 && s.Since == nil && s.Until == nil
+	return lists == 0 && s.Since == nil && s.Until == nil && s.Expression == nil
 }
 
 // AddNetworks adds a comma list of addresses, networks such as 10.0.0.0/8, and
@@ -132,7 +133,7 @@ func backwards(text string) error {
 
 func parsePorts(text string) (PortRange, error) {
 	if named, ok := service.Named(text); ok {
-		return PortRange{named.Port, named.Port}, nil
+		return PortRange{First: named.Port, Last: named.Port}, nil
 	}
 	from, to, _ := cutRange(text)
 	first, errFirst := strconv.ParseUint(from, 10, 16)
@@ -143,7 +144,7 @@ func parsePorts(text string) (PortRange, error) {
 	case first > last:
 		return PortRange{}, backwards(text)
 	}
-	return PortRange{uint16(first), uint16(last)}, nil
+	return PortRange{First: uint16(first), Last: uint16(last)}, nil
 }
 
 func parseProtocol(text string) (uint8, error) {
@@ -152,8 +153,7 @@ func parseProtocol(text string) (uint8, error) {
 	}
 	_, isService := service.Named(text)
 	switch number, ok := dissect.ProtocolNumber(text); {
-	// Whoever types ip6 means the version, and not protocol number 6.
-	case ok && !strings.EqualFold(text, "ip6"):
+	case ok:
 		return number, nil
 	case isService:
 		return 0, fmt.Errorf("%q is a service, not an IP protocol; select it with -port %s", text, text)

@@ -1,0 +1,122 @@
+// Package expr parses tcpdump's filter language and tests packets against it.
+//
+// An expression becomes a tree whose leaves read the frame as libpcap's code
+// would, in the same order, so that even a frame that is cut short gets the same
+// answer. A leaf is tried on the outermost network header, wherever tags have
+// moved it, and then on the session's, if that is inside a tunnel.
+//
+// A tree does not change once parsed, so it is safe for concurrent use.
+package expr
+
+// A Node is a test of a packet. It is one struct for all kinds of test, and not
+// an interface, so that the packet under test can stay on the stack.
+type Node struct {
+	op    op
+	parts []*Node // of allOf, anyOf and not
+
+	ends     ends
+	families families
+	// number is an EtherType, an IP protocol, or how many tags lie outside the
+	// one to test. For a port it is the protocol, or 0 for any that has ports.
+	number uint16
+	// first and last bound a port or a tag's identifier.
+	first, last uint16
+	// An address matches if it equals address in the bits of mask.
+	address, mask []byte
+	comparison    *comparison
+}
+
+type op uint8
+
+const (
+	allOf op = iota
+	anyOf
+	not
+
+	// Tests of the link header.
+	hasMAC
+	hasTag
+	hasEtherType
+
+	// Tests of a network header.
+	hasFamily
+	hasProtocol
+	hasAddress
+	hasPort
+	compares
+)
+
+// ends says which of a packet's two addresses or ports must match.
+type ends uint8
+
+const (
+	eitherEnd ends = iota
+	source
+	destination
+	bothEnds
+)
+
+// families is a set of network protocols.
+type families uint8
+
+const (
+	ipv4 families = 1 << iota
+	ipv6
+	arp
+	rarp
+)
+
+// A comparison is a test such as tcp[13] & 2 != 0.
+type comparison struct {
+	operator    string
+	left, right *value
+	// needs lists the protocols without which the comparison is false.
+	needs []protocol
+}
+
+// A value is arithmetic on unsigned 32-bit numbers.
+type value struct {
+	// operator is one of those below, or the first character of a binary one.
+	operator byte
+	// number is a constant, or the size of a load.
+	number uint32
+	// A load reads protocol's header at the offset left.
+	protocol    protocol
+	left, right *value
+}
+
+const (
+	constant   = 'k'
+	wireLength = 'w'
+	load       = '['
+	negation   = 'n'
+)
+
+// A protocol is what a keyword such as ether, ip6 or tcp stands for. The zero
+// protocol is none.
+type protocol struct {
+	layer    layer
+	families families
+	number   uint8
+}
+
+type layer uint8
+
+const (
+	linkLayer layer = iota + 1
+	networkLayer
+	transportLayer
+)
+
+// join returns "left and right" or "left or right", keeping a chain of one
+// operator flat.
+func join(op op, left, right *Node) *Node {
+	if left.op == op {
+		left.parts = append(left.parts, right)
+		return left
+	}
+	return &Node{op: op, parts: []*Node{left, right}}
+}
+
+// Both returns a tree that needs two others to match, and leaves them as they are.
+func Both(first, second *Node) *Node { return &Node{op: allOf, parts: []*Node{first, second}} }
