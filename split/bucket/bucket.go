@@ -72,6 +72,7 @@ const (
 	NoMAC
 	NoBSSID
 	NoVLAN
+	NotTCP
 	Reasons
 )
 
@@ -85,6 +86,7 @@ func (r Reason) String() string {
 		LoneFragment: "no_first_fragment",
 		NoMAC:        "no_mac_address",
 		NoBSSID:      "no_bssid",
+		NotTCP:       "not_tcp",
 		NoVLAN:       "no_vlan_tag",
 	}[r]
 }
