@@ -1,0 +1,54 @@
+package split
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/capsplit/capsplit/split/bucket"
+)
+
+// A parcel is a window with the pipeline's own notes on it.
+type parcel struct {
+	bucket.Window
+	// ready receives the outcome of preparing the window.
+	ready        chan error
+	hasFragments bool
+	// keyed is set if the packets were selected and grouped while preparing.
+	keyed bool
+	// users counts the stages and sinks that still hold the parcel.
+	users atomic.Int32
+	pool  *parcelPool
+}
+
+// release ends one user's hold. The last one gives the packets' bytes back.
+func (p *parcel) release() {
+	if p.users.Add(-1) == 0 {
+		p.Release()
+		p.pool.put(p)
+	}
+}
+
+// parcelPool reuses the parcel that was freed last, whose slices are the most
+// likely to be in cache. It never blocks: the stages' queues bound its size.
+type parcelPool struct {
+	mu   sync.Mutex
+	free []*parcel
+}
+
+func (pool *parcelPool) get() *parcel {
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	if len(pool.free) == 0 {
+		pool.free = append(pool.free, &parcel{ready: make(chan error, 1), pool: pool})
+	}
+	p := pool.free[len(pool.free)-1]
+	pool.free = pool.free[:len(pool.free)-1]
+	p.users.Store(1)
+	return p
+}
+
+func (pool *parcelPool) put(p *parcel) {
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	pool.free = append(pool.free, p)
+}

@@ -1,0 +1,207 @@
+package split
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/capsplit/capsplit/internal/queue"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/bucket"
+	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/internal/fragment"
+)
+
+// mostReaders bounds the windows in memory. Sources deliver one batch at a time,
+// so more readers than this would only wait.
+const mostReaders = 12
+
+// pipeline is one run. Its readers fill and dissect windows in parallel; the
+// goroutine that called Run puts them back in order and feeds the sinks.
+type pipeline struct {
+	Options
+	matcher *filter.Matcher
+	assign  func(*bucket.Window)
+	parcels parcelPool
+	sinks   *fanout
+
+	// permits limits how far the readers run ahead.
+	permits chan struct{}
+	// arrivals carries parcels in capture order, before they are ready.
+	arrivals chan *parcel
+
+	reading sync.Mutex
+	source  pcapio.Source
+	ended   error // why the source gives no more
+
+	fragments *fragment.Resolver
+	held      queue.Queue[*parcel] // the parcels of the resolver's windows
+	account   accountant
+}
+
+func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
+	o.Threads = min(o.Threads, mostReaders)
+	ahead := o.Threads + 2
+	if o.Serial {
+		o.Threads, ahead = 1, 1
+	}
+	p := &pipeline{
+		Options:   o,
+		source:    source,
+		matcher:   o.Selection.Matcher(o.Tunnel),
+		assign:    o.Group.Assigner(),
+		permits:   make(chan struct{}, ahead),
+		arrivals:  make(chan *parcel, ahead),
+		fragments: fragment.NewResolver(o.Tunnel),
+	}
+	p.sinks = newFanout(sinks, o.Serial)
+	return p
+}
+
+func (p *pipeline) run(ctx context.Context) (Account, error) {
+	ctx, stopReading := context.WithCancel(ctx)
+	defer stopReading()
+	var readers sync.WaitGroup
+	for range p.Threads {
+		readers.Go(func() { p.read(ctx) })
+	}
+	p.sinks.start()
+	if err := pcapio.Guard(p.sequence); err != nil {
+		p.sinks.fail(err)
+	}
+	stopReading()
+	for parcel := range p.arrivals {
+		<-parcel.ready
+		parcel.release()
+		<-p.permits
+	}
+	readers.Wait()
+	for p.held.Len() > 0 {
+		p.held.Pop().release()
+	}
+
+	account := p.account.Account
+	if confirmed, err := p.sinks.finish(); err != nil {
+		account.Written, account.Unconfirmed = confirmed, account.Written-confirmed
+		return account, err
+	}
+	if errors.Is(p.ended, io.EOF) {
+		return account, nil
+	}
+	return account, &SourceError{p.ended}
+}
+
+// read fills and prepares windows until the source ends. Doing both on one
+// goroutine finds the packets' headers still in that core's cache.
+func (p *pipeline) read(ctx context.Context) {
+	for {
+		p.permits <- struct{}{}
+		parcel := p.next(ctx)
+		if parcel == nil {
+			<-p.permits
+			return
+		}
+		parcel.ready <- pcapio.Guard(func() error {
+			p.prepare(parcel)
+			return nil
+		})
+	}
+}
+
+func (p *pipeline) next(ctx context.Context) *parcel {
+	p.reading.Lock()
+	defer p.reading.Unlock()
+	if p.ended != nil {
+		return nil
+	}
+	parcel := p.parcels.get()
+	if p.ended = p.source.Next(ctx, &parcel.Batch); p.ended != nil {
+		close(p.arrivals)
+		return nil
+	}
+	p.arrivals <- parcel
+	return parcel
+}
+
+// prepare does all for a window that does not depend on the windows before it.
+func (p *pipeline) prepare(w *parcel) {
+	layers := slices.Grow(w.Layers[:0], len(w.Packets))[:len(w.Packets)]
+	var fragments dissect.Fragment
+	for i, packet := range w.Packets {
+		dissect.Dissect(packet.Interface.LinkType, packet.Frame(), p.Tunnel, &layers[i])
+		fragments |= layers[i].Fragment
+	}
+	w.Layers, w.hasFragments = layers, fragments != 0
+	w.keyed = !w.hasFragments && !p.matcher.Ordered() && !p.Group.Ordered()
+	if w.keyed {
+		p.key(&w.Window)
+	}
+}
+
+func (p *pipeline) key(w *bucket.Window) {
+	p.matcher.Select(w)
+	p.assign(w)
+}
+
+// sequence is the stage that sees the windows in order. It returns when the
+// source has ended or a sink has failed.
+func (p *pipeline) sequence() error {
+	// The ticks come early, to leave time for the source's own wait, for a
+	// fragment's and for the writing.
+	var ticks <-chan time.Time
+	if p.FlushEvery > 0 {
+		ticker := time.NewTicker(max(p.FlushEvery/10*7, time.Millisecond))
+		defer ticker.Stop()
+		ticks = ticker.C
+	}
+	for {
+		select {
+		case parcel, more := <-p.arrivals:
+			if !more {
+				p.fragments.GiveUp(time.Now())
+				p.deliverSettled()
+				return nil
+			}
+			if err := p.take(parcel); err != nil {
+				return err
+			}
+		case now := <-ticks:
+			p.fragments.GiveUp(now.Add(-p.FlushEvery / 8))
+			p.deliverSettled()
+			p.sinks.flush(p.account.Written)
+		case <-p.sinks.failed:
+			return nil
+		}
+	}
+}
+
+func (p *pipeline) take(w *parcel) error {
+	defer func() { <-p.permits }()
+	p.held.Push(w)
+	if err := <-w.ready; err != nil {
+		return err
+	}
+	p.fragments.Add(&w.Window, w.hasFragments)
+	p.deliverSettled()
+	return nil
+}
+
+func (p *pipeline) deliverSettled() {
+	for w := p.fragments.Next(); w != nil; w = p.fragments.Next() {
+		if !(*p.held.Front()).keyed {
+			p.key(w)
+		}
+		for _, step := range p.Steps {
+			step.Apply(w)
+		}
+		p.account.add(w)
+		p.sinks.write(p.held.Pop())
+		if p.Progress != nil {
+			p.Progress(p.account.Account)
+		}
+	}
+}
