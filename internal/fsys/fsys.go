@@ -1,0 +1,63 @@
+// Package fsys is the one seam between the writers and the operating system, so
+// that a test can fail the first, second, … Nth operation.
+//
+// It is thin on purpose. On Unix a File is a bare descriptor opened relative to
+// its directory, because an os.File costs a poller registration, a finalizer and
+// an fstat, which is a fifth of the time that it takes to create a small file.
+// A Dir may be shared between goroutines; a File may not.
+package fsys
+
+import (
+	"io"
+	"os"
+)
+
+// Mode says how a file is opened. No mode follows a symbolic link.
+type Mode uint8
+
+// The modes.
+const (
+	Create Mode = iota // for writing; fails with fs.ErrExist if the name is taken
+	Append             // for writing at the end of an existing file
+	Read
+)
+
+// A Dir is an open directory. Names may hold a subdirectory.
+type Dir interface {
+	Open(name string, mode Mode) (File, error)
+	Remove(name string) error
+	Close() error
+}
+
+// A File is an open file. Write fails if it writes less than it was given.
+type File interface {
+	io.ReadWriteCloser
+	Size() (int64, error)
+	// Truncate cuts the file, so that the next Write goes to its new end.
+	Truncate(size int64) error
+}
+
+// OpenDir opens a directory, and Adopt wraps a file that was opened by a path
+// that the user gave. They are variables so that tests can inject faults.
+var (
+	OpenDir = openDir
+	Adopt   = func(file *os.File) File { return osFile{file} }
+)
+
+type osFile struct{ *os.File }
+
+func (f osFile) Size() (int64, error) {
+	info, err := f.Stat()
+	if err != nil {
+		return 0, err
+	}
+	return info.Size(), nil
+}
+
+func (f osFile) Truncate(size int64) error {
+	if err := f.File.Truncate(size); err != nil {
+		return err
+	}
+	_, err := f.Seek(size, io.SeekStart)
+	return err
+}

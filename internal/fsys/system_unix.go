@@ -1,0 +1,52 @@
+//go:build unix
+
+package fsys
+
+import (
+	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// NoFollow is the flag that keeps os.OpenFile from following a symbolic link.
+const NoFollow = unix.O_NOFOLLOW
+
+// TryLock takes an exclusive lock that lasts until the file is closed or the
+// process dies. It reports false only if another holder has it: a file system
+// without locks does not stop a run.
+func TryLock(file *os.File) bool {
+	return !errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK)
+}
+
+// RemoveLocked deletes and closes a file that the caller has locked.
+func RemoveLocked(file *os.File) error {
+	return errors.Join(os.Remove(file.Name()), file.Close())
+}
+
+// DescriptorLimit returns how many files the process may have open. The Go
+// runtime has already raised the limit as far as it goes.
+func DescriptorLimit() int {
+	const plenty = 1 << 20
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil || limit.Cur > plenty {
+		return plenty
+	}
+	return int(limit.Cur)
+}
+
+// OutOfDescriptors reports whether closing another file could cure the error.
+func OutOfDescriptors(err error) bool {
+	return errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE)
+}
+
+// ClosedPipe reports whether the error says that nobody reads the output any more.
+func ClosedPipe(err error) bool { return errors.Is(err, unix.EPIPE) }
+
+// BadMemory reports whether a write failed because its data could not be read,
+// which happens when that data is mapped from a file that has shrunk.
+func BadMemory(err error) bool { return errors.Is(err, unix.EFAULT) }
+
+func outOfSpace(err error) bool {
+	return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT)
+}

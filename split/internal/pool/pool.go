@@ -1,0 +1,153 @@
+// Package pool gathers the bytes of many files in a fixed amount of memory, so
+// that each file gets few and large writes.
+//
+// A bucket is written out when it has enough for an efficient write, or when it
+// is the oldest and its memory is needed. It is then forgotten: its name follows
+// from its key, so nothing need be kept, and memory stays flat however many
+// buckets pass through. A Pool and its Store are for one goroutine.
+package pool
+
+import (
+	"github.com/capsplit/capsplit/internal/queue"
+	"github.com/capsplit/capsplit/internal/table"
+	"github.com/capsplit/capsplit/split/bucket"
+)
+
+// A Store is where a pool's files go.
+type Store interface {
+	// Append adds data to the file. The first header bytes of data are wanted
+	// only if the file is new. The data ends on a whole packet; if it cannot be
+	// written whole, none of it may stay.
+	Append(file *File, data []byte, header int) error
+	// Forget is called when the pool drops a file that it has appended to.
+	Forget(file *File) error
+}
+
+// A File is one output file of a bucket. It is valid until the next call of
+// Pool.Bucket or Pool.Flush.
+type File struct {
+	Key *bucket.Key
+	// Header begins the file if it has to be created.
+	Header []byte
+	// Next is the file with the next Part number, for packets that this one cannot hold.
+	Next *File
+	Hash uint32
+	Part uint32
+	// State belongs to the pool's user and Handle to its Store. Both start as 0.
+	State, Handle uint32
+
+	pending chain
+	// dirty is set if the store has yet to see something, if only that the file exists.
+	dirty, stored bool
+}
+
+// Continue returns the bucket's next file, adding it if need be.
+func (f *File) Continue() *File {
+	if f.Next == nil {
+		f.Next = &File{Key: f.Key, Hash: f.Hash, Part: f.Part + 1}
+	}
+	return f.Next
+}
+
+const (
+	// writeSize is where the cost of a write is all in its bytes.
+	writeSize = 128 << 10
+	// directSize is where copying data costs more than a write of its own.
+	directSize = 32 << 10
+	// bytesPerBucket divides the memory to give the most buckets held at once.
+	bytesPerBucket = 2 << 10
+	leastMemory    = 2 * directSize
+)
+
+// A Pool buffers the files of the buckets that were most recently begun.
+type Pool struct {
+	store       Store
+	files       table.Table[bucket.Key, File]
+	oldest      queue.Queue[table.ID]
+	mostBuckets int
+	chunks      arena
+	gathered    []byte
+}
+
+// New returns a pool that buffers about this many bytes. It must be closed.
+func New(store Store, memory int) (*Pool, error) {
+	memory = max(memory, leastMemory)
+	chunks, err := newArena(memory)
+	return &Pool{store: store, chunks: chunks, mostBuckets: memory / bytesPerBucket}, err
+}
+
+// Bucket returns the first file of a bucket, with room for one Write.
+func (p *Pool) Bucket(key *bucket.Key, hash uint32) (*File, error) {
+	for p.chunks.available <= directSize/chunkSize || p.oldest.Len() >= p.mostBuckets {
+		if err := p.evict(); err != nil {
+			return nil, err
+		}
+	}
+	id, added := p.files.Insert(key, hash)
+	file := p.files.Value(id)
+	if added {
+		file.Key, file.Hash = p.files.Key(id), hash
+		p.oldest.Push(id)
+	}
+	return file, nil
+}
+
+// Write adds whole packets to a file. Even with no data, the file will exist.
+func (p *Pool) Write(file *File, data []byte) error {
+	if len(data) >= directSize {
+		file.dirty = file.dirty || !file.stored
+		if err := p.drain(file); err != nil {
+			return err
+		}
+		return p.store.Append(file, data, 0)
+	}
+	file.dirty = true
+	p.chunks.append(&file.pending, data)
+	if file.pending.size >= writeSize {
+		return p.drain(file)
+	}
+	return nil
+}
+
+// Flush writes out and forgets every file.
+func (p *Pool) Flush() error {
+	for p.oldest.Len() > 0 {
+		if err := p.evict(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close frees the memory, with whatever has not been flushed.
+func (p *Pool) Close() error { return p.chunks.close() }
+
+func (p *Pool) evict() error {
+	id := p.oldest.Pop()
+	first := p.files.Value(id)
+	for file := first; file != nil; file = file.Next {
+		if err := p.drain(file); err != nil {
+			return err
+		}
+		if file.stored {
+			if err := p.store.Forget(file); err != nil {
+				return err
+			}
+		}
+	}
+	p.files.Delete(id, first.Hash)
+	return nil
+}
+
+func (p *Pool) drain(file *File) error {
+	if !file.dirty {
+		return nil
+	}
+	header := file.Header
+	if file.stored {
+		header = nil
+	}
+	p.gathered = p.chunks.take(append(p.gathered[:0], header...), &file.pending)
+	file.dirty, file.stored = false, true
+	return p.store.Append(file, p.gathered, len(header))
+}
