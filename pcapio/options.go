@@ -1,6 +1,10 @@
 package pcapio
 
-import "iter"
+import (
+	"cmp"
+	"iter"
+	"strings"
+)
 
 // Option codes. Frozen: they are pcapng's.
 const (
@@ -9,9 +13,11 @@ const (
 
 	optionPacketDrops = 4
 
-	optionResolution = 9
-	optionFCSLength  = 13
-	optionTimeOffset = 14
+	optionName        = 2
+	optionDescription = 3
+	optionResolution  = 9
+	optionFCSLength   = 13
+	optionTimeOffset  = 14
 
 	optionInterfaceDrops = 5
 	optionSystemDrops    = 7
@@ -131,4 +137,20 @@ func (b Block) Names() iter.Seq2[uint16, []byte] {
 		list = optionsAt(b.Section.order(), b.Bytes, blockBody)
 	}
 	return list.all()
+}
+
+// Name returns the interface's name, or else its description, or else "". It is
+// text from the capture, and may hold anything.
+func (i *Interface) Name() string {
+	var name, description string
+	list := Block{Type: InterfaceBlock, Bytes: i.Block, Section: i.Section}.options()
+	for code, value := range list.all() {
+		switch code {
+		case optionName:
+			name = strings.TrimRight(string(value), "\x00")
+		case optionDescription:
+			description = strings.TrimRight(string(value), "\x00")
+		}
+	}
+	return cmp.Or(name, description)
 }
