@@ -81,7 +81,7 @@ func (d *directory) Append(file *pool.File, data []byte, header int) error {
 	if begins {
 		d.files++
 	}
-	if !created && !(begins && d.RepeatHeader) {
+	if !created {
 		data = data[header:]
 	}
 	if err = d.write(out.file, data, begins); err == nil {

@@ -36,7 +36,7 @@ func InOneFile(target Target, o Options) Store {
 }
 
 func (s *single) Append(_ *pool.File, data []byte, header int) (err error) {
-	if s.begun || s.Earlier != nil && !s.RepeatHeader {
+	if s.begun || s.Earlier != nil {
 		data = data[header:]
 	} else {
 		s.header = append(s.header[:0], data[:header]...)

@@ -30,8 +30,6 @@ type Options struct {
 	Compression Compression
 	// Append is set if files may exist from an earlier run.
 	Append bool
-	// RepeatHeader is set if what is added to such a file needs the header again.
-	RepeatHeader bool
 }
 
 // takeBack removes what a failed write left at the end of a file, and restores

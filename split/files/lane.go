@@ -1,0 +1,114 @@
+package files
+
+import (
+	"github.com/capsplit/capsplit/split/bucket"
+	"github.com/capsplit/capsplit/split/internal/pool"
+	"github.com/capsplit/capsplit/split/internal/store"
+)
+
+// An encoder turns packets into the bytes of one Type of file, and gives them
+// to its lane's pool.
+type encoder interface {
+	// encode is called for every window, with the entries that the lane owns.
+	encode(w *bucket.Window, entries []*bucket.Entry) error
+	// finish writes what the encoder has held back.
+	finish() error
+}
+
+func newEncoder(l *lane) encoder {
+	switch {
+	case l.format.Type == Pcapng && l.sole != nil:
+		return &wholePcapng{lane: l}
+	case l.format.Type == Pcapng:
+		return newPcapngParts(l)
+	case l.format.Type == Payload:
+		return &payloads{lane: l}
+	case l.format.Type == Stream:
+		return newStreams(l)
+	}
+	return newClassic(l)
+}
+
+// A lane is the sink for one share of the buckets.
+type lane struct {
+	format    Format
+	appending bool
+	live      bool
+	// sole, if set, is the bucket whose file receives every packet.
+	sole *bucket.Key
+	// path is set if that file was named by the user. It is then written even
+	// if nothing is selected, and cannot be continued in a second file.
+	path string
+
+	index, count uint64
+	store        store.Store
+	pool         *pool.Pool
+	encoder      encoder
+	entries      []*bucket.Entry
+	sawPackets   bool
+	result       Result
+}
+
+func (l *lane) Write(w *bucket.Window) error {
+	l.sawPackets = l.sawPackets || len(w.Packets) > 0 || w.Skipped > 0
+	l.entries = l.entries[:0]
+	for i := range w.Entries {
+		entry := &w.Entries[i]
+		if !l.owns(entry.Hash) {
+			continue
+		}
+		if l.sole == nil || i == 0 || entry.Index != w.Entries[i-1].Index {
+			l.entries = append(l.entries, entry)
+		}
+	}
+	return l.encoder.encode(w, l.entries)
+}
+
+// owns goes by the hash's high bits, because the table uses the low ones.
+func (l *lane) owns(hash uint32) bool { return uint64(hash)*l.count>>32 == l.index }
+
+func (l *lane) Flush() error {
+	if holder, ok := l.encoder.(interface{ flush() error }); ok {
+		if err := holder.flush(); err != nil {
+			return err
+		}
+	}
+	return l.pool.Flush()
+}
+
+func (l *lane) Finish() error {
+	if err := l.encoder.finish(); err != nil {
+		return err
+	}
+	if err := l.pool.Flush(); err != nil {
+		return err
+	}
+	return l.store.Close()
+}
+
+// file returns the first file of a bucket, with room for one write.
+func (l *lane) file(key *bucket.Key, hash uint32) (*pool.File, error) {
+	if l.sole != nil {
+		key, hash = l.sole, 0
+	}
+	return l.pool.Bucket(key, hash)
+}
+
+// write adds to a bucket's only file.
+func (l *lane) write(key *bucket.Key, hash uint32, data []byte) error {
+	file, err := l.file(key, hash)
+	if err != nil {
+		return err
+	}
+	return l.pool.Write(file, data)
+}
+
+// wantsEmptyFile reports whether the sole file is written even with no packet in
+// it: if the user named it, or to reproduce a capture that has none.
+func (l *lane) wantsEmptyFile() bool {
+	return l.path != "" || l.sole != nil && !l.sawPackets && !l.format.Compat
+}
+
+func (l *lane) storeOptions() store.Options {
+	return store.Options{Compression: store.Compression(l.format.Compression), Append: l.appending}
+}
