@@ -1,0 +1,123 @@
+// Package check judges a tool's output with gopacket, which shares no code with capsplit.
+//
+// It reduces the input and the output to multisets of packet hashes, so neither file names
+// nor order matter, and counts the packets kept, lost, duplicated and altered. Payload files
+// are compared whole. An Expectation must not be used from two goroutines at once.
+package check
+
+import (
+	"bytes"
+	"net/netip"
+
+	"github.com/google/gopacket/layers"
+)
+
+// Content is what the output files hold.
+type Content int
+
+// The kinds of content.
+const (
+	Packets  Content = iota // captures
+	Payloads                // each bucket's payloads, joined
+	Streams                 // the same for TCP alone; the input must have no retransmissions
+	Rows                    // a NumPy array of Payloads, each cut or padded to Rule.Cut bytes
+)
+
+// Rule says what the right output of a job is.
+type Rule struct {
+	// Group is a value of capsplit's -s. Under one that is not known here,
+	// each packet must be written once, to any file.
+	Group   string
+	Address netip.Addr // if valid, only packets with this address are wanted
+	Port    uint16     // if not 0, only packets with this port are wanted
+	Content Content
+	Cut     int  // if not 0, frames or rows are this long at most
+	Skip    int  // leading bytes of each frame that the job may change
+	Subset  bool // the job keeps only some packets, by a rule that is not modelled here
+}
+
+// key identifies a bucket.
+type key struct {
+	ends     [2]netip.AddrPort
+	protocol layers.IPProtocol
+	mac      [6]byte
+}
+
+// placement is where a packet belongs.
+type placement struct {
+	buckets     [2]key
+	known       int // how many of buckets are set
+	least, most int // copies in a right output
+}
+
+func (r Rule) place(h *headers) placement {
+	p := r.group(h)
+	filtered := r.Address.IsValid() || r.Port != 0
+	switch {
+	case filtered && h.opaque:
+		return placement{most: p.most}
+	case filtered && !r.selects(h):
+		return placement{}
+	case r.Subset:
+		return placement{most: p.most}
+	}
+	return p
+}
+
+func (r Rule) selects(h *headers) bool {
+	address := !r.Address.IsValid() || h.addresses[0] == r.Address || h.addresses[1] == r.Address
+	return address && (r.Port == 0 || h.ports[0] == r.Port || h.ports[1] == r.Port)
+}
+
+// group leaves a packet that has no bucket to the tool: it may be kept or left out.
+func (r Rule) group(h *headers) placement {
+	source, destination := netip.AddrPortFrom(h.addresses[0], h.ports[0]), netip.AddrPortFrom(h.addresses[1], h.ports[1])
+	switch r.Group {
+	case "session":
+		return inOne(h.hasPorts(), key{ends: ordered(source, destination), protocol: h.protocol})
+	case "flow":
+		return inOne(h.hasPorts(), key{ends: [2]netip.AddrPort{source, destination}, protocol: h.protocol})
+	case "hostpair":
+		return inOne(h.hasIP(), key{ends: ordered(withoutPort(source), withoutPort(destination))})
+	case "host":
+		return inBoth(h.hasIP(), key{ends: [2]netip.AddrPort{withoutPort(source)}}, key{ends: [2]netip.AddrPort{withoutPort(destination)}})
+	case "mac":
+		return inBoth(h.macs[0] != nil, macKey(h.macs[0]), macKey(h.macs[1]))
+	case "bssid":
+		return inOne(h.bssid != nil, macKey(h.bssid))
+	}
+	return placement{least: 1, most: 1}
+}
+
+func inOne(classified bool, bucket key) placement {
+	if !classified {
+		return placement{most: 1}
+	}
+	return placement{buckets: [2]key{bucket}, known: 1, least: 1, most: 1}
+}
+
+func inBoth(classified bool, a, b key) placement {
+	switch {
+	case !classified:
+		return placement{most: 2}
+	case a == b:
+		return inOne(true, a)
+	}
+	return placement{buckets: [2]key{a, b}, known: 2, least: 2, most: 2}
+}
+
+func ordered(a, b netip.AddrPort) [2]netip.AddrPort {
+	if a.Compare(b) > 0 {
+		a, b = b, a
+	}
+	return [2]netip.AddrPort{a, b}
+}
+
+func withoutPort(end netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(end.Addr(), 0) }
+
+func macKey(address []byte) (k key) {
+	copy(k.mac[:], address)
+	return k
+}
+
+func isZero(data []byte) bool { return len(bytes.TrimLeft(data, "\x00")) == 0 }

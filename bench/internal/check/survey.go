@@ -1,0 +1,69 @@
+package check
+
+import (
+	"fmt"
+	"net/netip"
+
+	"github.com/google/gopacket"
+	"github.com/google/gopacket/layers"
+)
+
+// Filters holds values that each match some of a capture's packets.
+type Filters struct {
+	Address netip.Addr
+	Port    uint16
+	End     netip.AddrPort // an address and a port that occur together
+}
+
+// Survey picks filters for a capture. It reports false if it sees no TCP or UDP there.
+func Survey(path string) (Filters, bool, error) {
+	var (
+		addresses popularity[netip.Addr]
+		ports     popularity[uint16]
+		ends      popularity[netip.AddrPort]
+		packets   int
+		d         decoder
+	)
+	err := newReader().readFile(path, largestFrame, func(link layers.LinkType, _ gopacket.CaptureInfo, frame []byte) {
+		h := d.decode(link, frame)
+		if !h.hasPorts() || h.ports[0] == 0 || h.ports[1] == 0 {
+			return
+		}
+		packets++
+		for i, address := range h.addresses {
+			addresses.count(address)
+			ports.count(h.ports[i])
+			ends.count(netip.AddrPortFrom(address, h.ports[i]))
+		}
+	})
+	if err != nil {
+		return Filters{}, false, fmt.Errorf("reading %s with gopacket: %w", path, err)
+	}
+	return Filters{addresses.nearest(packets / 2), ports.nearest(packets / 2), ends.nearest(packets / 2)}, packets > 0, nil
+}
+
+// popularity counts values, and remembers their order so that ties break the same way each time.
+type popularity[T comparable] struct {
+	order  []T
+	counts map[T]int
+}
+
+func (p *popularity[T]) count(value T) {
+	if p.counts == nil {
+		p.counts = map[T]int{}
+	}
+	if p.counts[value]++; p.counts[value] == 1 {
+		p.order = append(p.order, value)
+	}
+}
+
+// nearest returns the value whose count is closest to the target.
+func (p *popularity[T]) nearest(target int) (best T) {
+	distance := func(value T) int { return max(p.counts[value]-target, target-p.counts[value]) }
+	for i, value := range p.order {
+		if i == 0 || distance(value) < distance(best) {
+			best = value
+		}
+	}
+	return best
+}

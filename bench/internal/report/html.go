@@ -1,0 +1,39 @@
+package report
+
+import (
+	_ "embed"
+	"html/template"
+	"strings"
+
+	"github.com/capsplit/capsplit/bench/internal/result"
+)
+
+//go:embed report.html
+var pageTemplate string
+
+func renderHTML(run *result.Run) (string, error) {
+	// A chart escapes its own text, so it may be put in as it is.
+	page, err := template.New("report").Funcs(template.FuncMap{
+		"headlineChart": func(run *result.Run) template.HTML { return template.HTML(headlineChart(run)) },
+		"scenarioChart": func(s result.Scenario) template.HTML { return template.HTML(scenarioChart(s)) },
+		"soakChart":     func(soak *result.Soak) template.HTML { return template.HTML(soakChart(soak)) },
+		"sideBySideKey": func() string { return sideBySideKey },
+		"sideBySide":    sideBySide,
+		"yardsticks":    yardsticks,
+		"faults":        faults,
+		"details":       details,
+		"versions":      versions,
+		"summary":       Summary,
+		"setup":         setup,
+		"method":        method,
+		"bytes":         result.Bytes,
+		"count":         result.Count,
+		"seconds":       result.Seconds,
+	}).Parse(pageTemplate)
+	if err != nil {
+		return "", err
+	}
+	var text strings.Builder
+	err = page.Execute(&text, run)
+	return text.String(), err
+}

@@ -1,0 +1,161 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/capsplit/capsplit/bench/internal/result"
+)
+
+// table is what the HTML and the Markdown show alike.
+type table struct {
+	Title string
+	Head  []string
+	Rows  [][]cell
+}
+
+type cell struct {
+	Text  string
+	Class string // for the style sheet
+	Hint  string // shown on hovering
+}
+
+// IsNumber reports whether the cell, and so its column, is set to the right.
+func (c cell) IsNumber() bool { return strings.HasPrefix(c.Class, "number") }
+
+// sideBySide has a column for capsplit and for each peer that ran.
+func sideBySide(run *result.Run) table {
+	scenarios := slices.DeleteFunc(slices.Clone(run.Scenarios), func(s result.Scenario) bool { return !slices.ContainsFunc(s.Trials, isRival) })
+	var tools []string
+	for _, t := range run.Tools {
+		if slices.ContainsFunc(scenarios, func(s result.Scenario) bool { return competitor(s, t.Name) != nil }) {
+			tools = append(tools, t.Name)
+		}
+	}
+	side := table{Title: "Side by side", Head: slices.Concat([]string{"Scenario", "Input"}, tools, []string{"Lead"})}
+	for _, s := range scenarios {
+		row := []cell{{Text: s.Name, Hint: s.About}, {Text: s.Input.Name}}
+		for _, name := range tools {
+			row = append(row, timeCell(competitor(s, name)))
+		}
+		last := cell{Text: "–", Class: "number"}
+		if lead, found := s.Lead(); found {
+			last = cell{Text: lead.String(), Class: "number lead", Hint: lead.Peer}
+		}
+		side.Rows = append(side.Rows, append(row, last))
+	}
+	return side
+}
+
+const sideBySideKey = "Lead is the time of the fastest peer that was not wrong, divided by capsplit's. A dash means that the tool does not do the job."
+
+func isRival(t result.Trial) bool { return t.Rival }
+
+func competes(t result.Trial) bool { return t.Rival || t.Role != result.Yardstick }
+
+func competitor(s result.Scenario, name string) *result.Trial {
+	if i := slices.IndexFunc(s.Trials, func(t result.Trial) bool { return t.Tool == name && competes(t) }); i >= 0 {
+		return &s.Trials[i]
+	}
+	return nil
+}
+
+func timeCell(t *result.Trial) cell {
+	if t == nil {
+		return cell{Text: "–", Class: "number"}
+	}
+	text := markedTime(*t)
+	if t.Status == result.Wrong {
+		text = "wrong (" + text + ")"
+	}
+	return cell{Text: text, Class: "number " + string(t.Status), Hint: t.Detail}
+}
+
+func markedTime(t result.Trial) string {
+	if finished := t.Status == result.Correct || t.Status == result.Wrong; finished && !t.WarmedUp {
+		return t.Time() + "*"
+	}
+	return t.Time()
+}
+
+// yardsticks has a row for each figure that is a ratio within the run, or has a goal.
+func yardsticks(run *result.Run) table {
+	goals := table{Title: "Against yardsticks", Head: []string{"Scenario", "Input", "capsplit", "Memory", "Figure", "Value", "Goal"}}
+	for _, s := range run.Scenarios {
+		for i, goal := range s.Goals {
+			row := make([]cell, 4, len(goals.Head))
+			if i == 0 {
+				row = append(row[:0], cell{Text: s.Name, Hint: s.About}, cell{Text: s.Input.Name}, timeCell(&s.Trials[0]), cell{Text: memory(s.Trials[0]), Class: "number"})
+			} else if goal.What == result.ResidentMiB && !goal.Missed() {
+				continue // the first row shows it
+			}
+			goals.Rows = append(goals.Rows, append(row, cell{Text: goal.What}, cell{Text: result.Number(goal.Value), Class: "number"}, goalCell(goal)))
+		}
+	}
+	return goals
+}
+
+func goalCell(goal result.Goal) cell {
+	switch {
+	case goal.Missed():
+		return cell{Text: "≤ " + result.Number(goal.Most) + ", missed", Class: "wrong"}
+	case goal.Most > 0:
+		return cell{Text: "≤ " + result.Number(goal.Most) + ", met"}
+	}
+	return cell{Text: "–"}
+}
+
+// faults lists what was wrong, tool by tool.
+func faults(run *result.Run) table {
+	wrong := table{Title: "Wrong or failed", Head: []string{"Tool", "Scenario", "Input", "What happened"}}
+	for _, s := range run.Scenarios {
+		for _, t := range s.Trials {
+			if t.Status == result.Wrong || t.Status == result.Failed {
+				wrong.Rows = append(wrong.Rows, []cell{{Text: t.Tool}, {Text: s.Name}, {Text: s.Input.Name}, {Text: t.Outcome(), Class: "prose"}})
+			}
+		}
+	}
+	slices.SortStableFunc(wrong.Rows, func(a, b []cell) int { return strings.Compare(a[0].Text, b[0].Text) })
+	return wrong
+}
+
+// details has every measurement of one scenario.
+func details(s result.Scenario) table {
+	all := table{Head: []string{"Tool", "Time", "Spread", "Runs", "CPU", "MB/s", "Packets/s", "Memory", "Files", "Output", "Check"}}
+	for _, t := range s.Trials {
+		row := []cell{{Text: t.Tool}, timeCell(&t)}
+		for _, text := range []string{
+			result.Number(100*t.Wall.Spread()) + "%", result.Count(int64(len(t.Wall.Samples))), result.Seconds(t.CPU.Median),
+			result.Number(t.MBPerSecond), result.Number(t.PacketsPerSecond), memory(t), result.Count(int64(t.Files)), result.Bytes(t.OutputBytes),
+		} {
+			if t.Status == result.Failed || t.Status == result.Overtime {
+				text = "–"
+			}
+			row = append(row, cell{Text: text, Class: "number"})
+		}
+		all.Rows = append(all.Rows, append(row, cell{Text: checkText(t), Class: "prose"}))
+	}
+	return all
+}
+
+func checkText(t result.Trial) string {
+	switch {
+	case t.Status == result.Failed:
+		return t.Detail
+	case t.Verdict == nil:
+		return "not checked"
+	}
+	return strings.TrimSuffix(result.Count(t.Verdict.Kept)+" "+t.Verdict.Unit+" kept; "+t.Detail, "; ")
+}
+
+func versions(run *result.Run) table {
+	tools := table{Title: "Tools", Head: []string{"Tool", "Version"}}
+	for _, t := range run.Tools {
+		text := t.Version
+		if t.Absent != "" {
+			text = "absent: " + t.Absent
+		}
+		tools.Rows = append(tools.Rows, []cell{{Text: t.Name}, {Text: text, Class: "prose"}})
+	}
+	return tools
+}

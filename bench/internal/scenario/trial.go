@@ -1,0 +1,271 @@
+package scenario
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/capsplit/capsplit/bench/internal/check"
+	"github.com/capsplit/capsplit/bench/internal/host"
+	"github.com/capsplit/capsplit/bench/internal/result"
+	"github.com/capsplit/capsplit/bench/internal/tool"
+	"github.com/capsplit/capsplit/bench/internal/workload"
+)
+
+const (
+	// ownLimit is the least time limit for capsplit and the yardsticks: it only ends a hang.
+	ownLimit = 10 * time.Minute
+	// ownBudgets is how many peers' budgets capsplit and a yardstick each get, as the goals rest on them.
+	ownBudgets = 4
+	// leastCutoff keeps the cutoff from stopping a peer that would soon have finished.
+	leastCutoff = 5 * time.Second
+)
+
+// entry is a tool's part in a scenario.
+type entry struct {
+	tool   *tool.Tool // nil for the floor
+	name   string
+	role   result.Role
+	job    tool.Job
+	rule   check.Rule
+	in     workload.Input
+	limits host.Limits
+	cold   bool
+}
+
+// trial is an entry being measured.
+type trial struct {
+	entry
+	runner   *Runner
+	paths    tool.Paths
+	plan     tool.Plan
+	expected *check.Expectation
+	input    result.Input
+	timeout  time.Duration
+
+	files     []host.File // what the first run wrote; for the floor, what it is to write
+	firstWall time.Duration
+	repeats   int // timed runs after the first
+	usages    []host.Usage
+	outcome   result.Trial
+}
+
+// newTrial returns nil if the tool cannot do the job.
+func (r *Runner) newTrial(e entry) (*trial, error) {
+	path, err := r.Store.Path(e.in)
+	if err != nil {
+		return nil, err
+	}
+	t := &trial{entry: e, runner: r, outcome: result.Trial{Tool: e.name, Role: e.role, Status: result.Correct}}
+	t.paths = tool.Paths{In: path, Out: filepath.Join(r.Scratch, "out"), Keep: filepath.Join(filepath.Dir(path), "keep-"+string(e.role)+"-"+strings.Fields(e.name)[0])}
+	if e.tool != nil {
+		var able bool
+		if t.plan, able = e.tool.Plan(e.job, t.paths); !able {
+			return nil, nil
+		}
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if t.expected, err = r.expectation(e.in, path, ruleFor(e.job, e.rule)); err != nil {
+		return nil, err
+	}
+	t.input = result.Input{Name: e.in.Name(), Bytes: info.Size(), Packets: t.expected.Packets}
+	return t, nil
+}
+
+// warmUp makes the first run, checks its output, and decides how many more there is time for.
+func (t *trial) warmUp(ctx context.Context, subject *trial) error {
+	settings := t.runner.Settings
+	budget := t.allowTime(settings, subject)
+	if t.tool == nil {
+		if t.files = subject.files; subject.outcome.Status != result.Correct {
+			t.fail(errors.New("capsplit gave it no files to imitate"))
+			return nil
+		}
+	}
+	if err := t.prepare(ctx); err != nil || t.outcome.Status != result.Correct {
+		return err
+	}
+	first, finished, err := t.run(ctx)
+	if err != nil || !finished {
+		return err
+	}
+	t.repeats = min(settings.Repeats, int(budget/max(first.Wall, 1)))
+	if t.outcome.WarmedUp = t.repeats > 0; !t.outcome.WarmedUp {
+		t.usages = append(t.usages, first)
+	}
+	return t.inspect(ctx)
+}
+
+// allowTime sets the limit for one run, and returns the budget for the repeats.
+func (t *trial) allowTime(settings result.Settings, subject *trial) time.Duration {
+	if t.role != result.Peer {
+		t.timeout = max(settings.Limit, ownLimit)
+		return ownBudgets * settings.Budget
+	}
+	t.timeout = settings.Limit
+	if settings.Cutoff > 0 && subject.outcome.Status == result.Correct {
+		cutoff := time.Duration(settings.Cutoff * float64(subject.firstWall))
+		t.timeout = min(t.timeout, max(cutoff, leastCutoff).Round(100*time.Millisecond))
+	}
+	return settings.Budget
+}
+
+// prepare makes the archive or index that the job reads.
+func (t *trial) prepare(ctx context.Context) error {
+	if t.plan.Prepare == nil {
+		return nil
+	}
+	if err := t.linkInput(t.paths.Keep); err != nil {
+		return err
+	}
+	timeout := max(t.timeout, t.runner.Settings.Limit)
+	if _, err := t.runner.Meter.Run(ctx, host.Command{Words: t.plan.Prepare, Timeout: timeout}); err != nil {
+		t.fail(fmt.Errorf("preparing: %w", err))
+	}
+	return ctx.Err()
+}
+
+// linkInput leaves a directory with nothing in it but the input.
+func (t *trial) linkInput(directory string) error {
+	if err := host.Empty(directory); err != nil {
+		return err
+	}
+	return os.Link(t.paths.In, filepath.Join(directory, filepath.Base(t.paths.In)))
+}
+
+func (t *trial) repeat(ctx context.Context) error {
+	usage, finished, err := t.run(ctx)
+	if finished {
+		t.usages = append(t.usages, usage)
+	}
+	return err
+}
+
+// run does the job once, into an empty directory.
+func (t *trial) run(ctx context.Context) (usage host.Usage, finished bool, err error) {
+	if t.job.Action == tool.Index {
+		err = t.linkInput(t.paths.Out)
+	} else {
+		err = host.Empty(t.paths.Out)
+	}
+	if err == nil && t.cold {
+		err = host.Evict(t.paths.In)
+	}
+	if err != nil {
+		return usage, false, err
+	}
+	if t.tool == nil {
+		usage, err = host.Floor(t.paths.Out, t.files)
+	} else {
+		usage, err = t.runner.Meter.Run(ctx, host.Command{Words: t.plan.Run, Limits: t.limits, Timeout: t.timeout})
+	}
+	switch {
+	case errors.Is(err, host.ErrOvertime) && t.role == result.Peer && t.firstWall != 0:
+		// It finished once, so this run is a slow sample, counted at the limit.
+		return usage, true, nil
+	case errors.Is(err, host.ErrOvertime):
+		t.outcome.Status, t.repeats, t.usages = result.Overtime, 0, []host.Usage{usage}
+	case err != nil:
+		t.fail(err)
+	case t.firstWall == 0:
+		t.firstWall = usage.Wall
+	}
+	return usage, err == nil, ctx.Err()
+}
+
+func (t *trial) fail(cause error) {
+	t.outcome.Status, t.outcome.Detail, t.repeats, t.usages = result.Failed, t.withoutPaths(cause.Error()), 0, nil
+}
+
+// inspect counts what the first run wrote, and judges it.
+func (t *trial) inspect(ctx context.Context) (err error) {
+	if t.tool != nil {
+		if t.files, err = host.ListFiles(t.paths.Out); err != nil {
+			return err
+		}
+	}
+	if t.job.Action == tool.Index {
+		t.files = slices.DeleteFunc(t.files, func(f host.File) bool { return f.Name == filepath.Base(t.paths.In) })
+	}
+	t.outcome.Files = len(t.files)
+	for _, f := range t.files {
+		t.outcome.OutputBytes += f.Size
+	}
+	writesPackets := t.job.Action == tool.Split || t.job.Action == tool.Store || t.job.Action == tool.Extract
+	if t.tool == nil || !writesPackets {
+		return nil
+	}
+	files := t.files
+	if t.plan.Unpack != nil {
+		files = []host.File{{Name: "unpacked" + check.PipeExtension}}
+		unpack := host.Command{Words: t.plan.Unpack, Stdout: filepath.Join(t.paths.Out, files[0].Name), Timeout: t.runner.Settings.Limit}
+		if _, err := t.runner.Meter.Run(ctx, unpack); err != nil {
+			t.fail(fmt.Errorf("reading its archive back: %w", err))
+			return ctx.Err()
+		}
+	}
+	t.record(t.expected.Judge(t.paths.Out, files))
+	return nil
+}
+
+// record holds capsplit, but no peer, to the checker's idea of a bucket.
+func (t *trial) record(verdict result.Verdict) {
+	t.outcome.Verdict, t.outcome.Detail = &verdict, verdict.Faults()
+	if t.outcome.Detail != "" {
+		t.outcome.Status = result.Wrong
+	} else if verdict.Regrouped > 0 {
+		t.outcome.Detail = "buckets cut or joined: " + result.Count(verdict.Regrouped)
+		if t.role != result.Peer {
+			t.outcome.Status = result.Wrong
+		}
+	}
+}
+
+func (t *trial) summary() result.Trial {
+	s := t.outcome
+	s.Rival = slices.Contains(tool.PeerNames(), t.name)
+	s.Command = t.withoutPaths(commandLine(t.plan.Run))
+	var wall, cpu []float64
+	for _, usage := range t.usages {
+		wall, cpu = append(wall, usage.Wall.Seconds()), append(cpu, usage.CPU.Seconds())
+		s.PeakBytes = max(s.PeakBytes, usage.PeakBytes)
+	}
+	s.Wall = result.Summarize(wall)
+	if s.Status == result.Correct || s.Status == result.Wrong {
+		s.CPU = result.Summarize(cpu)
+		s.MBPerSecond = float64(t.input.Bytes) / 1e6 / s.Wall.Median
+		s.PacketsPerSecond = float64(t.input.Packets) / s.Wall.Median
+	}
+	return s
+}
+
+// withoutPaths makes a text the same on every machine, and fit to publish.
+func (t *trial) withoutPaths(text string) string {
+	if t.tool == nil {
+		return text
+	}
+	spell, name := t.tool.Spell, filepath.Base(t.paths.In)
+	return strings.NewReplacer(
+		spell(t.paths.Keep), "KEEP", spell(t.paths.Out), "OUT", spell(t.paths.In), name, t.paths.In, name,
+		t.tool.Path, filepath.Base(t.tool.Path),
+	).Replace(text)
+}
+
+// commandLine joins words as a shell would take them.
+func commandLine(words []string) string {
+	shown := slices.Clone(words)
+	for i, word := range shown {
+		if strings.ContainsAny(word, ` "$|()`) {
+			shown[i] = "'" + word + "'"
+		}
+	}
+	return strings.Join(shown, " ")
+}
