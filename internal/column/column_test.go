@@ -1,0 +1,50 @@
+package column
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestAnyValuesComeBackAsAnyKind(t *testing.T) {
+	var encoder Encoder
+	var decoder Decoder
+	rapid.Check(t, func(t *rapid.T) {
+		value := rapid.SampledFrom([]*rapid.Generator[uint64]{
+			rapid.Uint64(),
+			rapid.Uint64Max(3),
+			rapid.SampledFrom([]uint64{0, 0, 0, 0, 0, 1 << 63, math.MaxUint64}),
+			rapid.Map(rapid.Uint64Max(999_999), func(v uint64) uint64 { return v * 1000 }),
+		}).Draw(t, "values")
+		want := rapid.SliceOfN(value, 1, 300).Draw(t, "column")
+		for kind := Plain; kind <= Nanos; kind++ {
+			stored := encoder.Append(nil, kind, want)
+			got := make([]uint64, len(want))
+			rest, err := decoder.Decode(got, append(stored, "next"...))
+			if err != nil || string(rest) != "next" || !slices.Equal(got, want) {
+				t.Fatalf("kind %d: got %v, rest %q, error %v", kind, got, rest, err)
+			}
+			if _, err := decoder.Decode(got, stored[:len(stored)-1]); err == nil {
+				t.Fatalf("kind %d: a cut column was accepted", kind)
+			}
+		}
+	})
+}
+
+func TestStoredForm(t *testing.T) {
+	for _, c := range []struct {
+		kind   Kind
+		values []uint64
+		want   []byte
+	}{
+		{Plain, []uint64{7, 7, 7}, []byte{0, 1, 7, 64}},
+		{Delta, []uint64{5, 6, 4}, []byte{1, 1, 5, 1, 0b110_010_01}},
+		{Nanos, []uint64{2000, 3000}, []byte{0, 0xe8, 0x07, 2, 0, 0b10_1}},
+	} {
+		if got := new(Encoder).Append(nil, c.kind, c.values); !slices.Equal(got, c.want) {
+			t.Errorf("%v as kind %d is %08b, want %08b", c.values, c.kind, got, c.want)
+		}
+	}
+}
