@@ -1,0 +1,177 @@
+package squeeze
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+)
+
+// A sequence is some literal bytes and then a match.
+type sequence struct {
+	literals, length uint32
+	// offset is as the format has it: 1 repeats the last, and others are 3 more
+	// than the distance.
+	offset uint32
+}
+
+// sequences collects the matches of one block, and encodes the block.
+type sequences struct {
+	list  []sequence
+	count int
+	// covered is where the last match ends, and distance is how far back it looked.
+	covered, distance int
+
+	literals, lengths, offsets table
+}
+
+func (s *sequences) reset() {
+	s.list = slices.Grow(s.list[:0], mostBlockBytes/leastMatch)[:mostBlockBytes/leastMatch]
+	s.count, s.covered, s.distance = 0, 0, 0
+}
+
+const repeatOffset = 1
+
+// add appends a match. Matches come in order, and do not overlap.
+func (s *sequences) add(at, length, distance int) {
+	offset := distance + 3
+	if distance == s.distance && at > s.covered {
+		offset = repeatOffset
+	}
+	s.list[s.count] = sequence{uint32(at - s.covered), uint32(length), uint32(offset)}
+	s.count, s.covered, s.distance = s.count+1, at+length, distance
+}
+
+// addRuns appends a match for each run of set bits in starts, which has a bit
+// for each byte from at on where leastMatch equal bytes begin.
+func (s *sequences) addRuns(at, distance int, starts uint64) {
+	if starts == 0 {
+		return
+	}
+	first, last := starts&^(starts<<1), starts&^(starts>>1)
+	begin := bits.TrailingZeros64(first)
+	end := bits.TrailingZeros64(last) + leastMatch
+	s.add(at+begin, end-begin, distance)
+	list, count := s.list, s.count
+	for first &= first - 1; first != 0; first &= first - 1 {
+		last &= last - 1
+		begin = bits.TrailingZeros64(first)
+		literals := begin - end
+		end = bits.TrailingZeros64(last) + leastMatch
+		list[count] = sequence{uint32(literals), uint32(end - begin), repeatOffset}
+		count++
+	}
+	s.count, s.covered = count, at+end
+}
+
+// appendBlock appends the body of a compressed block. dst must have room for
+// all of src and Slack, and src must have Slack.
+func (s *sequences) appendBlock(dst, src []byte) []byte {
+	const rawLiterals, headerSize = 3 << 2, 3 // with a size of 20 bits
+	start := len(dst) + headerSize
+	size := s.gather(dst[start:cap(dst)], src)
+	dst = append24(dst, size<<4|rawLiterals)[:start+size]
+
+	switch count := s.count; {
+	case count == 0:
+		return append(dst, 0)
+	case count < 0x80:
+		dst = append(dst, byte(count))
+	case count < 0x7f00:
+		dst = append(dst, byte(count>>8|0x80), byte(count))
+	default:
+		dst = binary.LittleEndian.AppendUint16(append(dst, 0xff), uint16(count-0x7f00))
+	}
+	const threeOwnTables = 2<<6 | 2<<4 | 2<<2
+	dst = s.lengths.build(s.offsets.build(s.literals.build(append(dst, threeOwnTables))))
+	return s.appendBits(dst)
+}
+
+// gather copies the literals, counts the codes, and returns the literals' size.
+func (s *sequences) gather(literals, src []byte) int {
+	const short = 16
+	padded := src[:len(src)+Slack]
+	from, to := 0, 0
+	for _, q := range s.list[:s.count] {
+		size := int(q.literals)
+		if size <= short {
+			*(*[short]byte)(literals[to:]) = [short]byte(padded[from:])
+		} else {
+			copy(literals[to:], padded[from:from+size])
+		}
+		from, to = from+size+int(q.length), to+size
+		s.literals.counts[literalsCode(q.literals)%mostCodes]++
+		s.lengths.counts[lengthCode(q.length-leastMatch)%mostCodes]++
+		s.offsets.counts[offsetCode(q.offset)%mostCodes]++
+	}
+	return to + copy(literals[to:], src[from:])
+}
+
+// appendBits appends the sequences, last first, as a decoder reads backwards.
+func (s *sequences) appendBits(dst []byte) []byte {
+	const mostSequenceBytes = 10
+	dst = slices.Grow(dst, (s.count+2)*mostSequenceBytes)
+	out, at := dst[:cap(dst)], len(dst)
+	var w bitWriter
+	var literalsState, lengthState, offsetState uint32
+	for i := s.count - 1; i >= 0; i-- {
+		q := s.list[i]
+		length := q.length - leastMatch
+		ll, ml, of := literalsCode(q.literals), lengthCode(length), offsetCode(q.offset)
+		if i == s.count-1 {
+			literalsState, lengthState, offsetState = s.literals.start(ll), s.lengths.start(ml), s.offsets.start(of)
+		} else {
+			w, offsetState = s.offsets.step(w, offsetState, of)
+			w, lengthState = s.lengths.step(w, lengthState, ml)
+			w, literalsState = s.literals.step(w, literalsState, ll)
+		}
+		// Most sequences lie within a header, and have no extra bits.
+		if q.literals >= 16 || length >= 32 || of != 0 {
+			w, at = w.put(q.literals, literalsExtraBits[ll]).flush(out, at)
+			w = w.put(length, lengthExtraBits[ml]).put(q.offset, of)
+		}
+		w, at = w.flush(out, at)
+	}
+	const endMark = 1
+	w = w.put(lengthState, tableLog).put(offsetState, tableLog).put(literalsState, tableLog)
+	return w.put(endMark, 1).close(out, at)
+}
+
+// The codes of RFC 8878, section 3.1.1.3.2.1.1. Each stands for a range of
+// values that begins at a multiple of its size, so the extra bits are the
+// value's own low bits.
+const (
+	literalsCodes = "\x00\x01\x02\x03\x04\x05\x06\x07\x08\x09\x0a\x0b\x0c\x0d\x0e\x0f" +
+		"\x10\x10\x11\x11\x12\x12\x13\x13\x14\x14\x14\x14\x15\x15\x15\x15" +
+		"\x16\x16\x16\x16\x16\x16\x16\x16\x17\x17\x17\x17\x17\x17\x17\x17" +
+		"\x18\x18\x18\x18\x18\x18\x18\x18\x18\x18\x18\x18\x18\x18\x18\x18"
+	lengthCodes = "\x00\x01\x02\x03\x04\x05\x06\x07\x08\x09\x0a\x0b\x0c\x0d\x0e\x0f" +
+		"\x10\x11\x12\x13\x14\x15\x16\x17\x18\x19\x1a\x1b\x1c\x1d\x1e\x1f" +
+		"\x20\x20\x21\x21\x22\x22\x23\x23\x24\x24\x24\x24\x25\x25\x25\x25" +
+		"\x26\x26\x26\x26\x26\x26\x26\x26\x27\x27\x27\x27\x27\x27\x27\x27" +
+		"\x28\x28\x28\x28\x28\x28\x28\x28\x28\x28\x28\x28\x28\x28\x28\x28" +
+		"\x29\x29\x29\x29\x29\x29\x29\x29\x29\x29\x29\x29\x29\x29\x29\x29" +
+		"\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a" +
+		"\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a"
+)
+
+var (
+	literalsExtraBits = [mostCodes]uint8{16: 1, 1, 1, 1, 2, 2, 3, 3, 4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}
+	lengthExtraBits   = [mostCodes]uint8{32: 1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}
+)
+
+func literalsCode(size uint32) uint8 {
+	if size < uint32(len(literalsCodes)) {
+		return literalsCodes[size]
+	}
+	return uint8(bits.Len32(size)) + 18
+}
+
+// lengthCode takes a match's length less leastMatch.
+func lengthCode(length uint32) uint8 {
+	if length < uint32(len(lengthCodes)) {
+		return lengthCodes[length]
+	}
+	return uint8(bits.Len32(length)) + 35
+}
+
+func offsetCode(offset uint32) uint8 { return uint8(bits.Len32(offset|1)) - 1 }

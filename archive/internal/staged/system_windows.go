@@ -1,0 +1,15 @@
+package staged
+
+import "errors"
+
+// renameAndClose closes first, because Windows cannot rename an open file.
+func (f *File) renameAndClose() error {
+	name := f.Name()
+	if err := f.Close(); err != nil {
+		return err
+	}
+	return f.rename(name)
+}
+
+// cannotSync reports whether the file system has no way to sync.
+func cannotSync(err error) bool { return errors.Is(err, errors.ErrUnsupported) }
