@@ -1,6 +1,7 @@
 package step
 
 import (
+	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/internal/tcp"
 )
@@ -30,9 +31,13 @@ const (
 )
 
 // follow takes the next segment, and reports whether it begins a new connection.
-func (c *connection) follow(header tcp.Header, layers *dissect.Layers) (reused bool) {
+func (c *connection) follow(packet *pcapio.Packet, layers *dissect.Layers) (reused bool) {
 	sender, peer := &c.ends[0], &c.ends[1]
-	if sender.evidence != unknown && peer.evidence != unknown && !header.Has(tcp.SYN|tcp.FIN|tcp.RST) {
+	if sender.evidence != unknown && peer.evidence != unknown && layers.TCPFlags&(tcp.SYN|tcp.FIN|tcp.RST) == 0 {
+		return false
+	}
+	header, ok := tcp.Read(packet.Frame(), layers)
+	if !ok {
 		return false
 	}
 	if layers.Flow.Reversed() {

@@ -18,7 +18,6 @@ type Edit struct {
 	// dropped too, because they list addresses.
 	Mask dissect.Fields
 
-	whole  []byte // a frame that is masked before it is cut
 	mutex  sync.Mutex
 	arenas []*arena
 }
@@ -49,8 +48,7 @@ func (e *Edit) Apply(window *bucket.Window) {
 
 // edit appends the packet's copy to records, if it needs one.
 func (e *Edit) edit(records []byte, packet *pcapio.Packet, layers *dissect.Layers) []byte {
-	original := packet.Frame()
-	length := len(original)
+	length := len(packet.Frame())
 	if e.SnapLength > 0 && e.SnapLength < length {
 		length = e.SnapLength
 		clamp(layers, uint32(length))
@@ -60,15 +58,8 @@ func (e *Edit) edit(records []byte, packet *pcapio.Packet, layers *dissect.Layer
 	start := len(records)
 	records = packet.AppendCut(records, length)
 	packet.Record = records[start:]
-	switch {
-	case e.Mask == 0:
-	case length == len(original):
+	if e.Mask != 0 {
 		dissect.Mask(packet.Interface.LinkType, packet.Frame(), e.Mask)
-	default:
-		// A header that the cut would split can be found only while it is whole.
-		e.whole = append(e.whole[:0], original...)
-		dissect.Mask(packet.Interface.LinkType, e.whole, e.Mask)
-		copy(packet.Frame(), e.whole)
 	}
 	return records
 }

@@ -5,8 +5,8 @@ import (
 
 	"github.com/capsplit/capsplit/internal/table"
 	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/bucket"
-	"github.com/capsplit/capsplit/split/internal/tcp"
 )
 
 // Sessions starts a new bucket for the same key, by raising Key.Generation.
@@ -20,6 +20,7 @@ type Sessions struct {
 	Reuse bool
 
 	sessions table.Table[bucket.Key, session]
+	times    []pcapio.Time
 }
 
 type session struct {
@@ -31,22 +32,25 @@ type session struct {
 
 // Apply gives each entry its generation.
 func (s *Sessions) Apply(window *bucket.Window) {
+	if s.Idle > 0 {
+		// In a loop of their own, the cache misses on the records overlap.
+		s.times = s.times[:0]
+		for i := range window.Entries {
+			s.times = append(s.times, window.Packets[window.Entries[i].Index].Time())
+		}
+	}
 	for i := range window.Entries {
 		entry := &window.Entries[i]
-		packet := window.Packets[entry.Index]
-		followsTCP := s.Reuse && entry.Key.Flow.IsSession()
+		followsTCP := s.Reuse && entry.Key.Flow.Protocol == dissect.TCP
 		if !followsTCP && s.Idle == 0 {
 			continue
 		}
 		state, added := s.find(entry)
 		if s.Idle > 0 {
-			state.tick(packet.Time(), s.Idle, added)
+			state.tick(s.times[i], s.Idle, added)
 		}
-		if followsTCP {
-			layers := &window.Layers[entry.Index]
-			if header, ok := tcp.Read(packet.Frame(), layers); ok && state.connection.follow(header, layers) {
-				state.generation++
-			}
+		if followsTCP && state.connection.follow(&window.Packets[entry.Index], &window.Layers[entry.Index]) {
+			state.generation++
 		}
 		if state.generation > 0 {
 			entry.Key.Generation = state.generation
