@@ -7,14 +7,17 @@ import (
 )
 
 // Number shows a figure to three significant digits, without an exponent.
+// One that is very near 1 gets a fourth, as a ratio of sizes needs it.
 func Number(value float64) string {
-	switch size := math.Abs(value); {
-	case size >= 99.95 || size == 0:
+	if math.Abs(value) >= 99.95 {
 		return Count(int64(math.Round(value)))
-	default:
-		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'e', 2, 64), 64)
-		return strconv.FormatFloat(rounded, 'f', -1, 64)
 	}
+	digits := 3
+	if value > 1 && value < 1.01 {
+		digits++
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', digits, 64), 64)
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
 }
 
 // Count shows a whole number with commas between its thousands.

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/capsplit/capsplit/bench/internal/report"
+	"github.com/capsplit/capsplit/bench/internal/result"
+)
+
+// TestOnlyARightCapsplitPasses runs the whole harness on scripts that stand in for capsplit and a peer.
+// They are called as "-r IN -o OUT -s nosplit".
+func TestOnlyARightCapsplitPasses(t *testing.T) {
+	const copies, loses = `cp "$2" "$4"`, `head -c 24 "$2" > "$4/out.pcap"`
+	for _, test := range []struct {
+		ours, theirs         string
+		wantOurs, wantTheirs result.Status
+	}{
+		{copies, loses, result.Correct, result.Wrong},
+		{loses, "sleep 60", result.Wrong, result.Overtime},
+		{"exit 1", "exit 1", result.Failed, result.Failed},
+	} {
+		directory := t.TempDir()
+		script := func(name, body string) string {
+			path := filepath.Join(directory, name)
+			if err := os.WriteFile(path, []byte("#!/bin/sh\n[ $1 = --version ] && exit\n"+body), 0o700); err != nil {
+				t.Fatal(err)
+			}
+			return path
+		}
+		o, err := parseOptions([]string{
+			"--quick", "--only", "split_nosplit", "--out", directory, "--scratch", directory, "--disk", directory,
+			"--capsplit", script("ours", test.ours), "--rsplitcap", script("theirs", test.theirs),
+		}, io.Discard)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := bench(o); (err == nil) != (test.wantOurs == result.Correct) {
+			t.Errorf("%s: the run ended with %v", test.ours, err)
+		}
+		run, err := report.Read(filepath.Join(directory, "results.json"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		statuses := map[string]result.Status{}
+		for _, trial := range run.Scenarios[0].Trials {
+			statuses[trial.Tool] = trial.Status
+		}
+		if statuses["capsplit"] != test.wantOurs || statuses["RSplitCap"] != test.wantTheirs {
+			t.Errorf("%s against %s: got %v", test.ours, test.theirs, statuses)
+		}
+		if left, _ := filepath.Glob(filepath.Join(directory, "capsplit-bench-*")); left != nil {
+			t.Errorf("scratch files are left: %v", left)
+		}
+	}
+}
