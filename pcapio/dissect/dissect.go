@@ -9,47 +9,74 @@ package dissect
 
 // Dissect describes frame, overwriting all of out.
 func Dissect(linkType uint16, frame []byte, tunnel Tunnel, out *Layers) {
-	// Nearly all traffic is a whole TCP or UDP packet straight after an Ethernet
-	// header. This is a short cut for that, with the same result as the walk.
-	if linkType != linkEthernet || len(frame) < ethernetSize+ipv4Size+udpSize {
-		dissectAny(linkType, frame, tunnel, out)
-		return
+	// Nearly all traffic is a whole TCP or UDP packet behind a link header of
+	// fixed size. This is a short cut for that, with the same result as the walk.
+	*out = Layers{}
+	start, etherType := ethernetSize, uint16(0)
+	if linkType == linkEthernet && len(frame) >= ethernetSize {
+		etherType = be16(frame[12:])
 	}
-	var transport, end int
+	if etherType != typeIPv4 && etherType != typeIPv6 {
+		start, etherType = out.skipSimpleLink(linkType, frame)
+	}
+
+	ip := frame[start:]
+	var size, length int
 	var protocol uint8
-	switch start := be32(frame[12:]); {
-	case start>>8 == typeIPv4<<8|0x45 && be16(frame[20:])&(ipv4More|ipv4Offset) == 0:
-		transport, end, protocol = ethernetSize+ipv4Size, ethernetSize+int(be16(frame[16:])), frame[23]
-		*out = Layers{}
-		out.Flow.Version = 4
-		*(*[4]byte)(out.Flow.Src[:]) = [4]byte(frame[26:])
-		*(*[4]byte)(out.Flow.Dst[:]) = [4]byte(frame[30:])
-	case start>>12 == typeIPv6<<4|6 && len(frame) >= ethernetSize+ipv6Size:
-		transport, end, protocol = ethernetSize+ipv6Size, ethernetSize+ipv6Size+int(be16(frame[18:])), frame[20]
-		src, dst := Addr(frame[22:]), Addr(frame[38:])
-		*out = Layers{}
-		out.Flow.Version, out.Flow.Src, out.Flow.Dst = 6, src, dst
+	switch {
+	case etherType == typeIPv4 && len(ip) >= ipv4Size && ip[0] == 0x45 && be16(ip[6:8])&(ipv4More|ipv4Offset) == 0:
+		size, length, protocol = ipv4Size, int(be16(ip[2:4])), ip[9]
+		out.Flow.Version, *(*[4]byte)(out.Flow.Src[:]), *(*[4]byte)(out.Flow.Dst[:]) = 4, [4]byte(ip[12:16]), [4]byte(ip[16:20])
+	case etherType == typeIPv6 && isIPv6(ip):
+		size, length, protocol = ipv6Size, ipv6Size+int(be16(ip[4:6])), ip[6]
+		out.Flow.Version, out.Flow.Src, out.Flow.Dst = 6, Addr(ip[8:24]), Addr(ip[24:40])
+	}
+
+	length = min(length, len(ip))
+	segment, payload := ip[size:max(size, length)], udpSize
+	switch {
+	case protocol == TCP && len(segment) >= tcpSize && tcpHeaderSize(segment) >= tcpSize:
+		payload, out.TCPFlags = min(len(segment), tcpHeaderSize(segment)), segment[13]
+	case protocol == UDP && len(segment) >= udpSize && int(be16(segment[4:6])) >= len(segment) && tunnel != TunnelInner:
 	default:
 		dissectAny(linkType, frame, tunnel, out)
 		return
 	}
-	end = min(end, len(frame))
-	payload := transport
-	switch size := end - transport; {
-	case protocol == TCP && size >= tcpSize && tcpHeaderSize(frame[transport:]) >= tcpSize:
-		payload += min(size, tcpHeaderSize(frame[transport:]))
-		out.TCPFlags = frame[transport+13]
-	case protocol == UDP && size >= udpSize && int(be16(frame[transport+4:])) >= size && tunnel != TunnelInner:
-		payload += udpSize
-	default:
-		dissectAny(linkType, frame, tunnel, out)
-		return
-	}
-	ports := be32(frame[transport:])
-	out.Flow.SrcPort, out.Flow.DstPort = uint16(ports>>16), uint16(ports)
+	out.Flow.SrcPort, out.Flow.DstPort = be16(segment[0:2]), be16(segment[2:4])
 	out.Flow.Protocol, out.Flow.Ports = protocol, RealPorts
-	out.OuterIP, out.IP = ethernetSize, ethernetSize
-	out.Transport, out.Payload, out.End = uint32(transport), uint32(payload), uint32(end)
+	out.OuterIP, out.IP = uint32(start), uint32(start)
+	out.Transport, out.Payload, out.End = uint32(start+size), uint32(start+size+payload), uint32(start+length)
+}
+
+// skipSimpleLink returns where the other common link headers end, and the type
+// of what follows. That is 0 if the frame needs the walk.
+func (l *Layers) skipSimpleLink(linkType uint16, frame []byte) (end int, etherType uint16) {
+	const lastSimpleDevice = 772 // loopback; the tunnels and radios come after it
+	if len(frame) < ipv4Size+udpSize {
+		return 0, 0
+	}
+	switch linkType {
+	case linkEthernet:
+		end, etherType = ethernetSize, be16(frame[12:])
+	case linkCooked:
+		if be16(frame[2:]) <= lastSimpleDevice {
+			end, etherType = cookedSize, be16(frame[14:])
+		}
+	case linkCooked2:
+		if be16(frame[8:]) <= lastSimpleDevice {
+			end, etherType = cooked2Size, be16(frame)
+		}
+	case linkRaw, linkRawMostBSDs, linkRawOpenBSD, linkIPv4, linkIPv6:
+		if frame[0]>>4 == 4 {
+			return 0, typeIPv4
+		}
+		return 0, typeIPv6
+	}
+	for i := 0; i < len(l.VLAN) && (etherType == typeVLAN || etherType == typeQinQ); i++ {
+		l.VLAN[i], etherType = vlanID(frame[end:]), be16(frame[end+2:])
+		end += 4
+	}
+	return end, etherType
 }
 
 func dissectAny(linkType uint16, frame []byte, tunnel Tunnel, out *Layers) {

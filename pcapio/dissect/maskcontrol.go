@@ -58,15 +58,15 @@ func (f Fields) maskICMPv6(w *walker, b []byte) {
 		f.maskGroupRecords(b, 16)
 		covered = MaskIP
 	case routerSolicitation:
-		f.maskDiscoveryOptions(w, 8)
+		f.maskDiscoveryOptions(b, 8)
 	case routerAdvertisement:
-		f.maskDiscoveryOptions(w, 16)
+		f.maskDiscoveryOptions(b, 16)
 	case neighbourSolicitation, neighbourAdvertisement:
 		f.zero(MaskIP, b, 8, 16)
-		f.maskDiscoveryOptions(w, 24)
+		f.maskDiscoveryOptions(b, 24)
 	case icmpv6Redirect:
 		f.zero(MaskIP, b, 8, 32)
-		f.maskDiscoveryOptions(w, 40)
+		f.maskDiscoveryOptions(b, 40)
 	default:
 		if b[0] <= lastICMPv6Error {
 			w.quote(8)
@@ -79,10 +79,10 @@ func (f Fields) maskICMPv6(w *walker, b []byte) {
 
 // maskDiscoveryOptions masks the options that follow the first size bytes of a
 // neighbour discovery message.
-func (f Fields) maskDiscoveryOptions(w *walker, size int) {
+func (f Fields) maskDiscoveryOptions(b []byte, size int) {
 	const sourceMAC, targetMAC, prefix, redirected, route, dnsServers, nat64Prefix = 1, 2, 3, 4, 24, 25, 38
-	for at := w.at + size; at+2 <= w.end && w.frame[at+1] != 0; at += 8 * int(w.frame[at+1]) {
-		switch option := part(w.frame[:w.end], at, 8*int(w.frame[at+1])); option[0] {
+	for at := size; at+2 <= len(b) && b[at+1] != 0; at += 8 * int(b[at+1]) {
+		switch option := part(b, at, 8*int(b[at+1])); option[0] {
 		case sourceMAC, targetMAC:
 			f.zero(MaskMAC, option, 2, len(option))
 		case prefix:
@@ -92,10 +92,7 @@ func (f Fields) maskDiscoveryOptions(w *walker, size int) {
 		case nat64Prefix:
 			f.zero(MaskIP, option, 4, 12)
 		case redirected:
-			inside := *w
-			inside.at, inside.end = at, at+len(option)
-			inside.quote(8)
-			f.maskRest(&inside)
+			Mask(linkRaw, part(option, 8, len(option)), f)
 		}
 	}
 }
