@@ -17,13 +17,16 @@ func parseNetworks(text string) ([]netip.Prefix, error) {
 		if !ok {
 			return nil, wrong
 		}
-		prefix := netip.PrefixFrom(addr, prefixLength(length))
+		prefix := netip.PrefixFrom(addr, prefixLength(length, addr.Is4()))
 		if !prefix.IsValid() {
 			return nil, fmt.Errorf("the length of the network %q must be from 0 to %d", text, addr.BitLen())
 		}
 		return []netip.Prefix{prefix.Masked()}, nil
 	}
-	from, to, _ := cutRange(text)
+	if addr, ok := parseAddress(text); ok { // whose zone may hold a dash
+		return cover(addr, addr), nil
+	}
+	from, to := cutRange(text)
 	first, okFirst := parseAddress(from)
 	last, okLast := parseAddress(to)
 	switch {
@@ -45,11 +48,11 @@ func parseAddress(text string) (netip.Addr, bool) {
 }
 
 // prefixLength reads a count of bits or a netmask. It returns -1 for neither.
-func prefixLength(text string) int {
+func prefixLength(text string, isIPv4 bool) int {
 	if length, err := strconv.ParseUint(text, 10, 8); err == nil {
 		return int(length)
 	}
-	if mask, err := netip.ParseAddr(text); err == nil && mask.Is4() {
+	if mask, err := netip.ParseAddr(text); err == nil && isIPv4 && mask.Is4() {
 		return network.MaskLength(mask)
 	}
 	return -1

@@ -119,12 +119,12 @@ func addList[T any](list *[]T, text string, parse func(item string) (T, error)) 
 func isBlank(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' }
 
 // cutRange splits "A-B". Without a dash, both ends are the whole text.
-func cutRange(text string) (first, last string, isRange bool) {
-	first, last, isRange = strings.Cut(strings.ReplaceAll(text, "–", "-"), "-")
+func cutRange(text string) (first, last string) {
+	first, last, isRange := strings.Cut(strings.ReplaceAll(text, "–", "-"), "-")
 	if !isRange {
-		return text, text, false
+		return text, text
 	}
-	return strings.TrimSpace(first), strings.TrimSpace(last), true
+	return strings.TrimSpace(first), strings.TrimSpace(last)
 }
 
 func backwards(text string) error {
@@ -135,7 +135,7 @@ func parsePorts(text string) (PortRange, error) {
 	if named, ok := service.Named(text); ok {
 		return PortRange{First: named.Port, Last: named.Port}, nil
 	}
-	from, to, _ := cutRange(text)
+	from, to := cutRange(text)
 	first, errFirst := strconv.ParseUint(from, 10, 16)
 	last, errLast := strconv.ParseUint(to, 10, 16)
 	switch {
@@ -166,11 +166,19 @@ func parseID(text string) (uint64, error) {
 	if err != nil {
 		return 0, fmt.Errorf("%q is not a session number; those are the ids that capsplit list prints, from 0", text)
 	}
-	return id, nil
+	return id, checkUngrouped(text)
+}
+
+// checkUngrouped refuses an item that looks like the end of a number such as 1,050.
+func checkUngrouped(item string) error {
+	if digits, _ := cutRange(item); len(digits) == 3 && digits[0] == '0' {
+		return fmt.Errorf("%q looks like part of a number; commas separate items here, so write thousands without them", item)
+	}
+	return nil
 }
 
 func parsePackets(text string) (PacketRange, error) {
-	from, to, _ := cutRange(text)
+	from, to := cutRange(text)
 	first, errFirst := units.Count(from)
 	last, errLast := units.Count(to)
 	if to == "" {
@@ -184,5 +192,5 @@ func parsePackets(text string) (PacketRange, error) {
 	case first == 0:
 		return PacketRange{}, errors.New("there is no frame 0; frames count from 1, as in Wireshark")
 	}
-	return PacketRange{first - 1, last - 1}, nil
+	return PacketRange{first - 1, last - 1}, checkUngrouped(text)
 }

@@ -31,7 +31,7 @@ func (p *parser) startsComparison() bool {
 	_, notNumber := parseNumber(first)
 	after := 1
 	switch {
-	case first == "len" || first == "length" || first == "-" || isConstant || p.peek(1).text == "[":
+	case first == "len" || strings.HasPrefix(first, "len-") || first == "length" || first == "-" || isConstant || p.peek(1).text == "[":
 		return true
 	case first == "(":
 		for open := 1; open > 0 && p.peek(after).text != ""; after++ {
@@ -130,7 +130,7 @@ func (p *parser) atom() *value {
 		return &value{operator: wireLength}
 	case isConstant:
 		p.take()
-	case strings.Contains(t.text, "-") && (isNumeric(t) || strings.HasPrefix(t.text, "len")):
+	case strings.Contains(t.text, "-") && (isNumeric(t) || strings.HasPrefix(t.text, "len-")):
 		p.fail(t, "%s is one word; put spaces around a minus sign", p.quote(t))
 	case isNumeric(t):
 		number = p.number("a number", 1<<32-1)

@@ -172,10 +172,14 @@ func (h *header) addressPlaces() (src, dst int) {
 }
 
 func (n *Node) testAddress(b []byte, at int) verdict {
-	if at+len(n.address) > len(b) {
-		return rejected
+	if at+len(n.address) <= len(b) {
+		return verdictOf(equalUnder(n.mask, b[at:], n.address))
 	}
-	return verdictOf(equalUnder(n.mask, b[at:], n.address))
+	// An IPv6 address is read four bytes at a time, until some differ.
+	if captured := (len(b) - at) &^ 3; n.families == ipv6 && captured > 0 && !equalUnder(n.mask[:captured], b[at:], n.address) {
+		return no
+	}
+	return rejected
 }
 
 // equalUnder reports whether the start of b, in the bits of mask, is want.

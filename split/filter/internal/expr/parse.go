@@ -107,7 +107,7 @@ func (p *parser) failAt(t token, expected string) *Node {
 		return p.fail(t, `%s belongs to Wireshark's display filters; write tcpdump's, like "host 10.0.0.1 and tcp port 443"`, p.quote(t))
 	case t.text == ",":
 		return p.fail(t, `a filter has no comma lists; join the values with "or"`)
-	case strings.Contains(`'"‘’“”`, t.text):
+	case strings.ContainsAny(t.text, `'"‘’“”`):
 		return p.fail(t, `a quote is part of the filter; put it in straight quotes once, and in cmd.exe use double ones`)
 	}
 	return p.fail(t, "expected %s, not %s", expected, p.quote(t))
