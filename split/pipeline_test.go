@@ -1,0 +1,132 @@
+package split_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"testing"
+
+	"github.com/capsplit/capsplit/internal/table"
+	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/bucket"
+	"github.com/capsplit/capsplit/split/group"
+)
+
+// counter counts packets by bucket, and fails its nth window if failAt is set.
+type counter struct {
+	buckets          table.Table[bucket.Key, uint64]
+	packets, windows uint64
+	failAt           uint64
+	finished         bool
+	onWrite          func()
+}
+
+var errSink = errors.New("the sink failed")
+
+func (c *counter) Write(w *bucket.Window) error {
+	if c.windows++; c.windows == c.failAt {
+		return errSink
+	}
+	for i := range w.Entries {
+		id, _ := c.buckets.Insert(&w.Entries[i].Key, w.Entries[i].Hash)
+		*c.buckets.Value(id)++
+	}
+	if c.packets += uint64(len(w.Entries)); c.onWrite != nil {
+		c.onWrite()
+	}
+	return nil
+}
+
+func (*counter) Flush() error { return nil }
+
+func (c *counter) Finish() error {
+	c.finished = true
+	return nil
+}
+
+func TestAFailedSinkStopsTheRunAndConfirmsNothing(t *testing.T) {
+	capture := testcap.Pcap(testcap.Random(1, 2000, 20))
+	for _, serial := range []bool{false, true} {
+		failing := &counter{failAt: 3}
+		account, err := split.Run(t.Context(), openBytes(t, capture, 2000), split.Options{Serial: serial}, failing, &counter{})
+		if !errors.Is(err, errSink) || failing.finished || failing.windows != 3 {
+			t.Errorf("got %v after %d windows, finished %v", err, failing.windows, failing.finished)
+		}
+		if account.Written != 0 || account.Unconfirmed != account.Read || account.Read == 2000 {
+			t.Errorf("the account is %+v", account)
+		}
+	}
+}
+
+func TestCancellingDeliversAllThatWasRead(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	from, to := io.Pipe()
+	defer to.Close()
+	go func() { _, _ = to.Write(testcap.Pcap(testcap.Random(1, 500, 20))) }()
+	source, err := pcapio.NewReader(ctx, pcapio.NewInput("pipe", from), pcapio.ReadOptions{BatchBytes: 1000})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer source.Close()
+	sink := &counter{onWrite: cancel}
+	account, err := split.Run(ctx, source, split.Options{}, sink)
+	if _, early := errors.AsType[*split.SourceError](err); !early || !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want the cancellation as a SourceError", err)
+	}
+	if !sink.finished || sink.packets != account.Read || account.Written != account.Read {
+		t.Errorf("the sink has %d packets (finished: %v) of %+v", sink.packets, sink.finished, account)
+	}
+}
+
+func TestDropsAreRunningTotals(t *testing.T) {
+	var f testcap.Format
+	statistics := func(drops uint32) []byte {
+		const kind, interfaceDrops = 5, 5
+		return f.Block(kind, f.Words(0, 0, 0), f.Option(interfaceDrops, f.Words(drops, 0)), f.Option(0, nil))
+	}
+	section := append(append(f.Pcapng(testcap.Random(1, 3, 1)), statistics(4)...), statistics(10)...)
+	if _, account := name(t, append(section, section...), 0, split.Options{Group: group.Sessions()}); account.Dropped != 20 {
+		t.Errorf("%d drops, want 10 for each of two sections", account.Dropped)
+	}
+}
+
+func TestSelectedIsACaptureOfItsOwn(t *testing.T) {
+	packets := testcap.Random(1, 3000, 30)
+	o := split.Options{Group: parseGroup(t, "host", group.Options{})}
+	if err := o.Selection.AddProtocols("udp"); err != nil {
+		t.Fatal(err)
+	}
+	direct, want := name(t, testcap.Pcapng(packets), 0, o)
+	selected := split.Select(t.Context(), openBytes(t, testcap.Pcapng(packets), 3000), o)
+	again := &namer{group: o.Group, names: map[uint64]string{}}
+	if _, err := split.Run(t.Context(), selected, split.Options{Group: o.Group}, again); errors.Join(err, selected.Close()) != nil {
+		t.Fatal(err)
+	}
+	if selected.Account() != want || len(again.order) != len(direct.order) {
+		t.Fatalf("the account is %+v, want %+v", selected.Account(), want)
+	}
+	for i, number := range direct.order {
+		if again.names[again.order[i]] != direct.names[number] || again.order[i] >= want.Written {
+			t.Fatalf("packet %d came as number %d in %s", number, again.order[i], again.names[again.order[i]])
+		}
+	}
+}
+
+// BenchmarkBucketTable hashes and finds the bucket of one packet among 50,000.
+func BenchmarkBucketTable(b *testing.B) {
+	keys := make([]bucket.Key, 50_000)
+	var buckets table.Table[bucket.Key, uint64]
+	for i := range keys {
+		keys[i].Flow.SrcPort = uint16(i)
+		buckets.Insert(&keys[i], keys[i].Hash())
+	}
+	b.ReportAllocs()
+	for i := 0; b.Loop(); i++ {
+		key := &keys[i*7919%len(keys)]
+		id, _ := buckets.Insert(key, key.Hash())
+		*buckets.Value(id)++
+	}
+}
