@@ -1,0 +1,144 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"golang.org/x/term"
+
+	"github.com/capsplit/capsplit/cmd/capsplit/internal/job"
+	"github.com/capsplit/capsplit/split/files"
+)
+
+// check refuses the combinations that make no sense, before anything is written. It
+// gives only the first error, since one mistake often breaks several rules.
+func (f *splitFlags) check(g given, groupName string) error {
+	return cmp.Or(f.checkDestination(g), f.checkType(g, groupName), f.checkBuckets(groupName), f.checkStandardStreams())
+}
+
+// refuse returns an error if any of the named flags was given.
+func (g given) refuse(with, why string, names ...string) error {
+	for _, name := range names {
+		if g.Changed(name) {
+			return fmt.Errorf("%s cannot be used with %s: %s", spelled(g.Lookup(name)), with, why)
+		}
+	}
+	return nil
+}
+
+func (f *splitFlags) checkDestination(g given) error {
+	const oneDestination, noDirectory = "choose one place for the packets", "it is about the files in an output directory"
+	naming := []string{"prefix", "keep-dirs", "subdirs"}
+	switch {
+	case f.delete && f.append:
+		return errors.New("-d cannot be used with --append: earlier outputs are either deleted or added to")
+	case f.archive == "" && g.Changed("no-secondary-index"):
+		return errors.New("--no-secondary-index needs --archive")
+	case f.archive != "" && f.Output.Format.Compression == files.Gzip:
+		return errors.New("an archive is compressed with zstd; use --compress zstd or none")
+	case f.archive != "":
+		return cmp.Or(
+			g.refuse("--archive", oneDestination, "output", "write", "pipe"),
+			g.refuse("--archive", noDirectory, naming...),
+			g.refuse("--archive", "an archive is written once; store the two together with --merge", "append"),
+			g.refuse("--archive", "an archive keeps packets as they are, so give it when extracting", "type", "compat"))
+	case f.file != "" && f.directory != "":
+		return errors.New("-o cannot be used with -w: " + oneDestination)
+	case f.file == job.Standard && f.append:
+		return errors.New("--append cannot be used with -w -: there is no file to add to")
+	case f.file != "":
+		return cmp.Or(g.refuse("-w", oneDestination, "pipe"), g.refuse("-w", noDirectory, naming...))
+	case f.pipe:
+		return cmp.Or(g.refuse("--pipe", oneDestination, "output"), g.refuse("--pipe", noDirectory, append(naming, "delete", "append")...))
+	case f.Input.Merge:
+		return g.refuse("--merge", "merged inputs have one set of outputs", "keep-dirs")
+	}
+	return nil
+}
+
+func (f *splitFlags) checkType(g given, groupName string) error {
+	switch {
+	case f.Buckets.Options.Compat && !f.compatApplies():
+		return errors.New("--compat needs -y pcap or -y L7, which are all that SplitCap writes")
+	case f.outputType.array:
+		if err := f.ArrayOptions().Check(); err != nil {
+			return fmt.Errorf("-y npy: %w", err)
+		}
+		return g.refuse("-y npy", "it writes one plain array for each input into the -o directory", "write", "pipe", "append", "compress", "subdirs")
+	case g.Changed("layer"):
+		return errors.New("--layer needs -y npy; for files of payloads, use -y L7")
+	case f.Output.Format.Type == files.Stream && groupName != "session" && groupName != "flow":
+		return fmt.Errorf("-s %s cannot be used with -y stream: it writes a file for each TCP direction", groupName)
+	case f.Output.Format.Type == files.Stream:
+		return g.refuse("-y stream", "only TCP has streams", "all")
+	}
+	return nil
+}
+
+func (f *splitFlags) checkBuckets(groupName string) error {
+	b := &f.Buckets
+	oneFile := f.file != "" || f.archive != ""
+	switch {
+	case b.Reuse && groupName != "session" && groupName != "flow":
+		return fmt.Errorf("--reuse cannot be used with -s %s: it needs -s session or flow", groupName)
+	case b.Idle > 0 && slices.Contains([]string{"seconds", "packets", "bytes", "shards"}, groupName):
+		return fmt.Errorf("--idle cannot be used with -s %s: its buckets are not conversations", groupName)
+	case oneFile && !f.LooksAtBuckets() && (b.Reuse || b.Idle > 0):
+		return errors.New("--idle and --reuse have no effect on a single output; give them when splitting into files")
+	case f.file != "" && slices.Contains([]string{"seconds", "packets", "bytes"}, groupName) && !f.LooksAtBuckets():
+		return fmt.Errorf("-s %s cannot be used with -w, which writes one file; use -o DIR", groupName)
+	}
+	return nil
+}
+
+func (f *splitFlags) checkStandardStreams() error {
+	var users []string
+	for _, use := range []struct {
+		flag string
+		used bool
+	}{
+		{"-w -", f.file == job.Standard}, {"--archive -", f.archive == job.Standard}, {"--pipe", f.pipe},
+		{"--manifest -", f.Output.Manifest == job.Standard}, {"--summary -", f.summary == job.Standard},
+	} {
+		if use.used {
+			users = append(users, use.flag)
+		}
+	}
+	first := slices.Index(f.Input.Paths, job.Standard)
+	switch {
+	case len(users) > 1:
+		return fmt.Errorf("%s and %s cannot share standard output; give one of them a file", users[0], users[1])
+	case f.writesPacketsToStandardOutput() && isTerminal(os.Stdout):
+		return errors.New("standard output is a terminal, and packets are binary; pipe them into a program, or name a file")
+	case first >= 0 && isTerminal(os.Stdin):
+		return errors.New("standard input is a terminal; pipe a capture into it, or name a file")
+	case first >= 0 && slices.Contains(f.Input.Paths[first+1:], job.Standard):
+		return errors.New("standard input can be read only once")
+	}
+	return f.checkDistinctOutputs()
+}
+
+func (f *splitFlags) checkDistinctOutputs() error {
+	var seen []string
+	for _, path := range []string{f.file, f.archive, f.Output.Manifest, f.summary} {
+		if path != "" && path != os.DevNull && slices.Contains(seen, path) {
+			return fmt.Errorf("%s is named for two outputs; give each a file of its own", path)
+		}
+		seen = append(seen, path)
+	}
+	return nil
+}
+
+func (f *splitFlags) writesPacketsToStandardOutput() bool {
+	if f.pipe || f.file == job.Standard || f.archive == job.Standard {
+		return true
+	}
+	named, err := os.Stat(f.file)
+	standard, standardErr := os.Stdout.Stat()
+	return err == nil && standardErr == nil && os.SameFile(named, standard)
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/capsplit/capsplit/split/files"
+)
+
+// inProcess runs a command line in the test's own process, where faults can be injected.
+func inProcess(t *testing.T, args ...string) (status, string) {
+	t.Helper()
+	messages, err := os.Create(filepath.Join(t.TempDir(), "stderr"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer messages.Close()
+	got := run(context.Background(), append([]string{"capsplit"}, args...), messages)
+	return got, string(readFile(t, messages.Name()))
+}
+
+// succeed runs the program as a process of its own, and returns its standard output.
+func succeed(t *testing.T, args ...string) []byte {
+	t.Helper()
+	return output(t, exec.Command("capsplit", args...))
+}
+
+func output(t *testing.T, command *exec.Cmd) []byte {
+	t.Helper()
+	var messages bytes.Buffer
+	command.Stderr = &messages
+	out, err := command.Output()
+	if err != nil {
+		t.Fatalf("%v: %v\n%s", command.Args, err, &messages)
+	}
+	return out
+}
+
+func writeTemp(t *testing.T, name string, data []byte) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, data, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func readFile(t *testing.T, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+// A tree is the files of a directory, by name.
+type tree map[string][]byte
+
+func treeOf(t *testing.T, dir string) tree {
+	t.Helper()
+	found, err := readTree(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return found
+}
+
+func (tr tree) equals(other tree) bool { return maps.EqualFunc(tr, other, bytes.Equal) }
+
+// takeMarker removes the marker from the tree, and reports whether there was one.
+func (tr tree) takeMarker() bool {
+	names := slices.Collect(maps.Keys(tr))
+	maps.DeleteFunc(tr, func(name string, _ []byte) bool { return files.IsMarker(name) })
+	return len(tr) < len(names)
+}
+
+// eventually waits for another process to bring something about.
+func eventually(t *testing.T, what string, happened func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !happened(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/capsplit/capsplit/archive"
+	"github.com/capsplit/capsplit/index"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/bucket"
+	"github.com/capsplit/capsplit/split/files"
+)
+
+// stored is an archive.
+type stored struct {
+	path   string
+	writer *archive.Writer
+	// live is set for a stream, whose ordinary end is a signal.
+	live bool
+}
+
+func (p *pass) openArchive() (output, error) {
+	o := archive.Options{
+		Raw: p.Output.RawArchive, Group: p.Buckets.Group, NoSecondaryIndex: p.Output.NoSecondaryIndex,
+		Threads: p.resources.Threads, Replace: p.Output.Earlier == files.Delete, Inputs: p.protected,
+	}
+	if p.Output.Path == Standard {
+		return &stored{"standard output", archive.NewWriter(os.Stdout, o), true}, nil
+	}
+	writer, err := CreateArchive(p.Output.Path, o)
+	if err != nil {
+		return nil, err
+	}
+	return &stored{p.Output.Path, writer, p.task.size() < 0}, nil
+}
+
+// CreateArchive is archive.Create with errors that name the options to use.
+func CreateArchive(path string, o archive.Options) (*archive.Writer, error) {
+	writer, err := archive.Create(path, o)
+	if exists, ok := errors.AsType[*archive.ExistsError](err); ok && exists.Unfinished {
+		err = fmt.Errorf("%w; save its packets with capsplit recover, or use -d to replace it", err)
+	} else if ok {
+		err = fmt.Errorf("%w; use -d to replace it", err)
+	}
+	return writer, err
+}
+
+func (s *stored) place() string           { return s.path }
+func (s *stored) file(*bucket.Key) string { return s.path }
+func (s *stored) needsBuckets() bool      { return false }
+
+// run gives the archive a capture of its own if anything is selected or edited,
+// so that its index describes the packets as they are stored.
+func (s *stored) run(ctx context.Context, source pcapio.Source, o split.Options, extra []split.Sink) (split.Account, error) {
+	storing := split.Options{Threads: o.Threads, Serial: o.Serial, FlushEvery: o.FlushEvery}
+	if o.Selection.IsEmpty() && len(o.Steps) == 0 && len(extra) == 0 {
+		storing.Progress = o.Progress
+		return split.Run(ctx, source, storing, s.writer)
+	}
+	selected := split.Select(ctx, source, o, extra...)
+	kept, err := split.Run(ctx, selected, storing, s.writer)
+	err = errors.Join(err, selected.Close())
+	account := selected.Account()
+	account.Written, account.Unconfirmed = kept.Written, account.Written+account.Unconfirmed-kept.Written
+	return account, err
+}
+
+func (s *stored) close(end ending, _ *index.Collector) (result files.Result, err error) {
+	if end == finished || end == stopped && s.live {
+		if err = s.writer.Commit(); err == nil {
+			result.Files = 1
+		}
+	}
+	return result, errors.Join(err, s.writer.Close())
+}

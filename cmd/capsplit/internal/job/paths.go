@@ -1,0 +1,115 @@
+package job
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/capsplit/capsplit/split/bucket"
+)
+
+// standardInputName stands for the file name of standard input, as in SplitCap.
+const standardInputName = "SplitCap"
+
+func absolute(path string) string {
+	if full, err := filepath.Abs(path); err == nil {
+		return full
+	}
+	return filepath.Clean(path)
+}
+
+// resolved is absolute, with links followed if the path exists.
+func resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(absolute(path)); err == nil {
+		return target
+	}
+	return absolute(path)
+}
+
+// within reports whether an absolute path is dir or lies below it.
+func within(dir, path string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && (relative == "." || filepath.IsLocal(relative))
+}
+
+// baseName also names "." and "..", by the directory that they stand for.
+func baseName(path string) string {
+	name := filepath.Base(absolute(path))
+	if path == Standard || name == string(filepath.Separator) {
+		return standardInputName
+	}
+	return name
+}
+
+// comparablePath returns the same string for two paths that this system's usual file
+// systems take for one.
+func comparablePath(path string) string {
+	if runtime.GOOS == "windows" || runtime.GOOS == "darwin" {
+		return strings.ToLower(path)
+	}
+	return path
+}
+
+// defaultDirectory is the argument's name less its last extension, in the
+// current directory, unless that would mix outputs with inputs.
+func defaultDirectory(argument string, inputs []*input) string {
+	name := baseName(argument)
+	dir := strings.TrimSuffix(name, filepath.Ext(name))
+	if dir == "" || dir == "." {
+		return name + ".split"
+	}
+	info, err := os.Stat(dir)
+	if err != nil {
+		return dir
+	}
+	taken, place := !info.IsDir(), resolved(dir)
+	for _, in := range inputs {
+		taken = taken || in.path != Standard && within(place, filepath.Join(resolved(filepath.Dir(in.path)), filepath.Base(in.path)))
+	}
+	if taken {
+		return dir + ".split"
+	}
+	return dir
+}
+
+// commonRoot returns the deepest directory that holds all the arguments.
+func commonRoot(inputs []*input) (root string) {
+	for _, in := range inputs {
+		dir := absolute(in.argument)
+		if !in.inDirectory() {
+			dir = filepath.Dir(dir)
+		}
+		if root == "" {
+			root = dir
+		}
+		for !within(root, dir) && filepath.Dir(root) != root {
+			root = filepath.Dir(root)
+		}
+	}
+	return root
+}
+
+// mirrored returns the input's directory relative to root.
+func mirrored(root string, in *input) string {
+	dir := filepath.Dir(absolute(in.path))
+	if relative, err := filepath.Rel(root, dir); err == nil {
+		return relative
+	}
+	return strings.ReplaceAll(dir, ":", "") // on another drive
+}
+
+// shardedName puts a shard's number into the name of a single-file output, ahead
+// of the extensions that tell its format: out.pcap.gz becomes out.shard2.pcap.gz.
+func shardedName(path string, shard bucket.Shard) string {
+	if shard.Count == 0 || path == "" || path == Standard {
+		return path
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return path
+	}
+	stem := strings.TrimSuffix(strings.TrimSuffix(path, ".gz"), ".zst")
+	stem = strings.TrimSuffix(stem, filepath.Ext(stem))
+	return fmt.Sprintf("%s.shard%d%s", stem, shard.Index, path[len(stem):])
+}

@@ -1,0 +1,76 @@
+package job
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/capsplit/capsplit/index"
+	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/split/bucket"
+	"github.com/capsplit/capsplit/split/files"
+)
+
+// pipe sends each bucket's file to standard output, after its length. A length
+// is known only at the end, so the files are first split into a temporary directory.
+type pipe struct{ *directory }
+
+func (p *pass) openPipe(ctx context.Context) (output, error) {
+	dir, err := os.MkdirTemp("", "capsplit-pipe-")
+	if err != nil {
+		return nil, fsys.Explain("write in the temporary directory", os.TempDir(), err)
+	}
+	d, err := p.openDirectory(ctx, &files.Set{Dir: dir, Prefix: "bucket", Group: p.task.group, Format: p.Output.Format})
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	return pipe{d}, nil
+}
+
+func (pipe) place() string           { return "standard output" }
+func (pipe) file(*bucket.Key) string { return Standard }
+func (pipe) needsBuckets() bool      { return true }
+
+func (p pipe) close(end ending, buckets *index.Collector) (files.Result, error) {
+	result, err := p.directory.close(end, nil)
+	if err == nil && end != failed {
+		err = p.send(buckets)
+	}
+	return result, errors.Join(err, os.RemoveAll(p.path))
+}
+
+func (p pipe) send(buckets *index.Collector) error {
+	out := bufio.NewWriterSize(struct{ io.Writer }{os.Stdout}, 1<<20)
+	for key := range buckets.All() {
+		for part := uint32(1); ; part++ {
+			err := sendFile(out, p.path+string(os.PathSeparator)+p.set.Name(key, part))
+			if errors.Is(err, fs.ErrNotExist) && part > 1 {
+				break
+			}
+			if err != nil {
+				return fsys.Explain("send a bucket to", p.place(), err)
+			}
+		}
+	}
+	return fsys.Explain("write", p.place(), out.Flush())
+}
+
+func sendFile(out *bufio.Writer, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err == nil {
+		_, err = out.Write(binary.LittleEndian.AppendUint64(out.AvailableBuffer(), uint64(info.Size())))
+	}
+	if err == nil {
+		_, err = io.CopyN(out, file, info.Size())
+	}
+	return err
+}

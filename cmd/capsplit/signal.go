@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+// stoppedBy is the cause of a context that a signal cancelled.
+type stoppedBy syscall.Signal
+
+func (s stoppedBy) Error() string { return "stopped by a signal (" + syscall.Signal(s).String() + ")" }
+
+func (s stoppedBy) status() status { return 128 + status(s) }
+
+// watchSignals cancels the context on the first signal, so that what was read
+// gets written. A later one ends the process at once, for when that hangs.
+func watchSignals(parent context.Context) (ctx context.Context, stop func()) {
+	// A write to a closed pipe then fails, instead of killing the process halfway.
+	signal.Ignore(syscall.SIGPIPE)
+	watched := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) {
+		watched = append(watched, syscall.SIGHUP)
+	}
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, watched...)
+	ctx, cancel := context.WithCancelCause(parent)
+	go func() {
+		var first time.Time
+		for received := range signals {
+			number, _ := received.(syscall.Signal)
+			cancel(stoppedBy(number))
+			// timeout(1) and shells may deliver one signal twice, to the process and to its group.
+			if first.IsZero() {
+				first = time.Now()
+			} else if time.Since(first) > time.Second {
+				os.Exit(int(stoppedBy(number).status()))
+			}
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+func signalStatus(ctx context.Context) (status, bool) {
+	cause, ok := errors.AsType[stoppedBy](context.Cause(ctx))
+	return cause.status(), ok
+}

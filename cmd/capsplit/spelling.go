@@ -1,0 +1,94 @@
+package main
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/capsplit/capsplit/split/group"
+)
+
+// isSplitCap reports whether the program was started under SplitCap's name.
+func isSplitCap(program string) bool {
+	return strings.TrimSuffix(strings.ToLower(filepath.Base(program)), ".exe") == "splitcap"
+}
+
+// splitCapLetters are the short options that SplitCap takes in either case.
+const splitCapLetters = "rosydzpb"
+
+// respell turns SplitCap's spellings into those that the flag parser knows: any
+// letter case, long names after one dash, and "-s seconds 60". It never touches
+// a flag's value or what follows "--".
+func respell(root *cobra.Command, args []string) []string {
+	known := pflag.NewFlagSet("", pflag.ContinueOnError)
+	for _, command := range append([]*cobra.Command{root}, root.Commands()...) {
+		command.Flags().VisitAll(func(flag *pflag.Flag) {
+			if known.Lookup(flag.Name) == nil && known.ShorthandLookup(flag.Shorthand) == nil {
+				known.AddFlag(flag)
+			}
+		})
+	}
+	out := []string{}
+	for len(args) > 0 && args[0] != "--" {
+		word, flag, value, attached := respellWord(known, args[0])
+		out, args = append(out, word), args[1:]
+		if flag == nil {
+			continue
+		}
+		if !attached && len(args) > 0 {
+			value = args[0]
+			out, args = append(out, value), args[1:]
+		}
+		if flag.Name == "group" && lacksValue(value) && len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+			out[len(out)-1], args = out[len(out)-1]+"="+args[0], args[1:]
+		}
+	}
+	return append(out, args...)
+}
+
+// respellWord respells one word. If that is a flag with a value, it also returns
+// the flag, and the value if the word holds it.
+func respellWord(known *pflag.FlagSet, word string) (respelled string, flag *pflag.Flag, value string, attached bool) {
+	if len(word) < 2 || word[0] != '-' {
+		return word, nil, "", false
+	}
+	name, value, attached := strings.Cut(strings.TrimPrefix(word[1:], "-"), "=")
+	lower := strings.ToLower(name)
+	if flag = known.Lookup(lower); flag != nil || lower == "help" || lower == "version" {
+		if respelled = "--" + lower; attached {
+			respelled += "=" + value
+		}
+		return respelled, takingValue(flag), value, attached
+	}
+	if word[1] == '-' {
+		return word, nil, "", false
+	}
+	if len(name) == 1 && strings.Contains(splitCapLetters, lower) {
+		word = "-" + lower + word[2:]
+	}
+	for i := 1; i < len(word); i++ {
+		if flag = takingValue(known.ShorthandLookup(word[i : i+1])); flag != nil {
+			return word, flag, strings.TrimPrefix(word[i+1:], "="), i+1 < len(word)
+		}
+	}
+	return word, nil, "", false
+}
+
+func takingValue(flag *pflag.Flag) *pflag.Flag {
+	if flag == nil || flag.NoOptDefVal != "" {
+		return nil
+	}
+	return flag
+}
+
+// lacksValue reports whether text is the bare name of a group that needs a value.
+func lacksValue(text string) bool {
+	for _, kind := range group.Kinds() {
+		if strings.EqualFold(text, kind.Name) {
+			return kind.Argument != ""
+		}
+	}
+	return false
+}

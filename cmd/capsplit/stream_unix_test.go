@@ -1,0 +1,213 @@
+//go:build unix
+
+package main
+
+import (
+	"bytes"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/capsplit/capsplit/internal/testcap"
+)
+
+// live is the program reading a pipe that stays open.
+type live struct {
+	*exec.Cmd
+	in       io.WriteCloser
+	messages bytes.Buffer
+}
+
+func startLive(t *testing.T, args ...string) *live {
+	t.Helper()
+	l := &live{Cmd: exec.CommandContext(t.Context(), "capsplit", args...)}
+	l.Stderr = &l.messages
+	var err error
+	if l.in, err = l.StdinPipe(); err == nil {
+		err = l.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return l
+}
+
+func (l *live) feed(t *testing.T, data []byte) {
+	t.Helper()
+	if _, err := l.in.Write(data); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (l *live) stop(t *testing.T, signal syscall.Signal) int {
+	t.Helper()
+	if err := l.Process.Signal(signal); err != nil {
+		t.Fatal(err)
+	}
+	_ = l.Wait() // the status tells
+	return l.ProcessState.ExitCode()
+}
+
+func awaitContent(t *testing.T, path string, want []byte) {
+	t.Helper()
+	eventually(t, path+" has its packets", func() bool {
+		got, _ := os.ReadFile(path)
+		return bytes.Equal(got, want)
+	})
+}
+
+func TestAQuietPipeIsFlushedAndASignalStopsTheRun(t *testing.T) {
+	t.Parallel()
+	// The last packet waits for a first fragment that never comes.
+	lone := testcap.Fragment(testcap.UDP("10.0.0.1:1", "10.0.0.2:2", make([]byte, 100)), 1, 64)[1]
+	capture := testcap.Pcap(append(describedPackets(smallCapture), testcap.Packets(lone)...))
+	for signal, options := range map[syscall.Signal]string{syscall.SIGINT: "--threads=2", syscall.SIGTERM: "--no-pipeline"} {
+		dir := t.TempDir()
+		l := startLive(t, "-s", "nosplit", "-o", dir, "--flush", "100ms", options)
+		l.feed(t, append(capture[:len(capture):len(capture)], 1, 2, 3))
+		awaitContent(t, filepath.Join(dir, "SplitCap.NoSplit.pcap"), capture)
+		if got := l.stop(t, signal); got != 128+int(signal) || !strings.Contains(l.messages.String(), "9 packets read: 9 written") {
+			t.Errorf("%v gives status %d: %s", signal, got, &l.messages)
+		}
+		if !treeOf(t, dir).takeMarker() {
+			t.Errorf("after %v the run looks finished", signal)
+		}
+	}
+}
+
+func TestASecondRunRefusesAndAKilledRunIsNoticed(t *testing.T) {
+	t.Parallel()
+	dir, capture := t.TempDir(), testcap.Pcap(describedPackets(smallCapture))
+	first := startLive(t, "-s", "nosplit", "-o", dir, "--flush", "100ms")
+	first.feed(t, capture)
+	path := filepath.Join(dir, "SplitCap.NoSplit.pcap")
+	awaitContent(t, path, capture)
+
+	again := []string{writeTemp(t, "SplitCap", capture), "-s", "nosplit", "-o", dir}
+	if got, messages := inProcess(t, append(again, "-d")...); got != failed || !strings.Contains(messages, "another run") {
+		t.Errorf("beside a live run: status %d: %s", got, messages)
+	}
+	awaitContent(t, path, capture)
+	first.stop(t, syscall.SIGKILL)
+	if got, messages := inProcess(t, again...); got != failed || !strings.Contains(messages, "did not finish") {
+		t.Errorf("after a kill: status %d: %s", got, messages)
+	}
+	if got, messages := inProcess(t, append(again, "-d")...); got != done || !strings.Contains(messages, "did not finish") || treeOf(t, dir).takeMarker() {
+		t.Errorf("with -d: status %d, or the marker stands: %s", got, messages)
+	}
+}
+
+func TestNamedPipesAtBothEnds(t *testing.T) {
+	t.Parallel()
+	dir, capture := t.TempDir(), testcap.Pcap(testcap.Random(1, 3000, 5))
+	in, out := filepath.Join(dir, "in"), filepath.Join(dir, "out")
+	for _, path := range []string{in, out} {
+		if err := syscall.Mkfifo(path, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	go func() { _ = os.WriteFile(in, capture, 0o600) }()
+	l := startLive(t, in, "-w", out)
+	if got := readFile(t, out); l.Wait() != nil || !bytes.Equal(got, capture) {
+		t.Errorf("%d of %d bytes came through: %s", len(got), len(capture), &l.messages)
+	}
+}
+
+func TestAClosedStandardOutputEndsTheRunQuietly(t *testing.T) {
+	t.Parallel()
+	input := writeTemp(t, "in.pcap", testcap.Pcap(testcap.Random(1, 20_000, 5)))
+	for _, options := range []string{"-w -", "--pipe"} {
+		messages, err := exec.Command("sh", "-c", `{ capsplit "$0" $1; echo $? >&2; } | head -c 1 >/dev/null`, input, options).CombinedOutput()
+		if err != nil || string(messages) != "0\n" {
+			t.Errorf("%s: %q, %v", options, messages, err)
+		}
+	}
+}
+
+func TestAnInputThatShrinksIsAnError(t *testing.T) {
+	t.Parallel()
+	input := writeTemp(t, "in.pcap", testcap.Pcap(testcap.Random(1, 60_000, 5)))
+	command := exec.CommandContext(t.Context(), "capsplit", input, "-w", "-")
+	var messages bytes.Buffer
+	command.Stderr = &messages
+	out, err := command.StdoutPipe()
+	if err != nil || command.Start() != nil {
+		t.Fatal("cannot start", err)
+	}
+	// The run now waits for its reader, with most of the input still ahead.
+	if _, err := io.ReadFull(out, make([]byte, 100)); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Truncate(input, 1000); err != nil {
+		t.Fatal(err)
+	}
+	_, _ = io.Copy(io.Discard, out)
+	if _ = command.Wait(); command.ProcessState.ExitCode() != 1 || !strings.Contains(messages.String(), "in.pcap: the input file shrank") {
+		t.Errorf("%v: %s", command.ProcessState, &messages)
+	}
+}
+
+// privileged skips a test that the system does not allow, except in CI.
+func privileged(t *testing.T, what string, err error) {
+	t.Helper()
+	if err != nil && os.Getenv("CI") != "" {
+		t.Fatalf("%s is needed in CI: %v", what, err)
+	} else if err != nil {
+		t.Skipf("%s is not allowed here: %v", what, err)
+	}
+}
+
+func TestAFullFileSystem(t *testing.T) {
+	t.Parallel()
+	unshare := testcap.Tool(t, "unshare")
+	privileged(t, "mounting in a user namespace", exec.Command(unshare, "-rm", "mount", "-t", "tmpfs", "none", t.TempDir()).Run())
+	input := writeTemp(t, "in.pcap", testcap.Pcap(testcap.Random(1, 20_000, 40)))
+	clean, small, left := t.TempDir(), t.TempDir(), t.TempDir()
+	succeed(t, input, "-o", clean)
+	const script = `mount -t tmpfs -o size=1m none "$1" || exit; capsplit "$0" -o "$1" 2>&1; echo "status $?"; cp -R "$1/." "$2"`
+	messages := string(output(t, exec.Command(unshare, "-rm", "sh", "-c", script, input, small, left)))
+	got := treeOf(t, left)
+	if !strings.Contains(messages, "no space left on device; free some space") || !strings.HasSuffix(messages, "status 1\n") || !got.takeMarker() || len(got) == 0 {
+		t.Fatalf("%d files after: %s", len(got), messages)
+	}
+	checkWholePrefixes(t, got, treeOf(t, clean))
+}
+
+func TestLiveTcpdumpFeedsASplit(t *testing.T) {
+	t.Parallel()
+	tcpdump := testcap.Tool(t, "tcpdump")
+	loopback := "lo0"
+	if _, err := net.InterfaceByName("lo"); err == nil {
+		loopback = "lo"
+	}
+	privileged(t, "capturing on loopback", exec.Command(tcpdump, "-i", loopback, "-L").Run())
+	server, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close()
+	port, dir := strconv.Itoa(int(server.LocalAddr().(*net.UDPAddr).AddrPort().Port())), t.TempDir()
+
+	l := startLive(t, "-y", "L7", "-o", dir, "--flush", "100ms")
+	capture := exec.CommandContext(t.Context(), tcpdump, "-i", loopback, "-U", "--immediate-mode", "-w", "-", "udp port "+port)
+	capture.Stdout = l.in
+	if err := capture.Start(); err != nil {
+		t.Fatal(err)
+	}
+	eventually(t, "a datagram reaches its file", func() bool {
+		_, _ = server.WriteTo([]byte("hello"), server.LocalAddr())
+		got, _ := os.ReadFile(filepath.Join(dir, "SplitCap.UDP_127-0-0-1_"+port+"_127-0-0-1_"+port+".bin"))
+		return bytes.HasPrefix(got, []byte("hello"))
+	})
+	_ = capture.Process.Signal(syscall.SIGTERM)
+	_ = capture.Wait()
+	if l.in.Close(); l.Wait() != nil {
+		t.Errorf("capsplit failed: %s", &l.messages)
+	}
+}
