@@ -1,8 +1,11 @@
 package report
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/capsplit/capsplit/bench/internal/result"
 )
@@ -105,17 +108,27 @@ func goalCell(goal result.Goal) cell {
 	return cell{Text: "–"}
 }
 
-// faults lists what was wrong, tool by tool.
+// faults has a row for each way in which a tool was wrong, with its first instance.
 func faults(run *result.Run) table {
-	wrong := table{Title: "Wrong or failed", Head: []string{"Tool", "Scenario", "Input", "What happened"}}
+	type kind struct{ tool, outcome string }
+	counts, examples := map[kind]int64{}, map[kind]string{}
 	for _, s := range run.Scenarios {
 		for _, t := range s.Trials {
-			if t.Status == result.Wrong || t.Status == result.Failed {
-				wrong.Rows = append(wrong.Rows, []cell{{Text: t.Tool}, {Text: s.Name}, {Text: s.Input.Name}, {Text: t.Outcome(), Class: "prose"}})
+			if t.Status != result.Wrong && t.Status != result.Failed {
+				continue
+			}
+			words := strings.FieldsFunc(t.Outcome(), func(r rune) bool { return !unicode.IsLetter(r) })
+			k := kind{t.Tool, strings.Join(words, " ")}
+			if counts[k]++; counts[k] == 1 {
+				examples[k] = s.Name + " on " + s.Input.Name + ", " + t.Outcome()
 			}
 		}
 	}
-	slices.SortStableFunc(wrong.Rows, func(a, b []cell) int { return strings.Compare(a[0].Text, b[0].Text) })
+	wrong := table{Title: "Wrong or failed", Head: []string{"Tool", "Scenarios", "For example"}}
+	byTool := func(a, b kind) int { return cmp.Or(cmp.Compare(a.tool, b.tool), cmp.Compare(a.outcome, b.outcome)) }
+	for _, k := range slices.SortedFunc(maps.Keys(counts), byTool) {
+		wrong.Rows = append(wrong.Rows, []cell{{Text: k.tool}, {Text: result.Count(counts[k]), Class: "number"}, {Text: examples[k], Class: "prose"}})
+	}
 	return wrong
 }
 
