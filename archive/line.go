@@ -52,7 +52,7 @@ func (l *line) take() *segment {
 	l.made++
 	// Memory that is never touched costs nothing, and growing would copy.
 	records := min(segmentRecords, l.sizes.segmentBytes)
-	return &segment{packets: make([]byte, 0, l.sizes.segmentBytes), records: make([]record, 0, records)}
+	return &segment{packets: hugeBuffer(l.sizes.segmentBytes), records: make([]record, 0, records)}
 }
 
 func (l *line) send(s *segment) {

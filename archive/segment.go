@@ -21,27 +21,36 @@ type segment struct {
 	// blockPlaces says how many of the segment's packets are ahead of each block.
 	blockPlaces []uint64
 
+	members  []member
 	clusters []cluster
-	// order lists the numbers of the records as they are stored, and cuts where
-	// in it each part of packets ends.
-	order []uint32
-	cuts  []cut
+	// sorted has the records as they are stored, and cuts where in it each part
+	// of packets ends.
+	sorted []record
+	cuts   []cut
 	// stored has the bytes of each part.
 	stored [][]byte
 }
 
 // A record is a packet of a segment.
 type record struct {
-	start, size uint32
-	member      uint32 // of the span: the packet's session
-	// headers is where in the record the payload begins.
-	headers            uint16
-	backward, fragment bool
+	squeeze.Record
+	start uint32
+	// member is the packet's session in the span.
+	member uint32
+	// clusterOrPlace is the packet's cluster in records, and its index there in sorted.
+	clusterOrPlace uint32
+	fragment       bool
 }
 
-// A cluster is the packets of one session in a segment.
+// A member is a session that has packets in a segment.
+type member struct {
+	cluster uint32
+	heard   uint32 // the low bits of its last packet's seconds
+}
+
+// A cluster is packets that are stored together.
 type cluster struct {
-	// next first counts the packets, and then is the place in order of the next.
+	// next first counts the packets, and then is the place in sorted of the next.
 	next   uint32
 	sample squeeze.Sample
 }
@@ -59,21 +68,40 @@ func (s *segment) addBlock(block *pcapio.Block) {
 	s.blockPlaces = append(s.blockPlaces, uint64(len(s.records)))
 }
 
-func (s *segment) addPacket(packet pcapio.Packet, layers *dissect.Layers, member uint32, backward bool) {
-	frame := packet.Frame()
-	frameAt := cap(packet.Record) - cap(frame)
-	s.records = append(s.records, record{
-		start: uint32(len(s.packets)), size: uint32(len(packet.Record)), member: member,
-		headers:  uint16(min(frameAt+int(layers.Payload), len(packet.Record), math.MaxUint16)),
-		backward: backward, fragment: layers.Fragment != 0,
-	})
-	s.packets = append(s.packets, packet.Record...)
-	if int(member) == len(s.clusters) {
-		s.clusters = append(s.clusters, cluster{})
+func (s *segment) addPacket(packet pcapio.Packet, layers *dissect.Layers, note index.Note) {
+	frame, joins, kind := packet.Frame(), s.clusterFor(layers, note), layers.Flow.Protocol<<1
+	if note.ToClient {
+		kind++
 	}
-	c := &s.clusters[member]
+	frameAt := cap(packet.Record) - cap(frame)
+	s.records = append(s.records, record{})
+	r := &s.records[len(s.records)-1]
+	r.Size, r.Headers = uint32(len(packet.Record)), uint16(min(frameAt+int(layers.Payload), len(packet.Record), math.MaxUint16))
+	r.Kind, r.start, r.member, r.clusterOrPlace, r.fragment = kind, uint32(len(s.packets)), note.Member, joins, layers.Fragment != 0
+	s.packets = append(s.packets, packet.Record...)
+	c := &s.clusters[joins]
 	c.next++
 	c.sample.Add(frame[layers.Payload:layers.End])
+}
+
+// clusterFor keeps a packet with its session, but for two cases in which it has
+// more in common with its neighbours in time: an ICMP error, which mostly quotes
+// the packet before it, and a session that goes on after a long silence.
+func (s *segment) clusterFor(layers *dissect.Layers, note index.Note) uint32 {
+	const longSilence = 30 // seconds
+	isNew := int(note.Member) == len(s.members)
+	if isNew {
+		s.members = append(s.members, member{})
+	}
+	m, now := &s.members[note.Member], uint32(note.Seconds)
+	switch {
+	case layers.Flow.Ports == dissect.OneWayICMP && len(s.records) > 0:
+		m.cluster = s.records[len(s.records)-1].clusterOrPlace
+	case isNew || int32(now-m.heard) > longSilence:
+		m.cluster, s.clusters = uint32(len(s.clusters)), append(s.clusters, cluster{})
+	}
+	m.heard = now
+	return m.cluster
 }
 
 // cluster puts the packets in order of session, and cuts that order into parts.
@@ -85,19 +113,20 @@ func (s *segment) cluster(partBytes int) {
 	}
 	plain := s.assignPlaces(false, 0)
 	s.assignPlaces(true, plain)
-	s.order = resize(s.order, len(s.records))
-	for i := range s.records {
-		c := &s.clusters[s.records[i].member]
-		s.order[c.next] = uint32(i)
+	s.sorted = resize(s.sorted, len(s.records))
+	for place := range s.records {
+		c := &s.clusters[s.records[place].clusterOrPlace]
+		s.sorted[c.next] = s.records[place]
+		s.sorted[c.next].clusterOrPlace = uint32(place)
 		c.next++
 	}
 	room := 0
-	for at, number := range s.order {
-		r := &s.records[number]
-		if room -= int(r.size); room < 0 || at == int(plain) {
+	for at := range s.sorted {
+		r := &s.sorted[at]
+		if room -= int(r.Size); room < 0 || at == int(plain) {
 			s.cuts = append(s.cuts, cut{opaque: at >= int(plain)})
 			s.span.AddChunk(false)
-			room = partBytes - int(r.size)
+			room = partBytes - int(r.Size)
 		}
 		s.cuts[len(s.cuts)-1].end = at + 1
 		s.span.Place(r.member, r.fragment)
@@ -120,7 +149,7 @@ func (s *segment) assignPlaces(opaque bool, place uint32) uint32 {
 }
 
 // packetsOf returns the records of a part of packets.
-func (s *segment) packetsOf(part int) (numbers []uint32, opaque bool) {
+func (s *segment) packetsOf(part int) (records []record, opaque bool) {
 	if s.head.hasBlocks {
 		part--
 	}
@@ -128,11 +157,11 @@ func (s *segment) packetsOf(part int) (numbers []uint32, opaque bool) {
 	if part > 0 {
 		start = s.cuts[part-1].end
 	}
-	return s.order[start:s.cuts[part].end], s.cuts[part].opaque
+	return s.sorted[start:s.cuts[part].end], s.cuts[part].opaque
 }
 
 func (s *segment) reset() {
-	s.packets, s.blocks = s.packets[:0], shrink(s.blocks)
+	s.packets, s.blocks, s.members = s.packets[:0], shrink(s.blocks), s.members[:0]
 	s.records, s.blockPlaces, s.clusters, s.cuts = s.records[:0], s.blockPlaces[:0], s.clusters[:0], s.cuts[:0]
 	for i, part := range s.stored {
 		s.stored[i] = shrink(part)

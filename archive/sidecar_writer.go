@@ -172,8 +172,8 @@ func (c *chunker) Write(window *bucket.Window) error {
 			entry := &entries[i]
 			c.extend(len(window.Packets[entry.Index].Record), false).Part++
 			c.nextPacket++
-			member, _ := c.index.AddPacket(&c.span, window, entry)
-			c.span.Place(member, window.Layers[entry.Index].Fragment != 0)
+			note := c.index.AddPacket(&c.span, window, entry)
+			c.span.Place(note.Member, window.Layers[entry.Index].Fragment != 0)
 		}
 	})
 	return cmp.Or(err, c.out.flush())

@@ -136,6 +136,9 @@ func (r *partReader) read(m *medium, job *partJob, parser *pcapio.Parser) error 
 	order, intact := openEnvelope(stored)
 	if intact && order.tag == orderTag {
 		_, orderErr := r.columns.Decode(job.places, order.body)
+		for i := range job.places {
+			job.places[i] += uint64(i)
+		}
 		plain, zstdErr := r.decoder.DecodeAll(stored[order.size():], job.plain)
 		parsed, _ := parser.Parse(plain, &r.batch, math.MaxInt)
 		if orderErr == nil && zstdErr == nil && len(plain) == job.plainBytes && parsed == len(plain) {

@@ -126,8 +126,7 @@ func (w *Writer) Write(window *bucket.Window) error {
 			entry := &entries[i]
 			packet, layers := window.Packets[entry.Index], &window.Layers[entry.Index]
 			s := w.room(len(packet.Record))
-			member, toClient := w.index.AddPacket(&s.span, window, entry)
-			s.addPacket(packet, layers, member, toClient)
+			s.addPacket(packet, layers, w.index.AddPacket(&s.span, window, entry))
 		}
 	})
 	return cmp.Or(err, w.line.failure())

@@ -60,10 +60,17 @@ func NewBuilder(store Store, o Options) *Builder {
 // AddBlock takes the next block of the capture.
 func (b *Builder) AddBlock(block *pcapio.Block) { b.summary.addBlock(block) }
 
-// AddPacket takes the next packet of the capture into a span. It returns the
-// number of the packet's session among the span's members, counted from 0, and
-// the packet's direction.
-func (b *Builder) AddPacket(span *Span, window *bucket.Window, entry *bucket.Entry) (member uint32, toClient bool) {
+// A Note is what a Builder has learnt of a packet.
+type Note struct {
+	// Member is the number of its session among those of the span, from 0.
+	Member   uint32
+	ToClient bool
+	// Seconds is its time.
+	Seconds int64
+}
+
+// AddPacket takes the next packet of the capture into a span.
+func (b *Builder) AddPacket(span *Span, window *bucket.Window, entry *bucket.Entry) Note {
 	packet, layers := window.Packets[entry.Index], &window.Layers[entry.Index]
 	when, wireLength := packet.Time(), packet.WireLength()
 	b.summary.addPacket(packet, when, wireLength)
@@ -80,7 +87,7 @@ func (b *Builder) AddPacket(span *Span, window *bucket.Window, entry *bucket.Ent
 	if layers.Fragment != 0 || layers.OuterIP != layers.IP {
 		addOutermost(span, id, packet, layers)
 	}
-	return span.enrol(id, t), toClient
+	return Note{span.enrol(id, t), toClient, when.Seconds}
 }
 
 // addOutermost notes what a packet's outermost header has and its session's row

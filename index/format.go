@@ -125,6 +125,7 @@ func sessionSchema() sorted.Schema {
 		serverHigh: column.Dictionary, serverLow: column.Dictionary,
 		clientPort: column.Dictionary, serverPort: column.Dictionary,
 		firstSeconds: column.Delta, firstNanos: column.Nanos, lastingNanos: column.Nanos,
+		bytesToServer: column.Dictionary, bytesToClient: column.Dictionary,
 		sessionFlags: column.Dictionary,
 	}}
 }

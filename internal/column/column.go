@@ -3,31 +3,41 @@
 //
 // A column is stored as below. Numbers are uvarints, and the format is frozen.
 //
-//	Plain       0, unit, base, codes of value/unit - base
-//	Delta       1, unit, base, codes of zigzag(value/unit - the one before)
-//	Dictionary  2, size, a Delta column of size values, a Plain column of positions
-//	codes       k (one byte), then Exp-Golomb codes of order k; k = 64: all are 0
+//	plain       0, unit, base, codes    value = (base + code) * unit
+//	delta       1, base, codes          value = the one before + unzigzag(code)
+//	rising      2, step, base, codes    value = the one before + step + code
+//	dictionary  3, size, a column of size words, a column of positions among them
 //
 // The number of values is not stored. Coders reuse their scratch space, so each
 // is for one goroutine at a time.
 package column
 
 import (
-	"encoding/binary"
 	"errors"
+	"math/bits"
 	"slices"
+
+	"github.com/capsplit/capsplit/internal/fields"
 )
 
 // A Kind tells the encoder what the values are like. Any values may be stored
 // as any kind; the right one takes less room.
 type Kind uint8
 
-// The kinds. The first three are frozen, because they are stored.
+// The kinds.
 const (
 	Plain      Kind = iota // near the smallest
 	Delta                  // near the one before
 	Dictionary             // few distinct ones
 	Nanos                  // Plain, and often whole microseconds
+)
+
+// The forms in which a column is stored.
+const (
+	plainForm = iota
+	deltaForm
+	risingForm
+	dictionaryForm
 )
 
 // ErrMalformed is the error for bytes that are not a column.
@@ -36,34 +46,53 @@ var ErrMalformed = errors.New("malformed column of numbers")
 // An Encoder writes columns. The zero Encoder is ready.
 type Encoder struct {
 	codes, words, positions []uint64
-	known                   map[uint64]uint64
 }
 
 // Append appends a column of at least one value.
 func (e *Encoder) Append(dst []byte, kind Kind, values []uint64) []byte {
-	if kind == Dictionary {
-		return e.appendDictionary(dst, values)
-	}
 	e.codes = append(e.codes[:0], values...)
-	unit := uint64(1)
-	if kind == Nanos {
-		kind, unit = Plain, scaleToMicros(e.codes)
+	switch {
+	case kind == Dictionary:
+		return e.appendDictionary(dst, values)
+	case kind == Delta && slices.IsSorted(values):
+		return appendRising(dst, e.codes)
+	case kind == Delta:
+		return appendDelta(dst, e.codes)
+	case kind == Nanos:
+		return appendPlain(dst, e.codes, scaleToMicros(e.codes))
 	}
-	base := e.codes[0]
-	if kind == Delta {
-		before := base
-		for i, value := range e.codes {
-			step := int64(value - before)
-			e.codes[i], before = uint64(step<<1^step>>63), value
-		}
-	} else {
-		base = slices.Min(e.codes)
-		for i := range e.codes {
-			e.codes[i] -= base
-		}
+	return appendPlain(dst, e.codes, 1)
+}
+
+// appendPlain, appendDelta and appendRising turn their values into codes in place.
+func appendPlain(dst []byte, values []uint64, unit uint64) []byte {
+	base := slices.Min(values)
+	for i := range values {
+		values[i] -= base
 	}
-	dst = binary.AppendUvarint(append(dst, byte(kind)), unit)
-	return appendCodes(binary.AppendUvarint(dst, base), e.codes)
+	return appendCodes(fields.AppendNumbers(dst, plainForm, unit, base), values)
+}
+
+func appendDelta(dst []byte, values []uint64) []byte {
+	dst = fields.AppendNumbers(dst, deltaForm, values[0])
+	before := values[0]
+	for i, value := range values {
+		values[i], before = zigzag(value-before), value
+	}
+	return appendCodes(dst, values)
+}
+
+func appendRising(dst []byte, values []uint64) []byte {
+	step := values[len(values)-1] - values[0]
+	for i := range values[1:] {
+		step = min(step, values[i+1]-values[i])
+	}
+	before := values[0] - step
+	dst = fields.AppendNumbers(dst, risingForm, step, before)
+	for i, value := range values {
+		values[i], before = value-before-step, value
+	}
+	return appendCodes(dst, values)
 }
 
 // scaleToMicros divides the values by 1000 if that loses nothing, and returns
@@ -79,29 +108,50 @@ func scaleToMicros(values []uint64) uint64 {
 	return unit
 }
 
+// appendDictionary falls back on another kind if the values repeat too little.
 func (e *Encoder) appendDictionary(dst []byte, values []uint64) []byte {
-	if e.known == nil {
-		e.known = make(map[uint64]uint64)
+	if !e.findWords(values) || len(e.words) == 1 {
+		return e.Append(dst, plainOrDelta(values), values)
 	}
-	clear(e.known)
-	e.words, e.positions = e.words[:0], e.positions[:0]
-	var position uint64
-	for i, value := range values {
-		if i == 0 || value != values[i-1] {
-			var found bool
-			if position, found = e.known[value]; !found {
-				position = uint64(len(e.words))
-				e.known[value], e.words = position, append(e.words, value)
-			}
-		}
-		e.positions = append(e.positions, position)
-	}
-	if 2*len(e.words) > len(values) {
-		return e.Append(dst, Delta, values)
-	}
-	dst = binary.AppendUvarint(append(dst, byte(Dictionary)), uint64(len(e.words)))
+	dst = fields.AppendNumbers(dst, dictionaryForm, uint64(len(e.words)))
 	return e.Append(e.Append(dst, Delta, e.words), Plain, e.positions)
 }
+
+// findWords fills words and positions, unless there are too many words.
+func (e *Encoder) findWords(values []uint64) bool {
+	const mostWords = 128
+	var slots [4 * mostWords]uint8 // 1 + a position, by the word's hash
+	e.words, e.positions = e.words[:0], e.positions[:0]
+	for _, value := range values {
+		at := int(value * 0x9e3779b97f4a7c15 >> 55)
+		for slots[at] != 0 && e.words[slots[at]-1] != value {
+			at = (at + 1) % len(slots)
+		}
+		if slots[at] == 0 {
+			if len(e.words) == min(mostWords, len(values)/2) {
+				return false
+			}
+			e.words = append(e.words, value)
+			slots[at] = uint8(len(e.words))
+		}
+		e.positions = append(e.positions, uint64(slots[at]-1))
+	}
+	return true
+}
+
+// plainOrDelta returns the kind whose codes have fewer bits.
+func plainOrDelta(values []uint64) Kind {
+	least, before, saved := slices.Min(values), values[0], 0
+	for _, value := range values {
+		saved, before = saved+bits.Len64(value-least)-bits.Len64(zigzag(value-before)), value
+	}
+	if saved > len(values) {
+		return Delta
+	}
+	return Plain
+}
+
+func zigzag(step uint64) uint64 { return step<<1 ^ uint64(int64(step)>>63) }
 
 // A Decoder reads columns. The zero Decoder is ready.
 type Decoder struct {
@@ -111,22 +161,20 @@ type Decoder struct {
 // Decode fills values from the column at the start of src, and returns the
 // bytes after it.
 func (d *Decoder) Decode(values []uint64, src []byte) (rest []byte, err error) {
-	if len(src) == 0 || Kind(src[0]) != Dictionary {
+	in := fields.NewReader(src)
+	if in.Number() != dictionaryForm {
 		return decodeNumbers(values, src)
 	}
-	size, n := binary.Uvarint(src[1:])
-	if n <= 0 || size > uint64(len(values)) {
-		return nil, ErrMalformed
-	}
-	d.words = slices.Grow(d.words[:0], int(size))[:size]
-	if rest, err = decodeNumbers(d.words, src[1+n:]); err != nil {
+	size := in.Int(len(values))
+	d.words = slices.Grow(d.words[:0], size)[:size]
+	if rest, err = decodeNumbers(d.words, in.Rest()); err != nil {
 		return nil, err
 	}
 	if rest, err = decodeNumbers(values, rest); err != nil {
 		return nil, err
 	}
 	for i, position := range values {
-		if position >= size {
+		if position >= uint64(size) {
 			return nil, ErrMalformed
 		}
 		values[i] = d.words[position]
@@ -135,29 +183,28 @@ func (d *Decoder) Decode(values []uint64, src []byte) (rest []byte, err error) {
 }
 
 func decodeNumbers(values []uint64, src []byte) (rest []byte, err error) {
-	if len(src) == 0 || Kind(src[0]) > Delta {
-		return nil, ErrMalformed
+	in := fields.NewReader(src)
+	form := in.Int(risingForm)
+	var unitOrStep uint64
+	if form != deltaForm {
+		unitOrStep = in.Number()
 	}
-	unit, n := binary.Uvarint(src[1:])
-	if n <= 0 {
-		return nil, ErrMalformed
-	}
-	base, m := binary.Uvarint(src[1+n:])
-	if m <= 0 {
-		return nil, ErrMalformed
-	}
-	if rest, err = decodeCodes(values, src[1+n+m:]); err != nil {
+	base := in.Number()
+	// After a bad field nothing is left, which fails here.
+	if rest, err = decodeCodes(values, in.Rest()); err != nil {
 		return nil, err
 	}
-	if Kind(src[0]) == Plain {
-		for i, code := range values {
-			values[i] = (base + code) * unit
-		}
-		return rest, nil
-	}
 	for i, code := range values {
-		base += code>>1 ^ -(code & 1)
-		values[i] = base * unit
+		switch form {
+		case plainForm:
+			values[i] = (base + code) * unitOrStep
+		case deltaForm:
+			base += code>>1 ^ -(code & 1)
+			values[i] = base
+		case risingForm:
+			base += unitOrStep + code
+			values[i] = base
+		}
 	}
 	return rest, nil
 }

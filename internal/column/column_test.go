@@ -40,8 +40,11 @@ func TestStoredForm(t *testing.T) {
 		want   []byte
 	}{
 		{Plain, []uint64{7, 7, 7}, []byte{0, 1, 7, 64}},
-		{Delta, []uint64{5, 6, 4}, []byte{1, 1, 5, 1, 0b110_010_01}},
-		{Nanos, []uint64{2000, 3000}, []byte{0, 0xe8, 0x07, 2, 0, 0b10_1}},
+		{Plain, []uint64{0, 0, 0, 9}, []byte{0, 1, 0, 0, 0b1_0000_111, 0b001}},
+		{Delta, []uint64{5, 6, 4}, []byte{1, 5, 66, 0b11_10_00}},
+		{Delta, []uint64{5, 7, 10}, []byte{2, 2, 3, 65, 0b100}},
+		{Nanos, []uint64{2000, 3000}, []byte{0, 0xe8, 0x07, 2, 65, 0b10}},
+		{Dictionary, []uint64{9, 90, 90, 9}, []byte{3, 2, 2, 81, 0xb8, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 1, 64, 0, 1, 0, 65, 0b0110}},
 	} {
 		if got := new(Encoder).Append(nil, c.kind, c.values); !slices.Equal(got, c.want) {
 			t.Errorf("%v as kind %d is %08b, want %08b", c.values, c.kind, got, c.want)

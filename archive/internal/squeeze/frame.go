@@ -1,10 +1,10 @@
 // Package squeeze makes zstd frames (RFC 8878) of packet records.
 //
-// Most traffic is encrypted, and a general compressor spends most of its time
-// looking for matches in payload that has none. For such packets this package
-// has a small encoder of its own, which compares each record's headers with the
-// last ones that went the same way and copies the payload as it is. All else
-// goes to klauspost/compress.
+// A general compressor spends most of its time on packets searching encrypted
+// payload, which has no matches, and headers, whose matches are known. So this
+// package has a small encoder of its own. It compares each record's headers with
+// the last ones of their kind, and searches only payload that looks as if it will
+// shrink. klauspost/compress takes what is larger than a block.
 //
 // Every frame stands alone, and has its content's size and checksum. An Encoder
 // keeps nothing that it is given, and is for one goroutine at a time.
@@ -12,6 +12,7 @@ package squeeze
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/klauspost/compress/zstd"
@@ -31,16 +32,42 @@ const (
 // Bound returns how much room appending a frame of this much content may need.
 func Bound(size int) int { return size + size>>10 + 64 + Slack }
 
-// An Encoder makes compressed frames. The zero Encoder is ready.
-type Encoder struct {
-	general   *zstd.Encoder
-	sequences sequences
-	// payloads has where a payload that begins with some bytes was last seen.
-	payloads [1 << payloadHashBits]uint32
+// A Record describes the next bytes of a frame's content.
+type Record struct {
+	Size uint32
+	// Headers is how many of the bytes are not payload.
+	Headers uint16
+	// Kind is equal for records whose headers are likely to be alike.
+	Kind uint8
 }
 
-// Append appends a frame of any content.
-func (e *Encoder) Append(dst, src []byte) []byte {
+// An Encoder makes compressed frames. The zero Encoder is ready.
+type Encoder struct {
+	matcher matcher
+	general *zstd.Encoder
+}
+
+// Append appends a frame of records, which must add up to src. If they are
+// thought to be opaque, their payload shrinks only where it is repeated whole.
+func (e *Encoder) Append(dst, src []byte, records []Record, opaque bool) []byte {
+	if len(src) > mostBlockBytes {
+		return e.appendLarge(dst, src)
+	}
+	src = slices.Grow(src, Slack)
+	opaque = opaque && mostlyOpaque(src, records)
+	e.matcher.match(src, records, opaque)
+	start := len(dst)
+	dst = appendFrameHeader(slices.Grow(dst, Bound(len(src))), src)
+	block := len(dst) + blockHeaderSize
+	dst = e.matcher.appendBlock(dst[:block], src, opaque)
+	if len(dst)-block >= len(src) {
+		return AppendRaw(dst[:start], src)
+	}
+	append24(dst[:block-blockHeaderSize], blockHeader(compressedBlock, len(dst)-block, true))
+	return appendChecksum(dst, src)
+}
+
+func (e *Encoder) appendLarge(dst, src []byte) []byte {
 	if e.general == nil {
 		// The options are constant and valid.
 		e.general, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),

@@ -4,13 +4,15 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+
+	"github.com/klauspost/compress/huff0"
 )
 
 // A sequence is some literal bytes and then a match.
 type sequence struct {
 	literals, length uint32
-	// offset is as the format has it: 1 repeats the last, and others are 3 more
-	// than the distance.
+	// offset is as the format has it: up to 3 it picks a recent distance, and
+	// above that it is 3 more than the distance.
 	offset uint32
 }
 
@@ -18,27 +20,50 @@ type sequence struct {
 type sequences struct {
 	list  []sequence
 	count int
-	// covered is where the last match ends, and distance is how far back it looked.
-	covered, distance int
+	// covered is where the last match ends.
+	covered int
+	// recent has the distances that a decoder remembers, the latest first.
+	recent [3]int
 
 	literals, lengths, offsets table
+	huffman                    huff0.Scratch
 }
 
 func (s *sequences) reset() {
 	s.list = slices.Grow(s.list[:0], mostBlockBytes/leastMatch)[:mostBlockBytes/leastMatch]
-	s.count, s.covered, s.distance = 0, 0, 0
+	s.count, s.covered, s.recent = 0, 0, [3]int{1, 4, 8}
 }
 
 const repeatOffset = 1
 
 // add appends a match. Matches come in order, and do not overlap.
 func (s *sequences) add(at, length, distance int) {
-	offset := distance + 3
-	if distance == s.distance && at > s.covered {
+	literals, r := at-s.covered, &s.recent
+	// Without literals the last distance cannot be repeated, and the others move up.
+	offset, skipped := distance+len(r), 1-min(literals, 1)
+	switch {
+	case distance == r[0] && literals > 0:
 		offset = repeatOffset
+	case distance == r[1]:
+		offset, r[0], r[1] = 2-skipped, distance, r[0]
+	default:
+		if distance == r[2] {
+			offset = 3 - skipped
+		}
+		r[0], r[1], r[2] = distance, r[0], r[1]
 	}
-	s.list[s.count] = sequence{uint32(at - s.covered), uint32(length), uint32(offset)}
-	s.count, s.covered, s.distance = s.count+1, at+length, distance
+	s.list[s.count] = sequence{uint32(literals), uint32(length), uint32(offset)}
+	s.count, s.covered = s.count+1, at+length
+}
+
+// extend is add, but lengthens the last match if this one continues it.
+func (s *sequences) extend(at, length, distance int) {
+	if at != s.covered || distance != s.recent[0] || s.count == 0 {
+		s.add(at, length, distance)
+		return
+	}
+	s.list[s.count-1].length += uint32(length)
+	s.covered += length
 }
 
 // addRuns appends a match for each run of set bits in starts, which has a bit
@@ -50,7 +75,7 @@ func (s *sequences) addRuns(at, distance int, starts uint64) {
 	first, last := starts&^(starts<<1), starts&^(starts>>1)
 	begin := bits.TrailingZeros64(first)
 	end := bits.TrailingZeros64(last) + leastMatch
-	s.add(at+begin, end-begin, distance)
+	s.extend(at+begin, end-begin, distance)
 	list, count := s.list, s.count
 	for first &= first - 1; first != 0; first &= first - 1 {
 		last &= last - 1
@@ -65,11 +90,17 @@ func (s *sequences) addRuns(at, distance int, starts uint64) {
 
 // appendBlock appends the body of a compressed block. dst must have room for
 // all of src and Slack, and src must have Slack.
-func (s *sequences) appendBlock(dst, src []byte) []byte {
+func (s *sequences) appendBlock(dst, src []byte, opaque bool) []byte {
 	const rawLiterals, headerSize = 3 << 2, 3 // with a size of 20 bits
 	start := len(dst) + headerSize
 	size := s.gather(dst[start:cap(dst)], src)
-	dst = append24(dst, size<<4|rawLiterals)[:start+size]
+	if coded := s.codeLiterals(dst[start:start+size], opaque); coded != nil {
+		const codedLiterals = 3<<2 | 2 // in four streams, with two sizes of 18 bits
+		header := uint64(len(coded))<<22 | uint64(size)<<4 | codedLiterals
+		dst = append(append(binary.LittleEndian.AppendUint32(dst, uint32(header)), byte(header>>32)), coded...)
+	} else {
+		dst = append24(dst, size<<4|rawLiterals)[:start+size]
+	}
 
 	switch count := s.count; {
 	case count == 0:
@@ -84,6 +115,20 @@ func (s *sequences) appendBlock(dst, src []byte) []byte {
 	const threeOwnTables = 2<<6 | 2<<4 | 2<<2
 	dst = s.lengths.build(s.offsets.build(s.literals.build(append(dst, threeOwnTables))))
 	return s.appendBits(dst)
+}
+
+// codeLiterals returns the literals in a Huffman code, or nil if that gains little.
+func (s *sequences) codeLiterals(literals []byte, opaque bool) []byte {
+	const leastWorthATable = 64
+	if opaque || len(literals) < leastWorthATable {
+		return nil
+	}
+	s.huffman.Reuse, s.huffman.WantLogLess = huff0.ReusePolicyNone, 5
+	coded, _, err := huff0.Compress4X(literals, &s.huffman)
+	if err != nil {
+		return nil
+	}
+	return coded
 }
 
 // gather copies the literals, counts the codes, and returns the literals' size.

@@ -14,12 +14,12 @@ import (
 )
 
 // conversation returns records whose headers differ in a few bytes from the last
-// of their direction, with random payload of which some is repeated.
+// of their direction, with more or less random payload of which some is repeated.
 func conversation(seed uint64) (src []byte, records []Record) {
 	r, noise := rand.New(rand.NewPCG(seed, 1)), rand.NewChaCha8([32]byte{byte(seed)})
 	size := []int{1, 300, 5000, mostBlockBytes, mostBlockBytes}[r.IntN(5)]
 	mostHeader, mostPayload := []int{3, 4, 70, 200, 40000}[r.IntN(5)], []int{0, 40, 1500, 100000}[r.IntN(4)]
-	changes := r.IntN(12)
+	changes, alphabet := r.IntN(12), []byte{0xff, 0xff, 0x0f, 1, 0}[r.IntN(5)]
 	models := [2][]byte{make([]byte, mostHeader), make([]byte, mostHeader)}
 	_, _ = noise.Read(models[0])
 	var payload []byte
@@ -31,13 +31,16 @@ func conversation(seed uint64) (src []byte, records []Record) {
 		if r.IntN(6) > 0 {
 			payload = make([]byte, r.IntN(mostPayload+1))
 			_, _ = noise.Read(payload)
+			for i := range payload {
+				payload[i] &= alphabet
+			}
 		}
 		header := models[direction][:mostHeader-r.IntN(2)*r.IntN(mostHeader)]
 		if len(src) > 0 && len(src)+len(header)+len(payload) > size {
-			return slices.Grow(src, Slack), records
+			return src, records
 		}
 		src = append(append(src, header...), payload...)
-		records = append(records, Record{uint32(len(header) + len(payload)), uint16(len(header)), direction == 1})
+		records = append(records, Record{uint32(len(header) + len(payload)), uint16(len(header)), uint8(direction)})
 	}
 }
 
@@ -49,9 +52,9 @@ func framesOfAllKinds(t *testing.T) (frames, content []byte) {
 	}
 	defer decoder.Close()
 	var encoder Encoder
-	for seed := range uint64(400) {
+	for seed := range uint64(300) {
 		src, records := conversation(seed)
-		for _, frame := range [][]byte{encoder.AppendHeaders(nil, src, records), AppendRaw(nil, src)} {
+		for _, frame := range [][]byte{encoder.Append(nil, src, records, true), encoder.Append(nil, src, records, false), AppendRaw(nil, src)} {
 			if got, err := decoder.DecodeAll(frame, nil); err != nil || !bytes.Equal(got, src) || len(frame) > Bound(len(src)) {
 				t.Fatalf("seed %d: %d bytes became %d and then %d, error %v", seed, len(src), len(frame), len(got), err)
 			}
@@ -91,7 +94,7 @@ func TestWhatShrinks(t *testing.T) {
 			src = append(append(src, header...), c.payload()...)
 		}
 		records := slices.Repeat([]Record{{Size: 1100, Headers: 100}}, 100)
-		if got := len(new(Encoder).AppendHeaders(nil, slices.Grow(src, Slack), records)); got > c.most {
+		if got := len(new(Encoder).Append(nil, src, records, true)); got > c.most {
 			t.Errorf("%s: %d bytes, want at most %d", name, got, c.most)
 		}
 	}

@@ -6,22 +6,25 @@ import (
 	"math/bits"
 )
 
-// The code of order k for v, with n = bits.Len(v >> k), is n zero bits, a one,
-// and the low k+max(n-1, 0) bits of v. Bytes fill from their lowest bit.
+// Codes begin with a byte that says how they are written. Bytes fill from their
+// lowest bit.
+//
+//	0 to 63    Exp-Golomb of this order k: with n = bits.Len(code >> k), n zero
+//	           bits, a one, and the low k+max(n-1, 0) bits of the code
+//	64 to 128  each in a fixed width, of 64 bits less than this
+const fixedWidth = 64
 
-// allZero stands in place of the order when no codes follow.
-const allZero = 64
-
-// bestOrder returns the order that gives the shortest codes.
-func bestOrder(codes []uint64) int {
+// bestCoding returns the first byte that gives the shortest codes.
+func bestCoding(codes []uint64) int {
 	var ofLength [65]int
 	var union uint64
 	for _, code := range codes {
 		ofLength[bits.Len64(code)]++
 		union |= code
 	}
-	best, least, longest := allZero, math.MaxInt, bits.Len64(union)
-	for k := 0; union != 0 && k <= min(longest, 63); k++ {
+	longest := bits.Len64(union)
+	best, least := fixedWidth+longest, longest*len(codes)
+	for k := range longest {
 		size := 0
 		for length, count := range ofLength[:longest+1] {
 			size += count * (k + max(1, 2*(length-k)))
@@ -34,21 +37,25 @@ func bestOrder(codes []uint64) int {
 }
 
 func appendCodes(dst []byte, codes []uint64) []byte {
-	k := bestOrder(codes)
+	k := bestCoding(codes)
 	w := bitWriter{bytes: append(dst, byte(k))}
-	if k == allZero {
+	if k == fixedWidth {
 		return w.bytes
 	}
 	for _, code := range codes {
-		zeros := bits.Len64(code >> k)
-		width := k + max(zeros-1, 0)
-		low := code & (1<<width - 1)
-		if size := zeros + 1 + width; size <= 32 {
-			w.put((low<<1|1)<<zeros, size)
+		if k > fixedWidth {
+			w.putWide(code, k-fixedWidth)
 			continue
 		}
-		w.putWide(0, zeros)
-		w.putWide(low<<1|1, width+1)
+		zeros := bits.Len64(code >> (k & 63))
+		width := (k + max(zeros-1, 0)) & 63
+		marked := code&(1<<width-1)<<1 | 1
+		if size := zeros + 1 + width; size <= 32 {
+			w.put(marked<<(zeros&63), size)
+		} else {
+			w.putWide(0, zeros)
+			w.putWide(marked, width+1)
+		}
 	}
 	for ; w.count > 0; w.count -= 8 {
 		w.bytes, w.pending = append(w.bytes, byte(w.pending)), w.pending>>8
@@ -77,22 +84,37 @@ func (w *bitWriter) putWide(value uint64, size int) {
 }
 
 func decodeCodes(codes []uint64, src []byte) (rest []byte, err error) {
-	if len(src) == 0 || src[0] > allZero {
+	if len(src) == 0 || src[0] > fixedWidth+64 {
 		return nil, ErrMalformed
 	}
 	k, src := int(src[0]), src[1:]
-	if k == allZero {
+	var end int
+	switch {
+	case k == fixedWidth:
 		clear(codes)
-		return src, nil
+	case k > fixedWidth:
+		for i := range codes {
+			codes[i], end = peek(src, end)&(1<<(k-fixedWidth)-1), end+k-fixedWidth
+		}
+	default:
+		end = decodeGolomb(codes, src, k)
 	}
-	at := 0
+	if end > 8*len(src) {
+		return nil, ErrMalformed
+	}
+	return src[(end+7)/8:], nil
+}
+
+// decodeGolomb returns the bit at which the codes end, which is past the end of
+// src if they are malformed.
+func decodeGolomb(codes []uint64, src []byte, k int) (at int) {
 	for i := range codes {
 		word := peek(src, at)
 		zeros := bits.TrailingZeros64(word)
 		if zeros+k > 64 || word == 0 && peek(src, at+64)&1 == 0 {
-			return nil, ErrMalformed
+			return math.MaxInt
 		}
-		width := k + max(zeros-1, 0)
+		width := (k + max(zeros-1, 0)) & 63
 		if at += zeros + 1; zeros+1+width <= 64 {
 			word >>= zeros + 1
 		} else {
@@ -101,10 +123,7 @@ func decodeCodes(codes []uint64, src []byte) (rest []byte, err error) {
 		codes[i] = word&(1<<width-1) | uint64(min(zeros, 1))<<width
 		at += width
 	}
-	if at > 8*len(src) {
-		return nil, ErrMalformed
-	}
-	return src[(at+7)/8:], nil
+	return at
 }
 
 // peek returns the 64 bits from a position on, with zeros past the end.
