@@ -2,6 +2,7 @@ package dissect
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"net/netip"
 )
 
@@ -53,28 +54,41 @@ func icmpCounterpart(protocol, icmpType uint8) (uint8, bool) {
 
 // Session returns the flow that stands for both directions: the lower address
 // comes first, then the lower port. A OneWayICMP flow is left as it is.
-func (f *Flow) Session() Flow {
-	session := *f
-	if f.Reversed() {
-		session.Src, session.Dst = f.Dst, f.Src
-		session.SrcPort, session.DstPort = f.DstPort, f.SrcPort
-	}
+func (f *Flow) Session() (session Flow) {
+	session.SetSession(f)
 	return session
 }
 
+// SetSession makes f equal to of.Session(), and spares the copy. It does not
+// branch, because the direction of the next packet cannot be predicted.
+func (f *Flow) SetSession(of *Flow) {
+	swap := -of.reversed()
+	swapIf(swap, (*[8]byte)(f.Src[:8]), (*[8]byte)(f.Dst[:8]), le64(of.Src[:8]), le64(of.Dst[:8]))
+	swapIf(swap, (*[8]byte)(f.Src[8:]), (*[8]byte)(f.Dst[8:]), le64(of.Src[8:]), le64(of.Dst[8:]))
+	change := (of.SrcPort ^ of.DstPort) & uint16(swap)
+	f.SrcPort, f.DstPort = of.SrcPort^change, of.DstPort^change
+	f.Version, f.Protocol, f.Ports = of.Version, of.Protocol, of.Ports
+}
+
+// swapIf stores a and b, exchanged if swap is all ones.
+func swapIf(swap uint64, first, second *[8]byte, a, b uint64) {
+	change := (a ^ b) & swap
+	binary.LittleEndian.PutUint64(first[:], a^change)
+	binary.LittleEndian.PutUint64(second[:], b^change)
+}
+
 // Reversed reports whether Session swaps the ends of f.
-func (f *Flow) Reversed() bool {
+func (f *Flow) Reversed() bool { return f.reversed() != 0 }
+
+// reversed is the borrow left by taking the source from the destination.
+func (f *Flow) reversed() uint64 {
 	if f.Ports == OneWayICMP {
-		return false
+		return 0
 	}
-	src, dst := binary.BigEndian.Uint64(f.Src[:]), binary.BigEndian.Uint64(f.Dst[:])
-	if src == dst {
-		src, dst = binary.BigEndian.Uint64(f.Src[8:]), binary.BigEndian.Uint64(f.Dst[8:])
-		if src == dst {
-			return f.SrcPort > f.DstPort
-		}
-	}
-	return src > dst
+	_, borrow := bits.Sub64(uint64(f.DstPort), uint64(f.SrcPort), 0)
+	_, borrow = bits.Sub64(be64(f.Dst[8:]), be64(f.Src[8:]), borrow)
+	_, borrow = bits.Sub64(be64(f.Dst[:8]), be64(f.Src[:8]), borrow)
+	return borrow
 }
 
 // SrcAddr returns the source address, which is not valid if Version is 0.

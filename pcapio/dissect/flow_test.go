@@ -80,3 +80,14 @@ func BenchmarkCommunityID(b *testing.B) {
 		flow.CommunityID()
 	}
 }
+
+func BenchmarkSetSession(b *testing.B) {
+	var flows, sessions [1024]Flow
+	for i, p := range testcap.Random(1, len(flows), 100) {
+		flows[i] = *flowOf(p.Frame)
+	}
+	b.ReportAllocs()
+	for i := 0; b.Loop(); i = (i + 1) % len(flows) {
+		sessions[i].SetSession(&flows[i])
+	}
+}

@@ -271,8 +271,10 @@ func (w *walker) clip(size int) {
 
 func be16(b []byte) uint16 { return binary.BigEndian.Uint16(b) }
 func be32(b []byte) uint32 { return binary.BigEndian.Uint32(b) }
+func be64(b []byte) uint64 { return binary.BigEndian.Uint64(b) }
 func le16(b []byte) uint16 { return binary.LittleEndian.Uint16(b) }
 func le32(b []byte) uint32 { return binary.LittleEndian.Uint32(b) }
+func le64(b []byte) uint64 { return binary.LittleEndian.Uint64(b) }
 
 // roundUp returns the first multiple of unit, a power of two, that is at least n.
 func roundUp(n, unit int) int { return (n + unit - 1) &^ (unit - 1) }

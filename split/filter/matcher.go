@@ -60,18 +60,23 @@ func (m *Matcher) Ordered() bool { return m.sessions != nil && m.sessions.number
 // Select fills w.Selected from w.Packets and w.Layers.
 func (m *Matcher) Select(w *bucket.Window) {
 	w.Selected = slices.Grow(w.Selected[:0], len(w.Packets))[:len(w.Packets)]
-	for i := range w.Selected {
-		w.Selected[i] = uint32(i)
+	// At any other depth, a header that has ports is the session's.
+	if m.ports != nil && m.tunnel != dissect.TunnelInner {
+		w.Selected = m.ports.selectFrom(w.Layers[:len(w.Packets)], w.Selected)
+	} else {
+		for i := range w.Selected {
+			w.Selected[i] = uint32(i)
+		}
 	}
 	if m.Ordered() {
 		m.sessions.number(w.Layers[:len(w.Packets)])
 	}
 	// The cheapest tests come first, so that the others see fewer packets.
-	if m.ports != nil {
-		m.keepPorts(w)
-	}
 	if m.packets != nil {
 		m.keepNumbers(w)
+	}
+	if m.ports != nil && m.tunnel == dissect.TunnelInner {
+		m.keepPorts(w)
 	}
 	if m.protocols != nil {
 		m.keepProtocols(w)
@@ -86,7 +91,7 @@ func (m *Matcher) Select(w *bucket.Window) {
 		keep(w, func(i uint32) bool { return m.sessions.has(&w.Layers[i].Flow) })
 	}
 	if m.expression != nil {
-		keep(w, func(i uint32) bool { return m.expression.root.Match(w.Packets[i], &w.Layers[i]) })
+		keep(w, func(i uint32) bool { return m.expression.root.Match(&w.Packets[i], &w.Layers[i]) })
 	}
 	if m.communityIDs != nil {
 		m.keepCommunityIDs(w)
@@ -129,36 +134,14 @@ func outerFlow(p pcapio.Packet) dissect.Flow {
 	return outer.Flow
 }
 
-// A portSet has a bit for each port.
-type portSet [1 << 16 / 64]uint64
-
-func newPortSet(ranges []PortRange) *portSet {
-	s := new(portSet)
-	for _, r := range ranges {
-		for port := int(r.First); port <= int(r.Last); port++ {
-			s[port/64] |= 1 << (port % 64)
-		}
-	}
-	return s
-}
-
-func (s *portSet) hasEnd(f *dissect.Flow) bool {
-	return f.Ports == dissect.RealPorts && (s[f.SrcPort/64]>>(f.SrcPort%64)|s[f.DstPort/64]>>(f.DstPort%64))&1 != 0
-}
-
 func (m *Matcher) keepPorts(w *bucket.Window) {
-	ports, layers := m.ports, w.Layers
-	// At any other depth, a header that has ports is the session's.
-	if m.tunnel != dissect.TunnelInner {
-		keep(w, func(i uint32) bool { return ports.hasEnd(&layers[i].Flow) })
-		return
-	}
 	keep(w, func(i uint32) bool {
-		if l := &layers[i]; ports.hasEnd(&l.Flow) || !isTunnelled(l) {
-			return ports.hasEnd(&l.Flow)
+		l := &w.Layers[i]
+		if matches := m.ports.hasEnd(&l.Flow); matches || !isTunnelled(l) {
+			return matches
 		}
 		outer := outerFlow(w.Packets[i])
-		return ports.hasEnd(&outer)
+		return m.ports.hasEnd(&outer)
 	})
 }
 
@@ -214,13 +197,14 @@ func (m *Matcher) hasCommunityID(f *dissect.Flow) bool {
 // keepCommunityIDs remembers its answer for recent sessions, because a digest
 // costs many times what the rest of a packet does.
 func (m *Matcher) keepCommunityIDs(w *bucket.Window) {
-	var recent [256]struct {
+	var session dissect.Flow
+	var recent [1024]struct {
 		session dissect.Flow
 		matches bool
 	}
 	keep(w, func(i uint32) bool {
-		session := w.Layers[i].Flow.Session()
-		slot := &recent[uint8(session.SrcPort^session.DstPort)^session.Src[3]]
+		session.SetSession(&w.Layers[i].Flow)
+		slot := &recent[int(session.SrcPort^session.DstPort^uint16(session.Src[3]))%len(recent)]
 		if slot.session != session {
 			slot.session, slot.matches = session, m.hasCommunityID(&session)
 		}

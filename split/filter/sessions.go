@@ -14,6 +14,8 @@ type flowTable = table.Table[dissect.Flow, struct{}]
 type sessionSet struct {
 	seed     maphash.Seed
 	selected flowTable
+	// portSums is true at the sum of each selected session's two ports.
+	portSums [1 << 16]bool
 
 	// numbered is set if any session is selected by number.
 	numbered bool
@@ -30,10 +32,15 @@ func newSessionSet(ids []uint64, sessions []dissect.Flow) *sessionSet {
 		awaited:  slices.Compact(slices.Sorted(slices.Values(ids))),
 	}
 	for _, flow := range sessions {
-		session, hash := s.key(&flow)
-		s.selected.Insert(&session, hash)
+		s.add(&flow)
 	}
 	return s
+}
+
+func (s *sessionSet) add(f *dissect.Flow) {
+	session, hash := s.key(f)
+	s.selected.Insert(&session, hash)
+	s.portSums[f.SrcPort+f.DstPort] = true
 }
 
 func (s *sessionSet) key(f *dissect.Flow) (session dissect.Flow, hash uint32) {
@@ -46,7 +53,7 @@ func (s *sessionSet) number(packets []dissect.Layers) {
 	for i := 0; i < len(packets) && len(s.awaited) > 0; i++ {
 		session, hash := s.key(&packets[i].Flow)
 		if id, _ := s.seen.Insert(&session, hash); uint64(id) == s.awaited[0] {
-			s.selected.Insert(&session, hash)
+			s.add(&session)
 			s.awaited = s.awaited[1:]
 		}
 	}
@@ -56,6 +63,10 @@ func (s *sessionSet) number(packets []dissect.Layers) {
 }
 
 func (s *sessionSet) has(f *dissect.Flow) bool {
+	// Most packets are ruled out by their ports, which costs less than a hash.
+	if !s.portSums[f.SrcPort+f.DstPort] {
+		return false
+	}
 	session, hash := s.key(f)
 	_, found := s.selected.Find(&session, hash)
 	return found

@@ -68,6 +68,9 @@ func lengthTest(operator string, length uint32) *Node {
 // libpcap checks only the left operand of arithmetic, and the same packets must
 // be selected here.
 func (v *value) appendNeeds(needs []protocol) []protocol {
+	if v.protocol.layer == transportLayer && v.protocol.families == ipv4 {
+		needs = append(needs, protocol{layer: networkLayer, families: ipv4})
+	}
 	if v.left != nil {
 		needs = v.left.appendNeeds(needs)
 	}

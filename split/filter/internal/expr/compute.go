@@ -1,5 +1,7 @@
 package expr
 
+import "github.com/capsplit/capsplit/pcapio/dissect"
+
 func (c *comparison) test(p *packet, h *header) verdict {
 	for _, need := range c.needs {
 		if v := h.has(need); v != yes {
@@ -94,9 +96,11 @@ func (v *value) read(p *packet, h *header, offset uint32) (uint32, bool) {
 	b, start := h.bytes, uint64(offset)
 	switch layer := v.protocol.layer; {
 	case layer == linkLayer && p.Interface.LinkType == linkEthernet:
-		b = p.frame
+		b = p.Frame()
 	case layer == linkLayer:
-		b = p.frame[p.link().Start:]
+		var link dissect.Link
+		p.readLink(&link)
+		b = p.Frame()[link.Start:]
 	case layer == transportLayer && v.protocol.families == ipv6:
 		start += ipv6Size
 	case layer == transportLayer && len(b) > 0:
