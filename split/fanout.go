@@ -93,13 +93,15 @@ func (f *fanout) call(method func() error) bool {
 	default:
 	}
 	err := pcapio.Guard(method)
-	if err != nil {
-		f.fail(err)
-	}
+	f.fail(err)
 	return err == nil
 }
 
+// fail stops the sinks if err is not nil.
 func (f *fanout) fail(err error) {
+	if err == nil {
+		return
+	}
 	f.failOnce.Do(func() {
 		f.err = err
 		close(f.failed)

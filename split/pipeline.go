@@ -70,12 +70,10 @@ func (p *pipeline) run(ctx context.Context) (Account, error) {
 		readers.Go(func() { p.read(ctx) })
 	}
 	p.sinks.start()
-	if err := pcapio.Guard(p.sequence); err != nil {
-		p.sinks.fail(err)
-	}
+	p.sinks.fail(pcapio.Guard(p.sequence))
 	stopReading()
 	for parcel := range p.arrivals {
-		<-parcel.ready
+		p.sinks.fail(<-parcel.ready)
 		parcel.release()
 		<-p.permits
 	}

@@ -47,14 +47,12 @@ type waiter struct {
 	place    place
 	position uint64
 	settled  bool
-	// previous is the ticket of the last waiter for the same datagram, or noTicket.
+	// previous is the ticket of the last waiter for the same datagram, or 0.
 	previous ticket
 }
 
 // A ticket numbers the waiters in order of arrival, from 1.
 type ticket uint64
-
-const noTicket ticket = 0
 
 // waitlist holds the waiters in order of arrival, and finds them by datagram.
 type waitlist struct {

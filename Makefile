@@ -1,0 +1,31 @@
+GOLANGCI_LINT := .tools/golangci-lint-v2.15.0
+
+.PHONY: build test race vet lint bench clean
+
+build:
+	CGO_ENABLED=0 go build -o capsplit ./cmd/capsplit
+
+test:
+	go test ./...
+
+race:
+	go test -race ./...
+
+# The second and third lines check the files that only other systems compile.
+vet:
+	go vet ./...
+	GOOS=windows go vet ./...
+	GOOS=darwin go vet ./...
+
+lint: $(GOLANGCI_LINT)
+	$(GOLANGCI_LINT) run ./...
+
+$(GOLANGCI_LINT):
+	GOBIN=$(CURDIR)/.tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(lastword $(subst -, ,$@))
+	mv .tools/golangci-lint $@
+
+bench:
+	go run ./bench $(BENCHFLAGS)
+
+clean:
+	rm -rf capsplit capsplit.exe dist bench-results .tools
