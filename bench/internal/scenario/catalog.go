@@ -219,8 +219,8 @@ func (c catalog) options() []Scenario {
 		option("group_interface", "-s interface", anyFile),
 		option("group_shards", "-s shards 16", anyFile),
 		expression,
-		option("min_packets", "--min-packets 10", some),
-		option("min_bytes", "--min-bytes 5000", some),
+		option("min_packets", "--min-packets 2", some),
+		option("min_bytes", "--min-bytes 1000", some),
 		option("first_packets", "--first-packets 20", some),
 		// The last packet of a bucket may be cut, so only times and wire lengths are compared.
 		option("first_bytes", "--first-bytes 10000", check.Rule{Subset: true, Skip: wholeFrame}),
