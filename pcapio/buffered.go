@@ -5,19 +5,12 @@ import (
 	"io"
 	"sync"
 	"sync/atomic"
-	"time"
 )
 
-const (
-	// patience is how long a batch from a stream may wait to be filled.
-	patience = 50 * time.Millisecond
-	// chunksAhead is how many chunks may wait to be parsed.
-	chunksAhead = 4
-	// headroomShare makes a chunk's headroom a sixteenth of its content.
-	headroomShare = 16
-)
+// headroomShare makes a chunk's headroom a sixteenth of its content.
+const headroomShare = 16
 
-// A chunk is a buffer that the pump fills while the feed parses what is there.
+// A chunk is a buffer that may be parsed while it is still being filled.
 // Several batches may share it. The headroom before its content takes the start
 // of a record that the chunk before it left unfinished.
 type chunk struct {
@@ -25,7 +18,7 @@ type chunk struct {
 	bytes    []byte
 	headroom int
 	filled   atomic.Int64
-	// done gets one value when the pump has finished with the chunk: nil, or why
+	// done gets one value when a pump has finished with the chunk: nil, or why
 	// no other follows.
 	done chan error
 }
@@ -61,16 +54,39 @@ func (c *chunk) fill(from io.Reader) (err error) {
 	return err
 }
 
-// A bufferedFeed reads, and perhaps decompresses, on a goroutine of its own: the pump.
-type bufferedFeed struct {
-	chunks  chan *chunk
-	stopped atomic.Bool   // the pump starts no further chunk
-	closed  chan struct{} // nobody takes chunks any more
-	timer   *time.Timer
+// A filler provides the chunks of a bufferedFeed.
+type filler interface {
+	// next returns the first chunk, or the one after a chunk that is spent.
+	next() *chunk
+	// wait lets the latest chunk fill. It is spent once nothing more will be
+	// written to it, and end says why the input has no more, if so.
+	wait(ctx context.Context, c *chunk) (spent bool, end error)
+	stop()
+}
 
+// A fileFiller reads on the parser's goroutine, since a regular file never goes
+// quiet and the parser then finds the bytes in its own core's cache.
+type fileFiller struct {
+	in         *Input
+	chunkBytes int
+}
+
+func (f fileFiller) next() *chunk { return newChunk(f.chunkBytes) }
+func (f fileFiller) stop()        {}
+
+func (f fileFiller) wait(ctx context.Context, c *chunk) (spent bool, end error) {
+	if err := ctx.Err(); err != nil {
+		return true, err
+	}
+	return true, c.fill(f.in)
+}
+
+// A bufferedFeed joins chunks into one run of bytes.
+type bufferedFeed struct {
+	filler  filler
 	current *chunk
-	seen    int  // how much of current has gone into data
-	spent   bool // the pump has finished with current
+	seen    int // how much of current has gone into data
+	spent   bool
 	// data is unparsed. It lies in current, unless a long record made it spill
 	// into memory of its own.
 	data    []byte
@@ -79,37 +95,11 @@ type bufferedFeed struct {
 }
 
 func newBufferedFeed(in *Input, chunkBytes int) *bufferedFeed {
-	if in.size >= 0 {
-		// The spare byte lets the pump meet the end of the file in the same chunk.
-		chunkBytes = int(min(int64(chunkBytes), in.size+1))
+	if in.file == nil {
+		return &bufferedFeed{filler: startPump(in, chunkBytes), spent: true}
 	}
-	f := &bufferedFeed{
-		chunks: make(chan *chunk, chunksAhead), closed: make(chan struct{}), timer: time.NewTimer(patience),
-		current: newChunk(chunkBytes),
-	}
-	f.seen = f.current.headroom
-	f.data = f.current.bytes[f.seen:f.seen]
-	go f.pump(in, f.current, chunkBytes)
-	return f
-}
-
-func (f *bufferedFeed) pump(in *Input, c *chunk, chunkBytes int) {
-	for {
-		err := c.fill(in)
-		if err == nil && f.stopped.Load() {
-			err = context.Canceled
-		}
-		c.done <- err
-		if err != nil {
-			return
-		}
-		c = newChunk(chunkBytes)
-		select {
-		case f.chunks <- c:
-		case <-f.closed:
-			return
-		}
-	}
+	// The spare byte lets a small file's end be met in its first chunk.
+	return &bufferedFeed{filler: fileFiller{in, int(min(int64(chunkBytes), in.size+1))}, spent: true}
 }
 
 func (f *bufferedFeed) peek(ctx context.Context, need int) ([]byte, error) {
@@ -118,31 +108,12 @@ func (f *bufferedFeed) peek(ctx context.Context, need int) ([]byte, error) {
 			return f.data, f.end
 		}
 		if f.spent {
-			f.enter(<-f.chunks)
+			f.enter(f.filler.next())
 		}
-		f.wait(ctx)
+		f.spent, f.end = f.filler.wait(ctx, f.current)
 		f.gather()
 	}
 	return f.data, nil
-}
-
-// wait returns when the current chunk is full or patience runs out. The end of
-// ctx does not cut it short, so that a read under way can still deliver.
-func (f *bufferedFeed) wait(ctx context.Context) {
-	cancelled := ctx.Err()
-	if cancelled != nil {
-		f.stopped.Store(true)
-	}
-	f.timer.Reset(patience)
-	select {
-	case f.end = <-f.current.done:
-		f.spent = true
-		if f.end == context.Canceled && cancelled != nil { //nolint:errorlint // the pump's own value
-			f.end = cancelled
-		}
-	case <-f.timer.C:
-		f.end = cancelled
-	}
 }
 
 // enter moves on to the next chunk, taking the unparsed bytes along.
@@ -153,7 +124,9 @@ func (f *bufferedFeed) enter(next *chunk) {
 	} else if !f.spilled {
 		f.data, f.spilled = append(make([]byte, 0, len(f.data)+len(next.bytes)), f.data...), true
 	}
-	f.current.release()
+	if f.current != nil {
+		f.current.release()
+	}
 	f.current, f.seen, f.spent = next, next.headroom, false
 }
 
@@ -176,15 +149,10 @@ func (f *bufferedFeed) take(size int) func() {
 	return f.current.hold()
 }
 
-// close does not wait for the pump, which may be blocked on a quiet stream. A
-// chunk that the pump may still write to is left to the garbage collector.
+// close leaves a chunk that may still be written to for the garbage collector.
 func (f *bufferedFeed) close() error {
-	if f.current == nil {
-		return nil
-	}
-	f.stopped.Store(true)
-	close(f.closed)
-	if f.spent {
+	f.filler.stop()
+	if f.current != nil && f.spent {
 		f.current.release()
 	}
 	f.current, f.data = nil, nil

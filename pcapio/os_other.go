@@ -14,11 +14,3 @@ func prefault(mapped []byte) {
 		return nil
 	})
 }
-
-//go:noinline
-func touch(data []byte, stride int) (sum byte) {
-	for at := 0; at < len(data); at += stride {
-		sum += data[at]
-	}
-	return sum
-}

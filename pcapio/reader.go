@@ -13,6 +13,12 @@ const (
 	mostBatchPackets  = 8192
 	// smallFile is the size up to which reading costs less than mapping.
 	smallFile = 128 << 10
+	cacheLine = 64
+	// sparseRecord is the mean size above which record headers lie too far apart
+	// for the processor to fetch them ahead by itself.
+	sparseRecord = 4 * cacheLine
+	// Past hugeRecord there are too few headers for their delays to matter.
+	hugeRecord = 32 * cacheLine
 )
 
 // ReadOptions tune a Reader. None of them changes what it yields, only where
@@ -44,6 +50,9 @@ type Reader struct {
 	batchBytes int
 	packets    uint64
 	err        error
+	// cold says that the feed's bytes are not in this core's cache, and sparse that
+	// the last batch had records of the size at which that hurts.
+	cold, sparse bool
 
 	compression string
 	// stored counts the compressed bytes that have been read.
@@ -68,9 +77,9 @@ func NewReader(ctx context.Context, in *Input, o ReadOptions) (*Reader, error) {
 		return nil, err
 	}
 	if r.content.file != nil && !o.NoMmap && in.size > int64(min(smallFile, r.batchBytes)) {
-		r.feed = newMappedFeed(in, r.batchBytes)
+		r.feed, r.cold = newMappedFeed(in, r.batchBytes), true
 	} else {
-		r.feed = newBufferedFeed(r.content, r.batchBytes)
+		r.feed, r.cold = newBufferedFeed(r.content, r.batchBytes), r.content.file == nil
 	}
 	return r, nil
 }
@@ -111,12 +120,17 @@ func (r *Reader) fill(ctx context.Context, batch *Batch) error {
 		need, offset := max(r.parser.need, 1), r.parser.offset
 		data, end := r.feed.peek(ctx, need)
 		r.parser.unfinished = end == nil
-		size, err := r.parser.Parse(data[:min(len(data), max(need, r.batchBytes))], batch, mostBatchPackets)
+		data = data[:min(len(data), max(need, r.batchBytes))]
+		if r.cold && r.sparse {
+			touch(data, cacheLine)
+		}
+		size, err := r.parser.Parse(data, batch, mostBatchPackets)
 		switch {
 		case size > 0: // damage behind these bytes is met again by the next call
 			batch.OnRelease = r.feed.take(size)
 			batch.First, batch.Offset, batch.Progress = r.packets, offset, r.progress()
 			r.packets += uint64(len(batch.Packets))
+			r.sparse = size > sparseRecord*len(batch.Packets) && size < hugeRecord*len(batch.Packets)
 			return nil
 		case err != nil:
 			return err
@@ -126,6 +140,17 @@ func (r *Reader) fill(ctx context.Context, batch *Batch) error {
 			return end
 		}
 	}
+}
+
+// touch loads one byte in every stride. These loads overlap, while those of a
+// scan wait for each other. The result only keeps them from being optimised away.
+//
+//go:noinline
+func touch(data []byte, stride int) (sum byte) {
+	for at := 0; at < len(data); at += stride {
+		sum += data[at]
+	}
+	return sum
 }
 
 func (r *Reader) progress() int64 {

@@ -72,7 +72,7 @@ func (h *hellos) examine(clues []clue, seen *sighting, at int) []clue {
 		data = data[:max(0, int(layers.End)-at)]
 	}
 	// A few bytes could be anything, unless they begin a payload.
-	if !mayBeHello(data) || len(data) < tlsRandom && at != int(layers.Payload) {
+	if !mayBeHello(data) || len(data) < tlsRecordHeader && at != int(layers.Payload) {
 		return clues
 	}
 	snapped := seen.packet.WireLength() > uint32(len(seen.frame))
@@ -83,7 +83,7 @@ func (h *hellos) examine(clues []clue, seen *sighting, at int) []clue {
 		return clues
 	}
 	// No secret can decrypt what was snapped so short.
-	if c := tlsClue(data); len(data) >= tlsRandom && (c.known != 0 || !snapped) {
+	if c := tlsClue(data); len(data) >= tlsRecordHeader && (c.known != 0 || !snapped) {
 		clues = append(clues, c)
 	}
 	return clues

@@ -33,7 +33,7 @@ func addressOf(recordType uint16, value []byte) (a address, ok bool) {
 	return a, true
 }
 
-// appendEnds appends a flow's distinct addresses.
+// appendEnds appends a flow's distinct addresses. The key of a host has no Dst.
 func appendEnds(dst []address, flow *dissect.Flow) []address {
 	if flow.Version == 0 {
 		return dst
@@ -43,7 +43,7 @@ func appendEnds(dst []address, flow *dissect.Flow) []address {
 		recordType = ipv6Record
 	}
 	dst = append(dst, address{recordType, flow.Src})
-	if flow.Dst != flow.Src {
+	if flow.Dst != flow.Src && flow.Dst != (dissect.Addr{}) {
 		dst = append(dst, address{recordType, flow.Dst})
 	}
 	return dst

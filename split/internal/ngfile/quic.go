@@ -58,18 +58,24 @@ func appendQUICClues(clues []clue, seen *sighting) []clue {
 			continue
 		}
 		c, err := version.readDatagram(payload[at:])
-		if c.known != 0 || at == 0 && (version.salt == "" || fragment && errors.Is(err, errQUICCut)) {
+		if c.known != 0 || at == 0 && (errors.Is(err, errQUICVersion) || fragment && errors.Is(err, errQUICCut)) {
 			return append(clues, c)
 		}
 	}
 	return clues
 }
 
-var errQUICCut = errors.New("the packet is cut short")
+var (
+	errQUICCut     = errors.New("the packet is cut short")
+	errQUICVersion = errors.New("the version's salt is unknown")
+)
 
 // readDatagram reads Initial packets until something else comes. A server's do
 // not open, nor do a client's once it has heard from the server.
 func (v quicVersion) readDatagram(datagram []byte) (c clue, err error) {
+	if v.salt == "" {
+		return c, errQUICVersion
+	}
 	for err == nil && len(datagram) > 0 {
 		var frames []byte
 		frames, datagram, err = v.open(datagram)

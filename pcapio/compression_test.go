@@ -1,0 +1,160 @@
+package pcapio
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+
+	"github.com/capsplit/capsplit/internal/testcap"
+)
+
+var compressors = []string{"gzip", "zstd", "lz4", "xz", "bzip2"}
+
+// compressWith runs a format's own program.
+func compressWith(t testing.TB, program string, data []byte, arguments ...string) []byte {
+	t.Helper()
+	command := exec.Command(testcap.Tool(t, program), append(arguments, "-c")...)
+	command.Stdin = bytes.NewReader(data)
+	stored, err := command.Output()
+	if err != nil {
+		t.Fatalf("%s: %v", program, err)
+	}
+	return stored
+}
+
+// compressedForms returns data as it is, and in each format that a library or
+// an installed program can write.
+func compressedForms(t testing.TB, data []byte) map[string][]byte {
+	var gz, zst, lz bytes.Buffer
+	encoder, err := zstd.NewWriter(&zst)
+	for _, w := range []io.WriteCloser{gzip.NewWriter(&gz), encoder, lz4.NewWriter(&lz)} {
+		_, writeErr := w.Write(data)
+		err = errors.Join(err, writeErr, w.Close())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	forms := map[string][]byte{"plain": data, "gzip": gz.Bytes(), "zstd": zst.Bytes(), "lz4": lz.Bytes()}
+	for _, program := range []string{"xz", "bzip2"} {
+		if _, err := exec.LookPath(program); err == nil {
+			forms[program] = compressWith(t, program, data, "-1")
+		}
+	}
+	return forms
+}
+
+func TestManyMembers(t *testing.T) {
+	data := testcap.Pcapng(testcap.Random(1, 2000, 20))
+	for _, program := range compressors {
+		t.Run(program, func(t *testing.T) {
+			var stored []byte
+			for _, member := range [][]byte{data[:2], nil, data[2:1001], data[1001:]} {
+				stored = append(stored, compressWith(t, program, member, "-1")...)
+			}
+			for way, got := range readEveryWay(t, stored, 10_000) {
+				if got.err != nil || !bytes.Equal(got.bytes, data) {
+					t.Errorf("%s: %d of %d bytes, %v", way, len(got.bytes), len(data), got.err)
+				}
+			}
+			reader, err := Open(t.Context(), writeFile(t, stored), ReadOptions{})
+			if err != nil || reader.Compression() != program || reader.Stream() {
+				t.Fatalf("Open: %v", err)
+			}
+			reader.Close()
+		})
+	}
+}
+
+func TestOtherFramings(t *testing.T) {
+	data := testcap.Pcap(testcap.Random(2, 2000, 20))
+	forms, skippable := compressedForms(t, data), little.Words(skippableMagic, 4, 0)
+	for name, stored := range map[string][]byte{
+		"padded gzip":    slices.Concat(forms["gzip"], make([]byte, 511)),
+		"skippable zstd": slices.Concat(skippable, forms["zstd"], skippable),
+		"skippable lz4":  slices.Concat(skippable, forms["lz4"], skippable),
+		"legacy lz4":     compressWith(t, "lz4", data, "-l"),
+		"linked lz4":     compressWith(t, "lz4", data, "-B4", "-BD", "-BX"),
+		"long zstd":      compressWith(t, "zstd", data, "--long=27"),
+		"xz in blocks":   slices.Concat(compressWith(t, "xz", data, "-0", "--block-size=100000", "--check=sha256"), make([]byte, 8)),
+	} {
+		if got := read(t, stored); got.err != nil || !bytes.Equal(got.bytes, data) {
+			t.Errorf("%s: %d of %d bytes, %v", name, len(got.bytes), len(data), got.err)
+		}
+	}
+}
+
+func TestCutStreamIsDamage(t *testing.T) {
+	first, second := testcap.Pcap(testcap.Random(3, 2, 1)), testcap.Pcap(testcap.Random(4, 2, 1))[classicHeader:]
+	for _, program := range compressors {
+		t.Run(program, func(t *testing.T) {
+			head := compressWith(t, program, first, "-1")
+			stored := slices.Concat(head, compressWith(t, program, second, "-1"))
+			for size := magicBytes; size < len(stored); size++ {
+				if size == len(head) {
+					continue
+				}
+				got := read(t, stored[:size])
+				damage := expectError[*DamageError](t, got.err)
+				if damage.Offset != int64(len(got.bytes)) || !bytes.HasPrefix(slices.Concat(first, second), got.bytes) ||
+					size > len(head) && len(got.bytes) < len(first) || size == len(stored)-1 && len(got.packets) != 4 {
+					t.Fatalf("%d of %d bytes gave %d packets and %v", size, len(stored), len(got.packets), damage)
+				}
+			}
+		})
+	}
+}
+
+func TestBadChecksumComesAfterEveryPacket(t *testing.T) {
+	data := testcap.Pcap(testcap.Random(5, 2000, 5))
+	for program, fromEnd := range map[string]int{"gzip": 6, "zstd": 2, "lz4": 2, "xz": 11, "bzip2": 2} {
+		t.Run(program, func(t *testing.T) {
+			whole := compressWith(t, program, data, "-1")
+			flipped := patched(whole, len(whole)-fromEnd, []byte{^whole[len(whole)-fromEnd]})
+			for _, stored := range [][]byte{flipped, slices.Concat(whole, []byte("something else entirely"))} {
+				got := read(t, stored)
+				if damage := expectError[*DamageError](t, got.err); damage.Offset != int64(len(data)) || !bytes.Equal(got.bytes, data) {
+					t.Errorf("%d of %d bytes, %v", len(got.bytes), len(data), damage)
+				}
+			}
+		})
+	}
+}
+
+func TestCutCaptureInWholeStreamIsOnlyCut(t *testing.T) {
+	data := testcap.Pcap(testcap.Packets([]byte("frame")))
+	for name, stored := range compressedForms(t, data[:len(data)-1]) {
+		if cut := expectError[*CutError](t, read(t, stored).err); cut.Offset != classicHeader {
+			t.Errorf("%s: %v", name, cut)
+		}
+	}
+}
+
+func TestWindowLimit(t *testing.T) {
+	summed := func(part string) []byte {
+		return binary.LittleEndian.AppendUint32([]byte(part), crc32.ChecksumIEEE([]byte(part)))
+	}
+	xzWithDictionary := func(code string) []byte {
+		return slices.Concat([]byte("\xfd7zXZ\x00"), summed("\x00\x01"), summed("\x02\x00\x21\x01"+code+"\x00\x00\x00"))
+	}
+	for name, stored := range map[string][]byte{
+		"zstd of 144 MiB":     []byte(zstdMagic + "\x00\x89\x01\x00\x00"),
+		"zstd of 2 TiB":       []byte(zstdMagic + "\x00\xf8\x01\x00\x00"),
+		"zstd in one segment": []byte(zstdMagic + "\xa0\x00\x00\x00\x40\x01\x00\x00"),
+		"xz of 192 MiB":       xzWithDictionary("\x1f"),
+		"xz of 3 GiB":         xzWithDictionary("\x27"),
+	} {
+		if damage := expectError[*DamageError](t, read(t, stored).err); !strings.Contains(damage.Cause, "128 MiB") {
+			t.Errorf("%s: %v", name, damage)
+		}
+	}
+}
