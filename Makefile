@@ -1,6 +1,7 @@
 GOLANGCI_LINT := .tools/golangci-lint-v2.15.0
+NFPM := .tools/nfpm-v2.48.0
 
-.PHONY: build test race vet lint bench clean
+.PHONY: build test race vet lint bench docs dist clean
 
 build:
 	CGO_ENABLED=0 go build -o capsplit ./cmd/capsplit
@@ -26,6 +27,16 @@ $(GOLANGCI_LINT):
 
 bench:
 	go run ./bench $(BENCHFLAGS)
+
+docs:
+	go run ./cmd/capsplit/internal/manual/generate -markdown docs/options.md go run ./cmd/capsplit
+
+dist: $(NFPM)
+	NFPM=$(NFPM) .ci/dist $(VERSION)
+
+$(NFPM):
+	CGO_ENABLED=0 GOBIN=$(CURDIR)/.tools go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(lastword $(subst -, ,$@))
+	mv .tools/nfpm $@
 
 clean:
 	rm -rf capsplit capsplit.exe dist bench-results .tools

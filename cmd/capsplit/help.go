@@ -61,8 +61,9 @@ func writeHelp(w io.Writer, command *cobra.Command, sections []section) {
 		"Exit status: 0 done, 1 failed, 2 wrong usage, 3 damaged input, 130 or 143 stopped by a signal.\n")
 }
 
+// writeRow leaves at least two spaces, at which internal/manual parts the columns.
 func writeRow(w io.Writer, term, meaning string) {
-	fmt.Fprintf(w, "  %-23s %s\n", term, meaning)
+	fmt.Fprintf(w, "  %-22s  %s\n", term, meaning)
 }
 
 // synopsis returns a flag's names and its value, as in "-r, --read PATH".
