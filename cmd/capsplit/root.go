@@ -40,12 +40,16 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return explainFlagError(err) })
 	describe(root, flags.sections()...)
 	root.Flags().Bool("version", false, "")
+	root.AddCommand(a.listCommand(), a.infoCommand(), a.indexCommand(), a.verifyCommand(), a.recoverCommand())
 	return root
 }
 
 func (a *app) splitCommand(command *cobra.Command, f *splitFlags) error {
 	if err := f.resolveAliases(); err != nil {
 		return usageError{err}
+	}
+	if f.listFlows {
+		return a.listFlows(command.Context(), f)
 	}
 	if len(f.Input.Paths) == 0 {
 		if !isPiped(os.Stdin) {

@@ -40,7 +40,7 @@ func (s *Summary) Add(place string, account split.Account, result files.Result) 
 
 // Describe says in one line what became of the packets.
 func Describe(a split.Account) string {
-	line := fmt.Sprintf("%s read: %s written, %s filtered, %s unclassified", counted(a.Read, "packet"),
+	line := fmt.Sprintf("%s read: %s written, %s filtered, %s unclassified", Counted(a.Read, "packet"),
 		units.FormatCount(a.Written), units.FormatCount(a.Filtered), units.FormatCount(a.TotalUnclassified()))
 	if a.Unconfirmed > 0 {
 		line += fmt.Sprintf(", %s not known to be written", units.FormatCount(a.Unconfirmed))
@@ -48,7 +48,8 @@ func Describe(a split.Account) string {
 	return line
 }
 
-func counted(count uint64, noun string) string {
+// Counted returns a number with its noun, as in "1 file" or "2 files".
+func Counted(count uint64, noun string) string {
 	if count != 1 {
 		noun += "s"
 	}
@@ -62,23 +63,23 @@ func (c *Console) Summary(s *Summary) {
 		c.Note(s.describeUnclassified())
 	}
 	if s.Dropped > 0 {
-		c.Note(fmt.Sprintf("the capture itself reports %s dropped while capturing", counted(s.Dropped, "packet")))
+		c.Note(fmt.Sprintf("the capture itself reports %s dropped while capturing", Counted(s.Dropped, "packet")))
 	}
 	if s.Gaps > 0 {
-		c.Note(fmt.Sprintf("the streams have %s, where %s were not captured", counted(s.Gaps, "gap"), counted(s.GapBytes, "byte")))
+		c.Note(fmt.Sprintf("the streams have %s, where %s were not captured", Counted(s.Gaps, "gap"), Counted(s.GapBytes, "byte")))
 	}
 	if s.Skipped > 0 {
-		c.Note(fmt.Sprintf("skipped %s that did not hold a capture to split; -v says which", counted(s.Skipped, "file")))
+		c.Note(fmt.Sprintf("skipped %s that did not hold a capture to split; -v says which", Counted(s.Skipped, "file")))
 	}
-	line := "wrote " + counted(s.Files, "file")
+	line := "wrote " + Counted(s.Files, "file")
 	if s.Inputs > 1 {
-		line += " from " + counted(s.Inputs, "input")
+		line += " from " + Counted(s.Inputs, "input")
 	}
 	if s.place != "" && s.Files > 0 {
 		line += " to " + s.place
 	}
 	if s.Failed > 0 {
-		line += fmt.Sprintf(" (%s failed)", counted(s.Failed, "other input"))
+		line += fmt.Sprintf(" (%s failed)", Counted(s.Failed, "other input"))
 	}
 	c.Note(fmt.Sprintf("%s in %.2f s", line, s.Elapsed.Seconds()))
 }

@@ -10,19 +10,23 @@ import (
 
 // options sets up the pipeline for one pass.
 func (p *pass) options(source *source, steps []split.Step) split.Options {
-	var before split.Account
 	o := split.Options{
 		Group: p.task.group, Selection: source.selection, Tunnel: p.Buckets.Tunnel, Steps: steps,
-		Threads: p.resources.Threads, Serial: p.Tuning.Serial,
-		Progress: func(now split.Account) {
-			p.observer.Advance(now.Bytes-before.Bytes, now.Read-before.Read)
-			before = now
-		},
+		Threads: p.resources.Threads, Serial: p.Tuning.Serial, Progress: p.progress(),
 	}
 	if p.task.size() < 0 && len(p.spools) == 0 {
 		o.FlushEvery = p.Tuning.Flush
 	}
 	return o
+}
+
+// progress returns what tells the observer how one run of the pipeline advances.
+func (r *runner) progress() func(split.Account) {
+	var before split.Account
+	return func(now split.Account) {
+		r.observer.Advance(now.Bytes-before.Bytes, now.Read-before.Read)
+		before = now
+	}
 }
 
 // sessionSteps are those that decide what the buckets are.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"hash/maphash"
 	"net/netip"
+	"slices"
 
 	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/internal/table"
@@ -60,6 +61,7 @@ func (h *host) address() netip.Addr {
 func (o *Overview) Count(sessions Sessions) error {
 	var hosts table.Table[host, share]
 	protocols := map[string]*share{}
+	var sessionCount uint64
 	seed := maphash.MakeSeed()
 	count := func(h host, session *index.Session) {
 		id, _ := hosts.Insert(&h, uint32(maphash.Comparable(seed, h)))
@@ -69,7 +71,7 @@ func (o *Overview) Count(sessions Sessions) error {
 		if err != nil {
 			return err
 		}
-		o.sessions++
+		sessionCount++
 		flow := &session.Flow
 		name := protocolName(flow)
 		if protocols[name] == nil {
@@ -88,7 +90,7 @@ func (o *Overview) Count(sessions Sessions) error {
 	for _, protocol := range protocols {
 		best.offer(protocol)
 	}
-	o.protocols = append(o.protocols, best.take()...)
+	o.sessions, o.protocols = sessionCount, slices.Clone(best.take())
 	for id := range hosts.All() {
 		talker := *hosts.Value(id)
 		talker.name = hosts.Key(id).address().String()

@@ -59,8 +59,8 @@ func (o *Overview) addFacts(p *page) {
 	}
 	fact("Sessions", units.FormatCount(o.sessions))
 	traffic := units.FormatBytes(s.Bytes)
-	if s.CapturedBytes < s.Bytes {
-		traffic += " on the wire, " + units.FormatBytes(s.CapturedBytes) + " captured"
+	if captured := units.FormatBytes(s.CapturedBytes); captured != traffic {
+		traffic += " on the wire, " + captured + " captured"
 	}
 	if seconds := o.seconds(); seconds > 0 {
 		traffic += ", at " + bitRate(float64(s.Bytes)/seconds) + " on average"
@@ -109,7 +109,7 @@ func (o *Overview) addInterfaces(p *page) {
 }
 
 func (p *page) addShares(title string, shares []share, totalBytes uint64) {
-	const barWidth = 12
+	const barWidth = 9
 	rows, bars := [][]string{{title, "sessions", "packets", "bytes", "share"}}, []string{""}
 	for _, s := range shares {
 		part := min(1, float64(s.Bytes)/float64(max(totalBytes, 1)))
@@ -125,7 +125,7 @@ func (p *page) addTable(rows [][]string, bars []string) {
 	if len(rows) == 1 {
 		return
 	}
-	widths := []int{24, 11, 9, 10, 5}
+	widths := []int{27, 11, 9, 10, 5}
 	for _, row := range rows {
 		for i, cell := range row {
 			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
