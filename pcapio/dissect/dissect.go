@@ -79,6 +79,7 @@ func (l *Layers) skipSimpleLink(linkType uint16, frame []byte) (end int, etherTy
 	return end, etherType
 }
 
+// dissectAny is Dissect for every frame.
 func dissectAny(linkType uint16, frame []byte, tunnel Tunnel, out *Layers) {
 	*out = Layers{}
 	var w walker
@@ -94,7 +95,8 @@ func dissectAny(linkType uint16, frame []byte, tunnel Tunnel, out *Layers) {
 		case vxlan, geneve:
 			out.VNI = be32(b[4:]) >> 8
 		case ipv4, ipv6:
-			if out.noteAddresses(h, b) {
+			if w.isTrustedIP(h) {
+				out.noteAddresses(h, b)
 				out.noteIPHeader(&w, h)
 			}
 		case ipv6Options, ipv6Routing, ipv6Fragment, authentication:
@@ -115,17 +117,13 @@ func dissectAny(linkType uint16, frame []byte, tunnel Tunnel, out *Layers) {
 
 func vlanID(tag []byte) uint16 { return be16(tag) & 0xfff }
 
-// noteAddresses starts a new flow, if b is an IP header that can be trusted.
-func (l *Layers) noteAddresses(h header, b []byte) bool {
-	if h.kind == ipv4 && !isIPv4(b) || h.kind == ipv6 && !isIPv6(b) {
-		return false
-	}
+// noteAddresses starts a new flow at an IP header.
+func (l *Layers) noteAddresses(h header, b []byte) {
 	if l.Flow.Version == 0 {
 		l.OuterIP = uint32(h.start)
 	}
 	l.IP = uint32(h.start)
 	l.Flow.setHosts(b)
-	return true
 }
 
 // noteIPHeader records the IP header or extension that w has just read.

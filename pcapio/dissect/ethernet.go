@@ -2,25 +2,26 @@ package dissect
 
 // EtherTypes.
 const (
-	typeIPv4      = 0x0800
-	typeARP       = 0x0806
-	typeBridged   = 0x6558
-	typeRARP      = 0x8035
-	typeVLAN      = 0x8100
-	typeIPv6      = 0x86dd
-	typePPP       = 0x880b
-	typeMPLS      = 0x8847
-	typeMPLSMulti = 0x8848
-	typePPPoE     = 0x8864
-	typeJumboLLC  = 0x8870
-	typeQinQ      = 0x88a8
-	typeBackbone  = 0x88e7
-	typeCiscoMeta = 0x8909
-	typeVNTag     = 0x8926
-	typeETag      = 0x893f
-	typeOldQinQ   = 0x9100
-	typeOldQinQ2  = 0x9200
-	typeOldQinQ3  = 0x9300
+	typeIPv4       = 0x0800
+	typeARP        = 0x0806
+	typeBridged    = 0x6558
+	typeRARP       = 0x8035
+	typeVLAN       = 0x8100
+	typeIPv6       = 0x86dd
+	typePPP        = 0x880b
+	typeMPLS       = 0x8847
+	typeMPLSMulti  = 0x8848
+	typePPPoE      = 0x8864
+	typeJumboLLC   = 0x8870
+	typeQinQ       = 0x88a8
+	typeBackbone   = 0x88e7
+	typeFabricPath = 0x8903
+	typeCiscoMeta  = 0x8909
+	typeVNTag      = 0x8926
+	typeETag       = 0x893f
+	typeOldQinQ    = 0x9100
+	typeOldQinQ2   = 0x9200
+	typeOldQinQ3   = 0x9300
 )
 
 const (
@@ -40,7 +41,11 @@ func kindOfEtherType(etherType uint16) kind {
 		return arp
 	case typeVLAN, typeQinQ, typeOldQinQ, typeOldQinQ2, typeOldQinQ3:
 		return vlan
-	case typeVNTag, typeETag, typeCiscoMeta:
+	case typeVNTag:
+		return vnTag
+	case typeFabricPath:
+		return fabricPath
+	case typeETag, typeCiscoMeta:
 		return portTag
 	case typeBackbone:
 		return backbone
@@ -83,15 +88,6 @@ func (w *walker) typeOrLengthAfter(b []byte, size int) {
 	}
 }
 
-// portTag steps over a tag that names a switch port or a security group.
-func (w *walker) portTag(b []byte) {
-	if w.etherType == typeVNTag {
-		w.typeOrLengthAfter(b, 4)
-	} else {
-		w.typeOrLengthAfter(b, 6)
-	}
-}
-
 const fddiSize = 13
 
 func (w *walker) fddi(b []byte) {
@@ -101,12 +97,15 @@ func (w *walker) fddi(b []byte) {
 	}
 }
 
-const snapSAPs = 0xaaaa
+// unnumbered is the control byte of an LLC frame that simply carries data.
+const unnumbered = 3
+
+func startsSNAP(b []byte) bool { return len(b) >= 3 && be16(b) == 0xaaaa && b[2] == unnumbered }
 
 func (w *walker) llc(b []byte) {
-	const ipSAPs, unnumbered = 0x0606, 3
+	const ipSAPs = 0x0606
 	switch {
-	case len(b) >= 3 && be16(b) == snapSAPs && b[2] == unnumbered:
+	case startsSNAP(b):
 		w.snap(b)
 	case len(b) >= 3 && be16(b) == ipSAPs && b[2] == unnumbered:
 		w.skip(3)

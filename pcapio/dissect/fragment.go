@@ -31,7 +31,7 @@ func AppendPieces(dst []Piece, linkType uint16, frame []byte, tunnel Tunnel) []P
 	w.begin(linkType, frame, tunnel)
 	for h := w.step(); h.kind != none; h = w.step() {
 		b := w.bytes(h)
-		if h.kind == ipv4 && isIPv4(b) || h.kind == ipv6 && isIPv6(b) {
+		if w.isTrustedIP(h) {
 			hosts.setHosts(b)
 		}
 		offset, more := fragmentPlace(h.kind, b)

@@ -69,7 +69,7 @@ func (w *walker) ipv4(b []byte) {
 		return
 	}
 	if be16(b[6:])&ipv4Offset != 0 {
-		w.finish(Complete)
+		w.finish(Complete) // a later fragment has no further headers
 		return
 	}
 	w.byProtocol(b[9])
@@ -172,7 +172,7 @@ func (w *walker) byProtocol(protocol uint8) {
 	case w.version == 6 && protocol == protocolFragment:
 		w.next = ipv6Fragment
 	case w.tunnel == TunnelOuter:
-		w.finish(Complete)
+		w.next = otherProtocol
 	default:
 		w.byTunnelProtocol(protocol)
 	}

@@ -112,10 +112,7 @@ func (l *Link) Read(linkType uint16, frame []byte) {
 		if w.next == none || w.next == arp || w.next == ipv4 || w.next == ipv6 {
 			break
 		}
-		// Only the tag or label that is read next needs to know its own type.
-		if w.next != portTag {
-			w.etherType = 0
-		}
+		w.etherType = 0 // so that it is set only if this header has one
 		if h := w.step(); h.kind == vlan && h.limit-h.start >= 2 && int(l.tagCount) < len(l.tags) {
 			l.tags[l.tagCount] = vlanID(w.bytes(h))
 			l.tagCount++

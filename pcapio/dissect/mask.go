@@ -102,7 +102,8 @@ func (f Fields) maskWifi(w *walker, b []byte) {
 	}
 	const subtypeMask, reassociation, wrapper = 0xf0, 0x20, 0x70
 	// Only a right check sequence tells a whole frame from one cut short.
-	if body := len(b) - fcsSize; w.hasFCS && body > 0 && crc32.ChecksumIEEE(b[:body]) == le32(b[body:]) {
+	isOutermost := w.version == 0
+	if body := len(b) - fcsSize; w.hasFCS && isOutermost && body > 0 && crc32.ChecksumIEEE(b[:body]) == le32(b[body:]) {
 		f.zero(anyField, b, body, fcsSize)
 	}
 	frame := w.wifiFrameOf(b)
@@ -183,15 +184,9 @@ func (f Fields) maskNetwork(w *walker, h header) {
 		f.maskICMP(w, b)
 	case icmpv6:
 		f.maskICMPv6(w, b)
+	case otherProtocol:
+		f.maskOtherProtocol(w, b)
 	}
-	if w.next == none && w.stop == Complete && h.kind >= ipv4 && h.kind <= authentication && !isLaterFragment(h.kind, w.bytes(h)) {
-		f.maskOtherProtocol(w)
-	}
-}
-
-func isLaterFragment(k kind, b []byte) bool {
-	offset, _ := fragmentPlace(k, b)
-	return offset != 0
 }
 
 func (f Fields) maskARP(b []byte) {

@@ -106,11 +106,11 @@ func (f Fields) maskGroupRecords(b []byte, addressSize int) {
 	}
 }
 
-// maskOtherProtocol masks a protocol at whose start the walk has ended.
-func (f Fields) maskOtherProtocol(w *walker) {
+// maskOtherProtocol masks the protocols that only masking needs to know.
+func (f Fields) maskOtherProtocol(w *walker, b []byte) {
 	const igmp, dccp, pim, udpLite = 2, 33, 103, 136
 	const igmpReport3, pimRegister = 0x22, 0x21
-	switch b := w.rest(); {
+	switch {
 	case len(b) == 0:
 	case w.protocol == igmp && b[0] == igmpReport3:
 		f.zero(MaskIP, b, 2, 2)

@@ -52,8 +52,8 @@ func gopacketSession(frame []byte) string {
 }
 
 // The samples are written out byte by byte, so this shows that they are what
-// their names say. Those marked "no oracle" are ones for which tshark prints
-// another payload, or needs a preference or a file in the other byte order.
+// their names say. Those marked "no oracle" are ones that tshark does not
+// decode as they stand, or whose payload it ends elsewhere.
 func TestSamplesAgainstTshark(t *testing.T) {
 	var format testcap.Format
 	var packets []testcap.Packet

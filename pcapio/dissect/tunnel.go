@@ -15,7 +15,7 @@ func (w *walker) byTunnelProtocol(protocol uint8) {
 	case protocolEthernet:
 		w.next = ethernet
 	default:
-		w.finish(Complete)
+		w.next = otherProtocol
 	}
 }
 

@@ -32,8 +32,10 @@ const (
 	wifiMesh
 	llc
 	vlan
+	vnTag
 	portTag
 	backbone
+	fabricPath
 	mpls
 	pppoe
 	ppp
@@ -57,6 +59,7 @@ const (
 	gre
 	erspan
 	etherIP
+	otherProtocol
 
 	// What UDP carries.
 	vxlan
@@ -177,8 +180,10 @@ func (w *walker) read(k kind, b []byte) {
 		w.llc(b)
 	case vlan:
 		w.typeOrLengthAfter(b, 2)
+	case vnTag:
+		w.typeOrLengthAfter(b, 4)
 	case portTag:
-		w.portTag(b)
+		w.typeOrLengthAfter(b, 6)
 	case backbone:
 		w.enter(4, ethernet)
 	case mpls:
@@ -205,13 +210,13 @@ func (w *walker) read(k kind, b []byte) {
 		w.tcp(b)
 	case udp:
 		w.udp(b)
-	case sctp, icmp, icmpv6:
+	case sctp, icmp, icmpv6, otherProtocol:
 		w.finish(Complete)
 	case gre:
 		w.gre(b)
 	case erspan:
 		w.erspan(b)
-	case etherIP:
+	case etherIP, fabricPath:
 		w.enter(2, ethernet)
 	case vxlan:
 		w.vxlan(b)
@@ -231,6 +236,11 @@ func (w *walker) rest() []byte { return w.frame[w.at:w.end] }
 
 // bytes returns h and what it encloses, as far as that was captured.
 func (w *walker) bytes(h header) []byte { return w.frame[h.start:h.limit] }
+
+// isTrustedIP reports whether h is an IP header whose addresses can be used.
+func (w *walker) isTrustedIP(h header) bool {
+	return h.kind == ipv4 && isIPv4(w.bytes(h)) || h.kind == ipv6 && isIPv6(w.bytes(h))
+}
 
 func (w *walker) finish(why Stop) { w.next, w.stop = none, why }
 

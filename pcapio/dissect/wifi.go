@@ -234,5 +234,3 @@ func (w *walker) wifiBody() {
 }
 
 func meshControlSize(b []byte) int { return 6 + 6*int(b[0]) }
-
-func startsSNAP(b []byte) bool { return len(b) >= 3 && be16(b) == snapSAPs && b[2] == 3 }
