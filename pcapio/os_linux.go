@@ -1,6 +1,7 @@
 package pcapio
 
 import (
+	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -20,3 +21,20 @@ func prefault(mapped []byte) {
 	_ = unix.Madvise(mapped, unix.MADV_SEQUENTIAL)
 	_ = unix.Madvise(mapped, unix.MADV_POPULATE_READ)
 }
+
+// isCached samples a file for pages that would have to come from the disk. If
+// the file system will not say, as tmpfs does not, it counts as cached.
+func isCached(file *os.File, size int64) bool {
+	const samples = 16
+	probe := [][]byte{make([]byte, 1)}
+	for i := range int64(samples) {
+		_, err := unix.Preadv2(int(file.Fd()), probe, size/samples*i+size/samples/2, unix.RWF_NOWAIT)
+		if err != nil {
+			return !errors.Is(err, unix.EAGAIN)
+		}
+	}
+	return true
+}
+
+// widenReadAhead doubles how far the kernel reads ahead.
+func widenReadAhead(file *os.File) { _ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_SEQUENTIAL) }

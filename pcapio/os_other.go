@@ -4,7 +4,9 @@ package pcapio
 
 import "os"
 
-func enlargePipe(*os.File) {}
+func enlargePipe(*os.File)          {}
+func widenReadAhead(*os.File)       {}
+func isCached(*os.File, int64) bool { return true }
 
 // prefault reads mapped pages in by touching each. Whoever uses a page that has
 // vanished meets the same fault, and reports it.

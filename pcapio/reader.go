@@ -76,7 +76,12 @@ func NewReader(ctx context.Context, in *Input, o ReadOptions) (*Reader, error) {
 		r.closeInputs()
 		return nil, err
 	}
-	if r.content.file != nil && !o.NoMmap && in.size > int64(min(smallFile, r.batchBytes)) {
+	large := r.content.file != nil && in.size > int64(min(smallFile, r.batchBytes))
+	if large {
+		widenReadAhead(in.file)
+	}
+	// From a disk, mapped pages arrive at half the speed of reads.
+	if large && !o.NoMmap && isCached(in.file, in.size) {
 		r.feed, r.cold = newMappedFeed(in, r.batchBytes), true
 	} else {
 		r.feed, r.cold = newBufferedFeed(r.content, r.batchBytes), r.content.file == nil

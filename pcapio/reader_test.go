@@ -274,3 +274,16 @@ func TestGrowingFileEndsWhereItDidWhenOpened(t *testing.T) {
 		}
 	}
 }
+
+func TestRegionIsReadWhereMappingFails(t *testing.T) {
+	data := testcap.Pcap(testcap.Random(8, 10, 5))
+	in, err := OpenInput(writeFile(t, data))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer in.Close()
+	const unaligned = 1
+	if r := newMappedFeed(in, 100).load(unaligned, 100); r.err != nil || !bytes.Equal(r.data, data[unaligned:]) {
+		t.Errorf("%d of %d bytes, %v", len(r.data), len(data)-unaligned, r.err)
+	}
+}
