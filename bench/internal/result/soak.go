@@ -17,7 +17,10 @@ type Sample struct {
 	Descriptors   int   `json:"descriptors"`
 }
 
-const growthWindow = 5
+const (
+	growthWindow = 5       // samples
+	growthGoal   = 5 << 20 // bytes
+)
 
 // Growth is the median of the last five samples less that of the first five after a
 // warm-up quarter. It is nil if those would overlap.

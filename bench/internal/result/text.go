@@ -100,7 +100,11 @@ func (m Machine) String() string {
 func (s *Soak) String() string {
 	text := fmt.Sprintf("%s packets in %s sessions over %s", Count(s.Packets), Count(s.Sessions), Seconds(s.Seconds))
 	if s.Growth != nil {
-		text += fmt.Sprintf("; memory grew by %s and descriptors by %d", Bytes(s.Growth.ResidentBytes), s.Growth.Descriptors)
+		goal := "met"
+		if s.Growth.ResidentBytes >= growthGoal {
+			goal = "missed"
+		}
+		text += fmt.Sprintf("; memory grew by %s (%s: under %s) and descriptors by %d", Bytes(s.Growth.ResidentBytes), goal, Bytes(growthGoal), s.Growth.Descriptors)
 	}
 	if s.Failure != "" {
 		return text + "; failed: " + s.Failure
