@@ -130,6 +130,20 @@ func TestBadChecksumComesAfterEveryPacket(t *testing.T) {
 	}
 }
 
+func TestFlippedByteIsDamageEvenIfItHidesTheHeader(t *testing.T) {
+	data := testcap.Pcap(testcap.Random(6, 2, 1))
+	for _, program := range compressors {
+		t.Run(program, func(t *testing.T) {
+			whole := compressWith(t, program, data, "-1")
+			for at := magicBytes; at < len(whole); at += 3 {
+				if got := read(t, patched(whole, at, []byte{^whole[at]})); got.err != nil || !bytes.Equal(got.bytes, data) {
+					_ = expectError[*DamageError](t, got.err)
+				}
+			}
+		})
+	}
+}
+
 func TestCutCaptureInWholeStreamIsOnlyCut(t *testing.T) {
 	data := testcap.Pcap(testcap.Packets([]byte("frame")))
 	for name, stored := range compressedForms(t, data[:len(data)-1]) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -14,6 +15,10 @@ const (
 	identifyBytes = 1024
 	// identifyWait is how long a stream may take to deliver them.
 	identifyWait = 200 * time.Millisecond
+	// A damaged capture may decompress to nonsense well before a checksum says so.
+	// These bound the search for one.
+	checksumBytes = 4 << 20
+	checksumWait  = 3 * time.Second
 
 	convertWithEditcap = "convert it with `editcap -F pcapng IN OUT.pcapng`"
 	unpackFirst        = "unpack it and name the captures inside"
@@ -43,6 +48,15 @@ var foreignFormats = [...]foreignFormat{
 	{0, "version https://git-lfs", "a Git LFS pointer", "fetch the real file with `git lfs pull`"},
 }
 
+func foreignFormatOf(head []byte) *foreignFormat {
+	for i, f := range foreignFormats {
+		if len(head) > f.offset && bytes.HasPrefix(head[f.offset:], []byte(f.magic)) {
+			return &foreignFormats[i]
+		}
+	}
+	return nil
+}
+
 // expectCapture fails unless the input begins as pcap or pcapng does.
 // Compression names what the input was unwrapped from, if anything.
 func expectCapture(ctx context.Context, in *Input, compression string) error {
@@ -50,9 +64,17 @@ func expectCapture(ctx context.Context, in *Input, compression string) error {
 	if err != nil || startsCapture(head) {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, identifyWait)
+	size, wait := identifyBytes, identifyWait
+	if compression != "" {
+		size, wait = checksumBytes, checksumWait
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	head, _ = in.Peek(ctx, identifyBytes) // whatever has come will do
+	head, err = in.Peek(ctx, size)
+	head = head[:min(len(head), identifyBytes)] // whatever has come will do
+	if _, damaged := errors.AsType[*DamageError](err); damaged && foreignFormatOf(head) == nil {
+		return err
+	}
 	what, remedy := identify(head)
 	if compression != "" {
 		what += " (after " + compression + " decompression)"
@@ -62,10 +84,8 @@ func expectCapture(ctx context.Context, in *Input, compression string) error {
 
 // identify says what begins with head, and what to do about it.
 func identify(head []byte) (what, remedy string) {
-	for _, f := range foreignFormats {
-		if len(head) > f.offset && bytes.HasPrefix(head[f.offset:], []byte(f.magic)) {
-			return f.what + ", not pcap or pcapng", f.remedy
-		}
+	if f := foreignFormatOf(head); f != nil {
+		return f.what + ", not pcap or pcapng", f.remedy
 	}
 	switch {
 	case len(head) == 0:

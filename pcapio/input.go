@@ -10,7 +10,7 @@ import (
 	"sync"
 )
 
-// peekBytes is how much Peek asks for at a time, which spares small reads.
+// peekBytes is the least that Peek asks for at a time, which spares small reads.
 const peekBytes = 4096
 
 // An Input is an opened file, named pipe or stream, not yet interpreted. Close
@@ -133,7 +133,7 @@ func (in *Input) Size() int64 { return in.size }
 func (in *Input) Peek(ctx context.Context, n int) ([]byte, error) {
 	for len(in.peeked) < n && in.err == nil {
 		var more []byte
-		more, in.err = in.readSome(ctx, max(n-len(in.peeked), peekBytes))
+		more, in.err = in.readSome(ctx, min(max(n-len(in.peeked), peekBytes), storedBufferBytes))
 		in.peeked = append(in.peeked, more...)
 	}
 	if len(in.peeked) >= n || errors.Is(in.err, io.EOF) {

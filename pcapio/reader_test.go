@@ -242,6 +242,9 @@ func TestGuardCatchesOnlyMemoryFaults(t *testing.T) {
 	path, _, reader, batch := openToShrink(t, ReadOptions{})
 	defer reader.Close()
 	defer batch.Release()
+	if _, mapped := reader.feed.(*mappedFeed); !mapped {
+		t.Skip("the file left the page cache, and so was not mapped")
+	}
 	if err := os.Truncate(path, 0); err != nil {
 		t.Fatal(err)
 	}
