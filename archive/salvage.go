@@ -94,7 +94,7 @@ func (s *searcher) load(l *load) error {
 			if err := s.loadSegment(l, &h, at); !isDamage(err) {
 				return err
 			}
-		} else if at == s.goodUpTo && e.tag == pageTag {
+		} else if at == s.goodUpTo && e.tag != segmentTag && e.tag != orderTag {
 			s.goodUpTo = s.offset
 		}
 	}

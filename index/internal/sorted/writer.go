@@ -64,7 +64,8 @@ type Book struct {
 
 // Put stores a page of any content.
 func (b *Book) Put(page []byte) Ref {
-	return Ref{uint64(b.Store.AppendPage(page)), uint64(len(page)), xxhash.Sum64(page)}
+	offset := b.Store.AppendPage(page)
+	return Ref{uint64(offset), uint64(len(page)), xxhash.Sum64(page)}
 }
 
 // A Writer writes one level of a table, and through its parent the rest.
