@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/index"
@@ -55,7 +56,8 @@ func (s *stored) needsBuckets() bool      { return false }
 // run gives the archive a capture of its own if anything is selected or edited,
 // so that its index describes the packets as they are stored.
 func (s *stored) run(ctx context.Context, source pcapio.Source, o split.Options, extra []split.Sink) (split.Account, error) {
-	storing := split.Options{Threads: o.Threads, Serial: o.Serial, FlushEvery: o.FlushEvery}
+	// Segments are sealed on time even if --flush is long.
+	storing := split.Options{Threads: o.Threads, Serial: o.Serial, FlushEvery: min(o.FlushEvery, time.Second)}
 	if o.Selection.IsEmpty() && len(o.Steps) == 0 && len(extra) == 0 {
 		storing.Progress = o.Progress
 		return split.Run(ctx, source, storing, s.writer)
