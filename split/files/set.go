@@ -128,7 +128,7 @@ func (s *Set) soleKey() *bucket.Key {
 // group and format could produce.
 func PrefixOf(name string) (prefix string, ok bool) {
 	stem := strings.TrimSuffix(strings.TrimSuffix(name, ".gz"), ".zst")
-	if extension := filepath.Ext(stem); extension != ".pcap" && extension != ".pcapng" {
+	if extension := filepath.Ext(stem); extension != ".pcap" && extension != ".pcapng" && extension != ".bin" {
 		return "", false
 	}
 	stem = strings.TrimSuffix(stem, filepath.Ext(stem))

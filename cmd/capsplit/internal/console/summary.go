@@ -69,7 +69,7 @@ func (c *Console) Summary(s *Summary) {
 		c.Note(fmt.Sprintf("the streams have %s, where %s were not captured", Counted(s.Gaps, "gap"), Counted(s.GapBytes, "byte")))
 	}
 	if s.Skipped > 0 {
-		c.Note(fmt.Sprintf("skipped %s that did not hold a capture to split; -v says which", Counted(s.Skipped, "file")))
+		c.Note(fmt.Sprintf("skipped %s (not captures, or earlier outputs); -v says which", Counted(s.Skipped, "file")))
 	}
 	line := "wrote " + Counted(s.Files, "file")
 	if s.Inputs > 1 {

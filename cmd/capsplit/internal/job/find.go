@@ -104,27 +104,39 @@ func (r *runner) walk(ctx context.Context, inputs []*input, argument, dir string
 }
 
 // dropOutputs leaves out what earlier runs wrote into a directory that is also
-// read. Where inputs and outputs share one, an output is known by its input's name.
+// read. An output is known by its name: it begins with that of another input,
+// or it lies where this job writes.
 func (r *runner) dropOutputs(inputs []*input) (kept []*input) {
-	if r.Output.Kind != ToDirectory || r.Output.Path == "" {
-		return inputs
-	}
-	out := resolved(r.Output.Path)
-	prefixes := map[string]bool{r.Output.Prefix: true}
+	names := map[string]bool{}
 	for _, in := range inputs {
-		prefixes[filepath.Base(in.path)], prefixes[baseName(in.argument)] = true, true
+		names[filepath.Base(in.path)] = true
 	}
 	for _, in := range inputs {
-		if in.inDirectory() {
-			prefix, isOutput := files.PrefixOf(filepath.Base(in.path))
-			if isOutput && within(out, resolved(filepath.Dir(in.path))) && (prefixes[prefix] || !within(out, resolved(in.argument))) {
-				r.observer.Skipped(in.path + " is the output of an earlier run")
-				continue
-			}
+		prefix, named := files.PrefixOf(filepath.Base(in.path))
+		if in.inDirectory() && named && (names[prefix] || r.writesBeside(in, prefix)) {
+			r.observer.Skipped(in.path + " is the output of an earlier run")
+		} else {
+			kept = append(kept, in)
 		}
-		kept = append(kept, in)
 	}
 	return kept
+}
+
+// writesBeside reports whether a file with an output's name lies among this job's outputs.
+func (r *runner) writesBeside(in *input, prefix string) bool {
+	o := &r.Output
+	if o.Kind != ToDirectory {
+		return false
+	}
+	dir, argument := resolved(filepath.Dir(in.path)), resolved(in.argument)
+	below := func(out string) bool { return within(out, dir) && !within(out, argument) }
+	if o.Path == "" {
+		usual := usualDirectory(in.argument)
+		return below(resolved(usual)) || below(resolved(usual+spareSuffix))
+	}
+	out := resolved(o.Path)
+	ours := prefix == o.Prefix || r.Input.Merge && prefix == baseName(in.argument)
+	return below(out) || ours && (dir == out || o.Subdirs && filepath.Dir(dir) == out || o.KeepDirs && within(out, dir))
 }
 
 // keepCaptures looks into each file, to skip what a directory holds besides

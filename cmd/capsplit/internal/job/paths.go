@@ -52,15 +52,23 @@ func comparablePath(path string) string {
 	return path
 }
 
-// defaultDirectory is the argument's name less its last extension, in the
-// current directory, unless that would mix outputs with inputs.
-func defaultDirectory(argument string, inputs []*input) string {
+// spareSuffix makes another name for a default directory whose usual one is taken.
+const spareSuffix = ".split"
+
+// usualDirectory is the argument's name less its last extension.
+func usualDirectory(argument string) string {
 	name := baseName(argument)
-	dir := strings.TrimSuffix(name, filepath.Ext(name))
-	if dir == "" || dir == "." {
-		return name + ".split"
+	if dir := strings.TrimSuffix(name, filepath.Ext(name)); strings.Trim(dir, ".") != "" {
+		return dir
 	}
-	info, err := os.Stat(dir)
+	return name + spareSuffix
+}
+
+// defaultDirectory is the usual one, in the current directory, unless that is a
+// file or a link, or would mix outputs with inputs.
+func defaultDirectory(argument string, inputs []*input) string {
+	dir := usualDirectory(argument)
+	info, err := os.Lstat(dir)
 	if err != nil {
 		return dir
 	}
@@ -69,7 +77,7 @@ func defaultDirectory(argument string, inputs []*input) string {
 		taken = taken || in.path != Standard && within(place, filepath.Join(resolved(filepath.Dir(in.path)), filepath.Base(in.path)))
 	}
 	if taken {
-		return dir + ".split"
+		return dir + spareSuffix
 	}
 	return dir
 }
