@@ -133,12 +133,7 @@ func (f *splitFlags) checkDistinctOutputs() error {
 }
 
 func (f *splitFlags) writesPacketsToStandardOutput() bool {
-	if f.pipe || f.file == job.Standard || f.archive == job.Standard {
-		return true
-	}
-	named, err := os.Stat(f.file)
-	standard, standardErr := os.Stdout.Stat()
-	return err == nil && standardErr == nil && os.SameFile(named, standard)
+	return f.pipe || job.IsStandardOutput(f.file) || job.IsStandardOutput(f.archive)
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

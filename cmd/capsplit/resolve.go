@@ -43,6 +43,7 @@ func (f *splitFlags) resolveAliases() error {
 		f.file, f.directory = cmp.Or(f.directory, "."), ""
 		if info, err := os.Stat(f.file); err == nil && info.IsDir() {
 			f.file = filepath.Join(f.file, "flow_"+f.extract+".pcap")
+			return job.RefuseLink(f.file)
 		}
 	}
 	return nil

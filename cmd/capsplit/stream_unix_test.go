@@ -103,6 +103,29 @@ func TestASecondRunRefusesAndAKilledRunIsNoticed(t *testing.T) {
 	}
 }
 
+func TestStandardOutputByAnotherName(t *testing.T) {
+	t.Parallel()
+	capture := testcap.Pcap(describedPackets(smallCapture))
+	input, redirected := writeTemp(t, "in.pcap", capture), filepath.Join(t.TempDir(), "out")
+	output(t, exec.Command("sh", "-c", `capsplit "$0" --shard 0/1 -w /dev/stdout > "$1"`, input, redirected))
+	if !bytes.Equal(readFile(t, redirected), capture) {
+		t.Error("a shard did not write to /dev/stdout as given")
+	}
+
+	reader, closed, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer closed.Close()
+	reader.Close()
+	command := exec.Command("capsplit", input, "--archive", "/dev/stdout")
+	var messages bytes.Buffer
+	command.Stdout, command.Stderr = closed, &messages
+	if err := command.Run(); err != nil || messages.Len() > 0 {
+		t.Errorf("an archive into a closed pipe: %v: %s", err, &messages)
+	}
+}
+
 func TestNamedPipesAtBothEnds(t *testing.T) {
 	t.Parallel()
 	dir, capture := t.TempDir(), testcap.Pcap(testcap.Random(1, 3000, 5))

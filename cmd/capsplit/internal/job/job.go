@@ -89,6 +89,8 @@ type Output struct {
 	Reports []string
 }
 
+func (o *Output) isOneFile() bool { return o.Kind == ToFile || o.Kind == ToArchive }
+
 // Tuning never changes the output.
 type Tuning struct {
 	Threads, OpenFiles int

@@ -2,6 +2,7 @@ package job
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -114,10 +115,25 @@ func shardedName(path string, shard bucket.Shard) string {
 	if shard.Count == 0 || path == "" || path == Standard {
 		return path
 	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() || IsStandardOutput(path) {
 		return path
 	}
 	stem := strings.TrimSuffix(strings.TrimSuffix(path, ".gz"), ".zst")
 	stem = strings.TrimSuffix(stem, filepath.Ext(stem))
 	return fmt.Sprintf("%s.shard%d%s", stem, shard.Index, path[len(stem):])
+}
+
+// IsStandardOutput reports whether a path is "-", or another name for standard output.
+func IsStandardOutput(path string) bool {
+	named, err := os.Stat(path)
+	standard, standardErr := os.Stdout.Stat()
+	return path == Standard || err == nil && standardErr == nil && os.SameFile(named, standard)
+}
+
+// RefuseLink is for a path that capsplit made up, which must not lead elsewhere.
+func RefuseLink(path string) error {
+	if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		return fmt.Errorf("%s is a symbolic link, which capsplit follows only in a path that you give; move it away, or choose another place", path)
+	}
+	return nil
 }

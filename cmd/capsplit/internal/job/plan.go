@@ -61,10 +61,10 @@ func (r *runner) plan(ctx context.Context) (tasks []*task, err error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Output.Manifest = shardedName(r.Output.Manifest, r.Shard)
-	if r.Output.Kind == ToFile || r.Output.Kind == ToArchive {
-		r.Output.Path, r.Input.Merge = shardedName(r.Output.Path, r.Shard), true
+	if err := r.numberOutputs(); err != nil {
+		return nil, err
 	}
+	r.Input.Merge = r.Input.Merge || r.Output.isOneFile()
 	if err := r.protect(inputs); err != nil {
 		return nil, err
 	}
@@ -83,6 +83,23 @@ func (r *runner) plan(ctx context.Context) (tasks []*task, err error) {
 	}
 	tasks = r.deal(tasks)
 	return tasks, r.survey(ctx, tasks)
+}
+
+// numberOutputs puts the shard's number into the names of single files.
+func (r *runner) numberOutputs() error {
+	paths := []*string{&r.Output.Manifest}
+	if r.Output.isOneFile() {
+		paths = append(paths, &r.Output.Path)
+	}
+	for _, path := range paths {
+		if numbered := shardedName(*path, r.Shard); numbered != *path {
+			if err := RefuseLink(numbered); err != nil {
+				return err
+			}
+			*path = numbered
+		}
+	}
+	return nil
 }
 
 // protect refuses a named output that is also an input.
@@ -129,12 +146,15 @@ func (r *runner) place(ctx context.Context, tasks []*task, inputs []*input) (err
 		if r.Output.Kind != ToDirectory && r.Output.Kind != ToArrays {
 			continue
 		}
-		if directories[first.argument] == "" {
-			if directories[first.argument] = r.Output.Path; r.Output.Path == "" {
-				directories[first.argument] = defaultDirectory(first.argument, inputs)
+		dir := cmp.Or(r.Output.Path, directories[first.argument])
+		if dir == "" {
+			dir = defaultDirectory(first.argument, inputs)
+			if err := RefuseLink(dir); err != nil {
+				return err
 			}
+			directories[first.argument] = dir
 		}
-		t.set = r.setFor(t, directories[first.argument], root)
+		t.set = r.setFor(t, dir, root)
 		start := comparablePath(filepath.Join(t.set.Path(), t.set.Prefix))
 		if other := owners[start]; other != nil {
 			return r.collision(other, t)
@@ -158,11 +178,10 @@ func (r *runner) collision(a, b *task) error {
 // groupFor returns the group that the user named, or else the one that fits.
 func (r *runner) groupFor(in *input) (*group.Group, error) {
 	text, options := r.Buckets.Group, r.Buckets.Options
-	keepsAll := r.Output.Kind == ToFile || r.Output.Kind == ToArchive
 	switch {
 	case r.Output.Format.Type == files.Stream:
 		text = "flow"
-	case r.Output.Kind == ToArchive || text == "" && keepsAll:
+	case r.Output.Kind == ToArchive || text == "" && r.Output.Kind == ToFile:
 		options.All = options.All || !options.Compat
 		if !r.LooksAtBuckets() {
 			text = "nosplit"
