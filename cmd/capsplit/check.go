@@ -6,17 +6,19 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"golang.org/x/term"
 
 	"github.com/capsplit/capsplit/cmd/capsplit/internal/job"
 	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/split/filter"
 )
 
 // check refuses the combinations that make no sense, before anything is written. It
 // gives only the first error, since one mistake often breaks several rules.
 func (f *splitFlags) check(g given, groupName string) error {
-	return cmp.Or(f.checkDestination(g), f.checkType(g, groupName), f.checkBuckets(groupName), f.checkStandardStreams())
+	return cmp.Or(f.checkStrayFilter(), f.checkDestination(g), f.checkType(g, groupName), f.checkBuckets(groupName), f.checkStandardStreams())
 }
 
 // refuse returns an error if any of the named flags was given.
@@ -24,6 +26,26 @@ func (g given) refuse(with, why string, names ...string) error {
 	for _, name := range names {
 		if g.Changed(name) {
 			return fmt.Errorf("%s cannot be used with %s: %s", spelled(g.Lookup(name)), with, why)
+		}
+	}
+	return nil
+}
+
+// checkStrayFilter catches a filter typed as tcpdump takes it, without -f or
+// without quotes. Its words would pass for missing inputs, and the run would go
+// on with the wrong selection.
+func (f *splitFlags) checkStrayFilter() error {
+	missing := slices.DeleteFunc(slices.Clone(f.Input.Paths), func(path string) bool {
+		_, err := os.Lstat(path)
+		return err == nil || path == job.Standard
+	})
+	if len(missing) == 0 || len(f.Input.Paths) == 1 && f.Selection.Expression == nil {
+		return nil
+	}
+	words := strings.Join(missing, " ")
+	for _, start := range []string{"", "tcp "} { // -f may have taken the first word
+		if new(filter.Selection).SetExpression(start+words) == nil {
+			return fmt.Errorf("%q names no file, and reads like a filter; put the whole filter in quotes after -f", words)
 		}
 	}
 	return nil
@@ -63,6 +85,8 @@ func (f *splitFlags) checkType(g given, groupName string) error {
 	switch {
 	case f.Buckets.Options.Compat && !f.compatApplies():
 		return errors.New("--compat needs -y pcap or -y L7, which are all that SplitCap writes")
+	case f.outputType.array && f.Limits.FirstBytes == 0 && (f.Limits.FirstPackets == 0 || f.Limits.SnapLength == 0):
+		return errors.New("-y npy needs the size of a row: give --first-bytes N, or --first-packets P with --snaplen L")
 	case f.outputType.array:
 		if err := f.ArrayOptions().Check(); err != nil {
 			return fmt.Errorf("-y npy: %w", err)

@@ -133,12 +133,19 @@ func explainFlagError(err error) error {
 		if _, ours := invalid.GetFlag().Value.(*value); ours {
 			return fmt.Errorf("%s: %w", spelled(invalid.GetFlag()), withValue(invalid.GetValue(), invalid.Unwrap()))
 		}
+		return fmt.Errorf("%s takes no value, but got %q", spelled(invalid.GetFlag()), invalid.GetValue())
+	}
+	if lacking, ok := errors.AsType[*pflag.ValueRequiredError](err); ok {
+		return fmt.Errorf("%s needs a value: %s", spelled(lacking.GetFlag()), synopsis(lacking.GetFlag()))
+	}
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() != "" {
+		return fmt.Errorf("unknown flag: -%s", unknown.GetSpecifiedShortnames())
 	}
 	return err
 }
 
 func withValue(text string, cause error) error {
-	if _, pointing := errors.AsType[console.Pointing](cause); pointing || text == "" || strings.Contains(cause.Error(), text) {
+	if _, pointing := errors.AsType[console.Pointing](cause); pointing || text == "" || strings.Contains(cause.Error(), strconv.Quote(text)) {
 		return cause
 	}
 	return fmt.Errorf("%q will not do: %w", text, cause)
