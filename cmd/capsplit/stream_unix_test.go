@@ -26,7 +26,12 @@ type live struct {
 
 func startLive(t *testing.T, args ...string) *live {
 	t.Helper()
-	l := &live{Cmd: exec.CommandContext(t.Context(), "capsplit", args...)}
+	return startProcess(t, exec.CommandContext(t.Context(), "capsplit", args...))
+}
+
+func startProcess(t *testing.T, command *exec.Cmd) *live {
+	t.Helper()
+	l := &live{Cmd: command}
 	l.Stderr = &l.messages
 	var err error
 	if l.in, err = l.StdinPipe(); err == nil {
