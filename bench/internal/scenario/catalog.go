@@ -125,7 +125,9 @@ func (c catalog) large() []Scenario {
 		sessions("mixed", "Sessions in mixed traffic", c.mixed(), 1.4),
 		sessions("small", "Sessions of small packets", c.small(), 2.3),
 		sessions("interleaved", "30,000 sessions open at once", c.generated(workload.Interleaved, 512), 3),
-		sessions("many", "Very many short sessions", c.generated(workload.Many, 200), 1.1),
+		// The peers would take minutes each on the whole of this workload, so they get a quarter.
+		{Name: "many", About: "Very many short sessions", Input: c.generated(workload.Many, 200), yardstick: floor(), goals: goals{time: 1.1, flat: true}},
+		{Name: "many_peers", About: "A quarter as many short sessions", Input: c.generated(workload.Many, 50), peers: true},
 		{Name: "nosplit", About: "All packets in one file", Input: c.mixed(), Job: whole, peers: true,
 			yardstick: alike(tool.Copy, whole), goals: goals{time: 1, flat: true}},
 		{Name: "filter", About: "One port out of many small packets", Input: c.small(), Job: scan(), peers: true,
