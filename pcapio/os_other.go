@@ -12,7 +12,17 @@ func isCached(*os.File, int64) bool { return true }
 // vanished meets the same fault, and reports it.
 func prefault(mapped []byte) {
 	_ = Guard(func() error {
-		touch(mapped, os.Getpagesize())
+		touchPages(mapped)
 		return nil
 	})
+}
+
+// touchPages returns a sum only to keep its loads from being optimised away.
+//
+//go:noinline
+func touchPages(data []byte) (sum byte) {
+	for at := 0; at < len(data); at += os.Getpagesize() {
+		sum += data[at]
+	}
+	return sum
 }

@@ -13,8 +13,11 @@ func scanRecords(data []byte, from *Interface, batch *Batch, mostPackets int) in
 		return 0
 	}
 	o, header, packets := from.classic.order, from.recordHeader, batch.Packets
-	at := 0
+	at, asked := 0, 0
 	for ; mostPackets > 0 && at+classicRecord <= len(data); mostPackets-- {
+		if at+lookAhead > asked {
+			asked = askAhead(data, at, asked)
+		}
 		captured := o.uint32(data[at+classicCaptured : at+classicWire])
 		end := at + header + int(captured)
 		if captured-1 >= usualSnapLength || end > len(data) {

@@ -20,8 +20,11 @@ const (
 // scanPacketBlocks takes whole, sound enhanced packet blocks and returns their bytes.
 func (p *Parser) scanPacketBlocks(data []byte, batch *Batch, mostPackets int) int {
 	o, interfaces, packets := p.section.order(), p.interfaces, batch.Packets
-	at := 0
+	at, asked := 0, 0
 	for ; mostPackets > 0 && at+smallestPacketBlock <= len(data); mostPackets-- {
+		if at+lookAhead > asked {
+			asked = askAhead(data, at, asked)
+		}
 		head := data[at : at+smallestPacketBlock]
 		size, index := o.uint32(head[blockSize:]), o.uint32(head[blockBody:])
 		room, end := size-smallestPacketBlock, at+int(size)

@@ -3,6 +3,8 @@ package pcapio
 import (
 	"errors"
 	"fmt"
+
+	"github.com/capsplit/capsplit/internal/prefetch"
 )
 
 // The limits on an input.
@@ -63,6 +65,20 @@ func (p *Parser) step(data []byte, batch *Batch, mostPackets int) (int, error) {
 		return size, nil
 	}
 	return p.parseRecord(data, batch)
+}
+
+// A scan asks for the bytes lookAhead in front of it, prefetchStep at a time.
+const (
+	lookAhead    = 2 << 10
+	prefetchStep = 1 << 10
+)
+
+// askAhead prefetches past what was asked for, and returns how far it got. What
+// a long record has skipped is not fetched.
+func askAhead(data []byte, at, asked int) int {
+	until := at + lookAhead + prefetchStep
+	prefetch.Bytes(data[min(max(at, asked), len(data)):min(until, len(data))])
+	return until
 }
 
 // lacks reports whether data is shorter than size, and notes the need if so.

@@ -13,12 +13,6 @@ const (
 	mostBatchPackets  = 8192
 	// smallFile is the size up to which reading costs less than mapping.
 	smallFile = 128 << 10
-	cacheLine = 64
-	// sparseRecord is the mean size above which record headers lie too far apart
-	// for the processor to fetch them ahead by itself.
-	sparseRecord = 4 * cacheLine
-	// Past hugeRecord there are too few headers for their delays to matter.
-	hugeRecord = 32 * cacheLine
 )
 
 // ReadOptions tune a Reader. None of them changes what it yields, only where
@@ -50,9 +44,6 @@ type Reader struct {
 	batchBytes int
 	packets    uint64
 	err        error
-	// cold says that the feed's bytes are not in this core's cache, and sparse that
-	// the last batch had records of the size at which that hurts.
-	cold, sparse bool
 
 	compression string
 	// stored counts the compressed bytes that have been read.
@@ -82,9 +73,9 @@ func NewReader(ctx context.Context, in *Input, o ReadOptions) (*Reader, error) {
 	}
 	// From a disk, mapped pages arrive at half the speed of reads.
 	if large && !o.NoMmap && isCached(in.file, in.size) {
-		r.feed, r.cold = newMappedFeed(in, r.batchBytes), true
+		r.feed = newMappedFeed(in, r.batchBytes)
 	} else {
-		r.feed, r.cold = newBufferedFeed(r.content, r.batchBytes), r.content.file == nil
+		r.feed = newBufferedFeed(r.content, r.batchBytes)
 	}
 	return r, nil
 }
@@ -126,16 +117,12 @@ func (r *Reader) fill(ctx context.Context, batch *Batch) error {
 		data, end := r.feed.peek(ctx, need)
 		r.parser.unfinished = end == nil
 		data = data[:min(len(data), max(need, r.batchBytes))]
-		if r.cold && r.sparse {
-			touch(data, cacheLine)
-		}
 		size, err := r.parser.Parse(data, batch, mostBatchPackets)
 		switch {
 		case size > 0: // damage behind these bytes is met again by the next call
 			batch.OnRelease = r.feed.take(size)
 			batch.First, batch.Offset, batch.Progress = r.packets, offset, r.progress()
 			r.packets += uint64(len(batch.Packets))
-			r.sparse = size > sparseRecord*len(batch.Packets) && size < hugeRecord*len(batch.Packets)
 			return nil
 		case err != nil:
 			return err
@@ -145,17 +132,6 @@ func (r *Reader) fill(ctx context.Context, batch *Batch) error {
 			return end
 		}
 	}
-}
-
-// touch loads one byte in every stride. These loads overlap, while those of a
-// scan wait for each other. The result only keeps them from being optimised away.
-//
-//go:noinline
-func touch(data []byte, stride int) (sum byte) {
-	for at := 0; at < len(data); at += stride {
-		sum += data[at]
-	}
-	return sum
 }
 
 func (r *Reader) progress() int64 {

@@ -11,8 +11,9 @@ import (
 type parcel struct {
 	bucket.Window
 	// ready receives the outcome of preparing the window.
-	ready        chan error
-	hasFragments bool
+	ready chan error
+	// fragments lists the packets that are IP fragments.
+	fragments []int
 	// keyed is set if the packets were selected and grouped while preparing.
 	keyed bool
 	// users counts the stages and sinks that still hold the parcel.

@@ -127,14 +127,15 @@ func (p *pipeline) next(ctx context.Context) *parcel {
 
 // prepare does all for a window that does not depend on the windows before it.
 func (p *pipeline) prepare(w *parcel) {
-	layers := slices.Grow(w.Layers[:0], len(w.Packets))[:len(w.Packets)]
-	var fragments dissect.Fragment
-	for i, packet := range w.Packets {
-		dissect.Dissect(packet.Interface.LinkType, packet.Frame(), p.Tunnel, &layers[i])
-		fragments |= layers[i].Fragment
+	p.matcher.Screen(&w.Window)
+	w.Layers, w.fragments = slices.Grow(w.Layers[:0], len(w.Packets))[:len(w.Packets)], w.fragments[:0]
+	for _, i := range w.Selected {
+		packet, layers := &w.Packets[i], &w.Layers[i]
+		if dissect.Dissect(packet.Interface.LinkType, packet.Frame(), p.Tunnel, layers); layers.Fragment != 0 {
+			w.fragments = append(w.fragments, int(i))
+		}
 	}
-	w.Layers, w.hasFragments = layers, fragments != 0
-	w.keyed = !w.hasFragments && !p.matcher.Ordered() && !p.Group.Ordered()
+	w.keyed = len(w.fragments) == 0 && !p.matcher.Ordered() && !p.Group.Ordered()
 	if w.keyed {
 		p.key(&w.Window)
 	}
@@ -183,7 +184,7 @@ func (p *pipeline) take(w *parcel) error {
 	if err := <-w.ready; err != nil {
 		return err
 	}
-	p.fragments.Add(&w.Window, w.hasFragments)
+	p.fragments.Add(&w.Window, w.fragments)
 	p.deliverSettled()
 	return nil
 }

@@ -14,11 +14,11 @@ type Flow struct {
 	Version          uint8 // 4 or 6; 0 if the packet has no IP header
 	Protocol         uint8
 	Ports            PortKind
-	_                uint8
 }
 
-// PortKind says what a flow's port fields hold.
-type PortKind uint8
+// PortKind says what a flow's port fields hold. It is as wide as it is to
+// leave no padding in Flow.
+type PortKind uint16
 
 // The kinds of port.
 const (

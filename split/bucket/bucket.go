@@ -7,8 +7,6 @@
 package bucket
 
 import (
-	"hash/maphash"
-
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
@@ -16,6 +14,7 @@ import (
 // A Key identifies a bucket. It has no padding and no pointers, and is always
 // compared in full. The group that made a key turns it into a name.
 type Key struct {
+	_ [0]uint64 // aligns it for Hash
 	// Flow is the conversation. A group that has none keeps its address or
 	// number in Flow.Src.
 	Flow dissect.Flow
@@ -25,14 +24,6 @@ type Key struct {
 	VNI, Interface uint32
 	// Generation counts the earlier sessions that had the same key.
 	Generation uint32
-}
-
-// seed differs from run to run, because traffic is untrusted.
-var seed = maphash.MakeSeed()
-
-// Hash returns a hash that is valid in this process only.
-func (k *Key) Hash() uint32 {
-	return uint32(maphash.Comparable(seed, *k))
 }
 
 // An Entry puts one packet into one bucket.
@@ -47,7 +38,8 @@ type Entry struct {
 // A Window is a batch of packets on its way through the pipeline.
 type Window struct {
 	pcapio.Batch
-	// Layers has an element for each packet.
+	// Layers has an element for each packet, but only those of the selected
+	// packets mean anything.
 	Layers []dissect.Layers
 	// Selected lists, in order, the indexes of the packets that passed the
 	// selection.

@@ -1,6 +1,8 @@
 package files
 
 import (
+	"slices"
+
 	"github.com/capsplit/capsplit/split/bucket"
 	"github.com/capsplit/capsplit/split/internal/pool"
 	"github.com/capsplit/capsplit/split/internal/store"
@@ -51,17 +53,22 @@ type lane struct {
 
 func (l *lane) Write(w *bucket.Window) error {
 	l.sawPackets = l.sawPackets || len(w.Packets) > 0 || w.Skipped > 0
-	l.entries = l.entries[:0]
+	l.entries = slices.Grow(l.entries[:0], len(w.Entries))[:len(w.Entries)]
+	owned, previous := 0, -1
 	for i := range w.Entries {
 		entry := &w.Entries[i]
-		if !l.owns(entry.Hash) {
+		if l.sole != nil && int(entry.Index) == previous {
 			continue
 		}
-		if l.sole == nil || i == 0 || entry.Index != w.Entries[i-1].Index {
-			l.entries = append(l.entries, entry)
+		l.entries[owned], previous = entry, int(entry.Index)
+		// This compiles without a branch, which would be mispredicted half the time.
+		step := 0
+		if l.owns(entry.Hash) {
+			step = 1
 		}
+		owned += step
 	}
-	return l.encoder.encode(w, l.entries)
+	return l.encoder.encode(w, l.entries[:owned])
 }
 
 // owns goes by the hash's high bits, because the table uses the low ones.

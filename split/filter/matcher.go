@@ -57,17 +57,9 @@ func (s *Selection) Matcher(tunnel dissect.Tunnel) *Matcher {
 // order and one at a time. If not, it may be called concurrently.
 func (m *Matcher) Ordered() bool { return m.sessions != nil && m.sessions.numbered }
 
-// Select fills w.Selected from w.Packets and w.Layers.
+// Select removes from w.Selected, which Screen filled, the packets that do not
+// match. It needs their Layers.
 func (m *Matcher) Select(w *bucket.Window) {
-	w.Selected = slices.Grow(w.Selected[:0], len(w.Packets))[:len(w.Packets)]
-	// At any other depth, a header that has ports is the session's.
-	if m.ports != nil && m.tunnel != dissect.TunnelInner {
-		w.Selected = m.ports.selectFrom(w.Layers[:len(w.Packets)], w.Selected)
-	} else {
-		for i := range w.Selected {
-			w.Selected[i] = uint32(i)
-		}
-	}
 	if m.Ordered() {
 		m.sessions.number(w.Layers[:len(w.Packets)])
 	}
@@ -75,7 +67,7 @@ func (m *Matcher) Select(w *bucket.Window) {
 	if m.packets != nil {
 		m.keepNumbers(w)
 	}
-	if m.ports != nil && m.tunnel == dissect.TunnelInner {
+	if m.ports != nil {
 		m.keepPorts(w)
 	}
 	if m.protocols != nil {
@@ -137,7 +129,8 @@ func outerFlow(p pcapio.Packet) dissect.Flow {
 func (m *Matcher) keepPorts(w *bucket.Window) {
 	keep(w, func(i uint32) bool {
 		l := &w.Layers[i]
-		if matches := m.ports.hasEnd(&l.Flow); matches || !isTunnelled(l) {
+		// At any other depth, a header that has ports is the session's.
+		if matches := m.ports.hasEnd(&l.Flow); matches || m.tunnel != dissect.TunnelInner || !isTunnelled(l) {
 			return matches
 		}
 		outer := outerFlow(w.Packets[i])

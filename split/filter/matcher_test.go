@@ -44,11 +44,16 @@ func windows(t testing.TB, capture []byte, tunnel dissect.Tunnel, batchBytes int
 	}
 }
 
+func selectIn(m *Matcher, w *bucket.Window) {
+	m.Screen(w)
+	m.Select(w)
+}
+
 // kept returns the numbers, from 0, of the packets that a matcher selects.
 func kept(m *Matcher, all []*bucket.Window) []uint64 {
 	var numbers []uint64
 	for _, w := range all {
-		m.Select(w)
+		selectIn(m, w)
 		for _, i := range w.Selected {
 			numbers = append(numbers, w.Number(int(i)))
 		}
@@ -202,7 +207,7 @@ func TestSelectDoesNotAllocate(t *testing.T) {
 	w := windows(t, testcap.Pcap(testcap.Random(1, 500, 20)), 0, 0)[0]
 	for _, options := range costly {
 		matcher := selection(t, options).Matcher(0)
-		if count := testing.AllocsPerRun(2, func() { matcher.Select(w) }); count != 0 {
+		if count := testing.AllocsPerRun(2, func() { selectIn(matcher, w) }); count != 0 {
 			t.Errorf("%s: %v allocations", options, count)
 		}
 	}
@@ -215,7 +220,7 @@ func BenchmarkSelect(b *testing.B) {
 			matcher := selection(b, options).Matcher(0)
 			b.ReportAllocs()
 			for b.Loop() {
-				matcher.Select(w)
+				selectIn(matcher, w)
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(w.Packets)), "ns/packet")
 		})

@@ -132,7 +132,7 @@ func (g *Group) Ordered() bool { return g.ordered }
 func (g *Group) Assigner() func(*bucket.Window) {
 	assign := g.start()
 	return func(w *bucket.Window) {
-		w.Entries = slices.Grow(w.Entries[:0], len(w.Selected))
+		w.Entries = slices.Grow(w.Entries[:0], mostBucketsForAPacket*len(w.Selected))
 		w.Unclassified = [bucket.Reasons]uint64{}
 		assign(sorter{w, g.options.All})
 		if g.options.VLAN || g.options.VNI || g.options.Interface {

@@ -16,7 +16,7 @@ func assignHostPairs(s sorter) {
 	for _, i := range s.Selected {
 		if l := &s.Layers[i]; l.Flow.Version != 0 {
 			hosts := l.Hosts(s.Packets[i].Frame())
-			*s.add(i) = hosts.Session()
+			s.add(i).SetSession(&hosts)
 		} else {
 			s.skip(i, whyNoSession(l))
 		}

@@ -49,7 +49,7 @@ func byRole(names naming, setKey func(key *dissect.Flow, version uint8, client, 
 					s.skip(i, whyNoSession(l))
 					continue
 				}
-				*session = l.Flow.Session()
+				session.SetSession(&l.Flow)
 				id, added := lowerIsClient.Insert(&key, key.Hash())
 				if added {
 					*lowerIsClient.Value(id) = SenderIsClient(l) != l.Flow.Reversed()

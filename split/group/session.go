@@ -23,7 +23,7 @@ func assignSessions(s sorter) {
 	for _, i := range s.Selected {
 		l := &s.Layers[i]
 		if l.Flow.IsSession() || s.all && l.Flow.Version != 0 {
-			*s.add(i) = l.Flow.Session()
+			s.add(i).SetSession(&l.Flow)
 		} else {
 			s.skip(i, whyNoSession(l))
 		}

@@ -5,6 +5,9 @@ import (
 	"github.com/capsplit/capsplit/split/bucket"
 )
 
+// mostBucketsForAPacket is how much room a sorter has for entries.
+const mostBucketsForAPacket = 2
+
 // A sorter is a window as a group sees it. The group calls add or skip for each
 // of its Selected packets, in order.
 type sorter struct {
@@ -15,8 +18,11 @@ type sorter struct {
 // add puts packet i into a bucket, and returns the zeroed flow of its key for
 // the caller to fill. The zero flow is the bucket Other.
 func (s sorter) add(i uint32) *dissect.Flow {
-	s.Entries = append(s.Entries, bucket.Entry{Index: i})
-	return &s.Entries[len(s.Entries)-1].Key.Flow
+	s.Entries = s.Entries[:len(s.Entries)+1]
+	entry := &s.Entries[len(s.Entries)-1]
+	*entry = bucket.Entry{}
+	entry.Index = i
+	return &entry.Key.Flow
 }
 
 // skip records that the group has no bucket for packet i.

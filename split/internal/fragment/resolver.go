@@ -93,11 +93,10 @@ func NewResolver(tunnel dissect.Tunnel) *Resolver {
 	return &Resolver{tunnel: tunnel, seed: maphash.MakeSeed()}
 }
 
-// Add takes the next window. hasFragments says whether any of its Layers has a
-// Fragment flag.
-func (r *Resolver) Add(w *bucket.Window, hasFragments bool) {
+// Add takes the next window, with the indexes of its fragments in order.
+func (r *Resolver) Add(w *bucket.Window, fragments []int) {
 	held := r.hold(w)
-	if !hasFragments && r.waiting.empty() {
+	if len(fragments) == 0 && r.waiting.empty() {
 		return
 	}
 	blocks := w.Blocks
@@ -107,7 +106,8 @@ func (r *Resolver) Add(w *bucket.Window, hasFragments bool) {
 		}
 		r.position += uint64(len(w.Packets[i].Record))
 		r.expire(w.Number(i))
-		if w.Layers[i].Fragment != 0 {
+		if len(fragments) > 0 && fragments[0] == i {
+			fragments = fragments[1:]
 			r.take(fragment{held, i})
 		}
 	}

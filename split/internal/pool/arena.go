@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/edsrzf/mmap-go"
+
+	"github.com/capsplit/capsplit/internal/prefetch"
 )
 
 // chunkSize weighs the half-empty last chunk of each bucket against the cost of
@@ -86,6 +88,9 @@ func (a *arena) take(dst []byte, c *chain) []byte {
 		return dst
 	}
 	for index, left := c.first, c.size; left > 0; index, left = a.next[index], left-chunkSize {
+		if left > chunkSize {
+			prefetch.Bytes(a.chunk(a.next[index]))
+		}
 		dst = append(dst, a.chunk(index)[:min(left, chunkSize)]...)
 		a.available++
 	}

@@ -95,6 +95,15 @@ func (s *Set) HasEnd(f *dissect.Flow) bool {
 	return f.Version != 0 && len(spans) > 0 && misses(spans, numberOf(&f.Src))&misses(spans, numberOf(&f.Dst)) == 0
 }
 
+// HasIPv4 reports whether either of two IPv4 addresses is in the set.
+func (s *Set) HasIPv4(a, b [4]byte) bool {
+	return len(s.v4) > 0 && misses(s.v4, numberOfIPv4(a))&misses(s.v4, numberOfIPv4(b)) == 0
+}
+
+func numberOfIPv4(addr [4]byte) number {
+	return number{uint64(binary.BigEndian.Uint32(addr[:])) << 32, 0}
+}
+
 // misses is 0 if n is in one of the spans, and otherwise 1.
 func misses(spans []span, n number) uint64 {
 	for len(spans) > 1 {
