@@ -76,7 +76,7 @@ func BenchmarkDecompress(b *testing.B) {
 
 func BenchmarkMerge(b *testing.B) {
 	open := opener(writeFile(b, benchmarkCaptures(16)["pcap"]), ReadOptions{})
-	for _, inputs := range []int{2, 4 * mostMergeOpen} {
+	for _, inputs := range []int{2, mostMergeOpen} {
 		b.Run(fmt.Sprint(inputs), func(b *testing.B) {
 			benchmarkSource(b, func(ctx context.Context) (Source, error) {
 				return Merge(ctx, slices.Repeat([]func(context.Context) (Source, error){open}, inputs))
