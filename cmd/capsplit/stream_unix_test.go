@@ -108,6 +108,28 @@ func TestASecondRunRefusesAndAKilledRunIsNoticed(t *testing.T) {
 	}
 }
 
+func TestARunKilledBetweenTwoInputsIsNoticed(t *testing.T) {
+	t.Parallel()
+	dir, capture := t.TempDir(), testcap.Pcap(describedPackets(smallCapture))
+	args := []string{writeTemp(t, "first", capture), "-", "-s", "nosplit", "-o", dir, "--no-pipeline"}
+	l := startLive(t, args...)
+	awaitContent(t, filepath.Join(dir, "first.NoSplit.pcap"), capture)
+	eventually(t, "the first input is done", func() bool {
+		entries, _ := os.ReadDir(dir)
+		return len(entries) <= 2
+	})
+	if l.stop(t, syscall.SIGKILL); !treeOf(t, dir).takeMarker() {
+		t.Error("the run looks finished")
+	}
+
+	again := startLive(t, append(args, "-d")...)
+	again.feed(t, capture)
+	again.in.Close()
+	if err := again.Wait(); err != nil || !strings.Contains(again.messages.String(), "did not finish") || treeOf(t, dir).takeMarker() {
+		t.Errorf("with -d: %v, or the marker stands: %s", err, &again.messages)
+	}
+}
+
 func TestStandardOutputByAnotherName(t *testing.T) {
 	t.Parallel()
 	capture := testcap.Pcap(describedPackets(smallCapture))

@@ -53,8 +53,8 @@ func (s *Set) Claim(ctx context.Context) (_ *Claim, err error) {
 }
 
 func (s *Set) makeDirectory() error {
-	if err := os.MkdirAll(s.Dir, 0o777); err != nil {
-		return fsys.Explain("create the output directory", s.Dir, err)
+	if err := makeGivenDirectory(s.Dir); err != nil {
+		return err
 	}
 	path := s.Dir
 	for name := range strings.FieldsFuncSeq(s.Below, func(r rune) bool { return r == filepath.Separator }) {
@@ -64,6 +64,10 @@ func (s *Set) makeDirectory() error {
 		}
 	}
 	return nil
+}
+
+func makeGivenDirectory(path string) error {
+	return fsys.Explain("create the output directory", path, os.MkdirAll(path, 0o777))
 }
 
 // makeOwnDirectory creates a directory whose name capsplit made up.

@@ -137,7 +137,7 @@ func (j *Job) Run(ctx context.Context, observer Observer) error {
 	r := &runner{Job: *j, observer: observer}
 	tasks, err := r.plan(ctx)
 	if err == nil {
-		err = r.runAll(ctx, tasks)
+		err = r.runClaimed(ctx, tasks)
 	}
 	for _, t := range tasks {
 		err = errors.Join(err, t.discard())

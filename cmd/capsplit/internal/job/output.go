@@ -105,8 +105,8 @@ func (p *pass) claim(ctx context.Context, set *files.Set) (*files.Claim, error) 
 	return set.Claim(ctx)
 }
 
-func (p *pass) noteUnfinished(place string) {
-	p.observer.Note(fmt.Sprintf("an earlier run into %s did not finish, and left its incomplete marker", place))
+func (r *runner) noteUnfinished(place string) {
+	r.observer.Note(fmt.Sprintf("an earlier run into %s did not finish, and left its incomplete marker", place))
 }
 
 func (p *pass) openFile(ctx context.Context) (_ output, err error) {

@@ -22,6 +22,8 @@ type runner struct {
 	// bucketShard is Shard, unless the shards are dealt whole files.
 	bucketShard bucket.Shard
 	manifest    *manifest
+	// series has an entry for each output directory that several tasks share.
+	series []*files.Series
 }
 
 // A task is one run of the pipeline: one input, or several merged.
@@ -231,10 +233,22 @@ func (r *runner) deal(tasks []*task) (dealt []*task) {
 
 func (r *runner) survey(ctx context.Context, tasks []*task) error {
 	var sets []*files.Set
+	sharing := map[string][]*task{}
 	for _, t := range tasks {
-		if t.set != nil {
-			sets = append(sets, t.set)
+		if t.set == nil {
+			continue
+		}
+		sets, sharing[t.set.Dir] = append(sets, t.set), append(sharing[t.set.Dir], t)
+		if neighbours := sharing[t.set.Dir]; len(neighbours) == 2 {
+			r.addSeries(neighbours[0])
 		}
 	}
 	return files.Survey(ctx, sets, r.protected)
+}
+
+func (r *runner) addSeries(first *task) {
+	series := &files.Series{First: first.set, Input: absolute(first.inputs[0].argument), Shard: r.Shard}
+	if r.series = append(r.series, series); series.Unfinished() {
+		r.noteUnfinished(first.set.Dir)
+	}
 }

@@ -1,7 +1,9 @@
 package job
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"runtime"
 
 	"golang.org/x/sync/semaphore"
@@ -19,11 +21,26 @@ const (
 	descriptorsForEach = 16
 )
 
-// runAll runs small inputs side by side and large ones alone, starting them in order.
-func (r *runner) runAll(ctx context.Context, tasks []*task) (err error) {
+// runClaimed holds what the tasks share while they run.
+func (r *runner) runClaimed(ctx context.Context, tasks []*task) (err error) {
 	if r.manifest, err = openManifest(r.Output.Manifest, r.Output.Kind == ToArrays); err != nil {
 		return err
 	}
+	for _, series := range r.series {
+		err = cmp.Or(err, series.Claim())
+	}
+	if err == nil {
+		r.runAll(ctx, tasks)
+	}
+	finished := err == nil && ctx.Err() == nil
+	for _, series := range r.series {
+		err = errors.Join(err, series.Release(finished))
+	}
+	return errors.Join(err, r.manifest.close())
+}
+
+// runAll runs small inputs side by side and large ones alone, starting them in order.
+func (r *runner) runAll(ctx context.Context, tasks []*task) {
 	r.observer.Begin(r.totalBytes(tasks))
 	alone := files.Resources{Threads: r.Tuning.Threads, OpenFiles: r.Tuning.OpenFiles, Memory: files.DefaultMemory}
 	slots := r.slots(len(tasks))
@@ -54,7 +71,6 @@ func (r *runner) runAll(ctx context.Context, tasks []*task) (err error) {
 		}()
 	}
 	<-turn
-	return r.manifest.close()
 }
 
 // slots returns how many small inputs may run at once.
