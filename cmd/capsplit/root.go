@@ -67,7 +67,7 @@ func (a *app) splitCommand(command *cobra.Command, f *splitFlags) error {
 }
 
 func (a *app) split(ctx context.Context, f *splitFlags) error {
-	a.strict, a.readerMayLeave = f.strict, f.writesPacketsToStandardOutput()
+	a.strict, a.readerMayLeave = f.strict, f.writesPacketsToStandardOutput() || f.Output.Manifest == job.Standard || f.summary == job.Standard
 	tally := newTally(a, f)
 	err := f.Run(ctx, tally)
 	if err != nil && !tally.began {

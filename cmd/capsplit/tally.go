@@ -84,6 +84,9 @@ func (t *tally) writeSummary() (err error) {
 		_, err = os.Stdout.Write(t.summary.JSON())
 		return fsys.Explain("write", "standard output", err)
 	default:
+		if err := job.MakeDirectoryOf(path); err != nil {
+			return err
+		}
 		return fsys.Explain("write the summary to", path, os.WriteFile(path, t.summary.JSON(), 0o666))
 	}
 }

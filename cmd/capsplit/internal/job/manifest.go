@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/capsplit/capsplit/cmd/capsplit/internal/report"
 	"github.com/capsplit/capsplit/index"
@@ -14,6 +15,10 @@ import (
 type manifest struct {
 	out  *os.File
 	rows *report.Writer
+	// stale is set while the file still holds an earlier run's rows. They stay
+	// if this run's outputs are refused.
+	stale bool
+	mu    sync.Mutex
 }
 
 // openManifest returns nil if there is no path.
@@ -24,15 +29,23 @@ func openManifest(path string, ofArrays bool) (*manifest, error) {
 	case Standard:
 		return newManifest(os.Stdout, ofArrays), nil
 	}
-	// It often goes into the output directory, which may not exist yet.
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return nil, fsys.Explain("create the directory of", path, err)
+	if err := MakeDirectoryOf(path); err != nil {
+		return nil, err
 	}
-	file, err := os.Create(path)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
 	if err != nil {
 		return nil, fsys.Explain("create", path, err)
 	}
-	return newManifest(file, ofArrays), nil
+	m := newManifest(file, ofArrays)
+	info, err := file.Stat()
+	m.stale = err == nil && info.Mode().IsRegular() && info.Size() > 0
+	return m, nil
+}
+
+// MakeDirectoryOf is for a manifest or a summary. It often goes into the output
+// directory, which may not exist yet.
+func MakeDirectoryOf(path string) error {
+	return fsys.Explain("create the directory of", path, os.MkdirAll(filepath.Dir(path), 0o777))
 }
 
 func newManifest(out *os.File, ofArrays bool) *manifest {
@@ -40,7 +53,22 @@ func newManifest(out *os.File, ofArrays bool) *manifest {
 	if ofArrays {
 		columns = report.ArrayManifest
 	}
-	return &manifest{out, report.NewWriter(out, report.FormatOfFile(out.Name()), columns)}
+	return &manifest{out: out, rows: report.NewWriter(out, report.FormatOfFile(out.Name()), columns)}
+}
+
+// begin drops an earlier run's rows, once an output has been opened.
+func (m *manifest) begin() error {
+	if m == nil {
+		return nil
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.stale {
+		return nil
+	}
+	err := m.out.Truncate(0)
+	m.stale = err != nil
+	return fsys.Explain("replace", m.out.Name(), err)
 }
 
 func (m *manifest) add(t *task, buckets *index.Collector, out output) error {
@@ -57,8 +85,11 @@ func (m *manifest) add(t *task, buckets *index.Collector, out output) error {
 }
 
 func (m *manifest) close() error {
-	if m == nil {
+	switch {
+	case m == nil:
 		return nil
+	case m.stale:
+		return m.out.Close()
 	}
 	return fsys.Explain("write", m.out.Name(), errors.Join(m.rows.Close(), m.out.Close()))
 }

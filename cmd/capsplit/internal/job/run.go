@@ -85,6 +85,11 @@ func (p *pass) write(ctx context.Context, interrupted func() bool, outcome *Outc
 		outcome.Err = errors.Join(err, source.Close())
 		return
 	}
+	if err := p.manifest.begin(); err != nil {
+		_, closeErr := out.close(failed, nil)
+		outcome.Err = errors.Join(err, closeErr, source.Close())
+		return
+	}
 	outcome.Output = out.place()
 	var buckets *index.Collector
 	var extra []split.Sink
