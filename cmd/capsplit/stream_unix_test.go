@@ -153,6 +153,25 @@ func TestStandardOutputByAnotherName(t *testing.T) {
 	}
 }
 
+func TestAFailedOutputIsExplainedAndNotCountedAsWritten(t *testing.T) {
+	t.Parallel()
+	input := writeTemp(t, "in.pcap", testcap.Pcap(testcap.Sample()))
+	for script, want := range map[string]string{
+		`capsplit "$0" --pipe 1< "$0.closed"`:                   "standard output",
+		`ulimit -f 1; capsplit "$0" --pipe > /dev/null`:         "TMPDIR",
+		`ulimit -f 1; capsplit "$0" -y npy --first-bytes 10000`: "in.pcap.npy: file too large; raise",
+	} {
+		command := exec.Command("sh", "-c", `: > "$0.closed"; `+script, input)
+		command.Dir = t.TempDir()
+		messages, _ := command.CombinedOutput()
+		for _, part := range []string{want, "read: 0 written", "wrote 0 files"} {
+			if command.ProcessState.ExitCode() != int(failed) || !bytes.Contains(messages, []byte(part)) {
+				t.Errorf("%s: want status 1 and %q, got %v: %s", script, part, command.ProcessState, messages)
+			}
+		}
+	}
+}
+
 func TestNamedPipesAtBothEnds(t *testing.T) {
 	t.Parallel()
 	dir, capture := t.TempDir(), testcap.Pcap(testcap.Random(1, 3000, 5))

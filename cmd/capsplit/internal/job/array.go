@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 
 	"github.com/capsplit/capsplit/index"
@@ -47,7 +48,11 @@ func (a *array) file(*bucket.Key) string { return a.data.Name() }
 func (a *array) needsBuckets() bool      { return len(a.task.set.Exact) > 1 }
 
 func (a *array) run(ctx context.Context, source pcapio.Source, o split.Options, extra []split.Sink) (split.Account, error) {
-	return split.Run(ctx, source, o, append(extra, a.sink)...)
+	account, err := split.Run(ctx, source, o, append(extra, a.sink)...)
+	if fault, ok := errors.AsType[*fs.PathError](err); ok && fault.Path == a.data.Name() {
+		err = fsys.Explain("write", fault.Path, fault)
+	}
+	return account, err
 }
 
 func (a *array) close(end ending, buckets *index.Collector) (result files.Result, err error) {

@@ -5,12 +5,15 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 
 	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/bucket"
 	"github.com/capsplit/capsplit/split/files"
 )
@@ -33,12 +36,26 @@ func (p *pass) openPipe(ctx context.Context) (output, error) {
 
 func (pipe) place() string           { return "standard output" }
 func (pipe) file(*bucket.Key) string { return Standard }
-func (pipe) needsBuckets() bool      { return true }
 
-func (p pipe) close(end ending, buckets *index.Collector) (files.Result, error) {
+// run also sends the files, since no packet is written before that.
+func (p pipe) run(ctx context.Context, source pcapio.Source, o split.Options, extra []split.Sink) (split.Account, error) {
+	var buckets index.Collector
+	account, err := p.directory.run(ctx, source, o, append(extra, &buckets))
+	if endingOf(err, false) == failed {
+		err = fmt.Errorf("%w (--pipe gathers the buckets in TMPDIR first)", err)
+	} else if sendErr := p.send(&buckets); sendErr != nil {
+		err = sendErr
+	}
+	if endingOf(err, false) == failed {
+		account.Written, account.Unconfirmed = 0, account.Written+account.Unconfirmed
+	}
+	return account, err
+}
+
+func (p pipe) close(end ending, _ *index.Collector) (files.Result, error) {
 	result, err := p.directory.close(end, nil)
-	if err == nil && end != failed {
-		err = p.send(buckets)
+	if end == failed {
+		result.Files = 0
 	}
 	return result, errors.Join(err, os.RemoveAll(p.path))
 }
