@@ -15,19 +15,22 @@ import (
 // after a cut record or under a foreign header could never be read.
 func checkAppendable(ctx context.Context, path string, format Format, stat func(string) (fs.FileInfo, error)) error {
 	info, err := stat(path)
+	holdsPackets := format.Type == Pcap || format.Type == Pcapng
 	switch {
 	case err != nil:
 		return fsys.Explain("read", path, err)
 	case !info.Mode().IsRegular():
-		err = errors.New("it is not a regular file")
-	case format.Type == Pcap || format.Type == Pcapng:
+		err = fmt.Errorf("%s is not a regular file", path)
+	case holdsPackets && info.Size() == 0:
+		err = fmt.Errorf("%s has no header", path)
+	case holdsPackets:
 		err = readThrough(ctx, path, format)
 	}
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	//nolint:errorlint // a fault in an output must not pass for damage in the input
-	return fmt.Errorf("cannot append to %s: %v; move it away, or use -d to start again", path, err)
+	return fmt.Errorf("cannot append: %v; move it away, or use -d to start again", err)
 }
 
 func readThrough(ctx context.Context, path string, format Format) error {
@@ -37,13 +40,13 @@ func readThrough(ctx context.Context, path string, format Format) error {
 	}
 	defer reader.Close()
 	if reader.Compression() != [...]string{Plain: "", Gzip: "gzip", Zstd: "zstd"}[format.Compression] {
-		return errors.New("its compression is not the one asked for")
+		return fmt.Errorf("the compression of %s is not the one asked for", path)
 	}
 	var batch pcapio.Batch
 	for err == nil {
 		err = reader.Next(ctx, &batch)
 		if len(batch.Blocks) > 0 && batch.Blocks[0].Section.Pcapng != (format.Type == Pcapng) {
-			err = errors.New("pcap and pcapng cannot share a file")
+			err = fmt.Errorf("pcap and pcapng cannot share the file %s", path)
 		}
 		batch.Release()
 	}
