@@ -21,6 +21,9 @@ type stored struct {
 	writer *archive.Writer
 	// live is set for a stream, whose ordinary end is a signal.
 	live bool
+	// replacing is set if there is an archive of this name already.
+	replacing bool
+	observer  Observer
 }
 
 func (p *pass) openArchive() (output, error) {
@@ -29,13 +32,15 @@ func (p *pass) openArchive() (output, error) {
 		Threads: p.resources.Threads, Replace: p.Output.Earlier == files.Delete, Inputs: p.protected,
 	}
 	if p.Output.Path == Standard {
-		return &stored{"standard output", archive.NewWriter(os.Stdout, o), true}, nil
+		return &stored{path: "standard output", writer: archive.NewWriter(os.Stdout, o), live: true}, nil
 	}
 	writer, err := CreateArchive(p.Output.Path, o)
 	if err != nil {
 		return nil, err
 	}
-	return &stored{p.Output.Path, writer, p.task.size() < 0}, nil
+	earlier, err := os.Stat(p.Output.Path)
+	replacing := err == nil && earlier.Mode().IsRegular() && !IsStandardOutput(p.Output.Path)
+	return &stored{path: p.Output.Path, writer: writer, live: p.task.size() < 0, replacing: replacing, observer: p.observer}, nil
 }
 
 // CreateArchive is archive.Create with errors that name the options to use.
@@ -71,7 +76,9 @@ func (s *stored) run(ctx context.Context, source pcapio.Source, o split.Options,
 }
 
 func (s *stored) close(end ending, _ *index.Collector) (result files.Result, err error) {
-	if end == finished || end == stopped && s.live {
+	if end == damaged && s.replacing {
+		s.observer.Note(fmt.Sprintf("%s is not replaced from a damaged input; what could be read is in %s", s.path, s.path+archive.PartSuffix))
+	} else if end.final() || end == stopped && s.live {
 		if err = s.writer.Commit(); err == nil {
 			result.Files = 1
 		}

@@ -65,7 +65,7 @@ func (a *array) close(end ending, buckets *index.Collector) (result files.Result
 	if a.needsBuckets() {
 		err = a.writeManifest(buckets)
 	}
-	return result, errors.Join(err, a.claim.Release(end == finished && err == nil))
+	return result, errors.Join(err, a.claim.Release(end.final() && err == nil))
 }
 
 func (a *array) writeManifest(buckets *index.Collector) error {

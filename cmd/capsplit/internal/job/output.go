@@ -73,7 +73,7 @@ func (w *written) run(ctx context.Context, source pcapio.Source, o split.Options
 
 func (w *written) close(end ending, _ *index.Collector) (files.Result, error) {
 	result, err := w.writer.Close()
-	return result, errors.Join(err, w.release(end == finished && err == nil))
+	return result, errors.Join(err, w.release(end.final() && err == nil))
 }
 
 // directory is a file for each bucket.

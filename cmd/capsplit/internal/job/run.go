@@ -122,13 +122,20 @@ type ending uint8
 
 const (
 	finished ending = iota // all that the input has to give was written
+	damaged                // the same, but the input has lost its end
 	stopped                // all that was read was written, but there was more
 	failed
 )
 
+// final reports whether running again would get no further.
+func (e ending) final() bool { return e == finished || e == damaged }
+
 func endingOf(err error, cutShort bool) ending {
 	_, early := errors.AsType[*split.SourceError](err)
+	_, damage := errors.AsType[*pcapio.DamageError](err)
 	switch whole := err == nil || endedByItsContent(err); {
+	case whole && !cutShort && damage:
+		return damaged
 	case whole && !cutShort:
 		return finished
 	case whole || early:
@@ -143,7 +150,7 @@ func endedByItsContent(err error) bool {
 	faults := Faults(err)
 	for _, fault := range faults {
 		_, cut := errors.AsType[*pcapio.CutError](fault)
-		if _, damaged := errors.AsType[*pcapio.DamageError](fault); !cut && !damaged {
+		if _, damage := errors.AsType[*pcapio.DamageError](fault); !cut && !damage {
 			return false
 		}
 	}
