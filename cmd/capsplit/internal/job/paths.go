@@ -127,7 +127,11 @@ func shardedName(path string, shard bucket.Shard) string {
 func IsStandardOutput(path string) bool {
 	named, err := os.Stat(path)
 	standard, standardErr := os.Stdout.Stat()
-	return path == Standard || err == nil && standardErr == nil && os.SameFile(named, standard)
+	if path == Standard || err != nil || standardErr != nil {
+		return path == Standard
+	}
+	// On Windows, devices and pipes have no identity, so NUL would pass for the console.
+	return os.SameFile(named, standard) && (runtime.GOOS != "windows" || named.Mode().IsRegular())
 }
 
 // RefuseLink is for a path that capsplit made up, which must not lead elsewhere.
