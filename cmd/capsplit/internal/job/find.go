@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/capsplit/capsplit/archive"
@@ -60,22 +59,6 @@ func statInput(path string) (fs.FileInfo, error) {
 		return os.Stdin.Stat()
 	}
 	return os.Stat(path)
-}
-
-// expandWildcards does what a Unix shell would have done, on Windows, where no
-// name can hold * or ?.
-func expandWildcards(paths []string) (expanded []string) {
-	for _, path := range paths {
-		var matches []string
-		if runtime.GOOS == "windows" && strings.ContainsAny(strings.TrimPrefix(path, `\\?\`), "*?") {
-			matches, _ = filepath.Glob(strings.ReplaceAll(path, "[", "[[]")) // a bad pattern is reported as a missing file
-		}
-		if len(matches) == 0 {
-			matches = []string{path}
-		}
-		expanded = append(expanded, matches...)
-	}
-	return expanded
 }
 
 // walk follows links to files but not to directories, which could form a loop.
