@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/capsplit/capsplit/internal/fsys"
 )
 
 // spooledBatchBytes is small because thousands of inputs may be spooled at once.
@@ -85,7 +87,7 @@ func (s *spool) close() error {
 }
 
 func spoolError(err error) error {
-	return fmt.Errorf("merging more than %d inputs that overlap in time needs a temporary file (set TMPDIR to a place with room): %w", mostMergeOpen, err)
+	return fmt.Errorf("merging more than %d inputs that overlap in time needs a temporary file (set %s to a place with room): %w", mostMergeOpen, fsys.TempVariable, err)
 }
 
 // A spooled is the Source for one capture in a spool.

@@ -25,6 +25,8 @@ func Explain(action, path string, err error) error {
 	switch {
 	case outOfSpace(err):
 		remedy = "; free some space or choose another disk, then run again with -d"
+	case inUse(err):
+		remedy = "; close the program that has it open, or choose another name"
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
 		remedy = "; check the permissions, or choose another place"
 	case errors.Is(err, syscall.ENOTDIR):

@@ -12,6 +12,9 @@ import (
 // NoFollow is the flag that keeps os.OpenFile from following a symbolic link.
 const NoFollow = unix.O_NOFOLLOW
 
+// TempVariable is the environment variable that names the temporary directory.
+const TempVariable = "TMPDIR"
+
 // TryLock takes an exclusive lock that lasts until the file is closed or the
 // process dies. It reports false only if another holder has it: a file system
 // without locks does not stop a run.
@@ -50,3 +53,6 @@ func BadMemory(err error) bool { return errors.Is(err, unix.EFAULT) }
 func outOfSpace(err error) bool {
 	return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT)
 }
+
+// inUse is never the cause here, where an open file can be replaced or deleted.
+func inUse(error) bool { return false }

@@ -10,6 +10,9 @@ import (
 // NoFollow is the flag that keeps os.OpenFile from following a symbolic link.
 const NoFollow = windows.O_FILE_FLAG_OPEN_REPARSE_POINT
 
+// TempVariable is the environment variable that names the temporary directory.
+const TempVariable = "TMP"
+
 // TryLock takes an exclusive lock that lasts until the file is closed or the
 // process dies. It reports false only if another holder has it.
 func TryLock(file *os.File) bool {
@@ -43,4 +46,8 @@ func BadMemory(err error) bool { return errors.Is(err, windows.ERROR_INVALID_USE
 
 func outOfSpace(err error) bool {
 	return errors.Is(err, windows.ERROR_DISK_FULL) || errors.Is(err, windows.ERROR_HANDLE_DISK_FULL)
+}
+
+func inUse(err error) bool {
+	return errors.Is(err, windows.ERROR_SHARING_VIOLATION) || errors.Is(err, windows.ERROR_USER_MAPPED_FILE)
 }

@@ -1,6 +1,10 @@
 package staged
 
-import "errors"
+import (
+	"errors"
+
+	"golang.org/x/sys/windows"
+)
 
 // renameAndClose closes first, because Windows cannot rename an open file.
 func (f *File) renameAndClose() error {
@@ -12,4 +16,6 @@ func (f *File) renameAndClose() error {
 }
 
 // cannotSync reports whether the file system has no way to sync.
-func cannotSync(err error) bool { return errors.Is(err, errors.ErrUnsupported) }
+func cannotSync(err error) bool {
+	return errors.Is(err, windows.ERROR_INVALID_FUNCTION) || errors.Is(err, errors.ErrUnsupported)
+}

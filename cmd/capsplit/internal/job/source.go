@@ -82,7 +82,7 @@ func (s spools) fill(ctx context.Context, t *task) error {
 		}
 		file, err := os.CreateTemp("", "capsplit-spool-")
 		if err != nil {
-			return fmt.Errorf("%w; set TMPDIR to a directory with room for the stream", fsys.Explain("write in", os.TempDir(), err))
+			return fmt.Errorf("%w; set %s to a directory with room for the stream", fsys.Explain("write in", os.TempDir(), err), fsys.TempVariable)
 		}
 		s[in] = &spool{File: file}
 		_ = os.Remove(file.Name()) // where this works, not even a kill leaves the copy behind
@@ -109,7 +109,7 @@ func (s *spool) copyFrom(ctx context.Context, path string) error {
 	defer from.Close()
 	defer context.AfterFunc(ctx, func() { to.Close() })()
 	if s.size, err = io.CopyBuffer(struct{ io.Writer }{s.File}, from, make([]byte, 1<<20)); err != nil {
-		return fmt.Errorf("cannot keep a copy of %s in %s: %w; set TMPDIR to a directory with room for it", s.name, os.TempDir(), fsys.Cause(err))
+		return fmt.Errorf("cannot keep a copy of %s in %s: %w; set %s to a directory with room for it", s.name, os.TempDir(), fsys.Cause(err), fsys.TempVariable)
 	}
 	return nil
 }
