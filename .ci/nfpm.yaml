@@ -12,6 +12,7 @@ description: |-
   Split pcap and pcapng captures, or store them in one indexed archive
   capsplit writes a file for each session, host, time slice or other group,
   and takes SplitCap's command line.
+umask: 0o022
 rpm:
   buildhost: localhost
 contents:
@@ -21,6 +22,5 @@ contents:
   - {src: "${STAGE}/capsplit.fish", dst: /usr/share/fish/vendor_completions.d/capsplit.fish, expand: true, file_info: {mode: 0644}}
   - {src: "${STAGE}/capsplit.zsh", dst: /usr/share/zsh/vendor-completions/_capsplit, packager: deb, expand: true, file_info: {mode: 0644}}
   - {src: "${STAGE}/capsplit.zsh", dst: /usr/share/zsh/site-functions/_capsplit, packager: rpm, expand: true, file_info: {mode: 0644}}
-  - {dst: /usr/share/doc/capsplit, type: dir, file_info: {mode: 0755}}
-  - {src: docs/*.md, dst: /usr/share/doc/capsplit/, file_info: {mode: 0644}}
+  - {src: docs, dst: /usr/share/doc/capsplit, type: tree}
   - {src: dist/LICENSES.txt, dst: /usr/share/doc/capsplit/copyright, file_info: {mode: 0644}}
