@@ -27,6 +27,9 @@ func (a *app) rootCommand() *cobra.Command {
 		Version: version(),
 		Args:    cobra.ArbitraryArgs,
 
+		// Without this, the first word would complete to commands only, and not to files.
+		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
+
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		// From here on, an error is not a mistake in the command line unless it says so.
