@@ -151,6 +151,9 @@ func (l *leaders[T]) offer(value *T) {
 	if l.full && l.compare(value, &l.values[l.count-1]) >= 0 {
 		return
 	}
+	if l.values == nil { // growing by steps would leave several times as much garbage
+		l.values = make([]T, 0, 2*l.count)
+	}
 	if l.values = append(l.values, *value); len(l.values) == 2*l.count {
 		l.trim()
 		l.full = true
