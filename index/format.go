@@ -158,7 +158,7 @@ func flowAt(c *sorted.Cursor) dissect.Flow {
 	kind := c.At(sessionKind)
 	version := uint8(kind >> 16)
 	return dissect.Flow{
-		Version: version, Protocol: uint8(kind >> 8), Ports: dissect.PortKind(kind),
+		Version: version, Protocol: uint8(kind >> 8), Ports: dissect.PortKind(uint8(kind)),
 		Src: addressOf(version, c.At(clientHigh), c.At(clientLow)), SrcPort: uint16(c.At(clientPort)),
 		Dst: addressOf(version, c.At(serverHigh), c.At(serverLow)), DstPort: uint16(c.At(serverPort)),
 	}
