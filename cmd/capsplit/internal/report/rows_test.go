@@ -75,7 +75,7 @@ func TestTableIsAlignedAndWhole(t *testing.T) {
 }
 
 func TestUsersTextStaysText(t *testing.T) {
-	hostile := rapid.OneOf(rapid.String(), rapid.StringOf(rapid.RuneFrom([]rune("=+-@ \",;\\\t\r\n\x1b\u009b\u202eé"))))
+	hostile := rapid.OneOf(rapid.String(), rapid.StringOf(rapid.RuneFrom([]rune("=+-@ \",;\\\t\r\n\x1b\u009b\u00a0\u202eé"))))
 	rapid.Check(t, func(t *rapid.T) {
 		row := Row{File: hostile.Draw(t, "file"), Label: hostile.Draw(t, "label")}
 		for format := range formatCount {

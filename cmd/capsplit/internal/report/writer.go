@@ -139,7 +139,7 @@ func appendCSV(dst []byte, k kind, value []byte) []byte {
 		return append(dst, value...)
 	}
 	field := text.Printable(string(value))
-	if strings.IndexAny(strings.TrimLeft(field, " "), "=+-@") == 0 {
+	if strings.IndexAny(strings.TrimSpace(field), "=+-@") == 0 {
 		if k == path {
 			field = "./" + field
 		} else {
