@@ -5,12 +5,17 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync/atomic"
 )
 
 const (
 	defaultBatchBytes = 1 << 20
 	mostBatchPackets  = 8192
+	// The first batches are short, because a short run spends most of its time
+	// on the page faults of fresh memory.
+	earlyPackets      = 1 << 15
+	earlyBatchPackets = 512
 	// smallFile is the size up to which reading costs less than mapping.
 	smallFile = 128 << 10
 )
@@ -117,7 +122,12 @@ func (r *Reader) fill(ctx context.Context, batch *Batch) error {
 		data, end := r.feed.peek(ctx, need)
 		r.parser.unfinished = end == nil
 		data = data[:min(len(data), max(need, r.batchBytes))]
-		size, err := r.parser.Parse(data, batch, mostBatchPackets)
+		most := mostBatchPackets
+		if r.packets < earlyPackets {
+			most = earlyBatchPackets
+		}
+		batch.Packets = slices.Grow(batch.Packets, min(most, len(data)/classicRecord))
+		size, err := r.parser.Parse(data, batch, most)
 		switch {
 		case size > 0: // damage behind these bytes is met again by the next call
 			batch.OnRelease = r.feed.take(size)

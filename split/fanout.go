@@ -25,17 +25,18 @@ type feed struct {
 
 // fanout gives every window to every sink. The first failure stops them all.
 type fanout struct {
-	feeds  []feed
-	serial bool
-	done   sync.WaitGroup
+	feeds []feed
+	// started is set once each sink has a goroutine. Until then they are called in turn.
+	started bool
+	done    sync.WaitGroup
 
 	failOnce sync.Once
 	failed   chan struct{}
 	err      error
 }
 
-func newFanout(sinks []Sink, serial bool) *fanout {
-	f := &fanout{serial: serial, failed: make(chan struct{})}
+func newFanout(sinks []Sink) *fanout {
+	f := &fanout{failed: make(chan struct{})}
 	for _, sink := range sinks {
 		f.feeds = append(f.feeds, feed{sink: sink, orders: make(chan order, sinkQueue)})
 	}
@@ -43,9 +44,7 @@ func newFanout(sinks []Sink, serial bool) *fanout {
 }
 
 func (f *fanout) start() {
-	if f.serial {
-		return
-	}
+	f.started = true
 	for i := range f.feeds {
 		feed := &f.feeds[i]
 		f.done.Go(func() {
@@ -68,7 +67,7 @@ func (f *fanout) flush(written uint64) { f.send(order{written: written}) }
 
 func (f *fanout) send(o order) {
 	for i := range f.feeds {
-		if f.serial {
+		if !f.started {
 			f.carryOut(&f.feeds[i], o)
 		} else {
 			f.feeds[i].orders <- o
@@ -113,7 +112,7 @@ func (f *fanout) fail(err error) {
 func (f *fanout) finish() (confirmed uint64, err error) {
 	for i := range f.feeds {
 		close(f.feeds[i].orders)
-		if f.serial {
+		if !f.started {
 			f.call(f.feeds[i].sink.Finish)
 		}
 	}

@@ -20,6 +20,10 @@ import (
 // so more readers than this would only wait.
 const mostReaders = 12
 
+// shortRun is how long the stages take turns before they start to overlap. Until
+// then, more threads and windows would cost more than they save.
+const shortRun = time.Millisecond
+
 // pipeline is one run. Its readers fill and dissect windows in parallel; the
 // goroutine that called Run puts them back in order and feeds the sinks.
 type pipeline struct {
@@ -28,12 +32,14 @@ type pipeline struct {
 	assign  func(*bucket.Window)
 	parcels parcelPool
 	sinks   *fanout
+	started time.Time
 
-	// permits limits how far the readers run ahead.
+	// permits holds one value for each window that the readers may run ahead.
 	permits chan struct{}
 	// arrivals carries parcels in capture order, before they are ready.
 	arrivals chan *parcel
 
+	readers sync.WaitGroup
 	reading sync.Mutex
 	source  pcapio.Source
 	ended   error // why the source gives no more
@@ -46,10 +52,7 @@ type pipeline struct {
 func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 	o.Threads = min(o.Threads, mostReaders)
 	ahead := o.Threads + 2
-	if o.Serial {
-		o.Threads, ahead = 1, 1
-	}
-	p := &pipeline{
+	return &pipeline{
 		Options:   o,
 		source:    source,
 		matcher:   o.Selection.Matcher(o.Tunnel),
@@ -57,27 +60,24 @@ func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 		permits:   make(chan struct{}, ahead),
 		arrivals:  make(chan *parcel, ahead),
 		fragments: fragment.NewResolver(o.Tunnel),
+		sinks:     newFanout(sinks),
 	}
-	p.sinks = newFanout(sinks, o.Serial)
-	return p
 }
 
 func (p *pipeline) run(ctx context.Context) (Account, error) {
 	ctx, stopReading := context.WithCancel(ctx)
 	defer stopReading()
-	var readers sync.WaitGroup
-	for range p.Threads {
-		readers.Go(func() { p.read(ctx) })
-	}
-	p.sinks.start()
-	p.sinks.fail(pcapio.Guard(p.sequence))
+	p.started = time.Now()
+	p.permits <- struct{}{}
+	p.readers.Go(func() { p.read(ctx) })
+	p.sinks.fail(pcapio.Guard(func() error { return p.sequence(ctx) }))
 	stopReading()
 	for parcel := range p.arrivals {
 		p.sinks.fail(<-parcel.ready)
 		parcel.release()
-		<-p.permits
+		p.permits <- struct{}{}
 	}
-	readers.Wait()
+	p.readers.Wait()
 	for p.held.Len() > 0 {
 		p.held.Pop().release()
 	}
@@ -93,14 +93,25 @@ func (p *pipeline) run(ctx context.Context) (Account, error) {
 	return account, &SourceError{p.ended}
 }
 
+// overlap starts the other readers, and the sinks' own goroutines.
+func (p *pipeline) overlap(ctx context.Context) {
+	p.sinks.start()
+	for range cap(p.permits) - 1 {
+		p.permits <- struct{}{}
+	}
+	for range p.Threads - 1 {
+		p.readers.Go(func() { p.read(ctx) })
+	}
+}
+
 // read fills and prepares windows until the source ends. Doing both on one
 // goroutine finds the packets' headers still in that core's cache.
 func (p *pipeline) read(ctx context.Context) {
 	for {
-		p.permits <- struct{}{}
+		<-p.permits
 		parcel := p.next(ctx)
 		if parcel == nil {
-			<-p.permits
+			p.permits <- struct{}{}
 			return
 		}
 		parcel.ready <- pcapio.Guard(func() error {
@@ -148,7 +159,7 @@ func (p *pipeline) key(w *bucket.Window) {
 
 // sequence is the stage that sees the windows in order. It returns when the
 // source has ended or a sink has failed.
-func (p *pipeline) sequence() error {
+func (p *pipeline) sequence(ctx context.Context) error {
 	// The ticks come early, to leave time for the source's own wait, for a
 	// fragment's and for the writing.
 	var ticks <-chan time.Time
@@ -168,6 +179,9 @@ func (p *pipeline) sequence() error {
 			if err := p.take(parcel); err != nil {
 				return err
 			}
+			if !p.Serial && !p.sinks.started && time.Since(p.started) > shortRun {
+				p.overlap(ctx)
+			}
 		case now := <-ticks:
 			p.fragments.GiveUp(now.Add(-p.FlushEvery / 8))
 			p.deliverSettled()
@@ -179,7 +193,7 @@ func (p *pipeline) sequence() error {
 }
 
 func (p *pipeline) take(w *parcel) error {
-	defer func() { <-p.permits }()
+	defer func() { p.permits <- struct{}{} }()
 	p.held.Push(w)
 	if err := <-w.ready; err != nil {
 		return err

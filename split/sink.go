@@ -2,8 +2,9 @@ package split
 
 import "github.com/capsplit/capsplit/split/bucket"
 
-// A Sink receives the packets of a split. Each sink of a run has a goroutine
-// of its own and sees every window, in capture order. After a sink has failed,
+// A Sink receives the packets of a split. Each sink of a run sees every window,
+// in capture order. Its methods are called one at a time, but concurrently with
+// those of other sinks. After a sink has failed,
 // none of its methods is called again.
 type Sink interface {
 	// Write takes the window's Entries. The window is shared and read-only, and

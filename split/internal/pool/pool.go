@@ -21,6 +21,8 @@ type Store interface {
 	Append(file *File, data []byte, header int) error
 	// Forget is called when the pool drops a file that it has appended to.
 	Forget(file *File) error
+	// Returns counts the times that a file came back after it was forgotten.
+	Returns() uint64
 }
 
 // A File is one output file of a bucket. It is valid until the next call of
@@ -56,31 +58,40 @@ const (
 	directSize = 32 << 10
 	// bytesPerBucket divides the memory to give the most buckets held at once.
 	bytesPerBucket = 2 << 10
-	leastMemory    = 2 * directSize
+	// firstBuckets is how many are held until buckets are seen to come back.
+	firstBuckets = 256
+	leastMemory  = 2 * directSize
 )
 
 // A Pool buffers the files of the buckets that were most recently begun.
 type Pool struct {
-	store       Store
-	files       table.Table[bucket.Key, File]
-	oldest      queue.Queue[table.ID]
-	mostBuckets int
-	chunks      arena
-	gathered    []byte
+	store  Store
+	files  table.Table[bucket.Key, File]
+	oldest queue.Queue[table.ID]
+	// heldBuckets grows towards mostBuckets. While it is small, files are created
+	// as the input is read, and the memory in use stays in the cache.
+	heldBuckets, mostBuckets int
+	returns                  uint64
+	chunks                   arena
+	gathered                 []byte
 }
 
 // New returns a pool that buffers about this many bytes. It must be closed.
 func New(store Store, memory int) (*Pool, error) {
 	memory = max(memory, leastMemory)
 	chunks, err := newArena(memory)
-	return &Pool{store: store, chunks: chunks, mostBuckets: memory / bytesPerBucket}, err
+	most := memory / bytesPerBucket
+	return &Pool{store: store, chunks: chunks, heldBuckets: min(firstBuckets, most), mostBuckets: most}, err
 }
 
 // Bucket returns the first file of a bucket, with room for one Write.
 func (p *Pool) Bucket(key *bucket.Key, hash uint32) (*File, error) {
-	for p.chunks.available <= directSize/chunkSize || p.oldest.Len() >= p.mostBuckets {
+	for p.chunks.available <= directSize/chunkSize || p.oldest.Len() >= p.heldBuckets {
 		if err := p.evict(); err != nil {
 			return nil, err
+		}
+		if returns := p.store.Returns(); returns > p.returns {
+			p.returns, p.heldBuckets = returns, min(p.heldBuckets+p.heldBuckets/16, p.mostBuckets)
 		}
 	}
 	id, added := p.files.Insert(key, hash)

@@ -28,10 +28,9 @@ type directory struct {
 	open   descriptors
 	files  uint64
 
-	// created has a bit set for every file that this store made. A clear bit
-	// proves that a name should be free, which spares a failed open and catches
-	// a stranger's file.
-	created []uint64
+	returns uint64
+	// made spares a failed open for a new file, and catches a stranger's in its place.
+	made sketch
 	// begun lists the files that this run wrote to. Only appending needs it.
 	begun map[fileID]bool
 }
@@ -40,8 +39,6 @@ type fileID struct {
 	key  bucket.Key
 	part uint32
 }
-
-const createdBits = 1 << 23
 
 // InDirectory returns a store that keeps at most mostOpen files open.
 func InDirectory(place Place, mostOpen int, o Options) Store {
@@ -54,17 +51,10 @@ func InDirectory(place Place, mostOpen int, o Options) Store {
 
 func (d *directory) Files() uint64 { return d.files }
 
-func (d *directory) mayExist(file *pool.File) bool {
-	bit := (file.Hash + file.Part) % createdBits
-	return d.Options.Append || d.created != nil && d.created[bit/64]&(1<<(bit%64)) != 0
-}
+func (d *directory) Returns() uint64 { return d.returns }
 
-func (d *directory) noteCreated(file *pool.File) {
-	if d.created == nil {
-		d.created = make([]uint64, createdBits/64)
-	}
-	bit := (file.Hash + file.Part) % createdBits
-	d.created[bit/64] |= 1 << (bit % 64)
+func (d *directory) mayExist(file *pool.File) bool {
+	return d.Options.Append || d.made.mayHave(file.Hash+file.Part)
 }
 
 func (d *directory) path(name string) string { return filepath.Join(d.Path, name) }
@@ -139,7 +129,9 @@ func (d *directory) acquire(file *pool.File) (out *descriptor, created bool, err
 			return nil, false, fmt.Errorf("%s appeared during the run and was left alone; let other runs end, then run again with -d", d.path(name))
 		}
 		err = d.explain("create", name, err)
-		d.noteCreated(file)
+		d.made.add(file.Hash + file.Part)
+	} else {
+		d.returns++
 	}
 	if err != nil {
 		return nil, false, err
