@@ -16,9 +16,10 @@ const lineSegments = 3
 // A line compresses and writes sealed segments behind the Writer's back. Each
 // has a goroutine, which waits for the one before to finish writing.
 type line struct {
-	sizes sizes
-	free  chan *segment
-	made  int
+	sizes  sizes
+	free   chan *segment
+	made   int
+	memory region
 	// written is closed when the segment sent last is out.
 	written chan struct{}
 	failed  atomic.Pointer[error]
@@ -50,9 +51,7 @@ func (l *line) take() *segment {
 		return <-l.free
 	}
 	l.made++
-	// Memory that is never touched costs nothing, and growing would copy.
-	records := min(segmentRecords, l.sizes.segmentBytes)
-	return &segment{packets: hugeBuffer(l.sizes.segmentBytes), records: make([]record, 0, records)}
+	return newSegment(&l.memory, l.sizes)
 }
 
 func (l *line) send(s *segment) {
@@ -83,7 +82,7 @@ func (l *line) write(s *segment) error {
 	h.identity = l.tail.identity
 	l.out.writeEnvelope(segmentTag, h.encode())
 	chunks := s.span.Chunks()
-	for i, stored := range s.stored[:len(chunks)] {
+	for i, stored := range s.stored {
 		l.out.write(stored)
 		chunks[i] = index.Chunk{Offset: h.offset, Part: uint64(i)}
 	}

@@ -25,44 +25,55 @@ type packer struct {
 
 // pack fills in one part of a segment that has been clustered.
 func (p *packer) pack(s *segment, number int) {
-	plain, places, opaque := s.blocks, s.blockPlaces, false
-	p.shapes = append(p.shapes[:0], squeeze.Record{Size: uint32(len(plain))})
-	if !s.head.holdsBlocks(number) {
-		var records []record
-		records, opaque = s.packetsOf(number)
-		p.gather(s.packets, records)
-		plain, places = p.plain, p.places
+	records, opaque := s.packetsOf(number)
+	size := p.describe(s, records)
+	content := func(dst []byte) []byte {
+		if records == nil {
+			return append(dst, s.blocks...)
+		}
+		return p.gather(dst, s.packets, records)
 	}
 	// Less its index, the place of a packet that stays in line equals the last.
-	for i := range places {
-		places[i] -= uint64(i)
+	for i := range p.places {
+		p.places[i] -= uint64(i)
 	}
-	p.order = p.columns.Append(p.order[:0], column.Delta, places)
-	stored := slices.Grow(s.stored[number], envelopeBytes+len(p.order)+squeeze.Bound(len(plain)))
-	stored = appendEnvelope(stored, orderTag, p.order)
+	p.order = p.columns.Append(p.order[:0], column.Delta, p.places)
+	stored := appendEnvelope(s.reserve(envelopeBytes+len(p.order)+squeeze.Bound(size)), orderTag, p.order)
 	if p.raw {
-		stored = squeeze.AppendRaw(stored, plain)
+		stored = squeeze.AppendRaw(stored, content)
 	} else {
-		stored = p.frames.Append(stored, plain, p.shapes, opaque)
+		p.plain = content(slices.Grow(shrink(p.plain), max(size, defaultPartBytes)+squeeze.Slack))
+		stored = p.frames.Append(stored, p.plain, p.shapes, opaque)
 	}
 	s.stored[number] = stored
-	s.head.parts[number] = part{len(stored), len(plain), len(places), xxhash.Sum64(stored)}
-	p.plain = shrink(p.plain)
+	s.head.parts[number] = part{len(stored), size, len(p.places), xxhash.Sum64(stored)}
 }
 
-// gather puts records end to end.
-func (p *packer) gather(packets []byte, records []record) {
-	plain := slices.Grow(p.plain, defaultPartBytes+squeeze.Slack)
-	p.places, p.shapes = p.places[:0], p.shapes[:0]
+// describe sets places and shapes for some records, or if there are none for the
+// segment's blocks, and returns their size.
+func (p *packer) describe(s *segment, records []record) (size int) {
+	if records == nil {
+		p.places = append(p.places[:0], s.blockPlaces...)
+		p.shapes = append(p.shapes[:0], squeeze.Record{Size: uint32(len(s.blocks))})
+		return len(s.blocks)
+	}
+	p.places, p.shapes = resize(p.places, len(records)), resize(p.shapes, len(records))
+	for i := range records {
+		p.places[i], p.shapes[i] = uint64(records[i].clusterOrPlace), records[i].Record
+		size += int(records[i].Size)
+	}
+	return size
+}
+
+// gather appends records end to end.
+func (p *packer) gather(dst, packets []byte, records []record) []byte {
 	for some := range slices.Chunk(records, 32) {
 		p.touched += touch(packets, some)
 		for i := range some {
-			r := &some[i]
-			plain = append(plain, packets[r.start:r.start+r.Size]...)
-			p.places, p.shapes = append(p.places, uint64(r.clusterOrPlace)), append(p.shapes, r.Record)
+			dst = append(dst, packets[some[i].start:][:some[i].Size]...)
 		}
 	}
-	p.plain = plain
+	return dst
 }
 
 // touch reads from each record, so that the processor waits for many cache

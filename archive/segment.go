@@ -2,6 +2,7 @@ package archive
 
 import (
 	"math"
+	"sync/atomic"
 
 	"github.com/capsplit/capsplit/archive/internal/squeeze"
 	"github.com/capsplit/capsplit/index"
@@ -27,8 +28,10 @@ type segment struct {
 	// of packets ends.
 	sorted []record
 	cuts   []cut
-	// stored has the bytes of each part.
-	stored [][]byte
+	// stored has the bytes of each part, which mostly lie in output.
+	stored   [][]byte
+	output   []byte
+	reserved atomic.Int64
 }
 
 // A record is a packet of a segment.
@@ -58,6 +61,26 @@ type cluster struct {
 type cut struct {
 	end    int
 	opaque bool
+}
+
+func newSegment(memory *region, sizes sizes) *segment {
+	const smallestRecord = 16
+	records := min(segmentRecords, sizes.segmentBytes/smallestRecord)
+	return &segment{
+		packets: carve[byte](memory, sizes.segmentBytes),
+		records: carve[record](memory, records), sorted: carve[record](memory, records),
+		clusters: carve[cluster](memory, records),
+		// The eighth is for the order of the packets.
+		output: carve[byte](memory, sizes.segmentBytes+sizes.segmentBytes/8),
+	}
+}
+
+// reserve returns room for a stored part. Calls may be concurrent.
+func (s *segment) reserve(size int) []byte {
+	if end := int(s.reserved.Add(int64(size))); end <= cap(s.output) {
+		return s.output[end-size : end-size : end]
+	}
+	return make([]byte, 0, size)
 }
 
 func (s *segment) bytes() int { return len(s.packets) + len(s.blocks) }
@@ -132,9 +155,7 @@ func (s *segment) cluster(partBytes int) {
 		s.span.Place(r.member, r.fragment)
 	}
 	s.head.parts = resize(s.head.parts, len(s.span.Chunks()))
-	for len(s.stored) < len(s.head.parts) {
-		s.stored = append(s.stored, nil)
-	}
+	s.stored = resize(s.stored, len(s.head.parts))
 }
 
 // assignPlaces gives the clusters of one kind their places from a first one on,
@@ -148,8 +169,11 @@ func (s *segment) assignPlaces(opaque bool, place uint32) uint32 {
 	return place
 }
 
-// packetsOf returns the records of a part of packets.
+// packetsOf returns the records of a part, or nil if it holds the blocks.
 func (s *segment) packetsOf(part int) (records []record, opaque bool) {
+	if s.head.holdsBlocks(part) {
+		return nil, false
+	}
 	if s.head.hasBlocks {
 		part--
 	}
@@ -163,9 +187,8 @@ func (s *segment) packetsOf(part int) (records []record, opaque bool) {
 func (s *segment) reset() {
 	s.packets, s.blocks, s.members = s.packets[:0], shrink(s.blocks), s.members[:0]
 	s.records, s.blockPlaces, s.clusters, s.cuts = s.records[:0], s.blockPlaces[:0], s.clusters[:0], s.cuts[:0]
-	for i, part := range s.stored {
-		s.stored[i] = shrink(part)
-	}
+	clear(s.stored)
+	s.reserved.Store(0)
 }
 
 // shrink empties a buffer, and lets go of one that a giant record has grown.

@@ -221,6 +221,8 @@ func (w *Writer) Commit() error {
 // unless not one segment of it was written.
 func (w *Writer) Close() error {
 	_ = w.line.wait() // Write, Flush or Finish has reported it
+	w.open = nil
+	w.line.memory.free()
 	switch {
 	case w.file == nil:
 		return nil

@@ -61,7 +61,7 @@ func (e *Encoder) Append(dst, src []byte, records []Record, opaque bool) []byte 
 	block := len(dst) + blockHeaderSize
 	dst = e.matcher.appendBlock(dst[:block], src, opaque)
 	if len(dst)-block >= len(src) {
-		return AppendRaw(dst[:start], src)
+		return appendRawBlocks(dst[:start], src)
 	}
 	append24(dst[:block-blockHeaderSize], blockHeader(compressedBlock, len(dst)-block, true))
 	return appendChecksum(dst, src)
@@ -76,8 +76,22 @@ func (e *Encoder) appendLarge(dst, src []byte) []byte {
 	return e.general.EncodeAll(src, dst)
 }
 
-// AppendRaw appends a frame that holds its content as it is, in raw blocks.
-func AppendRaw(dst, src []byte) []byte {
+// AppendRaw appends a frame of raw blocks. The caller appends the content in its
+// final place, which spares a copy.
+func AppendRaw(dst []byte, appendContent func(dst []byte) []byte) []byte {
+	start := len(dst)
+	dst = append24(appendFrameHeader(dst, nil), 0)
+	first := len(dst)
+	dst = appendContent(dst)
+	content := dst[first:]
+	if len(content) > mostBlockBytes {
+		return appendRawBlocks(dst[:start], slices.Clone(content))
+	}
+	append24(appendFrameHeader(dst[:start], content), blockHeader(rawBlock, len(content), true))
+	return appendChecksum(dst, content)
+}
+
+func appendRawBlocks(dst, src []byte) []byte {
 	dst = appendFrameHeader(dst, src)
 	for rest, last := src, false; !last; {
 		size := min(len(rest), mostBlockBytes)

@@ -133,7 +133,7 @@ func (s *sequences) codeLiterals(literals []byte, opaque bool) []byte {
 
 // gather copies the literals, counts the codes, and returns the literals' size.
 func (s *sequences) gather(literals, src []byte) int {
-	const short = 16
+	const short = 48
 	padded := src[:len(src)+Slack]
 	from, to := 0, 0
 	for _, q := range s.list[:s.count] {

@@ -54,7 +54,7 @@ func framesOfAllKinds(t *testing.T) (frames, content []byte) {
 	var encoder Encoder
 	for seed := range uint64(300) {
 		src, records := conversation(seed)
-		for _, frame := range [][]byte{encoder.Append(nil, src, records, true), encoder.Append(nil, src, records, false), AppendRaw(nil, src)} {
+		for _, frame := range [][]byte{encoder.Append(nil, src, records, true), encoder.Append(nil, src, records, false), AppendRaw(nil, func(dst []byte) []byte { return append(dst, src...) })} {
 			if got, err := decoder.DecodeAll(frame, nil); err != nil || !bytes.Equal(got, src) || len(frame) > Bound(len(src)) {
 				t.Fatalf("seed %d: %d bytes became %d and then %d, error %v", seed, len(src), len(frame), len(got), err)
 			}
