@@ -16,6 +16,8 @@ type Query struct {
 	Read      pcapio.ReadOptions
 	Selection filter.Selection
 	Tunnel    dissect.Tunnel
+	// Merged says that the input goes through pcapio.Merge before the selection.
+	Merged bool
 	// Threads is how many cores decompress an archive; 0 means all.
 	Threads int
 }
@@ -133,7 +135,7 @@ func (c *Capture) openPlain(ctx context.Context, in *pcapio.Input, q Query) erro
 // be scanned, as it is when the index cannot be trusted.
 func (c *Capture) narrow(ix *Index, err error, q Query) (plan *index.Plan) {
 	if ix != nil {
-		if plan, err = ix.Narrow(q.Selection, q.Tunnel); err != nil {
+		if plan, err = ix.Narrow(index.Query{Selection: q.Selection, Tunnel: q.Tunnel, Merged: q.Merged}); err != nil {
 			err = unusable(err)
 		}
 	}

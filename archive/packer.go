@@ -7,6 +7,7 @@ import (
 
 	"github.com/capsplit/capsplit/archive/internal/squeeze"
 	"github.com/capsplit/capsplit/internal/column"
+	"github.com/capsplit/capsplit/internal/prefetch"
 )
 
 // A packer turns parts of segments into their stored bytes. Each goroutine
@@ -19,8 +20,6 @@ type packer struct {
 	plain, order []byte
 	places       []uint64
 	shapes       []squeeze.Record
-	// touched keeps the compiler from dropping the reads of touch.
-	touched byte
 }
 
 // pack fills in one part of a segment that has been clustered.
@@ -31,7 +30,7 @@ func (p *packer) pack(s *segment, number int) {
 		if records == nil {
 			return append(dst, s.blocks...)
 		}
-		return p.gather(dst, s.packets, records)
+		return gather(dst, s.packets, records)
 	}
 	// Less its index, the place of a packet that stays in line equals the last.
 	for i := range p.places {
@@ -65,23 +64,16 @@ func (p *packer) describe(s *segment, records []record) (size int) {
 	return size
 }
 
-// gather appends records end to end.
-func (p *packer) gather(dst, packets []byte, records []record) []byte {
-	for some := range slices.Chunk(records, 32) {
-		p.touched += touch(packets, some)
-		for i := range some {
-			dst = append(dst, packets[some[i].start:][:some[i].Size]...)
+// gather appends records end to end. It asks for each a little ahead, so that
+// the processor waits for many cache misses at once and not for each in turn.
+func gather(dst, packets []byte, records []record) []byte {
+	const ahead, firstBytes = 8, 256
+	for i := range records {
+		if i+ahead < len(records) {
+			soon := &records[i+ahead]
+			prefetch.Bytes(packets[soon.start:][:min(soon.Size, firstBytes)])
 		}
+		dst = append(dst, packets[records[i].start:][:records[i].Size]...)
 	}
 	return dst
-}
-
-// touch reads from each record, so that the processor waits for many cache
-// misses at once and not for each in turn.
-func touch(packets []byte, records []record) (sum byte) {
-	for i := range records {
-		r := &records[i]
-		sum += packets[r.start] + packets[r.start+r.Size/2] + packets[r.start+r.Size-1]
-	}
-	return sum
 }

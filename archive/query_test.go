@@ -2,6 +2,7 @@ package archive
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"net/netip"
 	"reflect"
@@ -115,6 +116,54 @@ func TestSelectionsEqualAPlainScan(t *testing.T) {
 	}
 }
 
+func TestSelectionsOfAMergeEqualAPlainScan(t *testing.T) {
+	t.Parallel()
+	// The captures overlap in time, and share their datagrams.
+	packets := slices.DeleteFunc(awkward(9, 900), func(p testcap.Packet) bool { return p.Frame[12] == 8 && p.Frame[21] != 0 })
+	pieces := testcap.Fragment(testcap.UDP("10.9.0.1:7", "10.9.1.1:9", make([]byte, 90)), 77, 64)
+	halves := [2][]testcap.Packet{}
+	for i, packet := range packets {
+		if i/2 == 4 {
+			packet.Frame = pieces[i-8]
+		}
+		halves[i%2] = append(halves[i%2], packet)
+	}
+	var plain, stored []string
+	for _, half := range halves {
+		plain = append(plain, save(t, "x.pcap", testcap.Pcap(half)))
+		stored = append(stored, save(t, "a.capz", store(t, testcap.Pcap(half), Options{sizes: sizes{segmentBytes: 1500, partBytes: 400}})))
+	}
+	narrowed := 0
+	merge := func(paths []string, selection filter.Selection) (r transcript) {
+		var openers []func(context.Context) (pcapio.Source, error)
+		for _, path := range paths {
+			openers = append(openers, func(ctx context.Context) (pcapio.Source, error) {
+				c := must(Open(ctx, input(t, path), Query{Selection: selection, Merged: true}))(t)
+				if c.Narrowed {
+					narrowed++
+				}
+				return c, nil
+			})
+		}
+		merged := must(pcapio.Merge(t.Context(), openers))(t)
+		defer merged.Close()
+		r.account = must(split.Run(t.Context(), merged, split.Options{Selection: selection}, &r))(t)
+		r.numbers = nil // a merge numbers only what it is given
+		return r
+	}
+	sessions, _ := describe(t, testcap.Pcap(slices.Concat(halves[:]...)))
+	rapid.Check(t, func(r *rapid.T) {
+		selection := drawSelection(r, sessions)
+		got, want := merge(stored, selection), merge(plain, selection)
+		if err := got.differsFrom(&want); err != nil {
+			r.Fatalf("%+v: %v", selection, err)
+		}
+	})
+	if narrowed < 40 {
+		t.Errorf("an index was used only %d times", narrowed)
+	}
+}
+
 // In a scan, the first fragment is too many bytes behind the later one to be waited for.
 func TestAFragmentOutOfReachStaysOutOfReach(t *testing.T) {
 	t.Parallel()
@@ -190,7 +239,7 @@ func TestAQueryPastFourGiBReadsLittle(t *testing.T) {
 	file := &sparse{gap: gap, content: content.Bytes()}
 	m := &medium{name: "sparse", file: file, size: w.Size()}
 	ix := must(archiveIndex(m))(t)
-	plan := must(ix.Narrow(filter.Selection{Networks: []netip.Prefix{netip.MustParsePrefix("10.9.9.9/32")}}, dissect.TunnelDefault))(t)
+	plan := must(ix.Narrow(index.Query{Selection: filter.Selection{Networks: []netip.Prefix{netip.MustParsePrefix("10.9.9.9/32")}}}))(t)
 	source := newSource(pipe(nil), &picker{unpacker: newUnpacker(m, 1), chunks: plan.Chunks, packets: ix.Packets()}, pcapio.ReadOptions{})
 	defer source.Close()
 	var got transcript

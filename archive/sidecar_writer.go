@@ -164,9 +164,8 @@ func newChunker(out *output, o SidecarOptions) *chunker {
 }
 
 func (c *chunker) Write(window *bucket.Window) error {
-	err := inCaptureOrder(window, func(block *pcapio.Block) {
+	err := inCaptureOrder(window, c.index, func(block *pcapio.Block) {
 		c.extend(len(block.Bytes), true)
-		c.index.AddBlock(block)
 	}, func(entries []bucket.Entry) {
 		for i := range entries {
 			entry := &entries[i]

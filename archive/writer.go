@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/capsplit/capsplit/archive/internal/staged"
@@ -103,25 +104,32 @@ func newWriter(out *output, o Options) *Writer {
 
 var errNotWhole = errors.New("an index needs exactly one entry for each packet: split with group.Sessions and no selection")
 
-// inCaptureOrder walks through the blocks and packets of a whole window.
-func inCaptureOrder(window *bucket.Window, block func(*pcapio.Block), packets func(entries []bucket.Entry)) error {
+// inCaptureOrder walks through the blocks and packets of a whole window, and
+// tells the index of each block.
+func inCaptureOrder(window *bucket.Window, ix *index.Builder, block func(*pcapio.Block), packets func(entries []bucket.Entry)) error {
 	if len(window.Entries) != len(window.Packets) {
 		return errNotWhole
 	}
 	done := 0
-	for i := range window.Blocks {
-		b := &window.Blocks[i]
-		packets(window.Entries[done:b.Before])
-		block(b)
-		done = b.Before
+	packetsUpTo := func(end int) {
+		for some := range slices.Chunk(window.Entries[done:end], 32) {
+			ix.Expect(some)
+			packets(some)
+		}
+		done = end
 	}
-	packets(window.Entries[done:])
+	for i := range window.Blocks {
+		packetsUpTo(window.Blocks[i].Before)
+		block(&window.Blocks[i])
+		ix.AddBlock(&window.Blocks[i])
+	}
+	packetsUpTo(len(window.Entries))
 	return nil
 }
 
 // Write implements split.Sink.
 func (w *Writer) Write(window *bucket.Window) error {
-	err := inCaptureOrder(window, w.addBlock, func(entries []bucket.Entry) {
+	err := inCaptureOrder(window, w.index, w.addBlock, func(entries []bucket.Entry) {
 		for i := range entries {
 			entry := &entries[i]
 			packet, layers := window.Packets[entry.Index], &window.Layers[entry.Index]
@@ -140,7 +148,6 @@ func (w *Writer) addBlock(block *pcapio.Block) {
 		w.context = nil
 	}
 	w.room(len(block.Bytes)).addBlock(block)
-	w.index.AddBlock(block)
 	if w.state.advance(block) && len(w.context) <= mostContextBytes {
 		w.context = append(w.context, block.Bytes...)
 	}

@@ -60,6 +60,14 @@ func NewBuilder(store Store, o Options) *Builder {
 // AddBlock takes the next block of the capture.
 func (b *Builder) AddBlock(block *pcapio.Block) { b.summary.addBlock(block) }
 
+// Expect says which packets come next, so that their sessions can be fetched
+// from memory all at once. A few dozen at a time is best.
+func (b *Builder) Expect(entries []bucket.Entry) {
+	for i := range entries {
+		b.sessions.tallies.Prefetch(entries[i].Hash)
+	}
+}
+
 // A Note is what a Builder has learnt of a packet.
 type Note struct {
 	// Member is the number of its session among those of the span, from 0.
@@ -73,6 +81,11 @@ type Note struct {
 func (b *Builder) AddPacket(span *Span, window *bucket.Window, entry *bucket.Entry) Note {
 	packet, layers := window.Packets[entry.Index], &window.Layers[entry.Index]
 	when, wireLength := packet.Time(), packet.WireLength()
+	if b.summary.Packets > 0 && when.Compare(b.summary.Last) < 0 {
+		span.flags |= runsBackwards
+	} else {
+		span.flags |= holdsLatest
+	}
 	b.summary.addPacket(packet, when, wireLength)
 	id, t, toClient := b.sessions.count(entry, layers, when, wireLength)
 
@@ -82,7 +95,9 @@ func (b *Builder) AddPacket(span *Span, window *bucket.Window, entry *bucket.Ent
 	span.earliest, span.latest = min(span.earliest, when.Seconds), max(span.latest, when.Seconds)
 	if layers.Fragment != 0 {
 		t.fragments = true
-		span.loneFragments = span.loneFragments || layers.Fragment&dissect.LaterFragment != 0 && layers.Flow.Ports == dissect.NoPorts
+	}
+	if layers.Fragment&dissect.LaterFragment != 0 && layers.Flow.Ports == dissect.NoPorts {
+		span.flags |= hasLoneFragments
 	}
 	if layers.Fragment != 0 || layers.OuterIP != layers.IP {
 		addOutermost(span, id, packet, layers)
@@ -109,11 +124,7 @@ func addOutermost(span *Span, id table.ID, packet pcapio.Packet, layers *dissect
 // Commit adds the next span to the index, and empties it.
 func (b *Builder) Commit(span *Span) {
 	first := b.root.chunks
-	var flags uint64
-	if span.loneFragments {
-		flags = hasLoneFragments
-	}
-	b.spans.Add(first, uint64(len(span.chunks)), b.root.packets, span.packets, uint64(span.earliest), uint64(span.latest), flags)
+	b.spans.Add(first, uint64(len(span.chunks)), b.root.packets, span.packets, uint64(span.earliest), uint64(span.latest), span.flags)
 	for i, chunk := range span.chunks {
 		b.chunks.Add(first+uint64(i), chunk.Offset, chunk.Length, chunk.Part, chunk.FirstPacket)
 	}

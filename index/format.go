@@ -230,8 +230,12 @@ const (
 	spanFlags
 )
 
-// hasLoneFragments marks a span with a later fragment that has no ports.
-const hasLoneFragments = 1
+// The flags of a span, each for some packet of it.
+const (
+	hasLoneFragments = 1 << iota // it is a later fragment, and has no ports
+	runsBackwards                // an earlier packet of the capture has a later time
+	holdsLatest                  // none has
+)
 
 func spanSchema() sorted.Schema {
 	return sorted.Schema{Key: 1, PageRows: 1024, Columns: []column.Kind{

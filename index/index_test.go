@@ -188,7 +188,7 @@ func TestPlansNameOnlyTheChunksNeeded(t *testing.T) {
 	}
 	want := map[string][]uint64{"port": {300, 301}, "address": {400}, "network": {400}, "hash": {400}, "id": {0}}
 	for name, selection := range selections(w) {
-		plan, err := ix.Narrow(selection, dissect.TunnelDefault)
+		plan, err := ix.Narrow(Query{Selection: selection})
 		var got []uint64
 		if plan != nil {
 			for _, chunk := range plan.Chunks {
@@ -218,7 +218,7 @@ func FuzzIndex(f *testing.F) {
 		}
 		for _, selection := range selections(w) {
 			ix := *opened // so that one query's error does not stop the next
-			_, err = ix.Narrow(selection, dissect.TunnelDefault)
+			_, err = ix.Narrow(Query{Selection: selection, Merged: len(changes)%2 == 1})
 			onlyDamage(err)
 			if rows, whole := ix.Sessions(&selection); whole {
 				for _, err := range rows {

@@ -27,20 +27,36 @@ type Plan struct {
 	Selection filter.Selection
 }
 
-// Narrow returns the plan for a selection, or nil if a scan does as well.
-func (ix *Index) Narrow(selection filter.Selection, tunnel dissect.Tunnel) (*Plan, error) {
-	n := narrowing{Index: ix, selection: selection}
-	// At another depth there are other sessions, and other fragments.
-	if tunnel == dissect.TunnelDefault {
+// A Query is what a split will ask of a capture.
+type Query struct {
+	Selection filter.Selection
+	Tunnel    dissect.Tunnel
+	// Merged says that the capture is merged with others by time before the
+	// selection is applied.
+	Merged bool
+}
+
+// Narrow returns the plan for a query, or nil if a scan does as well.
+func (ix *Index) Narrow(q Query) (*Plan, error) {
+	// At another depth there are other sessions and fragments, and in a merge
+	// other numbers.
+	ownDepth, byID := q.Tunnel == dissect.TunnelDefault, len(q.Selection.IDs) > 0
+	if !ownDepth && (byID || q.Merged) || q.Merged && (byID || len(q.Selection.Packets) > 0) {
+		return nil, ix.pages.Err
+	}
+	n := narrowing{Index: ix, selection: q.Selection}
+	if ownDepth {
 		n.findSessions()
 	}
-	if len(n.selection.IDs) > 0 && tunnel != dissect.TunnelDefault || n.sessions == nil && !selectsByPlace(&selection) {
+	if n.sessions == nil && !selectsByPlace(&q.Selection) {
 		return nil, ix.pages.Err
 	}
 	n.findChunks()
 	switch {
-	case tunnel != dissect.TunnelDefault:
+	case !ownDepth:
 		n.addSurroundings()
+	case q.Merged:
+		n.addForMerge()
 	case n.needsFragments():
 		n.addFragments()
 	}
@@ -152,7 +168,7 @@ func (n *narrowing) addFragments() {
 	fragments := n.chunksOf(sorted.Ranges{only(fragmentList)})
 	var waitEnds uint64
 	for s := range n.spansInReach() {
-		if s.loneFragments {
+		if s.flags&hasLoneFragments != 0 {
 			waitEnds = s.endPacket + fragmentReach
 		}
 		for chunk := s.firstChunk; chunk < s.endChunk; chunk++ {
@@ -163,10 +179,44 @@ func (n *narrowing) addFragments() {
 	}
 }
 
+// addForMerge adds what the other captures of a merge may bear on. Any fragment
+// may belong to a datagram of theirs. A merge numbers its packets without gaps,
+// so a lone fragment needs what is before it too. And a packet whose time runs
+// backwards is merged by the latest time ahead of it.
+func (n *narrowing) addForMerge() {
+	n.first, n.end = 0, n.root.packets
+	n.addFragments()
+	var latest storedSpan
+	var recent []storedSpan
+	for s := range n.spans() {
+		for len(recent) > 0 && recent[0].endPacket+fragmentReach <= s.firstPacket {
+			recent = recent[1:]
+		}
+		if recent = append(recent, s); s.flags&hasLoneFragments != 0 {
+			n.addSpans(recent...)
+			recent = nil
+		}
+	}
+	for s := range n.spans() {
+		if s.flags&runsBackwards != 0 && n.chunks.HasAny(s.firstChunk, s.endChunk) {
+			n.addSpans(latest, s)
+		}
+		if s.flags&holdsLatest != 0 {
+			latest = s
+		}
+	}
+}
+
+func (n *narrowing) addSpans(spans ...storedSpan) {
+	for _, s := range spans {
+		n.chunks.AddRange(s.firstChunk, s.endChunk)
+	}
+}
+
 // addSurroundings stands in for addFragments where fragments are not indexed.
 func (n *narrowing) addSurroundings() {
 	for s := range n.spansInReach() {
-		n.chunks.AddRange(s.firstChunk, s.endChunk)
+		n.addSpans(s)
 	}
 }
 
@@ -185,7 +235,7 @@ type storedSpan struct {
 	firstChunk, endChunk   uint64
 	firstPacket, endPacket uint64
 	earliest, latest       int64
-	loneFragments          bool
+	flags                  uint64
 }
 
 func (s *storedSpan) hasTimes(selection *filter.Selection) bool {
@@ -211,7 +261,7 @@ func (ix *Index) spans() iter.Seq[storedSpan] {
 				firstChunk: s.endChunk, endChunk: s.endChunk + row.At(spanChunks),
 				firstPacket: row.At(spanFirstPacket), endPacket: row.At(spanFirstPacket) + row.At(spanPackets),
 				earliest: int64(row.At(spanEarliest)), latest: int64(row.At(spanLatest)),
-				loneFragments: row.At(spanFlags)&hasLoneFragments != 0,
+				flags: row.At(spanFlags),
 			}
 			if !yield(s) {
 				return

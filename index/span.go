@@ -19,7 +19,7 @@ type Chunk struct {
 type Span struct {
 	packets          uint64
 	earliest, latest int64
-	loneFragments    bool
+	flags            uint64
 
 	members []member
 	outer   map[outerKey]struct{}

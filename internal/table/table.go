@@ -6,7 +6,12 @@
 // spike. A table is for one goroutine at a time.
 package table
 
-import "iter"
+import (
+	"iter"
+	"unsafe"
+
+	"github.com/capsplit/capsplit/internal/prefetch"
+)
 
 // An ID names an element until it is deleted. In a table that has seen no
 // deletion, IDs count from 0 in order of insertion.
@@ -64,6 +69,18 @@ func (t *Table[K, V]) Find(key *K, hash uint32) (id ID, found bool) {
 		if s.hash == hash && t.element(ID(s.idPlus-1)).key == *key {
 			return ID(s.idPlus - 1), true
 		}
+	}
+}
+
+// Prefetch starts to bring into the cache the element that Find will most likely
+// want for a hash. Calling it for many keys ahead lets their misses overlap.
+func (t *Table[K, V]) Prefetch(hash uint32) {
+	if len(t.slots) == 0 {
+		return
+	}
+	if s := t.slots[hash&uint32(len(t.slots)-1)]; s.idPlus != 0 {
+		e := t.element(ID(s.idPlus - 1))
+		prefetch.Bytes(unsafe.Slice((*byte)(unsafe.Pointer(e)), unsafe.Sizeof(*e)))
 	}
 }
 

@@ -122,9 +122,14 @@ type bitWriter struct {
 	count   uint8
 }
 
-// put adds the low bits of a value. At most 56 may be put between flushes.
+// lowBits has a mask for each size. A load is faster than a shift by a variable.
+var lowBits = [32]uint32{
+	0, 1, 3, 7, 0xf, 0x1f, 0x3f, 0x7f, 0xff, 0x1ff, 0x3ff, 0x7ff, 0xfff, 0x1fff, 0x3fff, 0x7fff, 0xffff, 0x1ffff,
+}
+
+// put adds up to 17 low bits of a value. At most 56 may be put between flushes.
 func (w bitWriter) put(value uint32, size uint8) bitWriter {
-	return bitWriter{w.pending | uint64(value&(1<<(size&31)-1))<<(w.count&63), w.count + size}
+	return bitWriter{w.pending | uint64(value&lowBits[size%32])<<(w.count&63), w.count + size}
 }
 
 // flush stores the whole bytes at a place that has room for eight.

@@ -138,9 +138,9 @@ func sameBytes(a, b *[stripe]byte) uint64 {
 
 // differing returns a bit for each of the first eight bytes that differs.
 func differing(a, b []byte) uint64 {
-	const lowBits, gather = 0x7f7f7f7f7f7f7f7f, 0x0002040810204081
+	const sevenBits, gather = 0x7f7f7f7f7f7f7f7f, 0x0002040810204081
 	x := binary.LittleEndian.Uint64(a) ^ binary.LittleEndian.Uint64(b)
-	return (x&lowBits + lowBits | x) &^ lowBits * gather >> 56
+	return (x&sevenBits + sevenBits | x) &^ sevenBits * gather >> 56
 }
 
 // commonPrefix returns how many bytes of a equal those of b, which is no shorter.

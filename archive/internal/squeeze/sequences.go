@@ -14,6 +14,14 @@ type sequence struct {
 	// offset is as the format has it: up to 3 it picks a recent distance, and
 	// above that it is 3 more than the distance.
 	offset uint32
+	codes  codes
+}
+
+// codes are what the entropy coders make of a sequence.
+type codes struct {
+	literals, length, offset uint8
+	// extraBits is how many bits the three need besides.
+	extraBits uint8
 }
 
 // sequences collects the matches of one block, and encodes the block.
@@ -52,7 +60,7 @@ func (s *sequences) add(at, length, distance int) {
 		}
 		r[0], r[1], r[2] = distance, r[0], r[1]
 	}
-	s.list[s.count] = sequence{uint32(literals), uint32(length), uint32(offset)}
+	s.list[s.count] = sequence{literals: uint32(literals), length: uint32(length), offset: uint32(offset)}
 	s.count, s.covered = s.count+1, at+length
 }
 
@@ -82,7 +90,7 @@ func (s *sequences) addRuns(at, distance int, starts uint64) {
 		begin = bits.TrailingZeros64(first)
 		literals := begin - end
 		end = bits.TrailingZeros64(last) + leastMatch
-		list[count] = sequence{uint32(literals), uint32(end - begin), repeatOffset}
+		list[count] = sequence{literals: uint32(literals), length: uint32(end - begin), offset: repeatOffset}
 		count++
 	}
 	s.count, s.covered = count, at+end
@@ -136,7 +144,9 @@ func (s *sequences) gather(literals, src []byte) int {
 	const short = 48
 	padded := src[:len(src)+Slack]
 	from, to := 0, 0
-	for _, q := range s.list[:s.count] {
+	list := s.list[:s.count]
+	for i := range list {
+		q := &list[i]
 		size := int(q.literals)
 		if size <= short {
 			*(*[short]byte)(literals[to:]) = [short]byte(padded[from:])
@@ -144,9 +154,11 @@ func (s *sequences) gather(literals, src []byte) int {
 			copy(literals[to:], padded[from:from+size])
 		}
 		from, to = from+size+int(q.length), to+size
-		s.literals.counts[literalsCode(q.literals)%mostCodes]++
-		s.lengths.counts[lengthCode(q.length-leastMatch)%mostCodes]++
-		s.offsets.counts[offsetCode(q.offset)%mostCodes]++
+		ll, ml, of := literalsCode(q.literals)%mostCodes, lengthCode(q.length-leastMatch)%mostCodes, offsetCode(q.offset)%mostCodes
+		q.codes = codes{ll, ml, of, literalsExtraBits[ll] + lengthExtraBits[ml] + of}
+		s.literals.counts[ll]++
+		s.lengths.counts[ml]++
+		s.offsets.counts[of]++
 	}
 	return to + copy(literals[to:], src[from:])
 }
@@ -156,23 +168,21 @@ func (s *sequences) appendBits(dst []byte) []byte {
 	const mostSequenceBytes = 10
 	dst = slices.Grow(dst, (s.count+2)*mostSequenceBytes)
 	out, at := dst[:cap(dst)], len(dst)
-	var w bitWriter
-	var literalsState, lengthState, offsetState uint32
-	for i := s.count - 1; i >= 0; i-- {
-		q := s.list[i]
-		length := q.length - leastMatch
-		ll, ml, of := literalsCode(q.literals), lengthCode(length), offsetCode(q.offset)
-		if i == s.count-1 {
-			literalsState, lengthState, offsetState = s.literals.start(ll), s.lengths.start(ml), s.offsets.start(of)
-		} else {
-			w, offsetState = s.offsets.step(w, offsetState, of)
-			w, lengthState = s.lengths.step(w, lengthState, ml)
-			w, literalsState = s.literals.step(w, literalsState, ll)
-		}
+	list := s.list[:s.count]
+	last := &list[len(list)-1]
+	literalsState, lengthState, offsetState := s.literals.start(last.codes.literals), s.lengths.start(last.codes.length), s.offsets.start(last.codes.offset)
+	w, at := bitWriter{}.put(last.literals, literalsExtraBits[last.codes.literals]).
+		put(last.length-leastMatch, lengthExtraBits[last.codes.length]).put(last.offset, last.codes.offset).flush(out, at)
+	for i := len(list) - 2; i >= 0; i-- {
+		q := &list[i]
+		w, offsetState = s.offsets.step(w, offsetState, q.codes.offset)
+		w, lengthState = s.lengths.step(w, lengthState, q.codes.length)
+		w, literalsState = s.literals.step(w, literalsState, q.codes.literals)
 		// Most sequences lie within a header, and have no extra bits.
-		if q.literals >= 16 || length >= 32 || of != 0 {
-			w, at = w.put(q.literals, literalsExtraBits[ll]).flush(out, at)
-			w = w.put(length, lengthExtraBits[ml]).put(q.offset, of)
+		if q.codes.extraBits != 0 {
+			w, at = w.flush(out, at)
+			w = w.put(q.literals, literalsExtraBits[q.codes.literals%mostCodes])
+			w = w.put(q.length-leastMatch, lengthExtraBits[q.codes.length%mostCodes]).put(q.offset, q.codes.offset)
 		}
 		w, at = w.flush(out, at)
 	}

@@ -33,6 +33,16 @@ func (s *Set) Has(n uint64) bool {
 	return n/64 < uint64(len(s.words)) && s.words[n/64]>>(n%64)&1 != 0
 }
 
+// HasAny reports whether the set has a number from one up to, but without, another.
+func (s *Set) HasAny(from, to uint64) bool {
+	for n := from; n < to; n++ {
+		if s.Has(n) {
+			return true
+		}
+	}
+	return false
+}
+
 // Len returns how many numbers the set holds.
 func (s *Set) Len() (count uint64) {
 	for _, word := range s.words {

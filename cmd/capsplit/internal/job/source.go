@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/internal/fsys"
@@ -24,7 +25,7 @@ type source struct {
 
 // open begins to read a task's inputs, taking streams from spools if there are any.
 func (r *runner) open(ctx context.Context, t *task, spools spools) (*source, error) {
-	query := archive.Query{Read: r.Input.Read, Tunnel: r.Buckets.Tunnel}
+	query := archive.Query{Read: r.Input.Read, Tunnel: r.Buckets.Tunnel, Threads: r.Tuning.Threads}
 	if len(t.inputs) == 1 {
 		query.Selection = r.Selection
 		capture, err := spools.open(ctx, t.inputs[0], query)
@@ -36,13 +37,20 @@ func (r *runner) open(ctx context.Context, t *task, spools spools) (*source, err
 		}
 		return &source{capture, capture.Selection, capture.Group}, nil
 	}
-	// Frame and session numbers are those of the merged capture, so no index applies.
+	// A merge numbers only the packets that it is given.
+	if t.group != nil && t.group.Name() != "packets" {
+		query.Selection, query.Merged = r.Selection, true
+	}
 	var openers []func(context.Context) (pcapio.Source, error)
 	for _, in := range t.inputs {
+		var warned sync.Once
 		openers = append(openers, func(ctx context.Context) (pcapio.Source, error) {
 			capture, err := spools.open(ctx, in, query)
 			if err != nil {
 				return nil, err
+			}
+			if capture.Warning != nil {
+				warned.Do(func() { r.observer.Note(capture.Warning.Error()) })
 			}
 			return capture, nil
 		})
