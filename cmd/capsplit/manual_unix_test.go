@@ -1,0 +1,149 @@
+//go:build unix
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/capsplit/capsplit/internal/testcap"
+)
+
+// TestManualCommandsWork runs each page from top to bottom in one shell, in a
+// directory that holds sample.pcap. A block's language says what is done with it:
+//
+//	sh, python  must succeed
+//	console     each "$ command" must print the lines after it; "..." stands for
+//	            any text in a line or, alone on a line, for any lines
+//	shell       is not run: it installs, benchmarks, or needs a network or a window
+func TestManualCommandsWork(t *testing.T) {
+	t.Parallel()
+	forEachPage(t, func(t *testing.T, p page) {
+		s := session{printed: t.TempDir()}
+		for _, b := range p.blocks {
+			s.add(b)
+		}
+		if len(s.examples) > 0 {
+			s.run(t)
+		}
+	})
+}
+
+// A session is the commands of one page, as a script that keeps what each prints.
+type session struct {
+	script   strings.Builder
+	examples []example
+	printed  string // a directory with a file for each example
+}
+
+type example struct {
+	command string
+	// shown is what the page says that it prints, if checked is set.
+	shown   []string
+	checked bool
+}
+
+func (s *session) add(b block) {
+	code := strings.Join(b.lines, "\n")
+	switch b.language {
+	case "sh":
+		s.addExamples("-e", example{command: code})
+	case "python":
+		s.addExamples("-e", example{command: "python3 - <<'END_OF_BLOCK'\n" + code + "\nEND_OF_BLOCK"})
+	case "console":
+		s.addExamples("+e", transcript(b.lines)...)
+	}
+}
+
+func (s *session) addExamples(onError string, examples ...example) {
+	fmt.Fprintf(&s.script, "set %s -o pipefail\n", onError)
+	for _, e := range examples {
+		fmt.Fprintf(&s.script, "{\n%s\n} >\"$PRINTED/%d\" 2>&1\n", e.command, len(s.examples))
+		s.examples = append(s.examples, e)
+	}
+}
+
+func transcript(lines []string) (examples []example) {
+	continued := false
+	for _, line := range lines {
+		command, prompt := strings.CutPrefix(line, "$ ")
+		switch last := len(examples) - 1; {
+		case continued:
+			examples[last].command += "\n" + line
+		case prompt || last < 0:
+			examples = append(examples, example{command: command, checked: true})
+		default:
+			examples[last].shown = append(examples[last].shown, line)
+		}
+		continued = (continued || prompt) && (strings.HasSuffix(line, `\`) || strings.HasSuffix(line, "|"))
+	}
+	return examples
+}
+
+func (s *session) run(t *testing.T) {
+	script, dir := s.script.String(), scratchWithSample(t)
+	requireTools(t, script)
+	shell := exec.CommandContext(t.Context(), testcap.Tool(t, "bash"), "-c", script+"true")
+	// The system's Python is the one that has the system's NumPy.
+	path := strings.Join([]string{dir, "/usr/bin", os.Getenv("PATH")}, ":")
+	shell.Dir, shell.Env = dir, append(os.Environ(), "PATH="+path, "PRINTED="+s.printed, "TZ=UTC", "LC_ALL=C")
+	messages, runErr := shell.CombinedOutput()
+	var last string
+	for i, e := range s.examples {
+		printed, err := os.ReadFile(filepath.Join(s.printed, strconv.Itoa(i)))
+		if err != nil {
+			break // the shell did not get this far
+		}
+		if last = fmt.Sprintf("$ %s\n%s", e.command, printed); e.checked && !shows(e.shown, string(printed)) {
+			t.Errorf("%s\nbut the page shows\n%s", last, strings.Join(e.shown, "\n"))
+		}
+	}
+	if runErr != nil {
+		t.Errorf("%v: %s%s", runErr, messages, last)
+	}
+}
+
+func scratchWithSample(t *testing.T) string {
+	t.Helper()
+	dir, sample := t.TempDir(), testcap.Pcap(testcap.Sample())
+	if err := errors.Join(
+		os.Symlink(testcap.Tool(t, "capsplit"), filepath.Join(dir, "capsplit")),
+		os.Mkdir(filepath.Join(dir, "testdata"), 0o777),
+		os.WriteFile(filepath.Join(dir, "testdata", "sample.pcap"), sample, 0o666),
+		os.WriteFile(filepath.Join(dir, "sample.pcap"), sample, 0o666),
+	); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+func requireTools(t *testing.T, script string) {
+	t.Helper()
+	for _, tool := range regexp.MustCompile(`\b(capinfos|jq|python3|tcpdump|tshark|zstd)\b`).FindAllString(script, -1) {
+		testcap.Tool(t, tool)
+	}
+	if strings.Contains(script, "numpy") && os.Getenv("CI") == "" && exec.Command("/usr/bin/python3", "-c", "import numpy").Run() != nil {
+		t.Skip("NumPy is not installed")
+	}
+}
+
+// shows compares all but how long a run took, and tshark's advice to root.
+func shows(shown []string, printed string) bool {
+	varying := regexp.MustCompile(`(?m) in [0-9.]+ s$|^Running as user .*\n| +$`)
+	pattern := `\A`
+	for _, line := range shown {
+		if strings.TrimSpace(line) == "..." {
+			pattern += `(.*\n)*`
+		} else {
+			pattern += strings.ReplaceAll(regexp.QuoteMeta(varying.ReplaceAllString(line, "")), `\.\.\.`, ".*") + `\n`
+		}
+	}
+	return regexp.MustCompile(pattern + `\z`).MatchString(varying.ReplaceAllString(printed, ""))
+}
