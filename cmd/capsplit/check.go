@@ -137,6 +137,8 @@ func (f *splitFlags) checkStandardStreams() error {
 		return fmt.Errorf("%s and %s cannot share standard output; give one of them a file", users[0], users[1])
 	case f.writesPacketsToStandardOutput() && isTerminal(os.Stdout):
 		return errors.New("standard output is a terminal, and packets are binary; pipe them into a program, or name a file")
+	case namesTerminal(cmp.Or(f.file, f.archive)):
+		return fmt.Errorf("%s is a terminal, and packets are binary; name a file or a pipe", cmp.Or(f.file, f.archive))
 	case first >= 0 && isTerminal(os.Stdin):
 		return errors.New("standard input is a terminal; pipe a capture into it, or name a file")
 	case first >= 0 && slices.Contains(f.Input.Paths[first+1:], job.Standard):
@@ -161,3 +163,15 @@ func (f *splitFlags) writesPacketsToStandardOutput() bool {
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+func namesTerminal(path string) bool {
+	if info, err := os.Stat(path); err != nil || info.Mode()&os.ModeCharDevice == 0 {
+		return false
+	}
+	device, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return false // creating the output will say why
+	}
+	defer device.Close()
+	return isTerminal(device)
+}
