@@ -9,6 +9,7 @@ import (
 	"github.com/capsplit/capsplit/cmd/capsplit/internal/console"
 	"github.com/capsplit/capsplit/cmd/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/split/files"
 )
 
 // tally watches a job, and adds up its outcomes for the closing summary.
@@ -62,7 +63,7 @@ func (t *tally) finish(ctx context.Context) error {
 		t.warn("the input has decryption secrets that could not be shared out among the files; -w with a .pcapng name keeps all of them")
 	}
 	s.Elapsed, s.Warnings, s.Errors, s.Status = time.Since(t.start), t.warnings, t.errors, int(t.status)
-	s.CanKeepAll = !t.flags.Buckets.Options.All
+	s.CanKeepAll = !t.flags.Buckets.Options.All && t.flags.Output.Format.Type != files.Stream
 	if signalled, ok := signalStatus(ctx); ok {
 		s.Status = int(signalled)
 		t.console.Note(context.Cause(ctx).Error())
