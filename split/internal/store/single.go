@@ -27,7 +27,6 @@ type single struct {
 	// header is the one that the target begins with, once that is known.
 	header        []byte
 	begun, closed bool
-	failed        bool
 }
 
 // InOneFile returns a store that writes to target and closes it.
@@ -60,7 +59,6 @@ func (s *single) Append(_ *pool.File, data []byte, header int) (err error) {
 func (s *single) write(data []byte) error {
 	written, err := s.File.Write(data)
 	if err != nil {
-		s.failed = true
 		_ = takeBack(s.File, written, nil) // a pipe or a device cannot be taken back
 	}
 	return writeError(s.Path, err)
@@ -95,7 +93,7 @@ func (s *single) Close() (err error) {
 		err = s.write(s.codec.ending())
 	}
 	err = errors.Join(err, fsys.Explain("finish writing", s.Path, s.File.Close()))
-	if s.failed && !s.begun && s.Earlier == nil && s.Remove != nil {
+	if !s.begun && s.Earlier == nil && s.Remove != nil {
 		err = errors.Join(err, fsys.Explain("remove", s.Path, s.Remove()))
 	}
 	return err
