@@ -75,13 +75,27 @@ func (t *Table[K, V]) Find(key *K, hash uint32) (id ID, found bool) {
 // Prefetch starts to bring into the cache the element that Find will most likely
 // want for a hash. Calling it for many keys ahead lets their misses overlap.
 func (t *Table[K, V]) Prefetch(hash uint32) {
-	if len(t.slots) == 0 {
-		return
-	}
-	if s := t.slots[hash&uint32(len(t.slots)-1)]; s.idPlus != 0 {
-		e := t.element(ID(s.idPlus - 1))
+	if e := t.likely(hash); e != nil {
 		prefetch.Bytes(unsafe.Slice((*byte)(unsafe.Pointer(e)), unsafe.Sizeof(*e)))
 	}
+}
+
+// Likely returns the value that Find will most likely give for a hash, or nil.
+// It may be that of another key, so it is good only for prefetching.
+func (t *Table[K, V]) Likely(hash uint32) *V {
+	if e := t.likely(hash); e != nil {
+		return &e.value
+	}
+	return nil
+}
+
+func (t *Table[K, V]) likely(hash uint32) *element[K, V] {
+	if len(t.slots) > 0 {
+		if s := t.slots[hash&uint32(len(t.slots)-1)]; s.idPlus != 0 {
+			return t.element(ID(s.idPlus - 1))
+		}
+	}
+	return nil
 }
 
 // Insert returns the element with this key, adding it with a zero value if

@@ -45,25 +45,34 @@ func (c *classic) encode(w *bucket.Window, entries []*bucket.Entry) error {
 		}
 	}
 	c.written = c.written || len(entries) > 0
-	for len(entries) > 0 {
-		entry, packet := entries[0], w.Packets[entries[0].Index]
-		file, err := c.fileFor(&entry.Key, entry.Hash, packet.Interface)
+	for next, expected := 0, 0; next < len(entries); next++ {
+		if next >= expected && c.sole == nil {
+			c.pool.Expect(w, entries[next:])
+			expected = next + pool.Lookahead
+		}
+		entry := entries[next]
+		packet := &w.Packets[entry.Index]
+		file, err := c.file(&entry.Key, entry.Hash)
+		if err == nil && (packet.Interface != c.current || file.State != c.own) {
+			file, err = c.holder(file, packet.Interface)
+		}
 		if err != nil {
 			return err
 		}
-		var data []byte
-		taken := 1
-		if file.State == c.own && c.verbatim {
-			data, taken = c.adjacent(w, entries)
-		} else {
+		data := packet.Record
+		switch {
+		case file.State != c.own || !c.verbatim:
 			c.result.Lost |= packet.ClassicLoss()
-			c.record = c.formats[file.State].AppendRecord(c.record[:0], packet)
+			c.record = c.formats[file.State].AppendRecord(c.record[:0], *packet)
 			data = c.record
+		case next+1 < len(entries) && (c.sole != nil || entries[next+1].Hash == entry.Hash):
+			var taken int
+			data, taken = c.adjacent(w, entries[next:])
+			next += taken - 1
 		}
 		if err := c.pool.Write(file, data); err != nil {
 			return err
 		}
-		entries = entries[taken:]
 	}
 	return nil
 }
@@ -88,13 +97,12 @@ func (c *classic) adjacent(w *bucket.Window, entries []*bucket.Entry) (run []byt
 	return run, taken
 }
 
-// fileFor returns the first of a bucket's files that can hold the interface's packets.
-func (c *classic) fileFor(key *bucket.Key, hash uint32, iface *pcapio.Interface) (*pool.File, error) {
+// holder returns the first of a bucket's files that can hold the interface's packets.
+func (c *classic) holder(file *pool.File, iface *pcapio.Interface) (*pool.File, error) {
 	if iface != c.current {
 		c.turnTo(iface)
 	}
-	file, err := c.file(key, hash)
-	for ; err == nil; file = file.Continue() {
+	for ; ; file = file.Continue() {
 		if file.State == 0 {
 			if err := c.learnFormat(file); err != nil {
 				return nil, err
@@ -108,7 +116,6 @@ func (c *classic) fileFor(key *bucket.Key, hash uint32, iface *pcapio.Interface)
 				"use -y pcapng, or a name that ends in .pcapng", c.path, iface.LinkType)
 		}
 	}
-	return nil, err
 }
 
 func (c *classic) turnTo(iface *pcapio.Interface) {

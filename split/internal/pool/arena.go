@@ -52,6 +52,12 @@ func (a *arena) chunk(index int32) []byte {
 	return a.memory[int(index)*chunkSize:][:chunkSize]
 }
 
+// room returns the free end of a chain's last chunk.
+func (a *arena) room(c *chain) []byte {
+	end := (int(c.last) + 1) * chunkSize
+	return a.memory[end-int(-c.size&(chunkSize-1)) : end]
+}
+
 // append adds data to a chain. The caller has seen to it that there is room.
 func (a *arena) append(c *chain, data []byte) {
 	for len(data) > 0 {

@@ -8,6 +8,7 @@
 package pool
 
 import (
+	"github.com/capsplit/capsplit/internal/prefetch"
 	"github.com/capsplit/capsplit/internal/queue"
 	"github.com/capsplit/capsplit/internal/table"
 	"github.com/capsplit/capsplit/split/bucket"
@@ -86,6 +87,11 @@ func New(store Store, memory int) (*Pool, error) {
 
 // Bucket returns the first file of a bucket, with room for one Write.
 func (p *Pool) Bucket(key *bucket.Key, hash uint32) (*File, error) {
+	if p.chunks.available > directSize/chunkSize {
+		if id, found := p.files.Find(key, hash); found {
+			return p.files.Value(id), nil
+		}
+	}
 	for p.chunks.available <= directSize/chunkSize || p.oldest.Len() >= p.heldBuckets {
 		if err := p.evict(); err != nil {
 			return nil, err
@@ -103,8 +109,30 @@ func (p *Pool) Bucket(key *bucket.Key, hash uint32) (*File, error) {
 	return file, nil
 }
 
+// Lookahead is how many entries Expect takes at a time.
+const Lookahead = 16
+
+// Expect warms the cache for the next few entries. A packet's bucket and the end
+// of its buffer are anywhere in memory, and misses cost a tenth when they overlap.
+func (p *Pool) Expect(w *bucket.Window, entries []*bucket.Entry) {
+	entries = entries[:min(len(entries), Lookahead)]
+	for _, entry := range entries {
+		p.files.Prefetch(entry.Hash)
+	}
+	for _, entry := range entries {
+		if file := p.files.Likely(entry.Hash); file != nil {
+			room := p.chunks.room(&file.pending)
+			prefetch.Bytes(room[:min(len(room), len(w.Packets[entry.Index].Record))])
+		}
+	}
+}
+
 // Write adds whole packets to a file. Even with no data, the file will exist.
 func (p *Pool) Write(file *File, data []byte) error {
+	if room := p.chunks.room(&file.pending); len(data) < len(room) {
+		file.pending.size += int32(copy(room, data))
+		return nil
+	}
 	if len(data) >= directSize {
 		file.dirty = file.dirty || !file.stored
 		if err := p.drain(file); err != nil {
