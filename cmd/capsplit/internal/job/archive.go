@@ -76,12 +76,18 @@ func (s *stored) run(ctx context.Context, source pcapio.Source, o split.Options,
 }
 
 func (s *stored) close(end ending, _ *index.Collector) (result files.Result, err error) {
-	if end == damaged && s.replacing {
-		s.observer.Note(fmt.Sprintf("%s is not replaced from a damaged input; what could be read is in %s", s.path, s.path+archive.PartSuffix))
-	} else if end.final() || end == stopped && s.live {
+	keepsEarlier := end == damaged && s.replacing
+	if !keepsEarlier && (end.final() || end == stopped && s.live) {
 		if err = s.writer.Commit(); err == nil {
 			result.Files = 1
 		}
 	}
-	return result, errors.Join(err, s.writer.Close())
+	err = errors.Join(err, s.writer.Close())
+	if keepsEarlier {
+		s.observer.Note(s.path + " is not replaced from a damaged input")
+	}
+	if _, statErr := os.Lstat(s.path + archive.PartSuffix); statErr == nil && result.Files == 0 {
+		s.observer.Note("the packets that were stored are in " + s.path + archive.PartSuffix)
+	}
+	return result, err
 }
