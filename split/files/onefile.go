@@ -77,6 +77,9 @@ func (o *OneFile) raiseMarker(path string) (err error) {
 func openTarget(ctx context.Context, path string, format Format, appending bool) (store.Target, error) {
 	target, flags := store.Target{Path: path}, os.O_WRONLY|os.O_CREATE|os.O_TRUNC
 	info, err := os.Stat(path)
+	if err == nil && !info.Mode().IsRegular() {
+		flags = os.O_WRONLY // Wine refuses to truncate a device
+	}
 	if appending = appending && err == nil && info.Mode().IsRegular() && info.Size() > 0; appending {
 		if err := checkAppendable(ctx, path, format, os.Stat); err != nil {
 			return target, err
