@@ -2,6 +2,7 @@ package job
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/internal/fsys"
@@ -29,7 +31,7 @@ func (p *pass) openPipe(ctx context.Context) (output, error) {
 	}
 	d, err := p.openDirectory(ctx, &files.Set{Dir: dir, Prefix: "bucket", Group: p.task.group, Format: p.Output.Format})
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
+		return nil, errors.Join(err, removeScratch(dir))
 	}
 	return pipe{d}, nil
 }
@@ -42,7 +44,7 @@ func (p pipe) run(ctx context.Context, source pcapio.Source, o split.Options, ex
 	var buckets index.Collector
 	account, err := p.directory.run(ctx, source, o, append(extra, &buckets))
 	if endingOf(err, false) == failed {
-		err = fmt.Errorf("%w (--pipe gathers the buckets in TMPDIR first)", err)
+		err = fmt.Errorf("%w (--pipe gathers the buckets in %s first)", err, fsys.TempVariable)
 	} else if sendErr := p.send(&buckets); sendErr != nil {
 		err = sendErr
 	}
@@ -57,7 +59,7 @@ func (p pipe) close(end ending, _ *index.Collector) (files.Result, error) {
 	if end == failed {
 		result.Files = 0
 	}
-	return result, errors.Join(err, os.RemoveAll(p.path))
+	return result, errors.Join(err, removeScratch(p.path))
 }
 
 func (p pipe) send(buckets *index.Collector) error {
@@ -90,4 +92,17 @@ func sendFile(out *bufio.Writer, path string) error {
 		_, err = io.CopyN(out, file, info.Size())
 	}
 	return err
+}
+
+// removeScratch deletes a directory of files. Under Wine 8 os.RemoveAll fails,
+// but os.Remove works.
+func removeScratch(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		err = cmp.Or(err, os.Remove(filepath.Join(dir, entry.Name())))
+	}
+	return cmp.Or(err, os.Remove(dir))
 }
