@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 
@@ -60,7 +61,7 @@ func (s *shelf) merge(t testing.TB, captures ...[]byte) reading {
 func byTime(a, b testcap.Packet) int { return a.Time.Compare(b.Time) }
 
 func TestMergeIsAStableSort(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		var captures [][]byte
 		var want []testcap.Packet
 		alike := rapid.Bool().Draw(r, "alike")

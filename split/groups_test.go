@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split"
@@ -107,7 +108,7 @@ func TestNamesGiveTheirKeysBack(t *testing.T) {
 			t.Fatalf("%s gives %+v, want %+v", bucketName, got, key)
 		}
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		check(t, bucket.Key{
 			Flow:       dissect.Flow{Src: address.Draw(t, "src"), Dst: address.Draw(t, "dst"), Version: 6, Protocol: dissect.TCP, Ports: dissect.RealPorts},
 			VLAN:       [2]uint16{word.Draw(t, "outer"), word.Draw(t, "inner")},

@@ -6,12 +6,14 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/capsplit/capsplit/internal/property"
 )
 
 func TestAnyValuesComeBackAsAnyKind(t *testing.T) {
 	var encoder Encoder
 	var decoder Decoder
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		value := rapid.SampledFrom([]*rapid.Generator[uint64]{
 			rapid.Uint64(),
 			rapid.Uint64Max(3),

@@ -4,10 +4,12 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/capsplit/capsplit/internal/property"
 )
 
 func TestBehavesLikeAMapWhateverTheHash(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		// Few distinct hashes, near the end of the index, make long runs that wrap around.
 		hashes := rapid.Uint32Range(1, 2000).Draw(t, "hashes")
 		hash := func(key uint32) uint32 { return key%hashes - 3 }

@@ -21,6 +21,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/capsplit/capsplit/internal/fsys/faults"
+	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
@@ -114,7 +115,7 @@ var twoLinks = testcap.Format{LinkTypes: []uint16{testcap.Ethernet, testcap.Raw}
 
 func TestOutputsAreExactlyTheInputWhateverTheResources(t *testing.T) {
 	root := t.TempDir()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		defer os.RemoveAll(filepath.Join(root, "run"))
 		mixed := rapid.Bool().Draw(t, "pcapng with two link types")
 		packets := numbered(rapid.Uint64Range(0, 1<<20).Draw(t, "seed"), rapid.IntRange(1, 1500).Draw(t, "packets"), rapid.IntRange(1, 60).Draw(t, "sessions"), mixed)

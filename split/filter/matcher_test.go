@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
@@ -178,7 +179,7 @@ func TestNetworksAgainstNetip(t *testing.T) {
 		addr, _ := netip.AddrFromSlice(rapid.SliceOfN(rapid.SampledFrom([]byte{0, 1, 128, 255}), size, size).Draw(t, "bytes"))
 		return addr
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var s Selection
 		for _, addr := range rapid.SliceOfN(addresses, 1, 12).Draw(t, "networks") {
 			s.Networks = append(s.Networks, netip.PrefixFrom(addr, rapid.IntRange(1, addr.BitLen()).Draw(t, "length")))

@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/split/bucket"
 	"github.com/capsplit/capsplit/split/internal/splittest"
@@ -73,7 +74,7 @@ func wantRow(packets [][]byte, o Options) (row []byte) {
 }
 
 func TestRowsAreTheStartOfEachBucket(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		o := Options{
 			Bytes:       rapid.SampledFrom([]uint64{0, 0, 1, 784, 20_000}).Draw(t, "bytes"),
 			Packets:     rapid.Uint64Range(0, 6).Draw(t, "packets"),

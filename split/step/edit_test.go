@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
@@ -22,7 +23,7 @@ const (
 )
 
 func TestEditMasksAndThenCuts(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		job := randomJob(t)
 		edit := &step.Edit{
 			SnapLength: rapid.IntRange(0, 120).Draw(t, "snap length"),

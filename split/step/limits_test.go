@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/bucket"
@@ -39,7 +40,7 @@ func checkBuckets(t *rapid.T, job splittest.Job, s split.Step, want map[string][
 func totalBytes(frames [][]byte) uint64 { return uint64(len(bytes.Join(frames, nil))) }
 
 func TestFirstKeepsTheStartOfEachBucket(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		job := randomJob(t)
 		first := &step.First{Packets: rapid.Uint64Range(0, 6).Draw(t, "first packets"), Bytes: rapid.Uint64Range(0, 3000).Draw(t, "first bytes")}
 		want := job.Buckets(t)
@@ -54,7 +55,7 @@ func TestFirstKeepsTheStartOfEachBucket(t *testing.T) {
 }
 
 func TestCensusDropsSmallBuckets(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		job := randomJob(t)
 		census := &step.Census{MinPackets: rapid.Uint64Range(0, 8).Draw(t, "min packets"), MinBytes: rapid.Uint64Range(0, 3000).Draw(t, "min bytes")}
 		job.Run(t, census)

@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/bucket"
@@ -119,7 +120,7 @@ func TestReuse(t *testing.T) {
 
 func TestIdleCutsAfterSilence(t *testing.T) {
 	const idle = 10 * time.Second
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var packets []testcap.Packet
 		var want []uint32
 		var latest [3]time.Time

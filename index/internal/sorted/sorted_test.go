@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/capsplit/capsplit/internal/column"
+	"github.com/capsplit/capsplit/internal/property"
 )
 
 type memory struct{ bytes.Buffer }
@@ -49,7 +50,7 @@ func TestSeekingInTreesOfEveryHeight(t *testing.T) {
 }
 
 func TestLookupFindsWhatWasPosted(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		key := rapid.OneOf(rapid.Uint64Max(20), rapid.Uint64())
 		var ranges []Range
 		for range rapid.IntRange(0, 4).Draw(t, "ranges") {

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 
@@ -88,7 +89,7 @@ func TestLargeSectionHeaderIsNotMultiplied(t *testing.T) {
 }
 
 func TestFilesDoNotDependOnWindowsOrLanes(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		input, packets := slices.Concat(ng.Pcapng(nil), ng.InterfaceBlock(1)), 0
 		for range rapid.IntRange(1, 60).Draw(r, "blocks") {
 			n := rapid.IntRange(1, 5).Draw(r, "session")

@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/bucket"
@@ -165,7 +166,7 @@ func drawSetup(t *rapid.T, patience uint64) setup {
 }
 
 func TestAnyOrderGivesWhatWasSent(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		packets, sent := traffic(t, 0)
 		if got, gaps := drawSetup(t, Patience).assemble(t, packets); !maps.Equal(got, sent) || gaps != (Gaps{}) {
 			t.Fatalf("the streams differ from what was sent, with gaps %v", gaps)
@@ -174,7 +175,7 @@ func TestAnyOrderGivesWhatWasSent(t *testing.T) {
 }
 
 func TestLanesAndWindowsMakeNoDifference(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		packets, _ := traffic(t, 6)
 		patience := rapid.Uint64Range(1, 20_000).Draw(t, "patience")
 		want, wantGaps := setup{lanes: 1, patience: patience}.assemble(t, packets)

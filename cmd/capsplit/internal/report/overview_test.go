@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/capsplit/capsplit/index"
+	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
@@ -41,7 +42,7 @@ func overviewOf(t *rapid.T, packets []testcap.Packet) *Overview {
 }
 
 func TestOverviewAddsUpAndFitsATerminal(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var packets []testcap.Packet
 		var total uint64
 		span := rapid.SampledFrom([]time.Duration{0, time.Millisecond, time.Minute, 50 * 24 * time.Hour}).Draw(t, "span")

@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/capsplit/capsplit/index"
+	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/text"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
@@ -76,7 +77,7 @@ func TestTableIsAlignedAndWhole(t *testing.T) {
 
 func TestUsersTextStaysText(t *testing.T) {
 	hostile := rapid.OneOf(rapid.String(), rapid.StringOf(rapid.RuneFrom([]rune("=+-@ \",;\\\t\r\n\x1b\u009b\u00a0\u202eé"))))
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		row := Row{File: hostile.Draw(t, "file"), Label: hostile.Draw(t, "label")}
 		for format := range formatCount {
 			if out := render(format, ArrayManifest, row); strings.Count(out, "\n") > 2 || strings.ContainsFunc(out, func(r rune) bool {
@@ -116,7 +117,7 @@ func yieldAll(sessions []index.Session, last error) Sessions {
 }
 
 func TestSortingInPassesEqualsOneSort(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var all []index.Session
 		for id, bytes := range rapid.SliceOf(rapid.Uint64Range(0, 9)).Draw(t, "bytes") {
 			all = append(all, index.Session{ID: uint64(id), ToClient: index.Traffic{Bytes: bytes}})
