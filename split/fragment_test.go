@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/bucket"
 	"github.com/capsplit/capsplit/split/group"
@@ -121,5 +122,25 @@ func TestSelectionByPortKeepsLaterFragments(t *testing.T) {
 	got, account := name(t, testcap.Pcap(testcap.Packets(b[2], a[0], a[1], b[0], a[2], b[1])), 1, o)
 	if want := []uint64{0, 3, 5}; !slices.Equal(got.order, want) || account.Filtered != 3 {
 		t.Errorf("kept %v and filtered %d, want %v and 3", got.order, account.Filtered, want)
+	}
+}
+
+func TestSelectionByATunnelsPortKeepsItsFragments(t *testing.T) {
+	inVXLAN := func(port string, frame []byte) []byte {
+		return testcap.UDP("192.0.2.1:"+port, "192.0.2.2:4789", slices.Concat([]byte{8, 0, 0, 0, 0, 0, 1, 0}, frame))
+	}
+	outer := testcap.Fragment(inVXLAN("5000", testcap.UDP("10.0.0.1:1", "10.0.0.2:53", make([]byte, 100))), 7, 64)
+	inner := datagram(2, 8)
+	capture := testcap.Pcap(testcap.Packets(outer[2], outer[0], outer[1], inVXLAN("5001", inner[0]), inVXLAN("5002", inner[1]), inner[2]))
+	for port, want := range map[string][]uint64{
+		"4789": {0, 1, 2, 3, 4}, "5000": {0, 1, 2}, "5001": {3}, "5002": {4}, "53": {0, 1, 2, 3, 4, 5}, "0": nil,
+	} {
+		o := split.Options{Group: group.Sessions(), Tunnel: dissect.TunnelInner}
+		if err := o.Selection.AddPorts(port); err != nil {
+			t.Fatal(err)
+		}
+		if got, _ := name(t, capture, 1, o); !slices.Equal(got.order, want) {
+			t.Errorf("port %s: kept %v, want %v", port, got.order, want)
+		}
 	}
 }

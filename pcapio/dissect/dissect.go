@@ -121,6 +121,8 @@ func vlanID(tag []byte) uint16 { return be16(tag) & 0xfff }
 func (l *Layers) noteAddresses(h header, b []byte) {
 	if l.Flow.Version == 0 {
 		l.OuterIP = uint32(h.start)
+	} else if l.IP == l.OuterIP && l.Flow.Ports == RealPorts {
+		l.Carrier, l.Carried = [2]uint16{l.Flow.SrcPort, l.Flow.DstPort}, true
 	}
 	l.IP = uint32(h.start)
 	l.Flow.setHosts(b)

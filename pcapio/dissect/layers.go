@@ -63,6 +63,10 @@ type Layers struct {
 	VNI uint32
 	// VLAN holds the first two tags' identifiers, outermost first; 0 if absent.
 	VLAN [2]uint16
+	// Carrier holds the source and destination ports of the outermost IP header,
+	// if Carried is set: that header's UDP is a tunnel, and Flow lies inside it.
+	Carrier [2]uint16
+	Carried bool
 
 	TCPFlags uint8
 	// Fragment marks a frame in which some IP header is that of a fragment.

@@ -120,21 +120,16 @@ func isTunnelled(l *dissect.Layers) bool {
 	return l.IP != l.OuterIP || l.Fragment&dissect.LaterFragment != 0
 }
 
-func outerFlow(p pcapio.Packet) dissect.Flow {
+func outerProtocol(p pcapio.Packet) uint8 {
 	var outer dissect.Layers
 	dissect.Dissect(p.Interface.LinkType, p.Frame(), dissect.TunnelOuter, &outer)
-	return outer.Flow
+	return outer.Flow.Protocol
 }
 
 func (m *Matcher) keepPorts(w *bucket.Window) {
 	keep(w, func(i uint32) bool {
 		l := &w.Layers[i]
-		// At any other depth, a header that has ports is the session's.
-		if matches := m.ports.hasEnd(&l.Flow); matches || m.tunnel != dissect.TunnelInner || !isTunnelled(l) {
-			return matches
-		}
-		outer := outerFlow(w.Packets[i])
-		return m.ports.hasEnd(&outer)
+		return m.ports.hasEnd(&l.Flow) || l.Carried && m.ports.hasEither(l.Carrier[0], l.Carrier[1])
 	})
 }
 
@@ -143,7 +138,7 @@ func (m *Matcher) hasProtocol(f *dissect.Flow) bool { return f.Version != 0 && m
 func (m *Matcher) keepProtocols(w *bucket.Window) {
 	keep(w, func(i uint32) bool {
 		l := &w.Layers[i]
-		return m.hasProtocol(&l.Flow) || isTunnelled(l) && m.protocols[outerFlow(w.Packets[i]).Protocol]
+		return m.hasProtocol(&l.Flow) || isTunnelled(l) && m.protocols[outerProtocol(w.Packets[i])]
 	})
 }
 

@@ -17,5 +17,7 @@ func newPortSet(ranges []PortRange) *portSet {
 }
 
 func (s *portSet) hasEnd(f *dissect.Flow) bool {
-	return f.Ports == dissect.RealPorts && s[f.SrcPort]|s[f.DstPort] != 0
+	return f.Ports == dissect.RealPorts && s.hasEither(f.SrcPort, f.DstPort)
 }
+
+func (s *portSet) hasEither(src, dst uint16) bool { return s[src]|s[dst] != 0 }

@@ -42,12 +42,29 @@ type heritage struct {
 	vni  uint32
 	vlan [2]uint16
 	stop dissect.Stop
+	// The ports of a tunnel, if it is the tunnel's own datagram that is in fragments.
+	carried bool
+	carrier [2]uint16
+}
+
+// heritageOf returns what a packet hands on to one of the datagrams that it begins.
+func heritageOf(f fragment, begun *dissect.Datagram) heritage {
+	l := f.layers()
+	h := heritage{flow: l.Flow, vni: l.VNI, vlan: l.VLAN, stop: l.Stop}
+	if l.Carried {
+		outer := l.Hosts(f.window.Packets[f.index].Frame())
+		h.carrier, h.carried = l.Carrier, outer.Src == begun.Src && outer.Dst == begun.Dst
+	}
+	return h
 }
 
 func (h *heritage) giveTo(l *dissect.Layers) {
 	l.Flow, l.VNI, l.Stop = h.flow, h.vni, h.stop
 	if l.VLAN == [2]uint16{} {
 		l.VLAN = h.vlan
+	}
+	if l.IP == l.OuterIP { // a fragment inside a tunnel shows its own carrier
+		l.Carrier, l.Carried = h.carrier, h.carried
 	}
 }
 
@@ -181,10 +198,10 @@ func (r *Resolver) settle(f fragment) {
 }
 
 func (r *Resolver) open(f fragment, piece dissect.Piece) {
-	l, hash := f.layers(), r.hash(&piece.Datagram)
+	hash := r.hash(&piece.Datagram)
 	id, _ := r.datagrams.Insert(&piece.Datagram, hash)
 	d := r.datagrams.Value(id)
-	*d = datagram{heritage: heritage{l.Flow, l.VNI, l.VLAN, l.Stop}, first: f.place()}
+	*d = datagram{heritage: heritageOf(f, &piece.Datagram), first: f.place()}
 	d.add(&piece)
 	r.opened.Push(opened{id, hash, d.first.number})
 	r.wake(&piece.Datagram, hash, d)
