@@ -211,9 +211,9 @@ func TestMACsAndBSSID(t *testing.T) {
 }
 
 // checkAnyFrame holds what is true of all bytes.
-func checkAnyFrame(t interface{ Fatalf(string, ...any) }, linkType uint16, frame []byte, tunnel Tunnel) {
+func checkAnyFrame(t rapid.TB, linkType uint16, frame []byte, tunnel Tunnel) {
 	frame = slices.Clip(frame)
-	l := Layers{Flow: Flow{Src: Addr{15: 1}, Dst: Addr{15: 1}}, VNI: 1, VLAN: [2]uint16{1, 1}, TCPFlags: 1, Fragment: 1, Stop: 1}
+	l := Layers{Flow: Flow{Src: Addr{15: 1}, Dst: Addr{15: 1}}, VNI: 1, VLAN: [2]uint16{1, 1}, Carried: true, TCPFlags: 1, Fragment: 1, Stop: 1}
 	walked := l
 	Dissect(linkType, frame, tunnel, &l)
 	dissectAny(linkType, frame, tunnel, &walked)
@@ -237,10 +237,43 @@ func checkAnyFrame(t interface{ Fatalf(string, ...any) }, linkType uint16, frame
 	MACs(linkType, frame)
 	BSSID(linkType, frame)
 	checkMask(t, linkType, frame, &l)
+	if tunnel != TunnelInner {
+		checkGlance(t, linkType, frame, &l)
+	}
+}
+
+// checkGlance checks that dissection finds no end that a glance has not shown.
+func checkGlance(t rapid.TB, linkType uint16, frame []byte, l *Layers) {
+	ends := Glance(linkType, frame)
+	if ends == nil {
+		return
+	}
+	src, dst := ends.Addresses()
+	srcPort, dstPort := ends.Ports()
+	otherHosts := l.Flow.Version != 0 && (l.Flow.SrcAddr() != netip.AddrFrom4(src) || l.Flow.DstAddr() != netip.AddrFrom4(dst))
+	otherPorts := l.Flow.Ports != NoPorts && (l.Flow.SrcPort != srcPort || l.Flow.DstPort != dstPort)
+	if otherHosts || otherPorts || l.IP != l.OuterIP || l.Fragment != 0 {
+		t.Fatalf("a glance shows %x, and dissection %+v", *ends, l)
+	}
+}
+
+func TestGlanceAtEveryChangeOfOneByte(t *testing.T) {
+	for _, frame := range [][]byte{join(usual.ether("0800", usual.tcp4())), testcap.UDP("10.0.0.1:1", "10.0.0.2:2", make([]byte, 40))} {
+		if Glance(linkEthernet, frame) == nil {
+			t.Fatalf("a glance shows nothing of %x", frame)
+		}
+		for at := range ethernetSize + ipv4Size + udpSize {
+			changed := slices.Clone(frame)
+			for value := range 256 {
+				changed[at] = byte(value)
+				checkGlance(t, linkEthernet, changed, dissected(linkEthernet, changed, TunnelDefault))
+			}
+		}
+	}
 }
 
 // checkMask checks that masking only zeroes, and reaches the session's ends.
-func checkMask(t interface{ Fatalf(string, ...any) }, linkType uint16, frame []byte, l *Layers) {
+func checkMask(t rapid.TB, linkType uint16, frame []byte, l *Layers) {
 	masked := slices.Clip(slices.Clone(frame))
 	Mask(linkType, masked, anyField)
 	for i, b := range masked {
