@@ -14,37 +14,50 @@ type declaration struct {
 	block string
 }
 
-type fileInterface struct {
-	file bucket.Key
-	id   interfaceID
-}
-
-// fileInterfaces sums up what a file has declared. A file that has only the
-// capture's first interface has the zero value, which is not stored.
+// fileInterfaces is what the last section of a file has declared.
 type fileInterfaces struct {
 	first  interfaceID
-	others uint32
+	others map[interfaceID]uint32 // to their indexes
 }
 
 // interfaces knows which interfaces each file has declared, under which indexes.
+//
+// A file that is not listed has only the capture's first interface, so the usual
+// capture costs no memory. A stream of several interfaces must forget files, and
+// so lists all that are active. One that returns later begins a new section.
 type interfaces struct {
+	stream  bool
 	ids     map[declaration]interfaceID
 	section map[*pcapio.Interface]interfaceID
 	last    *pcapio.Interface
 	lastID  interfaceID
 
-	files   map[bucket.Key]fileInterfaces
-	indexes map[fileInterface]uint32 // of all but a file's first
+	files recent[bucket.Key, fileInterfaces]
+	// ages counts, up to keptEpochs, the epochs that ended while all were listed.
+	ages int
 }
 
-func newInterfaces() interfaces {
-	return interfaces{
-		ids: map[declaration]interfaceID{}, section: map[*pcapio.Interface]interfaceID{},
-		files: map[bucket.Key]fileInterfaces{}, indexes: map[fileInterface]uint32{},
+func newInterfaces(stream bool) interfaces {
+	return interfaces{stream: stream, ids: map[declaration]interfaceID{}, section: map[*pcapio.Interface]interfaceID{}}
+}
+
+func (t *interfaces) listsAll() bool { return t.stream && len(t.ids) > 1 }
+
+func (t *interfaces) age() {
+	if t.listsAll() {
+		t.files.age()
+		t.ages = min(t.ages+1, keptEpochs)
 	}
 }
 
-func (t *interfaces) isEmpty() bool { return len(t.ids) == 0 }
+// hasForgotten reports whether it is no longer known what a file has declared.
+func (t *interfaces) hasForgotten(file *bucket.Key) bool {
+	if t.ages < keptEpochs {
+		return false
+	}
+	_, listed := t.files.get(*file)
+	return !listed
+}
 
 func (t *interfaces) beginSection() { clear(t.section) }
 
@@ -70,23 +83,31 @@ func (t *interfaces) identify(format pcapio.PcapngFormat, from *pcapio.Interface
 func (t *interfaces) declare(dst []byte, format pcapio.PcapngFormat, file *bucket.Key, from *pcapio.Interface, isNew bool) (_ []byte, index uint32) {
 	id := t.identify(format, from)
 	if isNew {
-		if id != 0 {
-			t.files[*file] = fileInterfaces{first: id}
+		if id != 0 || t.listsAll() {
+			t.files.set(*file, fileInterfaces{first: id})
 		}
 		return format.AppendInterface(dst, from), 0
 	}
-	var declared fileInterfaces
-	if len(t.files) > 0 {
-		declared = t.files[*file]
+	if len(t.ids) == 1 {
+		return dst, 0
+	}
+	declared, current := t.files.now[*file]
+	if !current && t.listsAll() {
+		declared, _ = t.files.get(*file)
+		t.files.set(*file, declared)
 	}
 	if id == declared.first {
 		return dst, 0
 	}
-	index, known := t.indexes[fileInterface{*file, id}]
+	index, known := declared.others[id]
 	if known {
 		return dst, index
 	}
-	declared.others++
-	t.files[*file], t.indexes[fileInterface{*file, id}] = declared, declared.others
-	return format.AppendInterface(dst, from), declared.others
+	if declared.others == nil {
+		declared.others = map[interfaceID]uint32{}
+		t.files.set(*file, declared)
+	}
+	index = uint32(len(declared.others)) + 1
+	declared.others[id] = index
+	return format.AppendInterface(dst, from), index
 }

@@ -9,13 +9,15 @@ import (
 const (
 	// mostSharedBytes is the most of any kind of metadata that every file gets.
 	mostSharedBytes = 4 << 10
-	// epochPackets sets how long a stream's files are remembered, for the sake of
-	// secrets and names that come late: for this epoch and the next.
+	// A stream's files are remembered for this epoch and the next, for the sake of
+	// their interfaces, and of secrets and names that come late.
 	epochPackets = 1 << 17
+	keptEpochs   = 2
 )
 
-// Parts encodes the files of many buckets. Each file is one section, and gets
-// the interfaces, names and secrets that its packets need, just ahead of them.
+// Parts encodes the files of many buckets. Each file gets the interfaces, names
+// and secrets that its packets need, just ahead of them. It is one section,
+// unless it falls idle in a stream of several interfaces.
 type Parts struct {
 	stream bool
 	epoch  uint64
@@ -34,7 +36,7 @@ type Parts struct {
 // its packets, it remembers a little about each file. For a stream, which may
 // never end, it does so for a limited number of packets.
 func NewParts(stream bool) *Parts {
-	return &Parts{stream: stream, interfaces: newInterfaces(), names: newNames(), secrets: newSecrets()}
+	return &Parts{stream: stream, interfaces: newInterfaces(stream), names: newNames(), secrets: newSecrets()}
 }
 
 // Observe takes note of a block of the window. It must see every block, after
@@ -56,7 +58,7 @@ func (p *Parts) Observe(window *bucket.Window, block pcapio.Block, deliver func(
 	case pcapio.SecretsBlock:
 		p.secrets.observe(p.format, block, late)
 	}
-	if block.Interface != nil && p.interfaces.isEmpty() {
+	if block.Interface != nil {
 		p.interfaces.identify(p.format, block.Interface)
 	}
 	for file, blocks := range late {
@@ -82,12 +84,12 @@ func (p *Parts) beginSection(section *pcapio.Section) {
 // still lacks. A new file, or a new section of an old one, starts with isNew.
 func (p *Parts) Append(dst []byte, window *bucket.Window, entry *bucket.Entry, isNew bool) []byte {
 	file, packet := &entry.Key, window.Packets[entry.Index]
-	if isNew {
+	p.age(window.Number(int(entry.Index)))
+	if isNew = isNew || p.interfaces.hasForgotten(file); isNew {
 		dst = append(dst, p.header...)
 	}
 	dst, index := p.interfaces.declare(dst, p.format, file, packet.Interface, isNew)
 	if p.metadata {
-		p.age(window.Number(int(entry.Index)))
 		seen := sighting{file, isNew, packet, packet.Frame(), &window.Layers[entry.Index]}
 		dst = p.names.supply(dst, p.format, &seen)
 		dst = p.secrets.supply(dst, p.format, &seen)
@@ -116,7 +118,8 @@ func (p *Parts) age(number uint64) {
 	if !p.stream || epoch <= p.epoch {
 		return
 	}
-	for range min(epoch-p.epoch, 2) {
+	for range min(epoch-p.epoch, keptEpochs) {
+		p.interfaces.age()
 		p.names.age()
 		p.secrets.age()
 	}

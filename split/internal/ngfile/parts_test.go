@@ -12,6 +12,7 @@ import (
 
 	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/split/bucket"
 )
 
 func TestWhole(t *testing.T) {
@@ -128,6 +129,50 @@ func TestOnlyAStreamForgetsOldFiles(t *testing.T) {
 		out := (&run{stream: stream, windowPackets: 8192}).split(t, input)
 		expectCounts(t, out.of(t, "10.0.0.1:1"), map[string]int{keyLines(1): old, "server": old})
 		expectCounts(t, out.of(t, "10.0.0.2:2"), map[string]int{keyLines(2): 1, "server": 1})
+	}
+}
+
+func TestAStreamOfSeveralInterfacesKeepsOnlyActiveFiles(t *testing.T) {
+	packets := testcap.Packets(testcap.RawIP(testcap.UDP("10.0.0.1:1", "10.0.0.9:9", nil)), testcap.UDP("10.0.0.1:1", "10.0.0.9:9", nil))
+	packets[0].Interface = 1
+	w := new(run).windows(t, testcap.Format{LinkTypes: []uint16{testcap.Ethernet, testcap.Raw}}.Pcapng(packets))[0]
+	parts, out := NewParts(true), files{}
+	for _, block := range w.Blocks {
+		parts.Observe(w, block, nil)
+	}
+	add := func(file uint32, packet uint32) {
+		entry := bucket.Entry{Key: bucket.Key{Generation: file}, Index: packet}
+		out[entry.Key] = parts.Append(out[entry.Key], w, &entry, out[entry.Key] == nil)
+	}
+	const active, idle, epochs = 100, 101, 10
+	add(idle, 0)
+	add(idle, 1)
+	for epoch := range uint32(epochs) {
+		w.First = uint64(epoch) * epochPackets
+		add(active, epoch%2)
+		add(epoch, 0)
+	}
+	if listed := len(parts.interfaces.files.now) + len(parts.interfaces.files.before); listed != 1+keptEpochs {
+		t.Errorf("%d files are listed, want the active one and one for each epoch kept", listed)
+	}
+	add(idle, 1)
+	add(idle, 0)
+
+	ethernetFirst := testcap.Format{LinkTypes: []uint16{testcap.Ethernet}}
+	rawFirst := testcap.Format{LinkTypes: []uint16{testcap.Raw}}
+	on := func(packet, index int) []byte {
+		p := packets[packet]
+		p.Interface = index
+		return ng.PacketBlock(p)
+	}
+	both := slices.Concat(rawFirst.Pcapng(nil), on(0, 0), ng.InterfaceBlock(testcap.Ethernet), on(1, 1))
+	for file, want := range map[uint32][]byte{
+		active: slices.Concat(both, bytes.Repeat(slices.Concat(on(0, 0), on(1, 1)), epochs/2-1)),
+		idle:   slices.Concat(both, ethernetFirst.Pcapng(nil), on(1, 0), ng.InterfaceBlock(testcap.Raw), on(0, 1)),
+	} {
+		if got := out[bucket.Key{Generation: file}]; !bytes.Equal(got, want) {
+			t.Errorf("file %d:\ngot  %x\nwant %x", file, got, want)
+		}
 	}
 }
 
