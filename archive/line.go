@@ -81,9 +81,9 @@ func (l *line) write(s *segment) error {
 	}
 	h.identity = l.tail.identity
 	l.out.writeEnvelope(segmentTag, h.encode())
+	l.out.writeParts(s.stored)
 	chunks := s.span.Chunks()
-	for i, stored := range s.stored {
-		l.out.write(stored)
+	for i := range chunks {
 		chunks[i] = index.Chunk{Offset: h.offset, Part: uint64(i)}
 	}
 	l.index.Commit(&s.span)

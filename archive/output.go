@@ -10,23 +10,33 @@ import (
 // output counts the bytes that go into an archive or a sidecar, and joins small
 // writes. It keeps its first error, which flush returns. It is an index.Store.
 type output struct {
-	name    string
-	writer  *bufio.Writer
-	offset  int64
-	scratch []byte
+	name     string
+	to       io.Writer
+	buffered *bufio.Writer
+	offset   int64
+	err      error
+	scratch  []byte
 }
 
-func newOutput(name string, w io.Writer) *output {
-	return &output{name: name, writer: bufio.NewWriterSize(w, 32<<10)}
+func newOutput(name string, to io.Writer) *output {
+	return &output{name: name, to: to, buffered: bufio.NewWriterSize(to, 32<<10)}
 }
 
 func (o *output) write(data []byte) {
-	// bufio would copy the start of a large write to fill its buffer.
-	if len(data) >= o.writer.Size() {
-		_ = o.writer.Flush()
+	if o.offset += int64(len(data)); o.err == nil {
+		_, o.err = o.buffered.Write(data)
 	}
-	_, _ = o.writer.Write(data)
-	o.offset += int64(len(data))
+}
+
+// writeParts makes one system call where it can. After each of many, the
+// goroutine would queue for a core behind those that compress.
+func (o *output) writeParts(parts [][]byte) {
+	for _, part := range parts {
+		o.offset += int64(len(part))
+	}
+	if o.flush() == nil {
+		o.err = fsys.WriteVector(o.to, parts)
+	}
 }
 
 func (o *output) writeEnvelope(t tag, body []byte) {
@@ -42,5 +52,8 @@ func (o *output) AppendPage(page []byte) (offset int64) {
 }
 
 func (o *output) flush() error {
-	return fsys.Explain("write", o.name, o.writer.Flush())
+	if o.err == nil {
+		o.err = o.buffered.Flush()
+	}
+	return fsys.Explain("write", o.name, o.err)
 }

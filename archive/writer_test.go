@@ -159,7 +159,8 @@ func failEachWrite(t *testing.T, job func() error, check func(nth int)) {
 }
 
 func TestAFailedWriteLeavesTheOldArchive(t *testing.T) {
-	path, capture := save(t, "a.capz", []byte("old")), testcap.Pcap(awkward(4, 200))
+	path, capture := save(t, "a.capz", []byte("old")), testcap.Pcap(awkward(4, 100))
+	kept := false
 	failEachWrite(t, func() error {
 		w := must(Create(path, Options{Replace: true, sizes: tiny}))(t)
 		defer w.Close()
@@ -169,14 +170,17 @@ func TestAFailedWriteLeavesTheOldArchive(t *testing.T) {
 			t.Fatalf("write %d: the old archive is gone", nth)
 		}
 		in, err := pcapio.OpenInput(path + PartSuffix)
-		if nth <= 2 && errors.Is(err, fs.ErrNotExist) {
-			return // there was no segment to keep
+		if errors.Is(err, fs.ErrNotExist) && !kept {
+			return // there was no segment to keep yet
 		}
+		kept = true
 		if got, _, err := salvage(t, must(in, err)(t)); err != nil || !bytes.HasPrefix(capture, got) {
 			t.Fatalf("write %d: salvaged %d bytes, error %v", nth, len(got), err)
 		}
 	})
-	must(Verify(t.Context(), input(t, path)))(t)
+	if must(Verify(t.Context(), input(t, path)))(t); !kept {
+		t.Error("no unfinished archive was ever kept")
+	}
 }
 
 func TestAFailedWriteLeavesNoSidecar(t *testing.T) {

@@ -127,17 +127,21 @@ func (s *forgingStore) AppendPage(page []byte) int64 {
 	return int64(len(s.file) - len(page))
 }
 
-// keptWindow is a sink that keeps a copy of a small capture's only window.
+// keptWindow is a sink that copies a small classic pcap into one window.
 type keptWindow struct {
 	Collector
 	bucket.Window
 }
 
 func (k *keptWindow) Write(w *bucket.Window) error {
-	k.Blocks, k.Layers, k.Entries = slices.Clone(w.Blocks), slices.Clone(w.Layers), slices.Clone(w.Entries)
-	k.Blocks[0].Bytes = slices.Clone(k.Blocks[0].Bytes)
-	for _, packet := range w.Packets {
-		k.Packets = append(k.Packets, pcapio.Packet{Record: slices.Clone(packet.Record), Interface: packet.Interface})
+	for _, block := range w.Blocks {
+		block.Bytes = slices.Clone(block.Bytes)
+		k.Blocks = append(k.Blocks, block)
+	}
+	for i, packet := range w.Packets {
+		entry := w.Entries[i]
+		entry.Index, packet.Record = uint32(len(k.Packets)), slices.Clone(packet.Record)
+		k.Packets, k.Layers, k.Entries = append(k.Packets, packet), append(k.Layers, w.Layers[i]), append(k.Entries, entry)
 	}
 	return nil
 }

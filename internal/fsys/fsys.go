@@ -44,6 +44,25 @@ var (
 	Adopt   = func(file *os.File) File { return osFile{file} }
 )
 
+// A VectorWriter writes many pieces, none empty, with few system calls. It may
+// change the list.
+type VectorWriter interface {
+	WriteVector(pieces [][]byte) error
+}
+
+// WriteVector writes pieces end to end, all at once if w is a VectorWriter.
+func WriteVector(w io.Writer, pieces [][]byte) error {
+	if vector, ok := w.(VectorWriter); ok {
+		return vector.WriteVector(pieces)
+	}
+	for _, piece := range pieces {
+		if _, err := w.Write(piece); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 type osFile struct{ *os.File }
 
 func (f osFile) Size() (int64, error) {

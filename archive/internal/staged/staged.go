@@ -160,13 +160,22 @@ func (f *File) Name() string { return f.file.Name() }
 
 // Write implements io.Writer.
 func (f *File) Write(data []byte) (int, error) {
-	const writeBackStep = 8 << 20
-	n, err := f.out.Write(data)
-	if f.written += int64(n); f.written-f.writtenBack >= writeBackStep {
+	f.written += int64(len(data))
+	return f.out.Write(data)
+}
+
+// WriteVector implements fsys.VectorWriter, which is how the bulk of a file comes.
+func (f *File) WriteVector(pieces [][]byte) error {
+	const writeBackStep = 4 << 20
+	for _, piece := range pieces {
+		f.written += int64(len(piece))
+	}
+	err := fsys.WriteVector(f.out, pieces)
+	if f.written-f.writtenBack >= writeBackStep {
 		startWriteBack(f.file, f.writtenBack, f.written-f.writtenBack)
 		f.writtenBack = f.written
 	}
-	return n, err
+	return err
 }
 
 // Commit makes the file durable, gives it its name and closes it.
