@@ -108,8 +108,16 @@ func (l *line) wait() error {
 	return l.failure()
 }
 
+// stop waits like wait, and then frees the segments. None may be open.
+func (l *line) stop() error {
+	err := l.wait()
+	l.free, l.made = make(chan *segment, lineSegments), 0
+	l.memory.free()
+	return err
+}
+
 func (l *line) finish() error {
-	if err := l.wait(); err != nil {
+	if err := l.stop(); err != nil {
 		return err
 	}
 	l.tail.root = l.index.Finish()

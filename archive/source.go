@@ -122,18 +122,13 @@ func (s *source) release(l *load) {
 	}
 }
 
-// Close implements pcapio.Source. It does not wait for a read of a stream,
-// which not every platform can interrupt.
+// Close implements pcapio.Source. It does not wait for a load under way, whose
+// next read fails, because not every platform can interrupt one of a stream.
 func (s *source) Close() error {
 	select {
 	case <-s.closed:
 	default:
 		close(s.closed)
-	}
-	if s.ready != nil && s.in.File() != nil {
-		for l := range s.ready {
-			l.release()
-		}
 	}
 	return s.in.Close()
 }

@@ -227,9 +227,8 @@ func (w *Writer) Commit() error {
 // Close frees the writer. An archive that was not committed keeps PartSuffix,
 // unless not one segment of it was written.
 func (w *Writer) Close() error {
-	_ = w.line.wait() // Write, Flush or Finish has reported it
 	w.open = nil
-	w.line.memory.free()
+	_ = w.line.stop() // Write, Flush or Finish has reported it
 	switch {
 	case w.file == nil:
 		return nil

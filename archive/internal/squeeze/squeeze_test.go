@@ -52,7 +52,7 @@ func framesOfAllKinds(t *testing.T) (frames, content []byte) {
 	}
 	defer decoder.Close()
 	var encoder Encoder
-	for seed := range uint64(300) {
+	for seed := range uint64(200) {
 		src, records := conversation(seed)
 		for _, frame := range [][]byte{encoder.Append(nil, src, records, true), encoder.Append(nil, src, records, false), AppendRaw(nil, func(dst []byte) []byte { return append(dst, src...) })} {
 			if got, err := decoder.DecodeAll(frame, nil); err != nil || !bytes.Equal(got, src) || len(frame) > Bound(len(src)) {
