@@ -43,5 +43,5 @@ const (
 	AnyOf      = expr.AnyOf      // at least one of Parts
 	InNetwork  = expr.InNetwork  // Network, as in Selection.Networks
 	InPorts    = expr.InPorts    // Ports, as in Selection.Ports
-	IsProtocol = expr.IsProtocol // the session's Protocol: TCP, UDP, SCTP, ICMP or ICMPv6
+	IsProtocol = expr.IsProtocol // Protocol, as in Selection.Protocols: TCP, UDP, SCTP, ICMP or ICMPv6
 )

@@ -112,6 +112,10 @@ func (n *Node) testHeaders(p *packet) verdict {
 	if v := n.testHeader(p, &outer); v != no || l.IP == l.OuterIP && l.Fragment&dissect.LaterFragment == 0 {
 		return v
 	}
+	// A later fragment of IPv6 may name any protocol, but has its first one's.
+	if n.op == hasProtocol && endsDissection(uint8(n.number)) && n.number != uint16(l.Flow.Protocol) {
+		return no
+	}
 	if inner := p.ipHeaderAt(l.IP); inner.hasHosts(&l.Flow) {
 		return n.testHeader(p, &inner)
 	}
