@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+
+	"github.com/capsplit/capsplit/internal/fsys"
 )
 
 // peekBytes is the least that Peek asks for at a time, which spares small reads.
@@ -105,9 +107,6 @@ func pipeInput(path string) *Input {
 
 // accessError names the input once, and adds a remedy where there is one.
 func accessError(name string, err error) error {
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathError.Err
-	}
 	remedy := ""
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -115,7 +114,7 @@ func accessError(name string, err error) error {
 	case errors.Is(err, fs.ErrPermission):
 		remedy = "; run as a user who may read it, or change its permissions"
 	}
-	return fmt.Errorf("cannot read %s: %w%s", name, err, remedy)
+	return fmt.Errorf("cannot read %s: %w%s", name, fsys.Cause(err), remedy)
 }
 
 // Name returns the path as it was given, or "standard input".

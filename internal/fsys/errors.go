@@ -4,16 +4,27 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 	"syscall"
 )
 
-// Cause strips the operation and path from an error of package os.
+// Cause strips the operation and path from an error of package os, and the full
+// stop with which Windows ends its messages, so that a remedy can follow.
 func Cause(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
+		err = pathErr.Err
+	}
+	if err != nil && strings.HasSuffix(err.Error(), ".") {
+		return clause{err}
 	}
 	return err
 }
+
+// A clause is an error without its closing full stop.
+type clause struct{ error }
+
+func (c clause) Error() string { return strings.TrimSuffix(c.error.Error(), ".") }
+func (c clause) Unwrap() error { return c.error }
 
 // Explain describes a failure to act on a path, with the remedy if there is
 // one. It returns nil for nil.
