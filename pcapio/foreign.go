@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -21,6 +22,8 @@ const (
 	checksumWait  = 3 * time.Second
 
 	convertWithEditcap = "convert it with `editcap -F pcapng IN OUT.pcapng`"
+	copyAsBinary       = "the packets cannot be restored; copy it again in binary mode, and use `ssh` without `-t`"
+	captureToFile      = "the packets cannot be restored; capture again with `-w FILE`, or redirect in cmd.exe"
 	unpackFirst        = "unpack it and name the captures inside"
 )
 
@@ -95,8 +98,17 @@ func identify(head []byte) (what, remedy string) {
 	case compressionOf(head) != nil:
 		return "compressed once more", "decompress it once and try again"
 	case isUTF16(head):
-		return "UTF-16 text, which is what PowerShell's `>` makes of a capture",
-			"the packets cannot be restored; capture again with `-w FILE`, or redirect in cmd.exe"
+		return "UTF-16 text, which is what PowerShell's `>` makes of a capture", captureToFile
+	case isReencoded(head):
+		return "a capture that was saved as UTF-8 text, as PowerShell or an editor may do", captureToFile
+	case hasChangedLineEnds(head):
+		return "a pcapng capture whose line ends were changed on its way", copyAsBinary
+	case allZero(head):
+		return "nothing but zeros at its start", "check that the capture or the copy that should have filled it ended well"
+	case textBeforeCapture(head) > 0:
+		size := textBeforeCapture(head)
+		return fmt.Sprintf("a capture with %d bytes of text before it", size),
+			fmt.Sprintf("pipe it through `tail -c +%d`, and keep messages out of it next time by leaving out `2>&1`", size+1)
 	case isText(head):
 		return identifyText(string(head))
 	case isETL(head):
@@ -131,6 +143,40 @@ func isTcpdumpText(text string) bool {
 
 func isUTF16(head []byte) bool {
 	return bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff"))
+}
+
+// isReencoded looks for a little-endian pcap's magic number after it was read as
+// Latin-1 or as UTF-8, and written as UTF-8.
+func isReencoded(head []byte) bool {
+	head = bytes.TrimPrefix(head, []byte("\ufeff"))
+	return bytes.HasPrefix(head, []byte("ÔÃ²¡")) || bytes.HasPrefix(head, []byte("\ufffdò\ufffd"))
+}
+
+// hasChangedLineEnds looks for a section header whose type, which is made of
+// line ends for this purpose, has gained or lost some.
+func hasChangedLineEnds(head []byte) bool {
+	const lengthAndMark = 8
+	rest := bytes.TrimLeft(head, "\r\n")
+	if len(rest) == len(head) || len(rest) < lengthAndMark || len(head)-len(rest) > 2*magicBytes {
+		return false
+	}
+	mark := rest[blockSize:lengthAndMark]
+	isMark := binary.LittleEndian.Uint32(mark) == byteOrderMagic || binary.BigEndian.Uint32(mark) == byteOrderMagic
+	return isMark && !bytes.HasSuffix(head[:len(head)-len(rest)], []byte("\n\r\r\n"))
+}
+
+// textBeforeCapture returns the size of the whole lines that precede a file
+// header, or 0.
+func textBeforeCapture(head []byte) (size int) {
+	for line := range bytes.Lines(head) {
+		if size += len(line); !isText(line) {
+			return 0
+		}
+		if startsCapture(head[size:]) {
+			return size
+		}
+	}
+	return 0
 }
 
 func isText(head []byte) bool {

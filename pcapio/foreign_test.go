@@ -22,7 +22,7 @@ func expectForeign(t *testing.T, err error, what, remedy string) {
 
 func TestForeignInputsAreNamed(t *testing.T) {
 	capture := testcap.Pcap(testcap.Random(1, 3, 1))
-	forms := compressedForms(t, capture)
+	forms, ng := compressedForms(t, capture), string(testcap.Pcapng(nil))
 	tar := patched(make([]byte, 1024), 257, []byte("ustar"))
 	for _, c := range []struct{ data, what, remedy string }{
 		{"", "empty", "check"},
@@ -40,6 +40,13 @@ func TestForeignInputsAreNamed(t *testing.T) {
 		{"\n\n<!DOCTYPE html>\n<title>é</title>", "HTML", "raw file"},
 		{"12:00:00.000001 IP 10.0.0.1.53 > 10.0.0.2.53: UDP, length 4\n", "tcpdump's text", "-w"},
 		{"\xff\xfe\xd4\x00\xc3\x00", "PowerShell", "-w FILE"},
+		{"\ufeffÔÃ²¡\x02\x00", "UTF-8", "-w FILE"},
+		{strings.ToValidUTF8(string(capture), "\ufffd"), "UTF-8", "-w FILE"},
+		{strings.ReplaceAll(ng, "\n", "\r\n"), "line ends", "binary mode"},
+		{strings.ReplaceAll(ng, "\r\n", "\n"), "line ends", "binary mode"},
+		{string(make([]byte, 5000)), "zeros", "check"},
+		{"Welcome\ntcpdump: listening\n" + string(capture), "27 bytes of text", "tail -c +28"},
+		{"\r\n" + ng, "2 bytes of text", "tail -c +3"},
 		{"a shopping list\n", "text", "tcpdump -w"},
 		{"\x00\x01\x02\x03\x04", "not a pcap", "editcap"},
 		{string(slices.Concat(little.Words(archiveMagic, 4), []byte("capz"), forms["zstd"])), "archive", "recover"},

@@ -58,6 +58,17 @@ func (l *options) next() (code uint16, value []byte, ok bool) {
 	return code, value, code != optionEnd
 }
 
+// isSound reports whether the list can be read up to its end mark, or to the end
+// of the block. What follows the mark means nothing.
+func (l options) isSound() bool {
+	for len(l.rest) >= optionHeader && l.order.uint16(l.rest) != optionEnd {
+		if _, _, ok := l.next(); !ok {
+			return false
+		}
+	}
+	return true
+}
+
 func (l *options) overruns() bool {
 	return len(l.rest) >= optionHeader && optionHeader+padded(int(l.order.uint16(l.rest[2:]))) > len(l.rest)
 }

@@ -75,6 +75,9 @@ func (p *Parser) parseBlock(data []byte, batch *Batch) (int, error) {
 }
 
 func (p *Parser) blockOrder(block []byte) (order, error) {
+	if _, _, classic := classicMagic(block); classic {
+		return order{}, errJoined // its version would pass for the length of a block that is cut off
+	}
 	if !startsSection(block) {
 		return p.section.order(), nil
 	}
@@ -179,6 +182,10 @@ func (p *Parser) addInterface(block []byte) (*Interface, error) {
 		clock:      clock{resolution: microseconds},
 	}
 	list := optionsAt(o, block, interfaceOptions)
+	// What cannot be read might have been the unit of every packet's time.
+	if !list.isSound() {
+		return nil, errors.New("an option runs past the end of its interface block")
+	}
 	for code, value := range list.all() {
 		switch {
 		case code == optionResolution && len(value) == 1:
@@ -186,10 +193,6 @@ func (p *Parser) addInterface(block []byte) (*Interface, error) {
 		case code == optionTimeOffset && len(value) == 8:
 			added.clock.offset = int64(o.uint64(value))
 		}
-	}
-	// What cannot be read might have been the unit of every packet's time.
-	if list.overruns() {
-		return nil, errors.New("an option runs past the end of its interface block")
 	}
 	p.interfaces = append(p.interfaces, added)
 	return added, nil

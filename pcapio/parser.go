@@ -64,8 +64,14 @@ func (p *Parser) step(data []byte, batch *Batch, mostPackets int) (int, error) {
 	if size := scanRecords(data, p.interfaces[0], batch, mostPackets); size > 0 {
 		return size, nil
 	}
-	return p.parseRecord(data, batch)
+	size, err := p.parseRecord(data, batch)
+	if err != nil && startsCapture(data) {
+		err = errJoined
+	}
+	return size, err
 }
+
+var errJoined = errors.New("another capture's header follows; captures are joined with --merge, not end to end")
 
 // A scan asks for the bytes lookAhead in front of it, prefetchStep at a time.
 const (

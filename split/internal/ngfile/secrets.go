@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/bucket"
 )
 
@@ -17,6 +18,7 @@ const (
 	zigBeeNetworkKey secretsType = 0x5a4e574b
 	zigBeeLinkKey    secretsType = 0x5a415053
 	opcUASecrets     secretsType = 0x55414b4c
+	espSecrets       secretsType = 0x45535053
 )
 
 // A protocol is one whose secrets cannot be told apart by session. A file that
@@ -30,6 +32,7 @@ const (
 	wireGuard
 	zigBee
 	opcUA
+	esp
 	protocols
 )
 
@@ -43,6 +46,8 @@ func (t secretsType) protocol() protocol {
 		return zigBee
 	case opcUASecrets:
 		return opcUA
+	case espSecrets:
+		return esp
 	}
 	return noProtocol
 }
@@ -53,20 +58,23 @@ func protocolOf(seen *sighting) protocol {
 		link802154, link802154Linux, link802154PHY, link802154NoFCS, link802154TAP = 195, 191, 215, 230, 283
 		zigBeeOverUDP                                                              = 17754
 		wireGuardInitiation                                                        = 148
+		espProtocol, espOverUDP                                                    = 50, 4500
 	)
 	switch seen.packet.Interface.LinkType {
 	case link802154, link802154Linux, link802154PHY, link802154NoFCS, link802154TAP:
 		return zigBee
 	}
-	payload := seen.payload()
+	flow, payload := &seen.layers.Flow, seen.payload()
 	switch head := payload[:min(len(payload), 4)]; {
+	case flow.Protocol == espProtocol, flow.Protocol == dissect.UDP && (flow.SrcPort == espOverUDP || flow.DstPort == espOverUDP):
+		return esp
 	case string(head) == "SSH-":
 		return ssh
 	case string(head) == "\x01\x00\x00\x00" && len(payload) == wireGuardInitiation:
 		return wireGuard
 	case string(head) == "HELF", string(head) == "OPNF", string(head) == "MSGF":
 		return opcUA
-	case seen.layers.Flow.DstPort == zigBeeOverUDP && bytes.HasPrefix(head, []byte("EX")):
+	case flow.DstPort == zigBeeOverUDP && bytes.HasPrefix(head, []byte("EX")):
 		return zigBee
 	}
 	return noProtocol

@@ -125,13 +125,14 @@ func TestSecretsThatNameNoSession(t *testing.T) {
 	secrets := func(kind secretsType, text string) []byte {
 		return ng.Block(10, ng.Words(uint32(kind), uint32(len(text))), []byte(text))
 	}
-	blocks := slices.Concat(secrets(tlsSecrets, keyLines(1)+"RSA 0011 loose\n"), secrets(sshSecrets, "for ssh"), secrets(wireGuardSecrets, "for wg"))
+	blocks := slices.Concat(secrets(tlsSecrets, keyLines(1)+"RSA 0011 loose\n"), secrets(sshSecrets, "for ssh"), secrets(wireGuardSecrets, "for wg"), secrets(espSecrets, "for esp"))
 	packets := packetBlocks(
 		segment("10.0.0.1:1", 0, tlsHello(1)), segment("10.0.0.2:2", 0, tlsHello(2)),
-		segment("10.0.0.3:3", 0, []byte("SSH-2.0-x\r\n")), testcap.UDP("10.0.0.4:4", server, append([]byte{1}, make([]byte, 147)...)))
+		segment("10.0.0.3:3", 0, []byte("SSH-2.0-x\r\n")), testcap.UDP("10.0.0.4:4", server, append([]byte{1}, make([]byte, 147)...)),
+		testcap.UDP("10.0.0.5:4500", server, []byte("an ESP packet")))
 	for _, input := range [][]byte{capture(blocks, packets, packets), capture(packets, blocks, packets, blocks)} {
 		out := new(run).split(t, input)
-		for end, want := range map[string]string{"10.0.0.1:1": keyLines(1), "10.0.0.2:2": "RSA 0011 loose\n", "10.0.0.3:3": "for ssh", "10.0.0.4:4": "for wg"} {
+		for end, want := range map[string]string{"10.0.0.1:1": keyLines(1), "10.0.0.2:2": "RSA 0011 loose\n", "10.0.0.3:3": "for ssh", "10.0.0.4:4": "for wg", "10.0.0.5:4500": "for esp"} {
 			if got := testcap.Read(t, out.of(t, end)).Secrets; got != want {
 				t.Errorf("%s got %q, want %q", end, got, want)
 			}
