@@ -4,13 +4,10 @@ import "github.com/capsplit/capsplit/split/filter/internal/expr"
 
 // An Expression is a filter in tcpdump's language, made by SetExpression. It
 // does not change.
-type Expression struct {
-	text string
-	root *expr.Node
-}
+type Expression struct{ root *expr.Node }
 
 // SetExpression keeps the packets that a filter in tcpdump's language selects.
-// If there is one already, both must hold. An error may have several lines, which
+// If there is one already, either may hold. An error may have several lines, which
 // point at the mistake, and is safe to print on a terminal.
 func (s *Selection) SetExpression(text string) error {
 	root, err := expr.Parse(text)
@@ -18,14 +15,11 @@ func (s *Selection) SetExpression(text string) error {
 		return err
 	}
 	if earlier := s.Expression; earlier != nil {
-		text, root = "("+earlier.text+") and ("+text+")", expr.Both(earlier.root, root)
+		root = expr.Either(earlier.root, root)
 	}
-	s.Expression = &Expression{text, root}
+	s.Expression = &Expression{root}
 	return nil
 }
-
-// String returns the expression as it was written.
-func (e *Expression) String() string { return e.text }
 
 // Need returns what an index can use to rule packets out. At the default depth
 // of tunnels, each packet that the expression keeps either meets the Need or has

@@ -327,7 +327,7 @@ func checkNeed(t *testing.T, s *Selection, w *bucket.Window) {
 	s.Matcher(0).Select(w)
 	for _, i := range w.Selected {
 		if w.Layers[i].Flow.Ports != dissect.NoPorts && !meets(need, w, int(i)) {
-			t.Fatalf("%s keeps %x, which does not meet %+v", s.Expression, w.Packets[i].Frame(), need)
+			t.Fatalf("the filter keeps %x, which does not meet %+v", w.Packets[i].Frame(), need)
 		}
 	}
 }

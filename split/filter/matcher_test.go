@@ -127,7 +127,7 @@ func TestSelections(t *testing.T) {
 		{options: "f vlan and vlan", want: []uint64{3}},
 		{options: "f vlan 100 or vlan 200", want: []uint64{3, 7}},
 		{options: "f not vlan 100 and not vlan 200 and arp", want: []uint64{1}},
-		{options: "f arp or icmp; f host 10.0.0.2; packet 2-", want: []uint64{1, 4}},
+		{options: "f arp; f icmp; packet 3-", want: []uint64{4, 7}},
 	} {
 		for _, batchBytes := range []int{64, 0} {
 			matcher := selection(t, test.options).Matcher(test.tunnel)

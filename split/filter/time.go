@@ -35,24 +35,33 @@ func parseTime(text string, local *time.Location) (pcapio.Time, error) {
 	if digits := strings.TrimPrefix(plain, "@"); digits != "" && strings.Trim(digits, "0123456789.") == "" {
 		return parseEpoch(plain)
 	}
-	// These take a fraction after the seconds, and days and hours of one digit.
-	dates := [...]string{"2006-1-2T", "2006-1-2 ", "2006-1-2_", "2006/1/2 ", "Jan 2, 2006 ", "2 Jan 2006 "}
-	for _, date := range dates {
-		for _, clock := range [...]string{"15:04:05", "15:04", ""} {
-			layout := date + clock
-			if clock == "" {
-				layout = date[:len(date)-1]
-			}
-			moment, err := parseInAnyZone(layout, plain, clock != "", local)
-			if err == nil {
-				return pcapio.Time{Seconds: moment.Unix(), Nanos: int32(moment.Nanosecond())}, nil
-			}
-			if cause, ok := errors.AsType[*time.ParseError](err); ok && cause.Message == ": day out of range" {
-				return pcapio.Time{}, fmt.Errorf("%q names a day that its month does not have", text)
-			}
+	for layout, hasClock := range layouts {
+		moment, err := parseInAnyZone(layout, plain, hasClock, local)
+		if err == nil {
+			return pcapio.Time{Seconds: moment.Unix(), Nanos: int32(moment.Nanosecond())}, nil
+		}
+		if cause, ok := errors.AsType[*time.ParseError](err); ok && cause.Message == ": day out of range" {
+			return pcapio.Time{}, fmt.Errorf("%q names a day that its month does not have", text)
 		}
 	}
 	return pcapio.Time{}, fmt.Errorf("%q is not a time; write the year first and any zone as Z or an offset, like '2024-05-01 12:00' or 2024-05-01T12:00:00+02:00, or give seconds since 1970", text)
+}
+
+// layouts yields the spellings of a date, and whether each has a time of day.
+// They also take a fraction after the seconds, and days and hours of one digit.
+func layouts(yield func(layout string, hasClock bool) bool) {
+	for _, date := range [...]string{"2006-1-2T", "2006-1-2 ", "2006-1-2_", "2006/1/2 ", "Jan 2, 2006 ", "2 Jan 2006 ", "Mon, 2 Jan 2006 "} {
+		for _, clock := range [...]string{"15:04:05", "15:04", "3:04:05 PM", "3:04 PM"} {
+			if !yield(date+clock, true) {
+				return
+			}
+		}
+		if !yield(date[:len(date)-1], false) {
+			return
+		}
+	}
+	const compact = "20060102T150405" // ISO 8601's basic format
+	yield(compact, true)
 }
 
 // parseInAnyZone reads text that may end in a zone. Of the zones that have

@@ -118,5 +118,5 @@ func join(op op, left, right *Node) *Node {
 	return &Node{op: op, parts: []*Node{left, right}}
 }
 
-// Both returns a tree that needs two others to match, and leaves them as they are.
-func Both(first, second *Node) *Node { return &Node{op: allOf, parts: []*Node{first, second}} }
+// Either returns a tree that matches if one of two others does, and leaves them as they are.
+func Either(first, second *Node) *Node { return &Node{op: anyOf, parts: []*Node{first, second}} }
