@@ -148,7 +148,7 @@ func TestWhatIsNewerIsRefusedByName(t *testing.T) {
 		_, openErr := Open(t.Context(), pipe(archive), Query{})
 		_, salvageErr := Salvage(t.Context(), pipe(archive))
 		for _, err := range []error{openErr, salvageErr} {
-			if _, ok := errors.AsType[*VersionError](err); !ok || err.Error() != want {
+			if _, ok := errors.AsType[*versionError](err); !ok || err.Error() != want {
 				t.Errorf("got %v, want %s", err, want)
 			}
 		}

@@ -79,19 +79,19 @@ func openEnvelope(data []byte) (e envelope, intact bool) {
 	return envelope{tag(data[tagAt:bodyAt]), data[bodyAt:end]}, true
 }
 
-// A VersionError says that a file needs a newer capsplit.
-type VersionError struct {
-	Name    string
-	Version uint64
-	// Features has a bit for each thing that a reader must understand.
-	Features uint64
+// A versionError says that a file needs a newer capsplit.
+type versionError struct {
+	name    string
+	version uint64
+	// features has a bit for each thing that a reader must understand.
+	features uint64
 }
 
-func (e *VersionError) Error() string {
-	if e.Version == version {
-		return fmt.Sprintf("%s uses features (%#x) that this capsplit does not know; upgrade capsplit", e.Name, e.Features)
+func (e *versionError) Error() string {
+	if e.version == version {
+		return fmt.Sprintf("%s uses features (%#x) that this capsplit does not know; upgrade capsplit", e.name, e.features)
 	}
-	return fmt.Sprintf("%s has format version %d, and this capsplit reads version %d; upgrade capsplit", e.Name, e.Version, version)
+	return fmt.Sprintf("%s has format version %d, and this capsplit reads version %d; upgrade capsplit", e.name, e.version, version)
 }
 
 // header is the first envelope of an archive or a sidecar.
@@ -113,7 +113,7 @@ func readHeader(m *medium, want tag) (header, error) {
 	in := fields.NewReader(e.body)
 	stored, features := in.Number(), in.Number()
 	if e.tag == want && (stored > version || features != 0) {
-		return header{}, &VersionError{m.name, stored, features}
+		return header{}, &versionError{m.name, stored, features}
 	}
 	group := in.Bytes()
 	if e.tag != want || stored != version || in.Failed() {

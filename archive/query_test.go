@@ -140,7 +140,7 @@ func TestSelectionsOfAMergeEqualAPlainScan(t *testing.T) {
 		for _, path := range paths {
 			openers = append(openers, func(ctx context.Context) (pcapio.Source, error) {
 				c := must(Open(ctx, input(t, path), Query{Selection: selection, Merged: true}))(t)
-				if c.Narrowed {
+				if c.narrowed {
 					narrowed++
 				}
 				return c, nil
@@ -182,7 +182,7 @@ func TestTheIndexDescribesTheCapture(t *testing.T) {
 	for _, path := range withIndexes(t, capture) {
 		in := input(t, path)
 		ix := must(OpenIndex(t.Context(), in))(t)
-		if got := sessionsOf(t, ix, filter.Selection{}); !slices.Equal(got, want) || ix.Len() != uint64(len(want)) {
+		if got := sessionsOf(t, ix, filter.Selection{}); !slices.Equal(got, want) {
 			t.Errorf("%s: %d sessions differ from the %d of a scan", path, len(got), len(want))
 		}
 		last := want[len(want)-1]
@@ -238,7 +238,7 @@ func TestAQueryPastFourGiBReadsLittle(t *testing.T) {
 	check(t, fill(t, w, testcap.Pcap(packets), 0))
 
 	file := &sparse{gap: gap, content: content.Bytes()}
-	m := &medium{name: "sparse", file: file, size: w.Size()}
+	m := &medium{name: "sparse", file: file, size: w.line.out.offset}
 	ix := must(archiveIndex(m))(t)
 	plan := must(ix.Narrow(index.Query{Selection: filter.Selection{Networks: []netip.Prefix{netip.MustParsePrefix("10.9.9.9/32")}}}))(t)
 	source := newSource(pipe(nil), &picker{unpacker: newUnpacker(m, 1), chunks: plan.Chunks, packets: ix.Packets()}, pcapio.ReadOptions{})

@@ -116,7 +116,7 @@ func query(t testing.TB, in *pcapio.Input, q Query) (*transcript, error) {
 	if err != nil {
 		return r, err
 	}
-	r.narrowed, r.warning = c.Narrowed, c.Warning
+	r.narrowed, r.warning = c.narrowed, c.Warning
 	r.account, err = split.Run(t.Context(), c, split.Options{Selection: c.Selection, Tunnel: q.Tunnel}, r)
 	return r, errors.Join(err, c.Close())
 }

@@ -11,8 +11,6 @@ import (
 // A Report counts what Verify found intact.
 type Report struct {
 	Segments, Packets uint64
-	// Bytes is how many of the archive's own bytes were checked.
-	Bytes int64
 }
 
 // Verify checks every byte of an archive, and decompresses every packet. It
@@ -27,20 +25,18 @@ func Verify(ctx context.Context, in *pcapio.Input) (Report, error) {
 		in.Close()
 		return Report{}, err
 	}
-	scanner := &scanner{unpacker: newUnpacker(m, 0), offset: h.size}
-	s := newSource(in, scanner, pcapio.ReadOptions{})
+	s := newSource(in, &scanner{unpacker: newUnpacker(m, 0), offset: h.size}, pcapio.ReadOptions{})
 	defer s.Close()
 	var report Report
 	for {
 		l, err := s.await(ctx)
 		if errors.Is(err, io.EOF) {
-			report.Bytes = scanner.offset
 			return report, nil
 		}
 		if err != nil {
 			return report, err
 		}
-		report = Report{report.Segments + 1, report.Packets + uint64(len(l.slots)), l.progress}
+		report = Report{report.Segments + 1, report.Packets + uint64(len(l.slots))}
 		l.release()
 	}
 }

@@ -44,7 +44,7 @@ func TestCapturesComeBackByteForByte(t *testing.T) {
 				}
 			}
 			report, err := Verify(t.Context(), pipe(archive))
-			want := Report{uint64(len(segmentsOf(t, archive))), uint64(len(testcap.Read(t, capture).Packets)), int64(len(archive))}
+			want := Report{uint64(len(segmentsOf(t, archive))), uint64(len(testcap.Read(t, capture).Packets))}
 			if err != nil || report != want {
 				t.Errorf("%s, %+v: verified %+v, %v; want %+v", name, o, report, err, want)
 			}

@@ -142,7 +142,7 @@ func (b *Builder) Commit(span *Span) {
 
 // Finish stores the rest of the index, once every span is committed.
 func (b *Builder) Finish() Root {
-	b.root.sessions = uint64(b.sessions.Len())
+	b.root.sessions = uint64(b.sessions.len())
 	b.root.set(spanSection, b.spans.Finish())
 	b.root.set(chunkSection, b.chunks.Finish())
 	b.root.set(outerSection, b.outer.Finish())
@@ -166,8 +166,8 @@ func (b *Builder) storeSessions() sorted.Ref {
 
 // storeSecondary writes the secondary indexes in turn, all through one Postings.
 func (b *Builder) storeSecondary(postings *sorted.Postings) {
-	b.root.hashBits = hashBitsFor(min(b.sessions.Len(), b.options.RunPostings))
-	postings.Reserve(2 * b.sessions.Len())
+	b.root.hashBits = hashBitsFor(min(b.sessions.len(), b.options.RunPostings))
+	postings.Reserve(2 * b.sessions.len())
 	for s := addressSection; s < sections; s++ {
 		var keys []uint64
 		var recent recentKeys

@@ -28,9 +28,6 @@ func Open(name string, file io.ReaderAt, size int64, root Root) (*Index, error) 
 	return ix, nil
 }
 
-// Len returns the number of sessions.
-func (ix *Index) Len() uint64 { return ix.root.sessions }
-
 // Packets returns the number of packets.
 func (ix *Index) Packets() uint64 { return ix.root.packets }
 

@@ -84,13 +84,13 @@ func (*Collector) Flush() error { return nil }
 // Finish does nothing.
 func (*Collector) Finish() error { return nil }
 
-// Len returns the number of buckets.
-func (c *Collector) Len() int { return c.tallies.Len() }
+// len returns the number of buckets.
+func (c *Collector) len() int { return c.tallies.Len() }
 
 // All yields each bucket's key and row, in order of first packet.
 func (c *Collector) All() iter.Seq2[*bucket.Key, Session] {
 	return func(yield func(*bucket.Key, Session) bool) {
-		for id := range table.ID(c.Len()) {
+		for id := range table.ID(c.len()) {
 			if !yield(c.tallies.Key(id), c.tallies.Value(id).session(id)) {
 				return
 			}

@@ -200,8 +200,8 @@ func TestMetadata(t *testing.T) {
 		losses = append(losses, p.ClassicLoss())
 	}
 	want := []Loss{
-		LostComments, 0, 0, LostNames | LostComments, LostSecrets, LostOtherBlocks, 0,
-		LostComments | LostPacketOptions, LostPacketOptions | LostTimePrecision, 0, LostTimePrecision,
+		lostComments, 0, 0, lostNames | lostComments, lostSecrets, lostOtherBlocks, 0,
+		lostComments | lostPacketOptions, lostPacketOptions | lostTimePrecision, 0, lostTimePrecision,
 	}
 	if !slices.Equal(losses, want) {
 		t.Errorf("losses are %q, want %q", losses, want)
@@ -214,7 +214,7 @@ func TestMetadata(t *testing.T) {
 func TestTimePast2106(t *testing.T) {
 	got := mustRead(t, testcap.Pcapng([]testcap.Packet{{Time: time.Unix(1<<32, 0), Frame: []byte("frame")}})).packets
 	written := testcap.Read(t, classicFile(ClassicFormatOf(got[0].Interface), got)).Packets
-	if loss := got[0].ClassicLoss(); loss != LostTimeRange || written[0].Time.Unix() != math.MaxUint32 {
+	if loss := got[0].ClassicLoss(); loss != lostTimeRange || written[0].Time.Unix() != math.MaxUint32 {
 		t.Errorf("the loss is %q and the time %v", loss, written[0].Time)
 	}
 }

@@ -65,7 +65,7 @@ func checkAnyBytes(t *testing.T, data []byte, batchBytes uint8) {
 	for _, p := range whole.packets {
 		format := ClassicFormatOf(p.Interface)
 		again := parseAll(classicFile(format, []Packet{p}))
-		lossless := p.ClassicLoss()&LostTimeRange == 0
+		lossless := p.ClassicLoss()&lostTimeRange == 0
 		if len(p.Frame()) == 0 || len(p.Frame()) > usualSnapLength {
 			continue // such a record may be taken for garbage
 		}

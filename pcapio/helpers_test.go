@@ -34,9 +34,9 @@ func drain(t testing.TB, source Source) (r reading) {
 			}
 			break
 		}
-		if batch.First != uint64(len(r.packets)) || len(batch.Packets) > mostBatchPackets || isReader && batch.Offset != int64(len(r.bytes)) {
+		if batch.First != uint64(len(r.packets)) || len(batch.Packets) > mostBatchPackets || isReader && batch.offset != int64(len(r.bytes)) {
 			t.Errorf("after %d packets and %d bytes came %d packets from number %d at byte %d",
-				len(r.packets), len(r.bytes), len(batch.Packets), batch.First, batch.Offset)
+				len(r.packets), len(r.bytes), len(batch.Packets), batch.First, batch.offset)
 		}
 		r.keep(batch)
 	}

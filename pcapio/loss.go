@@ -10,13 +10,13 @@ type Loss uint8
 
 // The kinds of loss.
 const (
-	LostComments Loss = 1 << iota
-	LostSecrets
-	LostNames
-	LostPacketOptions
-	LostTimeRange
-	LostTimePrecision
-	LostOtherBlocks
+	lostComments Loss = 1 << iota
+	lostSecrets
+	lostNames
+	lostPacketOptions
+	lostTimeRange
+	lostTimePrecision
+	lostOtherBlocks
 )
 
 // String lists the losses in words, with commas between.
@@ -40,17 +40,17 @@ func (p Packet) ClassicLoss() Loss {
 	}
 	var loss Loss
 	if seconds := p.Time().Seconds; seconds < 0 || seconds > math.MaxUint32 {
-		loss |= LostTimeRange
+		loss |= lostTimeRange
 	}
 	if !p.Interface.clock.resolution.fits(nanoseconds) {
-		loss |= LostTimePrecision
+		loss |= lostTimePrecision
 	}
 	list := p.options()
 	for code := range list.all() {
 		if code == optionComment {
-			loss |= LostComments
+			loss |= lostComments
 		} else {
-			loss |= LostPacketOptions
+			loss |= lostPacketOptions
 		}
 	}
 	return loss
@@ -63,16 +63,16 @@ func (b Block) ClassicLoss() Loss {
 	switch b.Type {
 	case SectionBlock, InterfaceBlock, StatisticsBlock:
 	case SecretsBlock:
-		loss = LostSecrets
+		loss = lostSecrets
 	case NamesBlock:
-		loss = LostNames
+		loss = lostNames
 	default:
-		loss = LostOtherBlocks
+		loss = lostOtherBlocks
 	}
 	list := b.options()
 	for code := range list.all() {
 		if code == optionComment {
-			loss |= LostComments
+			loss |= lostComments
 		}
 	}
 	return loss

@@ -1,7 +1,5 @@
 package pcapio
 
-import "encoding/binary"
-
 // A Packet is one record, as stored, with what is needed to read it. Fields
 // are decoded on demand, because most packets are only ever copied.
 type Packet struct {
@@ -71,11 +69,3 @@ const (
 	customBlock         BlockType = 0x00000bad
 	localCustomBlock    BlockType = 0x40000bad
 )
-
-// ByteOrder returns the order in which the section stores its numbers.
-func (s *Section) ByteOrder() binary.ByteOrder {
-	if s.BigEndian {
-		return binary.BigEndian
-	}
-	return binary.LittleEndian
-}

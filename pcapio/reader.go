@@ -131,7 +131,7 @@ func (r *Reader) fill(ctx context.Context, batch *Batch) error {
 		switch {
 		case size > 0: // damage behind these bytes is met again by the next call
 			batch.OnRelease = r.feed.take(size)
-			batch.First, batch.Offset, batch.Progress = r.packets, offset, r.progress()
+			batch.First, batch.offset, batch.Progress = r.packets, offset, r.progress()
 			r.packets += uint64(len(batch.Packets))
 			return nil
 		case err != nil:

@@ -86,8 +86,8 @@ func TestBatchesStayValidUntilReleased(t *testing.T) {
 			}
 		}
 		for _, batch := range slices.Backward(held) {
-			if got := slices.Concat(slices.Collect(batch.parts())...); !bytes.HasPrefix(data[batch.Offset:], got) {
-				t.Fatalf("%+v: the batch at %d has changed", o, batch.Offset)
+			if got := slices.Concat(slices.Collect(batch.parts())...); !bytes.HasPrefix(data[batch.offset:], got) {
+				t.Fatalf("%+v: the batch at %d has changed", o, batch.offset)
 			}
 			batch.Release()
 		}
@@ -135,6 +135,8 @@ func TestDamageIsReportedWhereItBegins(t *testing.T) {
 		"wild length":       {classic, f.Words(1, 1, 1<<20, 60), "frame of 60"},
 		"zeros":             {classic, make([]byte, 4096), "zeros"},
 		"joined pcaps":      {classic, classic, "--merge"},
+		"pcapng after pcap": {classic, ng, "--merge"},
+		"pcap after pcapng": {ng, classic, "--merge"},
 		"pcap version":      {nil, patched(classic, 4, []byte{9}), "version 9.4"},
 		"huge block":        {ng, f.Words(6, 16<<20+4, 0), "16 MiB"},
 		"zeros in pcapng":   {ng, make([]byte, 64), "0 bytes long"},
@@ -173,18 +175,19 @@ func TestOdditiesAreTolerated(t *testing.T) {
 		wire  uint32
 		time  Time
 	}{
-		"above wire length": {slices.Concat(header, f.Words(9, 1, 5, 2), frame), frame, 2, Time{9, 1000}},
-		"above snap length": {slices.Concat(patched(header, 16, f.Words(2)), record), frame, 5, Time{9, 1000}},
-		"snap length 0":     {slices.Concat(patched(header, 16, f.Words(0)), record), frame, 5, Time{9, 1000}},
-		"long fraction":     {slices.Concat(header, f.Words(9, 2_500_000, 5, 5), frame), frame, 5, Time{11, 5e8}},
-		"after 2038":        {slices.Concat(header, f.Words(1<<31, 0, 5, 5), frame), frame, 5, Time{1 << 31, 0}},
-		"one zero record":   {slices.Concat(header, make([]byte, 16), record), nil, 0, Time{}},
-		"zero record last":  {slices.Concat(header, make([]byte, 16)), nil, 0, Time{}},
-		"modified":          {slices.Concat(patched(header, 0, f.Words(modifiedMagic)), f.Words(9, 1, 5, 5, 7, 7), frame), frame, 5, Time{9, 1000}},
-		"version 2.2":       {slices.Concat(patched(header, 6, []byte{2}), f.Words(9, 1, 80, 5), frame), frame, 80, Time{9, 1000}},
-		"unpadded length":   {slices.Concat(f.Pcapng(nil), f.Words(6, 37, 0, 0, 1, 5, 5), frame, []byte{0, 0, 0}, f.Words(37)), frame, 5, Time{0, 1000}},
-		"snapped simple":    {slices.Concat(testcap.Format{SnapLength: 5}.Pcapng(nil), f.Block(3, f.Words(80), frame)), frame, 80, Time{}},
-		"largest record":    {slices.Concat(header, f.Words(9, 0, 16<<20, 16<<20), make([]byte, 16<<20)), make([]byte, 16<<20), 16 << 20, Time{9, 0}},
+		"above wire length":  {slices.Concat(header, f.Words(9, 1, 5, 2), frame), frame, 2, Time{9, 1000}},
+		"above snap length":  {slices.Concat(patched(header, 16, f.Words(2)), record), frame, 5, Time{9, 1000}},
+		"snap length 0":      {slices.Concat(patched(header, 16, f.Words(0)), record), frame, 5, Time{9, 1000}},
+		"long fraction":      {slices.Concat(header, f.Words(9, 2_500_000, 5, 5), frame), frame, 5, Time{11, 5e8}},
+		"after 2038":         {slices.Concat(header, f.Words(1<<31, 0, 5, 5), frame), frame, 5, Time{1 << 31, 0}},
+		"one zero record":    {slices.Concat(header, make([]byte, 16), record), nil, 0, Time{}},
+		"zero record last":   {slices.Concat(header, make([]byte, 16)), nil, 0, Time{}},
+		"modified":           {slices.Concat(patched(header, 0, f.Words(modifiedMagic)), f.Words(9, 1, 5, 5, 7, 7), frame), frame, 5, Time{9, 1000}},
+		"version 2.2":        {slices.Concat(patched(header, 6, []byte{2}), f.Words(9, 1, 80, 5), frame), frame, 80, Time{9, 1000}},
+		"unpadded length":    {slices.Concat(f.Pcapng(nil), f.Words(6, 37, 0, 0, 1, 5, 5), frame, []byte{0, 0, 0}, f.Words(37)), frame, 5, Time{0, 1000}},
+		"after options' end": {slices.Concat(f.SectionBlock(), f.Block(1, f.Words(1, 0, 0, 0xffffffff)), f.Block(3, f.Words(5), frame)), frame, 5, Time{}},
+		"snapped simple":     {slices.Concat(testcap.Format{SnapLength: 5}.Pcapng(nil), f.Block(3, f.Words(80), frame)), frame, 80, Time{}},
+		"largest record":     {slices.Concat(header, f.Words(9, 0, 16<<20, 16<<20), make([]byte, 16<<20)), make([]byte, 16<<20), 16 << 20, Time{9, 0}},
 	} {
 		for way, got := range readEveryWay(t, c.data, 8+len(c.data)/64) {
 			if got.err != nil || !bytes.Equal(got.bytes, c.data) {

@@ -36,13 +36,12 @@ type Batch struct {
 	Skipped uint64
 	// Progress is how many bytes of the input, as stored, have been consumed.
 	Progress int64
-	// Offset is where the batch begins in the decompressed input. Only a Reader
-	// sets it. Its records and blocks lie end to end, so their lengths give the
-	// offset of each.
-	Offset int64
 
 	// OnRelease, if a source sets it, gives the batch's bytes back to it.
 	OnRelease func()
+
+	// offset is where a Reader's batch begins in the decompressed input.
+	offset int64
 }
 
 // Number returns the position of Packets[i] in the capture, counted from 0.

@@ -3,7 +3,7 @@
 //
 // It is thin on purpose. On Unix a File is a bare descriptor opened relative to
 // its directory, because an os.File costs a poller registration, a finalizer and
-// an fstat, which is a fifth of the time that it takes to create a small file.
+// an fstat, and a split creates many files that it writes only once.
 // A Dir may be shared between goroutines; a File may not.
 package fsys
 

@@ -1,4 +1,4 @@
-// Package text makes text from captures and file names safe to show.
+// Package text makes text from captures and file names safe to show. It has no state.
 package text
 
 import (

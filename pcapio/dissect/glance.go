@@ -4,7 +4,7 @@ package dissect
 type Ends [12]byte
 
 // Glance returns the ends of the commonest frame of all, unfragmented TCP or UDP
-// in IPv4 without options on Ethernet, for a tenth of the work of Dissect. It
+// in IPv4 without options on Ethernet, without filling in a Layers. It
 // returns nil for any other. Unless the depth is TunnelInner, Dissect would find
 // no other address or port in the frame, though it may find the frame malformed.
 func Glance(linkType uint16, frame []byte) *Ends {

@@ -21,7 +21,7 @@ var secrets = func() (words [8]uint64) {
 }()
 
 // Hash returns a hash that is valid in this process only. It is a few keyed
-// multiplications, which take a third of the time of maphash or xxhash on a key.
+// multiplications, since a key has a fixed size and needs no loop or tail.
 func (k *Key) Hash() uint32 {
 	w, s := (*keyWords)(unsafe.Pointer(k)), &secrets
 	left := fold(w[0]^s[0], w[1]^s[1]) ^ fold(w[2]^s[2], w[3]^s[3])

@@ -122,7 +122,7 @@ func (c *Claim) Writer(r Resources) (*Writer, error) {
 // namer returns the function with which one lane names its files.
 func (c *Claim) namer() func(*pool.File) (string, error) {
 	var name []byte
-	extension := c.set.Format.Extension()
+	extension := c.set.Format.extension()
 	return func(file *pool.File) (string, error) {
 		name = c.set.appendName(name[:0], file.Key, file.Part, extension)
 		if c.set.Subdirs {

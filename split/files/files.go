@@ -55,8 +55,8 @@ type Format struct {
 	Tunnel dissect.Tunnel
 }
 
-// Extension returns how the names of such files end, as in ".pcap.gz".
-func (f Format) Extension() string {
+// extension returns how the names of such files end, as in ".pcap.gz".
+func (f Format) extension() string {
 	return [...]string{Pcap: ".pcap", Pcapng: ".pcapng", Payload: ".bin", Stream: ".bin"}[f.Type] +
 		[...]string{Plain: "", Gzip: ".gz", Zstd: ".zst"}[f.Compression]
 }

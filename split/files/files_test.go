@@ -235,7 +235,7 @@ func TestZstdPiecesFormOneFrameThatStockZstdReads(t *testing.T) {
 		frames = append(frames, testcap.UDP("10.0.0.1:1", "10.0.0.2:2", bytes.Repeat([]byte("abcdefgh")[:1+i%8], 1+i%150)))
 	}
 	capture := testcap.Pcap(testcap.Packets(frames...))
-	for _, kind := range []files.Type{files.Pcap, files.Payload} {
+	for kind, name := range map[files.Type]string{files.Pcap: "in.NoSplit.pcap", files.Payload: "in.NoSplit.bin"} {
 		plain := files.Set{Dir: t.TempDir(), Group: mustGroup(t, "nosplit"), Format: files.Format{Type: kind}}
 		packed := plain
 		packed.Dir, packed.Format.Compression = t.TempDir(), files.Zstd
@@ -244,9 +244,9 @@ func TestZstdPiecesFormOneFrameThatStockZstdReads(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		path := filepath.Join(packed.Dir, "in.NoSplit"+packed.Format.Extension())
+		path := filepath.Join(packed.Dir, name+".zst")
 		got, err := exec.Command(testcap.Tool(t, "zstd"), "-dc", path).Output()
-		if err != nil || !bytes.Equal(got, contents(t, plain.Dir)["in.NoSplit"+plain.Format.Extension()]) {
+		if err != nil || !bytes.Equal(got, contents(t, plain.Dir)[name]) {
 			t.Errorf("zstd gives other bytes (error: %v)", err)
 		}
 		if stored, _ := os.ReadFile(path); bytes.Count(stored, []byte{0x28, 0xb5, 0x2f, 0xfd}) != 1 {

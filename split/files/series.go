@@ -22,7 +22,7 @@ type Series struct {
 }
 
 func (s *Series) markerPath() string {
-	family := fmt.Sprintf("%s/%s%s/%d/%d", s.Input, s.First.Group.Name(), s.First.Format.Extension(), s.Shard.Index, s.Shard.Count)
+	family := fmt.Sprintf("%s/%s%s/%d/%d", s.Input, s.First.Group.Name(), s.First.Format.extension(), s.Shard.Index, s.Shard.Count)
 	return filepath.Join(s.First.Dir, markerStem(family))
 }
 

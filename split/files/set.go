@@ -51,7 +51,7 @@ func (s *Set) Path() string { return filepath.Join(s.Dir, s.Below) }
 
 // Name returns the name, relative to Path, of one of a bucket's files. The first is part 1.
 func (s *Set) Name(key *bucket.Key, part uint32) string {
-	return string(s.appendName(nil, key, part-1, s.Format.Extension()))
+	return string(s.appendName(nil, key, part-1, s.Format.extension()))
 }
 
 const subdirLength = len("ff/")
@@ -85,7 +85,7 @@ func (s *Set) owns(name string) bool {
 	if len(s.Exact) > 0 {
 		return slices.Contains(s.Exact, name)
 	}
-	extension := s.Format.Extension()
+	extension := s.Format.extension()
 	middle := strings.TrimSuffix(strings.TrimPrefix(filepath.Base(name), s.Prefix+"."), extension)
 	bucketName, partText, continued := strings.Cut(middle, ".")
 	part := uint64(1)
@@ -101,7 +101,7 @@ func (s *Set) longestName() string {
 	if len(s.Exact) > 0 {
 		return slices.MaxFunc(s.Exact, func(a, b string) int { return len(a) - len(b) })
 	}
-	return s.Prefix + "." + strings.Repeat("x", s.Group.LongestName()) + ".99" + s.Format.Extension()
+	return s.Prefix + "." + strings.Repeat("x", s.Group.LongestName()) + ".99" + s.Format.extension()
 }
 
 // family is the same for two sets that may produce the same name.
@@ -113,7 +113,7 @@ func (s *Set) family() string {
 	if name == "flow" {
 		name = "session"
 	}
-	return fmt.Sprintf("%s.%s%s", s.Prefix, name, s.Format.Extension())
+	return fmt.Sprintf("%s.%s%s", s.Prefix, name, s.Format.extension())
 }
 
 // soleKey returns the key of the set's only bucket, if it has only one.

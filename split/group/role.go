@@ -4,6 +4,7 @@ import (
 	"github.com/capsplit/capsplit/internal/table"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/bucket"
+	"github.com/capsplit/capsplit/split/internal/tcp"
 )
 
 var (
@@ -70,12 +71,11 @@ func byRole(names naming, setKey func(key *dissect.Flow, version uint8, client, 
 // its port is of a lower class than the receiver's: system ports are below 1024,
 // and clients draw theirs from 32768 up.
 func SenderIsClient(l *dissect.Layers) bool {
-	const syn, ack = 0x02, 0x10
 	switch {
 	case l.Flow.Ports != dissect.RealPorts:
 		return true
-	case l.Flow.Protocol == dissect.TCP && l.TCPFlags&syn != 0:
-		return l.TCPFlags&ack == 0
+	case l.Flow.Protocol == dissect.TCP && l.TCPFlags&tcp.SYN != 0:
+		return l.TCPFlags&tcp.ACK == 0
 	}
 	return portClass(l.Flow.SrcPort) >= portClass(l.Flow.DstPort)
 }

@@ -114,24 +114,21 @@ func (s *Sink) Flush() error { return nil }
 
 // Finish writes what is left, and then the header.
 func (s *Sink) Finish() error {
-	if err := s.out.finish(s.rowOffset(int64(s.Rows()))); err != nil {
+	if err := s.out.finish(s.rowOffset(int64(s.rows.Len()))); err != nil {
 		return err
 	}
 	_, err := s.out.file.WriteAt(s.header(), 0)
 	return err
 }
 
-// Rows returns the number of rows so far.
-func (s *Sink) Rows() int { return s.rows.Len() }
-
 func (s *Sink) rowOffset(row int64) int64 { return headerSize + row*int64(s.width) }
 
 func (s *Sink) header() []byte {
 	const magic = "\x93NUMPY\x01\x00"
 	const textSize = headerSize - len(magic) - 2
-	shape := fmt.Sprintf("%d, %d", s.Rows(), s.width)
+	shape := fmt.Sprintf("%d, %d", s.rows.Len(), s.width)
 	if s.options.Bytes == 0 {
-		shape = fmt.Sprintf("%d, %d, %d", s.Rows(), s.options.Packets, s.options.PacketBytes)
+		shape = fmt.Sprintf("%d, %d, %d", s.rows.Len(), s.options.Packets, s.options.PacketBytes)
 	}
 	header := binary.LittleEndian.AppendUint16([]byte(magic), uint16(textSize))
 	return fmt.Appendf(header, "%-*s\n", textSize-1, "{'descr': '|u1', 'fortran_order': False, 'shape': ("+shape+"), }")

@@ -104,8 +104,8 @@ func TestRowsAreTheStartOfEachBucket(t *testing.T) {
 		for _, key := range order {
 			want = append(want, wantRow(frames[key], o)...)
 		}
-		if got := file.data[headerSize:]; !bytes.Equal(got, want) || sink.Rows() != len(order) {
-			t.Fatalf("%d rows\n%x, want %d\n%x", sink.Rows(), got, len(order), want)
+		if got := file.data[headerSize:]; !bytes.Equal(got, want) || sink.rows.Len() != len(order) {
+			t.Fatalf("%d rows\n%x, want %d\n%x", sink.rows.Len(), got, len(order), want)
 		}
 	})
 }

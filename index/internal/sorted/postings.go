@@ -61,8 +61,8 @@ func (p *Postings) endRun() {
 	p.run++
 }
 
-// sort is a radix sort by key. It is stable, and several times faster than
-// slices.Sort, since it passes over the bytes in which all keys agree.
+// sort is a radix sort by key. It is stable, compares nothing, and
+// passes over the bytes in which all keys agree.
 func (p *Postings) sort() {
 	var varying uint64
 	for _, each := range p.pairs {
