@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/capsplit/capsplit/internal/fsys"
 )
@@ -17,8 +16,7 @@ const spooledBatchBytes = 8 << 10
 // A spool is a temporary file that holds whole captures, so that any number of
 // them can be read at once with one descriptor and little memory.
 type spool struct {
-	file   *os.File
-	linked bool // the file still has its name
+	file   *fsys.Scratch
 	writer *bufio.Writer
 	size   int64
 	users  int
@@ -42,12 +40,11 @@ func (s *spool) store(ctx context.Context, source Source) (Source, error) {
 
 func (s *spool) prepare() error {
 	if s.file == nil {
-		file, err := os.CreateTemp("", "capsplit-merge-*")
+		file, err := fsys.CreateScratch()
 		if err != nil {
 			return err
 		}
-		// Where an open file can lose its name, not even a kill leaves it behind.
-		s.file, s.linked, s.writer = file, os.Remove(file.Name()) != nil, bufio.NewWriterSize(nil, storedBufferBytes)
+		s.file, s.writer = file, bufio.NewWriterSize(nil, storedBufferBytes)
 	}
 	if s.users == 0 {
 		s.size = 0
@@ -79,11 +76,7 @@ func (s *spool) close() error {
 	if s.file = nil; file == nil {
 		return nil
 	}
-	err := file.Close()
-	if s.linked {
-		err = errors.Join(err, os.Remove(file.Name()))
-	}
-	return err
+	return file.Close()
 }
 
 func spoolError(err error) error {

@@ -126,12 +126,9 @@ func TestSelectionByPortKeepsLaterFragments(t *testing.T) {
 }
 
 func TestSelectionByATunnelsPortKeepsItsFragments(t *testing.T) {
-	inVXLAN := func(port string, frame []byte) []byte {
-		return testcap.UDP("192.0.2.1:"+port, "192.0.2.2:4789", slices.Concat([]byte{8, 0, 0, 0, 0, 0, 1, 0}, frame))
-	}
-	outer := testcap.Fragment(inVXLAN("5000", testcap.UDP("10.0.0.1:1", "10.0.0.2:53", make([]byte, 100))), 7, 64)
+	outer := testcap.Fragment(testcap.InVXLAN("192.0.2.1:5000", testcap.UDP("10.0.0.1:1", "10.0.0.2:53", make([]byte, 100))), 7, 64)
 	inner := datagram(2, 8)
-	capture := testcap.Pcap(testcap.Packets(outer[2], outer[0], outer[1], inVXLAN("5001", inner[0]), inVXLAN("5002", inner[1]), inner[2]))
+	capture := testcap.Pcap(testcap.Packets(outer[2], outer[0], outer[1], testcap.InVXLAN("192.0.2.1:5001", inner[0]), testcap.InVXLAN("192.0.2.1:5002", inner[1]), inner[2]))
 	for port, want := range map[string][]uint64{
 		"4789": {0, 1, 2, 3, 4}, "5000": {0, 1, 2}, "5001": {3}, "5002": {4}, "53": {0, 1, 2, 3, 4, 5}, "0": nil,
 	} {

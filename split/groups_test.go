@@ -16,14 +16,10 @@ import (
 	"github.com/capsplit/capsplit/split/group"
 )
 
-func tagged(frame []byte, vlan byte) []byte {
-	return slices.Concat(frame[:12], []byte{0x81, 0, 0, vlan}, frame[12:])
-}
-
 func TestBucketNames(t *testing.T) {
 	capture := testcap.Pcap(testcap.Packets(
 		testcap.TCP("10.0.0.10:5000", "10.0.0.9:80", testcap.Segment{Flags: "S"}),
-		tagged(testcap.TCP("10.0.0.9:80", "10.0.0.10:5000", testcap.Segment{Flags: "SA"}), 7),
+		testcap.Tagged(testcap.TCP("10.0.0.9:80", "10.0.0.10:5000", testcap.Segment{Flags: "SA"}), 7),
 		testcap.UDP("[::1]:53", "[::1]:40000", nil),
 		testcap.ICMP("10.0.0.2", "10.0.0.1", 8, 0, nil),
 		testcap.IP("10.0.0.2", "10.0.0.1", 89, nil),

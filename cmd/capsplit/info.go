@@ -8,7 +8,6 @@ import (
 	"runtime"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/capsplit/capsplit/cmd/capsplit/internal/job"
 	"github.com/capsplit/capsplit/cmd/capsplit/internal/report"
@@ -49,7 +48,7 @@ func writeOverview(overview *report.Overview, asJSON bool) error {
 		return overview.WriteJSON(os.Stdout)
 	}
 	// Windows' older console shows escape codes as text.
-	styled := term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" &&
+	styled := isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" &&
 		(runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
 	return overview.WriteText(os.Stdout, styled)
 }

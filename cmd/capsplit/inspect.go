@@ -11,7 +11,7 @@ import (
 )
 
 // inspection is what the commands that look into captures share. They take some
-// of a split's options, and hear of a job as its observer.
+// of a split's options.
 type inspection struct {
 	*app
 	splitFlags
@@ -39,7 +39,7 @@ func (i *inspection) subjects(ctx context.Context, args []string) ([]job.Subject
 		}
 		i.Input.Paths = []string{job.Standard}
 	}
-	return i.Subjects(ctx, i)
+	return i.Subjects(ctx, narrator{i.app, &i.splitFlags})
 }
 
 // forEach returns a command's action, in which one bad input does not stop the others.
@@ -60,21 +60,5 @@ func (i *inspection) forEach(visit func(context.Context, job.Subject) error) fun
 func (i *inspection) say(message string) {
 	if !i.quiet {
 		i.console.Note(message)
-	}
-}
-
-func (i *inspection) Begin(totalBytes int64) {
-	if !i.quiet {
-		i.console.StartProgress(totalBytes)
-	}
-}
-
-func (i *inspection) Advance(bytes int64, packets uint64) { i.console.Advance(bytes, packets) }
-func (i *inspection) Note(message string)                 { i.console.Note(message) }
-func (i *inspection) Done(outcome job.Outcome)            { i.report(outcome.Err) }
-
-func (i *inspection) Skipped(why string) {
-	if i.verbose {
-		i.console.Note("skipped: " + why)
 	}
 }

@@ -79,10 +79,3 @@ func (a *app) split(ctx context.Context, f *splitFlags) error {
 	a.report(err)
 	return tally.finish(ctx)
 }
-
-// isPiped reports whether something may be feeding the file. A terminal or the
-// null device is not.
-func isPiped(file *os.File) bool {
-	info, err := file.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice == 0
-}

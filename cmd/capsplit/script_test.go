@@ -107,7 +107,7 @@ func describedPackets(description string) (packets []testcap.Packet) {
 		seq, _ := strconv.Atoi(extras["seq"])
 		packet := testcap.Packet{Time: testcap.Start.Add(time.Duration(second) * time.Second), Frame: describedFrame(append(words, "", ""), uint32(seq))}
 		if vlan, err := strconv.Atoi(extras["vlan"]); err == nil {
-			packet.Frame = slices.Insert(packet.Frame, 12, 0x81, 0, 0, byte(vlan))
+			packet.Frame = testcap.Tagged(packet.Frame, byte(vlan))
 		}
 		if extras["link"] == "raw" {
 			packet.Frame, packet.Interface = testcap.RawIP(packet.Frame), 1

@@ -14,38 +14,29 @@ import (
 
 // tally watches a job, and adds up its outcomes for the closing summary.
 type tally struct {
-	*app
-	flags   *splitFlags
+	narrator
 	start   time.Time
 	began   bool
 	summary console.Summary
 }
 
 func newTally(a *app, f *splitFlags) *tally {
-	return &tally{app: a, flags: f, start: time.Now()}
+	return &tally{narrator: narrator{a, f}, start: time.Now()}
 }
 
 func (t *tally) Begin(totalBytes int64) {
 	t.began = true
-	if !t.flags.quiet {
-		t.console.StartProgress(totalBytes)
-	}
+	t.narrator.Begin(totalBytes)
 }
-
-func (t *tally) Advance(bytes int64, packets uint64) { t.console.Advance(bytes, packets) }
-
-func (t *tally) Note(message string) { t.console.Note(message) }
 
 func (t *tally) Skipped(why string) {
 	t.summary.Skipped++
-	if t.flags.verbose {
-		t.console.Note("skipped: " + why)
-	}
+	t.narrator.Skipped(why)
 }
 
 // Done is called for one outcome at a time.
 func (t *tally) Done(outcome job.Outcome) {
-	t.report(outcome.Err)
+	t.narrator.Done(outcome)
 	if outcome.Output == "" {
 		t.summary.Failed++
 		return

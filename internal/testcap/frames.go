@@ -140,3 +140,16 @@ func Fragment(frame []byte, id uint32, size int) [][]byte {
 	}
 	return fragments
 }
+
+// Tagged returns an Ethernet frame with VLAN tags added, outermost first.
+func Tagged(frame []byte, ids ...byte) []byte {
+	for _, id := range slices.Backward(ids) {
+		frame = slices.Concat(frame[:12], []byte{0x81, 0, 0, id}, frame[12:])
+	}
+	return frame
+}
+
+// InVXLAN returns a frame inside VXLAN network 1, on its way from src to 192.0.2.2.
+func InVXLAN(src string, frame []byte) []byte {
+	return UDP(src, "192.0.2.2:4789", slices.Concat([]byte{8, 0, 0, 0, 0, 0, 1, 0}, frame))
+}

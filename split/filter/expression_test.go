@@ -316,7 +316,7 @@ func mixedWindow(t testing.TB) *bucket.Window {
 	packets := plainPackets()
 	for i := 0; i < len(packets); i += 3 {
 		if p := &packets[i]; p.WireLength == 0 {
-			p.Frame = [][]byte{tagged(p.Frame, 1), inGRE(p.Frame), inVXLAN(p.Frame)}[i/3%3]
+			p.Frame = [][]byte{testcap.Tagged(p.Frame, 1), inGRE(p.Frame), testcap.InVXLAN("192.0.2.1:5000", p.Frame)}[i/3%3]
 		}
 	}
 	return windows(t, testcap.Pcap(packets), 0, 0)[0]

@@ -62,19 +62,8 @@ func kept(m *Matcher, all []*bucket.Window) []uint64 {
 	return numbers
 }
 
-func tagged(frame []byte, ids ...byte) []byte {
-	for _, id := range slices.Backward(ids) {
-		frame = slices.Concat(frame[:12], []byte{0x81, 0, 0, id}, frame[12:])
-	}
-	return frame
-}
-
 func inGRE(frame []byte) []byte {
 	return testcap.IP("192.0.2.1", "192.0.2.2", 47, slices.Concat([]byte{0, 0}, frame[12:]))
-}
-
-func inVXLAN(frame []byte) []byte {
-	return testcap.UDP("192.0.2.1:5000", "192.0.2.2:4789", slices.Concat([]byte{8, 0, 0, 0, 0, 0, 1, 0}, frame))
 }
 
 func TestSelections(t *testing.T) {
@@ -82,12 +71,12 @@ func TestSelections(t *testing.T) {
 	capture := testcap.Pcap(testcap.Packets(
 		syn,                                 // 0
 		testcap.ARP("10.0.0.1", "10.0.0.2"), // 1
-		testcap.UDP("[2001:db8::1]:53", "[a00:1::]:2000", nil),                                     // 2
-		tagged(testcap.TCP("10.0.0.2:80", "10.0.0.1:1000", testcap.Segment{Flags: "A"}), 100, 200), // 3
-		testcap.ICMP("10.0.1.1", "10.0.0.2", 53, 80, nil),                                          // 4
-		inGRE(syn),   // 5
-		inVXLAN(syn), // 6
-		tagged(testcap.ARP("10.0.0.3", "10.0.0.4"), 200), // 7
+		testcap.UDP("[2001:db8::1]:53", "[a00:1::]:2000", nil),                                             // 2
+		testcap.Tagged(testcap.TCP("10.0.0.2:80", "10.0.0.1:1000", testcap.Segment{Flags: "A"}), 100, 200), // 3
+		testcap.ICMP("10.0.1.1", "10.0.0.2", 53, 80, nil),                                                  // 4
+		inGRE(syn),                             // 5
+		testcap.InVXLAN("192.0.2.1:5000", syn), // 6
+		testcap.Tagged(testcap.ARP("10.0.0.3", "10.0.0.4"), 200), // 7
 	))
 	for _, test := range []struct {
 		options string

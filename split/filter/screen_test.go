@@ -16,7 +16,7 @@ import (
 func damagedFrames() *rapid.Generator[[]byte] {
 	tcp := testcap.TCP("10.0.0.1:1000", "10.0.0.2:80", testcap.Segment{Payload: make([]byte, 30)})
 	udp := testcap.UDP("10.0.1.1:53", "10.0.0.2:2000", make([]byte, 90))
-	whole := append(testcap.Fragment(udp, 1, 64), tcp, udp, tagged(tcp, 1), inGRE(tcp), inVXLAN(udp),
+	whole := append(testcap.Fragment(udp, 1, 64), tcp, udp, testcap.Tagged(tcp, 1), inGRE(tcp), testcap.InVXLAN("192.0.2.1:5000", udp),
 		testcap.IP("192.0.2.1", "192.0.2.2", 4, testcap.RawIP(tcp)), testcap.UDP("[2001:db8::1]:53", "[a00:1::]:80", nil))
 	return rapid.Custom(func(t *rapid.T) []byte {
 		frame := slices.Clone(rapid.SampledFrom(whole).Draw(t, "frame"))

@@ -46,10 +46,6 @@ func segment(from string, offset int, payload []byte) []byte {
 	return testcap.TCP(from, server, testcap.Segment{Seq: uint32(offset - 10), Flags: "A", Payload: payload})
 }
 
-func inVXLAN(frame []byte) []byte {
-	return testcap.UDP(client, "10.0.0.9:4789", append([]byte{8, 0, 0, 0, 0, 0, 1, 0}, frame...))
-}
-
 func cryptoFrame(message []byte, from, to int) []byte {
 	return append([]byte{6, byte(from), byte(to - from)}, message[from:to]...)
 }
@@ -88,18 +84,18 @@ func TestFileGetsTheLinesOfItsSession(t *testing.T) {
 		"a lone 22":      {[][]byte{segment(client, 0, []byte{22}), segment(client, 1, []byte("text"))}, ""},
 		"retransmitted":  {[][]byte{segment(client, 0, hello), segment(client, 0, hello)}, own},
 		"after preamble": {[][]byte{segment(client, 0, append([]byte("PROXY UNKNOWN\r\n"), hello...))}, own},
-		"in a tunnel":    {[][]byte{inVXLAN(segment("10.1.0.1:5", 0, hello))}, own},
+		"in a tunnel":    {[][]byte{testcap.InVXLAN(client, segment("10.1.0.1:5", 0, hello))}, own},
 		"overlapping":    {[][]byte{segment(client, 0, hello[:5]), segment(client, 0, hello[:5]), segment(client, 3, hello[3:])}, own},
 		"two records":    {[][]byte{segment(client, 0, append(tlsRecord(message[:12]), tlsRecord(message[12:])...))}, own},
 		"with a gap":     {[][]byte{segment(client, 0, hello[:20]), segment(client, 30, hello[30:])}, own},
 		"DTLS":           {[][]byte{testcap.UDP(client, server, dtlsHello(1))}, own},
 		"QUIC 1":         {[][]byte{quicInitial(t, 1, whole)}, own},
 		"QUIC 2":         {[][]byte{quicInitial(t, 0x6b3343cf, whole)}, own},
-		"QUIC tunnelled": {[][]byte{inVXLAN(quicInitial(t, 1, whole))}, own},
+		"QUIC tunnelled": {[][]byte{testcap.InVXLAN(client, quicInitial(t, 1, whole))}, own},
 		"QUIC shuffled":  {[][]byte{quicInitial(t, 1, cryptoFrame(message, 20, 45), []byte{1, 0, 2, 0, 0, 0, 0}, cryptoFrame(message, 0, 20))}, own},
 		"QUIC, a part":   {[][]byte{quicInitial(t, 1, cryptoFrame(message, 20, 45))}, own},
 
-		"split in a tunnel": {[][]byte{inVXLAN(segment("10.1.0.1:5", 0, hello[:8])), inVXLAN(segment("10.1.0.1:5", 0, hello[:8]))}, all},
+		"split in a tunnel": {[][]byte{testcap.InVXLAN(client, segment("10.1.0.1:5", 0, hello[:8])), testcap.InVXLAN(client, segment("10.1.0.1:5", 0, hello[:8]))}, all},
 		"early gap":         {[][]byte{segment(client, 0, hello[:5]), segment(client, 30, hello[30:])}, all},
 		"old QUIC draft":    {[][]byte{quicInitial(t, 0xff000017, whole), quicInitial(t, 0xff000017, whole)}, all},
 	}
