@@ -4,19 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/capsplit/capsplit/cmd/capsplit/internal/job"
 	"github.com/capsplit/capsplit/split/files"
-	"github.com/capsplit/capsplit/split/filter"
 )
 
 // check refuses the combinations that make no sense, before anything is written. It
 // gives only the first error, since one mistake often breaks several rules.
 func (f *splitFlags) check(g given, groupName string) error {
-	return cmp.Or(f.checkStrayFilter(), f.checkDestination(g), f.checkType(g, groupName), f.checkBuckets(groupName), f.checkStandardStreams())
+	return cmp.Or(f.checkStrayWords(), f.checkDestination(g), f.checkType(g, groupName), f.checkBuckets(groupName), f.checkStandardStreams())
 }
 
 // refuse returns an error if any of the named flags was given.
@@ -29,32 +26,14 @@ func (g given) refuse(with, why string, names ...string) error {
 	return nil
 }
 
-// checkStrayFilter catches a filter typed as tcpdump takes it, without -f or
-// without quotes. Its words would pass for missing inputs, and the run would go
-// on with the wrong selection.
-func (f *splitFlags) checkStrayFilter() error {
-	missing := slices.DeleteFunc(slices.Clone(f.Input.Paths), func(path string) bool {
-		_, err := os.Lstat(path)
-		return err == nil || path == job.Standard
-	})
-	if len(missing) == 0 || len(f.Input.Paths) == 1 && f.Selection.Expression == nil {
-		return nil
-	}
-	words := strings.Join(missing, " ")
-	for _, start := range []string{"", "tcp "} { // -f may have taken the first word
-		if new(filter.Selection).SetExpression(start+words) == nil {
-			return fmt.Errorf("%q names no file, and reads like a filter; put the whole filter in quotes after -f", words)
-		}
-	}
-	return nil
-}
-
 func (f *splitFlags) checkDestination(g given) error {
 	const oneDestination, noDirectory = "choose one place for the packets", "it is about the files in an output directory"
 	naming := []string{"prefix", "keep-dirs", "subdirs"}
 	switch {
 	case f.delete && f.append:
 		return errors.New("-d cannot be used with --append: earlier outputs are either deleted or added to")
+	case f.directory == job.Standard:
+		return errors.New("-o names a directory; for standard output use -w - or --pipe")
 	case f.archive == "" && g.Changed("no-secondary-index"):
 		return errors.New("--no-secondary-index needs --archive")
 	case f.archive != "" && f.Output.Format.Compression == files.Gzip:

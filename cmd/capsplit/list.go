@@ -55,7 +55,11 @@ func (a *app) listFlows(ctx context.Context, f *splitFlags) error {
 }
 
 func (l *listing) run(ctx context.Context, args []string) error {
-	subjects, err := l.subjects(ctx, args)
+	l.Input.Paths = append(l.Input.Paths, args...)
+	if err := l.checkStrayWords(); err != nil {
+		return usageError{err}
+	}
+	subjects, err := l.subjects(ctx, nil)
 	if err != nil {
 		return err
 	}

@@ -51,6 +51,9 @@ func respell(root *cobra.Command, args []string) []string {
 // respellWord respells one word. If that is a flag with a value, it also returns
 // the flag, and the value if the word holds it.
 func respellWord(known *pflag.FlagSet, word string) (respelled string, flag *pflag.Flag, value string, attached bool) {
+	if word == "-?" || word == "/?" { // how Windows programs are asked for help
+		return "--help", nil, "", false
+	}
 	if len(word) < 2 || word[0] != '-' {
 		return word, nil, "", false
 	}

@@ -41,15 +41,29 @@ func (f *splitFlags) checkStandardStreams() error {
 	return f.checkDistinctOutputs()
 }
 
+// checkDistinctOutputs refuses two outputs in one place, however each is spelled.
+// Two reports may share a device, such as a terminal.
 func (f *splitFlags) checkDistinctOutputs() error {
-	var seen []string
-	for _, path := range []string{f.file, f.archive, f.Output.Manifest, f.summary} {
-		if path != "" && path != os.DevNull && slices.Contains(seen, path) {
-			return fmt.Errorf("%s is named for two outputs; give each a file of its own", path)
+	packets, manifest := f.Output.Path, f.Output.Manifest
+	if f.pipe {
+		packets = job.Standard
+	}
+	for _, pair := range [][2]string{{packets, manifest}, {packets, f.summary}, {manifest, f.summary}} {
+		first, second := pair[0], pair[1]
+		if first == "" || second == "" || first == os.DevNull || second == os.DevNull || first != packets && isDevice(first) {
+			continue
 		}
-		seen = append(seen, path)
+		if job.SamePlace(first, second) {
+			return fmt.Errorf("%s is named for two outputs; give each a file of its own", second)
+		}
 	}
 	return nil
+}
+
+// isDevice also counts pipes, which have no content to replace either.
+func isDevice(path string) bool {
+	info, err := os.Stat(path)
+	return path == job.Standard || err == nil && !info.Mode().IsRegular() && !info.IsDir()
 }
 
 func (f *splitFlags) writesPacketsToStandardOutput() bool {

@@ -35,13 +35,17 @@ func Explain(action, path string, err error) error {
 	remedy := ""
 	switch {
 	case outOfSpace(err):
-		remedy = "; free some space or choose another disk, then run again with -d"
+		remedy = "; free some space or choose another disk"
 	case inUse(err):
 		remedy = "; close the program that has it open, or choose another name"
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
 		remedy = "; check the permissions, or choose another place"
 	case errors.Is(err, syscall.ENOTDIR):
 		remedy = "; a file is in the way, so choose another place"
+	case errors.Is(err, syscall.EISDIR):
+		remedy = "; a file is needed there, so choose another name or move the directory away"
+	case errors.Is(err, fs.ErrNotExist):
+		remedy = "; check the path, and that its directory exists"
 	case errors.Is(err, syscall.EFBIG):
 		remedy = "; raise the file size limit, or split into smaller files with -s bytes"
 	case OutOfDescriptors(err):

@@ -31,7 +31,7 @@ func (p *pass) openArchive() (output, error) {
 		Raw: p.Output.RawArchive, Group: p.Buckets.Group, NoSecondaryIndex: p.Output.NoSecondaryIndex,
 		Threads: p.resources.Threads, Replace: p.Output.Earlier == files.Delete, Inputs: p.protected,
 	}
-	if p.Output.Path == Standard {
+	if IsStandardOutput(p.Output.Path) {
 		return &stored{path: "standard output", writer: archive.NewWriter(os.Stdout, o), live: true}, nil
 	}
 	writer, err := CreateArchive(p.Output.Path, o)
@@ -39,7 +39,7 @@ func (p *pass) openArchive() (output, error) {
 		return nil, err
 	}
 	earlier, err := os.Stat(p.Output.Path)
-	replacing := err == nil && earlier.Mode().IsRegular() && !IsStandardOutput(p.Output.Path)
+	replacing := err == nil && earlier.Mode().IsRegular()
 	return &stored{path: p.Output.Path, writer: writer, live: p.task.size() < 0, replacing: replacing, observer: p.observer}, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 
 	"github.com/capsplit/capsplit/index"
@@ -28,7 +29,7 @@ type output interface {
 
 func (p *pass) openOutput(ctx context.Context) (output, error) {
 	if p.skip {
-		return nowhere{}, nil
+		return nowhere{}, p.deleteEarlier(ctx)
 	}
 	switch p.Output.Kind {
 	case ToArrays:
@@ -41,6 +42,23 @@ func (p *pass) openOutput(ctx context.Context) (output, error) {
 		return p.openPipe(ctx)
 	}
 	return p.openDirectory(ctx, p.task.set)
+}
+
+// deleteEarlier carries out -d for a task that writes nothing, since an earlier
+// run's files would pass for this one's.
+func (p *pass) deleteEarlier(ctx context.Context) error {
+	set := p.task.set
+	if set == nil || set.Earlier != files.Delete {
+		return nil
+	}
+	if _, err := os.Stat(set.Path()); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	claim, err := p.claim(ctx, set)
+	if err != nil {
+		return err
+	}
+	return claim.Release(true)
 }
 
 // nowhere only keeps the account.

@@ -29,6 +29,11 @@ func resolved(path string) string {
 	return absolute(path)
 }
 
+// located is absolute, with the links on the way to its last element followed.
+func located(path string) string {
+	return filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path))
+}
+
 // within reports whether an absolute path is dir or lies below it.
 func within(dir, path string) bool {
 	relative, err := filepath.Rel(dir, path)
@@ -75,7 +80,7 @@ func defaultDirectory(argument string, inputs []*input) string {
 	}
 	taken, place := !info.IsDir(), resolved(dir)
 	for _, in := range inputs {
-		taken = taken || in.path != Standard && within(place, filepath.Join(resolved(filepath.Dir(in.path)), filepath.Base(in.path)))
+		taken = taken || in.path != Standard && within(place, located(in.path))
 	}
 	if taken {
 		return dir + spareSuffix
@@ -132,6 +137,19 @@ func IsStandardOutput(path string) bool {
 	}
 	// On Windows, devices and pipes have no identity, so NUL would pass for the console.
 	return os.SameFile(named, standard) && (runtime.GOOS != "windows" || named.Mode().IsRegular())
+}
+
+// SamePlace reports whether two outputs are one, whether or not it exists yet.
+func SamePlace(a, b string) bool {
+	if a == Standard || b == Standard {
+		return IsStandardOutput(a) && IsStandardOutput(b)
+	}
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	if firstErr == nil && secondErr == nil && first.Mode().IsRegular() {
+		return os.SameFile(first, second)
+	}
+	return comparablePath(located(resolved(a))) == comparablePath(located(resolved(b)))
 }
 
 // RefuseLink is for a path that capsplit made up, which must not lead elsewhere.

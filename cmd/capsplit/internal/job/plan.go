@@ -7,7 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
+	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/split/bucket"
 	"github.com/capsplit/capsplit/split/files"
 	"github.com/capsplit/capsplit/split/group"
@@ -104,11 +106,17 @@ func (r *runner) numberOutputs() error {
 	return nil
 }
 
-// protect refuses a named output that is also an input.
+// protect refuses a named output that is also an input, or cannot be a file.
 func (r *runner) protect(inputs []*input) error {
 	for _, in := range inputs {
 		if in.info != nil && in.info.Mode().IsRegular() {
 			r.protected = append(r.protected, in.info)
+		}
+	}
+	// A report is written last, which is too late to learn of this.
+	for _, path := range r.Output.Reports {
+		if info, err := os.Stat(path); err == nil && info.IsDir() && path != Standard {
+			return fsys.Explain("write", path, syscall.EISDIR)
 		}
 	}
 	named := append([]string{r.Output.Manifest, r.Output.Path}, r.Output.Reports...)
