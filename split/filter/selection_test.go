@@ -127,3 +127,26 @@ func TestTimes(t *testing.T) {
 		}
 	}
 }
+
+func TestLocalTimeFollowsPOSIXRules(t *testing.T) {
+	const noon, winterNoon = 1714564800, 1704110400 // UTC, on 2024-05-01 and 2024-01-01
+	for _, c := range []struct {
+		variable, text string
+		want           int64
+	}{
+		{"", "2024-05-01 12:00", noon},
+		{"UTC0", "2024-05-01 12:00", noon},
+		{"JST-9", "2024-05-01 21:00", noon},
+		{"<-03>3", "2024-05-01 9:00", noon},
+		{"CET-1CEST,M3.5.0,M10.5.0/3", "2024-05-01 14:00", noon},
+		{"CET-1CEST,M3.5.0,M10.5.0/3", "2024-01-01 13:00", winterNoon},
+		{"No/Such_Place", "2024-05-01 12:00Z", noon},
+	} {
+		if got, err := parseTime(c.text, localZone(c.variable, time.UTC)); got.Seconds != c.want || err != nil {
+			t.Errorf("%q in %q: got %v and %v, want %d", c.text, c.variable, got, err, c.want)
+		}
+	}
+	if _, err := parseTime("2024-05-01 12:00", localZone("No/Such_Place", time.UTC)); err == nil || !strings.Contains(err.Error(), "TZ") {
+		t.Errorf("a local time in an unknown zone gave %v", err)
+	}
+}

@@ -3,6 +3,7 @@ package filter
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -19,7 +20,7 @@ func (s *Selection) SetSince(text string) error { return s.setTime(&s.Since, tex
 func (s *Selection) SetUntil(text string) error { return s.setTime(&s.Until, text) }
 
 func (s *Selection) setTime(end **pcapio.Time, text string) error {
-	moment, err := parseTime(text, time.Local)
+	moment, err := parseTime(text, localZone(os.Getenv("TZ"), time.Local))
 	if err != nil {
 		return err
 	}
@@ -37,6 +38,9 @@ func parseTime(text string, local *time.Location) (pcapio.Time, error) {
 	}
 	for layout, hasClock := range layouts {
 		moment, err := parseInAnyZone(layout, plain, hasClock, local)
+		if err == nil && moment.Location() == unknownZone {
+			return pcapio.Time{}, fmt.Errorf("%q is local time, but TZ names no zone that this system knows; correct TZ, or add Z or an offset such as +02:00", text)
+		}
 		if err == nil {
 			return pcapio.Time{Seconds: moment.Unix(), Nanos: int32(moment.Nanosecond())}, nil
 		}
