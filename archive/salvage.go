@@ -20,6 +20,9 @@ type Loss struct {
 	// Unbounded says that the archive's end is missing, so that nobody can tell
 	// how many more packets than Packets there were.
 	Unbounded bool
+	// Surplus says that the loss is all from Offset on, which follows the
+	// archive's end and was not looked into.
+	Surplus bool
 }
 
 // A Salvager is a pcapio.Source of all intact segments of an archive, wherever
@@ -180,12 +183,17 @@ func (s *searcher) catchUp(h *head) (missed []pcapio.Block, ok bool) {
 // so many packets were stored.
 func (s *searcher) lose(offset int64, packets uint64, unbounded bool) {
 	if lost := packets - min(s.accounted, packets); offset > s.goodUpTo || lost > 0 || unbounded {
-		s.losses = append(s.losses, Loss{s.goodUpTo, offset - s.goodUpTo, s.accounted, lost, unbounded})
+		s.losses = append(s.losses, Loss{Offset: s.goodUpTo, Length: offset - s.goodUpTo, FirstPacket: s.accounted, Packets: lost, Unbounded: unbounded})
 	}
 }
 
 func (s *searcher) end(offset int64, packets uint64, unbounded bool) error {
 	s.lose(offset, packets, unbounded)
+	if more, err := s.medium.hold(s.offset, 1); err != nil {
+		return err
+	} else if more > 0 {
+		s.losses = append(s.losses, Loss{Offset: s.offset, Surplus: true})
+	}
 	if s.hopeless != nil {
 		return s.hopeless
 	}

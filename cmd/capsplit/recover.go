@@ -66,6 +66,8 @@ func (i *inspection) recover(ctx context.Context, args []string) error {
 func describeLoss(loss archive.Loss) string {
 	place := fmt.Sprintf("%s from byte %d", console.Counted(uint64(loss.Length), "byte"), loss.Offset)
 	switch {
+	case loss.Surplus:
+		return fmt.Sprintf("what follows its end at byte %d was left out; if that is another archive, get it with `tail -c +%d`", loss.Offset, loss.Offset+1)
 	case loss.Unbounded:
 		return fmt.Sprintf("its end is missing from byte %d; any packets from number %d on are lost", loss.Offset, loss.FirstPacket+1)
 	case loss.Packets == 0:
