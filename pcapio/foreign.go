@@ -46,6 +46,9 @@ var foreignFormats = [...]foreignFormat{
 	{0, "PK\x05\x06", "an empty zip archive", "fetch the capture again"},
 	{0, "7z\xbc\xaf\x27\x1c", "a 7z archive", unpackFirst + ", or pipe one from `7z x -so`"},
 	{0, "Rar!\x1a\x07", "a RAR archive", unpackFirst},
+	{0, "LZIP", "compressed with lzip", "pipe it from `lzip -dc`"},
+	{0, "\x5d\x00\x00", "compressed with the older lzma", "pipe it from `xz -dc`"},
+	{0, "\x1f\x9d", "compressed with Unix compress", "pipe it from `gzip -dc`"},
 	{0, "MSCF", "a cabinet archive", unpackFirst},
 	{257, "ustar", "a tar archive", unpackFirst + ", or pipe one from `tar -xOf`"},
 	{0, "version https://git-lfs", "a Git LFS pointer", "fetch the real file with `git lfs pull`"},
@@ -79,6 +82,9 @@ func expectCapture(ctx context.Context, in *Input, compression string) error {
 		return err
 	}
 	what, remedy := identify(head)
+	if compression != "" && isArchive(head) {
+		what, remedy = "a capsplit archive", "decompress it first, since an archive is read only as it was written"
+	}
 	if compression != "" {
 		what += " (after " + compression + " decompression)"
 	}

@@ -36,6 +36,8 @@ func TestForeignInputsAreNamed(t *testing.T) {
 		{string(tar), "tar", "unpack"},
 		{string(compressedForms(t, tar)["gzip"]), "after gzip", "tar"},
 		{string(compressedForms(t, forms["zstd"])["gzip"]), "compressed once more", "decompress"},
+		{"\x5d\x00\x00\x80\x00", "lzma", "xz -dc"},
+		{string(compressedForms(t, slices.Concat(little.Words(archiveMagic, 4), []byte("capz")))["gzip"]), "archive (after gzip", "decompress"},
 		{"version https://git-lfs.github.com/spec/v1\n", "Git LFS", "git lfs pull"},
 		{"\n\n<!DOCTYPE html>\n<title>é</title>", "HTML", "raw file"},
 		{"12:00:00.000001 IP 10.0.0.1.53 > 10.0.0.2.53: UDP, length 4\n", "tcpdump's text", "-w"},
