@@ -70,7 +70,11 @@ func (l *listing) run(ctx context.Context, args []string) error {
 	defer l.console.StopProgress()
 	return subjects[0].Sessions(ctx, &l.Selection, func(sessions report.Sessions) error {
 		l.console.StopProgress()
-		return l.write(ctx, l.order.First(l.limit, sessions))
+		writing := ctx
+		if ctx.Err() != nil { // the signal ended a stream, and what was read is listed
+			writing = context.WithoutCancel(ctx)
+		}
+		return l.write(writing, l.order.First(l.limit, sessions))
 	})
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 func main() {
-	ctx, stop := watchSignals(context.Background())
+	ctx, stop := watchSignals(context.Background(), console.New(os.Stderr))
 	status := run(ctx, os.Args, os.Stderr)
 	stop()
 	os.Exit(int(status))

@@ -7,6 +7,8 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	"github.com/capsplit/capsplit/cmd/capsplit/internal/console"
 )
 
 // stoppedBy is the cause of a context that a signal cancelled.
@@ -18,7 +20,7 @@ func (s stoppedBy) status() status { return 128 + status(s) }
 
 // watchSignals cancels the context on the first signal, so that what was read
 // gets written. A later one ends the process at once, for when that hangs.
-func watchSignals(parent context.Context) (ctx context.Context, stop func()) {
+func watchSignals(parent context.Context, messages *console.Console) (ctx context.Context, stop func()) {
 	// A write to a closed pipe then fails, instead of killing the process halfway.
 	signal.Ignore(syscall.SIGPIPE)
 	watched := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
@@ -36,6 +38,9 @@ func watchSignals(parent context.Context) (ctx context.Context, stop func()) {
 			// timeout(1) and shells may deliver one signal twice, to the process and to its group.
 			if first.IsZero() {
 				first = time.Now()
+				time.AfterFunc(2*time.Second, func() {
+					messages.Note("still writing, or waiting for a reader; a second signal ends the run at once")
+				})
 			} else if time.Since(first) > time.Second {
 				os.Exit(int(stoppedBy(number).status()))
 			}

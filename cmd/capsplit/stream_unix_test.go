@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -83,6 +84,38 @@ func TestAQuietPipeIsFlushedAndASignalStopsTheRun(t *testing.T) {
 		if !treeOf(t, dir).takeMarker() {
 			t.Errorf("after %v the run looks finished", signal)
 		}
+	}
+}
+
+func TestASignalEndsAStreamThatIsListedOrDescribed(t *testing.T) {
+	t.Parallel()
+	// It is more than a pipe and the reader's buffers hold, so its start has been read once it is fed.
+	capture := testcap.Pcap(slices.Repeat(describedPackets(smallCapture), 20_000))
+	for _, name := range []string{"list", "info"} {
+		var out bytes.Buffer
+		command := exec.CommandContext(t.Context(), "capsplit", name)
+		command.Stdout = &out
+		l := startProcess(t, command)
+		l.feed(t, capture)
+		if got := l.stop(t, syscall.SIGINT); got != 130 || !strings.Contains(out.String(), "10.0.0.3") {
+			t.Errorf("%s gives status %d and %q: %s", name, got, &out, &l.messages)
+		}
+	}
+}
+
+func TestARunThatCannotStopSaysHowToEndIt(t *testing.T) {
+	t.Parallel()
+	dir, messages := t.TempDir(), filepath.Join(t.TempDir(), "messages")
+	script := `mkfifo "$0/unread" && exec capsplit "$1" -o "$0" -s nosplit -q --summary "$0/unread" 2> "$2"`
+	capture := testcap.Pcap(describedPackets(smallCapture))
+	l := startProcess(t, exec.CommandContext(t.Context(), "sh", "-c", script, dir, writeTemp(t, "in", capture), messages))
+	awaitContent(t, filepath.Join(dir, "in.NoSplit.pcap"), capture)
+	if err := l.Process.Signal(syscall.SIGINT); err != nil {
+		t.Fatal(err)
+	}
+	eventually(t, "it names the second signal", func() bool { return bytes.Contains(readFile(t, messages), []byte("second signal")) })
+	if got := l.stop(t, syscall.SIGTERM); got != 143 {
+		t.Errorf("a second signal gives status %d", got)
 	}
 }
 

@@ -79,12 +79,13 @@ func (s Subject) doWithout(err error) {
 }
 
 // scan runs a source into sinks, by session, and closes it. If complete, the sinks
-// have seen all that there is, and an error is a cut or damage at the input's end.
+// have seen all that there is, and an error is a cut or damage at the input's end,
+// or the signal that is a stream's ordinary end.
 func (s Subject) scan(ctx context.Context, source *source, steps []split.Step, sinks ...split.Sink) (complete bool, err error) {
 	o := split.Options{Tunnel: s.runner.Buckets.Tunnel, Steps: steps, Threads: s.runner.Tuning.Threads, Progress: s.begin()}
 	_, err = split.Run(ctx, source, o, sinks...)
 	err = errors.Join(err, source.Close())
-	return err == nil || endedByItsContent(err), err
+	return err == nil || endedByItsContent(err) || s.task.size() < 0 && errors.Is(err, context.Canceled), err
 }
 
 // Overview describes the subject, from its index if it has one. An input that is
