@@ -91,7 +91,9 @@ type names struct {
 	hasMACs bool
 
 	// keyed lists the files whose keys hold addresses, for each of two epochs.
-	keyed    [2][][]bucket.Key
+	keyed [2]roster
+	// lessons counts the blocks that have brought new records.
+	lessons  int
 	sketches recent[bucket.Key, *sketch]
 	given    recent[fileAddress, struct{}] // of addresses that are not in the key
 }
@@ -99,7 +101,7 @@ type names struct {
 func newNames() names { return names{records: map[address][]string{}} }
 
 func (n *names) age() {
-	n.keyed = [2][][]bucket.Key{n.keyed[1]}
+	n.keyed = [2]roster{n.keyed[1]}
 	n.sketches.age()
 	n.given.age()
 }
@@ -108,7 +110,7 @@ func (n *names) age() {
 func (n *names) supply(dst []byte, format pcapio.PcapngFormat, seen *sighting) []byte {
 	key, flow := &seen.file.Flow, &seen.layers.Flow
 	if seen.isNew && key.Version != 0 {
-		n.remember(seen.file)
+		n.keyed[1].add(seen.file)
 		for _, a := range appendEnds(make([]address, 0, 2), key) {
 			dst = n.appendRecords(dst, format, a)
 		}
@@ -130,17 +132,6 @@ func (n *names) supply(dst []byte, format pcapio.PcapngFormat, seen *sighting) [
 		}
 	}
 	return dst
-}
-
-// remember stores keys in pages, so that growing copies nothing.
-func (n *names) remember(file *bucket.Key) {
-	const pageSize = 512
-	pages := n.keyed[1]
-	if len(pages) == 0 || len(pages[len(pages)-1]) == pageSize {
-		pages = append(pages, make([]bucket.Key, 0, pageSize))
-	}
-	pages[len(pages)-1] = append(pages[len(pages)-1], *file)
-	n.keyed[1] = pages
 }
 
 func (n *names) appendAddresses(dst []address, seen *sighting) []address {
@@ -193,11 +184,21 @@ func (n *names) observe(format pcapio.PcapngFormat, block pcapio.Block, late del
 	if len(fresh) == 0 {
 		return
 	}
-	for _, page := range slices.Concat(n.keyed[:]...) {
-		for i := range page {
-			for _, a := range appendEnds(make([]address, 0, 2), &page[i].Flow) {
+	// Most captures have a few such blocks, for which a search saves an index's
+	// memory. One with a block for each host would take quadratic time.
+	const mostSearches = 8
+	n.lessons++
+	for i := range n.keyed {
+		if files := &n.keyed[i]; n.lessons <= mostSearches {
+			for a, file := range files.from(0) {
 				if place, found := places[a]; found {
-					late[page[i]] = append(late[page[i]], fresh[place].blocks...)
+					late[*file] = append(late[*file], fresh[place].blocks...)
+				}
+			}
+		} else {
+			for _, name := range fresh {
+				for _, file := range files.having(name.address) {
+					late[*file] = append(late[*file], name.blocks...)
 				}
 			}
 		}

@@ -82,6 +82,20 @@ func TestFilesGetTheNamesOfTheirAddresses(t *testing.T) {
 	}
 }
 
+func TestNamesInManyLateBlocksReachTheirFiles(t *testing.T) {
+	const hosts = rosterPage + 20
+	input := capture()
+	for n := range hosts {
+		host := fmt.Sprintf("10.1.%d.%d", n/256, n%256)
+		input = slices.Concat(input, packetBlocks(testcap.UDP(host+":1", "10.0.0.9:9", nil)), namesBlock(host, fmt.Sprintf("<%d>.example", n)))
+	}
+	out := new(run).split(t, append(input, namesBlock("10.0.0.9", "server.example")...))
+	for n := range hosts {
+		file := out.of(t, fmt.Sprintf("10.1.%d.%d:1", n/256, n%256))
+		expectCounts(t, file, map[string]int{fmt.Sprintf("<%d>", n): 1, "server": 1, ".example": 2})
+	}
+}
+
 func TestLargeSectionHeaderIsNotMultiplied(t *testing.T) {
 	for comment, want := range map[string]int{"short remark": 1, strings.Repeat("long remark", 1000): 0} {
 		input := slices.Concat(ng.SectionBlock(ng.Option(1, []byte(comment))), ng.InterfaceBlock(1), packetBlocks(testcap.UDP("10.0.0.1:1", "10.0.0.9:9", nil)))
