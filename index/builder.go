@@ -61,11 +61,15 @@ func NewBuilder(store Store, o Options) *Builder {
 func (b *Builder) AddBlock(block *pcapio.Block) { b.summary.addBlock(block) }
 
 // Expect says which packets come next, so that their sessions can be fetched
-// from memory all at once. A few dozen at a time is best.
+// from memory all at once. It heeds the first few dozen.
 func (b *Builder) Expect(entries []bucket.Entry) {
+	var hashes [table.Lookahead]uint32
+	var likely [table.Lookahead]*tally
+	entries = entries[:min(len(entries), len(hashes))]
 	for i := range entries {
-		b.sessions.tallies.Prefetch(entries[i].Hash)
+		hashes[i] = entries[i].Hash
 	}
+	b.sessions.tallies.Expect(hashes[:len(entries)], &likely)
 }
 
 // A Note is what a Builder has learnt of a packet.

@@ -10,7 +10,7 @@ import (
 const (
 	// regionBatches sets the size of a region. Mapped pages count as resident, so
 	// a file is mapped a few batches at a time.
-	regionBatches = 4
+	regionBatches = 8
 	// regionAlignment is what Windows asks of an offset, and a multiple of any page size.
 	regionAlignment = 64 << 10
 	// regionOverlap is how far a region reaches into the next, so that an ordinary

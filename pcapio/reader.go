@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	defaultBatchBytes = 1 << 20
-	mostBatchPackets  = 8192
+	// A batch, with what the pipeline notes about it, fits in one core's cache.
+	defaultBatchBytes = 512 << 10
+	mostBatchPackets  = 2048
 	// The first batches are short, because a short run spends most of its time
 	// on the page faults of fresh memory.
 	earlyPackets      = 1 << 15
@@ -25,7 +26,7 @@ const (
 type ReadOptions struct {
 	// NoMmap reads a regular file into buffers instead of mapping it.
 	NoMmap bool
-	// BatchBytes is the size that batches aim for; 0 means 1 MiB.
+	// BatchBytes is the size that batches aim for; 0 means 512 KiB.
 	BatchBytes int
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 // sinkQueue is how many windows a sink may fall behind before the others wait.
-const sinkQueue = 6
+const sinkQueue = 3
 
 // An order is a window for a sink to write or, without one, a call to flush.
 type order struct {

@@ -6,3 +6,8 @@ package prefetch
 //
 //go:noescape
 func Bytes(data []byte)
+
+// Each is Bytes for many pieces in one call.
+//
+//go:noescape
+func Each(pieces [][]byte)

@@ -15,3 +15,34 @@ test:
 	CMPQ AX, BX
 	JB   loop
 	RET
+
+// func Each(pieces [][]byte)
+TEXT ·Each(SB), NOSPLIT, $0-24
+	MOVQ pieces_base+0(FP), SI
+	MOVQ pieces_len+8(FP), CX
+	JMP  more
+
+piece:
+	MOVQ (SI), AX
+	MOVQ 8(SI), BX
+	ADDQ $24, SI
+	ADDQ AX, BX
+
+	// The first and last lines need no branch, and are all that a small packet has.
+	PREFETCHT0 (AX)
+	PREFETCHT0 -1(BX)
+	SUBQ       $128, BX
+	JMP        test
+
+line:
+	ADDQ       $64, AX
+	PREFETCHT0 (AX)
+
+test:
+	CMPQ AX, BX
+	JLT  line
+
+more:
+	DECQ CX
+	JGE  piece
+	RET

@@ -15,3 +15,26 @@ test:
 	CMP R1, R0
 	BLO loop
 	RET
+
+// func Each(pieces [][]byte)
+TEXT ·Each(SB), NOSPLIT, $0-24
+	MOVD pieces_base+0(FP), R2
+	MOVD pieces_len+8(FP), R3
+	B    more
+
+piece:
+	MOVD (R2), R0
+	MOVD 8(R2), R1
+	ADD  $24, R2
+	ADD  R0, R1
+
+line:
+	PRFM (R0), PLDL1KEEP
+	ADD  $64, R0
+	CMP  R1, R0
+	BLO  line
+
+more:
+	SUBS $1, R3
+	BGE  piece
+	RET

@@ -4,3 +4,6 @@ package prefetch
 
 // Bytes does nothing on this architecture.
 func Bytes([]byte) {}
+
+// Each does nothing on this architecture.
+func Each([][]byte) {}

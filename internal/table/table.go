@@ -72,21 +72,21 @@ func (t *Table[K, V]) Find(key *K, hash uint32) (id ID, found bool) {
 	}
 }
 
-// Prefetch starts to bring into the cache the element that Find will most likely
-// want for a hash. Calling it for many keys ahead lets their misses overlap.
-func (t *Table[K, V]) Prefetch(hash uint32) {
-	if e := t.likely(hash); e != nil {
-		prefetch.Bytes(unsafe.Slice((*byte)(unsafe.Pointer(e)), unsafe.Sizeof(*e)))
-	}
-}
+// Lookahead is how many hashes Expect takes at a time.
+const Lookahead = 32
 
-// Likely returns the value that Find will most likely give for a hash, or nil.
-// It may be that of another key, so it is good only for prefetching.
-func (t *Table[K, V]) Likely(hash uint32) *V {
-	if e := t.likely(hash); e != nil {
-		return &e.value
+// Expect starts to bring into the cache the elements that Find will most likely
+// want for some hashes, so that their misses overlap. It gives the value of each,
+// or nil. That may be the value of another key.
+func (t *Table[K, V]) Expect(hashes []uint32, likely *[Lookahead]*V) {
+	var elements [Lookahead][]byte
+	for i, hash := range hashes {
+		likely[i] = nil
+		if e := t.likely(hash); e != nil {
+			likely[i], elements[i] = &e.value, unsafe.Slice((*byte)(unsafe.Pointer(e)), unsafe.Sizeof(*e))
+		}
 	}
-	return nil
+	prefetch.Each(elements[:len(hashes)])
 }
 
 func (t *Table[K, V]) likely(hash uint32) *element[K, V] {

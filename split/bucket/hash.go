@@ -29,6 +29,12 @@ func (k *Key) Hash() uint32 {
 	return uint32(fold(left^right, 0x9e3779b97f4a7c15))
 }
 
+// Equal is ==, without the call into the runtime.
+func (k *Key) Equal(other *Key) bool {
+	a, b := (*keyWords)(unsafe.Pointer(k)), (*keyWords)(unsafe.Pointer(other))
+	return (a[0]^b[0])|(a[1]^b[1])|(a[2]^b[2])|(a[3]^b[3])|(a[4]^b[4])|(a[5]^b[5])|(a[6]^b[6]) == 0
+}
+
 func fold(a, b uint64) uint64 {
 	high, low := bits.Mul64(a, b)
 	return high ^ low

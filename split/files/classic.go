@@ -45,14 +45,20 @@ func (c *classic) encode(w *bucket.Window, entries []*bucket.Entry) error {
 		}
 	}
 	c.written = c.written || len(entries) > 0
-	for next, expected := 0, 0; next < len(entries); next++ {
-		if next >= expected && c.sole == nil {
-			c.pool.Expect(w, entries[next:])
-			expected = next + pool.Lookahead
-		}
+	for next, expected := 0, -pool.Lookahead; next < len(entries); next++ {
 		entry := entries[next]
 		packet := &w.Packets[entry.Index]
-		file, err := c.file(&entry.Key, entry.Hash)
+		var file *pool.File
+		var err error
+		if c.sole != nil {
+			file, err = c.file(&entry.Key, entry.Hash)
+		} else {
+			if next-expected >= pool.Lookahead {
+				c.pool.Expect(w, entries[next:])
+				expected = next
+			}
+			file, err = c.pool.Expected(next-expected, entry)
+		}
 		if err == nil && (packet.Interface != c.current || file.State != c.own) {
 			file, err = c.holder(file, packet.Interface)
 		}

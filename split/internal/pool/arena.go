@@ -93,9 +93,11 @@ func (a *arena) take(dst []byte, c *chain) []byte {
 	if c.size == 0 {
 		return dst
 	}
+	const ahead = 4 * chunkSize
+	soon, asked := c.first, int32(0)
 	for index, left := c.first, c.size; left > 0; index, left = a.next[index], left-chunkSize {
-		if left > chunkSize {
-			prefetch.Bytes(a.chunk(a.next[index]))
+		for ; asked < c.size && asked <= c.size-left+ahead; soon, asked = a.next[soon], asked+chunkSize {
+			prefetch.Bytes(a.chunk(soon)[:min(c.size-asked, chunkSize)])
 		}
 		dst = append(dst, a.chunk(index)[:min(left, chunkSize)]...)
 		a.available++

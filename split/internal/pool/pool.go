@@ -1,10 +1,12 @@
 // Package pool gathers the bytes of many files in a fixed amount of memory, so
 // that each file gets few and large writes.
 //
-// A bucket is written out when it has enough for an efficient write, or when it
-// is the oldest and its memory is needed. It is then forgotten: its name follows
-// from its key, so nothing need be kept, and memory stays flat however many
-// buckets pass through. A Pool and its Store are for one goroutine.
+// A bucket is written out when it has enough for an efficient write. It is also
+// forgotten when it has gone quiet and another needs its place, or when it is the
+// oldest and its memory is needed. Its name follows from its key, so nothing need
+// be kept, and memory stays flat however many buckets pass through.
+//
+// A Pool and its Store are for one goroutine.
 package pool
 
 import (
@@ -22,8 +24,6 @@ type Store interface {
 	Append(file *File, data []byte, header int) error
 	// Forget is called when the pool drops a file that it has appended to.
 	Forget(file *File) error
-	// Returns counts the times that a file came back after it was forgotten.
-	Returns() uint64
 }
 
 // A File is one output file of a bucket. It is valid until the next call of
@@ -42,6 +42,8 @@ type File struct {
 	pending chain
 	// dirty is set if the store has yet to see something, if only that the file exists.
 	dirty, stored bool
+	// active is set if the bucket has had a packet since it was last passed over.
+	active bool
 }
 
 // Continue returns the bucket's next file, adding it if need be.
@@ -61,10 +63,12 @@ const (
 	bytesPerBucket = 2 << 10
 	// firstBuckets is how many are held until buckets are seen to come back.
 	firstBuckets = 256
-	leastMemory  = 2 * directSize
+	// rememberedBuckets is how many forgotten buckets can be seen to come back.
+	rememberedBuckets = 1 << 13
+	leastMemory       = 2 * directSize
 )
 
-// A Pool buffers the files of the buckets that were most recently begun.
+// A Pool buffers the files of the buckets that are receiving packets.
 type Pool struct {
 	store  Store
 	files  table.Table[bucket.Key, File]
@@ -72,9 +76,11 @@ type Pool struct {
 	// heldBuckets grows towards mostBuckets. While it is small, files are created
 	// as the input is read, and the memory in use stays in the cache.
 	heldBuckets, mostBuckets int
-	returns                  uint64
-	chunks                   arena
-	gathered                 []byte
+	// forgotten has the hashes of some buckets that made way for others.
+	forgotten [rememberedBuckets]uint32
+	chunks    arena
+	gathered  []byte
+	likely    [Lookahead]*File
 }
 
 // New returns a pool that buffers about this many bytes. It must be closed.
@@ -87,45 +93,81 @@ func New(store Store, memory int) (*Pool, error) {
 
 // Bucket returns the first file of a bucket, with room for one Write.
 func (p *Pool) Bucket(key *bucket.Key, hash uint32) (*File, error) {
-	if p.chunks.available > directSize/chunkSize {
-		if id, found := p.files.Find(key, hash); found {
-			return p.files.Value(id), nil
-		}
-	}
-	for p.chunks.available <= directSize/chunkSize || p.oldest.Len() >= p.heldBuckets {
+	// The oldest bucket has gathered the most.
+	for !p.hasRoom() {
 		if err := p.evict(); err != nil {
 			return nil, err
 		}
-		if returns := p.store.Returns(); returns > p.returns {
-			p.returns, p.heldBuckets = returns, min(p.heldBuckets+p.heldBuckets/16, p.mostBuckets)
+	}
+	if id, found := p.files.Find(key, hash); found {
+		file := p.files.Value(id)
+		file.active = true
+		return file, nil
+	}
+	if p.oldest.Len() >= p.heldBuckets {
+		if err := p.admit(hash); err != nil {
+			return nil, err
 		}
 	}
-	id, added := p.files.Insert(key, hash)
+	id, _ := p.files.Insert(key, hash)
 	file := p.files.Value(id)
-	if added {
-		file.Key, file.Hash = p.files.Key(id), hash
-		p.oldest.Push(id)
-	}
+	file.Key, file.Hash = p.files.Key(id), hash
+	p.oldest.Push(id)
 	return file, nil
 }
 
-// Lookahead is how many entries Expect takes at a time.
-const Lookahead = 16
-
-// Expect warms the cache for the next few entries. A packet's bucket and the end
-// of its buffer are anywhere in memory, and misses cost a tenth when they overlap.
-func (p *Pool) Expect(w *bucket.Window, entries []*bucket.Entry) {
-	entries = entries[:min(len(entries), Lookahead)]
-	for _, entry := range entries {
-		p.files.Prefetch(entry.Hash)
+// admit makes a place for one more bucket. One that comes back shows that too
+// few are held. Any other takes the place of one that has gone quiet.
+func (p *Pool) admit(hash uint32) error {
+	if p.forgotten[hash%rememberedBuckets] == hash && p.heldBuckets < p.mostBuckets {
+		p.heldBuckets = min(p.heldBuckets+p.heldBuckets/32+1, p.mostBuckets)
+		return nil
 	}
-	for _, entry := range entries {
-		if file := p.files.Likely(entry.Hash); file != nil {
-			room := p.chunks.room(&file.pending)
-			prefetch.Bytes(room[:min(len(room), len(w.Packets[entry.Index].Record))])
+	for {
+		file := p.files.Value(*p.oldest.Front())
+		if !file.active {
+			p.forgotten[file.Hash%rememberedBuckets] = file.Hash
+			return p.evict()
 		}
+		file.active = false
+		p.oldest.Push(p.oldest.Pop())
 	}
 }
+
+// Lookahead is how many entries Expect takes at a time.
+const Lookahead = table.Lookahead
+
+// Expect looks up the next few entries for Expected. A packet's bucket and the
+// end of its buffer are anywhere in memory. Each loop here takes one step
+// towards them for all the entries, so that their cache misses overlap.
+func (p *Pool) Expect(w *bucket.Window, entries []*bucket.Entry) {
+	entries = entries[:min(len(entries), Lookahead)]
+	var hashes [Lookahead]uint32
+	for i, entry := range entries {
+		hashes[i] = entry.Hash
+	}
+	p.files.Expect(hashes[:len(entries)], &p.likely)
+	var rooms [Lookahead][]byte
+	for i, entry := range entries {
+		if file := p.likely[i]; file != nil {
+			room := p.chunks.room(&file.pending)
+			rooms[i] = room[:min(len(room), len(w.Packets[entry.Index].Record))]
+		}
+	}
+	prefetch.Each(rooms[:len(entries)])
+}
+
+// Expected is Bucket for the entry that had this place in the last call of Expect.
+func (p *Pool) Expected(place int, entry *bucket.Entry) (*File, error) {
+	// The file may have been forgotten since, or its place given to another.
+	if file := p.likely[place]; file != nil && file.Key != nil && file.Key.Equal(&entry.Key) && p.hasRoom() {
+		file.active = true
+		return file, nil
+	}
+	return p.Bucket(&entry.Key, entry.Hash)
+}
+
+func (p *Pool) hasRoom() bool { return p.chunks.available > directSize/chunkSize }
 
 // Write adds whole packets to a file. Even with no data, the file will exist.
 func (p *Pool) Write(file *File, data []byte) error {

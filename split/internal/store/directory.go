@@ -28,7 +28,6 @@ type directory struct {
 	open   descriptors
 	files  uint64
 
-	returns uint64
 	// made spares a failed open for a new file, and catches a stranger's in its place.
 	made sketch
 	// begun lists the files that this run wrote to. Only appending needs it.
@@ -50,8 +49,6 @@ func InDirectory(place Place, mostOpen int, o Options) Store {
 }
 
 func (d *directory) Files() uint64 { return d.files }
-
-func (d *directory) Returns() uint64 { return d.returns }
 
 func (d *directory) mayExist(file *pool.File) bool {
 	return d.Options.Append || d.made.mayHave(file.Hash+file.Part)
@@ -130,8 +127,6 @@ func (d *directory) acquire(file *pool.File) (out *descriptor, created bool, err
 		}
 		err = d.explain("create", name, err)
 		d.made.add(file.Hash + file.Part)
-	} else {
-		d.returns++
 	}
 	if err != nil {
 		return nil, false, err

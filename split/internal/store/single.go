@@ -75,8 +75,6 @@ func (s *single) Head(_ *pool.File, size int) (_ []byte, err error) {
 
 func (s *single) Begun(*pool.File) (bool, error) { return s.begun, nil }
 
-func (s *single) Returns() uint64 { return 0 }
-
 func (s *single) Files() uint64 {
 	if s.begun {
 		return 1
