@@ -3,6 +3,7 @@ package pcapio
 import (
 	"context"
 	"io"
+	"sync"
 
 	"github.com/edsrzf/mmap-go"
 )
@@ -10,7 +11,7 @@ import (
 const (
 	// regionBatches sets the size of a region. Mapped pages count as resident, so
 	// a file is mapped a few batches at a time.
-	regionBatches = 8
+	regionBatches = 16
 	// regionAlignment is what Windows asks of an offset, and a multiple of any page size.
 	regionAlignment = 64 << 10
 	// regionOverlap is how far a region reaches into the next, so that an ordinary
@@ -31,13 +32,43 @@ func (r *region) covers(offset, size int64) bool {
 }
 
 // A mappedFeed walks a regular file region by region. While one is parsed, a
-// goroutine maps the next; the last Release of a region unmaps it.
+// goroutine unmaps those that were released and maps the next.
 type mappedFeed struct {
 	in      *Input
 	stride  int64
 	offset  int64
 	current *region
 	ahead   chan *region // nil if no region is on its way
+	spent   spentMappings
+}
+
+// spentMappings wait to be unmapped. The last to release a region is a sink,
+// which the whole run is waiting for.
+type spentMappings struct {
+	mu       sync.Mutex
+	mappings []mmap.MMap
+	// closed is set once no more regions will be loaded.
+	closed bool
+}
+
+func (s *spentMappings) add(mapped mmap.MMap) {
+	s.mu.Lock()
+	s.mappings = append(s.mappings, mapped)
+	closed := s.closed
+	s.mu.Unlock()
+	if closed {
+		s.unmap(true)
+	}
+}
+
+func (s *spentMappings) unmap(closing bool) {
+	s.mu.Lock()
+	mappings := s.mappings
+	s.mappings, s.closed = nil, s.closed || closing
+	s.mu.Unlock()
+	for _, mapped := range mappings {
+		_ = mapped.Unmap() // it fails only for memory that is not mapped
+	}
 }
 
 func newMappedFeed(in *Input, batchBytes int) *mappedFeed {
@@ -100,11 +131,12 @@ func (r *region) drop() {
 
 // load maps size bytes and the overlap, or reads them where mapping fails.
 func (f *mappedFeed) load(start, size int64) *region {
+	f.spent.unmap(false)
 	length := max(0, min(size+regionOverlap, f.in.size-start))
 	r := &region{start: start}
 	if mapped, err := mmap.MapRegion(f.in.file, int(length), mmap.RDONLY, 0, start); err == nil {
 		r.data = mapped
-		r.init(func() { _ = mapped.Unmap() }) // it fails only for memory that is not mapped
+		r.init(func() { f.spent.add(mapped) })
 		prefault(mapped[:min(size, length)])
 	} else {
 		r.data = make([]byte, length)
@@ -126,6 +158,7 @@ func (f *mappedFeed) close() error {
 	f.await().drop()
 	f.current.drop()
 	f.current = nil
+	f.spent.unmap(true)
 	// The rest of a partly cut page reads as zeros, without any fault.
 	if f.in.shrunk() {
 		return accessError(f.in.name, ErrShrunk)

@@ -3,6 +3,7 @@ package pcapio
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // scanRecords takes whole records of an ordinary size and returns their bytes.
@@ -12,22 +13,37 @@ func scanRecords(data []byte, from *Interface, batch *Batch, mostPackets int) in
 	if from.classic.ancient {
 		return 0
 	}
-	o, header, packets := from.classic.order, from.recordHeader, batch.Packets
 	at, asked := 0, 0
-	for ; mostPackets > 0 && at+classicRecord <= len(data); mostPackets-- {
-		if at+lookAhead > asked {
-			asked = askAhead(data, at, asked)
+	for mostPackets > 0 {
+		asked = askAhead(data, at, asked)
+		batch.Packets = slices.Grow(batch.Packets, min(mostPackets, scanStep))
+		known := len(batch.Packets)
+		end, count := scanSome(data, at, from, batch.Packets[known:known+min(mostPackets, scanStep)])
+		batch.Packets, mostPackets = batch.Packets[:known+count], mostPackets-count
+		if end < at+prefetchStep && count < scanStep {
+			return end
 		}
-		captured := o.uint32(data[at+classicCaptured : at+classicWire])
-		end := at + header + int(captured)
-		if captured-1 >= usualSnapLength || end > len(data) {
-			break
-		}
-		packets = append(packets, Packet{data[at:end], from})
 		at = end
 	}
-	batch.Packets = packets
 	return at
+}
+
+// scanStep is how many records begin in a prefetchStep, at most.
+const scanStep = prefetchStep / classicRecord
+
+// scanSome takes the records that begin in the next prefetchStep. It calls
+// nothing, so that all its values stay in registers.
+func scanSome(data []byte, at int, from *Interface, room []Packet) (end, count int) {
+	o, header := from.classic.order, from.recordHeader
+	for last := min(at+prefetchStep-1, len(data)-classicRecord); at <= last && count < len(room); count++ {
+		captured := o.uint32(data[at+classicCaptured : at+classicWire])
+		next := at + header + int(captured)
+		if captured-1 >= usualSnapLength || next > len(data) {
+			break
+		}
+		room[count], at = Packet{data[at:next], from}, next
+	}
+	return at, count
 }
 
 // parseRecord takes one record of any size, unless it looks like garbage.

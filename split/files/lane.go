@@ -1,6 +1,7 @@
 package files
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/capsplit/capsplit/split/bucket"
@@ -53,26 +54,37 @@ type lane struct {
 
 func (l *lane) Write(w *bucket.Window) error {
 	l.sawPackets = l.sawPackets || len(w.Packets) > 0 || w.Skipped > 0
-	l.entries = slices.Grow(l.entries[:0], len(w.Entries))[:len(w.Entries)]
-	owned, previous := 0, -1
-	for i := range w.Entries {
-		entry := &w.Entries[i]
-		if l.sole != nil && int(entry.Index) == previous {
-			continue
+	l.entries = l.entries[:0]
+	if l.sole != nil {
+		for i := range w.Entries {
+			if i == 0 || w.Entries[i].Index != w.Entries[i-1].Index {
+				l.entries = append(l.entries, &w.Entries[i])
+			}
 		}
-		l.entries[owned], previous = entry, int(entry.Index)
-		// This compiles without a branch, which would be mispredicted half the time.
-		step := 0
-		if l.owns(entry.Hash) {
-			step = 1
-		}
-		owned += step
+		return l.encoder.encode(w, l.entries)
 	}
-	return l.encoder.encode(w, l.entries[:owned])
+	for some := range slices.Chunk(w.Entries, 64) {
+		for owned := l.owned(some); owned != 0; owned &= owned - 1 {
+			l.entries = append(l.entries, &some[bits.TrailingZeros64(owned)])
+		}
+	}
+	return l.encoder.encode(w, l.entries)
 }
 
-// owns goes by the hash's high bits, because the table uses the low ones.
-func (l *lane) owns(hash uint32) bool { return uint64(hash)*l.count>>32 == l.index }
+// owned returns a bit for each of up to 64 entries that is the lane's. A branch
+// for each would be mispredicted half the time.
+func (l *lane) owned(entries []bucket.Entry) (mask uint64) {
+	index, count := l.index, l.count
+	for i := range entries {
+		var bit uint64
+		// This goes by the hash's high bits, because the table uses the low ones.
+		if uint64(entries[i].Hash)*count>>32 == index {
+			bit = 1
+		}
+		mask |= bit << (i % 64)
+	}
+	return mask
+}
 
 func (l *lane) Flush() error {
 	if holder, ok := l.encoder.(interface{ flush() error }); ok {

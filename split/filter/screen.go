@@ -11,30 +11,26 @@ import (
 // that a glance shows to have the wrong ports or addresses. It never rules out a
 // fragment, and may always be called concurrently.
 func (m *Matcher) Screen(w *bucket.Window) {
-	selected, count := slices.Grow(w.Selected[:0], len(w.Packets))[:len(w.Packets)], 0
+	selected := slices.Grow(w.Selected[:0], len(w.Packets))
 	switch {
 	case m.tunnel == dissect.TunnelInner || m.Ordered() || m.ports == nil && m.networks == nil:
-		for ; count < len(selected); count++ {
-			selected[count] = uint32(count)
+		selected = selected[:len(w.Packets)]
+		for i := range selected {
+			selected[i] = uint32(i)
 		}
 	case m.ports != nil:
 		ports := m.ports
-		for i := range w.Packets {
-			selected[count] = uint32(i)
-			if ends := dissect.Glance(w.Packets[i].Interface.LinkType, w.Packets[i].Frame()); ends == nil {
-				count++
-			} else {
-				src, dst := ends.Ports()
-				count += int(ports[src] | ports[dst])
+		for i, packet := range w.Packets {
+			if ends := dissect.Glance(packet.Interface.LinkType, packet.Frame()); ends == nil || ports.hasEither(ends.Ports()) {
+				selected = append(selected, uint32(i))
 			}
 		}
 	default:
-		for i := range w.Packets {
-			selected[count] = uint32(i)
-			if ends := dissect.Glance(w.Packets[i].Interface.LinkType, w.Packets[i].Frame()); ends == nil || m.networks.HasIPv4(ends.Addresses()) {
-				count++
+		for i, packet := range w.Packets {
+			if ends := dissect.Glance(packet.Interface.LinkType, packet.Frame()); ends == nil || m.networks.HasIPv4(ends.Addresses()) {
+				selected = append(selected, uint32(i))
 			}
 		}
 	}
-	w.Selected = selected[:count]
+	w.Selected = selected
 }
