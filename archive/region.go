@@ -4,6 +4,8 @@ import (
 	"unsafe"
 
 	"github.com/edsrzf/mmap-go"
+
+	"github.com/capsplit/capsplit/internal/hugepage"
 )
 
 // A region is memory outside the Go heap, for a writer's large buffers. What is
@@ -13,21 +15,19 @@ type region struct {
 	mappings []mmap.MMap
 }
 
-const hugePage = 2 << 20
-
 // carve returns an empty slice, valid until free. T must hold no pointer.
 func carve[T any](r *region, capacity int) []T {
 	size := capacity * int(unsafe.Sizeof(*new(T)))
-	if size < hugePage/4 {
+	if size < hugepage.Size/4 {
 		return make([]T, 0, capacity)
 	}
-	memory, err := mmap.MapRegion(nil, size+2*hugePage, mmap.COPY, mmap.ANON, 0)
+	memory, err := mmap.MapRegion(nil, size+2*hugepage.Size, mmap.COPY, mmap.ANON, 0)
 	if err != nil {
 		return make([]T, 0, capacity)
 	}
 	r.mappings = append(r.mappings, memory)
-	aligned := memory[-uintptr(unsafe.Pointer(&memory[0]))%hugePage:]
-	preferHugePages(aligned)
+	aligned := memory[-uintptr(unsafe.Pointer(&memory[0]))%hugepage.Size:]
+	hugepage.Prefer(aligned)
 	return unsafe.Slice((*T)(unsafe.Pointer(&aligned[0])), capacity)[:0]
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/edsrzf/mmap-go"
 
+	"github.com/capsplit/capsplit/internal/hugepage"
 	"github.com/capsplit/capsplit/internal/prefetch"
 )
 
@@ -37,7 +38,10 @@ func newArena(size int) (arena, error) {
 	if err != nil {
 		return arena{}, fmt.Errorf("cannot get memory for buffers: %w; raise the memory limit", err)
 	}
-	preferHugePages(memory)
+	// The start stays in small pages, so that a small run does not pay to zero a huge one.
+	if start := hugepage.Size / 2; size > start {
+		hugepage.Prefer(memory[start:])
+	}
 	return arena{memory: memory, freed: -1, available: size / chunkSize}, nil
 }
 
