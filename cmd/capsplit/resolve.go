@@ -77,6 +77,7 @@ func (f *splitFlags) resolve(g given, calledSplitCap bool) error {
 		f.Buckets.Options.Compat = f.compatApplies()
 	}
 	o.Format.Compat, o.Format.Tunnel = f.Buckets.Options.Compat, f.Buckets.Tunnel
+	f.Buckets.Options.Pcapng = o.Format.Type == files.Pcapng
 	if o.Format.Type == files.Payload || o.Format.Type == files.Stream {
 		o.Format.MostBytes = f.Limits.FirstBytes
 	}

@@ -80,3 +80,24 @@ func TestPipeSendsEachBucketAfterItsLength(t *testing.T) {
 		t.Errorf("got %d bytes that differ from the %d of the two sessions", len(got), len(want))
 	}
 }
+
+func TestFilesBySizeKeepTheLimitInEveryFormat(t *testing.T) {
+	t.Parallel()
+	const limit = 5000
+	packets := testcap.Random(1, 300, 5)
+	for _, capture := range [][]byte{testcap.Pcap(packets), testcap.Pcapng(packets)} {
+		for _, format := range []string{"pcap", "pcapng"} {
+			dir, kept := t.TempDir(), 0
+			succeed(t, writeTemp(t, "in", capture), "-s", "bytes", fmt.Sprint(limit), "-y", format, "-o", dir)
+			written := treeOf(t, dir)
+			for name, data := range written {
+				if kept += len(testcap.Read(t, data).Packets); len(data) > limit {
+					t.Errorf("%s has %d bytes", name, len(data))
+				}
+			}
+			if kept != len(packets) || len(written) > 2*len(capture)/limit {
+				t.Errorf("as %s, %d packets are in %d files", format, kept, len(written))
+			}
+		}
+	}
+}

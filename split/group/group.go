@@ -24,6 +24,8 @@ type Options struct {
 	All bool
 	// Compat leaves frames without IP out of the groups where SplitCap does.
 	Compat bool
+	// Pcapng makes a group that limits the size of files count them as pcapng.
+	Pcapng bool
 	// VLAN, VNI and Interface become part of every key.
 	VLAN, VNI, Interface bool
 }
