@@ -37,6 +37,10 @@ func (i *inspection) recover(ctx context.Context, args []string) error {
 	if i.Output.Path == "" || i.Output.Path == job.Standard {
 		return usageError{errors.New("name the new archive's file with --archive")}
 	}
+	if err := refuseTerminal(i.Output.Path); err != nil {
+		return usageError{err}
+	}
+	i.readerMayLeave = job.IsStandardOutput(i.Output.Path)
 	if i.Output.Kind = job.ToArchive; i.delete {
 		i.Output.Earlier = files.Delete
 	}

@@ -31,14 +31,12 @@ func (f *splitFlags) checkStandardStreams() error {
 		return fmt.Errorf("%s and %s cannot share standard output; give one of them a file", users[0], users[1])
 	case f.writesPacketsToStandardOutput() && isTerminal(os.Stdout):
 		return errors.New("standard output is a terminal, and packets are binary; pipe them into a program, or name a file")
-	case namesTerminal(cmp.Or(f.file, f.archive)):
-		return fmt.Errorf("%s is a terminal, and packets are binary; name a file or a pipe", cmp.Or(f.file, f.archive))
 	case first >= 0 && isTerminal(os.Stdin):
 		return errors.New("standard input is a terminal; pipe a capture into it, or name a file")
 	case first >= 0 && slices.Contains(f.Input.Paths[first+1:], job.Standard):
 		return errors.New("standard input can be read only once")
 	}
-	return f.checkDistinctOutputs()
+	return cmp.Or(refuseTerminal(cmp.Or(f.file, f.archive)), f.checkDistinctOutputs())
 }
 
 // checkDistinctOutputs refuses two outputs in one place, however each is spelled.
@@ -71,6 +69,14 @@ func (f *splitFlags) writesPacketsToStandardOutput() bool {
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// refuseTerminal is for a path that packets are to be written to.
+func refuseTerminal(path string) error {
+	if namesTerminal(path) {
+		return fmt.Errorf("%s is a terminal, and packets are binary; name a file or a pipe", path)
+	}
+	return nil
+}
 
 func namesTerminal(path string) bool {
 	if info, err := os.Stat(path); err != nil || info.Mode()&os.ModeCharDevice == 0 {

@@ -44,6 +44,8 @@ func Explain(action, path string, err error) error {
 		remedy = "; a file is in the way, so choose another place"
 	case errors.Is(err, syscall.EISDIR):
 		remedy = "; a file is needed there, so choose another name or move the directory away"
+	case errors.Is(err, fs.ErrExist):
+		remedy = "; move away what has that name, or choose another"
 	case errors.Is(err, fs.ErrNotExist):
 		remedy = "; check the path, and that its directory exists"
 	case errors.Is(err, syscall.EFBIG):

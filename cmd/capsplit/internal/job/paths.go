@@ -123,7 +123,10 @@ func shardedName(path string, shard bucket.Shard) string {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() || IsStandardOutput(path) {
 		return path
 	}
-	stem := strings.TrimSuffix(strings.TrimSuffix(path, ".gz"), ".zst")
+	stem := path
+	if last := filepath.Ext(path); strings.EqualFold(last, ".gz") || strings.EqualFold(last, ".zst") {
+		stem = strings.TrimSuffix(path, last)
+	}
 	stem = strings.TrimSuffix(stem, filepath.Ext(stem))
 	return fmt.Sprintf("%s.shard%d%s", stem, shard.Index, path[len(stem):])
 }
