@@ -3,6 +3,7 @@ package files
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -68,9 +69,9 @@ func raiseMarker(path, outputs string) (*marker, error) {
 		if !fsys.TryLock(file) {
 			return nil, file.Close()
 		}
-		locked, err := file.Stat()
-		if named, nameErr := os.Lstat(path); err == nil && nameErr == nil && os.SameFile(locked, named) {
-			if locked.Size() == 0 {
+		named, err := fsys.StillNamed(file)
+		if named {
+			if size, _ := file.Seek(0, io.SeekEnd); size == 0 {
 				// The name does the work, so a full disk need not stop the run here.
 				_, _ = fmt.Fprintf(file, "capsplit has not finished writing the outputs of %q.\n", outputs)
 			}

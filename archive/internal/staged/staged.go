@@ -144,15 +144,13 @@ func clearAway(path string, replace bool, inputs []fs.FileInfo) error {
 	return err
 }
 
-// lock also checks that the file still has its name, which the last holder may
-// have changed between our opening and locking.
+// lock reports whether the file is now ours, and still has its name.
 func lock(file *os.File) bool {
 	if !fsys.TryLock(file) {
 		return false
 	}
-	opened, err := file.Stat()
-	named, nameErr := os.Lstat(file.Name())
-	return err == nil && nameErr == nil && os.SameFile(opened, named)
+	named, _ := fsys.StillNamed(file)
+	return named
 }
 
 // Name returns the name under which the file is being written.
