@@ -81,12 +81,11 @@ func (f *splitFlags) checkType(g given, groupName string) error {
 
 func (f *splitFlags) checkBuckets(groupName string) error {
 	b := &f.Buckets
+	if err := b.Suit(groupName); err != nil {
+		return err
+	}
 	oneFile := f.file != "" || f.archive != ""
 	switch {
-	case b.Reuse && groupName != "session" && groupName != "flow":
-		return fmt.Errorf("--reuse cannot be used with -s %s: it needs -s session or flow", groupName)
-	case b.Idle > 0 && slices.Contains([]string{"seconds", "packets", "bytes", "shards"}, groupName):
-		return fmt.Errorf("--idle cannot be used with -s %s: its buckets are not conversations", groupName)
 	case oneFile && !f.LooksAtBuckets() && (b.Reuse || b.Idle > 0):
 		return errors.New("--idle and --reuse have no effect on a single output; give them when splitting into files")
 	case f.file != "" && slices.Contains([]string{"seconds", "packets", "bytes"}, groupName) && !f.LooksAtBuckets():

@@ -8,6 +8,8 @@ package job
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/capsplit/capsplit/pcapio"
@@ -48,6 +50,17 @@ type Buckets struct {
 	Tunnel  dissect.Tunnel
 	Idle    time.Duration
 	Reuse   bool
+}
+
+// Suit fails if an option has no meaning for the group of this name.
+func (b *Buckets) Suit(groupName string) error {
+	switch {
+	case b.Reuse && groupName != "session" && groupName != "flow":
+		return fmt.Errorf("--reuse cannot be used with -s %s: it needs -s session or flow", groupName)
+	case b.Idle > 0 && slices.Contains([]string{"seconds", "packets", "bytes", "shards"}, groupName):
+		return fmt.Errorf("--idle cannot be used with -s %s: its buckets are not conversations", groupName)
+	}
+	return nil
 }
 
 // Limits drop or edit what was selected. A zero field sets no limit.

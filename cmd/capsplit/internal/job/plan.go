@@ -200,6 +200,9 @@ func (r *runner) groupFor(in *input) (*group.Group, error) {
 		text = in.group
 	}
 	g, err := group.Parse(cmp.Or(text, "session"), options)
+	if err == nil {
+		err = r.Buckets.Suit(g.Name())
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the default group of %s cannot be used: %w; name one with -s", in.path, err)
 	}
