@@ -118,10 +118,19 @@ func (c *classic) holder(file *pool.File, iface *pcapio.Interface) (*pool.File, 
 			return file, nil
 		}
 		if c.path != "" {
-			return nil, fmt.Errorf("%s: a classic pcap holds one link type and one time resolution, and a packet of link type %d does not fit this one; "+
-				"use -y pcapng, or a name that ends in .pcapng", c.path, iface.LinkType)
+			return nil, fmt.Errorf("%s: a classic pcap holds one link type and one time resolution, and %s does not fit this one; "+
+				"use -y pcapng, or a name that ends in .pcapng", c.path, c.misfit(file, iface))
 		}
 	}
+}
+
+// misfit says what about an interface's packets a file cannot hold.
+func (c *classic) misfit(file *pool.File, iface *pcapio.Interface) string {
+	coarse := &pcapio.Interface{Section: iface.Section, LinkType: iface.LinkType}
+	if c.formats[file.State].Holds(coarse) {
+		return "a packet whose time is finer than microseconds"
+	}
+	return fmt.Sprintf("a packet of link type %d", iface.LinkType)
 }
 
 func (c *classic) turnTo(iface *pcapio.Interface) {
