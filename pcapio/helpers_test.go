@@ -26,7 +26,6 @@ type reading struct {
 // drain reads and closes a source, checking what every batch promises.
 func drain(t testing.TB, source Source) (r reading) {
 	t.Helper()
-	_, isReader := source.(*Reader)
 	for batch := new(Batch); ; batch.Release() {
 		if r.err = source.Next(context.Background(), batch); r.err != nil {
 			if len(batch.Packets)+len(batch.Blocks) > 0 {
@@ -34,9 +33,8 @@ func drain(t testing.TB, source Source) (r reading) {
 			}
 			break
 		}
-		if batch.First != uint64(len(r.packets)) || len(batch.Packets) > mostBatchPackets || isReader && batch.offset != int64(len(r.bytes)) {
-			t.Errorf("after %d packets and %d bytes came %d packets from number %d at byte %d",
-				len(r.packets), len(r.bytes), len(batch.Packets), batch.First, batch.offset)
+		if batch.First != uint64(len(r.packets)) || len(batch.Packets) > mostBatchPackets {
+			t.Errorf("after %d packets came %d packets from number %d", len(r.packets), len(batch.Packets), batch.First)
 		}
 		r.keep(batch)
 	}

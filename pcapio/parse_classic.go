@@ -60,7 +60,7 @@ func (p *Parser) parseRecord(data []byte, batch *Batch) (int, error) {
 	case captured > usualSnapLength && captured > wire:
 		return 0, fmt.Errorf("a record claims %d bytes of a frame of %d", captured, wire)
 	case captured == 0 && startsCapture(data):
-		return 0, errors.New("another capture's header follows; captures are joined with --merge, not end to end")
+		return 0, errJoined
 	}
 	size := from.recordHeader + int(captured)
 	// A crash can leave a file's end filled with zeros, which read as empty

@@ -77,7 +77,7 @@ func NewReader(ctx context.Context, in *Input, o ReadOptions) (*Reader, error) {
 	if large {
 		widenReadAhead(in.file)
 	}
-	// From a disk, mapped pages arrive at half the speed of reads.
+	// From a disk, mapped pages arrive more slowly than reads.
 	if large && !o.NoMmap && isCached(in.file, in.size) {
 		r.feed = newMappedFeed(in, r.batchBytes)
 	} else {
@@ -119,7 +119,7 @@ func (r *Reader) Next(ctx context.Context, batch *Batch) error {
 
 func (r *Reader) fill(ctx context.Context, batch *Batch) error {
 	for {
-		need, offset := max(r.parser.need, 1), r.parser.offset
+		need := max(r.parser.need, 1)
 		data, end := r.feed.peek(ctx, need)
 		r.parser.unfinished = end == nil
 		data = data[:min(len(data), max(need, r.batchBytes))]
@@ -132,7 +132,7 @@ func (r *Reader) fill(ctx context.Context, batch *Batch) error {
 		switch {
 		case size > 0: // damage behind these bytes is met again by the next call
 			batch.OnRelease = r.feed.take(size)
-			batch.First, batch.offset, batch.Progress = r.packets, offset, r.progress()
+			batch.First, batch.Progress = r.packets, r.progress()
 			r.packets += uint64(len(batch.Packets))
 			return nil
 		case err != nil:

@@ -80,14 +80,16 @@ func TestBatchesStayValidUntilReleased(t *testing.T) {
 			t.Fatal(err)
 		}
 		var held []*Batch
+		ends := map[*Batch]int64{}
 		for batch := new(Batch); reader.Next(t.Context(), batch) == nil; batch = new(Batch) {
+			ends[batch] = batch.Progress
 			if held = append(held, batch); len(held)%3 == 0 {
 				batch.Release()
 			}
 		}
 		for _, batch := range slices.Backward(held) {
-			if got := slices.Concat(slices.Collect(batch.parts())...); !bytes.HasPrefix(data[batch.offset:], got) {
-				t.Fatalf("%+v: the batch at %d has changed", o, batch.offset)
+			if got := slices.Concat(slices.Collect(batch.parts())...); !bytes.HasSuffix(data[:ends[batch]], got) {
+				t.Fatalf("%+v: the batch that ends at %d has changed", o, ends[batch])
 			}
 			batch.Release()
 		}

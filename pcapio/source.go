@@ -39,9 +39,6 @@ type Batch struct {
 
 	// OnRelease, if a source sets it, gives the batch's bytes back to it.
 	OnRelease func()
-
-	// offset is where a Reader's batch begins in the decompressed input.
-	offset int64
 }
 
 // Number returns the position of Packets[i] in the capture, counted from 0.
