@@ -56,9 +56,6 @@ const PartSuffix = staged.Suffix
 // ExistsError says that Create found a file which only Options.Replace removes.
 type ExistsError = staged.ExistsError
 
-// ErrLocked means that another run is writing the same file.
-var ErrLocked = staged.ErrLocked
-
 // A Writer is a split.Sink that stores a capture. The split must have
 // group.Sessions, the default tunnel depth, and no selection or steps.
 type Writer struct {
@@ -185,9 +182,13 @@ func (w *Writer) begin() {
 }
 
 func (w *Writer) seal() {
-	if w.open != nil {
-		w.line.send(w.open)
-		w.open = nil
+	if w.open == nil {
+		return
+	}
+	overfull := w.open.bytes() > w.sizes.segmentBytes
+	w.line.send(w.open)
+	if w.open = nil; overfull {
+		_ = w.line.wait() // so that only one segment grows for giant records; a failure is met again
 	}
 }
 
@@ -208,9 +209,6 @@ func (w *Writer) Finish() error {
 	w.finished = err == nil
 	return err
 }
-
-// Size returns how many bytes a finished archive has.
-func (w *Writer) Size() int64 { return w.line.out.offset }
 
 // Commit makes a finished archive durable, and then gives it its name. Whether
 // to call it after the input ended early is for the caller to decide.

@@ -108,7 +108,7 @@ func (f *bufferedFeed) peek(ctx context.Context, need int) ([]byte, error) {
 			return f.data, f.end
 		}
 		if f.spent {
-			f.enter(f.filler.next())
+			f.enter(f.filler.next(), need)
 		}
 		f.spent, f.end = f.filler.wait(ctx, f.current)
 		f.gather()
@@ -117,12 +117,13 @@ func (f *bufferedFeed) peek(ctx context.Context, need int) ([]byte, error) {
 }
 
 // enter moves on to the next chunk, taking the unparsed bytes along.
-func (f *bufferedFeed) enter(next *chunk) {
+func (f *bufferedFeed) enter(next *chunk, need int) {
 	if start := next.headroom - len(f.data); start >= 0 {
 		copy(next.bytes[start:], f.data)
 		f.data, f.spilled = next.bytes[start:next.headroom], false
-	} else if !f.spilled {
-		f.data, f.spilled = append(make([]byte, 0, len(f.data)+len(next.bytes)), f.data...), true
+	} else if !f.spilled || cap(f.data) < need {
+		// Growing by steps would leave several times a giant record as garbage.
+		f.data, f.spilled = append(make([]byte, 0, need+len(next.bytes)), f.data...), true
 	}
 	if f.current != nil {
 		f.current.release()

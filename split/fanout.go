@@ -29,6 +29,8 @@ type fanout struct {
 	// started is set once each sink has a goroutine. Until then they are called in turn.
 	started bool
 	done    sync.WaitGroup
+	// busyWithGiant counts the sinks that have yet to write a giant parcel.
+	busyWithGiant sync.WaitGroup
 
 	failOnce sync.Once
 	failed   chan struct{}
@@ -56,10 +58,15 @@ func (f *fanout) start() {
 	}
 }
 
-// write takes over the caller's hold on the parcel.
+// write takes over the caller's hold on the parcel. It waits for a giant one to
+// be written, so that no queue fills with them.
 func (f *fanout) write(p *parcel) {
 	p.users.Add(int32(len(f.feeds)))
+	if p.giant {
+		f.busyWithGiant.Add(len(f.feeds))
+	}
 	f.send(order{parcel: p})
+	f.busyWithGiant.Wait()
 	p.release()
 }
 
@@ -78,7 +85,10 @@ func (f *fanout) send(o order) {
 func (f *fanout) carryOut(feed *feed, o order) {
 	if o.parcel != nil {
 		f.call(func() error { return feed.sink.Write(&o.parcel.Window) })
-		o.parcel.release()
+		giant := o.parcel.giant
+		if o.parcel.release(); giant {
+			f.busyWithGiant.Done()
+		}
 	} else if f.call(feed.sink.Flush) {
 		feed.confirmed = o.written
 	}

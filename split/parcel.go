@@ -1,9 +1,11 @@
 package split
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
+	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split/bucket"
 )
 
@@ -16,14 +18,28 @@ type parcel struct {
 	fragments []int
 	// keyed is set if the packets were selected and grouped while preparing.
 	keyed bool
+	// giant is set if the window is so large that it must go through alone.
+	giant bool
 	// users counts the stages and sinks that still hold the parcel.
 	users atomic.Int32
 	pool  *parcelPool
 }
 
+// holdsGiantRecord looks only at the last packet, since a source ends a batch
+// once it is full.
+func (p *parcel) holdsGiantRecord() bool {
+	const giantBytes = 1 << 20
+	return len(p.Packets) > 0 && len(p.Packets[len(p.Packets)-1].Record) > giantBytes ||
+		slices.ContainsFunc(p.Blocks, func(block pcapio.Block) bool { return len(block.Bytes) > giantBytes })
+}
+
 // release ends one user's hold. The last one gives the packets' bytes back.
 func (p *parcel) release() {
 	if p.users.Add(-1) == 0 {
+		if p.giant { // or the slices would keep it from the garbage collector
+			clear(p.Packets)
+			clear(p.Blocks)
+		}
 		p.Release()
 		p.pool.put(p)
 	}

@@ -38,6 +38,9 @@ type pipeline struct {
 	permits chan struct{}
 	// arrivals carries parcels in capture order, before they are ready.
 	arrivals chan *parcel
+	// giants counts a giant parcel until it has left arrivals and been dealt with.
+	// No more is read meanwhile, since windows are bounded only in number.
+	giants sync.WaitGroup
 
 	readers sync.WaitGroup
 	reading sync.Mutex
@@ -74,8 +77,8 @@ func (p *pipeline) run(ctx context.Context) (Account, error) {
 	stopReading()
 	for parcel := range p.arrivals {
 		p.sinks.fail(<-parcel.ready)
+		p.permitNext(parcel.giant)
 		parcel.release()
-		p.permits <- struct{}{}
 	}
 	p.readers.Wait()
 	for p.held.Len() > 0 {
@@ -127,13 +130,25 @@ func (p *pipeline) next(ctx context.Context) *parcel {
 	if p.ended != nil {
 		return nil
 	}
+	p.giants.Wait()
 	parcel := p.parcels.get()
 	if p.ended = p.source.Next(ctx, &parcel.Batch); p.ended != nil {
 		close(p.arrivals)
 		return nil
 	}
+	if parcel.giant = parcel.holdsGiantRecord(); parcel.giant {
+		p.giants.Add(1)
+	}
 	p.arrivals <- parcel
 	return parcel
+}
+
+// permitNext lets the readers go on, after a parcel has been dealt with.
+func (p *pipeline) permitNext(afterGiant bool) {
+	if afterGiant {
+		p.giants.Done()
+	}
+	p.permits <- struct{}{}
 }
 
 // prepare does all for a window that does not depend on the windows before it.
@@ -193,7 +208,7 @@ func (p *pipeline) sequence(ctx context.Context) error {
 }
 
 func (p *pipeline) take(w *parcel) error {
-	defer func() { p.permits <- struct{}{} }()
+	defer p.permitNext(w.giant)
 	p.held.Push(w)
 	if err := <-w.ready; err != nil {
 		return err

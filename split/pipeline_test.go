@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/capsplit/capsplit/internal/table"
 	"github.com/capsplit/capsplit/internal/testcap"
@@ -78,6 +81,45 @@ func TestCancellingDeliversAllThatWasRead(t *testing.T) {
 	}
 	if !sink.finished || sink.packets != account.Read || account.Written != account.Read {
 		t.Errorf("the sink has %d packets (finished: %v) of %+v", sink.packets, sink.finished, account)
+	}
+}
+
+// lender counts the batches that are out at once.
+type lender struct {
+	pcapio.Source
+	out  atomic.Int32
+	most int32
+}
+
+func (l *lender) Next(ctx context.Context, batch *pcapio.Batch) error {
+	if err := l.Source.Next(ctx, batch); err != nil {
+		return err
+	}
+	release := batch.OnRelease
+	if len(batch.Packets) > 0 {
+		l.most = max(l.most, l.out.Add(1))
+		batch.OnRelease = func() {
+			if l.out.Add(-1); release != nil {
+				release()
+			}
+		}
+	}
+	return nil
+}
+
+func TestGiantRecordsGoThroughAlone(t *testing.T) {
+	const count = 12
+	capture := testcap.Pcap(testcap.Packets(slices.Repeat([][]byte{make([]byte, 2<<20)}, count)...))
+	for _, failAt := range []uint64{0, count / 2} {
+		source := &lender{Source: openBytes(t, capture, 0)}
+		slow := &counter{failAt: failAt, onWrite: func() { time.Sleep(2 * time.Millisecond) }}
+		_, err := split.Run(t.Context(), source, split.Options{Threads: 4}, slow, &counter{})
+		if failAt == 0 && (err != nil || slow.packets != count) || failAt > 0 && !errors.Is(err, errSink) {
+			t.Errorf("got %d packets and %v", slow.packets, err)
+		}
+		if source.most != 1 || source.out.Load() != 0 {
+			t.Errorf("%d batches were out at once, and %d at the end", source.most, source.out.Load())
+		}
 	}
 }
 

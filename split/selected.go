@@ -30,7 +30,7 @@ type copied struct {
 // Select starts reading source, which the caller closes after closing the result.
 // The reading ends when ctx is cancelled. Any other sinks see the same run.
 func Select(ctx context.Context, source pcapio.Source, o Options, others ...Sink) *Selected {
-	s := &Selected{batches: make(chan *copied, 2), spare: make(chan *copied, 2*sinkQueue)}
+	s := &Selected{batches: make(chan *copied), spare: make(chan *copied, 4*sinkQueue)}
 	ctx, s.stop = context.WithCancel(ctx)
 	go func() {
 		defer close(s.batches)
