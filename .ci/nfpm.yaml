@@ -22,5 +22,8 @@ contents:
   - {src: "${STAGE}/capsplit.fish", dst: /usr/share/fish/vendor_completions.d/capsplit.fish, expand: true, file_info: {mode: 0644}}
   - {src: "${STAGE}/capsplit.zsh", dst: /usr/share/zsh/vendor-completions/_capsplit, packager: deb, expand: true, file_info: {mode: 0644}}
   - {src: "${STAGE}/capsplit.zsh", dst: /usr/share/zsh/site-functions/_capsplit, packager: rpm, expand: true, file_info: {mode: 0644}}
-  - {src: docs, dst: /usr/share/doc/capsplit, type: tree}
+  # Not `type: tree`, which would keep the checkout's file times.
+  - {src: docs, dst: /usr/share/doc/capsplit}
+  - {dst: /usr/share/doc/capsplit, type: dir}
+  - {dst: /usr/share/doc/capsplit/cluster, type: dir}
   - {src: dist/LICENSES.txt, dst: /usr/share/doc/capsplit/copyright, file_info: {mode: 0644}}
