@@ -54,6 +54,7 @@ func (e *Encoder) Append(dst, src []byte, records []Record, opaque bool) []byte 
 		return e.appendLarge(dst, src)
 	}
 	src = slices.Grow(src, Slack)
+	clear(src[len(src):][:Slack]) // what an earlier frame left there would steer the search
 	opaque = opaque && mostlyOpaque(src, records)
 	e.matcher.match(src, records, opaque)
 	start := len(dst)

@@ -6,7 +6,7 @@ import (
 )
 
 // Slack is how much capacity beyond its length spares a frame's content from
-// being copied. The encoder reads whole words.
+// being copied. The encoder reads whole words, and overwrites that room.
 const Slack = stripe + 16
 
 const (

@@ -73,6 +73,21 @@ func TestTwoOtherDecodersReadTheFrames(t *testing.T) {
 	}
 }
 
+func TestAFrameDependsOnlyOnItsContent(t *testing.T) {
+	var used Encoder
+	for seed := range uint64(200) {
+		src, records := conversation(seed)
+		// The content's last bytes repeat its first, and so would those after it.
+		start := min(len(src), 5)
+		dirty := slices.Concat(src, src[:start], src[start:min(len(src), Slack)], make([]byte, Slack))[:len(src)+start]
+		records[len(records)-1].Size += uint32(start)
+		want := new(Encoder).Append(nil, slices.Clip(slices.Clone(dirty)), records, false)
+		if !bytes.Equal(used.Append(nil, dirty, records, false), want) {
+			t.Fatalf("seed %d: the frame differs from that of a fresh encoder and buffer", seed)
+		}
+	}
+}
+
 func TestWhatShrinks(t *testing.T) {
 	noise := rand.NewChaCha8([32]byte{})
 	random := func() []byte {
