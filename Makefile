@@ -9,8 +9,10 @@ build:
 test:
 	go test ./...
 
+# The command-line tests start the program hundreds of times, and the detector
+# would sleep for a second at each exit.
 race:
-	go test -race ./...
+	GORACE=atexit_sleep_ms=0 go test -race -timeout 30m ./...
 
 # The second and third lines check the files that only other systems compile.
 vet:
