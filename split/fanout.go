@@ -96,14 +96,21 @@ func (f *fanout) carryOut(feed *feed, o order) {
 
 // call runs a sink's method unless the run has failed, and reports success.
 func (f *fanout) call(method func() error) bool {
-	select {
-	case <-f.failed:
+	if f.hasFailed() {
 		return false
-	default:
 	}
 	err := pcapio.Guard(method)
 	f.fail(err)
 	return err == nil
+}
+
+func (f *fanout) hasFailed() bool {
+	select {
+	case <-f.failed:
+		return true
+	default:
+		return false
+	}
 }
 
 // fail stops the sinks if err is not nil.

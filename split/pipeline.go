@@ -20,9 +20,12 @@ import (
 // so more readers than this would only wait.
 const mostReaders = 12
 
-// shortRun is how long the stages take turns before they start to overlap. Until
-// then, more threads and windows would cost more than they save.
-const shortRun = time.Millisecond
+// The stages take turns until a run has written shortOutput packets or lasted for
+// shortRun. Until then, more threads and windows would cost more than they save.
+const (
+	shortOutput = 1024
+	shortRun    = 5 * time.Millisecond
+)
 
 // pipeline is one run. Its readers fill and dissect windows in parallel; the
 // goroutine that called Run puts them back in order and feeds the sinks.
@@ -42,10 +45,12 @@ type pipeline struct {
 	// No more is read meanwhile, since windows are bounded only in number.
 	giants sync.WaitGroup
 
-	readers sync.WaitGroup
-	reading sync.Mutex
-	source  pcapio.Source
-	ended   error // why the source gives no more
+	// readerCount is 0 while the sequencing goroutine does the reading itself.
+	readerCount int
+	readers     sync.WaitGroup
+	reading     sync.Mutex
+	source      pcapio.Source
+	ended       error // why the source gives no more
 
 	fragments *fragment.Resolver
 	held      queue.Queue[*parcel] // the parcels of the resolver's windows
@@ -72,9 +77,15 @@ func (p *pipeline) run(ctx context.Context) (Account, error) {
 	defer stopReading()
 	p.started = time.Now()
 	p.permits <- struct{}{}
-	p.readers.Go(func() { p.read(ctx) })
+	if p.FlushEvery > 0 { // a quiet source must not hold up the flushes
+		p.startReaders(ctx, 1)
+	}
 	p.sinks.fail(pcapio.Guard(func() error { return p.sequence(ctx) }))
 	stopReading()
+	if p.readerCount == 0 && p.ended == nil {
+		p.ended = ctx.Err()
+		close(p.arrivals)
+	}
 	for parcel := range p.arrivals {
 		p.sinks.fail(<-parcel.ready)
 		p.permitNext(parcel.giant)
@@ -102,26 +113,33 @@ func (p *pipeline) overlap(ctx context.Context) {
 	for range cap(p.permits) - 1 {
 		p.permits <- struct{}{}
 	}
-	for range p.Threads - 1 {
-		p.readers.Go(func() { p.read(ctx) })
+	p.startReaders(ctx, p.Threads)
+}
+
+func (p *pipeline) startReaders(ctx context.Context, count int) {
+	for ; p.readerCount < count; p.readerCount++ {
+		p.readers.Go(func() {
+			for more := true; more; {
+				more = p.read(ctx)
+			}
+		})
 	}
 }
 
-// read fills and prepares windows until the source ends. Doing both on one
-// goroutine finds the packets' headers still in that core's cache.
-func (p *pipeline) read(ctx context.Context) {
-	for {
-		<-p.permits
-		parcel := p.next(ctx)
-		if parcel == nil {
-			p.permits <- struct{}{}
-			return
-		}
-		parcel.ready <- pcapio.Guard(func() error {
-			p.prepare(parcel)
-			return nil
-		})
+// read fills and prepares a window, unless the source has ended. Doing both on
+// one goroutine finds the packets' headers still in that core's cache.
+func (p *pipeline) read(ctx context.Context) (more bool) {
+	<-p.permits
+	parcel := p.next(ctx)
+	if parcel == nil {
+		p.permits <- struct{}{}
+		return false
 	}
+	parcel.ready <- pcapio.Guard(func() error {
+		p.prepare(parcel)
+		return nil
+	})
+	return true
 }
 
 func (p *pipeline) next(ctx context.Context) *parcel {
@@ -184,6 +202,9 @@ func (p *pipeline) sequence(ctx context.Context) error {
 		ticks = ticker.C
 	}
 	for {
+		if p.readerCount == 0 && !p.sinks.hasFailed() {
+			p.read(ctx)
+		}
 		select {
 		case parcel, more := <-p.arrivals:
 			if !more {
@@ -194,7 +215,7 @@ func (p *pipeline) sequence(ctx context.Context) error {
 			if err := p.take(parcel); err != nil {
 				return err
 			}
-			if !p.Serial && !p.sinks.started && time.Since(p.started) > shortRun {
+			if !p.Serial && !p.sinks.started && (p.account.Written >= shortOutput || time.Since(p.started) > shortRun) {
 				p.overlap(ctx)
 			}
 		case now := <-ticks:

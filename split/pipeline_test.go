@@ -63,6 +63,20 @@ func TestAFailedSinkStopsTheRunAndConfirmsNothing(t *testing.T) {
 	}
 }
 
+func TestAFailedSinkDoesNotWaitForAQuietSource(t *testing.T) {
+	from, to := io.Pipe()
+	defer to.Close()
+	go func() { _, _ = to.Write(testcap.Pcap(testcap.Random(1, 5, 2))) }()
+	source, err := pcapio.NewReader(t.Context(), pcapio.NewInput("pipe", from), pcapio.ReadOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer source.Close()
+	if _, err := split.Run(t.Context(), source, split.Options{}, &counter{failAt: 1}); !errors.Is(err, errSink) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestCancellingDeliversAllThatWasRead(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()

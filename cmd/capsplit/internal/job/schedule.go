@@ -52,7 +52,7 @@ func (r *runner) runAll(ctx context.Context, tasks []*task) {
 	room := semaphore.NewWeighted(int64(slots))
 	turn := make(chan struct{})
 	close(turn)
-	for _, t := range tasks {
+	for i, t := range tasks {
 		resources, weight := alone, int64(slots)
 		if size := t.size(); slots > 1 && size >= 0 && size < smallInput {
 			resources, weight = shared, 1
@@ -62,13 +62,18 @@ func (r *runner) runAll(ctx context.Context, tasks []*task) {
 		}
 		done := make(chan struct{})
 		t.turn, turn = turn, done
-		go func() {
+		work := func() {
 			outcome := r.run(ctx, t, resources)
 			room.Release(weight)
 			<-t.turn
 			r.observer.Done(outcome)
 			close(done)
-		}()
+		}
+		if i < len(tasks)-1 {
+			go work()
+		} else {
+			work() // which spares a run with one input from waking another thread
+		}
 	}
 	<-turn
 }
