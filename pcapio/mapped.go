@@ -47,24 +47,18 @@ type mappedFeed struct {
 type spentMappings struct {
 	mu       sync.Mutex
 	mappings []mmap.MMap
-	// closed is set once no more regions will be loaded.
-	closed bool
 }
 
 func (s *spentMappings) add(mapped mmap.MMap) {
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.mappings = append(s.mappings, mapped)
-	closed := s.closed
-	s.mu.Unlock()
-	if closed {
-		s.unmap(true)
-	}
 }
 
-func (s *spentMappings) unmap(closing bool) {
+func (s *spentMappings) unmap() {
 	s.mu.Lock()
 	mappings := s.mappings
-	s.mappings, s.closed = nil, s.closed || closing
+	s.mappings = nil
 	s.mu.Unlock()
 	for _, mapped := range mappings {
 		_ = mapped.Unmap() // it fails only for memory that is not mapped
@@ -131,7 +125,7 @@ func (r *region) drop() {
 
 // load maps size bytes and the overlap, or reads them where mapping fails.
 func (f *mappedFeed) load(start, size int64) *region {
-	f.spent.unmap(false)
+	f.spent.unmap()
 	length := max(0, min(size+regionOverlap, f.in.size-start))
 	r := &region{start: start}
 	if mapped, err := mmap.MapRegion(f.in.file, int(length), mmap.RDONLY, 0, start); err == nil {
@@ -158,7 +152,7 @@ func (f *mappedFeed) close() error {
 	f.await().drop()
 	f.current.drop()
 	f.current = nil
-	f.spent.unmap(true)
+	f.spent.unmap()
 	// The rest of a partly cut page reads as zeros, without any fault.
 	if f.in.shrunk() {
 		return accessError(f.in.name, ErrShrunk)
