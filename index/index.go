@@ -1,82 +1,84 @@
+// Package index keeps the session table of a capture, and finds what a selection needs.
+// It is a thin layer over an internal package, and gains no new names.
+//
+// Deprecated: use package github.com/capsplit/capsplit. Programs that use this one keep working.
 package index
 
 import (
 	"io"
-	"iter"
 
-	"github.com/capsplit/capsplit/index/internal/sorted"
-	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/internal/index"
 )
+
+// A Store keeps the pages of an index, each at a higher offset than the last.
+// The page is valid only until AppendPage returns. If a write fails, it is for
+// the store to tell its owner.
+type Store = index.Store
+
+// Options describe an index to be built.
+type Options = index.Options
+
+// A Builder makes an index of the windows of a split that has group.Sessions,
+// the default tunnel depth and no selection. Pages go to the store as they fill,
+// so that only the session table grows in memory.
+//
+// AddBlock and AddPacket are for one goroutine. Commit may run on another.
+type Builder = index.Builder
+
+// A Note is what a Builder has learnt of a packet.
+type Note = index.Note
+
+// A Root locates an index in its file. The owner stores it under a checksum.
+type Root = index.Root
+
+// A Histogram is traffic over time, in bins of equal width. The width is the
+// least power of two, in milliseconds, that needs at most 256 bins.
+type Histogram = index.Histogram
 
 // An Index reads a stored index, a page at a time as it needs them. Damage gives
 // a *pcapio.DamageError, and after any error it gives that error again.
-type Index struct {
-	pages sorted.Reader
-	root  rootPage
+type Index = index.Index
+
+// A Plan says what to read of a capture so that a split gives what it would give
+// from the whole.
+type Plan = index.Plan
+
+// A Query is what a split will ask of a capture.
+type Query = index.Query
+
+// A Session is a row of the session table, or of a manifest of other buckets.
+type Session = index.Session
+
+// Traffic counts packets and their lengths on the wire.
+type Traffic = index.Traffic
+
+// A Collector is a split.Sink that makes a Session of every bucket, whatever
+// the group. It takes under 200 bytes for each. The zero Collector is empty.
+type Collector = index.Collector
+
+// A Chunk is the least that can be read of a capture. An index stores these
+// numbers for its owner, and gives them no meaning.
+type Chunk = index.Chunk
+
+// A Span is a stretch of consecutive packets, of some MiB, on its way into an
+// index. Builder.AddPacket fills it, its owner says which sessions went into
+// which chunks, and Builder.Commit empties it again. The zero Span is empty.
+type Span = index.Span
+
+// A Summary describes a capture as a whole. An index stores one, and the zero
+// Summary is a split.Sink that makes the same from a split in which no packet
+// has more than one entry.
+type Summary = index.Summary
+
+// An Interface is an interface and what was captured on it.
+type Interface = index.Interface
+
+// NewBuilder starts an index.
+func NewBuilder(store Store, o Options) *Builder {
+	return index.NewBuilder(store, o)
 }
 
 // Open reads the root of an index in a file of this name and size.
 func Open(name string, file io.ReaderAt, size int64, root Root) (*Index, error) {
-	ix := &Index{pages: sorted.Reader{Name: name, File: file, Size: size}}
-	// Every row takes a bit or more, which bounds the sets that a query makes.
-	if !ix.root.decode(ix.pages.Get(sorted.Ref(root))) || max(ix.root.sessions, ix.root.chunks)/8 > uint64(size) {
-		ix.pages.Fail(sorted.Ref(root), "the root of the index is malformed")
-	}
-	if ix.pages.Err != nil {
-		return nil, ix.pages.Err
-	}
-	return ix, nil
-}
-
-// Packets returns the number of packets.
-func (ix *Index) Packets() uint64 { return ix.root.packets }
-
-// Summary returns what is stored about the whole capture.
-func (ix *Index) Summary() (*Summary, error) {
-	summary, ref := new(Summary), ix.root.refs[summarySection]
-	if !summary.decode(ix.pages.Get(ref)) {
-		ix.pages.Fail(ref, "the summary in the index is malformed")
-		return nil, ix.pages.Err
-	}
-	return summary, nil
-}
-
-// Sessions yields the sessions that a selection keeps at the default tunnel
-// depth, in order of ID. It reports false if the selection may keep only some of
-// a session's packets, so that the packets must be read: for times, frame
-// numbers, an expression, or a match in the outer header of a tunnel.
-func (ix *Index) Sessions(selection *filter.Selection) (rows iter.Seq2[Session, error], whole bool) {
-	if selectsByPlace(selection) || selection.Expression != nil {
-		return nil, false
-	}
-	search := search{Index: ix}
-	wanted := search.condition(selection)
-	return func(yield func(Session, error) bool) {
-		for row := range ix.matching(wanted) {
-			if !yield(sessionAt(row), nil) {
-				return
-			}
-		}
-		if ix.pages.Err != nil {
-			yield(Session{}, ix.pages.Err)
-		}
-	}, !search.matchedOuter
-}
-
-// matching yields a cursor at each session that meets a condition.
-func (ix *Index) matching(wanted condition) iter.Seq[*sorted.Cursor] {
-	return func(yield func(*sorted.Cursor) bool) {
-		row := ix.pages.Cursor(ix.root.refs[sessionSection], sessionSchema())
-		for from, found := wanted.from(0); found && row.Seek(from); {
-			id := row.At(sessionID)
-			if id >= ix.root.sessions {
-				row.Fail()
-				return
-			}
-			if flow := flowAt(row); wanted.meets(id, &flow) && !yield(row) {
-				return
-			}
-			from, found = wanted.from(id + 1)
-		}
-	}
+	return index.Open(name, file, size, root)
 }

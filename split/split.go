@@ -1,70 +1,51 @@
-// Package split is the pipeline. It reads a capture, selects packets, sorts them
-// into buckets and hands them to sinks:
+// Package split reads a capture, sorts its packets into buckets and hands them to sinks.
+// It is a thin layer over an internal package, and gains no new names.
 //
-//	source ─▶ dissect, select, key ─▶ fragments, steps, account ─▶ sink
-//	 in turn       on all cores              in capture order      ├▶ sink
-//	                                                               └▶ …
-//
-// What travels is a bucket.Window of a few thousand packets, so locks and calls
-// through interfaces are paid for each window and never for a packet. A window's
-// packets point into the source's memory, which is given back as soon as the last
-// sink has seen them. No result depends on the number of threads or on where the
-// windows fall.
+// Deprecated: use package github.com/capsplit/capsplit. Programs that use this one keep working.
 package split
 
 import (
 	"context"
-	"runtime"
-	"time"
 
-	"github.com/capsplit/capsplit/pcapio"
-	"github.com/capsplit/capsplit/pcapio/dissect"
-	"github.com/capsplit/capsplit/split/bucket"
-	"github.com/capsplit/capsplit/split/filter"
-	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/pipeline"
 )
 
-// Options describe a run. The zero value sorts every packet into group.Sessions.
-type Options struct {
-	Group     *group.Group
-	Selection filter.Selection
-	Tunnel    dissect.Tunnel
-	// Steps are applied in turn to each window, after grouping.
-	Steps []Step
+// An Account says what became of every packet:
+// Read = Written + Filtered + TotalUnclassified() + Unconfirmed.
+type Account = pipeline.Account
 
-	// Threads is how many windows are dissected at once; 0 means one for each core.
-	Threads int
-	// Serial runs the stages in turn, with one window under way.
-	Serial bool
-	// FlushEvery, if set, is the longest that a packet of a live stream may take
-	// to leave the sinks. It also ends the wait for a first fragment.
-	FlushEvery time.Duration
-	// Progress, if set, is told the account so far after each window.
-	Progress func(Account)
-}
+// Selected is a source that yields the packets that a run would write, with all
+// the metadata, as a capture of their own. It puts selections and steps in front
+// of a sink that must see a whole capture, as an archive must.
+type Selected = pipeline.Selected
+
+// A Sink receives the packets of a split. Each sink of a run sees every window,
+// in capture order. Its methods are called one at a time, but concurrently with
+// those of other sinks. After a sink has failed,
+// none of its methods is called again.
+type Sink = pipeline.Sink
+
+// Options describe a run. The zero value sorts every packet into group.Sessions.
+type Options = pipeline.Options
 
 // A Step drops or changes the Entries of a window. It sees the windows in
 // capture order, on one goroutine. Packets left without an entry count as filtered.
-type Step interface {
-	Apply(window *bucket.Window)
-}
+type Step = pipeline.Step
 
 // A SourceError is a fault that ended the input early. Every packet before it
 // has reached the sinks, and they have finished.
-type SourceError struct{ Err error }
+type SourceError = pipeline.SourceError
 
-func (e *SourceError) Error() string { return e.Err.Error() }
-func (e *SourceError) Unwrap() error { return e.Err }
+// Select starts reading source, which the caller closes after closing the result.
+// The reading ends when ctx is cancelled. Any other sinks see the same run.
+func Select(ctx context.Context, source pcapio.Source, o Options, others ...Sink) *Selected {
+	return pipeline.Select(ctx, source, o, others...)
+}
 
 // Run reads source to its end, or until ctx is cancelled, and leaves it open.
 // The error is a *SourceError if the input ended early, as it does on
 // cancellation; any other error means that the sinks are incomplete.
 func Run(ctx context.Context, source pcapio.Source, o Options, sinks ...Sink) (Account, error) {
-	if o.Group == nil {
-		o.Group = group.Sessions()
-	}
-	if o.Threads <= 0 {
-		o.Threads = runtime.GOMAXPROCS(0)
-	}
-	return newPipeline(source, o, sinks).run(ctx)
+	return pipeline.Run(ctx, source, o, sinks...)
 }

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/capsplit/capsplit/cmd/capsplit/internal/job"
-	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/internal/job"
 )
 
 // check refuses the combinations that make no sense, before anything is written. It

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/internal/files"
 )
 
 // inProcess runs a command line in the test's own process, where faults can be injected.

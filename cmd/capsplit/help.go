@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/internal/group"
 )
 
 // describe gives a command its options, and a help page that shows examples

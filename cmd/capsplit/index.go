@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/capsplit/capsplit/cmd/capsplit/internal/console"
-	"github.com/capsplit/capsplit/cmd/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/job"
 )
 
 const indexExamples = `  capsplit index day.pcap                           writes day.pcap.capidx

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/capsplit/capsplit/cmd/capsplit/internal/job"
-	"github.com/capsplit/capsplit/cmd/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/report"
 )
 
 const infoExamples = `  capsplit info day.pcap

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/capsplit/capsplit/cmd/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/job"
 )
 
 // inspection is what the commands that look into captures share. They take some

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/capsplit/capsplit/cmd/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/units"
 )
 

@@ -1,6 +1,6 @@
 package main
 
-import "github.com/capsplit/capsplit/cmd/capsplit/internal/job"
+import "github.com/capsplit/capsplit/internal/job"
 
 // narrator is the part of a job.Observer that every command shares: it shows
 // progress and notes as -q and -v ask.

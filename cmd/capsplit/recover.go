@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/cmd/capsplit/internal/console"
-	"github.com/capsplit/capsplit/cmd/capsplit/internal/job"
-	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/internal/archive"
+	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/internal/job"
 )
 
 const recoverExamples = `  capsplit recover day.capz --archive saved.capz      after damage

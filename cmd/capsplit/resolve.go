@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/capsplit/capsplit/cmd/capsplit/internal/job"
-	"github.com/capsplit/capsplit/split/files"
-	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/internal/group"
+	"github.com/capsplit/capsplit/internal/job"
 )
 
 // given tells which flags were on the command line.

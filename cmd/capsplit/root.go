@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/capsplit/capsplit/cmd/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/job"
 )
 
 const rootExamples = `  capsplit -r day.pcap -o out                       a file for each TCP or UDP session

@@ -2,7 +2,7 @@ package main
 
 import (
 	"github.com/capsplit/capsplit/cmd/capsplit/internal/console"
-	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/internal/filter"
 )
 
 // selectionFlags are the options that choose packets, for any command that takes them.

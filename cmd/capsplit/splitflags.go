@@ -4,11 +4,11 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/capsplit/capsplit/cmd/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/npy"
 	"github.com/capsplit/capsplit/internal/units"
-	"github.com/capsplit/capsplit/pcapio/dissect"
-	"github.com/capsplit/capsplit/split/files"
-	"github.com/capsplit/capsplit/split/npy"
 )
 
 // outputType is what -y names: the types of file, and arrays.

@@ -6,9 +6,9 @@ import (
 	"sync"
 
 	"github.com/capsplit/capsplit/cmd/capsplit/internal/console"
-	"github.com/capsplit/capsplit/cmd/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/pcapio"
 )
 
 // status is an exit status. Frozen: scripts depend on the numbers.

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/capsplit/capsplit/cmd/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/job"
 )
 
 func (f *splitFlags) checkStandardStreams() error {

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/capsplit/capsplit/cmd/capsplit/internal/console"
-	"github.com/capsplit/capsplit/cmd/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/internal/job"
 )
 
 // tally watches a job, and adds up its outcomes for the closing summary.

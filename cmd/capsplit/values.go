@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/capsplit/capsplit/cmd/capsplit/internal/console"
+	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/units"
-	"github.com/capsplit/capsplit/split/bucket"
 )
 
 // value is a flag's value that a function takes as it is parsed.

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/capsplit/capsplit/cmd/capsplit/internal/console"
-	"github.com/capsplit/capsplit/cmd/capsplit/internal/job"
-	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/pcapio"
 )
 
 func (a *app) verifyCommand() *cobra.Command {

@@ -119,8 +119,8 @@ func (e *Encoder) appendDictionary(dst []byte, values []uint64) []byte {
 
 // findWords fills words and positions, unless there are too many words.
 func (e *Encoder) findWords(values []uint64) bool {
-	const mostWords = 128
-	var slots [4 * mostWords]uint8 // 1 + a position, by the word's hash
+	const maxWords = 128
+	var slots [4 * maxWords]uint8 // 1 + a position, by the word's hash
 	e.words, e.positions = e.words[:0], e.positions[:0]
 	for _, value := range values {
 		at := int(value * 0x9e3779b97f4a7c15 >> 55)
@@ -128,7 +128,7 @@ func (e *Encoder) findWords(values []uint64) bool {
 			at = (at + 1) % len(slots)
 		}
 		if slots[at] == 0 {
-			if len(e.words) == min(mostWords, len(values)/2) {
+			if len(e.words) == min(maxWords, len(values)/2) {
 				return false
 			}
 			e.words = append(e.words, value)

@@ -9,9 +9,9 @@ import (
 
 // WriteVector implements VectorWriter.
 func (f osFile) WriteVector(pieces [][]byte) error {
-	const mostPieces = 1024 // IOV_MAX
+	const maxPieces = 1024 // IOV_MAX
 	for len(pieces) > 0 {
-		n, err := unix.Writev(int(f.Fd()), pieces[:min(len(pieces), mostPieces)])
+		n, err := unix.Writev(int(f.Fd()), pieces[:min(len(pieces), maxPieces)])
 		switch {
 		case errors.Is(err, unix.EINTR):
 			continue

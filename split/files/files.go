@@ -1,157 +1,104 @@
-// Package files is the sink that writes buckets to files, and the rules that
-// keep it from destroying anything.
+// Package files is the sink that writes buckets to files.
+// It is a thin layer over an internal package, and gains no new names.
 //
-// The files of one input are a Set. Survey looks for earlier outputs, Set.Claim
-// locks the set and raises a marker, and Claim.Writer returns the sinks to give
-// to split.Run. OneFile does the same for a single file.
-//
-// A Writer has a sink, called a lane, for each thread. A lane owns the buckets
-// of one range of hashes, with its own buffers and descriptors, so lanes share
-// nothing. Packets are copied out of each window before Write returns.
+// Deprecated: use package github.com/capsplit/capsplit. Programs that use this one keep working.
 package files
 
 import (
-	"errors"
-	"runtime"
+	"context"
+	"io/fs"
+	"os"
 
-	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/pcapio"
-	"github.com/capsplit/capsplit/pcapio/dissect"
-	"github.com/capsplit/capsplit/split"
-	"github.com/capsplit/capsplit/split/internal/pool"
-	"github.com/capsplit/capsplit/split/internal/store"
+	"github.com/capsplit/capsplit/internal/files"
 )
+
+// A Claim is the sole right to write a set's files. While it lasts, and after
+// it if the run does not finish, a marker stands beside them.
+type Claim = files.Claim
 
 // Type is what the files hold.
-type Type uint8
-
-// The types.
-const (
-	Pcap    Type = iota
-	Pcapng       // with the metadata that each file needs
-	Payload      // TCP and UDP payloads in capture order
-	Stream       // one direction of TCP, reassembled; needs the flow group
-)
+type Type = files.Type
 
 // Compression is how each file is compressed.
-type Compression uint8
-
-// The compressions.
-const (
-	Plain = Compression(store.Plain)
-	Gzip  = Compression(store.Gzip)
-	Zstd  = Compression(store.Zstd)
-)
+type Compression = files.Compression
 
 // A Format says how packets become bytes. The zero Format is plain pcap.
-type Format struct {
-	Type        Type
-	Compression Compression
-	// Compat writes Pcap as SplitCap does.
-	Compat bool
-	// MostBytes, unless 0, cuts each bucket's Payload or Stream at this size.
-	MostBytes uint64
-	// Tunnel repeats the run's own option, which Stream needs to place fragments.
-	Tunnel dissect.Tunnel
-}
-
-// extension returns how the names of such files end, as in ".pcap.gz".
-func (f Format) extension() string {
-	return [...]string{Pcap: ".pcap", Pcapng: ".pcapng", Payload: ".bin", Stream: ".bin"}[f.Type] +
-		[...]string{Plain: "", Gzip: ".gz", Zstd: ".zst"}[f.Compression]
-}
+type Format = files.Format
 
 // Resources are what a Writer may use. They never change the files, and a zero
 // field gets a default.
-type Resources struct {
-	Threads   int
-	OpenFiles int
-	// Memory is for buffers, in bytes.
-	Memory int
-}
-
-// DefaultMemory leaves room under 256 MiB for the source and the windows.
-const DefaultMemory = 144 << 20
-
-const (
-	// mostLanes is about where a directory's lock stops more lanes from helping.
-	mostLanes = 8
-	// mostOpenFiles is plenty, since only a file that is still being filled in
-	// large writes stays open. Thousands of descriptors cost more than they save.
-	mostOpenFiles = 512
-)
-
-func (r Resources) withDefaults() Resources {
-	if r.Threads <= 0 {
-		r.Threads = runtime.GOMAXPROCS(0)
-	}
-	if r.OpenFiles <= 0 {
-		r.OpenFiles = mostOpenFiles
-	}
-	if r.Memory <= 0 {
-		r.Memory = DefaultMemory
-	}
-	r.OpenFiles = max(1, min(r.OpenFiles, mostOpenFiles, fsys.DescriptorLimit()/4))
-	r.Threads = min(r.Threads, mostLanes, r.OpenFiles)
-	return r
-}
+type Resources = files.Resources
 
 // A Writer is the sinks that write one set of files.
-type Writer struct {
-	lanes []*lane
-}
+type Writer = files.Writer
 
 // A Result is what a Writer has to report.
-type Result struct {
-	Files uint64
-	// Lost is what classic pcap could not keep.
-	Lost pcapio.Loss
-	// OmittedSecrets is set if Pcapng files lack secrets of a kind that could not be shared out.
-	OmittedSecrets bool
-	// Gaps counts the holes in Stream files, and GapBytes their size.
-	Gaps, GapBytes uint64
+type Result = files.Result
+
+// A OneFile is a single output for the packets of all buckets.
+type OneFile = files.OneFile
+
+// A Series is several sets that one run writes under one directory. It has a
+// marker of its own, since none of theirs stands between one set and the next.
+type Series = files.Series
+
+// Earlier says what to do about outputs of an earlier run.
+type Earlier = files.Earlier
+
+// A Set is the files that one input is split into. Each is named
+// Prefix.BUCKET.EXTENSION, or Prefix.BUCKET.PART.EXTENSION from part 2 on.
+type Set = files.Set
+
+// The types.
+const (
+	Pcap    = files.Pcap
+	Pcapng  = files.Pcapng
+	Payload = files.Payload
+	Stream  = files.Stream
+)
+
+// The compressions.
+const (
+	Plain = files.Plain
+	Gzip  = files.Gzip
+	Zstd  = files.Zstd
+)
+
+// DefaultMemory leaves room under 256 MiB for the source and the windows.
+const DefaultMemory = files.DefaultMemory
+
+// The choices.
+const (
+	Refuse = files.Refuse
+	Delete = files.Delete
+	Append = files.Append
+)
+
+// IsMarker reports whether a file's name is that of an unfinished run's marker.
+func IsMarker(name string) bool {
+	return files.IsMarker(name)
 }
 
-// Plus returns the sum of two results.
-func (r Result) Plus(other Result) Result {
-	return Result{
-		r.Files + other.Files, r.Lost | other.Lost, r.OmittedSecrets || other.OmittedSecrets,
-		r.Gaps + other.Gaps, r.GapBytes + other.GapBytes,
-	}
+// CreateOneFile opens the path as given, so it may be a link, a FIFO or a
+// device. An existing file is replaced, unless appending is set.
+func CreateOneFile(ctx context.Context, path string, format Format, appending bool) (*OneFile, error) {
+	return files.CreateOneFile(ctx, path, format, appending)
 }
 
-// newWriter makes lanes from a pattern, each with a store of its own.
-func newWriter(pattern lane, r Resources, newStore func() store.Store) (*Writer, error) {
-	w := &Writer{}
-	for i := range r.Threads {
-		l := pattern
-		l.index, l.count, l.store = uint64(i), uint64(r.Threads), newStore()
-		var err error
-		if l.pool, err = pool.New(l.store, r.Memory/r.Threads); err != nil {
-			_, closeErr := w.Close()
-			return nil, errors.Join(err, l.store.Close(), closeErr)
-		}
-		l.encoder = newEncoder(&l)
-		w.lanes = append(w.lanes, &l)
-	}
-	return w, nil
+// AdoptOneFile writes to a file that is already open, and closes it.
+func AdoptOneFile(file *os.File, name string, format Format) (*OneFile, error) {
+	return files.AdoptOneFile(file, name, format)
 }
 
-// Sinks returns the sinks, all of which must be given to one run.
-func (w *Writer) Sinks() []split.Sink {
-	sinks := make([]split.Sink, len(w.lanes))
-	for i, l := range w.lanes {
-		sinks[i] = l
-	}
-	return sinks
+// PrefixOf returns the start of a file's name if the rest of it is one that some
+// group and format could produce.
+func PrefixOf(name string) (prefix string, ok bool) {
+	return files.PrefixOf(name)
 }
 
-// Close frees the writer once the run has returned.
-func (w *Writer) Close() (result Result, err error) {
-	for _, l := range w.lanes {
-		err = errors.Join(err, l.store.Close(), l.pool.Close())
-		l.result.Files = l.store.Files()
-		result = result.Plus(l.result)
-	}
-	return result, err
+// Survey checks that the sets can be written without harm to earlier outputs,
+// to a run under way or to the inputs. It reads each directory once, and
+// changes nothing.
+func Survey(ctx context.Context, sets []*Set, inputs []fs.FileInfo) error {
+	return files.Survey(ctx, sets, inputs)
 }

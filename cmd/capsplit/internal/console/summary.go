@@ -6,15 +6,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/units"
-	"github.com/capsplit/capsplit/split"
-	"github.com/capsplit/capsplit/split/bucket"
-	"github.com/capsplit/capsplit/split/files"
 )
 
 // A Summary is the account of a whole command.
 type Summary struct {
-	split.Account
+	pipeline.Account
 	files.Result
 	// Inputs were read, Failed could not be, and Skipped were not captures.
 	Inputs, Failed, Skipped uint64
@@ -29,7 +29,7 @@ type Summary struct {
 }
 
 // Add counts one input, whose files went to place.
-func (s *Summary) Add(place string, account split.Account, result files.Result) {
+func (s *Summary) Add(place string, account pipeline.Account, result files.Result) {
 	if s.Inputs++; s.Inputs == 1 {
 		s.place = place
 	} else if s.place != place {
@@ -39,7 +39,7 @@ func (s *Summary) Add(place string, account split.Account, result files.Result) 
 }
 
 // Describe says in one line what became of the packets.
-func Describe(a split.Account) string {
+func Describe(a pipeline.Account) string {
 	line := fmt.Sprintf("%s read: %s written, %s filtered, %s unclassified", Counted(a.Read, "packet"),
 		units.FormatCount(a.Written), units.FormatCount(a.Filtered), units.FormatCount(a.TotalUnclassified()))
 	if a.Unconfirmed > 0 {

@@ -1,0 +1,17 @@
+// Package archive stores a capture in one indexed .capz file, and reads it back.
+// It also keeps the same index beside a plain capture, as a .capidx sidecar.
+//
+// An archive is a zstd stream. All but the packets is in skippable frames, here
+// called envelopes, so that stock zstd turns it into a capture:
+//
+//	archive   header  segment…  index page…  tail
+//	segment   head  part…              some MiB of packets, clustered by session
+//	part      order  zstd frame        whole records, and where they belong
+//
+// Index pages may also stand between segments. docs/archive-format.md has every
+// byte.
+//
+// A Writer is a pipeline.Sink; it copies what it keeps of a window. Open gives a
+// pcapio.Source for any input, and uses an index where there is one. Each type
+// is for one goroutine at a time, and spreads its work over others by itself.
+package archive

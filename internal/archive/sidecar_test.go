@@ -1,0 +1,130 @@
+package archive
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io/fs"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/testcap"
+)
+
+var fewBytes = SidecarOptions{sizes: sizes{segmentBytes: 600, partBytes: 100}}
+
+func TestADamagedSidecarChangesNoResult(t *testing.T) {
+	t.Parallel()
+	capture, _ := small(t)
+	path := indexed(t, capture, fewBytes)
+	want := must(query(t, input(t, path), smallQuery))(t)
+	sidecar := must(os.ReadFile(path + SidecarSuffix))(t)
+	file := must(os.OpenFile(path+SidecarSuffix, os.O_WRONLY, 0))(t)
+	defer file.Close()
+	expectSame := func(what string, at int) {
+		got := must(query(t, input(t, path), smallQuery))(t)
+		if err := got.differsFrom(want); err != nil || got.narrowed == (got.warning != nil) {
+			t.Fatalf("%s at %d: %v; narrowed %v, warning %v", what, at, err, got.narrowed, got.warning)
+		}
+	}
+	for at := range sidecar {
+		damaged := slices.Clone(sidecar)
+		damaged[at] ^= 1 << (at % 8)
+		must(file.WriteAt(damaged, 0))(t)
+		expectSame("flipped", at)
+	}
+	for size := len(sidecar) - 1; size >= 0; size-- {
+		check(t, file.Truncate(int64(size)))
+		expectSame("cut", size)
+	}
+}
+
+func TestAStaleSidecarIsNotUsed(t *testing.T) {
+	packets := testcap.Random(1, 300, 30)
+	capture := testcap.Pcap(packets)
+	packets[150].Frame = slices.Clone(packets[150].Frame)
+	packets[150].Frame[0]++
+	edited := testcap.Pcap(packets)
+	for name, c := range map[string]struct {
+		content  []byte
+		timeMove time.Duration
+		stale    bool
+	}{
+		"grown":                   {append(slices.Clone(capture), capture[24:]...), 0, true},
+		"edited":                  {edited, time.Second, true},
+		"edited, time put back":   {edited, 0, true},
+		"copied back as it stood": {capture, 0, false},
+	} {
+		path := indexed(t, capture, fewBytes)
+		modified := must(os.Stat(path))(t).ModTime().Add(c.timeMove)
+		sidecar := must(os.Open(path + SidecarSuffix))(t)
+		// The clock of a file system ticks only every few milliseconds.
+		for changed := false; !changed; runtime.Gosched() {
+			check(t, errors.Join(os.WriteFile(path, c.content, 0o644), os.Chtimes(path, modified, modified)))
+			file := must(os.Open(path))(t)
+			changed = changedSince(file, sidecar)
+			file.Close()
+		}
+		sidecar.Close()
+		got := must(query(t, input(t, path), smallQuery))(t)
+		check(t, got.differsFrom(must(query(t, pipe(c.content), smallQuery))(t)))
+		if got.narrowed == c.stale || c.stale && !strings.Contains(got.warning.Error(), "no longer matches") {
+			t.Errorf("%s: narrowed %v, warning %v", name, got.narrowed, got.warning)
+		}
+	}
+}
+
+func TestACutCaptureIsIndexedAndStillReportedAsCut(t *testing.T) {
+	capture, _ := small(t)
+	path := save(t, "x.pcapng", capture[:len(capture)-50])
+	_, indexErr := WriteSidecar(t.Context(), input(t, path), fewBytes)
+	got, gotErr := query(t, input(t, path), smallQuery)
+	check(t, os.Remove(path+SidecarSuffix))
+	want, wantErr := query(t, input(t, path), smallQuery)
+	check(t, got.differsFrom(want))
+	for _, err := range []error{indexErr, gotErr} {
+		if cut, ok := errors.AsType[*pcapio.CutError](err); !ok || cut.Error() != wantErr.Error() || !got.narrowed {
+			t.Errorf("got %v, want %v; narrowed %v", err, wantErr, got.narrowed)
+		}
+	}
+}
+
+func TestWhatCannotBeIndexed(t *testing.T) {
+	capture, archive := small(t)
+	var zipped bytes.Buffer
+	zipper := gzip.NewWriter(&zipped)
+	must(zipper.Write(capture))(t)
+	check(t, zipper.Close())
+	occupied := save(t, "x.pcap", capture)
+	check(t, os.WriteFile(occupied+SidecarSuffix, []byte("a stranger's notes"), 0o644))
+	damaged := save(t, "x.pcap", append(testcap.Pcap(nil), bytes.Repeat([]byte{0xff}, 99)...))
+	for want, in := range map[string]*pcapio.Input{
+		"it is a stream":                pipe(capture),
+		"it is an archive":              input(t, save(t, "x", archive)),
+		"it is compressed with gzip":    input(t, save(t, "x", zipped.Bytes())),
+		"something other than an index": input(t, occupied),
+		"is damaged at byte 24":         input(t, damaged),
+	} {
+		if _, err := WriteSidecar(t.Context(), in, SidecarOptions{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	if _, err := os.Stat(damaged + SidecarSuffix); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a damaged capture got a sidecar: %v", err)
+	}
+}
+
+func TestIndexingAgainReplacesTheSidecar(t *testing.T) {
+	capture, _ := small(t)
+	path := indexed(t, testcap.Pcap(nil), fewBytes)
+	check(t, os.WriteFile(path, capture, 0o644))
+	must(WriteSidecar(t.Context(), input(t, path), fewBytes))(t)
+	if got := must(query(t, input(t, path), smallQuery))(t); !got.narrowed {
+		t.Errorf("the index is not used: %v", got.warning)
+	}
+}

@@ -1,0 +1,205 @@
+package archive
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/internal/staged"
+)
+
+// The sizes of a sidecar's chunks and spans. A reader does not depend on them.
+const (
+	defaultChunkBytes = 32 << 10
+	defaultSpanBytes  = 2 << 20
+)
+
+// SidecarOptions describe the making of a sidecar. The zero value is the default.
+type SidecarOptions struct {
+	Read pcapio.ReadOptions
+	// NoSecondaryIndex makes the index smaller, and queries slower.
+	NoSecondaryIndex bool
+	// Threads and Progress are those of pipeline.Options.
+	Threads  int
+	Progress func(pipeline.Account)
+
+	sizes sizes
+}
+
+// WriteSidecar indexes an uncompressed capture, which it only reads, and closes
+// the input. It replaces an earlier sidecar, but no other file. If the capture
+// is cut off in its last record, the sidecar is written and the error is a
+// *pcapio.CutError. After any other error there is no new sidecar.
+func WriteSidecar(ctx context.Context, in *pcapio.Input, o SidecarOptions) (pipeline.Account, error) {
+	reader, err := openForSidecar(ctx, in, o.Read)
+	if err != nil {
+		return pipeline.Account{}, err
+	}
+	account, err := writeSidecar(ctx, in, reader, o)
+	return account, errors.Join(err, reader.Close())
+}
+
+func openForSidecar(ctx context.Context, in *pcapio.Input, o pcapio.ReadOptions) (*pcapio.Reader, error) {
+	refuse := func(why string) error {
+		in.Close()
+		return fmt.Errorf("cannot index %s: %s", in.Name(), why)
+	}
+	const remedy = "; store it with --archive, which has an index"
+	if !isNamedFile(in) {
+		return nil, refuse("it is a stream, not a file" + remedy)
+	}
+	if archive, _ := isArchive(ctx, in); archive {
+		return nil, refuse("it is an archive, which has its index inside; if that is lost, run capsplit recover")
+	}
+	reader, err := pcapio.NewReader(ctx, in, o)
+	if err == nil && reader.Compression() != "" {
+		reader.Close()
+		return nil, refuse("it is compressed with " + reader.Compression() + remedy)
+	}
+	return reader, err
+}
+
+func writeSidecar(ctx context.Context, in *pcapio.Input, reader *pcapio.Reader, o SidecarOptions) (account pipeline.Account, err error) {
+	var mark fingerprint
+	if mark.stamp, err = stampOf(in); err != nil {
+		return account, err
+	}
+	file, err := createSidecar(in)
+	if err != nil {
+		return account, err
+	}
+	defer func() { err = errors.Join(err, file.Discard()) }()
+
+	hashing, stopHashing := context.WithCancel(ctx)
+	var hasher errgroup.Group
+	hasher.Go(func() (err error) {
+		mark.content, err = hashContent(hashing, in)
+		return err
+	})
+	defer hasher.Wait() //nolint:errcheck // on the paths that have an error already
+	defer stopHashing()
+
+	sink := newChunker(newOutput(file.Name(), file), o)
+	account, err = pipeline.Run(ctx, reader, pipeline.Options{Threads: o.Threads, Progress: o.Progress}, sink)
+	cut, isCut := errors.AsType[*pcapio.CutError](err)
+	if err != nil && !isCut {
+		return account, err
+	}
+	if err := hasher.Wait(); err != nil {
+		return account, err
+	}
+	mark.root, mark.indexed = sink.index.Finish(), sink.offset
+	sink.out.writeEnvelope(fingerprintTag, mark.encode())
+	if err := sink.out.flush(); err != nil {
+		return account, err
+	}
+	if now, err := stampOf(in); err != nil || now != mark.stamp {
+		return account, cmp.Or(err, fmt.Errorf("cannot index %s: it is changing; wait until the capture has ended", in.Name()))
+	}
+	if err := file.Commit(); err != nil || !isCut {
+		return account, err
+	}
+	return account, cut
+}
+
+func createSidecar(in *pcapio.Input) (*staged.File, error) {
+	path := in.Name() + SidecarSuffix
+	if !mayReplace(path) || !mayReplace(path+PartSuffix) {
+		return nil, fmt.Errorf("cannot index %s: something other than an index has the name %s or %s; move it away", in.Name(), path, path+PartSuffix)
+	}
+	info, err := in.File().Stat()
+	if err != nil {
+		return nil, err
+	}
+	return staged.Create(path, true, []fs.FileInfo{info})
+}
+
+// mayReplace reports whether a name is free, or has a sidecar or the start of one.
+func mayReplace(path string) bool {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return true // if it matters, creating the file fails too
+	}
+	if !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var start [bodyAt]byte
+	n, _ := file.ReadAt(start[:], 0)
+	return info.Size() == 0 || tag(start[tagAt:]) == sidecarTag || string(start[:len(magic)]) == magic && n < bodyAt
+}
+
+// A chunker is the sink that cuts a plain capture into chunks, each of packets
+// or of other blocks, and indexes them.
+type chunker struct {
+	sizes sizes
+	out   *output
+	index *index.Builder
+
+	span               index.Span
+	spanStart          uint64
+	blocks             bool // what the last chunk holds
+	offset, nextPacket uint64
+}
+
+func newChunker(out *output, o SidecarOptions) *chunker {
+	o.sizes.segmentBytes = cmp.Or(o.sizes.segmentBytes, defaultSpanBytes)
+	o.sizes.partBytes = cmp.Or(o.sizes.partBytes, defaultChunkBytes)
+	out.write(appendHeader(nil, sidecarTag, ""))
+	builder := index.NewBuilder(out, index.Options{NoSecondary: o.NoSecondaryIndex, RunPostings: o.sizes.runPostings})
+	return &chunker{sizes: o.sizes, out: out, index: builder}
+}
+
+func (c *chunker) Write(window *bucket.Window) error {
+	err := inCaptureOrder(window, c.index, func(block *pcapio.Block) {
+		c.extend(len(block.Bytes), true)
+	}, func(entries []bucket.Entry) {
+		for i := range entries {
+			entry := &entries[i]
+			c.extend(len(window.Packets[entry.Index].Record), false).Part++
+			c.nextPacket++
+			note := c.index.AddPacket(&c.span, window, entry)
+			c.span.Place(note.Member, window.Layers[entry.Index].Fragment != 0)
+		}
+	})
+	return cmp.Or(err, c.out.flush())
+}
+
+// extend adds a record to the last chunk or to a new one, and returns that chunk.
+// A chunk's Part counts its packets.
+func (c *chunker) extend(size int, blocks bool) *index.Chunk {
+	chunks := c.span.Chunks()
+	if len(chunks) == 0 || blocks != c.blocks || chunks[len(chunks)-1].Length+uint64(size) > uint64(c.sizes.partBytes) {
+		if c.offset-c.spanStart >= uint64(c.sizes.segmentBytes) {
+			c.index.Commit(&c.span)
+			c.spanStart = c.offset
+		}
+		c.span.AddChunk(blocks)
+		chunks, c.blocks = c.span.Chunks(), blocks
+		chunks[len(chunks)-1] = index.Chunk{Offset: c.offset, FirstPacket: c.nextPacket}
+	}
+	last := &chunks[len(chunks)-1]
+	last.Length += uint64(size)
+	c.offset += uint64(size)
+	return last
+}
+
+func (*chunker) Flush() error { return nil }
+
+func (c *chunker) Finish() error {
+	c.index.Commit(&c.span)
+	return nil
+}

@@ -1,0 +1,134 @@
+package archive
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+
+	"github.com/capsplit/capsplit/internal/pcapio"
+)
+
+// A loader fills a load with the next stretch of a capture, or gives io.EOF.
+type loader interface {
+	load(l *load) error
+}
+
+// source is a pcapio.Source over a loader, which it runs one load ahead.
+type source struct {
+	in         *pcapio.Input
+	loader     loader
+	batchBytes int
+	// packets is how many the whole capture has, if the loader skips some.
+	packets uint64
+
+	// ready is nil until the first Next, and is closed once ended is set.
+	ready  chan *load
+	ended  error
+	closed chan struct{}
+	spare  chan *load
+
+	current *load
+	// passed counts the packets that were handed out or reported as skipped.
+	passed uint64
+	err    error
+}
+
+func newSource(in *pcapio.Input, loader loader, o pcapio.ReadOptions) *source {
+	return &source{
+		in: in, loader: loader, batchBytes: cmp.Or(max(o.BatchBytes, 0), defaultBatchBytes),
+		closed: make(chan struct{}), spare: make(chan *load, 2),
+	}
+}
+
+// Next implements pcapio.Source.
+func (s *source) Next(ctx context.Context, batch *pcapio.Batch) error {
+	batch.OnRelease = nil
+	batch.Release()
+	if s.current == nil && s.err == nil {
+		s.current, s.err = s.await(ctx)
+	}
+	if s.current == nil {
+		if _, cut := errors.AsType[*pcapio.CutError](s.err); (cut || errors.Is(s.err, io.EOF)) && s.passed < s.packets {
+			batch.Skipped, batch.Progress, s.passed = s.packets-s.passed, s.in.Size(), s.packets
+			return nil
+		}
+		return s.err
+	}
+	l := s.current
+	l.deal(batch, s.batchBytes)
+	passed := l.first + uint64(l.nextSlot)
+	batch.Skipped, s.passed = passed-s.passed-uint64(len(batch.Packets)), passed
+	if l.exhausted() {
+		l.release()
+		s.current = nil
+	}
+	return nil
+}
+
+func (s *source) await(ctx context.Context) (*load, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if s.ready == nil {
+		s.ready = make(chan *load)
+		go s.readAhead()
+	}
+	select {
+	case l, more := <-s.ready:
+		if !more {
+			return nil, s.ended
+		}
+		return l, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (s *source) readAhead() {
+	defer close(s.ready)
+	for {
+		l := s.emptyLoad()
+		if s.ended = s.loader.load(l); s.ended != nil {
+			return
+		}
+		select {
+		case s.ready <- l:
+		case <-s.closed:
+			return
+		}
+	}
+}
+
+// emptyLoad never waits for a release, since a split may hold batches back.
+func (s *source) emptyLoad() (l *load) {
+	select {
+	case l = <-s.spare:
+	default:
+		l = new(load)
+		l.release = func() { s.release(l) }
+	}
+	l.nextSlot, l.nextBlock = 0, 0
+	l.users.Store(1)
+	return l
+}
+
+func (s *source) release(l *load) {
+	if l.users.Add(-1) == 0 {
+		select {
+		case s.spare <- l:
+		default:
+		}
+	}
+}
+
+// Close implements pcapio.Source. It does not wait for a load under way, whose
+// next read fails, because not every platform can interrupt one of a stream.
+func (s *source) Close() error {
+	select {
+	case <-s.closed:
+	default:
+		close(s.closed)
+	}
+	return s.in.Close()
+}

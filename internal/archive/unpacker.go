@@ -1,0 +1,175 @@
+package archive
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/capsplit/capsplit/internal/column"
+	"github.com/capsplit/capsplit/internal/pcapio"
+)
+
+// partGap is left after each part's content. With it, zstd copies whole words.
+const partGap = 32
+
+// An unpacker checks and decompresses segments, on all cores.
+type unpacker struct {
+	medium  *medium
+	workers []partReader
+	jobs    []partJob
+
+	// parser and state follow the blocks of the segments that were unpacked.
+	parser pcapio.Parser
+	state  position
+}
+
+// A partJob is one part of a segment, and where its content goes.
+type partJob struct {
+	part
+	offset  int64
+	plain   []byte
+	packets []pcapio.Packet
+	places  []uint64
+	err     error
+}
+
+// A partReader is what each goroutine of an unpacker needs for itself.
+type partReader struct {
+	decoder *zstd.Decoder
+	columns column.Decoder
+	stored  []byte
+	batch   pcapio.Batch
+}
+
+func newUnpacker(m *medium, threads int) *unpacker {
+	return &unpacker{medium: m, workers: make([]partReader, threadCount(threads))}
+}
+
+const malformedSegment = "a segment contradicts itself"
+
+// unpack fills a load from the segment whose parts begin at an offset. It takes
+// the parts for which wanted is true, or all if that is nil. After an error the
+// unpacker is as it was before.
+func (u *unpacker) unpack(l *load, h *head, offset int64, wanted []bool) error {
+	size := h.storedBytes()
+	if exists, err := u.medium.hold(offset, size); err != nil || exists < size {
+		return cmp.Or(err, u.medium.damage(int64(h.offset), cutShort))
+	}
+	jobs := u.layOut(l, h, offset, wanted)
+	parser, state := u.parser, u.state
+	l.blocks = l.blocks[:0]
+	if h.hasBlocks {
+		if err := u.workers[0].readBlocks(u.medium, &jobs[0], &parser, l); err != nil {
+			return u.locate(err, h)
+		}
+		jobs = jobs[1:]
+	}
+	spread(u.workers, len(jobs), func(r *partReader, i int) { jobs[i].err = r.readPackets(u.medium, &jobs[i], parser) })
+	for i := range jobs {
+		if jobs[i].err != nil {
+			return u.locate(jobs[i].err, h)
+		}
+	}
+	if !l.arrange(jobs, h.packets()) {
+		return u.medium.damage(int64(h.offset), malformedSegment)
+	}
+	for i := range l.blocks {
+		state.advance(&l.blocks[i])
+	}
+	u.parser, u.state = parser, state
+	l.first, l.progress, l.partial = h.firstPacket, offset+int64(size), wanted != nil
+	return nil
+}
+
+// locate moves damage to the start of its segment, which is how far the packets
+// that were handed out reach.
+func (u *unpacker) locate(err error, h *head) error {
+	if damage, damaged := errors.AsType[*pcapio.DamageError](err); damaged {
+		return u.medium.damage(int64(h.offset), damage.Cause)
+	}
+	return err
+}
+
+// layOut gives each wanted part its share of the load's memory.
+func (u *unpacker) layOut(l *load, h *head, offset int64, wanted []bool) []partJob {
+	u.jobs = u.jobs[:0]
+	plainBytes, records := 0, 0
+	for i, p := range h.parts {
+		if wanted == nil || wanted[i] || h.holdsBlocks(i) {
+			u.jobs = append(u.jobs, partJob{part: p, offset: offset})
+			plainBytes, records = plainBytes+p.plainBytes+partGap, records+p.records
+		}
+		offset += int64(p.storedBytes)
+	}
+	l.plain, l.packets, l.places = resize(l.plain, plainBytes), resize(l.packets, records), resize(l.places, records)
+	plain, packets, places := l.plain, l.packets, l.places
+	for i := range u.jobs {
+		job := &u.jobs[i]
+		job.plain, plain = plain[:0:job.plainBytes+partGap], plain[job.plainBytes+partGap:]
+		job.places, places = places[:job.records], places[job.records:]
+		if !h.holdsBlocks(i) {
+			job.packets, packets = packets[:job.records], packets[job.records:]
+		}
+	}
+	return u.jobs
+}
+
+// read checks a part, and leaves its records and blocks in r.batch.
+func (r *partReader) read(m *medium, job *partJob, parser *pcapio.Parser) error {
+	stored, err := m.read(job.offset, job.storedBytes, &r.stored)
+	if err != nil {
+		return err
+	}
+	if xxhash.Sum64(stored) != job.checksum {
+		return m.damage(job.offset, "a segment fails its checksum")
+	}
+	if r.decoder == nil {
+		// The options are constant and valid.
+		r.decoder, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true),
+			zstd.WithDecoderMaxMemory(maxSegmentBytes))
+	}
+	r.batch.Release()
+	order, intact := openEnvelope(stored)
+	if intact && order.tag == orderTag {
+		_, orderErr := r.columns.Decode(job.places, order.body)
+		for i := range job.places {
+			job.places[i] += uint64(i)
+		}
+		plain, zstdErr := r.decoder.DecodeAll(stored[order.size():], job.plain)
+		parsed, _ := parser.Parse(plain, &r.batch, math.MaxInt)
+		if orderErr == nil && zstdErr == nil && len(plain) == job.plainBytes && parsed == len(plain) {
+			return nil
+		}
+	}
+	return m.damage(job.offset, malformedSegment)
+}
+
+func (r *partReader) readBlocks(m *medium, job *partJob, parser *pcapio.Parser, l *load) error {
+	if err := r.read(m, job, parser); err != nil {
+		return err
+	}
+	if len(r.batch.Blocks) != job.records || len(r.batch.Packets) > 0 || !slices.IsSorted(job.places) {
+		return m.damage(job.offset, malformedSegment)
+	}
+	l.blocks = append(l.blocks, r.batch.Blocks...)
+	for i, place := range job.places {
+		l.blocks[i].Before = int(min(place, maxSegmentRecords+1))
+	}
+	return nil
+}
+
+// readPackets has a copy of the parser, since packets do not change what it knows.
+func (r *partReader) readPackets(m *medium, job *partJob, parser pcapio.Parser) error {
+	if err := r.read(m, job, &parser); err != nil {
+		return err
+	}
+	if len(r.batch.Packets) != job.records || len(r.batch.Blocks) > 0 {
+		return m.damage(job.offset, malformedSegment)
+	}
+	copy(job.packets, r.batch.Packets)
+	return nil
+}

@@ -1,0 +1,151 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+
+	"github.com/capsplit/capsplit/internal/files/pool"
+	"github.com/capsplit/capsplit/internal/files/store"
+	"github.com/capsplit/capsplit/internal/fsys"
+)
+
+// A Claim is the sole right to write a set's files. While it lasts, and after
+// it if the run does not finish, a marker stands beside them.
+type Claim struct {
+	set     *Set
+	dir     fsys.Dir
+	marker  *marker
+	subdirs [256]atomic.Bool // which are known to exist
+}
+
+// Claim creates the set's directory, locks the set and, if Earlier is Delete,
+// deletes its earlier outputs. It first calls Survey if nobody has.
+func (s *Set) Claim(ctx context.Context) (_ *Claim, err error) {
+	if !s.found.surveyed {
+		if err := Survey(ctx, []*Set{s}, nil); err != nil {
+			return nil, err
+		}
+	}
+	s.found.surveyed = false
+	if err := s.makeDirectory(); err != nil {
+		return nil, err
+	}
+	c := &Claim{set: s}
+	if c.marker, err = raiseMarker(filepath.Join(s.Path(), s.markerName()), s.Prefix); err != nil {
+		return nil, fsys.Explain("write in", s.Path(), err)
+	}
+	if c.marker == nil {
+		return nil, busyError(s.Path(), s.Prefix)
+	}
+	if c.dir, err = fsys.OpenDir(s.Path()); err != nil {
+		return nil, errors.Join(fsys.Explain("open", s.Path(), err), c.marker.lower(false))
+	}
+	if err := c.clear(ctx); err != nil {
+		return nil, errors.Join(err, c.Release(false))
+	}
+	return c, nil
+}
+
+func (s *Set) makeDirectory() error {
+	if err := makeGivenDirectory(s.Dir); err != nil {
+		return err
+	}
+	path := s.Dir
+	for name := range strings.FieldsFuncSeq(s.Below, func(r rune) bool { return r == filepath.Separator }) {
+		path = filepath.Join(path, name)
+		if err := makeOwnDirectory(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func makeGivenDirectory(path string) error {
+	return fsys.Explain("create the output directory", path, os.MkdirAll(path, 0o777))
+}
+
+// makeOwnDirectory creates a directory whose name capsplit made up.
+func makeOwnDirectory(path string) error {
+	err := os.Mkdir(path, 0o777)
+	if !errors.Is(err, fs.ErrExist) {
+		return fsys.Explain("create the directory", path, err)
+	}
+	if info, err := os.Lstat(path); err != nil || !info.IsDir() {
+		return fmt.Errorf("%s should be a directory, but is a file or a symbolic link; move it away", path)
+	}
+	return nil
+}
+
+// clear removes what earlier runs left and this one replaces.
+func (c *Claim) clear(ctx context.Context) error {
+	s := c.set
+	remove := func(name string) error {
+		if err := c.dir.Remove(name); !errors.Is(err, fs.ErrNotExist) {
+			return fsys.Explain("delete", filepath.Join(s.Path(), name), err)
+		}
+		return nil
+	}
+	if s.Earlier == Delete {
+		if err := s.eachEarlier(ctx, remove); err != nil {
+			return err
+		}
+	}
+	for _, name := range s.found.markers {
+		// A shard replaces only part of what another division's marker stands for.
+		if name != s.markerName() && s.Shard.Count == 0 {
+			if err := remove(name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Writer returns the writer of the set's buckets. Close it before Release.
+func (c *Claim) Writer(r Resources) (*Writer, error) {
+	s := c.set
+	pattern := lane{format: s.Format, appending: s.Earlier == Append, live: s.Live, sole: s.soleKey()}
+	if r = r.withDefaults(); pattern.sole != nil {
+		r.Threads = 1
+	}
+	return newWriter(pattern, r, func() store.Store {
+		return store.InDirectory(store.Place{Dir: c.dir, Path: s.Path(), Name: c.namer()}, r.OpenFiles/r.Threads, pattern.storeOptions())
+	})
+}
+
+// namer returns the function with which one lane names its files.
+func (c *Claim) namer() func(*pool.File) (string, error) {
+	var name []byte
+	extension := c.set.Format.extension()
+	return func(file *pool.File) (string, error) {
+		name = c.set.appendName(name[:0], file.Key, file.Part, extension)
+		if c.set.Subdirs {
+			if number := subdirOf(name[subdirLength:]); !c.subdirs[number].Load() {
+				if err := makeOwnDirectory(filepath.Join(c.set.Path(), subdirName(number))); err != nil {
+					return "", err
+				}
+				c.subdirs[number].Store(true)
+			}
+		}
+		return string(name), nil
+	}
+}
+
+// Create makes one of the set's Exact files, for reading and writing.
+func (c *Claim) Create(name string) (*os.File, error) {
+	path := filepath.Join(c.set.Path(), name)
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+	return file, fsys.Explain("create", path, err)
+}
+
+// Release ends the claim. The marker is removed only if the run has finished.
+func (c *Claim) Release(finished bool) error {
+	err := fsys.Explain("close", c.set.Path(), c.dir.Close())
+	return errors.Join(err, c.marker.lower(finished && err == nil))
+}

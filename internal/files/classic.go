@@ -1,0 +1,195 @@
+package files
+
+import (
+	"fmt"
+
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/files/pool"
+	"github.com/capsplit/capsplit/internal/pcapio"
+)
+
+const classicHeaderSize = 24
+
+// classic writes classic pcap. A file's State is its place in formats; 0 means
+// that the file has not been looked at yet.
+type classic struct {
+	*lane
+	formats  []classicFormat
+	byHeader map[[classicHeaderSize]byte]uint32
+
+	// The interface of the last packet, its own format, and whether its records
+	// can be copied into a file of that format.
+	current  *pcapio.Interface
+	own      uint32
+	verbatim bool
+
+	first   *pcapio.Interface
+	written bool
+	record  []byte
+}
+
+type classicFormat struct {
+	pcapio.ClassicFormat
+	header []byte
+}
+
+func newClassic(l *lane) *classic {
+	return &classic{lane: l, formats: make([]classicFormat, 1), byHeader: map[[classicHeaderSize]byte]uint32{}}
+}
+
+func (c *classic) encode(w *bucket.Window, entries []*bucket.Entry) error {
+	for _, block := range w.Blocks {
+		c.result.Lost |= block.ClassicLoss()
+		if c.first == nil {
+			c.first = block.Interface
+		}
+	}
+	c.written = c.written || len(entries) > 0
+	for next, expected := 0, -pool.Lookahead; next < len(entries); next++ {
+		entry := entries[next]
+		packet := &w.Packets[entry.Index]
+		var file *pool.File
+		var err error
+		if c.sole != nil {
+			file, err = c.file(&entry.Key, entry.Hash)
+		} else {
+			if next-expected >= pool.Lookahead {
+				c.pool.Expect(w, entries[next:])
+				expected = next
+			}
+			file, err = c.pool.Expected(next-expected, entry)
+		}
+		if err == nil && (packet.Interface != c.current || file.State != c.own) {
+			file, err = c.holder(file, packet.Interface)
+		}
+		if err != nil {
+			return err
+		}
+		data := packet.Record
+		switch {
+		case file.State != c.own || !c.verbatim:
+			c.result.Lost |= packet.ClassicLoss()
+			c.record = c.formats[file.State].AppendRecord(c.record[:0], *packet)
+			data = c.record
+		case next+1 < len(entries) && (c.sole != nil || entries[next+1].Hash == entry.Hash):
+			var taken int
+			data, taken = c.adjacent(w, entries[next:])
+			next += taken - 1
+		}
+		if err := c.pool.Write(file, data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// adjacent returns the first entry's record together with those that follow it
+// both in memory and in the same file, so that a long run is never copied.
+func (c *classic) adjacent(w *bucket.Window, entries []*bucket.Entry) (run []byte, taken int) {
+	first := entries[0]
+	run = w.Packets[first.Index].Record
+	for taken = 1; taken < len(entries); taken++ {
+		next := entries[taken]
+		if c.sole == nil && (next.Hash != first.Hash || next.Key != first.Key) {
+			break
+		}
+		packet := &w.Packets[next.Index]
+		end := len(run) + len(packet.Record)
+		if packet.Interface != c.current || end > cap(run) || &run[:end][len(run)] != &packet.Record[0] {
+			break
+		}
+		run = run[:end]
+	}
+	return run, taken
+}
+
+// holder returns the first of a bucket's files that can hold the interface's packets.
+func (c *classic) holder(file *pool.File, iface *pcapio.Interface) (*pool.File, error) {
+	if iface != c.current {
+		c.turnTo(iface)
+	}
+	for ; ; file = file.Continue() {
+		if file.State == 0 {
+			if err := c.learnFormat(file); err != nil {
+				return nil, err
+			}
+		}
+		if file.State == c.own || c.formats[file.State].Holds(iface) {
+			return file, nil
+		}
+		if c.path != "" {
+			return nil, fmt.Errorf("%s: a classic pcap holds one link type and one time resolution, and %s does not fit this one; "+
+				"use -y pcapng, or a name that ends in .pcapng", c.path, c.misfit(file, iface))
+		}
+	}
+}
+
+// misfit says what about an interface's packets a file cannot hold.
+func (c *classic) misfit(file *pool.File, iface *pcapio.Interface) string {
+	coarse := &pcapio.Interface{Section: iface.Section, LinkType: iface.LinkType}
+	if c.formats[file.State].Holds(coarse) {
+		return "a packet whose time is finer than microseconds"
+	}
+	return fmt.Sprintf("a packet of link type %d", iface.LinkType)
+}
+
+func (c *classic) turnTo(iface *pcapio.Interface) {
+	format := pcapio.ClassicFormatOf(iface)
+	if c.format.Compat {
+		format = pcapio.CompatFormatOf(iface)
+	}
+	c.current, c.own, c.verbatim = iface, c.register(format), format.Verbatim(iface)
+}
+
+func (c *classic) register(format pcapio.ClassicFormat) uint32 {
+	for state := 1; state < len(c.formats); state++ {
+		if c.formats[state].ClassicFormat == format {
+			return uint32(state)
+		}
+	}
+	state, header := uint32(len(c.formats)), format.Header()
+	c.formats = append(c.formats, classicFormat{format, header})
+	c.byHeader[[classicHeaderSize]byte(header)] = state
+	return state
+}
+
+// learnFormat gives a file the current format, unless it exists with another.
+// Reading a header back is what lets the pool forget files; it is needed only
+// once there is more than one format about.
+func (c *classic) learnFormat(file *pool.File) error {
+	file.State, file.Header = c.own, c.formats[c.own].header
+	if len(c.byHeader) == 1 && !c.appending {
+		return nil
+	}
+	header, err := c.store.Head(file, classicHeaderSize)
+	if header == nil || err != nil {
+		return err
+	}
+	state, known := c.byHeader[[classicHeaderSize]byte(header)]
+	if !known {
+		format, err := pcapio.ParseClassicHeader(header)
+		if err != nil {
+			return fmt.Errorf("an output file has changed during the run: %w", err)
+		}
+		state = c.register(format)
+	}
+	file.State, file.Header = state, c.formats[state].header
+	return nil
+}
+
+func (c *classic) finish() error {
+	if c.written || !c.wantsEmptyFile() {
+		return nil
+	}
+	if c.first == nil {
+		const ethernet = 1
+		c.first = &pcapio.Interface{Section: &pcapio.Section{Pcapng: true}, LinkType: ethernet}
+	}
+	c.turnTo(c.first)
+	file, err := c.file(c.sole, 0)
+	if err != nil {
+		return err
+	}
+	file.Header = c.formats[c.own].header
+	return c.pool.Write(file, nil)
+}

@@ -1,0 +1,133 @@
+package files
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/files/pool"
+	"github.com/capsplit/capsplit/internal/files/store"
+)
+
+// An encoder turns packets into the bytes of one Type of file, and gives them
+// to its lane's pool.
+type encoder interface {
+	// encode is called for every window, with the entries that the lane owns.
+	encode(w *bucket.Window, entries []*bucket.Entry) error
+	// finish writes what the encoder has held back.
+	finish() error
+}
+
+func newEncoder(l *lane) encoder {
+	switch {
+	case l.format.Type == Pcapng && l.sole != nil:
+		return &wholePcapng{lane: l}
+	case l.format.Type == Pcapng:
+		return newPcapngParts(l)
+	case l.format.Type == Payload:
+		return &payloads{lane: l}
+	case l.format.Type == Stream:
+		return newStreams(l)
+	}
+	return newClassic(l)
+}
+
+// A lane is the sink for one share of the buckets.
+type lane struct {
+	format    Format
+	appending bool
+	live      bool
+	// sole, if set, is the bucket whose file receives every packet.
+	sole *bucket.Key
+	// path is set if that file was named by the user. It is then written even
+	// if nothing is selected, and cannot be continued in a second file.
+	path string
+
+	index, count uint64
+	store        store.Store
+	pool         *pool.Pool
+	encoder      encoder
+	entries      []*bucket.Entry
+	sawPackets   bool
+	result       Result
+}
+
+func (l *lane) Write(w *bucket.Window) error {
+	l.sawPackets = l.sawPackets || len(w.Packets) > 0 || w.Skipped > 0
+	l.entries = l.entries[:0]
+	if l.sole != nil {
+		for i := range w.Entries {
+			if i == 0 || w.Entries[i].Index != w.Entries[i-1].Index {
+				l.entries = append(l.entries, &w.Entries[i])
+			}
+		}
+		return l.encoder.encode(w, l.entries)
+	}
+	for some := range slices.Chunk(w.Entries, 64) {
+		for owned := l.owned(some); owned != 0; owned &= owned - 1 {
+			l.entries = append(l.entries, &some[bits.TrailingZeros64(owned)])
+		}
+	}
+	return l.encoder.encode(w, l.entries)
+}
+
+// owned returns a bit for each of up to 64 entries that is the lane's. A branch
+// for each would be mispredicted half the time.
+func (l *lane) owned(entries []bucket.Entry) (mask uint64) {
+	index, count := l.index, l.count
+	for i := range entries {
+		var bit uint64
+		// This goes by the hash's high bits, because the table uses the low ones.
+		if uint64(entries[i].Hash)*count>>32 == index {
+			bit = 1
+		}
+		mask |= bit << (i % 64)
+	}
+	return mask
+}
+
+func (l *lane) Flush() error {
+	if holder, ok := l.encoder.(interface{ flush() error }); ok {
+		if err := holder.flush(); err != nil {
+			return err
+		}
+	}
+	return l.pool.Flush()
+}
+
+func (l *lane) Finish() error {
+	if err := l.encoder.finish(); err != nil {
+		return err
+	}
+	if err := l.pool.Flush(); err != nil {
+		return err
+	}
+	return l.store.Close()
+}
+
+// file returns the first file of a bucket, with room for one write.
+func (l *lane) file(key *bucket.Key, hash uint32) (*pool.File, error) {
+	if l.sole != nil {
+		key, hash = l.sole, 0
+	}
+	return l.pool.Bucket(key, hash)
+}
+
+// write adds to a bucket's only file.
+func (l *lane) write(key *bucket.Key, hash uint32, data []byte) error {
+	file, err := l.file(key, hash)
+	if err != nil {
+		return err
+	}
+	return l.pool.Write(file, data)
+}
+
+// wantsEmptyFile reports whether the sole file is written even with no packet in
+// it: if the user named it, or to reproduce a capture that has none.
+func (l *lane) wantsEmptyFile() bool {
+	return l.path != "" || l.sole != nil && !l.sawPackets && !l.format.Compat
+}
+
+func (l *lane) storeOptions() store.Options {
+	return store.Options{Compression: store.Compression(l.format.Compression), Append: l.appending}
+}

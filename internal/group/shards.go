@@ -1,0 +1,23 @@
+package group
+
+import (
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/units"
+)
+
+var _ = register(Kind{
+	Name:     "shards",
+	Argument: "N",
+	Help:     "N files of whole sessions, the same on every machine",
+	build:    buildShards,
+})
+
+func buildShards(argument string, _ Options) (rule, error) {
+	count, err := positive(units.Count(argument))
+	return stateless(func(s sorter) {
+		for _, i := range s.Selected {
+			session := bucket.Key{Flow: s.Layers[i].Flow.Session()}
+			setNumber(s.add(i), int64(session.ShardHash()%count))
+		}
+	}, numbered("Shard_")), err
+}

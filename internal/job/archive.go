@@ -1,0 +1,93 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/capsplit/capsplit/internal/archive"
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/pipeline"
+)
+
+// stored is an archive.
+type stored struct {
+	path   string
+	writer *archive.Writer
+	// live is set for a stream, whose ordinary end is a signal.
+	live bool
+	// replacing is set if there is an archive of this name already.
+	replacing bool
+	observer  Observer
+}
+
+func (p *pass) openArchive() (output, error) {
+	o := archive.Options{
+		Raw: p.Output.RawArchive, Group: p.Buckets.Group, NoSecondaryIndex: p.Output.NoSecondaryIndex,
+		Threads: p.resources.Threads, Replace: p.Output.Earlier == files.Delete, Inputs: p.protected,
+	}
+	if IsStandardOutput(p.Output.Path) {
+		return &stored{path: "standard output", writer: archive.NewWriter(os.Stdout, o), live: true}, nil
+	}
+	writer, err := CreateArchive(p.Output.Path, o)
+	if err != nil {
+		return nil, err
+	}
+	earlier, err := os.Stat(p.Output.Path)
+	replacing := err == nil && earlier.Mode().IsRegular()
+	return &stored{path: p.Output.Path, writer: writer, live: p.task.size() < 0, replacing: replacing, observer: p.observer}, nil
+}
+
+// CreateArchive is archive.Create with errors that name the options to use.
+func CreateArchive(path string, o archive.Options) (*archive.Writer, error) {
+	writer, err := archive.Create(path, o)
+	if exists, ok := errors.AsType[*archive.ExistsError](err); ok && exists.Unfinished {
+		err = fmt.Errorf("%w; save its packets with capsplit recover, or use -d to replace it", err)
+	} else if ok {
+		err = fmt.Errorf("%w; use -d to replace it", err)
+	}
+	return writer, err
+}
+
+func (s *stored) place() string           { return s.path }
+func (s *stored) file(*bucket.Key) string { return s.path }
+func (s *stored) needsBuckets() bool      { return false }
+
+// run gives the archive a capture of its own if anything is selected or edited,
+// so that its index describes the packets as they are stored.
+func (s *stored) run(ctx context.Context, source pcapio.Source, o pipeline.Options, extra []pipeline.Sink) (pipeline.Account, error) {
+	// Segments are sealed on time even if --flush is long.
+	storing := pipeline.Options{Threads: o.Threads, Serial: o.Serial, FlushEvery: min(o.FlushEvery, time.Second)}
+	if o.Selection.IsEmpty() && len(o.Steps) == 0 && len(extra) == 0 {
+		storing.Progress = o.Progress
+		return pipeline.Run(ctx, source, storing, s.writer)
+	}
+	selected := pipeline.Select(ctx, source, o, extra...)
+	kept, err := pipeline.Run(ctx, selected, storing, s.writer)
+	err = errors.Join(err, selected.Close())
+	account := selected.Account()
+	account.Written, account.Unconfirmed = kept.Written, account.Written+account.Unconfirmed-kept.Written
+	return account, err
+}
+
+func (s *stored) close(end ending, _ *index.Collector) (result files.Result, err error) {
+	keepsEarlier := end == damaged && s.replacing
+	if !keepsEarlier && (end.final() || end == stopped && s.live) {
+		if err = s.writer.Commit(); err == nil {
+			result.Files = 1
+		}
+	}
+	err = errors.Join(err, s.writer.Close())
+	if keepsEarlier {
+		s.observer.Note(s.path + " is not replaced from a damaged input")
+	}
+	if _, statErr := os.Lstat(s.path + archive.PartSuffix); statErr == nil && result.Files == 0 {
+		s.observer.Note("the packets that were stored are in " + s.path + archive.PartSuffix)
+	}
+	return result, err
+}

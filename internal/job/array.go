@@ -1,0 +1,78 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/internal/npy"
+	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/pipeline"
+)
+
+// array is a NumPy array with a row for each bucket. It has a manifest beside
+// it, unless the job has one manifest for all.
+type array struct {
+	task  *task
+	claim *files.Claim
+	data  *os.File
+	sink  *npy.Sink
+}
+
+// ArrayOptions returns the shape of the rows that the job asks for.
+func (j *Job) ArrayOptions() npy.Options {
+	return npy.Options{Bytes: j.Limits.FirstBytes, Packets: j.Limits.FirstPackets, PacketBytes: j.Limits.SnapLength, Layer: j.Output.Layer}
+}
+
+func (p *pass) openArray(ctx context.Context) (_ output, err error) {
+	a := &array{task: p.task}
+	if a.claim, err = p.claim(ctx, p.task.set); err != nil {
+		return nil, err
+	}
+	if a.data, err = a.claim.Create(p.task.set.Exact[0]); err != nil {
+		return nil, errors.Join(err, a.claim.Release(false))
+	}
+	if a.sink, err = npy.NewSink(a.data, p.ArrayOptions()); err != nil {
+		return nil, errors.Join(err, a.data.Close(), a.claim.Release(false))
+	}
+	return a, nil
+}
+
+func (a *array) place() string           { return a.task.set.Path() }
+func (a *array) file(*bucket.Key) string { return a.data.Name() }
+func (a *array) needsBuckets() bool      { return len(a.task.set.Exact) > 1 }
+
+func (a *array) run(ctx context.Context, source pcapio.Source, o pipeline.Options, extra []pipeline.Sink) (pipeline.Account, error) {
+	account, err := pipeline.Run(ctx, source, o, append(extra, a.sink)...)
+	if fault, ok := errors.AsType[*fs.PathError](err); ok && fault.Path == a.data.Name() {
+		err = fsys.Explain("write", fault.Path, fault)
+	}
+	return account, err
+}
+
+func (a *array) close(end ending, buckets *index.Collector) (result files.Result, err error) {
+	err = fsys.Explain("finish writing", a.data.Name(), a.data.Close())
+	if end == failed || err != nil {
+		// Its header is written last, so what there is could not be loaded.
+		return result, errors.Join(err, os.Remove(a.data.Name()), a.claim.Release(false))
+	}
+	result.Files = 1
+	if a.needsBuckets() {
+		err = a.writeManifest(buckets)
+	}
+	return result, errors.Join(err, a.claim.Release(end.final() && err == nil))
+}
+
+func (a *array) writeManifest(buckets *index.Collector) error {
+	file, err := a.claim.Create(a.task.set.Exact[1])
+	if err != nil {
+		return err
+	}
+	m := newManifest(file, true)
+	return errors.Join(m.add(a.task, buckets, a), m.close())
+}

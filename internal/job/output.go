@@ -1,0 +1,146 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/pipeline"
+)
+
+// An output is where one task's packets go.
+type output interface {
+	// place names the output for the user.
+	place() string
+	// file returns the path that holds a bucket.
+	file(key *bucket.Key) string
+	// needsBuckets reports whether close must be given the list of buckets.
+	needsBuckets() bool
+	// run feeds the output and the extra sinks.
+	run(ctx context.Context, source pcapio.Source, o pipeline.Options, extra []pipeline.Sink) (pipeline.Account, error)
+	close(end ending, buckets *index.Collector) (files.Result, error)
+}
+
+func (p *pass) openOutput(ctx context.Context) (output, error) {
+	if p.skip {
+		return nowhere{}, p.deleteEarlier(ctx)
+	}
+	switch p.Output.Kind {
+	case ToArrays:
+		return p.openArray(ctx)
+	case ToFile:
+		return p.openFile(ctx)
+	case ToArchive:
+		return p.openArchive()
+	case ToPipe:
+		return p.openPipe(ctx)
+	}
+	return p.openDirectory(ctx, p.task.set)
+}
+
+// deleteEarlier carries out -d for a task that writes nothing, since an earlier
+// run's files would pass for this one's.
+func (p *pass) deleteEarlier(ctx context.Context) error {
+	set := p.task.set
+	if set == nil || set.Earlier != files.Delete {
+		return nil
+	}
+	if _, err := os.Stat(set.Path()); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	claim, err := p.claim(ctx, set)
+	if err != nil {
+		return err
+	}
+	return claim.Release(true)
+}
+
+// nowhere only keeps the account.
+type nowhere struct{}
+
+func (nowhere) place() string           { return os.DevNull }
+func (nowhere) file(*bucket.Key) string { return "" }
+func (nowhere) needsBuckets() bool      { return false }
+
+func (nowhere) run(ctx context.Context, source pcapio.Source, o pipeline.Options, extra []pipeline.Sink) (pipeline.Account, error) {
+	return pipeline.Run(ctx, source, o, extra...)
+}
+
+func (nowhere) close(ending, *index.Collector) (files.Result, error) { return files.Result{}, nil }
+
+// written is an output that a files.Writer writes.
+type written struct {
+	path    string
+	writer  *files.Writer
+	release func(finished bool) error
+}
+
+func (w *written) place() string           { return w.path }
+func (w *written) file(*bucket.Key) string { return w.path }
+func (w *written) needsBuckets() bool      { return false }
+
+func (w *written) run(ctx context.Context, source pcapio.Source, o pipeline.Options, extra []pipeline.Sink) (pipeline.Account, error) {
+	return pipeline.Run(ctx, source, o, append(w.writer.Sinks(), extra...)...)
+}
+
+func (w *written) close(end ending, _ *index.Collector) (files.Result, error) {
+	result, err := w.writer.Close()
+	return result, errors.Join(err, w.release(end.final() && err == nil))
+}
+
+// directory is a file for each bucket.
+type directory struct {
+	written
+	set *files.Set
+}
+
+func (d *directory) file(key *bucket.Key) string {
+	return d.path + string(os.PathSeparator) + d.set.Name(key, 1)
+}
+
+func (p *pass) openDirectory(ctx context.Context, set *files.Set) (*directory, error) {
+	claim, err := p.claim(ctx, set)
+	if err != nil {
+		return nil, err
+	}
+	writer, err := claim.Writer(p.resources)
+	if err != nil {
+		return nil, errors.Join(err, claim.Release(false))
+	}
+	return &directory{written{set.Path(), writer, claim.Release}, set}, nil
+}
+
+func (p *pass) claim(ctx context.Context, set *files.Set) (*files.Claim, error) {
+	if set.Unfinished() {
+		p.noteUnfinished(set.Path())
+	}
+	return set.Claim(ctx)
+}
+
+func (r *runner) noteUnfinished(place string) {
+	r.observer.Note(fmt.Sprintf("an earlier run into %s did not finish, and left its incomplete marker", place))
+}
+
+func (p *pass) openFile(ctx context.Context) (_ output, err error) {
+	var file *files.OneFile
+	path := p.Output.Path
+	if path == Standard {
+		path = "standard output"
+		file, err = files.AdoptOneFile(os.Stdout, path, p.Output.Format)
+	} else {
+		file, err = files.CreateOneFile(ctx, path, p.Output.Format, p.Output.Earlier == files.Append)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if file.Unfinished {
+		p.noteUnfinished(path)
+	}
+	return &written{path, file.Writer, file.Release}, nil
+}

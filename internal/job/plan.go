@@ -1,0 +1,265 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/internal/group"
+)
+
+// runner is a job under way.
+type runner struct {
+	Job
+	observer Observer
+	// protected is every input, which no output may replace.
+	protected []fs.FileInfo
+	// bucketShard is Shard, unless the shards are dealt whole files.
+	bucketShard bucket.Shard
+	manifest    *manifest
+	// series has an entry for each output directory that several tasks share.
+	series []*files.Series
+}
+
+// A task is one run of the pipeline: one input, or several merged.
+type task struct {
+	inputs []*input
+	group  *group.Group
+	// set is nil unless the output is in a directory.
+	set *files.Set
+	// opened is the source, if it had to be opened for planning.
+	opened *source
+	// turn is closed when the tasks before this one have written their manifest rows.
+	turn <-chan struct{}
+}
+
+func (t *task) name() string {
+	switch first := t.inputs[0]; {
+	case len(t.inputs) > 1:
+		return fmt.Sprintf("%s and %d more", first.path, len(t.inputs)-1)
+	case first.path == Standard:
+		return "standard input"
+	default:
+		return first.path
+	}
+}
+
+// discard closes what was opened for a task that never ran.
+func (t *task) discard() error {
+	if t.opened == nil {
+		return nil
+	}
+	return t.opened.Close()
+}
+
+// plan makes the tasks, and checks all that can be checked before writing.
+func (r *runner) plan(ctx context.Context) (tasks []*task, err error) {
+	inputs, err := r.find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.numberOutputs(); err != nil {
+		return nil, err
+	}
+	r.Input.Merge = r.Input.Merge || r.Output.isOneFile()
+	if err := r.protect(inputs); err != nil {
+		return nil, err
+	}
+	if r.Input.Merge {
+		tasks = []*task{{inputs: inputs}}
+	} else {
+		for i := range inputs {
+			tasks = append(tasks, &task{inputs: inputs[i : i+1]})
+		}
+	}
+	if uint64(len(tasks)) < r.Shard.Count || r.Input.Merge {
+		r.bucketShard = r.Shard
+	}
+	if err := r.place(ctx, tasks, inputs); err != nil {
+		return tasks, err
+	}
+	tasks = r.deal(tasks)
+	return tasks, r.survey(ctx, tasks)
+}
+
+// numberOutputs puts the shard's number into the names of single files.
+func (r *runner) numberOutputs() error {
+	paths := []*string{&r.Output.Manifest}
+	if r.Output.isOneFile() {
+		paths = append(paths, &r.Output.Path)
+	}
+	for _, path := range paths {
+		if numbered := shardedName(*path, r.Shard); numbered != *path {
+			if err := RefuseLink(numbered); err != nil {
+				return err
+			}
+			*path = numbered
+		}
+	}
+	return nil
+}
+
+// protect refuses a named output that is also an input, or cannot be a file.
+func (r *runner) protect(inputs []*input) error {
+	for _, in := range inputs {
+		if in.info != nil && in.info.Mode().IsRegular() {
+			r.protected = append(r.protected, in.info)
+		}
+	}
+	// A report is written last, which is too late to learn of this.
+	for _, path := range r.Output.Reports {
+		if info, err := os.Stat(path); err == nil && info.IsDir() && path != Standard {
+			return fsys.Explain("write", path, syscall.EISDIR)
+		}
+	}
+	named := append([]string{r.Output.Manifest, r.Output.Path}, r.Output.Reports...)
+	if r.Output.Kind == ToPipe {
+		named = append(named, Standard)
+	}
+	for _, path := range named {
+		info, err := os.Stat(path)
+		if path == Standard {
+			path = "standard output"
+			info, err = os.Stdout.Stat()
+		}
+		for _, protected := range r.protected {
+			if err == nil && os.SameFile(info, protected) {
+				return fmt.Errorf("%s is an input, so it cannot be an output too; choose another name", path)
+			}
+		}
+	}
+	return nil
+}
+
+// place gives each task its group and its set of files.
+func (r *runner) place(ctx context.Context, tasks []*task, inputs []*input) (err error) {
+	if t := tasks[0]; len(inputs) == 1 && !r.needsSpool(t) {
+		// Its default group may decide the names, and a stream can be opened only once.
+		if t.opened, err = r.open(ctx, t, nil); err != nil {
+			return err
+		}
+		inputs[0].group = t.opened.group
+	}
+	directories, owners, root := map[string]string{}, map[string]*task{}, commonRoot(inputs)
+	for _, t := range tasks {
+		first := t.inputs[0]
+		if t.group, err = r.groupFor(first); err != nil {
+			return err
+		}
+		if r.Output.Kind != ToDirectory && r.Output.Kind != ToArrays {
+			continue
+		}
+		dir := cmp.Or(r.Output.Path, directories[first.argument])
+		if dir == "" {
+			dir = defaultDirectory(first.argument, inputs)
+			if err := RefuseLink(dir); err != nil {
+				return err
+			}
+			directories[first.argument] = dir
+		}
+		t.set = r.setFor(t, dir, root)
+		start := comparablePath(filepath.Join(t.set.Path(), t.set.Prefix))
+		if other := owners[start]; other != nil {
+			return r.collision(other, t)
+		}
+		owners[start] = t
+	}
+	return nil
+}
+
+func (r *runner) collision(a, b *task) error {
+	remedy := "use --keep-dirs to mirror their directories, or --merge to read them as one"
+	switch {
+	case absolute(a.inputs[0].path) == absolute(b.inputs[0].path):
+		remedy = "name each input once"
+	case r.Output.Prefix != "":
+		remedy = "leave out --prefix, or " + remedy
+	}
+	return fmt.Errorf("%s and %s would write files of the same names in %s; %s", a.name(), b.name(), a.set.Path(), remedy)
+}
+
+// groupFor returns the group that the user named, or else the one that fits.
+func (r *runner) groupFor(in *input) (*group.Group, error) {
+	text, options := r.Buckets.Group, r.Buckets.Options
+	switch {
+	case r.Output.Format.Type == files.Stream:
+		text = "flow"
+	case r.Output.Kind == ToArchive || text == "" && r.Output.Kind == ToFile:
+		options.All = options.All || !options.Compat
+		if !r.LooksAtBuckets() {
+			text = "nosplit"
+		}
+	case text == "":
+		text = in.group
+	}
+	g, err := group.Parse(cmp.Or(text, "session"), options)
+	if err == nil {
+		err = r.Buckets.Suit(g.Name())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the default group of %s cannot be used: %w; name one with -s", in.path, err)
+	}
+	return g, nil
+}
+
+func (r *runner) setFor(t *task, dir, root string) *files.Set {
+	first, o := t.inputs[0], &r.Output
+	set := &files.Set{
+		Dir: dir, Prefix: cmp.Or(o.Prefix, baseName(first.path)), Group: t.group,
+		Format: o.Format, Subdirs: o.Subdirs, Shard: r.bucketShard, Earlier: o.Earlier, Live: t.size() < 0,
+	}
+	if r.Input.Merge {
+		set.Prefix = cmp.Or(o.Prefix, baseName(first.argument))
+	} else if o.KeepDirs && first.path != Standard {
+		set.Below = mirrored(root, first)
+	}
+	if o.Kind == ToArrays {
+		set.Exact = []string{shardedName(set.Prefix+".npy", r.bucketShard)}
+		if o.Manifest == "" {
+			set.Exact = append(set.Exact, shardedName(set.Prefix+".csv", r.bucketShard))
+		}
+	}
+	return set
+}
+
+// deal returns this shard's tasks, if the shards are dealt whole files.
+func (r *runner) deal(tasks []*task) (dealt []*task) {
+	if r.bucketShard == r.Shard {
+		return tasks
+	}
+	for i, t := range tasks {
+		if uint64(i)%r.Shard.Count == r.Shard.Index {
+			dealt = append(dealt, t)
+		}
+	}
+	return dealt
+}
+
+func (r *runner) survey(ctx context.Context, tasks []*task) error {
+	var sets []*files.Set
+	sharing := map[string][]*task{}
+	for _, t := range tasks {
+		if t.set == nil {
+			continue
+		}
+		sets, sharing[t.set.Dir] = append(sets, t.set), append(sharing[t.set.Dir], t)
+		if neighbours := sharing[t.set.Dir]; len(neighbours) == 2 {
+			r.addSeries(neighbours[0])
+		}
+	}
+	return files.Survey(ctx, sets, r.protected)
+}
+
+func (r *runner) addSeries(first *task) {
+	series := &files.Series{First: first.set, Input: absolute(first.inputs[0].argument), Shard: r.Shard}
+	if r.series = append(r.series, series); series.Unfinished() {
+		r.noteUnfinished(first.set.Dir)
+	}
+}

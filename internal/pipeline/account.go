@@ -1,0 +1,79 @@
+package pipeline
+
+import (
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/pcapio"
+)
+
+// An Account says what became of every packet:
+// Read = Written + Filtered + TotalUnclassified() + Unconfirmed.
+type Account struct {
+	Read uint64
+	// Written counts a packet once, however many buckets it went to.
+	Written      uint64
+	Filtered     uint64
+	Unclassified [bucket.Reasons]uint64
+	// Unconfirmed is 0 unless a sink failed. It counts the packets that were
+	// meant to be written and may not have been.
+	Unconfirmed uint64
+
+	// Dropped is what the capture's statistics say was lost while capturing.
+	Dropped uint64
+	// Bytes is how much of the input, as stored, was consumed.
+	Bytes int64
+}
+
+// TotalUnclassified returns the number of selected packets that had no bucket.
+func (a Account) TotalUnclassified() (total uint64) {
+	for _, count := range a.Unclassified {
+		total += count
+	}
+	return total
+}
+
+// Plus returns the sum of two accounts.
+func (a Account) Plus(b Account) Account {
+	a.Read += b.Read
+	a.Written += b.Written
+	a.Filtered += b.Filtered
+	a.Unconfirmed += b.Unconfirmed
+	a.Dropped += b.Dropped
+	a.Bytes += b.Bytes
+	for reason, count := range b.Unclassified {
+		a.Unclassified[reason] += count
+	}
+	return a
+}
+
+// accountant keeps the account of a run.
+type accountant struct {
+	Account
+	// drops is the latest count of each interface in the current section.
+	// Statistics blocks repeat running totals.
+	drops map[*pcapio.Interface]uint64
+}
+
+func (a *accountant) add(w *bucket.Window) {
+	window := Account{Read: uint64(len(w.Packets)) + w.Skipped, Unclassified: w.Unclassified}
+	for i := range w.Entries {
+		if i == 0 || w.Entries[i].Index != w.Entries[i-1].Index {
+			window.Written++
+		}
+	}
+	window.Filtered = window.Read - window.Written - window.TotalUnclassified()
+	a.Account = a.Plus(window)
+	a.Bytes = max(a.Bytes, w.Progress)
+	for _, block := range w.Blocks {
+		a.addDrops(block)
+	}
+}
+
+func (a *accountant) addDrops(block pcapio.Block) {
+	if block.Type == pcapio.SectionBlock {
+		a.drops = map[*pcapio.Interface]uint64{}
+	}
+	if drops, ok := block.Drops(); ok && a.drops != nil && drops > a.drops[block.Interface] {
+		a.Dropped += drops - a.drops[block.Interface]
+		a.drops[block.Interface] = drops
+	}
+}

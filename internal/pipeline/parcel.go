@@ -1,0 +1,71 @@
+package pipeline
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/pcapio"
+)
+
+// A parcel is a window with the pipeline's own notes on it.
+type parcel struct {
+	bucket.Window
+	// ready receives the outcome of preparing the window.
+	ready chan error
+	// fragments lists the packets that are IP fragments.
+	fragments []int
+	// keyed is set if the packets were selected and grouped while preparing.
+	keyed bool
+	// giant is set if the window is so large that it must go through alone.
+	giant bool
+	// users counts the stages and sinks that still hold the parcel.
+	users atomic.Int32
+	pool  *parcelPool
+}
+
+// holdsGiantRecord looks only at the last packet, since a source ends a batch
+// once it is full.
+func (p *parcel) holdsGiantRecord() bool {
+	const giantBytes = 1 << 20
+	return len(p.Packets) > 0 && len(p.Packets[len(p.Packets)-1].Record) > giantBytes ||
+		slices.ContainsFunc(p.Blocks, func(block pcapio.Block) bool { return len(block.Bytes) > giantBytes })
+}
+
+// release ends one user's hold. The last one gives the packets' bytes back.
+func (p *parcel) release() {
+	if p.users.Add(-1) == 0 {
+		if p.giant { // or the slices would keep it from the garbage collector
+			clear(p.Packets)
+			clear(p.Blocks)
+		}
+		p.Release()
+		p.pool.put(p)
+	}
+}
+
+// parcelPool reuses the parcel that was freed last, whose slices are the most
+// likely to be in cache. It never blocks: the stages' queues bound its size.
+type parcelPool struct {
+	mu   sync.Mutex
+	free []*parcel
+}
+
+func (pool *parcelPool) get() *parcel {
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	if len(pool.free) == 0 {
+		pool.free = append(pool.free, &parcel{ready: make(chan error, 1), pool: pool})
+	}
+	p := pool.free[len(pool.free)-1]
+	pool.free = pool.free[:len(pool.free)-1]
+	p.users.Store(1)
+	return p
+}
+
+func (pool *parcelPool) put(p *parcel) {
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	pool.free = append(pool.free, p)
+}

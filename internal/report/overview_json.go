@@ -1,0 +1,96 @@
+package report
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/capsplit/capsplit/internal/pcapio"
+)
+
+// The field names below are what scripts read.
+
+type overviewJSON struct {
+	File          jsonText        `json:"file"`
+	FileBytes     *int64          `json:"file_bytes"`
+	Format        string          `json:"format"`
+	Compression   string          `json:"compression,omitempty"`
+	Archive       bool            `json:"archive"`
+	Indexed       bool            `json:"indexed"`
+	Packets       uint64          `json:"packets"`
+	Bytes         uint64          `json:"bytes"`
+	CapturedBytes uint64          `json:"captured_bytes"`
+	Sessions      uint64          `json:"sessions"`
+	Drops         uint64          `json:"drops"`
+	First         *jsonTime       `json:"first"`
+	Last          *jsonTime       `json:"last"`
+	Seconds       float64         `json:"duration_seconds"`
+	Sections      uint64          `json:"sections"`
+	Declared      uint64          `json:"interface_count"`
+	Interfaces    []interfaceJSON `json:"interfaces"`
+	Protocols     []shareJSON     `json:"protocols"`
+	Talkers       []shareJSON     `json:"top_talkers"`
+	Timeline      []binJSON       `json:"timeline"`
+}
+
+type interfaceJSON struct {
+	Index      uint32   `json:"index"`
+	Name       jsonText `json:"name"`
+	LinkType   uint16   `json:"link_type"`
+	LinkName   string   `json:"link_name"`
+	SnapLength uint32   `json:"snap_length"`
+	Packets    uint64   `json:"packets"`
+	Drops      uint64   `json:"drops"`
+}
+
+type shareJSON struct {
+	Protocol string `json:"proto,omitempty"`
+	Address  string `json:"address,omitempty"`
+	Sessions uint64 `json:"sessions"`
+	Packets  uint64 `json:"packets"`
+	Bytes    uint64 `json:"bytes"`
+}
+
+type binJSON struct {
+	Start   jsonTime `json:"start"`
+	Packets uint64   `json:"packets"`
+	Bytes   uint64   `json:"bytes"`
+}
+
+type jsonText string
+
+func (t jsonText) MarshalJSON() ([]byte, error) { return appendJSONString(nil, string(t)), nil }
+
+type jsonTime pcapio.Time
+
+func (t jsonTime) MarshalText() ([]byte, error) { return appendTime(nil, pcapio.Time(t)), nil }
+
+// WriteJSON writes the overview as one object on one line.
+func (o *Overview) WriteJSON(out io.Writer) error {
+	s := o.Summary
+	object := overviewJSON{
+		File: jsonText(o.Name), Format: o.format(), Compression: o.Compression, Archive: o.Archive, Indexed: o.Indexed,
+		Packets: s.Packets, Bytes: s.Bytes, CapturedBytes: s.CapturedBytes, Sessions: o.sessions, Drops: s.Drops,
+		Seconds: o.seconds(), Sections: s.SectionCount, Declared: s.InterfaceCount,
+		Interfaces: []interfaceJSON{}, Protocols: []shareJSON{}, Talkers: []shareJSON{}, Timeline: []binJSON{},
+	}
+	if o.Size >= 0 {
+		object.FileBytes = &o.Size
+	}
+	if s.Packets > 0 {
+		object.First, object.Last = (*jsonTime)(&s.First), (*jsonTime)(&s.Last)
+	}
+	for _, i := range s.Interfaces {
+		object.Interfaces = append(object.Interfaces,
+			interfaceJSON{i.Index, jsonText(i.Name()), i.LinkType, linkName(i.LinkType), i.SnapLength, i.Packets, i.Drops})
+	}
+	for _, p := range o.protocols {
+		object.Protocols = append(object.Protocols, shareJSON{Protocol: p.name, Sessions: p.sessions, Packets: p.Packets, Bytes: p.Bytes})
+	}
+	for _, t := range o.talkers {
+		object.Talkers = append(object.Talkers, shareJSON{Address: t.name, Sessions: t.sessions, Packets: t.Packets, Bytes: t.Bytes})
+	}
+	for i, bin := range s.Histogram.Bins {
+		object.Timeline = append(object.Timeline, binJSON{jsonTime(s.Histogram.Start(i)), bin.Packets, bin.Bytes})
+	}
+	return json.NewEncoder(out).Encode(object)
+}

@@ -1,0 +1,94 @@
+package report
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"math"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+
+	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/internal/property"
+	"github.com/capsplit/capsplit/internal/testcap"
+)
+
+func overviewOf(t *rapid.T, packets []testcap.Packet) *Overview {
+	ctx := context.Background()
+	source, err := pcapio.NewReader(ctx, pcapio.NewInput("test", bytes.NewReader(testcap.Pcapng(packets))), pcapio.ReadOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer source.Close()
+	o := &Overview{Name: "a\x1b[2Jb", Size: -1, Summary: new(index.Summary)}
+	var collector index.Collector
+	if _, err := pipeline.Run(ctx, source, pipeline.Options{}, o.Summary, &collector); err != nil {
+		t.Fatal(err)
+	}
+	var sessions []index.Session
+	for _, session := range collector.All() {
+		sessions = append(sessions, session)
+	}
+	if err := o.Count(yieldAll(sessions, nil)); err != nil {
+		t.Fatal(err)
+	}
+	return o
+}
+
+func TestOverviewAddsUpAndFitsATerminal(t *testing.T) {
+	property.Check(t, func(t *rapid.T) {
+		var packets []testcap.Packet
+		var total uint64
+		span := rapid.SampledFrom([]time.Duration{0, time.Millisecond, time.Minute, 50 * 24 * time.Hour}).Draw(t, "span")
+		for _, offset := range rapid.SliceOf(rapid.Int64Range(0, int64(span))).Draw(t, "times") {
+			frame := testcap.UDP(rapid.SampledFrom([]string{"10.0.0.1:1", "10.0.0.2:2"}).Draw(t, "source"), "10.0.0.1:53", make([]byte, offset%900))
+			packets = append(packets, testcap.Packet{Time: testcap.Start.Add(time.Duration(offset)), Frame: frame})
+			total += uint64(len(frame))
+		}
+		o := overviewOf(t, packets)
+
+		var page, encoded bytes.Buffer
+		if o.WriteText(&page, false) != nil || o.WriteJSON(&encoded) != nil {
+			t.Fatal("cannot write to memory")
+		}
+		for line := range strings.SplitSeq(page.String(), "\n") {
+			if utf8.RuneCountInString(line) > 80 || strings.ContainsAny(line, "\x1b") || strings.Contains(line, "NaN") {
+				t.Fatalf("a bad line in\n%s", &page)
+			}
+		}
+		var object struct {
+			Bytes    uint64
+			Timeline []struct{ Bytes uint64 }
+			Talkers  []shareJSON `json:"top_talkers"`
+		}
+		if err := json.Unmarshal(encoded.Bytes(), &object); err != nil {
+			t.Fatal(err)
+		}
+		var charted uint64
+		for _, bin := range object.Timeline {
+			charted += bin.Bytes
+		}
+		// Every packet goes to one address, which counts it once even if it also sent it.
+		if object.Bytes != total || charted != total || total > 0 && (object.Talkers[0].Address != "10.0.0.1" || object.Talkers[0].Bytes != total) {
+			t.Fatalf("%d bytes were captured, but the report is %s", total, &encoded)
+		}
+	})
+}
+
+func TestWords(t *testing.T) {
+	for _, c := range [][2]string{
+		{bitRate(124.99), "1 kbit/s"}, {bitRate(1_543_000), "12.3 Mbit/s"},
+		{duration(0), "0 s"}, {duration(0.016), "16 ms"}, {duration(59.9), "1 min 0 s"}, {duration(7384), "2 h 3 min"},
+		{duration(secondsBetween(pcapio.Time{}, pcapio.Time{Seconds: math.MaxInt32 * 86400})), "2,147,483,647 d 0 h"},
+	} {
+		if c[0] != c[1] {
+			t.Errorf("got %q, want %q", c[0], c[1])
+		}
+	}
+}

@@ -1,0 +1,59 @@
+package report
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/units"
+)
+
+// bitRate returns a rate in three digits, with the decimal prefixes of networks.
+func bitRate(bytesPerSecond float64) string {
+	const prefixes = "kMGTPE"
+	rate, prefix := 8*bytesPerSecond, ""
+	for i := 0; rate >= 999.5 && i < len(prefixes); i++ {
+		rate, prefix = rate/1000, prefixes[i:i+1]
+	}
+	return fmt.Sprintf("%.3g %sbit/s", rate, prefix)
+}
+
+// duration returns a length of time in its largest one or two units.
+func duration(seconds float64) string {
+	const minute, hour, day = 60, 3600, 86400
+	switch whole := int64(math.Round(min(seconds, 1e18))); {
+	case seconds > 0 && seconds < 0.9995:
+		return fmt.Sprintf("%.3g ms", seconds*1000)
+	case whole < minute:
+		return fmt.Sprintf("%.3g s", seconds)
+	case whole < hour:
+		return fmt.Sprintf("%d min %d s", whole/minute, whole%minute)
+	case whole < day:
+		return fmt.Sprintf("%d h %d min", whole/hour, whole%hour/minute)
+	default:
+		return fmt.Sprintf("%s d %d h", units.FormatCount(uint64(whole/day)), whole%day/hour)
+	}
+}
+
+// secondsBetween also covers spans that a time.Duration cannot hold.
+func secondsBetween(from, to pcapio.Time) float64 {
+	if span := to.Sub(from); span < math.MaxInt64 {
+		return float64(span) / 1e9
+	}
+	return float64(to.Seconds) - float64(from.Seconds)
+}
+
+// linkName names the link types that capsplit dissects.
+func linkName(linkType uint16) string {
+	names := map[uint16]string{
+		0: "BSD loopback", 1: "Ethernet", 9: "PPP", 10: "FDDI", 12: "raw IP", 14: "raw IP", 50: "PPP in HDLC", 51: "PPPoE",
+		101: "raw IP", 104: "Cisco HDLC", 105: "802.11", 108: "OpenBSD loopback", 113: "Linux cooked", 117: "pflog",
+		119: "802.11 with Prism", 127: "802.11 with radiotap", 163: "802.11 with AVS", 192: "PPI",
+		204: "PPP with direction", 205: "Cisco HDLC with direction",
+		228: "raw IPv4", 229: "raw IPv6", 239: "NFLOG", 276: "Linux cooked v2",
+	}
+	if name, known := names[linkType]; known {
+		return name
+	}
+	return fmt.Sprint("link type ", linkType)
+}

@@ -1,0 +1,227 @@
+// Package staged writes a file under a provisional name, and gives it the real
+// one only when it is whole and durable. A File is for one goroutine at a time.
+package staged
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/capsplit/capsplit/internal/fsys"
+)
+
+// Suffix makes the provisional name.
+const Suffix = ".part"
+
+// ErrLocked means that another run is writing the same file.
+var ErrLocked = errors.New("another run is writing it; wait for that one, or choose another name")
+
+// An ExistsError says that a file is in the way, and may only be replaced on request.
+type ExistsError struct {
+	Path string
+	// Unfinished says that it is what a failed or killed run left behind.
+	Unfinished bool
+}
+
+func (e *ExistsError) Error() string {
+	if e.Unfinished {
+		return e.Path + " is left from a run that did not finish"
+	}
+	return e.Path + " already exists"
+}
+
+// A File is being written.
+type File struct {
+	file *os.File // nil once closed
+	out  fsys.File
+	// final is empty if the file is a device or a pipe, which has no other name.
+	final   string
+	replace bool
+
+	written, writtenBack int64
+}
+
+// Create starts a file. With replace it may take the place of another, but
+// never of one of the inputs. The path may be a symbolic link; the provisional
+// name is never followed.
+func Create(path string, replace bool, inputs []fs.FileInfo) (*File, error) {
+	existing, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		return nil, fsys.Explain("create", path, err)
+	case isAmong(existing, inputs):
+		return nil, fmt.Errorf("%s is an input, which is never replaced; choose another name", path)
+	case !existing.Mode().IsRegular():
+		return openDevice(path)
+	case !replace:
+		return nil, &ExistsError{Path: path}
+	}
+	path = followLinks(path)
+	provisional := path + Suffix
+	// Recovering F.part as F must leave F.part alone.
+	if info, err := os.Lstat(provisional); err == nil && isAmong(info, inputs) {
+		provisional = path + ".new" + Suffix
+	}
+	file, err := claim(provisional, replace, inputs)
+	if err != nil {
+		return nil, err
+	}
+	return &File{file: file, out: fsys.Adopt(file), final: path, replace: replace}, nil
+}
+
+func isAmong(file fs.FileInfo, others []fs.FileInfo) bool {
+	return slices.ContainsFunc(others, func(other fs.FileInfo) bool { return os.SameFile(file, other) })
+}
+
+// followLinks returns the name that a path stands for, even if no file has it yet.
+func followLinks(path string) string {
+	const maxLinks = 40
+	for range maxLinks {
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			dir, _ := filepath.Split(path) // not cleaned: ".." may follow a linked directory
+			target = dir + target
+		}
+		path = target
+	}
+	return path
+}
+
+func openDevice(path string) (*File, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return nil, fsys.Explain("write", path, err)
+	}
+	return &File{file: file, out: fsys.Adopt(file)}, nil
+}
+
+// claim creates and locks the provisional file. It is always a new one, because
+// an old one may have other names.
+func claim(path string, replace bool, inputs []fs.FileInfo) (*os.File, error) {
+	if err := clearAway(path, replace, inputs); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	switch {
+	case errors.Is(err, fs.ErrExist):
+		err = ErrLocked
+	case err == nil && !lock(file):
+		file.Close()
+		err = ErrLocked
+	}
+	return file, fsys.Explain("create", path, err)
+}
+
+// clearAway removes what an earlier run left, if that is allowed.
+func clearAway(path string, replace bool, inputs []fs.FileInfo) error {
+	info, err := os.Lstat(path)
+	switch {
+	case err != nil:
+		return nil // if it matters, creating the file fails too
+	case !info.Mode().IsRegular() || isAmong(info, inputs):
+		return fmt.Errorf("cannot create %s: a link, a directory or an input has that name; move it, or choose another name", path)
+	}
+	old, err := os.OpenFile(path, os.O_RDONLY|fsys.NoFollow, 0)
+	if err != nil {
+		return fsys.Explain("replace", path, err)
+	}
+	switch {
+	case !lock(old):
+		err = fsys.Explain("create", path, ErrLocked)
+	case !replace:
+		err = &ExistsError{Path: path, Unfinished: true}
+	default:
+		return fsys.Explain("replace", path, fsys.RemoveLocked(old))
+	}
+	old.Close()
+	return err
+}
+
+// lock reports whether the file is now ours, and still has its name.
+func lock(file *os.File) bool {
+	if !fsys.TryLock(file) {
+		return false
+	}
+	named, _ := fsys.StillNamed(file)
+	return named
+}
+
+// Name returns the name under which the file is being written.
+func (f *File) Name() string { return f.file.Name() }
+
+// Write implements io.Writer.
+func (f *File) Write(data []byte) (int, error) {
+	f.written += int64(len(data))
+	return f.out.Write(data)
+}
+
+// WriteVector implements fsys.VectorWriter, which is how the bulk of a file comes.
+func (f *File) WriteVector(pieces [][]byte) error {
+	const writeBackStep = 4 << 20
+	for _, piece := range pieces {
+		f.written += int64(len(piece))
+	}
+	err := fsys.WriteVector(f.out, pieces)
+	if f.written-f.writtenBack >= writeBackStep {
+		startWriteBack(f.file, f.writtenBack, f.written-f.writtenBack)
+		f.writtenBack = f.written
+	}
+	return err
+}
+
+// Commit makes the file durable, gives it its name and closes it.
+func (f *File) Commit() error {
+	if f.final == "" {
+		return f.Close()
+	}
+	if err := f.file.Sync(); err != nil && !cannotSync(err) {
+		return fsys.Explain("write", f.Name(), err)
+	}
+	if _, err := os.Lstat(f.final); err == nil && !f.replace {
+		return fmt.Errorf("%s has appeared during the run, so the new file stays as %s", f.final, f.Name())
+	}
+	if err := f.renameAndClose(); err != nil {
+		return err
+	}
+	// Not every system can sync a directory, and the data is safe under either name.
+	if dir, err := os.Open(filepath.Dir(f.final)); err == nil {
+		_ = dir.Sync()
+		dir.Close()
+	}
+	return nil
+}
+
+func (f *File) rename(from string) error {
+	err := os.Rename(from, f.final)
+	if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
+		err = linkErr.Err
+	}
+	return fsys.Explain("rename "+from+" to", f.final, err)
+}
+
+// Close leaves the file under the name that it has. It may be called twice.
+func (f *File) Close() error {
+	if f.file == nil {
+		return nil
+	}
+	name := f.Name()
+	f.file = nil
+	return fsys.Explain("write", name, f.out.Close())
+}
+
+// Discard removes a file that was not committed.
+func (f *File) Discard() error {
+	if f.file == nil || f.final == "" {
+		return f.Close()
+	}
+	file := f.file
+	f.file = nil
+	return fsys.Explain("remove", file.Name(), fsys.RemoveLocked(file))
+}
