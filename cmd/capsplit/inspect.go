@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/capsplit/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/notice"
 )
 
 // inspection is what the commands that look into captures share. They take some
@@ -45,7 +46,7 @@ func (i *inspection) subjects(ctx context.Context, args []string) ([]job.Subject
 // forEach returns a command's action, in which one bad input does not stop the others.
 func (i *inspection) forEach(visit func(context.Context, job.Subject) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
-		ctx := command.Context()
+		ctx := notice.With(command.Context(), narrator{i.app, &i.splitFlags})
 		subjects, err := i.subjects(ctx, args)
 		for _, subject := range subjects {
 			if ctx.Err() == nil && !i.readerLeft {

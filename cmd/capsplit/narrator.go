@@ -18,6 +18,12 @@ func (n narrator) Begin(totalBytes int64) {
 func (n narrator) Advance(bytes int64, packets uint64) { n.console.Advance(bytes, packets) }
 func (n narrator) Note(message string)                 { n.console.Note(message) }
 
+func (n narrator) Warning(message string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.warn(message)
+}
+
 func (n narrator) Skipped(why string) {
 	if n.flags.verbose {
 		n.console.Note("skipped: " + why)

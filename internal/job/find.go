@@ -18,6 +18,14 @@ import (
 // Standard is the path that stands for standard input or output.
 const Standard = "-"
 
+// Input says what to read.
+type Input struct {
+	// Paths are captures, directories, or "-".
+	Paths            []string
+	Recursive, Merge bool
+	Read             pcapio.ReadOptions
+}
+
 // An input is one file or stream to read.
 type input struct {
 	path string

@@ -1,0 +1,37 @@
+// Package notice carries warnings and notes from any depth of a run to whoever
+// started it. They travel with the context, as a logger would, so that a reader
+// or a writer can speak up without failing.
+package notice
+
+import "context"
+
+// A Listener hears notices, from any goroutine. A message names its file and,
+// where there is one, the remedy.
+type Listener interface {
+	// Warning says that the result may not be what the user asked for.
+	Warning(message string)
+	// Note says something that is no fault.
+	Note(message string)
+}
+
+type listenerKey struct{}
+
+// With returns a context whose notices go to a listener. A nil listener drops
+// them, as suits the first of two passes over an input.
+func With(ctx context.Context, listener Listener) context.Context {
+	return context.WithValue(ctx, listenerKey{}, listener)
+}
+
+// Warn gives the context's listener a warning.
+func Warn(ctx context.Context, message string) {
+	if listener, ok := ctx.Value(listenerKey{}).(Listener); ok {
+		listener.Warning(message)
+	}
+}
+
+// Note gives the context's listener a note.
+func Note(ctx context.Context, message string) {
+	if listener, ok := ctx.Value(listenerKey{}).(Listener); ok {
+		listener.Note(message)
+	}
+}
