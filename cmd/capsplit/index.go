@@ -19,7 +19,7 @@ func (a *app) indexCommand() *cobra.Command {
 		Use:     "index CAPTURE... [options]",
 		Short:   "Write an index beside an uncompressed capture, and leave the capture alone",
 		Example: indexExamples,
-		RunE: i.forEach(func(ctx context.Context, subject job.Subject) error {
+		RunE: i.forEach(func(ctx context.Context, subject job.Capture) error {
 			sidecar, account, err := subject.WriteSidecar(ctx)
 			if a.console.StopProgress(); sidecar != "" {
 				i.say(fmt.Sprintf("indexed %s in %s", console.Counted(account.Read, "packet"), sidecar))

@@ -32,7 +32,7 @@ func (i *inspection) borrow(title string, names ...string) section {
 }
 
 // subjects finds the inputs that the command line names, or else a piped one.
-func (i *inspection) subjects(ctx context.Context, args []string) ([]job.Subject, error) {
+func (i *inspection) subjects(ctx context.Context, args []string) ([]job.Capture, error) {
 	i.app.strict = i.splitFlags.strict
 	if i.Input.Paths = append(i.Input.Paths, args...); len(i.Input.Paths) == 0 {
 		if !isPiped(os.Stdin) {
@@ -40,11 +40,11 @@ func (i *inspection) subjects(ctx context.Context, args []string) ([]job.Subject
 		}
 		i.Input.Paths = []string{job.Standard}
 	}
-	return i.Subjects(ctx, narrator{i.app, &i.splitFlags})
+	return i.Captures(ctx, narrator{i.app, &i.splitFlags})
 }
 
 // forEach returns a command's action, in which one bad input does not stop the others.
-func (i *inspection) forEach(visit func(context.Context, job.Subject) error) func(*cobra.Command, []string) error {
+func (i *inspection) forEach(visit func(context.Context, job.Capture) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		ctx := notice.With(command.Context(), narrator{i.app, &i.splitFlags})
 		subjects, err := i.subjects(ctx, args)

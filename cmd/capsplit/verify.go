@@ -19,7 +19,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		Short:   "Check every byte of an archive",
 		Long:    "The exit status is 3 if an archive is damaged or unfinished.",
 		Example: "  capsplit verify day.capz",
-		RunE: i.forEach(func(ctx context.Context, subject job.Subject) error {
+		RunE: i.forEach(func(ctx context.Context, subject job.Capture) error {
 			checked, err := subject.Verify(ctx)
 			if _, damage := errors.AsType[*pcapio.DamageError](err); damage {
 				return fmt.Errorf("%w; capsplit recover saves the intact segments", err)

@@ -2,6 +2,7 @@ package job
 
 import (
 	"errors"
+	"reflect"
 
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
@@ -54,7 +55,8 @@ func Faults(err error) (faults []error) {
 	case *pipeline.SourceError:
 		return Faults(e.Err)
 	case interface{ Unwrap() []error }:
-		if errors.Join(e.Unwrap()...).Error() != err.Error() {
+		// fmt.Errorf with several %w unwraps in the same way, but is one sentence.
+		if reflect.TypeOf(err) != reflect.TypeOf(errors.Join(errors.ErrUnsupported, errors.ErrUnsupported)) {
 			return []error{err}
 		}
 		for _, inner := range e.Unwrap() {

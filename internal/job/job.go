@@ -14,7 +14,6 @@ import (
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/filter"
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/npy"
 	"github.com/capsplit/capsplit/internal/pipeline"
 )
 
@@ -28,38 +27,9 @@ type Job struct {
 	Tuning    Tuning
 	// Shard is the part of the job to do; the zero Shard is all of it.
 	Shard bucket.Shard
+	// Sink takes the packets if Output.Kind is ToSink.
+	Sink pipeline.Sink
 }
-
-// Kind is the kind of place that packets go to.
-type Kind uint8
-
-// The kinds.
-const (
-	ToDirectory Kind = iota
-	ToArrays
-	ToFile
-	ToArchive
-	ToPipe
-)
-
-// Output says what to write.
-type Output struct {
-	Kind Kind
-	// Path is the directory, file or archive. A directory has a default.
-	Path              string
-	Prefix            string
-	KeepDirs, Subdirs bool
-	Earlier           files.Earlier
-	Format            files.Format
-	Layer             npy.Layer
-	// RawArchive stores an archive without compression.
-	RawArchive, NoSecondaryIndex bool
-	Manifest                     string
-	// Reports are other files that the caller will write, which no input may be.
-	Reports []string
-}
-
-func (o *Output) isOneFile() bool { return o.Kind == ToFile || o.Kind == ToArchive }
 
 // Tuning never changes the output.
 type Tuning struct {

@@ -1,0 +1,88 @@
+package job
+
+import (
+	"context"
+	"errors"
+
+	"github.com/capsplit/capsplit/internal/archive"
+	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/internal/filter"
+	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/pipeline"
+)
+
+// A Capture is one input, or several that are read as one.
+type Capture struct {
+	runner *runner
+	task   *task
+}
+
+// Captures finds the job's inputs as a split would. The observer hears of
+// progress and notes, and through Done only of directories that cannot be read.
+func (j *Job) Captures(ctx context.Context, observer Observer) ([]Capture, error) {
+	r := &runner{Job: *j, observer: observer}
+	r.Selection = filter.Selection{} // sessions are numbered in the whole capture
+	inputs, err := r.find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if j.Input.Merge {
+		return []Capture{{r, &task{inputs: inputs}}}, nil
+	}
+	var captures []Capture
+	for i := range inputs {
+		captures = append(captures, Capture{r, &task{inputs: inputs[i : i+1]}})
+	}
+	return captures, nil
+}
+
+// Name returns the capture as messages spell it.
+func (c Capture) Name() string { return c.task.name() }
+
+// open opens a capture that is not merged, without interpreting it.
+func (c Capture) open() (*pcapio.Input, error) { return pcapio.OpenInput(c.task.inputs[0].path) }
+
+// begin announces that the capture is about to be read, and returns what reports its progress.
+func (c Capture) begin() func(pipeline.Account) {
+	c.runner.observer.Begin(c.task.size())
+	return c.runner.progress()
+}
+
+// withIndex calls use with the capture's index, if it has one that can be used.
+func (c Capture) withIndex(ctx context.Context, use func(*archive.Index)) {
+	first := c.task.inputs[0]
+	if len(c.task.inputs) > 1 || first.path == Standard || first.live() || c.runner.Buckets.Tunnel != dissect.TunnelDefault {
+		return
+	}
+	in, err := c.open()
+	if err != nil {
+		return // reading the packets will say why
+	}
+	defer in.Close()
+	ix, err := archive.OpenIndex(ctx, in)
+	if c.doWithout(err); ix == nil {
+		return
+	}
+	defer ix.Close()
+	use(ix)
+}
+
+// doWithout tells of a fault in an index, if there is one.
+func (c Capture) doWithout(err error) {
+	if err != nil && !errors.Is(err, context.Canceled) {
+		c.runner.observer.Note(err.Error() + "; reading the packets instead")
+	}
+}
+
+// scan runs a source into sinks, by session, and closes it. If complete, the sinks
+// have seen all that there is, and an error is a cut or damage at the input's end,
+// or the signal that is a stream's ordinary end.
+func (c Capture) scan(ctx context.Context, source *source, steps []pipeline.Step, sinks ...pipeline.Sink) (complete bool, err error) {
+	o := pipeline.Options{Tunnel: c.runner.Buckets.Tunnel, Steps: steps, Threads: c.runner.Tuning.Threads, Progress: c.begin()}
+	_, err = pipeline.Run(ctx, source, o, sinks...)
+	err = errors.Join(err, source.Close())
+	return err == nil || endedByItsContent(err) || c.task.size() < 0 && errors.Is(err, context.Canceled), err
+}
+
+// Subject is the earlier name of Capture.
+type Subject = Capture

@@ -1,0 +1,45 @@
+package job
+
+import (
+	"cmp"
+	"os"
+
+	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/internal/npy"
+)
+
+// Kind is the kind of place that packets go to.
+type Kind uint8
+
+// The kinds.
+const (
+	ToDirectory Kind = iota
+	ToArrays
+	ToFile
+	ToArchive
+	ToPipe
+	ToSink // Job.Sink
+)
+
+// Output says what to write.
+type Output struct {
+	Kind Kind
+	// Path is the directory, file or archive. A directory has a default.
+	Path              string
+	Prefix            string
+	KeepDirs, Subdirs bool
+	Earlier           files.Earlier
+	Format            files.Format
+	Layer             npy.Layer
+	ArchiveOptions
+	Manifest string
+	// Stdout, if set, stands in for standard output.
+	Stdout *os.File
+	// Reports are other files that the caller will write, which no input may be.
+	Reports []string
+}
+
+func (o *Output) isOneFile() bool { return o.Kind == ToFile || o.Kind == ToArchive }
+
+// stdout returns the file that the path "-" stands for.
+func (o *Output) stdout() *os.File { return cmp.Or(o.Stdout, os.Stdout) }

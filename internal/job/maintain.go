@@ -1,0 +1,72 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/capsplit/capsplit/internal/archive"
+	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/pipeline"
+)
+
+// ArchiveOptions say how an archive or a sidecar is written.
+type ArchiveOptions struct {
+	// RawArchive stores an archive without compression.
+	RawArchive       bool
+	NoSecondaryIndex bool
+}
+
+// WriteSidecar indexes a plain capture, and returns the sidecar's name if it was written.
+func (c Capture) WriteSidecar(ctx context.Context) (string, pipeline.Account, error) {
+	in, err := c.open()
+	if err != nil {
+		return "", pipeline.Account{}, err
+	}
+	r := c.runner
+	account, err := archive.WriteSidecar(ctx, in, archive.SidecarOptions{
+		Read: r.Input.Read, NoSecondaryIndex: r.Output.NoSecondaryIndex, Threads: r.Tuning.Threads, Progress: c.begin(),
+	})
+	if _, cut := errors.AsType[*pcapio.CutError](err); err != nil && !cut {
+		return "", account, err
+	}
+	return c.Name() + archive.SidecarSuffix, account, err
+}
+
+// Verify checks every byte of an archive.
+func (c Capture) Verify(ctx context.Context) (archive.Report, error) {
+	in, err := c.open()
+	if err != nil {
+		return archive.Report{}, err
+	}
+	return archive.Verify(ctx, in)
+}
+
+// Recover stores the intact segments of an archive in the job's archive.
+func (c Capture) Recover(ctx context.Context) (account pipeline.Account, losses []archive.Loss, err error) {
+	in, err := c.open()
+	if err != nil {
+		return account, nil, err
+	}
+	salvager, err := archive.Salvage(ctx, in)
+	if err != nil {
+		return account, nil, err
+	}
+	r := c.runner
+	writer, err := CreateArchive(r.Output.Path, archive.Options{
+		Group: salvager.Group, NoSecondaryIndex: r.Output.NoSecondaryIndex, Threads: r.Tuning.Threads,
+		Replace: r.Output.Earlier == files.Delete, Inputs: []fs.FileInfo{c.task.inputs[0].info},
+	})
+	if err != nil {
+		return account, nil, errors.Join(err, salvager.Close())
+	}
+	account, err = pipeline.Run(ctx, salvager, pipeline.Options{Threads: r.Tuning.Threads, Progress: c.begin()}, writer)
+	if err == nil {
+		losses = salvager.Losses()
+	}
+	if err = errors.Join(err, salvager.Close()); err == nil {
+		err = writer.Commit()
+	}
+	return account, losses, errors.Join(err, writer.Close())
+}
