@@ -23,6 +23,9 @@ type classic struct {
 	own      uint32
 	verbatim bool
 
+	// declared has an interface of each format that came before the first packet.
+	declared map[pcapio.ClassicFormat]*pcapio.Interface
+
 	first   *pcapio.Interface
 	written bool
 	record  []byte
@@ -43,6 +46,9 @@ func (c *classic) encode(w *bucket.Window, entries []*bucket.Entry) error {
 		if c.first == nil {
 			c.first = block.Interface
 		}
+		if block.Interface != nil && c.path != "" && !c.written && (len(entries) == 0 || block.Before <= int(entries[0].Index)) {
+			c.noteInterface(block.Interface)
+		}
 	}
 	c.written = c.written || len(entries) > 0
 	for next, expected := 0, -pool.Lookahead; next < len(entries); next++ {
@@ -60,7 +66,7 @@ func (c *classic) encode(w *bucket.Window, entries []*bucket.Entry) error {
 			file, err = c.pool.Expected(next-expected, entry)
 		}
 		if err == nil && (packet.Interface != c.current || file.State != c.own) {
-			file, err = c.holder(file, packet.Interface)
+			file, err = c.holder(file, packet)
 		}
 		if err != nil {
 			return err
@@ -103,34 +109,35 @@ func (c *classic) adjacent(w *bucket.Window, entries []*bucket.Entry) (run []byt
 	return run, taken
 }
 
-// holder returns the first of a bucket's files that can hold the interface's packets.
-func (c *classic) holder(file *pool.File, iface *pcapio.Interface) (*pool.File, error) {
-	if iface != c.current {
-		c.turnTo(iface)
+// holder returns the first of a bucket's files that can hold a packet.
+func (c *classic) holder(file *pool.File, packet *pcapio.Packet) (*pool.File, error) {
+	if packet.Interface != c.current {
+		c.turnTo(packet.Interface)
 	}
-	for ; ; file = file.Continue() {
+	for {
 		if file.State == 0 {
 			if err := c.learnFormat(file); err != nil {
 				return nil, err
 			}
 		}
-		if file.State == c.own || c.formats[file.State].Holds(iface) {
+		if file.State == c.own {
 			return file, nil
 		}
-		if c.path != "" {
-			return nil, fmt.Errorf("%s: a classic pcap holds one link type and one time resolution, and %s does not fit this one; "+
-				"use -y pcapng, or a name that ends in .pcapng", c.path, c.misfit(file, iface))
+		fits, err := c.fit(file, packet)
+		if fits || err != nil {
+			return file, err
+		}
+		if c.path == "" {
+			file = file.Continue()
+			continue
+		}
+		if err := c.refine(file, packet); err != nil {
+			return nil, err
+		}
+		if file, err = c.file(c.sole, 0); err != nil { // refining has emptied the pool
+			return nil, err
 		}
 	}
-}
-
-// misfit says what about an interface's packets a file cannot hold.
-func (c *classic) misfit(file *pool.File, iface *pcapio.Interface) string {
-	coarse := &pcapio.Interface{Section: iface.Section, LinkType: iface.LinkType}
-	if c.formats[file.State].Holds(coarse) {
-		return "a packet whose time is finer than microseconds"
-	}
-	return fmt.Sprintf("a packet of link type %d", iface.LinkType)
 }
 
 func (c *classic) turnTo(iface *pcapio.Interface) {
@@ -158,6 +165,7 @@ func (c *classic) register(format pcapio.ClassicFormat) uint32 {
 // once there is more than one format about.
 func (c *classic) learnFormat(file *pool.File) error {
 	file.State, file.Header = c.own, c.formats[c.own].header
+	c.foresee(file)
 	if len(c.byHeader) == 1 && !c.appending {
 		return nil
 	}

@@ -37,6 +37,7 @@ type lane struct {
 	format    Format
 	appending bool
 	live      bool
+	options   Options
 	// sole, if set, is the bucket whose file receives every packet.
 	sole *bucket.Key
 	// path is set if that file was named by the user. It is then written even
@@ -70,6 +71,9 @@ func (l *lane) Write(w *bucket.Window) error {
 	}
 	return l.encoder.encode(w, l.entries)
 }
+
+// owns reports whether the lane writes the bucket that has this hash.
+func (l *lane) owns(hash uint32) bool { return uint64(hash)*l.count>>32 == l.index }
 
 // owned returns a bit for each of up to 64 entries that is the lane's. A branch
 // for each would be mispredicted half the time.

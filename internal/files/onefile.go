@@ -97,7 +97,24 @@ func openTarget(ctx context.Context, path string, format Format, appending bool)
 		}
 	}
 	target.File = fsys.Adopt(file)
+	if opened, err := file.Stat(); err == nil && opened.Mode().IsRegular() {
+		target.Reopen = func() (*os.File, error) { return reopen(path, opened) }
+	}
 	return target, nil
+}
+
+var errReplaced = errors.New("it was removed or replaced during the run")
+
+// reopen opens a path only if it still leads to the same file.
+func reopen(path string, same fs.FileInfo) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err != nil || !os.SameFile(info, same) {
+		return nil, errors.Join(errReplaced, file.Close())
+	}
+	return file, nil
 }
 
 // openUnlessCancelled lets a signal end the wait for the reader of a FIFO.

@@ -25,7 +25,7 @@ func TestOneClassicFileSaysWhatDoesNotFit(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		out, err := files.CreateOneFile(t.Context(), filepath.Join(t.TempDir(), "out.pcap"), files.Format{}, false)
+		out, err := files.CreateOneFile(t.Context(), filepath.Join(t.TempDir(), "out.pcap.gz"), files.Format{Compression: files.Gzip}, false)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -31,6 +31,8 @@ func (d unixDir) Open(name string, mode Mode) (File, error) {
 		flags |= unix.O_WRONLY | unix.O_APPEND | unix.O_CREAT | unix.O_EXCL
 	case Append:
 		flags |= unix.O_WRONLY | unix.O_APPEND
+	case Overwrite:
+		flags |= unix.O_WRONLY
 	case Read:
 		flags |= unix.O_RDONLY
 	}

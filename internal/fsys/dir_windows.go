@@ -30,7 +30,7 @@ func (d windowsDir) Open(name string, mode Mode) (File, error) {
 		}
 	}
 	// A file opened with O_APPEND could not be truncated after a failed write.
-	flags := [...]int{Create: os.O_WRONLY | os.O_CREATE | os.O_EXCL, Append: os.O_WRONLY, Read: os.O_RDONLY}[mode]
+	flags := [...]int{Create: os.O_WRONLY | os.O_CREATE | os.O_EXCL, Append: os.O_WRONLY, Read: os.O_RDONLY, Overwrite: os.O_WRONLY}[mode]
 	file, err := os.OpenFile(path, flags, 0o666)
 	if err != nil {
 		return nil, Cause(err)

@@ -20,6 +20,7 @@ const (
 	Create Mode = iota // for writing; fails with fs.ErrExist if the name is taken
 	Append             // for writing at the end of an existing file
 	Read
+	Overwrite // for writing at the start of an existing file
 )
 
 // A Dir is an open directory. Names may hold a subdirectory.

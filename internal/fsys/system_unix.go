@@ -15,12 +15,28 @@ const NoFollow = unix.O_NOFOLLOW
 // TempVariable is the environment variable that names the temporary directory.
 const TempVariable = "TMPDIR"
 
-// TryLock takes an exclusive lock that lasts until the file is closed or the
-// process dies. It reports false only if another holder has it: a file system
-// without locks does not stop a run.
-func TryLock(file *os.File) bool {
-	return !errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK)
+// lockFile does not wait. NFS gives an exclusive lock only to a writer, and a
+// shared one only to a reader.
+func lockFile(file *os.File, exclusive bool) error {
+	kind := unix.LOCK_SH
+	if exclusive {
+		kind = unix.LOCK_EX
+	}
+	_, err := uninterrupted(func() (int, error) { return 0, unix.Flock(int(file.Fd()), kind|unix.LOCK_NB) })
+	return lockError(err)
 }
+
+func lockError(err error) error {
+	switch {
+	case errors.Is(err, unix.EWOULDBLOCK), errors.Is(err, unix.EACCES): // SMB gives the second
+		return ErrLocked
+	case errors.Is(err, unix.ENOLCK), errors.Is(err, errors.ErrUnsupported), errors.Is(err, unix.EINVAL):
+		return ErrNoLocks
+	}
+	return err
+}
+
+func unlockFile(file *os.File) error { return unix.Flock(int(file.Fd()), unix.LOCK_UN) }
 
 // RemoveLocked deletes and closes a file that the caller has locked.
 func RemoveLocked(file *os.File) error {

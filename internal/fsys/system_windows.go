@@ -13,14 +13,27 @@ const NoFollow = windows.O_FILE_FLAG_OPEN_REPARSE_POINT
 // TempVariable is the environment variable that names the temporary directory.
 const TempVariable = "TMP"
 
-// TryLock takes an exclusive lock that lasts until the file is closed or the
-// process dies. It reports false only if another holder has it.
-func TryLock(file *os.File) bool {
-	// Locks are mandatory here, so the locked byte is one that nobody reads.
-	farAway := &windows.Overlapped{OffsetHigh: 1 << 30}
-	const flags = windows.LOCKFILE_EXCLUSIVE_LOCK | windows.LOCKFILE_FAIL_IMMEDIATELY
-	err := windows.LockFileEx(windows.Handle(file.Fd()), flags, 0, 1, 0, farAway)
-	return !errors.Is(err, windows.ERROR_LOCK_VIOLATION)
+// lockedByte is one that nobody reads, because locks are mandatory here.
+func lockedByte() *windows.Overlapped { return &windows.Overlapped{OffsetHigh: 1 << 30} }
+
+// lockFile does not wait.
+func lockFile(file *os.File, exclusive bool) error {
+	flags := uint32(windows.LOCKFILE_FAIL_IMMEDIATELY)
+	if exclusive {
+		flags |= windows.LOCKFILE_EXCLUSIVE_LOCK
+	}
+	err := windows.LockFileEx(windows.Handle(file.Fd()), flags, 0, 1, 0, lockedByte())
+	switch {
+	case errors.Is(err, windows.ERROR_LOCK_VIOLATION):
+		return ErrLocked
+	case errors.Is(err, errors.ErrUnsupported), errors.Is(err, windows.ERROR_INVALID_FUNCTION):
+		return ErrNoLocks
+	}
+	return err
+}
+
+func unlockFile(file *os.File) error {
+	return windows.UnlockFileEx(windows.Handle(file.Fd()), 0, 1, 0, lockedByte())
 }
 
 // RemoveLocked closes and deletes a file that the caller has locked. Windows

@@ -186,6 +186,17 @@ func (d *directory) Head(file *pool.File, size int) ([]byte, error) {
 	return head, d.explain("read", name, errors.Join(err, opened.Close()))
 }
 
+func (d *directory) Editable() bool { return d.codec == nil }
+
+func (d *directory) ReplaceHeader(file *pool.File, header []byte) error {
+	name, opened, err := d.openExisting(file, fsys.Overwrite)
+	if opened == nil || err != nil {
+		return err
+	}
+	_, err = opened.Write(header)
+	return d.explain("write", name, errors.Join(err, opened.Close()))
+}
+
 func (d *directory) Begun(file *pool.File) (bool, error) {
 	if d.begun != nil {
 		return d.begun[fileID{*file.Key, file.Part}], nil

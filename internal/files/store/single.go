@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"io"
+	"os"
 
 	"github.com/capsplit/capsplit/internal/files/pool"
 	"github.com/capsplit/capsplit/internal/fsys"
@@ -16,10 +17,12 @@ type Target struct {
 	Earlier io.Reader
 	// Remove, if set, deletes the file.
 	Remove func() error
+	// Reopen, if set, opens the same file once more, for reading and writing.
+	Reopen func() (*os.File, error)
 }
 
-// single stores every bucket in one target.
-type single struct {
+// A Single stores every bucket in one target.
+type Single struct {
 	Target
 	Options
 	codec  codec
@@ -30,11 +33,12 @@ type single struct {
 }
 
 // InOneFile returns a store that writes to target and closes it.
-func InOneFile(target Target, o Options) Store {
-	return &single{Target: target, Options: o, codec: newCodec(o.Compression)}
+func InOneFile(target Target, o Options) *Single {
+	return &Single{Target: target, Options: o, codec: newCodec(o.Compression)}
 }
 
-func (s *single) Append(_ *pool.File, data []byte, header int) (err error) {
+// Append implements Store.
+func (s *Single) Append(_ *pool.File, data []byte, header int) (err error) {
 	if s.begun || s.Earlier != nil {
 		data = data[header:]
 	} else {
@@ -56,7 +60,7 @@ func (s *single) Append(_ *pool.File, data []byte, header int) (err error) {
 	return err
 }
 
-func (s *single) write(data []byte) error {
+func (s *Single) write(data []byte) error {
 	written, err := s.File.Write(data)
 	if err != nil {
 		_ = takeBack(s.File, written, nil) // a pipe or a device cannot be taken back
@@ -64,25 +68,54 @@ func (s *single) write(data []byte) error {
 	return writeError(s.Path, err)
 }
 
-func (s *single) Forget(*pool.File) error { return nil }
+// Forget implements Store.
+func (s *Single) Forget(*pool.File) error { return nil }
 
-func (s *single) Head(_ *pool.File, size int) (_ []byte, err error) {
+// Head implements Store.
+func (s *Single) Head(_ *pool.File, size int) (_ []byte, err error) {
 	if s.header == nil && s.Earlier != nil {
 		s.header, err = readHead(s.Earlier, s.codec, size)
 	}
 	return s.header, fsys.Explain("read", s.Path, err)
 }
 
-func (s *single) Begun(*pool.File) (bool, error) { return s.begun, nil }
+// Editable implements Store.
+func (s *Single) Editable() bool { return s.codec == nil && s.Reopen != nil }
 
-func (s *single) Files() uint64 {
+// ReplaceHeader implements Store.
+func (s *Single) ReplaceHeader(_ *pool.File, header []byte) error {
+	if !s.begun && s.Earlier == nil {
+		return nil
+	}
+	s.header = append(s.header[:0], header...)
+	return s.Edit(func(file *os.File) error {
+		_, err := file.WriteAt(header, 0)
+		return err
+	})
+}
+
+// Edit changes what has been written to an Editable store, but not its size.
+func (s *Single) Edit(edit func(*os.File) error) error {
+	file, err := s.Reopen()
+	if err == nil {
+		err = errors.Join(edit(file), file.Close())
+	}
+	return fsys.Explain("change the header of", s.Path, err)
+}
+
+// Begun implements Store.
+func (s *Single) Begun(*pool.File) (bool, error) { return s.begun, nil }
+
+// Files implements Store.
+func (s *Single) Files() uint64 {
 	if s.begun {
 		return 1
 	}
 	return 0
 }
 
-func (s *single) Close() (err error) {
+// Close implements Store.
+func (s *Single) Close() (err error) {
 	if s.closed {
 		return nil
 	}

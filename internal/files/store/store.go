@@ -17,6 +17,10 @@ type Store interface {
 	// Head returns the first size bytes of a file as it is stored, after
 	// decompression, or nil if there is no such file.
 	Head(file *pool.File, size int) ([]byte, error)
+	// Editable reports whether ReplaceHeader works.
+	Editable() bool
+	// ReplaceHeader overwrites the start of a file, if the file exists yet.
+	ReplaceHeader(file *pool.File, header []byte) error
 	// Begun reports whether this run has appended to the file.
 	Begun(file *pool.File) (bool, error)
 	// Files returns how many files this run has created or added to.

@@ -1,0 +1,10 @@
+package files
+
+import "github.com/capsplit/capsplit/internal/ngfile"
+
+// Options are what a Writer may be told beyond its Format and Resources.
+type Options struct {
+	// Sharing says which secrets each Pcapng file of a set gets, and hears what
+	// could not be placed. Nil gives each file those that it needs.
+	Sharing *ngfile.Sharing
+}

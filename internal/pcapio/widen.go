@@ -1,0 +1,64 @@
+package pcapio
+
+import (
+	"errors"
+	"io"
+)
+
+// WidenSnapLength returns a format like f whose snap length admits a frame of
+// this size, and whether f itself does not. libpcap cuts a longer frame to the
+// snap length without a word.
+func WidenSnapLength(f ClassicFormat, frameBytes int) (wider ClassicFormat, needed bool) {
+	snap := f.order.uint32(f.header[headerSnapLength:])
+	if f.compat || snap == 0 || snap >= usualSnapLength || uint32(frameBytes) <= snap {
+		return f, false
+	}
+	f.order.put32(f.header[headerSnapLength:], max(usualSnapLength, uint32(frameBytes)))
+	return f, true
+}
+
+// InNanoseconds returns a format like f that counts nanoseconds, if f counts
+// microseconds and has such a twin.
+func InNanoseconds(f ClassicFormat) (finer ClassicFormat, ok bool) {
+	if f.magic != microMagic || f.ancient || f.compat {
+		return f, false
+	}
+	f.magic = nanoMagic
+	f.order.put32(f.header[:], nanoMagic)
+	return f, true
+}
+
+// An EditableFile can be changed in place.
+type EditableFile interface {
+	io.ReaderAt
+	io.WriterAt
+}
+
+// ConvertToNanoseconds turns a whole classic file of the format f, for which
+// InNanoseconds must succeed, into one of the finer format. No record changes size.
+func ConvertToNanoseconds(file EditableFile, f ClassicFormat) error {
+	buffer, o := make([]byte, 1<<20), f.order
+	for offset := int64(classicHeader); ; {
+		size, err := file.ReadAt(buffer, offset)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if size < classicRecord {
+			finer, _ := InNanoseconds(f)
+			_, err := file.WriteAt(finer.header[:], 0)
+			return err
+		}
+		var at int64
+		for at+classicRecord <= int64(size) {
+			record := buffer[at:]
+			micros := o.uint32(record[classicFraction:])
+			o.put32(record, o.uint32(record)+micros/1e6) // some writers let the fraction run past a second
+			o.put32(record[classicFraction:], micros%1e6*1e3)
+			at += classicRecord + int64(o.uint32(record[classicCaptured:]))
+		}
+		if _, err := file.WriteAt(buffer[:min(at, int64(size))], offset); err != nil {
+			return err
+		}
+		offset += at
+	}
+}
