@@ -38,6 +38,8 @@ func (p *pass) openOutput(ctx context.Context) (output, error) {
 		return p.openFile(ctx)
 	case ToArchive:
 		return p.openArchive()
+	case ToSink:
+		return handedOver{sink: p.Sink}, nil
 	case ToPipe:
 		return p.openPipe(ctx)
 	}
@@ -132,7 +134,7 @@ func (p *pass) openFile(ctx context.Context) (_ output, err error) {
 	path := p.Output.Path
 	if path == Standard {
 		path = "standard output"
-		file, err = files.AdoptOneFile(os.Stdout, path, p.Output.Format)
+		file, err = files.AdoptOneFile(p.Output.stdout(), path, p.Output.Format)
 	} else {
 		file, err = files.CreateOneFile(ctx, path, p.Output.Format, p.Output.Earlier == files.Append)
 	}

@@ -22,7 +22,10 @@ import (
 
 // pipe sends each bucket's file to standard output, after its length. A length
 // is known only at the end, so the files are first split into a temporary directory.
-type pipe struct{ *directory }
+type pipe struct {
+	*directory
+	out *os.File
+}
 
 func (p *pass) openPipe(ctx context.Context) (output, error) {
 	dir, err := os.MkdirTemp("", "capsplit-pipe-")
@@ -33,7 +36,7 @@ func (p *pass) openPipe(ctx context.Context) (output, error) {
 	if err != nil {
 		return nil, errors.Join(err, removeScratch(dir))
 	}
-	return pipe{d}, nil
+	return pipe{d, p.Output.stdout()}, nil
 }
 
 func (pipe) place() string           { return "standard output" }
@@ -63,7 +66,7 @@ func (p pipe) close(end ending, _ *index.Collector) (files.Result, error) {
 }
 
 func (p pipe) send(buckets *index.Collector) error {
-	out := bufio.NewWriterSize(struct{ io.Writer }{os.Stdout}, 1<<20)
+	out := bufio.NewWriterSize(struct{ io.Writer }{p.out}, 1<<20)
 	for key := range buckets.All() {
 		for part := uint32(1); ; part++ {
 			err := sendFile(out, p.path+string(os.PathSeparator)+p.set.Name(key, part))

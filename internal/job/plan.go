@@ -68,7 +68,7 @@ func (r *runner) plan(ctx context.Context) (tasks []*task, err error) {
 	if err := r.numberOutputs(); err != nil {
 		return nil, err
 	}
-	r.Input.Merge = r.Input.Merge || r.Output.isOneFile()
+	r.Input.Merge = r.Input.Merge || r.Output.isOneFile() || r.Output.Kind == ToSink
 	if err := r.protect(inputs); err != nil {
 		return nil, err
 	}
@@ -127,7 +127,7 @@ func (r *runner) protect(inputs []*input) error {
 		info, err := os.Stat(path)
 		if path == Standard {
 			path = "standard output"
-			info, err = os.Stdout.Stat()
+			info, err = r.Output.stdout().Stat()
 		}
 		for _, protected := range r.protected {
 			if err == nil && os.SameFile(info, protected) {
@@ -191,7 +191,7 @@ func (r *runner) groupFor(in *input) (*group.Group, error) {
 	switch {
 	case r.Output.Format.Type == files.Stream:
 		text = "flow"
-	case r.Output.Kind == ToArchive || text == "" && r.Output.Kind == ToFile:
+	case r.Output.Kind == ToArchive || text == "" && (r.Output.Kind == ToFile || r.Output.Kind == ToSink):
 		options.All = options.All || !options.Compat
 		if !r.LooksAtBuckets() {
 			text = "nosplit"
@@ -221,10 +221,7 @@ func (r *runner) setFor(t *task, dir, root string) *files.Set {
 		set.Below = mirrored(root, first)
 	}
 	if o.Kind == ToArrays {
-		set.Exact = []string{shardedName(set.Prefix+".npy", r.bucketShard)}
-		if o.Manifest == "" {
-			set.Exact = append(set.Exact, shardedName(set.Prefix+".csv", r.bucketShard))
-		}
+		set.Exact = []string{shardedName(set.Prefix+".npy", r.bucketShard), shardedName(set.Prefix+".csv", r.bucketShard)}
 	}
 	return set
 }
