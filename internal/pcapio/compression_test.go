@@ -15,8 +15,18 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
+	"github.com/capsplit/capsplit/internal/decompress"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
+
+const (
+	zstdMagic      = "\x28\xb5\x2f\xfd"
+	skippableMagic = 0x184d2a50
+)
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(buffer []byte) (int, error) { return f(buffer) }
 
 var compressors = []string{"gzip", "zstd", "lz4", "xz", "bzip2"}
 
@@ -80,8 +90,10 @@ func TestOtherFramings(t *testing.T) {
 	forms, skippable := compressedForms(t, data), little.Words(skippableMagic, 4, 0)
 	for name, stored := range map[string][]byte{
 		"padded gzip":    slices.Concat(forms["gzip"], make([]byte, 511)),
+		"long gzip name": slices.Concat([]byte("\x1f\x8b\x08\x08tttt\x00\x03"), bytes.Repeat([]byte("n"), 70_000), []byte{0}, forms["gzip"][10:]),
+		"filtered xz":    compressWith(t, "xz", data, "--x86", "--delta", "--lzma2=preset=0"),
 		"skippable zstd": slices.Concat(skippable, forms["zstd"], skippable),
-		"skippable lz4":  slices.Concat(skippable, forms["lz4"], skippable),
+		"skippable lz4":  slices.Concat(skippable, skippable, forms["lz4"], skippable),
 		"legacy lz4":     compressWith(t, "lz4", data, "-l"),
 		"linked lz4":     compressWith(t, "lz4", data, "-B4", "-BD", "-BX"),
 		"long zstd":      compressWith(t, "zstd", data, "--long=27"),
@@ -136,7 +148,12 @@ func TestFlippedByteIsDamageEvenIfItHidesTheHeader(t *testing.T) {
 		t.Run(program, func(t *testing.T) {
 			whole := compressWith(t, program, data, "-1")
 			for at := magicBytes; at < len(whole); at += 3 {
-				if got := read(t, patched(whole, at, []byte{^whole[at]})); got.err != nil || !bytes.Equal(got.bytes, data) {
+				got := read(t, patched(whole, at, []byte{^whole[at]}))
+				// These headers have no checksum, so a flip can make one that asks for a feature.
+				if _, refused := errors.AsType[*decompress.UnsupportedError](got.err); refused && (program == "zstd" && at < 6 || program == "bzip2" && at == 14) {
+					continue
+				}
+				if got.err != nil || !bytes.Equal(got.bytes, data) {
 					_ = expectError[*DamageError](t, got.err)
 				}
 			}
@@ -153,22 +170,57 @@ func TestCutCaptureInWholeStreamIsOnlyCut(t *testing.T) {
 	}
 }
 
-func TestWindowLimit(t *testing.T) {
+func TestSoundStreamIsRefusedAndNotCalledDamaged(t *testing.T) {
 	summed := func(part string) []byte {
 		return binary.LittleEndian.AppendUint32([]byte(part), crc32.ChecksumIEEE([]byte(part)))
 	}
-	xzWithDictionary := func(code string) []byte {
-		return slices.Concat([]byte("\xfd7zXZ\x00"), summed("\x00\x01"), summed("\x02\x00\x21\x01"+code+"\x00\x00\x00"))
+	xzWith := func(check, block string) []byte {
+		return slices.Concat([]byte("\xfd7zXZ\x00"), summed("\x00"+check), summed(block))
 	}
-	for name, stored := range map[string][]byte{
-		"zstd of 144 MiB":     []byte(zstdMagic + "\x00\x89\x01\x00\x00"),
-		"zstd of 2 TiB":       []byte(zstdMagic + "\x00\xf8\x01\x00\x00"),
-		"zstd in one segment": []byte(zstdMagic + "\xa0\x00\x00\x00\x40\x01\x00\x00"),
-		"xz of 192 MiB":       xzWithDictionary("\x1f"),
-		"xz of 3 GiB":         xzWithDictionary("\x27"),
+	// One of these has the right checksum for its header.
+	var lz4WithDictionary []byte
+	for sum := range 256 {
+		header := append([]byte("\x04\x22\x4d\x18\x61\x40\x07\x00\x00\x00"), byte(sum))
+		if _, err := lz4.ValidFrameHeader(header); !errors.Is(err, lz4.ErrInvalidHeaderChecksum) {
+			lz4WithDictionary = header
+		}
+	}
+	data := testcap.Pcap(testcap.Random(7, 20, 2))
+	forms, arm64 := compressedForms(t, data), xzWith("\x01", "\x02\x01\x0a\x00\x21\x01\x10\x00")
+	for name, c := range map[string]struct {
+		stored        []byte
+		cause, remedy string
+	}{
+		"zstd of 144 MiB":     {[]byte(zstdMagic + "\x00\x89\x01\x00\x00"), "128 MiB", "zstd -dc --long"},
+		"zstd of 2 TiB":       {[]byte(zstdMagic + "\x00\xf8\x01\x00\x00"), "128 MiB", "zstd -dc --long"},
+		"zstd in one segment": {[]byte(zstdMagic + "\xa0\x00\x00\x00\x40\x01\x00\x00"), "128 MiB", "zstd -dc --long"},
+		"zstd dictionary":     {[]byte(zstdMagic + "\x01\x00\x07\x01\x00\x00"), "ID 7", "zstd -dc -D"},
+		"zstd 0.7":            {[]byte("\x27\xb5\x2f\xfd\x00\x00\xc0\x00\x00"), "before zstd 0.8", "zstd -dc"},
+		"zstd, then gzip":     {slices.Concat(forms["zstd"], forms["gzip"]), "gzip for a later part", "zstd -dc"},
+		"gzip, then lz4":      {slices.Concat(forms["gzip"], forms["lz4"]), "lz4 for a later part", "zstd -dc"},
+		"lz4 dictionary":      {lz4WithDictionary, "dictionary", "lz4 -dc"},
+		"xz of 192 MiB":       {xzWith("\x01", "\x02\x00\x21\x01\x1f\x00\x00\x00"), "128 MiB", "xz -dc"},
+		"xz of 3 GiB":         {xzWith("\x01", "\x02\x00\x21\x01\x27\x00\x00\x00"), "128 MiB", "xz -dc"},
+		"xz --arm64":          {arm64, "--arm64", "xz -dc"},
+		"later xz --arm64":    {slices.Concat(compressWith(t, "xz", data, "-0"), arm64), "--arm64", "xz -dc"},
+		"xz check":            {xzWith("\x02", "\x02\x00\x21\x01\x10\x00\x00\x00"), "check", "xz -dc"},
+		"randomised bzip2":    {[]byte("BZh91AY&SY\x00\x00\x00\x00\x80\x00\x00\x00"), "randomised", "bzip2 -dc"},
 	} {
-		if damage := expectError[*DamageError](t, read(t, stored).err); !strings.Contains(damage.Cause, "128 MiB") {
-			t.Errorf("%s: %v", name, damage)
+		err := read(t, c.stored).err
+		refusal := expectError[*decompress.UnsupportedError](t, err)
+		if _, damaged := errors.AsType[*DamageError](err); damaged || !strings.HasPrefix(err.Error(), "cannot read ") ||
+			!strings.Contains(refusal.Feature, c.cause) || !strings.Contains(refusal.Remedy, c.remedy) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestUndeclaredDictionaryIsNamedAsACause(t *testing.T) {
+	data := testcap.Pcap(testcap.Random(8, 20, 2))
+	for _, program := range []string{"zstd", "lz4"} {
+		err := read(t, compressWith(t, program, data, "-D", writeFile(t, data))).err
+		if err == nil || !strings.Contains(err.Error(), program+" -dc -D") {
+			t.Errorf("%s: %v", program, err)
 		}
 	}
 }

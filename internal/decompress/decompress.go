@@ -1,0 +1,185 @@
+// Package decompress reads gzip, zstd, lz4, xz and bzip2.
+//
+// Every format keeps the same three promises. It hands over all that came
+// before a fault. It does not hold decoded bytes back while it waits for a
+// quiet stream. And an input that ends early never gives a plain io.EOF.
+package decompress
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"io/fs"
+	"sync"
+	"sync/atomic"
+)
+
+const (
+	maxWindowBytes = 128 << 20
+	bufferBytes    = 64 << 10
+	magicBytes     = 4
+)
+
+// A Format is a kind of compression, named as its program is.
+type Format string
+
+// The formats that are read.
+const (
+	Gzip  Format = "gzip"
+	Zstd  Format = "zstd"
+	LZ4   Format = "lz4"
+	XZ    Format = "xz"
+	Bzip2 Format = "bzip2"
+)
+
+// Detect tells a format by its first four bytes, and returns "" for any other.
+// A skippable frame tells nothing: see SkippableSize.
+func Detect(head []byte) Format {
+	begins := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
+	switch {
+	case begins(gzipMagic):
+		return Gzip
+	case begins(zstdMagic), isOldZstd(head):
+		return Zstd
+	case begins(lz4Magic), begins(legacyLZ4Magic):
+		return LZ4
+	case begins("\xfd7zX"):
+		return XZ
+	case begins("BZh"):
+		return Bzip2
+	}
+	return ""
+}
+
+// The skippable frames of zstd and lz4:
+//
+//	magic | size | content
+const (
+	skippableMagic = 0x184d2a50 // the low four bits may be anything
+	// SkippableHeader is the size of the first two fields.
+	SkippableHeader = 8
+)
+
+func hasSkippableMagic(head []byte) bool {
+	return len(head) >= magicBytes && binary.LittleEndian.Uint32(head)&^0xf == skippableMagic
+}
+
+// SkippableSize returns the whole size of the skippable frame that head begins
+// with, or 0 if there is none.
+func SkippableSize(head []byte) int64 {
+	if len(head) < SkippableHeader || !hasSkippableMagic(head) {
+		return 0
+	}
+	return SkippableHeader + int64(binary.LittleEndian.Uint32(head[magicBytes:]))
+}
+
+// A Source is compressed bytes.
+type Source struct {
+	Stream io.Reader
+	// From and Size are set for a regular file, whose parts may then be decoded
+	// in parallel. From returns a new reader of the bytes from an offset on.
+	From func(offset int64) io.Reader
+	Size int64
+	// Progress, if set, is kept at the offset up to which bytes have been read.
+	Progress *atomic.Int64
+}
+
+// NewReader returns the content of all the source's members. It reads nothing
+// yet. Read fails with a *CorruptError, an *UnsupportedError or the source's own
+// error. Close may be called while Read waits, and leaves the source open.
+func (f Format) NewReader(source Source) io.ReadCloser {
+	r := &reader{format: f, in: newInput(source)}
+	switch f {
+	case Gzip:
+		r.decoder = newMemberReader(r.in, &gzipMembers)
+	case Zstd:
+		r.decoder = newMemberReader(r.in, &zstdFrames)
+	case LZ4:
+		r.decoder = decodeLZ4(r.in)
+	case XZ:
+		r.decoder = io.NopCloser(decodeXZ(r.in.Reader))
+	case Bzip2:
+		r.decoder = io.NopCloser(decodeBzip2(r.in.Reader))
+	}
+	return r
+}
+
+// A reader gives the errors of every decoder the same types.
+type reader struct {
+	format  Format
+	in      *input
+	decoder io.ReadCloser
+	err     error
+	closed  atomic.Bool
+}
+
+func (r *reader) Read(buffer []byte) (int, error) {
+	if r.err == nil && r.closed.Load() {
+		r.err = fs.ErrClosed
+	}
+	if r.err != nil {
+		return 0, r.err
+	}
+	n, err := r.decoder.Read(buffer)
+	if err != nil {
+		r.err = r.format.classify(err)
+	}
+	if errors.Is(err, io.EOF) {
+		r.in.recycle()
+	}
+	return n, r.err
+}
+
+func (r *reader) Close() error {
+	r.closed.Store(true)
+	return r.decoder.Close()
+}
+
+// An input is a buffered place in a Source.
+type input struct {
+	*bufio.Reader
+	source  Source
+	fetched int64 // the offset of the end of the buffer
+}
+
+// spareBuffers spares each of many small inputs its own.
+var spareBuffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, bufferBytes) }}
+
+func newInput(source Source) *input {
+	in := &input{Reader: spareBuffers.Get().(*bufio.Reader), source: source}
+	in.Reset(readerFunc(in.fetch))
+	return in
+}
+
+func (in *input) fetch(buffer []byte) (int, error) {
+	n, err := in.source.Stream.Read(buffer)
+	in.fetched += int64(n)
+	if in.source.Progress != nil {
+		in.source.Progress.Store(in.fetched)
+	}
+	if err != nil && err != io.EOF { //nolint:errorlint // io.Reader returns io.EOF itself
+		err = &sourceError{err}
+	}
+	return n, err
+}
+
+func (in *input) offset() int64 { return in.fetched - int64(in.Buffered()) }
+
+// seek is for a regular file only.
+func (in *input) seek(offset int64) {
+	in.source.Stream, in.fetched = in.source.From(offset), offset
+	in.Reset(readerFunc(in.fetch))
+}
+
+// recycle ends the use of the input.
+func (in *input) recycle() {
+	in.Reset(nil)
+	spareBuffers.Put(in.Reader)
+	in.Reader = nil
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(buffer []byte) (int, error) { return f(buffer) }
