@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -45,8 +46,8 @@ func BenchmarkArchive(b *testing.B) {
 		archive := capture + ".capz"
 		w := must(Create(archive, Options{}))(b)
 		pass(b, capture, filter.Selection{}, w)
-		check(b, w.Commit())
-		must(WriteSidecar(b.Context(), input(b, capture), SidecarOptions{}))(b)
+		check(b, errors.Join(w.End(b.Context()), w.Commit()))
+		check(b, writeSidecarOf(b, input(b, capture), SidecarOptions{}))
 		for _, c := range []struct {
 			name string
 			job  func(b *testing.B)

@@ -8,9 +8,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// changedSince reports whether a file's content or status may have changed
-// after another's.
-func changedSince(file, other *os.File) bool {
-	var a, b unix.Stat_t
-	return unix.Fstat(int(file.Fd()), &a) != nil || unix.Fstat(int(other.Fd()), &b) != nil || a.Ctim.Nano() > b.Ctim.Nano()
+// changeTime returns when a file's content or status last changed, in
+// nanoseconds since 1970, or 0 if that is unknown. No user can set it back.
+func changeTime(file *os.File) int64 {
+	var status unix.Stat_t
+	if unix.Fstat(int(file.Fd()), &status) != nil {
+		return 0
+	}
+	return status.Ctim.Nano()
 }

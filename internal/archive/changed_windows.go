@@ -7,11 +7,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// changedSince reports whether a file's content or status may have changed
-// after another's.
-func changedSince(file, other *os.File) bool { return changeTime(file) > changeTime(other) }
-
-// changeTime returns 0 if the file system keeps none.
+// changeTime returns when a file's content or status last changed, in
+// nanoseconds since 1970, or 0 if the file system keeps no such time.
 func changeTime(file *os.File) int64 {
 	var basic struct {
 		created, accessed, written, changed int64
@@ -19,5 +16,8 @@ func changeTime(file *os.File) int64 {
 	}
 	_ = windows.GetFileInformationByHandleEx(windows.Handle(file.Fd()), windows.FileBasicInfo,
 		(*byte)(unsafe.Pointer(&basic)), uint32(unsafe.Sizeof(basic)))
-	return basic.changed
+	if basic.changed == 0 {
+		return 0
+	}
+	return (&windows.Filetime{LowDateTime: uint32(basic.changed), HighDateTime: uint32(basic.changed >> 32)}).Nanoseconds()
 }

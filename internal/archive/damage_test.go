@@ -59,7 +59,7 @@ func TestEveryFlippedByteIsNoticed(t *testing.T) {
 	for at := range archive {
 		damaged := slices.Clone(archive)
 		damaged[at] ^= 1 << (at % 8)
-		if _, err := Verify(t.Context(), pipe(damaged)); !isDamage(err) {
+		if _, err := VerifyArchive(t.Context(), pipe(damaged)); !isDamage(err) {
 			t.Fatalf("byte %d: Verify gave %v", at, err)
 		}
 		must(file.WriteAt(damaged, 0))(t)
@@ -118,13 +118,13 @@ func TestSegmentsThatMovedAreDamageButCanBeSalvaged(t *testing.T) {
 		"start zeroed":  {slices.Concat(make([]byte, second.end), archive[second.end:]), func(s storedSegment) bool { return s.start > second.start }},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if _, err := Verify(t.Context(), pipe(c.damaged)); err == nil {
+			if _, err := VerifyArchive(t.Context(), pipe(c.damaged)); err == nil {
 				t.Error("Verify found nothing")
 			}
 			checkSalvage(t, c.damaged, packets, segments, c.intact)
 		})
 	}
-	if _, err := Verify(t.Context(), pipe(slices.Concat(archive, archive))); !isDamage(err) {
+	if _, err := VerifyArchive(t.Context(), pipe(slices.Concat(archive, archive))); !isDamage(err) {
 		t.Errorf("two archives end to end gave %v", err)
 	}
 }
@@ -159,7 +159,7 @@ func TestUnknownEnvelopesAreSkipped(t *testing.T) {
 	capture := testcap.Pcap(awkward(1, 30))
 	var archive bytes.Buffer
 	w := NewWriter(&archive, Options{})
-	w.line.out.writeEnvelope("news", []byte("of a later release"))
+	w.conveyor.out.writeEnvelope("news", []byte("of a later release"))
 	check(t, fill(t, w, capture, 0))
 	if got, err := query(t, pipe(archive.Bytes()), Query{}); err != nil || !bytes.Equal(got.capture, capture) {
 		t.Errorf("read %d bytes of %d, error %v", len(got.capture), len(capture), err)
@@ -171,7 +171,7 @@ func TestUnknownEnvelopesAreSkipped(t *testing.T) {
 
 func TestOtherFilesAreNamedForWhatTheyAre(t *testing.T) {
 	capture := testcap.Pcap(awkward(1, 30))
-	_, verifyErr := Verify(t.Context(), pipe(capture))
+	_, verifyErr := VerifyArchive(t.Context(), pipe(capture))
 	_, _, salvageErr := salvage(t, pipe(capture))
 	_, openErr := Open(t.Context(), input(t, indexed(t, capture, SidecarOptions{})+SidecarSuffix), Query{})
 	for want, err := range map[string]error{"not a capsplit archive": verifyErr, "the index of a capture": openErr} {

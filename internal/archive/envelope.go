@@ -32,8 +32,10 @@ type tag string
 const (
 	archiveTag     tag = "capz"
 	segmentTag     tag = "segm"
-	orderTag       tag = "ordr"
+	placesTag      tag = "ordr"
 	pageTag        tag = "page"
+	originTag      tag = "orig"
+	statusTag      tag = "stat"
 	tailTag        tag = "tail"
 	sidecarTag     tag = "cidx"
 	fingerprintTag tag = "capt"
@@ -105,7 +107,7 @@ func appendHeader(dst []byte, t tag, group string) []byte {
 	return appendEnvelope(dst, t, fields.AppendBytes(fields.AppendNumbers(nil, version, noFeatures), []byte(group)))
 }
 
-func readHeader(m *medium, want tag) (header, error) {
+func readHeader(m *storage, want tag) (header, error) {
 	e, err := m.envelope(0)
 	if err != nil {
 		return header{}, err

@@ -1,7 +1,6 @@
 package archive
 
 import (
-	"fmt"
 	"io"
 	"math"
 
@@ -18,8 +17,9 @@ const (
 
 // An excerpter loads the chunks of a plain capture that a plan names.
 type excerpter struct {
-	medium *medium
-	chunks []index.Chunk
+	storage *storage
+	sidecar string
+	chunks  []index.Chunk
 	// indexed is where the last whole record ends.
 	indexed int64
 	// passed and packets bound the numbers that the next chunk may have.
@@ -30,7 +30,7 @@ type excerpter struct {
 }
 
 func newExcerpter(in *pcapio.Input, chunks []index.Chunk, ix *Index) *excerpter {
-	return &excerpter{medium: newMedium(in), chunks: chunks, indexed: ix.indexed, packets: ix.Packets()}
+	return &excerpter{storage: newStorage(in), sidecar: ix.sidecar.Name(), chunks: chunks, indexed: ix.indexed, packets: ix.Packets()}
 }
 
 func (e *excerpter) load(l *load) error {
@@ -60,7 +60,7 @@ func (e *excerpter) add(l *load, chunk index.Chunk, data []byte) error {
 	if chunk.Offset > uint64(e.indexed) || chunk.FirstPacket < e.passed || chunk.FirstPacket > e.packets {
 		return e.mismatch()
 	}
-	if err := e.medium.readAt(data, int64(chunk.Offset)); err != nil {
+	if err := e.storage.readAt(data, int64(chunk.Offset)); err != nil {
 		return err
 	}
 	e.batch.Release()
@@ -84,14 +84,10 @@ func (e *excerpter) add(l *load, chunk index.Chunk, data []byte) error {
 
 // end returns what a scan of the capture would end with.
 func (e *excerpter) end() error {
-	if e.indexed < e.medium.size {
-		return &pcapio.CutError{Name: e.medium.name, Offset: e.indexed}
+	if e.indexed < e.storage.size {
+		return &pcapio.CutError{Name: e.storage.name, Offset: e.indexed}
 	}
 	return io.EOF
 }
 
-func (e *excerpter) mismatch() error { return stale(e.medium.name) }
-
-func stale(capture string) error {
-	return fmt.Errorf("%s no longer matches %s; run capsplit index again", capture+SidecarSuffix, capture)
-}
+func (e *excerpter) mismatch() error { return &StaleError{Sidecar: e.sidecar, Capture: e.storage.name} }

@@ -72,12 +72,12 @@ func FuzzArchive(f *testing.F) {
 	f.Fuzz(func(t *testing.T, archive []byte) {
 		archive = slices.Clone(archive)
 		forger.mend(archive)
-		if expectArchive(t.Context(), pipe(archive)) != nil {
+		if is, _ := Is(t.Context(), pipe(archive)); !is {
 			return
 		}
 		scanned, scanErr := query(t, pipe(archive), Query{})
 		reparse(t, scanned.capture, len(scanned.numbers))
-		if _, err := Verify(t.Context(), pipe(archive)); (err == nil) != (scanErr == nil) {
+		if _, err := VerifyArchive(t.Context(), pipe(archive)); (err == nil) != (scanErr == nil) {
 			t.Fatalf("Verify gave %v, and a scan %v", err, scanErr)
 		}
 		picked, _ := query(t, input(t, save(t, "a.capz", archive)), smallQuery)

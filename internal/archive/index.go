@@ -2,7 +2,6 @@ package archive
 
 import (
 	"context"
-	"io"
 
 	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/pcapio"
@@ -11,8 +10,11 @@ import (
 // An Index is that of an archive, or the sidecar of a capture.
 type Index struct {
 	*index.Index
+	// Origin is that of an archive.
+	Origin Origin
+
 	// sidecar is nil for an archive, whose file belongs to the input.
-	sidecar io.Closer
+	sidecar *pcapio.Input
 	// indexed is how many bytes of the capture a sidecar covers.
 	indexed int64
 }
@@ -22,11 +24,16 @@ type Index struct {
 // input may still be scanned. The input stays open and unread, and must outlive
 // the index.
 func OpenIndex(ctx context.Context, in *pcapio.Input) (*Index, error) {
+	return OpenIndexIn(ctx, in, "")
+}
+
+// OpenIndexIn is OpenIndex, and also looks for a sidecar in a directory.
+func OpenIndexIn(ctx context.Context, in *pcapio.Input, indexDir string) (*Index, error) {
 	if in.File() == nil {
 		return nil, nil
 	}
-	if archive, _ := isArchive(ctx, in); !archive {
-		return sidecarIndex(ctx, in)
+	if archive, _ := Is(ctx, in); !archive {
+		return sidecarIndex(ctx, in, indexDir)
 	}
 	m, _, err := openHeader(ctx, in)
 	if err != nil {
@@ -44,7 +51,10 @@ func (ix *Index) Close() error {
 }
 
 // archiveIndex returns nil without a sound tail. A scan then tells what is wrong.
-func archiveIndex(m *medium) (*Index, error) {
+func archiveIndex(m *storage) (*Index, error) {
+	if err := m.keepEnd(); err != nil {
+		return nil, unusable(err)
+	}
 	at := max(m.size-tailBytes, 0)
 	e, _ := m.envelope(at)
 	t, ok := decodeTail(e)
@@ -55,5 +65,8 @@ func archiveIndex(m *medium) (*Index, error) {
 	if err != nil {
 		return nil, unusable(err)
 	}
-	return &Index{Index: ix}, nil
+	var origin originSeen
+	e, _ = m.envelope(max(at-originBytes, 0))
+	origin.add(e)
+	return &Index{Index: ix, Origin: origin.get()}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/filter"
 	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/pcapio"
 )
 
@@ -19,6 +20,11 @@ type Query struct {
 	Merged bool
 	// Threads is how many cores decompress an archive; 0 means all.
 	Threads int
+	// IndexDir is a directory in which to look for sidecars, besides that of the capture.
+	IndexDir string
+	// Lean gives up reading ahead, to hold one segment in memory and not four.
+	// Merged implies it.
+	Lean bool
 }
 
 // A Capture is an opened input. With an index it yields only some of the
@@ -28,7 +34,8 @@ type Capture struct {
 	pcapio.Source
 	// Selection is the one to split by, in place of the query's.
 	Selection filter.Selection
-	// Warning says why an index that exists is not in use.
+	// Warning says why an index that exists is not in use. It has been
+	// given as a notice.Note.
 	Warning error
 
 	Archive bool
@@ -37,6 +44,7 @@ type Capture struct {
 	// Compression is that of an input other than an archive, as pcapio names it.
 	Compression string
 
+	origin originSeen
 	stream bool
 	// narrowed says that an index is in use.
 	narrowed bool
@@ -45,28 +53,37 @@ type Capture struct {
 // Stream reports whether the input is something other than a regular file.
 func (c *Capture) Stream() bool { return c.stream }
 
+// Origin says how an archive differs from the capture that was taken. It is
+// whole once the capture has been read to its end.
+func (c *Capture) Origin() Origin { return c.origin.get() }
+
 // Open opens an archive, a capture with a sidecar, or any other capture. It owns
 // the input, and closes it on failure too.
 func Open(ctx context.Context, in *pcapio.Input, q Query) (*Capture, error) {
-	archive, err := isArchive(ctx, in)
-	c := &Capture{Selection: q.Selection, Archive: archive, stream: in.File() == nil}
+	archive, err := Is(ctx, in)
 	switch {
 	case err != nil:
-	case archive:
-		err = c.openArchive(ctx, in, q)
-	default:
-		err = c.openPlain(ctx, in, q)
-	}
-	if err != nil {
 		in.Close()
 		return nil, err
+	case archive:
+		return OpenArchive(ctx, in, q)
 	}
+	c := &Capture{Selection: q.Selection, stream: in.File() == nil}
+	if c.narrowBySidecar(ctx, in, q); c.narrowed {
+		return c, nil
+	}
+	reader, err := pcapio.NewReader(ctx, in, q.Read)
+	if err != nil {
+		return nil, err
+	}
+	c.Source, c.Compression = reader, reader.Compression()
 	return c, nil
 }
 
-// isArchive goes by either half of the signature, so that an archive whose
-// start is damaged does not pass for a plain zstd file, with its packets out of order.
-func isArchive(ctx context.Context, in *pcapio.Input) (bool, error) {
+// Is reports whether an input is an archive, and leaves it unread. It goes by
+// either half of the signature, so that an archive whose start is damaged does
+// not pass for a plain zstd file, with its packets out of order.
+func Is(ctx context.Context, in *pcapio.Input) (bool, error) {
 	start, err := in.Peek(ctx, bodyAt)
 	if len(start) < bodyAt {
 		return len(start) >= len(magic) && string(start[:len(magic)]) == magic, err
@@ -77,68 +94,89 @@ func isArchive(ctx context.Context, in *pcapio.Input) (bool, error) {
 	return string(start[:len(magic)]) == magic || tag(start[tagAt:]) == archiveTag, nil
 }
 
+// startBytes is what a peek at a file reads anyway. It mostly has the header and
+// the first segment's blocks.
+const startBytes = 4 << 10
+
 // openHeader reads an archive's header, but waits no longer than ctx allows.
-func openHeader(ctx context.Context, in *pcapio.Input) (*medium, header, error) {
+func openHeader(ctx context.Context, in *pcapio.Input) (*storage, header, error) {
+	s := newStorage(in)
 	start, err := in.Peek(ctx, tagAt)
-	if err == nil && in.File() == nil {
+	switch {
+	case err != nil:
+	case s.stream != nil:
 		_, err = in.Peek(ctx, envelopeSize(start))
+	default:
+		start, err = in.Peek(ctx, int(min(startBytes, s.size)))
+		s.keepStart(start)
 	}
 	if err != nil {
 		return nil, header{}, err
 	}
-	m := newMedium(in)
-	h, err := readHeader(m, archiveTag)
-	return m, h, err
+	h, err := readHeader(s, archiveTag)
+	return s, h, err
 }
 
-func (c *Capture) openArchive(ctx context.Context, in *pcapio.Input, q Query) error {
-	m, h, err := openHeader(ctx, in)
+// OpenArchive opens an input that Is an archive. It owns the input, and closes
+// it on failure too.
+func OpenArchive(ctx context.Context, in *pcapio.Input, q Query) (*Capture, error) {
+	s, h, err := openHeader(ctx, in)
 	if err != nil {
-		return err
+		in.Close()
+		return nil, err
 	}
-	c.Group = h.group
-	unpacker := newUnpacker(m, q.Threads)
-	if in.File() != nil && !q.Selection.IsEmpty() {
-		ix, err := archiveIndex(m)
-		if plan := c.narrow(ix, err, q); plan != nil {
-			s := newSource(in, &picker{unpacker: unpacker, chunks: plan.Chunks, packets: ix.Packets()}, q.Read)
-			c.Source, s.packets = s, ix.Packets()
-			return nil
+	c := &Capture{Selection: q.Selection, Archive: true, Group: h.group, stream: s.stream != nil}
+	unpacker := newUnpacker(s, q.Threads)
+	if !c.stream && !q.Selection.IsEmpty() {
+		ix, err := archiveIndex(s)
+		if plan := c.narrow(ctx, ix, err, q); plan != nil {
+			picked := newSource(in, &picker{unpacker: unpacker, chunks: plan.Chunks, packets: ix.Packets()}, q)
+			c.Source, picked.packets = picked, ix.Packets()
+			c.origin.bits.Store(uint64(ix.Origin))
+			return c, nil
 		}
 	}
-	c.Source = newSource(in, &scanner{unpacker: unpacker, offset: h.size}, q.Read)
-	return nil
+	c.Source = newSource(in, &scanner{unpacker: unpacker, offset: h.size, origin: &c.origin}, q)
+	return c, nil
 }
 
-func (c *Capture) openPlain(ctx context.Context, in *pcapio.Input, q Query) error {
-	if !q.Selection.IsEmpty() {
-		ix, err := sidecarIndex(ctx, in)
-		if ix != nil {
-			defer ix.Close()
-		}
-		if plan := c.narrow(ix, err, q); plan != nil {
-			s := newSource(in, newExcerpter(in, plan.Chunks, ix), q.Read)
-			c.Source, s.packets = s, ix.Packets()
-			return nil
-		}
+// OpenNarrowed opens a plain capture through its sidecar, and then owns the
+// input. It returns nil, and leaves the input open and unread, if there is no
+// sidecar or a scan does as well.
+func OpenNarrowed(ctx context.Context, in *pcapio.Input, q Query) *Capture {
+	c := &Capture{Selection: q.Selection}
+	if c.narrowBySidecar(ctx, in, q); !c.narrowed {
+		return nil
 	}
-	reader, err := pcapio.NewReader(ctx, in, q.Read)
-	if err != nil {
-		return err
+	return c
+}
+
+func (c *Capture) narrowBySidecar(ctx context.Context, in *pcapio.Input, q Query) {
+	if q.Selection.IsEmpty() {
+		return
 	}
-	c.Source, c.Compression = reader, reader.Compression()
-	return nil
+	ix, err := sidecarIndex(ctx, in, q.IndexDir)
+	if ix != nil {
+		defer ix.Close()
+	}
+	if plan := c.narrow(ctx, ix, err, q); plan != nil {
+		excerpt := newSource(in, newExcerpter(in, plan.Chunks, ix), q)
+		c.Source, excerpt.packets = excerpt, ix.Packets()
+	}
 }
 
 // narrow takes the result of opening an index. It returns nil if the input is to
 // be scanned, as it is when the index cannot be trusted.
-func (c *Capture) narrow(ix *Index, err error, q Query) (plan *index.Plan) {
+func (c *Capture) narrow(ctx context.Context, ix *Index, err error, q Query) (plan *index.Plan) {
 	if ix != nil {
 		if plan, err = ix.Narrow(index.Query{Selection: q.Selection, Tunnel: q.Tunnel, Merged: q.Merged}); err != nil {
 			err = unusable(err)
 		}
 	}
-	if c.Warning = err; plan != nil {
+	if c.Warning = err; err != nil && ctx.Err() == nil {
+		notice.Note(ctx, err.Error())
+	}
+	if plan != nil {
 		c.Selection, c.narrowed = plan.Selection, true
 	}
 	return plan

@@ -37,7 +37,7 @@ func (p *packer) pack(s *segment, number int) {
 		p.places[i] -= uint64(i)
 	}
 	p.order = p.columns.Append(p.order[:0], column.Delta, p.places)
-	stored := appendEnvelope(s.reserve(envelopeBytes+len(p.order)+squeeze.Bound(size)), orderTag, p.order)
+	stored := appendEnvelope(s.reserve(envelopeBytes+len(p.order)+squeeze.Bound(size)), placesTag, p.order)
 	if p.raw {
 		stored = squeeze.AppendRaw(stored, content)
 	} else {

@@ -234,14 +234,15 @@ func TestAQueryPastFourGiBReadsLittle(t *testing.T) {
 	packets[15_000] = testcap.Packet{Time: packets[15_000].Time.Add(time.Microsecond), Frame: testcap.UDP("10.9.9.9:7", "10.9.9.8:7", nil)}
 	var content bytes.Buffer
 	w := NewWriter(&content, Options{sizes: sizes{segmentBytes: 1 << 16, partBytes: 1 << 12}})
-	w.line.out.offset += gap
+	w.conveyor.out.offset += gap
 	check(t, fill(t, w, testcap.Pcap(packets), 0))
 
 	file := &sparse{gap: gap, content: content.Bytes()}
-	m := &medium{name: "sparse", file: file, size: w.line.out.offset}
+	m := &storage{name: "sparse", file: file, size: w.conveyor.out.offset}
 	ix := must(archiveIndex(m))(t)
+	m.file, file.read = file, 0
 	plan := must(ix.Narrow(index.Query{Selection: filter.Selection{Networks: []netip.Prefix{netip.MustParsePrefix("10.9.9.9/32")}}}))(t)
-	source := newSource(pipe(nil), &picker{unpacker: newUnpacker(m, 1), chunks: plan.Chunks, packets: ix.Packets()}, pcapio.ReadOptions{})
+	source := newSource(pipe(nil), &picker{unpacker: newUnpacker(m, 1), chunks: plan.Chunks, packets: ix.Packets()}, Query{})
 	defer source.Close()
 	var got transcript
 	must(pipeline.Run(t.Context(), source, pipeline.Options{Selection: plan.Selection}, &got))(t)

@@ -39,7 +39,7 @@ type Salvager struct {
 // input, and closes it on failure too. If no segment is intact, the source ends
 // with an error.
 func Salvage(ctx context.Context, in *pcapio.Input) (*Salvager, error) {
-	looksRight, _ := isArchive(ctx, in)
+	looksRight, _ := Is(ctx, in)
 	m, h, err := openHeader(ctx, in)
 	if err != nil && !isDamage(err) {
 		in.Close()
@@ -49,11 +49,21 @@ func Salvage(ctx context.Context, in *pcapio.Input) (*Salvager, error) {
 	if looksRight {
 		s.hopeless = m.damage(h.size, "not one segment is intact, so there is nothing to recover")
 	}
-	return &Salvager{Source: newSource(in, s, pcapio.ReadOptions{}), Group: h.group, searcher: s}, nil
+	return &Salvager{Source: newSource(in, s, Query{}), Group: h.group, searcher: s}, nil
 }
 
 // Losses says what is missing. Call it once the source has given io.EOF.
 func (s *Salvager) Losses() []Loss { return s.searcher.losses }
+
+// Origin returns that of the archive, with FromDamaged if packets may be lost.
+// Call it once the source has given io.EOF.
+func (s *Salvager) Origin() Origin {
+	origin := s.searcher.origin.get()
+	if slices.ContainsFunc(s.Losses(), func(l Loss) bool { return l.Packets > 0 || l.Unbounded }) {
+		origin |= FromDamaged
+	}
+	return origin
+}
 
 // A searcher loads every intact segment that it can find.
 type searcher struct {
@@ -72,12 +82,13 @@ type searcher struct {
 	// known is how many packets the heads have told of, and saved how many were loaded.
 	known, saved uint64
 	losses       []Loss
+	origin       originSeen
 }
 
 func (s *searcher) load(l *load) error {
 	for {
 		at := s.offset
-		e, err := s.medium.envelope(at)
+		e, err := s.storage.envelope(at)
 		if isDamage(err) {
 			if found, err := s.skipDamage(); err != nil {
 				return err
@@ -90,6 +101,9 @@ func (s *searcher) load(l *load) error {
 			return err
 		}
 		s.offset += e.size()
+		if e.tag == originTag && at == s.goodUpTo {
+			s.origin.add(e)
+		}
 		if t, ok := decodeTail(e); ok && s.belongs(t.identity, t.offset, at) {
 			return s.end(at, t.packets, false)
 		}
@@ -97,7 +111,7 @@ func (s *searcher) load(l *load) error {
 			if err := s.loadSegment(l, &h, at); !isDamage(err) {
 				return err
 			}
-		} else if at == s.goodUpTo && e.tag != segmentTag && e.tag != orderTag {
+		} else if at == s.goodUpTo && e.tag != segmentTag && e.tag != placesTag {
 			s.goodUpTo = s.offset
 		}
 	}
@@ -115,7 +129,7 @@ func (s *searcher) belongs(identity, offset uint64, at int64) bool {
 // skipDamage moves to the next magic number, or else to the end.
 func (s *searcher) skipDamage() (found bool, err error) {
 	for step := 4 << 10; ; step = min(2*step, 1<<20) {
-		data, err := s.medium.peek(s.offset, step)
+		data, err := s.storage.peek(s.offset, step)
 		if err != nil || len(data) <= len(magic) {
 			s.offset += int64(len(data))
 			return false, err
@@ -132,7 +146,7 @@ func (s *searcher) loadSegment(l *load, h *head, at int64) error {
 	s.known = max(s.known, h.firstPacket+uint64(h.packets()))
 	parser, state := s.parser, s.state
 	missed, ok := s.catchUp(h)
-	err := s.medium.damage(at, "the interfaces of a segment are lost")
+	err := s.storage.damage(at, "the interfaces of a segment are lost")
 	if ok {
 		err = s.unpack(l, h, s.offset, nil)
 	}
@@ -189,7 +203,7 @@ func (s *searcher) lose(offset int64, packets uint64, unbounded bool) {
 
 func (s *searcher) end(offset int64, packets uint64, unbounded bool) error {
 	s.lose(offset, packets, unbounded)
-	if more, err := s.medium.hold(s.offset, 1); err != nil {
+	if more, err := s.storage.hold(s.offset, 1); err != nil {
 		return err
 	} else if more > 0 {
 		s.losses = append(s.losses, Loss{Offset: s.offset, Surplus: true})

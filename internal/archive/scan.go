@@ -13,13 +13,14 @@ type scanner struct {
 	*unpacker
 	offset int64
 	// seen is what the tail would say if it came now, but for the index's root.
-	seen tail
+	seen   tail
+	origin *originSeen
 }
 
 func (s *scanner) load(l *load) error {
 	for {
 		at := s.offset
-		e, err := s.medium.envelope(at)
+		e, err := s.storage.envelope(at)
 		if err != nil {
 			return err
 		}
@@ -27,10 +28,12 @@ func (s *scanner) load(l *load) error {
 		switch e.tag {
 		case segmentTag:
 			return s.loadSegment(l, e, at)
+		case originTag:
+			s.origin.add(e)
 		case tailTag:
 			return s.end(e, at)
-		case orderTag, archiveTag:
-			return s.medium.damage(at, outOfPlace)
+		case placesTag, archiveTag:
+			return s.storage.damage(at, outOfPlace)
 		}
 	}
 }
@@ -44,7 +47,7 @@ func (s *scanner) loadSegment(l *load, e envelope, at int64) error {
 	}
 	if !ok || h.offset != uint64(at) || h.identity != s.seen.identity ||
 		h.number != s.seen.segments || h.firstPacket != s.seen.packets || h.before != s.state {
-		return s.medium.damage(at, outOfPlace)
+		return s.storage.damage(at, outOfPlace)
 	}
 	if err := s.unpack(l, &h, s.offset, nil); err != nil {
 		return err
@@ -58,10 +61,10 @@ func (s *scanner) loadSegment(l *load, e envelope, at int64) error {
 func (s *scanner) end(e envelope, at int64) error {
 	t, ok := decodeTail(e)
 	if s.seen.offset, s.seen.root = uint64(at), t.root; !ok || t != s.seen {
-		return s.medium.damage(at, outOfPlace)
+		return s.storage.damage(at, outOfPlace)
 	}
-	if more, err := s.medium.hold(s.offset, 1); err != nil || more > 0 {
-		return cmp.Or(err, s.medium.damage(s.offset, "other data follows the end of the archive"))
+	if more, err := s.storage.hold(s.offset, 1); err != nil || more > 0 {
+		return cmp.Or(err, s.storage.damage(s.offset, "other data follows the end of the archive"))
 	}
 	return io.EOF
 }
@@ -82,21 +85,21 @@ func (p *picker) load(l *load) error {
 		return io.EOF
 	}
 	offset := p.chunks[0].Offset
-	at := int64(min(offset, uint64(p.medium.size)))
-	e, err := p.medium.envelope(at)
+	at := int64(min(offset, uint64(p.storage.size)))
+	e, err := p.storage.envelope(at)
 	if err != nil {
 		return err
 	}
 	h, ok := decodeHead(e)
 	if !ok || h.offset != offset || h.before != p.state || h.firstPacket < p.passed ||
 		h.firstPacket > p.packets || uint64(h.packets()) > p.packets-h.firstPacket {
-		return p.medium.damage(at, indexMismatch)
+		return p.storage.damage(at, indexMismatch)
 	}
 	p.passed, p.wanted = h.firstPacket+uint64(h.packets()), resize(p.wanted, len(h.parts))
 	clear(p.wanted)
 	for ; len(p.chunks) > 0 && p.chunks[0].Offset == offset; p.chunks = p.chunks[1:] {
 		if p.chunks[0].Part >= uint64(len(h.parts)) {
-			return p.medium.damage(at, indexMismatch)
+			return p.storage.damage(at, indexMismatch)
 		}
 		p.wanted[p.chunks[0].Part] = true
 	}

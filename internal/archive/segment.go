@@ -63,7 +63,7 @@ type cut struct {
 	opaque bool
 }
 
-func newSegment(memory *region, sizes sizes) *segment {
+func newSegment(memory *offHeap, sizes sizes) *segment {
 	const smallestRecord = 16
 	records := min(segmentRecords, sizes.segmentBytes/smallestRecord)
 	return &segment{

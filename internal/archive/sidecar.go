@@ -2,135 +2,133 @@ package archive
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 
-	"github.com/cespare/xxhash/v2"
-
-	"github.com/capsplit/capsplit/internal/fields"
 	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/pcapio"
 )
 
 // SidecarSuffix is added to a capture's name to make that of its index.
 const SidecarSuffix = ".capidx"
 
-// A fingerprint is the last envelope of a sidecar. It ties it to one capture.
-type fingerprint struct {
-	root index.Root
-	// indexed is less than the size if the capture's last record is cut off.
-	indexed uint64
-	stamp   stamp
-	// content is the hash of the whole capture.
-	content uint64
+// A StaleError says that a capture is not the one that its sidecar was made from.
+type StaleError struct{ Sidecar, Capture string }
+
+func (e *StaleError) Error() string {
+	return fmt.Sprintf("%s no longer matches %s; run capsplit index again", e.Sidecar, e.Capture)
 }
 
-// A stamp is what can be learnt of a capture at once.
-type stamp struct {
-	size, modifiedSeconds, modifiedNanos uint64
-	// edges is the hash of the first and the last edgeBytes.
-	edges uint64
-}
-
-const (
-	fingerprintBytes = envelopeBytes + 9*8
-	edgeBytes        = 4 << 10
-)
-
-func (f *fingerprint) encode() []byte {
-	return fields.AppendWords(nil, f.root.Offset, f.root.Length, f.root.Checksum, f.indexed,
-		f.stamp.size, f.stamp.modifiedSeconds, f.stamp.modifiedNanos, f.stamp.edges, f.content)
-}
-
-func readFingerprint(m *medium) (fingerprint, error) {
-	at := max(m.size-fingerprintBytes, 0)
-	e, err := m.envelope(at)
-	if isDamage(err) || err == nil && (e.tag != fingerprintTag || e.size() != fingerprintBytes) {
-		return fingerprint{}, m.damage(at, "its end is missing or altered")
+// sidecarPath returns where a capture's sidecar belongs. In a directory of
+// indexes, a hash of the capture's ends keeps captures of the same name apart,
+// and finds them again wherever they are mounted.
+func sidecarPath(capture, indexDir string, now stamp) string {
+	if indexDir == "" {
+		return capture + SidecarSuffix
 	}
-	in := fields.NewReader(e.body)
-	return fingerprint{readRoot(in), in.Word(), stamp{in.Word(), in.Word(), in.Word(), in.Word()}, in.Word()}, err
+	return filepath.Join(indexDir, fmt.Sprintf("%s.%012x%s", filepath.Base(capture), (now.edges^now.size)&(1<<48-1), SidecarSuffix))
 }
 
-func stampOf(in *pcapio.Input) (stamp, error) {
-	info, err := in.File().Stat()
-	if err != nil {
-		return stamp{}, err
+// findSidecar returns "" if there is none.
+func findSidecar(capture *pcapio.Input, indexDir string) string {
+	if !isNamedFile(capture) {
+		return ""
 	}
-	m, edges := newMedium(in), xxhash.New()
-	for _, offset := range []int64{0, max(m.size-edgeBytes, 0)} {
-		data, err := m.peek(offset, edgeBytes)
-		if err != nil {
-			return stamp{}, err
+	if indexDir != "" {
+		if now, err := stampOf(capture); err == nil && isRegular(sidecarPath(capture.Name(), indexDir, now)) {
+			return sidecarPath(capture.Name(), indexDir, now)
 		}
-		_, _ = edges.Write(data)
 	}
-	modified := info.ModTime()
-	return stamp{uint64(m.size), uint64(modified.Unix()), uint64(modified.Nanosecond()), edges.Sum64()}, nil
+	if beside := capture.Name() + SidecarSuffix; isRegular(beside) {
+		return beside
+	}
+	return ""
 }
 
-func hashContent(ctx context.Context, in *pcapio.Input) (uint64, error) {
-	const step = 256 << 10
-	m, content := newMedium(in), xxhash.New()
-	for offset := int64(0); offset < m.size && ctx.Err() == nil; offset += step {
-		data, err := m.peek(offset, step)
-		if err != nil {
-			return 0, err
-		}
-		_, _ = content.Write(data)
+// captureOf returns the path of a sidecar's capture, or "" if it is not there.
+func captureOf(sidecar string, indexed *status) string {
+	if beside, named := strings.CutSuffix(sidecar, SidecarSuffix); named && isRegular(beside) {
+		return beside
 	}
-	return content.Sum64(), ctx.Err()
+	if indexed != nil && isRegular(indexed.path) {
+		return indexed.path
+	}
+	return ""
 }
+
+// isNamedFile is false for standard input, even when that is a regular file.
+func isNamedFile(in *pcapio.Input) bool { return in.File() != nil && in.File() != os.Stdin }
 
 // sidecarIndex returns nil and no error if the input has no sidecar.
-func sidecarIndex(ctx context.Context, in *pcapio.Input) (*Index, error) {
-	if !isNamedFile(in) {
-		return nil, nil
-	}
-	path := in.Name() + SidecarSuffix
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+func sidecarIndex(ctx context.Context, capture *pcapio.Input, indexDir string) (*Index, error) {
+	path := findSidecar(capture, indexDir)
+	if path == "" {
 		return nil, nil
 	}
 	sidecar, err := pcapio.OpenInput(path)
 	if err != nil {
 		return nil, unusable(err)
 	}
-	ix, err := readSidecar(ctx, in, sidecar)
+	ix, stored, err := readSidecar(newStorage(sidecar))
+	if err == nil {
+		err = checkFresh(ctx, capture, sidecar, &stored)
+	}
 	if err != nil {
 		sidecar.Close()
 		return nil, unusable(err)
 	}
-	return ix, nil
+	return &Index{Index: ix, sidecar: sidecar, indexed: int64(min(stored.indexed, stored.stamp.size))}, nil
 }
 
-// isNamedFile is false for standard input, even when that is a regular file.
-func isNamedFile(in *pcapio.Input) bool { return in.File() != nil && in.File() != os.Stdin }
+func readSidecar(s *storage) (ix *index.Index, stored fingerprint, err error) {
+	if err = s.keepEnd(); err == nil {
+		_, err = readHeader(s, sidecarTag)
+	}
+	if err == nil {
+		stored, err = readFingerprint(s)
+	}
+	if err == nil {
+		ix, err = index.Open(s.name, s.file, s.size, stored.root)
+	}
+	return ix, stored, err
+}
 
-func readSidecar(ctx context.Context, in, sidecar *pcapio.Input) (*Index, error) {
-	m := newMedium(sidecar)
-	if _, err := readHeader(m, sidecarTag); err != nil {
-		return nil, err
+// alwaysHashed is the size up to which a capture costs too little to hash to be
+// taken on trust.
+const alwaysHashed = 1 << 20
+
+// checkFresh hashes the whole capture unless the file system vouches that it is
+// untouched. Whoever edits a file can set its time back, but not its changeTime.
+func checkFresh(ctx context.Context, capture, sidecar *pcapio.Input, stored *fingerprint) error {
+	stale := &StaleError{Sidecar: sidecar.Name(), Capture: capture.Name()}
+	if now, err := stampOf(capture); err != nil {
+		return err
+	} else if now != stored.stamp {
+		return stale
 	}
-	stored, err := readFingerprint(m)
-	if err != nil {
-		return nil, err
+	untouched := stored.isUntouched(capture.File(), sidecar.File())
+	if untouched && capture.Size() > alwaysHashed {
+		return nil
 	}
-	now, err := stampOf(in)
-	fresh := now == stored.stamp
-	// Whoever edits a file can set its time back, but not that of its last change.
-	if fresh && changedSince(in.File(), sidecar.File()) {
-		var content uint64
-		content, err = hashContent(ctx, in)
-		fresh = content == stored.content
+	if content, err := hashContent(ctx, capture); err != nil {
+		return err
+	} else if content != stored.content {
+		return stale
 	}
-	if err != nil {
-		return nil, err
+	if !untouched {
+		notice.Note(ctx, fmt.Sprintf("%s was moved, copied or given other permissions after it was indexed, "+
+			"so each query hashes all of it to check the index; run capsplit index again", capture.Name()))
 	}
-	if !fresh {
-		return nil, stale(in.Name())
+	return nil
+}
+
+func (f *fingerprint) isUntouched(capture, sidecar *os.File) bool {
+	if f.status != nil {
+		return changeTime(capture) == f.status.changed
 	}
-	ix, err := index.Open(m.name, m.file, m.size, stored.root)
-	if err != nil {
-		return nil, err
-	}
-	return &Index{Index: ix, sidecar: sidecar, indexed: int64(min(stored.indexed, now.size))}, nil
+	written, err := sidecar.Stat()
+	return err == nil && changeTime(capture) <= written.ModTime().UnixNano()
 }

@@ -7,10 +7,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"syscall"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
@@ -26,6 +30,8 @@ const (
 // SidecarOptions describe the making of a sidecar. The zero value is the default.
 type SidecarOptions struct {
 	Read pcapio.ReadOptions
+	// Dir is the directory for the sidecar, if not that of the capture.
+	Dir string
 	// NoSecondaryIndex makes the index smaller, and queries slower.
 	NoSecondaryIndex bool
 	// Threads and Progress are those of pipeline.Options.
@@ -39,13 +45,34 @@ type SidecarOptions struct {
 // the input. It replaces an earlier sidecar, but no other file. If the capture
 // is cut off in its last record, the sidecar is written and the error is a
 // *pcapio.CutError. After any other error there is no new sidecar.
-func WriteSidecar(ctx context.Context, in *pcapio.Input, o SidecarOptions) (pipeline.Account, error) {
+func WriteSidecar(ctx context.Context, in *pcapio.Input, o SidecarOptions) (path string, account pipeline.Account, err error) {
 	reader, err := openForSidecar(ctx, in, o.Read)
 	if err != nil {
-		return pipeline.Account{}, err
+		return "", account, err
 	}
-	account, err := writeSidecar(ctx, in, reader, o)
-	return account, errors.Join(err, reader.Close())
+	mark, err := markCapture(in, o.Dir)
+	if err == nil {
+		path = sidecarPath(in.Name(), o.Dir, mark.stamp)
+		account, err = writeSidecar(ctx, in, reader, path, mark, o)
+	}
+	if _, cut := errors.AsType[*pcapio.CutError](err); err != nil && !cut {
+		path = ""
+	}
+	return path, account, errors.Join(err, reader.Close())
+}
+
+// markCapture begins a capture's fingerprint.
+func markCapture(in *pcapio.Input, indexDir string) (mark fingerprint, err error) {
+	mark.status = &status{changed: changeTime(in.File())}
+	// An edit within the same tick of the file system's clock would not show.
+	const tick = 20 * time.Millisecond
+	if in.Size() > alwaysHashed {
+		time.Sleep(min(tick, time.Until(time.Unix(0, mark.status.changed).Add(tick))))
+	}
+	if mark.stamp, err = stampOf(in); err == nil && indexDir != "" {
+		mark.status.path, err = filepath.Abs(in.Name())
+	}
+	return mark, err
 }
 
 func openForSidecar(ctx context.Context, in *pcapio.Input, o pcapio.ReadOptions) (*pcapio.Reader, error) {
@@ -57,7 +84,7 @@ func openForSidecar(ctx context.Context, in *pcapio.Input, o pcapio.ReadOptions)
 	if !isNamedFile(in) {
 		return nil, refuse("it is a stream, not a file" + remedy)
 	}
-	if archive, _ := isArchive(ctx, in); archive {
+	if archive, _ := Is(ctx, in); archive {
 		return nil, refuse("it is an archive, which has its index inside; if that is lost, run capsplit recover")
 	}
 	reader, err := pcapio.NewReader(ctx, in, o)
@@ -68,12 +95,8 @@ func openForSidecar(ctx context.Context, in *pcapio.Input, o pcapio.ReadOptions)
 	return reader, err
 }
 
-func writeSidecar(ctx context.Context, in *pcapio.Input, reader *pcapio.Reader, o SidecarOptions) (account pipeline.Account, err error) {
-	var mark fingerprint
-	if mark.stamp, err = stampOf(in); err != nil {
-		return account, err
-	}
-	file, err := createSidecar(in)
+func writeSidecar(ctx context.Context, in *pcapio.Input, reader *pcapio.Reader, path string, mark fingerprint, o SidecarOptions) (account pipeline.Account, err error) {
+	file, err := createSidecar(in, path, o.Dir)
 	if err != nil {
 		return account, err
 	}
@@ -98,11 +121,12 @@ func writeSidecar(ctx context.Context, in *pcapio.Input, reader *pcapio.Reader, 
 		return account, err
 	}
 	mark.root, mark.indexed = sink.index.Finish(), sink.offset
+	sink.out.writeEnvelope(statusTag, mark.status.encode())
 	sink.out.writeEnvelope(fingerprintTag, mark.encode())
 	if err := sink.out.flush(); err != nil {
 		return account, err
 	}
-	if now, err := stampOf(in); err != nil || now != mark.stamp {
+	if now, err := stampOf(in); err != nil || now != mark.stamp || changeTime(in.File()) != mark.status.changed {
 		return account, cmp.Or(err, fmt.Errorf("cannot index %s: it is changing; wait until the capture has ended", in.Name()))
 	}
 	if err := file.Commit(); err != nil || !isCut {
@@ -111,8 +135,12 @@ func writeSidecar(ctx context.Context, in *pcapio.Input, reader *pcapio.Reader, 
 	return account, cut
 }
 
-func createSidecar(in *pcapio.Input) (*staged.File, error) {
-	path := in.Name() + SidecarSuffix
+func createSidecar(in *pcapio.Input, path, indexDir string) (*staged.File, error) {
+	if indexDir != "" {
+		if err := os.MkdirAll(indexDir, 0o777); err != nil {
+			return nil, fsys.Explain("create", indexDir, err)
+		}
+	}
 	if !mayReplace(path) || !mayReplace(path+PartSuffix) {
 		return nil, fmt.Errorf("cannot index %s: something other than an index has the name %s or %s; move it away", in.Name(), path, path+PartSuffix)
 	}
@@ -120,7 +148,11 @@ func createSidecar(in *pcapio.Input) (*staged.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return staged.Create(path, true, []fs.FileInfo{info})
+	file, err := staged.Create(path, true, []fs.FileInfo{info})
+	if errno, ok := errors.AsType[syscall.Errno](err); ok && indexDir == "" && (errors.Is(errno, fs.ErrPermission) || errno == syscall.EROFS) {
+		err = fmt.Errorf("cannot create %s: %w; keep the index elsewhere with --index-dir", path, fsys.Cause(errno))
+	}
+	return file, err
 }
 
 // mayReplace reports whether a name is free, or has a sidecar or the start of one.

@@ -21,11 +21,15 @@ type source struct {
 	batchBytes int
 	// packets is how many the whole capture has, if the loader skips some.
 	packets uint64
+	// lean is set if a load is read only when the one before is exhausted.
+	lean bool
 
 	// ready is nil until the first Next, and is closed once ended is set.
 	ready  chan *load
 	ended  error
 	closed chan struct{}
+	// wanted tells a lean source's reader to go on.
+	wanted chan struct{}
 	spare  chan *load
 
 	current *load
@@ -34,11 +38,15 @@ type source struct {
 	err    error
 }
 
-func newSource(in *pcapio.Input, loader loader, o pcapio.ReadOptions) *source {
-	return &source{
-		in: in, loader: loader, batchBytes: cmp.Or(max(o.BatchBytes, 0), defaultBatchBytes),
-		closed: make(chan struct{}), spare: make(chan *load, 2),
+func newSource(in *pcapio.Input, loader loader, q Query) *source {
+	s := &source{
+		in: in, loader: loader, batchBytes: cmp.Or(max(q.Read.BatchBytes, 0), defaultBatchBytes), lean: q.Lean || q.Merged,
+		closed: make(chan struct{}), wanted: make(chan struct{}, 1), spare: make(chan *load, 2),
 	}
+	if s.lean {
+		s.spare = make(chan *load, 1)
+	}
+	return s
 }
 
 // Next implements pcapio.Source.
@@ -73,6 +81,8 @@ func (s *source) await(ctx context.Context) (*load, error) {
 	if s.ready == nil {
 		s.ready = make(chan *load)
 		go s.readAhead()
+	} else if s.lean && len(s.wanted) == 0 {
+		s.wanted <- struct{}{}
 	}
 	select {
 	case l, more := <-s.ready:
@@ -96,6 +106,13 @@ func (s *source) readAhead() {
 		case s.ready <- l:
 		case <-s.closed:
 			return
+		}
+		if s.lean {
+			select {
+			case <-s.wanted:
+			case <-s.closed:
+				return
+			}
 		}
 	}
 }

@@ -55,7 +55,7 @@ func input(t testing.TB, path string) *pcapio.Input { return must(pcapio.OpenInp
 func fill(t testing.TB, w *Writer, capture []byte, batchBytes int) error {
 	reader := must(pcapio.NewReader(t.Context(), pipe(capture), pcapio.ReadOptions{BatchBytes: batchBytes}))(t)
 	defer reader.Close()
-	_, err := pipeline.Run(t.Context(), reader, pipeline.Options{}, w)
+	_, err := w.Run(t.Context(), reader, pipeline.Options{})
 	return err
 }
 
@@ -68,8 +68,13 @@ func store(t testing.TB, capture []byte, o Options) []byte {
 
 func indexed(t testing.TB, capture []byte, o SidecarOptions) (path string) {
 	path = save(t, "x.pcap", capture)
-	must(WriteSidecar(t.Context(), input(t, path), o))(t)
+	check(t, writeSidecarOf(t, input(t, path), o))
 	return path
+}
+
+func writeSidecarOf(t testing.TB, in *pcapio.Input, o SidecarOptions) error {
+	_, _, err := WriteSidecar(t.Context(), in, o)
+	return err
 }
 
 // A transcript is a sink that keeps all by which two splits could differ.

@@ -18,7 +18,7 @@ const partGap = 32
 
 // An unpacker checks and decompresses segments, on all cores.
 type unpacker struct {
-	medium  *medium
+	storage *storage
 	workers []partReader
 	jobs    []partJob
 
@@ -45,8 +45,8 @@ type partReader struct {
 	batch   pcapio.Batch
 }
 
-func newUnpacker(m *medium, threads int) *unpacker {
-	return &unpacker{medium: m, workers: make([]partReader, threadCount(threads))}
+func newUnpacker(m *storage, threads int) *unpacker {
+	return &unpacker{storage: m, workers: make([]partReader, threadCount(threads))}
 }
 
 const malformedSegment = "a segment contradicts itself"
@@ -56,26 +56,26 @@ const malformedSegment = "a segment contradicts itself"
 // unpacker is as it was before.
 func (u *unpacker) unpack(l *load, h *head, offset int64, wanted []bool) error {
 	size := h.storedBytes()
-	if exists, err := u.medium.hold(offset, size); err != nil || exists < size {
-		return cmp.Or(err, u.medium.damage(int64(h.offset), cutShort))
+	if exists, err := u.storage.hold(offset, size); err != nil || exists < size {
+		return cmp.Or(err, u.storage.damage(int64(h.offset), cutShort))
 	}
 	jobs := u.layOut(l, h, offset, wanted)
 	parser, state := u.parser, u.state
 	l.blocks = l.blocks[:0]
 	if h.hasBlocks {
-		if err := u.workers[0].readBlocks(u.medium, &jobs[0], &parser, l); err != nil {
+		if err := u.workers[0].readBlocks(u.storage, &jobs[0], &parser, l); err != nil {
 			return u.locate(err, h)
 		}
 		jobs = jobs[1:]
 	}
-	spread(u.workers, len(jobs), func(r *partReader, i int) { jobs[i].err = r.readPackets(u.medium, &jobs[i], parser) })
+	spread(u.workers, len(jobs), func(r *partReader, i int) { jobs[i].err = r.readPackets(u.storage, &jobs[i], parser) })
 	for i := range jobs {
 		if jobs[i].err != nil {
 			return u.locate(jobs[i].err, h)
 		}
 	}
 	if !l.arrange(jobs, h.packets()) {
-		return u.medium.damage(int64(h.offset), malformedSegment)
+		return u.storage.damage(int64(h.offset), malformedSegment)
 	}
 	for i := range l.blocks {
 		state.advance(&l.blocks[i])
@@ -89,7 +89,7 @@ func (u *unpacker) unpack(l *load, h *head, offset int64, wanted []bool) error {
 // that were handed out reach.
 func (u *unpacker) locate(err error, h *head) error {
 	if damage, damaged := errors.AsType[*pcapio.DamageError](err); damaged {
-		return u.medium.damage(int64(h.offset), damage.Cause)
+		return u.storage.damage(int64(h.offset), damage.Cause)
 	}
 	return err
 }
@@ -119,7 +119,7 @@ func (u *unpacker) layOut(l *load, h *head, offset int64, wanted []bool) []partJ
 }
 
 // read checks a part, and leaves its records and blocks in r.batch.
-func (r *partReader) read(m *medium, job *partJob, parser *pcapio.Parser) error {
+func (r *partReader) read(m *storage, job *partJob, parser *pcapio.Parser) error {
 	stored, err := m.read(job.offset, job.storedBytes, &r.stored)
 	if err != nil {
 		return err
@@ -134,7 +134,7 @@ func (r *partReader) read(m *medium, job *partJob, parser *pcapio.Parser) error 
 	}
 	r.batch.Release()
 	order, intact := openEnvelope(stored)
-	if intact && order.tag == orderTag {
+	if intact && order.tag == placesTag {
 		_, orderErr := r.columns.Decode(job.places, order.body)
 		for i := range job.places {
 			job.places[i] += uint64(i)
@@ -148,7 +148,7 @@ func (r *partReader) read(m *medium, job *partJob, parser *pcapio.Parser) error 
 	return m.damage(job.offset, malformedSegment)
 }
 
-func (r *partReader) readBlocks(m *medium, job *partJob, parser *pcapio.Parser, l *load) error {
+func (r *partReader) readBlocks(m *storage, job *partJob, parser *pcapio.Parser, l *load) error {
 	if err := r.read(m, job, parser); err != nil {
 		return err
 	}
@@ -163,7 +163,7 @@ func (r *partReader) readBlocks(m *medium, job *partJob, parser *pcapio.Parser, 
 }
 
 // readPackets has a copy of the parser, since packets do not change what it knows.
-func (r *partReader) readPackets(m *medium, job *partJob, parser pcapio.Parser) error {
+func (r *partReader) readPackets(m *storage, job *partJob, parser pcapio.Parser) error {
 	if err := r.read(m, job, &parser); err != nil {
 		return err
 	}

@@ -3,8 +3,10 @@ package archive
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"slices"
 	"time"
 
@@ -30,6 +32,10 @@ const (
 type Options struct {
 	// Raw stores the packets in raw zstd blocks, without compressing them.
 	Raw bool
+	// Verify reads the archive back before it gets its name.
+	Verify bool
+	// Origin is what is known at the start of where the packets come from.
+	Origin Origin
 	// Group is the text of the group by which to split unless told otherwise.
 	Group string
 	// NoSecondaryIndex makes the index smaller, and queries slower.
@@ -59,10 +65,11 @@ type ExistsError = staged.ExistsError
 // A Writer is a pipeline.Sink that stores a capture. The split must have
 // group.Sessions, the default tunnel depth, and no selection or steps.
 type Writer struct {
-	sizes sizes
-	file  *staged.File // nil if the caller brought an io.Writer
-	index *index.Builder
-	line  *line
+	sizes    sizes
+	threads  int
+	file     *staged.File // nil if the caller brought an io.Writer
+	index    *index.Builder
+	conveyor *conveyor
 
 	open     *segment // nil between segments
 	openedAt time.Time
@@ -70,7 +77,11 @@ type Writer struct {
 	state   position
 	context []byte
 
-	finished bool
+	origin Origin
+	// trusted is how many packets a failed sync or verification leaves beyond doubt.
+	trusted uint64
+	// finished says that the tail is written, and secured that all is durable and verified.
+	verify, finished, secured, committed bool
 }
 
 // Create starts an archive under its name with PartSuffix. A path that is a
@@ -80,8 +91,11 @@ func Create(path string, o Options) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.Verify && file.IsDevice() {
+		return nil, errors.Join(fmt.Errorf("cannot verify %s: it is not a file that can be read back", path), file.Close())
+	}
 	w := newWriter(newOutput(file.Name(), file), o)
-	w.file = file
+	w.file, w.verify, w.conveyor.checkName = file, o.Verify, file.CheckName
 	return w, nil
 }
 
@@ -94,9 +108,10 @@ func newWriter(out *output, o Options) *Writer {
 	o.sizes.segmentBytes = cmp.Or(o.sizes.segmentBytes, defaultSegmentBytes)
 	o.sizes.partBytes = cmp.Or(o.sizes.partBytes, defaultPartBytes)
 	out.write(appendHeader(nil, archiveTag, o.Group))
-	_ = out.flush() // so that even an empty file tells what it is; a failure is met again
+	out.writeOrigin(o.Origin) // here too, for an archive that is never finished
+	_ = out.flush()           // so that even an empty file tells what it is; a failure is met again
 	builder := index.NewBuilder(out, index.Options{NoSecondary: o.NoSecondaryIndex, RunPostings: o.sizes.runPostings})
-	return &Writer{sizes: o.sizes, index: builder, line: newLine(out, builder, o)}
+	return &Writer{sizes: o.sizes, threads: o.Threads, origin: o.Origin, trusted: math.MaxUint64, index: builder, conveyor: newConveyor(out, builder, o)}
 }
 
 var errNotWhole = errors.New("an index needs exactly one entry for each packet: split with group.Sessions and no selection")
@@ -134,7 +149,7 @@ func (w *Writer) Write(window *bucket.Window) error {
 			s.addPacket(packet, layers, w.index.AddPacket(&s.span, window, entry))
 		}
 	})
-	return cmp.Or(err, w.line.failure())
+	return cmp.Or(err, w.conveyor.failure())
 }
 
 func (w *Writer) addBlock(block *pcapio.Block) {
@@ -174,7 +189,7 @@ func (w *Writer) room(size int) *segment {
 
 func (w *Writer) begin() {
 	w.seal()
-	w.open, w.openedAt = w.line.take(), time.Now()
+	w.open, w.openedAt = w.conveyor.take(), time.Now()
 	w.open.head.before, w.open.head.context = w.state, nil
 	if len(w.context) <= maxContextBytes {
 		w.open.head.context = w.context
@@ -186,9 +201,9 @@ func (w *Writer) seal() {
 		return
 	}
 	overfull := w.open.bytes() > w.sizes.segmentBytes
-	w.line.send(w.open)
+	w.conveyor.send(w.open)
 	if w.open = nil; overfull {
-		_ = w.line.wait() // so that only one segment grows for giant records; a failure is met again
+		_ = w.conveyor.wait() // so that only one segment grows for giant records; a failure is met again
 	}
 }
 
@@ -196,42 +211,15 @@ func (w *Writer) seal() {
 // seconds old, so that a killed run loses little.
 func (w *Writer) Flush() error {
 	if time.Since(w.openedAt) < sealAfter {
-		return w.line.failure()
+		return w.conveyor.failure()
 	}
 	w.seal()
-	return w.line.wait()
+	return w.conveyor.wait()
 }
 
-// Finish implements pipeline.Sink. It writes the last segment and the index.
+// Finish implements pipeline.Sink. It writes the last segment. The index follows
+// in End, when all is known of how the input ended.
 func (w *Writer) Finish() error {
 	w.seal()
-	err := w.line.finish()
-	w.finished = err == nil
-	return err
-}
-
-// Commit makes a finished archive durable, and then gives it its name. Whether
-// to call it after the input ended early is for the caller to decide.
-func (w *Writer) Commit() error {
-	switch {
-	case !w.finished:
-		return errors.New("the archive is not finished")
-	case w.file == nil:
-		return nil
-	}
-	return w.file.Commit()
-}
-
-// Close frees the writer. An archive that was not committed keeps PartSuffix,
-// unless not one segment of it was written.
-func (w *Writer) Close() error {
-	w.open = nil
-	_ = w.line.stop() // Write, Flush or Finish has reported it
-	switch {
-	case w.file == nil:
-		return nil
-	case w.line.tail.segments == 0:
-		return w.file.Discard()
-	}
-	return w.file.Close()
+	return w.conveyor.stop()
 }

@@ -43,8 +43,8 @@ func TestCapturesComeBackByteForByte(t *testing.T) {
 					t.Errorf("%s, %+v, from %s: %d bytes of %d, error %v", name, o, in.Name(), len(got.capture), len(capture), err)
 				}
 			}
-			report, err := Verify(t.Context(), pipe(archive))
-			want := Report{uint64(len(segmentsOf(t, archive))), uint64(len(testcap.Read(t, capture).Packets))}
+			report, err := VerifyArchive(t.Context(), pipe(archive))
+			want := Report{Segments: uint64(len(segmentsOf(t, archive))), Packets: uint64(len(testcap.Read(t, capture).Packets))}
 			if err != nil || report != want {
 				t.Errorf("%s, %+v: verified %+v, %v; want %+v", name, o, report, err, want)
 			}
@@ -178,7 +178,7 @@ func TestAFailedWriteLeavesTheOldArchive(t *testing.T) {
 			t.Fatalf("write %d: salvaged %d bytes, error %v", nth, len(got), err)
 		}
 	})
-	if must(Verify(t.Context(), input(t, path)))(t); !kept {
+	if must(VerifyArchive(t.Context(), input(t, path)))(t); !kept {
 		t.Error("no unfinished archive was ever kept")
 	}
 }
@@ -186,7 +186,7 @@ func TestAFailedWriteLeavesTheOldArchive(t *testing.T) {
 func TestAFailedWriteLeavesNoSidecar(t *testing.T) {
 	path := save(t, "x.pcap", testcap.Pcap(awkward(4, 200)))
 	failEachWrite(t, func() error {
-		_, err := WriteSidecar(t.Context(), input(t, path), SidecarOptions{sizes: tiny})
+		err := writeSidecarOf(t, input(t, path), SidecarOptions{sizes: tiny})
 		return err
 	}, func(nth int) {
 		if files := must(os.ReadDir(filepath.Dir(path)))(t); len(files) != 1 {

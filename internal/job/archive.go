@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/capsplit/capsplit/internal/archive"
 	"github.com/capsplit/capsplit/internal/bucket"
@@ -30,9 +29,16 @@ func (p *pass) openArchive() (output, error) {
 	o := archive.Options{
 		Raw: p.Output.RawArchive, Group: p.Buckets.Group, NoSecondaryIndex: p.Output.NoSecondaryIndex,
 		Threads: p.resources.Threads, Replace: p.Output.Earlier == files.Delete, Inputs: p.protected,
+		Verify: p.Output.Verify,
+	}
+	if !p.Selection.IsEmpty() {
+		o.Origin |= archive.FromSelection
 	}
 	if IsStandardOutput(p.Output.Path) {
-		return &stored{path: "standard output", writer: archive.NewWriter(os.Stdout, o), live: true}, nil
+		if o.Verify {
+			return nil, errors.New("--verify cannot read standard output back; store the archive in a file")
+		}
+		return &stored{path: "standard output", writer: archive.NewWriter(p.Output.stdout(), o), live: true}, nil
 	}
 	writer, err := CreateArchive(p.Output.Path, o)
 	if err != nil {
@@ -58,21 +64,8 @@ func (s *stored) place() string           { return s.path }
 func (s *stored) file(*bucket.Key) string { return s.path }
 func (s *stored) needsBuckets() bool      { return false }
 
-// run gives the archive a capture of its own if anything is selected or edited,
-// so that its index describes the packets as they are stored.
 func (s *stored) run(ctx context.Context, source pcapio.Source, o pipeline.Options, extra []pipeline.Sink) (pipeline.Account, error) {
-	// Segments are sealed on time even if --flush is long.
-	storing := pipeline.Options{Threads: o.Threads, Serial: o.Serial, FlushEvery: min(o.FlushEvery, time.Second)}
-	if o.Selection.IsEmpty() && len(o.Steps) == 0 && len(extra) == 0 {
-		storing.Progress = o.Progress
-		return pipeline.Run(ctx, source, storing, s.writer)
-	}
-	selected := pipeline.Select(ctx, source, o, extra...)
-	kept, err := pipeline.Run(ctx, selected, storing, s.writer)
-	err = errors.Join(err, selected.Close())
-	account := selected.Account()
-	account.Written, account.Unconfirmed = kept.Written, account.Written+account.Unconfirmed-kept.Written
-	return account, err
+	return s.writer.Run(ctx, source, o, extra...)
 }
 
 func (s *stored) close(end ending, _ *index.Collector) (result files.Result, err error) {
@@ -82,12 +75,13 @@ func (s *stored) close(end ending, _ *index.Collector) (result files.Result, err
 			result.Files = 1
 		}
 	}
+	kept := s.writer.Part()
 	err = errors.Join(err, s.writer.Close())
 	if keepsEarlier {
 		s.observer.Note(s.path + " is not replaced from a damaged input")
 	}
-	if _, statErr := os.Lstat(s.path + archive.PartSuffix); statErr == nil && result.Files == 0 {
-		s.observer.Note("the packets that were stored are in " + s.path + archive.PartSuffix)
+	if kept != "" {
+		s.observer.Note("the packets that were stored are in " + kept)
 	}
 	return result, err
 }

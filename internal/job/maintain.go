@@ -7,7 +7,6 @@ import (
 
 	"github.com/capsplit/capsplit/internal/archive"
 	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
 )
 
@@ -16,6 +15,10 @@ type ArchiveOptions struct {
 	// RawArchive stores an archive without compression.
 	RawArchive       bool
 	NoSecondaryIndex bool
+	// Verify reads an archive back before it gets its name.
+	Verify bool
+	// IndexDir holds sidecars in place of their captures' directories.
+	IndexDir string
 }
 
 // WriteSidecar indexes a plain capture, and returns the sidecar's name if it was written.
@@ -25,22 +28,18 @@ func (c Capture) WriteSidecar(ctx context.Context) (string, pipeline.Account, er
 		return "", pipeline.Account{}, err
 	}
 	r := c.runner
-	account, err := archive.WriteSidecar(ctx, in, archive.SidecarOptions{
-		Read: r.Input.Read, NoSecondaryIndex: r.Output.NoSecondaryIndex, Threads: r.Tuning.Threads, Progress: c.begin(),
+	return archive.WriteSidecar(ctx, in, archive.SidecarOptions{
+		Read: r.Input.Read, Dir: r.Output.IndexDir, NoSecondaryIndex: r.Output.NoSecondaryIndex, Threads: r.Tuning.Threads, Progress: c.begin(),
 	})
-	if _, cut := errors.AsType[*pcapio.CutError](err); err != nil && !cut {
-		return "", account, err
-	}
-	return c.Name() + archive.SidecarSuffix, account, err
 }
 
-// Verify checks every byte of an archive.
+// Verify checks every byte of an archive, or of a sidecar and its capture.
 func (c Capture) Verify(ctx context.Context) (archive.Report, error) {
 	in, err := c.open()
 	if err != nil {
 		return archive.Report{}, err
 	}
-	return archive.Verify(ctx, in)
+	return archive.Verify(ctx, in, c.runner.Output.IndexDir)
 }
 
 // Recover stores the intact segments of an archive in the job's archive.
@@ -55,13 +54,13 @@ func (c Capture) Recover(ctx context.Context) (account pipeline.Account, losses 
 	}
 	r := c.runner
 	writer, err := CreateArchive(r.Output.Path, archive.Options{
-		Group: salvager.Group, NoSecondaryIndex: r.Output.NoSecondaryIndex, Threads: r.Tuning.Threads,
+		Group: salvager.Group, Verify: r.Output.Verify, NoSecondaryIndex: r.Output.NoSecondaryIndex, Threads: r.Tuning.Threads,
 		Replace: r.Output.Earlier == files.Delete, Inputs: []fs.FileInfo{c.task.inputs[0].info},
 	})
 	if err != nil {
 		return account, nil, errors.Join(err, salvager.Close())
 	}
-	account, err = pipeline.Run(ctx, salvager, pipeline.Options{Threads: r.Tuning.Threads, Progress: c.begin()}, writer)
+	account, err = writer.Run(ctx, salvager, pipeline.Options{Threads: r.Tuning.Threads, Progress: c.begin()})
 	if err == nil {
 		losses = salvager.Losses()
 	}

@@ -5,10 +5,12 @@ package staged
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/capsplit/capsplit/internal/fsys"
 )
@@ -18,6 +20,9 @@ const Suffix = ".part"
 
 // ErrLocked means that another run is writing the same file.
 var ErrLocked = errors.New("another run is writing it; wait for that one, or choose another name")
+
+// ErrVanished means that what was written is lost with its provisional name.
+var ErrVanished = errors.New("it was deleted or replaced during the run, so what was written is lost; run again")
 
 // An ExistsError says that a file is in the way, and may only be replaced on request.
 type ExistsError struct {
@@ -41,7 +46,7 @@ type File struct {
 	final   string
 	replace bool
 
-	written, writtenBack int64
+	written, writtenBack, synced int64
 }
 
 // Create starts a file. With replace it may take the place of another, but
@@ -108,13 +113,14 @@ func claim(path string, replace bool, inputs []fs.FileInfo) (*os.File, error) {
 	if err := clearAway(path, replace, inputs); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	switch {
 	case errors.Is(err, fs.ErrExist):
 		err = ErrLocked
-	case err == nil && !lock(file):
-		file.Close()
-		err = ErrLocked
+	case err == nil:
+		if err = lock(file); err != nil {
+			file.Close()
+		}
 	}
 	return file, fsys.Explain("create", path, err)
 }
@@ -128,13 +134,17 @@ func clearAway(path string, replace bool, inputs []fs.FileInfo) error {
 	case !info.Mode().IsRegular() || isAmong(info, inputs):
 		return fmt.Errorf("cannot create %s: a link, a directory or an input has that name; move it, or choose another name", path)
 	}
-	old, err := os.OpenFile(path, os.O_RDONLY|fsys.NoFollow, 0)
+	// NFS grants an exclusive lock only on a descriptor that may write.
+	old, err := os.OpenFile(path, os.O_RDWR|fsys.NoFollow, 0)
+	if err != nil && !replace {
+		return &ExistsError{Path: path, Unfinished: true}
+	}
 	if err != nil {
 		return fsys.Explain("replace", path, err)
 	}
-	switch {
-	case !lock(old):
-		err = fsys.Explain("create", path, ErrLocked)
+	switch err = lock(old); {
+	case err != nil:
+		err = fsys.Explain("create", path, err)
 	case !replace:
 		err = &ExistsError{Path: path, Unfinished: true}
 	default:
@@ -144,13 +154,23 @@ func clearAway(path string, replace bool, inputs []fs.FileInfo) error {
 	return err
 }
 
-// lock reports whether the file is now ours, and still has its name.
-func lock(file *os.File) bool {
-	if !fsys.TryLock(file) {
-		return false
+// lock makes a file ours, if it still has its name. Where the file system has
+// no locks, CheckName is what keeps two runs apart.
+func lock(file *os.File) error {
+	// A reader that asks whether the file is locked holds the lock for an instant.
+	const tries, pause = 5, 2 * time.Millisecond
+	err := fsys.Lock(file)
+	for try := 1; try < tries && errors.Is(err, fsys.ErrLocked); try++ {
+		time.Sleep(pause)
+		err = fsys.Lock(file)
 	}
-	named, _ := fsys.StillNamed(file)
-	return named
+	if named, _ := fsys.StillNamed(file); !named || errors.Is(err, fsys.ErrLocked) {
+		return ErrLocked
+	}
+	if errors.Is(err, fsys.ErrNoLocks) {
+		return nil
+	}
+	return err
 }
 
 // Name returns the name under which the file is being written.
@@ -176,13 +196,51 @@ func (f *File) WriteVector(pieces [][]byte) error {
 	return err
 }
 
+// IsDevice reports whether the file is a device or a pipe, which cannot be read
+// back and keeps its name.
+func (f *File) IsDevice() bool { return f.final == "" }
+
+// CheckName returns an error that wraps ErrVanished if the provisional name no
+// longer leads to this file.
+func (f *File) CheckName() error {
+	if f.IsDevice() {
+		return nil
+	}
+	if f.file == nil {
+		return fs.ErrClosed
+	}
+	named, err := fsys.StillNamed(f.file)
+	if err == nil && !named {
+		err = ErrVanished
+	}
+	return fsys.Explain("write", f.Name(), err)
+}
+
+// Sync makes what was written durable.
+func (f *File) Sync() error {
+	if !f.IsDevice() && f.synced != f.written {
+		if err := f.file.Sync(); err != nil && !cannotSync(err) {
+			return fsys.Explain("write", f.Name(), err)
+		}
+		f.synced = f.written
+	}
+	return f.CheckName()
+}
+
+// ReadBack returns the content of a file that has been synced. Where the system
+// allows, it then comes from the disk and not from memory.
+func (f *File) ReadBack() *io.SectionReader {
+	dropCached(f.file)
+	return io.NewSectionReader(f.file, 0, f.written)
+}
+
 // Commit makes the file durable, gives it its name and closes it.
 func (f *File) Commit() error {
-	if f.final == "" {
+	if f.IsDevice() {
 		return f.Close()
 	}
-	if err := f.file.Sync(); err != nil && !cannotSync(err) {
-		return fsys.Explain("write", f.Name(), err)
+	if err := f.Sync(); err != nil {
+		return err
 	}
 	if _, err := os.Lstat(f.final); err == nil && !f.replace {
 		return fmt.Errorf("%s has appeared during the run, so the new file stays as %s", f.final, f.Name())
@@ -216,9 +274,9 @@ func (f *File) Close() error {
 	return fsys.Explain("write", name, f.out.Close())
 }
 
-// Discard removes a file that was not committed.
+// Discard removes a file that was not committed, but no other that has taken its name.
 func (f *File) Discard() error {
-	if f.file == nil || f.final == "" {
+	if f.file == nil || f.IsDevice() || f.CheckName() != nil {
 		return f.Close()
 	}
 	file := f.file

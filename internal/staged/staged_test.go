@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -92,4 +93,25 @@ func TestASecondWriterIsRefusedAndALateFileIsKept(t *testing.T) {
 		t.Error("a file was replaced unasked")
 	}
 	expect(t, files{"a": "late", "a.part": ""})
+}
+
+func TestAFileThatLostItsNameNeitherRenamesNorRemovesAnother(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("an open file cannot be deleted here")
+	}
+	for _, after := range []files{{}, {"a.part": "another run's"}} {
+		setUp(t, files{})
+		f, err := Create("a", false, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		err = os.Remove("a.part")
+		for name, content := range after {
+			err = errors.Join(err, os.WriteFile(name, []byte(content), 0o644))
+		}
+		if err = errors.Join(err, f.Commit(), f.Discard()); !errors.Is(err, ErrVanished) {
+			t.Errorf("got %v", err)
+		}
+		expect(t, after)
+	}
 }

@@ -5,3 +5,5 @@ package staged
 import "os"
 
 func startWriteBack(*os.File, int64, int64) {}
+
+func dropCached(*os.File) {}

@@ -8,15 +8,15 @@ import (
 	"github.com/capsplit/capsplit/internal/hugepage"
 )
 
-// A region is memory outside the Go heap, for a writer's large buffers. What is
+// An offHeap is memory outside the Go heap, for a writer's large buffers. What is
 // never touched of it costs nothing, whereas the heap may have to clear a buffer
 // whole, and lets as much garbage pile up as it has live bytes.
-type region struct {
+type offHeap struct {
 	mappings []mmap.MMap
 }
 
 // carve returns an empty slice, valid until free. T must hold no pointer.
-func carve[T any](r *region, capacity int) []T {
+func carve[T any](r *offHeap, capacity int) []T {
 	size := capacity * int(unsafe.Sizeof(*new(T)))
 	if size < hugepage.Size/4 {
 		return make([]T, 0, capacity)
@@ -31,7 +31,7 @@ func carve[T any](r *region, capacity int) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(&aligned[0])), capacity)[:0]
 }
 
-func (r *region) free() {
+func (r *offHeap) free() {
 	for _, memory := range r.mappings {
 		_ = memory.Unmap() // fails only for what is not mapped
 	}
