@@ -6,9 +6,13 @@
 #
 # Usage: sbatch --array=0-7 split.sbatch 8 OPTIONS...
 #
-# The number of shards is an argument because the size of the array is another
-# when only some of them are run again.
+# The number of shards is an argument because a second run of some of them has a
+# smaller array. Success is what is recorded, because a task that runs out of memory
+# or time, or loses its node, has no chance to record a failure.
 set -eu
 shards=$1
 shift
-exec capsplit "$@" --shard "$SLURM_ARRAY_TASK_ID/$shards" --threads "${SLURM_CPUS_PER_TASK:-1}" -d
+finished=capsplit-${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID.done
+rm -f "$finished"
+capsplit "$@" --shard "$SLURM_ARRAY_TASK_ID/$shards" --threads "${SLURM_CPUS_PER_TASK:-1}" -d
+touch "$finished"
