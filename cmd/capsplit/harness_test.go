@@ -11,7 +11,18 @@ import (
 	"testing"
 	"time"
 
+	"github.com/capsplit/capsplit/internal/exit"
 	"github.com/capsplit/capsplit/internal/files"
+)
+
+// The statuses, as the tests spell them.
+type status = exit.Status
+
+const (
+	done       = exit.Done
+	failed     = exit.Failed
+	wrongUsage = exit.WrongUsage
+	damaged    = exit.Damaged
 )
 
 // inProcess runs a command line in the test's own process, where faults can be injected.

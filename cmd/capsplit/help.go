@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -76,12 +75,4 @@ func synopsis(flag *pflag.Flag) string {
 		names += " " + strings.ToUpper(flag.Value.Type())
 	}
 	return names
-}
-
-// noInput shows the help to someone who typed only the program's name.
-func noInput(command *cobra.Command) error {
-	if command.Flags().NFlag() == 0 {
-		return command.Help()
-	}
-	return usageError{errors.New("no input: name a capture with -r, or pipe one in")}
 }

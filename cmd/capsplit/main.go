@@ -1,40 +1,70 @@
 // Command capsplit splits pcap and pcapng captures, or stores them in one
 // indexed archive. It takes SplitCap's command line.
 //
-// This package holds flags, spellings and exit statuses. What a command line
-// means is in internal/job, and what the user reads is in internal/console.
+// This package holds flags, spellings and messages. The flags fill a
+// capsplit.Options, and each command calls one method of package capsplit.
 package main
 
 import (
 	"context"
+	"errors"
 	"os"
 
+	"github.com/capsplit/capsplit"
 	"github.com/capsplit/capsplit/cmd/capsplit/internal/console"
+	"github.com/capsplit/capsplit/cmd/capsplit/internal/heap"
+	"github.com/capsplit/capsplit/internal/exit"
+	"github.com/capsplit/capsplit/internal/job"
 )
 
 func main() {
-	ctx, stop := watchSignals(context.Background(), console.New(os.Stderr))
+	messages := console.New(os.Stderr)
+	heap.Tend(messages.Note)
+	ctx, stop := watchSignals(context.Background(), messages)
 	status := run(ctx, os.Args, os.Stderr)
 	stop()
 	os.Exit(int(status))
 }
 
+// app is one run of the program.
+type app struct {
+	console        *console.Console
+	calledSplitCap bool
+	// started is set once the command line has been parsed.
+	started bool
+	// closing, if set, has the last word, after any errors.
+	closing func()
+}
+
 // run carries out a command line whose first word is the program's name.
-func run(ctx context.Context, args []string, messages *os.File) status {
-	app := &app{console: console.New(messages), calledSplitCap: isSplitCap(args[0])}
-	root := app.rootCommand()
-	root.SetArgs(respell(root, args[1:]))
-	if command, err := root.ExecuteContextC(ctx); err != nil {
-		if !app.started {
-			err = usageError{err}
-		}
-		app.report(err)
-		if app.status == wrongUsage {
-			app.console.Note("try '" + command.CommandPath() + " --help'")
+func run(ctx context.Context, args []string, messages *os.File) exit.Status {
+	a := &app{console: console.New(messages), calledSplitCap: isSplitCap(args[0])}
+	root := a.rootCommand()
+	words := respell(root, args[1:])
+	a.yieldToInput(root, words)
+	root.SetArgs(words)
+	command, err := root.ExecuteContextC(ctx)
+	a.console.StopProgress()
+	faults := job.Faults(err)
+	for _, fault := range faults {
+		if _, logged := errors.AsType[*capsplit.InputError](fault); !logged && !exit.Silent(fault) {
+			a.console.Error(fault)
 		}
 	}
-	if signalled, ok := signalStatus(ctx); ok {
-		return signalled
+	if _, mistake := errors.AsType[*capsplit.UsageError](err); mistake || err != nil && !a.started {
+		a.console.Note("try '" + command.CommandPath() + " --help'")
+		return exit.WrongUsage
 	}
-	return app.status
+	if a.closing != nil {
+		a.closing()
+	}
+	return exit.Of(ctx, faults)
+}
+
+// usage marks a mistake on the command line, found before anything is written.
+func usage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &capsplit.UsageError{Err: err}
 }

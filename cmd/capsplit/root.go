@@ -1,13 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"os"
-	"runtime"
 
 	"github.com/spf13/cobra"
 
+	"github.com/capsplit/capsplit"
+	"github.com/capsplit/capsplit/internal/exit"
+	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/units"
 )
 
 const rootExamples = `  capsplit -r day.pcap -o out                       a file for each TCP or UDP session
@@ -19,7 +25,7 @@ const rootExamples = `  capsplit -r day.pcap -o out                       a file
   capsplit -r data -recursive --keep-dirs -y npy --layer payload --first-bytes 784`
 
 func (a *app) rootCommand() *cobra.Command {
-	var flags splitFlags
+	c, modes := &commandLine{app: a}, &rsplitcapModes{}
 	root := &cobra.Command{
 		Use:     "capsplit [-r] INPUT... [options]",
 		Short:   "Split pcap and pcapng captures, or store them in one indexed archive",
@@ -34,48 +40,102 @@ func (a *app) rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		// From here on, an error is not a mistake in the command line unless it says so.
 		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
-		RunE: func(command *cobra.Command, args []string) error {
-			flags.Input.Paths = append(flags.Input.Paths, args...)
-			return a.splitCommand(command, &flags)
-		},
+		RunE:             func(root *cobra.Command, args []string) error { return c.runRoot(root, args, modes) },
 	}
 	cobra.MousetrapHelpText = "" // a capture dropped on the program in Explorer is split
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return explainFlagError(err) })
-	describe(root, flags.sections()...)
+	describe(root, c.sections()...)
+	root.Flags().AddFlagSet(modes.flags().FlagSet)
 	root.Flags().Bool("version", false, "")
-	root.AddCommand(a.listCommand(), a.infoCommand(), a.indexCommand(), a.verifyCommand(), a.recoverCommand())
+	// Only one command runs, so all can fill the same command line.
+	for _, newCommand := range commands {
+		root.AddCommand(newCommand(c))
+	}
 	return root
 }
 
-func (a *app) splitCommand(command *cobra.Command, f *splitFlags) error {
-	if err := f.resolveAliases(); err != nil {
-		return usageError{err}
+func (c *commandLine) runRoot(root *cobra.Command, args []string, modes *rsplitcapModes) error {
+	c.paths = append(c.paths, args...)
+	if err := cmp.Or(checkCommandWords(root, args), modes.rewrite(c)); err != nil {
+		return usage(err)
 	}
-	if f.listFlows {
-		return a.listFlows(command.Context(), f)
+	switch {
+	case modes.listFlows:
+		dropSplitOptions(&c.options)
+		return c.carryOut(root.Context(), list)
+	case len(c.paths) == 0 && root.Flags().NFlag() == 0 && !isPiped(os.Stdin):
+		return root.Help()
+	case c.calledSplitCap && !root.Flags().Changed("compat"):
+		c.options.Compat = c.writesAsSplitCap()
 	}
-	if len(f.Input.Paths) == 0 {
-		if !isPiped(os.Stdin) {
-			return noInput(command)
-		}
-		f.Input.Paths = []string{job.Standard}
+	if err := c.destinations.check(); err != nil {
+		return usage(err)
 	}
-	if err := f.resolve(given{command.Flags()}, a.calledSplitCap); err != nil {
-		return usageError{err}
-	}
-	if threads := f.Tuning.Threads; threads > 0 && threads < runtime.GOMAXPROCS(0) {
-		runtime.GOMAXPROCS(threads)
-	}
-	return a.split(command.Context(), f)
+	return c.carryOut(root.Context(), c.split)
 }
 
-func (a *app) split(ctx context.Context, f *splitFlags) error {
-	a.strict, a.readerMayLeave = f.strict, f.writesPacketsToStandardOutput() || f.Output.Manifest == job.Standard || f.summary == job.Standard
-	tally := newTally(a, f)
-	err := f.Run(ctx, tally)
-	if err != nil && !tally.began {
-		return err // the summary's own file may be what was refused
+// destinations are the flags that say where packets go. Each is a method of capsplit.Input.
+type destinations struct {
+	directory, file, archive string
+	pipe                     bool
+}
+
+func (d *destinations) check() error {
+	var given []string
+	for _, flag := range []struct {
+		name  string
+		given bool
+	}{{"-o", d.directory != ""}, {"--pipe", d.pipe}, {"-w", d.file != ""}, {"--archive", d.archive != ""}} {
+		if flag.given {
+			given = append(given, flag.name)
+		}
 	}
-	a.report(err)
-	return tally.finish(ctx)
+	if len(given) > 1 {
+		return fmt.Errorf("%s cannot be used with %s: choose one place for the packets", given[0], given[1])
+	}
+	return nil
+}
+
+func (d *destinations) write(ctx context.Context, in capsplit.Input, o capsplit.Options) (*capsplit.Summary, error) {
+	switch {
+	case d.archive != "":
+		return in.Store(ctx, d.archive, o)
+	case d.file != "":
+		return in.Write(ctx, d.file, o)
+	case d.pipe:
+		return in.Pipe(ctx, o)
+	}
+	return in.Split(ctx, d.directory, o)
+}
+
+func (c *commandLine) split(ctx context.Context, in capsplit.Input, o capsplit.Options) error {
+	summary, err := c.write(ctx, in, o)
+	c.closeWith(ctx, summary, err)
+	return err
+}
+
+// closeWith has the run end with its summary, which may be nil.
+func (c *commandLine) closeWith(ctx context.Context, summary *capsplit.Summary, err error) {
+	if summary == nil {
+		return
+	}
+	c.closing = func() {
+		if signal, ok := errors.AsType[exit.Signal](context.Cause(ctx)); ok {
+			c.console.Note(signal.Error())
+		}
+		if !c.quiet && !errors.Is(err, exit.ErrReaderLeft) && summary.Inputs > 0 {
+			c.console.Summary(summary, !c.options.All && !c.hasType("stream", "conversation"))
+		}
+	}
+}
+
+// writesAsSplitCap reports whether the output is of a kind that SplitCap writes.
+func (c *commandLine) writesAsSplitCap() bool {
+	named, _ := job.FormatOfName(c.file, files.Format{}, false, false)
+	return c.archive == "" && c.hasType("", "pcap", "L7") && named.Type == files.Pcap
+}
+
+func (c *commandLine) hasType(types ...string) bool {
+	_, err := units.Choose(c.options.Type, types...)
+	return err == nil
 }

@@ -2,21 +2,14 @@ package main
 
 import (
 	"context"
-	"errors"
 	"os"
 	"os/signal"
 	"syscall"
 	"time"
 
 	"github.com/capsplit/capsplit/cmd/capsplit/internal/console"
+	"github.com/capsplit/capsplit/internal/exit"
 )
-
-// stoppedBy is the cause of a context that a signal cancelled.
-type stoppedBy syscall.Signal
-
-func (s stoppedBy) Error() string { return "stopped by a signal (" + syscall.Signal(s).String() + ")" }
-
-func (s stoppedBy) status() status { return 128 + status(s) }
 
 // watchSignals cancels the context on the first signal, so that what was read
 // gets written. A later one ends the process at once, for when that hangs.
@@ -34,7 +27,7 @@ func watchSignals(parent context.Context, messages *console.Console) (ctx contex
 		var first time.Time
 		for received := range signals {
 			number, _ := received.(syscall.Signal)
-			cancel(stoppedBy(number))
+			cancel(exit.Signal(number))
 			// timeout(1) and shells may deliver one signal twice, to the process and to its group.
 			if first.IsZero() {
 				first = time.Now()
@@ -42,14 +35,9 @@ func watchSignals(parent context.Context, messages *console.Console) (ctx contex
 					messages.Note("still writing, or waiting for a reader; a second signal ends the run at once")
 				})
 			} else if time.Since(first) > time.Second {
-				os.Exit(int(stoppedBy(number).status()))
+				os.Exit(int(exit.Signal(number).Status()))
 			}
 		}
 	}()
 	return ctx, func() { cancel(nil) }
-}
-
-func signalStatus(ctx context.Context) (status, bool) {
-	cause, ok := errors.AsType[stoppedBy](context.Cause(ctx))
-	return cause.status(), ok
 }

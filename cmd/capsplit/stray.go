@@ -14,19 +14,19 @@ import (
 // checkStrayWords catches a part of an option's value that the shell has made an
 // argument of its own. It would pass for a missing input, and the run would go
 // on with the wrong selection or limit.
-func (f *splitFlags) checkStrayWords() error {
-	missing := slices.DeleteFunc(slices.Clone(f.Input.Paths), func(path string) bool {
+func (c *commandLine) checkStrayWords() error {
+	missing := slices.DeleteFunc(slices.Clone(c.paths), func(path string) bool {
 		_, err := os.Lstat(path)
 		return err == nil || path == job.Standard
 	})
 	if len(missing) == 0 {
 		return nil
 	}
-	if words := strings.Join(missing, " "); (len(f.Input.Paths) > 1 || f.Selection.Expression != nil) && isFilter(words) {
+	if words := strings.Join(missing, " "); (len(c.paths) > 1 || c.options.Filters != nil) && isFilter(words) {
 		return fmt.Errorf("%q names no file, and reads like a filter; put the whole filter in quotes after -f", words)
 	}
 	for _, word := range missing {
-		if meaning := f.strayMeaning(word); meaning != "" {
+		if meaning := c.strayMeaning(word); meaning != "" {
 			return fmt.Errorf("%q names no file, and reads like %s", word, meaning)
 		}
 	}
@@ -41,17 +41,17 @@ func isFilter(words string) bool {
 
 // strayMeaning says to which of the given options a word seems to belong, and
 // how to write it. It returns "" if there is none.
-func (f *splitFlags) strayMeaning(word string) string {
+func (c *commandLine) strayMeaning(word string) string {
 	var trial filter.Selection
-	s, l := &f.Selection, &f.Limits
+	o := &c.options
 	for _, list := range []struct {
 		flag  string
 		items int
 		add   func(string) error
 	}{
-		{"-ip", len(s.Networks), trial.AddNetworks}, {"-port", len(s.Ports), trial.AddPorts},
-		{"--proto", len(s.Protocols), trial.AddProtocols}, {"--community-id", len(s.CommunityIDs), trial.AddCommunityIDs},
-		{"--id", len(s.IDs), trial.AddIDs}, {"--packet", len(s.Packets), trial.AddPackets},
+		{"-ip", len(o.Addresses), trial.AddNetworks}, {"-port", len(o.Ports), trial.AddPorts},
+		{"--proto", len(o.Protocols), trial.AddProtocols}, {"--community-id", len(o.CommunityIDs), trial.AddCommunityIDs},
+		{"--id", len(o.IDs), trial.AddIDs}, {"--packet", len(o.Frames), trial.AddPackets},
 	} {
 		if list.items > 0 && list.add(word) == nil {
 			return "another value of " + list.flag + "; join the values with commas and no spaces"
@@ -60,14 +60,14 @@ func (f *splitFlags) strayMeaning(word string) string {
 	_, notNumber := units.Count(word)
 	_, notSize := units.Bytes("1 " + word)
 	_, notDuration := units.Duration("1 " + word)
-	hasAmount := strings.Contains(f.Buckets.Group, "=") || f.Buckets.Idle > 0 || l.MinBytes > 0 || l.FirstBytes > 0 || l.SnapLength > 0
+	hasAmount := strings.Contains(o.Group, "=") || o.Idle > 0 || o.MinBytes > 0 || o.FirstBytes > 0 || o.SnapLength > 0
 	switch {
-	case (s.Since != nil || s.Until != nil) && trial.SetSince("2000-01-01 "+word) == nil:
+	case (!o.Since.IsZero() || !o.Until.IsZero()) && trial.SetSince("2000-01-01 "+word) == nil:
 		return "a part of a time; put the whole time in quotes"
 	case hasAmount && (notSize == nil || notDuration == nil):
 		return "a unit; write it with no space after its number, as in 2GiB or 5min"
-	case f.Buckets.Group != "" && notNumber == nil:
-		return "a value that -s " + f.Buckets.Group + " does not take; leave it out"
+	case o.Group != "" && notNumber == nil:
+		return "a value that -s " + o.Group + " does not take; leave it out"
 	}
 	return ""
 }

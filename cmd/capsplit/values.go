@@ -10,8 +10,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/capsplit/capsplit/cmd/capsplit/internal/console"
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/units"
 )
 
@@ -56,6 +54,15 @@ func into[T any](target *T, parse func(string) (T, error)) func(string) error {
 	}
 }
 
+// onto adds each value to a list.
+func onto(list *[]string) func(string) error {
+	return func(text string) error {
+		element, err := nonEmpty(text)
+		*list = append(*list, element)
+		return err
+	}
+}
+
 // nonEmpty catches an unset shell variable, which would otherwise mean the default.
 func nonEmpty(text string) (string, error) {
 	if text == "" {
@@ -68,7 +75,7 @@ func positive[T uint64 | time.Duration](parse func(string) (T, error)) func(stri
 	return func(text string) (T, error) {
 		number, err := parse(text)
 		if err == nil && number <= 0 {
-			err = errors.New("it must be more than 0")
+			err = fmt.Errorf("%q will not do: it must be more than 0", text)
 		}
 		return number, err
 	}
@@ -83,55 +90,21 @@ func hint(text string) (int, error) {
 	return int(min(number, math.MaxInt32)), err
 }
 
-// A choice is a keyword and what it stands for.
-type choice[T any] struct {
-	word    string
-	meaning T
-}
-
-// oneOf reads one of some keywords, in any letter case.
-func oneOf[T any](choices ...choice[T]) func(string) (T, error) {
-	return func(text string) (none T, _ error) {
-		var words []string
-		for _, c := range choices {
-			if strings.EqualFold(strings.TrimSpace(text), c.word) {
-				return c.meaning, nil
-			}
-			words = append(words, c.word)
-		}
-		return none, fmt.Errorf("use one of %s", strings.Join(words, ", "))
-	}
-}
-
-// eachOf reads a comma list of keywords, and hands on what each stands for.
-func eachOf[T any](take func(T), choices ...choice[T]) func(string) error {
-	return func(text string) error {
-		for word := range strings.SplitSeq(text, ",") {
-			meaning, err := oneOf(choices...)(word)
-			if err != nil {
-				return err
-			}
-			take(meaning)
-		}
-		return nil
-	}
-}
-
-func parseShard(text string) (bucket.Shard, error) {
+func parseShard(text string) (index, count uint64, err error) {
 	indexText, countText, _ := strings.Cut(text, "/")
 	index, indexErr := strconv.ParseUint(strings.TrimSpace(indexText), 10, 32)
 	count, countErr := strconv.ParseUint(strings.TrimSpace(countText), 10, 32)
 	if indexErr != nil || countErr != nil || index >= count {
-		return bucket.Shard{}, errors.New("write I/N with I from 0 to N-1, such as 0/4")
+		return 0, 0, fmt.Errorf("%q will not do: write I/N with I from 0 to N-1, such as 0/4", text)
 	}
-	return bucket.Shard{Index: index, Count: count}, nil
+	return index, count, nil
 }
 
 // explainFlagError rewords the parser's errors, which repeat the value and bury the cause.
 func explainFlagError(err error) error {
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 		if _, ours := invalid.GetFlag().Value.(*value); ours {
-			return fmt.Errorf("%s: %w", spelled(invalid.GetFlag()), withValue(invalid.GetValue(), invalid.Unwrap()))
+			return fmt.Errorf("%s: %w", spelled(invalid.GetFlag()), invalid.Unwrap())
 		}
 		return fmt.Errorf("%s takes no value, but got %q", spelled(invalid.GetFlag()), invalid.GetValue())
 	}
@@ -142,13 +115,6 @@ func explainFlagError(err error) error {
 		return fmt.Errorf("unknown flag: -%s", unknown.GetSpecifiedShortnames())
 	}
 	return err
-}
-
-func withValue(text string, cause error) error {
-	if _, pointing := errors.AsType[console.Pointing](cause); pointing || text == "" || strings.Contains(cause.Error(), strconv.Quote(text)) {
-		return cause
-	}
-	return fmt.Errorf("%q will not do: %w", text, cause)
 }
 
 // spelled returns a flag's name as the manual writes it.

@@ -93,15 +93,24 @@ func (s *Selection) AddIDs(text string) error { return addList(&s.IDs, text, par
 // and of ranges such as 100-200 or 100-.
 func (s *Selection) AddPackets(text string) error { return addList(&s.Packets, text, parsePackets) }
 
-// addList appends every item of a comma list, or none if one is wrong.
+// maxItemLength is more than any item needs. An error quotes no more.
+const maxItemLength = 120
+
+// addList appends every item of a list, or none if one is wrong. Commas or line
+// breaks part the items.
 func addList[T any](list *[]T, text string, parse func(item string) (T, error)) error {
 	var values []T
-	for item := range strings.SplitSeq(text, ",") {
+	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
 		if item = strings.TrimFunc(item, isBlank); item == "" {
 			continue
 		}
 		value, err := parse(item)
-		if err != nil {
+		switch {
+		case err != nil && len(item) > maxItemLength:
+			return fmt.Errorf("%.40q… is too long for one item; put commas between the items", item)
+		case err != nil && len(text) > maxItemLength:
+			return fmt.Errorf("item %d: %w", len(values)+1, err)
+		case err != nil:
 			return err
 		}
 		values = append(values, value)

@@ -122,7 +122,7 @@ func TestTimes(t *testing.T) {
 		"0":                                   {},
 		"@20240501":                           {Seconds: 20240501},
 	} {
-		if got, err := parseTime(text, local); got != want || err != nil {
+		if got, err := parseTime(text, local); exactly(got) != want || err != nil {
 			t.Errorf("%q: got %v and %v, want %v", text, got, err, want)
 		}
 	}
@@ -142,7 +142,7 @@ func TestLocalTimeFollowsPOSIXRules(t *testing.T) {
 		{"CET-1CEST,M3.5.0,M10.5.0/3", "2024-01-01 13:00", winterNoon},
 		{"No/Such_Place", "2024-05-01 12:00Z", noon},
 	} {
-		if got, err := parseTime(c.text, localZone(c.variable, time.UTC)); got.Seconds != c.want || err != nil {
+		if got, err := parseTime(c.text, localZone(c.variable, time.UTC)); got.Unix() != c.want || err != nil {
 			t.Errorf("%q in %q: got %v and %v, want %d", c.text, c.variable, got, err, c.want)
 		}
 	}

@@ -20,18 +20,43 @@ func (s *Selection) SetSince(text string) error { return s.setTime(&s.Since, tex
 func (s *Selection) SetUntil(text string) error { return s.setTime(&s.Until, text) }
 
 func (s *Selection) setTime(end **pcapio.Time, text string) error {
-	moment, err := parseTime(text, localZone(os.Getenv("TZ"), time.Local))
+	moment, err := ParseTime(text)
 	if err != nil {
 		return err
 	}
-	*end = &moment
+	*end = new(exactly(moment))
+	return s.checkTimes()
+}
+
+// SetTimes keeps the packets from one moment up to another. A zero time sets no bound.
+func SetTimes(s *Selection, since, until time.Time) error {
+	if !since.IsZero() {
+		s.Since = new(exactly(since))
+	}
+	if !until.IsZero() {
+		s.Until = new(exactly(until))
+	}
+	return s.checkTimes()
+}
+
+func exactly(moment time.Time) pcapio.Time {
+	return pcapio.Time{Seconds: moment.Unix(), Nanos: int32(moment.Nanosecond())}
+}
+
+func (s *Selection) checkTimes() error {
 	if s.Since != nil && s.Until != nil && s.Since.Compare(*s.Until) > 0 {
 		return errors.New("the time range ends before it begins; swap --since and --until")
 	}
 	return nil
 }
 
-func parseTime(text string, local *time.Location) (pcapio.Time, error) {
+// ParseTime reads a time as SetSince does. The result is in the local zone if
+// the text names none, and otherwise in UTC.
+func ParseTime(text string) (time.Time, error) {
+	return parseTime(text, localZone(os.Getenv("TZ"), time.Local))
+}
+
+func parseTime(text string, local *time.Location) (time.Time, error) {
 	plain := strings.ToUpper(strings.Join(strings.FieldsFunc(text, isBlank), " "))
 	if digits := strings.TrimPrefix(plain, "@"); digits != "" && strings.Trim(digits, "0123456789.") == "" {
 		return parseEpoch(plain)
@@ -39,16 +64,16 @@ func parseTime(text string, local *time.Location) (pcapio.Time, error) {
 	for layout, hasClock := range layouts {
 		moment, err := parseInAnyZone(layout, plain, hasClock, local)
 		if err == nil && moment.Location() == unknownZone {
-			return pcapio.Time{}, fmt.Errorf("%q is local time, but TZ names no zone that this system knows; correct TZ, or add Z or an offset such as +02:00", text)
+			return time.Time{}, fmt.Errorf("%q is local time, but TZ names no zone that this system knows; correct TZ, or add Z or an offset such as +02:00", text)
 		}
 		if err == nil {
-			return pcapio.Time{Seconds: moment.Unix(), Nanos: int32(moment.Nanosecond())}, nil
+			return moment, nil
 		}
 		if cause, ok := errors.AsType[*time.ParseError](err); ok && cause.Message == ": day out of range" {
-			return pcapio.Time{}, fmt.Errorf("%q names a day that its month does not have", text)
+			return time.Time{}, fmt.Errorf("%q names a day that its month does not have", text)
 		}
 	}
-	return pcapio.Time{}, fmt.Errorf("%q is not a time; write the year first and any zone as Z or an offset, like '2024-05-01 12:00' or 2024-05-01T12:00:00+02:00, or give seconds since 1970", text)
+	return time.Time{}, fmt.Errorf("%q is not a time; write the year first and any zone as Z or an offset, like '2024-05-01 12:00' or 2024-05-01T12:00:00+02:00, or give seconds since 1970", text)
 }
 
 // layouts yields the spellings of a date, and whether each has a time of day.
@@ -80,7 +105,7 @@ func parseInAnyZone(layout, text string, hasClock bool, local *time.Location) (t
 	if hasClock {
 		for _, zone := range [...]string{"-07:00", "-0700", "-07", " -07:00", " -0700", " -07"} {
 			if moment, err := time.Parse(layout+zone, text); err == nil {
-				return moment, nil
+				return moment.UTC(), nil
 			}
 		}
 	}
@@ -89,20 +114,20 @@ func parseInAnyZone(layout, text string, hasClock bool, local *time.Location) (t
 
 // parseEpoch reads seconds with a fraction, exactly. A number that more likely
 // means something else needs an @ before it.
-func parseEpoch(text string) (pcapio.Time, error) {
+func parseEpoch(text string) (time.Time, error) {
 	const year5000 = 95_617_584_000
 	digits, forced := strings.CutPrefix(text, "@")
 	whole, fraction, _ := strings.Cut(digits, ".")
 	seconds, errSeconds := strconv.ParseInt(whole, 10, 63)
 	nanos, errNanos := strconv.ParseInt((fraction + "000000000")[:9], 10, 32)
 	if errSeconds != nil || errNanos != nil || strings.Contains(fraction, ".") {
-		return pcapio.Time{}, fmt.Errorf("%q is not a time; write a date like 2024-05-01, or seconds since 1970 like 1714564800.5", text)
+		return time.Time{}, fmt.Errorf("%q is not a time; write a date like 2024-05-01, or seconds since 1970 like 1714564800.5", text)
 	}
 	if date, err := time.Parse("20060102", digits); !forced && err == nil && date.Year() >= 1970 && date.Year() < 2100 {
-		return pcapio.Time{}, fmt.Errorf("%q could be a date or seconds since 1970; write %s or @%s", text, date.Format(time.DateOnly), text)
+		return time.Time{}, fmt.Errorf("%q could be a date or seconds since 1970; write %s or @%s", text, date.Format(time.DateOnly), text)
 	}
 	if !forced && seconds >= year5000 {
-		return pcapio.Time{}, fmt.Errorf("%q is too large for seconds since 1970; write milliseconds as a fraction, like 1714564800.123, or @%s if it is in seconds", text, text)
+		return time.Time{}, fmt.Errorf("%q is too large for seconds since 1970; write milliseconds as a fraction, like 1714564800.123, or @%s if it is in seconds", text, text)
 	}
-	return pcapio.Time{Seconds: seconds, Nanos: int32(nanos)}, nil
+	return time.Unix(seconds, nanos).UTC(), nil
 }

@@ -22,6 +22,8 @@ type array struct {
 	claim *files.Claim
 	data  *os.File
 	sink  *npy.Sink
+	// ownManifest is unset if the job has one manifest for all.
+	ownManifest bool
 }
 
 // ArrayOptions returns the shape of the rows that the job asks for.
@@ -30,7 +32,7 @@ func (j *Job) ArrayOptions() npy.Options {
 }
 
 func (p *pass) openArray(ctx context.Context) (_ output, err error) {
-	a := &array{task: p.task}
+	a := &array{task: p.task, ownManifest: p.Output.Manifest == ""}
 	if a.claim, err = p.claim(ctx, p.task.set); err != nil {
 		return nil, err
 	}
@@ -45,7 +47,7 @@ func (p *pass) openArray(ctx context.Context) (_ output, err error) {
 
 func (a *array) place() string           { return a.task.set.Path() }
 func (a *array) file(*bucket.Key) string { return a.data.Name() }
-func (a *array) needsBuckets() bool      { return len(a.task.set.Exact) > 1 }
+func (a *array) needsBuckets() bool      { return a.ownManifest }
 
 func (a *array) run(ctx context.Context, source pcapio.Source, o pipeline.Options, extra []pipeline.Sink) (pipeline.Account, error) {
 	account, err := pipeline.Run(ctx, source, o, append(extra, a.sink)...)

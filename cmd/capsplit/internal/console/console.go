@@ -9,6 +9,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/capsplit/capsplit/internal/filter/expr"
 	"github.com/capsplit/capsplit/internal/text"
 )
 
@@ -24,24 +25,16 @@ func New(out *os.File) *Console { return &Console{out: out} }
 
 // Error tells of a failure.
 func (c *Console) Error(err error) {
-	// Any other line break in a message came from a name, and is shown as an escape.
-	if _, pointing := errors.AsType[Pointing](err); pointing {
+	// A filter's error points at the mistake on further lines. Any other line
+	// break came from a name, and is shown as an escape.
+	if _, pointing := errors.AsType[*expr.SyntaxError](err); pointing {
 		c.line("capsplit: " + err.Error())
 	} else {
 		c.Note(err.Error())
 	}
 }
 
-// Pointing marks an error that points at a mistake on further lines, and that
-// has made its own text safe for a terminal.
-type Pointing struct{ Err error }
-
-func (p Pointing) Error() string { return p.Err.Error() }
-
-// Warning tells of a fault that the run got past.
-func (c *Console) Warning(message string) { c.Note("warning: " + message) }
-
-// Note tells of something that is not a fault.
+// Note shows a message.
 func (c *Console) Note(message string) { c.line("capsplit: " + text.Printable(message)) }
 
 func (c *Console) line(line string) {

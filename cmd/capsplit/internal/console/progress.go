@@ -3,7 +3,6 @@ package console
 import (
 	"fmt"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/term"
@@ -22,27 +21,26 @@ const (
 type progress struct {
 	total   int64
 	start   time.Time
-	bytes   atomic.Int64
-	packets atomic.Uint64
+	bytes   int64
+	packets uint64
 	timer   *time.Timer // nil unless the bar is running
 	drawn   int         // columns in use
 }
 
-// StartProgress shows a bar if the console is a terminal and the run turns out
-// to be long. A negative total means a stream, which gets counts and no bar.
-func (c *Console) StartProgress(totalBytes int64) {
+// Progress shows a bar if the console is a terminal and reading turns out to
+// take long. A negative total means a stream, which gets counts and no bar.
+func (c *Console) Progress(bytes, totalBytes int64, packets uint64) {
+	if totalBytes >= 0 && bytes >= totalBytes {
+		c.StopProgress()
+		return
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if term.IsTerminal(int(c.out.Fd())) {
-		c.progress.total, c.progress.start = totalBytes, time.Now()
-		c.progress.timer = time.AfterFunc(quietTime, c.redraw)
+	p := &c.progress
+	p.bytes, p.total, p.packets = bytes, totalBytes, packets
+	if p.timer == nil && bytes == 0 && packets == 0 && term.IsTerminal(int(c.out.Fd())) {
+		p.start, p.timer = time.Now(), time.AfterFunc(quietTime, c.redraw)
 	}
-}
-
-// Advance counts more bytes and packets as read.
-func (c *Console) Advance(bytes int64, packets uint64) {
-	c.progress.bytes.Add(bytes)
-	c.progress.packets.Add(packets)
 }
 
 // StopProgress removes the bar.
@@ -63,7 +61,7 @@ func (c *Console) redraw() {
 	if p.timer == nil {
 		return
 	}
-	line := progressLine(p.bytes.Load(), p.total, p.packets.Load(), time.Since(p.start))
+	line := progressLine(p.bytes, p.total, p.packets, time.Since(p.start))
 	if columns, _, err := term.GetSize(int(c.out.Fd())); err == nil && columns > 0 && len(line) >= columns {
 		line = line[:columns-1]
 	}

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"time"
+
+	"github.com/capsplit/capsplit/internal/filter"
+	"github.com/capsplit/capsplit/internal/units"
+)
+
+// sections are the options of a split, in the order of its help.
+func (c *commandLine) sections() []section {
+	if c.shared == nil {
+		c.shared = []section{c.inputFlags(), c.bucketFlags(), c.selectionFlags(), c.trimFlags(), c.outputFlags(), c.reportFlags(), c.tuningFlags()}
+	}
+	return c.shared
+}
+
+func (c *commandLine) inputFlags() section {
+	s, o := newSection("Input"), &c.options
+	s.option("read", "r", "PATH", "a capture, an archive, a directory, or - for standard input; may repeat", onto(&c.paths))
+	s.BoolVar(&o.Recursive, "recursive", false, "also enter subdirectories")
+	s.BoolVar(&o.Merge, "merge", false, "read all inputs as one capture, in time order")
+	s.option("shard", "", "I/N", "do one Nth of the job; I counts from 0", func(text string) (err error) {
+		o.Shard, o.Shards, err = parseShard(text)
+		return err
+	})
+	return s
+}
+
+func (c *commandLine) bucketFlags() section {
+	s, o := newSection("Buckets"), &c.options
+	s.option("group", "s", "GROUP", "what each file holds; see Groups (default session)", into(&o.Group, nonEmpty))
+	s.BoolVar(&o.All, "all", false, "give a bucket to every packet, ICMP and ARP too")
+	s.option("idle", "", "DURATION", "start a new session after this much silence", into(&o.Idle, positive(units.Duration)))
+	s.BoolVar(&o.Reuse, "reuse", false, "start a new session when a TCP handshake reuses the ports")
+	s.option("tunnel", "", "DEPTH", "inner also enters VXLAN, Geneve, GTP-U, Teredo and CAPWAP; outer enters nothing", into(&o.Tunnel, nonEmpty))
+	s.option("key", "", "LIST", "keep networks apart by vlan, vni or interface", onto(&o.Keys))
+	return s
+}
+
+// selectionFlags are the options that choose packets, for any command that takes them.
+func (c *commandLine) selectionFlags() section {
+	s, o := newSection("Selecting (repeats of one option are OR, different options are AND)"), &c.options
+	s.option("ip", "", "ADDR", "an address or network at either end, such as 10.0.0.0/8", onto(&o.Addresses))
+	s.option("port", "", "N", "a port or range at either end, such as 53,8000-8100", onto(&o.Ports))
+	s.option("proto", "", "NAME", "a protocol, by name or number", onto(&o.Protocols))
+	s.option("since", "", "TIME", "from this time on: RFC 3339, '2024-05-01 12:00' or epoch seconds", into(&o.Since, parseTime))
+	s.option("until", "", "TIME", "before this time", into(&o.Until, parseTime))
+	s.option("community-id", "", "ID", "a session, by its Community ID", onto(&o.CommunityIDs))
+	s.option("id", "", "N", "a session, by its number in 'capsplit list'", c.addIDs)
+	s.option("packet", "", "N[-M]", "packets, by Wireshark's frame number", onto(&o.Frames))
+	s.option("filter", "f", "EXPR", "a tcpdump filter, such as 'tcp port 443 and not net 10.0.0.0/8'", onto(&o.Filters))
+	s.alias("filter-ip", "ip")
+	s.alias("filter-port", "port")
+	s.alias("filter-proto", "proto")
+	return s
+}
+
+func (c *commandLine) addIDs(text string) error {
+	parsed := filter.Selection{IDs: c.options.IDs}
+	err := parsed.AddIDs(text)
+	c.options.IDs = parsed.IDs
+	return err
+}
+
+func parseTime(text string) (time.Time, error) {
+	moment, err := filter.ParseTime(text)
+	if moment.IsZero() { // which would mean no bound
+		moment = moment.Add(time.Nanosecond)
+	}
+	return moment, err
+}
+
+func (c *commandLine) trimFlags() section {
+	s, o := newSection("Trimming"), &c.options
+	s.option("min-packets", "", "N", "only buckets with this many packets", into(&o.MinPackets, units.Count))
+	s.option("min-bytes", "", "SIZE", "only buckets with this many bytes", into(&o.MinBytes, units.Bytes))
+	s.option("first-packets", "", "N", "only the first packets of each bucket", into(&o.FirstPackets, positive(units.Count)))
+	s.option("first-bytes", "", "SIZE", "only the first bytes of each bucket", into(&o.FirstBytes, positive(units.Bytes)))
+	s.option("snaplen", "", "SIZE", "only the first bytes of each packet", into(&o.SnapLength, units.Bytes))
+	s.option("mask", "", "LIST", "zero the fields mac, ip or port, in tunnels too", onto(&o.Mask))
+	s.BoolVarP(&o.SkipSingle, "skip-single", "z", false, "write nothing if all packets fall in one bucket")
+	return s
+}
+
+func (c *commandLine) outputFlags() section {
+	s, o := newSection("Output"), &c.options
+	s.option("output", "o", "DIR", "the output directory (default: the input's name less its extension)", into(&c.directory, nonEmpty))
+	s.option("write", "w", "FILE", "write one file, or - for standard output", into(&c.file, nonEmpty))
+	s.option("archive", "", "FILE", "store all in one indexed archive, such as day.capz", into(&c.archive, nonEmpty))
+	s.BoolVar(&c.pipe, "pipe", false, "send each bucket to standard output, after its length in 8 bytes")
+	s.option("type", "y", "TYPE", "pcap (default), pcapng, L7 (payloads), stream (reassembled TCP) or npy (arrays)", into(&o.Type, nonEmpty))
+	s.option("layer", "", "LAYER", "where packets start in an array: frame (default), ip, transport or payload", into(&o.Layer, nonEmpty))
+	s.option("compress", "", "METHOD", "gzip, zstd or none", into(&o.Compress, nonEmpty))
+	s.option("prefix", "", "NAME", "begin file names with this, in place of the input's name", into(&o.Prefix, nonEmpty))
+	s.BoolVar(&o.KeepDirs, "keep-dirs", false, "mirror the inputs' directories under the output directory")
+	s.BoolVar(&o.Subdirs, "subdirs", false, "spread the files over 256 subdirectories")
+	s.BoolVarP(&o.Delete, "delete", "d", false, "first delete this input's earlier outputs (also --overwrite)")
+	s.alias("overwrite", "delete")
+	s.BoolVar(&o.Append, "append", false, "add to this input's earlier outputs")
+	s.BoolVar(&o.Compat, "compat", false, "write SplitCap's exact bytes")
+	s.BoolVar(&o.NoSecondaryIndex, "no-secondary-index", false, "index only the sessions: a smaller archive with slower queries")
+	s.BoolVar(&o.Verify, "verify", false, "read the archive back before it gets its name; use it before you delete an original")
+	return s
+}
+
+func (c *commandLine) reportFlags() section {
+	s, o := newSection("Reporting"), &c.options
+	s.option("manifest", "", "FILE", "list each bucket with its file, as CSV or, for a .json name, JSON Lines", into(&o.Manifest, nonEmpty))
+	s.option("summary", "", "FILE", "write the account of all packets as JSON", into(&o.Summary, nonEmpty))
+	s.BoolVar(&o.Strict, "strict", false, "exit with status 3 after any warning")
+	s.BoolVarP(&c.quiet, "quiet", "q", false, "show no progress and no summary")
+	s.BoolVarP(&c.verbose, "verbose", "v", false, "report on each input")
+	return s
+}
+
+func (c *commandLine) tuningFlags() section {
+	s, o := newSection("Tuning (none changes the output)"), &c.options
+	s.option("threads", "", "N", "how many cores to use (default: all)", into(&o.Threads, hint))
+	s.option("max-open", "p", "N", "the most output files open at once", into(&o.MaxOpen, hint))
+	s.option("buffer", "b", "SIZE", "SplitCap's buffer hint; capsplit sizes its buffers itself", into(new(int), hint))
+	s.option("flush", "", "DURATION", "how soon a packet from a stream reaches its file (default 1s)", into(&o.Flush, positive(units.Duration)))
+	s.BoolVar(&o.NoMmap, "no-mmap", false, "read files instead of mapping them")
+	s.BoolVar(&o.NoPipeline, "no-pipeline", false, "run the stages in turn")
+	s.option("index-dir", "", "DIR", "where sidecars are kept, if not beside their captures (default $CAPSPLIT_INDEX_DIR)", into(&o.IndexDir, nonEmpty))
+	return s
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/capsplit/capsplit"
+)
+
+func init() { commands = append(commands, indexCommand, verifyCommand, recoverCommand) }
+
+const indexExamples = `  capsplit index day.pcap                           writes day.pcap.capidx
+  capsplit -r day.pcap -ip 10.0.0.7 -w one.pcap     now reads only what it needs`
+
+func indexCommand(c *commandLine) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "index CAPTURE... [options]",
+		Short:   "Write an index beside an uncompressed capture, and leave the capture alone",
+		Example: indexExamples,
+		RunE: c.do(func(ctx context.Context, in capsplit.Input, o capsplit.Options) error {
+			_, err := in.Index(ctx, o)
+			return err
+		}),
+	}
+	describe(command, c.borrow("Options", "read", "recursive", "index-dir", "no-secondary-index", "threads", "no-mmap", "strict", "quiet", "verbose"))
+	return command
+}
+
+func verifyCommand(c *commandLine) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "verify FILE... [options]",
+		Short:   "Check every byte of an archive, or of a sidecar and its capture",
+		Long:    "The exit status is 3 if a file is damaged or unfinished, or does not match.",
+		Example: "  capsplit verify day.capz",
+		RunE:    c.do(func(ctx context.Context, in capsplit.Input, o capsplit.Options) error { return in.Verify(ctx, o) }),
+	}
+	describe(command, c.borrow("Options", "read", "recursive", "index-dir", "quiet", "verbose"))
+	return command
+}
+
+const recoverExamples = `  capsplit recover day.capz --archive saved.capz      after damage
+  capsplit recover day.capz.part --archive day.capz   after a kill`
+
+func recoverCommand(c *commandLine) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "recover ARCHIVE --archive NEW [options]",
+		Short:   "Rebuild a damaged or unfinished archive from its intact segments",
+		Long:    "Each loss is a warning. The damaged archive is left as it is.",
+		Example: recoverExamples,
+		RunE: c.do(func(ctx context.Context, in capsplit.Input, o capsplit.Options) error {
+			_, err := in.Recover(ctx, c.archive, o)
+			return err
+		}),
+	}
+	output := newSection("Output")
+	output.option("archive", "", "FILE", "the new archive", into(&c.archive, nonEmpty))
+	output.BoolVarP(&c.options.Delete, "delete", "d", false, "replace an existing file of that name (also --overwrite)")
+	output.alias("overwrite", "delete")
+	describe(command, output, c.borrow("Options", "read", "verify", "no-secondary-index", "threads", "strict", "quiet"))
+	return command
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/capsplit/capsplit"
+	"github.com/capsplit/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/units"
+)
+
+// rsplitcapModes are RSplitCap's spellings, in which --archive may be the input
+// and -o a file.
+type rsplitcapModes struct {
+	mode, extract string
+	listFlows     bool
+}
+
+func (m *rsplitcapModes) flags() section {
+	s := newSection("")
+	s.option("mode", "", "MODE", "", func(text string) error {
+		modes := []string{"split", "archive", "extract"}
+		chosen, err := units.Choose(text, modes...)
+		m.mode = modes[chosen]
+		return err
+	})
+	s.option("extract", "", "ID", "", into(&m.extract, nonEmpty))
+	s.BoolVar(&m.listFlows, "list-flows", false, "")
+	for _, name := range []string{"mode", "extract", "list-flows"} {
+		s.Lookup(name).Hidden = true
+	}
+	return s
+}
+
+// rewrite turns the modes into ordinary options.
+func (m *rsplitcapModes) rewrite(c *commandLine) error {
+	reads := m.mode == "extract" || m.mode == "" && (m.listFlows || m.extract != "")
+	switch {
+	case m.mode == "archive" && c.archive == "":
+		return errors.New("--mode archive needs --archive FILE")
+	case m.mode == "split" && c.archive != "":
+		return errors.New("--mode split writes no archive; leave out --archive, or use --mode archive")
+	case m.mode == "extract" && c.archive == "" && len(c.paths) == 0:
+		return errors.New("--mode extract needs the archive to read: --archive FILE")
+	case reads && c.archive != "":
+		c.paths, c.archive = append(c.paths, c.archive), ""
+	}
+	if m.extract == "" {
+		return nil
+	}
+	if err := c.addIDs(m.extract); err != nil {
+		return fmt.Errorf("--extract: %w", err)
+	}
+	if c.file == "" {
+		c.file, c.directory = cmp.Or(c.directory, "."), ""
+		if info, err := os.Stat(c.file); err == nil && info.IsDir() {
+			c.file = filepath.Join(c.file, "flow_"+m.extract+".pcap")
+			return job.RefuseLink(c.file)
+		}
+	}
+	return nil
+}
+
+// dropSplitOptions is for --list-flows, which RSplitCap lets stand among the options of a split.
+func dropSplitOptions(o *capsplit.Options) {
+	o.Group, o.Type, o.Delete, o.NoSecondaryIndex = "", "", false, false
+}

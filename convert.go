@@ -1,0 +1,197 @@
+package capsplit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/internal/filter"
+	"github.com/capsplit/capsplit/internal/group"
+	"github.com/capsplit/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/npy"
+	"github.com/capsplit/capsplit/internal/units"
+)
+
+// job is the one place where options become a checked job. The path is that of
+// the operation's output, if it has one. Any error is a *UsageError.
+func (in Input) job(op operation, path string, o *Options) (*job.Job, error) {
+	if err := op.check(o); err != nil {
+		return nil, err
+	}
+	j := &job.Job{
+		Input:  job.Input{Paths: in.paths, Recursive: o.Recursive, Merge: o.Merge},
+		Output: job.Output{Kind: op.kind, Path: path},
+		Tuning: job.Tuning{Threads: o.Threads, OpenFiles: o.MaxOpen, Serial: o.NoPipeline, Flush: cmp.Or(o.Flush, time.Second)},
+		Shard:  bucket.Shard{Index: o.Shard, Count: o.Shards},
+	}
+	j.Input.Read.NoMmap = o.NoMmap
+	// One mistake often breaks several rules, so only the first is told.
+	for _, step := range []func(*job.Job) error{o.setSelection, o.setLimits, o.setOutput, o.setFormat, o.setBuckets, o.checkFormat, (*job.Job).Check} {
+		if err := step(j); err != nil {
+			return nil, &UsageError{err}
+		}
+	}
+	return j, nil
+}
+
+func (o *Options) setSelection(j *job.Job) error {
+	s := &j.Selection
+	s.IDs = o.IDs
+	return cmp.Or(
+		each("-ip", o.Addresses, s.AddNetworks),
+		each("-port", o.Ports, s.AddPorts),
+		each("--proto", o.Protocols, s.AddProtocols),
+		each("--community-id", o.CommunityIDs, s.AddCommunityIDs),
+		each("--packet", o.Frames, s.AddPackets),
+		each("-f", o.Filters, s.SetExpression),
+		filter.SetTimes(s, o.Since, o.Until),
+	)
+}
+
+func (o *Options) setLimits(j *job.Job) error {
+	l := &j.Limits
+	l.MinPackets, l.MinBytes, l.SkipSingle = o.MinPackets, o.MinBytes, o.SkipSingle
+	l.FirstPackets, l.FirstBytes, l.SnapLength = o.FirstPackets, o.FirstBytes, o.SnapLength
+	return each("--mask", words(o.Mask), func(word string) error {
+		var field dissect.Fields
+		err := choose(&field, word, choices[dissect.Fields]{{"mac", dissect.MaskMAC}, {"ip", dissect.MaskIP}, {"port", dissect.MaskPort}})
+		l.Mask |= field
+		return err
+	})
+}
+
+func (o *Options) setOutput(j *job.Job) error {
+	out := &j.Output
+	out.Prefix, out.KeepDirs, out.Subdirs = o.Prefix, o.KeepDirs, o.Subdirs
+	out.Manifest, out.Reports = o.Manifest, []string{o.Summary}
+	out.NoSecondaryIndex, out.Verify, out.IndexDir = o.NoSecondaryIndex, o.Verify, o.IndexDir
+	switch {
+	case o.Delete && o.Append:
+		return errors.New("-d cannot be used with --append: earlier outputs are either deleted or added to")
+	case o.Delete:
+		out.Earlier = files.Delete
+	case o.Append:
+		out.Earlier = files.Append
+	}
+	return nil
+}
+
+// arrayType is the Options.Type that is not a type of file.
+const arrayType = "npy"
+
+func (o *Options) wantsArrays() bool { return strings.EqualFold(strings.TrimSpace(o.Type), arrayType) }
+
+func (o *Options) setFormat(j *job.Job) error {
+	out, format := &j.Output, &j.Output.Format
+	err := cmp.Or(
+		oneOf("-y", &format.Type, o.Type, choices[files.Type]{
+			{"pcap", files.Pcap}, {"pcapng", files.Pcapng}, {"L7", files.Payload}, {"stream", files.Stream}, {arrayType, files.Pcap},
+		}),
+		oneOf("--compress", &format.Compression, o.Compress, choices[files.Compression]{{"gzip", files.Gzip}, {"zstd", files.Zstd}, {"none", files.Plain}}),
+		oneOf("--layer", &out.Layer, o.Layer, choices[npy.Layer]{{"frame", npy.Frame}, {"ip", npy.IP}, {"transport", npy.Transport}, {"payload", npy.Payload}}),
+	)
+	switch {
+	case err != nil:
+	case out.Kind == job.ToFile:
+		*format, err = job.FormatOfName(out.Path, *format, o.Type != "", o.Compress != "")
+	case out.Kind == job.ToArchive:
+		out.RawArchive = o.Compress != "" && format.Compression == files.Plain
+	case out.Kind == job.ToDirectory && o.wantsArrays():
+		out.Kind = job.ToArrays
+	}
+	if format.Compat = o.Compat; format.Type == files.Payload || format.Type == files.Stream {
+		format.MostBytes = o.FirstBytes
+	}
+	return err
+}
+
+// checkFormat refuses what a job cannot tell from its defaults.
+func (o *Options) checkFormat(j *job.Job) error {
+	switch {
+	case o.wantsArrays() && (j.Output.Kind != job.ToArrays || o.Append || o.Subdirs || o.Compress != ""):
+		return errors.New("-y npy writes one plain array for each input into the -o directory, so it takes none of -w, --pipe, --append, --compress and --subdirs")
+	case !o.wantsArrays() && o.Layer != "":
+		return errors.New("--layer needs -y npy; for files of payloads, use -y L7")
+	}
+	return nil
+}
+
+func (o *Options) setBuckets(j *job.Job) error {
+	b := &j.Buckets
+	b.Idle, b.Reuse = o.Idle, o.Reuse
+	b.Options = group.Options{All: o.All, Compat: o.Compat, Pcapng: j.Output.Format.Type == files.Pcapng}
+	err := cmp.Or(
+		oneOf("--tunnel", &b.Tunnel, o.Tunnel, choices[dissect.Tunnel]{{"inner", dissect.TunnelInner}, {"outer", dissect.TunnelOuter}}),
+		each("--key", words(o.Keys), func(word string) error {
+			key := new(bool)
+			err := choose(&key, word, choices[*bool]{{"vlan", &b.Options.VLAN}, {"vni", &b.Options.VNI}, {"interface", &b.Options.Interface}})
+			*key = true
+			return err
+		}),
+	)
+	if j.Output.Format.Tunnel = b.Tunnel; err != nil || o.Group == "" {
+		return err
+	}
+	parsed, err := group.Parse(o.Group, b.Options)
+	if err == nil {
+		b.Group = parsed.String()
+	}
+	return flagged("-s", err)
+}
+
+// flagged names the option that an error is about.
+func flagged(flag string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", flag, err)
+}
+
+// each hands on the elements of a list, until one is refused.
+func each(flag string, list []string, add func(string) error) error {
+	for _, element := range list {
+		if err := add(element); err != nil {
+			return flagged(flag, err)
+		}
+	}
+	return nil
+}
+
+// words takes comma lists apart.
+func words(lists []string) (all []string) {
+	for _, list := range lists {
+		all = append(all, strings.Split(list, ",")...)
+	}
+	return all
+}
+
+// choices are keywords, each with what it stands for.
+type choices[T any] []struct {
+	word    string
+	meaning T
+}
+
+func choose[T any](target *T, text string, among choices[T]) error {
+	var keywords []string
+	for _, choice := range among {
+		keywords = append(keywords, choice.word)
+	}
+	chosen, err := units.Choose(text, keywords...)
+	if err == nil {
+		*target = among[chosen].meaning
+	}
+	return err
+}
+
+// oneOf leaves the target at its default if there is no text.
+func oneOf[T any](flag string, target *T, text string, among choices[T]) error {
+	if text == "" {
+		return nil
+	}
+	return flagged(flag, choose(target, text, among))
+}

@@ -1,0 +1,57 @@
+package capsplit
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"runtime"
+
+	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/report"
+)
+
+// Info writes an overview of each input to Options.Stdout: its format, time span,
+// counts and top talkers. Options.Format is "text" (the default) or "json".
+func (in Input) Info(ctx context.Context, o Options) error {
+	asJSON, shown := false, false
+	if err := oneOf("--format", &asJSON, o.Format, choices[bool]{{"text", false}, {"table", false}, {"json", true}}); err != nil {
+		return &UsageError{err}
+	}
+	j, err := in.job(operation{name: "info", takes: "input tunnel Format"}, "", &o)
+	if err != nil {
+		return err
+	}
+	r := newRun(j, &o)
+	r.readerMayLeave = true
+	_, err = r.eachCapture(ctx, func(ctx context.Context, capture job.Capture) error {
+		overview, err := capture.Overview(ctx)
+		if r.endProgress(); overview == nil {
+			return err
+		}
+		writeErr := writeOverview(o.stdout(), overview, asJSON, shown)
+		shown = true
+		return errors.Join(err, fsys.Explain("write", "standard output", writeErr))
+	})
+	return err
+}
+
+func writeOverview(w io.Writer, overview *report.Overview, asJSON, followsAnother bool) error {
+	if asJSON {
+		return overview.WriteJSON(w)
+	}
+	if followsAnother {
+		if _, err := io.WriteString(w, "\n"); err != nil {
+			return err
+		}
+	}
+	return overview.WriteText(w, takesStyles(w))
+}
+
+func takesStyles(w io.Writer) bool {
+	file, isFile := w.(*os.File)
+	// Windows' older console shows escape codes as text.
+	return isFile && job.IsTerminal(file) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" &&
+		(runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
+}

@@ -1,0 +1,100 @@
+package job
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"golang.org/x/term"
+)
+
+// A namedOutput is a place that the user named.
+type namedOutput struct{ flag, path string }
+
+// reportFlags name the elements of Output.Reports.
+var reportFlags = [...]string{"--summary"}
+
+// namedOutputs lists the place of the packets first, and then the reports.
+func (j *Job) namedOutputs() []namedOutput {
+	o := &j.Output
+	named := []namedOutput{{"-w", o.Path}, {"--manifest", o.Manifest}}
+	switch o.Kind {
+	case ToArchive:
+		named[0].flag = "--archive"
+	case ToPipe:
+		named[0] = namedOutput{"--pipe", Standard}
+	}
+	for i, path := range o.Reports {
+		named = append(named, namedOutput{reportFlags[i], path})
+	}
+	return named
+}
+
+// SendsPacketsToStandardOutput reports whether the packets go there, under any name.
+func (j *Job) SendsPacketsToStandardOutput() bool {
+	path := j.namedOutputs()[0].path
+	return path != "" && IsStandardOutput(path)
+}
+
+// UsesStandardOutput reports whether the packets or a report go there.
+func (j *Job) UsesStandardOutput() bool {
+	return j.SendsPacketsToStandardOutput() || slices.ContainsFunc(j.namedOutputs(), func(o namedOutput) bool { return o.path == Standard })
+}
+
+func (j *Job) checkStandardStreams() error {
+	named := j.namedOutputs()
+	users := slices.DeleteFunc(slices.Clone(named), func(o namedOutput) bool { return o.path != Standard })
+	first := slices.Index(j.Input.Paths, Standard)
+	switch {
+	case len(users) > 1:
+		return fmt.Errorf("%s and %s cannot share standard output; give one of them a file", users[0].flag, users[1].flag)
+	case first >= 0 && IsTerminal(os.Stdin):
+		return errors.New("standard input is a terminal; pipe a capture into it, or name a file")
+	case first >= 0 && slices.Contains(j.Input.Paths[first+1:], Standard):
+		return errors.New("standard input can be read only once")
+	}
+	return cmp.Or(refuseTerminal(named[0].path), checkDistinct(named))
+}
+
+// checkDistinct refuses two outputs in one place, however each is spelled.
+// Two reports may share a device, such as a terminal.
+func checkDistinct(named []namedOutput) error {
+	for i, first := range named {
+		if first.path == "" || first.path == os.DevNull || i > 0 && isDevice(first.path) {
+			continue
+		}
+		for _, second := range named[i+1:] {
+			if second.path != "" && second.path != os.DevNull && SamePlace(first.path, second.path) {
+				return fmt.Errorf("%s is named for two outputs; give each a file of its own", second.path)
+			}
+		}
+	}
+	return nil
+}
+
+// isDevice also counts pipes, which have no content to replace either.
+func isDevice(path string) bool {
+	info, err := os.Stat(path)
+	return path == Standard || err == nil && !info.Mode().IsRegular() && !info.IsDir()
+}
+
+// IsTerminal reports whether a person reads or writes the file.
+func IsTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// refuseTerminal is for a path that packets are to be written to.
+func refuseTerminal(path string) error {
+	if info, err := os.Stat(path); err != nil || info.Mode()&os.ModeCharDevice == 0 {
+		return nil
+	}
+	device, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return nil //nolint:nilerr // creating the output will say why
+	}
+	defer device.Close()
+	if IsTerminal(device) {
+		return fmt.Errorf("%s is a terminal, and packets are binary; name a file or a pipe", path)
+	}
+	return nil
+}

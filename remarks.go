@@ -1,0 +1,55 @@
+package capsplit
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/internal/units"
+)
+
+// remark tells of what only the whole of a run shows.
+func (r *run) remark(ctx context.Context) {
+	if r.readerLeft() {
+		return
+	}
+	if r.result.OmittedSecrets {
+		r.Warning("the input has decryption secrets that could not be shared out among the files; -w with a .pcapng name keeps all of them")
+	}
+	if r.result.Lost != 0 {
+		r.Note(fmt.Sprintf("classic pcap cannot keep the input's %s; use -y pcapng for that", r.result.Lost))
+	}
+	switch s := &r.summary; {
+	case s.Read == 0 || s.Written+s.Unconfirmed > 0 || ctx.Err() != nil:
+	case s.Unclassified == s.Read:
+		r.Warning(fmt.Sprintf("nothing was written, because none of the %s has a bucket%s", units.Counted(s.Read, "packet"), r.bucketRemedy()))
+	case s.Filtered == s.Read:
+		r.hintAtEmptyResult()
+	}
+}
+
+func (r *run) bucketRemedy() string {
+	if r.job.CanKeepAll() {
+		return "; use --all to keep them, or another -s"
+	}
+	return ""
+}
+
+// hintAtEmptyResult names the usual reasons why a selection finds nothing.
+func (r *run) hintAtEmptyResult() {
+	o := r.options
+	if len(o.CommunityIDs) > 0 && r.job.Buckets.Tunnel != dissect.TunnelInner {
+		r.tell("nothing was selected; Suricata and Zeek give the Community ID of the session inside a tunnel such as VXLAN, which needs --tunnel inner")
+	}
+	for _, end := range []struct {
+		flag   string
+		moment time.Time
+	}{{"--since", o.Since}, {"--until", o.Until}} {
+		if _, offset := end.moment.Zone(); offset != 0 && !end.moment.IsZero() {
+			r.tell("nothing was selected; %s was taken as local time, which is %s in UTC, as list and info show times; add Z to a time that is in UTC",
+				end.flag, end.moment.UTC().Format(time.DateTime))
+			return
+		}
+	}
+}

@@ -1,0 +1,106 @@
+package capsplit
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/units"
+)
+
+// A Summary accounts for every packet of a run:
+//
+//	Read = Written + Filtered + Unclassified + Unconfirmed
+//
+// A method returns one also with an error, unless the run was refused before it
+// began. Its JSON is that of --summary.
+type Summary struct {
+	Read         uint64 `json:"packets_read"`         // also those that an index ruled out unread
+	Written      uint64 `json:"packets_written"`      // in a file that a reader can open; in two files, a packet counts once
+	Filtered     uint64 `json:"packets_filtered"`     // dropped by a selection or a limit
+	Unclassified uint64 `json:"packets_unclassified"` // selected, but without a bucket
+	Unconfirmed  uint64 `json:"packets_unconfirmed"`  // meant for a file that could not be written
+	Dropped      uint64 `json:"packets_dropped"`      // lost while capturing, by the capture's own statistics
+
+	UnclassifiedByReason map[string]uint64 `json:"unclassified_by_reason"`
+
+	Files          uint64  `json:"files"`          // written or added to
+	Inputs         uint64  `json:"inputs"`         // that were read; merged ones count as one
+	InputsFailed   uint64  `json:"inputs_failed"`  // that could not be
+	InputsSkipped  uint64  `json:"inputs_skipped"` // files in a directory that are not captures
+	BytesRead      int64   `json:"bytes_read"`     // of the inputs as stored
+	StreamGaps     uint64  `json:"stream_gaps"`    // holes in reassembled streams
+	StreamGapBytes uint64  `json:"stream_gap_bytes"`
+	Seconds        float64 `json:"seconds"`
+
+	Warnings   []string `json:"warnings"`
+	Errors     []string `json:"errors"`
+	ExitStatus int      `json:"exit_status"` // as the command gives it
+
+	// Output is the directory or file that was written, or empty if there are several.
+	Output string `json:"-"`
+}
+
+func newSummary() Summary {
+	return Summary{UnclassifiedByReason: map[string]uint64{}, Warnings: []string{}, Errors: []string{}}
+}
+
+// add counts an input that was read.
+func (s *Summary) add(outcome *job.Outcome) {
+	if s.Inputs++; s.Inputs == 1 {
+		s.Output = outcome.Output
+	} else if s.Output != outcome.Output {
+		s.Output = ""
+	}
+	a := &outcome.Account
+	s.Read += a.Read
+	s.Written += a.Written
+	s.Filtered += a.Filtered
+	s.Unclassified += a.TotalUnclassified()
+	s.Unconfirmed += a.Unconfirmed
+	s.Dropped += a.Dropped
+	s.BytesRead += a.Bytes
+	s.Files += outcome.Files
+	s.StreamGaps += outcome.Gaps
+	s.StreamGapBytes += outcome.GapBytes
+	for reason, count := range a.Unclassified {
+		if count > 0 {
+			s.UnclassifiedByReason[bucket.Reason(reason).String()] += count
+		}
+	}
+}
+
+// String says in one line what became of the packets.
+func (s *Summary) String() string {
+	line := fmt.Sprintf("%s read: %s written, %s filtered, %s unclassified", units.Counted(s.Read, "packet"),
+		units.FormatCount(s.Written), units.FormatCount(s.Filtered), units.FormatCount(s.Unclassified))
+	if s.Unconfirmed > 0 {
+		line += fmt.Sprintf(", %s not known to be written", units.FormatCount(s.Unconfirmed))
+	}
+	return line
+}
+
+// writeJSON writes a summary: indented, unless the name asks for JSON Lines.
+func writeJSON(path string, stdout io.Writer, summary *Summary) error {
+	encoded, err := json.MarshalIndent(summary, "", "  ")
+	if extension := strings.ToLower(filepath.Ext(path)); extension == ".jsonl" || extension == ".ndjson" {
+		encoded, err = json.Marshal(summary)
+	}
+	if encoded = append(encoded, '\n'); err != nil {
+		return err
+	}
+	if path == job.Standard {
+		_, err = stdout.Write(encoded)
+		return fsys.Explain("write", "standard output", err)
+	}
+	if err := job.MakeDirectoryOf(path); err != nil {
+		return err
+	}
+	return fsys.Explain("write the summary to", path, os.WriteFile(path, encoded, 0o666))
+}
