@@ -1,7 +1,11 @@
 GOLANGCI_LINT := .tools/golangci-lint-v2.15.0
 NFPM := .tools/nfpm-v2.48.0
+APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
+APIDIFF := .tools/apidiff-$(APIDIFF_VERSION)
+# The commit whose Go API, archives and sidecars must keep working.
+RELEASE := 327d25792e332224daeb9fc64908ef1683dd57eb
 
-.PHONY: build test race vet lint bench docs dist clean
+.PHONY: build test race vet lint compat differential bench docs dist clean
 
 build:
 	CGO_ENABLED=0 go build -o capsplit ./cmd/capsplit
@@ -26,6 +30,17 @@ lint: $(GOLANGCI_LINT)
 $(GOLANGCI_LINT):
 	GOBIN=$(CURDIR)/.tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(lastword $(subst -, ,$@))
 	mv .tools/golangci-lint $@
+
+compat: $(APIDIFF)
+	APIDIFF=$(CURDIR)/$(APIDIFF) .ci/compat $(RELEASE)
+
+$(APIDIFF):
+	GOBIN=$(CURDIR)/.tools go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+	mv .tools/apidiff $@
+
+FOR := 5m
+differential:
+	go test ./cmd/capsplit -v -timeout 0 -run '^TestDifferential$$' -differential.for $(FOR)
 
 bench:
 	go run ./bench $(BENCHFLAGS)
