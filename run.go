@@ -122,7 +122,10 @@ func (r *run) fail(input string, err error) {
 	for _, fault := range job.Faults(err) {
 		_, cut := errors.AsType[*pcapio.CutError](fault)
 		_, damage := errors.AsType[*pcapio.DamageError](fault)
+		_, mistake := errors.AsType[*job.UsageError](fault)
 		switch {
+		case mistake:
+			fault = &UsageError{fault}
 		case errors.Is(fault, context.Canceled), errors.Is(fault, context.DeadlineExceeded):
 			r.interrupt(fault)
 			continue

@@ -11,6 +11,13 @@ import (
 	"github.com/capsplit/capsplit/internal/group"
 )
 
+// A UsageError is a mistake in a job that shows only once its inputs are known.
+// Nothing has been written.
+type UsageError struct{ Err error }
+
+func (e *UsageError) Error() string { return e.Err.Error() }
+func (e *UsageError) Unwrap() error { return e.Err }
+
 // Check refuses the combinations that make no sense, before anything is read or
 // written. It gives only the first error.
 func (j *Job) Check() error {
