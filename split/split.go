@@ -6,7 +6,11 @@ package split
 
 import (
 	"context"
+	"time"
 
+	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/internal/filter"
+	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
 )
@@ -15,11 +19,6 @@ import (
 // Read = Written + Filtered + TotalUnclassified() + Unconfirmed.
 type Account = pipeline.Account
 
-// Selected is a source that yields the packets that a run would write, with all
-// the metadata, as a capture of their own. It puts selections and steps in front
-// of a sink that must see a whole capture, as an archive must.
-type Selected = pipeline.Selected
-
 // A Sink receives the packets of a split. Each sink of a run sees every window,
 // in capture order. Its methods are called one at a time, but concurrently with
 // those of other sinks. After a sink has failed,
@@ -27,7 +26,23 @@ type Selected = pipeline.Selected
 type Sink = pipeline.Sink
 
 // Options describe a run. The zero value sorts every packet into group.Sessions.
-type Options = pipeline.Options
+type Options struct {
+	Group     *group.Group
+	Selection filter.Selection
+	Tunnel    dissect.Tunnel
+	// Steps are applied in turn to each window, after grouping.
+	Steps []Step
+
+	// Threads is how many windows are dissected at once; 0 means one for each core.
+	Threads int
+	// Serial runs the stages in turn, with one window under way.
+	Serial bool
+	// FlushEvery, if set, is the longest that a packet of a live stream may take
+	// to leave the sinks. A pause of that long also ends the wait for a first fragment.
+	FlushEvery time.Duration
+	// Progress, if set, is told the account so far after each window.
+	Progress func(Account)
+}
 
 // A Step drops or changes the Entries of a window. It sees the windows in
 // capture order, on one goroutine. Packets left without an entry count as filtered.
@@ -37,15 +52,16 @@ type Step = pipeline.Step
 // has reached the sinks, and they have finished.
 type SourceError = pipeline.SourceError
 
-// Select starts reading source, which the caller closes after closing the result.
-// The reading ends when ctx is cancelled. Any other sinks see the same run.
-func Select(ctx context.Context, source pcapio.Source, o Options, others ...Sink) *Selected {
-	return pipeline.Select(ctx, source, o, others...)
-}
-
 // Run reads source to its end, or until ctx is cancelled, and leaves it open.
 // The error is a *SourceError if the input ended early, as it does on
 // cancellation; any other error means that the sinks are incomplete.
 func Run(ctx context.Context, source pcapio.Source, o Options, sinks ...Sink) (Account, error) {
-	return pipeline.Run(ctx, source, o, sinks...)
+	return pipeline.Run(ctx, source, o.internal(), sinks...)
+}
+
+func (o Options) internal() pipeline.Options {
+	return pipeline.Options{
+		Group: o.Group, Selection: o.Selection, Tunnel: o.Tunnel, Steps: o.Steps,
+		Threads: o.Threads, Serial: o.Serial, FlushEvery: o.FlushEvery, Progress: o.Progress,
+	}
 }

@@ -49,6 +49,8 @@ type Window struct {
 	Entries []Entry
 	// Unclassified counts the selected packets that have no bucket.
 	Unclassified [Reasons]uint64
+
+	attached []attachment
 }
 
 // Reason says why a packet has no bucket.

@@ -51,6 +51,7 @@ type lane struct {
 	entries      []*bucket.Entry
 	sawPackets   bool
 	result       Result
+	laneTracker
 }
 
 func (l *lane) Write(w *bucket.Window) error {
@@ -90,13 +91,14 @@ func (l *lane) owned(entries []bucket.Entry) (mask uint64) {
 	return mask
 }
 
-func (l *lane) Flush() error {
-	if holder, ok := l.encoder.(interface{ flush() error }); ok {
-		if err := holder.flush(); err != nil {
-			return err
-		}
+func (l *lane) Flush() error { return l.pool.Flush() }
+
+// EndWaits implements pipeline.WaitingSink.
+func (l *lane) EndWaits() (uint64, error) {
+	if s, ok := l.encoder.(*streams); ok {
+		return s.endWaits()
 	}
-	return l.pool.Flush()
+	return 0, nil
 }
 
 func (l *lane) Finish() error {

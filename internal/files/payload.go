@@ -2,41 +2,51 @@ package files
 
 import (
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/table"
+	"github.com/capsplit/capsplit/internal/session"
 )
 
 // payloads joins TCP and UDP payloads in capture order. A bucket without any
 // still gets its empty file.
 type payloads struct {
 	*lane
-	sizes table.Table[bucket.Key, uint64]
+	// sizes has, for each shard of the tracker, the bytes written of each bucket, if there is a limit.
+	sizes []*session.Column[uint64]
 }
 
 func (p *payloads) encode(w *bucket.Window, entries []*bucket.Entry) error {
-	for _, entry := range entries {
+	var marks []session.Mark
+	if p.format.MostBytes > 0 {
+		marks = p.marksOf(w, entries)
+	}
+	for i, entry := range entries {
 		var payload []byte
 		if l := &w.Layers[entry.Index]; l.Flow.IsSession() {
 			payload = w.Packets[entry.Index].Frame()[l.Payload:l.End]
 		}
-		if err := p.add(&entry.Key, entry.Hash, payload); err != nil {
+		if marks != nil {
+			if payload = p.limit(marks[i].Ref(), payload); len(payload) == 0 && !marks[i].Began {
+				continue
+			}
+		}
+		if err := p.write(&entry.Key, entry.Hash, payload); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// add writes as much of data as the bucket's limit allows.
-func (p *payloads) add(key *bucket.Key, hash uint32, data []byte) error {
-	if limit := p.format.MostBytes; limit > 0 {
-		id, added := p.sizes.Insert(key, hash)
-		size := p.sizes.Value(id)
-		data = data[:min(uint64(len(data)), limit-*size)]
-		*size += uint64(len(data))
-		if len(data) == 0 && !added {
-			return nil
-		}
+// limit returns as much of data as the bucket still takes, and counts it.
+func (p *payloads) limit(ref session.Ref, data []byte) []byte {
+	if p.format.MostBytes == 0 {
+		return data
 	}
-	return p.write(key, hash, data)
+	for int(ref.Shard) >= len(p.sizes) {
+		p.sizes = append(p.sizes, new(session.Column[uint64]))
+	}
+	size := p.sizes[ref.Shard].At(ref.Row)
+	data = data[:min(uint64(len(data)), p.format.MostBytes-*size)]
+	*size += uint64(len(data))
+	return data
 }
 
 func (p *payloads) finish() error {

@@ -5,7 +5,7 @@ import (
 	"github.com/capsplit/capsplit/internal/reassembly"
 )
 
-// streams writes each TCP direction as it was sent.
+// streams writes TCP data as it was sent. A bucket may be one direction or both.
 type streams struct {
 	payloads
 	assembler *reassembly.Assembler
@@ -13,23 +13,30 @@ type streams struct {
 
 func newStreams(l *lane) *streams {
 	s := &streams{payloads: payloads{lane: l}}
-	s.assembler = reassembly.New(l.format.Tunnel, s.add)
+	s.assembler = reassembly.New(reassembly.Options{Tunnel: l.format.Tunnel, InTurn: true}, func(stream reassembly.Stream, data []byte, _ bool) error {
+		if data = s.limit(stream.Ref, data); len(data) == 0 {
+			return nil
+		}
+		key := s.tracker.Key(stream.Ref)
+		return s.write(&key, key.Hash(), data)
+	})
 	return s
 }
 
 func (s *streams) encode(w *bucket.Window, entries []*bucket.Entry) error {
-	// Data makes a file by itself. This gives one to a direction that has none.
-	for _, entry := range entries {
-		if l := &w.Layers[entry.Index]; l.Payload == l.End {
-			if err := s.add(&entry.Key, entry.Hash, nil); err != nil {
+	marks := s.marksOf(w, entries)
+	for i, entry := range entries {
+		// Data makes a file by itself. This gives one to a bucket that has none.
+		if marks[i].Began {
+			if err := s.write(&entry.Key, entry.Hash, nil); err != nil {
 				return err
 			}
 		}
 	}
-	return s.assembler.Write(w, entries)
+	return s.assembler.Write(w, marks)
 }
 
-func (s *streams) flush() error { return s.assembler.Flush() }
+func (s *streams) endWaits() (uint64, error) { return s.assembler.SettleStarts() }
 
 func (s *streams) finish() error {
 	if err := s.assembler.Finish(); err != nil {

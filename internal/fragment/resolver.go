@@ -36,8 +36,8 @@ func (earlier place) reaches(later place) bool {
 	return later.number-earlier.number <= maxPackets && later.time.Sub(earlier.time).Abs() <= maxTime
 }
 
-// heritage is what a first fragment hands on.
-type heritage struct {
+// inheritance is what a first fragment hands on.
+type inheritance struct {
 	flow dissect.Flow
 	vni  uint32
 	vlan [2]uint16
@@ -47,10 +47,10 @@ type heritage struct {
 	carrier [2]uint16
 }
 
-// heritageOf returns what a packet hands on to one of the datagrams that it begins.
-func heritageOf(f fragment, begun *dissect.Datagram) heritage {
+// inheritanceOf returns what a packet hands on to one of the datagrams that it begins.
+func inheritanceOf(f fragment, begun *dissect.Datagram) inheritance {
 	l := f.layers()
-	h := heritage{flow: l.Flow, vni: l.VNI, vlan: l.VLAN, stop: l.Stop}
+	h := inheritance{flow: l.Flow, vni: l.VNI, vlan: l.VLAN, stop: l.Stop}
 	if l.Carried {
 		outer := l.Hosts(f.window.Packets[f.index].Frame())
 		h.carrier, h.carried = l.Carrier, outer.Src == begun.Src && outer.Dst == begun.Dst
@@ -58,7 +58,7 @@ func heritageOf(f fragment, begun *dissect.Datagram) heritage {
 	return h
 }
 
-func (h *heritage) giveTo(l *dissect.Layers) {
+func (h *inheritance) giveTo(l *dissect.Layers) {
 	l.Flow, l.VNI, l.Stop = h.flow, h.vni, h.stop
 	if l.VLAN == [2]uint16{} {
 		l.VLAN = h.vlan
@@ -70,7 +70,7 @@ func (h *heritage) giveTo(l *dissect.Layers) {
 
 // datagram is the latest one seen with some addresses and identification.
 type datagram struct {
-	heritage
+	inheritance
 	first           place
 	received, total uint32 // bytes; total is 0 until the last fragment has come
 }
@@ -94,6 +94,9 @@ type opened struct {
 // A Resolver takes windows in order, and gives them back in order once their
 // fragments are settled.
 type Resolver struct {
+	// Misjudged, if set, is called when a first fragment comes after GiveUp has ended a wait for it.
+	Misjudged func()
+
 	tunnel    dissect.Tunnel
 	seed      maphash.Seed
 	datagrams table.Table[dissect.Datagram, datagram]
@@ -103,6 +106,11 @@ type Resolver struct {
 	waiting   waitlist
 	position  uint64 // counts bytes while anything waits
 	pieces    []dissect.Piece
+	// latest is the time of the last packet that was added while anything waited.
+	latest pcapio.Time
+	// abandoned has the recent fragments whose wait was cut short, and abandonedCount counts all.
+	abandoned      map[dissect.Datagram]place
+	abandonedCount uint64
 }
 
 // NewResolver returns a resolver for windows dissected to this depth.
@@ -128,6 +136,9 @@ func (r *Resolver) Add(w *bucket.Window, fragments []int) {
 			r.take(fragment{held, i})
 		}
 	}
+	if len(w.Packets) > 0 {
+		r.latest = w.Packets[len(w.Packets)-1].Time()
+	}
 	for _, block := range blocks {
 		r.position += uint64(len(block.Bytes))
 	}
@@ -144,10 +155,8 @@ func (r *Resolver) Next() *bucket.Window {
 	return held.Window
 }
 
-// GiveUp ends the wait of the fragments that were added up to this moment.
-func (r *Resolver) GiveUp(addedBy time.Time) {
-	r.giveUpWhile(func(w *waiter) bool { return !w.window.added.After(addedBy) })
-}
+// Finish ends every wait, since nothing more will come.
+func (r *Resolver) Finish() { r.giveUpWhile(func(*waiter) bool { return true }) }
 
 func (r *Resolver) hash(id *dissect.Datagram) uint32 {
 	return uint32(maphash.Comparable(r.seed, *id))
@@ -201,9 +210,10 @@ func (r *Resolver) open(f fragment, piece dissect.Piece) {
 	hash := r.hash(&piece.Datagram)
 	id, _ := r.datagrams.Insert(&piece.Datagram, hash)
 	d := r.datagrams.Value(id)
-	*d = datagram{heritage: heritageOf(f, &piece.Datagram), first: f.place()}
+	*d = datagram{inheritance: inheritanceOf(f, &piece.Datagram), first: f.place()}
 	d.add(&piece)
 	r.opened.Push(opened{id, hash, d.first.number})
+	r.checkAbandoned(&piece.Datagram, d.first)
 	r.wake(&piece.Datagram, hash, d)
 }
 

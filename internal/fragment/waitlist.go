@@ -81,13 +81,13 @@ func (r *Resolver) wake(name *dissect.Datagram, hash uint32, d *datagram) {
 	}
 	next := *list.latest.Value(id)
 	list.latest.Delete(id, hash)
-	first, heritage := d.first, d.heritage
+	first, inheritance := d.first, d.inheritance
 	for next > list.gone {
 		w := list.queue.At(int(next - list.gone - 1))
 		next = w.previous
 		// A first fragment that had to wait itself may be the earlier of the two.
 		if w.place.reaches(first) || first.reaches(w.place) {
-			heritage.giveTo(w.layers())
+			inheritance.giveTo(w.layers())
 			d.add(&w.piece)
 		}
 		r.release(w)

@@ -9,6 +9,7 @@ var _ = register(Kind{
 	Name:     "bytes",
 	Argument: "SIZE",
 	Help:     "files of at most this size, such as 500M or 2GiB",
+	traits:   Slices,
 	build:    buildBytes,
 })
 

@@ -7,9 +7,10 @@ import (
 )
 
 var _ = register(Kind{
-	Name:  "flow",
-	Help:  "one direction of a conversation",
-	build: always(stateless(assignFlows, flowNames{})),
+	Name:   "flow",
+	Help:   "one direction of a conversation",
+	traits: Conversation | OneDirection,
+	build:  always(stateless(assignFlows, flowNames{})),
 })
 
 func assignFlows(s sorter) {

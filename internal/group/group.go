@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/session"
 )
 
 // Options adjust any group.
@@ -45,7 +46,8 @@ type Kind struct {
 	Argument string
 	Help     string
 
-	build func(argument string, o Options) (rule, error)
+	traits Traits
+	build  func(argument string, o Options) (rule, error)
 }
 
 // A rule is what one group does.
@@ -127,24 +129,41 @@ func (g *Group) Name() string { return g.kind.Name }
 
 // Ordered reports whether the function from Assigner must see the windows in
 // order, on one goroutine. If not, it may be called concurrently.
-func (g *Group) Ordered() bool { return g.ordered }
+func (g *Group) Ordered() bool { return g.ordered || Has(g, ByRole) }
 
 // Assigner returns the function that, for one run, fills the Entries and
 // Unclassified of a window from its Selected packets.
 func (g *Group) Assigner() func(*bucket.Window) {
+	if !Has(g, ByRole) {
+		assign, _ := AssignerOn(g, nil)
+		return assign
+	}
+	sessions := session.New(session.Options{Threads: 1})
+	assign, _ := AssignerOn(g, sessions)
+	bySession := Sessions().Assigner()
+	return func(w *bucket.Window) {
+		bySession(w)
+		sessions.Apply(w)
+		assign(w)
+	}
+}
+
+// AssignerOn is Assigner for windows that a tracker has marked by session, which
+// a group that is ByRole needs. It also says whether the function needs them in order.
+func AssignerOn(g *Group, sessions *session.Tracker) (_ func(*bucket.Window), ordered bool) {
 	assign := g.start()
 	return func(w *bucket.Window) {
 		w.Entries = slices.Grow(w.Entries[:0], maxBucketsForAPacket*len(w.Selected))
 		w.Unclassified = [bucket.Reasons]uint64{}
-		assign(sorter{w, g.options.All})
-		if g.options.VLAN || g.options.VNI || g.options.Interface {
+		assign(sorter{w, g.options.All, sessions})
+		if g.options.keysNetworks() {
 			g.addNetworks(w)
 		}
 		for i := range w.Entries {
 			entry := &w.Entries[i]
 			entry.Hash = entry.Key.Hash()
 		}
-	}
+	}, g.ordered
 }
 
 func (g *Group) addNetworks(w *bucket.Window) {

@@ -50,7 +50,7 @@ func (g *Group) AppendName(dst []byte, key *bucket.Key) []byte {
 // LongestName returns the most bytes that AppendName can append.
 func (g *Group) LongestName() int {
 	length := g.names.longest() + len("_99999")
-	if g.options.VLAN || g.options.VNI || g.options.Interface {
+	if g.options.keysNetworks() {
 		length += len("_VLAN4095-4095_VNI16777215_IF65535")
 	}
 	return length

@@ -5,9 +5,10 @@ import (
 	"github.com/capsplit/capsplit/internal/dissect"
 )
 
-var noSplitKind = register(Kind{
-	Name: "nosplit",
-	Help: "everything selected, in one file",
+var _ = register(Kind{
+	Name:   "nosplit",
+	Help:   "everything selected, in one file",
+	traits: OneBucket,
 	build: func(_ string, o Options) (rule, error) {
 		return stateless(func(s sorter) {
 			for _, i := range s.Selected {
@@ -26,7 +27,7 @@ func (g *Group) Sole() (key bucket.Key, ok bool) {
 	setNumber(&key.Flow, 0)
 	o := g.options
 	hasOther := o.Compat && o.All
-	return key, g.kind == noSplitKind && !hasOther && !o.VLAN && !o.VNI && !o.Interface
+	return key, Has(g, OneBucket) && !hasOther && !o.keysNetworks()
 }
 
 const noSplitName = "NoSplit"

@@ -10,6 +10,7 @@ var _ = register(Kind{
 	Name:     "packets",
 	Argument: "N",
 	Help:     "runs of N packets, counted before any selection",
+	traits:   Slices | CountsPackets,
 	build:    buildPackets,
 })
 

@@ -11,6 +11,7 @@ var _ = register(Kind{
 	Name:     "seconds",
 	Argument: "N",
 	Help:     "clock-aligned slices of time, such as 60, 5m or 1h",
+	traits:   Slices,
 	build:    buildSeconds,
 })
 

@@ -7,9 +7,10 @@ import (
 )
 
 var sessionKind = register(Kind{
-	Name:  "session",
-	Help:  "both directions of a TCP or UDP conversation",
-	build: always(stateless(assignSessions, sessionNames{})),
+	Name:   "session",
+	Help:   "both directions of a TCP or UDP conversation",
+	traits: Conversation,
+	build:  always(stateless(assignSessions, sessionNames{})),
 })
 
 // Sessions returns the session group with Options.All, in which every packet

@@ -9,6 +9,7 @@ var _ = register(Kind{
 	Name:     "shards",
 	Argument: "N",
 	Help:     "N files of whole sessions, the same on every machine",
+	traits:   Scattered,
 	build:    buildShards,
 })
 

@@ -3,6 +3,7 @@ package group
 import (
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/internal/session"
 )
 
 // maxBucketsForAPacket is how much room a sorter has for entries.
@@ -13,6 +14,8 @@ const maxBucketsForAPacket = 2
 type sorter struct {
 	*bucket.Window
 	all bool
+	// sessions has a mark for each selected packet, if the group is ByRole.
+	sessions *session.Tracker
 }
 
 // add puts packet i into a bucket, and returns the zeroed flow of its key for

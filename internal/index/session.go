@@ -5,8 +5,8 @@ import (
 
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/session"
 	"github.com/capsplit/capsplit/internal/table"
 )
 
@@ -103,7 +103,7 @@ func (c *Collector) count(entry *bucket.Entry, layers *dissect.Layers, when pcap
 	t = c.tallies.Value(id)
 	if added {
 		t.flow = layers.Flow
-		if !group.SenderIsClient(layers) {
+		if !session.SenderIsClient(layers) {
 			t.flow = reversed(t.flow)
 		}
 	}

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
-	"github.com/capsplit/capsplit/internal/step"
+	"github.com/capsplit/capsplit/internal/session"
 )
 
 // run takes one task from its inputs to its output.
@@ -28,6 +28,7 @@ func (r *runner) run(ctx context.Context, t *task, resources files.Resources) (o
 		}
 	}
 	p := pass{runner: r, task: t, spools: spools, resources: resources}
+	p.tracking = p.track(false)
 	if r.needsCensus() {
 		if outcome.Err = p.takeCensus(reading); outcome.Err != nil {
 			return outcome
@@ -43,7 +44,7 @@ type pass struct {
 	task      *task
 	spools    spools
 	resources files.Resources
-	census    *step.Census
+	tracking  tracking
 	// skip is set if nothing is to be written, not even a header.
 	skip bool
 }
@@ -62,14 +63,19 @@ func (p *pass) takeCensus(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	census := &step.Census{MinPackets: p.Limits.MinPackets, MinBytes: p.Limits.MinBytes}
-	_, err = pipeline.Run(ctx, source, p.options(source, p.sessionSteps()), census)
-	if endedByItsContent(err) {
+	buckets := p.tracking.buckets
+	buckets.Measure()
+	if _, err = pipeline.Run(notice.With(ctx, nil), source, p.options(source)); endedByItsContent(err) {
 		err = nil
 	}
-	if p.census = census; p.Limits.SkipSingle && census.Buckets() <= 1 {
-		census.MinPackets, p.skip = math.MaxUint64, true
+	if p.skip = p.Limits.SkipSingle && buckets.Len() <= 1; p.skip {
 		p.observer.Note(fmt.Sprintf("all packets of %s fall in one bucket, so -z writes nothing", p.task.name()))
+	}
+	buckets.Rewind(func(_ session.Ref, size session.Size) bool {
+		return !p.skip && size.Packets >= p.Limits.MinPackets && size.Bytes >= p.Limits.MinBytes
+	})
+	if p.tracking.sessions != nil {
+		p.tracking.sessions.Rewind(func(session.Ref, session.Size) bool { return true })
 	}
 	return errors.Join(err, source.Close())
 }
@@ -97,7 +103,9 @@ func (p *pass) write(ctx context.Context, interrupted func() bool, outcome *Outc
 		buckets = &index.Collector{}
 		extra = append(extra, buckets)
 	}
-	outcome.Account, err = out.run(ctx, source, p.options(source, p.steps()), extra)
+	o := p.options(source)
+	p.addEdits(&o)
+	outcome.Account, err = out.run(ctx, source, o, extra)
 	if errors.Is(err, pcapio.ErrShrunk) {
 		err = fmt.Errorf("cannot read %s: %w", p.task.name(), pcapio.ErrShrunk)
 	}

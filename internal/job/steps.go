@@ -4,20 +4,85 @@ import (
 	"math"
 
 	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/internal/session"
 	"github.com/capsplit/capsplit/internal/step"
 )
 
-// options sets up the pipeline for one pass.
-func (p *pass) options(source *source, steps []pipeline.Step) pipeline.Options {
+// tracking is what a task knows of its sessions and buckets. A plain split has no tracker.
+type tracking struct {
+	// sessions numbers the sessions and knows their roles, if buckets cannot.
+	sessions *session.Tracker
+	// buckets cuts, limits and numbers the task's buckets.
+	buckets *session.Tracker
+}
+
+// track makes the trackers that the job's options need, and that rows need if they are wanted.
+func (p *pass) track(rows bool) (t tracking) {
+	g, format := p.task.group, p.Output.Format
+	cutting := session.Options{Threads: p.resources.Threads, Idle: p.Buckets.Idle, Reuse: p.Buckets.Reuse}
+	o := cutting
+	o.Shard, o.SnapLength = p.bucketShard, p.Limits.SnapLength
+	// Outputs that are plain bytes cut them themselves, at the exact length.
+	if o.First.Packets = p.Limits.FirstPackets; p.Output.Kind != ToArrays && format.MostBytes == 0 {
+		o.First.Bytes = p.Limits.FirstBytes
+	}
+	switch {
+	case group.IsSessions(g):
+		o.IDs = rows
+	case rows || group.Has(g, group.ByRole):
+		if cutting.IDs = rows; !group.Has(g, group.OneDirection) {
+			cutting.Idle, cutting.Reuse = 0, false
+		}
+		t.sessions = session.New(cutting)
+		o.Sessions, o.Roles = t.sessions, !p.bucketsAreSessions()
+	}
+	limits := o.Idle > 0 || o.Reuse || o.First != session.Size{} || p.needsCensus()
+	if rows || limits || format.MostBytes > 0 || format.Type == files.Stream {
+		t.buckets = session.New(o)
+	}
+	return t
+}
+
+// bucketsAreSessions reports whether a bucket is one session with both its directions, or a part of one.
+func (p *pass) bucketsAreSessions() bool {
+	return group.Has(p.task.group, group.Conversation) && !group.Has(p.task.group, group.OneDirection)
+}
+
+// options sets up the pipeline for one pass, as far as deciding which packets go to which buckets.
+func (p *pass) options(source *source) pipeline.Options {
+	t := p.tracking
 	o := pipeline.Options{
-		Group: p.task.group, Selection: source.selection, Tunnel: p.Buckets.Tunnel, Steps: steps,
+		Group: p.task.group, Selection: source.selection, Tunnel: p.Buckets.Tunnel, Buckets: t.buckets,
 		Threads: p.resources.Threads, Serial: p.Tuning.Serial, Progress: p.progress(),
 	}
 	if p.task.size() < 0 && len(p.spools) == 0 {
 		o.FlushEvery = p.Tuning.Flush
 	}
+	if t.sessions != nil {
+		o.Group, o.Steps = group.Sessions(), []pipeline.Step{t.sessions, pipeline.Regroup(p.task.group, t.sessions)}
+	}
+	if p.Output.Format.Type == files.Stream {
+		o.Steps = append(o.Steps, step.TCPOnly{})
+	}
+	if t.buckets != nil {
+		o.Steps = append(o.Steps, t.buckets)
+	} else if p.bucketShard.Count > 0 {
+		o.Steps = append(o.Steps, pipeline.Independent{Step: p.bucketShard})
+	}
 	return o
+}
+
+// addEdits adds the step that changes the packets that are written, if there is one.
+func (p *pass) addEdits(o *pipeline.Options) {
+	edit := &step.Edit{SnapLength: int(min(p.Limits.SnapLength, math.MaxInt32)), Mask: p.Limits.Mask}
+	if p.Output.Kind == ToArrays { // which cut each packet at their layer
+		edit.SnapLength = 0
+	}
+	if o.Edited = edit.SnapLength > 0 || edit.Mask != 0; o.Edited {
+		o.Steps = append(o.Steps, pipeline.Independent{Step: edit})
+	}
 }
 
 // progress returns what tells the observer how one run of the pipeline advances.
@@ -27,41 +92,4 @@ func (r *runner) progress() func(pipeline.Account) {
 		r.observer.Advance(now.Bytes-before.Bytes, now.Read-before.Read)
 		before = now
 	}
-}
-
-// sessionSteps are those that decide what the buckets are.
-func (p *pass) sessionSteps() (steps []pipeline.Step) {
-	if p.Output.Format.Type == files.Stream {
-		steps = append(steps, step.TCPOnly{})
-	}
-	if p.Buckets.Idle > 0 || p.Buckets.Reuse {
-		steps = append(steps, &step.Sessions{Idle: p.Buckets.Idle, Reuse: p.Buckets.Reuse})
-	}
-	return steps
-}
-
-// steps are those of the pass that writes.
-func (p *pass) steps() []pipeline.Step {
-	steps := p.sessionSteps()
-	if p.census != nil {
-		steps = append(steps, p.census)
-	}
-	if p.bucketShard.Count > 0 {
-		steps = append(steps, p.bucketShard)
-	}
-	edit := &step.Edit{SnapLength: int(min(p.Limits.SnapLength, math.MaxInt32)), Mask: p.Limits.Mask}
-	first := &step.First{Packets: p.Limits.FirstPackets, Bytes: p.Limits.FirstBytes}
-	// Outputs that are plain bytes cut them themselves, at the exact length.
-	if p.Output.Kind == ToArrays {
-		edit.SnapLength, first.Bytes = 0, 0
-	} else if p.Output.Format.MostBytes > 0 {
-		first.Bytes = 0
-	}
-	if edit.SnapLength > 0 || edit.Mask != 0 {
-		steps = append(steps, edit)
-	}
-	if first.Packets > 0 || first.Bytes > 0 {
-		steps = append(steps, first)
-	}
-	return steps
 }

@@ -45,15 +45,27 @@ func (a Account) Plus(b Account) Account {
 	return a
 }
 
-// accountant keeps the account of a run.
+// accountant is the stage that keeps the account of a run.
 type accountant struct {
 	Account
+	unknown  unknownLinks
+	progress func(Account)
+	next     stage
 	// drops is the latest count of each interface in the current section.
 	// Statistics blocks repeat running totals.
 	drops map[*pcapio.Interface]uint64
 }
 
-func (a *accountant) add(w *bucket.Window) {
+func (a *accountant) take(m message) {
+	if m.parcel != nil {
+		a.add(m.parcel)
+	}
+	if a.next.take(m); m.parcel != nil && a.progress != nil {
+		a.progress(a.Account)
+	}
+}
+
+func (a *accountant) add(w *parcel) {
 	window := Account{Read: uint64(len(w.Packets)) + w.Skipped, Unclassified: w.Unclassified}
 	for i := range w.Entries {
 		if i == 0 || w.Entries[i].Index != w.Entries[i-1].Index {
@@ -61,7 +73,10 @@ func (a *accountant) add(w *bucket.Window) {
 		}
 	}
 	window.Filtered = window.Read - window.Written - window.TotalUnclassified()
-	a.Account = a.Plus(window)
+	a.Account, w.written = a.Plus(window), window.Written
+	for _, link := range w.unknown {
+		a.unknown.add(link.linkType, link.packets)
+	}
 	a.Bytes = max(a.Bytes, w.Progress)
 	for _, block := range w.Blocks {
 		a.addDrops(block)

@@ -1,143 +1,115 @@
 package pipeline
 
-import (
-	"sync"
-
-	"github.com/capsplit/capsplit/internal/pcapio"
-)
+import "sync"
 
 // sinkQueue is how many windows a sink may fall behind before the others wait.
 const sinkQueue = 3
 
-// An order is a window for a sink to write or, without one, a call to flush.
-type order struct {
-	parcel *parcel
-	// written is how many packets a flush confirms.
-	written uint64
+// A sinkRunner is one sink and its queue.
+type sinkRunner struct {
+	sink  Sink
+	queue chan message
+	// taken counts the written packets that it has been given, and confirmed those it has flushed.
+	taken, confirmed uint64
+	endedWaits       uint64
 }
 
-// feed is the way to one sink.
-type feed struct {
-	sink      Sink
-	orders    chan order
-	confirmed uint64
-}
-
-// fanout gives every window to every sink. The first failure stops them all.
+// fanout is the last stage. It gives every window to every sink, and the first failure stops them all.
 type fanout struct {
-	feeds []feed
+	*failure
+	runners []sinkRunner
 	// started is set once each sink has a goroutine. Until then they are called in turn.
 	started bool
 	done    sync.WaitGroup
-	// busyWithGiant counts the sinks that have yet to write a giant parcel.
-	busyWithGiant sync.WaitGroup
-
-	failOnce sync.Once
-	failed   chan struct{}
-	err      error
 }
 
-func newFanout(sinks []Sink) *fanout {
-	f := &fanout{failed: make(chan struct{})}
-	for _, sink := range sinks {
-		f.feeds = append(f.feeds, feed{sink: sink, orders: make(chan order, sinkQueue)})
+func newFanout(sinks []Sink, failure *failure) *fanout {
+	f := &fanout{failure: failure, runners: make([]sinkRunner, len(sinks))}
+	for i, sink := range sinks {
+		f.runners[i].sink = sink
 	}
 	return f
 }
 
 func (f *fanout) start() {
 	f.started = true
-	for i := range f.feeds {
-		feed := &f.feeds[i]
+	for i := range f.runners {
+		r := &f.runners[i]
+		r.queue = make(chan message, sinkQueue)
 		f.done.Go(func() {
-			for o := range feed.orders {
-				f.carryOut(feed, o)
+			for more := true; more; {
+				m := <-r.queue
+				f.deliver(r, m)
+				more = !m.end
 			}
-			f.call(feed.sink.Finish)
 		})
 	}
 }
 
-// write takes over the caller's hold on the parcel. It waits for a giant one to
-// be written, so that no queue fills with them.
-func (f *fanout) write(p *parcel) {
-	p.users.Add(int32(len(f.feeds)))
-	if p.giant {
-		f.busyWithGiant.Add(len(f.feeds))
+// take waits for a giant parcel to be written, so that no queue fills with them.
+func (f *fanout) take(m message) {
+	p := m.parcel
+	if p != nil {
+		p.users.Add(int32(len(f.runners)))
+		if p.giant {
+			p.working.Add(len(f.runners))
+		}
 	}
-	f.send(order{parcel: p})
-	f.busyWithGiant.Wait()
-	p.release()
-}
-
-func (f *fanout) flush(written uint64) { f.send(order{written: written}) }
-
-func (f *fanout) send(o order) {
-	for i := range f.feeds {
-		if !f.started {
-			f.carryOut(&f.feeds[i], o)
+	for i := range f.runners {
+		if f.started {
+			f.runners[i].queue <- m
 		} else {
-			f.feeds[i].orders <- o
+			f.deliver(&f.runners[i], m)
 		}
 	}
+	if p != nil {
+		p.working.Wait()
+		p.release()
+	}
+	if m.end {
+		f.done.Wait()
+	}
 }
 
-func (f *fanout) carryOut(feed *feed, o order) {
-	if o.parcel != nil {
-		f.call(func() error { return feed.sink.Write(&o.parcel.Window) })
-		giant := o.parcel.giant
-		if o.parcel.release(); giant {
-			f.busyWithGiant.Done()
+func (f *fanout) deliver(r *sinkRunner, m message) {
+	switch p := m.parcel; {
+	case p != nil:
+		f.attempt(func() error { return r.sink.Write(&p.Window) })
+		r.taken += p.written
+		giant := p.giant
+		if p.release(); giant {
+			p.working.Done()
 		}
-	} else if f.call(feed.sink.Flush) {
-		feed.confirmed = o.written
+	case m.end:
+		f.attempt(r.sink.Finish)
+	case f.attempt(func() error { return r.flush(m.paused) }):
+		r.confirmed = r.taken
 	}
 }
 
-// call runs a sink's method unless the run has failed, and reports success.
-func (f *fanout) call(method func() error) bool {
-	if f.hasFailed() {
-		return false
-	}
-	err := pcapio.Guard(method)
-	f.fail(err)
-	return err == nil
-}
-
-func (f *fanout) hasFailed() bool {
-	select {
-	case <-f.failed:
-		return true
-	default:
-		return false
-	}
-}
-
-// fail stops the sinks if err is not nil.
-func (f *fanout) fail(err error) {
-	if err == nil {
-		return
-	}
-	f.failOnce.Do(func() {
-		f.err = err
-		close(f.failed)
-	})
-}
-
-// finish waits for the sinks. After a failure it also says how many packets
-// all of them had flushed.
-func (f *fanout) finish() (confirmed uint64, err error) {
-	for i := range f.feeds {
-		close(f.feeds[i].orders)
-		if !f.started {
-			f.call(f.feeds[i].sink.Finish)
+func (r *sinkRunner) flush(paused bool) error {
+	if waiting, ok := r.sink.(WaitingSink); ok && paused {
+		ended, err := waiting.EndWaits()
+		if r.endedWaits += ended; err != nil {
+			return err
 		}
 	}
-	f.done.Wait()
-	for i := range f.feeds {
-		if i == 0 || f.feeds[i].confirmed < confirmed {
-			confirmed = f.feeds[i].confirmed
+	return r.sink.Flush()
+}
+
+// confirmed returns how many packets all the sinks have flushed.
+func (f *fanout) confirmed() (packets uint64) {
+	for i := range f.runners {
+		if i == 0 || f.runners[i].confirmed < packets {
+			packets = f.runners[i].confirmed
 		}
 	}
-	return confirmed, f.err
+	return packets
+}
+
+func (f *fanout) endedWaits() (count uint64) {
+	for i := range f.runners {
+		count += f.runners[i].endedWaits
+	}
+	return count
 }

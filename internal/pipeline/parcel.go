@@ -16,12 +16,20 @@ type parcel struct {
 	ready chan error
 	// fragments lists the packets that are IP fragments.
 	fragments []int
-	// keyed is set if the packets were selected and grouped while preparing.
-	keyed bool
+	// keyed is set if the packets were selected and grouped while preparing, and
+	// dealt if the first step has been dealt them too.
+	keyed, dealt bool
+	unknown      unknownLinks
+	// written is how many of its packets the account has counted as written.
+	written uint64
+	// working counts the goroutines of a stage that have yet to finish with it.
+	working sync.WaitGroup
 	// giant is set if the window is so large that it must go through alone.
 	giant bool
 	// users counts the stages and sinks that still hold the parcel.
 	users atomic.Int32
+	// bytes is set once a sink holds the packets' bytes past the parcel's end.
+	bytes atomic.Pointer[byteLease]
 	pool  *parcelPool
 }
 
@@ -40,6 +48,9 @@ func (p *parcel) release() {
 			clear(p.Packets)
 			clear(p.Blocks)
 		}
+		if lease := p.bytes.Swap(nil); lease != nil {
+			lease.free, p.OnRelease = p.OnRelease, lease.release
+		}
 		p.Release()
 		p.pool.put(p)
 	}
@@ -56,7 +67,9 @@ func (pool *parcelPool) get() *parcel {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
 	if len(pool.free) == 0 {
-		pool.free = append(pool.free, &parcel{ready: make(chan error, 1), pool: pool})
+		fresh := &parcel{ready: make(chan error, 1), pool: pool}
+		*bucket.Attached[*parcel](&fresh.Window, &parcelOwner) = fresh
+		pool.free = append(pool.free, fresh)
 	}
 	p := pool.free[len(pool.free)-1]
 	pool.free = pool.free[:len(pool.free)-1]

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -13,12 +14,17 @@ import (
 	"github.com/capsplit/capsplit/internal/filter"
 	"github.com/capsplit/capsplit/internal/fragment"
 	"github.com/capsplit/capsplit/internal/pcapio"
-	"github.com/capsplit/capsplit/internal/queue"
 )
 
 // maxReaders bounds the windows in memory. Sources deliver one batch at a time,
 // so more readers than this would only wait.
 const maxReaders = 12
+
+// maxShardedAhead is how many windows a shard may be ahead of the slowest one.
+const maxShardedAhead = 4
+
+// shortestPause is the least silence of a live source that ends a wait for earlier data.
+const shortestPause = time.Second
 
 // The stages take turns until a run has written shortOutput packets or lasted for
 // shortRun. Until then, more threads and windows would cost more than they save.
@@ -31,11 +37,23 @@ const (
 // goroutine that called Run puts them back in order and feeds the sinks.
 type pipeline struct {
 	Options
+	failure
 	matcher *filter.Matcher
 	assign  func(*bucket.Window)
-	parcels parcelPool
+	// thorough says that packets are dissected even if they are not selected.
+	thorough bool
+	// dealer is the first step, if the readers can deal windows out for it.
+	dealer               ShardedStep
+	parcels              parcelPool
+	started, lastArrival time.Time
+
+	// The stages begin with first and end with sinks.
+	first   *fragmentStage
+	spreads []*spreadStage
+	account accountant
+	// indexed is the stage whose keys a recapture's sink gets, if there is one.
+	indexed *fragmentStage
 	sinks   *fanout
-	started time.Time
 
 	// permits holds one value for each window that the readers may run ahead.
 	permits chan struct{}
@@ -51,65 +69,102 @@ type pipeline struct {
 	reading     sync.Mutex
 	source      pcapio.Source
 	ended       error // why the source gives no more
-
-	fragments *fragment.Resolver
-	held      queue.Queue[*parcel] // the parcels of the resolver's windows
-	account   accountant
 }
 
 func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
+	recaptures := o.Recapture != nil && o.simplify()
 	o.Threads = min(o.Threads, maxReaders)
 	ahead := o.Threads + 2
-	return &pipeline{
-		Options:   o,
-		source:    source,
-		matcher:   o.Selection.Matcher(o.Tunnel),
-		assign:    o.Group.Assigner(),
-		permits:   make(chan struct{}, ahead),
-		arrivals:  make(chan *parcel, ahead),
-		fragments: fragment.NewResolver(o.Tunnel),
-		sinks:     newFanout(sinks),
+	p := &pipeline{
+		Options: o, source: source, matcher: o.Selection.Matcher(o.Tunnel), assign: o.Group.Assigner(),
+		permits: make(chan struct{}, ahead), arrivals: make(chan *parcel, ahead),
 	}
+	p.failed = make(chan struct{})
+	for _, sink := range sinks {
+		if tracked, ok := sink.(TrackedSink); ok && o.Buckets != nil {
+			tracked.UseTracker(o.Buckets)
+		}
+	}
+	p.sinks = newFanout(sinks, &p.failure)
+	p.account = accountant{progress: o.Progress, next: p.sinks}
+	if recaptures {
+		p.account.next = p.recaptureStages(p.sinks)
+	}
+	p.first = &fragmentStage{failure: &p.failure, resolver: fragment.NewResolver(o.Tunnel), key: p.key, next: p.stepStages(o.Steps, &p.account)}
+	if o.Recapture != nil {
+		p.first.patience, p.indexed = recaptureWait, cmp.Or(p.indexed, p.first)
+		p.indexed.resolver.Misjudged = o.Recapture.Misjudged
+	}
+	if len(o.Steps) > 0 {
+		p.dealer, _ = o.Steps[0].(ShardedStep)
+	}
+	p.thorough = slices.ContainsFunc(o.Steps, needsEveryPacket)
+	return p
+}
+
+// stepStages returns the first of the stages that apply some steps and lead to next.
+func (p *pipeline) stepStages(steps []Step, next stage) stage {
+	for _, step := range slices.Backward(steps) {
+		switch step := step.(type) {
+		case Independent:
+			next = p.spread(&spreadStage{step: step.Step, work: func(w *parcel) { step.Apply(&w.Window) }, next: next})
+		case ShardedStep:
+			next = p.spread(&spreadStage{step: step, sharded: step, next: next})
+		default:
+			next = &orderedStage{&p.failure, step, next}
+		}
+	}
+	return next
+}
+
+func (p *pipeline) spread(s *spreadStage) stage {
+	if s.failure, s.ahead = &p.failure, p.Threads; s.sharded != nil {
+		s.ahead = min(s.ahead, maxShardedAhead)
+	}
+	p.spreads = append(p.spreads, s)
+	return s
 }
 
 func (p *pipeline) run(ctx context.Context) (Account, error) {
-	ctx, stopReading := context.WithCancel(ctx)
+	reading, stopReading := context.WithCancel(ctx)
 	defer stopReading()
 	p.started = time.Now()
 	p.permits <- struct{}{}
 	if p.FlushEvery > 0 { // a quiet source must not hold up the flushes
-		p.startReaders(ctx, 1)
+		p.startReaders(reading, 1)
 	}
-	p.sinks.fail(pcapio.Guard(func() error { return p.sequence(ctx) }))
+	p.sequence(reading)
 	stopReading()
 	if p.readerCount == 0 && p.ended == nil {
-		p.ended = ctx.Err()
+		p.ended = reading.Err()
 		close(p.arrivals)
 	}
 	for parcel := range p.arrivals {
-		p.sinks.fail(<-parcel.ready)
+		p.fail(<-parcel.ready)
 		p.permitNext(parcel.giant)
 		parcel.release()
 	}
 	p.readers.Wait()
-	for p.held.Len() > 0 {
-		p.held.Pop().release()
-	}
+	p.first.take(message{end: true})
 
 	account := p.account.Account
-	if confirmed, err := p.sinks.finish(); err != nil {
+	if p.err != nil {
+		confirmed := p.sinks.confirmed()
 		account.Written, account.Unconfirmed = confirmed, account.Written-confirmed
-		return account, err
+		return account, p.err
 	}
-	if errors.Is(p.ended, io.EOF) {
+	if p.tell(ctx); errors.Is(p.ended, io.EOF) {
 		return account, nil
 	}
 	return account, &SourceError{p.ended}
 }
 
-// overlap starts the other readers, and the sinks' own goroutines.
+// overlap starts the other readers, and the goroutines of the stages.
 func (p *pipeline) overlap(ctx context.Context) {
 	p.sinks.start()
+	for _, stage := range p.spreads {
+		stage.start()
+	}
 	for range cap(p.permits) - 1 {
 		p.permits <- struct{}{}
 	}
@@ -171,30 +226,42 @@ func (p *pipeline) permitNext(afterGiant bool) {
 
 // prepare does all for a window that does not depend on the windows before it.
 func (p *pipeline) prepare(w *parcel) {
-	p.matcher.Screen(&w.Window)
-	w.Layers, w.fragments = slices.Grow(w.Layers[:0], len(w.Packets))[:len(w.Packets)], w.fragments[:0]
+	if p.thorough {
+		w.Selected = slices.Grow(w.Selected[:0], len(w.Packets))[:len(w.Packets)]
+		for i := range w.Selected {
+			w.Selected[i] = uint32(i)
+		}
+	} else {
+		p.matcher.Screen(&w.Window)
+	}
+	w.Layers = slices.Grow(w.Layers[:0], len(w.Packets))[:len(w.Packets)]
+	w.fragments, w.unknown, w.dealt = w.fragments[:0], w.unknown[:0], false
 	for _, i := range w.Selected {
 		packet, layers := &w.Packets[i], &w.Layers[i]
-		if dissect.Dissect(packet.Interface.LinkType, packet.Frame(), p.Tunnel, layers); layers.Fragment != 0 {
+		switch dissect.Dissect(packet.Interface.LinkType, packet.Frame(), p.Tunnel, layers); {
+		case layers.Fragment != 0:
 			w.fragments = append(w.fragments, int(i))
+		case layers.Stop == dissect.UnknownLink:
+			w.unknown.add(packet.Interface.LinkType, 1)
 		}
 	}
-	w.keyed = len(w.fragments) == 0 && !p.matcher.Ordered() && !p.Group.Ordered()
-	if w.keyed {
-		p.key(&w.Window)
+	if w.keyed = len(w.fragments) == 0 && !p.matcher.Ordered() && !p.Group.Ordered(); w.keyed {
+		p.key(w)
 	}
 }
 
-func (p *pipeline) key(w *bucket.Window) {
-	p.matcher.Select(w)
-	p.assign(w)
+func (p *pipeline) key(w *parcel) {
+	p.matcher.Select(&w.Window)
+	p.assign(&w.Window)
+	if w.dealt = p.dealer != nil; w.dealt {
+		p.dealer.Deal(&w.Window)
+	}
 }
 
-// sequence is the stage that sees the windows in order. It returns when the
-// source has ended or a sink has failed.
-func (p *pipeline) sequence(ctx context.Context) error {
-	// The ticks come early, to leave time for the source's own wait, for a
-	// fragment's and for the writing.
+// sequence puts the windows back in order and hands them to the stages. It
+// returns when the source has ended or the run has failed.
+func (p *pipeline) sequence(ctx context.Context) {
+	// The ticks come early, to leave time for the source's own wait and for the writing.
 	var ticks <-chan time.Time
 	if p.FlushEvery > 0 {
 		ticker := time.NewTicker(max(p.FlushEvery/10*7, time.Millisecond))
@@ -202,55 +269,36 @@ func (p *pipeline) sequence(ctx context.Context) error {
 		ticks = ticker.C
 	}
 	for {
-		if p.readerCount == 0 && !p.sinks.hasFailed() {
+		if p.readerCount == 0 && !p.hasFailed() {
 			p.read(ctx)
 		}
 		select {
 		case parcel, more := <-p.arrivals:
 			if !more {
-				p.fragments.GiveUp(time.Now())
-				p.deliverSettled()
-				return nil
+				return
 			}
-			if err := p.take(parcel); err != nil {
-				return err
-			}
+			giant := parcel.giant
+			p.lastArrival = time.Now()
+			p.fail(<-parcel.ready)
+			p.first.take(message{parcel: parcel})
+			p.permitNext(giant)
 			if !p.Serial && !p.sinks.started && (p.account.Written >= shortOutput || time.Since(p.started) > shortRun) {
 				p.overlap(ctx)
 			}
 		case now := <-ticks:
-			p.fragments.GiveUp(now.Add(-p.FlushEvery / 8))
-			p.deliverSettled()
-			p.sinks.flush(p.account.Written)
-		case <-p.sinks.failed:
-			return nil
+			p.first.take(p.flushAt(now))
+		case <-p.failed:
+			return
 		}
 	}
 }
 
-func (p *pipeline) take(w *parcel) error {
-	defer p.permitNext(w.giant)
-	p.held.Push(w)
-	if err := <-w.ready; err != nil {
-		return err
+// flushAt asks the source before it looks for windows, so that one which ends
+// the silence in between is seen.
+func (p *pipeline) flushAt(now time.Time) message {
+	paused := now.Sub(p.lastArrival) >= max(p.FlushEvery, shortestPause)
+	if len(p.arrivals) > 0 {
+		return message{}
 	}
-	p.fragments.Add(&w.Window, w.fragments)
-	p.deliverSettled()
-	return nil
-}
-
-func (p *pipeline) deliverSettled() {
-	for w := p.fragments.Next(); w != nil; w = p.fragments.Next() {
-		if !(*p.held.Front()).keyed {
-			p.key(w)
-		}
-		for _, step := range p.Steps {
-			step.Apply(w)
-		}
-		p.account.add(w)
-		p.sinks.write(p.held.Pop())
-		if p.Progress != nil {
-			p.Progress(p.account.Account)
-		}
-	}
+	return message{paused: paused, caughtUp: now}
 }

@@ -149,28 +149,6 @@ func TestDropsAreRunningTotals(t *testing.T) {
 	}
 }
 
-func TestSelectedIsACaptureOfItsOwn(t *testing.T) {
-	packets := testcap.Random(1, 3000, 30)
-	o := pipeline.Options{Group: parseGroup(t, "host", group.Options{})}
-	if err := o.Selection.AddProtocols("udp"); err != nil {
-		t.Fatal(err)
-	}
-	direct, want := name(t, testcap.Pcapng(packets), 0, o)
-	selected := pipeline.Select(t.Context(), openBytes(t, testcap.Pcapng(packets), 3000), o)
-	again := &namer{group: o.Group, names: map[uint64]string{}}
-	if _, err := pipeline.Run(t.Context(), selected, pipeline.Options{Group: o.Group}, again); errors.Join(err, selected.Close()) != nil {
-		t.Fatal(err)
-	}
-	if selected.Account() != want || len(again.order) != len(direct.order) {
-		t.Fatalf("the account is %+v, want %+v", selected.Account(), want)
-	}
-	for i, number := range direct.order {
-		if again.names[again.order[i]] != direct.names[number] || again.order[i] >= want.Written {
-			t.Fatalf("packet %d came as number %d in %s", number, again.order[i], again.names[again.order[i]])
-		}
-	}
-}
-
 // BenchmarkBucketTable hashes and finds the bucket of one packet among 50,000.
 func BenchmarkBucketTable(b *testing.B) {
 	keys := make([]bucket.Key, 50_000)

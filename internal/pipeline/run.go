@@ -1,9 +1,9 @@
 // Package pipeline reads a capture, selects packets, sorts them
 // into buckets and hands them to sinks:
 //
-//	source ─▶ dissect, select, key ─▶ fragments, steps, account ─▶ sink
-//	 in turn       on all cores              in capture order      ├▶ sink
-//	                                                               └▶ …
+//	source ─▶ dissect, select, key ─▶ fragments ─▶ steps ─▶ account ─▶ sink
+//	 in turn       on all cores        in order    see Step           ├▶ sink
+//	                                                                  └▶ …
 //
 // What travels is a bucket.Window of a few thousand packets, so locks and calls
 // through interfaces are paid for each window and never for a packet. A window's
@@ -17,11 +17,11 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/filter"
 	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/session"
 )
 
 // Options describe a run. The zero value sorts every packet into group.Sessions.
@@ -31,22 +31,23 @@ type Options struct {
 	Tunnel    dissect.Tunnel
 	// Steps are applied in turn to each window, after grouping.
 	Steps []Step
+	// Edited says that some step changes the bytes of packets.
+	Edited bool
+	// Buckets is the tracker among the Steps whose marks fit the entries that the
+	// sinks get. Each sink that is a TrackedSink is told of it.
+	Buckets *session.Tracker
+	// Recapture, if set, gives the sinks a capture of its own.
+	Recapture *Recapture
 
 	// Threads is how many windows are dissected at once; 0 means one for each core.
 	Threads int
 	// Serial runs the stages in turn, with one window under way.
 	Serial bool
 	// FlushEvery, if set, is the longest that a packet of a live stream may take
-	// to leave the sinks. It also ends the wait for a first fragment.
+	// to leave the sinks, unless it waits behind a fragment for the first one.
 	FlushEvery time.Duration
 	// Progress, if set, is told the account so far after each window.
 	Progress func(Account)
-}
-
-// A Step drops or changes the Entries of a window. It sees the windows in
-// capture order, on one goroutine. Packets left without an entry count as filtered.
-type Step interface {
-	Apply(window *bucket.Window)
 }
 
 // A SourceError is a fault that ended the input early. Every packet before it
@@ -65,6 +66,10 @@ func Run(ctx context.Context, source pcapio.Source, o Options, sinks ...Sink) (A
 	}
 	if o.Threads <= 0 {
 		o.Threads = runtime.GOMAXPROCS(0)
+	}
+	if group.Has(o.Group, group.ByRole) {
+		sessions := session.New(session.Options{Threads: o.Threads})
+		o.Group, o.Steps = group.Sessions(), append([]Step{sessions, Regroup(o.Group, sessions)}, o.Steps...)
 	}
 	return newPipeline(source, o, sinks).run(ctx)
 }

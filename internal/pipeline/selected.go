@@ -20,6 +20,9 @@ type Selected struct {
 	err     error
 }
 
+// spareBatches is about how many batches a run has under way.
+const spareBatches = 12
+
 // copied is a batch whose bytes outlive the window that they came from.
 type copied struct {
 	pcapio.Batch
@@ -30,7 +33,7 @@ type copied struct {
 // Select starts reading source, which the caller closes after closing the result.
 // The reading ends when ctx is cancelled. Any other sinks see the same run.
 func Select(ctx context.Context, source pcapio.Source, o Options, others ...Sink) *Selected {
-	s := &Selected{batches: make(chan *copied), spare: make(chan *copied, 4*sinkQueue)}
+	s := &Selected{batches: make(chan *copied), spare: make(chan *copied, spareBatches)}
 	ctx, s.stop = context.WithCancel(ctx)
 	go func() {
 		defer close(s.batches)

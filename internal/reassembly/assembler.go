@@ -12,7 +12,7 @@ package reassembly
 import (
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/table"
+	"github.com/capsplit/capsplit/internal/session"
 )
 
 const (
@@ -23,54 +23,95 @@ const (
 	packetCost = 256
 )
 
-// Emit receives the next bytes of the direction with this key and hash. It keeps
-// neither key nor data. After an error it is not called again.
-type Emit func(key *bucket.Key, hash uint32, data []byte) error
+// A Stream is one direction of a session that a tracker has marked.
+type Stream struct {
+	session.Ref
+	FromServer bool
+}
+
+// Emit receives the next bytes of a stream, and does not keep them. They do not
+// follow the bytes before if afterGap is set, as at a hole or a new connection.
+// After an error it is not called again.
+type Emit func(stream Stream, data []byte, afterGap bool) error
 
 // Gaps counts stretches that were sent but not captured.
 type Gaps struct{ Count, Bytes uint64 }
 
-// An Assembler follows many directions. Each has a key of its own, as in a
-// split by flow.
+// Options describe an Assembler.
+type Options struct {
+	// Tunnel is the depth to which the packets were dissected.
+	Tunnel dissect.Tunnel
+	// Eager starts a stream without a SYN at the first byte seen. That spares holding
+	// its start, and loses any earlier bytes that are captured later.
+	Eager bool
+	// InTurn emits both directions of a session in the order in which their data was first seen.
+	InTurn bool
+}
+
+// An Assembler follows many streams.
 type Assembler struct {
-	emit       Emit
-	err        error
-	tunnel     dissect.Tunnel
-	patience   uint64
-	clock      uint64
-	directions table.Table[bucket.Key, direction]
+	options  Options
+	emit     Emit
+	err      error
+	patience uint64
+	clock    uint64
+	// counted is how many of the window's selected packets the clock has passed.
+	counted    int
+	directions directions
 	held       queue
 	fragments  fragments
 	gaps       Gaps
 }
 
-// New returns an Assembler that has seen nothing, for packets that were
-// dissected to this depth.
-func New(tunnel dissect.Tunnel, emit Emit) *Assembler {
-	return &Assembler{emit: emit, tunnel: tunnel, patience: Patience}
+// New returns an Assembler that has seen nothing.
+func New(o Options, emit Emit) *Assembler {
+	return &Assembler{options: o, emit: emit, patience: Patience}
 }
 
-// Write must be called for every window, with those of its entries that belong
-// to this Assembler. It ignores any that are not TCP.
-func (a *Assembler) Write(window *bucket.Window, entries []*bucket.Entry) error {
-	uncounted := window.Selected
-	for _, entry := range entries {
-		uncounted = a.advance(window, uncounted, int(entry.Index))
-		a.add(entry, window.Packets[entry.Index], &window.Layers[entry.Index])
+// Write takes a window, with those of its marks that belong to this Assembler.
+// It is Add for each of them, and then EndWindow.
+func (a *Assembler) Write(window *bucket.Window, marks []session.Mark) error {
+	for i := range marks {
+		a.Add(window, &marks[i])
 	}
-	a.advance(window, uncounted, len(window.Packets))
+	return a.EndWindow(window)
+}
+
+// Add takes the next packet of a session, and ignores one that is not TCP.
+func (a *Assembler) Add(window *bucket.Window, mark *session.Mark) {
+	a.advance(window, int(mark.Packet))
+	a.add(Stream{mark.Ref(), mark.FromServer}, window.Packets[mark.Packet], &window.Layers[mark.Packet])
+}
+
+// EndWindow must be called after every window, even one from which nothing was added.
+func (a *Assembler) EndWindow(window *bucket.Window) error {
+	a.advance(window, len(window.Packets))
+	a.counted = 0
 	return a.err
 }
 
-// Flush stops waiting for the start of directions whose SYN was not seen, so
-// that a live capture's data is not held back. Holes are still waited for.
-func (a *Assembler) Flush() error {
+// Release forgets a session, with what is held of it. It may be called during
+// Emit. A later packet of the session would begin it anew.
+func (a *Assembler) Release(ref session.Ref) { a.directions.release(ref) }
+
+// SettleStarts stops waiting for the start of streams whose SYN was not seen, so
+// that a paused capture's data is not held back, and returns how many there were.
+// Holes are still waited for.
+func (a *Assembler) SettleStarts() (streams uint64, _ error) {
 	for segment := range a.held.all() {
-		if d := a.directions.Value(segment.direction); !segment.done && !d.anchored {
+		if segment.done {
+			continue
+		}
+		d := segment.direction
+		if !d.anchored {
+			streams++
 			a.skipHole(d)
 		}
+		for !segment.done && d.reaches(d.waiting.at) {
+			a.deliverFirst(d)
+		}
 	}
-	return a.err
+	return streams, a.err
 }
 
 // Finish gives up on every hole and emits all that is held.
@@ -83,24 +124,22 @@ func (a *Assembler) Finish() error {
 // Gaps returns what has been found missing so far.
 func (a *Assembler) Gaps() Gaps { return a.gaps }
 
-// advance moves the clock over the selected packets up to and including the one
-// at index, and returns the rest.
-func (a *Assembler) advance(window *bucket.Window, selected []uint32, index int) []uint32 {
-	for len(selected) > 0 && int(selected[0]) <= index {
-		a.clock += uint64(len(window.Packets[selected[0]].Record)) + packetCost
-		selected = selected[1:]
+// advance moves the clock over the selected packets up to and including the one at index.
+func (a *Assembler) advance(window *bucket.Window, index int) {
+	for selected := window.Selected; a.counted < len(selected) && int(selected[a.counted]) <= index; a.counted++ {
+		a.clock += uint64(len(window.Packets[selected[a.counted]].Record)) + packetCost
 	}
 	a.expire()
-	return selected
 }
 
 // expire ends the wait of all that has been held for too long.
 func (a *Assembler) expire() {
 	for oldest := a.held.oldest(); oldest != nil && oldest.deadline <= a.clock; oldest = a.held.oldest() {
 		for !oldest.done {
-			a.skipHole(a.directions.Value(oldest.direction))
+			a.skipHole(oldest.direction)
 		}
 		a.held.dropOldest()
 	}
 	a.fragments.expire(a.clock)
+	a.directions.recycle()
 }

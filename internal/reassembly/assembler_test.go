@@ -14,8 +14,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/property"
+	"github.com/capsplit/capsplit/internal/session"
 	"github.com/capsplit/capsplit/internal/splittest"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
@@ -49,36 +49,32 @@ type setup struct {
 	patience      uint64
 }
 
-// deal shares each window out by hash. A lane keeps its error for Finish.
-func deal(lanes ...*Assembler) splittest.Watch {
-	var owned []*bucket.Entry
+// deal gives each lane a shard of the tracker. A lane keeps its error for Finish.
+func deal(tracker *session.Tracker, lanes ...*Assembler) splittest.Watch {
 	return func(window *bucket.Window) {
+		window = tracker.Follow(window)
 		for n, lane := range lanes {
-			owned = owned[:0]
-			for i := range window.Entries {
-				if entry := &window.Entries[i]; entry.Hash%uint32(len(lanes)) == uint32(n) {
-					owned = append(owned, entry)
-				}
-			}
-			_ = lane.Write(window, owned)
+			_ = lane.Write(window, session.AppendMarksOf(nil, tracker.Marks(window), uint8(n)))
 		}
 	}
 }
 
-func discard(*bucket.Key, uint32, []byte) error { return nil }
+func alone(a *Assembler) splittest.Watch { return deal(session.New(session.Options{Threads: 1}), a) }
+
+func discard(Stream, []byte, bool) error { return nil }
 
 // assemble returns the stream from each source port.
 func (s setup) assemble(t splittest.T, packets []testcap.Packet) (streams map[uint16]string, gaps Gaps) {
 	streams = map[uint16]string{}
-	lanes := make([]*Assembler, s.lanes)
+	lanes, tracker := make([]*Assembler, s.lanes), session.New(session.Options{Threads: s.lanes})
 	for i := range lanes {
-		lanes[i] = New(dissect.TunnelDefault, func(key *bucket.Key, _ uint32, data []byte) error {
-			streams[key.Flow.SrcPort] += string(data)
+		lanes[i] = New(Options{}, func(stream Stream, data []byte, _ bool) error {
+			streams[tracker.Key(stream.Ref).Flow.SrcPort] += string(data)
 			return nil
 		})
 		lanes[i].patience = s.patience
 	}
-	splittest.Job{Capture: testcap.Pcap(packets), Group: "flow", BatchBytes: s.window}.Run(t, deal(lanes...))
+	splittest.Job{Capture: testcap.Pcap(packets), Group: "flow", BatchBytes: s.window}.Run(t, deal(tracker, lanes...))
 	for _, lane := range lanes {
 		if err := lane.Finish(); err != nil {
 			t.Fatal(err)
@@ -204,41 +200,91 @@ func TestHeldMemoryIsBounded(t *testing.T) {
 	for i := range 8000 {
 		frames = append(frames, frame(i%500, "A", uint32(i)*2000, make([]byte, i%2*1400+1)))
 	}
-	a := New(dissect.TunnelDefault, discard)
-	a.patience = 8 * chunkBytes
-	splittest.Job{Capture: testcap.Pcap(testcap.Packets(frames...)), Group: "flow"}.Run(t, deal(a))
+	a := New(Options{}, discard)
+	a.patience = 8 * pageBytes
+	splittest.Job{Capture: testcap.Pcap(testcap.Packets(frames...)), Group: "flow"}.Run(t, alone(a))
 	if err := a.Finish(); err != nil {
 		t.Fatal(err)
 	}
-	chunks := 0
+	pages := 0
 	for c := a.held.free; c != nil; c = c.next {
-		chunks++
+		pages++
 	}
-	if chunks == 0 || chunks > 10 {
-		t.Errorf("%d chunks were needed for a patience of 8", chunks)
+	if pages == 0 || pages > 10 {
+		t.Errorf("%d pages were needed for a patience of 8", pages)
 	}
 }
 
-func TestFlushSettlesTheStartButWaitsForHoles(t *testing.T) {
+func TestAPauseSettlesTheStartButWaitsForHoles(t *testing.T) {
 	var got string
-	a := New(dissect.TunnelDefault, func(_ *bucket.Key, _ uint32, data []byte) error { got += string(data); return nil })
-	splittest.Job{Capture: testcap.Pcap(script("A 3 cd, A 1 ab, A 9 i")), Group: "flow"}.Run(t, deal(a))
-	if err := a.Flush(); err != nil || got != "abcd" {
+	a := New(Options{}, func(_ Stream, data []byte, _ bool) error { got += string(data); return nil })
+	splittest.Job{Capture: testcap.Pcap(script("A 3 cd, A 1 ab, A 9 i")), Group: "flow"}.Run(t, alone(a))
+	if streams, err := a.SettleStarts(); err != nil || streams != 1 || got != "abcd" {
 		t.Errorf("after a flush the stream is %q", got)
 	}
 }
 
 func TestNothingIsEmittedAfterAnError(t *testing.T) {
 	calls := 0
-	a := New(dissect.TunnelDefault, func(*bucket.Key, uint32, []byte) error { calls++; return io.ErrShortWrite })
-	splittest.Job{Capture: testcap.Pcap(script("S 0, A 1 a, A 2 b, A 9 i")), Group: "flow"}.Run(t, deal(a))
+	a := New(Options{}, func(Stream, []byte, bool) error { calls++; return io.ErrShortWrite })
+	splittest.Job{Capture: testcap.Pcap(script("S 0, A 1 a, A 2 b, A 9 i")), Group: "flow"}.Run(t, alone(a))
 	if err := a.Finish(); !errors.Is(err, io.ErrShortWrite) || calls != 1 {
 		t.Errorf("got %v after %d calls", err, calls)
 	}
 }
 
+// talk builds a session from segments such as "> A 1 ask" and "< A 1 reply".
+func talk(text string) []byte {
+	var frames [][]byte
+	for line := range strings.SplitSeq(text, ",") {
+		var direction, payload string
+		var s testcap.Segment
+		_, _ = fmt.Sscan(line, &direction, &s.Flags, &s.Seq, &payload)
+		from, to := "10.0.0.2:40000", server
+		if s.Payload = []byte(payload); direction == "<" {
+			from, to = to, from
+		}
+		frames = append(frames, testcap.TCP(from, to, s))
+	}
+	return testcap.Pcap(testcap.Packets(frames...))
+}
+
+func TestOptions(t *testing.T) {
+	const open = "> S 0, < SA 0, "
+	inTurn := Options{InTurn: true}
+	for _, c := range []struct {
+		name, script, want string
+		options            Options
+	}{
+		{"turns", open + "> A 1 a, < A 1 B, > A 2 c", "aBc", inTurn},
+		{"turns without a handshake", "> A 1 a, < A 1 B, > A 2 c, < A 2 D, > A 3 e", "aBcDe", inTurn},
+		{"a hole keeps its turn", open + "> A 2 b, < A 1 C, > A 1 a, > A 3 d, < A 2 E", "abCdE", inTurn},
+		{"a lost segment keeps its turn", open + "> A 2 b, < A 1 C, > A 3 d", "|bCd", inTurn},
+		{"turns end with the connection", "> A 1 a, < A 1 B, > A 2 c, > S 9000000, < SA 9000000, > A 9000001 d", "aBc|d", inTurn},
+		{"eager", "> A 3 cd, > A 1 ab, > A 6 f, > A 5 e", "cdef", Options{Eager: true}},
+		{"gaps are told", open + "> A 1 a, > A 3 c, > A 4 d", "a|cd", Options{}},
+		{"released", open + "> A 3 c, < A 2 B, > A 1 a!", "a!", Options{}},
+	} {
+		var got string
+		var a *Assembler
+		a = New(c.options, func(stream Stream, data []byte, afterGap bool) error {
+			if afterGap {
+				got += "|"
+			}
+			if got += string(data); strings.HasSuffix(got, "!") {
+				a.Release(stream.Ref)
+			}
+			return nil
+		})
+		splittest.Job{Capture: talk(c.script)}.Run(t, alone(a))
+		if err := a.Finish(); err != nil || got != c.want {
+			t.Errorf("%s: got %q (%v), want %q", c.name, got, err, c.want)
+		}
+	}
+}
+
 func BenchmarkAssembler(b *testing.B) {
 	splittest.Benchmark(b, "flow", func() func(*bucket.Window) {
-		return deal(New(dissect.TunnelDefault, discard))
+		return alone(New(Options{}, discard))
 	})
 }

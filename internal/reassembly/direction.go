@@ -1,7 +1,6 @@
 package reassembly
 
 import (
-	"github.com/capsplit/capsplit/internal/table"
 	"github.com/capsplit/capsplit/internal/tcp"
 )
 
@@ -11,8 +10,7 @@ const farAway = 16 << 20
 // A direction is one side's stream. Positions are sequence numbers that do not
 // wrap: the low 32 bits are what the packets say.
 type direction struct {
-	id   table.ID
-	hash uint32
+	stream Stream
 	// start is the earliest position of the present run of data, and next is
 	// the position of the next byte to emit.
 	start, next int64
@@ -27,7 +25,9 @@ type direction struct {
 	hasSYN bool
 	// atFIN says that next is the number that a FIN used up.
 	atFIN bool
-	inGap bool
+	// inGap says that the last thing was a hole, and broken that the next bytes do not follow those before.
+	inGap, broken bool
+	released      bool
 }
 
 func (d *direction) position(seq uint32) int64 {
@@ -53,9 +53,13 @@ func (a *Assembler) open(d *direction, seq uint32) {
 // restart ends the direction's present connection, and expects another near seq.
 func (a *Assembler) restart(d *direction, seq uint32) {
 	for d.waiting != nil {
-		a.skipHole(d)
+		if other := a.waitingOpposite(d); other != nil && other.waiting.deadline < d.waiting.deadline {
+			a.skipHole(other)
+		} else {
+			a.skipHole(d)
+		}
 	}
-	*d = direction{id: d.id, hash: d.hash, start: int64(seq), next: int64(seq), seen: true}
+	*d = direction{stream: d.stream, broken: d.seen, released: d.released, start: int64(seq), next: int64(seq), seen: true}
 }
 
 // accept emits a segment, holds it, or drops it as a retransmission.
@@ -66,9 +70,12 @@ func (a *Assembler) accept(d *direction, seq uint32, s segment) {
 		a.restart(d, seq)
 	}
 	at := d.position(seq)
+	if a.options.Eager && !empty && !d.anchored && (s.length != 1 || at != d.next-1) {
+		d.start, d.next, d.anchored = at, at, true
+	}
 	switch {
 	case empty:
-	case d.reaches(at):
+	case d.reaches(at) && !a.awaitsTurn(d):
 		a.deliver(d, at, s)
 		a.drain(d)
 	case !d.anchored && d.waiting == nil && s.length == 1 && at == d.next-1:
@@ -79,6 +86,22 @@ func (a *Assembler) accept(d *direction, seq uint32, s segment) {
 		}
 		a.held.hold(d, at, s, a.clock+a.patience)
 	}
+}
+
+// waitingOpposite returns the other direction if its held data bears on this one's turn.
+func (a *Assembler) waitingOpposite(d *direction) *direction {
+	if a.options.InTurn {
+		if other := a.directions.opposite(d); other != nil && other.waiting != nil {
+			return other
+		}
+	}
+	return nil
+}
+
+// awaitsTurn reports whether a segment must be held although no hole is before it.
+// Once both directions may hold data, only age can say whose turn it is.
+func (a *Assembler) awaitsTurn(d *direction) bool {
+	return a.waitingOpposite(d) != nil
 }
 
 // reaches reports whether no hole lies before a position.
@@ -92,26 +115,35 @@ func (a *Assembler) deliver(d *direction, at int64, s segment) {
 	if end > d.next {
 		d.next, d.atFIN = max(d.next, at), false
 		if repeated := d.next - at; repeated < int64(len(s.data)) {
-			if a.err == nil {
-				a.err = a.emit(a.directions.Key(d.id), d.hash, s.data[repeated:])
+			if a.err == nil && !d.released {
+				a.err = a.emit(d.stream, s.data[repeated:], d.inGap || d.broken)
 			}
-			d.next, d.inGap = at+int64(len(s.data)), false
+			d.next, d.inGap, d.broken = at+int64(len(s.data)), false, false
 		}
 		a.skipTo(d, end)
 	}
 	d.atFIN = d.atFIN || s.fin && end == d.next
 }
 
-// drain delivers the held segments that the direction has reached.
+// drain delivers the held segments that the direction has reached, unless they must await their turn.
 func (a *Assembler) drain(d *direction) {
-	for d.waiting != nil && d.reaches(d.waiting.at) {
-		held := d.waiting
-		d.waiting, held.done = merge(held.left, held.right), true
-		a.deliver(d, held.at, held.segment)
+	for d.waiting != nil && d.reaches(d.waiting.at) && !a.awaitsTurn(d) {
+		a.deliverFirst(d)
 	}
 }
 
-// skipHole gives up on what lies before the direction's first held segment.
+func (a *Assembler) deliverFirst(d *direction) {
+	held := d.takeFirst()
+	a.deliver(d, held.at, held.segment)
+}
+
+func (d *direction) takeFirst() *heldSegment {
+	held := d.waiting
+	d.waiting, held.done = merge(held.left, held.right), true
+	return held
+}
+
+// skipHole delivers the direction's first held segment, and gives up on what lies before it.
 func (a *Assembler) skipHole(d *direction) {
 	// If a stray segment caused a long jump, the true stream will go on far
 	// before the new start, and so not be taken for a retransmission.
@@ -119,7 +151,10 @@ func (a *Assembler) skipHole(d *direction) {
 		d.start = d.waiting.at
 	}
 	d.anchored = true
-	a.skipTo(d, d.waiting.at)
+	if !d.reaches(d.waiting.at) {
+		a.skipTo(d, d.waiting.at)
+	}
+	a.deliverFirst(d)
 	a.drain(d)
 }
 

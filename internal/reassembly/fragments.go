@@ -6,7 +6,6 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/table"
 )
 
 // fragments remembers where fragmented IP datagrams lie in their streams. A
@@ -19,8 +18,8 @@ type fragments struct {
 }
 
 type datagramKey struct {
-	direction table.ID
-	datagram  dissect.Datagram
+	stream   Stream
+	datagram dissect.Datagram
 }
 
 type datagram struct {
@@ -93,7 +92,7 @@ func (a *Assembler) placeDatagrams(d *direction, firsts []dissect.Piece, frameSe
 }
 
 func (a *Assembler) datagram(d *direction, piece dissect.Piece) *datagram {
-	key := datagramKey{d.id, piece.Datagram}
+	key := datagramKey{d.stream, piece.Datagram}
 	if g := a.fragments.datagrams[key]; g != nil {
 		return g
 	}

@@ -3,7 +3,6 @@ package reassembly
 import (
 	"encoding/binary"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/tcp"
@@ -18,7 +17,7 @@ type segment struct {
 }
 
 // add takes one packet of a direction.
-func (a *Assembler) add(entry *bucket.Entry, packet pcapio.Packet, layers *dissect.Layers) {
+func (a *Assembler) add(stream Stream, packet pcapio.Packet, layers *dissect.Layers) {
 	if layers.Flow.Protocol != dissect.TCP || !layers.Flow.IsSession() {
 		return
 	}
@@ -29,15 +28,10 @@ func (a *Assembler) add(entry *bucket.Entry, packet pcapio.Packet, layers *disse
 	if !hasHeader && !later || header.Has(tcp.RST) {
 		return
 	}
-	id, added := a.directions.Insert(&entry.Key, entry.Hash)
-	d := a.directions.Value(id)
-	if added {
-		d.id, d.hash = id, entry.Hash
-	}
-
+	d := a.directions.of(stream)
 	s := segment{data: frame[layers.Payload:layers.End]}
 	if layers.Fragment != 0 {
-		a.fragments.pieces = dissect.AppendPieces(a.fragments.pieces[:0], packet.Interface.LinkType, frame, a.tunnel)
+		a.fragments.pieces = dissect.AppendPieces(a.fragments.pieces[:0], packet.Interface.LinkType, frame, a.options.Tunnel)
 	}
 	if later {
 		a.addLaterFragment(d, s.data)

@@ -2,8 +2,6 @@ package reassembly
 
 import (
 	"iter"
-
-	"github.com/capsplit/capsplit/internal/table"
 )
 
 // A heldSegment is both in the queue, by age, and in its direction's skew heap,
@@ -13,7 +11,7 @@ type heldSegment struct {
 	at          int64
 	deadline    uint64
 	left, right *heldSegment
-	direction   table.ID
+	direction   *direction
 	done        bool
 }
 
@@ -39,13 +37,13 @@ func merge(a, b *heldSegment) (root *heldSegment) {
 }
 
 const (
-	chunkBytes    = 128 << 10
-	chunkSegments = chunkBytes / packetCost
+	pageBytes    = 128 << 10
+	pageSegments = pageBytes / packetCost
 )
 
-// A chunk stores consecutive segments of a queue.
-type chunk struct {
-	next     *chunk
+// A page stores consecutive segments of a queue.
+type page struct {
+	next     *page
 	segments []heldSegment // never outgrows its capacity, so pointers stay valid
 	dropped  int
 	data     []byte
@@ -54,7 +52,7 @@ type chunk struct {
 // A queue stores segments in order of arrival. They all wait equally long, so
 // memory is reused from the old end, with no allocation for a segment.
 type queue struct {
-	head, tail, free *chunk
+	head, tail, free *page
 }
 
 // hold copies a segment into the queue and adds it to its direction's heap.
@@ -62,13 +60,13 @@ func (q *queue) hold(d *direction, at int64, s segment, deadline uint64) {
 	for {
 		c := q.room()
 		part, start := s, len(c.data)
-		fits := min(len(s.data), chunkBytes-start)
+		fits := min(len(s.data), pageBytes-start)
 		c.data = append(c.data, s.data[:fits]...)
 		part.data = c.data[start:]
 		if fits < len(s.data) {
 			part.length, part.fin = uint32(fits), false
 		}
-		c.segments = append(c.segments, heldSegment{segment: part, at: at, deadline: deadline, direction: d.id})
+		c.segments = append(c.segments, heldSegment{segment: part, at: at, deadline: deadline, direction: d})
 		d.waiting = merge(d.waiting, &c.segments[len(c.segments)-1])
 		if fits == len(s.data) {
 			return
@@ -77,14 +75,14 @@ func (q *queue) hold(d *direction, at int64, s segment, deadline uint64) {
 	}
 }
 
-// room returns the last chunk, after adding one if it is full.
-func (q *queue) room() *chunk {
-	if c := q.tail; c != nil && len(c.segments) < chunkSegments && len(c.data) < chunkBytes {
+// room returns the last page, after adding one if it is full.
+func (q *queue) room() *page {
+	if c := q.tail; c != nil && len(c.segments) < pageSegments && len(c.data) < pageBytes {
 		return c
 	}
 	c := q.free
 	if c == nil {
-		c = &chunk{segments: make([]heldSegment, 0, chunkSegments), data: make([]byte, 0, chunkBytes)}
+		c = &page{segments: make([]heldSegment, 0, pageSegments), data: make([]byte, 0, pageBytes)}
 	}
 	q.free, c.next = c.next, nil
 	if q.tail == nil {
@@ -112,7 +110,7 @@ func (q *queue) dropOldest() {
 	if q.head = c.next; q.head == nil {
 		q.tail = nil
 	}
-	*c = chunk{next: q.free, segments: c.segments[:0], data: c.data[:0]}
+	*c = page{next: q.free, segments: c.segments[:0], data: c.data[:0]}
 	q.free = c
 }
 

@@ -1,9 +1,7 @@
-// Package step holds the stages that a split may run between grouping and
-// writing: they cut sessions, drop entries or edit packets.
+// Package step holds stages that a split may run between grouping and writing,
+// other than those of the session tracker: they drop entries or edit packets.
 //
-// A step serves one run. Its Apply is called for each window in capture order,
-// on one goroutine, and its result does not depend on where windows fall. Steps
-// that drop entries identify a bucket by its final key, so they follow Sessions.
+// A step serves one run, and its result does not depend on where windows fall.
 package step
 
 import "github.com/capsplit/capsplit/internal/bucket"
@@ -19,6 +17,3 @@ func keepEntries(window *bucket.Window, keep func(*bucket.Entry) bool) {
 	}
 	window.Entries = window.Entries[:kept]
 }
-
-// size is how much a bucket holds.
-type size struct{ packets, bytes uint64 }

@@ -7,6 +7,7 @@ package group
 import (
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/group"
+	"github.com/capsplit/capsplit/internal/session"
 )
 
 // Options adjust any group.
@@ -39,7 +40,7 @@ func IsName(name string) bool {
 // its port is of a lower class than the receiver's: system ports are below 1024,
 // and clients draw theirs from 32768 up.
 func SenderIsClient(l *dissect.Layers) bool {
-	return group.SenderIsClient(l)
+	return session.SenderIsClient(l)
 }
 
 // Sessions returns the session group with Options.All, in which every packet

@@ -17,8 +17,8 @@ import (
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/splittest"
-	"github.com/capsplit/capsplit/internal/step"
 	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/split/step"
 )
 
 const client, server = "10.0.0.2:5000", "10.0.0.1:80"

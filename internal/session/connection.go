@@ -1,4 +1,4 @@
-package step
+package session
 
 import (
 	"github.com/capsplit/capsplit/internal/dissect"

@@ -3,7 +3,6 @@ package step_test
 import (
 	"bytes"
 	"maps"
-	"reflect"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -12,36 +11,15 @@ import (
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/splittest"
-	"github.com/capsplit/capsplit/internal/step"
 	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/split/step"
 )
-
-func randomJob(t *rapid.T) splittest.Job {
-	packets := testcap.Random(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(1, 80).Draw(t, "packets"), 8)
-	format := testcap.Format{BigEndian: rapid.Bool().Draw(t, "big-endian")}
-	write := format.Pcap
-	if rapid.Bool().Draw(t, "pcapng") {
-		write = format.Pcapng
-	}
-	return splittest.Job{
-		Capture:    write(packets),
-		Group:      rapid.SampledFrom([]string{"session", "flow", "host", "nosplit"}).Draw(t, "group"),
-		BatchBytes: rapid.IntRange(1, 20_000).Draw(t, "window"),
-	}
-}
-
-func checkBuckets(t *rapid.T, job splittest.Job, s pipeline.Step, want map[string][][]byte) {
-	job.Steps = []pipeline.Step{s}
-	if got := job.Buckets(t); !reflect.DeepEqual(got, want) {
-		t.Fatalf("buckets are\n%x, want\n%x", got, want)
-	}
-}
 
 func totalBytes(frames [][]byte) uint64 { return uint64(len(bytes.Join(frames, nil))) }
 
 func TestFirstKeepsTheStartOfEachBucket(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
-		job := randomJob(t)
+		job := splittest.RandomJob(t)
 		first := &step.First{Packets: rapid.Uint64Range(0, 6).Draw(t, "first packets"), Bytes: rapid.Uint64Range(0, 3000).Draw(t, "first bytes")}
 		want := job.Buckets(t)
 		for name, frames := range want {
@@ -50,13 +28,13 @@ func TestFirstKeepsTheStartOfEachBucket(t *testing.T) {
 			}
 			want[name] = frames
 		}
-		checkBuckets(t, job, first, want)
+		splittest.CheckBuckets(t, job, first, want)
 	})
 }
 
 func TestCensusDropsSmallBuckets(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
-		job := randomJob(t)
+		job := splittest.RandomJob(t)
 		census := &step.Census{MinPackets: rapid.Uint64Range(0, 8).Draw(t, "min packets"), MinBytes: rapid.Uint64Range(0, 3000).Draw(t, "min bytes")}
 		job.Run(t, census)
 		want := job.Buckets(t)
@@ -66,7 +44,7 @@ func TestCensusDropsSmallBuckets(t *testing.T) {
 		maps.DeleteFunc(want, func(_ string, frames [][]byte) bool {
 			return uint64(len(frames)) < census.MinPackets || totalBytes(frames) < census.MinBytes
 		})
-		checkBuckets(t, job, census, want)
+		splittest.CheckBuckets(t, job, census, want)
 	})
 }
 

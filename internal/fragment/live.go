@@ -1,0 +1,46 @@
+package fragment
+
+// A live capture cannot wait for ever. What is here ends a wait sooner than a
+// run over a file would, so it keeps count, and notices when it was wrong.
+
+import (
+	"maps"
+	"time"
+
+	"github.com/capsplit/capsplit/internal/dissect"
+)
+
+// GiveUp ends the wait of the fragments that were added up to this moment.
+func (r *Resolver) GiveUp(addedBy time.Time) {
+	r.abandonWhile(func(w *waiter) bool { return !w.window.added.After(addedBy) })
+}
+
+// GiveUpOnStale ends the waits that can succeed only if the capture's clock runs backwards.
+func (r *Resolver) GiveUpOnStale() {
+	r.abandonWhile(func(w *waiter) bool { return r.latest.Sub(w.place.time) > maxTime })
+}
+
+// Abandoned returns how many fragments were given up on.
+func (r *Resolver) Abandoned() uint64 { return r.abandonedCount }
+
+func (r *Resolver) abandonWhile(overdue func(*waiter) bool) {
+	r.giveUpWhile(func(w *waiter) bool {
+		if !overdue(w) {
+			return false
+		}
+		if r.abandoned == nil {
+			r.abandoned = map[dissect.Datagram]place{}
+		}
+		if r.abandonedCount++; r.abandonedCount%maxPackets == 0 {
+			maps.DeleteFunc(r.abandoned, func(_ dissect.Datagram, p place) bool { return w.place.number-p.number > maxPackets })
+		}
+		r.abandoned[w.piece.Datagram] = w.place
+		return true
+	})
+}
+
+func (r *Resolver) checkAbandoned(datagram *dissect.Datagram, first place) {
+	if early, found := r.abandoned[*datagram]; found && early.reaches(first) && r.Misjudged != nil {
+		r.Misjudged()
+	}
+}

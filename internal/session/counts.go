@@ -1,0 +1,61 @@
+package session
+
+import (
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/pcapio"
+)
+
+// Counts is the traffic of one session. It fills one cache line.
+type Counts struct {
+	firstSeconds, lastSeconds int64
+	firstNanos, lastNanos     int32
+	// Sent is the client's traffic and then the server's, in lengths on the wire.
+	Sent [2]Size
+	// TCPFlags has every flag that was set in some packet.
+	TCPFlags uint8
+	// Fragments says that some packet was an IP fragment.
+	Fragments bool
+}
+
+// First returns the earliest time of a packet.
+func (c *Counts) First() pcapio.Time {
+	return pcapio.Time{Seconds: c.firstSeconds, Nanos: c.firstNanos}
+}
+
+// Last returns the latest time of a packet.
+func (c *Counts) Last() pcapio.Time { return pcapio.Time{Seconds: c.lastSeconds, Nanos: c.lastNanos} }
+
+// Side is 0 for a packet from the client and 1 for one from the server.
+func (m *Mark) Side() (side int) {
+	if m.FromServer {
+		side = 1
+	}
+	return side
+}
+
+// A Counter is the analyser that keeps Counts. The zero Counter is ready.
+type Counter struct{ Column[Counts] }
+
+// Analyse implements Analyser.
+func (c *Counter) Analyse(w *bucket.Window, marks []Mark) error {
+	for i := range marks {
+		mark := &marks[i]
+		counts, packet, layers := c.At(mark.Row), &w.Packets[mark.Packet], &w.Layers[mark.Packet]
+		when := packet.Time()
+		if mark.Began || when.Compare(counts.Last()) > 0 {
+			counts.lastSeconds, counts.lastNanos = when.Seconds, when.Nanos
+		}
+		if mark.Began || when.Compare(counts.First()) < 0 {
+			counts.firstSeconds, counts.firstNanos = when.Seconds, when.Nanos
+		}
+		sent := &counts.Sent[mark.Side()]
+		sent.Packets++
+		sent.Bytes += uint64(packet.WireLength())
+		counts.TCPFlags |= layers.TCPFlags
+		counts.Fragments = counts.Fragments || layers.Fragment != 0
+	}
+	return nil
+}
+
+// Finish implements Analyser.
+func (*Counter) Finish() error { return nil }
