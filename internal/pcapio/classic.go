@@ -30,11 +30,14 @@ const (
 	linkRaw        = 101
 	linkRawBSD     = 12
 	linkRawOpenBSD = 14
+	linkCooked     = 113
+	linkPflog      = 117
 	linkUSB        = 189
 	linkUSBMapped  = 220
 	linkDBus       = 231
 	linkNFLOG      = 239
 	linkUSBPcap    = 249
+	linkCooked2    = 276
 	linkEBHSCR     = 279
 )
 
@@ -117,8 +120,6 @@ func (f ClassicFormat) Holds(i *Interface) bool {
 		return true
 	case f.ancient:
 		return f.Verbatim(i)
-	case f.order != i.Section.order() && followsFileOrder(i.LinkType):
-		return false
 	}
 	return f.magic == nanoMagic || i.clock.resolution.fits(microseconds)
 }
@@ -149,7 +150,11 @@ func (f ClassicFormat) AppendRecord(dst []byte, p Packet) []byte {
 	if f.magic == modifiedMagic {
 		dst = append(dst, make([]byte, modifiedRecord-classicRecord)...)
 	}
-	return append(dst, frame...)
+	dst = append(dst, frame...)
+	if f.order != p.order() && !f.compat { // SplitCap copies such headers as they are
+		swapLinkHeader(p.Interface.LinkType, p.order(), dst[len(dst)-len(frame):])
+	}
+	return dst
 }
 
 func (f *ClassicFormat) linkType() uint16 { return uint16(f.order.uint32(f.header[headerLinkType:])) }
@@ -202,10 +207,4 @@ func canonicalLink(linkType uint16) uint16 {
 		return linkRaw
 	}
 	return linkType
-}
-
-// followsFileOrder reports whether readers take the byte order of a link's
-// header from the file around it.
-func followsFileOrder(linkType uint16) bool {
-	return linkType == linkNFLOG || linkType == linkUSB || linkType == linkUSBMapped
 }

@@ -78,7 +78,7 @@ func TestWhatAClassicFormatHolds(t *testing.T) {
 		"64ths of a second":   {of(little, 1), ticking(0x86), true},
 		"1024ths of a second": {of(little, 1), ticking(0x8a), false},
 		"picoseconds":         {ticking(9), ticking(12), true},
-		"NFLOG swapped":       {of(little, linkNFLOG), of(big, linkNFLOG), false},
+		"NFLOG swapped":       {of(little, linkNFLOG), of(big, linkNFLOG), true},
 	} {
 		if got := ClassicFormatOf(c.first).Holds(c.second); got != c.holds {
 			t.Errorf("%s: %v", name, got)

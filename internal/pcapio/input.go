@@ -1,6 +1,7 @@
 package pcapio
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+	"sync/atomic"
+	"syscall"
 
 	"github.com/capsplit/capsplit/internal/fsys"
 )
@@ -19,8 +22,11 @@ const peekBytes = 4096
 // may be called while a Read waits; otherwise it is for one goroutine at a time.
 type Input struct {
 	name string
-	file *os.File // nil unless regular
+	file *os.File    // nil unless regular
+	at   io.ReaderAt // nil for a stream
 	size int64
+	// whole is all of an input that lies in memory.
+	whole []byte
 
 	reader io.Reader
 	// connect, if set, yields reader. It may block, so it waits for the first read.
@@ -29,15 +35,41 @@ type Input struct {
 	peeked []byte
 	err    error // what follows peeked
 
+	// origin is the input that this one is decompressed from, if any.
+	origin *Input
+	// reads counts the beginnings and ends of reads, so it is odd during one.
+	reads atomic.Uint64
+	// tee, if set, gets every byte that is read from a stream.
+	tee io.Writer
+
 	mu     sync.Mutex
+	pipe   syscall.Conn // the descriptor of a stream, if it has one
 	owned  io.Closer
 	closed bool
 }
 
 // NewInput returns a stream that reads from r. Closing it does not close r.
 func NewInput(name string, r io.Reader) *Input {
-	return &Input{name: name, size: -1, reader: r}
+	pipe, _ := r.(syscall.Conn)
+	return &Input{name: name, size: -1, reader: r, pipe: pipe}
 }
+
+// NewInputAt returns an input that can be read at any offset, as a file can.
+// Closing it does not close r.
+func NewInputAt(name string, r io.ReaderAt, size int64) *Input {
+	return &Input{name: name, at: r, size: size, reader: &snapshot{file: r, size: size}}
+}
+
+// NewInputBytes returns an input whose packets will point into data.
+func NewInputBytes(name string, data []byte) *Input {
+	return &Input{name: name, at: bytes.NewReader(data), size: int64(len(data)), whole: data, peeked: data, err: io.EOF}
+}
+
+// ReaderAtOf returns what reads an input at any offset, or nil for a stream.
+func ReaderAtOf(in *Input) io.ReaderAt { return in.at }
+
+// Tee copies to w every byte that is read from a stream from now on.
+func Tee(in *Input, w io.Writer) { in.tee = w }
 
 // OpenInput opens a path, or standard input for "-". It does not wait for the
 // writer of a named pipe; the first Peek or Read does.
@@ -48,6 +80,11 @@ func OpenInput(path string) (*Input, error) {
 	if info, err := os.Stat(path); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
 		return pipeInput(path), nil
 	}
+	return OpenFile(path)
+}
+
+// OpenFile is OpenInput for a path that is known not to be a named pipe.
+func OpenFile(path string) (*Input, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, accessError(path, err)
@@ -73,7 +110,7 @@ func fileInput(name string, file *os.File) (*Input, error) {
 	case info.Mode()&fs.ModeNamedPipe != 0:
 		enlargePipe(file)
 	case info.Mode().IsRegular() && atStart(file):
-		in.file, in.size = file, info.Size()
+		in.file, in.at, in.size = file, file, info.Size()
 		in.reader = &snapshot{file: file, size: in.size}
 	}
 	return in, nil
@@ -98,7 +135,7 @@ func pipeInput(path string) *Input {
 		if in.closed {
 			pipe.Close()
 		} else {
-			in.owned = pipe
+			in.owned, in.pipe = pipe, pipe
 		}
 		return pipe, nil
 	}
@@ -123,7 +160,7 @@ func (in *Input) Name() string { return in.name }
 // File returns the open file if it is a regular one, and otherwise nil.
 func (in *Input) File() *os.File { return in.file }
 
-// Size returns a regular file's size when it was opened, and otherwise -1.
+// Size returns the size that the input had when it was opened, or -1 for a stream.
 func (in *Input) Size() int64 { return in.size }
 
 // Peek returns the next n bytes without consuming them, or fewer if the input
@@ -143,15 +180,15 @@ func (in *Input) Peek(ctx context.Context, n int) ([]byte, error) {
 
 // readSome leaves a blocked read behind when ctx ends, because not every
 // platform can interrupt one.
-func (in *Input) readSome(ctx context.Context, most int) ([]byte, error) {
+func (in *Input) readSome(ctx context.Context, size int) ([]byte, error) {
 	var n int
 	var err error
-	buffer, done := make([]byte, most), make(chan struct{})
+	buffer, done := make([]byte, size), make(chan struct{})
 	read := func() {
 		n, err = in.readFresh(buffer)
 		close(done)
 	}
-	if in.file != nil {
+	if in.at != nil {
 		read()
 		return buffer[:n], err
 	}
@@ -179,6 +216,7 @@ func (in *Input) Read(buffer []byte) (int, error) {
 }
 
 func (in *Input) readFresh(buffer []byte) (n int, err error) {
+	in.reads.Add(1)
 	if in.reader == nil {
 		if in.reader, err = in.connect(); err != nil {
 			in.reader = nil
@@ -186,6 +224,12 @@ func (in *Input) readFresh(buffer []byte) (n int, err error) {
 	}
 	if err == nil {
 		n, err = in.reader.Read(buffer)
+	}
+	in.reads.Add(1)
+	if in.tee != nil && n > 0 {
+		if _, failure := in.tee.Write(buffer[:n]); failure != nil {
+			err = failure
+		}
 	}
 	if _, failed := errors.AsType[*readError](err); err != nil && err != io.EOF && !failed { //nolint:errorlint // io.Reader returns io.EOF itself
 		err = &readError{accessError(in.name, err)}
@@ -221,9 +265,12 @@ func (s *snapshot) Read(buffer []byte) (int, error) {
 	if s.offset == s.size {
 		return 0, io.EOF
 	}
-	n, err := s.file.ReadAt(buffer[:min(int64(len(buffer)), s.size-s.offset)], s.offset)
-	s.offset += int64(n)
-	if errors.Is(err, io.EOF) {
+	buffer = buffer[:min(int64(len(buffer)), s.size-s.offset)]
+	n, err := s.file.ReadAt(buffer, s.offset)
+	switch s.offset += int64(n); {
+	case n == len(buffer): // a ReaderAt may give io.EOF with its last bytes
+		err = nil
+	case errors.Is(err, io.EOF):
 		err = ErrShrunk
 	}
 	return n, err

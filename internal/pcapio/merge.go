@@ -58,7 +58,8 @@ type merger struct {
 
 func (m *merger) Next(ctx context.Context, batch *Batch) error {
 	batch.reset()
-	buffer := newChunk(defaultBatchBytes)
+	ctx = WithPause(ctx, 0)
+	buffer := newReadBuffer(defaultBatchBytes)
 	out := buffer.bytes[:0]
 	if m.parser.section == nil {
 		out = m.encoder.appendHeader(out)
@@ -67,7 +68,7 @@ func (m *merger) Next(ctx context.Context, batch *Batch) error {
 		out = m.appendBatch(ctx, out)
 		return nil
 	})
-	size, err := m.parser.Parse(out, batch, math.MaxInt)
+	size, err := ParseStored(&m.parser, out, batch)
 	if damage, damaged := errors.AsType[*DamageError](err); damaged {
 		damage.Name = "the merged capture"
 	}

@@ -1,29 +1,29 @@
 package pcapio
 
-import (
-	"errors"
-	"fmt"
-	"slices"
-)
+import "slices"
 
-// scanRecords takes whole records of an ordinary size and returns their bytes.
-// It is the serial part of every split: each length must be loaded before the
-// next can be found.
-func scanRecords(data []byte, from *Interface, batch *Batch, maxPackets int) int {
+// scanRecords takes whole records that give no cause for doubt, and returns their
+// bytes. It is the serial part of every split: each length must be loaded before
+// the next can be found.
+func (p *Parser) scanRecords(data []byte, batch *Batch, maxPackets int) int {
+	from := p.interfaces[0]
 	if from.classic.ancient {
 		return 0
 	}
-	at, asked := 0, 0
+	at, asked, usual := 0, 0, p.usualRecords()
 	for maxPackets > 0 {
 		asked = askAhead(data, at, asked)
 		batch.Packets = slices.Grow(batch.Packets, min(maxPackets, scanStep))
 		known := len(batch.Packets)
-		end, count := scanSome(data, at, from, batch.Packets[known:known+min(maxPackets, scanStep)])
+		end, count := scanSome(data, at, from, &usual, batch.Packets[known:known+min(maxPackets, scanStep)])
 		batch.Packets, maxPackets = batch.Packets[:known+count], maxPackets-count
-		if end < at+prefetchStep && count < scanStep {
-			return end
+		stopped := end < at+prefetchStep && count < scanStep
+		if at = end; stopped {
+			break
 		}
-		at = end
+	}
+	if at > 0 {
+		p.habits.began, p.habits.lastSeconds = true, from.classic.order.uint32(batch.Packets[len(batch.Packets)-1].Record)
 	}
 	return at
 }
@@ -33,12 +33,14 @@ const scanStep = prefetchStep / classicRecord
 
 // scanSome takes the records that begin in the next prefetchStep. It calls
 // nothing, so that all its values stay in registers.
-func scanSome(data []byte, at int, from *Interface, room []Packet) (end, count int) {
+func scanSome(data []byte, at int, from *Interface, usual *usualRecords, room []Packet) (end, count int) {
 	o, header := from.classic.order, from.recordHeader
 	for last := min(at+prefetchStep-1, len(data)-classicRecord); at <= last && count < len(room); count++ {
-		captured := o.uint32(data[at+classicCaptured : at+classicWire])
+		head := (*[classicRecord]byte)(data[at : at+classicRecord])
+		captured, wire := o.uint32(head[classicCaptured:]), o.uint32(head[classicWire:])
 		next := at + header + int(captured)
-		if captured-1 >= usualSnapLength || next > len(data) {
+		if captured-1 >= usualSnapLength || next > len(data) || o.uint32(head[classicFraction:]) > usual.maxFraction ||
+			captured != wire && !usual.isSnapped(captured, wire) {
 			break
 		}
 		room[count], at = Packet{data[at:next], from}, next
@@ -46,45 +48,38 @@ func scanSome(data []byte, at int, from *Interface, room []Packet) (end, count i
 	return at, count
 }
 
-// parseRecord takes one record of any size, unless it looks like garbage.
+// A recordHead is the header of a classic record.
+type recordHead struct{ seconds, fraction, captured, wire uint32 }
+
+func (f *ClassicFormat) headOf(record []byte) recordHead {
+	captured, wire := f.lengthFields(record)
+	o := f.order
+	return recordHead{o.uint32(record), o.uint32(record[classicFraction:]), o.uint32(record[captured:]), o.uint32(record[wire:])}
+}
+
+// parseRecord takes one record of any size unless it looks like garbage, or the
+// header of a capture that follows.
 func (p *Parser) parseRecord(data []byte, batch *Batch) (int, error) {
 	from := p.interfaces[0]
 	if p.lacks(data, from.recordHeader) {
 		return 0, nil
 	}
-	capturedAt, wireAt := from.classic.lengthFields(data)
-	captured, wire := from.classic.order.uint32(data[capturedAt:]), from.classic.order.uint32(data[wireAt:])
-	switch {
-	case captured > maxRecordBytes:
-		return 0, tooLarge("record", captured)
-	case captured > usualSnapLength && captured > wire:
-		return 0, fmt.Errorf("a record claims %d bytes of a frame of %d", captured, wire)
-	case captured == 0 && startsCapture(data):
-		return 0, errJoined
+	if startsJoinedCapture(data) {
+		return p.parseFileHeader(data, batch)
 	}
-	size := from.recordHeader + int(captured)
-	// A crash can leave a file's end filled with zeros, which read as empty
-	// packets. One such packet may be real; two in a row are not.
-	if captured == 0 && allZero(data[:min(len(data), 2*size)]) {
-		if len(data) >= 2*size {
-			return 0, errors.New("zeros stand where a record should begin")
-		}
-		if p.unfinished && p.lacks(data, 2*size) {
-			return 0, nil
+	head := from.classic.headOf(data)
+	if head.captured > maxRecordBytes {
+		return 0, tooLarge("record", head.captured)
+	}
+	if !p.trusting {
+		if err := p.doubtRecord(data, head); err != nil || p.need > 0 {
+			return 0, err
 		}
 	}
+	size := from.recordHeader + int(head.captured)
 	if p.lacks(data, size) {
 		return 0, nil
 	}
 	batch.Packets = append(batch.Packets, Packet{data[:size], from})
 	return size, nil
-}
-
-func allZero(data []byte) bool {
-	for _, b := range data {
-		if b != 0 {
-			return false
-		}
-	}
-	return true
 }

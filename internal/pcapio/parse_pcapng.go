@@ -32,6 +32,10 @@ func (p *Parser) scanPacketBlocks(data []byte, batch *Batch, maxPackets int) int
 			o.uint32(head[packetCaptured:]) > room || index >= uint32(len(interfaces)) || o.uint32(data[end-blockTrailer:end]) != size {
 			break
 		}
+		if captured := o.uint32(head[packetCaptured:]); room-captured > 3 && captured != o.uint32(head[packetWire:]) &&
+			!p.trusting && understatesFrame(Packet{data[at:end], interfaces[index]}) {
+			break
+		}
 		packets = append(packets, Packet{data[at:end], interfaces[index]})
 		at = end
 	}
@@ -43,6 +47,9 @@ func (p *Parser) scanPacketBlocks(data []byte, batch *Batch, maxPackets int) int
 func (p *Parser) parseBlock(data []byte, batch *Batch) (int, error) {
 	if p.lacks(data, smallestBlock) {
 		return 0, nil
+	}
+	if _, _, classic := classicMagic(data); classic {
+		return p.parseFileHeader(data, batch)
 	}
 	o, err := p.blockOrder(data)
 	if err != nil {
@@ -56,6 +63,9 @@ func (p *Parser) parseBlock(data []byte, batch *Batch) (int, error) {
 	size := padded(int(declared))
 	if size < kind.smallest() {
 		return 0, fmt.Errorf("a block of type %d cannot be %d bytes long", kind, declared)
+	}
+	if p.final && len(data) < size && endsSooner(o, data) {
+		return 0, fmt.Errorf("a block claims %d bytes, but ends sooner", declared)
 	}
 	if p.lacks(data, size) {
 		return 0, nil
@@ -75,9 +85,6 @@ func (p *Parser) parseBlock(data []byte, batch *Batch) (int, error) {
 }
 
 func (p *Parser) blockOrder(block []byte) (order, error) {
-	if _, _, classic := classicMagic(block); classic {
-		return order{}, errJoined // its version would pass for the length of a block that is cut off
-	}
 	if !startsSection(block) {
 		return p.section.order(), nil
 	}
@@ -128,6 +135,9 @@ func (p *Parser) addPacket(kind BlockType, block []byte, batch *Batch) error {
 	}
 	if captured > uint32(len(block)-kind.smallest()) {
 		return fmt.Errorf("a frame of %d bytes does not fit its block of %d", captured, len(block))
+	}
+	if kind != simplePacketBlock && !p.trusting && understatesFrame(Packet{block, from}) {
+		return fmt.Errorf("a block claims %d bytes of a frame, but holds all %d", captured, o.uint32(block[packetWire:]))
 	}
 	batch.Packets = append(batch.Packets, Packet{block, from})
 	return nil

@@ -3,6 +3,8 @@ package pcapio
 import (
 	"errors"
 	"fmt"
+	"math"
+	"math/bits"
 
 	"github.com/capsplit/capsplit/internal/prefetch"
 )
@@ -15,17 +17,26 @@ const (
 
 const magicBytes = 4
 
-// A Parser turns the bytes of one capture into packets and blocks. The zero
-// Parser expects a file header.
+// A Parser turns the bytes of a capture into packets and blocks. Captures that
+// are joined end to end are sections of one. The zero Parser expects a file header.
 type Parser struct {
 	section    *Section
 	interfaces []*Interface
 	offset     int64
 
-	// need is how many bytes the next call must have to get any further.
-	need int
-	// unfinished says that the data is a stretch of an input that may go on.
-	unfinished bool
+	// need is how many bytes the next call must have to get any further. If
+	// lookingAhead, they only serve to judge a record, which can do without them.
+	need         int
+	lookingAhead bool
+	// unfinished says that more of the input is on its way, and final that the
+	// data is all that is left of it. A stream that has gone quiet is neither.
+	unfinished, final bool
+
+	// trusting turns off all that doubts a record which is well formed.
+	trusting bool
+	habits   habits
+	// warnings complete a sentence that begins with the input's name.
+	warnings []string
 }
 
 // Parse appends to batch the whole records and blocks at the start of data, up
@@ -35,14 +46,28 @@ type Parser struct {
 // An error is a *DamageError without a Name, whose Offset counts all that the
 // parser has consumed. What came before the damage has been appended.
 func (p *Parser) Parse(data []byte, batch *Batch, maxPackets int) (consumed int, err error) {
-	p.need = 0
+	return p.repeat(p.step, data, batch, maxPackets)
+}
+
+// ParseStored is Parse for records that were accepted once, and may since have
+// been edited or put in another order. It goes by their framing alone.
+func ParseStored(p *Parser, data []byte, batch *Batch) (consumed int, err error) {
+	p.trusting = true
+	return p.Parse(data, batch, math.MaxInt)
+}
+
+// A step takes something off the start of data, or notes a need, or fails.
+type step func(data []byte, batch *Batch, maxPackets int) (size int, err error)
+
+func (p *Parser) repeat(take step, data []byte, batch *Batch, maxPackets int) (consumed int, err error) {
+	p.need, p.lookingAhead = 0, false
 	first := len(batch.Packets)
 	for p.need == 0 && err == nil && len(batch.Packets)-first < maxPackets {
 		var size int
-		size, err = p.step(data[consumed:], batch, maxPackets-(len(batch.Packets)-first))
+		size, err = take(data[consumed:], batch, maxPackets-(len(batch.Packets)-first))
 		consumed += size
+		p.offset += int64(size)
 	}
-	p.offset += int64(consumed)
 	if err != nil {
 		return consumed, &DamageError{Offset: p.offset, Cause: err.Error()}
 	}
@@ -61,17 +86,11 @@ func (p *Parser) step(data []byte, batch *Batch, maxPackets int) (int, error) {
 		}
 		return p.parseBlock(data, batch)
 	}
-	if size := scanRecords(data, p.interfaces[0], batch, maxPackets); size > 0 {
+	if size := p.scanRecords(data, batch, maxPackets); size > 0 {
 		return size, nil
 	}
-	size, err := p.parseRecord(data, batch)
-	if err != nil && startsCapture(data) {
-		err = errJoined
-	}
-	return size, err
+	return p.parseRecord(data, batch)
 }
-
-var errJoined = errors.New("another capture's header follows; captures are joined with --merge, not end to end")
 
 // A scan asks for the bytes lookAhead in front of it, prefetchStep at a time.
 const (
@@ -95,6 +114,12 @@ func (p *Parser) lacks(data []byte, size int) bool {
 	return len(data) < size
 }
 
+// awaits is lacks for bytes past a record, which the input may not have.
+func (p *Parser) awaits(data []byte, size int) bool {
+	p.lookingAhead = p.unfinished && p.lacks(data, size)
+	return p.lookingAhead
+}
+
 func (p *Parser) parseFileHeader(data []byte, batch *Batch) (int, error) {
 	if p.lacks(data, magicBytes) {
 		return 0, nil
@@ -112,12 +137,20 @@ func (p *Parser) parseFileHeader(data []byte, batch *Batch) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	only := format.newInterface()
-	p.section, p.interfaces = only.Section, []*Interface{only}
-	batch.Blocks = append(batch.Blocks, Block{
-		Type: SectionBlock, Before: len(batch.Packets), Bytes: data[:classicHeader], Section: p.section, Interface: only,
-	})
+	p.beginClassic(format, data[:classicHeader], batch)
 	return classicHeader, nil
+}
+
+// beginClassic keeps the section and the interface if the header is the same as
+// the last, so that joined captures of one kind are one to whoever writes them.
+func (p *Parser) beginClassic(format ClassicFormat, header []byte, batch *Batch) {
+	if p.section == nil || p.section.Pcapng || p.interfaces[0].classic != format {
+		only := format.newInterface()
+		p.section, p.interfaces, p.habits = only.Section, []*Interface{only}, habits{}
+	}
+	batch.Blocks = append(batch.Blocks, Block{
+		Type: SectionBlock, Before: len(batch.Packets), Bytes: header, Section: p.section, Interface: p.interfaces[0],
+	})
 }
 
 func startsSection(data []byte) bool { return BlockType(order{}.uint32(data)) == SectionBlock }
@@ -128,6 +161,26 @@ func startsCapture(data []byte) bool {
 	}
 	_, _, classic := classicMagic(data)
 	return classic || startsSection(data)
+}
+
+// startsJoinedCapture tells a file header from a record whose time looks like a
+// magic number. Data has at least the bytes of a record's header.
+func startsJoinedCapture(data []byte) bool {
+	if startsSection(data) {
+		mark := order{}.uint32(data[blockBody:])
+		return mark == byteOrderMagic || bits.ReverseBytes32(mark) == byteOrderMagic
+	}
+	_, o, classic := classicMagic(data)
+	if !classic || o.uint16(data[headerVersion:]) != 2 || o.uint16(data[headerVersion+2:]) > 4 {
+		return false
+	}
+	// A header has two reserved words where a record has its lengths.
+	for _, o := range [...]order{{}, {big: true}} {
+		if captured := o.uint32(data[classicCaptured:]); captured > 0 && captured <= o.uint32(data[classicWire:]) {
+			return false
+		}
+	}
+	return true
 }
 
 func tooLarge(what string, size uint32) error {

@@ -81,6 +81,9 @@ func (f PcapngFormat) appendEnhanced(dst []byte, p Packet, index uint32, frame [
 	dst = o.append32(o.append32(dst, uint32(ticks>>32)), uint32(ticks))
 	dst = o.append32(o.append32(dst, uint32(len(frame))), p.WireLength())
 	dst = appendPadded(dst, frame)
+	if o != p.order() {
+		swapLinkHeader(p.Interface.LinkType, p.order(), dst[start+packetFrame:][:len(frame)])
+	}
 	if p.isClassic() {
 		return f.end(dst, start)
 	}

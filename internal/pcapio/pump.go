@@ -8,68 +8,72 @@ import (
 	"time"
 )
 
-const (
-	// patience is how long a batch from a stream may wait to be filled.
-	patience = 50 * time.Millisecond
-	// chunksAhead is how many chunks may wait to be parsed.
-	chunksAhead = 4
-)
+// patience is how long a batch from a stream may wait to be filled.
+const patience = 50 * time.Millisecond
 
 var errPumpCancelled = errors.New("the pump was cancelled")
 
 // A pump is a filler that reads, and perhaps decompresses, on its own goroutine.
 type pump struct {
-	chunks    chan *chunk
+	in        *Input
+	buffers   chan *readBuffer
 	timer     *time.Timer
-	cancelled atomic.Bool   // no further chunk is to be begun
-	stopped   chan struct{} // nobody takes chunks any more
+	cancelled atomic.Bool   // no further buffer is to be begun
+	stopped   chan struct{} // nobody takes buffers any more
 	stopOnce  sync.Once
+	running   sync.WaitGroup
 }
 
-func startPump(in *Input, chunkBytes int) *pump {
-	p := &pump{chunks: make(chan *chunk, chunksAhead), timer: time.NewTimer(patience), stopped: make(chan struct{})}
-	go p.run(in, chunkBytes)
+// startPump lets a number of buffers wait to be parsed.
+func startPump(in *Input, bufferBytes, ahead int) *pump {
+	p := &pump{in: in, buffers: make(chan *readBuffer, ahead), timer: time.NewTimer(patience), stopped: make(chan struct{})}
+	p.running.Go(func() { p.run(bufferBytes) })
 	return p
 }
 
-func (p *pump) run(in *Input, chunkBytes int) {
+func (p *pump) run(bufferBytes int) {
 	for err := error(nil); err == nil; {
-		c := newChunk(chunkBytes)
+		b := newReadBuffer(bufferBytes)
 		select {
-		case p.chunks <- c:
+		case p.buffers <- b:
 		case <-p.stopped:
 			return
 		}
-		if err = c.fill(in); err == nil && p.cancelled.Load() {
+		if err = b.fill(p.in); err == nil && p.cancelled.Load() {
 			err = errPumpCancelled
 		}
-		c.done <- err
+		b.done <- err
 	}
 }
 
-func (p *pump) next() *chunk { return <-p.chunks }
+func (p *pump) next() *readBuffer { return <-p.buffers }
 
-// wait returns when the chunk is full or patience runs out. The end of ctx does
+// wait returns when the buffer is full or patience runs out. The end of ctx does
 // not cut it short, so that a read under way can still deliver.
-func (p *pump) wait(ctx context.Context, c *chunk) (spent bool, end error) {
+func (p *pump) wait(ctx context.Context, b *readBuffer, quiet *silence) (spent bool, end error) {
 	cancellation := ctx.Err()
 	if cancellation != nil {
 		p.cancelled.Store(true)
 	}
 	p.timer.Reset(patience)
 	select {
-	case end = <-c.done:
+	case end = <-b.done:
 		if errors.Is(end, errPumpCancelled) && cancellation != nil {
 			end = cancellation
 		}
+		quiet.length = 0
 		return true, end
 	case <-p.timer.C:
+		quiet.observe(p.in)
 		return false, cancellation
 	}
 }
 
-// stop does not wait for the goroutine, which may be blocked on a quiet stream.
+// stop does not wait for a goroutine that may be blocked on a quiet stream.
 func (p *pump) stop() {
 	p.cancelled.Store(true)
 	p.stopOnce.Do(func() { close(p.stopped) })
+	if p.in.stored().at != nil {
+		p.running.Wait()
+	}
 }

@@ -7,6 +7,9 @@ import (
 	"io"
 	"slices"
 	"sync/atomic"
+	"time"
+
+	"github.com/capsplit/capsplit/internal/notice"
 )
 
 const (
@@ -17,8 +20,11 @@ const (
 	// on the page faults of fresh memory.
 	earlyPackets      = 1 << 15
 	earlyBatchPackets = 512
-	// smallFile is the size up to which reading costs less than mapping.
-	smallFile = 128 << 10
+	// typicalRecordBytes is a short record, by which room for packets is guessed.
+	typicalRecordBytes = 64
+	// lookAheadPause is how long a stream must be silent before an odd record is
+	// judged without the one after it.
+	lookAheadPause = 2 * patience
 )
 
 // ReadOptions tune a Reader. None of them changes what it yields, only where
@@ -30,22 +36,27 @@ type ReadOptions struct {
 	BatchBytes int
 }
 
-// A feed holds the bytes that a Reader has yet to parse.
-type feed interface {
-	// peek returns at least need bytes, or else all that is left and the reason
-	// that there is no more.
-	peek(ctx context.Context, need int) ([]byte, error)
-	// take consumes bytes that peek returned. They are valid until release is called.
-	take(size int) (release func())
-	// close fails if bytes that were taken may have been wrong.
-	close() error
+// Reading is all that can be asked of a Reader.
+type Reading struct {
+	ReadOptions
+	// Lean saves memory, for an input that is one of many: it is not mapped, and
+	// is read only a little ahead.
+	Lean bool
+}
+
+// buffersAhead returns how many buffers may wait to be parsed.
+func (o Reading) buffersAhead() int {
+	if o.Lean {
+		return 2
+	}
+	return 4
 }
 
 // A Reader is the Source for one pcap or pcapng input, compressed or not.
 type Reader struct {
 	in         *Input
 	content    *Input // in itself, or what it decompresses to
-	feed       feed
+	supply     supply
 	parser     Parser
 	batchBytes int
 	packets    uint64
@@ -68,21 +79,18 @@ func Open(ctx context.Context, path string, o ReadOptions) (*Reader, error) {
 // NewReader waits for enough of an input to tell what it is. It owns the input,
 // and closes it on failure too. What is not a capture gives a *NotCaptureError.
 func NewReader(ctx context.Context, in *Input, o ReadOptions) (*Reader, error) {
-	r := &Reader{in: in, content: in, batchBytes: cmp.Or(max(o.BatchBytes, 0), defaultBatchBytes)}
+	return Read(ctx, in, Reading{ReadOptions: o})
+}
+
+// Read is NewReader with more options.
+func Read(ctx context.Context, in *Input, o Reading) (*Reader, error) {
+	o.BatchBytes = cmp.Or(max(o.BatchBytes, 0), defaultBatchBytes)
+	r := &Reader{in: in, content: in, batchBytes: o.BatchBytes}
 	if err := r.locate(r.sniff(ctx)); err != nil {
 		r.closeInputs()
 		return nil, err
 	}
-	large := r.content.file != nil && in.size > int64(min(smallFile, r.batchBytes))
-	if large {
-		widenReadAhead(in.file)
-	}
-	// From a disk, mapped pages arrive more slowly than reads.
-	if large && !o.NoMmap && isCached(in.file, in.size) {
-		r.feed = newMappedFeed(in, r.batchBytes)
-	} else {
-		r.feed = newBufferedFeed(r.content, r.batchBytes)
-	}
+	r.supply = newSupply(r.content, o)
 	return r, nil
 }
 
@@ -93,6 +101,7 @@ func (r *Reader) sniff(ctx context.Context) error {
 	}
 	if format != nil {
 		r.compression, r.content = format.name, format.unwrap(r.in, &r.stored)
+		r.content.origin = r.in
 	}
 	return expectCapture(ctx, r.content, r.compression)
 }
@@ -100,49 +109,72 @@ func (r *Reader) sniff(ctx context.Context) error {
 // Compression returns "gzip", "zstd", "lz4", "xz", "bzip2" or "".
 func (r *Reader) Compression() string { return r.compression }
 
-// Stream reports whether the input is something other than a regular file.
-func (r *Reader) Stream() bool { return r.in.file == nil }
+// Stream reports whether the input can be read only once, unlike a regular file.
+func (r *Reader) Stream() bool { return r.in.at == nil }
 
 // Next implements Source. On a stream it waits about 50 ms for a batch to fill,
 // and then returns as soon as it has anything. It never waits for a Release.
 // After an error, which includes the end of ctx, it returns that error again.
 func (r *Reader) Next(ctx context.Context, batch *Batch) error {
 	batch.reset()
-	if r.err == nil {
-		r.err = r.locate(Guard(func() error { return r.fill(ctx, batch) }))
+	err := r.err
+	if err == nil {
+		err = r.locate(Guard(func() error { return r.fill(ctx, batch) }))
 	}
-	if r.err != nil {
+	if err != nil {
 		batch.reset()
 	}
-	return r.err
+	if !errors.Is(err, ErrPaused) {
+		r.err = err
+	}
+	return err
 }
 
 func (r *Reader) fill(ctx context.Context, batch *Batch) error {
 	for {
-		need := max(r.parser.need, 1)
-		data, end := r.feed.peek(ctx, need)
-		r.parser.unfinished = end == nil
+		need, lookingAhead := max(r.parser.need, 1), r.parser.lookingAhead
+		data, end := r.supply.peek(ctx, need, r.pause(ctx))
+		r.parser.unfinished, r.parser.final = end == nil, errors.Is(end, io.EOF)
 		data = data[:min(len(data), max(need, r.batchBytes))]
-		most := maxBatchPackets
-		if r.packets < earlyPackets {
-			most = earlyBatchPackets
-		}
-		batch.Packets = slices.Grow(batch.Packets, min(most, len(data)/classicRecord))
-		size, err := r.parser.Parse(data, batch, most)
-		switch {
+		switch size, err := r.parse(ctx, data, batch); {
 		case size > 0: // damage behind these bytes is met again by the next call
-			batch.OnRelease = r.feed.take(size)
+			batch.OnRelease = r.supply.take(size)
 			batch.First, batch.Progress = r.packets, r.progress()
 			r.packets += uint64(len(batch.Packets))
 			return nil
 		case err != nil:
 			return err
-		case errors.Is(end, io.EOF) && len(data) > 0:
+		case r.parser.final && len(data) > 0:
 			return r.cut()
-		case end != nil:
+		case end != nil && (!lookingAhead || !errors.Is(end, ErrPaused)):
 			return end
 		}
 	}
+}
+
+// pause returns how long a silence must be to end the wait for more bytes.
+func (r *Reader) pause(ctx context.Context) time.Duration {
+	switch {
+	case !r.Stream():
+		return 0
+	case r.parser.lookingAhead:
+		return lookAheadPause
+	}
+	return PauseOf(ctx)
+}
+
+func (r *Reader) parse(ctx context.Context, data []byte, batch *Batch) (size int, err error) {
+	maxPackets := maxBatchPackets
+	if r.packets < earlyPackets {
+		maxPackets = earlyBatchPackets
+	}
+	batch.Packets = slices.Grow(batch.Packets, min(maxPackets, len(data)/typicalRecordBytes))
+	size, err = r.parser.Parse(data, batch, maxPackets)
+	for _, warning := range r.parser.warnings {
+		notice.Warn(ctx, r.in.name+" "+warning)
+	}
+	r.parser.warnings = nil
+	return size, err
 }
 
 func (r *Reader) progress() int64 {
@@ -174,7 +206,7 @@ func (r *Reader) locate(err error) error {
 // Close implements Source.
 func (r *Reader) Close() error {
 	defer r.closeInputs()
-	return r.feed.close()
+	return r.supply.close()
 }
 
 // closeInputs drops errors, which mean nothing for what was only read.

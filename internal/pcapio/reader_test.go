@@ -136,9 +136,6 @@ func TestDamageIsReportedWhereItBegins(t *testing.T) {
 		"text":              {classic, []byte("42 packets captured\n"), "16 MiB"},
 		"wild length":       {classic, f.Words(1, 1, 1<<20, 60), "frame of 60"},
 		"zeros":             {classic, make([]byte, 4096), "zeros"},
-		"joined pcaps":      {classic, classic, "--merge"},
-		"pcapng after pcap": {classic, ng, "--merge"},
-		"pcap after pcapng": {ng, classic, "--merge"},
 		"pcap version":      {nil, patched(classic, 4, []byte{9}), "version 9.4"},
 		"huge block":        {ng, f.Words(6, 16<<20+4, 0), "16 MiB"},
 		"zeros in pcapng":   {ng, make([]byte, 64), "0 bytes long"},
@@ -248,7 +245,7 @@ func TestGuardCatchesOnlyMemoryFaults(t *testing.T) {
 	path, _, reader, batch := openToShrink(t, ReadOptions{})
 	defer reader.Close()
 	defer batch.Release()
-	if _, mapped := reader.feed.(*mappedFeed); !mapped {
+	if _, mapped := reader.supply.(*mappedSupply); !mapped {
 		t.Skip("the file left the page cache, and so was not mapped")
 	}
 	if err := os.Truncate(path, 0); err != nil {
@@ -284,7 +281,7 @@ func TestGrowingFileEndsWhereItDidWhenOpened(t *testing.T) {
 	}
 }
 
-func TestRegionIsReadWhereMappingFails(t *testing.T) {
+func TestViewIsReadWhereMappingFails(t *testing.T) {
 	data := testcap.Pcap(testcap.Random(8, 10, 5))
 	in, err := OpenInput(writeFile(t, data))
 	if err != nil {
@@ -292,7 +289,7 @@ func TestRegionIsReadWhereMappingFails(t *testing.T) {
 	}
 	defer in.Close()
 	const unaligned = 1
-	if r := newMappedFeed(in, 100).load(unaligned, 100); r.err != nil || !bytes.Equal(r.data, data[unaligned:]) {
+	if r := newMappedSupply(in, 100).load(unaligned, 100); r.err != nil || !bytes.Equal(r.data, data[unaligned:]) {
 		t.Errorf("%d of %d bytes, %v", len(r.data), len(data)-unaligned, r.err)
 	}
 }

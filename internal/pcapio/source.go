@@ -6,13 +6,15 @@ import (
 )
 
 // A Source yields one capture, a batch at a time. The blocks and records of
-// its batches, put together in order, are a valid pcap or pcapng file.
+// its batches, put together in order, are a valid pcap or pcapng file, or
+// several that are joined end to end.
 type Source interface {
 	// Next replaces the contents of batch with the next part of the capture.
 	// It fills the batch or returns an error, never both: io.EOF at a clean
 	// end, a *CutError or *DamageError after the last whole packet before the
 	// fault, or the context's error once all that was already read has been
-	// handed out. Calls may come from any goroutine, but one at a time.
+	// handed out. ErrPaused, which only a context from WithPause brings about,
+	// is no end. Calls may come from any goroutine, but one at a time.
 	Next(ctx context.Context, batch *Batch) error
 
 	// Close frees the source. Every batch must have been released. It fails if

@@ -1,0 +1,162 @@
+package pcapio
+
+import (
+	"context"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/edsrzf/mmap-go"
+)
+
+const (
+	// viewBatches sets the size of a view. Mapped pages count as resident, so
+	// a file is mapped a few batches at a time.
+	viewBatches = 16
+	// viewAlignment is what Windows asks of an offset, and a multiple of any page size.
+	viewAlignment = 64 << 10
+	// viewOverlap is how far a view reaches into the next, so that an ordinary
+	// record lies whole in the view where it begins.
+	viewOverlap = usualSnapLength + viewAlignment
+)
+
+// A view is a stretch of a file that is mapped into memory.
+type view struct {
+	lease
+	start int64
+	data  []byte
+	err   error
+}
+
+func (r *view) covers(offset, size int64) bool {
+	return r != nil && r.start <= offset && offset+size <= r.start+int64(len(r.data))
+}
+
+// A mappedSupply walks a regular file view by view. While one is parsed, a
+// goroutine unmaps those that were released and maps the next.
+type mappedSupply struct {
+	in      *Input
+	stride  int64
+	offset  int64
+	current *view
+	ahead   chan *view // nil if no view is on its way
+	spent   spentMappings
+}
+
+// spentMappings wait to be unmapped. The last to release a view is a sink,
+// which the whole run is waiting for.
+type spentMappings struct {
+	mu       sync.Mutex
+	mappings []mmap.MMap
+}
+
+func (s *spentMappings) add(mapped mmap.MMap) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.mappings = append(s.mappings, mapped)
+}
+
+func (s *spentMappings) unmap() {
+	s.mu.Lock()
+	mappings := s.mappings
+	s.mappings = nil
+	s.mu.Unlock()
+	for _, mapped := range mappings {
+		_ = mapped.Unmap() // it fails only for memory that is not mapped
+	}
+}
+
+func newMappedSupply(in *Input, batchBytes int) *mappedSupply {
+	return &mappedSupply{in: in, stride: alignDown(viewBatches*int64(min(batchBytes, maxRecordBytes)) + viewAlignment - 1)}
+}
+
+func alignDown(offset int64) int64 { return offset &^ (viewAlignment - 1) }
+
+func (s *mappedSupply) peek(ctx context.Context, need int, _ time.Duration) (data []byte, end error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	size := int64(need)
+	if left := s.in.size - s.offset; left < size {
+		size, end = left, io.EOF
+	}
+	if !s.current.covers(s.offset, size) || s.ahead != nil && s.offset >= s.current.start+s.stride {
+		s.advance(size)
+	}
+	if s.current.err != nil {
+		return nil, s.current.err
+	}
+	data = s.current.data[s.offset-s.current.start:]
+	if s.ahead != nil {
+		// What begins in the overlap is better read from the next view, where it is prefaulted.
+		data = data[:min(int64(len(data)), max(size, s.current.start+s.stride-s.offset))]
+	}
+	return data, end
+}
+
+// advance moves to a view that holds the next size bytes.
+func (s *mappedSupply) advance(size int64) {
+	next := s.await()
+	if !next.covers(s.offset, size) {
+		next.drop()
+		start := alignDown(s.offset)
+		next = s.load(start, max(s.stride, s.offset-start+size))
+	}
+	s.current.drop()
+	s.current = next
+	if start := next.start + s.stride; !next.covers(s.in.size, 0) {
+		ahead := make(chan *view, 1)
+		go func() { ahead <- s.load(start, s.stride) }()
+		s.ahead = ahead
+	}
+}
+
+func (s *mappedSupply) await() (next *view) {
+	if s.ahead != nil {
+		next, s.ahead = <-s.ahead, nil
+	}
+	return next
+}
+
+func (r *view) drop() {
+	if r != nil {
+		r.release()
+	}
+}
+
+// load maps size bytes and the overlap, or reads them where mapping fails.
+func (s *mappedSupply) load(start, size int64) *view {
+	s.spent.unmap()
+	length := max(0, min(size+viewOverlap, s.in.size-start))
+	r := &view{start: start}
+	if mapped, err := mmap.MapRegion(s.in.file, int(length), mmap.RDONLY, 0, start); err == nil {
+		r.data = mapped
+		r.init(func() { s.spent.add(mapped) })
+		prefault(mapped[:min(size, length)])
+	} else {
+		r.data = make([]byte, length)
+		r.init(func() {})
+		if _, err := io.ReadFull(&snapshot{s.in.file, start, s.in.size}, r.data); err != nil {
+			r.err = accessError(s.in.name, err)
+		}
+	}
+	r.hold()
+	return r
+}
+
+func (s *mappedSupply) take(size int) func() {
+	s.offset += int64(size)
+	return s.current.hold()
+}
+
+func (s *mappedSupply) close() error {
+	s.await().drop()
+	s.current.drop()
+	s.current = nil
+	s.spent.unmap()
+	// The rest of a partly cut page reads as zeros, without any fault.
+	if s.in.shrunk() {
+		return accessError(s.in.name, ErrShrunk)
+	}
+	return nil
+}
