@@ -27,24 +27,14 @@ func isArchive(head []byte) bool {
 		(binary.LittleEndian.Uint32(head) == archiveMagic || bytes.HasPrefix(head[decompress.SkippableHeader:], []byte(archiveTag)))
 }
 
-// A compression is a format that a capture may be wrapped in.
-type compression struct{ name string }
-
-func compressionOf(head []byte) *compression {
-	if format := decompress.Detect(head); format != "" {
-		return &compression{string(format)}
-	}
-	return nil
-}
-
-// sniffCompression returns nil for an input that is not compressed.
-func sniffCompression(ctx context.Context, in *Input) (*compression, error) {
+// sniffCompression returns "" for an input that is not compressed.
+func sniffCompression(ctx context.Context, in *Input) (decompress.Format, error) {
 	head, err := in.Peek(ctx, decompress.SkippableHeader+len(archiveTag))
 	if err != nil || isArchive(head) {
-		return nil, err
+		return "", err
 	}
 	if decompress.SkippableSize(head) == 0 {
-		return compressionOf(head), nil
+		return decompress.Detect(head), nil
 	}
 	// Both zstd and lz4 have skippable frames, so the first other frame decides.
 	const maxSkipped = 1 << 20
@@ -54,29 +44,29 @@ func sniffCompression(ctx context.Context, in *Input) (*compression, error) {
 			break
 		}
 		if head, err = in.Peek(ctx, int(at)+decompress.SkippableHeader); err != nil {
-			return nil, err
+			return "", err
 		}
 		head = head[min(int(at), len(head)):]
 	}
 	if decompress.Detect(head) == decompress.LZ4 {
-		return &compression{string(decompress.LZ4)}, nil
+		return decompress.LZ4, nil
 	}
-	return &compression{string(decompress.Zstd)}, nil
+	return decompress.Zstd, nil
 }
 
 // unwrap returns the content of a compressed input, and keeps stored at the
 // number of bytes read from that. Closing the content leaves the input open.
-func (c *compression) unwrap(in *Input, stored *atomic.Int64) *Input {
+func unwrap(format decompress.Format, in *Input, stored *atomic.Int64, lean bool) *Input {
 	source := decompress.Source{Stream: in, Progress: stored}
-	if in.file != nil {
+	if in.at != nil && !lean {
 		source.Size = in.size
 		source.From = func(offset int64) io.Reader {
-			return NewInput(in.name, &snapshot{file: in.file, offset: min(offset, in.size), size: in.size})
+			return NewInput(in.name, &snapshot{file: in.at, offset: min(offset, in.size), size: in.size})
 		}
 	}
-	decoder := decompress.Format(c.name).NewReader(source)
+	decoder := format.NewReader(source)
 	content := NewInput(in.name, damageReader{decoder})
-	content.owned = decoder
+	content.owned, content.origin = decoder, in
 	return content
 }
 

@@ -224,19 +224,6 @@ func allZero(data []byte) bool {
 	return true
 }
 
-// understatesFrame reports whether a packet block has just the room for its whole
-// frame, and what should be options after a shorter one is none.
-func understatesFrame(p Packet) bool {
-	captured, wire := len(p.Frame()), int(min(p.WireLength(), maxRecordBytes))
-	if padded(captured) >= padded(wire) || len(p.Record) != smallestPacketBlock+padded(wire) {
-		return false
-	}
-	list := p.options()
-	for range list.all() { //nolint:revive // what matters is where the list ends
-	}
-	return len(list.rest) > 0
-}
-
 // endsSooner reports whether a block that runs past the end of the input has its
 // closing length inside the data, followed by nothing or by another block.
 func endsSooner(o order, data []byte) bool {
@@ -245,10 +232,13 @@ func endsSooner(o order, data []byte) bool {
 	if kind == enhancedPacketBlock && len(data) >= packetFrame {
 		first += padded(int(min(o.uint32(data[packetCaptured:]), maxRecordBytes)))
 	}
-	// In another block, a number that happens to be its own offset may be the last before a cut.
-	mayBeLast := kind == enhancedPacketBlock
 	for end := first; end <= len(data); end += 4 {
-		if o.uint32(data[end-blockTrailer:]) == uint32(end) && (end == len(data) && mayBeLast || framedBlock(o, data[end:]) > 0) {
+		if o.uint32(data[end-blockTrailer:]) != uint32(end) {
+			continue
+		}
+		// The last number before a cut may happen to be its own offset.
+		isLast := end == len(data) && kind == enhancedPacketBlock && optionsAt(o, data, first-blockTrailer).isSound()
+		if isLast || framedBlock(o, data[end:]) > 0 {
 			return true
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/capsplit/capsplit/internal/decompress"
 )
 
 const (
@@ -101,7 +103,7 @@ func identify(head []byte) (what, remedy string) {
 		return "empty", "check that the capture or the copy that should have filled it ran"
 	case isArchive(head):
 		return "a capsplit archive, or a damaged one", "give it to capsplit as it is, or try `capsplit recover`"
-	case compressionOf(head) != nil:
+	case decompress.Detect(head) != "":
 		return "compressed once more", "decompress it once and try again"
 	case isUTF16(head):
 		return "UTF-16 text, which is what PowerShell's `>` makes of a capture", captureToFile

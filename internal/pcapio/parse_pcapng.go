@@ -32,10 +32,6 @@ func (p *Parser) scanPacketBlocks(data []byte, batch *Batch, maxPackets int) int
 			o.uint32(head[packetCaptured:]) > room || index >= uint32(len(interfaces)) || o.uint32(data[end-blockTrailer:end]) != size {
 			break
 		}
-		if captured := o.uint32(head[packetCaptured:]); room-captured > 3 && captured != o.uint32(head[packetWire:]) &&
-			!p.trusting && understatesFrame(Packet{data[at:end], interfaces[index]}) {
-			break
-		}
 		packets = append(packets, Packet{data[at:end], interfaces[index]})
 		at = end
 	}
@@ -135,9 +131,6 @@ func (p *Parser) addPacket(kind BlockType, block []byte, batch *Batch) error {
 	}
 	if captured > uint32(len(block)-kind.smallest()) {
 		return fmt.Errorf("a frame of %d bytes does not fit its block of %d", captured, len(block))
-	}
-	if kind != simplePacketBlock && !p.trusting && understatesFrame(Packet{block, from}) {
-		return fmt.Errorf("a block claims %d bytes of a frame, but holds all %d", captured, o.uint32(block[packetWire:]))
 	}
 	batch.Packets = append(batch.Packets, Packet{block, from})
 	return nil

@@ -59,6 +59,7 @@ type Reader struct {
 	supply     supply
 	parser     Parser
 	batchBytes int
+	memory     int
 	packets    uint64
 	err        error
 
@@ -86,25 +87,42 @@ func NewReader(ctx context.Context, in *Input, o ReadOptions) (*Reader, error) {
 func Read(ctx context.Context, in *Input, o Reading) (*Reader, error) {
 	o.BatchBytes = cmp.Or(max(o.BatchBytes, 0), defaultBatchBytes)
 	r := &Reader{in: in, content: in, batchBytes: o.BatchBytes}
-	if err := r.locate(r.sniff(ctx)); err != nil {
+	if err := r.locate(r.sniff(ctx, o.Lean)); err != nil {
 		r.closeInputs()
 		return nil, err
 	}
 	r.supply = newSupply(r.content, o)
+	buffer := o.BatchBytes + o.BatchBytes/headroomShare
+	if r.content.at != nil {
+		buffer = int(min(int64(buffer), in.size))
+	}
+	r.memory += peekBytes + (o.buffersAhead()+2)*buffer
 	return r, nil
 }
 
-func (r *Reader) sniff(ctx context.Context) error {
+func (r *Reader) sniff(ctx context.Context, lean bool) error {
 	format, err := sniffCompression(ctx, r.in)
 	if err != nil {
 		return err
 	}
-	if format != nil {
-		r.compression, r.content = format.name, format.unwrap(r.in, &r.stored)
-		r.content.origin = r.in
+	if format != "" {
+		head, _ := r.in.Peek(ctx, r.peekable())
+		r.memory = format.Memory(head)
+		r.compression, r.content = string(format), unwrap(format, r.in, &r.stored, lean)
 	}
 	return expectCapture(ctx, r.content, r.compression)
 }
+
+// peekable returns how much of the input's start can be had without waiting.
+func (r *Reader) peekable() int {
+	if r.Stream() {
+		return len(r.in.peeked)
+	}
+	return peekBytes
+}
+
+// MemoryOf estimates what a lean reader holds while it is open.
+func MemoryOf(r *Reader) int { return r.memory }
 
 // Compression returns "gzip", "zstd", "lz4", "xz", "bzip2" or "".
 func (r *Reader) Compression() string { return r.compression }
