@@ -3,8 +3,8 @@
 //
 // Every function takes any bytes: what is cut short or wrong ends the search,
 // and what was found up to there is returned. Nothing that reads a frame
-// allocates or keeps a reference to it, and only Mask changes it. All functions
-// are safe for concurrent use.
+// allocates or keeps a reference to it, and only masks and pseudonyms change
+// it. All functions are safe for concurrent use.
 package dissect
 
 // Dissect describes frame, overwriting all of out.
@@ -37,7 +37,7 @@ func Dissect(linkType uint16, frame []byte, tunnel Tunnel, out *Layers) {
 	switch {
 	case protocol == TCP && len(segment) >= tcpSize && tcpHeaderSize(segment) >= tcpSize:
 		payload, out.TCPFlags = min(len(segment), tcpHeaderSize(segment)), segment[13]
-	case protocol == UDP && len(segment) >= udpSize && int(be16(segment[4:6])) >= len(segment) && tunnel != TunnelInner:
+	case protocol == UDP && len(segment) >= udpSize && int(be16(segment[4:6])) >= len(segment) && Depth(tunnel) != TunnelInner:
 	default:
 		dissectAny(linkType, frame, tunnel, out)
 		return
@@ -87,9 +87,9 @@ func dissectAny(linkType uint16, frame []byte, tunnel Tunnel, out *Layers) {
 	tags, lacksPorts := 0, false
 	for h := w.step(); h.kind != none; h = w.step() {
 		switch b := w.bytes(h); h.kind {
-		case vlan:
-			if tags < len(out.VLAN) && len(b) >= 2 {
-				out.VLAN[tags] = vlanID(b)
+		case vlan, dsa:
+			if id, ok := vlanOf(h.kind, b); ok && tags < len(out.VLAN) {
+				out.VLAN[tags] = id
 				tags++
 			}
 		case vxlan, geneve:
@@ -114,8 +114,6 @@ func dissectAny(linkType uint16, frame []byte, tunnel Tunnel, out *Layers) {
 		out.Stop = w.stop
 	}
 }
-
-func vlanID(tag []byte) uint16 { return be16(tag) & 0xfff }
 
 // noteAddresses starts a new flow at an IP header.
 func (l *Layers) noteAddresses(h header, b []byte) {

@@ -275,9 +275,9 @@ func TestGlanceAtEveryChangeOfOneByte(t *testing.T) {
 // checkMask checks that masking only zeroes, and reaches the session's ends.
 func checkMask(t rapid.TB, linkType uint16, frame []byte, l *Layers) {
 	masked := slices.Clip(slices.Clone(frame))
-	Mask(linkType, masked, anyField)
+	Mask(linkType, masked, MaskAll)
 	for i, b := range masked {
-		if b != 0 && b != frame[i] {
+		if b != 0 && b != frame[i] && b != frame[i]&0xf0 { // a flow label begins inside a byte
 			t.Fatalf("masking changed byte %d to %#x", i, b)
 		}
 	}

@@ -13,15 +13,20 @@ const (
 	typeMPLSMulti  = 0x8848
 	typePPPoE      = 0x8864
 	typeJumboLLC   = 0x8870
+	typeBroadcom   = 0x8874
 	typeQinQ       = 0x88a8
+	typeMACsec     = 0x88e5
 	typeBackbone   = 0x88e7
 	typeFabricPath = 0x8903
 	typeCiscoMeta  = 0x8909
 	typeVNTag      = 0x8926
 	typeETag       = 0x893f
+	typeNSH        = 0x894f
 	typeOldQinQ    = 0x9100
 	typeOldQinQ2   = 0x9200
 	typeOldQinQ3   = 0x9300
+	typeArista     = 0xd28b
+	typeEDSA       = 0xdada
 )
 
 const (
@@ -41,8 +46,16 @@ func kindOfEtherType(etherType uint16) kind {
 		return arp
 	case typeVLAN, typeQinQ, typeOldQinQ, typeOldQinQ2, typeOldQinQ3:
 		return vlan
-	case typeVNTag:
-		return vnTag
+	case typeVNTag, typeBroadcom:
+		return shortTag
+	case typeEDSA:
+		return edsa
+	case typeArista:
+		return arista
+	case typeMACsec:
+		return macsec
+	case typeNSH:
+		return nsh
 	case typeFabricPath:
 		return fabricPath
 	case typeETag, typeCiscoMeta:
@@ -166,13 +179,24 @@ func looksLikeEthernet(b []byte) bool {
 	case arp:
 		return be16(inside[2:]) == typeIPv4
 	case vlan:
-		return kindOfEtherType(be16(inside[2:])) != none
+		return isSignOfEthernet(be16(inside[2:]))
 	case pppoe:
 		return inside[0] == 0x11
 	case mpls:
 		return true
 	}
 	return false
+}
+
+// isSignOfEthernet reports whether a type after a tag counts as evidence. The
+// rarest do not: they would make more IP packets look like Ethernet, and change
+// flows that indexes hold.
+func isSignOfEthernet(etherType uint16) bool {
+	switch etherType {
+	case typeBroadcom, typeEDSA, typeArista, typeMACsec, typeNSH:
+		return false
+	}
+	return kindOfEtherType(etherType) != none
 }
 
 // fillsWithIP reports whether b starts like an IP header whose length is that
@@ -185,14 +209,6 @@ func fillsWithIP(b []byte) bool {
 		return int(be16(b[4:])) == len(b)-ipv6Size
 	}
 	return false
-}
-
-func checksumIsRight(b []byte) bool {
-	sum := 0
-	for ; len(b) >= 2; b = b[2:] {
-		sum += int(be16(b))
-	}
-	return sum != 0 && sum%0xffff == 0
 }
 
 func (w *walker) pppoe(b []byte) {

@@ -117,7 +117,7 @@ type sample struct {
 const snap4, snap6 = "aaaa03 000000 0800", "aaaa03 000000 86dd"
 
 func (c cast) samples() []sample {
-	return slices.Concat(c.linkSamples(), c.wifiSamples(), c.ipSamples(), c.tunnelSamples())
+	return slices.Concat(c.linkSamples(), c.wifiSamples(), c.ipSamples(), c.wrapperSamples(), c.tunnelSamples())
 }
 
 func (c cast) linkSamples() []sample {
@@ -225,7 +225,7 @@ func (c cast) ipSamples() []sample {
 func (c cast) tunnelSamples() []sample {
 	v4, v6 := c.tcp4(), c.udp6()
 	inner, wireless := c.ether("0800", v4), c.toDS("0801")+snap4+v4
-	return []sample{
+	return append([]sample{
 		{name: "4in4", linkType: 101, frame: c.in4(protocolIPv4, v4)},
 		{name: "6in4", linkType: 101, frame: c.in4(protocolIPv6, v6)},
 		{name: "4in6", linkType: 101, frame: c.in6(protocolIPv4, v4)},
@@ -250,5 +250,5 @@ func (c cast) tunnelSamples() []sample {
 		{"CAPWAP", 1, c.inUDP("5247", "00200210 00000000 06", c.bssid, "00", inner), TunnelInner},
 		{"CAPWAP with 802.11 of Cisco", 1, c.inUDP("5247", "00100300 00000000", patch(wireless, 0, "0108")), TunnelInner},
 		{"CAPWAP with 802.11 (no oracle)", 1, c.inUDP("5247", "00100300 00000000", wireless), TunnelInner},
-	}
+	}, c.laterTunnelSamples()...)
 }

@@ -20,6 +20,7 @@ const (
 	protocolAH          = 51
 	protocolDestination = 60
 	protocolEtherIP     = 97
+	protocolL2TP        = 115
 	protocolMPLS        = 137
 	protocolEthernet    = 143
 )
@@ -171,7 +172,7 @@ func (w *walker) byProtocol(protocol uint8) {
 		w.next = ipv6Routing
 	case w.version == 6 && protocol == protocolFragment:
 		w.next = ipv6Fragment
-	case w.tunnel == TunnelOuter:
+	case Depth(w.tunnel) == TunnelOuter:
 		w.next = otherProtocol
 	default:
 		w.byTunnelProtocol(protocol)
@@ -201,7 +202,7 @@ func (w *walker) udp(b []byte) {
 	if length := int(be16(b[4:])); length != 0 {
 		w.clip(max(length-udpSize, 0))
 	}
-	if w.tunnel == TunnelInner {
-		w.next = udpTunnel(be16(b), be16(b[2:]), w.rest())
+	if Depth(w.tunnel) == TunnelInner {
+		w.next = w.tunnel.inUDP(be16(b), be16(b[2:]), w.rest())
 	}
 }

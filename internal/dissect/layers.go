@@ -97,12 +97,13 @@ const (
 	TooDeep                 // more than 16 nested headers
 )
 
-// Tunnel says how far into tunnels the dissector looks.
+// Tunnel says how far into tunnels the dissector looks. WithPorts makes further
+// values, so compare its Depth with the constants.
 type Tunnel uint8
 
 // The depths.
 const (
 	TunnelDefault Tunnel = iota // IP-in-IP and GRE, up to the first TCP or UDP header
-	TunnelInner                 // also VXLAN, Geneve, GTP-U, Teredo and CAPWAP
+	TunnelInner                 // also the tunnels over UDP, and L2TP
 	TunnelOuter                 // stop at the first IP header
 )

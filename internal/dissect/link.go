@@ -66,23 +66,19 @@ func BSSID(linkType uint16, frame []byte) ([6]byte, bool) {
 }
 
 // stepToLink begins a walk, and reads up to and including the first header that
-// is not about the radio.
+// is not a preamble.
 func (w *walker) stepToLink(linkType uint16, frame []byte) header {
 	w.begin(linkType, frame, TunnelOuter)
-	for w.isAtRadio() {
+	for w.isAtPreamble() {
 		w.step()
 	}
 	return w.step()
 }
 
-func (w *walker) isAtRadio() bool {
-	return w.next == radiotap || w.next == prism || w.next == avs || w.next == ppi
-}
-
 // A Link describes what comes before a frame's outermost network header.
 type Link struct {
-	// Start is where the link header begins, after any radio header. Network is
-	// where the header that Type names begins.
+	// Start is where the link header begins, after any radio or capture header.
+	// Network is where the header that Type names begins.
 	Start, Network uint32
 	// Type is the EtherType of what the tags, labels and other link headers
 	// carry, or its equivalent on a link that has other numbers. It is 0 if
@@ -100,7 +96,7 @@ func (l *Link) Read(linkType uint16, frame []byte) {
 	*l = Link{}
 	var w walker
 	w.begin(linkType, frame, TunnelOuter)
-	for w.isAtRadio() {
+	for w.isAtPreamble() {
 		w.step()
 	}
 	l.Start = uint32(w.at)
@@ -113,8 +109,9 @@ func (l *Link) Read(linkType uint16, frame []byte) {
 			break
 		}
 		w.etherType = 0 // so that it is set only if this header has one
-		if h := w.step(); h.kind == vlan && h.limit-h.start >= 2 && int(l.tagCount) < len(l.tags) {
-			l.tags[l.tagCount] = vlanID(w.bytes(h))
+		h := w.step()
+		if id, ok := vlanOf(h.kind, w.bytes(h)); ok && int(l.tagCount) < len(l.tags) {
+			l.tags[l.tagCount] = id
 			l.tagCount++
 		}
 	}

@@ -4,30 +4,39 @@ import "math/bits"
 
 // Link types, from the registry at tcpdump.org.
 const (
-	linkNull         = 0
-	linkEthernet     = 1
-	linkPPP          = 9
-	linkFDDI         = 10
-	linkRawMostBSDs  = 12 // DLT_RAW, which old writers stored as it was
-	linkRawOpenBSD   = 14
-	linkPPPHDLC      = 50
-	linkPPPoE        = 51
-	linkRaw          = 101
-	linkCiscoHDLC    = 104
-	linkWifi         = 105
-	linkLoop         = 108
-	linkCooked       = 113
-	linkPflog        = 117
-	linkPrism        = 119
-	linkRadiotap     = 127
-	linkAVS          = 163
-	linkPPI          = 192
-	linkPPPWithDir   = 204
-	linkCiscoWithDir = 205
-	linkIPv4         = 228
-	linkIPv6         = 229
-	linkNflog        = 239
-	linkCooked2      = 276
+	linkNull          = 0
+	linkEthernet      = 1
+	linkPPP           = 9
+	linkFDDI          = 10
+	linkRawMostBSDs   = 12 // DLT_RAW, which old writers stored as it was
+	linkRawOpenBSD    = 14
+	linkPPPHDLC       = 50
+	linkPPPoE         = 51
+	linkRaw           = 101
+	linkCiscoHDLC     = 104
+	linkWifi          = 105
+	linkLoop          = 108
+	linkCooked        = 113
+	linkPflog         = 117
+	linkPrism         = 119
+	linkRadiotap      = 127
+	linkApplePktap    = 149 // one of those for private use
+	linkAVS           = 163
+	linkJuniper       = 178
+	linkPPI           = 192
+	linkERF           = 197
+	linkPPPWithDir    = 204
+	linkCiscoWithDir  = 205
+	linkIPv4          = 228
+	linkIPv6          = 229
+	linkNflog         = 239
+	linkIPoIB         = 242
+	linkPktap         = 258
+	linkCooked2       = 276
+	linkBroadcom      = 281
+	linkBroadcomFirst = 282
+	linkDSA           = 284
+	linkEDSA          = 285
 )
 
 func (w *walker) byLinkType(linkType uint32) {
@@ -66,9 +75,45 @@ func (w *walker) byLinkType(linkType uint32) {
 		w.next = avs
 	case linkPPI:
 		w.next = ppi
+	case linkPktap:
+		w.next = pktap
+	case linkApplePktap:
+		if w.next = pktap; !looksLikePktap(w.rest()) {
+			w.finish(UnknownLink)
+		}
+	case linkERF:
+		w.next = erf
+	case linkJuniper:
+		w.next = juniper
+	case linkIPoIB:
+		w.next = ipoib
+	case linkBroadcomFirst:
+		w.next = leadingTag
+	case linkBroadcom:
+		w.next, w.switchLink = ethernet, broadcomLink
+	case linkDSA:
+		w.next, w.switchLink = ethernet, dsaLink
+	case linkEDSA:
+		w.next, w.switchLink = ethernet, edsaLink
 	default:
 		w.finish(UnknownLink)
 	}
+}
+
+// LinkName returns the name of a link type, or "" if it is not dissected.
+func LinkName(linkType uint16) string {
+	return map[uint16]string{
+		linkNull: "BSD loopback", linkLoop: "OpenBSD loopback", linkEthernet: "Ethernet", linkFDDI: "FDDI",
+		linkPPP: "PPP", linkPPPHDLC: "PPP in HDLC", linkPPPoE: "PPPoE", linkPPPWithDir: "PPP with direction",
+		linkCiscoHDLC: "Cisco HDLC", linkCiscoWithDir: "Cisco HDLC with direction",
+		linkRaw: "raw IP", linkRawMostBSDs: "raw IP", linkRawOpenBSD: "raw IP", linkIPv4: "raw IPv4", linkIPv6: "raw IPv6",
+		linkCooked: "Linux cooked", linkCooked2: "Linux cooked v2", linkPflog: "pflog", linkNflog: "NFLOG",
+		linkWifi: "802.11", linkPrism: "802.11 with Prism", linkRadiotap: "802.11 with radiotap", linkAVS: "802.11 with AVS",
+		linkPPI: "PPI", linkPktap: "PKTAP", linkApplePktap: "PKTAP or private use", linkERF: "Endace ERF",
+		linkJuniper: "Juniper Ethernet", linkIPoIB: "IP over InfiniBand",
+		linkBroadcom: "Ethernet with a Broadcom tag", linkBroadcomFirst: "Ethernet after a Broadcom tag",
+		linkDSA: "Ethernet with a DSA tag", linkEDSA: "Ethernet with an EDSA tag",
+	}[linkType]
 }
 
 // Sizes of the two Linux cooked headers.
@@ -169,12 +214,24 @@ func (w *walker) pflog(b []byte) {
 	}
 }
 
+// ipoib reads the room that Linux keeps for InfiniBand's routing header, and the
+// EtherType after it.
+func (w *walker) ipoib(b []byte) {
+	const routingSize = 40
+	if w.skip(routingSize + 4) {
+		w.byEtherType(be16(b[routingSize:]))
+	}
+}
+
 // Types of NFLOG attribute.
 const (
 	nflogPacketHeader = 1
 	nflogAddress      = 8
 	nflogPayload      = 9
+	nflogPrefix       = 10
 	nflogLinkHeader   = 16
+	nflogConnection   = 18
+	nflogBridgeHeader = 21
 )
 
 func (w *walker) nflog(b []byte) {

@@ -99,7 +99,7 @@ func TestMaskChangesOnlyWhatIsAsked(t *testing.T) {
 func TestMaskLeavesTheDataOfALaterFragment(t *testing.T) {
 	for _, protocol := range []uint8{TCP, ICMP, 2, protocolIPv4} {
 		s := sample{linkType: 101, frame: patch(usual.in4(protocol, usual.tcp4()), 6, "0001")}
-		if got := hexOf(masked(s, anyField)); !strings.HasSuffix(got, usual.tcp4()) {
+		if got := hexOf(masked(s, MaskAll)); !strings.HasSuffix(got, usual.tcp4()) {
 			t.Errorf("protocol %d: got %s", protocol, got)
 		}
 	}
@@ -109,6 +109,6 @@ func BenchmarkMask(b *testing.B) {
 	frame := join(usual.ether("0800", usual.tcp4()))
 	b.ReportAllocs()
 	for b.Loop() {
-		Mask(1, frame, anyField)
+		Mask(1, frame, MaskAll)
 	}
 }

@@ -59,12 +59,13 @@ func TestSamplesAgainstTshark(t *testing.T) {
 	var packets []testcap.Packet
 	var names []string
 	for _, s := range usual.samples() {
-		if !strings.HasSuffix(s.name, "(no oracle)") {
+		if !strings.HasSuffix(s.name, "(no oracle)") && !strings.HasSuffix(s.name, "(tcpdump)") {
 			packets = append(packets, testcap.Packet{Time: testcap.Start, Frame: join(s.frame), Interface: len(packets)})
 			format.LinkTypes, names = append(format.LinkTypes, s.linkType), append(names, s.name)
 		}
 	}
 	tshark := exec.Command(testcap.Tool(t, "tshark"), "-n", "-r", "-", "-o", "tcp.analyze_sequence_numbers:false",
+		"-d", "l2tp.pw_type==0,eth", "-o", "l2tp.cookie_size:None", "-o", "l2tp.l2_specific:None",
 		"-T", "fields", "-e", "tcp.payload", "-e", "udp.payload", "-e", "frame.protocols", "-E", "occurrence=l")
 	tshark.Stdin = bytes.NewReader(format.Pcapng(packets))
 	output, err := tshark.Output()

@@ -12,17 +12,24 @@ type kind uint8
 const (
 	none kind = iota // the walk has ended
 
-	// What a capture puts in front of the frame.
+	// What a capture puts in front of the link header.
 	radiotap
 	prism
 	avs
 	ppi
+	pktap
+	erf
+	juniper
+	leadingTag // of a Broadcom switch
+
+	// What a capture puts in its place.
 	direction
 	cooked
 	cooked2
 	loopback
 	nflog
 	pflog
+	ipoib
 
 	// Link layers.
 	ethernet
@@ -32,8 +39,13 @@ const (
 	wifiMesh
 	llc
 	vlan
-	vnTag
-	portTag
+	shortTag // of four bytes: VN-Tag and Broadcom's
+	portTag  // of six bytes: E-Tag and Cisco's metadata
+	dsa
+	edsa
+	arista
+	macsec
+	nsh
 	backbone
 	fabricPath
 	mpls
@@ -59,6 +71,7 @@ const (
 	gre
 	erspan
 	etherIP
+	l2tpInIP
 	otherProtocol
 
 	// What UDP carries.
@@ -67,6 +80,8 @@ const (
 	gtp
 	teredo
 	capwap
+	tzsp
+	l2tp
 )
 
 // A walker steps through the headers of a frame, from the outside in. It is
@@ -96,6 +111,8 @@ type walker struct {
 	// What the header before an 802.11 frame said about it: its body is aligned,
 	// it ends in a check sequence, the bytes of its control field are swapped.
 	padded, hasFCS, swapped bool
+	// switchLink says what the link type adds to the first Ethernet header.
+	switchLink switchLink
 }
 
 // A header is one step of a walk.
@@ -154,6 +171,12 @@ func (w *walker) read(k kind, b []byte) {
 		w.avs(b)
 	case ppi:
 		w.ppi(b)
+	case pktap:
+		w.pktap(b)
+	case erf:
+		w.erf(b)
+	case juniper:
+		w.juniper(b)
 	case direction:
 		w.enter(1, ppp)
 	case cooked:
@@ -166,8 +189,10 @@ func (w *walker) read(k kind, b []byte) {
 		w.nflog(b)
 	case pflog:
 		w.pflog(b)
+	case ipoib:
+		w.ipoib(b)
 	case ethernet:
-		w.typeOrLengthAfter(b, 12)
+		w.ethernet(b)
 	case fddi:
 		w.fddi(b)
 	case wifi:
@@ -180,11 +205,19 @@ func (w *walker) read(k kind, b []byte) {
 		w.llc(b)
 	case vlan:
 		w.typeOrLengthAfter(b, 2)
-	case vnTag:
+	case shortTag, dsa:
 		w.typeOrLengthAfter(b, 4)
 	case portTag:
 		w.typeOrLengthAfter(b, 6)
-	case backbone:
+	case edsa:
+		w.enter(2, dsa)
+	case arista:
+		w.arista(b)
+	case macsec:
+		w.macsec(b)
+	case nsh:
+		w.nsh(b)
+	case backbone, leadingTag:
 		w.enter(4, ethernet)
 	case mpls:
 		w.mpls(b)
@@ -228,6 +261,12 @@ func (w *walker) read(k kind, b []byte) {
 		w.teredo(b)
 	case capwap:
 		w.capwap(b)
+	case tzsp:
+		w.tzsp(b)
+	case l2tp:
+		w.l2tp(b)
+	case l2tpInIP:
+		w.l2tpInIP(b)
 	}
 }
 

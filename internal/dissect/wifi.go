@@ -2,8 +2,6 @@ package dissect
 
 import "bytes"
 
-const fcsSize = 4
-
 func (w *walker) radiotap(b []byte) {
 	const flagFCS, flagPadded = 0x10, 0x20
 	if !w.has(8) {

@@ -13,7 +13,7 @@ import (
 func (m *Matcher) Screen(w *bucket.Window) {
 	selected := slices.Grow(w.Selected[:0], len(w.Packets))
 	switch {
-	case m.tunnel == dissect.TunnelInner || m.Ordered() || m.ports == nil && m.networks == nil:
+	case dissect.Depth(m.tunnel) == dissect.TunnelInner || m.Ordered() || m.ports == nil && m.networks == nil:
 		selected = selected[:len(w.Packets)]
 		for i := range selected {
 			selected[i] = uint32(i)

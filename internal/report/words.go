@@ -1,9 +1,11 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
+	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/units"
 )
@@ -43,17 +45,7 @@ func secondsBetween(from, to pcapio.Time) float64 {
 	return float64(to.Seconds) - float64(from.Seconds)
 }
 
-// linkName names the link types that capsplit dissects.
+// linkName names a link type, by its number if capsplit does not dissect it.
 func linkName(linkType uint16) string {
-	names := map[uint16]string{
-		0: "BSD loopback", 1: "Ethernet", 9: "PPP", 10: "FDDI", 12: "raw IP", 14: "raw IP", 50: "PPP in HDLC", 51: "PPPoE",
-		101: "raw IP", 104: "Cisco HDLC", 105: "802.11", 108: "OpenBSD loopback", 113: "Linux cooked", 117: "pflog",
-		119: "802.11 with Prism", 127: "802.11 with radiotap", 163: "802.11 with AVS", 192: "PPI",
-		204: "PPP with direction", 205: "Cisco HDLC with direction",
-		228: "raw IPv4", 229: "raw IPv6", 239: "NFLOG", 276: "Linux cooked v2",
-	}
-	if name, known := names[linkType]; known {
-		return name
-	}
-	return fmt.Sprint("link type ", linkType)
+	return cmp.Or(dissect.LinkName(linkType), fmt.Sprint("link type ", linkType))
 }

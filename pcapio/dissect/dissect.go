@@ -51,7 +51,7 @@ type Tunnel = dissect.Tunnel
 type Link = dissect.Link
 
 // Fields is a set of the kinds of field that Mask zeroes.
-type Fields = dissect.Fields
+type Fields uint8
 
 // The kinds of port.
 const (
@@ -95,9 +95,9 @@ const (
 
 // The kinds of field.
 const (
-	MaskMAC  = dissect.MaskMAC
-	MaskIP   = dissect.MaskIP
-	MaskPort = dissect.MaskPort
+	MaskMAC  = Fields(dissect.MaskMAC)
+	MaskIP   = Fields(dissect.MaskIP)
+	MaskPort = Fields(dissect.MaskPort)
 )
 
 // ParseCommunityID reads an identifier in base64 or in hexadecimal. It also
@@ -147,7 +147,7 @@ func BSSID(linkType uint16, frame []byte) ([6]byte, bool) {
 //
 // A tunnel over UDP is known by its port, so dissect a frame before masking it.
 func Mask(linkType uint16, frame []byte, fields Fields) {
-	dissect.Mask(linkType, frame, fields)
+	dissect.Mask(linkType, frame, dissect.Fields(fields&(MaskMAC|MaskIP|MaskPort)))
 }
 
 // ProtocolName returns the name that bucket names and reports use for an IP

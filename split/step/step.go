@@ -8,10 +8,6 @@ import (
 	"github.com/capsplit/capsplit/internal/step"
 )
 
-// Edit replaces the packets that have an entry with edited copies, which live
-// until the window is released. Keys and wire lengths stay as they were.
-type Edit = step.Edit
-
 // TCPOnly counts the packets of other protocols as unclassified, for outputs
 // that have nothing to make of them. A packet must have at most one entry.
 type TCPOnly = step.TCPOnly

@@ -1,0 +1,141 @@
+package dissect
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+)
+
+// A sum is a total of 16-bit words. The Internet checksum is arithmetic modulo
+// 65,535, so a change to some bytes can be made up for without seeing the rest.
+type sum uint64
+
+const modulus = 0xffff
+
+func sumOf(b []byte) (total sum) {
+	for ; len(b) >= 4; b = b[4:] {
+		total += sum(be32(b))
+	}
+	for i, last := range b {
+		total += sum(last) << (8 &^ (8 * i))
+	}
+	return total
+}
+
+func checksumIsRight(b []byte) bool {
+	total := sumOf(b)
+	return total != 0 && total%modulus == 0
+}
+
+// sums are those of a field before and after it was rewritten.
+type sums struct{ before, after sum }
+
+func (s sums) change() sum { return s.after%modulus + modulus - s.before%modulus }
+
+// aligned converts between words counted from the start of b, and from the end
+// of the frame's memory, which is the same place for all parts of a frame. If the
+// two are an odd distance apart, the bytes of each word change places.
+func aligned(b []byte, s sum) sum { return s << (8 * (cap(b) & 1)) }
+
+func (r *rewriter) noteWrite(field []byte, s sums) { r.change += aligned(field, s.change()) }
+
+// A checksum is a field that is to be settled once what it covers is rewritten.
+type checksum struct {
+	// covered begins with the header, and has the field at the offset at.
+	covered []byte
+	at      int
+	// since is the rewriter's change before anything in covered was rewritten.
+	since sum
+	// fragmented says that more is covered in other frames.
+	fragmented bool
+	// A pseudo-header adds the addresses, the protocol and the length.
+	addresses        sums
+	protocol, length sum
+	// zeroMeansNone is set for UDP.
+	zeroMeansNone bool
+}
+
+// checksum must be called before any of covered is rewritten.
+func (r *rewriter) checksum(covered []byte, at int) checksum {
+	return checksum{covered: covered, at: at, since: r.change, fragmented: r.fragmented}
+}
+
+// transportChecksum is checksum for one that also covers a pseudo-header.
+func (r *rewriter) transportChecksum(w *walker, h header, at int) checksum {
+	c := r.checksum(w.bytes(h), at)
+	c.addresses = sums{r.src.before + r.dst.before, r.src.after + r.dst.after}
+	c.protocol, c.length = sum(w.protocol), sum(max(w.datagramEnd-int64(h.start), 0))
+	return c
+}
+
+// settle zeroes a checksum that covers a masked kind of field, or with
+// pseudonyms makes up for all that has changed.
+func (r *rewriter) settle(c *checksum, covers Fields) {
+	switch field := part(c.covered, c.at, 2); {
+	case r.pseudonyms == nil:
+		r.zero(covers|MaskChecksum, field, 0, 2)
+	case len(field) < 2:
+		r.clear(field) // half a checksum cannot be kept right, and tells of the addresses
+	default:
+		before := be16(field)
+		after := c.corrected(before, aligned(c.covered, (r.change-c.since)%modulus))
+		binary.BigEndian.PutUint16(field, after)
+		r.noteWrite(field, sums{sum(before), sum(after)})
+	}
+}
+
+// corrected returns the new value of the field, given the change to what it
+// covers in the frame.
+//
+// A sender that leaves checksums to its card has the field at zero, or at the
+// sum of the pseudo-header. If that were corrected like a real checksum, anyone
+// could work out the sum of the real addresses. It stays unfinished instead.
+func (c *checksum) corrected(old uint16, change sum) uint16 {
+	change = (change + c.addresses.change()) % modulus
+	if old == 0 && c.zeroMeansNone {
+		return 0
+	}
+	value := sum(old) % modulus
+	next := (value + modulus - change) % modulus
+	if c.looksUnfinished(value) && !c.wasRight(change) {
+		if value == 0 {
+			return old
+		}
+		next = (value + c.addresses.change()) % modulus
+	}
+	if next == 0 && c.zeroMeansNone {
+		return modulus
+	}
+	return uint16(next)
+}
+
+func (c *checksum) looksUnfinished(value sum) bool {
+	partial := c.addresses.before + c.protocol
+	return !c.fragmented && (value == 0 || value == partial%modulus || value == (partial+c.length)%modulus)
+}
+
+// wasRight adds up the rewritten bytes, which still have the old field.
+func (c *checksum) wasRight(change sum) bool {
+	return (sumOf(c.covered)+c.addresses.after+c.protocol+c.length)%modulus == change
+}
+
+const fcsSize = 4
+
+// withFCS rewrites a link header by fields, and all that follows it. If the
+// frame ends in a right check sequence, that is zeroed or kept right. Nothing
+// but its being right tells one from data.
+func (r *rewriter) withFCS(w *walker, frame []byte, fields func()) {
+	body := len(frame) - fcsSize
+	changes := r.mask != 0 || r.pseudonyms != nil
+	hasFCS := changes && body > 0 && le32(frame[body:]) != 0 && crc32.ChecksumIEEE(frame[:body]) == le32(frame[body:])
+	fields()
+	if !hasFCS {
+		return
+	}
+	r.rest(w)
+	fcs := frame[body:]
+	r.clear(fcs)
+	if r.pseudonyms != nil {
+		binary.LittleEndian.PutUint32(fcs, crc32.ChecksumIEEE(frame[:body]))
+		r.noteWrite(fcs, sums{0, sumOf(fcs)})
+	}
+}

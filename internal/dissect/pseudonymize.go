@@ -1,0 +1,44 @@
+package dissect
+
+import "github.com/capsplit/capsplit/internal/pseudonym"
+
+// A Pseudonymizer replaces the MAC and IP addresses that a Masker would zero. A
+// checksum that was right stays right, even if the frame holds only a part of
+// what it covers. The names of interfaces and processes in a preamble are zeroed.
+type Pseudonymizer struct {
+	Map *pseudonym.Map
+	// Tunnel gives the added ports. Its depth does not matter.
+	Tunnel Tunnel
+	// ZeroOpaque also zeroes the options and metadata whose meaning is not
+	// known, since they may hold addresses.
+	ZeroOpaque bool
+}
+
+// Pseudonymize rewrites frame and the flow in l, which must describe it. It
+// returns Complete, or the reason why the frame may still hold a header that
+// was not found.
+func (p *Pseudonymizer) Pseudonymize(linkType uint16, frame []byte, l *Layers) Stop {
+	// The flow is mapped on its own, since that of a later fragment may come
+	// from another frame.
+	switch l.Flow.Version {
+	case 4:
+		p.Map.IP(l.Flow.Src[:4])
+		p.Map.IP(l.Flow.Dst[:4])
+	case 6:
+		p.Map.IP(l.Flow.Src[:])
+		p.Map.IP(l.Flow.Dst[:])
+	}
+	if isPlain(linkType, frame, p.Tunnel, l) && p.pseudonymizePlain(frame, l) {
+		return Complete
+	}
+	return p.pseudonymizeAny(linkType, frame)
+}
+
+func (p *Pseudonymizer) pseudonymizeAny(linkType uint16, frame []byte) Stop {
+	r := rewriter{pseudonyms: p.Map}
+	if p.ZeroOpaque {
+		r.mask = opaque
+	}
+	r.rewrite(linkType, frame, p.Tunnel)
+	return r.missed
+}

@@ -1,0 +1,43 @@
+package dissect
+
+// Revision counts the changes to what Dissect finds at the default depth. An
+// index records it, since it holds what the dissector of its day found.
+//
+//  1. The first release.
+//  2. PKTAP, ERF, Juniper, IPoIB, switch tags, Arista, MACsec and NSH.
+const Revision = 2
+
+// MayDiffer reports whether a packet that had this flow under an earlier
+// revision, at the default depth, may have another today.
+func MayDiffer(revision int, flow *Flow) bool {
+	if revision >= Revision {
+		return false
+	}
+	if flow.Version == 0 {
+		return true
+	}
+	switch flow.Protocol {
+	case protocolGRE, protocolEtherIP, protocolMPLS, protocolEthernet:
+		return true
+	}
+	return false
+}
+
+// ChangedSince reports whether a frame, at the default depth, has a header that
+// an earlier revision did not know.
+func ChangedSince(revision int, linkType uint16, frame []byte) bool {
+	if revision >= Revision {
+		return false
+	}
+	var w walker
+	for w.begin(linkType, frame, TunnelDefault); w.next != none; w.step() {
+		switch w.next {
+		case pktap, erf, juniper, leadingTag, ipoib, edsa, arista, macsec, nsh:
+			return true
+		}
+		if w.switchLink != plainLink || w.etherType == typeBroadcom {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,177 @@
+package dissect
+
+import "github.com/capsplit/capsplit/internal/pseudonym"
+
+// maxRewritten bounds the nested headers of a frame, and with them the stack.
+const maxRewritten = 4096
+
+// A rewriter visits the fields of every header in a frame. It is the only code
+// that knows where they are, so masks, pseudonyms and the end of the headers
+// always reach equally far.
+//
+// It changes a header after the walker has read it, so that the walk is not led
+// astray, and settles a checksum after all that the checksum covers.
+type rewriter struct {
+	// mask is the fields to zero.
+	mask      Fields
+	zeroNames func(protocol uint8, srcPort, dstPort uint16, payload []byte) bool
+	// pseudonyms, if set, replace the addresses, and checksums are kept right
+	// instead of being zeroed.
+	pseudonyms *pseudonym.Map
+
+	// change is what all writes so far have added to the frame's Internet checksum.
+	change sum
+	// src and dst are the addresses that a transport checksum would cover.
+	src, dst sums
+	// nextHop is the real destination of the last IPv6 header.
+	nextHop [16]byte
+	// fragmented is set if the last IP header is that of a fragment.
+	fragmented bool
+
+	// networks counts the IP and ARP headers found.
+	networks   int
+	headersEnd int
+	// missed says why a network header may lie beyond the end of the walk.
+	missed Stop
+}
+
+func (r *rewriter) rewrite(linkType uint16, frame []byte, tunnel Tunnel) {
+	var w walker
+	w.begin(linkType, frame, tunnel.withDepth(TunnelInner))
+	w.deepest = maxRewritten
+	r.rest(&w)
+}
+
+// rest rewrites the headers that w has not read yet.
+func (r *rewriter) rest(w *walker) {
+	for w.next != none {
+		h := w.step()
+		if h.kind == none {
+			break
+		}
+		isLast := w.next == none
+		if !isLast || w.stop != Malformed {
+			r.headersEnd = w.at
+		}
+		if isLast && w.stop != Complete {
+			r.noteStop(w, h)
+		}
+		if h.kind < arp {
+			r.link(w, h)
+		} else {
+			r.network(w, h)
+		}
+	}
+	if w.stop == TooDeep || w.previous == none && w.at < w.end {
+		r.missed = w.stop
+	}
+}
+
+// noteStop judges a walk that has ended at h, short of a transport header.
+func (r *rewriter) noteStop(w *walker, h header) {
+	b := w.bytes(h)
+	switch {
+	case w.at == w.end:
+		// Nothing was captured beyond the headers.
+	case h.kind == arp, h.kind == capwap && w.stop == NotIP:
+	case h.kind == wifi, h.kind == macsec && b[0]&macsecEncrypted != 0:
+		// There is no network header, or none that anyone could read.
+	case h.kind == ipv4 && b[0]>>4 == 4 && len(b) < ipv4Size, h.kind == ipv6 && b[0]>>4 == 6:
+		// The header is cut short, and what there is of it will be rewritten.
+	case w.stop == Malformed && len(b) < 8:
+		// This is too little for a header with another inside.
+	default:
+		r.missed = w.stop
+	}
+}
+
+// zero clears what was captured of a field, if it is of a kind that is masked.
+func (r *rewriter) zero(kinds Fields, b []byte, start, size int) {
+	if r.mask&kinds != 0 {
+		r.clear(part(b, start, size))
+	}
+}
+
+func (r *rewriter) clear(field []byte) {
+	if r.pseudonyms != nil {
+		r.noteWrite(field, sums{sumOf(field), 0})
+	}
+	clear(field)
+}
+
+// describing clears text about the capturing machine, which pseudonyms drop.
+func (r *rewriter) describing(b []byte, start, size int) {
+	if r.pseudonyms != nil {
+		r.clear(part(b, start, size))
+	}
+}
+
+// macs rewrites what was captured of some 6-byte addresses in a row.
+func (r *rewriter) macs(b []byte, start, count int) {
+	if r.pseudonyms == nil {
+		r.zero(MaskMAC, b, start, 6*count)
+		return
+	}
+	for i := range count {
+		r.hardware(b, start+6*i, 6)
+	}
+}
+
+// hardware rewrites what was captured of a link-layer address of any size.
+func (r *rewriter) hardware(b []byte, start, size int) {
+	if r.pseudonyms == nil {
+		r.zero(MaskMAC, b, start, size)
+		return
+	}
+	address := part(b, start, size)
+	before := sumOf(address)
+	r.pseudonyms.MAC(address)
+	r.noteWrite(address, sums{before, sumOf(address)})
+}
+
+// ip rewrites what was captured of an address of up to 16 bytes. The result
+// means something only with pseudonyms.
+func (r *rewriter) ip(b []byte, start, size int) (s sums) {
+	if r.pseudonyms == nil {
+		r.zero(MaskIP, b, start, size)
+		return s
+	}
+	address := part(b, start, size)
+	s.before = sumOf(address)
+	r.pseudonyms.IP(address)
+	s.after = sumOf(address)
+	r.noteWrite(address, s)
+	return s
+}
+
+// ips rewrites a list of addresses of one size. In a list, zeros mean that there
+// is no address, so they stay. It returns the sums of the last.
+func (r *rewriter) ips(list []byte, size int) (last sums) {
+	for ; len(list) > 0; list = part(list, size, len(list)) {
+		if last = (sums{}); sumOf(part(list, 0, size)) != 0 {
+			last = r.ip(list, 0, size)
+		}
+	}
+	return last
+}
+
+// prefix rewrites a network of up to 16 bytes. If the bits after its length were
+// zero, they stay so.
+func (r *rewriter) prefix(field []byte, bits int) {
+	if r.pseudonyms == nil {
+		r.zero(MaskIP, field, 0, len(field))
+		return
+	}
+	var hostBits [16]byte
+	isNetwork := true
+	for i := range field {
+		hostBits[i] = 0xff >> max(bits-8*i, 0)
+		isNetwork = isNetwork && field[i]&hostBits[i] == 0
+	}
+	before := sumOf(field)
+	r.pseudonyms.IP(field)
+	for i := 0; isNetwork && i < len(field); i++ {
+		field[i] &^= hostBits[i]
+	}
+	r.noteWrite(field, sums{before, sumOf(field)})
+}

@@ -1,0 +1,232 @@
+package dissect
+
+// This file rewrites the control messages of IP, whose bodies hold addresses and
+// quote other packets.
+
+// controlSize is that of the fixed part of an ICMP, ICMPv6 or IGMP message.
+const controlSize = 8
+
+// quote rewrites the packet that follows the fixed part of a message.
+func (r *rewriter) quote(w *walker) {
+	if !w.skip(controlSize) {
+		return
+	}
+	if w.byIPVersion(); w.next == none && sumOf(w.rest()) != 0 {
+		r.missed = NotIP
+	}
+	r.rest(w)
+}
+
+func (r *rewriter) icmp(w *walker, h header) {
+	const unreachable, quench, redirect, routerAdvertisement, timeExceeded, parameterProblem = 3, 4, 5, 9, 11, 12
+	b := w.bytes(h)
+	if len(b) == 0 {
+		return
+	}
+	c, covers := r.checksum(b, 2), Fields(0)
+	r.keep(h, controlSize)
+	switch b[0] {
+	case redirect:
+		r.ip(b, 4, 4)
+		fallthrough
+	case unreachable, quench, timeExceeded, parameterProblem:
+		r.quote(w)
+		covers = MaskAll
+	case routerAdvertisement:
+		if covers = MaskIP; len(b) >= controlSize {
+			count, size := int(b[4]), 4*max(int(b[5]), 1)
+			for i := range count {
+				r.ip(b, controlSize+i*size, 4)
+			}
+			if size == 8 { // an address and its preference
+				r.keep(h, controlSize+count*size)
+			}
+		}
+	}
+	r.settle(&c, covers)
+}
+
+// ICMPv6 types.
+const (
+	lastICMPv6Error        = 4
+	listenerQuery          = 130
+	listenerReport         = 131
+	listenerDone           = 132
+	routerSolicitation     = 133
+	routerAdvertisement    = 134
+	neighbourSolicitation  = 135
+	neighbourAdvertisement = 136
+	icmpv6Redirect         = 137
+	listenerReport2        = 143
+)
+
+func (r *rewriter) icmpv6(w *walker, h header) {
+	b := w.bytes(h)
+	if len(b) == 0 {
+		return
+	}
+	c, covers := r.transportChecksum(w, h, 2), MaskAll
+	r.keep(h, controlSize)
+	switch b[0] {
+	case listenerQuery, listenerReport, listenerDone:
+		r.ips(part(b, 8, 16), 16)
+		r.ips(part(b, 28, len(b)), 16)
+		r.keep(h, len(b))
+		covers = MaskIP
+	case listenerReport2:
+		r.groupRecords(h, b, 16)
+		covers = MaskIP
+	case routerSolicitation:
+		r.discoveryOptions(w, h, 8)
+	case routerAdvertisement:
+		r.discoveryOptions(w, h, 16)
+	case neighbourSolicitation, neighbourAdvertisement:
+		r.ip(b, 8, 16)
+		r.discoveryOptions(w, h, 24)
+	case icmpv6Redirect:
+		r.ip(b, 8, 16)
+		r.ip(b, 24, 16)
+		r.discoveryOptions(w, h, 40)
+	default:
+		if b[0] <= lastICMPv6Error {
+			r.quote(w)
+		} else {
+			covers = MaskIP
+		}
+	}
+	r.settle(&c, covers)
+}
+
+// discoveryOptions rewrites the options that follow the first size bytes of a
+// neighbour discovery message. The headers end at the first that is not understood.
+func (r *rewriter) discoveryOptions(w *walker, h header, size int) {
+	const redirected = 4
+	b, headersEnd := w.bytes(h), h.start+size
+	for at := size; at+2 <= len(b) && b[at+1] != 0; at += 8 * int(b[at+1]) {
+		option, start := part(b, at, 8*int(b[at+1])), h.start+at
+		r.headersEnd = start
+		if option[0] == redirected {
+			outside := *w
+			w.at, w.end = start, start+len(option)
+			r.quote(w)
+			*w = outside
+		} else if r.discoveryOption(option) {
+			r.headersEnd += len(option)
+		}
+		if headersEnd == start {
+			headersEnd = r.headersEnd
+		}
+	}
+	r.headersEnd = min(headersEnd, h.limit)
+}
+
+// discoveryOption reports whether the option is understood, and holds no name.
+func (r *rewriter) discoveryOption(option []byte) bool {
+	const sourceMAC, targetMAC, prefix, mtu, interval, nonce, route, dnsServers, searchList, nat64Prefix = 1, 2, 3, 5, 7, 14, 24, 25, 31, 38
+	var fixed [4]byte
+	copy(fixed[:], option)
+	switch option[0] {
+	case sourceMAC, targetMAC:
+		r.hardware(option, 2, len(option))
+	case prefix:
+		r.prefix(part(option, 16, 16), int(fixed[2]))
+	case route:
+		r.prefix(part(option, 8, 16), int(fixed[2]))
+		r.ips(part(option, 24, len(option)), 16)
+	case dnsServers:
+		r.ips(part(option, 8, len(option)), 16)
+	case nat64Prefix:
+		r.prefix(part(option, 4, 12), [8]int{96, 64, 56, 48, 40, 32, 96, 96}[fixed[3]&7])
+	case searchList:
+		r.zero(MaskName, option, 8, len(option))
+		return false
+	case mtu, interval, nonce:
+	default:
+		return false
+	}
+	return true
+}
+
+// groupRecords rewrites the groups and sources in a report of IGMPv3 or MLDv2.
+func (r *rewriter) groupRecords(h header, b []byte, addressSize int) {
+	understood := controlSize
+	for at := controlSize; at+4 < len(b); {
+		addresses := (1 + int(be16(b[at+2:]))) * addressSize
+		r.ips(part(b, at+4, addresses), addressSize)
+		if understood == at {
+			understood += 4 + addresses
+		}
+		at += 4 + addresses + 4*int(b[at+1])
+	}
+	r.keep(h, understood)
+}
+
+func (r *rewriter) igmp(h header, b []byte) {
+	const query, report3 = 0x11, 0x22
+	c := r.checksum(b, 2)
+	r.keep(h, controlSize)
+	switch b[0] {
+	case report3:
+		r.groupRecords(h, b, 4)
+	case query:
+		r.ips(part(b, 4, 4), 4)
+		r.ips(part(b, 12, len(b)), 4)
+		r.keep(h, len(b))
+	default:
+		r.ips(part(b, 4, len(b)), 4)
+	}
+	r.settle(&c, MaskIP)
+}
+
+func (r *rewriter) pim(w *walker, h header) {
+	const register = 0x21
+	b := w.bytes(h)
+	c, covers := r.checksum(b, 2), Fields(0)
+	if w.version == 6 {
+		c, covers = r.transportChecksum(w, h, 2), MaskIP
+	}
+	if b[0] == register {
+		// The checksum should leave out the packet inside, but some routers include it.
+		fixed := c
+		fixed.covered, fixed.length = part(b, 0, controlSize), min(c.length, controlSize)
+		leavesOut := (sumOf(fixed.covered)+fixed.addresses.before+fixed.protocol+fixed.length)%modulus == 0
+		r.keep(h, controlSize)
+		if r.quote(w); leavesOut {
+			c, c.since = fixed, r.change
+		}
+		covers = MaskAll
+	}
+	r.settle(&c, covers)
+}
+
+// otherProtocol rewrites the protocols that dissection need not know.
+func (r *rewriter) otherProtocol(w *walker, h header) {
+	const igmp, dccp, ospf, pim, vrrp, mobility, udpLite, hip = 2, 33, 89, 103, 112, 135, 136, 139
+	b := w.bytes(h)
+	if len(b) == 0 {
+		return
+	}
+	// Of the protocols after UDP-Lite, only a checksum over the addresses is known.
+	at, covers := 0, MaskIP
+	switch {
+	case w.protocol == igmp:
+		r.igmp(h, b)
+	case w.protocol == pim:
+		r.pim(w, h)
+	case w.protocol == dccp, w.protocol == udpLite:
+		r.zero(MaskPort, b, 0, 4)
+		r.keep(h, udpSize)
+		at, covers = 6, MaskIP|MaskPort
+	case w.protocol == ospf && w.version == 6:
+		at = 12
+	case w.protocol == vrrp && (w.version == 6 || b[0]>>4 == 3):
+		at = 6
+	case w.protocol == mobility, w.protocol == hip:
+		at = 4
+	}
+	if at != 0 {
+		c := r.transportChecksum(w, h, at)
+		c.zeroMeansNone = w.protocol == udpLite
+		r.settle(&c, covers)
+	}
+}

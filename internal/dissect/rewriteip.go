@@ -1,0 +1,351 @@
+package dissect
+
+// This file rewrites network and transport headers, and those of tunnels.
+
+// Where checksums are, and the kinds of field that they cover.
+const (
+	tcpChecksum, udpChecksum = 16, 6
+
+	ipv4ChecksumCovers = MaskIP | MaskID | MaskTTL
+	udpChecksumCovers  = MaskIP | MaskPort
+	tcpChecksumCovers  = udpChecksumCovers | MaskSequence | MaskWindow | MaskTimestamp
+)
+
+// Kinds of TCP option.
+const (
+	optionMaxSegment    = 2
+	optionWindowScale   = 3
+	optionSACKPermitted = 4
+	optionSACK          = 5
+	optionTimestamps    = 8
+	optionMultipath     = 30
+)
+
+func (r *rewriter) network(w *walker, h header) {
+	b := w.bytes(h)
+	own := b[:w.at-h.start]
+	switch h.kind {
+	case arp:
+		r.arp(h, b)
+	case ipv4:
+		r.ipv4(w, h)
+	case ipv6:
+		r.ipv6(b)
+	case ipv6Options:
+		const homeAddress = 0xc9
+		if home := ipv6Option(b, homeAddress); home != nil {
+			r.src = r.ip(home, 0, 16)
+		}
+	case ipv6Routing:
+		r.routing(b)
+	case ipv6Fragment:
+		r.zero(MaskID, b, 4, 4)
+		r.fragment(w, h)
+	case tcp:
+		r.tcp(w, h)
+	case udp:
+		r.udp(w, h)
+	case sctp:
+		const commonSize = 12
+		r.zero(MaskPort, b, 0, 4)
+		r.zero(MaskPort|MaskChecksum, b, 8, 4)
+		r.keep(h, commonSize)
+	case gre:
+		r.gre(w, h)
+	case geneve:
+		for at := 8; at+4 <= len(own); at += 4 + 4*int(own[at+3]&0x1f) {
+			r.zero(opaque, own, at+4, 4*int(own[at+3]&0x1f))
+		}
+	case teredo:
+		r.teredo(b)
+	case capwap:
+		if be32(b)&capwapRadioMAC != 0 && len(b) > 8 {
+			r.hardware(part(b, 0, capwapSize(b)), 9, int(b[8]))
+		}
+	case tzsp:
+		r.tzsp(own)
+	case icmp:
+		r.icmp(w, h)
+	case icmpv6:
+		r.icmpv6(w, h)
+	case otherProtocol:
+		r.otherProtocol(w, h)
+	}
+}
+
+// keep says that the first size bytes of h are understood.
+func (r *rewriter) keep(h header, size int) { r.headersEnd = min(h.start+size, h.limit) }
+
+func (r *rewriter) arp(h header, b []byte) {
+	const fixedSize = 8
+	if len(b) < fixedSize {
+		return
+	}
+	hardware, protocol := int(b[4]), int(b[5])
+	for _, start := range [...]int{fixedSize, fixedSize + hardware + protocol} {
+		r.hardware(b, start, hardware)
+		for at := 0; at < protocol; at += 16 {
+			r.ip(b, start+hardware+at, min(protocol-at, 16))
+		}
+	}
+	r.keep(h, fixedSize+2*(hardware+protocol))
+	r.networks++
+}
+
+func (r *rewriter) ipv4(w *walker, h header) {
+	b := w.bytes(h)
+	if len(b) == 0 {
+		return
+	}
+	if isIPv4(b) {
+		r.headersEnd = max(r.headersEnd, h.start+ipv4Size)
+		r.networks++
+	}
+	r.fragmented = false
+	own := part(b, 0, max(ipv4HeaderSize(b), ipv4Size))
+	c := r.checksum(own, 10)
+	r.zero(MaskID, b, 4, 2)
+	r.zero(MaskTTL, b, 8, 1)
+	r.src, r.dst = r.ip(b, 12, 4), r.ip(b, 16, 4)
+	if len(own) > ipv4Size {
+		r.ipv4Options(own[ipv4Size:])
+	}
+	r.settle(&c, ipv4ChecksumCovers)
+	r.fragment(w, h)
+}
+
+// nextOption splits the first option off those of an IPv4 or TCP header. At the
+// end of the list, the rest is padding or cannot be read.
+func nextOption(b []byte) (option, rest []byte) {
+	const endOfOptions, padding = 0, 1
+	for len(b) > 0 && b[0] == padding {
+		b = b[1:]
+	}
+	if len(b) < 2 || b[0] == endOfOptions || b[1] < 2 {
+		return nil, b
+	}
+	option = part(b, 0, int(b[1]))
+	return option, b[len(option):]
+}
+
+func (r *rewriter) ipv4Options(b []byte) {
+	const recordRoute, timestamp, traceroute, looseRoute, strictRoute, routerAlert, directedBroadcast = 7, 68, 82, 131, 137, 148, 149
+	option, rest := nextOption(b)
+	for ; option != nil; option, rest = nextOption(rest) {
+		switch option[0] {
+		case recordRoute:
+			r.ips(part(option, 3, len(option)), 4)
+		case looseRoute, strictRoute:
+			// Until the route is used up, its last address is the destination.
+			if last := r.ips(part(option, 3, len(option)), 4); len(option) > 3 && option[2] <= option[1] {
+				r.dst = last
+			}
+		case traceroute:
+			r.ip(option, 8, 4)
+		case directedBroadcast:
+			r.ips(option[2:], 4)
+		case timestamp:
+			for at := 4; at < len(option) && option[3]&0xf != 0; at += 8 {
+				r.ips(part(option, at, 4), 4)
+			}
+		case routerAlert:
+		default:
+			r.zero(opaque, option, 2, len(option))
+		}
+	}
+	r.zero(opaque, rest, 0, len(rest))
+}
+
+func (r *rewriter) ipv6(b []byte) {
+	if isIPv6(b) {
+		r.networks++
+	}
+	if r.mask&MaskID != 0 && len(b) > 1 {
+		b[1] &= 0xf0
+		r.zero(MaskID, b, 2, 2)
+	}
+	r.zero(MaskTTL, b, 7, 1)
+	r.fragmented = false
+	if r.pseudonyms != nil {
+		copy(r.nextHop[:], part(b, 24, 16))
+	}
+	r.src, r.dst = r.ip(b, 8, 16), r.ip(b, 24, 16)
+}
+
+// routing rewrites the addresses of a routing header. While some are left to
+// visit, the final one is the destination that transport checksums cover.
+func (r *rewriter) routing(b []byte) {
+	const compressed, segments = 3, 4
+	if len(b) <= 8 {
+		return
+	}
+	list, final := part(b, 8, 8*int(b[1])), r.dst
+	switch {
+	case r.pseudonyms == nil:
+		r.zero(MaskIP, list, 0, len(list))
+	case b[2] == segments: // the list runs backwards, and options may follow it
+		size := 16 * (int(b[4]) + 1)
+		final = r.ip(list, 0, 16)
+		r.ips(part(list, 16, size-16), 16)
+		r.zero(opaque, list, size, len(list))
+	case b[2] == compressed:
+		final = r.compressedRoute(part(list, 0, 8*int(b[1])-int(b[5]>>4)), int(b[4]>>4), int(b[4]&0xf))
+	default:
+		final = r.ips(list, 16)
+	}
+	if b[3] != 0 {
+		r.dst = final
+	}
+}
+
+// compressedRoute maps addresses that leave out the first bytes, which they share
+// with the packet's destination. Their pseudonyms share as many with its pseudonym.
+func (r *rewriter) compressedRoute(list []byte, shared, sharedByLast int) (last sums) {
+	for len(list) > 0 {
+		if len(list) <= 16-sharedByLast {
+			shared = sharedByLast
+		}
+		address, field := r.nextHop, part(list, 0, 16-shared)
+		copy(address[shared:], field)
+		last.before = sumOf(address[:])
+		r.pseudonyms.IP(address[:])
+		last.after = sumOf(address[:])
+		r.clear(field)
+		copy(field, address[shared:])
+		r.noteWrite(field, sums{0, sumOf(field)})
+		list = list[len(field):]
+	}
+	return last
+}
+
+// fragment notes whether h is the header of a fragment. A first fragment may be
+// so small that the TCP checksum lies in a later one.
+func (r *rewriter) fragment(w *walker, h header) {
+	offset, more := fragmentPlace(h.kind, w.bytes(h))
+	r.fragmented = offset != 0 || more
+	if r.pseudonyms != nil && offset != 0 && offset <= tcpChecksum && w.protocol == TCP {
+		c := r.transportChecksum(w, header{tcp, w.at, w.end}, tcpChecksum-int(offset))
+		r.settle(&c, 0)
+	}
+}
+
+func (r *rewriter) tcp(w *walker, h header) {
+	b := w.bytes(h)
+	c := r.transportChecksum(w, h, tcpChecksum)
+	covers := tcpChecksumCovers | r.names(w, b)
+	r.zero(MaskPort, b, 0, 4)
+	r.zero(MaskSequence, b, 4, 8)
+	r.zero(MaskWindow, b, 14, 2)
+	if len(b) > tcpSize {
+		r.tcpOptions(part(b, tcpSize, tcpHeaderSize(b)-tcpSize))
+		r.keep(h, max(tcpHeaderSize(b), tcpSize))
+	}
+	r.settle(&c, covers)
+}
+
+func (r *rewriter) tcpOptions(b []byte) {
+	const addAddress = 3
+	option, rest := nextOption(b)
+	for ; option != nil; option, rest = nextOption(rest) {
+		switch kind := option[0]; {
+		case kind == optionMaxSegment, kind == optionWindowScale:
+		case kind == optionSACK:
+			r.zero(MaskSequence, option, 2, len(option))
+		case kind == optionTimestamps:
+			r.zero(MaskTimestamp, option, 2, len(option))
+		case kind == optionMultipath && len(option) >= 4 && option[2]>>4 == addAddress:
+			// An address is followed by an optional port and an optional 8-byte code.
+			size := 4
+			if option[1] >= 20 {
+				size = 16
+			}
+			r.ip(option, 4, size)
+			r.zero(MaskPort, option, 4+size, int(option[1]%4))
+		case kind != optionMultipath:
+			r.zero(opaque, option, 2, len(option)) // proxies pass the client's address so
+		}
+	}
+	r.zero(opaque, rest, 0, len(rest))
+}
+
+func (r *rewriter) udp(w *walker, h header) {
+	b := w.bytes(h)
+	c, covers := r.transportChecksum(w, h, udpChecksum), udpChecksumCovers
+	c.zeroMeansNone = true
+	if w.next == none {
+		covers |= r.names(w, b)
+	} else {
+		// Without a network header inside, this may be no tunnel at all.
+		payload, networks := *w, r.networks
+		if r.rest(w); r.networks == networks {
+			r.headersEnd = payload.at
+			r.names(&payload, b)
+		}
+		covers = MaskAll
+	}
+	r.zero(MaskPort, b, 0, 4)
+	r.settle(&c, covers)
+}
+
+// names masks the payload of the transport header b, which must still have its
+// ports. It returns MaskName if there was a name.
+func (r *rewriter) names(w *walker, b []byte) Fields {
+	if r.mask&MaskName != 0 && r.zeroNames != nil && w.at < w.end && r.zeroNames(w.protocol, be16(b), be16(b[2:]), w.rest()) {
+		return MaskName
+	}
+	return 0
+}
+
+func (r *rewriter) gre(w *walker, h header) {
+	b := w.bytes(h)
+	if len(b) < 4 {
+		return
+	}
+	c := r.checksum(b, 4)
+	if be16(b)&greRouting != 0 {
+		for route := part(b, greFixedSize(be16(b)), len(b)); len(route) >= 4 && route[3] != 0; route = part(route, 4+int(route[3]), len(route)) {
+			if be16(route) == typeIPv4 {
+				r.ips(part(route, 4, int(route[3])), 4)
+			}
+		}
+	}
+	if be16(b)&greChecksum != 0 {
+		r.rest(w)
+		r.settle(&c, MaskAll)
+	}
+}
+
+func (r *rewriter) teredo(b []byte) {
+	size := teredoAuthenticationSize(b)
+	r.zero(opaque, b, 4, size-4)
+	origin := part(b, size, teredoOriginSize)
+	if len(origin) < 2 || be16(origin) != teredoOrigin {
+		return
+	}
+	r.zero(MaskPort, origin, 2, 2)
+	address := part(origin, 4, 4)
+	if r.pseudonyms == nil {
+		r.zero(MaskIP, address, 0, 4)
+		return
+	}
+	// The address is sent with every bit inverted.
+	invert := func() {
+		for i := range address {
+			address[i] = ^address[i]
+		}
+	}
+	before := sumOf(address)
+	invert()
+	r.pseudonyms.IP(address)
+	invert()
+	r.noteWrite(address, sums{before, sumOf(address)})
+}
+
+func (r *rewriter) tzsp(b []byte) {
+	const sensor = 60
+	for b = b[tzspSize:]; len(b) > 0; b = part(b, tzspTagSize(b), len(b)) {
+		if b[0] == sensor {
+			r.hardware(b, 2, tzspTagSize(b)-2)
+		}
+	}
+}

@@ -1,0 +1,161 @@
+// Package pseudonym maps addresses to others by a secret key, one to one.
+//
+// IP addresses are mapped by Crypto-PAn (Xu, Fan, Ammar and Moon, 2002). Bit n
+// of an address is flipped or not by the encryption of the n bits before it, so
+// two addresses that share a prefix have pseudonyms that share one as long. It
+// follows that the start of an address, cut short, maps to the start of its
+// pseudonym.
+//
+// Hardware addresses are mapped in the same way with another pad, except that
+// they keep the bit that marks a group, and that all zeros and all ones stay.
+package pseudonym
+
+import (
+	"crypto/aes"
+	"encoding/binary"
+)
+
+type block = [aes.BlockSize]byte
+
+// A Map gives the pseudonyms of one key, and remembers recent ones, since each
+// bit costs an encryption. It takes about 1 MiB, and is not safe for concurrent
+// use.
+type Map struct {
+	secrets
+	// These are fields so that the cipher's interface does not make them escape.
+	inputs, outputs [8]block
+
+	ipv4 [1 << 16]struct{ address, pseudonym uint32 }
+	macs [1 << 12]struct{ address, pseudonym uint64 }
+	// prefixes serves IPv6, and the networks of new IPv4 addresses.
+	prefixes [1 << 13]prefix
+}
+
+type prefix struct {
+	address, pseudonym block
+	size               int
+}
+
+// NewMap returns an empty Map.
+func (k *Key) NewMap() *Map { return &Map{secrets: k.secrets()} }
+
+const golden = 0x9e3779b97f4a7c15 // spreads a number over the top bits of a product
+
+// IP replaces an IPv4 or IPv6 address, or as much of its start as there is.
+func (m *Map) IP(address []byte) {
+	if len(address) == 4 {
+		binary.BigEndian.PutUint32(address, m.IPv4(binary.BigEndian.Uint32(address)))
+	} else if len(address) > 0 {
+		copy(address, m.ofPrefix(address)[:])
+	}
+}
+
+// IPv4 returns the pseudonym of an IPv4 address.
+func (m *Map) IPv4(address uint32) uint32 {
+	if slot := &m.ipv4[uint64(address)*golden>>48]; slot.address == address && address != 0 {
+		return slot.pseudonym
+	}
+	return m.newIPv4(address)
+}
+
+func (m *Map) newIPv4(address uint32) uint32 {
+	var b [4]byte
+	binary.BigEndian.PutUint32(b[:], address)
+	slot := &m.ipv4[uint64(address)*golden>>48]
+	slot.address = address
+	slot.pseudonym = binary.BigEndian.Uint32(m.ofPrefix(b[:3])[:])&^0xff | uint32(b[3]^m.flips(&m.ipPad, b[:]))
+	return slot.pseudonym
+}
+
+// ofPrefix returns the pseudonym of 1 to 16 bytes, which is valid until the next call.
+func (m *Map) ofPrefix(start []byte) *block {
+	var address, pseudonym block
+	size := copy(address[:], start)
+	hash := (binary.LittleEndian.Uint64(address[:])*golden ^ binary.LittleEndian.Uint64(address[8:]) + uint64(size)) * golden
+	slot := &m.prefixes[hash>>51]
+	if slot.size == size && slot.address == address {
+		return &slot.pseudonym
+	}
+	// Networks mostly end at these sizes, so their pseudonyms are worth keeping.
+	known := [...]int{0, 0, 0, 2, 3, 4, 4, 4, 4, 8, 8, 8, 8, 8, 8, 14, 14}[size]
+	if known > 0 {
+		pseudonym = *m.ofPrefix(address[:known])
+	}
+	for i := known; i < size; i++ {
+		pseudonym[i] = address[i] ^ m.flips(&m.ipPad, address[:i+1])
+	}
+	*slot = prefix{address, pseudonym, size}
+	return &slot.pseudonym
+}
+
+// flips returns the bits to flip in the last of 1 to 16 bytes.
+func (m *Map) flips(pad *block, start []byte) (flips byte) {
+	last := len(start) - 1
+	input := *pad
+	copy(input[:], start)
+	for bit := range m.inputs {
+		padding := byte(0xff) >> bit
+		m.inputs[bit] = input
+		m.inputs[bit][last] = start[last]&^padding | pad[last]&padding
+	}
+	// In a loop of their own, the processor overlaps the encryptions.
+	for bit := range m.inputs {
+		m.cipher.Encrypt(m.outputs[bit][:], m.inputs[bit][:])
+	}
+	for bit := range m.outputs {
+		flips |= m.outputs[bit][0] & 0x80 >> bit
+	}
+	return flips
+}
+
+const macSize = 6
+
+// MAC replaces a hardware address. Of one that is longer than 16 bytes, as
+// InfiniBand's are, the last 16 and the rest are mapped apart.
+func (m *Map) MAC(address []byte) {
+	for len(address) > len(block{}) {
+		last := len(address) - len(block{})
+		m.newMAC(address[last:])
+		address = address[:last]
+	}
+	if len(address) != macSize {
+		m.newMAC(address)
+		return
+	}
+	// An empty slot says that all zeros stay, which is true.
+	number := macNumber(address)
+	slot := &m.macs[number*golden>>52]
+	if slot.address != number {
+		m.newMAC(address)
+		slot.address, slot.pseudonym = number, macNumber(address)
+	}
+	binary.LittleEndian.PutUint32(address, uint32(slot.pseudonym))
+	binary.LittleEndian.PutUint16(address[4:], uint16(slot.pseudonym>>32))
+}
+
+func macNumber(address []byte) uint64 {
+	return uint64(binary.LittleEndian.Uint32(address)) | uint64(binary.LittleEndian.Uint16(address[4:]))<<32
+}
+
+func (m *Map) newMAC(address []byte) {
+	const group = 0x01
+	if isFixed(address) {
+		return
+	}
+	// Mapping again what falls on a fixed address keeps the whole one to one.
+	for again := true; again; again = isFixed(address) {
+		for i := len(address) - 1; i > 0; i-- {
+			address[i] ^= m.flips(&m.macPad, address[:i+1])
+		}
+		address[0] ^= m.flips(&m.macPad, address[:1]) &^ group
+	}
+}
+
+// isFixed reports whether a hardware address is none, or the broadcast address.
+func isFixed(address []byte) bool {
+	and, or := byte(0xff), byte(0)
+	for _, b := range address {
+		and, or = and&b, or|b
+	}
+	return and == 0xff || or == 0
+}

@@ -1,0 +1,63 @@
+package step
+
+import (
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/pseudonym"
+)
+
+// Pseudonymize replaces the selected packets with copies that have pseudonyms
+// for their addresses, also in their Layers. The copies live until the window is
+// released. Of pcapng's metadata, it keeps only numbers.
+//
+// It belongs between selecting and grouping, after later fragments have been
+// given their flows. It may be applied to many windows at once, in any order.
+type Pseudonymize struct {
+	Key *pseudonym.Key
+	// Tunnel gives the added ports of tunnels. Its depth does not matter.
+	Tunnel dissect.Tunnel
+	// HeadersOnly says that an Edit will cut off all but the headers. Then
+	// options that are not understood are zeroed, and nothing counts as missed.
+	HeadersOnly bool
+
+	Unmasked Unmasked
+
+	bare    pcapio.Bare
+	arenas  arenas
+	workers freeList[pseudonymizer]
+}
+
+// A pseudonymizer rewrites one window at a time.
+type pseudonymizer struct {
+	dissect.Pseudonymizer
+	missed misses
+	// recent spares most lookups of an interface's bare twin.
+	recent [8]struct{ real, bare *pcapio.Interface }
+}
+
+// Apply rewrites the window's selected packets and its blocks.
+func (p *Pseudonymize) Apply(window *bucket.Window) {
+	window.Blocks = p.bare.Blocks(window.Blocks)
+	arena := p.arenas.lendTo(window)
+	worker := p.workers.take(func() *pseudonymizer {
+		return &pseudonymizer{Pseudonymizer: dissect.Pseudonymizer{Map: p.Key.NewMap(), Tunnel: p.Tunnel, ZeroOpaque: p.HeadersOnly}}
+	})
+	records := arena.records
+	for _, i := range window.Selected {
+		packet, start := &window.Packets[i], len(records)
+		recent := &worker.recent[packet.Interface.Index%uint32(len(worker.recent))]
+		if recent.real != packet.Interface {
+			recent.real, recent.bare = packet.Interface, p.bare.Interface(packet.Interface)
+		}
+		records = pcapio.AppendBare(records, *packet)
+		packet.Record, packet.Interface = records[start:], recent.bare
+		linkType := packet.Interface.LinkType
+		if stop := worker.Pseudonymize(linkType, packet.Frame(), &window.Layers[i]); stop != dissect.Complete && !p.HeadersOnly {
+			worker.missed.add(miss{causeOf(stop), linkType})
+		}
+	}
+	arena.records = records
+	p.Unmasked.take(&worker.missed)
+	p.workers.put(worker)
+}
