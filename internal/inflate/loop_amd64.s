@@ -35,11 +35,13 @@
 	SHRXQ ENTRY, BITS, BITS; \
 	SUBL  ENTRY, COUNT
 
+// A run of literals is bound by the delay from one lookup to the next.
 #define LITERAL(offset) \
-	CONSUME;        \
-	SHRL $16, ENTRY; \
-	MOVB ENTRY, offset(OUT); \
-	LOOKUP
+	BEXTRQ ENTRY, BITS, CX;    \
+	CONSUME;                   \
+	SHRL   $16, ENTRY;         \
+	MOVB   ENTRY, offset(OUT); \
+	MOVL   tables_literals(TABLES)(CX*4), ENTRY
 
 // VALUE consumes an entry without flags, and adds its extra bits to its base.
 #define VALUE(result) \
@@ -59,8 +61,8 @@
 	ADDL  ENTRY, CX;     \
 	MOVL  table(TABLES)(CX*4), ENTRY
 
-// func bmi2Loop(t *tables, in []byte, at int, window *[fullAt + slackBytes]byte, written int) (newAt, newWritten int)
-TEXT ·bmi2Loop(SB), NOSPLIT, $0-72
+// func bmiLoop(t *tables, in []byte, at int, window *[fullAt + slackBytes]byte, written int) (newAt, newWritten int)
+TEXT ·bmiLoop(SB), NOSPLIT, $0-72
 	MOVQ t+0(FP), TABLES
 	MOVQ in_base+8(FP), IN
 	MOVQ in_len+16(FP), INEND
@@ -81,24 +83,24 @@ TEXT ·bmi2Loop(SB), NOSPLIT, $0-72
 	LOOKUP
 	PCALIGN $32
 
-	// ENTRY is that of the next symbol, which is not consumed yet.
+	// ENTRY is that of the next symbol, which is not consumed yet. Its sign is isLiteral.
 next:
 	CMPQ  IN, INEND
 	JAE   done
 	CMPQ  OUT, OUTEND
 	JAE   done
 	REFILL
-	TESTL $const_isLiteral, ENTRY
-	JZ    match
+	TESTL ENTRY, ENTRY
+	JPL   match
 	LITERAL(0)
-	TESTL $const_isLiteral, ENTRY
-	JZ    afterOne
+	TESTL ENTRY, ENTRY
+	JPL   afterOne
 	LITERAL(1)
-	TESTL $const_isLiteral, ENTRY
-	JZ    afterTwo
+	TESTL ENTRY, ENTRY
+	JPL   afterTwo
 	LITERAL(2)
-	TESTL $const_isLiteral, ENTRY
-	JZ    afterThree
+	TESTL ENTRY, ENTRY
+	JPL   afterThree
 	LITERAL(3)
 	ADDQ  $4, OUT
 	JMP   next
@@ -188,8 +190,8 @@ unusualLength:
 	FOLLOW(tables_literals)
 	TESTL $const_isUnusual, ENTRY
 	JNZ   stop
-	TESTL $const_isLiteral, ENTRY
-	JZ    length
+	TESTL ENTRY, ENTRY
+	JPL   length
 	LITERAL(0)
 	INCQ  OUT
 	JMP   next

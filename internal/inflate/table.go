@@ -20,16 +20,17 @@ const (
 //
 //	bits 0-5    the width of the code with its extra bits
 //	bits 8-13   the width of the code alone; in a link, of the subtable's index
-//	bits 16-31  a literal, the least length or distance, or a subtable's place
+//	bits 16-30  a literal, the least length or distance, or a subtable's place
 //
-// The other bits are flags.
+// The other bits are flags. A literal has literalBits in place of its code's
+// width. That makes it the operand with which BEXTR gives the next index at once.
 type entry uint32
 
 const (
 	isEnd     entry = 1 << 6
 	isLink    entry = 1 << 7
 	isUnusual entry = 1 << 14 // a link, the end of the block, or no valid code
-	isLiteral entry = 1 << 15
+	isLiteral entry = 1 << 31
 )
 
 func (e entry) width() uint     { return uint(e & 63) }
@@ -45,7 +46,12 @@ func (e entry) value(input uint64) int {
 func (e entry) follow(input uint64) int { return e.base() + int(input&(1<<e.codeWidth()-1)) }
 
 // withCode completes a symbol's meaning with the width of its code.
-func (e entry) withCode(width int) entry { return e + entry(width<<8+width) }
+func (e entry) withCode(width int) entry {
+	if e&isLiteral != 0 {
+		return e + entry(width)
+	}
+	return e + entry(width<<8+width)
+}
 
 // alphabets holds each symbol's entry, but for its code.
 type alphabets struct {
@@ -57,7 +63,7 @@ type alphabets struct {
 var meanings = sync.OnceValue(func() *alphabets {
 	a := new(alphabets)
 	for i := range 256 {
-		a.literals[i] = entry(i)<<16 | isLiteral
+		a.literals[i] = entry(i)<<16 | literalBits<<8 | isLiteral
 	}
 	a.literals[256] = isUnusual | isEnd
 	fillRanges(a.literals[257:285], 3, 4)
