@@ -159,7 +159,7 @@ func (in *input) fetch(buffer []byte) (int, error) {
 	if in.source.Progress != nil {
 		in.source.Progress.Store(in.fetched)
 	}
-	if err != nil && err != io.EOF { //nolint:errorlint // io.Reader returns io.EOF itself
+	if err != nil && err != io.EOF {
 		err = &sourceError{err}
 	}
 	return n, err

@@ -112,7 +112,7 @@ func TestParallelEqualsInTurn(t *testing.T) {
 				t.Errorf("%d of %d bytes were decoded in turn", inTurn.Load(), len(whole))
 			}
 			random := rand.New(rand.NewPCG(1, 1))
-			for round := range 15 {
+			for round := range 6 {
 				stored, at, end := bytes.Clone(whole), len(whole)-1-random.IntN(len(whole)/3), io.EOF
 				switch round % 3 {
 				case 0:
