@@ -108,9 +108,12 @@ func (c *Claim) clear(ctx context.Context) error {
 }
 
 // Writer returns the writer of the set's buckets. Close it before Release.
-func (c *Claim) Writer(r Resources) (*Writer, error) {
+func (c *Claim) Writer(r Resources) (*Writer, error) { return NewWriter(c, r, Options{}) }
+
+// NewWriter is Claim.Writer with options.
+func NewWriter(c *Claim, r Resources, o Options) (*Writer, error) {
 	s := c.set
-	pattern := lane{format: s.Format, appending: s.Earlier == Append, live: s.Live, sole: s.soleKey()}
+	pattern := lane{options: o.withDefaults(), format: s.Format, appending: s.Earlier == Append, live: s.Live, sole: s.soleKey()}
 	if r = r.withDefaults(); pattern.sole != nil {
 		r.Threads = 1
 	}

@@ -8,3 +8,10 @@ type Options struct {
 	// could not be placed. Nil gives each file those that it needs.
 	Sharing *ngfile.Sharing
 }
+
+func (o Options) withDefaults() Options {
+	if o.Sharing == nil {
+		o.Sharing = &ngfile.Sharing{}
+	}
+	return o
+}

@@ -9,12 +9,13 @@ import (
 // wholePcapng writes the sole file, which gets all of the capture's metadata.
 type wholePcapng struct {
 	*lane
+	whole   ngfile.Whole
 	blocks  []byte
 	written bool
 }
 
 func (p *wholePcapng) encode(w *bucket.Window, _ []*bucket.Entry) error {
-	if p.blocks = (ngfile.Whole{}).Append(p.blocks[:0], w); len(p.blocks) == 0 {
+	if p.blocks = p.whole.Append(p.blocks[:0], w); len(p.blocks) == 0 {
 		return nil
 	}
 	p.written = true
@@ -39,7 +40,7 @@ type pcapngParts struct {
 const begun = 1
 
 func newPcapngParts(l *lane) *pcapngParts {
-	return &pcapngParts{lane: l, parts: ngfile.NewParts(l.live)}
+	return &pcapngParts{lane: l, parts: ngfile.NewParts(l.live, l.options.Sharing)}
 }
 
 func (p *pcapngParts) encode(w *bucket.Window, entries []*bucket.Entry) (err error) {
@@ -87,6 +88,7 @@ func (p *pcapngParts) add(w *bucket.Window, entry *bucket.Entry) error {
 }
 
 func (p *pcapngParts) finish() error {
-	p.result.OmittedSecrets = p.parts.Omitted()
+	p.parts.Finish()
+	p.result.OmittedSecrets = p.options.Sharing.Report().Unknown
 	return nil
 }

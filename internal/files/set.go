@@ -109,11 +109,7 @@ func (s *Set) family() string {
 	if len(s.Exact) > 0 {
 		return s.Exact[0]
 	}
-	name := s.Group.Name()
-	if name == "flow" {
-		name = "session"
-	}
-	return fmt.Sprintf("%s.%s%s", s.Prefix, name, s.Format.extension())
+	return fmt.Sprintf("%s.%s%s", s.Prefix, group.Family(s.Group), s.Format.extension())
 }
 
 // soleKey returns the key of the set's only bucket, if it has only one.

@@ -30,6 +30,7 @@ type Output struct {
 	KeepDirs, Subdirs bool
 	Earlier           files.Earlier
 	Format            files.Format
+	Secrets           Secrets
 	Layer             npy.Layer
 	ArchiveOptions
 	Manifest string

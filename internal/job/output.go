@@ -27,7 +27,7 @@ type output interface {
 	close(end ending, buckets *index.Collector) (files.Result, error)
 }
 
-func (p *pass) openOutput(ctx context.Context) (output, error) {
+func (p *pass) openDestination(ctx context.Context, o files.Options) (output, error) {
 	if p.skip {
 		return nowhere{}, p.deleteEarlier(ctx)
 	}
@@ -41,9 +41,9 @@ func (p *pass) openOutput(ctx context.Context) (output, error) {
 	case ToSink:
 		return handedOver{sink: p.Sink}, nil
 	case ToPipe:
-		return p.openPipe(ctx)
+		return p.openPipe(ctx, o)
 	}
-	return p.openDirectory(ctx, p.task.set)
+	return p.openDirectory(ctx, p.task.set, o)
 }
 
 // deleteEarlier carries out -d for a task that writes nothing, since an earlier
@@ -106,12 +106,12 @@ func (d *directory) file(key *bucket.Key) string {
 	return d.path + string(os.PathSeparator) + d.set.Name(key, 1)
 }
 
-func (p *pass) openDirectory(ctx context.Context, set *files.Set) (*directory, error) {
+func (p *pass) openDirectory(ctx context.Context, set *files.Set, o files.Options) (*directory, error) {
 	claim, err := p.claim(ctx, set)
 	if err != nil {
 		return nil, err
 	}
-	writer, err := claim.Writer(p.resources)
+	writer, err := files.NewWriter(claim, p.resources, o)
 	if err != nil {
 		return nil, errors.Join(err, claim.Release(false))
 	}

@@ -27,12 +27,12 @@ type pipe struct {
 	out *os.File
 }
 
-func (p *pass) openPipe(ctx context.Context) (output, error) {
+func (p *pass) openPipe(ctx context.Context, o files.Options) (output, error) {
 	dir, err := os.MkdirTemp("", "capsplit-pipe-")
 	if err != nil {
 		return nil, fsys.Explain("write in the temporary directory", os.TempDir(), err)
 	}
-	d, err := p.openDirectory(ctx, &files.Set{Dir: dir, Prefix: "bucket", Group: p.task.group, Format: p.Output.Format})
+	d, err := p.openDirectory(ctx, &files.Set{Dir: dir, Prefix: "bucket", Group: p.task.group, Format: p.Output.Format}, o)
 	if err != nil {
 		return nil, errors.Join(err, removeScratch(dir))
 	}

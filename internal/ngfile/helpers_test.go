@@ -20,7 +20,10 @@ var ng testcap.Format
 type run struct {
 	windowPackets, lanes int
 	oneFile, stream      bool // oneFile puts all packets in a bucket with no address
-	omitted              bool
+	keep                 Keep
+	// trim makes the one file with the step, as -w does.
+	trim   bool
+	report Report
 }
 
 func (r *run) windows(t testing.TB, capture []byte) (windows []*bucket.Window) {
@@ -50,8 +53,21 @@ type files map[bucket.Key][]byte
 func (r *run) split(t testing.TB, capture []byte) files {
 	out, windows, lanes := files{}, r.windows(t, capture), max(r.lanes, 1)
 	late := func(file *bucket.Key, blocks []byte) { out[*file] = append(out[*file], blocks...) }
+	sharing := &Sharing{Secrets: r.keep}
+	defer func() { r.report = sharing.Report() }()
+	if r.trim {
+		step := NewTrim(Policy{Secrets: r.keep, Altered: true}, r.stream, sharing)
+		var whole Whole
+		for _, w := range windows {
+			w.Entries = slices.DeleteFunc(w.Entries, func(e bucket.Entry) bool { return !isOf(&e.Key, client) })
+			step.Apply(w)
+			out[bucket.Key{}] = whole.Append(out[bucket.Key{}], w)
+		}
+		_ = step.Finish()
+		return out
+	}
 	for lane := range lanes {
-		parts := NewParts(r.stream)
+		parts := NewParts(r.stream, sharing)
 		for _, w := range windows {
 			blocks := w.Blocks
 			for i := 0; i <= len(w.Entries); i++ {
@@ -64,7 +80,7 @@ func (r *run) split(t testing.TB, capture []byte) files {
 				}
 			}
 		}
-		r.omitted = r.omitted || parts.Omitted()
+		parts.Finish()
 	}
 	return out
 }
@@ -72,14 +88,18 @@ func (r *run) split(t testing.TB, capture []byte) files {
 // of returns the file of the session that has this end.
 func (f files) of(t testing.TB, end string) []byte {
 	t.Helper()
-	want := netip.MustParseAddrPort(end)
 	for key, data := range f {
-		if netip.AddrPortFrom(key.Flow.SrcAddr(), key.Flow.SrcPort) == want || netip.AddrPortFrom(key.Flow.DstAddr(), key.Flow.DstPort) == want {
+		if isOf(&key, end) {
 			return data
 		}
 	}
 	t.Fatalf("no file for %s", end)
 	return nil
+}
+
+func isOf(key *bucket.Key, end string) bool {
+	want := netip.MustParseAddrPort(end)
+	return netip.AddrPortFrom(key.Flow.SrcAddr(), key.Flow.SrcPort) == want || netip.AddrPortFrom(key.Flow.DstAddr(), key.Flow.DstPort) == want
 }
 
 func packetBlocks(frames ...[]byte) (blocks []byte) {

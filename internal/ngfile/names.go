@@ -3,9 +3,6 @@ package ngfile
 import (
 	"slices"
 
-	"github.com/cespare/xxhash/v2"
-
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/pcapio"
 )
@@ -49,85 +46,41 @@ func appendEnds(dst []address, flow *dissect.Flow) []address {
 	return dst
 }
 
-// A sketch is a Bloom filter of addresses. It keeps a file's memory fixed, at
-// the price of spare names in a file of more than a few dozen hosts. Its hash is
-// not seeded, so that the output is the same in every run.
-type sketch [8]uint64
-
-func sketchOf(a address) (s sketch) {
-	hash := xxhash.Sum64(a.bytes[:]) + uint64(a.recordType)
-	for i := range s {
-		s[i] = 1 << (hash >> (6 * i) % 64)
-	}
-	return s
-}
-
-func (s *sketch) has(one *sketch) bool {
-	for i := range s {
-		if s[i]&one[i] == 0 {
-			return false
-		}
-	}
-	return true
-}
-
-func (s *sketch) add(one *sketch) {
-	for i := range s {
-		s[i] |= one[i]
-	}
-}
-
-type fileAddress struct {
-	file    bucket.Key
-	address address
-}
-
 // names gives each file the name records of its addresses.
 //
 // Capture tools often write names last, so it must know which files had which
-// addresses. Those in a file's key cost nothing to track. Others are sketched.
+// addresses. Those in a file's key are listed once, and others are asked for.
 type names struct {
 	records map[address][]string
+	known   map[string]bool // the values of all records
 	hasMACs bool
 
 	// keyed lists the files whose keys hold addresses, for each of two epochs.
 	keyed [2]roster
 	// lessons counts the blocks that have brought new records.
 	lessons  int
-	sketches recent[bucket.Key, *sketch]
-	given    recent[fileAddress, struct{}] // of addresses that are not in the key
+	audience *audience
 }
 
-func newNames() names { return names{records: map[address][]string{}} }
-
-func (n *names) age() {
-	n.keyed = [2]roster{n.keyed[1]}
-	n.sketches.age()
-	n.given.age()
-}
+// forget ends an epoch of a stream.
+func (n *names) forget() { n.keyed = [2]roster{n.keyed[1]} }
 
 // supply appends the known names that a packet's file lacks.
 func (n *names) supply(dst []byte, format pcapio.PcapngFormat, seen *sighting) []byte {
-	key, flow := &seen.file.Flow, &seen.layers.Flow
+	key, flow := &seen.File.Flow, &seen.Layers.Flow
 	if seen.isNew && key.Version != 0 {
-		n.keyed[1].add(seen.file)
+		n.keyed[1].add(seen.File)
 		for _, a := range appendEnds(make([]address, 0, 2), key) {
 			dst = n.appendRecords(dst, format, a)
 		}
 	}
 	sameEnds := key.Src == flow.Src && key.Dst == flow.Dst || key.Src == flow.Dst && key.Dst == flow.Src
-	if sameEnds && key.Version == flow.Version && seen.layers.IP == seen.layers.OuterIP && !n.hasMACs {
+	if sameEnds && key.Version == flow.Version && seen.Layers.IP == seen.Layers.OuterIP && !n.hasMACs {
 		return dst
 	}
 	inKey := appendEnds(make([]address, 0, 2), key)
 	for _, a := range n.appendAddresses(make([]address, 0, 6), seen) {
-		if slices.Contains(inKey, a) {
-			continue
-		}
-		if a.recordType != macRecord {
-			n.sketch(seen.file, a)
-		}
-		if len(n.records[a]) > 0 && n.given.add(fileAddress{*seen.file, a}) {
+		if !slices.Contains(inKey, a) && n.audience.ask(seen.File, topicOf(a)) {
 			dst = n.appendRecords(dst, format, a)
 		}
 	}
@@ -135,13 +88,13 @@ func (n *names) supply(dst []byte, format pcapio.PcapngFormat, seen *sighting) [
 }
 
 func (n *names) appendAddresses(dst []address, seen *sighting) []address {
-	dst = appendEnds(dst, &seen.layers.Flow)
-	if seen.layers.IP != seen.layers.OuterIP {
-		outer := seen.layers.Hosts(seen.frame)
+	dst = appendEnds(dst, &seen.Layers.Flow)
+	if seen.Layers.IP != seen.Layers.OuterIP {
+		outer := seen.Layers.Hosts(seen.Frame)
 		dst = appendEnds(dst, &outer)
 	}
 	if n.hasMACs {
-		src, to, count := dissect.MACs(seen.packet.Interface.LinkType, seen.frame)
+		src, to, count := dissect.MACs(seen.linkType, seen.Frame)
 		for _, mac := range [][6]byte{src, to}[:count] {
 			a := address{recordType: macRecord}
 			copy(a.bytes[:], mac[:])
@@ -149,18 +102,6 @@ func (n *names) appendAddresses(dst []address, seen *sighting) []address {
 		}
 	}
 	return dst
-}
-
-func (n *names) sketch(file *bucket.Key, a address) {
-	s, current := n.sketches.now[*file]
-	if !current {
-		if s, _ = n.sketches.get(*file); s == nil {
-			s = new(sketch)
-		}
-		n.sketches.set(*file, s)
-	}
-	one := sketchOf(a)
-	s.add(&one)
 }
 
 func (n *names) appendRecords(dst []byte, format pcapio.PcapngFormat, a address) []byte {
@@ -173,7 +114,6 @@ func (n *names) appendRecords(dst []byte, format pcapio.PcapngFormat, a address)
 // A freshName is an address with the blocks of the records that it just gained.
 type freshName struct {
 	address address
-	sketch  sketch
 	blocks  []byte
 }
 
@@ -203,12 +143,9 @@ func (n *names) observe(format pcapio.PcapngFormat, block pcapio.Block, late del
 			}
 		}
 	}
-	for file, s := range n.sketches.all() {
-		for i := range fresh {
-			if name := &fresh[i]; s.has(&name.sketch) && name.address.recordType != macRecord {
-				late[file] = append(late[file], name.blocks...)
-				n.given.add(fileAddress{file, name.address})
-			}
+	for _, name := range fresh {
+		for file := range n.audience.of(topicOf(name.address)) {
+			late[*file] = append(late[*file], name.blocks...)
 		}
 	}
 }
@@ -217,15 +154,19 @@ func (n *names) learn(format pcapio.PcapngFormat, block pcapio.Block) (fresh []f
 	places = map[address]int{}
 	for recordType, value := range block.Names() {
 		a, ok := addressOf(recordType, value)
-		if !ok || slices.Contains(n.records[a], string(value)) {
+		if !ok || n.known[string(value)] {
 			continue
 		}
-		n.records[a] = append(n.records[a], string(value))
+		if n.records == nil {
+			n.records, n.known = map[address][]string{}, map[string]bool{}
+		}
+		record := string(value)
+		n.records[a], n.known[record] = append(n.records[a], record), true
 		n.hasMACs = n.hasMACs || recordType == macRecord
 		place, found := places[a]
 		if !found {
 			place, places[a] = len(fresh), len(fresh)
-			fresh = append(fresh, freshName{address: a, sketch: sketchOf(a)})
+			fresh = append(fresh, freshName{address: a})
 		}
 		fresh[place].blocks = format.AppendName(fresh[place].blocks, recordType, value)
 	}

@@ -28,11 +28,11 @@ func TestWhole(t *testing.T) {
 	}
 	var verbatim, selected []byte
 	for _, w := range (&run{windowPackets: 7}).windows(t, rich) {
-		verbatim = Whole{}.Append(verbatim, w)
+		verbatim = new(Whole).Append(verbatim, w)
 	}
 	for _, w := range (&run{windowPackets: 2}).windows(t, f.Pcap(packets)) {
 		w.Entries[0] = w.Entries[1] // a packet in two buckets
-		selected = Whole{}.Append(selected, w)
+		selected = new(Whole).Append(selected, w)
 	}
 	if !bytes.Equal(verbatim, rich) {
 		t.Error("pcapng was not copied verbatim")
@@ -116,7 +116,7 @@ func TestFilesDoNotDependOnWindowsOrLanes(t *testing.T) {
 				input = append(input, namesBlock(fmt.Sprint("10.0.0.", n), "client", "10.0.0.9", "server")...)
 			default:
 				from := rapid.SampledFrom([]int{0, 5, 20}).Draw(r, "from")
-				frame := segment(end, from, hello[from:rapid.SampledFrom([]int{20, len(hello)}).Draw(r, "to")])
+				frame := segment(end, from, hello[from:rapid.SampledFrom([]int{20, 50, len(hello)}).Draw(r, "to")])
 				input = append(input, ng.PacketBlock(testcap.Packet{Time: testcap.Start, Frame: frame, Interface: kind % 2})...)
 				packets++
 			}
@@ -150,7 +150,7 @@ func TestAStreamOfSeveralInterfacesKeepsOnlyActiveFiles(t *testing.T) {
 	packets := testcap.Packets(testcap.RawIP(testcap.UDP("10.0.0.1:1", "10.0.0.9:9", nil)), testcap.UDP("10.0.0.1:1", "10.0.0.9:9", nil))
 	packets[0].Interface = 1
 	w := new(run).windows(t, testcap.Format{LinkTypes: []uint16{testcap.Ethernet, testcap.Raw}}.Pcapng(packets))[0]
-	parts, out := NewParts(true), files{}
+	parts, out := NewParts(true, &Sharing{}), files{}
 	for _, block := range w.Blocks {
 		parts.Observe(w, block, nil)
 	}
@@ -195,7 +195,7 @@ func BenchmarkParts(b *testing.B) {
 	packets := testcap.Random(1, 4096, 100)
 	for name, input := range map[string][]byte{"pcap": testcap.Pcap(packets), "pcapng": testcap.Pcapng(packets)} {
 		b.Run(name, func(b *testing.B) {
-			w, parts, out := new(run).windows(b, input)[0], NewParts(false), make([]byte, 0, 4096)
+			w, parts, out := new(run).windows(b, input)[0], NewParts(false, &Sharing{}), make([]byte, 0, 4096)
 			for _, block := range w.Blocks {
 				parts.Observe(w, block, nil)
 			}

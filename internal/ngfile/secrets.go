@@ -2,226 +2,201 @@ package ngfile
 
 import (
 	"bytes"
+	"hash/maphash"
+	"slices"
 
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/secrets"
 )
 
-// A secretsType says what a decryption secrets block holds. Frozen: they are pcapng's.
-type secretsType uint32
+// keys gives each file the secrets of its own sessions, whether they come before
+// or after the packets.
+type keys struct {
+	*Sharing
+	audience *audience
+	finder   *secrets.Finder
+	// logs counts the blocks with key logs that have been passed.
+	logs int
+	// partials lists the sizes of the partial tokens that files are waiting on.
+	partials []int
+	// unserved has the hellos that may hide another, and have had no key of their own.
+	unserved recent[topic, struct{}]
 
-const (
-	tlsSecrets       secretsType = 0x544c534b
-	sshSecrets       secretsType = 0x5353484b
-	wireGuardSecrets secretsType = 0x57474b4c
-	zigBeeNetworkKey secretsType = 0x5a4e574b
-	zigBeeLinkKey    secretsType = 0x5a415053
-	opcUASecrets     secretsType = 0x55414b4c
-	espSecrets       secretsType = 0x45535053
-)
+	// blocks has the secrets that are given whole. With All, those of NoProtocol are all there are.
+	blocks [secrets.Protocols][]secretsBlock
+	seen   map[uint64]bool
 
-// A protocol is one whose secrets cannot be told apart by session. A file that
-// seems to carry it gets all of them, once.
-type protocol uint8
-
-const (
-	noProtocol protocol = iota
-	looseTLS            // key-log lines that name no random
-	ssh
-	wireGuard
-	zigBee
-	opcUA
-	esp
-	protocols
-)
-
-func (t secretsType) protocol() protocol {
-	switch t {
-	case sshSecrets:
-		return ssh
-	case wireGuardSecrets:
-		return wireGuard
-	case zigBeeNetworkKey, zigBeeLinkKey:
-		return zigBee
-	case opcUASecrets:
-		return opcUA
-	case espSecrets:
-		return esp
-	}
-	return noProtocol
+	lines []secrets.Line // scratch
 }
 
-// protocolOf recognises the packet that opens a conversation.
-func protocolOf(seen *sighting) protocol {
-	const (
-		link802154, link802154Linux, link802154PHY, link802154NoFCS, link802154TAP = 195, 191, 215, 230, 283
-		zigBeeOverUDP                                                              = 17754
-		wireGuardInitiation                                                        = 148
-		espProtocol, espOverUDP                                                    = 50, 4500
-	)
-	switch seen.packet.Interface.LinkType {
-	case link802154, link802154Linux, link802154PHY, link802154NoFCS, link802154TAP:
-		return zigBee
-	}
-	flow, payload := &seen.layers.Flow, seen.payload()
-	switch head := payload[:min(len(payload), 4)]; {
-	case flow.Protocol == espProtocol, flow.Protocol == dissect.UDP && (flow.SrcPort == espOverUDP || flow.DstPort == espOverUDP):
-		return esp
-	case string(head) == "SSH-":
-		return ssh
-	case string(head) == "\x01\x00\x00\x00" && len(payload) == wireGuardInitiation:
-		return wireGuard
-	case string(head) == "HELF", string(head) == "OPNF", string(head) == "MSGF":
-		return opcUA
-	case flow.DstPort == zigBeeOverUDP && bytes.HasPrefix(head, []byte("EX")):
-		return zigBee
-	}
-	return noProtocol
+type secretsBlock struct {
+	kind secrets.Type
+	data []byte
 }
 
-type fileClue struct {
-	file bucket.Key
-	clue clue
-}
-
-// secrets gives each file the secrets of its own sessions, whether they come
-// before or after the packets.
-type secrets struct {
-	log    keyLog
-	hellos hellos
-	clues  []clue // scratch
-
-	// Who has asked for what. They have all that is known, and get what follows.
-	exact recentLists[random, bucket.Key]
-	vague recent[fileClue, struct{}]
-	users [protocols]recent[bucket.Key, struct{}]
-
-	blocks  [protocols][]byte
-	unknown []byte // blocks of unknown types, for every new file
-	begun   bool   // there is a file
-	omitted bool
-}
-
-func newSecrets() secrets { return secrets{log: keyLog{lines: map[random][]byte{}}} }
-
-func (s *secrets) age() {
-	s.hellos.unfinished.age()
-	s.exact.epochs.age()
-	s.vague.age()
-	for i := range s.users {
-		s.users[i].age()
-	}
-}
+// hiddenSession is a topic that serves only to count each session once.
+type hiddenSession struct{ flow dissect.Flow }
 
 // supply appends the known secrets that a packet's file lacks.
-func (s *secrets) supply(dst []byte, format pcapio.PcapngFormat, seen *sighting) []byte {
-	if seen.isNew {
-		dst, s.begun = append(dst, s.unknown...), true
+func (k *keys) supply(dst []byte, format pcapio.PcapngFormat, seen *sighting) []byte {
+	switch k.Secrets {
+	case None:
+		return dst
+	case All:
+		return k.supplyWhole(dst, format, seen.File, secrets.NoProtocol)
 	}
-	if p := protocolOf(seen); p != noProtocol && s.users[p].add(*seen.file) {
-		dst = append(dst, s.blocks[p]...)
+	if p := secrets.ProtocolOf(seen.linkType, &seen.Layers.Flow, seen.Payload()); p != secrets.NoProtocol {
+		dst = k.supplyWhole(dst, format, seen.File, p)
 	}
-	s.clues = appendQUICClues(s.hellos.appendClues(s.clues[:0], seen), seen)
-	for i := range s.clues {
-		if !s.subscribe(seen.file, &s.clues[i]) {
-			continue
+	if k.finder == nil {
+		k.finder = secrets.NewFinder()
+	}
+	found := k.finder.Find(&seen.Packet)
+	hidden := found.Hidden
+	for _, clue := range found.Clues {
+		var ambiguous bool
+		if size := clue.Token.Partial(); size > 0 {
+			if clue.Token, ambiguous = k.log.Complete(clue.Token, k.logs); !slices.Contains(k.partials, size) {
+				k.partials = append(k.partials, size)
+			}
 		}
-		lines := s.log.matching(&s.clues[i])
-		dst = appendKeyLog(dst, format, lines)
-		// A loose line may serve any session that has none of its own.
-		mayNeedLoose := s.clues[i].known != allKnown || len(lines) == 0 && len(s.blocks[looseTLS]) > 0
-		if mayNeedLoose && s.users[looseTLS].add(*seen.file) {
-			dst = append(dst, s.blocks[looseTLS]...)
+		if hidden = hidden || ambiguous; !ambiguous {
+			dst = k.supplyLines(dst, format, seen.File, clue)
+		}
+	}
+	if hidden && k.audience.ask(seen.File, topicOf(hiddenSession{seen.Layers.Flow.Session()})) {
+		k.untold.Add(1)
+	}
+	return dst
+}
+
+func (k *keys) supplyLines(dst []byte, format pcapio.PcapngFormat, file *bucket.Key, clue secrets.Clue) []byte {
+	t := topicOf(clue.Token)
+	isNew := k.audience.ask(file, t)
+	if !isNew && !clue.ECH {
+		return dst
+	}
+	k.lines = k.log.Claim(k.lines[:0], clue.Token, k.logs)
+	k.noteService(t, clue.ECH)
+	if !isNew {
+		return dst
+	}
+	var text []byte
+	for _, line := range k.lines {
+		text = append(text, line.Text...)
+	}
+	return appendKeyLog(dst, format, clue.Token.Type(), text)
+}
+
+// noteService goes by the lines that have just been claimed for a topic.
+func (k *keys) noteService(t topic, offersECH bool) {
+	if slices.ContainsFunc(k.lines, func(line secrets.Line) bool { return line.Decrypts() }) {
+		k.unserved.remove(t)
+	} else if offersECH || len(k.lines) > 0 {
+		k.unserved.set(t, struct{}{})
+	}
+}
+
+func (k *keys) supplyWhole(dst []byte, format pcapio.PcapngFormat, file *bucket.Key, p secrets.Protocol) []byte {
+	if k.audience.ask(file, topicOf(p)) {
+		for _, block := range k.blocks[p] {
+			dst = k.appendWhole(dst, format, p, block)
 		}
 	}
 	return dst
 }
 
-// subscribe reports whether a file asks for these lines for the first time.
-func (s *secrets) subscribe(file *bucket.Key, c *clue) bool {
-	if !s.vague.isEmpty() {
-		if _, hasAll := s.vague.get(fileClue{file: *file}); hasAll {
-			return false
-		}
+func (k *keys) appendWhole(dst []byte, format pcapio.PcapngFormat, p secrets.Protocol, block secretsBlock) []byte {
+	if p != secrets.NoProtocol {
+		k.wholesale[p].Store(true)
 	}
-	if c.known != allKnown {
-		return s.vague.add(fileClue{*file, *c})
-	}
-	for subscriber := range s.exact.list(c.bytes) {
-		if subscriber == *file {
-			return false
-		}
-	}
-	s.exact.push(c.bytes, *file)
-	return true
+	return format.AppendSecrets(dst, uint32(block.kind), block.data)
 }
 
-// observe learns a block's secrets, and passes them to files that have asked.
-func (s *secrets) observe(format pcapio.PcapngFormat, block pcapio.Block, late deliveries) {
-	kind, data := block.Secrets()
-	if secretsType(kind) == tlsSecrets {
-		s.observeKeyLog(format, data, late)
-		return
-	}
-	encoded := format.AppendBlock(nil, block, 0)
-	switch p := secretsType(kind).protocol(); {
-	case p != noProtocol:
-		s.share(p, encoded, late)
-	case bytes.Contains(s.unknown, encoded):
-	case len(s.unknown)+len(encoded) <= maxSharedBytes:
-		s.unknown, s.omitted = append(s.unknown, encoded...), s.omitted || s.begun
+// observe learns a block's secrets, and passes them to the files that have asked.
+func (k *keys) observe(format pcapio.PcapngFormat, block pcapio.Block, late deliveries) {
+	number, data := block.Secrets()
+	switch kind := secrets.Type(number); {
+	case k.Secrets == None:
+	case k.Secrets == All:
+		k.observeWhole(format, secrets.NoProtocol, secretsBlock{kind, data}, late)
+	case kind.HasTokens():
+		k.observeKeyLog(format, kind, data, late)
+	case kind.Protocol() != secrets.NoProtocol:
+		k.observeWhole(format, kind.Protocol(), secretsBlock{kind, data}, late)
 	default:
-		s.omitted = true
+		k.unknown.Store(true)
 	}
 }
 
-func (s *secrets) share(p protocol, blocks []byte, late deliveries) {
-	if bytes.Contains(s.blocks[p], blocks) {
+func (k *keys) observeWhole(format pcapio.PcapngFormat, p secrets.Protocol, block secretsBlock, late deliveries) {
+	hash := maphash.Bytes(topicSeed, block.data) + uint64(block.kind)
+	if k.seen[hash] {
 		return
 	}
-	s.blocks[p] = append(s.blocks[p], blocks...)
-	for file := range s.users[p].all() {
-		late[file] = append(late[file], blocks...)
+	if k.seen == nil {
+		k.seen = map[uint64]bool{}
+	}
+	k.seen[hash], block.data = true, bytes.Clone(block.data)
+	k.blocks[p] = append(k.blocks[p], block)
+	for file := range k.audience.of(topicOf(p)) {
+		late[*file] = k.appendWhole(late[*file], format, p, block)
 	}
 }
 
-func (s *secrets) observeKeyLog(format pcapio.PcapngFormat, log []byte, late deliveries) {
-	fresh, loose := s.log.learn(log)
-	lines := deliveries{}
-	give := func(file bucket.Key, line []byte) {
-		if !bytes.HasSuffix(lines[file], line) { // a file may have asked in two ways
-			lines[file] = append(lines[file], line...)
-		}
-	}
-	for _, line := range fresh {
-		for file := range s.exact.list(line.random) {
-			give(file, line.text)
-		}
-		for asked := range s.vague.all() {
-			if asked.clue.matches(&line.random) {
-				give(asked.file, line.text)
+func (k *keys) observeKeyLog(format pcapio.PcapngFormat, kind secrets.Type, data []byte, late deliveries) {
+	fresh := k.log.Learn(k.logs, kind, data)
+	k.logs++
+	texts, claimed := deliveries{}, map[topic]bool{}
+	give := func(line secrets.Line, t topic) {
+		for file := range k.audience.of(t) {
+			if !bytes.HasSuffix(texts[*file], line.Text) { // a file may have asked in two ways
+				texts[*file] = append(texts[*file], line.Text...)
+			}
+			if !claimed[t] {
+				claimed[t], k.lines = true, k.log.Claim(k.lines[:0], line.Token, k.logs)
+				k.noteService(t, false)
 			}
 		}
 	}
-	for file, text := range lines {
-		late[file] = appendKeyLog(nil, format, text)
+	for _, line := range fresh {
+		give(line, topicOf(line.Token))
+		for _, size := range k.partials {
+			start := line.Token.Start(size)
+			if start == line.Token {
+				break
+			}
+			t := topicOf(start)
+			if _, ambiguous := k.log.Complete(start, k.logs); !ambiguous {
+				give(line, t)
+				continue
+			}
+			for range k.audience.of(t) {
+				k.unserved.set(t, struct{}{})
+				break
+			}
+		}
 	}
-	if len(loose) > 0 && len(s.blocks[looseTLS]) == 0 {
-		s.enrolUnserved()
+	for file, text := range texts {
+		late[file] = appendKeyLog(nil, format, kind, text)
 	}
-	s.share(looseTLS, appendKeyLog(nil, format, loose), late)
 }
 
-// enrolUnserved makes the files with a session that has no lines users of loose
-// ones. Few key logs have any, so this waits until the first appears.
-func (s *secrets) enrolUnserved() {
-	for r, files := range s.exact.epochs.all() {
-		if len(s.log.lines[r]) > 0 {
-			continue
-		}
-		for _, file := range files {
-			s.users[looseTLS].add(file)
-		}
+// forget ends an epoch of a stream.
+func (k *keys) forget() {
+	k.untold.Add(uint64(len(k.unserved.before)))
+	k.unserved.age()
+}
+
+// appendKeyLog appends lines in blocks of a size that every reader takes.
+func appendKeyLog(dst []byte, format pcapio.PcapngFormat, kind secrets.Type, lines []byte) []byte {
+	const blockBytes = 1 << 20
+	for len(lines) > 0 {
+		end := min(len(lines), blockBytes) - 1
+		end += bytes.IndexByte(lines[end:], '\n') + 1
+		dst, lines = format.AppendSecrets(dst, uint32(kind), lines[:end]), lines[end:]
 	}
+	return dst
 }

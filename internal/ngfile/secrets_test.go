@@ -2,24 +2,20 @@ package ngfile
 
 import (
 	"bytes"
-	"crypto/aes"
-	"encoding/binary"
-	"encoding/hex"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/secrets"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 
 const client, server = "10.0.0.1:1001", "10.0.0.9:443"
 
 // randomNumbered returns randoms that differ in every byte.
-func randomNumbered(n byte) []byte { return bytes.Repeat([]byte{0x40 + n}, len(random{})) }
+func randomNumbered(n byte) []byte { return bytes.Repeat([]byte{0x40 + n}, 32) }
 
 func keyLines(sessions ...byte) (lines string) {
 	for _, n := range sessions {
@@ -28,17 +24,14 @@ func keyLines(sessions ...byte) (lines string) {
 	return lines
 }
 
-func helloMessage(n byte) []byte {
-	return slices.Concat([]byte{1, 0, 0, 43, 3, 3}, randomNumbered(n), []byte{0, 0, 2, 0x13, 1, 1, 0, 0, 0})
+func helloNumbered(n byte) testcap.Hello {
+	return testcap.Hello{Name: "a.example", Random: [32]byte(randomNumbered(n))}
 }
 
-func tlsRecord(content []byte) []byte {
-	return append([]byte{22, 3, 1, 0, byte(len(content))}, content...)
-}
-func tlsHello(n byte) []byte { return tlsRecord(helloMessage(n)) }
+func tlsHello(n byte) []byte { return helloNumbered(n).Record() }
 
-func dtlsHello(n byte) []byte {
-	return slices.Concat([]byte{22, 254, 255, 0, 0, 0, 0, 0, 0, 0, 0, 0, 46}, []byte{1, 0, 0, 34, 0, 0, 0, 0, 0, 0, 0, 34, 254, 253}, randomNumbered(n))
+func tlsRecord(kind byte, content []byte) []byte {
+	return append([]byte{kind, 3, 3, byte(len(content) >> 8), byte(len(content))}, content...)
 }
 
 func segment(from string, offset int, payload []byte) []byte {
@@ -46,69 +39,79 @@ func segment(from string, offset int, payload []byte) []byte {
 	return testcap.TCP(from, server, testcap.Segment{Seq: uint32(offset - 10), Flags: "A", Payload: payload})
 }
 
-func cryptoFrame(message []byte, from, to int) []byte {
-	return append([]byte{6, byte(from), byte(to - from)}, message[from:to]...)
+func quicInitial(version uint32, frames ...[]byte) []byte {
+	return testcap.UDP(client, server, testcap.QUICInitial{Version: version, Connection: []byte("8 octets"), Frames: slices.Concat(frames...)}.Packet())
 }
 
-// quicInitial returns a client's datagram with one Initial packet.
-func quicInitial(t testing.TB, number uint32, frames ...[]byte) []byte {
-	version, _ := quicVersionOf(number)
-	destination := []byte("8 octets")
-	keys, err := version.clientKeys(destination)
-	if err != nil {
-		t.Fatal(err)
-	}
-	plain := append(slices.Concat(frames...), make([]byte, leastInitial)...)
-	header := binary.BigEndian.AppendUint32([]byte{0xc1 | version.initialType<<4}, number)
-	header = slices.Concat(header, []byte{8}, destination, []byte{0, 0})
-	header = append(binary.BigEndian.AppendUint16(header, 0x4000|uint16(2+len(plain)+16)), 0, 7)
-	keys.nonce[11] ^= 7
-	packet := keys.payload.Seal(bytes.Clone(header), keys.nonce, plain, header)
-	var mask [aes.BlockSize]byte
-	keys.header.Encrypt(mask[:], packet[len(header)+2:])
-	packet[0] ^= mask[0] & 0x0f
-	packet[len(header)-2] ^= mask[1]
-	packet[len(header)-1] ^= mask[2]
-	return testcap.UDP(client, server, packet)
+// snapped is a packet block whose frame ends this far into a TCP payload over IPv4.
+func snapped(frame []byte, payloadBytes int) []byte {
+	return ng.PacketBlock(testcap.Packet{Time: testcap.Start, Frame: frame[:54+payloadBytes], WireLength: len(frame)})
+}
+
+func secretsOf(kind secrets.Type, text string) []byte {
+	return ng.Block(10, ng.Words(uint32(kind), uint32(len(text))), []byte(text))
 }
 
 func TestFileGetsTheLinesOfItsSession(t *testing.T) {
-	hello, message, own, all := tlsHello(1), helloMessage(1), keyLines(1), keyLines(1, 2, 3)
-	whole := cryptoFrame(message, 0, len(message))
+	hello, message, own := tlsHello(1), helloNumbered(1).Message(), keyLines(1)
+	dtls, offersECH, hidesAnother := helloNumbered(1), helloNumbered(1), helloNumbered(9)
+	dtls.DTLS, offersECH.ECH, hidesAnother.ECH = true, true, true
+	part := func(from, to int) []byte { return testcap.CryptoFrame(from, message[from:to]) }
+	whole, unreadable := part(0, len(message)), quicInitial(1, part(0, len(message)))
+	copy(unreadable[43:], "\xff\x00\x00\x0a")
+	var dtlsFragments [][]byte
+	for _, record := range dtls.DTLSRecords(20) {
+		dtlsFragments = append(dtlsFragments, testcap.UDP(client, server, record))
+	}
+	encrypted := func(kind byte, size int) []byte { return tlsRecord(kind, bytes.Repeat([]byte{0xee}, size)) }
 	type example struct {
-		frames [][]byte
-		want   string
+		packets []byte
+		want    string
+		untold  uint64
 	}
 	cases := map[string]example{
-		"no hello":       {[][]byte{segment(client, 0, []byte("\x16\x03\x03\x00\x30\x02\x00\x00\x2c\x03\x03"))}, ""},
-		"a lone 22":      {[][]byte{segment(client, 0, []byte{22}), segment(client, 1, []byte("text"))}, ""},
-		"retransmitted":  {[][]byte{segment(client, 0, hello), segment(client, 0, hello)}, own},
-		"after preamble": {[][]byte{segment(client, 0, append([]byte("PROXY UNKNOWN\r\n"), hello...))}, own},
-		"in a tunnel":    {[][]byte{testcap.InVXLAN(client, segment("10.1.0.1:5", 0, hello))}, own},
-		"overlapping":    {[][]byte{segment(client, 0, hello[:5]), segment(client, 0, hello[:5]), segment(client, 3, hello[3:])}, own},
-		"two records":    {[][]byte{segment(client, 0, append(tlsRecord(message[:12]), tlsRecord(message[12:])...))}, own},
-		"with a gap":     {[][]byte{segment(client, 0, hello[:20]), segment(client, 30, hello[30:])}, own},
-		"DTLS":           {[][]byte{testcap.UDP(client, server, dtlsHello(1))}, own},
-		"QUIC 1":         {[][]byte{quicInitial(t, 1, whole)}, own},
-		"QUIC 2":         {[][]byte{quicInitial(t, 0x6b3343cf, whole)}, own},
-		"QUIC tunnelled": {[][]byte{testcap.InVXLAN(client, quicInitial(t, 1, whole))}, own},
-		"QUIC shuffled":  {[][]byte{quicInitial(t, 1, cryptoFrame(message, 20, 45), []byte{1, 0, 2, 0, 0, 0, 0}, cryptoFrame(message, 0, 20))}, own},
-		"QUIC, a part":   {[][]byte{quicInitial(t, 1, cryptoFrame(message, 20, 45))}, own},
+		"no hello":       {packetBlocks(segment(client, 0, []byte("\x16\x03\x03\x00\x30\x02\x00\x00\x2c\x03\x03"))), "", 0},
+		"a lone 22":      {packetBlocks(segment(client, 0, []byte{22}), segment(client, 1, []byte("text"))), "", 0},
+		"retransmitted":  {packetBlocks(segment(client, 0, hello), segment(client, 0, hello)), own, 0},
+		"after preamble": {packetBlocks(segment(client, 0, append([]byte("PROXY UNKNOWN\r\n"), hello...))), own, 0},
+		"in a tunnel":    {packetBlocks(testcap.InVXLAN(client, segment("10.1.0.1:5", 0, hello))), own, 0},
+		"overlapping":    {packetBlocks(segment(client, 0, hello[:5]), segment(client, 0, hello[:5]), segment(client, 3, hello[3:])), own, 0},
+		"small records":  {packetBlocks(segment(client, 0, helloNumbered(1).Records(12))), own, 0},
+		"with a gap":     {packetBlocks(segment(client, 0, hello[:20]), segment(client, 30, hello[30:])), own, 0},
+		"snapped":        {snapped(segment(client, 0, hello), 30), own, 0},
+		"snapped short":  {snapped(segment(client, 0, hello), 12), "", 0},
+		"two hellos":     {packetBlocks(segment(client, 0, hello), segment(client, 9000, tlsHello(3))), keyLines(1, 3), 0},
+		"DTLS":           {packetBlocks(testcap.UDP(client, server, dtls.DTLSRecords(999)[0])), own, 0},
+		"DTLS fragments": {packetBlocks(dtlsFragments...), own, 0},
+		"QUIC 1":         {packetBlocks(quicInitial(1, whole)), own, 0},
+		"QUIC 2":         {packetBlocks(quicInitial(0x6b3343cf, whole)), own, 0},
+		"QUIC tunnelled": {packetBlocks(testcap.InVXLAN(client, quicInitial(1, whole))), own, 0},
+		"QUIC shuffled":  {packetBlocks(quicInitial(1, part(20, len(message))), quicInitial(1, part(9, 20), part(0, 9))), own, 0},
+		"Finished":       {packetBlocks(segment(client, 0, hello), segment(client, 900, encrypted(22, 96))), own, 0},
+		"ECH as a decoy": {packetBlocks(segment(client, 0, offersECH.Record())), own, 0},
 
-		"split in a tunnel": {[][]byte{testcap.InVXLAN(client, segment("10.1.0.1:5", 0, hello[:8])), testcap.InVXLAN(client, segment("10.1.0.1:5", 0, hello[:8]))}, all},
-		"early gap":         {[][]byte{segment(client, 0, hello[:5]), segment(client, 30, hello[30:])}, all},
-		"old QUIC draft":    {[][]byte{quicInitial(t, 0xff000017, whole), quicInitial(t, 0xff000017, whole)}, all},
+		"ECH":               {packetBlocks(segment(client, 0, hidesAnother.Record())), "", 1},
+		"renegotiation":     {packetBlocks(segment(client, 0, hello), segment(client, 900, append(encrypted(23, 9), encrypted(22, 200)...)), segment(client, 2000, encrypted(22, 200))), own, 1},
+		"split in a tunnel": {packetBlocks(testcap.InVXLAN(client, segment("10.1.0.1:5", 0, hello[:12]))), "", 1},
+		"early gap":         {packetBlocks(segment(client, 0, hello[:5]), segment(client, 30, hello[30:])), "", 1},
+		"old QUIC draft":    {packetBlocks(unreadable, unreadable), "", 1},
 	}
-	for at := 1; at < len(hello); at++ {
-		cases[fmt.Sprint("split at ", at)] = example{[][]byte{segment(client, 0, hello[:at]), segment(client, at, hello[at:])}, own}
+	for at := 1; at < 50; at++ {
+		cases[fmt.Sprint("split at ", at)] = example{packetBlocks(segment(client, 0, hello[:at]), segment(client, at, hello[at:])), own, 0}
 	}
-	log, bystander := ng.SecretsBlock("# a comment\r\n"+strings.TrimSpace(all)), packetBlocks(segment("10.0.0.2:2", 0, tlsHello(2)))
+	log, bystander := ng.SecretsBlock("# a comment\r\n"+strings.TrimSpace(keyLines(1, 2, 3, 4))), packetBlocks(segment("10.0.0.2:2", 0, tlsHello(2)))
 	for name, c := range cases {
-		packets := append(packetBlocks(c.frames...), bystander...)
+		packets := slices.Concat(c.packets, bystander)
 		for when, input := range map[string][]byte{"early": capture(log, packets), "late": capture(packets, log), "twice": capture(log, packets, log)} {
-			out := new(run).split(t, input)
-			if got := testcap.Read(t, out.of(t, client)).Secrets; got != c.want {
-				t.Errorf("%s, %s: got\n%swant\n%s", name, when, got, c.want)
+			parts, trim := run{lanes: 2}, run{trim: true}
+			out := parts.split(t, input)
+			for _, file := range [][]byte{out.of(t, client), trim.split(t, input)[bucket.Key{}]} {
+				if got := testcap.Read(t, file).Secrets; got != c.want {
+					t.Errorf("%s, %s: got\n%swant\n%s", name, when, got, c.want)
+				}
+			}
+			if parts.report.Untold != c.untold || trim.report.Untold != c.untold {
+				t.Errorf("%s, %s: %d and %d sessions may lack keys, want %d", name, when, parts.report.Untold, trim.report.Untold, c.untold)
 			}
 			if got := testcap.Read(t, out.of(t, "10.0.0.2:2")).Secrets; got != keyLines(2) {
 				t.Errorf("%s, %s: another session got\n%s", name, when, got)
@@ -117,65 +120,90 @@ func TestFileGetsTheLinesOfItsSession(t *testing.T) {
 	}
 }
 
-func TestSecretsThatNameNoSession(t *testing.T) {
-	secrets := func(kind secretsType, text string) []byte {
-		return ng.Block(10, ng.Words(uint32(kind), uint32(len(text))), []byte(text))
+func TestAPartOfARandomThatFitsTwoSessionsGetsNeither(t *testing.T) {
+	twin := fmt.Sprintf("CLIENT_RANDOM %x00 99\n", randomNumbered(1)[:31])
+	log, packet := ng.SecretsBlock(keyLines(1)+twin), snapped(segment(client, 0, tlsHello(1)), 30)
+	for _, input := range [][]byte{capture(log, packet), capture(packet, log)} {
+		r := new(run)
+		if got := testcap.Read(t, r.split(t, input).of(t, client)).Secrets; got != "" || r.report.Untold != 1 {
+			t.Errorf("got %q, with the report %+v", got, r.report)
+		}
 	}
-	blocks := slices.Concat(secrets(tlsSecrets, keyLines(1)+"RSA 0011 loose\n"), secrets(sshSecrets, "for ssh"), secrets(wireGuardSecrets, "for wg"), secrets(espSecrets, "for esp"))
+}
+
+func TestSecretsThatNameNoRandom(t *testing.T) {
+	const wireGuard, esp = 0x57474b4c, 0x45535053
+	rsa := func(n byte) string { return fmt.Sprintf("RSA %x 01\n", randomNumbered(n)[:8]) }
+	resumed := func(n byte) string { return fmt.Sprintf("RSA Session-ID:%x Master-Key:01\n", randomNumbered(n)) }
+	ssh := func(n byte) string { return fmt.Sprintf("%x SHARED_SECRET 01\n", randomNumbered(n)[:16]) }
+	blocks := slices.Concat(secretsOf(secrets.TLS, rsa(1)+rsa(2)+resumed(1)+resumed(2)), secretsOf(secrets.SSH, ssh(1)+ssh(2)),
+		secretsOf(wireGuard, "for wg"), secretsOf(esp, "for esp"), secretsOf(7, "of an unknown type"))
 	packets := packetBlocks(
-		segment("10.0.0.1:1", 0, tlsHello(1)), segment("10.0.0.2:2", 0, tlsHello(2)),
-		segment("10.0.0.3:3", 0, []byte("SSH-2.0-x\r\n")), testcap.UDP("10.0.0.4:4", server, append([]byte{1}, make([]byte, 147)...)),
+		segment("10.0.0.1:1", 0, tlsRecord(22, slices.Concat([]byte{16, 0, 0, 66, 0, 64}, randomNumbered(1), randomNumbered(1)))),
+		segment("10.0.0.2:2", 0, tlsRecord(22, slices.Concat([]byte{2, 0, 0, 70, 3, 3}, randomNumbered(7), []byte{32}, randomNumbered(2), []byte{0, 5, 0}))),
+		segment("10.0.0.3:3", 0, slices.Concat([]byte("SSH-2.0-x\r\n\x00\x00\x01\x00\x04\x14"), randomNumbered(2)[:16], []byte{0, 0, 0, 9})),
+		testcap.UDP("10.0.0.4:4", server, append([]byte{1}, make([]byte, 147)...)),
 		testcap.UDP("10.0.0.5:4500", server, []byte("an ESP packet")))
 	for _, input := range [][]byte{capture(blocks, packets, packets), capture(packets, blocks, packets, blocks)} {
-		out := new(run).split(t, input)
-		for end, want := range map[string]string{"10.0.0.1:1": keyLines(1), "10.0.0.2:2": "RSA 0011 loose\n", "10.0.0.3:3": "for ssh", "10.0.0.4:4": "for wg", "10.0.0.5:4500": "for esp"} {
+		r := new(run)
+		out := r.split(t, input)
+		for end, want := range map[string]string{"10.0.0.1:1": rsa(1), "10.0.0.2:2": resumed(2), "10.0.0.3:3": ssh(2), "10.0.0.4:4": "for wg", "10.0.0.5:4500": "for esp"} {
 			if got := testcap.Read(t, out.of(t, end)).Secrets; got != want {
 				t.Errorf("%s got %q, want %q", end, got, want)
 			}
 		}
-	}
-	for text, fits := range map[string]bool{"small": true, strings.Repeat("large", 1000): false} {
-		r := new(run)
-		got := testcap.Read(t, r.split(t, capture(secrets(7, text), packets)).of(t, "10.0.0.3:3")).Secrets
-		if (got == text) != fits || r.omitted == fits {
-			t.Errorf("of %d bytes of an unknown type, %d were given; omitted is %v", len(text), len(got), r.omitted)
+		if !r.report.Unknown || !slices.Equal(r.report.Wholesale, []string{"WireGuard", "ESP"}) {
+			t.Errorf("the report is %+v", r.report)
 		}
 	}
 }
 
-func TestInitialKeysAreThoseOfTheRFCs(t *testing.T) {
-	destination, _ := hex.DecodeString("8394c8f03e515708")
-	for number, want := range map[uint32]string{1: "fa044b2f42a3fd3b46fb255c", 0x6b3343cf: "91f73e2351d8fa91660e909f"} {
-		version, _ := quicVersionOf(number)
-		if keys, err := version.clientKeys(destination); err != nil || hex.EncodeToString(keys.nonce) != want {
-			t.Errorf("version %#x: the IV is %x, %v", number, keys.nonce, err)
+func TestAllOrNoSecrets(t *testing.T) {
+	input := capture(ng.SecretsBlock(keyLines(1, 2)), packetBlocks(segment(client, 0, tlsHello(1))), secretsOf(7, "late"))
+	for keep, want := range map[Keep]string{All: keyLines(1, 2) + "late", None: ""} {
+		parts, trim := run{keep: keep}, run{keep: keep, trim: true}
+		for _, file := range [][]byte{parts.split(t, input).of(t, client), trim.split(t, input)[bucket.Key{}]} {
+			if got := testcap.Read(t, file).Secrets; got != want || parts.report.Unknown || trim.report.Unknown {
+				t.Errorf("choice %d: got %q", keep, got)
+			}
 		}
 	}
 }
 
-func TestTsharkOpensTheSameInitialPackets(t *testing.T) {
-	tshark, path, message := testcap.Tool(t, "tshark"), filepath.Join(t.TempDir(), "quic.pcapng"), helloMessage(1)
-	for _, number := range []uint32{1, 0xff00001d} {
-		if err := os.WriteFile(path, capture(packetBlocks(quicInitial(t, number, cryptoFrame(message, 0, len(message))))), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		got, err := exec.Command(tshark, "-r", path, "-d", "udp.port==443,quic", "-T", "fields", "-e", "tls.handshake.random").Output()
-		if err != nil || strings.TrimSpace(string(got)) != hex.EncodeToString(randomNumbered(1)) {
-			t.Errorf("version %#x: tshark found %q, %v", number, got, err)
-		}
+func TestAKeyComesAheadOfItsHello(t *testing.T) {
+	other, hello := packetBlocks(segment(client, 0, nil)), packetBlocks(segment(client, 0, tlsHello(1)))
+	got := (&run{trim: true}).split(t, capture(ng.SecretsBlock(keyLines(1, 2)), other, hello))[bucket.Key{}]
+	if !bytes.Equal(got, capture(other, ng.SecretsBlock(keyLines(1)), hello)) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestOneFileKeepsOnlyItsNamesAndWhatMayBeCopied(t *testing.T) {
+	build := func(local ...[]byte) []byte {
+		options := append(local, ng.Option(2988, []byte("\x01\x00\x00\x00copy")))
+		frame := segment(client, 0, nil)
+		return slices.Concat(ng.SectionBlock(options...), ng.InterfaceBlock(1, options...), ng.Block(0xbad, ng.Words(1)),
+			ng.Block(6, ng.Words(0, 0, 0, uint32(len(frame)), uint32(len(frame))), frame, slices.Concat(options...), ng.Option(0, nil)),
+			ng.Block(5, ng.Words(0, 0, 0), slices.Concat(options...), ng.Option(0, nil)))
+	}
+	input := slices.Concat(build(ng.Option(19372, []byte("1234text")), ng.Option(19373, []byte("1234bytes"))), ng.Block(0x40000bad, ng.Words(1)),
+		packetBlocks(segment("10.0.0.2:2", 0, nil)), namesBlock("10.0.0.2", "other", "10.0.0.1", "own"))
+	if got := (&run{trim: true}).split(t, input)[bucket.Key{}]; !bytes.Equal(got, append(build(), namesBlock("10.0.0.1", "own")...)) {
+		t.Errorf("got %q", got)
 	}
 }
 
 func FuzzHellos(f *testing.F) {
 	f.Add(tlsHello(1), uint8(7))
-	f.Add(dtlsHello(1), uint8(0))
-	f.Add(cryptoFrame(helloMessage(1), 3, 30), uint8(0))
+	f.Add(testcap.Hello{DTLS: true}.DTLSRecords(30)[0], uint8(0))
+	f.Add(tlsRecord(22, []byte{16, 0, 0, 66, 0, 64}), uint8(0))
+	f.Add(testcap.CryptoFrame(0, helloNumbered(1).Message()[:30]), uint8(0))
 	f.Fuzz(func(t *testing.T, payload []byte, at uint8) {
 		payload = payload[:min(len(payload), 2000)]
 		cut := min(int(at), len(payload))
 		frames := [][]byte{
 			segment(client, 0, payload[:cut]), segment(client, cut, payload[cut:]), payload,
-			testcap.UDP(client, server, append(slices.Clip(payload), make([]byte, leastInitial)...)), quicInitial(t, 1, payload),
+			testcap.UDP(client, server, append(slices.Clip(payload), make([]byte, 1200)...)), quicInitial(1, payload),
 		}
 		for _, file := range (&run{oneFile: true}).split(t, capture(ng.SecretsBlock(keyLines(1)+string(payload)), packetBlocks(frames...))) {
 			if got := testcap.Read(t, file).Frames(); !slices.EqualFunc(got, frames, bytes.Equal) {

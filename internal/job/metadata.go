@@ -1,0 +1,105 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/internal/ngfile"
+	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/internal/units"
+)
+
+// Secrets says which of a pcapng input's decryption secrets an output gets.
+type Secrets uint8
+
+// The choices.
+const (
+	// DefaultSecrets is NoSecrets with a mask, AllSecrets for one file or archive
+	// with nothing selected away, and else NeededSecrets.
+	DefaultSecrets Secrets = iota
+	NeededSecrets
+	AllSecrets
+	NoSecrets
+)
+
+// selectsAway reports whether the options may keep some packets from the output.
+func (p *pass) selectsAway() bool {
+	l := p.Limits
+	_, sole := p.task.group.Sole()
+	dropsUnclassified := p.Output.Kind == ToFile && p.Buckets.Group != "" && !p.Buckets.Options.All && !sole
+	return !p.Selection.IsEmpty() || p.needsCensus() || l.FirstPackets > 0 || l.FirstBytes > 0 || p.bucketShard.Count > 0 || dropsUnclassified
+}
+
+// isOneCapture reports whether all packets of the task go to one file.
+func (p *pass) isOneCapture() bool {
+	_, sole := p.task.group.Sole()
+	return p.Output.isOneFile() || sole
+}
+
+// policy returns what becomes of the input's metadata.
+func (p *pass) policy() (policy ngfile.Policy) {
+	switch {
+	case p.Limits.Mask != 0:
+		policy = ngfile.Policy{Secrets: ngfile.None, Names: ngfile.None, Altered: true}
+	case p.selectsAway() || !p.isOneCapture():
+		policy = ngfile.Policy{Secrets: ngfile.Needed, Names: ngfile.Needed, Altered: true}
+	default:
+		policy = ngfile.Policy{Secrets: ngfile.All, Names: ngfile.All, Altered: len(p.task.inputs) > 1 || p.Limits.SnapLength > 0}
+	}
+	policy.Secrets = [...]ngfile.Keep{DefaultSecrets: policy.Secrets, NeededSecrets: ngfile.Needed, AllSecrets: ngfile.All, NoSecrets: ngfile.None}[p.Output.Secrets]
+	return policy
+}
+
+// trimmed is an output that gets only some of the input's metadata.
+type trimmed struct {
+	output
+	input   string
+	trim    *ngfile.Trim
+	sharing *ngfile.Sharing
+}
+
+// openOutput opens the task's output, so that it gets the metadata that it should.
+func (p *pass) openOutput(ctx context.Context) (output, error) {
+	policy := p.policy()
+	sharing := &ngfile.Sharing{Secrets: policy.Secrets}
+	out, err := p.openDestination(ctx, files.Options{Sharing: sharing})
+	switch keepsBlocks := p.Output.Kind == ToArchive || p.Output.Format.Type == files.Pcapng; {
+	case err != nil:
+		return nil, err
+	case !keepsBlocks && p.Output.Secrets == NoSecrets: // so that their loss is not remarked on
+		policy = ngfile.Policy{Secrets: ngfile.None, Names: ngfile.All}
+	case !keepsBlocks, policy == ngfile.Policy{Secrets: ngfile.All, Names: ngfile.All}:
+		return out, nil
+	case !p.isOneCapture(): // the writer shares out what the step lets through
+		if policy.Secrets = ngfile.All; policy.Names == ngfile.Needed {
+			policy.Names = ngfile.All
+		}
+	}
+	return &trimmed{out, p.task.name(), ngfile.NewTrim(policy, p.task.size() < 0, sharing), sharing}, nil
+}
+
+func (t *trimmed) run(ctx context.Context, source pcapio.Source, o pipeline.Options, extra []pipeline.Sink) (pipeline.Account, error) {
+	o.Steps = append(o.Steps, t.trim)
+	account, err := t.output.run(ctx, source, o, extra)
+	report := t.sharing.Report()
+	if report.Untold > 0 {
+		notice.Warn(ctx, fmt.Sprintf("%s: %s of the sessions written may need TLS keys that were left out, because an encrypted renegotiation, ECH or "+
+			"a broken handshake hides which they are; --secrets all keeps every key, also those of other sessions", t.input, units.FormatCount(report.Untold)))
+	}
+	if len(report.Wholesale) > 0 {
+		notice.Warn(ctx, fmt.Sprintf("%s: its %s secrets name no session, so output with such traffic got all of them, also those of other sessions; "+
+			"--secrets none leaves them out", t.input, strings.Join(report.Wholesale, " and ")))
+	}
+	return account, err
+}
+
+func (t *trimmed) close(end ending, buckets *index.Collector) (files.Result, error) {
+	result, err := t.output.close(end, buckets)
+	result.OmittedSecrets = t.sharing.Report().Unknown
+	return result, err
+}
