@@ -22,8 +22,8 @@ func (r *run) remark(ctx context.Context) {
 	}
 	switch s := &r.summary; {
 	case s.Read == 0 || s.Written+s.Unconfirmed > 0 || ctx.Err() != nil:
-	case s.Unclassified == s.Read:
-		r.Warning(fmt.Sprintf("nothing was written, because none of the %s has a bucket%s", units.Counted(s.Read, "packet"), r.bucketRemedy()))
+	case s.Unclassified > 0:
+		r.Warning(fmt.Sprintf("nothing was written, because no bucket fits the %s%s", units.Counted(s.Unclassified, "selected packet"), r.bucketRemedy()))
 	case s.Filtered == s.Read:
 		r.hintAtEmptyResult()
 	}

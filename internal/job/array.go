@@ -24,6 +24,7 @@ type array struct {
 	sink  *npy.Sink
 	// ownManifest is unset if the job has one manifest for all.
 	ownManifest bool
+	closed      bool
 }
 
 // ArrayOptions returns the shape of the rows that the job asks for.
@@ -49,17 +50,26 @@ func (a *array) place() string           { return a.task.set.Path() }
 func (a *array) file(*bucket.Key) string { return a.data.Name() }
 func (a *array) needsBuckets() bool      { return a.ownManifest }
 
+// run also closes the file, since no row can be loaded before all are stored.
 func (a *array) run(ctx context.Context, source pcapio.Source, o pipeline.Options, extra []pipeline.Sink) (pipeline.Account, error) {
 	account, err := pipeline.Run(ctx, source, o, append(extra, a.sink)...)
 	if fault, ok := errors.AsType[*fs.PathError](err); ok && fault.Path == a.data.Name() {
 		err = fsys.Explain("write", fault.Path, fault)
 	}
+	if closeErr := a.data.Close(); closeErr != nil && endingOf(err, false) != failed {
+		err = fsys.Explain("finish writing", a.data.Name(), closeErr)
+	}
+	if a.closed = true; endingOf(err, false) == failed {
+		account.Written, account.Unconfirmed = 0, account.Written+account.Unconfirmed
+	}
 	return account, err
 }
 
 func (a *array) close(end ending, buckets *index.Collector) (result files.Result, err error) {
-	err = fsys.Explain("finish writing", a.data.Name(), a.data.Close())
-	if end == failed || err != nil {
+	if !a.closed {
+		err = a.data.Close()
+	}
+	if end == failed {
 		// Its header is written last, so what there is could not be loaded.
 		return result, errors.Join(err, os.Remove(a.data.Name()), a.claim.Release(false))
 	}
