@@ -22,7 +22,7 @@ func (r *run) remark(ctx context.Context) {
 	}
 	switch s := &r.summary; {
 	case s.Read == 0 || s.Written+s.Unconfirmed > 0 || ctx.Err() != nil:
-	case s.Unclassified > 0:
+	case s.Unclassified == s.Read, s.Unclassified > 0 && !r.job.LooksAtBuckets():
 		r.Warning(fmt.Sprintf("nothing was written, because no bucket fits the %s%s", units.Counted(s.Unclassified, "selected packet"), r.bucketRemedy()))
 	case s.Filtered == s.Read:
 		r.hintAtEmptyResult()
