@@ -1,11 +1,8 @@
 package names
 
-// Datagrams is the state of one direction of a UDP session. The zero value has seen nothing.
-type Datagrams struct {
-	hold holdID
-	// misses counts the datagrams in a row that held nothing known.
-	misses uint8
-}
+// Datagrams is the state of one direction of a UDP session. The zero value has seen
+// nothing. It converts from a Stream, so that one place can keep either.
+type Datagrams Stream
 
 // maxDatagramMisses allows for the STUN that comes before DTLS in a call, and
 // for another QUIC connection from the same port.

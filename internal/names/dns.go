@@ -138,7 +138,7 @@ func (p *Parser) readDNSStream(s *Stream, data []byte) (rest []byte) {
 		p.loseTrack(s)
 		return nil
 	}
-	s.state, s.remaining, s.misses = inBody, uint64(dnsLengthSize+be16(start)-len(start)), 0
+	s.state, s.remaining, s.misses = inBody, uint32(dnsLengthSize+be16(start)-len(start)), 0
 	s.flags |= spoke
 	p.holds.release(&s.hold)
 	return f.rest

@@ -1,6 +1,9 @@
 package names
 
-import "bytes"
+import (
+	"bytes"
+	"math"
+)
 
 const (
 	maxMethod = 24
@@ -82,22 +85,23 @@ func trimBlanks(text []byte) []byte {
 	return text
 }
 
-// parseSize reads the digits that begin text. It reports false if there are none, or too many.
-func parseSize(text []byte, base uint64) (size uint64, ok bool) {
-	const maxDigits = 15
-	for i, c := range text {
-		digit := uint64(c - '0')
+// parseSize reads the digits that begin text, and reports false if there are none.
+// A size of 4 GiB or more is cut, so the parser loses track inside such a body.
+func parseSize(text []byte, base uint64) (_ uint32, ok bool) {
+	var size uint64
+	for _, c := range text {
+		digit := base
 		if isLetter(c) {
 			digit = uint64(c|0x20-'a') + 10
-		} else if !isDigit(c) {
-			digit = base
+		} else if isDigit(c) {
+			digit = uint64(c - '0')
 		}
-		if digit >= base || i == maxDigits {
-			return size, i > 0 && digit >= base
+		if digit >= base {
+			break
 		}
-		size = size*base + digit
+		size, ok = min(size*base+digit, math.MaxUint32), true
 	}
-	return size, len(text) > 0
+	return uint32(size), ok
 }
 
 // readLine takes the next bytes of a line of a request, and acts on it once it is whole.

@@ -1,13 +1,16 @@
 package names
 
-import "bytes"
+import (
+	"bytes"
+	"math"
+)
 
 // A Stream is the state of one direction of a TCP connection. The zero value has seen nothing.
 type Stream struct {
 	// remaining counts bytes to pass over, or those left of a TLS record.
-	remaining uint64
+	remaining uint32
 	hold      holdID
-	// misses counts the segments in a row that began with nothing known.
+	// misses counts the segments or datagrams in a row that began with nothing known.
 	misses uint16
 	state  streamState
 	flags  streamFlags
@@ -55,7 +58,7 @@ func (p *Parser) ReadStream(s *Stream, ports Ports, data []byte) {
 		case inDNSMessage:
 			data = p.readDNSStream(s, data)
 		case inBody:
-			data = data[s.skip(uint64(len(data))):]
+			data = data[s.skip(uint32(len(data))):]
 		default:
 			data = p.readLine(s, data)
 		}
@@ -66,12 +69,15 @@ func (p *Parser) ReadStream(s *Stream, ports Ports, data []byte) {
 	p.holds.charge(s.hold)
 }
 
+// UnknownSize is the size of a hole that was not measured.
+const UnknownSize = math.MaxUint64
+
 // SkipStream notes that the next bytes of a direction were not captured.
 func (p *Parser) SkipStream(s *Stream, size uint64) {
 	switch {
 	case s.state == finished, size == 0:
-	case s.state == inBody && size <= s.remaining:
-		s.skip(size)
+	case s.state == inBody && size <= uint64(s.remaining):
+		s.skip(uint32(size))
 	default:
 		if p.retry(s, nil); s.flags&spoke != 0 {
 			s.flags |= holed
@@ -86,7 +92,7 @@ func (p *Parser) ResetStream(s *Stream) {
 }
 
 // skip passes over up to size bytes of a body, and returns how many.
-func (s *Stream) skip(size uint64) uint64 {
+func (s *Stream) skip(size uint32) uint32 {
 	size = min(size, s.remaining)
 	if s.remaining -= size; s.remaining == 0 {
 		if s.state = betweenMessages; s.flags&chunked != 0 {
@@ -151,4 +157,14 @@ func (p *Parser) loseTrack(s *Stream) {
 	if s.misses++; s.misses >= maxMisses && s.flags&holed == 0 {
 		s.state = finished
 	}
+}
+
+// Glance says what a segment alone suggests: that it begins a message with a
+// name, or that it begins an answer or encrypted data, after which none will come.
+func Glance(ports Ports, segment []byte) (asks, answers bool) {
+	if mayBeHello(segment) || ports.areDNS() {
+		return true, false
+	}
+	answers = len(segment) >= tlsRecordHeader && mayBeRecord(segment) || isResponse(segment)
+	return mayBeRequest(segment), answers
 }

@@ -72,7 +72,7 @@ func (p *Parser) readTLS(s *Stream, data []byte) (rest []byte) {
 	for f := (fields{rest: data}); len(f.rest) > 0; {
 		if s.remaining > 0 {
 			content := f.takeAtMost(int(s.remaining))
-			h.data, s.remaining = append(h.data, content...), s.remaining-uint64(len(content))
+			h.data, s.remaining = append(h.data, content...), s.remaining-uint32(len(content))
 			continue
 		}
 		h.owner = append(h.owner, f.takeAtMost(tlsRecordHeader-len(h.owner))...)
@@ -85,7 +85,7 @@ func (p *Parser) readTLS(s *Stream, data []byte) (rest []byte) {
 			return p.retry(s, data)
 		}
 		if len(h.owner) == tlsRecordHeader {
-			s.remaining, h.owner = uint64(be16(h.owner[3:])), h.owner[:0]
+			s.remaining, h.owner = uint32(be16(h.owner[3:])), h.owner[:0]
 		}
 	}
 	if p.readHandshake(TLS, h.data) {

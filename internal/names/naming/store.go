@@ -1,0 +1,100 @@
+package naming
+
+import (
+	"slices"
+
+	"github.com/capsplit/capsplit/internal/names"
+	"github.com/capsplit/capsplit/internal/session"
+)
+
+// A record is one session's Names, as places in a store. Each place counts from 1, and 0 is none.
+type record struct {
+	first uint32 // in texts
+	last  uint32 // in links, if there are more names
+	ja4   uint32
+	app   names.App
+}
+
+// A link is a session's second or later name.
+type link struct{ text, before uint32 }
+
+// A store keeps each name and fingerprint of a shard once.
+type store struct {
+	texts        pool[string]
+	fingerprints pool[names.JA4]
+	links        []link
+	// linked tells at once whether a session has a link for a name.
+	linked map[rowAndText]struct{}
+}
+
+type rowAndText struct {
+	row  session.Row
+	text uint32
+}
+
+// A pool numbers distinct values from 1.
+type pool[T comparable] struct {
+	values []T
+	places map[T]uint32
+}
+
+func (p *pool[T]) add(value T) uint32 {
+	place := p.places[value]
+	if place == 0 {
+		if p.places == nil {
+			p.places = map[T]uint32{}
+		}
+		p.values = append(p.values, value)
+		place = uint32(len(p.values))
+		p.places[value] = place
+	}
+	return place
+}
+
+func (s *store) learn(row session.Row, r *record, f *names.Finding) {
+	if r.app == names.NoApp || r.first == 0 && len(f.Name) > 0 {
+		r.app = f.App
+	}
+	if len(f.Name) > 0 {
+		s.addName(row, r, f.Name)
+	}
+	if f.Hello != nil && r.ja4 == 0 {
+		if ja4 := f.Hello.JA4(); ja4 != (names.JA4{}) {
+			r.ja4 = s.fingerprints.add(ja4)
+		}
+	}
+}
+
+func (s *store) addName(row session.Row, r *record, name []byte) {
+	if r.first != 0 && s.texts.values[r.first-1] == string(name) {
+		return
+	}
+	text := s.texts.places[string(name)] // a look-up makes no copy
+	if text == 0 {
+		text = s.texts.add(string(name))
+	}
+	if r.first == 0 {
+		r.first = text
+		return
+	}
+	if _, known := s.linked[rowAndText{row, text}]; !known {
+		s.linked[rowAndText{row, text}] = struct{}{}
+		s.links = append(s.links, link{text, r.last})
+		r.last = uint32(len(s.links))
+	}
+}
+
+func (s *store) names(r *record) Names {
+	n := Names{App: r.app}
+	if r.ja4 != 0 {
+		n.JA4 = s.fingerprints.values[r.ja4-1]
+	}
+	if r.first != 0 {
+		n.List = s.texts.values[r.first-1 : r.first : r.first]
+		for at := r.last; at != 0; at = s.links[at-1].before {
+			n.List = append(n.List, s.texts.values[s.links[at-1].text-1])
+		}
+		slices.Reverse(n.List[1:])
+	}
+	return n
+}
