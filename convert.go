@@ -94,6 +94,7 @@ func (o *Options) setFormat(j *job.Job) error {
 		}),
 		oneOf("--compress", &format.Compression, o.Compress, choices[files.Compression]{{"gzip", files.Gzip}, {"zstd", files.Zstd}, {"none", files.Plain}}),
 		oneOf("--layer", &out.Layer, o.Layer, choices[npy.Layer]{{"frame", npy.Frame}, {"ip", npy.IP}, {"transport", npy.Transport}, {"payload", npy.Payload}}),
+		oneOf("--secrets", &out.Secrets, o.Secrets, choices[job.Secrets]{{"needed", job.NeededSecrets}, {"all", job.AllSecrets}, {"none", job.NoSecrets}}),
 	)
 	switch {
 	case err != nil:

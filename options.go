@@ -54,6 +54,10 @@ type Options struct {
 	SnapLength   uint64   `flag:"--snaplen" kind:"edit"`       // the bytes to keep of each packet
 	Mask         []string `flag:"--mask" kind:"edit"`          // fields to zero: "mac", "ip", "port"
 
+	// Secrets says which decryption secrets of a pcapng input to keep: "needed", "all" or
+	// "none". The default is "all" for one whole file, "none" with Mask, and else "needed".
+	Secrets string `flag:"--secrets" kind:"secrets"`
+
 	// Files.
 
 	Type     string `flag:"-y" kind:"format"`          // "pcap" (default), "pcapng", "L7", "stream" or "npy"

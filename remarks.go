@@ -15,7 +15,7 @@ func (r *run) remark(ctx context.Context) {
 		return
 	}
 	if r.result.OmittedSecrets {
-		r.Warning("the input has decryption secrets that could not be shared out among the files; -w with a .pcapng name keeps all of them")
+		r.Warning("the input has decryption secrets of an unknown type, which were left out; --secrets all keeps them")
 	}
 	if r.result.Lost != 0 {
 		r.Note(fmt.Sprintf("classic pcap cannot keep the input's %s; use -y pcapng for that", r.result.Lost))

@@ -79,6 +79,7 @@ func (c *commandLine) trimFlags() section {
 	s.option("first-bytes", "", "SIZE", "only the first bytes of each bucket", into(&o.FirstBytes, positive(units.Bytes)))
 	s.option("snaplen", "", "SIZE", "only the first bytes of each packet", into(&o.SnapLength, units.Bytes))
 	s.option("mask", "", "LIST", "zero the fields mac, ip or port, in tunnels too", onto(&o.Mask))
+	s.option("secrets", "", "WHICH", "decryption secrets to keep in pcapng: needed, all or none (default: needed, or all of a whole copy)", into(&o.Secrets, nonEmpty))
 	s.BoolVarP(&o.SkipSingle, "skip-single", "z", false, "write nothing if all packets fall in one bucket")
 	return s
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/internal/version"
 )
 
 const rootExamples = `  capsplit -r day.pcap -o out                       a file for each TCP or UDP session
@@ -30,7 +31,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Use:     "capsplit [-r] INPUT... [options]",
 		Short:   "Split pcap and pcapng captures, or store them in one indexed archive",
 		Example: rootExamples,
-		Version: version(),
+		Version: version.String(),
 		Args:    cobra.ArbitraryArgs,
 
 		// Without this, the first word would complete to commands only, and not to files.

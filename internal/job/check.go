@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/capsplit/capsplit/internal/files"
@@ -62,13 +61,15 @@ func (j *Job) checkType(g *group.Group) error {
 	switch t, arrays := j.Output.Format.Type, j.Output.Kind == ToArrays; {
 	case j.Output.Format.Compat && (arrays || t != files.Pcap && t != files.Payload):
 		return errors.New("--compat needs -y pcap or -y L7, which are all that SplitCap writes")
+	case (j.Output.Secrets == NeededSecrets || j.Output.Secrets == AllSecrets) && t != files.Pcapng && j.Output.Kind != ToArchive:
+		return errors.New("--secrets needs -y pcapng, a .pcapng name or --archive, since no other output can hold them")
 	case arrays && j.Limits.FirstBytes == 0 && (j.Limits.FirstPackets == 0 || j.Limits.SnapLength == 0):
 		return errors.New("-y npy needs the size of a row: give --first-bytes N, or --first-packets P with --snaplen L")
 	case arrays:
 		if err := j.ArrayOptions().Check(); err != nil {
 			return fmt.Errorf("-y npy: %w", err)
 		}
-	case t == files.Stream && g.Name() != "session" && g.Name() != "flow":
+	case t == files.Stream && !group.Has(g, group.Conversation):
 		return fmt.Errorf("-s %s cannot be used with -y stream: it writes a file for each TCP direction", g.Name())
 	case t == files.Stream && j.Buckets.Options.All:
 		return errors.New("--all cannot be used with -y stream: only TCP has streams")
@@ -84,7 +85,7 @@ func (j *Job) checkBuckets(g *group.Group) error {
 	switch {
 	case (kind == ToFile || kind == ToArchive || kind == ToSink) && (b.Reuse || b.Idle > 0):
 		return errors.New("--idle and --reuse have no effect on a single output; give them when splitting into files")
-	case kind == ToFile && slices.Contains([]string{"seconds", "packets", "bytes"}, g.Name()):
+	case kind == ToFile && group.Has(g, group.Slices):
 		return fmt.Errorf("-s %s cannot be used with -w, which writes one file; use -o DIR", g.Name())
 	}
 	return nil
