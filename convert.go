@@ -31,7 +31,7 @@ func (in Input) job(op operation, path string, o *Options) (*job.Job, error) {
 	}
 	j.Input.Read.NoMmap = o.NoMmap
 	// One mistake often breaks several rules, so only the first is told.
-	for _, step := range []func(*job.Job) error{o.setSelection, o.setLimits, o.setOutput, o.setFormat, o.setBuckets, o.checkFormat, (*job.Job).Check} {
+	for _, step := range []func(*job.Job) error{o.setSelection, o.setLimits, o.setOutput, o.setFormat, o.setTunnel, o.setBuckets, o.checkFormat, (*job.Job).Check} {
 		if err := step(j); err != nil {
 			return nil, &UsageError{err}
 		}
@@ -58,8 +58,7 @@ func (o *Options) setLimits(j *job.Job) error {
 	l.MinPackets, l.MinBytes, l.SkipSingle = o.MinPackets, o.MinBytes, o.SkipSingle
 	l.FirstPackets, l.FirstBytes, l.SnapLength = o.FirstPackets, o.FirstBytes, o.SnapLength
 	return each("--mask", words(o.Mask), func(word string) error {
-		var field dissect.Fields
-		err := choose(&field, word, choices[dissect.Fields]{{"mac", dissect.MaskMAC}, {"ip", dissect.MaskIP}, {"port", dissect.MaskPort}})
+		field, err := dissect.ParseField(word)
 		l.Mask |= field
 		return err
 	})
@@ -122,20 +121,42 @@ func (o *Options) checkFormat(j *job.Job) error {
 	return nil
 }
 
+func (o *Options) setTunnel(j *job.Job) (err error) {
+	var depth dissect.Tunnel
+	var ports []dissect.TunnelPort
+	err = cmp.Or(
+		oneOf("--tunnel", &depth, o.Tunnel, choices[dissect.Tunnel]{{"inner", dissect.TunnelInner}, {"outer", dissect.TunnelOuter}}),
+		each("--tunnel-port", words(o.TunnelPorts), func(word string) error {
+			port, err := dissect.ParseTunnelPort(word)
+			ports = append(ports, port)
+			return err
+		}),
+	)
+	switch {
+	case err != nil:
+		return err
+	case len(ports) > 0 && depth != dissect.TunnelInner && !o.editsTunnels():
+		return errors.New("--tunnel-port has no effect without --tunnel inner")
+	}
+	j.Buckets.Tunnel, err = dissect.WithPorts(depth, ports)
+	j.Output.Format.Tunnel = j.Buckets.Tunnel
+	return flagged("--tunnel-port", err)
+}
+
+// editsTunnels reports whether an option enters every tunnel, whatever the depth.
+func (o *Options) editsTunnels() bool { return len(o.Mask) > 0 }
+
 func (o *Options) setBuckets(j *job.Job) error {
 	b := &j.Buckets
 	b.Idle, b.Reuse = o.Idle, o.Reuse
 	b.Options = group.Options{All: o.All, Compat: o.Compat, Pcapng: j.Output.Format.Type == files.Pcapng}
-	err := cmp.Or(
-		oneOf("--tunnel", &b.Tunnel, o.Tunnel, choices[dissect.Tunnel]{{"inner", dissect.TunnelInner}, {"outer", dissect.TunnelOuter}}),
-		each("--key", words(o.Keys), func(word string) error {
-			key := new(bool)
-			err := choose(&key, word, choices[*bool]{{"vlan", &b.Options.VLAN}, {"vni", &b.Options.VNI}, {"interface", &b.Options.Interface}})
-			*key = true
-			return err
-		}),
-	)
-	if j.Output.Format.Tunnel = b.Tunnel; err != nil || o.Group == "" {
+	err := each("--key", words(o.Keys), func(word string) error {
+		key := new(bool)
+		err := choose(&key, word, choices[*bool]{{"vlan", &b.Options.VLAN}, {"vni", &b.Options.VNI}, {"interface", &b.Options.Interface}})
+		*key = true
+		return err
+	})
+	if err != nil || o.Group == "" {
 		return err
 	}
 	parsed, err := group.Parse(o.Group, b.Options)

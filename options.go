@@ -19,6 +19,8 @@ type Options struct {
 
 	// Tunnel is "inner" to enter tunnels over UDP too, or "outer" to enter none.
 	Tunnel string `flag:"--tunnel" kind:"tunnel"`
+	// TunnelPorts are further UDP ports at which to look for tunnels: "vxlan=4800".
+	TunnelPorts []string `flag:"--tunnel-port" kind:"tunnel"`
 
 	// Selecting. A packet must match every field that is set, and any one element of
 	// a list. A list that is empty but not nil is refused, lest it select everything.
@@ -52,7 +54,7 @@ type Options struct {
 	FirstPackets uint64   `flag:"--first-packets" kind:"trim"` // of each bucket
 	FirstBytes   uint64   `flag:"--first-bytes" kind:"trim"`   // of each bucket
 	SnapLength   uint64   `flag:"--snaplen" kind:"edit"`       // the bytes to keep of each packet
-	Mask         []string `flag:"--mask" kind:"edit"`          // fields to zero: "mac", "ip", "port"
+	Mask         []string `flag:"--mask" kind:"edit"`          // fields to zero: "mac", "ip", "port", "ttl" and more
 
 	// Secrets says which decryption secrets of a pcapng input to keep: "needed", "all" or
 	// "none". The default is "all" for one whole file, "none" with Mask, and else "needed".

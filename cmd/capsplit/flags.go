@@ -33,7 +33,8 @@ func (c *commandLine) bucketFlags() section {
 	s.BoolVar(&o.All, "all", false, "give a bucket to every packet, ICMP and ARP too")
 	s.option("idle", "", "DURATION", "start a new session after this much silence", into(&o.Idle, positive(units.Duration)))
 	s.BoolVar(&o.Reuse, "reuse", false, "start a new session when a TCP handshake reuses the ports")
-	s.option("tunnel", "", "DEPTH", "inner also enters VXLAN, Geneve, GTP-U, Teredo and CAPWAP; outer enters nothing", into(&o.Tunnel, nonEmpty))
+	s.option("tunnel", "", "DEPTH", "inner also enters VXLAN, GTP-U, L2TP and other tunnels over UDP; outer enters nothing", into(&o.Tunnel, nonEmpty))
+	s.option("tunnel-port", "", "KIND=N", "also look for a tunnel at this UDP port, as in vxlan=4800", onto(&o.TunnelPorts))
 	s.option("key", "", "LIST", "keep networks apart by vlan, vni or interface", onto(&o.Keys))
 	return s
 }
@@ -78,7 +79,7 @@ func (c *commandLine) trimFlags() section {
 	s.option("first-packets", "", "N", "only the first packets of each bucket", into(&o.FirstPackets, positive(units.Count)))
 	s.option("first-bytes", "", "SIZE", "only the first bytes of each bucket", into(&o.FirstBytes, positive(units.Bytes)))
 	s.option("snaplen", "", "SIZE", "only the first bytes of each packet", into(&o.SnapLength, units.Bytes))
-	s.option("mask", "", "LIST", "zero the fields mac, ip or port, in tunnels too", onto(&o.Mask))
+	s.option("mask", "", "LIST", "zero fields: mac, ip, port, ttl, ipid, seq, window, tcpts, checksum, name; shortcuts is all", onto(&o.Mask))
 	s.option("secrets", "", "WHICH", "decryption secrets to keep in pcapng: needed, all or none (default: needed, or all of a whole copy)", into(&o.Secrets, nonEmpty))
 	s.BoolVarP(&o.SkipSingle, "skip-single", "z", false, "write nothing if all packets fall in one bucket")
 	return s
