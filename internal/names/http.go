@@ -31,10 +31,19 @@ func parseRequestLine(line []byte) (target []byte, ok bool) {
 	const version = " HTTP/1."
 	line = trimBlanks(line)
 	space, end := bytes.IndexByte(line, ' '), len(line)-len(version)-1
-	if space < 0 || end < space || !hasPrefixFold(line[end:], " http/1.") || !mayBeRequest(line) {
+	switch {
+	case space < 0 || !mayBeRequest(line):
 		return nil, false
+	case end >= space && hasPrefixFold(line[end:], " http/1."):
+		return trimBlanks(line[space:end]), true
 	}
-	return trimBlanks(line[space:end]), true
+	// Servers also answer when the version is mangled or missing, and evasive clients know it.
+	switch string(line[:space]) {
+	case "GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH":
+		target = trimBlanks(line[space:])
+		return nil, (target[0] == '/' || isResponse(target)) && !bytes.Contains(target, []byte(" RTSP/"))
+	}
+	return nil, false
 }
 
 // hostOfTarget returns the host in a request to a proxy: that of a URL, or of CONNECT's host:port.

@@ -117,6 +117,7 @@ func TestStreamsThatBeginWithSomethingElse(t *testing.T) {
 		"PROXY 1":        {texts("PROXY TCP4 10.0.0.1 10.0.0.2 1 2\r\n" + get), HTTP, "a.example"},
 		"PROXY 2":        {texts("\r\n\r\n\x00\r\nQUIT\n\x21\x11\x00\x02ab" + get), HTTP, "a.example"},
 		"half an upload": {texts("the end of a body", get), HTTP, "a.example"},
+		"no version":     {texts("GET /HTTP/1.1\nHost: a.example\n\n"), HTTP, "a.example"},
 		"a response":     {texts("HTTP/1.1 200 OK\r\nHost: a.example\r\n\r\n", get), HTTP, ""},
 		"encrypted":      {texts("\x17\x03\x03\x00\x02ab"), TLS, ""},
 		"RTSP":           {texts("OPTIONS rtsp://a.example/ RTSP/1.0\r\nHost: a.example\r\n\r\n"), NoApp, ""},

@@ -165,7 +165,7 @@ func eachCryptoFrame(frames []byte, version quicVersion, use func(offset int, da
 		case kind == ack, kind == ackWithECN:
 			skip(2)
 			skip(2*f.varint() + 1 + 3*(kind-ack))
-		case kind == crypto, kind == googleCrypto && version == quicT050:
+		case kind == crypto, kind == googleCrypto && (version == quicT050 || version == quicT051):
 			use(f.varint(), f.takeAtMost(f.varint()))
 		case kind == connectionClose:
 			skip(2)

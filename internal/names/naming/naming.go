@@ -61,6 +61,6 @@ func (f *Found) warn(ctx context.Context) {
 	}
 	if abandoned > 0 {
 		notice.Warn(ctx, "names may be missing: "+units.FormatCount(abandoned)+
-" unfinished hellos and requests were given up, because too many were waiting for their next packet")
+			" unfinished hellos and requests were given up, because too many were waiting for their next packet")
 	}
 }
