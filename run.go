@@ -213,6 +213,14 @@ func (r *run) Done(outcome job.Outcome) {
 	}
 }
 
+func (r *run) Retract(packets, files uint64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := &r.summary
+	packets = min(packets, s.Written)
+	s.Written, s.Unconfirmed, s.Files = s.Written-packets, s.Unconfirmed+packets, s.Files-min(files, s.Files)
+}
+
 func (r *run) Begin(totalBytes int64) {
 	r.mu.Lock()
 	r.began, r.bytes, r.totalBytes, r.packets = true, 0, totalBytes, 0

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/capsplit/capsplit"
+	"github.com/capsplit/capsplit/cmd/capsplit/internal/heap"
 	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/notice"
 )
@@ -59,6 +60,7 @@ func (c *commandLine) carryOut(ctx context.Context, act action) error {
 		return usage(err)
 	}
 	o := c.options
+	o.NoMmap = o.NoMmap || heap.Cramped()
 	o.IndexDir = cmp.Or(o.IndexDir, os.Getenv("CAPSPLIT_INDEX_DIR"))
 	if o.Threads > 0 && o.Threads < runtime.GOMAXPROCS(0) {
 		runtime.GOMAXPROCS(o.Threads)

@@ -9,28 +9,47 @@
 package heap
 
 import (
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 )
 
-// minHeadroom is how much garbage may always gather between two collections.
-const minHeadroom = 24 << 20
+const (
+	// minHeadroom is how much garbage may always gather between two collections.
+	minHeadroom = 24 << 20
+	// block is how many addresses the runtime reserves at a time. It starts with one.
+	block = 64 << 20
+)
 
 // Tend adjusts the collector after each collection, so a run too short to have
-// one pays nothing. GOGC and GOMEMLIMIT, if set, have the last word. The note
-// is for a user whose run is about to outgrow a limit on its address space.
+// one pays nothing. GOGC, GOMEMLIMIT and GOTRACEBACK, if set, have the last word.
+// The note is for a user whose run may outgrow a limit on its address space.
 func Tend(note func(string)) {
-	t := &tender{percent: 100, pacing: os.Getenv("GOGC") == "", note: note, room: heedAddressLimit()}
+	t := &tender{percent: 100, pacing: os.Getenv("GOGC") == ""}
+	if left, limited := addressesLeft(); limited {
+		t.note = note
+		if os.Getenv("GOMEMLIMIT") == "" {
+			debug.SetMemoryLimit(int64(min(left, math.MaxInt64/2)+block) / 8 * 7)
+		}
+		if os.Getenv("GOTRACEBACK") == "" {
+			abortOnCrash()
+		}
+	}
 	t.awaitCollection()
+}
+
+// Cramped reports whether there are too few addresses to spend any on mapping inputs.
+func Cramped() bool {
+	left, limited := addressesLeft()
+	return limited && left < 4<<30
 }
 
 type tender struct {
 	percent int
 	pacing  bool
-	// room is how large the heap can get, or 0 if there is no limit.
-	room uint64
+	// note is nil if there is no limit, or the user has been told.
 	note func(string)
 }
 
@@ -46,9 +65,11 @@ func (t *tender) adjust() {
 		t.percent = percent
 		debug.SetGCPercent(percent)
 	}
-	if t.room > 0 && live > t.room/4*3 {
-		t.room = 0
-		t.note("memory is running out under ulimit -v; if the run aborts, raise the limit or divide the work with --shard")
+	if t.note != nil && live > block/4 {
+		if left, _ := addressesLeft(); left < block {
+			t.note("ulimit -v leaves little memory; if the run aborts, raise the limit or divide the work with --shard")
+			t.note = nil
+		}
 	}
 	t.awaitCollection()
 }

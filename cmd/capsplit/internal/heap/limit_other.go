@@ -2,5 +2,7 @@
 
 package heap
 
-// heedAddressLimit finds no limit, since only Linux enforces ulimit -v.
-func heedAddressLimit() (room uint64) { return 0 }
+// addressesLeft finds no limit, since only Linux enforces ulimit -v.
+func addressesLeft() (left uint64, limited bool) { return 0, false }
+
+func abortOnCrash() {}
