@@ -237,6 +237,7 @@ func checkAnyFrame(t rapid.TB, linkType uint16, frame []byte, tunnel Tunnel) {
 	MACs(linkType, frame)
 	BSSID(linkType, frame)
 	checkMask(t, linkType, frame, &l)
+	checkShortCuts(t, linkType, frame, &l)
 	if tunnel != TunnelInner {
 		checkGlance(t, linkType, frame, &l)
 	}
@@ -332,7 +333,7 @@ func TestDamagedFrames(t *testing.T) {
 }
 
 func FuzzDissect(f *testing.F) {
-	for _, s := range slices.Concat(usual.samples(), usual.controlSamples()) {
+	for _, s := range slices.Concat(usual.samples(), usual.controlSamples(), usual.summedSamples(), telltale{"40", "1234", "00001000", "faf0", "0000abcd", ""}.frames()) {
 		f.Add(s.linkType, join(s.frame), uint8(s.tunnel))
 	}
 	f.Fuzz(func(t *testing.T, linkType uint16, frame []byte, tunnel uint8) {
@@ -353,6 +354,7 @@ func TestNothingAllocates(t *testing.T) {
 			AppendPieces(pieces, s.linkType, frame, s.tunnel)
 			MACs(s.linkType, frame)
 			BSSID(s.linkType, frame)
+			(&Pseudonymizer{Map: testMap}).pseudonymizeAny(s.linkType, frame)
 			Mask(s.linkType, frame, MaskIP|MaskMAC)
 		}); count != 0 {
 			t.Errorf("%s: %v allocations", s.name, count)

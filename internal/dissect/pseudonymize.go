@@ -1,6 +1,10 @@
 package dissect
 
-import "github.com/capsplit/capsplit/internal/pseudonym"
+import (
+	"encoding/binary"
+
+	"github.com/capsplit/capsplit/internal/pseudonym"
+)
 
 // A Pseudonymizer replaces the MAC and IP addresses that a Masker would zero. A
 // checksum that was right stays right, even if the frame holds only a part of
@@ -20,18 +24,23 @@ type Pseudonymizer struct {
 func (p *Pseudonymizer) Pseudonymize(linkType uint16, frame []byte, l *Layers) Stop {
 	// The flow is mapped on its own, since that of a later fragment may come
 	// from another frame.
-	switch l.Flow.Version {
-	case 4:
-		p.Map.IP(l.Flow.Src[:4])
-		p.Map.IP(l.Flow.Dst[:4])
-	case 6:
-		p.Map.IP(l.Flow.Src[:])
-		p.Map.IP(l.Flow.Dst[:])
-	}
+	p.PseudonymizeFlow(&l.Flow)
 	if isPlain(linkType, frame, p.Tunnel, l) && p.pseudonymizePlain(frame, l) {
 		return Complete
 	}
 	return p.pseudonymizeAny(linkType, frame)
+}
+
+// PseudonymizeFlow replaces a flow's addresses.
+func (p *Pseudonymizer) PseudonymizeFlow(f *Flow) {
+	switch f.Version {
+	case 4:
+		binary.BigEndian.PutUint32(f.Src[:], p.Map.IPv4(be32(f.Src[:])))
+		binary.BigEndian.PutUint32(f.Dst[:], p.Map.IPv4(be32(f.Dst[:])))
+	case 6:
+		p.Map.IP(f.Src[:])
+		p.Map.IP(f.Dst[:])
+	}
 }
 
 func (p *Pseudonymizer) pseudonymizeAny(linkType uint16, frame []byte) Stop {

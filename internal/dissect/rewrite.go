@@ -71,15 +71,15 @@ func (r *rewriter) rest(w *walker) {
 func (r *rewriter) noteStop(w *walker, h header) {
 	b := w.bytes(h)
 	switch {
-	case w.at == w.end:
+	case w.stop != Malformed && w.at == w.end:
 		// Nothing was captured beyond the headers.
+	case w.stop == Malformed && len(b) < ipv4Size:
+		// There is no room for an IP header to hide in.
 	case h.kind == arp, h.kind == capwap && w.stop == NotIP:
 	case h.kind == wifi, h.kind == macsec && b[0]&macsecEncrypted != 0:
 		// There is no network header, or none that anyone could read.
-	case h.kind == ipv4 && b[0]>>4 == 4 && len(b) < ipv4Size, h.kind == ipv6 && b[0]>>4 == 6:
+	case h.kind == ipv4 && isIPv4(b), h.kind == ipv6 && b[0]>>4 == 6:
 		// The header is cut short, and what there is of it will be rewritten.
-	case w.stop == Malformed && len(b) < 8:
-		// This is too little for a header with another inside.
 	default:
 		r.missed = w.stop
 	}

@@ -106,7 +106,7 @@ func (e *editor) mask(packet *pcapio.Packet, frame []byte, layers *dissect.Layer
 	linkType := packet.Interface.LinkType
 	stop := e.masker.Mask(linkType, frame, layers)
 	if e.Mask&dissect.MaskName != 0 && layers.Fragment&dissect.LaterFragment != 0 {
-		e.names.zeroInLaterFragment(frame, layers)
+		zeroNamesInFragment(frame, layers)
 	}
 	switch {
 	case e.HeadersOnly: // what the mask has missed is cut off

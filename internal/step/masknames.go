@@ -13,13 +13,17 @@ type nameMask struct {
 }
 
 func (n *nameMask) zero(protocol uint8, srcPort, dstPort uint16, payload []byte) (found bool) {
-	names.Locate(protocol == dissect.TCP, names.Ports{srcPort, dstPort}, payload, func(name []byte) {
+	runsOn := names.Locate(protocol == dissect.TCP, names.Ports{srcPort, dstPort}, payload, func(name []byte) {
 		clear(name)
 		found = true
 	})
+	n.runsOn = n.runsOn || runsOn
 	return found
 }
 
-// zeroInLaterFragment goes by the ports of the first fragment.
-func (n *nameMask) zeroInLaterFragment(frame []byte, layers *dissect.Layers) {
+// zeroNamesInFragment masks a later fragment, which has the ports of its first.
+func zeroNamesInFragment(frame []byte, l *dissect.Layers) {
+	if l.Flow.IsSession() {
+		names.LocateInFragment(names.Ports{l.Flow.SrcPort, l.Flow.DstPort}, frame[l.Payload:l.End], func(name []byte) { clear(name) })
+	}
 }

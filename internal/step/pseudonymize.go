@@ -20,6 +20,9 @@ type Pseudonymize struct {
 	// HeadersOnly says that an Edit will cut off all but the headers. Then
 	// options that are not understood are zeroed, and nothing counts as missed.
 	HeadersOnly bool
+	// EveryFlow gives pseudonyms to the Layers of the packets that are not
+	// selected too, for a tracker that numbers all sessions.
+	EveryFlow bool
 
 	Unmasked Unmasked
 
@@ -58,6 +61,16 @@ func (p *Pseudonymize) Apply(window *bucket.Window) {
 		}
 	}
 	arena.records = records
+	if p.EveryFlow {
+		selected := window.Selected
+		for i := range window.Layers {
+			if len(selected) > 0 && int(selected[0]) == i {
+				selected = selected[1:]
+			} else {
+				worker.PseudonymizeFlow(&window.Layers[i].Flow)
+			}
+		}
+	}
 	p.Unmasked.take(&worker.missed)
 	p.workers.put(worker)
 }
