@@ -36,7 +36,8 @@ func (f *Found) Has(ref session.Ref) bool {
 type row struct {
 	states [2]state
 	// begun says that a stream has had any bytes.
-	begun [2]bool
+	begun    [2]bool
+	shortcut reassembly.Shortcut
 }
 
 func (r *row) hasMatched() bool { return r.states[0] == matched }
@@ -66,7 +67,7 @@ func (a *analyser) Analyse(w *bucket.Window, marks []session.Mark) error {
 		switch isEmpty := layers.Payload == layers.End && layers.Fragment == 0; {
 		case r.hasMatched(), isEmpty && layers.TCPFlags&tcp.SYN == 0, !layers.Flow.IsSession():
 		case layers.Flow.Protocol == dissect.TCP:
-			a.assembler.Add(w, mark)
+			a.assembler.AddBy(&r.shortcut, w, mark)
 		case a.matchesDatagram(w, mark):
 			r.states[0] = matched
 		}

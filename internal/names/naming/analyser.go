@@ -12,8 +12,9 @@ import (
 // A row is all that is kept for a session. The arrays have the client's side and then the server's.
 type row struct {
 	record
-	ports   names.Ports
-	streams [2]names.Stream
+	ports    names.Ports
+	streams  [2]names.Stream
+	shortcut reassembly.Shortcut
 }
 
 // A side says how much more of a TCP direction is wanted: it counts the segments
@@ -96,7 +97,7 @@ func (a *analyser) addSegment(w *bucket.Window, mark *session.Mark, opens bool) 
 		}
 	}
 	a.adding, a.delivered = reassembly.Stream{Ref: mark.Ref(), FromServer: mark.FromServer}, false
-	a.assembler.Add(w, mark)
+	a.assembler.AddBy(&r.shortcut, w, mark)
 	if a.delivered || opens || *s >= unwanted {
 		return
 	}

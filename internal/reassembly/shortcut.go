@@ -1,0 +1,68 @@
+package reassembly
+
+import (
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/internal/tcp"
+)
+
+// A Shortcut follows a session for as long as its segments come whole and in order,
+// which most do to the end. The caller keeps it, and meanwhile the Assembler keeps
+// nothing. The zero Shortcut has seen nothing.
+type Shortcut struct {
+	next   [2]uint32
+	stages [2]stage
+}
+
+type stage uint8
+
+const (
+	unopened stage = iota
+	opened         // by a SYN, and nothing has followed
+	flowing
+	assembling // the Assembler has taken over
+)
+
+// AddBy is Add for a session with a Shortcut. It does not suit Options.InTurn.
+func (a *Assembler) AddBy(s *Shortcut, window *bucket.Window, mark *session.Mark) {
+	next, stage := &s.next[mark.Side()], &s.stages[mark.Side()]
+	stream := Stream{mark.Ref(), mark.FromServer}
+	if *stage != assembling {
+		if a.takeShortcut(stream, next, stage, window, mark) {
+			return
+		}
+		if *stage != unopened {
+			d := a.directions.of(stream)
+			a.open(d, *next)
+			d.hasSYN = *stage == opened // if not, the number of the SYN is no longer known
+		}
+		*stage = assembling
+	}
+	a.Add(window, mark)
+}
+
+func (a *Assembler) takeShortcut(stream Stream, next *uint32, stage *stage, window *bucket.Window, mark *session.Mark) (taken bool) {
+	packet, layers := &window.Packets[mark.Packet], &window.Layers[mark.Packet]
+	frame := packet.Frame()
+	header, hasHeader := tcp.Read(frame, layers)
+	if !hasHeader || layers.Fragment != 0 {
+		return false
+	}
+	data, behind := frame[layers.Payload:layers.End], *next-header.Seq
+	switch {
+	case header.Has(tcp.RST):
+	case header.Has(tcp.SYN):
+		if len(data) > 0 || *stage == flowing {
+			return false
+		}
+		*next, *stage = header.DataSeq(), opened
+	case *stage == unopened, behind > tcp.FirstFlight, wireEnd(*packet, layers) != uint64(layers.End):
+		return false
+	case int(behind) < len(data):
+		*next, *stage = header.Seq+uint32(len(data)), flowing
+		if a.err == nil {
+			a.err = a.emit(stream, data[behind:], false)
+		}
+	}
+	return true
+}
