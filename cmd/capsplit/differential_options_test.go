@@ -69,11 +69,14 @@ var options = []option{
 	{list, 4, "--limit {1|10}"},
 }
 
+// optionFiles has the files that an option may name, as ../NAME.
+var optionFiles = map[string]string{"key": strings.Repeat("0123456789abcdef", 4)}
+
 // destinations has the ways to end a split's command line. File names begin with
 // the input's name unless there is a prefix.
 var destinations = []string{
 	"-o out --prefix p", "-o out --prefix p", "-o out --prefix p", "-o out --prefix p",
-	"-w one", "-w -", "--pipe", "--archive out.capz",
+	"-w one", "-w -", "--pipe", "--archive out.capz --verify={true|false}",
 }
 
 // A query is a command line without its input.

@@ -69,7 +69,11 @@ type inputs struct {
 }
 
 func newInputs(t *testing.T, capture varied.Capture, seed uint64) *inputs {
-	return &inputs{t: t, capture: capture, data: capture.Bytes(), seed: seed, dir: t.TempDir(), ready: map[route]bool{}}
+	in := &inputs{t: t, capture: capture, data: capture.Bytes(), seed: seed, dir: t.TempDir(), ready: map[route]bool{}}
+	for name, content := range optionFiles {
+		in.check(os.WriteFile(filepath.Join(in.dir, name), []byte(content), 0o600))
+	}
+	return in
 }
 
 func (in *inputs) check(err error) {
@@ -312,6 +316,11 @@ func (in *inputs) readSummary(path string, into *outcome) {
 			into.parts["the summary's "+name] = value
 		}
 	}
+}
+
+func (o outcome) wrotePackets() bool {
+	written := string(o.parts["the summary's packets_written"])
+	return written != "" && written != "0"
 }
 
 // difference describes the first way in which o is not want, or returns "".

@@ -49,6 +49,9 @@ func TestReleasedIndexesAnswerAsScansDo(t *testing.T) {
 
 	// The release indexed these packets as belonging to no session.
 	in := newInputs(t, varied.Of(varied.PKTAP, testcap.Random(1, 3000, 200)), 1)
+	if kept := in.run(query{split, []string{"-w", "-", "-port", "53"}, nil}, fromFile, 1); !kept.wrotePackets() {
+		t.Fatalf("a scan finds no session in PKTAP: %s", kept.messages)
+	}
 	for _, selection := range [][]string{{"-ip", "10.0.0.7"}, {"-port", "53"}, {"--proto", "udp"}, {"--id", "0"}, {"--id", "3"}, {"-f", "tcp port 80"}} {
 		for _, q := range []query{{split, []string{"-w", "-"}, [][]string{selection}}, {list, nil, [][]string{selection}}} {
 			for _, r := range released {
@@ -119,7 +122,7 @@ func compareOnSeed(t *testing.T, seed uint64, routes []route, covered *coverage)
 		}
 		done++
 		covered.queries++
-		if written := string(want[fromFile].parts["the summary's packets_written"]); written != "" && written != "0" {
+		if want[fromFile].wrotePackets() {
 			covered.withPackets++
 		}
 		for _, r := range routes {
@@ -175,7 +178,7 @@ func (c comparison) report(in *inputs) {
 		in.check(os.RemoveAll(smaller.dir))
 		return differs
 	})
-	kept, err := os.MkdirTemp("", "capsplit-differential-") //nolint:usetesting // it must outlive the test
+	kept, err := os.MkdirTemp("", "capsplit-differential-")
 	in.check(err)
 	in.check(os.CopyFS(kept, os.DirFS(in.dir)))
 	in.t.Logf("cut down to %d records, %s\nCompare these, each in a new folder under %s, or repeat with -differential.seed %d:\ncapsplit %s\ncapsplit %s",

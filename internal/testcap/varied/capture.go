@@ -156,7 +156,7 @@ func (d *drawing) disturbTimes() {
 		switch e := &d.events[i]; {
 		case d.oneIn(20):
 			e.time = d.events[i-1].time
-		case d.oneIn(20):
+		case d.oneIn(19):
 			e.time = e.time.Add(-d.duration(pick(d, time.Millisecond, time.Second, 100*time.Second)))
 		case d.oneIn(2 * len(d.events)):
 			e.time = e.time.Add(time.Hour)

@@ -93,7 +93,7 @@ func (d *drawing) converse() {
 	switch {
 	case d.oneIn(20):
 		d.send(&c, testcap.ARP("10.0.0.1", "10.0.0.2"))
-	case d.oneIn(20):
+	case d.oneIn(19):
 		d.sendIP(&c, testcap.IP(client, server, pick[uint8](d, 50, 89, 132), d.payload()))
 	case d.oneIn(15) && c.ends[0].Addr().Is4():
 		d.sendIP(&c, testcap.ICMP(client, server, 8, 0, d.payload()))
