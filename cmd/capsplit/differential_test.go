@@ -23,7 +23,7 @@ var (
 
 const queriesPerCapture = 6
 
-var routes = []route{fromFile, fromPipe, fromArchive, fromSidecar, fromPieces, fromIndexedPieces}
+var routes = []route{fromFile, fromPipe, fromArchive, fromPipedArchive, fromSidecar, fromPieces, fromIndexedPieces}
 
 // seedsByDefault keeps the run under the race detector short.
 func seedsByDefault() int {
