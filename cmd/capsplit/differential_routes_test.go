@@ -2,7 +2,9 @@ package main_test
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
+	"encoding/binary"
 	"encoding/csv"
 	"encoding/json"
 	"errors"
@@ -19,6 +21,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/internal/testcap"
@@ -273,10 +277,52 @@ func (in *inputs) run(q query, r route, threads int) outcome {
 		}
 		return err
 	}))
+	if slices.Contains(q.args(), "--pipe") {
+		in.separateBuckets(got.parts)
+	}
+	if slices.Contains(q.args(), "--compress") {
+		// The manual lets threads and buffers change the compressed bytes, but not their content.
+		for name, data := range got.parts {
+			got.parts[name] = in.decompressed(data)
+		}
+	}
 	if q.command == split {
 		in.readSummary(summary, &got)
 	}
 	return got
+}
+
+// separateBuckets makes a part of each bucket that --pipe has sent.
+func (in *inputs) separateBuckets(parts map[string][]byte) {
+	rest := parts["standard output"]
+	delete(parts, "standard output")
+	for number := 0; len(rest) > 0; number++ {
+		if len(rest) < 8 || binary.LittleEndian.Uint64(rest) > uint64(len(rest)-8) {
+			in.t.Fatalf("--pipe ends inside bucket %d", number)
+		}
+		end := 8 + binary.LittleEndian.Uint64(rest)
+		parts[fmt.Sprint("bucket ", number)], rest = rest[8:end], rest[end:]
+	}
+}
+
+func (in *inputs) decompressed(data []byte) []byte {
+	var content io.Reader
+	switch {
+	case bytes.HasPrefix(data, []byte("\x1f\x8b")):
+		reader, err := gzip.NewReader(bytes.NewReader(data))
+		in.check(err)
+		content = reader
+	case bytes.HasPrefix(data, []byte("\x28\xb5\x2f\xfd")):
+		reader, err := zstd.NewReader(bytes.NewReader(data), zstd.WithDecoderConcurrency(1))
+		in.check(err)
+		defer reader.Close()
+		content = reader
+	default:
+		return data
+	}
+	data, err := io.ReadAll(content)
+	in.check(err)
+	return data
 }
 
 func withoutLabel(manifest []byte, label string) []byte {
