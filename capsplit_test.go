@@ -134,6 +134,9 @@ func TestSessionsAreTheSameFromAnArchive(t *testing.T) {
 		t.Fatal(err)
 	}
 	want, got := collect(t, capsplit.Files(sample).Sessions(t.Context(), o)), collect(t, capsplit.Files(archive).Sessions(t.Context(), o))
+	for i := range want {
+		want[i].Input = archive
+	}
 	if len(want) != 7 || !reflect.DeepEqual(got, want) || got[0].CommunityID() != "1:vY0x2XE6k3QhSjq58PiNirTmzyA=" {
 		t.Errorf("got %v, want %v", got, want)
 	}

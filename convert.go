@@ -23,6 +23,9 @@ func (in Input) job(op operation, path string, o *Options) (*job.Job, error) {
 	if err := op.check(o); err != nil {
 		return nil, err
 	}
+	if o.Columns != "" && !strings.Contains(op.takes, "Columns") && o.Manifest == "" && !o.wantsArrays() {
+		return nil, usagef("--columns needs --manifest, or the command list")
+	}
 	j := &job.Job{
 		Input:  job.Input{Paths: in.paths, Recursive: o.Recursive, Merge: o.Merge},
 		Output: job.Output{Kind: op.kind, Path: path},
@@ -55,6 +58,7 @@ func (o *Options) setSelection(j *job.Job) error {
 
 func (o *Options) setLimits(j *job.Job) error {
 	l := &j.Limits
+	l.WholeSessions, l.Columns = o.WholeSessions, o.Columns
 	l.MinPackets, l.MinBytes, l.SkipSingle = o.MinPackets, o.MinBytes, o.SkipSingle
 	l.FirstPackets, l.FirstBytes, l.SnapLength = o.FirstPackets, o.FirstBytes, o.SnapLength
 	return each("--mask", words(o.Mask), func(word string) error {
@@ -80,16 +84,23 @@ func (o *Options) setOutput(j *job.Job) error {
 	return nil
 }
 
-// arrayType is the Options.Type that is not a type of file.
-const arrayType = "npy"
+// The values of Options.Type that are not types of file.
+const (
+	arrayType        = "npy"
+	conversationType = "conversation"
+)
 
-func (o *Options) wantsArrays() bool { return strings.EqualFold(strings.TrimSpace(o.Type), arrayType) }
+func (o *Options) hasType(name string) bool {
+	return strings.EqualFold(strings.TrimSpace(o.Type), name)
+}
+func (o *Options) wantsArrays() bool { return o.hasType(arrayType) }
 
 func (o *Options) setFormat(j *job.Job) error {
 	out, format := &j.Output, &j.Output.Format
 	err := cmp.Or(
 		oneOf("-y", &format.Type, o.Type, choices[files.Type]{
-			{"pcap", files.Pcap}, {"pcapng", files.Pcapng}, {"L7", files.Payload}, {"stream", files.Stream}, {arrayType, files.Pcap},
+			{"pcap", files.Pcap}, {"pcapng", files.Pcapng}, {"L7", files.Payload}, {"stream", files.Stream},
+			{arrayType, files.Pcap}, {conversationType, files.Stream},
 		}),
 		oneOf("--compress", &format.Compression, o.Compress, choices[files.Compression]{{"gzip", files.Gzip}, {"zstd", files.Zstd}, {"none", files.Plain}}),
 		oneOf("--layer", &out.Layer, o.Layer, choices[npy.Layer]{{"frame", npy.Frame}, {"ip", npy.IP}, {"transport", npy.Transport}, {"payload", npy.Payload}}),
@@ -148,7 +159,7 @@ func (o *Options) editsTunnels() bool { return len(o.Mask) > 0 }
 
 func (o *Options) setBuckets(j *job.Job) error {
 	b := &j.Buckets
-	b.Idle, b.Reuse = o.Idle, o.Reuse
+	b.Idle, b.Reuse, b.BothWays = o.Idle, o.Reuse, o.hasType(conversationType)
 	b.Options = group.Options{All: o.All, Compat: o.Compat, Pcapng: j.Output.Format.Type == files.Pcapng}
 	err := each("--key", words(o.Keys), func(word string) error {
 		key := new(bool)

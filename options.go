@@ -35,6 +35,9 @@ type Options struct {
 	Frames       []string  `flag:"--packet" kind:"select"`       // Wireshark's numbers: "42", "100-200"
 	Filters      []string  `flag:"-f" kind:"select"`             // in tcpdump's language: "udp port 53"
 
+	// WholeSessions widens the selection to every packet of each session that has a selected one.
+	WholeSessions bool `flag:"--whole-sessions" kind:"select"`
+
 	// Sessions and other buckets.
 
 	Group      string        `flag:"-s" kind:"group"`              // what a bucket is: "session" (default), "host", "seconds 60"
@@ -62,7 +65,7 @@ type Options struct {
 
 	// Files.
 
-	Type     string `flag:"-y" kind:"format"`          // "pcap" (default), "pcapng", "L7", "stream" or "npy"
+	Type     string `flag:"-y" kind:"format"`          // "pcap" (default), "pcapng", "L7", "stream", "conversation" or "npy"
 	Layer    string `flag:"--layer" kind:"format"`     // where packets start in an array: "frame" (default), "ip", "transport" or "payload"
 	Compat   bool   `flag:"--compat" kind:"format"`    // write SplitCap's exact bytes
 	Compress string `flag:"--compress" kind:"format"`  // "gzip", "zstd" or "none"
@@ -87,6 +90,7 @@ type Options struct {
 	// Reporting. A path may be "-" for Stdout.
 
 	Manifest string `flag:"--manifest" kind:"report"` // a file that lists the buckets, as CSV or JSON Lines
+	Columns  string `flag:"--columns" kind:"report"`  // of manifests and of List: "a,b", or "+a,b" to add to the usual ones
 	Summary  string `flag:"--summary" kind:"report"`  // a file for the Summary, as JSON
 	Strict   bool   `flag:"--strict"`                 // return ErrWarned after any warning
 

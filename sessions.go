@@ -1,16 +1,14 @@
 package capsplit
 
 import (
+	"cmp"
 	"context"
 	"iter"
-	"math"
 	"net/netip"
 	"time"
 
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/index"
-	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/report"
 )
@@ -20,6 +18,10 @@ import (
 type Session struct {
 	// ID counts the sessions of the whole capture from 0, whatever is selected.
 	ID uint64
+	// Part counts from 1 where Options.Idle or Options.Reuse cut a session, whose parts share its ID.
+	Part int
+	// Input is the one that has the first packet.
+	Input string
 	// Protocol is "TCP", "UDP", "ICMP" and so on, or "Other" for all that is not IP.
 	Protocol       string
 	Client, Server netip.AddrPort
@@ -36,9 +38,10 @@ type Session struct {
 // CommunityID returns the session's Community ID, or "" if it has none.
 func (s Session) CommunityID() string { return string(s.flow.CommunityID().Append(nil)) }
 
-func sessionOf(row *index.Session) Session {
+func sessionOf(row *report.Row) Session {
 	s := Session{
-		ID: row.ID, First: timeOf(row.First), Last: timeOf(row.Last), TCPFlags: row.TCPFlags, flow: row.Flow,
+		ID: row.ID, Part: int(row.Generation) + 1, Input: row.Origin.Input,
+		First: timeOf(row.First), Last: timeOf(row.Last), TCPFlags: row.TCPFlags, flow: row.Flow,
 		ClientPackets: row.ToServer.Packets, ClientBytes: row.ToServer.Bytes,
 		ServerPackets: row.ToClient.Packets, ServerBytes: row.ToClient.Bytes,
 	}
@@ -56,15 +59,16 @@ func endsOf(flow *dissect.Flow) (protocol string, source, destination netip.Addr
 }
 
 // sessionKinds are the kinds of option that decide which sessions there are.
-const sessionKinds = "input tunnel select Sort Limit "
+const sessionKinds = "input tunnel select session Sort Limit "
 
-// Sessions yields each session that has a selected packet, in order of ID unless
-// Options.Sort is set. An index answers if there is one. An error comes last,
-// after the sessions that could be read.
+// Sessions yields each session that has a selected packet, input by input and in
+// order of ID, unless Options.Sort is set. An index answers if there is one. An
+// error comes last, after the sessions that could be read.
 func (in Input) Sessions(ctx context.Context, o Options) iter.Seq2[Session, error] {
 	return func(yield func(Session, error) bool) {
 		wanted := true
-		err := in.withRows(ctx, operation{name: "Sessions", takes: sessionKinds}, &o, func(rows report.Sessions) error {
+		needs := func(report.Shape) (report.Needs, error) { return report.NeedsOrigin, nil }
+		err := in.withRows(ctx, operation{name: "Sessions", takes: sessionKinds}, &o, needs, func(rows report.Rows) error {
 			for row, err := range rows {
 				if err != nil {
 					return err
@@ -81,65 +85,29 @@ func (in Input) Sessions(ctx context.Context, o Options) iter.Seq2[Session, erro
 	}
 }
 
-// List writes the rows of [Input.Sessions] to Options.Stdout, in Options.Format.
+// List writes a row for each session to Options.Stdout, in Options.Format. With
+// Options.Group, it writes one for each bucket.
 func (in Input) List(ctx context.Context, o Options) error {
-	var format report.Format
-	if o.Format != "" {
-		if err := format.Set(o.Format); err != nil {
-			return usagef("--format: %w", err)
+	var layout report.Layout
+	needs := func(shape report.Shape) (_ report.Needs, err error) {
+		if err := shape.Format.Set(cmp.Or(o.Format, "table")); err != nil {
+			return 0, usagef("--format: %w", err)
 		}
+		if layout, err = report.NewLayout(shape, o.Columns); err != nil {
+			return 0, usagef("--columns: %w", err)
+		}
+		return layout.Needs(), nil
 	}
-	return in.withRows(ctx, operation{name: "list", takes: sessionKinds + "Format"}, &o, func(rows report.Sessions) error {
-		out := report.NewWriter(o.stdout(), format, report.List)
+	return in.withRows(ctx, operation{name: "list", takes: sessionKinds + "Format Columns Group All Keys"}, &o, needs, func(rows report.Rows) error {
+		out := report.NewWriter(o.stdout(), layout)
 		for row, err := range rows {
 			if err != nil {
 				return err
 			}
-			if out.Write(report.Row{Session: row}) != nil {
-				break // Close returns the same error
+			if out.Write(row) != nil {
+				break // Flush returns the same error
 			}
 		}
-		return fsys.Explain("write", "standard output", out.Close())
+		return fsys.Explain("write", "standard output", out.Flush())
 	})
-}
-
-// withRows calls use with the sessions, sorted and limited.
-func (in Input) withRows(ctx context.Context, op operation, o *Options, use func(report.Sessions) error) error {
-	j, err := in.job(op, "", o)
-	if err != nil {
-		return err
-	}
-	var order report.Order
-	if o.Sort != "" {
-		if err := order.Set(o.Sort); err != nil {
-			return usagef("--sort: %w", err)
-		}
-	}
-	limit := uint64(math.MaxUint64)
-	if o.Limit != nil {
-		limit = uint64(*o.Limit)
-	}
-	r := newRun(j, o)
-	r.readerMayLeave = true
-	_, err = r.oneCapture(ctx, "sessions are numbered within one capture; name one input, or use --merge to list these as one", func(ctx context.Context, capture job.Capture) error {
-		return capture.Sessions(ctx, &j.Selection, func(rows report.Sessions) error {
-			r.endProgress()
-			if ctx.Err() != nil { // the signal ended a stream, and what was read is listed
-				ctx = context.WithoutCancel(ctx)
-			}
-			count := 0
-			err := use(func(yield func(index.Session, error) bool) {
-				for row, err := range order.First(limit, rows) {
-					if count++; ctx.Err() != nil || !yield(row, err) {
-						return
-					}
-				}
-			})
-			if count == 0 && limit > 0 {
-				r.hintAtEmptyResult()
-			}
-			return err
-		})
-	})
-	return err
 }

@@ -51,6 +51,7 @@ func (c *commandLine) selectionFlags() section {
 	s.option("id", "", "N", "a session, by its number in 'capsplit list'", c.addIDs)
 	s.option("packet", "", "N[-M]", "packets, by Wireshark's frame number", onto(&o.Frames))
 	s.option("filter", "f", "EXPR", "a tcpdump filter, such as 'tcp port 443 and not net 10.0.0.0/8'", onto(&o.Filters))
+	s.BoolVar(&o.WholeSessions, "whole-sessions", false, "widen the selection to every packet of the sessions that it touches")
 	s.alias("filter-ip", "ip")
 	s.alias("filter-port", "port")
 	s.alias("filter-proto", "proto")
@@ -91,7 +92,7 @@ func (c *commandLine) outputFlags() section {
 	s.option("write", "w", "FILE", "write one file, or - for standard output", into(&c.file, nonEmpty))
 	s.option("archive", "", "FILE", "store all in one indexed archive, such as day.capz", into(&c.archive, nonEmpty))
 	s.BoolVar(&c.pipe, "pipe", false, "send each bucket to standard output, after its length in 8 bytes")
-	s.option("type", "y", "TYPE", "pcap (default), pcapng, L7 (payloads), stream (reassembled TCP) or npy (arrays)", into(&o.Type, nonEmpty))
+	s.option("type", "y", "TYPE", "pcap (default), pcapng, L7 (payloads), stream or conversation (reassembled TCP), or npy (arrays)", into(&o.Type, nonEmpty))
 	s.option("layer", "", "LAYER", "where packets start in an array: frame (default), ip, transport or payload", into(&o.Layer, nonEmpty))
 	s.option("compress", "", "METHOD", "gzip, zstd or none", into(&o.Compress, nonEmpty))
 	s.option("prefix", "", "NAME", "begin file names with this, in place of the input's name", into(&o.Prefix, nonEmpty))
@@ -109,6 +110,7 @@ func (c *commandLine) outputFlags() section {
 func (c *commandLine) reportFlags() section {
 	s, o := newSection("Reporting"), &c.options
 	s.option("manifest", "", "FILE", "list each bucket with its file, as CSV or, for a .json name, JSON Lines", into(&o.Manifest, nonEmpty))
+	s.option("columns", "", "LIST", "the columns of rows, or +LIST to add some, such as +name,stats", into(&o.Columns, nonEmpty))
 	s.option("summary", "", "FILE", "write the account of all packets as JSON", into(&o.Summary, nonEmpty))
 	s.BoolVar(&o.Strict, "strict", false, "exit with status 3 after any warning")
 	s.BoolVarP(&c.quiet, "quiet", "q", false, "show no progress and no summary")

@@ -10,15 +10,17 @@ import (
 	"github.com/capsplit/capsplit/internal/units"
 )
 
-const listExamples = `  capsplit list day.pcap --sort bytes --limit 20    the largest sessions
-  capsplit list day.capz -port 53 --format csv      DNS sessions, for a spreadsheet
-  capsplit list archives --merge --format json      a directory as one capture`
+const listExamples = `  capsplit list day.pcap --sort bytes --limit 20     the largest sessions
+  capsplit list day.capz -port 53 --format csv       DNS sessions, for a spreadsheet
+  capsplit list day.pcap --idle 2m --columns +stats  flows and their statistics
+  capsplit list day.pcap -s host --sort bytes        a row for each host
+  capsplit list archives --merge --format json       a directory as one capture`
 
 func init() { commands = append(commands, listCommand) }
 
 func listCommand(c *commandLine) *cobra.Command {
 	command := &cobra.Command{
-		Use:     "list INPUT [options]",
+		Use:     "list INPUT... [options]",
 		Short:   "Print a row for each session",
 		Long:    "A row counts the selected packets. Its id is that of the whole capture, as --id takes it.",
 		Example: listExamples,
@@ -33,7 +35,8 @@ func listCommand(c *commandLine) *cobra.Command {
 		return err
 	})
 	describe(command, rows, c.selectionFlags(),
-		c.borrow("Input", "read", "recursive", "merge", "tunnel", "index-dir", "threads", "no-mmap", "strict", "quiet", "verbose"))
+		c.borrow("Sessions", "group", "all", "key", "idle", "reuse", "min-packets", "min-bytes", "columns"),
+		c.borrow("Input", "read", "recursive", "merge", "tunnel", "tunnel-port", "index-dir", "threads", "no-mmap", "strict", "quiet", "verbose"))
 	return command
 }
 

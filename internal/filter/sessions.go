@@ -4,7 +4,9 @@ import (
 	"hash/maphash"
 	"slices"
 
+	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/internal/session"
 	"github.com/capsplit/capsplit/internal/table"
 )
 
@@ -22,7 +24,9 @@ type sessionSet struct {
 	// awaited lists, in order, the numbers that no session has had yet. Once it
 	// is empty, seen is no longer needed.
 	awaited []uint64
-	seen    flowTable
+	seen    *session.Tracker
+	// keyed is the window as seen gets it.
+	keyed bucket.Window
 }
 
 func newSessionSet(ids []uint64, sessions []dissect.Flow) *sessionSet {
@@ -38,27 +42,37 @@ func newSessionSet(ids []uint64, sessions []dissect.Flow) *sessionSet {
 }
 
 func (s *sessionSet) add(f *dissect.Flow) {
-	session, hash := s.key(f)
-	s.selected.Insert(&session, hash)
+	flow, hash := s.key(f)
+	s.selected.Insert(&flow, hash)
 	s.portSums[f.SrcPort+f.DstPort] = true
 }
 
-func (s *sessionSet) key(f *dissect.Flow) (session dissect.Flow, hash uint32) {
-	session = f.Session()
-	return session, uint32(maphash.Comparable(s.seed, session))
+func (s *sessionSet) key(f *dissect.Flow) (flow dissect.Flow, hash uint32) {
+	flow = f.Session()
+	return flow, uint32(maphash.Comparable(s.seed, flow))
 }
 
 // number gives a number to each new session, and selects those that are awaited.
-func (s *sessionSet) number(packets []dissect.Layers) {
-	for i := 0; i < len(packets) && len(s.awaited) > 0; i++ {
-		session, hash := s.key(&packets[i].Flow)
-		if id, _ := s.seen.Insert(&session, hash); uint64(id) == s.awaited[0] {
-			s.add(&session)
+func (s *sessionSet) number(w *bucket.Window) {
+	if len(s.awaited) == 0 {
+		s.seen = nil
+		return
+	}
+	if s.seen == nil {
+		s.seen = session.New(session.Options{Threads: 1})
+	}
+	k := &s.keyed
+	k.Packets, k.Layers, k.Entries = w.Packets, w.Layers, k.Entries[:0]
+	for i := range w.Packets {
+		key := bucket.Key{Flow: w.Layers[i].Flow.Session()}
+		k.Entries = append(k.Entries, bucket.Entry{Key: key, Hash: key.Hash(), Index: uint32(i)})
+	}
+	s.seen.Apply(k)
+	for _, mark := range s.seen.Marks(k) {
+		if len(s.awaited) > 0 && uint64(mark.Number) == s.awaited[0] {
+			s.add(&w.Layers[mark.Packet].Flow)
 			s.awaited = s.awaited[1:]
 		}
-	}
-	if len(s.awaited) == 0 {
-		s.seen = flowTable{}
 	}
 }
 
@@ -67,7 +81,7 @@ func (s *sessionSet) has(f *dissect.Flow) bool {
 	if !s.portSums[f.SrcPort+f.DstPort] {
 		return false
 	}
-	session, hash := s.key(f)
-	_, found := s.selected.Find(&session, hash)
+	flow, hash := s.key(f)
+	_, found := s.selected.Find(&flow, hash)
 	return found
 }

@@ -5,7 +5,7 @@ import (
 	"github.com/capsplit/capsplit/internal/dissect"
 )
 
-var _ = register(Kind{
+var noSplitKind = register(Kind{
 	Name:   "nosplit",
 	Help:   "everything selected, in one file",
 	traits: OneBucket,
@@ -21,6 +21,12 @@ var _ = register(Kind{
 		}, noSplitNames{}), nil
 	},
 })
+
+// Whole returns the group that puts every packet in one bucket.
+func Whole() *Group {
+	g, _ := noSplitKind.with("", Options{}) // cannot fail: there is no argument
+	return g
+}
 
 // Sole returns the key of the group's only bucket, if it has only one.
 func (g *Group) Sole() (key bucket.Key, ok bool) {

@@ -18,7 +18,7 @@ import (
 // array is a NumPy array with a row for each bucket. It has a manifest beside
 // it, unless the job has one manifest for all.
 type array struct {
-	task  *task
+	pass  *pass
 	claim *files.Claim
 	data  *os.File
 	sink  *npy.Sink
@@ -33,7 +33,7 @@ func (j *Job) ArrayOptions() npy.Options {
 }
 
 func (p *pass) openArray(ctx context.Context) (_ output, err error) {
-	a := &array{task: p.task, ownManifest: p.Output.Manifest == ""}
+	a := &array{pass: p, ownManifest: p.Output.Manifest == ""}
 	if a.claim, err = p.claim(ctx, p.task.set); err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func (p *pass) openArray(ctx context.Context) (_ output, err error) {
 	return a, nil
 }
 
-func (a *array) place() string           { return a.task.set.Path() }
+func (a *array) place() string           { return a.pass.task.set.Path() }
 func (a *array) file(*bucket.Key) string { return a.data.Name() }
 func (a *array) needsBuckets() bool      { return a.ownManifest }
 
@@ -65,7 +65,7 @@ func (a *array) run(ctx context.Context, source pcapio.Source, o pipeline.Option
 	return account, err
 }
 
-func (a *array) close(end ending, buckets *index.Collector) (result files.Result, err error) {
+func (a *array) close(end ending, _ *index.Collector) (result files.Result, err error) {
 	if !a.closed {
 		err = a.data.Close()
 	}
@@ -75,16 +75,17 @@ func (a *array) close(end ending, buckets *index.Collector) (result files.Result
 	}
 	result.Files = 1
 	if a.needsBuckets() {
-		err = a.writeManifest(buckets)
+		err = a.writeManifest()
 	}
 	return result, errors.Join(err, a.claim.Release(end.final() && err == nil))
 }
 
-func (a *array) writeManifest(buckets *index.Collector) error {
-	file, err := a.claim.Create(a.task.set.Exact[1])
+func (a *array) writeManifest() error {
+	file, err := a.claim.Create(a.pass.task.set.Exact[1])
 	if err != nil {
 		return err
 	}
-	m := newManifest(file, true)
-	return errors.Join(m.add(a.task, buckets, a), m.close())
+	layout, _ := a.pass.ManifestLayout() // openManifest has checked it
+	m := newManifest(file, file.Name(), layout)
+	return errors.Join(m.add(a.pass.rows.rows(nil, a.file)), m.close())
 }

@@ -2,11 +2,11 @@ package job
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/group"
+	"github.com/capsplit/capsplit/internal/pseudonym"
 )
 
 // Buckets says how packets are sorted.
@@ -17,15 +17,19 @@ type Buckets struct {
 	Tunnel  dissect.Tunnel
 	Idle    time.Duration
 	Reuse   bool
+	// BothWays puts both directions of a TCP stream in one file.
+	BothWays bool
 }
 
-// Suit fails if an option has no meaning for the group of this name.
-func (b *Buckets) Suit(groupName string) error {
+func (b *Buckets) cuts() bool { return b.Idle > 0 || b.Reuse }
+
+// Suit fails if an option has no meaning for a group.
+func (b *Buckets) Suit(g *group.Group) error {
 	switch {
-	case b.Reuse && groupName != "session" && groupName != "flow":
-		return fmt.Errorf("--reuse cannot be used with -s %s: it needs -s session or flow", groupName)
-	case b.Idle > 0 && slices.Contains([]string{"seconds", "packets", "bytes", "shards"}, groupName):
-		return fmt.Errorf("--idle cannot be used with -s %s: its buckets are not conversations", groupName)
+	case b.Reuse && !group.Has(g, group.Conversation):
+		return fmt.Errorf("--reuse cannot be used with -s %s: it needs -s session or flow", g.Name())
+	case b.Idle > 0 && group.Has(g, group.Slices|group.Scattered):
+		return fmt.Errorf("--idle cannot be used with -s %s: its buckets are not conversations", g.Name())
 	}
 	return nil
 }
@@ -38,15 +42,38 @@ type Limits struct {
 	Mask                     dissect.Fields
 	// SkipSingle writes nothing if there is only one bucket.
 	SkipSingle bool
+	// WholeSessions widens the selection to every packet of the sessions that it touches.
+	WholeSessions bool
+	// HeadersOnly cuts each packet after its last known header.
+	HeadersOnly bool
+	// Key, unless nil, replaces addresses by pseudonyms.
+	Key *pseudonym.Key
+	// Columns chooses those of a manifest, as report.NewLayout reads it.
+	Columns string
 }
 
 // LooksAtBuckets reports whether buckets matter even if all go to one file.
 func (j *Job) LooksAtBuckets() bool {
 	l := j.Limits
-	return j.needsCensus() || l.FirstPackets > 0 || l.FirstBytes > 0 || j.Shard.Count > 0 || j.Output.Manifest != ""
+	return l.measuresBuckets() || l.FirstPackets > 0 || l.FirstBytes > 0 || j.Shard.Count > 0 || j.Output.Manifest != ""
 }
 
-// needsCensus reports whether all buckets must be measured before any is written.
-func (j *Job) needsCensus() bool {
-	return j.Limits.MinPackets > 0 || j.Limits.MinBytes > 0 || j.Limits.SkipSingle
+// measuresBuckets reports whether all buckets must be measured before any is written.
+func (l *Limits) measuresBuckets() bool { return l.MinPackets > 0 || l.MinBytes > 0 || l.SkipSingle }
+
+// choosesSessions reports whether an earlier reading decides which sessions are selected.
+func (j *Job) choosesSessions() bool { return j.Limits.WholeSessions }
+
+// readings returns how often a task reads its inputs.
+func (j *Job) readings() int {
+	count := 1
+	for _, earlier := range []bool{j.Limits.WholeSessions, j.Limits.measuresBuckets()} {
+		if earlier {
+			count++
+		}
+	}
+	return count
 }
+
+// needsCensus reports whether a task reads its inputs more than once.
+func (j *Job) needsCensus() bool { return j.readings() > 1 }

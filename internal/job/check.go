@@ -31,6 +31,8 @@ func (j *Job) checkInputs() error {
 	switch {
 	case len(j.Input.Paths) == 0:
 		return errors.New("no input: name a file, or pipe one in")
+	case j.Limits.WholeSessions && j.Selection.IsEmpty():
+		return errors.New("--whole-sessions widens a selection, and there is none; add one, such as --since or -f")
 	case j.Shard.Index >= max(j.Shard.Count, 1):
 		return errors.New("--shard: write I/N with I from 0 to N-1, such as 0/4")
 	}
@@ -69,17 +71,19 @@ func (j *Job) checkType(g *group.Group) error {
 		if err := j.ArrayOptions().Check(); err != nil {
 			return fmt.Errorf("-y npy: %w", err)
 		}
+	case j.Buckets.BothWays && (!group.Has(g, group.Conversation) || group.Has(g, group.OneDirection)):
+		return fmt.Errorf("-s %s cannot be used with -y conversation: it writes a file for each TCP session", g.Name())
 	case t == files.Stream && !group.Has(g, group.Conversation):
 		return fmt.Errorf("-s %s cannot be used with -y stream: it writes a file for each TCP direction", g.Name())
 	case t == files.Stream && j.Buckets.Options.All:
-		return errors.New("--all cannot be used with -y stream: only TCP has streams")
+		return errors.New("--all cannot be used with -y stream or conversation: only TCP has streams")
 	}
 	return nil
 }
 
 func (j *Job) checkBuckets(g *group.Group) error {
 	b, kind := &j.Buckets, j.Output.Kind
-	if err := b.Suit(g.Name()); err != nil || j.LooksAtBuckets() {
+	if err := b.Suit(g); err != nil || j.LooksAtBuckets() {
 		return err
 	}
 	switch {

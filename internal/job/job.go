@@ -49,12 +49,17 @@ type Observer interface {
 	Skipped(why string)
 	// Done gives the outcome for one input.
 	Done(Outcome)
+	// Retract takes back packets and files that outcomes have counted as written,
+	// because they were gone, or never got their name, when the job ended.
+	Retract(packets, files uint64)
 }
 
 // An Outcome is what became of one input, or of inputs that were merged.
 type Outcome struct {
 	Input, Output string
 	Account       pipeline.Account
+	// Unmasked counts the packets that a mask or pseudonyms could not reach.
+	Unmasked uint64
 	files.Result
 	Err error
 }

@@ -190,7 +190,9 @@ func (r *runner) groupFor(in *input) (*group.Group, error) {
 	text, options := r.Buckets.Group, r.Buckets.Options
 	switch {
 	case r.Output.Format.Type == files.Stream:
-		text = "flow"
+		if text = "flow"; r.Buckets.BothWays {
+			text = "session"
+		}
 	case r.Output.Kind == ToArchive || text == "" && (r.Output.Kind == ToFile || r.Output.Kind == ToSink):
 		options.All = options.All || !options.Compat
 		if !r.LooksAtBuckets() {
@@ -201,7 +203,7 @@ func (r *runner) groupFor(in *input) (*group.Group, error) {
 	}
 	g, err := group.Parse(cmp.Or(text, "session"), options)
 	if err == nil {
-		err = r.Buckets.Suit(g.Name())
+		err = r.Buckets.Suit(g)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the default group of %s cannot be used: %w; name one with -s", in.path, err)

@@ -6,121 +6,61 @@ import (
 	"fmt"
 
 	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/index"
-	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/pcapio"
-	"github.com/capsplit/capsplit/internal/pipeline"
-	"github.com/capsplit/capsplit/internal/session"
 )
 
 // run takes one task from its inputs to its output.
-func (r *runner) run(ctx context.Context, t *task, resources files.Resources) (outcome Outcome) {
-	outcome.Input = t.name()
-	spools := spools{}
-	defer func() { outcome.Err = errors.Join(outcome.Err, spools.close()) }()
-	reading := ctx
-	if r.needsSpool(t) {
-		if outcome.Err = spools.fill(ctx, t); outcome.Err != nil {
-			return outcome
-		}
-		if ctx.Err() != nil {
-			reading = context.WithoutCancel(ctx) // the signal ended the stream, and what was read is written out
-		}
-	}
-	p := pass{runner: r, task: t, spools: spools, resources: resources}
-	p.tracking = p.track(false)
-	if r.needsCensus() {
-		if outcome.Err = p.takeCensus(reading); outcome.Err != nil {
-			return outcome
-		}
-	}
-	p.write(reading, func() bool { return ctx.Err() != nil }, &outcome)
+func (r *runner) run(ctx context.Context, t *task, resources files.Resources) Outcome {
+	outcome := Outcome{Input: t.name()}
+	outcome.Err = r.withPass(ctx, t, resources, r.wantsManifest(), func(ctx context.Context, p *pass) error {
+		return p.write(ctx, &outcome)
+	})
 	return outcome
 }
 
-// pass is what the one or two passes over a task's inputs share.
-type pass struct {
-	*runner
-	task      *task
-	spools    spools
-	resources files.Resources
-	tracking  tracking
-	// skip is set if nothing is to be written, not even a header.
-	skip bool
-}
-
-func (p *pass) source(ctx context.Context) (s *source, err error) {
-	if s, p.task.opened = p.task.opened, nil; s != nil {
-		return s, nil
-	}
-	return p.open(ctx, p.task, p.spools)
-}
-
-// takeCensus measures the buckets. A fault in the input is left for the second
-// pass to meet again, after it has written what comes before.
-func (p *pass) takeCensus(ctx context.Context) error {
+func (p *pass) write(ctx context.Context, outcome *Outcome) error {
 	source, err := p.source(ctx)
 	if err != nil {
 		return err
 	}
-	buckets := p.tracking.buckets
-	buckets.Measure()
-	if _, err = pipeline.Run(notice.With(ctx, nil), source, p.options(source)); endedByItsContent(err) {
-		err = nil
-	}
-	if p.skip = p.Limits.SkipSingle && buckets.Len() <= 1; p.skip {
-		p.observer.Note(fmt.Sprintf("all packets of %s fall in one bucket, so -z writes nothing", p.task.name()))
-	}
-	buckets.Rewind(func(_ session.Ref, size session.Size) bool {
-		return !p.skip && size.Packets >= p.Limits.MinPackets && size.Bytes >= p.Limits.MinBytes
-	})
-	if p.tracking.sessions != nil {
-		p.tracking.sessions.Rewind(func(session.Ref, session.Size) bool { return true })
-	}
-	return errors.Join(err, source.Close())
-}
-
-func (p *pass) write(ctx context.Context, interrupted func() bool, outcome *Outcome) {
-	source, err := p.source(ctx)
-	if err != nil {
-		outcome.Err = err
-		return
-	}
 	out, err := p.openOutput(ctx)
 	if err != nil {
-		outcome.Err = errors.Join(err, source.Close())
-		return
+		return errors.Join(err, source.Close())
 	}
 	if err := p.manifest.begin(); err != nil {
 		_, closeErr := out.close(failed, nil)
-		outcome.Err = errors.Join(err, closeErr, source.Close())
-		return
+		return errors.Join(err, closeErr, source.Close())
 	}
 	outcome.Output = out.place()
-	var buckets *index.Collector
-	var extra []pipeline.Sink
-	if p.manifest != nil || out.needsBuckets() {
-		buckets = &index.Collector{}
-		extra = append(extra, buckets)
-	}
+
 	o := p.options(source)
+	if layout, _ := p.ManifestLayout(); p.wantsManifest() { // openManifest has checked it
+		p.addRows(ctx, &o, layout.Needs())
+	}
 	p.addEdits(&o)
-	outcome.Account, err = out.run(ctx, source, o, extra)
+	outcome.Account, err = out.run(ctx, source, o, nil)
+	outcome.Unmasked = p.warnOfUnmasked(ctx)
 	if errors.Is(err, pcapio.ErrShrunk) {
 		err = fmt.Errorf("cannot read %s: %w", p.task.name(), pcapio.ErrShrunk)
 	}
-	end := endingOf(err, interrupted() && p.needsSpool(p.task))
+	end := endingOf(err, p.cutShort)
 	if closeErr := source.Close(); closeErr != nil && end != failed {
 		err, end = closeErr, failed
 	}
-	var closeErr error
-	outcome.Result, closeErr = out.close(end, buckets)
-	if closeErr == nil && end != failed && p.manifest != nil {
+	// The rows come first, so that an output which lacks them keeps its marker.
+	if end != failed && p.manifest != nil {
 		<-p.task.turn
-		closeErr = p.manifest.add(p.task, buckets, out)
+		if rowsErr := p.manifest.add(p.rows.rows(nil, out.file)); rowsErr != nil {
+			err, end = errors.Join(err, rowsErr), stopped
+		}
 	}
-	if end != failed || err == nil {
+	var closeErr error
+	if outcome.Result, closeErr = out.close(end, nil); end != failed || err == nil {
 		err = errors.Join(err, closeErr)
 	}
-	outcome.Err = err
+	if closeErr != nil && p.Output.Kind != ToArchive { // which keeps its own count
+		a := &outcome.Account
+		a.Written, a.Unconfirmed = 0, a.Written+a.Unconfirmed
+	}
+	return err
 }

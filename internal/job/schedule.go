@@ -23,7 +23,7 @@ const (
 
 // runClaimed holds what the tasks share while they run.
 func (r *runner) runClaimed(ctx context.Context, tasks []*task) (err error) {
-	if r.manifest, err = openManifest(r.Output.Manifest, r.Output.Kind == ToArrays); err != nil {
+	if r.manifest, err = r.openManifest(); err != nil {
 		return err
 	}
 	for _, series := range r.series {
@@ -112,8 +112,5 @@ func (r *runner) totalBytes(tasks []*task) (total int64) {
 		}
 		total += t.size()
 	}
-	if r.needsCensus() {
-		return 2 * total
-	}
-	return total
+	return int64(r.readings()) * total
 }

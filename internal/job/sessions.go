@@ -1,120 +1,160 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 
 	"github.com/capsplit/capsplit/internal/archive"
 	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/filter"
+	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/report"
-	"github.com/capsplit/capsplit/internal/table"
+	"github.com/capsplit/capsplit/internal/session"
 )
 
-// Sessions calls use with a row for each session that has selected packets, in
-// order of id. A row describes those packets, but has its id from the whole
-// capture. If the input is cut off or damaged, use gets what comes before.
-func (s Subject) Sessions(ctx context.Context, selection *filter.Selection, use func(report.Sessions) error) error {
+// A Scan is what one reading of a capture has learnt of its sessions.
+type Scan struct {
+	Account  pipeline.Account
+	Unmasked uint64
+	// TooSmall counts the buckets that --min-packets and --min-bytes left out.
+	TooSmall uint64
+	// Rows has a row for each bucket, in order of first packet. Its Number is that of its marks.
+	Rows report.Rows
+	// maker is for those who want another order.
+	maker *rowMaker
+}
+
+// Scan reads the capture with a selection, and with the job's group, limits and
+// edits. Attach, unless nil, may add analysers, which like the sinks see the packets as edited. If the input is cut off or
+// damaged, or a signal ends a stream, there is both an error and a Scan of what came before.
+func (c Capture) Scan(ctx context.Context, selection filter.Selection, needs report.Needs, attach func(*session.Analysis), sinks ...pipeline.Sink) (scan *Scan, err error) {
+	r, t := *c.runner, *c.task
+	r.Selection, t.group = selection, group.Sessions()
+	if r.Buckets.Group != "" {
+		if t.group, err = group.Parse(r.Buckets.Group, r.Buckets.Options); err != nil {
+			return nil, err
+		}
+	}
+	r.observer.Begin(r.totalBytes([]*task{&t}))
+	err = r.withPass(ctx, &t, files.Resources{Threads: r.Tuning.Threads}, true, func(ctx context.Context, p *pass) error {
+		source, err := p.source(ctx)
+		if err != nil {
+			return err
+		}
+		o := p.options(source)
+		p.addRows(ctx, &o, needs)
+		if p.addEdits(&o); attach != nil {
+			analysis := session.NewAnalysis(p.tracking.buckets)
+			attach(analysis)
+			o.Steps = append(o.Steps, analysis)
+		}
+		account, err := pipeline.Run(ctx, source, o, sinks...)
+		err = errors.Join(err, source.Close())
+		if err == nil || endedByItsContent(err) || t.size() < 0 && errors.Is(err, context.Canceled) {
+			scan = &Scan{Account: account, Unmasked: p.warnOfUnmasked(ctx), TooSmall: p.tracking.tooSmall, Rows: p.rows.rows(nil, nil), maker: p.rows}
+		}
+		return err
+	})
+	return scan, err
+}
+
+// ListsBuckets reports whether a list has rows for other buckets than sessions.
+func (j *Job) ListsBuckets() bool {
+	g, err := group.Parse(cmp.Or(j.Buckets.Group, "session"), j.Buckets.Options)
+	return err == nil && !group.IsSessions(g)
+}
+
+// List calls use with a row for each session that has selected packets, in order
+// of ID, or for each bucket of the job's group. A row describes those packets,
+// but has its ID from the whole capture. If the input is cut off or damaged, use gets what comes before.
+func (c Capture) List(ctx context.Context, selection filter.Selection, needs report.Needs, use func(report.Rows) error) error {
 	var scanErr, err error
-	scan := sync.OnceValue(func() (rows report.Sessions) {
-		rows, scanErr = s.scanSessions(ctx, selection)
-		return rows
+	scanned := sync.OnceValue(func() report.Rows {
+		var scan *Scan
+		switch scan, scanErr = c.Scan(ctx, selection, needs, nil); {
+		case scan == nil:
+			return nil
+		case c.runner.ListsBuckets():
+			return scan.Rows
+		}
+		return scan.maker.rows(scan.maker.byID(), nil)
 	})
 	answered := false
-	s.withIndex(ctx, func(ix *archive.Index) {
-		var rows report.Sessions
-		if rows, answered = ix.Sessions(selection); answered {
-			err = use(s.orElse(rows, scan))
-		}
-	})
-	if !answered && scan() != nil {
-		err = use(scan())
+	if c.indexHasRows(needs) {
+		c.withIndex(ctx, func(ix *archive.Index) {
+			var sessions report.Sessions
+			if sessions, answered = ix.Sessions(&selection); answered {
+				err = use(c.orElse(c.rowsOf(sessions, needs), scanned))
+			}
+		})
+	}
+	if !answered && scanned() != nil {
+		err = use(scanned())
 	}
 	return errors.Join(scanErr, err)
 }
 
-// orElse goes on with the rows of a scan, which may be nil, from where an index fails.
-func (s Subject) orElse(indexed report.Sessions, scan func() report.Sessions) report.Sessions {
-	var tell sync.Once // sorting may run the rows many times
-	return func(yield func(index.Session, error) bool) {
-		var next uint64
-		for session, err := range indexed {
-			if err != nil {
-				tell.Do(func() { s.doWithout(err) })
-				if scanned := scan(); scanned != nil {
-					scanned(func(session index.Session, err error) bool { return session.ID < next || yield(session, err) })
-				}
-				return
+// indexHasRows reports whether an index knows all that the job's rows need.
+func (c Capture) indexHasRows(needs report.Needs) bool {
+	r := c.runner
+	return r.Buckets.Group == "" && !r.Buckets.cuts() && r.Limits.Key == nil && !r.choosesSessions() &&
+		needs&^(report.NeedsOrigin|report.NeedsBucket) == 0
+}
+
+// rowsOf makes rows of an index's sessions, and applies the job's minimums.
+func (c Capture) rowsOf(sessions report.Sessions, needs report.Needs) report.Rows {
+	origins, limits, names := c.task.origins(needs), &c.runner.Limits, group.Sessions()
+	return func(yield func(report.Row, error) bool) {
+		for s, err := range sessions {
+			if total := s.Total(); err == nil && (total.Packets < limits.MinPackets || total.Bytes < limits.MinBytes) {
+				continue
 			}
-			if next = session.ID + 1; !yield(session, nil) {
+			row := report.Row{Session: s}
+			if origins != nil {
+				row.Origin = &origins[0]
+			}
+			if needs&report.NeedsBucket != 0 {
+				row.Bucket = string(names.AppendName(nil, &bucket.Key{Flow: s.Flow.Session()}))
+			}
+			if !yield(row, err) {
 				return
 			}
 		}
 	}
 }
 
-// scanSessions returns nil rows if the input could not be read to its end.
-func (s Subject) scanSessions(ctx context.Context, selection *filter.Selection) (report.Sessions, error) {
-	source, err := s.runner.open(ctx, s.task, nil)
-	if err != nil {
-		return nil, err
+// orElse goes on with the rows of a scan, which may be nil, from where an index fails.
+func (c Capture) orElse(indexed report.Rows, scan func() report.Rows) report.Rows {
+	var tell sync.Once // sorting may run the rows many times
+	return func(yield func(report.Row, error) bool) {
+		var next uint64
+		for row, err := range indexed {
+			if err != nil {
+				tell.Do(func() { c.doWithout(err) })
+				if scanned := scan(); scanned != nil {
+					scanned(func(row report.Row, err error) bool { return row.ID < next || yield(row, err) })
+				}
+				return
+			}
+			if next = row.ID + 1; !yield(row, nil) {
+				return
+			}
+		}
 	}
-	var collector index.Collector
-	var steps []pipeline.Step
-	numbering := &numbering{matcher: selection.Matcher(s.runner.Buckets.Tunnel)}
-	if !selection.IsEmpty() {
-		steps = append(steps, numbering)
-	}
-	complete, err := s.scan(ctx, source, steps, &collector)
-	if !complete {
-		return nil, err
-	}
-	rows := collected(&collector, numbering.ids)
-	if !slices.IsSorted(numbering.ids) {
-		rows = report.ByID(rows)
-	}
-	return rows, err
 }
 
-// collected yields a collector's rows, with other ids if there are any.
-func collected(collector *index.Collector, ids []table.ID) report.Sessions {
+// collected yields a collector's rows.
+func collected(collector *index.Collector, _ []uint32) report.Sessions {
 	return func(yield func(index.Session, error) bool) {
 		for _, session := range collector.All() {
-			if ids != nil {
-				session.ID = uint64(ids[session.ID])
-			}
 			if !yield(session, nil) {
 				return
 			}
 		}
 	}
-}
-
-// numbering is a step that applies a selection only after it has numbered every session.
-type numbering struct {
-	matcher  *filter.Matcher
-	selected table.Table[bucket.Key, bool]
-	// ids has the number of each session, in order of first selected packet.
-	ids []table.ID
-}
-
-func (n *numbering) Apply(window *bucket.Window) {
-	n.matcher.Select(window)
-	kept, selected := window.Entries[:0], window.Selected
-	for i := range window.Entries {
-		entry := &window.Entries[i]
-		id, _ := n.selected.Insert(&entry.Key, entry.Hash)
-		if len(selected) == 0 || selected[0] != entry.Index {
-			continue
-		}
-		kept, selected = append(kept, *entry), selected[1:]
-		if seen := n.selected.Value(id); !*seen {
-			*seen, n.ids = true, append(n.ids, id)
-		}
-	}
-	window.Entries = kept
 }

@@ -1,8 +1,6 @@
 package job
 
 import (
-	"math"
-
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/pipeline"
@@ -16,6 +14,10 @@ type tracking struct {
 	sessions *session.Tracker
 	// buckets cuts, limits and numbers the task's buckets.
 	buckets *session.Tracker
+	// numbersSessions says that one of them must see every packet of the capture.
+	numbersSessions bool
+	// tooSmall counts the buckets that were left out for their size.
+	tooSmall uint64
 }
 
 // track makes the trackers that the job's options need, and that rows need if they are wanted.
@@ -38,7 +40,8 @@ func (p *pass) track(rows bool) (t tracking) {
 		t.sessions = session.New(cutting)
 		o.Sessions, o.Roles = t.sessions, !p.bucketsAreSessions()
 	}
-	limits := o.Idle > 0 || o.Reuse || o.First != session.Size{} || p.needsCensus()
+	t.numbersSessions = rows
+	limits := p.Buckets.cuts() || o.First != session.Size{} || p.Limits.measuresBuckets()
 	if rows || limits || format.MostBytes > 0 || format.Type == files.Stream {
 		t.buckets = session.New(o)
 	}
@@ -50,18 +53,32 @@ func (p *pass) bucketsAreSessions() bool {
 	return group.Has(p.task.group, group.Conversation) && !group.Has(p.task.group, group.OneDirection)
 }
 
-// options sets up the pipeline for one pass, as far as deciding which packets go to which buckets.
-func (p *pass) options(source *source) pipeline.Options {
-	t := p.tracking
+// reading sets up the pipeline to select a source's packets.
+func (p *pass) reading(source *source) pipeline.Options {
 	o := pipeline.Options{
-		Group: p.task.group, Selection: source.selection, Tunnel: p.Buckets.Tunnel, Buckets: t.buckets,
+		Selection: source.selection, Tunnel: p.Buckets.Tunnel,
 		Threads: p.resources.Threads, Serial: p.Tuning.Serial, Progress: p.progress(),
 	}
 	if p.task.size() < 0 && len(p.spools) == 0 {
 		o.FlushEvery = p.Tuning.Flush
 	}
+	return o
+}
+
+// options also has it decide which packets go to which buckets.
+func (p *pass) options(source *source) pipeline.Options {
+	t, o := p.tracking, p.reading(source)
+	if o.Group, o.Buckets = p.task.group, t.buckets; t.sessions != nil {
+		o.Group = group.Sessions()
+	}
+	// The selection takes real addresses, and all that follows gets pseudonyms.
+	if p.Limits.Key != nil {
+		p.edits.pseudonyms = &step.Pseudonymize{Key: p.Limits.Key, Tunnel: p.Buckets.Tunnel, HeadersOnly: p.Limits.HeadersOnly, EveryFlow: t.numbersSessions}
+		o.Group, o.Steps = group.Whole(), []pipeline.Step{pipeline.Independent{Step: p.edits.pseudonyms}, pipeline.Regroup(o.Group, nil)}
+		o.Edited = true
+	}
 	if t.sessions != nil {
-		o.Group, o.Steps = group.Sessions(), []pipeline.Step{t.sessions, pipeline.Regroup(p.task.group, t.sessions)}
+		o.Steps = append(o.Steps, t.sessions, pipeline.Regroup(p.task.group, t.sessions))
 	}
 	if p.Output.Format.Type == files.Stream {
 		o.Steps = append(o.Steps, step.TCPOnly{})
@@ -72,17 +89,6 @@ func (p *pass) options(source *source) pipeline.Options {
 		o.Steps = append(o.Steps, pipeline.Independent{Step: p.bucketShard})
 	}
 	return o
-}
-
-// addEdits adds the step that changes the packets that are written, if there is one.
-func (p *pass) addEdits(o *pipeline.Options) {
-	edit := &step.Edit{SnapLength: int(min(p.Limits.SnapLength, math.MaxInt32)), Mask: p.Limits.Mask}
-	if p.Output.Kind == ToArrays { // which cut each packet at their layer
-		edit.SnapLength = 0
-	}
-	if o.Edited = edit.SnapLength > 0 || edit.Mask != 0; o.Edited {
-		o.Steps = append(o.Steps, pipeline.Independent{Step: edit})
-	}
 }
 
 // progress returns what tells the observer how one run of the pipeline advances.

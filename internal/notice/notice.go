@@ -3,7 +3,10 @@
 // or a writer can speak up without failing.
 package notice
 
-import "context"
+import (
+	"context"
+	"sync"
+)
 
 // A Listener hears notices, from any goroutine. A message names its file and,
 // where there is one, the remedy.
@@ -33,5 +36,25 @@ func Warn(ctx context.Context, message string) {
 func Note(ctx context.Context, message string) {
 	if listener, ok := ctx.Value(listenerKey{}).(Listener); ok {
 		listener.Note(message)
+	}
+}
+
+// Once returns a context that drops repeats of a notice, as suits several passes over one input.
+func Once(ctx context.Context) context.Context { return With(ctx, &once{parent: ctx}) }
+
+type once struct {
+	parent context.Context
+	told   sync.Map
+}
+
+func (o *once) Warning(message string) {
+	if _, repeated := o.told.LoadOrStore(message, nil); !repeated {
+		Warn(o.parent, message)
+	}
+}
+
+func (o *once) Note(message string) {
+	if _, repeated := o.told.LoadOrStore(message, nil); !repeated {
+		Note(o.parent, message)
 	}
 }

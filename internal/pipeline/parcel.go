@@ -24,6 +24,8 @@ type parcel struct {
 	written uint64
 	// working counts the goroutines of a stage that have yet to finish with it.
 	working sync.WaitGroup
+	// paused is set if the window is empty, and only says that the source has paused.
+	paused bool
 	// giant is set if the window is so large that it must go through alone.
 	giant bool
 	// users counts the stages and sinks that still hold the parcel.

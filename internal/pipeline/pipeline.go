@@ -43,9 +43,9 @@ type pipeline struct {
 	// thorough says that packets are dissected even if they are not selected.
 	thorough bool
 	// dealer is the first step, if the readers can deal windows out for it.
-	dealer               ShardedStep
-	parcels              parcelPool
-	started, lastArrival time.Time
+	dealer  ShardedStep
+	parcels parcelPool
+	started time.Time
 
 	// The stages begin with first and end with sinks.
 	first   *fragmentStage
@@ -131,6 +131,7 @@ func (p *pipeline) run(ctx context.Context) (Account, error) {
 	p.started = time.Now()
 	p.permits <- struct{}{}
 	if p.FlushEvery > 0 { // a quiet source must not hold up the flushes
+		reading = pcapio.WithPause(reading, max(p.FlushEvery, shortestPause))
 		p.startReaders(reading, 1)
 	}
 	p.sequence(reading)
@@ -205,7 +206,9 @@ func (p *pipeline) next(ctx context.Context) *parcel {
 	}
 	p.giants.Wait()
 	parcel := p.parcels.get()
-	if p.ended = p.source.Next(ctx, &parcel.Batch); p.ended != nil {
+	err := p.source.Next(ctx, &parcel.Batch)
+	if parcel.paused = errors.Is(err, pcapio.ErrPaused); err != nil && !parcel.paused {
+		p.ended = err
 		close(p.arrivals)
 		return nil
 	}
@@ -277,28 +280,27 @@ func (p *pipeline) sequence(ctx context.Context) {
 			if !more {
 				return
 			}
-			giant := parcel.giant
-			p.lastArrival = time.Now()
-			p.fail(<-parcel.ready)
-			p.first.take(message{parcel: parcel})
-			p.permitNext(giant)
+			p.admit(parcel)
 			if !p.Serial && !p.sinks.started && (p.account.Written >= shortOutput || time.Since(p.started) > shortRun) {
 				p.overlap(ctx)
 			}
 		case now := <-ticks:
-			p.first.take(p.flushAt(now))
+			if len(p.arrivals) > 0 {
+				now = time.Time{}
+			}
+			p.first.take(message{caughtUp: now})
 		case <-p.failed:
 			return
 		}
 	}
 }
 
-// flushAt asks the source before it looks for windows, so that one which ends
-// the silence in between is seen.
-func (p *pipeline) flushAt(now time.Time) message {
-	paused := now.Sub(p.lastArrival) >= max(p.FlushEvery, shortestPause)
-	if len(p.arrivals) > 0 {
-		return message{}
+func (p *pipeline) admit(w *parcel) {
+	defer p.permitNext(w.giant)
+	if p.fail(<-w.ready); w.paused {
+		w.release()
+		p.first.take(message{paused: true, caughtUp: time.Now()})
+	} else {
+		p.first.take(message{parcel: w})
 	}
-	return message{paused: paused, caughtUp: now}
 }

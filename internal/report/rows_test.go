@@ -32,13 +32,21 @@ var web = index.Session{
 	ToServer: index.Traffic{Packets: 2, Bytes: 120}, ToClient: index.Traffic{Packets: 1, Bytes: 1500}, TCPFlags: 0x12,
 }
 
-func render(format Format, layout Layout, rows ...Row) string {
+func layoutOf(shape Shape, choice string) Layout {
+	layout, err := NewLayout(shape, choice)
+	if err != nil {
+		panic(err)
+	}
+	return layout
+}
+
+func render(layout Layout, rows ...Row) string {
 	var out strings.Builder
-	w := NewWriter(&out, format, layout)
+	w := NewWriter(&out, layout)
 	for _, row := range rows {
 		_ = w.Write(row) // a Builder never fails
 	}
-	_ = w.Close()
+	_ = w.Flush()
 	return out.String()
 }
 
@@ -54,7 +62,7 @@ func TestRowsInEachFormat(t *testing.T) {
 			`{"id":0,"proto":"Other","client":null,"client_port":null,"server":null,"server_port":null,"first":"` + epoch + `","last":"` + epoch +
 			`","packets":0,"bytes":0,"client_packets":0,"client_bytes":0,"server_packets":0,"server_bytes":0,"tcp_flags":null,"community_id":null}` + "\n",
 	} {
-		if got := render(format, List, Row{Session: web}, Row{}); got != want {
+		if got := render(layoutOf(Shape{Format: format}, ""), Row{Session: web}, Row{}); got != want {
 			t.Errorf("%v:\n%swant\n%s", format, got, want)
 		}
 	}
@@ -63,7 +71,7 @@ func TestRowsInEachFormat(t *testing.T) {
 func TestTableIsAlignedAndWhole(t *testing.T) {
 	for _, count := range []int{0, 1, measuredRows / 2, measuredRows} {
 		rows := slices.Repeat([]Row{{File: "x"}, {Session: web, File: "x"}}, count)
-		lines := slices.Collect(strings.Lines(render(Table, Manifest, rows...)))
+		lines := slices.Collect(strings.Lines(render(layoutOf(Shape{Files: true}, ""), rows...)))
 		if len(lines) != 1+len(rows) {
 			t.Fatalf("%d lines for %d rows", len(lines), len(rows))
 		}
@@ -75,32 +83,53 @@ func TestTableIsAlignedAndWhole(t *testing.T) {
 	}
 }
 
+func TestTheUsualTableFitsATerminal(t *testing.T) {
+	widest := web
+	widest.ID, widest.Flow.Src, widest.Flow.Dst = 9_999_999, dissect.Addr{255, 255, 255, 255}, dissect.Addr{255, 255, 255, 255}
+	widest.Flow.DstPort, widest.Last.Seconds, widest.ToServer = 65535, web.First.Seconds+9999, index.Traffic{Packets: 999_999_998, Bytes: 999_999_000_000}
+	for line := range strings.Lines(render(layoutOf(Shape{}, ""), Row{Session: widest})) {
+		if len(line) > 120+len("\n") {
+			t.Errorf("%d columns: %s", len(line)-1, line)
+		}
+	}
+}
+
 func TestUsersTextStaysText(t *testing.T) {
 	hostile := rapid.OneOf(rapid.String(), rapid.StringOf(rapid.RuneFrom([]rune("=+-@ \",;\\\t\r\n\x1b\u009b\u00a0\u202eé"))))
 	property.Check(t, func(t *rapid.T) {
-		row := Row{File: hostile.Draw(t, "file"), Label: hostile.Draw(t, "label")}
+		row := Row{File: hostile.Draw(t, "file"), Origin: &Origin{Label: hostile.Draw(t, "label")}}
 		for format := range formatCount {
-			if out := render(format, ArrayManifest, row); strings.Count(out, "\n") > 2 || strings.ContainsFunc(out, func(r rune) bool {
+			if out := render(layoutOf(Shape{Format: format, Files: true, Arrays: true}, ""), row); strings.Count(out, "\n") > 2 || strings.ContainsFunc(out, func(r rune) bool {
 				return r != '\n' && unicode.In(r, unicode.Cc, unicode.Bidi_Control)
 			}) {
 				t.Fatalf("%v has a control character: %q", format, out)
 			}
 		}
 		var object struct{ File, Label string }
-		if err := json.Unmarshal([]byte(render(JSON, ArrayManifest, row)), &object); err != nil || object.File != row.File || object.Label != row.Label {
+		if err := json.Unmarshal([]byte(render(layoutOf(Shape{Format: JSON, Files: true, Arrays: true}, ""), row)), &object); err != nil || object.File != row.File || object.Label != row.Origin.Label {
 			t.Fatalf("JSON gave back %q, %v", object, err)
 		}
-		records, err := csv.NewReader(strings.NewReader(render(CSV, ArrayManifest, row))).ReadAll()
+		records, err := csv.NewReader(strings.NewReader(render(layoutOf(Shape{Format: CSV, Files: true, Arrays: true}, ""), row))).ReadAll()
 		if err != nil {
 			t.Fatal(err)
 		}
-		for name, want := range map[string]string{"file": row.File, "label": row.Label} {
+		for name, want := range map[string]string{"file": row.File, "label": row.Origin.Label} {
 			got := records[1][slices.Index(records[0], name)]
 			if !strings.HasSuffix(got, text.Printable(want)) || strings.IndexAny(strings.TrimSpace(got), "=+-@") == 0 {
 				t.Fatalf("CSV has %q for %q", got, want)
 			}
 		}
 	})
+}
+
+func rowsOf(sessions []index.Session, last error) Rows {
+	return func(yield func(Row, error) bool) {
+		for session, err := range yieldAll(sessions, last) {
+			if !yield(Row{Session: session}, err) {
+				return
+			}
+		}
+	}
 }
 
 func yieldAll(sessions []index.Session, last error) Sessions {
@@ -130,33 +159,32 @@ func TestSortingInPassesEqualsOneSort(t *testing.T) {
 			}
 			return cmp.Compare(a.ToClient.Bytes, b.ToClient.Bytes)
 		})
-		var order Order
-		if err := order.Set(key); err != nil {
+		order, err := ParseOrder(key)
+		if err != nil {
 			t.Fatal(err)
 		}
-		check := func(sessions Sessions, want []index.Session) {
+		check := func(sessions Rows, want []index.Session) {
 			var got []index.Session
 			for session, err := range sessions {
 				if err != nil {
 					t.Fatal(err)
 				}
-				got = append(got, session)
+				got = append(got, session.Session)
 			}
 			if !slices.Equal(got, want) {
 				t.Fatalf("got %v, want %v", got, want)
 			}
 		}
-		check(order.sorted(rapid.IntRange(1, 5).Draw(t, "rows in a pass"), yieldAll(all, nil)), want)
+		check(order.sorted(rapid.IntRange(1, 5).Draw(t, "rows in a pass"), rowsOf(all, nil)), want)
 		limit := rapid.IntRange(0, 10).Draw(t, "limit")
-		check(order.First(uint64(limit), yieldAll(all, nil)), want[:min(limit, len(want))])
-		check(new(Order).First(uint64(limit), yieldAll(all, nil)), all[:min(limit, len(all))])
+		check(order.First(uint64(limit), rowsOf(all, nil), rapid.Bool().Draw(t, "once")), want[:min(limit, len(want))])
+		check(new(Order).First(uint64(limit), rowsOf(all, nil), rapid.Bool().Draw(t, "once")), all[:min(limit, len(all))])
 	})
 }
 
 func TestSortingPassesOnAnError(t *testing.T) {
-	var order Order
-	got := order.Set("first")
-	for _, err := range order.First(math.MaxUint64, yieldAll([]index.Session{web}, io.ErrUnexpectedEOF)) {
+	order, got := ParseOrder("first")
+	for _, err := range order.First(math.MaxUint64, rowsOf([]index.Session{web}, io.ErrUnexpectedEOF), false) {
 		got = err
 	}
 	if !errors.Is(got, io.ErrUnexpectedEOF) {
@@ -165,7 +193,16 @@ func TestSortingPassesOnAnError(t *testing.T) {
 }
 
 func TestUnknownNamesAreRefused(t *testing.T) {
-	for _, err := range []error{new(Order).Set("size"), new(Order).Set("bytes:up"), new(Format).Set("xml")} {
+	errs := []error{new(Format).Set("xml")}
+	for _, text := range []string{"size", "bytes:up", "stats"} {
+		_, err := ParseOrder(text)
+		errs = append(errs, err)
+	}
+	for _, text := range []string{"+", "id,,bytes", "file"} {
+		_, err := NewLayout(Shape{}, text)
+		errs = append(errs, err)
+	}
+	for _, err := range errs {
 		if err == nil || !strings.Contains(err.Error(), "; use ") {
 			t.Errorf("got %v, want an error with a remedy", err)
 		}
@@ -175,7 +212,7 @@ func TestUnknownNamesAreRefused(t *testing.T) {
 func BenchmarkRow(b *testing.B) {
 	for format := range formatCount {
 		b.Run(format.String(), func(b *testing.B) {
-			w := NewWriter(io.Discard, format, List)
+			w := NewWriter(io.Discard, layoutOf(Shape{Format: format}, ""))
 			b.ReportAllocs()
 			for b.Loop() {
 				_ = w.Write(Row{Session: web})

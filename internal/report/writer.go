@@ -2,6 +2,7 @@ package report
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"strings"
@@ -30,10 +31,10 @@ type Writer struct {
 	started bool
 }
 
-// NewWriter returns a Writer, which must be closed. CSV and tables have a
+// NewWriter returns a Writer, which must be flushed. CSV and tables have a
 // heading even if there are no rows.
-func NewWriter(out io.Writer, format Format, layout Layout) *Writer {
-	w := &Writer{out: bufio.NewWriterSize(out, 64<<10), format: format, columns: layout.columns()}
+func NewWriter(out io.Writer, layout Layout) *Writer {
+	w := &Writer{out: bufio.NewWriterSize(out, 64<<10), format: layout.format, columns: layout.columns}
 	for _, c := range w.columns {
 		w.widths = append(w.widths, len(c.name))
 	}
@@ -52,8 +53,8 @@ func (w *Writer) Write(row Row) error {
 	return err
 }
 
-// Close writes what is left. It does not close the underlying writer.
-func (w *Writer) Close() error {
+// Flush writes what is left, and must follow the last row.
+func (w *Writer) Flush() error {
 	w.start()
 	return w.out.Flush()
 }
@@ -78,8 +79,8 @@ func (w *Writer) start() {
 // render returns a row's line, which is valid until the next call.
 func (w *Writer) render(row Row) []byte {
 	w.row, w.line = row, w.line[:0]
-	for i, c := range w.columns {
-		w.value = c.append(w.value[:0], &w.row)
+	for i := range w.columns {
+		w.value = w.columns[i].value(w.value[:0], &w.row)
 		w.appendCell(i, w.value)
 	}
 	if w.format == JSON {
@@ -91,6 +92,9 @@ func (w *Writer) render(row Row) []byte {
 
 func (w *Writer) appendCell(i int, value []byte) {
 	c := &w.columns[i]
+	if c.kind == labels && w.format != JSON {
+		value = bytes.ReplaceAll(bytes.TrimSuffix(value, []byte{0}), []byte{0}, []byte{' '})
+	}
 	switch w.format {
 	case JSON:
 		w.line = append(w.line, "{,"[min(i, 1)], '"')
@@ -154,6 +158,12 @@ func appendCSV(dst []byte, k kind, value []byte) []byte {
 
 func appendJSON(dst []byte, k kind, value []byte) []byte {
 	switch {
+	case k == labels:
+		dst = append(dst, '[')
+		for text := range strings.FieldsFuncSeq(string(value), func(r rune) bool { return r == 0 }) {
+			dst = append(appendJSONString(dst, text), ',')
+		}
+		return append(bytes.TrimSuffix(dst, []byte{','}), ']')
 	case k >= label:
 		return appendJSONString(dst, string(value))
 	case len(value) == 0:

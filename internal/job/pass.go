@@ -1,0 +1,125 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/internal/filter"
+	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/internal/session"
+)
+
+// A pass is the reading of a task that gives its result. Options that must know
+// a whole session or bucket first have earlier readings, which prepare it.
+type pass struct {
+	// runner is the task's own copy, since an earlier reading may change its Selection.
+	*runner
+	task      *task
+	spools    spools
+	resources files.Resources
+	tracking  tracking
+	edits     edits
+	// rows is set if the buckets are to be listed.
+	rows *rowMaker
+	// skip is set if nothing is to be written, not even a header.
+	skip bool
+	// cutShort is set if a signal ended the copy of a stream.
+	cutShort bool
+}
+
+// withPass does the earlier readings of a task, and calls last to do the final one.
+func (r *runner) withPass(ctx context.Context, t *task, resources files.Resources, rows bool, last func(context.Context, *pass) error) (err error) {
+	p := &pass{runner: r, task: t, resources: resources}
+	if r.needsCensus() {
+		own := *r
+		ctx, p.runner, p.spools = notice.Once(ctx), &own, spools{}
+		defer func() { err = errors.Join(err, p.spools.close()) }()
+	}
+	if r.needsSpool(t) {
+		if err := p.spools.fill(ctx, t); err != nil {
+			return err
+		}
+		if p.cutShort = ctx.Err() != nil; p.cutShort {
+			ctx = context.WithoutCancel(ctx) // the signal ended the stream, and what was read is used
+		}
+	}
+	if err := p.chooseSessions(ctx); err != nil {
+		return err
+	}
+	if p.tracking = p.track(rows); p.Limits.measuresBuckets() {
+		if err := p.measureBuckets(ctx); err != nil {
+			return err
+		}
+	}
+	return last(ctx, p)
+}
+
+// read begins a reading of the task. Unless every packet is wanted, an index may
+// leave out those that the selection would not keep.
+func (p *pass) read(ctx context.Context, selection filter.Selection, everyPacket bool) (*source, error) {
+	opened := p.task.opened
+	p.task.opened = nil
+	// The plan has opened it for the job's own selection, which no index narrows in a stream.
+	if opened != nil && (p.task.size() < 0 || !p.needsCensus() && (!everyPacket || selection.IsEmpty())) {
+		return opened, nil
+	}
+	if opened != nil {
+		if err := opened.Close(); err != nil {
+			return nil, err
+		}
+	}
+	opener := *p.runner
+	if opener.Selection = selection; everyPacket {
+		opener.Selection = filter.Selection{}
+	}
+	source, err := opener.open(ctx, p.task, p.spools)
+	if err == nil && everyPacket {
+		source.selection = selection
+	}
+	return source, err
+}
+
+// source begins a reading that the pass's trackers see.
+func (p *pass) source(ctx context.Context) (*source, error) {
+	return p.read(ctx, p.Selection, p.tracking.numbersSessions)
+}
+
+// readEarlier runs an earlier reading, and closes its source. A fault in the
+// input is left for the last one to meet again, after it has used what comes before.
+func readEarlier(ctx context.Context, source *source, o pipeline.Options) error {
+	_, err := pipeline.Run(ctx, source, o)
+	if endedByItsContent(err) {
+		err = nil
+	}
+	return errors.Join(err, source.Close())
+}
+
+// measureBuckets makes the tracker drop the buckets that are too small.
+func (p *pass) measureBuckets(ctx context.Context) error {
+	source, err := p.source(ctx)
+	if err != nil {
+		return err
+	}
+	buckets := p.tracking.buckets
+	buckets.Measure()
+	if err := readEarlier(ctx, source, p.options(source)); err != nil {
+		return err
+	}
+	if p.skip = p.Limits.SkipSingle && buckets.Len() <= 1; p.skip {
+		p.observer.Note(fmt.Sprintf("all packets of %s fall in one bucket, so -z writes nothing", p.task.name()))
+	}
+	buckets.Rewind(func(_ session.Ref, size session.Size) bool {
+		large := size.Packets >= p.Limits.MinPackets && size.Bytes >= p.Limits.MinBytes
+		if !large {
+			p.tracking.tooSmall++
+		}
+		return large && !p.skip
+	})
+	if p.tracking.sessions != nil {
+		p.tracking.sessions.Rewind(func(session.Ref, session.Size) bool { return true })
+	}
+	return nil
+}

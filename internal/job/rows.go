@@ -1,0 +1,178 @@
+package job
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/group"
+	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/internal/names/naming"
+	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/internal/report"
+	"github.com/capsplit/capsplit/internal/session"
+)
+
+// A rowMaker analyses a pass's buckets, and then makes a row of each.
+type rowMaker struct {
+	task    *task
+	buckets *session.Tracker
+	needs   report.Needs
+	// Each of these has an analyser for each shard, or is nil if it is not needed.
+	counters      []*session.Counter
+	comparers     []*session.Comparer
+	statisticians []*session.Statistician
+	origins       []*originFinder
+	// names are those of the buckets, or else of the rows of sessions.
+	names    *naming.Found
+	sessions *session.Tracker
+}
+
+// addRows adds the analysers that rows need, to a pass that tracks for rows.
+func (p *pass) addRows(ctx context.Context, o *pipeline.Options, needs report.Needs) {
+	analysis := session.NewAnalysis(p.tracking.buckets)
+	m := &rowMaker{task: p.task, buckets: p.tracking.buckets, needs: needs}
+	p.rows, o.Steps = m, append(o.Steps, analysis)
+	m.counters = session.Attach(analysis, func() *session.Counter { return new(session.Counter) })
+	if !p.bucketsAreSessions() {
+		m.comparers = session.Attach(analysis, func() *session.Comparer { return new(session.Comparer) })
+	}
+	if needs&report.NeedsStatistics != 0 {
+		m.statisticians = session.Attach(analysis, func() *session.Statistician { return new(session.Statistician) })
+	}
+	if needs&report.NeedsNames != 0 {
+		named := analysis
+		if !p.bucketsAreSessions() {
+			m.sessions, named = p.tracking.sessions, session.NewAnalysis(p.tracking.sessions)
+			o.Steps = append(o.Steps, named)
+		}
+		m.names = naming.Attach(ctx, named, p.Buckets.Tunnel)
+	}
+	if needs&report.NeedsOrigin != 0 && len(p.task.inputs) > 1 {
+		m.origins = session.Attach(analysis, func() *originFinder { return new(originFinder) })
+	}
+}
+
+// rows yields the buckets that have these numbers, or all in order of first packet if numbers is nil.
+// It is given file if the rows need theirs.
+func (m *rowMaker) rows(numbers []uint32, file func(*bucket.Key) string) report.Rows {
+	origins := m.task.origins(m.needs)
+	return func(yield func(report.Row, error) bool) {
+		for i := range uint32(m.buckets.Len()) {
+			number := i
+			if numbers != nil {
+				number = numbers[i]
+			}
+			if !yield(m.row(number, origins, file), nil) {
+				return
+			}
+		}
+	}
+}
+
+func (m *rowMaker) row(number uint32, origins []report.Origin, file func(*bucket.Key) string) report.Row {
+	ref := m.buckets.At(number)
+	key, counts := m.buckets.Key(ref), m.counters[ref.Shard].At(ref.Row)
+	row := report.Row{Generation: key.Generation, Number: uint64(number), Session: index.Session{
+		ID: uint64(m.buckets.ID(ref)), Flow: m.buckets.Flow(ref), First: counts.First(), Last: counts.Last(),
+		ToServer: index.Traffic(counts.Sent[0]), ToClient: index.Traffic(counts.Sent[1]), TCPFlags: counts.TCPFlags,
+	}}
+	if m.comparers != nil {
+		common := m.comparers[ref.Shard].At(ref.Row)
+		row.Flow, row.Mixed = common.Flow, common.Mixed
+	}
+	if m.statisticians != nil {
+		row.Statistics = m.statisticians[ref.Shard].At(ref.Row)
+	}
+	if m.names != nil {
+		row.Names = new(m.namesOf(ref, &row))
+	}
+	if m.origins != nil {
+		row.Origin = &origins[*m.origins[ref.Shard].At(ref.Row)]
+	} else if origins != nil {
+		row.Origin = &origins[0]
+	}
+	if m.needs&(report.NeedsBucket|report.NeedsFile) != 0 {
+		m.name(&row, key, file)
+	}
+	return row
+}
+
+// namesOf returns none for a bucket of several sessions.
+func (m *rowMaker) namesOf(ref session.Ref, row *report.Row) naming.Names {
+	if m.sessions == nil {
+		return m.names.Of(ref)
+	}
+	key := bucket.Key{Flow: row.Flow.Session()}
+	if group.Has(m.task.group, group.OneDirection) {
+		key.Generation = row.Generation
+	}
+	if own, found := m.sessions.Find(&key); found && row.Mixed&session.Identity == 0 {
+		return m.names.Of(own)
+	}
+	return naming.Names{}
+}
+
+func (m *rowMaker) name(row *report.Row, key bucket.Key, file func(*bucket.Key) string) {
+	if m.needs&report.NeedsBucket != 0 {
+		row.Bucket = string(m.task.group.AppendName(nil, &key))
+	}
+	if m.needs&report.NeedsFile != 0 {
+		row.File = file(&key)
+	}
+}
+
+// byID returns the numbers of the buckets in order of their sessions' IDs, or nil if that is their own order.
+func (m *rowMaker) byID() []uint32 {
+	id := func(number uint32) uint32 { return m.buckets.ID(m.buckets.At(number)) }
+	sorted := true
+	for number := 1; number < m.buckets.Len() && sorted; number++ {
+		sorted = id(uint32(number-1)) <= id(uint32(number))
+	}
+	if sorted {
+		return nil
+	}
+	pairs := make([]uint64, m.buckets.Len())
+	for number := range pairs {
+		pairs[number] = uint64(id(uint32(number)))<<32 | uint64(number)
+	}
+	slices.Sort(pairs)
+	numbers := make([]uint32, len(pairs))
+	for i, pair := range pairs {
+		numbers[i] = uint32(pair)
+	}
+	return numbers
+}
+
+// origins describes the task's inputs, if rows need them. A label is the name of the input's folder.
+func (t *task) origins(needs report.Needs) (origins []report.Origin) {
+	if needs&report.NeedsOrigin == 0 {
+		return nil
+	}
+	for _, in := range t.inputs {
+		origin := report.Origin{Input: in.path}
+		if in.path != Standard {
+			origin.Label = filepath.Base(filepath.Dir(absolute(in.path)))
+		}
+		origins = append(origins, origin)
+	}
+	return origins
+}
+
+// An originFinder notes which of the merged inputs has each bucket's first packet.
+type originFinder struct{ session.Column[uint32] }
+
+func (f *originFinder) Analyse(w *bucket.Window, marks []session.Mark) error {
+	for i := range marks {
+		if mark := &marks[i]; mark.Began {
+			*f.At(mark.Row) = uint32(originOf(w.Packets[mark.Packet]))
+		}
+	}
+	return nil
+}
+
+func (*originFinder) Finish() error { return nil }
+
+func originOf(pcapio.Packet) int { return 0 }

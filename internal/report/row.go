@@ -1,0 +1,45 @@
+package report
+
+import (
+	"iter"
+
+	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/internal/names/naming"
+	"github.com/capsplit/capsplit/internal/session"
+)
+
+// A Row describes a session, a part of one, or another bucket.
+type Row struct {
+	index.Session
+	// Mixed is the fields that are not the same throughout the bucket. Their columns are empty.
+	Mixed session.Fields
+	// Generation counts the earlier parts of the session.
+	Generation uint32
+	// Number is the row's place in an array.
+	Number uint64
+
+	// What follows is set only if some column Needs it.
+
+	Origin       *Origin
+	Bucket, File string
+	Statistics   *session.Statistics
+	Names        *naming.Names
+}
+
+// An Origin is the input that held a row's first packet.
+type Origin struct{ Input, Label string }
+
+// Rows yields rows, or at last an error. It can be run many times.
+type Rows = iter.Seq2[Row, error]
+
+// Needs is a set of things that rows lack unless a column asks for them.
+type Needs uint8
+
+// The needs.
+const (
+	NeedsOrigin Needs = 1 << iota
+	NeedsBucket
+	NeedsFile
+	NeedsStatistics
+	NeedsNames
+)

@@ -1,0 +1,99 @@
+package capsplit
+
+import (
+	"context"
+	"math"
+
+	"github.com/capsplit/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/report"
+)
+
+// A listing is the rows of a call's inputs, on their way to be sorted and limited.
+type listing struct {
+	*run
+	needs report.Needs
+	order report.Order
+	limit uint64
+}
+
+// withRows calls use with the rows of the inputs, sorted and limited, unless none could
+// be read. It first asks needs what rows of their shape must hold.
+func (in Input) withRows(ctx context.Context, op operation, o *Options, needs func(report.Shape) (report.Needs, error), use func(report.Rows) error) error {
+	j, err := in.job(op, "", o)
+	if err != nil {
+		return err
+	}
+	l := listing{run: newRun(j, o), limit: math.MaxUint64}
+	if l.readerMayLeave = true; o.Limit != nil {
+		l.limit = uint64(*o.Limit)
+	}
+	if o.Sort != "" {
+		if l.order, err = report.ParseOrder(o.Sort); err != nil {
+			return usagef("--sort: %w", err)
+		}
+	}
+	shape := report.Shape{Parts: o.Idle > 0 || o.Reuse, Buckets: j.ListsBuckets()}
+	if _, err := needs(shape); err != nil { // before any input is looked at
+		return err
+	}
+	ctx = notice.With(ctx, l.run)
+	captures, err := j.Captures(ctx, l.run)
+	if err == nil {
+		shape.Inputs = len(captures) > 1
+		l.needs, err = needs(shape)
+		l.needs |= l.order.Needs()
+	}
+	switch {
+	case err != nil:
+		l.fail("", err)
+	case len(captures) == 1:
+		l.fail(captures[0].Name(), captures[0].List(ctx, j.Selection, l.needs, func(rows report.Rows) error {
+			l.endProgress()
+			return l.hand(ctx, rows, false, use)
+		}))
+		l.endProgress()
+	default:
+		l.fail("", l.hand(ctx, l.ofEach(ctx, captures), true, use))
+	}
+	_, err = l.finish(ctx)
+	return err
+}
+
+// ofEach yields the rows of one capture after another. One that fails does not stop the others.
+func (l *listing) ofEach(ctx context.Context, captures []job.Capture) report.Rows {
+	return func(yield func(report.Row, error) bool) {
+		wanted := true
+		for i := 0; i < len(captures) && wanted && ctx.Err() == nil; i++ {
+			l.fail(captures[i].Name(), captures[i].List(ctx, l.job.Selection, l.needs, func(rows report.Rows) error {
+				l.endProgress()
+				for row, err := range rows {
+					if wanted = err != nil || yield(row, nil); err != nil || !wanted {
+						return err
+					}
+				}
+				return nil
+			}))
+			l.endProgress()
+		}
+	}
+}
+
+// hand gives use the first rows in order. With once, the rows cannot be run again.
+func (l *listing) hand(ctx context.Context, rows report.Rows, once bool, use func(report.Rows) error) error {
+	if ctx.Err() != nil { // the signal ended a stream, and what was read is listed
+		ctx = context.WithoutCancel(ctx)
+	}
+	count := 0
+	err := use(func(yield func(report.Row, error) bool) {
+		for row, err := range l.order.First(l.limit, rows, once) {
+			if count++; ctx.Err() != nil || !yield(row, err) {
+				return
+			}
+		}
+	})
+	if count == 0 && l.limit > 0 {
+		l.hintAtEmptyResult()
+	}
+	return err
+}
