@@ -96,7 +96,7 @@ func (c *checksum) corrected(old uint16, change sum) uint16 {
 	}
 	value := sum(old) % modulus
 	next := (value + modulus - change) % modulus
-	if c.looksUnfinished(value) && !c.wasRight(change) {
+	if !c.fragmented && looksUnfinished(old, c.addresses.before+c.protocol, c.length) && !c.wasRight(change) {
 		if value == 0 {
 			return old
 		}
@@ -108,9 +108,11 @@ func (c *checksum) corrected(old uint16, change sum) uint16 {
 	return uint16(next)
 }
 
-func (c *checksum) looksUnfinished(value sum) bool {
-	partial := c.addresses.before + c.protocol
-	return !c.fragmented && (value == 0 || value == partial%modulus || value == (partial+c.length)%modulus)
+// looksUnfinished is given the sum of a pseudo-header without its length, which
+// a card that segments packets adds itself.
+func looksUnfinished(field uint16, partial, length sum) bool {
+	rest := partial + modulus - sum(field)
+	return field == 0 || field == modulus || rest%modulus == 0 || (rest+length)%modulus == 0
 }
 
 // wasRight adds up the rewritten bytes, which still have the old field.

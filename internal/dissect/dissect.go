@@ -37,7 +37,7 @@ func Dissect(linkType uint16, frame []byte, tunnel Tunnel, out *Layers) {
 	switch {
 	case protocol == TCP && len(segment) >= tcpSize && tcpHeaderSize(segment) >= tcpSize:
 		payload, out.TCPFlags = min(len(segment), tcpHeaderSize(segment)), segment[13]
-	case protocol == UDP && len(segment) >= udpSize && int(be16(segment[4:6])) >= len(segment) && Depth(tunnel) != TunnelInner:
+	case protocol == UDP && len(segment) >= udpSize && int(be16(segment[4:6])) >= len(segment) && tunnel&TunnelInner == 0:
 	default:
 		dissectAny(linkType, frame, tunnel, out)
 		return

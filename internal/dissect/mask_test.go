@@ -107,8 +107,9 @@ func TestMaskLeavesTheDataOfALaterFragment(t *testing.T) {
 
 func BenchmarkMask(b *testing.B) {
 	frame := join(usual.ether("0800", usual.tcp4()))
+	masker, layers := Masker{Fields: MaskMAC | MaskIP | MaskPort}, dissected(1, frame, TunnelDefault)
 	b.ReportAllocs()
 	for b.Loop() {
-		Mask(1, frame, MaskAll)
+		masker.Mask(1, frame, layers)
 	}
 }

@@ -66,41 +66,54 @@ func (f Fields) clear(kinds Fields, field []byte) {
 }
 
 // pseudonymizePlain does nothing and reports false for a frame that needs the
-// rewriter after all: one with rare TCP options, or no IP length. The flow
-// must already have its pseudonyms.
+// rewriter after all: one with rare TCP options, or no IP length. The flow must
+// already have its pseudonyms.
 func (p *Pseudonymizer) pseudonymizePlain(frame []byte, l *Layers) bool {
-	ip, segment := frame[ethernetSize:], frame[l.Transport:l.Payload]
-	c, at := checksum{protocol: sum(l.Flow.Protocol), zeroMeansNone: true}, udpChecksum
+	ip, segment, at := frame[ethernetSize:], frame[l.Transport:l.Payload], udpChecksum
 	if l.Flow.Protocol == TCP {
-		if c.zeroMeansNone, at = false, tcpChecksum; len(segment) > tcpSize && !hasOnlyUsualOptions(segment[tcpSize:]) {
+		if at = tcpChecksum; len(segment) > tcpSize && !hasOnlyUsualOptions(segment[tcpSize:]) {
 			return false
 		}
 	}
-	var length uint16
+	var addresses sums
+	var length sum
 	if l.Flow.Version == 4 {
-		length = be16(ip[2:])
-		c.addresses = sums{sum(be32(ip[12:])) + sum(be32(ip[16:])), sum(be32(l.Flow.Src[:])) + sum(be32(l.Flow.Dst[:]))}
-		c.length = sum(length) - ipv4Size
+		if be16(ip[2:]) == 0 {
+			return false
+		}
+		src, dst := be32(l.Flow.Src[:]), be32(l.Flow.Dst[:])
+		addresses, length = sums{sum(be32(ip[12:])) + sum(be32(ip[16:])), sum(src) + sum(dst)}, sum(be16(ip[2:]))-ipv4Size
+		binary.BigEndian.PutUint64(ip[12:], uint64(src)<<32|uint64(dst))
+		old := be16(ip[10:])
+		next := plainlyCorrected(old, addresses)
+		if old == 0 || old == modulus {
+			next = (&checksum{covered: ip[:ipv4Size]}).corrected(old, addresses.change())
+		}
+		binary.BigEndian.PutUint16(ip[10:], next)
 	} else {
-		length = be16(ip[4:])
-		c.addresses = sums{sumOf(ip[8:ipv6Size]), sumOf(l.Flow.Src[:]) + sumOf(l.Flow.Dst[:])}
-		c.length = sum(length)
-	}
-	if length == 0 {
-		return false
-	}
-	c.covered = frame[l.Transport:min(len(frame), int(l.Transport)+int(c.length))]
-	binary.BigEndian.PutUint16(segment[at:], c.corrected(be16(segment[at:]), 0))
-	if l.Flow.Version == 4 {
-		*(*[4]byte)(ip[12:]), *(*[4]byte)(ip[16:]) = [4]byte(l.Flow.Src[:]), [4]byte(l.Flow.Dst[:])
-		header := checksum{covered: ip[:ipv4Size]}
-		binary.BigEndian.PutUint16(ip[10:], header.corrected(be16(ip[10:]), c.addresses.change()))
-	} else {
+		if length = sum(be16(ip[4:])); length == 0 {
+			return false
+		}
+		addresses = sums{sumOf(ip[8:ipv6Size]), sumOf(l.Flow.Src[:]) + sumOf(l.Flow.Dst[:])}
 		*(*Addr)(ip[8:]), *(*Addr)(ip[24:]) = l.Flow.Src, l.Flow.Dst
 	}
-	p.Map.MAC(frame[:6])
-	p.Map.MAC(frame[6:12])
+	old, protocol := be16(segment[at:]), sum(l.Flow.Protocol)
+	next := plainlyCorrected(old, addresses)
+	if next == 0 || looksUnfinished(old, addresses.before+protocol, length) {
+		c := checksum{addresses: addresses, protocol: protocol, length: length, zeroMeansNone: protocol == UDP}
+		c.covered = part(frame, int(l.Transport), int(length))
+		next = c.corrected(old, 0)
+	}
+	binary.BigEndian.PutUint16(segment[at:], next)
+	p.Map.MACPair((*[12]byte)(frame))
 	return true
+}
+
+// plainlyCorrected is for a checksum that is finished, and covers no change but
+// that of two addresses.
+func plainlyCorrected(old uint16, addresses sums) uint16 {
+	const enough = modulus << 20 // to keep the difference above zero
+	return uint16((enough + sum(old) + addresses.before - addresses.after) % modulus)
 }
 
 // hasOnlyUsualOptions reports whether TCP options plainly hold no address and

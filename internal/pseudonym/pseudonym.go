@@ -26,10 +26,12 @@ type Map struct {
 	inputs, outputs [8]block
 
 	ipv4 [1 << 16]struct{ address, pseudonym uint32 }
-	macs [1 << 12]struct{ address, pseudonym uint64 }
+	macs [1 << 12]macSlot
 	// prefixes serves IPv6, and the networks of new IPv4 addresses.
 	prefixes [1 << 13]prefix
 }
+
+type macSlot struct{ address, pseudonym uint64 }
 
 type prefix struct {
 	address, pseudonym block
@@ -122,19 +124,35 @@ func (m *Map) MAC(address []byte) {
 		m.newMAC(address)
 		return
 	}
-	// An empty slot says that all zeros stay, which is true.
-	number := macNumber(address)
-	slot := &m.macs[number*golden>>52]
-	if slot.address != number {
-		m.newMAC(address)
-		slot.address, slot.pseudonym = number, macNumber(address)
-	}
-	binary.LittleEndian.PutUint32(address, uint32(slot.pseudonym))
-	binary.LittleEndian.PutUint16(address[4:], uint16(slot.pseudonym>>32))
+	var number [8]byte
+	copy(number[:], address)
+	binary.LittleEndian.PutUint64(number[:], m.macOf(binary.LittleEndian.Uint64(number[:])))
+	copy(address, number[:])
 }
 
-func macNumber(address []byte) uint64 {
-	return uint64(binary.LittleEndian.Uint32(address)) | uint64(binary.LittleEndian.Uint16(address[4:]))<<32
+// MACPair replaces the two addresses that begin an Ethernet frame.
+func (m *Map) MACPair(pair *[2 * macSize]byte) {
+	first := m.macOf(binary.LittleEndian.Uint64(pair[:]) << 16 >> 16)
+	second := m.macOf(binary.LittleEndian.Uint64(pair[4:]) >> 16)
+	binary.LittleEndian.PutUint64(pair[:], first|second<<48)
+	binary.LittleEndian.PutUint32(pair[8:], uint32(second>>16))
+}
+
+// macOf maps six bytes, read as a little-endian number. An empty slot says that
+// all zeros stay, which is true.
+func (m *Map) macOf(address uint64) uint64 {
+	slot := &m.macs[address*golden>>52]
+	if slot.address != address {
+		m.learnMAC(slot, address)
+	}
+	return slot.pseudonym
+}
+
+func (m *Map) learnMAC(slot *macSlot, address uint64) {
+	var b [8]byte
+	binary.LittleEndian.PutUint64(b[:], address)
+	m.newMAC(b[:macSize])
+	*slot = macSlot{address, binary.LittleEndian.Uint64(b[:])}
 }
 
 func (m *Map) newMAC(address []byte) {
