@@ -65,7 +65,7 @@ func (t *tender) adjust() {
 		t.percent = percent
 		debug.SetGCPercent(percent)
 	}
-	if t.note != nil && live > block/4 {
+	if t.note != nil {
 		if left, _ := addressesLeft(); left < block {
 			t.note("ulimit -v leaves little memory; if the run aborts, raise the limit or divide the work with --shard")
 			t.note = nil
