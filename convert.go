@@ -18,7 +18,7 @@ import (
 )
 
 // job is the one place where options become a checked job. The path is that of
-// the operation's output, if it has one. Any error is a *UsageError.
+// the operation's output, if it has one. A mistake in them is a *UsageError.
 func (in Input) job(op operation, path string, o *Options) (*job.Job, error) {
 	if err := op.check(o); err != nil {
 		return nil, err
@@ -34,12 +34,12 @@ func (in Input) job(op operation, path string, o *Options) (*job.Job, error) {
 	}
 	j.Input.Read.NoMmap = o.NoMmap
 	// One mistake often breaks several rules, so only the first is told.
-	for _, step := range []func(*job.Job) error{o.setSelection, o.setLimits, o.setOutput, o.setFormat, o.setTunnel, o.setBuckets, o.checkFormat, (*job.Job).Check} {
+	for _, step := range []func(*job.Job) error{o.setSelection, o.setLimits, o.setOutput, o.setFormat, o.setTunnel, o.setBuckets, o.checkFormat, o.checkHandOver, (*job.Job).Check} {
 		if err := step(j); err != nil {
 			return nil, &UsageError{err}
 		}
 	}
-	return j, nil
+	return j, o.readKey(j)
 }
 
 func (o *Options) setSelection(j *job.Job) error {
@@ -60,7 +60,7 @@ func (o *Options) setLimits(j *job.Job) error {
 	l := &j.Limits
 	l.WholeSessions, l.Columns = o.WholeSessions, o.Columns
 	l.MinPackets, l.MinBytes, l.SkipSingle = o.MinPackets, o.MinBytes, o.SkipSingle
-	l.FirstPackets, l.FirstBytes, l.SnapLength = o.FirstPackets, o.FirstBytes, o.SnapLength
+	l.FirstPackets, l.FirstBytes, l.SnapLength, l.HeadersOnly = o.FirstPackets, o.FirstBytes, o.SnapLength, o.HeadersOnly
 	return each("--mask", words(o.Mask), func(word string) error {
 		field, err := dissect.ParseField(word)
 		l.Mask |= field
@@ -155,7 +155,9 @@ func (o *Options) setTunnel(j *job.Job) (err error) {
 }
 
 // editsTunnels reports whether an option enters every tunnel, whatever the depth.
-func (o *Options) editsTunnels() bool { return len(o.Mask) > 0 }
+func (o *Options) editsTunnels() bool {
+	return len(o.Mask) > 0 || o.HeadersOnly || o.Pseudonymize != ""
+}
 
 func (o *Options) setBuckets(j *job.Job) error {
 	b := &j.Buckets

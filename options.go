@@ -58,6 +58,8 @@ type Options struct {
 	FirstBytes   uint64   `flag:"--first-bytes" kind:"trim"`   // of each bucket
 	SnapLength   uint64   `flag:"--snaplen" kind:"edit"`       // the bytes to keep of each packet
 	Mask         []string `flag:"--mask" kind:"edit"`          // fields to zero: "mac", "ip", "port", "ttl" and more
+	HeadersOnly  bool     `flag:"--headers-only" kind:"edit"`  // cut each packet after its last known header
+	Pseudonymize string   `flag:"--pseudonymize" kind:"edit"`  // the file of the key by which addresses are replaced
 
 	// Secrets says which decryption secrets of a pcapng input to keep: "needed", "all" or
 	// "none". The default is "all" for one whole file, "none" with Mask, and else "needed".

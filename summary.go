@@ -27,6 +27,7 @@ type Summary struct {
 	Unclassified uint64 `json:"packets_unclassified"` // selected, but without a bucket
 	Unconfirmed  uint64 `json:"packets_unconfirmed"`  // meant for a file that could not be written
 	Dropped      uint64 `json:"packets_dropped"`      // lost while capturing, by the capture's own statistics
+	Unmasked     uint64 `json:"packets_unmasked"`     // written, though a mask or pseudonyms could not reach all of their headers
 
 	UnclassifiedByReason map[string]uint64 `json:"unclassified_by_reason"`
 
@@ -65,6 +66,7 @@ func (s *Summary) add(outcome *job.Outcome) {
 	s.Unclassified += a.TotalUnclassified()
 	s.Unconfirmed += a.Unconfirmed
 	s.Dropped += a.Dropped
+	s.Unmasked += outcome.Unmasked
 	s.BytesRead += a.Bytes
 	s.Files += outcome.Files
 	s.StreamGaps += outcome.Gaps

@@ -74,13 +74,16 @@ func parseTime(text string) (time.Time, error) {
 }
 
 func (c *commandLine) trimFlags() section {
-	s, o := newSection("Trimming"), &c.options
+	s, o := newSection("Trimming and hiding"), &c.options
 	s.option("min-packets", "", "N", "only buckets with this many packets", into(&o.MinPackets, units.Count))
 	s.option("min-bytes", "", "SIZE", "only buckets with this many bytes", into(&o.MinBytes, units.Bytes))
 	s.option("first-packets", "", "N", "only the first packets of each bucket", into(&o.FirstPackets, positive(units.Count)))
 	s.option("first-bytes", "", "SIZE", "only the first bytes of each bucket", into(&o.FirstBytes, positive(units.Bytes)))
 	s.option("snaplen", "", "SIZE", "only the first bytes of each packet", into(&o.SnapLength, units.Bytes))
 	s.option("mask", "", "LIST", "zero fields: mac, ip, port, ttl, ipid, seq, window, tcpts, checksum, name; shortcuts is all", onto(&o.Mask))
+	s.option("pseudonymize", "", "KEYFILE", "replace IP and MAC addresses with pseudonyms made by this key", into(&o.Pseudonymize, nonEmpty))
+	s.alias("pseudonymise", "pseudonymize")
+	s.BoolVar(&o.HeadersOnly, "headers-only", false, "cut each packet after its last header")
 	s.option("secrets", "", "WHICH", "decryption secrets to keep in pcapng: needed, all or none (default: needed, or all of a whole copy)", into(&o.Secrets, nonEmpty))
 	s.BoolVarP(&o.SkipSingle, "skip-single", "z", false, "write nothing if all packets fall in one bucket")
 	return s

@@ -32,6 +32,11 @@ func (j *Job) namedOutputs() []namedOutput {
 	return named
 }
 
+// Writes reports whether a file is among the outputs that the user named.
+func (j *Job) Writes(path string) bool {
+	return slices.ContainsFunc(j.namedOutputs(), func(o namedOutput) bool { return o.path != "" && o.path != Standard && SamePlace(o.path, path) })
+}
+
 // SendsPacketsToStandardOutput reports whether the packets go there, under any name.
 func (j *Job) SendsPacketsToStandardOutput() bool {
 	path := j.namedOutputs()[0].path
