@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,10 +19,14 @@ import (
 // A Claim is the sole right to write a set's files. While it lasts, and after
 // it if the run does not finish, a marker stands beside them.
 type Claim struct {
-	set     *Set
-	dir     fsys.Dir
+	set *Set
+	dir fsys.Dir
+	// marker is nil if a Batch's marker stands for the set.
 	marker  *marker
 	subdirs [256]atomic.Bool // which are known to exist
+
+	record  *record
+	audited bool
 }
 
 // Claim creates the set's directory, locks the set and, if Earlier is Delete,
@@ -33,23 +38,35 @@ func (s *Set) Claim(ctx context.Context) (_ *Claim, err error) {
 		}
 	}
 	s.found.surveyed = false
-	if err := s.makeDirectory(); err != nil {
+	c := &Claim{set: s, record: &record{set: s}}
+	if s.place != nil {
+		c.dir, err = s.place.enter(ctx)
+	} else if err = s.makeDirectory(); err == nil {
+		c.marker, c.dir, err = occupy(s.Path(), s.markerName(), s.Prefix)
+	}
+	if err != nil {
 		return nil, err
-	}
-	c := &Claim{set: s}
-	if c.marker, err = raiseMarker(filepath.Join(s.Path(), s.markerName()), s.Prefix); err != nil {
-		return nil, fsys.Explain("write in", s.Path(), err)
-	}
-	if c.marker == nil {
-		return nil, busyError(s.Path(), s.Prefix)
-	}
-	if c.dir, err = fsys.OpenDir(s.Path()); err != nil {
-		return nil, errors.Join(fsys.Explain("open", s.Path(), err), c.marker.lower(false))
 	}
 	if err := c.clear(ctx); err != nil {
 		return nil, errors.Join(err, c.Release(false))
 	}
 	return c, nil
+}
+
+// occupy raises a marker in a directory, and opens that.
+func occupy(path, markerName, outputs string) (*marker, fsys.Dir, error) {
+	m, err := raiseMarker(filepath.Join(path, markerName), outputs)
+	if err != nil {
+		return nil, nil, fsys.Explain("write in", path, err)
+	}
+	if m == nil {
+		return nil, nil, busyError(path, outputs)
+	}
+	dir, err := fsys.OpenDir(path)
+	if err != nil {
+		return nil, nil, errors.Join(fsys.Explain("open", path, err), m.lower(false))
+	}
+	return m, dir, nil
 }
 
 func (s *Set) makeDirectory() error {
@@ -98,7 +115,7 @@ func (c *Claim) clear(ctx context.Context) error {
 	}
 	for _, name := range s.found.markers {
 		// A shard replaces only part of what another division's marker stands for.
-		if name != s.markerName() && s.Shard.Count == 0 {
+		if own := name == s.markerName(); own && c.marker == nil || !own && s.Shard.Count == 0 {
 			if err := remove(name); err != nil {
 				return err
 			}
@@ -117,8 +134,14 @@ func NewWriter(c *Claim, r Resources, o Options) (*Writer, error) {
 	if r = r.withDefaults(); pattern.sole != nil {
 		r.Threads = 1
 	}
+	audited := maxAuditedFiles
+	if s.Live {
+		audited = maxAuditedLiveFiles
+	}
 	return newWriter(pattern, r, func() store.Store {
-		return store.InDirectory(store.Place{Dir: c.dir, Path: s.Path(), Name: c.namer()}, r.OpenFiles/r.Threads, pattern.storeOptions())
+		place := store.Place{Dir: c.dir, Path: s.Path(), Name: c.namer(), Ledger: &store.Ledger{}, MaxListed: audited/r.Threads + 1, Wrote: o.Wrote}
+		c.record.ledgers = append(c.record.ledgers, place.Ledger)
+		return store.InDirectory(place, r.OpenFiles/r.Threads, pattern.storeOptions())
 	})
 }
 
@@ -144,11 +167,43 @@ func (c *Claim) namer() func(*pool.File) (string, error) {
 func (c *Claim) Create(name string) (*os.File, error) {
 	path := filepath.Join(c.set.Path(), name)
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
-	return file, fsys.Explain("create", path, err)
+	if err != nil {
+		return nil, fsys.Explain("create", path, err)
+	}
+	if info, err := file.Stat(); err == nil {
+		c.record.created = append(c.record.created, namedFile{path, info})
+	}
+	return file, nil
 }
 
-// Release ends the claim. The marker is removed only if the run has finished.
-func (c *Claim) Release(finished bool) error {
-	err := fsys.Explain("close", c.set.Path(), c.dir.Close())
+// Audit checks that all that was written under a claim is still there. It is
+// called once the writing is over. Most of a Batch's files are checked when that ends.
+func Audit(c *Claim) error {
+	c.audited = true
+	for _, file := range c.record.created {
+		if err := file.check(0); err != nil {
+			return err
+		}
+	}
+	if c.marker == nil {
+		return nil
+	}
+	records := []*record{c.record}
+	checkSizes(records)
+	checkListing(records)
+	return cmp.Or(c.record.err, c.marker.check())
+}
+
+// Release ends the claim. The marker is removed only if the run has finished,
+// and its files are still there.
+func (c *Claim) Release(finished bool) (err error) {
+	if finished && !c.audited {
+		err = Audit(c)
+	}
+	if c.marker == nil {
+		c.set.place.leave(c.record, finished && err == nil)
+		return err
+	}
+	err = errors.Join(err, fsys.Explain("close", c.set.Path(), c.dir.Close()))
 	return errors.Join(err, c.marker.lower(finished && err == nil))
 }

@@ -1,11 +1,14 @@
 package files
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -14,7 +17,12 @@ import (
 
 // A marker is a file that stands beside the outputs until they are whole. The
 // run holds a lock on it, which tells a live run from one that died.
-type marker struct{ file *os.File }
+// After a line for people, it may list the names of other markers that it stands for.
+type marker struct {
+	file *os.File
+	// inherited is set if an earlier run had left it.
+	inherited bool
+}
 
 const markerPrefix = ".capsplit-incomplete"
 
@@ -46,48 +54,135 @@ func busyError(dir, outputs string) error {
 	return fmt.Errorf("another run is writing the outputs of %s in %s; wait for it to end, or choose another place", outputs, dir)
 }
 
-func markerIsLive(path string) bool {
+// inspectMarker reports whether a live run holds a marker, and which others it stands for.
+func inspectMarker(path string) (live bool, others []string, err error) {
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
-		return false
+		return false, nil, nil //nolint:nilerr // it is gone, or no marker
 	}
-	file, err := os.OpenFile(path, os.O_RDWR|fsys.NoFollow, 0)
-	if err != nil {
-		return false
+	file, err := os.OpenFile(path, os.O_RDONLY|fsys.NoFollow, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil, nil
 	}
-	defer file.Close()
-	return !fsys.TryLock(file)
+	if err == nil {
+		defer file.Close()
+		if live, err = fsys.IsLocked(file); errors.Is(err, fsys.ErrNoLocks) {
+			err = nil
+		}
+		others = listedIn(file)
+	}
+	return live, others, fsys.Explain("tell whether another run holds", path, err)
+}
+
+func listedIn(file *os.File) (names []string) {
+	for lines := bufio.NewScanner(io.NewSectionReader(file, 0, 1<<40)); lines.Scan(); {
+		if name := lines.Text(); IsMarker(name) && !strings.ContainsAny(name, `/\`) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // raiseMarker creates and locks a marker, or takes over a dead run's. It returns
 // nil if a live run holds it.
 func raiseMarker(path, outputs string) (*marker, error) {
-	for {
+	for replaced := false; ; {
 		file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|fsys.NoFollow, 0o666)
 		if err != nil {
 			return nil, err
 		}
-		if !fsys.TryLock(file) {
+		lockErr := lockPatiently(file)
+		if errors.Is(lockErr, fsys.ErrLocked) {
 			return nil, file.Close()
 		}
-		named, err := fsys.StillNamed(file)
-		if named {
-			if size, _ := file.Seek(0, io.SeekEnd); size == 0 {
-				// The name does the work, so a full disk need not stop the run here.
-				_, _ = fmt.Fprintf(file, "capsplit has not finished writing the outputs of %q.\n", outputs)
-			}
-			return &marker{file}, nil
+		if lockErr != nil && !errors.Is(lockErr, fsys.ErrNoLocks) {
+			return nil, errors.Join(&lockError{lockErr}, file.Close())
 		}
-		// A run that was just ending removed this file before the lock was taken.
-		if closeErr := file.Close(); err != nil || closeErr != nil {
-			return nil, errors.Join(err, closeErr)
+		named, err := fsys.StillNamed(file)
+		size, _ := file.Seek(0, io.SeekEnd)
+		switch {
+		case named && lockErr != nil && size > 0 && !replaced:
+			// Without locks its run may be alive. It will find its marker replaced, and fail.
+			replaced, err = true, fsys.RemoveLocked(file)
+		case named:
+			if size == 0 {
+				// The name does the work, so a full disk need not stop the run here.
+				_, _ = file.WriteString(markerText(outputs))
+			}
+			return &marker{file, size > 0 || replaced}, nil
+		default: // a run that was just ending removed this file before the lock was taken
+			err = errors.Join(err, file.Close())
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 }
 
-// lower gives up the lock, and removes the marker if the outputs are whole.
+// lockPatiently outwaits another run that is only testing the lock.
+func lockPatiently(file *os.File) error {
+	err := fsys.Lock(file)
+	for tries := 0; tries < 3 && errors.Is(err, fsys.ErrLocked); tries++ {
+		time.Sleep(time.Millisecond)
+		err = fsys.Lock(file)
+	}
+	return err
+}
+
+// A lockError is a failure to lock that is not due to another run.
+type lockError struct{ cause error }
+
+func (e *lockError) Error() string { return "its marker cannot be locked: " + e.cause.Error() }
+
+func markerText(outputs string) string {
+	return fmt.Sprintf("capsplit has not finished writing the outputs of %q.\n", outputs)
+}
+
+// leaveMarker makes a marker that no run holds, unless there is one.
+func leaveMarker(path, outputs string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	_, _ = file.WriteString(markerText(outputs)) // the name does the work
+	return file.Close()
+}
+
+// list replaces the names that the marker stands for.
+func (m *marker) list(outputs string, names []string) error {
+	text := markerText(outputs)
+	if len(names) > 0 {
+		text += strings.Join(names, "\n") + "\n"
+	}
+	if _, err := m.file.WriteAt([]byte(text), 0); err != nil {
+		return err
+	}
+	return m.file.Truncate(int64(len(text)))
+}
+
+// check fails if the marker has lost its name, since another run may then have had the outputs.
+func (m *marker) check() error {
+	if named, _ := fsys.StillNamed(m.file); !named {
+		return &VanishedError{"the marker " + m.file.Name() + ", or its directory,"}
+	}
+	return nil
+}
+
+// lower gives up the lock, and removes the marker if the outputs are whole. One
+// that has been removed is put back if it can be, and another run's is left alone.
 func (m *marker) lower(finished bool) error {
+	path := m.file.Name()
+	if err := m.check(); err != nil {
+		_, _ = m.file.Close(), leaveMarker(path, "a run that failed")
+		if !finished {
+			return nil
+		}
+		return err
+	}
 	if finished {
-		return fsys.Explain("remove", m.file.Name(), fsys.RemoveLocked(m.file))
+		return fsys.Explain("remove", path, fsys.RemoveLocked(m.file))
 	}
 	return m.file.Close()
 }

@@ -18,6 +18,10 @@ import (
 type OneFile struct {
 	*Writer
 	marker *marker
+	// named is nil unless the output is a regular file that was opened by its path.
+	named   *namedFile
+	store   *store.Single
+	audited bool
 	// Unfinished is set if a run that did not finish had left its marker.
 	Unfinished bool
 }
@@ -32,12 +36,12 @@ func CreateOneFile(ctx context.Context, path string, format Format, appending bo
 	if err := o.raiseMarker(path); err != nil {
 		return nil, err
 	}
-	target, err := openTarget(ctx, path, format, appending)
+	target, err := o.openTarget(ctx, path, format, appending)
 	if err == nil && o.marker != nil {
-		target.Remove = func() error { return os.Remove(path) }
+		target.Remove = o.remove
 	}
 	if err == nil {
-		o.Writer, err = oneFileWriter(target, format)
+		err = o.begin(target, format)
 	}
 	if err != nil {
 		return nil, errors.Join(err, o.Release(!o.Unfinished))
@@ -47,15 +51,24 @@ func CreateOneFile(ctx context.Context, path string, format Format, appending bo
 
 // AdoptOneFile writes to a file that is already open, and closes it.
 func AdoptOneFile(file *os.File, name string, format Format) (*OneFile, error) {
-	writer, err := oneFileWriter(store.Target{File: fsys.Adopt(file), Path: name}, format)
-	return &OneFile{Writer: writer}, err
+	o := &OneFile{}
+	return o, o.begin(store.Target{File: fsys.Adopt(file), Path: name}, format)
 }
 
-func oneFileWriter(target store.Target, format Format) (*Writer, error) {
+func (o *OneFile) begin(target store.Target, format Format) (err error) {
 	pattern := lane{format: format, appending: target.Earlier != nil, sole: &bucket.Key{}, path: target.Path}
-	return newWriter(pattern, Resources{Threads: 1, Memory: oneFileMemory}, func() store.Store {
-		return store.InOneFile(target, pattern.storeOptions())
-	})
+	o.store = store.InOneFile(target, pattern.storeOptions())
+	o.Writer, err = newWriter(pattern, Resources{Threads: 1, Memory: oneFileMemory}, func() store.Store { return o.store })
+	return err
+}
+
+// remove deletes the file, but not another that has taken its name.
+func (o *OneFile) remove() error {
+	named := o.named
+	if o.named = nil; named == nil || named.check(0) != nil {
+		return nil //nolint:nilerr // it is gone already
+	}
+	return os.Remove(named.path)
 }
 
 // raiseMarker marks a regular file as unfinished, if its directory allows. A
@@ -71,10 +84,13 @@ func (o *OneFile) raiseMarker(path string) (err error) {
 	if o.marker, err = raiseMarker(markerPath, name); err == nil && o.marker == nil {
 		return busyError(dir, name)
 	}
+	if _, unlockable := errors.AsType[*lockError](err); unlockable {
+		return fsys.Explain("write", path, err)
+	}
 	return nil
 }
 
-func openTarget(ctx context.Context, path string, format Format, appending bool) (store.Target, error) {
+func (o *OneFile) openTarget(ctx context.Context, path string, format Format, appending bool) (store.Target, error) {
 	target, flags := store.Target{Path: path}, os.O_WRONLY|os.O_CREATE|os.O_TRUNC
 	info, err := os.Stat(path)
 	if err == nil && !info.Mode().IsRegular() {
@@ -98,6 +114,7 @@ func openTarget(ctx context.Context, path string, format Format, appending bool)
 	}
 	target.File = fsys.Adopt(file)
 	if opened, err := file.Stat(); err == nil && opened.Mode().IsRegular() {
+		o.named = &namedFile{path, opened}
 		target.Reopen = func() (*os.File, error) { return reopen(path, opened) }
 	}
 	return target, nil
@@ -139,10 +156,25 @@ func openUnlessCancelled(ctx context.Context, path string, flags int, mayBlock b
 	}
 }
 
-// Release is called after Close. The marker is removed only if the run has finished.
-func (o *OneFile) Release(finished bool) error {
-	if o.marker == nil {
-		return nil
+// AuditOneFile is Audit for a file, and is called after its Close.
+func AuditOneFile(o *OneFile) (err error) {
+	if o.audited = true; o.named != nil && o.store != nil {
+		err = o.named.check(o.store.Written())
 	}
-	return o.marker.lower(finished)
+	if err == nil && o.marker != nil {
+		err = o.marker.check()
+	}
+	return err
+}
+
+// Release is called after Close. The marker is removed only if the run has
+// finished, and the file is still there.
+func (o *OneFile) Release(finished bool) (err error) {
+	if finished && !o.audited {
+		err = AuditOneFile(o)
+	}
+	if o.marker == nil {
+		return err
+	}
+	return errors.Join(err, o.marker.lower(finished && err == nil))
 }

@@ -21,15 +21,19 @@ type Series struct {
 	marker *marker
 }
 
-func (s *Series) markerPath() string {
-	family := fmt.Sprintf("%s/%s%s/%d/%d", s.Input, s.First.Group.Name(), s.First.Format.extension(), s.Shard.Index, s.Shard.Count)
-	return filepath.Join(s.First.Dir, markerStem(family))
+func (s *Series) markerName() string {
+	return markerStem(fmt.Sprintf("%s/%s%s/%d/%d", s.Input, s.First.Group.Name(), s.First.Format.extension(), s.Shard.Index, s.Shard.Count))
 }
+
+func (s *Series) markerPath() string { return filepath.Join(s.First.Dir, s.markerName()) }
 
 // Unfinished reports whether a run that did not finish has left the marker.
 func (s *Series) Unfinished() bool {
-	_, err := os.Lstat(s.markerPath())
-	return err == nil && !markerIsLive(s.markerPath())
+	if _, err := os.Lstat(s.markerPath()); err != nil {
+		return false
+	}
+	live, _, _ := inspectMarker(s.markerPath())
+	return !live
 }
 
 // Claim creates the directory and raises the marker.

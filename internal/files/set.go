@@ -44,6 +44,8 @@ type Set struct {
 	Exact []string
 
 	found findings
+	// place is set if the set is one of a Batch.
+	place *place
 }
 
 // Path returns the directory that holds the set.

@@ -2,14 +2,13 @@ package files
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+	"unicode/utf8"
 
+	"github.com/capsplit/capsplit/internal/files/store"
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/units"
 )
@@ -21,8 +20,11 @@ type findings struct {
 	count  uint64
 	names  []string
 	listed bool
-	// markers are those of unfinished runs on the same files.
-	markers []string
+	// markers are those of unfinished runs on the same files, and busy is set if one of them is alive.
+	markers          []string
+	unfinished, busy bool
+	// strangers sums up the directory's other files that have the set's extension.
+	strangers store.Sum
 }
 
 // maxListed bounds the names of earlier outputs that a survey remembers. A set
@@ -34,12 +36,16 @@ const maxListed = 1 << 17
 // changes nothing.
 func Survey(ctx context.Context, sets []*Set, inputs []fs.FileInfo) error {
 	byPath := map[string][]*Set{}
+	fitting := map[string]int{} // the length of the longest ASCII name that is known to fit
 	for _, set := range sets {
-		if !fsys.NameFits(set.Path(), set.longestName()) {
+		path, name := set.Path(), set.longestName()
+		if len(name) > fitting[path] && !fsys.NameFits(path, name) {
 			return fmt.Errorf("the names of the files for %s could be too long for the file system; choose a shorter start for them with --prefix", set.Prefix)
 		}
 		set.found = findings{surveyed: true, listed: len(sets) > 1}
-		byPath[set.Path()] = append(byPath[set.Path()], set)
+		if byPath[path] = append(byPath[path], set); utf8.RuneCountInString(name) == len(name) {
+			fitting[path] = max(fitting[path], len(name))
+		}
 	}
 	s := survey{inputs: map[int64][]fs.FileInfo{}, room: maxListed}
 	for _, input := range inputs {
@@ -47,8 +53,12 @@ func Survey(ctx context.Context, sets []*Set, inputs []fs.FileInfo) error {
 	}
 	for _, set := range sets {
 		if neighbours := byPath[set.Path()]; neighbours[0] == set {
-			if err := scan(ctx, neighbours, s.visit); err != nil {
+			strangers, err := scan(ctx, neighbours, s.visit, noteMarker)
+			if err != nil {
 				return err
+			}
+			for _, neighbour := range neighbours {
+				neighbour.found.strangers = strangers
 			}
 		}
 		if err := set.judge(ctx); err != nil {
@@ -66,10 +76,6 @@ type survey struct {
 
 func (s *survey) visit(set *Set, name string) error {
 	found := &set.found
-	if IsMarker(name) {
-		found.markers = append(found.markers, name)
-		return nil
-	}
 	found.count++
 	if found.listed = found.listed && s.room > 0; found.listed || len(found.names) == 0 {
 		found.names = append(found.names, name)
@@ -91,14 +97,18 @@ func (s *survey) visit(set *Set, name string) error {
 	return nil
 }
 
+func noteMarker(set *Set, m sightedMarker) {
+	set.found.unfinished, set.found.busy = true, set.found.busy || m.live
+	if !m.shared {
+		set.found.markers = append(set.found.markers, m.name)
+	}
+}
+
 // judge decides whether a set may be written, given what was found.
 func (s *Set) judge(ctx context.Context) error {
-	for _, marker := range s.found.markers {
-		if markerIsLive(filepath.Join(s.Path(), marker)) {
-			return busyError(s.Path(), s.Prefix)
-		}
-	}
 	switch {
+	case s.found.busy:
+		return busyError(s.Path(), s.Prefix)
 	case s.found.count == 0 || s.Earlier == Delete:
 		return nil
 	case s.Earlier == Append:
@@ -115,16 +125,12 @@ func (s *Set) judge(ctx context.Context) error {
 }
 
 // Unfinished reports whether Survey found the marker of a run that did not finish.
-func (s *Set) Unfinished() bool { return len(s.found.markers) > 0 }
+func (s *Set) Unfinished() bool { return s.found.unfinished }
 
 func (s *Set) eachEarlier(ctx context.Context, visit func(name string) error) error {
 	if !s.found.listed {
-		return scan(ctx, []*Set{s}, func(_ *Set, name string) error {
-			if IsMarker(name) {
-				return nil
-			}
-			return visit(name)
-		})
+		_, err := scan(ctx, []*Set{s}, func(_ *Set, name string) error { return visit(name) }, nil)
+		return err
 	}
 	for _, name := range s.found.names {
 		if err := visit(name); err != nil {
@@ -132,65 +138,4 @@ func (s *Set) eachEarlier(ctx context.Context, visit func(name string) error) er
 		}
 	}
 	return nil
-}
-
-// scan visits the outputs and markers of sets that share a directory.
-func scan(ctx context.Context, sets []*Set, visit func(*Set, string) error) error {
-	byPrefix := map[string][]*Set{}
-	for _, set := range sets {
-		for _, prefix := range []string{set.Prefix, markerStem(set.family())} {
-			byPrefix[prefix] = append(byPrefix[prefix], set)
-		}
-	}
-	offer := func(name string) error {
-		// A prefix may hold dots itself, so each dot may be the one that ends it.
-		for prefix := filepath.Base(name); prefix != ""; prefix = prefix[:max(0, strings.LastIndexByte(prefix, '.'))] {
-			for _, set := range byPrefix[prefix] {
-				if set.owns(name) || set.sharesMarker(name) {
-					return visit(set, name)
-				}
-			}
-		}
-		return nil
-	}
-	root := sets[0].Path()
-	return eachEntry(ctx, root, func(entry fs.DirEntry) error {
-		if name := entry.Name(); !sets[0].Subdirs || !entry.IsDir() || len(name) != subdirLength-1 {
-			return offer(name)
-		}
-		return eachEntry(ctx, filepath.Join(root, entry.Name()), func(inner fs.DirEntry) error {
-			return offer(filepath.Join(entry.Name(), inner.Name()))
-		})
-	})
-}
-
-// eachEntry reads a directory a part at a time. A missing one is empty.
-func eachEntry(ctx context.Context, path string, visit func(fs.DirEntry) error) error {
-	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err == nil && !info.IsDir() {
-		return fmt.Errorf("%s is not a directory; name one with -o, or write a single file with -w", path)
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return fsys.Explain("read the output directory", path, err)
-	}
-	defer dir.Close()
-	for ctx.Err() == nil {
-		entries, err := dir.ReadDir(1024)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return fsys.Explain("read the output directory", path, err)
-		}
-		for _, entry := range entries {
-			if err := visit(entry); err != nil {
-				return err
-			}
-		}
-	}
-	return ctx.Err()
 }

@@ -29,9 +29,3 @@ func IsLocked(file *os.File) (bool, error) {
 	}
 	return false, err
 }
-
-// TryLock is Lock for a caller that goes on where there are no locks.
-func TryLock(file *os.File) bool {
-	err := Lock(file)
-	return err == nil || errors.Is(err, ErrNoLocks)
-}

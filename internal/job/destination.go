@@ -36,6 +36,9 @@ type Output struct {
 	Manifest string
 	// Stdout, if set, stands in for standard output.
 	Stdout *os.File
+	// Wrote, if set, is told the path of each bucket's file that the job creates in
+	// a directory or adds to. It is called once for each, from several goroutines.
+	Wrote func(path string)
 	// Reports are other files that the caller will write, which no input may be.
 	Reports []string
 }

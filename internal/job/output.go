@@ -1,11 +1,13 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/files"
@@ -78,9 +80,13 @@ func (nowhere) close(ending, *index.Collector) (files.Result, error) { return fi
 
 // written is an output that a files.Writer writes.
 type written struct {
-	path    string
-	writer  *files.Writer
+	path   string
+	writer *files.Writer
+	// audit checks that the files are still there.
+	audit   func() error
 	release func(finished bool) error
+
+	result files.Result
 }
 
 func (w *written) place() string           { return w.path }
@@ -88,12 +94,40 @@ func (w *written) file(*bucket.Key) string { return w.path }
 func (w *written) needsBuckets() bool      { return false }
 
 func (w *written) run(ctx context.Context, source pcapio.Source, o pipeline.Options, extra []pipeline.Sink) (pipeline.Account, error) {
-	return pipeline.Run(ctx, source, o, append(w.writer.Sinks(), extra...)...)
+	account, err := pipeline.Run(ctx, source, o, append(w.writer.Sinks(), extra...)...)
+	if lost := cmp.Or(w.closeWriter(), w.audit()); lost != nil {
+		account, w.result.Files = unconfirmed(account), 0
+		err = failure(err, lost)
+	}
+	return account, err
+}
+
+// unconfirmed takes back all that an account says was written.
+func unconfirmed(account pipeline.Account) pipeline.Account {
+	account.Written, account.Unconfirmed = 0, account.Written+account.Unconfirmed
+	return account
+}
+
+// failure returns the error of a run that ended with err, and whose output then
+// failed. That outranks a fault in the input, but not an earlier failure.
+func failure(err, later error) error {
+	if endingOf(err, false) == failed {
+		return err
+	}
+	return later
+}
+
+func (w *written) closeWriter() (err error) {
+	if w.writer != nil {
+		w.result, err = w.writer.Close()
+		w.writer = nil
+	}
+	return err
 }
 
 func (w *written) close(end ending, _ *index.Collector) (files.Result, error) {
-	result, err := w.writer.Close()
-	return result, errors.Join(err, w.release(end.final() && err == nil))
+	err := w.closeWriter()
+	return w.result, errors.Join(err, w.release(end.final() && err == nil))
 }
 
 // directory is a file for each bucket.
@@ -115,7 +149,7 @@ func (p *pass) openDirectory(ctx context.Context, set *files.Set, o files.Option
 	if err != nil {
 		return nil, errors.Join(err, claim.Release(false))
 	}
-	return &directory{written{set.Path(), writer, claim.Release}, set}, nil
+	return &directory{written{path: set.Path(), writer: writer, audit: func() error { return files.Audit(claim) }, release: claim.Release}, set}, nil
 }
 
 func (p *pass) claim(ctx context.Context, set *files.Set) (*files.Claim, error) {
@@ -126,6 +160,9 @@ func (p *pass) claim(ctx context.Context, set *files.Set) (*files.Claim, error) 
 }
 
 func (r *runner) noteUnfinished(place string) {
+	if _, noted := r.noted.LoadOrStore(filepath.Clean(place), true); noted {
+		return
+	}
 	r.observer.Note(fmt.Sprintf("an earlier run into %s did not finish, and left its incomplete marker", place))
 }
 
@@ -144,5 +181,5 @@ func (p *pass) openFile(ctx context.Context) (_ output, err error) {
 	if file.Unfinished {
 		p.noteUnfinished(path)
 	}
-	return &written{path, file.Writer, file.Release}, nil
+	return &written{path: path, writer: file.Writer, audit: func() error { return files.AuditOneFile(file) }, release: file.Release}, nil
 }

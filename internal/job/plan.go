@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 
 	"github.com/capsplit/capsplit/internal/bucket"
@@ -24,8 +25,10 @@ type runner struct {
 	// bucketShard is Shard, unless the shards are dealt whole files.
 	bucketShard bucket.Shard
 	manifest    *manifest
-	// series has an entry for each output directory that several tasks share.
-	series []*files.Series
+	// batches has one for each output directory that several tasks share.
+	batches []*files.Batch
+	// noted has the places of which the user has heard that an earlier run did not finish.
+	noted sync.Map
 }
 
 // A task is one run of the pipeline: one input, or several merged.
@@ -37,7 +40,9 @@ type task struct {
 	// opened is the source, if it had to be opened for planning.
 	opened *source
 	// turn is closed when the tasks before this one have written their manifest rows.
-	turn <-chan struct{}
+	turn chan struct{}
+	// packets and files are what its outcome has counted as written.
+	packets, files uint64
 }
 
 func (t *task) name() string {
@@ -243,22 +248,24 @@ func (r *runner) deal(tasks []*task) (dealt []*task) {
 
 func (r *runner) survey(ctx context.Context, tasks []*task) error {
 	var sets []*files.Set
-	sharing := map[string][]*task{}
+	var firsts []*task
+	sharing := map[string][]*files.Set{}
 	for _, t := range tasks {
 		if t.set == nil {
 			continue
 		}
-		sets, sharing[t.set.Dir] = append(sets, t.set), append(sharing[t.set.Dir], t)
-		if neighbours := sharing[t.set.Dir]; len(neighbours) == 2 {
-			r.addSeries(neighbours[0])
+		if sets, sharing[t.set.Dir] = append(sets, t.set), append(sharing[t.set.Dir], t.set); len(sharing[t.set.Dir]) == 1 {
+			firsts = append(firsts, t)
+		}
+	}
+	for _, t := range firsts {
+		if len(sharing[t.set.Dir]) == 1 {
+			continue
+		}
+		batch := files.NewBatch(sharing[t.set.Dir], absolute(t.inputs[0].argument), r.Shard)
+		if r.batches = append(r.batches, batch); batch.Unfinished() {
+			r.noteUnfinished(t.set.Dir)
 		}
 	}
 	return files.Survey(ctx, sets, r.protected)
-}
-
-func (r *runner) addSeries(first *task) {
-	series := &files.Series{First: first.set, Input: absolute(first.inputs[0].argument), Shard: r.Shard}
-	if r.series = append(r.series, series); series.Unfinished() {
-		r.noteUnfinished(first.set.Dir)
-	}
 }

@@ -1,10 +1,10 @@
 package job
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"runtime"
+	"sync"
 
 	"golang.org/x/sync/semaphore"
 
@@ -16,8 +16,8 @@ const (
 	// smallInput is the size below which starting and finishing a pipeline leave
 	// cores idle, so that it pays to run several at once.
 	smallInput = 16 << 20
-	// maxAtOnce bounds the memory of the inputs that are open together.
-	maxAtOnce          = 4
+	// sharedMemory bounds what the inputs that are open together may take to read.
+	sharedMemory       = 4 * smallInput
 	descriptorsForEach = 16
 )
 
@@ -26,56 +26,125 @@ func (r *runner) runClaimed(ctx context.Context, tasks []*task) (err error) {
 	if r.manifest, err = r.openManifest(); err != nil {
 		return err
 	}
-	for _, series := range r.series {
-		err = cmp.Or(err, series.Claim())
+	for _, batch := range r.batches {
+		if err == nil {
+			err = batch.Claim(ctx)
+		}
 	}
 	if err == nil {
 		r.runAll(ctx, tasks)
 	}
-	finished := err == nil && ctx.Err() == nil
-	for _, series := range r.series {
-		err = errors.Join(err, series.Release(finished))
-	}
-	return errors.Join(err, r.manifest.close())
+	err = errors.Join(err, r.manifest.close())
+	return errors.Join(err, r.releaseBatches(tasks, err == nil && ctx.Err() == nil))
 }
 
-// runAll runs small inputs side by side and large ones alone, starting them in order.
+// releaseBatches also takes back the outcomes of the tasks whose files have gone.
+func (r *runner) releaseBatches(tasks []*task, finished bool) (err error) {
+	lost := map[*files.Set]bool{}
+	for _, batch := range r.batches {
+		sets, releaseErr := batch.Release(finished)
+		err = errors.Join(err, releaseErr)
+		for _, set := range sets {
+			lost[set] = true
+		}
+	}
+	for _, t := range tasks {
+		if lost[t.set] {
+			r.observer.Retract(t.packets, t.files)
+		}
+	}
+	return err
+}
+
+// A schedule runs small inputs side by side and large ones alone. It starts them
+// in order, and reports their outcomes in order.
+type schedule struct {
+	*runner
+	tasks         []*task
+	slots         int
+	alone, shared files.Resources
+	room          *semaphore.Weighted
+
+	starting sync.Mutex
+	started  int
+
+	reporting sync.Mutex
+	reported  int
+	outcomes  map[int]*Outcome
+}
+
 func (r *runner) runAll(ctx context.Context, tasks []*task) {
 	r.observer.Begin(r.totalBytes(tasks))
-	alone := files.Resources{Threads: r.Tuning.Threads, OpenFiles: r.Tuning.OpenFiles, Memory: files.DefaultMemory}
-	slots := r.slots(len(tasks))
-	shared := files.Resources{Threads: 1, OpenFiles: descriptorsForEach / 4, Memory: files.DefaultMemory / 2 / slots}
+	s := &schedule{runner: r, tasks: tasks, slots: r.slots(len(tasks)), room: semaphore.NewWeighted(sharedMemory), outcomes: map[int]*Outcome{}}
+	s.alone = files.Resources{Threads: r.Tuning.Threads, OpenFiles: r.Tuning.OpenFiles, Memory: files.DefaultMemory}
+	s.shared = files.Resources{Threads: 1, OpenFiles: descriptorsForEach / 4, Memory: files.DefaultMemory / 2 / s.slots}
 	if r.Tuning.OpenFiles > 0 {
-		shared.OpenFiles = min(shared.OpenFiles, r.Tuning.OpenFiles/slots)
+		s.shared.OpenFiles = min(s.shared.OpenFiles, r.Tuning.OpenFiles/s.slots)
 	}
-
-	room := semaphore.NewWeighted(int64(slots))
-	turn := make(chan struct{})
-	close(turn)
 	for i, t := range tasks {
-		resources, weight := alone, int64(slots)
-		if size := t.size(); slots > 1 && size >= 0 && size < smallInput {
-			resources, weight = shared, 1
-		}
-		if room.Acquire(ctx, weight) != nil {
-			break
-		}
-		done := make(chan struct{})
-		t.turn, turn = turn, done
-		work := func() {
-			outcome := r.run(ctx, t, resources)
-			room.Release(weight)
-			<-t.turn
-			r.observer.Done(outcome)
-			close(done)
-		}
-		if i < len(tasks)-1 {
-			go work()
-		} else {
-			work() // which spares a run with one input from waking another thread
+		if t.turn = make(chan struct{}); i == 0 {
+			close(t.turn)
 		}
 	}
-	<-turn
+	var others sync.WaitGroup
+	for range s.slots - 1 {
+		others.Go(func() { s.work(ctx) })
+	}
+	s.work(ctx)
+	others.Wait()
+}
+
+func (s *schedule) work(ctx context.Context) {
+	for {
+		number, weight, ok := s.start(ctx)
+		if !ok {
+			return
+		}
+		t, resources := s.tasks[number], s.shared
+		if weight == sharedMemory {
+			resources = s.alone
+		}
+		outcome := s.run(ctx, t, resources)
+		if t.set != nil {
+			files.EndTurn(t.set)
+		}
+		s.room.Release(weight)
+		s.report(number, &outcome)
+	}
+}
+
+// start waits until there is room for the next task.
+func (s *schedule) start(ctx context.Context) (number int, weight int64, ok bool) {
+	s.starting.Lock()
+	defer s.starting.Unlock()
+	if s.started == len(s.tasks) {
+		return 0, 0, false
+	}
+	weight = sharedMemory
+	if size := s.tasks[s.started].size(); s.slots > 1 && size >= 0 && size < smallInput {
+		const forAnyInput, expansion = 1 << 19, 16 // it may be compressed
+		weight = min(forAnyInput+expansion*size, smallInput)
+	}
+	if s.room.Acquire(ctx, weight) != nil {
+		return 0, 0, false
+	}
+	s.started++
+	return s.started - 1, weight, true
+}
+
+func (s *schedule) report(number int, outcome *Outcome) {
+	s.reporting.Lock()
+	defer s.reporting.Unlock()
+	s.outcomes[number] = outcome
+	for ; s.outcomes[s.reported] != nil; s.reported++ {
+		t, outcome := s.tasks[s.reported], s.outcomes[s.reported]
+		delete(s.outcomes, s.reported)
+		t.packets, t.files = outcome.Account.Written, outcome.Files
+		s.observer.Done(*outcome)
+		if next := s.reported + 1; next < len(s.tasks) {
+			close(s.tasks[next].turn)
+		}
+	}
 }
 
 // slots returns how many small inputs may run at once.
@@ -83,7 +152,7 @@ func (r *runner) slots(tasks int) int {
 	if r.Tuning.Serial || r.Output.Kind == ToPipe {
 		return 1
 	}
-	slots := min(tasks, maxAtOnce, runtime.GOMAXPROCS(0), fsys.DescriptorLimit()/descriptorsForEach)
+	slots := min(tasks, runtime.GOMAXPROCS(0), fsys.DescriptorLimit()/descriptorsForEach)
 	for _, limit := range []int{r.Tuning.Threads, r.Tuning.OpenFiles} {
 		if limit > 0 {
 			slots = min(slots, limit)

@@ -9,6 +9,7 @@ import (
 type descriptor struct {
 	file         fsys.File
 	name         string
+	place        int // in the ledger
 	owner        *pool.File
 	newer, older uint32
 }

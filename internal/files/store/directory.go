@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"path/filepath"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/files/pool"
 	"github.com/capsplit/capsplit/internal/fsys"
 )
@@ -17,6 +17,11 @@ type Place struct {
 	Path string
 	// Name returns a file's name, and sees to it that its subdirectory exists.
 	Name func(file *pool.File) (string, error)
+	// Ledger is filled in, listing up to MaxListed files, or all when appending.
+	Ledger    *Ledger
+	MaxListed int
+	// Wrote, if set, is told the path of each file that is created or added to.
+	Wrote func(path string)
 }
 
 // directory stores each file under its own name.
@@ -26,33 +31,20 @@ type directory struct {
 	codec  codec
 	packed []byte
 	open   descriptors
-	files  uint64
-
-	// made spares a failed open for a new file, and catches a stranger's in its place.
-	made sketch
-	// begun lists the files that this run wrote to. Only appending needs it.
-	begun map[fileID]bool
-}
-
-type fileID struct {
-	key  bucket.Key
-	part uint32
+	// books spares a failed open for a new file, and catches a stranger's in its place.
+	books bookkeeper
 }
 
 // InDirectory returns a store that keeps at most maxOpen files open.
 func InDirectory(place Place, maxOpen int, o Options) Store {
 	d := &directory{Place: place, Options: o, codec: newCodec(o.Compression), open: newDescriptors(maxOpen)}
-	if o.Append {
-		d.begun = map[fileID]bool{}
+	if d.books = (bookkeeper{Ledger: place.Ledger, maxListed: place.MaxListed}); o.Append {
+		d.books.maxListed = math.MaxInt
 	}
 	return d
 }
 
-func (d *directory) Files() uint64 { return d.files }
-
-func (d *directory) mayExist(file *pool.File) bool {
-	return d.Options.Append || d.made.mayHave(file.Hash+file.Part)
-}
+func (d *directory) Files() uint64 { return d.Ledger.Sum.Count }
 
 func (d *directory) path(name string) string { return filepath.Join(d.Path, name) }
 
@@ -61,23 +53,35 @@ func (d *directory) Append(file *pool.File, data []byte, header int) error {
 	if err != nil {
 		return err
 	}
-	begins := created
-	if d.begun != nil && !d.begun[fileID{*file.Key, file.Part}] {
-		begins, d.begun[fileID{*file.Key, file.Part}] = true, true
-	}
+	// A listed file that had to be created again keeps its entry, which then shows the loss.
+	begins := out.place == notListed && (created || d.Options.Append)
 	if begins {
-		d.files++
+		var size int64
+		if !created {
+			if size, err = out.file.Size(); err != nil {
+				return d.explain("append to", out.name, err)
+			}
+		}
+		out.place = d.books.begin(out.name, file.Hash+file.Part, size)
 	}
 	if !created {
 		data = data[header:]
 	}
-	if err = d.write(out.file, data, begins); err == nil {
+	growth, err := d.write(out.file, data, begins || created)
+	if err == nil {
+		if out.place != notListed {
+			d.Ledger.Listed[out.place].Size += int64(growth)
+		}
+		if begins && d.Wrote != nil {
+			d.Wrote(d.path(out.name))
+		}
 		return nil
 	}
-	err = writeError(d.path(out.name), err)
+	name := out.name
+	if err = writeError(d.path(name), err); begins {
+		d.books.cancel(name, out.place)
+	}
 	if created {
-		d.files--
-		name := out.name
 		_ = d.open.close(file) // the write's error is the one to report
 		err = errors.Join(err, fsys.Explain("remove", d.path(name), d.Dir.Remove(name)))
 	}
@@ -85,7 +89,7 @@ func (d *directory) Append(file *pool.File, data []byte, header int) error {
 }
 
 // write adds data to a file, or leaves the file as it was.
-func (d *directory) write(file fsys.File, data []byte, begins bool) (err error) {
+func (d *directory) write(file fsys.File, data []byte, begins bool) (growth int, err error) {
 	var removed []byte
 	if d.codec != nil {
 		d.packed = d.packed[:0]
@@ -95,23 +99,23 @@ func (d *directory) write(file fsys.File, data []byte, begins bool) (err error) 
 			removed = d.codec.ending()
 		}
 		if d.packed, err = d.codec.appendPiece(d.packed, data); err != nil {
-			return err
+			return 0, err
 		}
 		d.packed = append(d.packed, d.codec.ending()...)
 		data = d.packed
 	}
 	if len(removed) > 0 {
 		if err := takeBack(file, len(removed), nil); err != nil {
-			return err
+			return 0, err
 		}
 	}
 	written, err := file.Write(data)
 	if err != nil {
 		if undoErr := takeBack(file, written, removed); undoErr != nil {
-			return fmt.Errorf("%w, and the file may end inside a packet (%w)", err, undoErr)
+			return 0, fmt.Errorf("%w, and the file may end inside a packet (%w)", err, undoErr)
 		}
 	}
-	return err
+	return written - len(removed), err
 }
 
 // acquire returns the file open for writing, and whether it had to be created.
@@ -125,18 +129,22 @@ func (d *directory) acquire(file *pool.File) (out *descriptor, created bool, err
 		if errors.Is(err, fs.ErrExist) {
 			return nil, false, fmt.Errorf("%s appeared during the run and was left alone; let other runs end, then run again with -d", d.path(name))
 		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, false, fmt.Errorf("cannot create %s: its directory was removed during the run", d.path(name))
+		}
 		err = d.explain("create", name, err)
-		d.made.add(file.Hash + file.Part)
 	}
 	if err != nil {
 		return nil, false, err
 	}
-	return d.open.add(file, opened, name), created, nil
+	out = d.open.add(file, opened, name)
+	out.place = d.books.place(name)
+	return out, created, nil
 }
 
 // openExisting returns a nil file if there is none of this run's to open.
 func (d *directory) openExisting(file *pool.File, mode fsys.Mode) (name string, opened fsys.File, err error) {
-	if name, err = d.Name(file); err != nil || !d.mayExist(file) {
+	if name, err = d.Name(file); err != nil || !d.Options.Append && !d.books.mayHave(name, file.Hash+file.Part) {
 		return name, nil, err
 	}
 	if opened, err = d.openWithRoom(name, mode); errors.Is(err, fs.ErrNotExist) {
@@ -198,8 +206,9 @@ func (d *directory) ReplaceHeader(file *pool.File, header []byte) error {
 }
 
 func (d *directory) Begun(file *pool.File) (bool, error) {
-	if d.begun != nil {
-		return d.begun[fileID{*file.Key, file.Part}], nil
+	if d.Options.Append {
+		name, err := d.Name(file)
+		return d.books.place(name) != notListed, err
 	}
 	name, opened, err := d.openExisting(file, fsys.Read)
 	if opened == nil || err != nil {

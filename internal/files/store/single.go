@@ -30,6 +30,7 @@ type Single struct {
 	// header is the one that the target begins with, once that is known.
 	header        []byte
 	begun, closed bool
+	written       int64
 }
 
 // InOneFile returns a store that writes to target and closes it.
@@ -64,6 +65,8 @@ func (s *Single) write(data []byte) error {
 	written, err := s.File.Write(data)
 	if err != nil {
 		_ = takeBack(s.File, written, nil) // a pipe or a device cannot be taken back
+	} else {
+		s.written += int64(written)
 	}
 	return writeError(s.Path, err)
 }
@@ -105,6 +108,9 @@ func (s *Single) Edit(edit func(*os.File) error) error {
 
 // Begun implements Store.
 func (s *Single) Begun(*pool.File) (bool, error) { return s.begun, nil }
+
+// Written returns by how many bytes the file has grown.
+func (s *Single) Written() int64 { return s.written }
 
 // Files implements Store.
 func (s *Single) Files() uint64 {
