@@ -35,7 +35,11 @@ type Options struct {
 }
 
 func (o *Options) internal() archive.Options {
-	return archive.Options{Raw: o.Raw, Group: o.Group, NoSecondaryIndex: o.NoSecondaryIndex, Threads: o.Threads, Replace: o.Replace, Inputs: o.Inputs}
+	level := archive.Fast
+	if o.Raw {
+		level = archive.Raw
+	}
+	return archive.Options{Level: level, Group: o.Group, NoSecondaryIndex: o.NoSecondaryIndex, Threads: o.Threads, Replace: o.Replace, Inputs: o.Inputs}
 }
 
 // A Writer is a split.Sink that stores every packet that has an entry, once.

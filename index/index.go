@@ -13,24 +13,6 @@ import (
 	"github.com/capsplit/capsplit/internal/index"
 )
 
-// A Store keeps the pages of an index, each at a higher offset than the last.
-// The page is valid only until AppendPage returns. If a write fails, it is for
-// the store to tell its owner.
-type Store = index.Store
-
-// Options describe an index to be built.
-type Options = index.Options
-
-// A Builder makes an index of the windows of a split that has group.Sessions,
-// the default tunnel depth and no selection. Pages go to the store as they fill,
-// so that only the session table grows in memory.
-//
-// AddBlock and AddPacket are for one goroutine. Commit may run on another.
-type Builder = index.Builder
-
-// A Note is what a Builder has learnt of a packet.
-type Note = index.Note
-
 // A Root locates an index in its file. The owner stores it under a checksum.
 type Root = index.Root
 
@@ -96,15 +78,6 @@ type Traffic = index.Traffic
 // the group. It takes under 200 bytes for each. The zero Collector is empty.
 type Collector = index.Collector
 
-// A Chunk is the least that can be read of a capture. An index stores these
-// numbers for its owner, and gives them no meaning.
-type Chunk = index.Chunk
-
-// A Span is a stretch of consecutive packets, of some MiB, on its way into an
-// index. Builder.AddPacket fills it, its owner says which sessions went into
-// which chunks, and Builder.Commit empties it again. The zero Span is empty.
-type Span = index.Span
-
 // A Summary describes a capture as a whole. An index stores one, and the zero
 // Summary is a split.Sink that makes the same from a split in which no packet
 // has more than one entry.
@@ -112,11 +85,6 @@ type Summary = index.Summary
 
 // An Interface is an interface and what was captured on it.
 type Interface = index.Interface
-
-// NewBuilder starts an index.
-func NewBuilder(store Store, o Options) *Builder {
-	return index.NewBuilder(store, o)
-}
 
 // Open reads the root of an index in a file of this name and size.
 func Open(name string, file io.ReaderAt, size int64, root Root) (*Index, error) {

@@ -33,10 +33,16 @@ func workload(b *testing.B, maxPayload int) (path string, size int64) {
 	return save(b, "x.pcap", testcap.Pcap(testcap.Packets(frames...))), size
 }
 
-func pass(b *testing.B, path string, selection filter.Selection, sinks ...pipeline.Sink) {
+func pass(b *testing.B, path string, selection filter.Selection) {
 	c := must(Open(b.Context(), must(pcapio.OpenInput(path))(b), Query{Selection: selection}))(b)
-	must(pipeline.Run(b.Context(), c, pipeline.Options{Selection: c.Selection}, sinks...))(b)
+	must(pipeline.Run(b.Context(), c, pipeline.Options{Selection: c.Selection}))(b)
 	check(b, c.Close())
+}
+
+func storeFile(b *testing.B, path string, w *Writer) {
+	c := must(Open(b.Context(), input(b, path), Query{}))(b)
+	must(w.Run(b.Context(), c, pipeline.Options{}))(b)
+	check(b, errors.Join(c.Close(), w.Commit(), w.Close()))
 }
 
 func BenchmarkArchive(b *testing.B) {
@@ -44,16 +50,14 @@ func BenchmarkArchive(b *testing.B) {
 	for _, maxPayload := range []int{40, 1448} {
 		capture, size := workload(b, maxPayload)
 		archive := capture + ".capz"
-		w := must(Create(archive, Options{}))(b)
-		pass(b, capture, filter.Selection{}, w)
-		check(b, errors.Join(w.End(b.Context()), w.Commit()))
+		storeFile(b, capture, must(Create(archive, Options{}))(b))
 		check(b, writeSidecarOf(b, input(b, capture), SidecarOptions{}))
 		for _, c := range []struct {
 			name string
 			job  func(b *testing.B)
 		}{
-			{"store", func(b *testing.B) { pass(b, capture, filter.Selection{}, NewWriter(io.Discard, Options{})) }},
-			{"store raw", func(b *testing.B) { pass(b, capture, filter.Selection{}, NewWriter(io.Discard, Options{Raw: true})) }},
+			{"store", func(b *testing.B) { storeFile(b, capture, NewWriter(io.Discard, Options{})) }},
+			{"store raw", func(b *testing.B) { storeFile(b, capture, NewWriter(io.Discard, Options{Level: Raw})) }},
 			{"read", func(b *testing.B) { pass(b, archive, filter.Selection{}) }},
 			{"query", func(b *testing.B) { pass(b, archive, onePort) }},
 			{"query sidecar", func(b *testing.B) { pass(b, capture, onePort) }},

@@ -133,7 +133,7 @@ func TestACapturedArchiveIsNotSalvagedAsOurs(t *testing.T) {
 	_, inner := small(t)
 	packets := testcap.Packets(testcap.ARP("10.0.0.1", "10.0.0.2"), testcap.UDP("10.0.0.1:1", "10.0.0.2:2", inner), testcap.ARP("10.0.0.3", "10.0.0.4"))
 	capture := testcap.Pcap(packets)
-	archive := store(t, capture, Options{Raw: true, sizes: sizes{segmentBytes: 200}})
+	archive := store(t, capture, Options{Level: Raw, sizes: sizes{segmentBytes: 200}})
 	segments := segmentsOf(t, archive)
 	archive[segments[1].start+bodyAt]++
 	checkSalvage(t, archive, testcap.Read(t, capture).Packets, segments, func(s storedSegment) bool { return s != segments[1] })

@@ -2,7 +2,6 @@ package archive
 
 import (
 	"io"
-	"math"
 
 	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/pcapio"
@@ -64,7 +63,7 @@ func (e *excerpter) add(l *load, chunk index.Chunk, data []byte) error {
 		return err
 	}
 	e.batch.Release()
-	parsed, _ := e.parser.Parse(data, &e.batch, math.MaxInt)
+	parsed, _ := pcapio.ParseStored(&e.parser, data, &e.batch)
 	packets := uint64(len(e.batch.Packets))
 	if parsed < len(data) || packets != chunk.Part || packets > e.packets-chunk.FirstPacket {
 		return e.mismatch()

@@ -57,7 +57,7 @@ func mendEnvelope(data []byte) bool {
 // reparse fails if what a source gave is not a capture with that many packets.
 func reparse(t *testing.T, capture []byte, packets int) {
 	var batch pcapio.Batch
-	n, err := new(pcapio.Parser).Parse(capture, &batch, len(capture)+1)
+	n, err := pcapio.ParseStored(new(pcapio.Parser), capture, &batch)
 	if err != nil || n < len(capture) || packets >= 0 && len(batch.Packets) != packets {
 		t.Fatalf("the source gave no valid capture: %d of %d bytes and %d of %d packets, error %v", n, len(capture), len(batch.Packets), packets, err)
 	}
@@ -66,8 +66,8 @@ func reparse(t *testing.T, capture []byte, packets int) {
 func FuzzArchive(f *testing.F) {
 	capture, archive := small(f)
 	f.Add(archive)
-	f.Add(store(f, capture, Options{Raw: true, sizes: sizes{segmentBytes: 900, partBytes: 400}}))
-	f.Add(store(f, testcap.Pcap(testcap.Read(f, capture).Packets[:6]), Options{Raw: true, sizes: sizes{partBytes: 1}}))
+	f.Add(store(f, capture, Options{Level: Raw, sizes: sizes{segmentBytes: 900, partBytes: 400}}))
+	f.Add(store(f, testcap.Pcap(testcap.Read(f, capture).Packets[:6]), Options{Level: Raw, sizes: sizes{partBytes: 1}}))
 	forger := forger{must(zstd.NewReader(nil, zstd.IgnoreChecksum(true), zstd.WithDecoderMaxMemory(1<<20)))(f)}
 	f.Fuzz(func(t *testing.T, archive []byte) {
 		archive = slices.Clone(archive)

@@ -33,7 +33,10 @@ type position struct {
 	sections, interfaces uint64
 }
 
-// A part is an order envelope and the zstd frame after it.
+// shortChecksum is what an index keeps of a part's checksum.
+const shortChecksum = 1<<32 - 1
+
+// A part is an envelope of places and the zstd frame after it.
 type part struct {
 	storedBytes, plainBytes, records int
 	checksum                         uint64

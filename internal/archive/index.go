@@ -2,7 +2,11 @@ package archive
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io"
 
+	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/pcapio"
 )
@@ -29,7 +33,7 @@ func OpenIndex(ctx context.Context, in *pcapio.Input) (*Index, error) {
 
 // OpenIndexIn is OpenIndex, and also looks for a sidecar in a directory.
 func OpenIndexIn(ctx context.Context, in *pcapio.Input, indexDir string) (*Index, error) {
-	if in.File() == nil {
+	if pcapio.ReaderAtOf(in) == nil {
 		return nil, nil
 	}
 	if archive, _ := Is(ctx, in); !archive {
@@ -39,7 +43,7 @@ func OpenIndexIn(ctx context.Context, in *pcapio.Input, indexDir string) (*Index
 	if err != nil {
 		return nil, nil // Open reports it, and goes no further
 	}
-	return archiveIndex(m)
+	return archiveIndex(ctx, m)
 }
 
 // Close frees the index.
@@ -51,7 +55,7 @@ func (ix *Index) Close() error {
 }
 
 // archiveIndex returns nil without a sound tail. A scan then tells what is wrong.
-func archiveIndex(m *storage) (*Index, error) {
+func archiveIndex(ctx context.Context, m *storage) (*Index, error) {
 	if err := m.keepEnd(); err != nil {
 		return nil, unusable(err)
 	}
@@ -62,6 +66,14 @@ func archiveIndex(m *storage) (*Index, error) {
 		return nil, nil
 	}
 	ix, err := index.Open(m.name, m.file, m.size, t.root)
+	if err == nil {
+		err = confirm(ctx, ix, func(chunks []index.Chunk) loader {
+			return &picker{unpacker: newUnpacker(m, 0), chunks: chunks, packets: ix.Packets()}
+		})
+	}
+	if errors.Is(err, index.ErrOutdated) || errors.Is(err, index.ErrUnreliable) {
+		err = fmt.Errorf("%s: %w; capsplit recover makes a copy with a new index", m.name, err)
+	}
 	if err != nil {
 		return nil, unusable(err)
 	}
@@ -69,4 +81,37 @@ func archiveIndex(m *storage) (*Index, error) {
 	e, _ = m.envelope(max(at-originBytes, 0))
 	origin.add(e)
 	return &Index{Index: ix, Origin: origin.get()}, nil
+}
+
+// confirm reads the packets in which today's dissector may find more than the
+// one that made the index. It gives index.ErrOutdated if it does.
+func confirm(ctx context.Context, ix *index.Index, open func([]index.Chunk) loader) error {
+	chunks, revision, err := ix.Doubts()
+	if len(chunks) == 0 {
+		return err
+	}
+	var l load
+	var layers dissect.Layers
+	unknownLinks := false
+	for from := open(chunks); ctx.Err() == nil; {
+		err := from.load(&l)
+		if _, cut := errors.AsType[*pcapio.CutError](err); cut || errors.Is(err, io.EOF) {
+			ix.Confirm(unknownLinks)
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, slot := range l.slots {
+			if slot == 0 {
+				continue
+			}
+			packet := &l.packets[slot-1]
+			if dissect.ChangedSince(revision, packet.Interface.LinkType, packet.Frame()) {
+				return index.ErrOutdated
+			}
+			dissect.Dissect(packet.Interface.LinkType, packet.Frame(), dissect.TunnelDefault, &layers)
+			unknownLinks = unknownLinks || layers.Stop == dissect.UnknownLink
+		}
+	}
+	return ctx.Err()
 }

@@ -13,22 +13,25 @@ import (
 // whole, and lets as much garbage pile up as it has live bytes.
 type offHeap struct {
 	mappings []mmap.MMap
+	// huge asks for huge pages from now on.
+	huge bool
 }
 
-// carve returns an empty slice, valid until free. T must hold no pointer.
-func carve[T any](r *offHeap, capacity int) []T {
-	size := capacity * int(unsafe.Sizeof(*new(T)))
+// carve returns an empty slice, valid until free.
+func (r *offHeap) carve(size int) []byte {
 	if size < hugepage.Size/4 {
-		return make([]T, 0, capacity)
+		return make([]byte, 0, size)
 	}
 	memory, err := mmap.MapRegion(nil, size+2*hugepage.Size, mmap.COPY, mmap.ANON, 0)
 	if err != nil {
-		return make([]T, 0, capacity)
+		return make([]byte, 0, size)
 	}
 	r.mappings = append(r.mappings, memory)
 	aligned := memory[-uintptr(unsafe.Pointer(&memory[0]))%hugepage.Size:]
-	hugepage.Prefer(aligned)
-	return unsafe.Slice((*T)(unsafe.Pointer(&aligned[0])), capacity)[:0]
+	if r.huge {
+		hugepage.Prefer(aligned)
+	}
+	return aligned[:0:size]
 }
 
 func (r *offHeap) free() {

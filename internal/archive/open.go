@@ -53,6 +53,9 @@ type Capture struct {
 // Stream reports whether the input is something other than a regular file.
 func (c *Capture) Stream() bool { return c.stream }
 
+// Narrowed reports whether an index is in use, so that packets are left out.
+func (c *Capture) Narrowed() bool { return c.narrowed }
+
 // Origin says how an archive differs from the capture that was taken. It is
 // whole once the capture has been read to its end.
 func (c *Capture) Origin() Origin { return c.origin.get() }
@@ -68,7 +71,7 @@ func Open(ctx context.Context, in *pcapio.Input, q Query) (*Capture, error) {
 	case archive:
 		return OpenArchive(ctx, in, q)
 	}
-	c := &Capture{Selection: q.Selection, stream: in.File() == nil}
+	c := &Capture{Selection: q.Selection, stream: pcapio.ReaderAtOf(in) == nil}
 	if c.narrowBySidecar(ctx, in, q); c.narrowed {
 		return c, nil
 	}
@@ -128,7 +131,7 @@ func OpenArchive(ctx context.Context, in *pcapio.Input, q Query) (*Capture, erro
 	c := &Capture{Selection: q.Selection, Archive: true, Group: h.group, stream: s.stream != nil}
 	unpacker := newUnpacker(s, q.Threads)
 	if !c.stream && !q.Selection.IsEmpty() {
-		ix, err := archiveIndex(s)
+		ix, err := archiveIndex(ctx, s)
 		if plan := c.narrow(ctx, ix, err, q); plan != nil {
 			picked := newSource(in, &picker{unpacker: unpacker, chunks: plan.Chunks, packets: ix.Packets()}, q)
 			c.Source, picked.packets = picked, ix.Packets()
@@ -136,7 +139,7 @@ func OpenArchive(ctx context.Context, in *pcapio.Input, q Query) (*Capture, erro
 			return c, nil
 		}
 	}
-	c.Source = newSource(in, &scanner{unpacker: unpacker, offset: h.size, origin: &c.origin}, q)
+	c.Source = newSource(in, &scanner{unpacker: unpacker, offset: h.size, origin: &c.origin, live: newLiveEnd(ctx, in)}, q)
 	return c, nil
 }
 

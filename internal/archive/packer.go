@@ -10,70 +10,156 @@ import (
 	"github.com/capsplit/capsplit/internal/squeeze"
 )
 
-// A packer turns parts of segments into their stored bytes. Each goroutine
-// that compresses has its own.
-type packer struct {
-	raw     bool
-	frames  squeeze.Encoder
-	columns column.Encoder
+// A bale is the share of a segment that one packer takes. It becomes one part or
+// more, as many as its compression suggests.
+type bale struct {
+	// records is nil for the segment's blocks.
+	records []record
+	size    int
+	opaque  bool
 
-	plain, order []byte
-	places       []uint64
-	shapes       []squeeze.Record
+	parts []packedPart
+	// envelopes has the parts' envelopes of places, and sessions their sessions.
+	envelopes []byte
+	sessions  []uint32
 }
 
-// pack fills in one part of a segment that has been clustered.
-func (p *packer) pack(s *segment, number int) {
-	records, opaque := s.packetsOf(number)
-	size := p.describe(s, records)
-	content := func(dst []byte) []byte {
-		if records == nil {
-			return append(dst, s.blocks...)
-		}
-		return gather(dst, s.packets, records)
+type packedPart struct {
+	part
+	envelope, frame []byte
+	sessions        []uint32
+	fragments       bool
+}
+
+// cutBales clusters a segment, and cuts it into bales.
+func (s *segment) cutBales(baleBytes int, keepOpaqueApart bool) {
+	if s.head.hasBlocks = len(s.blocks) > 0; s.head.hasBlocks {
+		s.addBale(nil, len(s.blocks), false)
 	}
-	// Less its index, the place of a packet that stays in line equals the last.
+	sorted, plain := s.clustering.sort(s.pieces, s.packets)
+	if !keepOpaqueApart {
+		plain = len(sorted)
+	}
+	for kind, records := range [...][]record{sorted[:plain], sorted[plain:]} {
+		for len(records) > 0 {
+			count, size := fitting(records, baleBytes)
+			s.addBale(records[:count], size, kind == 1)
+			records = records[count:]
+		}
+	}
+}
+
+// fitting returns how many of the records fit in some room, and their size. The
+// first one always does.
+func fitting(records []record, room int) (count, size int) {
+	for count < len(records) && (count == 0 || size+int(records[count].size) <= room) {
+		count, size = count+1, size+int(records[count].size)
+	}
+	return count, size
+}
+
+func (s *segment) addBale(records []record, size int, opaque bool) {
+	s.bales = extend(s.bales, 1)
+	b := &s.bales[len(s.bales)-1]
+	*b = bale{records, size, opaque, b.parts[:0], b.envelopes[:0], b.sessions[:0]}
+}
+
+// A packer turns bales into their stored bytes. Each goroutine that compresses
+// has its own.
+type packer struct {
+	level      Level
+	blockBytes int
+	frames     squeeze.Encoder
+	columns    column.Encoder
+
+	plain, column []byte
+	places        []uint64
+	shapes        []squeeze.Record
+}
+
+func (p *packer) pack(s *segment, b *bale) {
+	const perFrame = 32
+	room := s.reserve(squeeze.Bound(b.size) + (2*b.size/p.blockBytes+1)*perFrame)
+	if b.records == nil {
+		p.places = append(p.places[:0], s.blockPlaces...)
+		frame, _, _ := p.appendFrame(room, []record{{data: &s.blocks[0], size: uint32(b.size)}}, false)
+		p.addPart(b, packedPart{frame: frame}, b.size)
+		return
+	}
+	for rest := b.records; len(rest) > 0; {
+		frame, count, size := p.appendFrame(room, rest, b.opaque)
+		p.addPart(b, p.describe(b, frame, rest[:count]), size)
+		room, rest = frame[len(frame):], rest[count:]
+	}
+	p.plain = shrink(p.plain)
+}
+
+// appendFrame makes a frame of one or more of the first records.
+func (p *packer) appendFrame(room []byte, records []record, opaque bool) (frame []byte, count, size int) {
+	if p.level == Raw {
+		count, size = fitting(records, p.blockBytes)
+		return squeeze.AppendRaw(room, func(dst []byte) []byte { return gather(dst, records[:count]) }), count, size
+	}
+	p.plain = p.plain[:0]
+	p.frames.Begin(room, p.level == Best)
+	for more := true; more && count < len(records); {
+		some, size := fitting(records[count:], p.blockBytes)
+		block := records[count : count+some]
+		p.shapes = resize(p.shapes, len(block))
+		for i := range block {
+			p.shapes[i] = squeeze.Record{Size: block[i].size, Headers: block[i].headers, Kind: block[i].kind}
+		}
+		if need := len(p.plain) + size + squeeze.Slack; need > cap(p.plain) {
+			p.plain = slices.Grow(p.plain, max(need, defaultBaleBytes+squeeze.Slack, 2*cap(p.plain))-len(p.plain))
+		}
+		p.plain = gather(p.plain, block)
+		more, count = p.frames.Add(p.plain, p.shapes, opaque), count+some
+	}
+	return p.frames.End(), count, len(p.plain)
+}
+
+// describe sets places for the records of a frame, and lists their sessions.
+func (p *packer) describe(b *bale, frame []byte, records []record) packedPart {
+	first := len(b.sessions)
+	p.places = resize(p.places, len(records))
+	var flags recordFlags
+	for i := range records {
+		r := &records[i]
+		if p.places[i], flags = uint64(r.key), flags|r.flags; i == 0 || r.session != records[i-1].session {
+			b.sessions = append(b.sessions, r.session)
+		}
+	}
+	return packedPart{frame: frame, sessions: b.sessions[first:], fragments: flags&isFragment != 0}
+}
+
+// addPart completes a part from the packer's places.
+func (p *packer) addPart(b *bale, packed packedPart, plainBytes int) {
+	// Less its index, the place of a packet that follows its neighbour equals the last.
 	for i := range p.places {
 		p.places[i] -= uint64(i)
 	}
-	p.order = p.columns.Append(p.order[:0], column.Delta, p.places)
-	stored := appendEnvelope(s.reserve(envelopeBytes+len(p.order)+squeeze.Bound(size)), placesTag, p.order)
-	if p.raw {
-		stored = squeeze.AppendRaw(stored, content)
-	} else {
-		p.plain = content(slices.Grow(shrink(p.plain), max(size, defaultPartBytes)+squeeze.Slack))
-		stored = p.frames.Append(stored, p.plain, p.shapes, opaque)
-	}
-	s.stored[number] = stored
-	s.head.parts[number] = part{len(stored), size, len(p.places), xxhash.Sum64(stored)}
-}
-
-// describe sets places and shapes for some records, or if there are none for the
-// segment's blocks, and returns their size.
-func (p *packer) describe(s *segment, records []record) (size int) {
-	if records == nil {
-		p.places = append(p.places[:0], s.blockPlaces...)
-		p.shapes = append(p.shapes[:0], squeeze.Record{Size: uint32(len(s.blocks))})
-		return len(s.blocks)
-	}
-	p.places, p.shapes = resize(p.places, len(records)), resize(p.shapes, len(records))
-	for i := range records {
-		p.places[i], p.shapes[i] = uint64(records[i].clusterOrPlace), records[i].Record
-		size += int(records[i].Size)
-	}
-	return size
+	first := len(b.envelopes)
+	p.column = p.columns.Append(p.column[:0], column.Delta, p.places)
+	b.envelopes = appendEnvelope(b.envelopes, placesTag, p.column)
+	packed.envelope = b.envelopes[first:]
+	var hash xxhash.Digest
+	hash.Reset()
+	_, _ = hash.Write(packed.envelope)
+	_, _ = hash.Write(packed.frame)
+	packed.part = part{len(packed.envelope) + len(packed.frame), plainBytes, len(p.places), hash.Sum64()}
+	b.parts = append(b.parts, packed)
 }
 
 // gather appends records end to end. It asks for each a little ahead, so that
 // the processor waits for many cache misses at once and not for each in turn.
-func gather(dst, packets []byte, records []record) []byte {
+func gather(dst []byte, records []record) []byte {
 	const ahead, firstBytes = 8, 256
 	for i := range records {
 		if i+ahead < len(records) {
 			soon := &records[i+ahead]
-			prefetch.Bytes(packets[soon.start:][:min(soon.Size, firstBytes)])
+			prefetch.Bytes(soon.bytes()[:min(soon.size, firstBytes)])
 		}
-		dst = append(dst, packets[records[i].start:][:records[i].Size]...)
+		dst = append(dst, records[i].bytes()...)
 	}
 	return dst
 }

@@ -239,7 +239,7 @@ func TestAQueryPastFourGiBReadsLittle(t *testing.T) {
 
 	file := &sparse{gap: gap, content: content.Bytes()}
 	m := &storage{name: "sparse", file: file, size: w.conveyor.out.offset}
-	ix := must(archiveIndex(m))(t)
+	ix := must(archiveIndex(t.Context(), m))(t)
 	m.file, file.read = file, 0
 	plan := must(ix.Narrow(index.Query{Selection: filter.Selection{Networks: []netip.Prefix{netip.MustParsePrefix("10.9.9.9/32")}}}))(t)
 	source := newSource(pipe(nil), &picker{unpacker: newUnpacker(m, 1), chunks: plan.Chunks, packets: ix.Packets()}, Query{})

@@ -25,10 +25,10 @@ type Relay struct {
 
 // NewRelay starts a relay. Finish or Abandon must be called.
 func NewRelay(w *Writer) *Relay {
-	r := &Relay{sink: lockedSink{Writer: w}, batches: make(chan pcapio.Batch), ended: make(chan struct{})}
+	r := &Relay{sink: lockedSink{sink: sink{w}}, batches: make(chan pcapio.Batch), ended: make(chan struct{})}
 	go func() {
 		defer close(r.ended)
-		_, r.err = pipeline.Run(context.Background(), relayed(r.batches), storing(pipeline.Options{Threads: w.threads}), &r.sink)
+		_, r.err = pipeline.Run(context.Background(), relayed(r.batches), w.adapt(pipeline.Options{Threads: w.threads}), &r.sink)
 	}()
 	return r
 }
@@ -115,18 +115,24 @@ func (relayed) Close() error { return nil }
 
 // lockedSink lets one split flush a writer that another one fills.
 type lockedSink struct {
-	*Writer
+	sink
 	mu sync.Mutex
 }
 
 func (s *lockedSink) Write(window *bucket.Window) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.Writer.Write(window)
+	return s.sink.Write(window)
 }
 
 func (s *lockedSink) Flush() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.Writer.Flush()
+	return s.sink.Flush()
+}
+
+func (s *lockedSink) Finish() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.sink.Finish()
 }

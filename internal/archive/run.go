@@ -16,7 +16,7 @@ import (
 // counts as written only the packets that a reader can get back. If the source
 // has a method Origin, the archive inherits what that gives at the end.
 func (w *Writer) Run(ctx context.Context, source pcapio.Source, o pipeline.Options, others ...pipeline.Sink) (pipeline.Account, error) {
-	account, err := w.split(ctx, source, o, others)
+	account, err := pipeline.Run(ctx, source, w.adapt(o), append([]pipeline.Sink{sink{w}}, others...)...)
 	_, endedEarly := errors.AsType[*pipeline.SourceError](err)
 	if err == nil || endedEarly {
 		w.origin |= originOf(source, account, err)
@@ -24,31 +24,21 @@ func (w *Writer) Run(ctx context.Context, source pcapio.Source, o pipeline.Optio
 			err = endErr
 		}
 	}
-	_ = w.conveyor.stop() // its failure is in err
+	_ = w.stop() // its failure is in err
 	meant := account.Written + account.Unconfirmed
 	account.Written = w.readable()
 	account.Unconfirmed = meant - account.Written
 	return account, err
 }
 
-// split gives the archive a capture of its own if anything is selected or edited,
-// so that its index describes the packets as they are stored.
-func (w *Writer) split(ctx context.Context, source pcapio.Source, o pipeline.Options, others []pipeline.Sink) (pipeline.Account, error) {
-	own := storing(pipeline.Options{Threads: o.Threads, Serial: o.Serial, FlushEvery: o.FlushEvery})
-	if o.Selection.IsEmpty() && len(o.Steps) == 0 && len(others) == 0 {
-		own.Progress = o.Progress
-		return pipeline.Run(ctx, source, own, w)
-	}
-	selected := pipeline.Select(ctx, source, o, others...)
-	_, err := pipeline.Run(ctx, selected, own, w)
-	err = errors.Join(err, selected.Close())
-	return selected.Account(), err
-}
-
-// storing adapts a split's options to an archive.
-func storing(o pipeline.Options) pipeline.Options {
+// adapt gives the archive a capture of its own, so that its index describes the
+// packets as they are stored.
+func (w *Writer) adapt(o pipeline.Options) pipeline.Options {
 	// Segments are sealed on time even if flushes are asked for less often.
-	o.FlushEvery = min(o.FlushEvery, time.Second)
+	o.FlushEvery, o.Recapture = min(o.FlushEvery, time.Second), w.index.Recapture()
+	if w.mayHold = o.Selection.IsEmpty() && len(o.Steps) == 0; o.Edited {
+		w.origin |= FromEdits
+	}
 	return o
 }
 
@@ -76,7 +66,7 @@ func (w *Writer) readable() uint64 {
 // End writes the index after Finish. Unless ctx is done, it also makes the
 // archive durable and verifies it, which otherwise is left to Commit.
 func (w *Writer) End(ctx context.Context) error {
-	if err := w.conveyor.stop(); err != nil {
+	if err := w.stop(); err != nil {
 		return err
 	}
 	if err := w.conveyor.finish(w.origin); err != nil {
@@ -137,7 +127,7 @@ func (w *Writer) Commit() error {
 // Part returns the name under which Close would leave packets of an archive
 // that is not committed, or "" if there are none.
 func (w *Writer) Part() string {
-	if _ = w.conveyor.stop(); w.file == nil || w.committed || w.file.IsDevice() || w.conveyor.tail.segments == 0 || w.file.CheckName() != nil {
+	if _ = w.stop(); w.file == nil || w.committed || w.file.IsDevice() || w.conveyor.tail.segments == 0 || w.file.CheckName() != nil {
 		return ""
 	}
 	return w.file.Name()
@@ -146,8 +136,7 @@ func (w *Writer) Part() string {
 // Close frees the writer. An archive that was not committed keeps PartSuffix,
 // unless not one segment of it was written.
 func (w *Writer) Close() error {
-	w.open = nil
-	_ = w.conveyor.stop() // Write, Flush or Finish has reported it
+	_ = w.stop() // Write, Flush or Finish has reported it
 	switch {
 	case w.file == nil:
 		return nil

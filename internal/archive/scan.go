@@ -3,8 +3,6 @@ package archive
 import (
 	"cmp"
 	"io"
-
-	"github.com/capsplit/capsplit/internal/index"
 )
 
 // A scanner loads every segment in turn, from a file or a stream. It checks
@@ -15,9 +13,19 @@ type scanner struct {
 	// seen is what the tail would say if it came now, but for the index's root.
 	seen   tail
 	origin *originSeen
+	// live is set for an archive that a run was still writing when it was opened.
+	live *liveEnd
 }
 
 func (s *scanner) load(l *load) error {
+	err := s.next(l)
+	if s.live != nil {
+		return s.live.follow(l, err)
+	}
+	return err
+}
+
+func (s *scanner) next(l *load) error {
 	for {
 		at := s.offset
 		e, err := s.storage.envelope(at)
@@ -67,41 +75,4 @@ func (s *scanner) end(e envelope, at int64) error {
 		return cmp.Or(err, s.storage.damage(s.offset, "other data follows the end of the archive"))
 	}
 	return io.EOF
-}
-
-// A picker loads the parts of an archive that a plan names.
-type picker struct {
-	*unpacker
-	chunks []index.Chunk
-	// passed and packets bound the numbers that the next segment may have.
-	passed, packets uint64
-	wanted          []bool
-}
-
-const indexMismatch = "the index does not match the segments"
-
-func (p *picker) load(l *load) error {
-	if len(p.chunks) == 0 {
-		return io.EOF
-	}
-	offset := p.chunks[0].Offset
-	at := int64(min(offset, uint64(p.storage.size)))
-	e, err := p.storage.envelope(at)
-	if err != nil {
-		return err
-	}
-	h, ok := decodeHead(e)
-	if !ok || h.offset != offset || h.before != p.state || h.firstPacket < p.passed ||
-		h.firstPacket > p.packets || uint64(h.packets()) > p.packets-h.firstPacket {
-		return p.storage.damage(at, indexMismatch)
-	}
-	p.passed, p.wanted = h.firstPacket+uint64(h.packets()), resize(p.wanted, len(h.parts))
-	clear(p.wanted)
-	for ; len(p.chunks) > 0 && p.chunks[0].Offset == offset; p.chunks = p.chunks[1:] {
-		if p.chunks[0].Part >= uint64(len(h.parts)) {
-			return p.storage.damage(at, indexMismatch)
-		}
-		p.wanted[p.chunks[0].Part] = true
-	}
-	return p.unpack(l, &h, at+e.size(), p.wanted)
 }

@@ -2,12 +2,16 @@ package archive
 
 import (
 	"math"
+	"sync"
 	"sync/atomic"
+	"unsafe"
 
+	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/pcapio"
-	"github.com/capsplit/capsplit/internal/squeeze"
+	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/internal/session"
 )
 
 // A segment is a stretch of a capture on its way into an archive. It is filled,
@@ -16,66 +20,64 @@ type segment struct {
 	head head
 	span index.Span
 
-	// packets and blocks hold the records in capture order.
-	packets, blocks []byte
-	records         []record
+	// packets and packetBytes count what the pieces have.
+	packets, packetBytes int
+	pieces               []*piece
+	describing           sync.WaitGroup
+	// The packets' bytes are in windows that are held, or else in copies.
+	holds  []pipeline.Hold
+	copies []byte
+
+	blocks []byte
 	// blockPlaces says how many of the segment's packets are ahead of each block.
 	blockPlaces []uint64
 
-	members  []member
-	clusters []cluster
-	// sorted has the records as they are stored, and cuts where in it each part
-	// of packets ends.
-	sorted []record
-	cuts   []cut
-	// stored has the bytes of each part, which mostly lie in output.
-	stored   [][]byte
+	clustering clustering
+	bales      []bale
+	// output has most of the bales' stored bytes.
 	output   []byte
 	reserved atomic.Int64
 }
 
+// A piece is consecutive packets of a segment, which one goroutine describes.
+type piece struct {
+	records []record
+	digest  index.Digest
+	// busy says that it went to another goroutine, so that no more may be added.
+	busy bool
+}
+
 // A record is a packet of a segment.
 type record struct {
-	squeeze.Record
-	start uint32
-	// member is the packet's session in the span.
-	member uint32
-	// clusterOrPlace is the packet's cluster in records, and its index there in sorted.
-	clusterOrPlace uint32
-	fragment       bool
+	data *byte
+	size uint32
+	// headers and kind are those of a squeeze.Record.
+	headers uint16
+	kind    uint8
+	flags   recordFlags
+	session uint32
+	// key is the low bits of the packet's seconds, then its cluster, and last its place.
+	key uint32
 }
 
-// A member is a session that has packets in a segment.
-type member struct {
-	cluster uint32
-	heard   uint32 // the low bits of its last packet's seconds
-}
+type recordFlags uint8
 
-// A cluster is packets that are stored together.
-type cluster struct {
-	// next first counts the packets, and then is the place in sorted of the next.
-	next   uint32
-	sample squeeze.Sample
-}
+const (
+	isFragment recordFlags = 1 << iota
+	isICMPError
+)
 
-type cut struct {
-	end    int
-	opaque bool
-}
+func (r *record) bytes() []byte   { return unsafe.Slice(r.data, r.size) }
+func (r *record) payload() []byte { return r.bytes()[r.headers:] }
 
 func newSegment(memory *offHeap, sizes sizes) *segment {
-	const smallestRecord = 16
-	records := min(segmentRecords, sizes.segmentBytes/smallestRecord)
 	return &segment{
-		packets: carve[byte](memory, sizes.segmentBytes),
-		records: carve[record](memory, records), sorted: carve[record](memory, records),
-		clusters: carve[cluster](memory, records),
-		// The eighth is for the order of the packets.
-		output: carve[byte](memory, sizes.segmentBytes+sizes.segmentBytes/8),
+		copies: memory.carve(sizes.segmentBytes),
+		output: memory.carve(sizes.segmentBytes + sizes.segmentBytes/8),
 	}
 }
 
-// reserve returns room for a stored part. Calls may be concurrent.
+// reserve returns room for stored frames. Calls may be concurrent.
 func (s *segment) reserve(size int) []byte {
 	if end := int(s.reserved.Add(int64(size))); end <= cap(s.output) {
 		return s.output[end-size : end-size : end]
@@ -83,117 +85,95 @@ func (s *segment) reserve(size int) []byte {
 	return make([]byte, 0, size)
 }
 
-func (s *segment) bytes() int { return len(s.packets) + len(s.blocks) }
-func (s *segment) count() int { return len(s.records) + len(s.blockPlaces) }
+func (s *segment) bytes() int { return s.packetBytes + len(s.blocks) }
+func (s *segment) count() int { return s.packets + len(s.blockPlaces) }
 
-func (s *segment) addBlock(block *pcapio.Block) {
+func (s *segment) addBlock(block *pcapio.Block, late bool) {
 	s.blocks = append(s.blocks, block.Bytes...)
-	s.blockPlaces = append(s.blockPlaces, uint64(len(s.records)))
+	s.blockPlaces = append(s.blockPlaces, uint64(s.packets))
+	s.span.AddBlock(block, late)
 }
 
-func (s *segment) addPacket(packet pcapio.Packet, layers *dissect.Layers, note index.Note) {
-	frame, joins, kind := packet.Frame(), s.clusterFor(layers, note), layers.Flow.Protocol<<1
-	if note.ToClient {
-		kind++
+// pieceFor returns the piece for some more packets.
+func (s *segment) pieceFor(busy bool) *piece {
+	count := len(s.pieces)
+	if count > 0 && !busy && !s.pieces[count-1].busy {
+		return s.pieces[count-1]
 	}
-	frameAt := cap(packet.Record) - cap(frame)
-	s.records = append(s.records, record{})
-	r := &s.records[len(s.records)-1]
-	r.Size, r.Headers = uint32(len(packet.Record)), uint16(min(frameAt+int(layers.Payload), len(packet.Record), math.MaxUint16))
-	r.Kind, r.start, r.member, r.clusterOrPlace, r.fragment = kind, uint32(len(s.packets)), note.Member, joins, layers.Fragment != 0
-	s.packets = append(s.packets, packet.Record...)
-	c := &s.clusters[joins]
-	c.next++
-	c.sample.Add(frame[layers.Payload:layers.End])
+	if count < cap(s.pieces) && s.pieces[:count+1][count] != nil {
+		s.pieces = s.pieces[:count+1]
+	} else {
+		s.pieces = append(s.pieces, new(piece))
+	}
+	p := s.pieces[count]
+	p.records, p.busy = p.records[:0], busy
+	return p
 }
 
-// clusterFor keeps a packet with its session, but for two cases in which it has
-// more in common with its neighbours in time: an ICMP error, which mostly quotes
-// the packet before it, and a session that goes on after a long silence.
-func (s *segment) clusterFor(layers *dissect.Layers, note index.Note) uint32 {
-	const longSilence = 30 // seconds
-	isNew := int(note.Member) == len(s.members)
-	if isNew {
-		s.members = append(s.members, member{})
+// roomToCopy returns room for so many bytes of packets.
+func (s *segment) roomToCopy(size int) []byte {
+	start := len(s.copies)
+	if start+size > cap(s.copies) {
+		return make([]byte, 0, size)
 	}
-	m, now := &s.members[note.Member], uint32(note.Seconds)
-	switch {
-	case layers.Flow.Ports == dissect.OneWayICMP && len(s.records) > 0:
-		m.cluster = s.records[len(s.records)-1].clusterOrPlace
-	case isNew || int32(now-m.heard) > longSilence:
-		m.cluster, s.clusters = uint32(len(s.clusters)), append(s.clusters, cluster{})
-	}
-	m.heard = now
-	return m.cluster
+	s.copies = s.copies[:start+size]
+	return s.copies[start : start : start+size]
 }
 
-// cluster puts the packets in order of session, and cuts that order into parts.
-// Sessions whose payload will not shrink come last, in parts of their own, so
-// that no time is spent on them and the rest have more to match with.
-func (s *segment) cluster(partBytes int) {
-	if s.head.hasBlocks = len(s.blocks) > 0; s.head.hasBlocks {
-		s.span.AddChunk(true)
-	}
-	plain := s.assignPlaces(false, 0)
-	s.assignPlaces(true, plain)
-	s.sorted = resize(s.sorted, len(s.records))
-	for place := range s.records {
-		c := &s.clusters[s.records[place].clusterOrPlace]
-		s.sorted[c.next] = s.records[place]
-		s.sorted[c.next].clusterOrPlace = uint32(place)
-		c.next++
-	}
-	room := 0
-	for at := range s.sorted {
-		r := &s.sorted[at]
-		if room -= int(r.Size); room < 0 || at == int(plain) {
-			s.cuts = append(s.cuts, cut{opaque: at >= int(plain)})
-			s.span.AddChunk(false)
-			room = partBytes - int(r.Size)
+// describe adds the packets of some marks. It copies them if it is given room.
+func (p *piece) describe(window *bucket.Window, marks []session.Mark, room []byte) {
+	known := len(p.records)
+	p.records = extend(p.records, len(marks))
+	for i := range marks {
+		mark, r := &marks[i], &p.records[known+i]
+		packet, layers := &window.Packets[mark.Packet], &window.Layers[mark.Packet]
+		when, data := p.digest.Add(packet, layers, mark.Number), packet.Record
+		frameAt := cap(data) - cap(packet.Frame())
+		if room != nil {
+			room = append(room, data...)
+			data = room[len(room)-len(data):]
 		}
-		s.cuts[len(s.cuts)-1].end = at + 1
-		s.span.Place(r.member, r.fragment)
-	}
-	s.head.parts = resize(s.head.parts, len(s.span.Chunks()))
-	s.stored = resize(s.stored, len(s.head.parts))
-}
-
-// assignPlaces gives the clusters of one kind their places from a first one on,
-// and returns the place after them.
-func (s *segment) assignPlaces(opaque bool, place uint32) uint32 {
-	for i := range s.clusters {
-		if c := &s.clusters[i]; c.sample.Opaque() == opaque {
-			c.next, place = place, place+c.next
+		r.data, r.size, r.headers = unsafe.SliceData(data), uint32(len(data)), uint16(min(frameAt+int(layers.Payload), len(data), math.MaxUint16))
+		r.kind, r.flags, r.session, r.key = layers.Flow.Protocol<<1|uint8(mark.Side()), 0, mark.Number, uint32(when.Seconds)
+		if layers.Fragment != 0 {
+			r.flags |= isFragment
+		}
+		if layers.Flow.Ports == dissect.OneWayICMP {
+			r.flags |= isICMPError
 		}
 	}
-	return place
 }
 
-// packetsOf returns the records of a part, or nil if it holds the blocks.
-func (s *segment) packetsOf(part int) (records []record, opaque bool) {
-	if s.head.holdsBlocks(part) {
-		return nil, false
+// extend lengthens a slice by elements of any content.
+func extend[T any](s []T, more int) []T {
+	if length := len(s) + more; length <= cap(s) {
+		return s[:length]
 	}
-	if s.head.hasBlocks {
-		part--
+	return append(s, make([]T, more)...)
+}
+
+// letGo frees the windows, once the packets' bytes are not needed any more.
+func (s *segment) letGo() {
+	s.describing.Wait()
+	for _, hold := range s.holds {
+		hold.Release()
 	}
-	start := 0
-	if part > 0 {
-		start = s.cuts[part-1].end
-	}
-	return s.sorted[start:s.cuts[part].end], s.cuts[part].opaque
+	s.holds = s.holds[:0]
 }
 
 func (s *segment) reset() {
-	s.packets, s.blocks, s.members = s.packets[:0], shrink(s.blocks), s.members[:0]
-	s.records, s.blockPlaces, s.clusters, s.cuts = s.records[:0], s.blockPlaces[:0], s.clusters[:0], s.cuts[:0]
-	clear(s.stored)
+	// What points to a giant record would keep it in memory.
+	if s.packetBytes > cap(s.copies) {
+		s.pieces, s.clustering, s.bales = nil, clustering{}, nil
+	}
+	s.packets, s.packetBytes, s.pieces, s.copies = 0, 0, s.pieces[:0], s.copies[:0]
+	s.blocks, s.blockPlaces, s.bales = shrink(s.blocks), s.blockPlaces[:0], s.bales[:0]
 	s.reserved.Store(0)
 }
 
 // shrink empties a buffer, and lets go of one that a giant record has grown.
 func shrink(buffer []byte) []byte {
-	if cap(buffer) > 4*defaultPartBytes {
+	if cap(buffer) > 2*defaultBaleBytes {
 		return nil
 	}
 	return buffer[:0]

@@ -2,6 +2,7 @@ package archive
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -76,11 +77,18 @@ func sidecarIndex(ctx context.Context, capture *pcapio.Input, indexDir string) (
 	if err == nil {
 		err = checkFresh(ctx, capture, sidecar, &stored)
 	}
+	opened := &Index{Index: ix, sidecar: sidecar, indexed: int64(min(stored.indexed, stored.stamp.size))}
+	if err == nil {
+		err = confirm(ctx, ix, func(chunks []index.Chunk) loader { return newExcerpter(capture, chunks, opened) })
+	}
+	if errors.Is(err, index.ErrOutdated) {
+		err = fmt.Errorf("%s: %w; run capsplit index again", path, err)
+	}
 	if err != nil {
 		sidecar.Close()
 		return nil, unusable(err)
 	}
-	return &Index{Index: ix, sidecar: sidecar, indexed: int64(min(stored.indexed, stored.stamp.size))}, nil
+	return opened, nil
 }
 
 func readSidecar(s *storage) (ix *index.Index, stored fingerprint, err error) {

@@ -13,18 +13,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/staged"
-)
-
-// The sizes of a sidecar's chunks and spans. A reader does not depend on them.
-const (
-	defaultChunkBytes = 32 << 10
-	defaultSpanBytes  = 2 << 20
 )
 
 // SidecarOptions describe the making of a sidecar. The zero value is the default.
@@ -112,7 +104,7 @@ func writeSidecar(ctx context.Context, in *pcapio.Input, reader *pcapio.Reader, 
 	defer stopHashing()
 
 	sink := newChunker(newOutput(file.Name(), file), o)
-	account, err = pipeline.Run(ctx, reader, pipeline.Options{Threads: o.Threads, Progress: o.Progress}, sink)
+	account, err = pipeline.Run(ctx, reader, pipeline.Options{Threads: o.Threads, Progress: o.Progress, Recapture: sink.index.Recapture()}, sink)
 	cut, isCut := errors.AsType[*pcapio.CutError](err)
 	if err != nil && !isCut {
 		return account, err
@@ -172,66 +164,4 @@ func mayReplace(path string) bool {
 	var start [bodyAt]byte
 	n, _ := file.ReadAt(start[:], 0)
 	return info.Size() == 0 || tag(start[tagAt:]) == sidecarTag || string(start[:len(magic)]) == magic && n < bodyAt
-}
-
-// A chunker is the sink that cuts a plain capture into chunks, each of packets
-// or of other blocks, and indexes them.
-type chunker struct {
-	sizes sizes
-	out   *output
-	index *index.Builder
-
-	span               index.Span
-	spanStart          uint64
-	blocks             bool // what the last chunk holds
-	offset, nextPacket uint64
-}
-
-func newChunker(out *output, o SidecarOptions) *chunker {
-	o.sizes.segmentBytes = cmp.Or(o.sizes.segmentBytes, defaultSpanBytes)
-	o.sizes.partBytes = cmp.Or(o.sizes.partBytes, defaultChunkBytes)
-	out.write(appendHeader(nil, sidecarTag, ""))
-	builder := index.NewBuilder(out, index.Options{NoSecondary: o.NoSecondaryIndex, RunPostings: o.sizes.runPostings})
-	return &chunker{sizes: o.sizes, out: out, index: builder}
-}
-
-func (c *chunker) Write(window *bucket.Window) error {
-	err := inCaptureOrder(window, c.index, func(block *pcapio.Block) {
-		c.extend(len(block.Bytes), true)
-	}, func(entries []bucket.Entry) {
-		for i := range entries {
-			entry := &entries[i]
-			c.extend(len(window.Packets[entry.Index].Record), false).Part++
-			c.nextPacket++
-			note := c.index.AddPacket(&c.span, window, entry)
-			c.span.Place(note.Member, window.Layers[entry.Index].Fragment != 0)
-		}
-	})
-	return cmp.Or(err, c.out.flush())
-}
-
-// extend adds a record to the last chunk or to a new one, and returns that chunk.
-// A chunk's Part counts its packets.
-func (c *chunker) extend(size int, blocks bool) *index.Chunk {
-	chunks := c.span.Chunks()
-	if len(chunks) == 0 || blocks != c.blocks || chunks[len(chunks)-1].Length+uint64(size) > uint64(c.sizes.partBytes) {
-		if c.offset-c.spanStart >= uint64(c.sizes.segmentBytes) {
-			c.index.Commit(&c.span)
-			c.spanStart = c.offset
-		}
-		c.span.AddChunk(blocks)
-		chunks, c.blocks = c.span.Chunks(), blocks
-		chunks[len(chunks)-1] = index.Chunk{Offset: c.offset, FirstPacket: c.nextPacket}
-	}
-	last := &chunks[len(chunks)-1]
-	last.Length += uint64(size)
-	c.offset += uint64(size)
-	return last
-}
-
-func (*chunker) Flush() error { return nil }
-
-func (c *chunker) Finish() error {
-	c.index.Commit(&c.span)
-	return nil
 }

@@ -32,6 +32,8 @@ type source struct {
 	wanted chan struct{}
 	spare  chan *load
 
+	// waiting says that the last await gave up before its load came.
+	waiting bool
 	current *load
 	// passed counts the packets that were handed out or reported as skipped.
 	passed uint64
@@ -54,7 +56,11 @@ func (s *source) Next(ctx context.Context, batch *pcapio.Batch) error {
 	batch.OnRelease = nil
 	batch.Release()
 	if s.current == nil && s.err == nil {
-		s.current, s.err = s.await(ctx)
+		var err error
+		if s.current, err = s.await(ctx); errors.Is(err, pcapio.ErrPaused) {
+			return err
+		}
+		s.err = err
 	}
 	if s.current == nil {
 		if _, cut := errors.AsType[*pcapio.CutError](s.err); (cut || errors.Is(s.err, io.EOF)) && s.passed < s.packets {
@@ -81,18 +87,14 @@ func (s *source) await(ctx context.Context) (*load, error) {
 	if s.ready == nil {
 		s.ready = make(chan *load)
 		go s.readAhead()
-	} else if s.lean && len(s.wanted) == 0 {
+	} else if s.lean && !s.waiting {
 		s.wanted <- struct{}{}
 	}
-	select {
-	case l, more := <-s.ready:
-		if !more {
-			return nil, s.ended
-		}
-		return l, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	l, more, err := pcapio.Receive(ctx, s.in, s.ready)
+	if s.waiting = err != nil; !more && err == nil {
+		return nil, s.ended
 	}
+	return l, err
 }
 
 func (s *source) readAhead() {

@@ -26,10 +26,10 @@ type storage struct {
 }
 
 func newStorage(in *pcapio.Input) *storage {
-	if in.File() == nil {
+	if pcapio.ReaderAtOf(in) == nil {
 		return &storage{name: in.Name(), stream: in}
 	}
-	return &storage{name: in.Name(), file: in.File(), size: in.Size()}
+	return &storage{name: in.Name(), file: pcapio.ReaderAtOf(in), size: in.Size()}
 }
 
 // keepStart serves later reads of a file's first bytes from memory.
@@ -73,7 +73,17 @@ func isDamage(err error) bool {
 	return damaged
 }
 
-const cutShort = "the archive ends too early"
+var errCutShort = errors.New("the archive ends too early")
+
+// cutShortError is damage that also is errCutShort.
+type cutShortError struct{ *pcapio.DamageError }
+
+func (e cutShortError) Is(target error) bool { return target == errCutShort } //nolint:errorlint // this is how errors.Is asks
+func (e cutShortError) Unwrap() error        { return e.DamageError }
+
+func (s *storage) cutShort(offset int64) error {
+	return cutShortError{&pcapio.DamageError{Name: s.name, Offset: offset, Cause: errCutShort.Error()}}
+}
 
 // hold gets a stretch ready for read, and returns how much of it exists. It
 // must not begin before the last one, nor after its end.
@@ -145,7 +155,7 @@ func (s *storage) envelope(offset int64) (envelope, error) {
 	case intact:
 		return e, nil
 	case len(data) < size:
-		return envelope{}, s.damage(offset, cutShort)
+		return envelope{}, s.cutShort(offset)
 	}
 	return envelope{}, s.damage(offset, "a frame of the archive fails its checksum")
 }

@@ -30,7 +30,9 @@ type unpacker struct {
 // A partJob is one part of a segment, and where its content goes.
 type partJob struct {
 	part
-	offset  int64
+	offset int64
+	// checked has the bits of the checksum that are known.
+	checked uint64
 	plain   []byte
 	packets []pcapio.Packet
 	places  []uint64
@@ -51,15 +53,37 @@ func newUnpacker(m *storage, threads int) *unpacker {
 
 const malformedSegment = "a segment contradicts itself"
 
+// A reading is the parts that are to be read of one segment.
+type reading struct {
+	// offset is that of the head, and end how far the archive is then consumed.
+	offset, end int64
+	firstPacket uint64
+	packets     int
+	// hasBlocks says that the first part holds blocks, and partial that some are left out.
+	hasBlocks, partial bool
+	jobs               []partJob
+}
+
 // unpack fills a load from the segment whose parts begin at an offset. It takes
 // the parts for which wanted is true, or all if that is nil. After an error the
 // unpacker is as it was before.
 func (u *unpacker) unpack(l *load, h *head, offset int64, wanted []bool) error {
 	size := h.storedBytes()
 	if exists, err := u.storage.hold(offset, size); err != nil || exists < size {
-		return cmp.Or(err, u.storage.damage(int64(h.offset), cutShort))
+		return cmp.Or(err, u.storage.cutShort(int64(h.offset)))
 	}
-	jobs := u.layOut(l, h, offset, wanted)
+	u.jobs = u.jobs[:0]
+	for i, p := range h.parts {
+		if wanted == nil || wanted[i] || h.holdsBlocks(i) {
+			u.jobs = append(u.jobs, partJob{part: p, offset: offset, checked: math.MaxUint64})
+		}
+		offset += int64(p.storedBytes)
+	}
+	return u.read(l, &reading{int64(h.offset), offset, h.firstPacket, h.packets(), h.hasBlocks, wanted != nil, u.jobs})
+}
+
+func (u *unpacker) read(l *load, h *reading) error {
+	jobs := h.layOut(l)
 	parser, state := u.parser, u.state
 	l.blocks = l.blocks[:0]
 	if h.hasBlocks {
@@ -74,48 +98,43 @@ func (u *unpacker) unpack(l *load, h *head, offset int64, wanted []bool) error {
 			return u.locate(jobs[i].err, h)
 		}
 	}
-	if !l.arrange(jobs, h.packets()) {
-		return u.storage.damage(int64(h.offset), malformedSegment)
+	if !l.arrange(jobs, h.packets) {
+		return u.storage.damage(h.offset, malformedSegment)
 	}
 	for i := range l.blocks {
 		state.advance(&l.blocks[i])
 	}
 	u.parser, u.state = parser, state
-	l.first, l.progress, l.partial = h.firstPacket, offset+int64(size), wanted != nil
+	l.first, l.progress, l.partial = h.firstPacket, h.end, h.partial
 	return nil
 }
 
 // locate moves damage to the start of its segment, which is how far the packets
 // that were handed out reach.
-func (u *unpacker) locate(err error, h *head) error {
+func (u *unpacker) locate(err error, h *reading) error {
 	if damage, damaged := errors.AsType[*pcapio.DamageError](err); damaged {
-		return u.storage.damage(int64(h.offset), damage.Cause)
+		return u.storage.damage(h.offset, damage.Cause)
 	}
 	return err
 }
 
-// layOut gives each wanted part its share of the load's memory.
-func (u *unpacker) layOut(l *load, h *head, offset int64, wanted []bool) []partJob {
-	u.jobs = u.jobs[:0]
+// layOut gives each part its share of the load's memory.
+func (h *reading) layOut(l *load) []partJob {
 	plainBytes, records := 0, 0
-	for i, p := range h.parts {
-		if wanted == nil || wanted[i] || h.holdsBlocks(i) {
-			u.jobs = append(u.jobs, partJob{part: p, offset: offset})
-			plainBytes, records = plainBytes+p.plainBytes+partGap, records+p.records
-		}
-		offset += int64(p.storedBytes)
+	for i := range h.jobs {
+		plainBytes, records = plainBytes+h.jobs[i].plainBytes+partGap, records+h.jobs[i].records
 	}
 	l.plain, l.packets, l.places = resize(l.plain, plainBytes), resize(l.packets, records), resize(l.places, records)
 	plain, packets, places := l.plain, l.packets, l.places
-	for i := range u.jobs {
-		job := &u.jobs[i]
+	for i := range h.jobs {
+		job := &h.jobs[i]
 		job.plain, plain = plain[:0:job.plainBytes+partGap], plain[job.plainBytes+partGap:]
 		job.places, places = places[:job.records], places[job.records:]
-		if !h.holdsBlocks(i) {
+		if i > 0 || !h.hasBlocks {
 			job.packets, packets = packets[:job.records], packets[job.records:]
 		}
 	}
-	return u.jobs
+	return h.jobs
 }
 
 // read checks a part, and leaves its records and blocks in r.batch.
@@ -124,7 +143,7 @@ func (r *partReader) read(m *storage, job *partJob, parser *pcapio.Parser) error
 	if err != nil {
 		return err
 	}
-	if xxhash.Sum64(stored) != job.checksum {
+	if xxhash.Sum64(stored)&job.checked != job.checksum {
 		return m.damage(job.offset, "a segment fails its checksum")
 	}
 	if r.decoder == nil {
@@ -133,15 +152,15 @@ func (r *partReader) read(m *storage, job *partJob, parser *pcapio.Parser) error
 			zstd.WithDecoderMaxMemory(maxSegmentBytes))
 	}
 	r.batch.Release()
-	order, intact := openEnvelope(stored)
-	if intact && order.tag == placesTag {
-		_, orderErr := r.columns.Decode(job.places, order.body)
+	places, intact := openEnvelope(stored)
+	if intact && places.tag == placesTag {
+		_, placesErr := r.columns.Decode(job.places, places.body)
 		for i := range job.places {
 			job.places[i] += uint64(i)
 		}
-		plain, zstdErr := r.decoder.DecodeAll(stored[order.size():], job.plain)
-		parsed, _ := parser.Parse(plain, &r.batch, math.MaxInt)
-		if orderErr == nil && zstdErr == nil && len(plain) == job.plainBytes && parsed == len(plain) {
+		plain, zstdErr := r.decoder.DecodeAll(stored[places.size():], job.plain)
+		parsed, _ := pcapio.ParseStored(parser, plain, &r.batch)
+		if placesErr == nil && zstdErr == nil && len(plain) == job.plainBytes && parsed == len(plain) {
 			return nil
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/pcapio"
 )
 
@@ -45,24 +46,26 @@ func VerifyArchive(ctx context.Context, in *pcapio.Input) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	return verifySegments(ctx, s, h)
+	return verifySegments(ctx, s, h, newLiveEnd(ctx, in))
 }
 
 // readBack verifies what a writer has written, and the root of its index.
 func readBack(ctx context.Context, s *storage) (report Report, err error) {
 	h, err := readHeader(s, archiveTag)
 	if err == nil {
-		report, err = verifySegments(ctx, s, h)
+		report, err = verifySegments(ctx, s, h, nil)
 	}
 	if err == nil {
-		_, err = archiveIndex(s)
+		if _, err = archiveIndex(ctx, s); errors.Is(err, index.ErrUnreliable) {
+			err = nil // as it was written
+		}
 	}
 	return report, err
 }
 
-func verifySegments(ctx context.Context, s *storage, h header) (report Report, err error) {
+func verifySegments(ctx context.Context, s *storage, h header, live *liveEnd) (report Report, err error) {
 	var origin originSeen
-	segments := newSource(pcapio.NewInput(s.name, nil), &scanner{unpacker: newUnpacker(s, 0), offset: h.size, origin: &origin}, Query{})
+	segments := newSource(pcapio.NewInput(s.name, nil), &scanner{unpacker: newUnpacker(s, 0), offset: h.size, origin: &origin, live: live}, Query{})
 	defer segments.Close()
 	for {
 		l, err := segments.await(ctx)

@@ -7,19 +7,22 @@ import (
 	"io"
 	"io/fs"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/internal/squeeze"
 	"github.com/capsplit/capsplit/internal/staged"
 )
 
 // These are the writer's choices. A reader does not depend on them.
 const (
 	defaultSegmentBytes = 8 << 20
-	defaultPartBytes    = 128 << 10 // one zstd block
+	defaultPartBytes    = squeeze.BlockBytes // a part grows by so much while that pays
+	defaultBaleBytes    = 1 << 20
 	segmentRecords      = 1 << 17
 	// maxContextBytes is the most that a head repeats of earlier blocks.
 	maxContextBytes = 256 << 10
@@ -28,10 +31,19 @@ const (
 	sealAfter = 5 * time.Second
 )
 
+// A Level says how packets are compressed.
+type Level uint8
+
+// The levels.
+const (
+	Fast Level = iota
+	Raw        // in raw zstd blocks, without compression
+	Best       // smaller and much slower, in parts as large as a segment
+)
+
 // Options describe an archive to be written. The zero Options are the defaults.
 type Options struct {
-	// Raw stores the packets in raw zstd blocks, without compressing them.
-	Raw bool
+	Level Level
 	// Verify reads the archive back before it gets its name.
 	Verify bool
 	// Origin is what is known at the start of where the packets come from.
@@ -53,7 +65,7 @@ type Options struct {
 
 // sizes lets tests get many segments, parts and runs from few packets.
 type sizes struct {
-	segmentBytes, partBytes, runPostings int
+	segmentBytes, baleBytes, partBytes, runPostings int
 }
 
 // PartSuffix is added to an archive's name until it is whole.
@@ -62,14 +74,19 @@ const PartSuffix = staged.Suffix
 // ExistsError says that Create found a file which only Options.Replace removes.
 type ExistsError = staged.ExistsError
 
-// A Writer is a pipeline.Sink that stores a capture. The split must have
-// group.Sessions, the default tunnel depth, and no selection or steps.
+// A Writer stores one capture, by Run, and then Commit if it is to get its name.
 type Writer struct {
 	sizes    sizes
 	threads  int
 	file     *staged.File // nil if the caller brought an io.Writer
 	index    *index.Builder
 	conveyor *conveyor
+
+	// describers has a value for each piece that another goroutine is describing.
+	describers chan struct{}
+	// mayHold says that a window's memory is mostly packets that are stored.
+	mayHold bool
+	packets uint64
 
 	open     *segment // nil between segments
 	openedAt time.Time
@@ -107,49 +124,81 @@ func NewWriter(to io.Writer, o Options) *Writer {
 func newWriter(out *output, o Options) *Writer {
 	o.sizes.segmentBytes = cmp.Or(o.sizes.segmentBytes, defaultSegmentBytes)
 	o.sizes.partBytes = cmp.Or(o.sizes.partBytes, defaultPartBytes)
+	o.sizes.baleBytes = cmp.Or(o.sizes.baleBytes, o.sizes.partBytes*(defaultBaleBytes/defaultPartBytes))
+	if o.Level == Best {
+		o.sizes.baleBytes = o.sizes.segmentBytes
+	}
 	out.write(appendHeader(nil, archiveTag, o.Group))
 	out.writeOrigin(o.Origin) // here too, for an archive that is never finished
 	_ = out.flush()           // so that even an empty file tells what it is; a failure is met again
-	builder := index.NewBuilder(out, index.Options{NoSecondary: o.NoSecondaryIndex, RunPostings: o.sizes.runPostings})
-	return &Writer{sizes: o.sizes, threads: o.Threads, origin: o.Origin, trusted: math.MaxUint64, index: builder, conveyor: newConveyor(out, builder, o)}
+	builder := index.NewBuilder(out, index.Options{NoSecondary: o.NoSecondaryIndex, RunPostings: o.sizes.runPostings, Threads: o.Threads})
+	return &Writer{
+		describers: make(chan struct{}, threadCount(o.Threads)),
+		sizes:      o.sizes, threads: o.Threads, origin: o.Origin, trusted: math.MaxUint64, index: builder, conveyor: newConveyor(out, builder, o),
+	}
 }
 
-var errNotWhole = errors.New("an index needs exactly one entry for each packet: split with group.Sessions and no selection")
-
-// inCaptureOrder walks through the blocks and packets of a whole window, and
-// tells the index of each block.
-func inCaptureOrder(window *bucket.Window, ix *index.Builder, block func(*pcapio.Block), packets func(entries []bucket.Entry)) error {
-	if len(window.Entries) != len(window.Packets) {
-		return errNotWhole
-	}
+// inCaptureOrder walks through the blocks and packets of a window.
+func inCaptureOrder(window *bucket.Window, marks []session.Mark, block func(*pcapio.Block), packets func([]session.Mark)) {
 	done := 0
-	packetsUpTo := func(end int) {
-		for some := range slices.Chunk(window.Entries[done:end], 32) {
-			ix.Expect(some)
-			packets(some)
-		}
-		done = end
-	}
 	for i := range window.Blocks {
-		packetsUpTo(window.Blocks[i].Before)
+		before := window.Blocks[i].Before
+		packets(marks[done:before])
 		block(&window.Blocks[i])
-		ix.AddBlock(&window.Blocks[i])
+		done = before
 	}
-	packetsUpTo(len(window.Entries))
-	return nil
+	packets(marks[done:])
 }
 
-// Write implements pipeline.Sink.
-func (w *Writer) Write(window *bucket.Window) error {
-	err := inCaptureOrder(window, w.index, w.addBlock, func(entries []bucket.Entry) {
-		for i := range entries {
-			entry := &entries[i]
-			packet, layers := window.Packets[entry.Index], &window.Layers[entry.Index]
-			s := w.room(len(packet.Record))
-			s.addPacket(packet, layers, w.index.AddPacket(&s.span, window, entry))
+// sink is the pipeline.Sink side of a Writer, for a split with its Recapture.
+type sink struct{ *Writer }
+
+// Write only decides where segments end. All else happens on other goroutines.
+func (w sink) Write(window *bucket.Window) error {
+	inCaptureOrder(window, w.index.Marks(window), w.addBlock, func(marks []session.Mark) {
+		for len(marks) > 0 {
+			packets := window.Packets[marks[0].Packet:][:len(marks)]
+			s, count, size := w.room(len(packets[0].Record)), 1, len(packets[0].Record)
+			room, most := w.sizes.segmentBytes-s.bytes(), min(len(packets), segmentRecords-s.count())
+			for ; count < most && size+len(packets[count].Record) <= room; count++ {
+				size += len(packets[count].Record)
+			}
+			w.addPackets(s, window, marks[:count], size)
+			marks = marks[count:]
 		}
 	})
-	return cmp.Or(err, w.conveyor.failure())
+	return w.conveyor.failure()
+}
+
+// minHeldBytes is the least of a window that is worth a goroutine, and worth
+// keeping all of the window's memory for.
+const minHeldBytes = 128 << 10
+
+func (w *Writer) addPackets(s *segment, window *bucket.Window, marks []session.Mark, size int) {
+	s.packets, s.packetBytes, w.packets = s.packets+len(marks), s.packetBytes+size, w.packets+uint64(len(marks))
+	hold, held := pipeline.Hold{}, size >= minHeldBytes
+	if held {
+		hold, held = pipeline.HoldWindow(window)
+	}
+	if !held {
+		s.pieceFor(false).describe(window, marks, s.roomToCopy(size))
+		return
+	}
+	var room []byte
+	if w.mayHold && window.Skipped == 0 {
+		s.holds = append(s.holds, hold)
+	} else {
+		room = s.roomToCopy(size)
+	}
+	p := s.pieceFor(true)
+	w.describers <- struct{}{}
+	s.describing.Go(func() {
+		w.conveyor.guard(func() { p.describe(window, marks, room) })
+		if hold.Done(); room != nil {
+			hold.Release()
+		}
+		<-w.describers
+	})
 }
 
 func (w *Writer) addBlock(block *pcapio.Block) {
@@ -159,7 +208,7 @@ func (w *Writer) addBlock(block *pcapio.Block) {
 		w.seal()
 		w.context = nil
 	}
-	w.room(len(block.Bytes)).addBlock(block)
+	w.room(len(block.Bytes)).addBlock(block, w.packets > 0)
 	if w.state.advance(block) && len(w.context) <= maxContextBytes {
 		w.context = append(w.context, block.Bytes...)
 	}
@@ -207,9 +256,9 @@ func (w *Writer) seal() {
 	}
 }
 
-// Flush implements pipeline.Sink. It seals the open segment once that is five
+// Flush seals the open segment once that is five
 // seconds old, so that a killed run loses little.
-func (w *Writer) Flush() error {
+func (w sink) Flush() error {
 	if time.Since(w.openedAt) < sealAfter {
 		return w.conveyor.failure()
 	}
@@ -217,9 +266,18 @@ func (w *Writer) Flush() error {
 	return w.conveyor.wait()
 }
 
-// Finish implements pipeline.Sink. It writes the last segment. The index follows
+// Finish writes the last segment. The index follows
 // in End, when all is known of how the input ended.
-func (w *Writer) Finish() error {
+func (w sink) Finish() error {
 	w.seal()
+	return w.conveyor.stop()
+}
+
+// stop drops the open segment, if a failure has left one, and waits for the rest.
+func (w *Writer) stop() error {
+	if w.open != nil {
+		w.open.letGo()
+		w.open = nil
+	}
 	return w.conveyor.stop()
 }

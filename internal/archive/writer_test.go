@@ -3,18 +3,18 @@ package archive
 import (
 	"bytes"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/filter"
 	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/testcap"
@@ -35,7 +35,7 @@ func captures() map[string][]byte {
 
 func TestCapturesComeBackByteForByte(t *testing.T) {
 	for name, capture := range captures() {
-		for _, o := range []Options{{}, {Raw: true}, {sizes: tiny}, {sizes: tiny, Raw: true, NoSecondaryIndex: true}} {
+		for _, o := range []Options{{}, {Level: Raw}, {sizes: tiny}, {sizes: tiny, Level: Raw, NoSecondaryIndex: true}} {
 			archive := store(t, capture, o)
 			for _, in := range []*pcapio.Input{pipe(archive), input(t, save(t, "a.capz", archive))} {
 				got, err := query(t, in, Query{Read: pcapio.ReadOptions{BatchBytes: 900}})
@@ -55,7 +55,7 @@ func TestCapturesComeBackByteForByte(t *testing.T) {
 func TestStockZstdGivesACaptureOfAllPackets(t *testing.T) {
 	byTimeAndFrame := func(a, b testcap.Packet) int { return 2*a.Time.Compare(b.Time) + bytes.Compare(a.Frame, b.Frame) }
 	for name, capture := range captures() {
-		for _, o := range []Options{{sizes: tiny}, {Raw: true}} {
+		for _, o := range []Options{{sizes: tiny}, {Level: Raw}} {
 			zstd := exec.Command(testcap.Tool(t, "zstd"), "-d")
 			zstd.Stdin = bytes.NewReader(store(t, capture, o))
 			got, want := testcap.Read(t, must(zstd.Output())(t)), testcap.Read(t, capture)
@@ -86,17 +86,8 @@ func TestTheDefaultGroupIsStored(t *testing.T) {
 	}
 }
 
-func TestASplitWithASelectionIsRefused(t *testing.T) {
-	reader := must(pcapio.NewReader(t.Context(), pipe(testcap.Pcap(awkward(1, 50))), pcapio.ReadOptions{}))(t)
-	defer reader.Close()
-	o := pipeline.Options{Selection: filter.Selection{Protocols: []uint8{6}}}
-	if _, err := pipeline.Run(t.Context(), reader, o, NewWriter(io.Discard, Options{})); !errors.Is(err, errNotWhole) {
-		t.Errorf("got %v", err)
-	}
-}
-
 // unfinished passes windows to a writer, but never lets it finish.
-type unfinished struct{ *Writer }
+type unfinished struct{ sink }
 
 func (unfinished) Finish() error { return nil }
 
@@ -106,14 +97,23 @@ func TestAKilledWriterLosesOnlyTheOpenSegment(t *testing.T) {
 	defer w.Close()
 	reader := must(pcapio.NewReader(t.Context(), pipe(capture), pcapio.ReadOptions{}))(t)
 	defer reader.Close()
-	must(pipeline.Run(t.Context(), reader, pipeline.Options{}, unfinished{w}))(t)
+	must(pipeline.Run(t.Context(), reader, w.adapt(pipeline.Options{}), unfinished{sink{w}}))(t)
 
-	check(t, w.Flush())
+	check(t, sink{w}.Flush())
 	if _, _, err := salvage(t, input(t, path+PartSuffix)); !isDamage(err) {
 		t.Errorf("a fresh segment was sealed: %v", err)
 	}
 	w.openedAt = time.Now().Add(-9 * time.Second)
-	check(t, w.Flush())
+	check(t, sink{w}.Flush())
+	var heard notes
+	report, err := VerifyArchive(notice.With(t.Context(), &heard), input(t, path+PartSuffix))
+	if err != nil || report.Segments != 1 || len(heard) != 1 || !strings.Contains(heard[0], "still being written, complete up to 2023-11-14T22:1") {
+		t.Errorf("while it is held: %+v, notes %q, error %v", report, heard, err)
+	}
+	if got, err := query(t, input(t, path+PartSuffix), Query{}); err != nil || !bytes.Equal(got.capture, capture) {
+		t.Errorf("while it is held: read %d bytes of %d, error %v", len(got.capture), len(capture), err)
+	}
+	check(t, w.Close())
 	if got, err := query(t, input(t, path+PartSuffix), Query{}); !isDamage(err) || !bytes.Equal(got.capture, capture) {
 		t.Errorf("read %d bytes of %d, error %v", len(got.capture), len(capture), err)
 	}

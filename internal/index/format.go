@@ -3,6 +3,7 @@ package index
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -34,6 +35,11 @@ const (
 	portSection                    // postings: port → shelf
 	protocolSection                // postings: protocol → shelf
 	hashSection                    // postings: leading bits of a Community ID → shelf
+	// The sections from here on are not in an index of capsplit 1.0.
+	factsSection    // a page of fields
+	landmarkSection // postings: the content lists of blocks and fragments again
+	nameSection     // postings: hash of a name, parent domain or JA4 → shelf
+	namePageSection // a row for each page of sessions' names
 	sections
 )
 
@@ -86,13 +92,11 @@ func (r *rootPage) decode(page []byte) bool {
 			r.set(section(s), ref)
 		}
 	}
-	for _, present := range r.present[:addressSection] {
-		if !present {
-			return false
-		}
-	}
 	return !in.Failed()
 }
+
+// isComplete reports whether the sections are there that every index has.
+func (r *rootPage) isComplete() bool { return !slices.Contains(r.present[:addressSection], false) }
 
 // The columns of the session table.
 const (
@@ -132,23 +136,23 @@ func sessionSchema() sorted.Schema {
 
 const nanosPerSecond = 1e9
 
-func (t *tally) row(id uint64) (row [sessionColumns]uint64) {
-	f := &t.flow
-	row[sessionID] = id
+func (s *Session) row(fragments bool) (row [sessionColumns]uint64) {
+	f := &s.Flow
+	row[sessionID] = s.ID
 	row[sessionKind] = uint64(f.Version)<<16 | uint64(f.Protocol)<<8 | uint64(f.Ports)
 	row[clientHigh], row[clientLow] = addressWords(f.Version, &f.Src)
 	row[serverHigh], row[serverLow] = addressWords(f.Version, &f.Dst)
 	row[clientPort], row[serverPort] = uint64(f.SrcPort), uint64(f.DstPort)
-	seconds, nanos := t.lastSeconds-t.firstSeconds, t.lastNanos-t.firstNanos
+	seconds, nanos := s.Last.Seconds-s.First.Seconds, s.Last.Nanos-s.First.Nanos
 	if nanos < 0 {
 		seconds, nanos = seconds-1, nanos+nanosPerSecond
 	}
-	row[firstSeconds], row[firstNanos] = uint64(t.firstSeconds), uint64(t.firstNanos)
+	row[firstSeconds], row[firstNanos] = uint64(s.First.Seconds), uint64(s.First.Nanos)
 	row[lastingSeconds], row[lastingNanos] = uint64(seconds), uint64(nanos)
-	row[packetsToServer], row[bytesToServer] = t.toServer.Packets, t.toServer.Bytes
-	row[packetsToClient], row[bytesToClient] = t.toClient.Packets, t.toClient.Bytes
-	row[sessionFlags] = uint64(t.tcpFlags)
-	if t.fragments {
+	row[packetsToServer], row[bytesToServer] = s.ToServer.Packets, s.ToServer.Bytes
+	row[packetsToClient], row[bytesToClient] = s.ToClient.Packets, s.ToClient.Bytes
+	row[sessionFlags] = uint64(s.TCPFlags)
+	if fragments {
 		row[sessionFlags] |= hasFragments
 	}
 	return row
@@ -230,11 +234,12 @@ const (
 	spanFlags
 )
 
-// The flags of a span, each for some packet of it.
+// The flags of a span, each for some record of it.
 const (
 	hasLoneFragments = 1 << iota // it is a later fragment, and has no ports
 	runsBackwards                // an earlier packet of the capture has a later time
 	holdsLatest                  // none has
+	hasLateBlocks                // a block other than statistics follows some packet of the capture
 )
 
 func spanSchema() sorted.Schema {
@@ -251,11 +256,37 @@ const (
 	chunkLength
 	chunkPart
 	chunkFirstPacket
+	chunkStart
+	chunkPlainLength
+	chunkRecords
+	chunkChecksum
+	chunkSpanPackets
+	chunkBlocks
+	chunkColumns
 )
 
 func chunkSchema() sorted.Schema {
-	return sorted.Schema{Key: 1, PageRows: 256, Columns: []column.Kind{
+	return sorted.Schema{Key: 1, PageRows: 256, Optional: chunkColumns - chunkStart, Columns: []column.Kind{
 		chunkNumber: column.Delta, chunkOffset: column.Delta, chunkLength: column.Delta,
 		chunkPart: column.Delta, chunkFirstPacket: column.Delta,
+		chunkStart: column.Delta, chunkSpanPackets: column.Delta, chunkBlocks: column.Plain,
 	}}
+}
+
+func (c *Chunk) row(number uint64) [chunkColumns]uint64 {
+	return [...]uint64{number, c.Offset, c.Length, c.Part, c.FirstPacket, c.Start, c.PlainLength, c.Records, c.Checksum, c.SpanPackets, bit(c.Blocks)}
+}
+
+func chunkAt(c *sorted.Cursor) Chunk {
+	return Chunk{
+		c.At(chunkOffset), c.At(chunkLength), c.At(chunkPart), c.At(chunkFirstPacket),
+		c.At(chunkStart), c.At(chunkPlainLength), c.At(chunkRecords), c.At(chunkChecksum), c.At(chunkSpanPackets), c.At(chunkBlocks) != 0,
+	}
+}
+
+func bit(set bool) uint64 {
+	if set {
+		return 1
+	}
+	return 0
 }

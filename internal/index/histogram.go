@@ -33,30 +33,20 @@ func (h *Histogram) Start(bin int) pcapio.Time {
 	return pcapio.Time{Seconds: seconds, Nanos: int32(rest) * 1e6}
 }
 
-func (h *Histogram) add(when pcapio.Time, traffic Traffic) {
-	millis := min(max(when.Seconds, -maxSeconds), maxSeconds)*1000 + int64(when.Nanos/1e6)
-	if uint64(millis>>h.shift-h.first) >= uint64(len(h.Bins)) {
-		h.extend(millis)
+// histogram returns the same traffic in the bins of a Histogram, in room if that is enough.
+func (t *Timeline) histogram(room []Traffic) Histogram {
+	if len(t.Bins) == 0 {
+		return Histogram{}
 	}
-	h.Bins[millis>>h.shift-h.first].add(traffic)
-}
-
-// extend makes a bin for a time, joining bins as needed.
-func (h *Histogram) extend(millis int64) {
-	low, high := millis>>h.shift, millis>>h.shift
-	if len(h.Bins) > 0 {
-		low, high = min(low, h.first), max(high, h.first+int64(len(h.Bins))-1)
-	}
-	joins := 0
+	low, high, joins := t.Bins[0].Number, t.Bins[len(t.Bins)-1].Number, 0
 	for high>>joins-low>>joins >= maxBins {
 		joins++
 	}
-	first := low >> joins
-	var bins [maxBins]Traffic
-	for i, traffic := range h.Bins {
-		bins[(h.first+int64(i))>>joins-first].add(traffic)
+	h := Histogram{Bins: append(room[:0], make([]Traffic, high>>joins-low>>joins+1)...), shift: t.Shift + joins, first: low >> joins}
+	for _, bin := range t.Bins {
+		h.Bins[bin.Number>>joins-h.first].add(bin.Traffic)
 	}
-	h.Bins, h.shift, h.first = append(h.Bins[:0], bins[:high>>joins-first+1]...), h.shift+joins, first
+	return h
 }
 
 func (h *Histogram) append(page []byte) []byte {

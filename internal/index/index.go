@@ -4,6 +4,7 @@ import (
 	"io"
 	"iter"
 
+	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/filter"
 	"github.com/capsplit/capsplit/internal/index/sorted"
 )
@@ -13,6 +14,9 @@ import (
 type Index struct {
 	pages sorted.Reader
 	root  rootPage
+	facts Facts
+	// confirmed says that today's dissector finds the sessions that are stored.
+	confirmed bool
 }
 
 // Open reads the root of an index in a file of this name and size.
@@ -22,7 +26,11 @@ func Open(name string, file io.ReaderAt, size int64, root Root) (*Index, error) 
 	if !ix.root.decode(ix.pages.Get(sorted.Ref(root))) || max(ix.root.sessions, ix.root.chunks)/8 > uint64(size) {
 		ix.pages.Fail(sorted.Ref(root), "the root of the index is malformed")
 	}
-	if ix.pages.Err != nil {
+	if err := ix.readFacts(); err != nil {
+		return nil, err
+	}
+	if !ix.root.isComplete() {
+		ix.pages.Fail(sorted.Ref(root), "the root of the index is malformed")
 		return nil, ix.pages.Err
 	}
 	return ix, nil
@@ -46,7 +54,7 @@ func (ix *Index) Summary() (*Summary, error) {
 // a session's packets, so that the packets must be read: for times, frame
 // numbers, an expression, or a match in the outer header of a tunnel.
 func (ix *Index) Sessions(selection *filter.Selection) (rows iter.Seq2[Session, error], whole bool) {
-	if selectsByPlace(selection) || selection.Expression != nil {
+	if selectsByPlace(selection) || selection.Expression != nil || !ix.answers(selection) {
 		return nil, false
 	}
 	search := search{Index: ix}
@@ -61,6 +69,27 @@ func (ix *Index) Sessions(selection *filter.Selection) (rows iter.Seq2[Session, 
 			yield(Session{}, ix.pages.Err)
 		}
 	}, !search.matchedOuter
+}
+
+// IDs returns the ID of each session, named by a flow of either direction.
+func (ix *Index) IDs(flows []dissect.Flow) ([]uint64, error) {
+	found := make(map[dissect.Flow]uint64, len(flows))
+	sessions := make([]dissect.Flow, len(flows))
+	for i := range flows {
+		sessions[i] = flows[i].Session()
+	}
+	for row := range ix.matching((&search{Index: ix}).flows(sessions)) {
+		flow := flowAt(row)
+		found[flow.Session()] = row.At(sessionID)
+	}
+	ids := make([]uint64, len(flows))
+	for i, flow := range sessions {
+		var known bool
+		if ids[i], known = found[flow]; !known {
+			ix.pages.Fail(ix.root.refs[sessionSection], "a session is missing from the index")
+		}
+	}
+	return ids, ix.pages.Err
 }
 
 // matching yields a cursor at each session that meets a condition.

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"net/netip"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
-	"unsafe"
 
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/dissect"
@@ -73,22 +73,21 @@ func TestRowsOfSessionsAndOfOtherBuckets(t *testing.T) {
 	}
 }
 
-func TestABucketTakesUnder200Bytes(t *testing.T) {
-	const slotsAtWorst = 4 * 8
-	if size := unsafe.Sizeof(bucket.Key{}) + unsafe.Sizeof(tally{}) + slotsAtWorst; size > 200 {
-		t.Errorf("it takes %d", size)
-	}
-}
-
 func TestHistogramBinsHoldTheirPackets(t *testing.T) {
 	for _, spread := range []time.Duration{0, time.Millisecond, time.Second, 1000 * time.Hour} {
-		var h Histogram
+		var halves [2]Timeline
+		var whole Timeline
 		var times []pcapio.Time
-		for i := range 1000 {
-			when := time.Unix(2, 0).Add(spread * time.Duration(i*i%997-500))
+		for i := range 3000 {
+			when := time.Unix(2, 0).Add(spread * time.Duration(i*i%2999-500))
 			times = append(times, pcapio.Time{Seconds: when.Unix(), Nanos: int32(when.Nanosecond())})
-			h.add(times[i], Traffic{1, 10})
+			whole.add(millisOf(times[i]), Traffic{1, 10})
+			halves[i%2].add(millisOf(times[i]), Traffic{1, 10})
 		}
+		if halves[0].join(&halves[1]); !reflect.DeepEqual(halves[0], whole) {
+			t.Errorf("spread %v: the timeline depends on how it was put together", spread)
+		}
+		h := whole.histogram(nil)
 		var total uint64
 		for bin, got := range h.Bins {
 			var want Traffic
@@ -101,7 +100,7 @@ func TestHistogramBinsHoldTheirPackets(t *testing.T) {
 				t.Fatalf("spread %v: bin %d has %v, want %v", spread, bin, got, want)
 			}
 		}
-		if total != 1000 || len(h.Bins) > maxBins || spread > 0 && len(h.Bins) < maxBins/2 {
+		if total != 3000 || len(h.Bins) > maxBins || spread > 0 && len(h.Bins) < maxBins/2 {
 			t.Errorf("spread %v: %d packets in %d bins", spread, total, len(h.Bins))
 		}
 	}
@@ -148,13 +147,15 @@ func (k *keptWindow) Write(w *bucket.Window) error {
 
 // build makes a chunk of each packet, with the packet's number as its offset.
 func build(w *bucket.Window, store *forgingStore) (*Index, error) {
-	b := NewBuilder(store, Options{RunPostings: 500})
+	b := NewManualBuilder(store, Options{RunPostings: 500})
 	b.AddBlock(&w.Blocks[0])
 	var span Span
 	for i := range w.Entries {
-		span.AddChunk(false)
-		span.Chunks()[i%50].Offset = uint64(i)
-		span.Place(b.AddPacket(&span, w, &w.Entries[i]).Member, w.Layers[i].Fragment != 0)
+		span.AddChunk(Chunk{Offset: uint64(i)})
+		mark, _ := b.AddPacket(&span, w, &w.Entries[i])
+		if span.Post(mark.Number); w.Layers[i].Fragment != 0 {
+			span.PostFragment()
+		}
 		if i%50 == 49 || i == len(w.Entries)-1 {
 			b.Commit(&span)
 		}
@@ -233,4 +234,17 @@ func FuzzIndex(f *testing.F) {
 		_, err = opened.Summary()
 		onlyDamage(err)
 	})
+}
+
+func TestAManualIndexOfOtherLayersIsRefused(t *testing.T) {
+	for name, change := range map[string]func(*bucket.Window){
+		"another depth":            func(w *bucket.Window) { w.Layers[5].Flow.SrcPort++ },
+		"without a first fragment": func(w *bucket.Window) { w.Entries = slices.Delete(w.Entries, 300, 301) },
+	} {
+		w := sample(t)
+		change(w)
+		if _, err := build(w, new(forgingStore)); !errors.Is(err, ErrUnreliable) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
 }

@@ -38,9 +38,12 @@ type Query struct {
 
 // Narrow returns the plan for a query, or nil if a scan does as well.
 func (ix *Index) Narrow(q Query) (*Plan, error) {
+	if !ix.answers(&q.Selection) {
+		return nil, ix.pages.Err
+	}
 	// At another depth there are other sessions and fragments, and in a merge
 	// other numbers.
-	ownDepth, byID := q.Tunnel == dissect.TunnelDefault, len(q.Selection.IDs) > 0
+	ownDepth, byID := dissect.Depth(q.Tunnel) == dissect.TunnelDefault, len(q.Selection.IDs) > 0
 	if !ownDepth && (byID || q.Merged) || q.Merged && (byID || len(q.Selection.Packets) > 0) {
 		return nil, ix.pages.Err
 	}
@@ -63,7 +66,7 @@ func (ix *Index) Narrow(q Query) (*Plan, error) {
 	if count := n.chunks.Len(); count > min(ix.root.chunks/2, maxPlanned) {
 		return nil, ix.pages.Err
 	}
-	n.chunks.Union(ix.chunksOf(sorted.Ranges{only(blockList)}))
+	n.chunks.Union(ix.landmarks(blockList))
 	if n.chunks.Len() > maxPlanned {
 		return nil, ix.pages.Err
 	}
@@ -123,6 +126,16 @@ func (ix *Index) chunksOf(lists sorted.Keys) *sorted.Set {
 	return chunks
 }
 
+// landmarks returns the chunks of blockList or fragmentList.
+func (ix *Index) landmarks(list uint64) *sorted.Set {
+	chunks, table := new(sorted.Set), contentSection
+	if ix.root.present[landmarkSection] {
+		table = landmarkSection
+	}
+	ix.pages.Lookup(ix.root.refs[table], sorted.Ranges{only(list)}, ix.root.chunks, chunks)
+	return chunks
+}
+
 func (n *narrowing) findChunks() {
 	n.first, n.end = 0, n.root.packets
 	if n.sessions != nil {
@@ -158,14 +171,14 @@ func (n *narrowing) needsFragments() bool {
 	if !n.fragmented && (len(s.Ports) > 0 || oneWithPorts) {
 		return false
 	}
-	return n.chunks.Overlaps(n.chunksOf(sorted.Ranges{only(fragmentList)}))
+	return n.chunks.Overlaps(n.landmarks(fragmentList))
 }
 
 // addFragments adds every fragment on which a wanted one may depend. A lone
 // fragment also needs all that follows it: its wait is limited in bytes, so with
 // gaps it might find a first fragment that a scan does not.
 func (n *narrowing) addFragments() {
-	fragments := n.chunksOf(sorted.Ranges{only(fragmentList)})
+	fragments := n.landmarks(fragmentList)
 	var waitEnds uint64
 	for s := range n.spansInReach() {
 		if s.flags&hasLoneFragments != 0 {
@@ -186,6 +199,7 @@ func (n *narrowing) addFragments() {
 func (n *narrowing) addForMerge() {
 	n.first, n.end = 0, n.root.packets
 	n.addFragments()
+	n.addPlacesOfBlocks()
 	var latest storedSpan
 	var recent []storedSpan
 	for s := range n.spans() {
@@ -203,6 +217,27 @@ func (n *narrowing) addForMerge() {
 		}
 		if s.flags&holdsLatest != 0 {
 			latest = s
+		}
+	}
+}
+
+// addPlacesOfBlocks adds the packet in front of each block that a merge keeps
+// behind its packet, as it does all but the leading ones and statistics.
+func (n *narrowing) addPlacesOfBlocks() {
+	// An older index has no flag for them, so any block may be one.
+	suspects := new(sorted.Set)
+	if !n.root.present[factsSection] {
+		if summary, err := n.Summary(); err == nil && summary.Pcapng {
+			suspects = n.landmarks(blockList)
+		}
+	}
+	var before storedSpan
+	for s := range n.spans() {
+		if s.flags&hasLateBlocks != 0 || suspects.HasAny(s.firstChunk, s.endChunk) {
+			n.addSpans(before, s)
+		}
+		if s.endPacket > s.firstPacket {
+			before = s
 		}
 	}
 }
@@ -279,7 +314,7 @@ func (ix *Index) locate(numbers *sorted.Set) []Chunk {
 			ix.pages.Fail(root, "a chunk is missing from the index")
 			return nil
 		}
-		chunks = append(chunks, Chunk{row.At(chunkOffset), row.At(chunkLength), row.At(chunkPart), row.At(chunkFirstPacket)})
+		chunks = append(chunks, chunkAt(row))
 	}
 	return chunks
 }

@@ -1,7 +1,9 @@
 package index
 
 import (
-	"github.com/capsplit/capsplit/internal/table"
+	"slices"
+
+	"github.com/capsplit/capsplit/internal/pcapio"
 )
 
 // A Chunk is the least that can be read of a capture. An index stores these
@@ -11,100 +13,66 @@ type Chunk struct {
 	Part           uint64
 	// FirstPacket is the number of a packet in the capture, counted from 0.
 	FirstPacket uint64
+
+	// The rest is zero in an index of capsplit 1.0.
+	Start, PlainLength, Records, Checksum, SpanPackets uint64
+	// Blocks says that it holds blocks and no packets.
+	Blocks bool
 }
 
-// A Span is a stretch of consecutive packets, of some MiB, on its way into an
-// index. Builder.AddPacket fills it, its owner says which sessions went into
-// which chunks, and Builder.Commit empties it again. The zero Span is empty.
+// A Span is a stretch of consecutive records of one section, of some MiB, on its
+// way into an index. Builder.Commit empties it. The zero Span is empty.
 type Span struct {
-	packets          uint64
-	earliest, latest int64
-	flags            uint64
+	// Digest takes its packets.
+	Digest Digest
+	// Chunks grows by AddChunk. Its owner may change the numbers until Commit.
+	Chunks []Chunk
 
-	members []member
-	outer   map[outerKey]struct{}
-	// outerList holds the keys of outer, in an order that is the same in each run.
-	outerList []outerKey
-
-	chunks   []Chunk
-	postings []posting
-	// fragmentsPosted is how many chunks there were when one was last posted
-	// under fragmentList.
-	fragmentsPosted int
-}
-
-// member is a session that has packets in the span.
-type member struct {
-	session table.ID
-	// posted is how many chunks there were when it was last placed.
-	posted uint32
-}
-
-// outerKey is an end, or the protocol, of a tunnel that a session went through.
-type outerKey struct {
-	key     uint64
-	session table.ID
+	blocks     []pcapio.Block
+	lateBlocks bool
+	postings   []posting
+	// recent drops most repeats of a posting, by its list.
+	recent [512]posting
 }
 
 type posting struct {
-	list  uint64
-	chunk int
+	list uint64
+	// chunks is how many there were, so the last of them is meant.
+	chunks int
 }
 
-// AddChunk begins a chunk, which holds either packets or other blocks. Its
-// owner sets the numbers before Commit, through Chunks.
-func (s *Span) AddChunk(blocks bool) {
-	s.chunks = append(s.chunks, Chunk{})
-	if blocks {
+// AddBlock takes the next block. It is late if the capture has had a packet.
+func (s *Span) AddBlock(block *pcapio.Block, late bool) {
+	s.lateBlocks = s.lateBlocks || late && block.Type != pcapio.StatisticsBlock
+	switch block.Type {
+	case pcapio.SectionBlock, pcapio.InterfaceBlock, pcapio.StatisticsBlock:
+		kept := *block
+		kept.Bytes = slices.Clone(block.Bytes)
+		s.blocks = append(s.blocks, kept)
+	}
+}
+
+// AddChunk begins a chunk.
+func (s *Span) AddChunk(chunk Chunk) {
+	if s.Chunks = append(s.Chunks, chunk); chunk.Blocks {
 		s.post(blockList)
 	}
 }
 
-// Chunks returns the chunks so far. The slice is valid until AddChunk or Commit.
-func (s *Span) Chunks() []Chunk { return s.chunks }
+// Post notes that the last chunk holds a packet of a session.
+func (s *Span) Post(session uint32) { s.post(sessionLists + uint64(session)) }
 
-// Place notes that the last chunk holds a packet of a member, and whether that
-// packet is a fragment.
-func (s *Span) Place(number uint32, fragment bool) {
-	if m := &s.members[number]; int(m.posted) != len(s.chunks) {
-		m.posted = uint32(len(s.chunks))
-		s.post(sessionLists + uint64(m.session))
-	}
-	if fragment && s.fragmentsPosted != len(s.chunks) {
-		s.fragmentsPosted = len(s.chunks)
-		s.post(fragmentList)
-	}
-}
+// PostFragment notes that the last chunk holds a fragment.
+func (s *Span) PostFragment() { s.post(fragmentList) }
 
 func (s *Span) post(list uint64) {
-	s.postings = append(s.postings, posting{list, len(s.chunks) - 1})
-}
-
-// enrol returns a session's number among the members. The tally's own note of
-// it may be left from an earlier span, so it is checked.
-func (s *Span) enrol(id table.ID, t *tally) uint32 {
-	if int(t.member) >= len(s.members) || s.members[t.member].session != id {
-		t.member = uint32(len(s.members))
-		s.members = append(s.members, member{session: id})
+	if p, recent := (posting{list, len(s.Chunks)}), &s.recent[list%uint64(len(s.recent))]; *recent != p {
+		*recent, s.postings = p, append(s.postings, p)
 	}
-	return t.member
-}
-
-func (s *Span) addOuter(key outerKey) {
-	if _, known := s.outer[key]; known {
-		return
-	}
-	if s.outer == nil {
-		s.outer = make(map[outerKey]struct{})
-	}
-	s.outer[key] = struct{}{}
-	s.outerList = append(s.outerList, key)
 }
 
 func (s *Span) reset() {
-	clear(s.outer)
-	*s = Span{
-		members: s.members[:0], outer: s.outer, outerList: s.outerList[:0],
-		chunks: s.chunks[:0], postings: s.postings[:0],
-	}
+	s.Digest.empty()
+	clear(s.recent[:])
+	s.Chunks, s.blocks, s.lateBlocks, s.postings = s.Chunks[:0], nil, false, s.postings[:0]
 }

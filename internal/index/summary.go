@@ -35,6 +35,17 @@ type Summary struct {
 	sectionStart int
 	// drops has the last count of each interface of the current section.
 	drops map[uint32]uint64
+
+	// all has the packets so far, but for their interfaces. window is scratch space.
+	all, window tally
+	// hasTimeline is false for a summary that capsplit 1.0 stored.
+	hasTimeline bool
+}
+
+// TimelineOf returns a summary's timeline, and how many packets have an earlier
+// time than the one before them. An index of capsplit 1.0 knows neither.
+func TimelineOf(s *Summary) (timeline Timeline, outOfOrder uint64, known bool) {
+	return s.all.timeline, s.all.outOfOrder, s.hasTimeline || s.Packets == 0
 }
 
 // An Interface is an interface and what was captured on it.
@@ -49,11 +60,13 @@ func (s *Summary) Write(window *bucket.Window) error {
 	for i := range window.Entries {
 		index := int(window.Entries[i].Index)
 		for ; len(blocks) > 0 && blocks[0].Before <= index; blocks = blocks[1:] {
+			s.addWindow()
 			s.addBlock(&blocks[0])
 		}
-		packet := window.Packets[index]
-		s.addPacket(packet, packet.Time(), packet.WireLength())
+		s.window.add(&window.Packets[index])
 	}
+	s.addWindow()
+	s.Histogram = s.all.timeline.histogram(s.Histogram.Bins)
 	for i := range blocks {
 		s.addBlock(&blocks[i])
 	}
@@ -66,19 +79,22 @@ func (*Summary) Flush() error { return nil }
 // Finish does nothing.
 func (*Summary) Finish() error { return nil }
 
-func (s *Summary) addPacket(packet pcapio.Packet, when pcapio.Time, wireLength uint32) {
-	if s.Packets == 0 || when.Compare(s.Last) > 0 {
-		s.Last = when
+func (s *Summary) addWindow() {
+	s.addPackets(&s.window)
+	s.window.reset()
+}
+
+// addPackets takes the next packets, which are of the current section. It leaves
+// Histogram as it is.
+func (s *Summary) addPackets(more *tally) {
+	if more.Packets == 0 {
+		return
 	}
-	if s.Packets == 0 || when.Compare(s.First) < 0 {
-		s.First = when
-	}
-	traffic := Traffic{1, uint64(wireLength)}
-	s.add(traffic)
-	s.CapturedBytes += uint64(len(packet.Frame()))
-	s.Histogram.add(when, traffic)
-	if listed := s.listed(packet.Interface); listed != nil {
-		listed.Packets++
+	s.all.join(more)
+	s.Traffic, s.CapturedBytes, s.First, s.Last, s.hasTimeline = s.all.Traffic, s.all.captured, s.all.earliest, s.all.latest, true
+	listed := s.Interfaces[s.sectionStart:]
+	for i, packets := range more.interfaces[:min(len(more.interfaces), len(listed))] {
+		listed[i].Packets += packets
 	}
 }
 
@@ -130,18 +146,15 @@ func (s *Summary) setDrops(i *pcapio.Interface, drops uint64) {
 }
 
 func (s *Summary) encode() []byte {
-	var pcapng uint64
-	if s.Pcapng {
-		pcapng = 1
-	}
+	s.Histogram = s.all.timeline.histogram(s.Histogram.Bins)
 	page := fields.AppendNumbers(nil, s.Packets, s.Bytes, s.CapturedBytes,
 		uint64(s.First.Seconds), uint64(s.First.Nanos), uint64(s.Last.Seconds), uint64(s.Last.Nanos),
-		s.Drops, pcapng, s.SectionCount, s.InterfaceCount)
+		s.Drops, bit(s.Pcapng), s.SectionCount, s.InterfaceCount)
 	page = fields.AppendBytes(s.Histogram.append(page), s.headers)
 	for _, i := range s.Interfaces {
 		page = fields.AppendNumbers(page, i.Packets, i.Drops)
 	}
-	return page
+	return s.all.timeline.append(fields.AppendNumbers(page, s.all.outOfOrder))
 }
 
 // decode reports whether the page is well formed.
@@ -154,13 +167,17 @@ func (s *Summary) decode(page []byte) bool {
 	var parser pcapio.Parser
 	var batch pcapio.Batch
 	headers := in.Bytes()
-	if n, err := parser.Parse(headers, &batch, 1); err != nil || n < len(headers) {
+	if n, err := pcapio.ParseStored(&parser, headers, &batch); err != nil || n < len(headers) {
 		return false
 	}
 	for _, block := range batch.Blocks {
 		if block.Interface != nil {
 			s.Interfaces = append(s.Interfaces, Interface{block.Interface, in.Number(), in.Number()})
 		}
+	}
+	if s.hasTimeline = len(in.Rest()) > 0; s.hasTimeline {
+		s.all.outOfOrder = in.Number()
+		return s.all.timeline.read(in)
 	}
 	return !in.Failed()
 }

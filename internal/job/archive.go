@@ -27,7 +27,7 @@ type stored struct {
 
 func (p *pass) openArchive() (output, error) {
 	o := archive.Options{
-		Raw: p.Output.RawArchive, Group: p.Buckets.Group, NoSecondaryIndex: p.Output.NoSecondaryIndex,
+		Level: p.Output.level(), Group: p.Buckets.Group, NoSecondaryIndex: p.Output.NoSecondaryIndex,
 		Threads: p.resources.Threads, Replace: p.Output.Earlier == files.Delete, Inputs: p.protected,
 		Verify: p.Output.Verify,
 	}

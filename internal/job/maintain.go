@@ -13,12 +13,24 @@ import (
 // ArchiveOptions say how an archive or a sidecar is written.
 type ArchiveOptions struct {
 	// RawArchive stores an archive without compression.
-	RawArchive       bool
+	RawArchive bool
+	// BestArchive makes it smaller, more slowly.
+	BestArchive      bool
 	NoSecondaryIndex bool
 	// Verify reads an archive back before it gets its name.
 	Verify bool
 	// IndexDir holds sidecars in place of their captures' directories.
 	IndexDir string
+}
+
+func (o *ArchiveOptions) level() archive.Level {
+	switch {
+	case o.RawArchive:
+		return archive.Raw
+	case o.BestArchive:
+		return archive.Best
+	}
+	return archive.Fast
 }
 
 // WriteSidecar indexes a plain capture, and returns the sidecar's name if it was written.
@@ -54,7 +66,7 @@ func (c Capture) Recover(ctx context.Context) (account pipeline.Account, losses 
 	}
 	r := c.runner
 	writer, err := CreateArchive(r.Output.Path, archive.Options{
-		Group: salvager.Group, Verify: r.Output.Verify, NoSecondaryIndex: r.Output.NoSecondaryIndex, Threads: r.Tuning.Threads,
+		Group: salvager.Group, Level: r.Output.level(), Verify: r.Output.Verify, NoSecondaryIndex: r.Output.NoSecondaryIndex, Threads: r.Tuning.Threads,
 		Replace: r.Output.Earlier == files.Delete, Inputs: []fs.FileInfo{c.task.inputs[0].info},
 	})
 	if err != nil {

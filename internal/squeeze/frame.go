@@ -4,10 +4,11 @@
 // payload, which has no matches, and headers, whose matches are known. So this
 // package has a small encoder of its own. It compares each record's headers with
 // the last ones of their kind, and searches only payload that looks as if it will
-// shrink. klauspost/compress takes what is larger than a block.
+// shrink.
 //
 // Every frame stands alone, and has its content's size and checksum. An Encoder
-// keeps nothing that it is given, and is for one goroutine at a time.
+// keeps nothing that it is given, and is for one goroutine at a time. Its output
+// is the same on every processor.
 package squeeze
 
 import (
@@ -15,7 +16,6 @@ import (
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/klauspost/compress/zstd"
 )
 
 const (
@@ -23,7 +23,8 @@ const (
 	// frameFlags announces a four-byte content size, a single segment and a checksum.
 	frameFlags      = 2<<6 | 1<<5 | 1<<2
 	blockHeaderSize = 3
-	maxBlockBytes   = 128 << 10
+	// BlockBytes is the most content that a block of a frame may have.
+	BlockBytes = 128 << 10
 
 	rawBlock        = 0
 	compressedBlock = 2
@@ -41,61 +42,100 @@ type Record struct {
 	Kind uint8
 }
 
-// An Encoder makes compressed frames. The zero Encoder is ready.
+// An Encoder makes compressed frames, each by Begin, one Add or more, and End.
+// The zero Encoder is ready.
 type Encoder struct {
 	matcher matcher
-	general *zstd.Encoder
+	block   blockEncoder
+
+	frame []byte
+	// start and lastBlock are places in frame.
+	start, lastBlock int
+	sequences        int
+	best             bool
 }
 
-// Append appends a frame of records, which must add up to src. If they are
-// thought to be opaque, their payload shrinks only where it is repeated whole.
-func (e *Encoder) Append(dst, src []byte, records []Record, opaque bool) []byte {
-	if len(src) > maxBlockBytes {
-		return e.appendLarge(dst, src)
-	}
-	src = slices.Grow(src, Slack)
-	clear(src[len(src):][:Slack]) // what an earlier frame left there would steer the search
-	opaque = opaque && mostlyOpaque(src, records)
-	e.matcher.match(src, records, opaque)
-	start := len(dst)
-	dst = appendFrameHeader(slices.Grow(dst, Bound(len(src))), src)
-	block := len(dst) + blockHeaderSize
-	dst = e.matcher.appendBlock(dst[:block], src, opaque)
-	if len(dst)-block >= len(src) {
-		return appendRawBlocks(dst[:start], src)
-	}
-	append24(dst[:block-blockHeaderSize], blockHeader(compressedBlock, len(dst)-block, true))
-	return appendChecksum(dst, src)
+// A frame gets another block while it is both small and quick to decode, since a
+// query must decode a whole frame for one packet. Past that it gets one only if
+// the last had much of its content from those before.
+const (
+	smallFrameBytes     = 96 << 10
+	quickFrameSequences = 8 << 10
+	farShare            = 8
+)
+
+// Begin starts a frame at the end of dst. The best one is many times slower to make.
+func (e *Encoder) Begin(dst []byte, best bool) {
+	e.frame, e.start, e.sequences, e.best = appendFrameHeader(dst, 0), len(dst), 0, best
+	e.matcher.startFrame()
 }
 
-func (e *Encoder) appendLarge(dst, src []byte) []byte {
-	if e.general == nil {
-		// The options are constant and valid.
-		e.general, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-			zstd.WithWindowSize(maxBlockBytes), zstd.WithLowerEncoderMem(true))
+// Add compresses the next records, which are one or else fit a block. They end
+// src, which is all of the frame's content so far. If they are thought to be
+// opaque, their payload shrinks only where it is repeated whole. Add reports
+// whether the frame had better go on.
+func (e *Encoder) Add(src []byte, records []Record, opaque bool) (more bool) {
+	m := &e.matcher
+	start := len(m.src)
+	m.src = slices.Grow(src, Slack)
+	clear(m.src[len(src):][:Slack]) // what an earlier frame left there would steer the search
+	for at := start; at < len(src); at += BlockBytes {
+		end := min(len(src), at+BlockBytes)
+		if len(src)-start > BlockBytes {
+			records = []Record{{Size: uint32(end - at)}}
+		}
+		e.lastBlock = len(e.frame)
+		e.frame = e.appendBlock(e.frame, at, end, records, opaque)
+		e.sequences += m.count
 	}
-	return e.general.EncodeAll(src, dst)
+	return e.best || len(e.frame)-e.start < smallFrameBytes && e.sequences < quickFrameSequences || m.farBytes*farShare > len(src)-start
+}
+
+// End returns what Begin was given, with the frame.
+func (e *Encoder) End() []byte {
+	const isLast = 1
+	frame, content := e.frame, e.matcher.src
+	e.frame, e.matcher.src = nil, nil
+	frame[e.lastBlock] |= isLast
+	appendFrameHeader(frame[:e.start], len(content))
+	return appendChecksum(frame, content)
+}
+
+// appendBlock appends the frame's content from start to end.
+func (e *Encoder) appendBlock(dst []byte, start, end int, records []Record, opaque bool) []byte {
+	m := &e.matcher
+	content, recent := m.src[start:end], m.recent
+	opaque = opaque && mostlyOpaque(content, records)
+	m.matchBlock(start, records, opaque)
+	header, body := len(dst), len(dst)+blockHeaderSize
+	dst = e.block.append(slices.Grow(dst, Bound(len(content)))[:body], content, m.list[:m.count], opaque)
+	if len(dst)-body < len(content) {
+		append24(dst[:header], blockHeader(compressedBlock, len(dst)-body, false))
+		return dst
+	}
+	m.recent = recent // a decoder never sees these sequences
+	return append(append24(dst[:header], blockHeader(rawBlock, len(content), false)), content...)
 }
 
 // AppendRaw appends a frame of raw blocks. The caller appends the content in its
 // final place, which spares a copy.
 func AppendRaw(dst []byte, appendContent func(dst []byte) []byte) []byte {
 	start := len(dst)
-	dst = append24(appendFrameHeader(dst, nil), 0)
+	dst = append24(appendFrameHeader(dst, 0), 0)
 	first := len(dst)
 	dst = appendContent(dst)
 	content := dst[first:]
-	if len(content) > maxBlockBytes {
+	if len(content) > BlockBytes {
 		return appendRawBlocks(dst[:start], slices.Clone(content))
 	}
-	append24(appendFrameHeader(dst[:start], content), blockHeader(rawBlock, len(content), true))
+	append24(appendFrameHeader(dst[:start], len(content)), blockHeader(rawBlock, len(content), true))
 	return appendChecksum(dst, content)
 }
 
 func appendRawBlocks(dst, src []byte) []byte {
-	dst = appendFrameHeader(dst, src)
+	dst = appendFrameHeader(dst, len(src))
 	for rest, last := src, false; !last; {
-		size := min(len(rest), maxBlockBytes)
+		size := min(len(rest), BlockBytes)
 		last = size == len(rest)
 		dst = append(append24(dst, blockHeader(rawBlock, size, last)), rest[:size]...)
 		rest = rest[size:]
@@ -103,8 +143,8 @@ func appendRawBlocks(dst, src []byte) []byte {
 	return appendChecksum(dst, src)
 }
 
-func appendFrameHeader(dst, content []byte) []byte {
-	return binary.LittleEndian.AppendUint32(append(append(dst, frameMagic...), frameFlags), uint32(len(content)))
+func appendFrameHeader(dst []byte, contentSize int) []byte {
+	return binary.LittleEndian.AppendUint32(append(append(dst, frameMagic...), frameFlags), uint32(contentSize))
 }
 
 func appendChecksum(dst, content []byte) []byte {

@@ -16,7 +16,7 @@ const (
 // of code. Its states run from tableSize to twice that.
 type table struct {
 	// counts is filled by the caller, and emptied by build.
-	counts [maxCodes]int
+	counts [maxCodes]uint32
 	codes  [maxCodes]struct {
 		// bitsDelta plus a state has, from bit 16 up, how many bits a step writes.
 		bitsDelta uint32
@@ -57,11 +57,11 @@ func (t *table) shares() (shares [maxCodes]int) {
 	t.counts[0], t.counts[1] = max(t.counts[0], 1), max(t.counts[1], 1)
 	total, left := 0, tableSize
 	for _, count := range t.counts {
-		total += count
+		total += int(count)
 	}
 	for code, count := range t.counts {
 		if count > 0 {
-			shares[code] = max((count*tableSize+total/2)/total, 1)
+			shares[code] = max((int(count)*tableSize+total/2)/total, 1)
 			left -= shares[code]
 		}
 	}
@@ -122,14 +122,9 @@ type bitWriter struct {
 	count   uint8
 }
 
-// lowBits has a mask for each size. A load is faster than a shift by a variable.
-var lowBits = [32]uint32{
-	0, 1, 3, 7, 0xf, 0x1f, 0x3f, 0x7f, 0xff, 0x1ff, 0x3ff, 0x7ff, 0xfff, 0x1fff, 0x3fff, 0x7fff, 0xffff, 0x1ffff,
-}
-
-// put adds up to 17 low bits of a value. At most 56 may be put between flushes.
+// put adds up to 31 low bits of a value. At most 56 may be put between flushes.
 func (w bitWriter) put(value uint32, size uint8) bitWriter {
-	return bitWriter{w.pending | uint64(value&lowBits[size%32])<<(w.count&63), w.count + size}
+	return bitWriter{w.pending | uint64(value&(1<<(size%32)-1))<<(w.count&63), w.count + size}
 }
 
 // flush stores the whole bytes at a place that has room for eight.

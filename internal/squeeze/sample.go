@@ -43,7 +43,7 @@ func (s *Sample) Opaque() bool {
 // mostlyOpaque looks at a payload in each eighth of a block. A session that
 // began with random bytes may go on with others.
 func mostlyOpaque(src []byte, records []Record) bool {
-	const step = maxBlockBytes / 8
+	const step = BlockBytes / 8
 	at, next, others := 0, 0, 0
 	for _, r := range records {
 		payload := src[at+int(r.Headers) : at+int(r.Size)]

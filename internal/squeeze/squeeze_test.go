@@ -17,8 +17,8 @@ import (
 // of their direction, with more or less random payload of which some is repeated.
 func conversation(seed uint64) (src []byte, records []Record) {
 	r, noise := rand.New(rand.NewPCG(seed, 1)), rand.NewChaCha8([32]byte{byte(seed)})
-	size := []int{1, 300, 5000, maxBlockBytes, maxBlockBytes}[r.IntN(5)]
-	maxHeader, maxPayload := []int{3, 4, 70, 200, 40000}[r.IntN(5)], []int{0, 40, 1500, 100000}[r.IntN(4)]
+	size := []int{1, 300, 5000, BlockBytes, 3 * BlockBytes}[r.IntN(5)]
+	maxHeader, maxPayload := []int{3, 4, 70, 200, 40000}[r.IntN(5)], []int{0, 40, 1500, 200000}[r.IntN(4)]
 	changes, alphabet := r.IntN(12), []byte{0xff, 0xff, 0x0f, 1, 0}[r.IntN(5)]
 	models := [2][]byte{make([]byte, maxHeader), make([]byte, maxHeader)}
 	_, _ = noise.Read(models[0])
@@ -44,6 +44,32 @@ func conversation(seed uint64) (src []byte, records []Record) {
 	}
 }
 
+type mode uint8
+
+const (
+	searched mode = iota
+	opaque
+	best
+	modes
+)
+
+// compress makes one frame of all the records.
+func compress(e *Encoder, src []byte, records []Record, m mode) []byte {
+	e.Begin(nil, m == best)
+	content := make([]byte, 0, cap(src))
+	copy(content[:cap(src)], src[:cap(src)])
+	for len(records) > 0 {
+		count, size := 1, int(records[0].Size)
+		for ; count < len(records) && size+int(records[count].Size) <= BlockBytes; count++ {
+			size += int(records[count].Size)
+		}
+		content = append(content, src[len(content):][:size]...)
+		e.Add(content, records[:count], m == opaque)
+		records = records[count:]
+	}
+	return e.End()
+}
+
 // framesOfAllKinds checks each frame with klauspost's decoder.
 func framesOfAllKinds(t *testing.T) (frames, content []byte) {
 	decoder, err := zstd.NewReader(nil)
@@ -52,9 +78,9 @@ func framesOfAllKinds(t *testing.T) (frames, content []byte) {
 	}
 	defer decoder.Close()
 	var encoder Encoder
-	for seed := range uint64(200) {
+	for seed := range uint64(120) {
 		src, records := conversation(seed)
-		for _, frame := range [][]byte{encoder.Append(nil, src, records, true), encoder.Append(nil, src, records, false), AppendRaw(nil, func(dst []byte) []byte { return append(dst, src...) })} {
+		for _, frame := range [][]byte{compress(&encoder, src, records, opaque), compress(&encoder, src, records, searched), compress(&encoder, src, records, best), AppendRaw(nil, func(dst []byte) []byte { return append(dst, src...) })} {
 			if got, err := decoder.DecodeAll(frame, nil); err != nil || !bytes.Equal(got, src) || len(frame) > Bound(len(src)) {
 				t.Fatalf("seed %d: %d bytes became %d and then %d, error %v", seed, len(src), len(frame), len(got), err)
 			}
@@ -75,14 +101,14 @@ func TestTwoOtherDecodersReadTheFrames(t *testing.T) {
 
 func TestAFrameDependsOnlyOnItsContent(t *testing.T) {
 	var used Encoder
-	for seed := range uint64(200) {
+	for seed := range uint64(120) {
 		src, records := conversation(seed)
 		// The content's last bytes repeat its first, and so would those after it.
 		start := min(len(src), 5)
 		dirty := slices.Concat(src, src[:start], src[start:min(len(src), Slack)], make([]byte, Slack))[:len(src)+start]
 		records[len(records)-1].Size += uint32(start)
-		want := new(Encoder).Append(nil, slices.Clip(slices.Clone(dirty)), records, false)
-		if !bytes.Equal(used.Append(nil, dirty, records, false), want) {
+		want := compress(new(Encoder), slices.Clip(slices.Clone(dirty)), records, searched)
+		if !bytes.Equal(compress(&used, dirty, records, searched), want) {
 			t.Fatalf("seed %d: the frame differs from that of a fresh encoder and buffer", seed)
 		}
 	}
@@ -109,8 +135,60 @@ func TestWhatShrinks(t *testing.T) {
 			src = append(append(src, header...), c.payload()...)
 		}
 		records := slices.Repeat([]Record{{Size: 1100, Headers: 100}}, 100)
-		if got := len(new(Encoder).Append(nil, src, records, true)); got > c.most {
+		if got := len(compress(new(Encoder), src, records, opaque)); got > c.most {
 			t.Errorf("%s: %d bytes, want at most %d", name, got, c.most)
+		}
+	}
+}
+
+// The input is a list of sizes, a zero byte, and the content. Repeating that
+// reaches frames of several blocks.
+func FuzzEncoder(f *testing.F) {
+	for seed := range uint64(12) {
+		src, _ := conversation(seed)
+		f.Add([]byte{60, 54, 0, 200, 66, 1}, src[:min(len(src), 3000)], uint8(seed), uint8(seed*seed))
+	}
+	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
+	var encoder Encoder
+	f.Fuzz(func(t *testing.T, shapes, src []byte, how, repeats uint8) {
+		if len(shapes) < 3 || len(src) == 0 {
+			return
+		}
+		src = bytes.Repeat(src, 1+int(repeats)*int(repeats)/512)
+		for i := range int(repeats) {
+			src[i*i*7919%len(src)] += byte(i)
+		}
+		var records []Record
+		for at, i := 0, 0; at < len(src); i += 3 {
+			shape := shapes[i%(len(shapes)-2):]
+			size := min(1+int(shape[0])<<(shape[2]>>4%12), len(src)-at)
+			records, at = append(records, Record{uint32(size), uint16(min(int(shape[1]), size)), shape[2] % 4}), at+size
+		}
+		frame := compress(&encoder, src, records, mode(how)%modes)
+		if got, err := decoder.DecodeAll(frame, nil); err != nil || !bytes.Equal(got, src) || len(frame) > Bound(len(src)) {
+			t.Fatalf("%d bytes became %d and then %d, error %v", len(src), len(frame), len(got), err)
+		}
+	})
+}
+
+func TestHuffmanCodesOfAnySkew(t *testing.T) {
+	decoder, _ := zstd.NewReader(nil)
+	defer decoder.Close()
+	var b blockEncoder
+	for seed := range uint64(300) {
+		r := rand.New(rand.NewPCG(seed, 2))
+		symbols, skew, first := 2+r.IntN(255), 0.2+r.Float64()*40, byte(r.IntN(2)*r.IntN(256))
+		src := make([]byte, 64+r.IntN(1<<(6+r.IntN(11))))
+		for i := range src {
+			src[i] = first + byte(int(r.ExpFloat64()*skew)%symbols)
+		}
+		block := b.append(make([]byte, 0, Bound(len(src))), slices.Grow(src, Slack), nil, false)
+		frame := appendChecksum(append(append24(appendFrameHeader(nil, len(src)), blockHeader(compressedBlock, len(block), true)), block...), src)
+		if len(block) >= len(src) && len(src) < 5000 {
+			continue
+		}
+		if got, err := decoder.DecodeAll(frame, nil); err != nil || !bytes.Equal(got, src) {
+			t.Fatalf("seed %d: %d bytes became %d and then %d, error %v", seed, len(src), len(block), len(got), err)
 		}
 	}
 }

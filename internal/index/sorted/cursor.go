@@ -152,20 +152,21 @@ func (c *Cursor) seek(level int, key []uint64) bool {
 
 // decode reads the columns that the schema knows. A later version may add more.
 func (c *Cursor) decode(level int, ref Ref, stored []byte) {
-	known := len(c.schema.Columns)
+	known, optional := len(c.schema.Columns), c.schema.Optional
 	if level > 0 {
-		known = c.schema.Key + 3
+		known, optional = c.schema.Key+3, 0
 	}
 	in := fields.NewReader(stored)
 	storedLevel, rows, columns := in.Int(maxLevel), in.Int(maxRows), in.Int(maxColumns)
-	if in.Failed() || storedLevel != level || rows == 0 || columns < known {
+	if in.Failed() || storedLevel != level || rows == 0 || columns < known-optional {
 		c.reader.Fail(ref, malformed)
 		return
 	}
 	page := &c.levels[level]
 	*page = openPage{ref: ref, values: slices.Grow(page.values[:0], rows*known)[:rows*known], rows: rows}
 	rest := in.Rest()
-	for values := range slices.Chunk(page.values, rows) {
+	clear(page.values[rows*min(columns, known):])
+	for values := range slices.Chunk(page.values[:rows*min(columns, known)], rows) {
 		var err error
 		if rest, err = c.reader.decoder.Decode(values, rest); err != nil {
 			c.reader.Fail(ref, malformed)

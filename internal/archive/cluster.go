@@ -1,0 +1,108 @@
+package archive
+
+import (
+	"math/bits"
+
+	"github.com/capsplit/capsplit/internal/squeeze"
+)
+
+// clustering puts the packets of a segment in the order in which they are stored.
+type clustering struct {
+	// slots has 1 + the place in members of each session, by its hash.
+	slots    []uint32
+	members  []member
+	clusters []cluster
+	sorted   []record
+}
+
+// A member is a session that has packets in a segment.
+type member struct {
+	session, cluster uint32
+	heard            uint32 // the low bits of its last packet's seconds
+}
+
+// A cluster is packets that are stored together.
+type cluster struct {
+	// next first counts the packets, and then is the place in sorted of the next.
+	next   uint32
+	opaque bool
+	sample squeeze.Sample
+}
+
+// sort returns the records in order of session, and how many of them come before
+// those whose payload will not shrink. Those come last, so that no time is spent
+// on them and the rest have more to match with.
+func (c *clustering) sort(pieces []*piece, packets int) (sorted []record, plain int) {
+	c.slots, c.members, c.clusters = resize(c.slots, 2<<bits.Len(uint(max(packets, 1)-1))), c.members[:0], c.clusters[:0]
+	clear(c.slots)
+	before := uint32(0)
+	for _, p := range pieces {
+		for i := range p.records {
+			r := &p.records[i]
+			r.key = c.clusterFor(r, before)
+			joined := &c.clusters[r.key]
+			joined.next++
+			joined.sample.Add(r.payload())
+			before = r.key
+		}
+	}
+	for i := range c.clusters {
+		c.clusters[i].opaque = c.clusters[i].sample.Opaque()
+	}
+	plain = int(c.assignPlaces(false, 0))
+	c.assignPlaces(true, uint32(plain))
+	sorted, place := resize(c.sorted, packets), uint32(0)
+	for _, p := range pieces {
+		for i := range p.records {
+			joined := &c.clusters[p.records[i].key]
+			to := &sorted[joined.next]
+			*to = p.records[i]
+			to.key = place
+			joined.next, place = joined.next+1, place+1
+		}
+	}
+	c.sorted = sorted
+	return sorted, plain
+}
+
+// clusterFor keeps a packet with its session, but for two cases in which it has
+// more in common with its neighbours in time: an ICMP error, which mostly quotes
+// the packet before it, and a session that goes on after a long silence.
+func (c *clustering) clusterFor(r *record, before uint32) uint32 {
+	const longSilence = 30 // seconds
+	m, isNew := c.member(r.session)
+	switch {
+	case r.flags&isICMPError != 0 && len(c.clusters) > 0:
+		m.cluster = before
+	case isNew || int32(r.key-m.heard) > longSilence:
+		m.cluster, c.clusters = uint32(len(c.clusters)), append(c.clusters, cluster{})
+	}
+	m.heard = r.key
+	return m.cluster
+}
+
+// member first tries the session's own number, since those of a segment are mostly
+// consecutive, and then takes steps of its hash.
+func (c *clustering) member(session uint32) (m *member, isNew bool) {
+	for at, mask := session, uint32(len(c.slots)-1); ; at += session*0x9e3779b1>>8 | 1 {
+		slot := &c.slots[at&mask]
+		if isNew = *slot == 0; isNew {
+			c.members = append(c.members, member{session: session})
+			*slot = uint32(len(c.members))
+		}
+		if m = &c.members[*slot-1]; m.session == session {
+			return m, isNew
+		}
+	}
+}
+
+// assignPlaces gives the clusters of one kind their places from a first one on,
+// and returns the place after them.
+func (c *clustering) assignPlaces(opaque bool, place uint32) uint32 {
+	for i := range c.clusters {
+		if each := &c.clusters[i]; each.opaque == opaque {
+			each.next, place = place, place+each.next
+		}
+	}
+	return place
+}

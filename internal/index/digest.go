@@ -1,0 +1,146 @@
+package index
+
+import (
+	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/internal/pcapio"
+)
+
+// A tally counts consecutive packets of one section. Tallies that are joined in
+// order give what one would have given, wherever they were cut.
+type tally struct {
+	Traffic
+	captured         uint64
+	earliest, latest pcapio.Time
+	// opening and closing are the times of the first and the last packet.
+	opening, closing pcapio.Time
+	outOfOrder       uint64
+	timeline         Timeline
+	// interfaces counts packets by Interface.Index. A join leaves it out.
+	interfaces []uint64
+}
+
+func (t *tally) add(packet *pcapio.Packet) (when pcapio.Time) {
+	when = packet.Time()
+	switch {
+	case t.Packets == 0:
+		t.opening, t.earliest, t.latest = when, when, when
+	case when.Compare(t.latest) >= 0:
+		t.latest = when
+	case when.Compare(t.closing) < 0:
+		if t.outOfOrder++; when.Compare(t.earliest) < 0 {
+			t.earliest = when
+		}
+	}
+	traffic := Traffic{1, uint64(packet.WireLength())}
+	t.closing = when
+	t.Traffic.add(traffic)
+	t.captured += uint64(len(packet.Frame()))
+	t.timeline.add(millisOf(when), traffic)
+	t.countInterface(int(packet.Interface.Index), 1)
+	return when
+}
+
+func (t *tally) countInterface(index int, packets uint64) {
+	for index >= len(t.interfaces) {
+		t.interfaces = append(t.interfaces, 0)
+	}
+	t.interfaces[index] += packets
+}
+
+func (t *tally) join(next *tally) {
+	switch {
+	case next.Packets == 0:
+		return
+	case t.Packets == 0:
+		t.opening, t.earliest, t.latest = next.opening, next.earliest, next.latest
+	case next.opening.Compare(t.closing) < 0:
+		t.outOfOrder++
+	}
+	if next.earliest.Compare(t.earliest) < 0 {
+		t.earliest = next.earliest
+	}
+	if next.latest.Compare(t.latest) > 0 {
+		t.latest = next.latest
+	}
+	t.closing, t.captured, t.outOfOrder = next.closing, t.captured+next.captured, t.outOfOrder+next.outOfOrder
+	t.Traffic.add(next.Traffic)
+	t.timeline.join(&next.timeline)
+}
+
+func (t *tally) reset() {
+	*t = tally{timeline: Timeline{Bins: t.timeline.Bins[:0]}, interfaces: t.interfaces[:0]}
+}
+
+// A Digest is what an index keeps of some consecutive packets of one span. Each
+// may be filled on another goroutine. The zero Digest is empty.
+type Digest struct {
+	tally
+	loneFragments, unknownLinks bool
+	outer                       map[outerKey]struct{}
+	// outerList holds the keys of outer, in order of first packet.
+	outerList []outerKey
+}
+
+// outerKey is an end, or the protocol, of a tunnel that a session went through.
+type outerKey struct {
+	key     uint64
+	session uint32
+}
+
+// Add takes the next packet, and returns its time.
+func (d *Digest) Add(packet *pcapio.Packet, layers *dissect.Layers, session uint32) pcapio.Time {
+	if layers.Fragment != 0 || layers.OuterIP != layers.IP {
+		d.loneFragments = d.loneFragments || layers.Fragment&dissect.LaterFragment != 0 && layers.Flow.Ports == dissect.NoPorts
+		d.addOutermost(packet, layers, session)
+	}
+	if layers.Stop == dissect.UnknownLink {
+		d.unknownLinks = true
+	}
+	return d.add(packet)
+}
+
+// addOutermost notes what a packet's outermost header has and its session's row
+// lacks, since a selection matches either.
+func (d *Digest) addOutermost(packet *pcapio.Packet, layers *dissect.Layers, session uint32) {
+	flow, hosts := &layers.Flow, layers.Hosts(packet.Frame())
+	for _, address := range [...]*dissect.Addr{&hosts.Src, &hosts.Dst} {
+		if hosts.Version != flow.Version || *address != flow.Src && *address != flow.Dst {
+			d.addOuter(outerKey{addressKey(hosts.Version, address), session})
+		}
+	}
+	var outer dissect.Layers
+	dissect.Dissect(packet.Interface.LinkType, packet.Frame(), dissect.TunnelOuter, &outer)
+	if outer.Flow.Protocol != flow.Protocol {
+		d.addOuter(outerKey{outerProtocolKeys + uint64(outer.Flow.Protocol), session})
+	}
+}
+
+func (d *Digest) addOuter(key outerKey) {
+	if _, known := d.outer[key]; known {
+		return
+	}
+	if d.outer == nil {
+		d.outer = make(map[outerKey]struct{})
+	}
+	d.outer[key] = struct{}{}
+	d.outerList = append(d.outerList, key)
+}
+
+// Absorb takes over the packets that come next, and empties their digest.
+func (d *Digest) Absorb(next *Digest) {
+	d.join(&next.tally)
+	for index, packets := range next.interfaces {
+		d.countInterface(index, packets)
+	}
+	for _, key := range next.outerList {
+		d.addOuter(key)
+	}
+	d.loneFragments, d.unknownLinks = d.loneFragments || next.loneFragments, d.unknownLinks || next.unknownLinks
+	next.empty()
+}
+
+func (d *Digest) empty() {
+	d.reset()
+	clear(d.outer)
+	d.loneFragments, d.unknownLinks, d.outerList = false, false, d.outerList[:0]
+}

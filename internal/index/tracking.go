@@ -1,0 +1,38 @@
+package index
+
+import (
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/internal/session"
+)
+
+// tracking is the session tracker of a Builder, with what hangs on it.
+type tracking struct {
+	tracker  *session.Tracker
+	analysis *session.Analysis
+	counters []*session.Counter
+}
+
+func newTracking(o Options) tracking {
+	t := tracking{tracker: session.New(session.Options{Threads: o.Threads})}
+	t.analysis = session.NewAnalysis(t.tracker)
+	t.counters = session.Attach(t.analysis, func() *session.Counter { return new(session.Counter) })
+	return t
+}
+
+// Recapture returns the option that makes a split fit to be indexed, whatever its
+// other options are. The sinks' windows then have an entry for each packet.
+func (b *Builder) Recapture() *pipeline.Recapture {
+	return &pipeline.Recapture{Steps: []pipeline.Step{b.tracker, b.analysis}, Misjudged: func() { b.unreliable.Store(true) }}
+}
+
+// Marks returns a mark for each packet of such a window. Its Number is the session's ID.
+func (b *Builder) Marks(window *bucket.Window) []session.Mark { return b.tracker.Marks(window) }
+
+// row is for after the run.
+func (t *tracking) row(id uint32) [sessionColumns]uint64 {
+	ref := t.tracker.At(id)
+	counts := t.counters[ref.Shard].At(ref.Row)
+	s := SessionOf(uint64(id), t.tracker.Flow(ref), counts)
+	return s.row(counts.Fragments)
+}

@@ -1,0 +1,50 @@
+//go:build !purego
+
+package squeeze
+
+import (
+	"sync"
+	"unsafe"
+)
+
+// hasBMI2 asks the processor only once there is something to compress, since
+// that is slow in a virtual machine.
+var hasBMI2 = sync.OnceValue(askForBMI2)
+
+func askForBMI2() bool
+
+//go:noescape
+func sameBytes(a, b *[stripe]byte) uint64
+
+//go:noescape
+func gatherBMI2(t *codeTables, literals, src *byte, list []sequence, literalsCodes, lengthCodes *byte) (from, to int)
+
+//go:noescape
+func writeBitsBMI2(t *codeTables, s *bitsState, out *byte, list []sequence)
+
+//go:noescape
+func writeGroupsBMI2(s *bitsState, out *byte, literals []byte, codes *[256]uint64)
+
+func (t *codeTables) gather(literals, src []byte, list []sequence) (from, to int) {
+	if !hasBMI2() {
+		return t.gatherPortably(literals, src, list)
+	}
+	return gatherBMI2(t, &literals[0], &src[0], list, unsafe.StringData(literalsCodes), unsafe.StringData(lengthCodes))
+}
+
+func (t *codeTables) writeBits(s *bitsState, out []byte, list []sequence) {
+	if hasBMI2() {
+		writeBitsBMI2(t, s, &out[0], list)
+	} else {
+		t.writeBitsPortably(s, out, list)
+	}
+}
+
+func writeGroups(w bitWriter, out []byte, at int, literals []byte, codes *[256]uint64) (bitWriter, int) {
+	if !hasBMI2() {
+		return writeGroupsPortably(w, out, at, literals, codes)
+	}
+	s := bitsState{pending: w.pending, count: uint64(w.count), at: uint64(at)}
+	writeGroupsBMI2(&s, &out[0], literals, codes)
+	return bitWriter{s.pending, uint8(s.count)}, int(s.at)
+}
