@@ -45,6 +45,12 @@ func (in Input) job(op operation, path string, o *Options) (*job.Job, error) {
 func (o *Options) setSelection(j *job.Job) error {
 	s := &j.Selection
 	s.IDs = o.IDs
+	since := o.Since
+	if o.Last > 0 {
+		if since = time.Now().Add(-o.Last); !o.Since.IsZero() {
+			return errors.New("--last cannot be used with --since: each says when the selection begins")
+		}
+	}
 	return cmp.Or(
 		each("-ip", o.Addresses, s.AddNetworks),
 		each("-port", o.Ports, s.AddPorts),
@@ -52,7 +58,7 @@ func (o *Options) setSelection(j *job.Job) error {
 		each("--community-id", o.CommunityIDs, s.AddCommunityIDs),
 		each("--packet", o.Frames, s.AddPackets),
 		each("-f", o.Filters, s.SetExpression),
-		filter.SetTimes(s, o.Since, o.Until),
+		filter.SetTimes(s, since, o.Until),
 	)
 }
 

@@ -35,6 +35,8 @@ type Options struct {
 	Frames       []string  `flag:"--packet" kind:"select"`       // Wireshark's numbers: "42", "100-200"
 	Filters      []string  `flag:"-f" kind:"select"`             // in tcpdump's language: "udp port 53"
 
+	// Last is Since, set to this long before the call.
+	Last time.Duration `flag:"--last" kind:"select"`
 	// WholeSessions widens the selection to every packet of each session that has a selected one.
 	WholeSessions bool `flag:"--whole-sessions" kind:"select"`
 

@@ -45,6 +45,9 @@ func (r *run) hintAtEmptyResult() {
 	if len(o.CommunityIDs) > 0 && dissect.Depth(r.job.Buckets.Tunnel) != dissect.TunnelInner {
 		r.tell("nothing was selected; Suricata and Zeek give the Community ID of the session inside a tunnel such as VXLAN, which needs --tunnel inner")
 	}
+	if o.Last > 0 {
+		r.tell("nothing was selected; --last counts back from now, not from the capture's last packet")
+	}
 	for _, end := range []struct {
 		flag   string
 		moment time.Time

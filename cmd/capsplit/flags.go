@@ -47,6 +47,7 @@ func (c *commandLine) selectionFlags() section {
 	s.option("proto", "", "NAME", "a protocol, by name or number", onto(&o.Protocols))
 	s.option("since", "", "TIME", "from this time on: RFC 3339, '2024-05-01 12:00' or epoch seconds", into(&o.Since, parseTime))
 	s.option("until", "", "TIME", "before this time", into(&o.Until, parseTime))
+	s.option("last", "", "DURATION", "from this long before now, such as 10m", into(&o.Last, positive(units.Duration)))
 	s.option("community-id", "", "ID", "a session, by its Community ID", onto(&o.CommunityIDs))
 	s.option("id", "", "N", "a session, by its number in 'capsplit list'", c.addIDs)
 	s.option("packet", "", "N[-M]", "packets, by Wireshark's frame number", onto(&o.Frames))
