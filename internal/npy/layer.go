@@ -35,19 +35,19 @@ func ParseLayer(name string) (Layer, error) {
 	return 0, fmt.Errorf("unknown layer %q: use frame, ip, transport or payload", name)
 }
 
-// of returns the frame from this layer on, or nothing if it has no such layer.
-func (l Layer) of(frame []byte, layers *dissect.Layers) []byte {
+// in returns the frame from this layer on, or nothing if it has no such layer.
+func (l Layer) in(frame []byte, layers *dissect.Layers) span {
 	switch {
 	case l == Frame:
-		return frame
+		return span{0, uint32(len(frame))}
 	case layers.Flow.Version == 0:
-		return nil
+		return span{}
 	case l == IP:
-		return frame[min(layers.IP, layers.End):layers.End]
+		return span{min(layers.IP, layers.End), layers.End}
 	case l == Transport:
-		return frame[layers.Transport:layers.End]
+		return span{layers.Transport, layers.End}
 	case layers.Flow.IsSession():
-		return frame[layers.Payload:layers.End]
+		return span{layers.Payload, layers.End}
 	}
-	return nil
+	return span{}
 }

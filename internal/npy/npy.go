@@ -1,5 +1,5 @@
-// Package npy writes a split as one NumPy array of uint8, with a row for each
-// bucket, in order of first packet.
+// Package npy writes NumPy arrays whose rows fill in any order. Its Sink writes a
+// split as one array of uint8, with a row for each bucket, in order of first packet.
 //
 // The file is in the NPY format, version 1.0:
 //
@@ -10,18 +10,13 @@
 package npy
 
 import (
-	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/table"
+	"github.com/capsplit/capsplit/internal/session"
 )
-
-// headerSize leaves room for any shape, and aligns the data as NumPy does.
-const headerSize = 128
 
 // A File is where an array goes. It must be empty at first, and read as zeros
 // where it has not been written, as an *os.File does.
@@ -56,16 +51,13 @@ func (o Options) Check() error {
 
 // A Sink writes one array.
 type Sink struct {
-	options Options
-	width   uint32
-	rows    table.Table[bucket.Key, row] // a row's number is its ID
-	out     patchwork
-}
-
-// row says how much of a row is used.
-type row struct {
-	packets uint64
-	bytes   uint32
+	_       [0]func() // not comparable, as it was released
+	layout  Layout
+	out     *Writer
+	tracker *session.Tracker
+	// fills is indexed by a row's number.
+	fills session.Column[Fill]
+	rows  int
 }
 
 // NewSink returns a sink that writes to file, which the caller closes.
@@ -73,40 +65,26 @@ func NewSink(file File, o Options) (*Sink, error) {
 	if err := o.Check(); err != nil {
 		return nil, err
 	}
-	width := o.Bytes
-	if width == 0 {
-		width = o.Packets * o.PacketBytes
-	}
-	return &Sink{options: o, width: uint32(width), out: patchwork{file: file, budget: patchBudget}}, nil
+	layout := Layout{Options: o}
+	return &Sink{layout: layout, out: NewWriter(file, layout.Row()), tracker: session.New(session.Options{Threads: 1})}, nil
 }
+
+// A TrackedSink is a Sink that takes its rows' numbers from the run's tracker, if there is one.
+type TrackedSink struct{ *Sink }
+
+// UseTracker implements pipeline.TrackedSink.
+func (s TrackedSink) UseTracker(tracker *session.Tracker) { s.tracker = tracker }
 
 // Write adds the window's packets to their rows.
 func (s *Sink) Write(window *bucket.Window) error {
-	o := &s.options
-	for i := range window.Entries {
-		entry := &window.Entries[i]
-		id, _ := s.rows.Insert(&entry.Key, entry.Hash)
-		row := s.rows.Value(id)
-		if row.bytes == s.width || o.Packets > 0 && row.packets == o.Packets {
-			continue
-		}
-		room := uint64(s.width - row.bytes)
-		if o.PacketBytes > 0 {
-			room = min(room, o.PacketBytes)
-		}
-		data := o.Layer.of(window.Packets[entry.Index].Frame(), &window.Layers[entry.Index])
-		data = data[:min(uint64(len(data)), room)]
-		if err := s.out.put(s.rowOffset(int64(id))+int64(row.bytes), data); err != nil {
-			return err
-		}
-		row.packets++
-		if o.Bytes > 0 {
-			row.bytes += uint32(len(data))
-		} else {
-			row.bytes += uint32(room)
+	window = s.tracker.Follow(window)
+	for _, mark := range s.tracker.Marks(window) {
+		s.rows = max(s.rows, int(mark.Number)+1)
+		if fill := s.fills.At(session.Row(mark.Number)); !s.layout.IsFull(*fill) {
+			s.layout.Add(s.out, int(mark.Number), fill, window.Packets[mark.Packet].Frame(), &window.Layers[mark.Packet])
 		}
 	}
-	return nil
+	return s.out.Err()
 }
 
 // Flush does nothing: an array is of no use before it is finished.
@@ -114,22 +92,9 @@ func (s *Sink) Flush() error { return nil }
 
 // Finish writes what is left, and then the header.
 func (s *Sink) Finish() error {
-	if err := s.out.finish(s.rowOffset(int64(s.rows.Len()))); err != nil {
+	if err := s.out.Flush(s.rows); err != nil {
 		return err
 	}
-	_, err := s.out.file.WriteAt(s.header(), 0)
+	_, err := s.out.file.WriteAt(s.layout.Row().Header(s.rows), 0)
 	return err
-}
-
-func (s *Sink) rowOffset(row int64) int64 { return headerSize + row*int64(s.width) }
-
-func (s *Sink) header() []byte {
-	const magic = "\x93NUMPY\x01\x00"
-	const textSize = headerSize - len(magic) - 2
-	shape := fmt.Sprintf("%d, %d", s.rows.Len(), s.width)
-	if s.options.Bytes == 0 {
-		shape = fmt.Sprintf("%d, %d, %d", s.rows.Len(), s.options.Packets, s.options.PacketBytes)
-	}
-	header := binary.LittleEndian.AppendUint16([]byte(magic), uint16(textSize))
-	return fmt.Appendf(header, "%-*s\n", textSize-1, "{'descr': '|u1', 'fortran_order': False, 'shape': ("+shape+"), }")
 }

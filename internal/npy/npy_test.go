@@ -85,7 +85,8 @@ func TestRowsAreTheStartOfEachBucket(t *testing.T) {
 		}
 		var file memoryFile
 		sink := newSink(t, &file, o)
-		sink.out.budget = rapid.SampledFrom([]int{1, 500, 5000, patchBudget}).Draw(t, "budget")
+		sink.out.late.budget = rapid.SampledFrom([]int{1, 500, 5000, patchBudget}).Draw(t, "budget")
+		sink.out.pageSize = rapid.SampledFrom([]int64{4, 64, pageBytes}).Draw(t, "page size")
 		var order []bucket.Key
 		frames := map[bucket.Key][][]byte{}
 		splittest.Job{
@@ -104,8 +105,8 @@ func TestRowsAreTheStartOfEachBucket(t *testing.T) {
 		for _, key := range order {
 			want = append(want, wantRow(frames[key], o)...)
 		}
-		if got := file.data[headerSize:]; !bytes.Equal(got, want) || sink.rows.Len() != len(order) {
-			t.Fatalf("%d rows\n%x, want %d\n%x", sink.rows.Len(), got, len(order), want)
+		if got := file.data[HeaderSize:]; !bytes.Equal(got, want) || sink.rows != len(order) {
+			t.Fatalf("%d rows\n%x, want %d\n%x", sink.rows, got, len(order), want)
 		}
 	})
 }
@@ -115,7 +116,7 @@ func TestLargeArraysTakeFewOperations(t *testing.T) {
 	var file memoryFile
 	splittest.Job{Capture: testcap.Pcap(packets), Group: "nosplit"}.Run(t, newSink(t, &file, Options{Bytes: 8 << 20}))
 	want := wantRow(testcap.Capture{Packets: packets}.Frames(), Options{Bytes: 8 << 20})
-	if !bytes.Equal(file.data[headerSize:], want) || file.operations > 12 {
+	if !bytes.Equal(file.data[HeaderSize:], want) || file.operations > 36 {
 		t.Errorf("wrong bytes, or too many operations: %d", file.operations)
 	}
 }
@@ -138,7 +139,7 @@ func TestLayersLineUpAcrossLinkTypes(t *testing.T) {
 		} {
 			var file memoryFile
 			splittest.Job{Capture: capture, Group: "nosplit"}.Run(t, newSink(t, &file, Options{Bytes: width, Layer: parsed}))
-			if got := file.data[headerSize:]; !bytes.Equal(got, fit(want, width)) {
+			if got := file.data[HeaderSize:]; !bytes.Equal(got, fit(want, width)) {
 				t.Errorf("layer %s: row is %x, want %x", layer, got, want)
 			}
 		}
@@ -161,7 +162,7 @@ func TestAFailedArrayHasNoHeader(t *testing.T) {
 	for failAt := 1; ; failAt++ {
 		file := memoryFile{failAt: failAt}
 		sink := newSink(t, &file, Options{Bytes: 4000})
-		sink.out.budget = 2000
+		sink.out.late.budget, sink.out.pageSize = 2000, 128
 		err := job.Try(t, sink)
 		if file.operations < failAt {
 			return
@@ -223,7 +224,7 @@ func (discard) WriteAt(p []byte, _ int64) (int, error) { return len(p), nil }
 func BenchmarkSink(b *testing.B) {
 	splittest.Benchmark(b, "session", func() func(*bucket.Window) {
 		sink := newSink(b, discard{}, Options{Bytes: 784, Layer: Payload})
-		sink.out.budget = 1 << 20 // so that writing is measured too
+		sink.out.late.budget = 1 << 20 // so that writing is measured too
 		return func(window *bucket.Window) { _ = sink.Write(window) }
 	})
 }

@@ -7,7 +7,7 @@ import (
 
 const (
 	// patchBudget is the memory for patches that are not yet in the file.
-	patchBudget = 32 << 20
+	patchBudget = 16 << 20
 	patchCost   = 16
 	// pageBytes is the size of one allocation for patches, and so of the longest.
 	pageBytes = 256 << 10
@@ -29,10 +29,8 @@ func (p patch) end() int64 { return p.offset + int64(p.length) }
 // A patchwork turns many small writes all over a file, none of which overlap,
 // into a few large ones in order.
 type patchwork struct {
-	file   File
-	budget int
-	// size is how far the file has been written.
-	size    int64
+	file    *sizedFile
+	budget  int
 	patches []patch
 	pages   [][]byte
 	used    int
@@ -58,15 +56,6 @@ func (w *patchwork) put(offset int64, data []byte) error {
 	return nil
 }
 
-// finish writes all patches and extends the file to its full size.
-func (w *patchwork) finish(size int64) error {
-	if err := w.spill(); err != nil || w.size == size {
-		return err
-	}
-	_, err := w.file.WriteAt([]byte{0}, size-1)
-	return err
-}
-
 func (w *patchwork) spill() error {
 	slices.SortFunc(w.patches, func(a, b patch) int { return cmp.Compare(a.offset, b.offset) })
 	for rest := w.patches; len(rest) > 0; {
@@ -88,7 +77,7 @@ func (w *patchwork) writeSpan(patches []patch) error {
 	start, end := patches[0].offset, patches[len(patches)-1].end()
 	w.span = slices.Grow(w.span[:0], int(end-start))[:end-start]
 	clear(w.span)
-	if existing := min(end, w.size) - start; existing > 0 && len(patches) > 1 {
+	if existing := min(end, w.file.size) - start; existing > 0 && len(patches) > 1 {
 		if n, err := w.file.ReadAt(w.span[:existing], start); int64(n) < existing {
 			return err
 		}
@@ -96,7 +85,17 @@ func (w *patchwork) writeSpan(patches []patch) error {
 	for _, p := range patches {
 		copy(w.span[p.offset-start:], w.pages[p.stored/pageBytes][p.stored%pageBytes:][:p.length])
 	}
-	w.size = max(w.size, end)
 	_, err := w.file.WriteAt(w.span, start)
 	return err
+}
+
+// A sizedFile knows how far it has been written.
+type sizedFile struct {
+	File
+	size int64
+}
+
+func (f *sizedFile) WriteAt(data []byte, offset int64) (int, error) {
+	f.size = max(f.size, offset+int64(len(data)))
+	return f.File.WriteAt(data, offset)
 }
