@@ -130,10 +130,7 @@ func (c *Claim) Writer(r Resources) (*Writer, error) { return NewWriter(c, r, Op
 // NewWriter is Claim.Writer with options.
 func NewWriter(c *Claim, r Resources, o Options) (*Writer, error) {
 	s := c.set
-	pattern := lane{options: o.withDefaults(), format: s.Format, appending: s.Earlier == Append, live: s.Live, sole: s.soleKey()}
-	if r = r.withDefaults(); pattern.sole != nil {
-		r.Threads = 1
-	}
+	pattern, r := s.lanePattern(r, o)
 	audited := maxAuditedFiles
 	if s.Live {
 		audited = maxAuditedLiveFiles
@@ -143,6 +140,15 @@ func NewWriter(c *Claim, r Resources, o Options) (*Writer, error) {
 		c.record.ledgers = append(c.record.ledgers, place.Ledger)
 		return store.InDirectory(place, r.OpenFiles/r.Threads, pattern.storeOptions())
 	})
+}
+
+// lanePattern returns what the set's lanes have in common, and what they may use.
+func (s *Set) lanePattern(r Resources, o Options) (lane, Resources) {
+	pattern := lane{options: o.withDefaults(), format: s.Format, appending: s.Earlier == Append, live: s.Live, sole: s.soleKey()}
+	if r = r.withDefaults(); pattern.sole != nil {
+		r.Threads = 1
+	}
+	return pattern, r
 }
 
 // namer returns the function with which one lane names its files.

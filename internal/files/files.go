@@ -74,8 +74,8 @@ type Resources struct {
 const DefaultMemory = 144 << 20
 
 const (
-	// maxLanes is about where a directory's lock stops more lanes from helping.
-	maxLanes = 8
+	// minLaneMemory is what a lane needs for large writes, and about what it costs besides.
+	minLaneMemory = 2 << 20
 	// maxOpenFiles is plenty, since only a file that is still being filled in
 	// large writes stays open. Thousands of descriptors cost more than they save.
 	maxOpenFiles = 512
@@ -92,7 +92,7 @@ func (r Resources) withDefaults() Resources {
 		r.Memory = DefaultMemory
 	}
 	r.OpenFiles = max(1, min(r.OpenFiles, maxOpenFiles, fsys.DescriptorLimit()/4))
-	r.Threads = min(r.Threads, maxLanes, r.OpenFiles)
+	r.Threads = min(r.Threads, r.OpenFiles, DefaultMemory/minLaneMemory)
 	return r
 }
 

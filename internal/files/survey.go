@@ -40,7 +40,7 @@ func Survey(ctx context.Context, sets []*Set, inputs []fs.FileInfo) error {
 	for _, set := range sets {
 		path, name := set.Path(), set.longestName()
 		if len(name) > fitting[path] && !fsys.NameFits(path, name) {
-			return fmt.Errorf("the names of the files for %s could be too long for the file system; choose a shorter start for them with --prefix", set.Prefix)
+			return longNamesError(set)
 		}
 		set.found = findings{surveyed: true, listed: len(sets) > 1}
 		if byPath[path] = append(byPath[path], set); utf8.RuneCountInString(name) == len(name) {
@@ -64,6 +64,20 @@ func Survey(ctx context.Context, sets []*Set, inputs []fs.FileInfo) error {
 		if err := set.judge(ctx); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func longNamesError(set *Set) error {
+	return fmt.Errorf("the names of the files for %s could be too long for the file system; choose a shorter start for them with --prefix", set.Prefix)
+}
+
+// CheckNames is for a set whose files will be unpacked somewhere else. It fails
+// if common file systems could not hold them.
+func CheckNames(set *Set) error {
+	const maxName = 255
+	if len(set.longestName()) > maxName {
+		return longNamesError(set)
 	}
 	return nil
 }

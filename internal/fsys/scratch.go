@@ -13,8 +13,11 @@ type Scratch struct {
 
 // CreateScratch returns an empty file. Where an open file can lose its name, not
 // even a kill leaves it behind.
-func CreateScratch() (*Scratch, error) {
-	file, err := os.CreateTemp("", "capsplit-scratch-")
+func CreateScratch() (*Scratch, error) { return CreateScratchIn("") }
+
+// CreateScratchIn is CreateScratch in another directory, unless that is empty.
+func CreateScratchIn(dir string) (*Scratch, error) {
+	file, err := os.CreateTemp(dir, "capsplit-scratch-")
 	if err != nil {
 		return nil, err
 	}

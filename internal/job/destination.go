@@ -19,12 +19,13 @@ const (
 	ToArchive
 	ToPipe
 	ToSink // Job.Sink
+	ToBundle
 )
 
 // Output says what to write.
 type Output struct {
 	Kind Kind
-	// Path is the directory, file or archive. A directory has a default.
+	// Path is the directory, file, archive or bundle. A directory has a default.
 	Path              string
 	Prefix            string
 	KeepDirs, Subdirs bool
@@ -44,6 +45,9 @@ type Output struct {
 }
 
 func (o *Output) isOneFile() bool { return o.Kind == ToFile || o.Kind == ToArchive }
+
+// isBundled reports whether the files of all buckets go end to end into one.
+func (o *Output) isBundled() bool { return o.Kind == ToBundle || o.Kind == ToPipe }
 
 // stdout returns the file that the path "-" stands for.
 func (o *Output) stdout() *os.File { return cmp.Or(o.Stdout, os.Stdout) }

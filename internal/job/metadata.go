@@ -44,7 +44,7 @@ func (p *pass) isOneCapture() bool {
 // policy returns what becomes of the input's metadata.
 func (p *pass) policy() (policy ngfile.Policy) {
 	switch {
-	case p.Limits.Mask != 0:
+	case p.Limits.Mask != 0 || p.Limits.Key != nil || p.Limits.HeadersOnly:
 		policy = ngfile.Policy{Secrets: ngfile.None, Names: ngfile.None, Altered: true}
 	case p.selectsAway() || !p.isOneCapture():
 		policy = ngfile.Policy{Secrets: ngfile.Needed, Names: ngfile.Needed, Altered: true}

@@ -42,8 +42,8 @@ func (p *pass) openDestination(ctx context.Context, o files.Options) (output, er
 		return p.openArchive()
 	case ToSink:
 		return handedOver{sink: p.Sink}, nil
-	case ToPipe:
-		return p.openPipe(ctx, o)
+	case ToPipe, ToBundle:
+		return p.openPacked(o)
 	}
 	return p.openDirectory(ctx, p.task.set, o)
 }

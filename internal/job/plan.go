@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/bundle"
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/group"
@@ -25,10 +26,11 @@ type runner struct {
 	// bucketShard is Shard, unless the shards are dealt whole files.
 	bucketShard bucket.Shard
 	manifest    *manifest
+	packing     *packing
 	// batches has one for each output directory that several tasks share.
 	batches []*files.Batch
 	// noted has the places of which the user has heard that an earlier run did not finish.
-	noted sync.Map
+	noted *sync.Map
 }
 
 // A task is one run of the pipeline: one input, or several merged.
@@ -37,12 +39,16 @@ type task struct {
 	group  *group.Group
 	// set is nil unless the output is in a directory.
 	set *files.Set
+	// members names its files in a bundle or a pipe.
+	members *files.Set
 	// opened is the source, if it had to be opened for planning.
 	opened *source
 	// turn is closed when the tasks before this one have written their manifest rows.
 	turn chan struct{}
 	// packets and files are what its outcome has counted as written.
 	packets, files uint64
+	// complete is set if it has got as far as it can: to the end of its input, or to the signal that ends a stream.
+	complete bool
 }
 
 func (t *task) name() string {
@@ -66,6 +72,7 @@ func (t *task) discard() error {
 
 // plan makes the tasks, and checks all that can be checked before writing.
 func (r *runner) plan(ctx context.Context) (tasks []*task, err error) {
+	r.noted = &sync.Map{}
 	inputs, err := r.find(ctx)
 	if err != nil {
 		return nil, err
@@ -97,7 +104,7 @@ func (r *runner) plan(ctx context.Context) (tasks []*task, err error) {
 // numberOutputs puts the shard's number into the names of single files.
 func (r *runner) numberOutputs() error {
 	paths := []*string{&r.Output.Manifest}
-	if r.Output.isOneFile() {
+	if r.Output.isOneFile() || r.Output.Kind == ToBundle {
 		paths = append(paths, &r.Output.Path)
 	}
 	for _, path := range paths {
@@ -158,28 +165,53 @@ func (r *runner) place(ctx context.Context, tasks []*task, inputs []*input) (err
 		if t.group, err = r.groupFor(first); err != nil {
 			return err
 		}
-		if r.Output.Kind != ToDirectory && r.Output.Kind != ToArrays {
-			continue
-		}
-		dir := cmp.Or(r.Output.Path, directories[first.argument])
-		if dir == "" {
-			dir = defaultDirectory(first.argument, inputs)
-			if err := RefuseLink(dir); err != nil {
+		var set *files.Set
+		switch r.Output.Kind {
+		case ToDirectory, ToArrays:
+			if directories[first.argument] == "" {
+				if directories[first.argument], err = r.directoryFor(first.argument, inputs); err != nil {
+					return err
+				}
+			}
+			t.set = r.setFor(t, directories[first.argument], root)
+			set = t.set
+		case ToBundle, ToPipe:
+			if t.members, err = r.membersFor(t, root); err != nil {
 				return err
 			}
-			directories[first.argument] = dir
+			set = t.members
 		}
-		t.set = r.setFor(t, dir, root)
-		start := comparablePath(filepath.Join(t.set.Path(), t.set.Prefix))
+		if set == nil || r.Output.Kind == ToPipe {
+			continue
+		}
+		start := comparablePath(filepath.Join(set.Path(), set.Prefix))
 		if other := owners[start]; other != nil {
-			return r.collision(other, t)
+			return r.collision(other, t, cmp.Or(set.Dir, r.Output.Path), set.Below)
 		}
 		owners[start] = t
 	}
 	return nil
 }
 
-func (r *runner) collision(a, b *task) error {
+func (r *runner) directoryFor(argument string, inputs []*input) (string, error) {
+	if r.Output.Path != "" {
+		return r.Output.Path, nil
+	}
+	dir := defaultDirectory(argument, inputs)
+	return dir, RefuseLink(dir)
+}
+
+func (r *runner) membersFor(t *task, root string) (*files.Set, error) {
+	set := r.setFor(t, "", root)
+	kind, err := r.Output.bundleKind()
+	set.Earlier, set.Format.Compression = files.Refuse, bundle.MemberCompression(kind, set.Format.Compression)
+	if err == nil && r.Output.Kind == ToBundle {
+		err = files.CheckNames(set)
+	}
+	return set, err
+}
+
+func (r *runner) collision(a, b *task, dir, below string) error {
 	remedy := "use --keep-dirs to mirror their directories, or --merge to read them as one"
 	switch {
 	case absolute(a.inputs[0].path) == absolute(b.inputs[0].path):
@@ -187,7 +219,7 @@ func (r *runner) collision(a, b *task) error {
 	case r.Output.Prefix != "":
 		remedy = "leave out --prefix, or " + remedy
 	}
-	return fmt.Errorf("%s and %s would write files of the same names in %s; %s", a.name(), b.name(), a.set.Path(), remedy)
+	return fmt.Errorf("%s and %s would write files of the same names in %s; %s", a.name(), b.name(), filepath.Join(dir, below), remedy)
 }
 
 // groupFor returns the group that the user named, or else the one that fits.

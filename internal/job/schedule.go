@@ -32,9 +32,12 @@ func (r *runner) runClaimed(ctx context.Context, tasks []*task) (err error) {
 		}
 	}
 	if err == nil {
+		r.packing, err = r.openPacking()
+	}
+	if err == nil {
 		r.runAll(ctx, tasks)
 	}
-	err = errors.Join(err, r.manifest.close())
+	err = errors.Join(err, r.manifest.close(), r.closePacking(tasks))
 	return errors.Join(err, r.releaseBatches(tasks, err == nil && ctx.Err() == nil))
 }
 
@@ -105,6 +108,8 @@ func (s *schedule) work(ctx context.Context) {
 			resources = s.alone
 		}
 		outcome := s.run(ctx, t, resources)
+		end := endingOf(outcome.Err, false)
+		t.complete = end.final() || end == stopped && t.size() < 0 && ctx.Err() != nil
 		if t.set != nil {
 			files.EndTurn(t.set)
 		}
@@ -117,7 +122,7 @@ func (s *schedule) work(ctx context.Context) {
 func (s *schedule) start(ctx context.Context) (number int, weight int64, ok bool) {
 	s.starting.Lock()
 	defer s.starting.Unlock()
-	if s.started == len(s.tasks) {
+	if s.started == len(s.tasks) || s.packing != nil && s.packing.broken.Load() {
 		return 0, 0, false
 	}
 	weight = sharedMemory
@@ -149,7 +154,7 @@ func (s *schedule) report(number int, outcome *Outcome) {
 
 // slots returns how many small inputs may run at once.
 func (r *runner) slots(tasks int) int {
-	if r.Tuning.Serial || r.Output.Kind == ToPipe {
+	if r.Tuning.Serial {
 		return 1
 	}
 	slots := min(tasks, runtime.GOMAXPROCS(0), fsys.DescriptorLimit()/descriptorsForEach)

@@ -2,11 +2,9 @@ package store
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 )
 
 // Compression is how a store's files are compressed.
@@ -24,7 +22,7 @@ const (
 type codec interface {
 	opening() []byte
 	ending() []byte
-	appendPiece(dst, data []byte) ([]byte, error)
+	appendPiece(dst, data []byte, first bool) ([]byte, error)
 	newReader(r io.Reader) (io.ReadCloser, error)
 }
 
@@ -37,6 +35,23 @@ func newCodec(c Compression) codec {
 		return &zstdCodec{}
 	}
 	return nil
+}
+
+// A Compressor makes the bytes that a store would, of one file at a time.
+type Compressor struct{ codec codec }
+
+// NewCompressor takes any compression but Plain.
+func NewCompressor(c Compression) Compressor { return Compressor{newCodec(c)} }
+
+// Append appends the next piece of a file.
+func (c Compressor) Append(dst, piece []byte, first, last bool) (_ []byte, err error) {
+	if first {
+		dst = append(dst, c.codec.opening()...)
+	}
+	if dst, err = c.codec.appendPiece(dst, piece, first); last {
+		dst = append(dst, c.codec.ending()...)
+	}
+	return dst, err
 }
 
 // readHead returns the first size bytes that r holds.
@@ -60,7 +75,7 @@ type gzipCodec struct{ writer *gzip.Writer }
 func (*gzipCodec) opening() []byte { return nil }
 func (*gzipCodec) ending() []byte  { return nil }
 
-func (c *gzipCodec) appendPiece(dst, data []byte) (_ []byte, err error) {
+func (c *gzipCodec) appendPiece(dst, data []byte, _ bool) (_ []byte, err error) {
 	out := bytes.NewBuffer(dst)
 	if c.writer != nil {
 		c.writer.Reset(out)
@@ -74,62 +89,3 @@ func (c *gzipCodec) appendPiece(dst, data []byte) (_ []byte, err error) {
 }
 
 func (*gzipCodec) newReader(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }
-
-// zstdCodec makes all pieces blocks of one frame, since Wireshark 4.0 cannot
-// open a file with several. Each piece is compressed as a frame and unwrapped.
-// That is sound because a fresh frame's blocks refer to no earlier data or
-// table, and this encoder uses no repeat offset that it did not set in the same
-// block. A test holds the library to that.
-type zstdCodec struct {
-	encoder *zstd.Encoder
-	frame   []byte
-}
-
-const (
-	zstdWindow      = 1 << 20
-	zstdBlockHeader = 3
-	zstdLastBlock   = 1
-	zstdRunBlock    = 1
-)
-
-// opening is a frame header with a 1 MiB window, and no size or checksum.
-func (*zstdCodec) opening() []byte { return []byte{0x28, 0xb5, 0x2f, 0xfd, 0, 10 << 3} }
-
-// ending is an empty last block.
-func (*zstdCodec) ending() []byte { return []byte{zstdLastBlock, 0, 0} }
-
-func (c *zstdCodec) appendPiece(dst, data []byte) (_ []byte, err error) {
-	if len(data) == 0 {
-		return dst, nil
-	}
-	if c.encoder == nil {
-		c.encoder, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-			zstd.WithWindowSize(zstdWindow), zstd.WithEncoderCRC(false))
-		if err != nil {
-			return nil, err
-		}
-	}
-	c.frame = c.encoder.EncodeAll(data, c.frame[:0])
-	var header zstd.Header
-	blocks, err := header.DecodeAndStrip(c.frame)
-	if err != nil {
-		return nil, fmt.Errorf("compressing: %w", err)
-	}
-	for block := blocks; len(block) > 0; {
-		block[0] &^= zstdLastBlock
-		size := (int(block[0]) | int(block[1])<<8 | int(block[2])<<16) >> 3
-		if block[0]>>1&3 == zstdRunBlock {
-			size = 1
-		}
-		block = block[zstdBlockHeader+size:]
-	}
-	return append(dst, blocks...), nil
-}
-
-func (*zstdCodec) newReader(r io.Reader) (io.ReadCloser, error) {
-	decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
-	if err != nil {
-		return nil, err
-	}
-	return decoder.IOReadCloser(), nil
-}

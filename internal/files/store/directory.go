@@ -98,7 +98,7 @@ func (d *directory) write(file fsys.File, data []byte, begins bool) (growth int,
 		} else {
 			removed = d.codec.ending()
 		}
-		if d.packed, err = d.codec.appendPiece(d.packed, data); err != nil {
+		if d.packed, err = d.codec.appendPiece(d.packed, data, begins); err != nil {
 			return 0, err
 		}
 		d.packed = append(d.packed, d.codec.ending()...)

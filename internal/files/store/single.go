@@ -50,7 +50,7 @@ func (s *Single) Append(_ *pool.File, data []byte, header int) (err error) {
 		if !s.begun {
 			s.packed = append(s.packed, s.codec.opening()...)
 		}
-		if s.packed, err = s.codec.appendPiece(s.packed, data); err != nil {
+		if s.packed, err = s.codec.appendPiece(s.packed, data, !s.begun); err != nil {
 			return writeError(s.Path, err)
 		}
 		data = s.packed

@@ -1,0 +1,210 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/bundle"
+	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/internal/scratch"
+	"github.com/capsplit/capsplit/internal/staged"
+)
+
+// BundleKind returns the format that a bundle's name asks for.
+func BundleKind(path string) (bundle.Kind, error) {
+	switch extension := filepath.Ext(path); {
+	case strings.EqualFold(extension, ".zip"):
+		return bundle.Zip, nil
+	case strings.EqualFold(extension, ".tar"), path == Standard:
+		return bundle.Tar, nil
+	}
+	return 0, fmt.Errorf("the name of a bundle ends in .zip or .tar, or is - for a tar stream, but got %s", path)
+}
+
+func (o *Output) bundleKind() (bundle.Kind, error) {
+	if o.Kind == ToPipe {
+		return bundle.Frames, nil
+	}
+	return BundleKind(o.Path)
+}
+
+// A packing is the bundle or pipe that all tasks of a job add their files to, in turn.
+type packing struct {
+	place  string
+	writer *bundle.Writer
+	space  *scratch.Space
+	// file is nil for standard output.
+	file *staged.File
+	// isStream is set if what has been passed on cannot be taken back.
+	isStream bool
+	// broken is set once a task has failed in the middle of adding its files.
+	broken atomic.Bool
+}
+
+// openPacking returns nil unless the job writes a bundle or a pipe.
+func (r *runner) openPacking() (_ *packing, err error) {
+	o := &r.Output
+	if !o.isBundled() {
+		return nil, nil
+	}
+	kind, err := o.bundleKind()
+	if err != nil {
+		return nil, err
+	}
+	p := &packing{place: "standard output", space: &scratch.Space{}, isStream: true}
+	var out io.Writer = fsys.Adopt(o.stdout())
+	if o.Kind == ToBundle && o.Path != Standard {
+		if p.file, err = createBundle(o.Path, o.Earlier == files.Delete, r.protected); err != nil {
+			return nil, err
+		}
+		p.place, p.isStream, out = o.Path, p.file.IsDevice(), p.file
+		// The usual temporary directory is often small, or memory.
+		if !p.isStream && os.Getenv(fsys.TempVariable) == "" {
+			p.space.Dir = filepath.Dir(p.file.Name())
+		}
+	}
+	p.writer = bundle.NewWriter(explained{out, p.place}, kind, o.Format.Compression, p.space)
+	return p, nil
+}
+
+func createBundle(path string, replace bool, inputs []os.FileInfo) (*staged.File, error) {
+	file, err := staged.Create(path, replace, inputs)
+	if _, exists := errors.AsType[*staged.ExistsError](err); exists {
+		err = fmt.Errorf("%w; use -d to replace it", err)
+	}
+	return file, err
+}
+
+// explained is a writer whose errors name it.
+type explained struct {
+	out  io.Writer
+	name string
+}
+
+func (e explained) Write(data []byte) (int, error) {
+	written, err := e.out.Write(data)
+	return written, fsys.Explain("write", e.name, err)
+}
+
+func (e explained) WriteVector(pieces [][]byte) error {
+	return fsys.Explain("write", e.name, fsys.WriteVector(e.out, pieces))
+}
+
+// closePacking gives a bundle its name if it is whole. One that lacks an input
+// keeps its provisional name, and one that cannot be read is removed.
+func (r *runner) closePacking(tasks []*task) (err error) {
+	p := r.packing
+	if p == nil {
+		return nil
+	}
+	defer func() { err = errors.Join(err, p.space.Close()) }()
+	whole := !p.broken.Load() && !slices.ContainsFunc(tasks, func(t *task) bool { return !t.complete })
+	keep := whole || !p.isStream && !p.broken.Load() && p.writer.Members() > 0
+	if keep {
+		err = p.writer.Finish()
+	}
+	switch {
+	case p.file == nil:
+		return err
+	case p.isStream:
+		return errors.Join(err, p.file.Close())
+	case err == nil && whole:
+		err = p.file.Commit()
+	case err == nil && keep:
+		name := p.file.Name()
+		if err = errors.Join(p.file.CheckName(), p.file.Close()); err == nil {
+			r.observer.Note(fmt.Sprintf("%s would lack some of the input, so the files that were made are in %s", p.place, name))
+		}
+	}
+	if err != nil || !keep {
+		for _, t := range tasks {
+			r.observer.Retract(t.packets, t.files)
+		}
+		err = errors.Join(err, p.file.Discard())
+	}
+	return err
+}
+
+// packed is a task's share of a packing. A member's size is known only at the
+// end, so the files are first gathered in scratch space.
+type packed struct {
+	*pass
+	gathering *files.Gathering
+	result    files.Result
+	closed    bool
+}
+
+func (p *pass) openPacked(o files.Options) (output, error) {
+	gathering, err := files.Gather(p.task.members, p.packing.space, p.resources, o)
+	if err != nil {
+		return nil, err
+	}
+	return &packed{pass: p, gathering: gathering}, nil
+}
+
+func (p *packed) place() string      { return p.packing.place }
+func (p *packed) needsBuckets() bool { return false }
+
+func (p *packed) file(key *bucket.Key) string {
+	if p.Output.Kind == ToPipe {
+		return Standard
+	}
+	return p.gathering.Name(key)
+}
+
+// run also adds the files, since no packet is written before that.
+func (p *packed) run(ctx context.Context, source pcapio.Source, o pipeline.Options, extra []pipeline.Sink) (pipeline.Account, error) {
+	account, err := pipeline.Run(ctx, source, o, append(p.gathering.Sinks(), extra...)...)
+	var lost error
+	p.result, lost = p.gathering.Close()
+	if p.closed = true; p.task.size() < 0 {
+		ctx = context.WithoutCancel(ctx) // a signal is how a stream ends
+	}
+	if endingOf(err, false) != failed && lost == nil {
+		if lost = p.add(ctx); lost == nil {
+			return account, err
+		}
+	}
+	p.result.Files = 0
+	if errors.Is(lost, ctx.Err()) && lost != nil {
+		lost = &pipeline.SourceError{Err: lost}
+	}
+	return unconfirmed(account), failure(err, lost)
+}
+
+var errBroken = errors.New("its files were not added, because the output had failed")
+
+func (p *packed) add(ctx context.Context) error {
+	if <-p.task.turn; ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if p.packing.broken.Load() {
+		return fmt.Errorf("%s: %w", p.task.name(), errBroken)
+	}
+	err := p.packing.writer.Add(ctx, p.gathering, p.resources.Threads)
+	if err == nil && p.packing.isStream {
+		err = p.packing.writer.Flush()
+	}
+	p.packing.broken.Store(err != nil)
+	return err
+}
+
+func (p *packed) close(ending, *index.Collector) (_ files.Result, err error) {
+	if !p.closed {
+		_, err = p.gathering.Close()
+	}
+	p.gathering.Free()
+	return p.result, err
+}
