@@ -193,3 +193,6 @@ func (s *Set) appendFlowHits(dst []int32, session *Session) []int32 {
 	}
 	return dst
 }
+
+// UsesTimes reports whether a Session needs its Span.
+func (s *Set) UsesTimes() bool { return s != nil && len(s.events) > 0 }

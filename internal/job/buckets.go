@@ -23,6 +23,14 @@ type Buckets struct {
 
 func (b *Buckets) cuts() bool { return b.Idle > 0 || b.Reuse }
 
+func (b *Buckets) goesByName() bool {
+	if b.Group == "" {
+		return false
+	}
+	g, err := group.Parse(b.Group, b.Options)
+	return err == nil && group.NeedsNames(g)
+}
+
 // Suit fails if an option has no meaning for a group.
 func (b *Buckets) Suit(g *group.Group) error {
 	switch {
@@ -44,6 +52,7 @@ type Limits struct {
 	SkipSingle bool
 	// WholeSessions widens the selection to every packet of the sessions that it touches.
 	WholeSessions bool
+	Wanted        Wanted
 	// HeadersOnly cuts each packet after its last known header.
 	HeadersOnly bool
 	// Key, unless nil, replaces addresses by pseudonyms.
@@ -62,12 +71,12 @@ func (j *Job) LooksAtBuckets() bool {
 func (l *Limits) measuresBuckets() bool { return l.MinPackets > 0 || l.MinBytes > 0 || l.SkipSingle }
 
 // choosesSessions reports whether an earlier reading decides which sessions are selected.
-func (j *Job) choosesSessions() bool { return j.Limits.WholeSessions }
+func (j *Job) choosesSessions() bool { return j.Limits.WholeSessions || !j.Limits.Wanted.IsEmpty() }
 
 // readings returns how often a task reads its inputs.
 func (j *Job) readings() int {
 	count := 1
-	for _, earlier := range []bool{j.Limits.WholeSessions, j.Limits.measuresBuckets()} {
+	for _, earlier := range []bool{!j.Limits.Wanted.IsEmpty(), j.Limits.WholeSessions, j.Buckets.goesByName(), j.Limits.measuresBuckets()} {
 		if earlier {
 			count++
 		}

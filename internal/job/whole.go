@@ -11,8 +11,18 @@ import (
 )
 
 // chooseSessions does the readings that turn the options which select whole
-// sessions into a selection of those sessions.
+// sessions into a selection of those sessions, and that find their names for the group.
 func (p *pass) chooseSessions(ctx context.Context) error {
+	for _, reading := range []func(context.Context) error{p.chooseWanted, p.widen, p.nameBuckets} {
+		if err := reading(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// widen selects all of each session that has a selected packet, if the job asks for that.
+func (p *pass) widen(ctx context.Context) error {
 	if !p.Limits.WholeSessions {
 		return nil
 	}
@@ -20,7 +30,7 @@ func (p *pass) chooseSessions(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.Selection = onlySessions(filter.Selection{}, flowsOf(sessions, nil))
+	p.Selection = onlySessions(filter.Selection{}, flowsOf(sessions))
 	return nil
 }
 
@@ -40,15 +50,10 @@ func (p *pass) survey(ctx context.Context, selection filter.Selection, attach fu
 	return sessions, readEarlier(ctx, source, o)
 }
 
-// flowsOf returns the sessions that keep accepts, or all if it is nil.
-func flowsOf(sessions *session.Tracker, keep func(session.Ref) bool) (flows []dissect.Flow) {
-	if keep == nil {
-		flows = make([]dissect.Flow, 0, sessions.Len())
-	}
+func flowsOf(sessions *session.Tracker) []dissect.Flow {
+	flows := make([]dissect.Flow, 0, sessions.Len())
 	for _, ref := range sessions.All() {
-		if keep == nil || keep(ref) {
-			flows = append(flows, sessions.Key(ref).Flow)
-		}
+		flows = append(flows, sessions.Key(ref).Flow)
 	}
 	return flows
 }

@@ -1,0 +1,44 @@
+package group
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/property"
+)
+
+func TestEachNameHasOneSafeFileName(t *testing.T) {
+	safe := regexp.MustCompile(`^Name_[a-zA-Z0-9._%~-]*[^.]$`)
+	parts := []string{"a", ".", "..", "_", "2", "_vlan5", "%2f", "/", `\x00`, ":", "é", "e\u0301", "~", " ", strings.Repeat("x", 60)}
+	g, _ := Parse("name", Options{VLAN: true})
+	owners := map[string]bucket.Key{}
+	property.Check(t, func(t *rapid.T) {
+		for _, some := range rapid.SliceOfN(rapid.SliceOfN(rapid.SampledFrom(parts), 1, 4), 20, 20).Draw(t, "names") {
+			name := strings.Join(some, "")
+			for _, key := range []bucket.Key{{}, {Generation: 1}, {VLAN: [2]uint16{5}}} {
+				key.Flow = *KeyOfName(g, name)
+				file := string(g.AppendName(nil, &key))
+				if owner, taken := owners[strings.ToLower(file)]; !safe.MatchString(file) || len(file) > g.LongestName() || taken && owner != key {
+					t.Fatalf("%q is spelled %s", name, file)
+				}
+				owners[strings.ToLower(file)] = key
+				later, _ := Parse("name", Options{})
+				if parsed, ok := later.ParseName(file); !ok || parsed != key {
+					t.Fatalf("a later run does not know %s", file)
+				}
+			}
+		}
+	})
+	if got := spell("_ipp._tcp.example.com"); got != "_ipp._tcp.example.com" {
+		t.Errorf("an ordinary name is spelled %s", got)
+	}
+	for _, other := range []string{"Name_", "Name_Notes", "Name_a b", "Name_%61", "Name_a~1"} {
+		if IsName(other) {
+			t.Errorf("%s is taken for a bucket", other)
+		}
+	}
+}

@@ -1,0 +1,142 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/internal/indicator"
+	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/report"
+	"github.com/capsplit/capsplit/internal/search"
+	"github.com/capsplit/capsplit/internal/units"
+)
+
+// Wanted selects whole sessions by what they hold. A session must match every
+// field that is set, and any one element of each. The zero Wanted selects all.
+type Wanted struct {
+	Names, JA4s    indicator.Set
+	Texts, Regexes []search.Pattern
+	// Lists are the paths of files of indicators, and Hits that of the report on them.
+	Lists []string
+	Hits  string
+
+	// listed and tally are made by Load.
+	listed *indicator.Set
+	tally  *indicator.Tally
+}
+
+// AddText adds bytes to look for.
+func (w *Wanted) AddText(text string) error { return addPattern(&w.Texts, search.Text, text) }
+
+// AddRegex adds a regular expression to look for.
+func (w *Wanted) AddRegex(text string) error { return addPattern(&w.Regexes, search.Regex, text) }
+
+func addPattern(list *[]search.Pattern, parse func(string) (search.Pattern, error), text string) error {
+	pattern, err := parse(text)
+	if err == nil {
+		*list = append(*list, pattern)
+	}
+	return err
+}
+
+// IsEmpty reports whether nothing is set.
+func (w *Wanted) IsEmpty() bool {
+	return w.Names.Len()+w.JA4s.Len()+len(w.Lists) == 0 && !w.searches()
+}
+
+func (w *Wanted) searches() bool { return len(w.Texts)+len(w.Regexes) > 0 }
+
+func (w *Wanted) usesNames() bool {
+	return w.Names.UsesNames() || w.JA4s.UsesNames() || w.listed.UsesNames()
+}
+
+// Load reads the Lists. It must be called before the job is run. A list that
+// cannot be understood gives a *UsageError.
+func (w *Wanted) Load(ctx context.Context) error {
+	if len(w.Lists) == 0 {
+		return nil
+	}
+	if w.listed = new(indicator.Set); w.Hits != "" {
+		w.tally = new(indicator.Tally)
+	}
+	for _, path := range w.Lists {
+		if err := w.loadList(ctx, path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Wanted) loadList(ctx context.Context, path string) (err error) {
+	file, name := os.Stdin, "standard input"
+	if path != Standard {
+		if file, err = os.Open(path); err != nil {
+			return fsys.Explain("open", path, err)
+		}
+		defer file.Close()
+		name = path
+	}
+	before := w.listed.Len()
+	passed, err := w.listed.Read(file)
+	if _, isWrong := errors.AsType[*indicator.LineError](err); isWrong {
+		return &UsageError{fmt.Errorf("--match: %s, %w", name, err)}
+	} else if err != nil {
+		return fsys.Explain("read", name, err)
+	}
+	if passed.Heading > 0 {
+		notice.Note(ctx, fmt.Sprintf("line %d of %s was taken for a heading", passed.Heading, name))
+	}
+	if passed.Events > 0 {
+		notice.Note(ctx, fmt.Sprintf("%s has %s without a session, such as a sensor's statistics", name, units.Counted(uint64(passed.Events), "event")))
+	}
+	if w.listed.Len() == before {
+		notice.Warn(ctx, name+" holds no indicator, so it selects nothing")
+	}
+	return nil
+}
+
+// WriteHits writes the report on the indicators that have hit, if one was asked for.
+func (j *Job) WriteHits() error {
+	w := &j.Limits.Wanted
+	if w.tally == nil {
+		return nil
+	}
+	csv := report.AppendHits(nil, w.tally.Hits(w.listed))
+	if w.Hits == Standard {
+		_, err := j.Output.stdout().Write(csv)
+		return fsys.Explain("write", "standard output", err)
+	}
+	if err := MakeDirectoryOf(w.Hits); err != nil {
+		return err
+	}
+	return fsys.Explain("write", w.Hits, os.WriteFile(w.Hits, csv, 0o666))
+}
+
+// CheckWanted refuses the uses of names and indicators that make no sense.
+func (j *Job) CheckWanted() error {
+	w := &j.Limits.Wanted
+	switch {
+	case w.Hits != "" && len(w.Lists) == 0:
+		return errors.New("--hits needs --match, whose indicators it reports on")
+	case slices.Contains(w.Lists, Standard) && slices.Contains(j.Input.Paths, Standard):
+		return errors.New("--match - cannot be used when the capture is on standard input too; name a file for one of them")
+	case j.Buckets.goesByName() && j.Limits.Key != nil:
+		return errors.New("-s name cannot be used with --pseudonymize: the names of the files would tell who was contacted")
+	}
+	for _, path := range slices.Concat(w.Lists, j.Input.Paths) {
+		if w.Hits != "" && w.Hits != Standard && isSameFile(path, w.Hits) {
+			return fmt.Errorf("--hits would overwrite the input %s; choose another name", path)
+		}
+	}
+	return nil
+}
+
+func isSameFile(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
+}
