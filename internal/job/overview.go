@@ -3,41 +3,112 @@ package job
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/capsplit/capsplit/internal/archive"
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/filter"
+	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/internal/names/naming"
+	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/report"
+	"github.com/capsplit/capsplit/internal/session"
 )
 
-// Overview describes the subject, from its index if it has one. An input that is
-// cut off or damaged gives both an overview of what comes before and an error.
-func (s Subject) Overview(ctx context.Context) (*report.Overview, error) {
-	source, err := s.runner.open(ctx, s.task, nil)
-	if err != nil {
-		return nil, err
-	}
-	o := &report.Overview{Name: s.Name(), Size: s.task.size()}
-	if capture, single := source.Source.(*archive.Capture); single {
-		o.Archive, o.Compression = capture.Archive, capture.Compression
-	}
-	s.withIndex(ctx, func(ix *archive.Index) {
-		var err error
-		if o.Summary, err = ix.Summary(); err == nil {
-			all, _ := ix.Sessions(&filter.Selection{})
-			err = o.Count(all)
+// Describe gives an overview of the selected packets of the capture, from its index if that
+// knows enough. An input that is cut off or damaged gives both an overview of
+// what comes before and an error.
+func (c Capture) Describe(ctx context.Context, selection filter.Selection) (*report.Overview, error) {
+	o := &report.Overview{Name: c.Name(), Size: c.task.size(), Selected: !selection.IsEmpty() || !c.runner.Limits.Wanted.IsEmpty()}
+	answered := false
+	c.withIndex(ctx, func(ix *archive.Index) {
+		if o.Indexed = true; !o.Selected {
+			var err error
+			answered, err = overviewOfIndex(o, ix)
+			c.doWithout(err)
+			o.Indexed = err == nil
 		}
-		s.doWithout(err)
-		o.Indexed = err == nil
 	})
-	if o.Indexed {
+	if answered {
+		source, err := c.runner.open(ctx, c.task, nil)
+		if err != nil {
+			return nil, err
+		}
+		describeStorage(o, source)
 		return o, source.Close()
 	}
-	var collector index.Collector
-	o.Summary = new(index.Summary)
-	complete, err := s.scan(ctx, source, nil, o.Summary, &collector)
-	if !complete {
+
+	r, t := *c.runner, *c.task
+	r.Selection, t.group = selection, group.Sessions()
+	r.observer.Begin(r.totalBytes([]*task{&t}))
+	err := r.withPass(ctx, &t, files.Resources{Threads: r.Tuning.Threads}, false, func(ctx context.Context, p *pass) (err error) {
+		answered, err = p.scanOverview(ctx, o)
+		return err
+	})
+	if !answered {
 		return nil, err
 	}
-	return o, errors.Join(err, o.Count(collected(&collector, nil)))
+	return o, err
+}
+
+func describeStorage(o *report.Overview, source *source) {
+	if capture, single := source.Source.(*archive.Capture); single {
+		o.Archive, o.Compression, o.Remarks = capture.Archive, capture.Compression, capture.Origin().Remarks()
+	}
+}
+
+// scanOverview reports whether it has seen all that there is. If so, an error is a
+// cut or damage at the input's end, or the signal that is a stream's ordinary end.
+func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete bool, err error) {
+	source, err := p.source(ctx)
+	if err != nil {
+		return false, err
+	}
+	sessions := session.New(session.Options{Threads: p.resources.Threads})
+	analysis := session.NewAnalysis(sessions)
+	sizes := session.Attach(analysis, func() *sizer { return new(sizer) })
+	names := naming.Attach(ctx, analysis, p.Buckets.Tunnel)
+	options := p.reading(source)
+	options.Steps, o.Summary = []pipeline.Step{sessions, analysis}, new(index.Summary)
+	_, err = pipeline.Run(ctx, source, options, o.Summary)
+	describeStorage(o, source)
+	switch err = errors.Join(err, source.Close()); {
+	case endedByItsContent(err):
+		o.Damage = strings.ReplaceAll(err.Error(), "\n", "; ")
+	case err != nil && (p.task.size() >= 0 || !errors.Is(err, context.Canceled)):
+		return false, err
+	}
+	return true, errors.Join(err, o.Count(func(yield func(*report.Conversation, error) bool) {
+		var c report.Conversation
+		for _, ref := range sessions.All() {
+			c = report.Conversation{Flow: sessions.Flow(ref), Traffic: *sizes[ref.Shard].At(ref.Row), Names: names.Of(ref).List}
+			if !yield(&c, nil) {
+				return
+			}
+		}
+	}))
+}
+
+// A sizer is a session.Counter that keeps only the totals, in a quarter of the memory.
+type sizer struct{ session.Column[index.Traffic] }
+
+func (s *sizer) Analyse(w *bucket.Window, marks []session.Mark) error {
+	for i := range marks {
+		traffic := s.At(marks[i].Row)
+		traffic.Packets++
+		traffic.Bytes += uint64(w.Packets[marks[i].Packet].WireLength())
+	}
+	return nil
+}
+
+func (*sizer) Finish() error { return nil }
+
+// overviewOfIndex reports whether the index knows all that an overview has.
+func overviewOfIndex(*report.Overview, *archive.Index) (bool, error) { return false, nil }
+
+// Overview is Describe without a selection.
+func (c Capture) Overview(ctx context.Context) (*report.Overview, error) {
+	return c.Describe(ctx, filter.Selection{})
 }

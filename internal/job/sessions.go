@@ -11,7 +11,6 @@ import (
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/filter"
 	"github.com/capsplit/capsplit/internal/group"
-	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/session"
@@ -142,17 +141,6 @@ func (c Capture) orElse(indexed report.Rows, scan func() report.Rows) report.Row
 				return
 			}
 			if next = row.ID + 1; !yield(row, nil) {
-				return
-			}
-		}
-	}
-}
-
-// collected yields a collector's rows.
-func collected(collector *index.Collector, _ []uint32) report.Sessions {
-	return func(yield func(index.Session, error) bool) {
-		for _, session := range collector.All() {
-			if !yield(session, nil) {
 				return
 			}
 		}

@@ -116,8 +116,8 @@ func (j *Job) WriteHits() error {
 	return fsys.Explain("write", w.Hits, os.WriteFile(w.Hits, csv, 0o666))
 }
 
-// CheckWanted refuses the uses of names and indicators that make no sense.
-func (j *Job) CheckWanted() error {
+// checkWanted refuses the uses of names and indicators that make no sense.
+func (j *Job) checkWanted() error {
 	w := &j.Limits.Wanted
 	switch {
 	case w.Hits != "" && len(w.Lists) == 0:

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/internal/units"
 )
 
 const (
@@ -17,19 +18,67 @@ const (
 	scaleWidth = 13
 )
 
+// withoutStrays returns the bins that a chart should span, and how many packets the
+// others hold. Those are at most a few, and far from the rest, as when a clock was not yet set.
+func withoutStrays(bins []index.TimeBin) (kept []index.TimeBin, strays uint64) {
+	const few, farAway = 5, 4
+	var packets uint64
+	for _, bin := range bins {
+		packets += bin.Packets
+	}
+	allowed := max(packets/100, min(few, packets/10))
+	first, last := 0, len(bins)-1
+	for left := allowed; first < last && bins[first].Packets <= left; first++ {
+		left -= bins[first].Packets
+	}
+	for left := allowed; first < last && bins[last].Packets <= left; last-- {
+		left -= bins[last].Packets
+	}
+	if first >= last {
+		return bins, 0
+	}
+	for {
+		reach := farAway * (bins[last].Number - bins[first].Number)
+		switch {
+		case first > 0 && bins[first].Number-bins[first-1].Number <= reach:
+			first--
+		case last < len(bins)-1 && bins[last+1].Number-bins[last].Number <= reach:
+			last++
+		default:
+			for _, bin := range bins[first : last+1] {
+				packets -= bin.Packets
+			}
+			return bins[first : last+1], packets
+		}
+	}
+}
+
+// barsOf returns the bytes of each bar, and the times at which the first begins and the last ends.
+func barsOf(bins []index.TimeBin, shift int) (bars []float64, from, to time.Time) {
+	first, last, joins := bins[0].Number, bins[len(bins)-1].Number, 0
+	for last>>joins-first>>joins >= 4*chartWidth {
+		joins++
+	}
+	first, last = first>>joins, last>>joins
+	perBar := (last - first + chartWidth) / chartWidth
+	bars = make([]float64, (last-first)/perBar+1)
+	for _, bin := range bins {
+		bars[(bin.Number>>joins-first)/perBar] += float64(bin.Bytes)
+	}
+	at := func(number int64) time.Time { return time.UnixMilli(number << (shift + joins)).UTC() }
+	return bars, at(first), at(first + int64(len(bars))*perBar)
+}
+
 // addChart draws the bit rate over time, unless all traffic is in one instant.
-func (p *page) addChart(histogram *index.Histogram) {
-	bins := histogram.Bins
+func (p *page) addChart(timeline index.Timeline) {
+	bins, strays := withoutStrays(timeline.Bins)
 	if len(bins) < 2 {
 		return
 	}
-	perBar := (len(bins) + chartWidth - 1) / chartWidth
-	bars := make([]float64, (len(bins)+perBar-1)/perBar)
-	for i, bin := range bins {
-		bars[i/perBar] += float64(bin.Bytes)
-	}
+	bars, from, to := barsOf(bins, timeline.Shift)
 	barWidth, tallest := chartWidth/len(bars), max(slices.Max(bars), 1)
-	barSeconds := secondsBetween(histogram.Start(0), histogram.Start(perBar))
+	seconds := float64(to.UnixMilli()-from.UnixMilli()) / 1000
+	barSeconds := seconds / float64(len(bars))
 
 	fmt.Fprintf(p, "\n%s  %s\n", p.paint(bold, "Traffic over time"), p.paint(faint, "each bar is "+duration(barSeconds)+"; times are UTC"))
 	for line := chartHeight - 1; line >= 0; line-- {
@@ -42,7 +91,10 @@ func (p *page) addChart(histogram *index.Histogram) {
 		}
 		p.WriteString(p.paint(faint, fmt.Sprintf("%*s", scaleWidth+2, scale)) + p.paint(accent, strings.TrimRight(cells, " ")) + "\n")
 	}
-	p.addTimeAxis(utc(histogram.Start(0)), utc(histogram.Start(len(bars)*perBar)), len(bars)*barWidth)
+	p.addTimeAxis(from, to, len(bars)*barWidth)
+	if strays > 0 {
+		p.WriteString(p.paint(faint, fmt.Sprintf("%*s not shown: %s far from the rest in time", scaleWidth+1, "", units.Counted(strays, "packet"))) + "\n")
+	}
 }
 
 // barCell returns a cell that is filled from the bottom. It rounds up, so that

@@ -3,15 +3,19 @@ package report
 import (
 	"cmp"
 	"hash/maphash"
+	"iter"
 	"net/netip"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/internal/filter/service"
 	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/table"
 )
 
-// listed is how many protocols and talkers an overview names.
+// listed is how many rows each of an overview's rankings has.
 const listed = 8
 
 // An Overview is what info shows about one input.
@@ -22,29 +26,143 @@ type Overview struct {
 	// Compression is empty for a plain capture.
 	Compression      string
 	Archive, Indexed bool
-	Summary          *index.Summary
+	// Selected says that the rest describes only the selected packets.
+	Selected bool
+	Summary  *index.Summary
+	// Duplicates is nil if they were not counted, as when an index answers.
+	Duplicates *uint64
+	// Damage says what is wrong with the capture's end, and Remarks what an archive knows of its source.
+	Damage  string
+	Remarks []string
 
-	sessions  uint64
-	protocols []share
-	talkers   []share
+	sessions                            uint64
+	protocols, services, talkers, names []share
+	// nameCount counts distinct names, and named the sessions that have any.
+	nameCount, named uint64
+	// commonDomain has underCommon of the names under it, which is most of them, or else is empty.
+	commonDomain string
+	underCommon  uint64
 }
 
-// A share is the traffic of one protocol or address.
-type share struct {
-	name     string
+// A Conversation is what an overview needs of a session.
+type Conversation struct {
+	// Flow has the client as its source.
+	Flow dissect.Flow
+	index.Traffic
+	Names []string
+}
+
+// Conversations yields sessions, or at last an error. It can be run many times.
+type Conversations = iter.Seq2[*Conversation, error]
+
+// An amount is the traffic of some sessions.
+type amount struct {
 	sessions uint64
 	index.Traffic
 }
 
-func (s *share) add(session *index.Session) {
-	total := session.Total()
-	s.sessions++
-	s.Packets += total.Packets
-	s.Bytes += total.Bytes
+func (a amount) plus(c *Conversation) amount {
+	return amount{a.sessions + 1, index.Traffic{Packets: a.Packets + c.Packets, Bytes: a.Bytes + c.Bytes}}
+}
+
+// A share is the amount of one protocol, service, address or name.
+type share struct {
+	name string
+	amount
+	serverPort // of a service
+}
+
+type serverPort struct {
+	port     uint16
+	protocol uint8
+}
+
+func (e serverPort) String() string {
+	return strings.TrimSpace(dissect.ProtocolName(e.protocol) + " " + strconv.Itoa(int(e.port)) + " " + service.NameOf(e.port, e.protocol))
 }
 
 func largestFirst(a, b *share) int {
 	return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.name, b.name))
+}
+
+func commonestFirst(a, b *share) int {
+	return cmp.Or(cmp.Compare(b.sessions, a.sessions), largestFirst(a, b))
+}
+
+func rank[K comparable](amounts map[K]amount, order func(a, b *share) int, describe func(K) share) []share {
+	best := leaders[share]{count: listed, compare: order}
+	for key, a := range amounts {
+		s := describe(key)
+		s.amount = a
+		best.offer(&s)
+	}
+	return best.take()
+}
+
+// Count finds the largest protocols, services and talkers, and the commonest names.
+// A session counts for both its ends, and for each of its names.
+func (o *Overview) Count(conversations Conversations) error {
+	protocols, services, names := map[string]amount{}, map[serverPort]amount{}, map[string]amount{}
+	o.sessions, o.named = 0, 0
+	for c, err := range conversations {
+		if err != nil {
+			return err
+		}
+		o.sessions++
+		protocol := protocolName(&c.Flow)
+		protocols[protocol] = protocols[protocol].plus(c)
+		if e := (serverPort{c.Flow.DstPort, c.Flow.Protocol}); c.Flow.Ports == dissect.RealPorts {
+			services[e] = services[e].plus(c)
+		}
+		for _, name := range c.Names {
+			names[name] = names[name].plus(c)
+		}
+		o.named += uint64(min(len(c.Names), 1))
+	}
+	named := func(name string) share { return share{name: name} }
+	o.protocols, o.names = rank(protocols, largestFirst, named), rank(names, commonestFirst, named)
+	o.services = rank(services, largestFirst, func(e serverPort) share { return share{name: e.String(), serverPort: e} })
+	o.nameCount = uint64(len(names))
+	o.commonDomain, o.underCommon = commonDomain(names)
+	return o.countTalkers(conversations)
+}
+
+// commonDomain returns the longest domain that most of many names are under. It gives
+// away made-up domains and tunnels through DNS, in which no one name stands out.
+func commonDomain(names map[string]amount) (domain string, count uint64) {
+	const minNames, maxLabels = 4 * listed, 3
+	for labels := maxLabels; labels > 0 && len(names) >= minNames; labels-- {
+		// If any domain has a majority, it is the one that this vote leaves.
+		lead := 0
+		for name := range names {
+			if parent := lastLabels(name, labels); lead == 0 || parent == domain {
+				domain, lead = parent, lead+1
+			} else {
+				lead--
+			}
+		}
+		count = 0
+		for name := range names {
+			if lastLabels(name, labels) == domain {
+				count++
+			}
+		}
+		if domain != "" && 2*count > uint64(len(names)) {
+			return domain, count
+		}
+	}
+	return "", 0
+}
+
+// lastLabels returns "" unless the name has more labels than that.
+func lastLabels(name string, labels int) string {
+	at := len(name)
+	for ; labels > 0; labels-- {
+		if at = strings.LastIndexByte(name[:at], '.'); at < 0 {
+			return ""
+		}
+	}
+	return name[at+1:]
 }
 
 // host is an address without the pointer that netip.Addr holds.
@@ -57,46 +175,36 @@ func (h *host) address() netip.Addr {
 	return (&dissect.Flow{Src: h.addr, Version: h.version}).SrcAddr()
 }
 
-// Count finds the largest protocols and talkers. A session counts for both its ends.
-func (o *Overview) Count(sessions Sessions) error {
-	var hosts table.Table[host, share]
-	protocols := map[string]*share{}
-	var sessionCount uint64
-	seed := maphash.MakeSeed()
-	count := func(h host, session *index.Session) {
-		id, _ := hosts.Insert(&h, uint32(maphash.Comparable(seed, h)))
-		hosts.Value(id).add(session)
-	}
-	for session, err := range sessions {
-		if err != nil {
-			return err
-		}
-		sessionCount++
-		flow := &session.Flow
-		name := protocolName(flow)
-		if protocols[name] == nil {
-			protocols[name] = &share{name: name}
-		}
-		protocols[name].add(&session)
-		if flow.Version != 0 {
-			count(host{flow.Src, flow.Version}, &session)
-		}
-		if flow.Src != flow.Dst {
-			count(host{flow.Dst, flow.Version}, &session)
-		}
-	}
-
+// countTalkers takes a part of the addresses at a time if there may be many, since
+// a table of them all could be larger than that of the sessions.
+func (o *Overview) countTalkers(conversations Conversations) error {
+	const sessionsForAPart, maxParts = 500_000, 8
+	parts, seed := min(1+o.sessions/sessionsForAPart, maxParts), maphash.MakeSeed()
 	best := leaders[share]{count: listed, compare: largestFirst}
-	for _, protocol := range protocols {
-		best.offer(protocol)
+	for part := range parts {
+		var hosts table.Table[host, amount]
+		count := func(h host, c *Conversation) {
+			if hash := maphash.Comparable(seed, h); hash>>32%parts == part {
+				id, _ := hosts.Insert(&h, uint32(hash))
+				*hosts.Value(id) = hosts.Value(id).plus(c)
+			}
+		}
+		for c, err := range conversations {
+			if err != nil {
+				return err
+			}
+			if c.Flow.Version != 0 {
+				count(host{c.Flow.Src, c.Flow.Version}, c)
+			}
+			if c.Flow.Src != c.Flow.Dst {
+				count(host{c.Flow.Dst, c.Flow.Version}, c)
+			}
+		}
+		for id := range hosts.All() {
+			best.offer(&share{name: hosts.Key(id).address().String(), amount: *hosts.Value(id)})
+		}
 	}
-	o.sessions, o.protocols = sessionCount, slices.Clone(best.take())
-	for id := range hosts.All() {
-		talker := *hosts.Value(id)
-		talker.name = hosts.Key(id).address().String()
-		best.offer(&talker)
-	}
-	o.talkers = best.take()
+	o.talkers = slices.Clone(best.take())
 	return nil
 }
 

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"io"
 
+	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/pcapio"
 )
 
@@ -30,6 +32,15 @@ type overviewJSON struct {
 	Protocols     []shareJSON     `json:"protocols"`
 	Talkers       []shareJSON     `json:"top_talkers"`
 	Timeline      []binJSON       `json:"timeline"`
+	Services      []serviceJSON   `json:"top_services"`
+	Names         []shareJSON     `json:"top_names"`
+	NameCount     uint64          `json:"name_count"`
+	Selected      bool            `json:"selected"`
+	OutOfOrder    uint64          `json:"packets_out_of_order"`
+	Strays        uint64          `json:"packets_stray"`
+	Duplicates    *uint64         `json:"packets_duplicate"`
+	Damage        jsonText        `json:"damage,omitempty"`
+	Remarks       []string        `json:"remarks"`
 }
 
 type interfaceJSON struct {
@@ -43,11 +54,17 @@ type interfaceJSON struct {
 }
 
 type shareJSON struct {
-	Protocol string `json:"proto,omitempty"`
-	Address  string `json:"address,omitempty"`
-	Sessions uint64 `json:"sessions"`
-	Packets  uint64 `json:"packets"`
-	Bytes    uint64 `json:"bytes"`
+	Protocol string   `json:"proto,omitempty"`
+	Address  string   `json:"address,omitempty"`
+	Name     jsonText `json:"name,omitempty"`
+	Sessions uint64   `json:"sessions"`
+	Packets  uint64   `json:"packets"`
+	Bytes    uint64   `json:"bytes"`
+}
+
+type serviceJSON struct {
+	Port uint16 `json:"port"`
+	shareJSON
 }
 
 type binJSON struct {
@@ -72,7 +89,12 @@ func (o *Overview) WriteJSON(out io.Writer) error {
 		Packets: s.Packets, Bytes: s.Bytes, CapturedBytes: s.CapturedBytes, Sessions: o.sessions, Drops: s.Drops,
 		Seconds: o.seconds(), Sections: s.SectionCount, Declared: s.InterfaceCount,
 		Interfaces: []interfaceJSON{}, Protocols: []shareJSON{}, Talkers: []shareJSON{}, Timeline: []binJSON{},
+		Services: []serviceJSON{}, Names: []shareJSON{}, NameCount: o.nameCount, Selected: o.Selected,
+		Duplicates: o.Duplicates, Damage: jsonText(o.Damage), Remarks: append([]string{}, o.Remarks...),
 	}
+	timeline, outOfOrder, _ := index.TimelineOf(s)
+	_, object.Strays = withoutStrays(timeline.Bins)
+	object.OutOfOrder = outOfOrder
 	if o.Size >= 0 {
 		object.FileBytes = &o.Size
 	}
@@ -88,6 +110,13 @@ func (o *Overview) WriteJSON(out io.Writer) error {
 	}
 	for _, t := range o.talkers {
 		object.Talkers = append(object.Talkers, shareJSON{Address: t.name, Sessions: t.sessions, Packets: t.Packets, Bytes: t.Bytes})
+	}
+	for _, v := range o.services {
+		object.Services = append(object.Services,
+			serviceJSON{v.port, shareJSON{Protocol: dissect.ProtocolName(v.protocol), Sessions: v.sessions, Packets: v.Packets, Bytes: v.Bytes}})
+	}
+	for _, n := range o.names {
+		object.Names = append(object.Names, shareJSON{Name: jsonText(n.name), Sessions: n.sessions, Packets: n.Packets, Bytes: n.Bytes})
 	}
 	for i, bin := range s.Histogram.Bins {
 		object.Timeline = append(object.Timeline, binJSON{jsonTime(s.Histogram.Start(i)), bin.Packets, bin.Bytes})

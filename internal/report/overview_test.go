@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -31,11 +33,11 @@ func overviewOf(t *rapid.T, packets []testcap.Packet) *Overview {
 	if _, err := pipeline.Run(ctx, source, pipeline.Options{}, o.Summary, &collector); err != nil {
 		t.Fatal(err)
 	}
-	var sessions []index.Session
-	for _, session := range collector.All() {
-		sessions = append(sessions, session)
-	}
-	if err := o.Count(yieldAll(sessions, nil)); err != nil {
+	if err := o.Count(func(yield func(*Conversation, error) bool) {
+		for _, s := range collector.All() {
+			yield(&Conversation{Flow: s.Flow, Traffic: s.Total()}, nil)
+		}
+	}); err != nil {
 		t.Fatal(err)
 	}
 	return o
@@ -79,6 +81,38 @@ func TestOverviewAddsUpAndFitsATerminal(t *testing.T) {
 			t.Fatalf("%d bytes were captured, but the report is %s", total, &encoded)
 		}
 	})
+}
+
+func TestStrayTimesDoNotFlattenTheChart(t *testing.T) {
+	property.Check(t, func(t *rapid.T) {
+		chart := func(packets []testcap.Packet) string {
+			var p page
+			timeline, _, _ := index.TimelineOf(overviewOf(t, packets).Summary)
+			p.addChart(timeline)
+			return p.String()
+		}
+		frame := testcap.UDP("10.0.0.1:1", "10.0.0.2:2", nil)
+		packets := testcap.Packets(slices.Repeat([][]byte{frame}, rapid.IntRange(30, 3000).Draw(t, "packets"))...)
+		want := chart(packets)
+		for _, seconds := range []int64{0, 86400, 4e9} {
+			packets = slices.Insert(packets, rapid.IntRange(0, len(packets)).Draw(t, "at"), testcap.Packet{Time: time.Unix(seconds, 0), Frame: frame})
+		}
+		if rest, same := strings.CutPrefix(chart(packets), want); !same || !strings.Contains(rest, "not shown: 3 packets") {
+			t.Fatalf("got\n%s\nwant\n%s", rest, want)
+		}
+	})
+}
+
+func TestTheDomainOfMostNames(t *testing.T) {
+	for pattern, want := range map[string]string{"%d.xyz": "xyz", "%d.t.example.com": "t.example.com", "a.%d": ""} {
+		names := map[string]amount{"example.com": {}, "wpad": {}}
+		for i := range 40 {
+			names[fmt.Sprintf(pattern, i)] = amount{}
+		}
+		if domain, count := commonDomain(names); domain != want || want != "" && count != 40 {
+			t.Errorf("%s: %d under %q", pattern, count, domain)
+		}
+	}
 }
 
 func TestWords(t *testing.T) {

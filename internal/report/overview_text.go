@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/text"
 	"github.com/capsplit/capsplit/internal/units"
 )
@@ -35,21 +36,29 @@ func (o *Overview) WriteText(out io.Writer, styled bool) error {
 	p := &page{styled: styled}
 	p.WriteString(p.paint(bold, text.Printable(o.Name)) + "\n")
 	o.addFacts(p)
-	p.addChart(&o.Summary.Histogram)
+	timeline, outOfOrder, _ := index.TimelineOf(o.Summary)
+	o.addFaults(p, outOfOrder)
+	p.addChart(timeline)
 	o.addInterfaces(p)
 	p.addShares("Protocols", o.protocols, o.Summary.Bytes)
+	p.addShares("Top services", o.services, o.Summary.Bytes)
 	p.addShares("Top talkers", o.talkers, o.Summary.Bytes)
+	p.addShares("Top names", o.names, o.Summary.Bytes)
 	_, err := io.WriteString(out, p.String())
 	return err
 }
 
+func (p *page) addFact(name, value string) {
+	fmt.Fprintf(p, "  %s  %s\n", p.paint(faint, fmt.Sprintf("%-8s", name)), value)
+}
+
 func (o *Overview) addFacts(p *page) {
-	s := o.Summary
-	fact := func(name, value string) {
-		fmt.Fprintf(p, "  %s  %s\n", p.paint(faint, fmt.Sprintf("%-8s", name)), value)
-	}
+	s, fact := o.Summary, p.addFact
 	fact("Format", o.describeFormat())
 	packets := units.FormatCount(s.Packets)
+	if o.Selected {
+		packets += " selected"
+	}
 	if s.Drops > 0 {
 		packets += ", and " + units.FormatCount(s.Drops) + " dropped while capturing"
 	}
@@ -58,6 +67,13 @@ func (o *Overview) addFacts(p *page) {
 		return
 	}
 	fact("Sessions", units.FormatCount(o.sessions))
+	if o.nameCount > 0 {
+		names := units.FormatCount(o.nameCount) + " in " + units.Counted(o.named, "session")
+		if o.commonDomain != "" {
+			names += "; " + units.FormatCount(o.underCommon) + " of the names end in ." + text.Printable(o.commonDomain)
+		}
+		fact("Names", names)
+	}
 	traffic := units.FormatBytes(s.Bytes)
 	if captured := units.FormatBytes(s.CapturedBytes); captured != traffic {
 		traffic += " on the wire, " + captured + " captured"
@@ -68,6 +84,21 @@ func (o *Overview) addFacts(p *page) {
 	fact("Traffic", traffic)
 	fact("First", string(appendTime(nil, s.First)))
 	fact("Last", string(appendTime(nil, s.Last))+", "+duration(o.seconds())+" later")
+}
+
+func (o *Overview) addFaults(p *page, outOfOrder uint64) {
+	if outOfOrder > 0 {
+		p.addFact("Order", units.Counted(outOfOrder, "packet")+" out of time order; --reorder sorts them")
+	}
+	if o.Duplicates != nil && *o.Duplicates > 0 {
+		p.addFact("Repeats", units.Counted(*o.Duplicates, "duplicate packet")+"; --dedup drops them")
+	}
+	if o.Damage != "" {
+		p.addFact("Damage", text.Printable(o.Damage))
+	}
+	for _, remark := range o.Remarks {
+		p.addFact("Archive", remark)
+	}
 }
 
 func (o *Overview) describeFormat() string {
@@ -91,9 +122,9 @@ func (o *Overview) describeFormat() string {
 }
 
 func (o *Overview) addInterfaces(p *page) {
-	const most = 16
+	const maxShown = 16
 	s := o.Summary
-	shown := s.Interfaces[:min(most, len(s.Interfaces))]
+	shown := s.Interfaces[:min(maxShown, len(s.Interfaces))]
 	rows := [][]string{{"Interfaces", "snap length", "packets", "drops"}}
 	for _, i := range shown {
 		name := linkName(i.LinkType)
@@ -108,12 +139,21 @@ func (o *Overview) addInterfaces(p *page) {
 	}
 }
 
+// nameEnd keeps the end of a long name, which says the most.
+func nameEnd(name string) string {
+	const maxWidth = 60
+	if runes := []rune(name); len(runes) > maxWidth {
+		return "…" + string(runes[len(runes)-maxWidth+1:])
+	}
+	return name
+}
+
 func (p *page) addShares(title string, shares []share, totalBytes uint64) {
 	const barWidth = 9
 	rows, bars := [][]string{{title, "sessions", "packets", "bytes", "share"}}, []string{""}
 	for _, s := range shares {
 		part := min(1, float64(s.Bytes)/float64(max(totalBytes, 1)))
-		rows = append(rows, []string{"  " + s.name, units.FormatCount(s.sessions), units.FormatCount(s.Packets), units.FormatBytes(s.Bytes), fmt.Sprintf("%.0f%%", 100*part)})
+		rows = append(rows, []string{"  " + nameEnd(text.Printable(s.name)), units.FormatCount(s.sessions), units.FormatCount(s.Packets), units.FormatBytes(s.Bytes), fmt.Sprintf("%.0f%%", 100*part)})
 		bars = append(bars, strings.Repeat("━", int(part*barWidth+0.5)))
 	}
 	p.addTable(rows, bars)
