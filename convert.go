@@ -131,7 +131,7 @@ func (o *Options) setFormat(j *job.Job) error {
 func (o *Options) checkFormat(j *job.Job) error {
 	switch {
 	case o.wantsArrays() && (j.Output.Kind != job.ToArrays || o.Append || o.Subdirs || o.Compress != ""):
-		return errors.New("-y npy writes one plain array for each input into the -o directory, so it takes none of -w, --pipe, --append, --compress and --subdirs")
+		return errors.New("-y npy writes one plain array for each input into the -o directory, so it takes none of -w, --bundle, --pipe, --append, --compress and --subdirs")
 	case !o.wantsArrays() && o.Layer != "":
 		return errors.New("--layer needs -y npy; for files of payloads, use -y L7")
 	}

@@ -52,6 +52,8 @@ func (op operation) whyNot(field, kind string) string {
 		return ": it needs --archive"
 	case op.kind == job.ToArchive && field == "Append":
 		return ": an archive is written once; store the two together with --merge"
+	case op.kind == job.ToBundle && field == "Append":
+		return ": a bundle is written once"
 	case op.kind == job.ToArchive && kind == "format":
 		return ": an archive keeps packets as they are, so give it when extracting"
 	case kind == "naming" || kind == "earlier":

@@ -24,6 +24,12 @@ func (in Input) Store(ctx context.Context, path string, o Options) (*Summary, er
 	return in.write(ctx, operation{"--archive", packetKinds + "secrets archive report Compress Delete", job.ToArchive}, path, &o)
 }
 
+// Bundle puts the files that Split would write into one zip or tar, as the path's
+// extension says. The path "-" gets a tar.
+func (in Input) Bundle(ctx context.Context, path string, o Options) (*Summary, error) {
+	return in.write(ctx, operation{"--bundle", packetKinds + "secrets format naming report Delete", job.ToBundle}, path, &o)
+}
+
 // Pipe sends each bucket's file to Options.Stdout, after its length as a
 // little-endian uint64.
 func (in Input) Pipe(ctx context.Context, o Options) (*Summary, error) {

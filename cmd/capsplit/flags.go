@@ -95,6 +95,7 @@ func (c *commandLine) outputFlags() section {
 	s.option("output", "o", "DIR", "the output directory (default: the input's name less its extension)", into(&c.directory, nonEmpty))
 	s.option("write", "w", "FILE", "write one file, or - for standard output", into(&c.file, nonEmpty))
 	s.option("archive", "", "FILE", "store all in one indexed archive, such as day.capz", into(&c.archive, nonEmpty))
+	s.option("bundle", "", "FILE", "put the files into one FILE.zip or FILE.tar, or - for a tar stream", into(&c.bundle, nonEmpty))
 	s.BoolVar(&c.pipe, "pipe", false, "send each bucket to standard output, after its length in 8 bytes")
 	s.option("type", "y", "TYPE", "pcap (default), pcapng, L7 (payloads), stream or conversation (reassembled TCP), or npy (arrays)", into(&o.Type, nonEmpty))
 	s.option("layer", "", "LAYER", "where packets start in an array: frame (default), ip, transport or payload", into(&o.Layer, nonEmpty))

@@ -77,8 +77,8 @@ func (c *commandLine) runRoot(root *cobra.Command, args []string, modes *rsplitc
 
 // destinations are the flags that say where packets go. Each is a method of capsplit.Input.
 type destinations struct {
-	directory, file, archive string
-	pipe                     bool
+	directory, file, archive, bundle string
+	pipe                             bool
 }
 
 func (d *destinations) check() error {
@@ -86,7 +86,7 @@ func (d *destinations) check() error {
 	for _, flag := range []struct {
 		name  string
 		given bool
-	}{{"-o", d.directory != ""}, {"--pipe", d.pipe}, {"-w", d.file != ""}, {"--archive", d.archive != ""}} {
+	}{{"-o", d.directory != ""}, {"--pipe", d.pipe}, {"-w", d.file != ""}, {"--archive", d.archive != ""}, {"--bundle", d.bundle != ""}} {
 		if flag.given {
 			given = append(given, flag.name)
 		}
@@ -103,6 +103,8 @@ func (d *destinations) write(ctx context.Context, in capsplit.Input, o capsplit.
 		return in.Store(ctx, d.archive, o)
 	case d.file != "":
 		return in.Write(ctx, d.file, o)
+	case d.bundle != "":
+		return in.Bundle(ctx, d.bundle, o)
 	case d.pipe:
 		return in.Pipe(ctx, o)
 	}

@@ -55,6 +55,9 @@ func (j *Job) checkDestination() error {
 		return errors.New("--keep-dirs cannot be used with --merge: merged inputs have one set of outputs")
 	case strings.ContainsAny(o.Prefix, `/\`):
 		return fmt.Errorf("--prefix: %q begins a file's name, so it cannot hold a slash; name a directory with -o", o.Prefix)
+	case o.Kind == ToBundle:
+		_, err := BundleKind(o.Path)
+		return err
 	}
 	return nil
 }

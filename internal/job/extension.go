@@ -50,6 +50,8 @@ func FormatOfName(path string, given files.Format, typeGiven, compressionGiven b
 		return given, fmt.Errorf("-y and the name %s ask for different formats; change one of them", path)
 	case compressionGiven && named.Compression != given.Compression:
 		return given, fmt.Errorf("--compress and the name %s ask for different compressions; change one of them", path)
+	case packets && promises(stem, " .zip .tar "):
+		return given, fmt.Errorf("-w cannot write a %s file; use --bundle for that", extensionOf(stem))
 	case packets && promises(stem, foreignExtensions+".csv .zstd .gzip"+jsonExtensions):
 		return given, wrongExtension("-w", stem, "pcap or pcapng, plain or as .gz or .zst")
 	case typeGiven:

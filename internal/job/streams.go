@@ -23,6 +23,8 @@ func (j *Job) namedOutputs() []namedOutput {
 	switch o.Kind {
 	case ToArchive:
 		named[0].flag = "--archive"
+	case ToBundle:
+		named[0].flag = "--bundle"
 	case ToPipe:
 		named[0] = namedOutput{"--pipe", Standard}
 	}
