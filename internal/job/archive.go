@@ -9,7 +9,6 @@ import (
 	"github.com/capsplit/capsplit/internal/archive"
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
 )
@@ -62,13 +61,12 @@ func CreateArchive(path string, o archive.Options) (*archive.Writer, error) {
 
 func (s *stored) place() string           { return s.path }
 func (s *stored) file(*bucket.Key) string { return s.path }
-func (s *stored) needsBuckets() bool      { return false }
 
-func (s *stored) run(ctx context.Context, source pcapio.Source, o pipeline.Options, extra []pipeline.Sink) (pipeline.Account, error) {
-	return s.writer.Run(ctx, source, o, extra...)
+func (s *stored) run(ctx context.Context, source pcapio.Source, o pipeline.Options) (pipeline.Account, error) {
+	return s.writer.Run(ctx, source, o)
 }
 
-func (s *stored) close(end ending, _ *index.Collector) (result files.Result, err error) {
+func (s *stored) close(end ending) (result files.Result, err error) {
 	keepsEarlier := end == damaged && s.replacing
 	if !keepsEarlier && (end.final() || end == stopped && s.live) {
 		if err = s.writer.Commit(); err == nil {

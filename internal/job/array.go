@@ -9,7 +9,6 @@ import (
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/npy"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
@@ -48,11 +47,10 @@ func (p *pass) openArray(ctx context.Context) (_ output, err error) {
 
 func (a *array) place() string           { return a.pass.task.set.Path() }
 func (a *array) file(*bucket.Key) string { return a.data.Name() }
-func (a *array) needsBuckets() bool      { return a.ownManifest }
 
 // run also closes the file, since no row can be loaded before all are stored.
-func (a *array) run(ctx context.Context, source pcapio.Source, o pipeline.Options, extra []pipeline.Sink) (pipeline.Account, error) {
-	account, err := pipeline.Run(ctx, source, o, append(extra, a.sink)...)
+func (a *array) run(ctx context.Context, source pcapio.Source, o pipeline.Options) (pipeline.Account, error) {
+	account, err := pipeline.Run(ctx, source, o, a.sink)
 	if fault, ok := errors.AsType[*fs.PathError](err); ok && fault.Path == a.data.Name() {
 		err = fsys.Explain("write", fault.Path, fault)
 	}
@@ -65,7 +63,7 @@ func (a *array) run(ctx context.Context, source pcapio.Source, o pipeline.Option
 	return account, err
 }
 
-func (a *array) close(end ending, _ *index.Collector) (result files.Result, err error) {
+func (a *array) close(end ending) (result files.Result, err error) {
 	if !a.closed {
 		err = a.data.Close()
 	}
@@ -74,7 +72,7 @@ func (a *array) close(end ending, _ *index.Collector) (result files.Result, err 
 		return result, errors.Join(err, os.Remove(a.data.Name()), a.claim.Release(false))
 	}
 	result.Files = 1
-	if a.needsBuckets() {
+	if a.ownManifest {
 		err = a.writeManifest()
 	}
 	return result, errors.Join(err, a.claim.Release(end.final() && err == nil))

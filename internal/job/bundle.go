@@ -15,7 +15,6 @@ import (
 	"github.com/capsplit/capsplit/internal/bundle"
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/scratch"
@@ -154,8 +153,7 @@ func (p *pass) openPacked(o files.Options) (output, error) {
 	return &packed{pass: p, gathering: gathering}, nil
 }
 
-func (p *packed) place() string      { return p.packing.place }
-func (p *packed) needsBuckets() bool { return false }
+func (p *packed) place() string { return p.packing.place }
 
 func (p *packed) file(key *bucket.Key) string {
 	if p.Output.Kind == ToPipe {
@@ -165,8 +163,8 @@ func (p *packed) file(key *bucket.Key) string {
 }
 
 // run also adds the files, since no packet is written before that.
-func (p *packed) run(ctx context.Context, source pcapio.Source, o pipeline.Options, extra []pipeline.Sink) (pipeline.Account, error) {
-	account, err := pipeline.Run(ctx, source, o, append(p.gathering.Sinks(), extra...)...)
+func (p *packed) run(ctx context.Context, source pcapio.Source, o pipeline.Options) (pipeline.Account, error) {
+	account, err := pipeline.Run(ctx, source, o, p.gathering.Sinks()...)
 	var lost error
 	p.result, lost = p.gathering.Close()
 	if p.closed = true; p.task.size() < 0 {
@@ -201,7 +199,7 @@ func (p *packed) add(ctx context.Context) error {
 	return err
 }
 
-func (p *packed) close(ending, *index.Collector) (_ files.Result, err error) {
+func (p *packed) close(ending) (_ files.Result, err error) {
 	if !p.closed {
 		_, err = p.gathering.Close()
 	}

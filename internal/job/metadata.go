@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/ngfile"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/pcapio"
@@ -83,9 +82,9 @@ func (p *pass) openOutput(ctx context.Context) (output, error) {
 	return &trimmed{out, p.task.name(), ngfile.NewTrim(policy, p.task.size() < 0, sharing), sharing}, nil
 }
 
-func (t *trimmed) run(ctx context.Context, source pcapio.Source, o pipeline.Options, extra []pipeline.Sink) (pipeline.Account, error) {
+func (t *trimmed) run(ctx context.Context, source pcapio.Source, o pipeline.Options) (pipeline.Account, error) {
 	o.Steps = append(o.Steps, t.trim)
-	account, err := t.output.run(ctx, source, o, extra)
+	account, err := t.output.run(ctx, source, o)
 	report := t.sharing.Report()
 	if report.Untold > 0 {
 		notice.Warn(ctx, fmt.Sprintf("%s: %s of the sessions written may need TLS keys that were left out, because an encrypted renegotiation, ECH or "+
@@ -98,8 +97,8 @@ func (t *trimmed) run(ctx context.Context, source pcapio.Source, o pipeline.Opti
 	return account, err
 }
 
-func (t *trimmed) close(end ending, buckets *index.Collector) (files.Result, error) {
-	result, err := t.output.close(end, buckets)
+func (t *trimmed) close(end ending) (files.Result, error) {
+	result, err := t.output.close(end)
 	result.OmittedSecrets = t.sharing.Report().Unknown
 	return result, err
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
 )
@@ -22,11 +21,9 @@ type output interface {
 	place() string
 	// file returns the path that holds a bucket.
 	file(key *bucket.Key) string
-	// needsBuckets reports whether close must be given the list of buckets.
-	needsBuckets() bool
-	// run feeds the output and the extra sinks.
-	run(ctx context.Context, source pcapio.Source, o pipeline.Options, extra []pipeline.Sink) (pipeline.Account, error)
-	close(end ending, buckets *index.Collector) (files.Result, error)
+	// run feeds the output.
+	run(ctx context.Context, source pcapio.Source, o pipeline.Options) (pipeline.Account, error)
+	close(end ending) (files.Result, error)
 }
 
 func (p *pass) openDestination(ctx context.Context, o files.Options) (output, error) {
@@ -70,13 +67,12 @@ type nowhere struct{}
 
 func (nowhere) place() string           { return os.DevNull }
 func (nowhere) file(*bucket.Key) string { return "" }
-func (nowhere) needsBuckets() bool      { return false }
 
-func (nowhere) run(ctx context.Context, source pcapio.Source, o pipeline.Options, extra []pipeline.Sink) (pipeline.Account, error) {
-	return pipeline.Run(ctx, source, o, extra...)
+func (nowhere) run(ctx context.Context, source pcapio.Source, o pipeline.Options) (pipeline.Account, error) {
+	return pipeline.Run(ctx, source, o)
 }
 
-func (nowhere) close(ending, *index.Collector) (files.Result, error) { return files.Result{}, nil }
+func (nowhere) close(ending) (files.Result, error) { return files.Result{}, nil }
 
 // written is an output that a files.Writer writes.
 type written struct {
@@ -91,10 +87,9 @@ type written struct {
 
 func (w *written) place() string           { return w.path }
 func (w *written) file(*bucket.Key) string { return w.path }
-func (w *written) needsBuckets() bool      { return false }
 
-func (w *written) run(ctx context.Context, source pcapio.Source, o pipeline.Options, extra []pipeline.Sink) (pipeline.Account, error) {
-	account, err := pipeline.Run(ctx, source, o, append(w.writer.Sinks(), extra...)...)
+func (w *written) run(ctx context.Context, source pcapio.Source, o pipeline.Options) (pipeline.Account, error) {
+	account, err := pipeline.Run(ctx, source, o, w.writer.Sinks()...)
 	if lost := cmp.Or(w.closeWriter(), w.audit()); lost != nil {
 		account, w.result.Files = unconfirmed(account), 0
 		err = failure(err, lost)
@@ -125,7 +120,7 @@ func (w *written) closeWriter() (err error) {
 	return err
 }
 
-func (w *written) close(end ending, _ *index.Collector) (files.Result, error) {
+func (w *written) close(end ending) (files.Result, error) {
 	err := w.closeWriter()
 	return w.result, errors.Join(err, w.release(end.final() && err == nil))
 }

@@ -28,7 +28,7 @@ func (p *pass) write(ctx context.Context, outcome *Outcome) error {
 		return errors.Join(err, source.Close())
 	}
 	if err := p.manifest.begin(); err != nil {
-		_, closeErr := out.close(failed, nil)
+		_, closeErr := out.close(failed)
 		return errors.Join(err, closeErr, source.Close())
 	}
 	outcome.Output = out.place()
@@ -38,7 +38,7 @@ func (p *pass) write(ctx context.Context, outcome *Outcome) error {
 		p.addRows(ctx, &o, layout.Needs())
 	}
 	p.addEdits(&o)
-	outcome.Account, err = out.run(ctx, source, o, nil)
+	outcome.Account, err = out.run(ctx, source, o)
 	outcome.Unmasked = p.warnOfUnmasked(ctx)
 	if errors.Is(err, pcapio.ErrShrunk) {
 		err = fmt.Errorf("cannot read %s: %w", p.task.name(), pcapio.ErrShrunk)
@@ -55,7 +55,7 @@ func (p *pass) write(ctx context.Context, outcome *Outcome) error {
 		}
 	}
 	var closeErr error
-	if outcome.Result, closeErr = out.close(end, nil); end != failed || err == nil {
+	if outcome.Result, closeErr = out.close(end); end != failed || err == nil {
 		err = errors.Join(err, closeErr)
 	}
 	if closeErr != nil && p.Output.Kind != ToArchive { // which keeps its own count

@@ -13,6 +13,6 @@ type handedOver struct {
 	sink pipeline.Sink
 }
 
-func (h handedOver) run(ctx context.Context, source pcapio.Source, o pipeline.Options, extra []pipeline.Sink) (pipeline.Account, error) {
-	return pipeline.Run(ctx, source, o, append(extra, h.sink)...)
+func (h handedOver) run(ctx context.Context, source pcapio.Source, o pipeline.Options) (pipeline.Account, error) {
+	return pipeline.Run(ctx, source, o, h.sink)
 }
