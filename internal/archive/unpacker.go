@@ -11,6 +11,7 @@ import (
 
 	"github.com/capsplit/capsplit/internal/column"
 	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/squeeze"
 )
 
 // partGap is left after each part's content. With it, zstd copies whole words.
@@ -147,9 +148,7 @@ func (r *partReader) read(m *storage, job *partJob, parser *pcapio.Parser) error
 		return m.damage(job.offset, "a segment fails its checksum")
 	}
 	if r.decoder == nil {
-		// The options are constant and valid.
-		r.decoder, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true),
-			zstd.WithDecoderMaxMemory(maxSegmentBytes))
+		r.decoder = squeeze.NewDecoder(maxSegmentBytes)
 	}
 	r.batch.Release()
 	places, intact := openEnvelope(stored)

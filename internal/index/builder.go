@@ -18,13 +18,15 @@ type Store interface {
 // Options describe an index to be built.
 type Options struct {
 	// NoSecondary leaves out the indexes of addresses, ports, protocols and
-	// Community IDs. A query then reads the whole session table.
+	// Community IDs, so that a query reads the whole session table, and the names.
 	NoSecondary bool
 	// RunPostings is how many postings are sorted at once. 0 means the default,
 	// which takes 16 MiB.
 	RunPostings int
 	// Threads is how many cores build it; 0 means all. It does not change the bytes.
 	Threads int
+
+	noNames bool
 }
 
 const (

@@ -38,7 +38,7 @@ const (
 	// The sections from here on are not in an index of capsplit 1.0.
 	factsSection    // a page of fields
 	landmarkSection // postings: the content lists of blocks and fragments again
-	nameSection     // postings: hash of a name, parent domain or JA4 → shelf
+	nameSection     // postings: hash of a name, parent domain or JA4 → rack
 	namePageSection // a row for each page of sessions' names
 	sections
 )

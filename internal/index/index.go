@@ -7,6 +7,7 @@ import (
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/filter"
 	"github.com/capsplit/capsplit/internal/index/sorted"
+	"github.com/capsplit/capsplit/internal/pcapio"
 )
 
 // An Index reads a stored index, a page at a time as it needs them. Damage gives
@@ -108,4 +109,28 @@ func (ix *Index) matching(wanted condition) iter.Seq[*sorted.Cursor] {
 			from, found = wanted.from(id + 1)
 		}
 	}
+}
+
+// A Start is what sets a session's place among those of other captures.
+type Start struct {
+	ID uint64
+	// Flow and First are those of its Session.
+	Flow  dissect.Flow
+	First pcapio.Time
+}
+
+// Starts calls use with each session in turn, until that returns false. It is
+// faster than Sessions, since it unpacks less.
+func (ix *Index) Starts(use func(*Start) bool) error {
+	schema := sessionSchema()
+	schema.Columns = schema.Columns[:lastingSeconds]
+	row := ix.pages.Cursor(ix.root.refs[sessionSection], schema)
+	var start Start
+	for more := row.Seek(); more; more = row.Next() {
+		start.ID, start.Flow, start.First = row.At(sessionID), flowAt(row), timeOf(row.At(firstSeconds), row.At(firstNanos))
+		if !use(&start) {
+			break
+		}
+	}
+	return ix.pages.Err
 }

@@ -23,7 +23,7 @@ type ManualBuilder struct {
 
 // NewManualBuilder starts an index.
 func NewManualBuilder(store Store, o Options) *ManualBuilder {
-	o.Threads = 1
+	o.Threads, o.noNames = 1, true
 	return &ManualBuilder{builder: NewBuilder(store, o), assign: group.Sessions().Assigner()}
 }
 

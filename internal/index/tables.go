@@ -2,60 +2,64 @@ package index
 
 import (
 	"cmp"
+	"iter"
 	"runtime"
 
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/index/sorted"
 )
 
-const (
-	// rowsAtOnce is how many rows of the session table make one task.
-	rowsAtOnce = 16 * shelfSessions
-	// maxTasks bounds the memory of those under way, since each may sort a run.
-	maxTasks = 8
-)
+// maxTasks bounds the memory of those under way, since each may sort a run.
+const maxTasks = 8
 
-// A task packs the pages that one table has for some sessions. It may use the run.
-type task struct {
-	section section
-	pack    func(*sorted.Run) *sorted.Pages
+// A task packs what one table has of some sessions, on any goroutine. It returns
+// the function that stores that, which is called in turn.
+type task func(*scratch) (store func())
+
+// scratch is the memory that tasks use one after the other.
+type scratch struct {
+	run   sorted.Run
+	names namePacker
 }
+
+// A table is a sorted.Writer or sorted.Postings whose root is still to be stored.
+type table interface{ Finish() sorted.Ref }
 
 // storeSessions stores the rows of all tables that are made from the sessions,
 // and returns those tables unfinished. They are packed on all cores, and
 // meanwhile is called before the first is stored.
-func (b *Builder) storeSessions(meanwhile func()) (tables [sections]*sorted.Writer) {
-	tables[sessionSection] = b.book.Table(sessionSchema(), 0)
+func (b *Builder) storeSessions(meanwhile func()) (tables [sections]table) {
 	var tasks []task
 	if !b.options.NoSecondary {
 		tasks = b.secondaryTasks(&tables)
 	}
-	for first, end := range b.ranges(rowsAtOnce) {
-		tasks = append(tasks, task{sessionSection, func(*sorted.Run) *sorted.Pages { return b.packRows(first, end) }})
+	if b.hasAllNames() {
+		tasks = append(tasks, b.nameTasks(&tables)...)
 	}
+	tasks = append(tasks, b.rowTasks(&tables)...)
 
-	runs := make([]sorted.Run, min(cmp.Or(max(b.options.Threads, 0), runtime.GOMAXPROCS(0))+1, maxTasks))
-	results := make([]chan *sorted.Pages, len(tasks))
+	scratches := make([]scratch, min(cmp.Or(max(b.options.Threads, 0), runtime.GOMAXPROCS(0))+1, maxTasks))
+	stores := make([]chan func(), len(tasks))
 	start := func(i int) {
 		if i < len(tasks) {
-			results[i] = make(chan *sorted.Pages, 1)
-			go func() { results[i] <- tasks[i].pack(&runs[i%len(runs)]) }()
+			stores[i] = make(chan func(), 1)
+			go func() { stores[i] <- tasks[i](&scratches[i%len(scratches)]) }()
 		}
 	}
-	for i := range runs {
+	for i := range scratches {
 		start(i)
 	}
 	meanwhile()
 	for i := range tasks {
-		pages := <-results[i]
-		start(i + len(runs))
-		tables[tasks[i].section].AddPages(pages)
+		store := <-stores[i]
+		start(i + len(scratches))
+		store()
 	}
 	return tables
 }
 
 // ranges yields the first ID of each so many sessions, and the one after them.
-func (b *Builder) ranges(size int) func(yield func(first, end uint32) bool) {
+func (b *Builder) ranges(size int) iter.Seq2[uint32, uint32] {
 	return func(yield func(first, end uint32) bool) {
 		for first, all := 0, b.tracker.Len(); first < all && yield(uint32(first), uint32(min(first+size, all))); {
 			first += size
@@ -63,29 +67,65 @@ func (b *Builder) ranges(size int) func(yield func(first, end uint32) bool) {
 	}
 }
 
-func (b *Builder) packRows(first, end uint32) *sorted.Pages {
-	pages := sorted.NewPages(sessionSchema())
-	for id := first; id < end; id++ {
-		row := b.row(id)
-		pages.Add(row[:]...)
+func (b *Builder) rowTasks(tables *[sections]table) (tasks []task) {
+	rows := b.book.Table(sessionSchema(), 0)
+	tables[sessionSection] = rows
+	for first, end := range b.ranges(rackSessions) {
+		tasks = append(tasks, func(*scratch) func() {
+			pages := sorted.NewPages(sessionSchema())
+			for id := first; id < end; id++ {
+				row := b.row(id)
+				pages.Add(row[:]...)
+			}
+			pages.EndPage()
+			return func() { rows.AddPages(pages) }
+		})
 	}
-	pages.EndPage()
-	return pages
+	return tasks
 }
 
-func (b *Builder) secondaryTasks(tables *[sections]*sorted.Writer) (tasks []task) {
+func (b *Builder) secondaryTasks(tables *[sections]table) (tasks []task) {
 	runSessions := max(b.options.RunPostings/2, 1) // each has two addresses and two ports
 	b.root.hashBits = hashBitsFor(min(b.tracker.Len(), runSessions))
 	for s := hashSection; s >= addressSection; s-- {
-		tables[s] = b.book.Table(sorted.PostingsSchema(), 0)
+		postings := b.book.Table(sorted.PostingsSchema(), 0)
+		tables[s] = postings
 		for first, end := range b.ranges(runSessions) {
-			tasks = append(tasks, task{s, func(run *sorted.Run) *sorted.Pages {
-				b.post(run, s, first, end)
+			tasks = append(tasks, func(own *scratch) func() {
+				b.post(&own.run, s, first, end)
 				pages := sorted.NewPages(sorted.PostingsSchema())
-				run.End(uint64(int(first)/runSessions), pages)
-				return pages
-			}})
+				own.run.End(uint64(int(first)/runSessions), pages)
+				return func() { postings.AddPages(pages) }
+			})
 		}
+	}
+	return tasks
+}
+
+func (b *Builder) nameTasks(tables *[sections]table) (tasks []task) {
+	pages, postings := b.book.Table(namePageSchema(), heldPages), b.book.Postings(b.options.RunPostings)
+	tables[namePageSection], tables[nameSection] = pages, postings
+	for first, end := range b.ranges(rackSessions) {
+		tasks = append(tasks, func(own *scratch) func() {
+			own.names.hashBits = b.root.hashBits
+			for id := first; id < end; id++ {
+				found := b.names.Of(b.tracker.At(id))
+				own.names.add(id, &found)
+			}
+			packed := own.names.endRack()
+			return func() {
+				for i, page := range packed.pages {
+					ref := b.book.Put(page)
+					pages.Add(packed.lasts[i], ref.Offset, ref.Length, ref.Checksum)
+				}
+				for _, key := range packed.keys {
+					postings.Add(key, uint64(first/rackSessions))
+				}
+				if int(end) == b.tracker.Len() {
+					postings.EndRun()
+				}
+			}
+		})
 	}
 	return tasks
 }

@@ -1,7 +1,13 @@
 package index
 
 import (
+	"context"
+	"sync/atomic"
+
 	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/internal/names/naming"
+	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/session"
 )
@@ -11,14 +17,30 @@ type tracking struct {
 	tracker  *session.Tracker
 	analysis *session.Analysis
 	counters []*session.Counter
+	// names is nil unless they are indexed.
+	names     *naming.Found
+	lostNames *warned
 }
 
 func newTracking(o Options) tracking {
 	t := tracking{tracker: session.New(session.Options{Threads: o.Threads})}
 	t.analysis = session.NewAnalysis(t.tracker)
 	t.counters = session.Attach(t.analysis, func() *session.Counter { return new(session.Counter) })
+	if !o.NoSecondary && !o.noNames {
+		t.lostNames = new(warned)
+		t.names = naming.Attach(notice.With(context.Background(), t.lostNames), t.analysis, dissect.TunnelDefault)
+	}
 	return t
 }
+
+// warned is a notice.Listener that only notes that there was a warning.
+type warned struct{ atomic.Bool }
+
+func (w *warned) Warning(string) { w.Store(true) }
+func (*warned) Note(string)      {}
+
+// hasAllNames is for after the run. Without all, a query reads the packets and gives that warning itself.
+func (t *tracking) hasAllNames() bool { return t.names != nil && !t.lostNames.Load() }
 
 // Recapture returns the option that makes a split fit to be indexed, whatever its
 // other options are. The sinks' windows then have an entry for each packet.
