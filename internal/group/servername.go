@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"net/netip"
 	"net/url"
 	"strings"
 	"sync"
@@ -62,9 +63,12 @@ const (
 func spell(name string) string {
 	var spelling []byte
 	lastDot := strings.LastIndexByte(name, '.')
+	// A last label of digits could pass for the number of a file's part, as in Name_a.2.pcap.
+	_, notAddress := netip.ParseAddr(name)
+	hidesLastDot := strings.Trim(name[lastDot+1:], "0123456789") == "" && notAddress != nil
 	for i, c := range []byte(name) {
 		// In the last label, an underscore could pass for a suffix such as _2 or _VLAN5.
-		if 'a' <= c && c <= 'z' || '0' <= c && c <= '9' || c == '-' || c == '.' && i < len(name)-1 || c == '_' && i < lastDot {
+		if 'a' <= c && c <= 'z' || '0' <= c && c <= '9' || c == '-' || c == '.' && (i < lastDot || !hidesLastDot) || c == '_' && i < lastDot {
 			spelling = append(spelling, c)
 		} else {
 			spelling = fmt.Appendf(spelling, "%%%02X", c)

@@ -13,7 +13,7 @@ import (
 
 func TestEachNameHasOneSafeFileName(t *testing.T) {
 	safe := regexp.MustCompile(`^Name_[a-zA-Z0-9._%~-]*[^.]$`)
-	parts := []string{"a", ".", "..", "_", "2", "_vlan5", "%2f", "/", `\x00`, ":", "é", "e\u0301", "~", " ", strings.Repeat("x", 60)}
+	parts := []string{"a", ".", "..", "_", "2", "2.2", "_vlan5", "%2f", "/", `\x00`, ":", "é", "e\u0301", "~", " ", strings.Repeat("x", 60)}
 	g, _ := Parse("name", Options{VLAN: true})
 	owners := map[string]bucket.Key{}
 	property.Check(t, func(t *rapid.T) {
@@ -30,11 +30,16 @@ func TestEachNameHasOneSafeFileName(t *testing.T) {
 				if parsed, ok := later.ParseName(file); !ok || parsed != key {
 					t.Fatalf("a later run does not know %s", file)
 				}
+				if _, ok := later.ParseName(file + ".2"); ok {
+					t.Fatalf("the second part of %s is another name's first", file)
+				}
 			}
 		}
 	})
-	if got := spell("_ipp._tcp.example.com"); got != "_ipp._tcp.example.com" {
-		t.Errorf("an ordinary name is spelled %s", got)
+	for _, name := range []string{"_ipp._tcp.example.com", "192.0.2.1"} {
+		if got := spell(name); got != name {
+			t.Errorf("%s is spelled %s", name, got)
+		}
 	}
 	for _, other := range []string{"Name_", "Name_Notes", "Name_a b", "Name_%61", "Name_a~1"} {
 		if IsName(other) {
