@@ -89,12 +89,12 @@ func (s *Set) owns(name string) bool {
 	}
 	extension := s.Format.extension()
 	middle := strings.TrimSuffix(strings.TrimPrefix(filepath.Base(name), s.Prefix+"."), extension)
-	bucketName, partText, continued := strings.Cut(middle, ".")
 	part := uint64(1)
-	if continued && s.Format.Type == Pcap {
-		part, _ = strconv.ParseUint(partText, 10, 31) // nonsense fails the comparison below
+	key, ok := s.Group.ParseName(middle) // which may have dots of its own
+	if dot := strings.LastIndexByte(middle, '.'); !ok && dot >= 0 && s.Format.Type == Pcap {
+		part, _ = strconv.ParseUint(middle[dot+1:], 10, 31) // nonsense fails the comparison below
+		key, ok = s.Group.ParseName(middle[:dot])
 	}
-	key, ok := s.Group.ParseName(bucketName)
 	return ok && part > 0 && s.Shard.Owns(&key) && s.Name(&key, uint32(part)) == name
 }
 
@@ -130,9 +130,21 @@ func PrefixOf(name string) (prefix string, ok bool) {
 		return "", false
 	}
 	stem = strings.TrimSuffix(stem, filepath.Ext(stem))
-	if _, err := strconv.ParseUint(strings.TrimPrefix(filepath.Ext(stem), "."), 10, 31); err == nil {
-		stem = strings.TrimSuffix(stem, filepath.Ext(stem))
+	if prefix, ok = cutBucketName(stem); ok {
+		return prefix, true
 	}
-	bucketName := filepath.Ext(stem)
-	return strings.TrimSuffix(stem, bucketName), bucketName != "" && group.IsName(bucketName[1:])
+	if _, err := strconv.ParseUint(strings.TrimPrefix(filepath.Ext(stem), "."), 10, 31); err != nil {
+		return "", false
+	}
+	return cutBucketName(strings.TrimSuffix(stem, filepath.Ext(stem)))
+}
+
+// cutBucketName tries each dot, since the name of a bucket may have some.
+func cutBucketName(stem string) (prefix string, ok bool) {
+	for dot := strings.LastIndexByte(stem, '.'); dot >= 0; dot = strings.LastIndexByte(stem[:dot], '.') {
+		if group.IsName(stem[dot+1:]) {
+			return stem[:dot], true
+		}
+	}
+	return "", false
 }
