@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/transform"
 )
 
 // A ClassicFormat is what a classic file header says. It is comparable.
@@ -130,13 +131,18 @@ func OpenInput(path string) (*Input, error) {
 // The result is a classic pcap if all inputs have the same file header, and
 // otherwise one pcapng section with their interfaces and metadata.
 //
-// A source with a method Stream() bool that returns false is opened twice: now,
-// to find when it begins, and again when the merge gets there. Any other stays open.
+// A source with a method Stream() bool that returns false may be opened now, to
+// find when it begins, and again when the merge gets there. Any other stays open.
 //
 // An input that fails does not stop the others. Next returns their errors,
 // joined, in place of io.EOF. Merge itself fails if no input yields a header.
 func Merge(ctx context.Context, inputs []func(context.Context) (Source, error)) (Source, error) {
-	return pcapio.Merge(ctx, inputs)
+	const memoryBytes = 64 << 20
+	var openers []transform.Opener
+	for _, open := range inputs {
+		openers = append(openers, func(ctx context.Context, _ transform.Allowance) (Source, error) { return open(ctx) })
+	}
+	return transform.Merge(ctx, openers, memoryBytes)
 }
 
 // Open returns a Reader for a path, or for standard input if it is "-".

@@ -19,6 +19,7 @@ import (
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/internal/transform"
 )
 
 // describe returns the sessions and the summary that a scan finds.
@@ -136,9 +137,9 @@ func TestSelectionsOfAMergeEqualAPlainScan(t *testing.T) {
 	}
 	narrowed := 0
 	merge := func(paths []string, selection filter.Selection) (r transcript) {
-		var openers []func(context.Context) (pcapio.Source, error)
+		var openers []transform.Opener
 		for _, path := range paths {
-			openers = append(openers, func(ctx context.Context) (pcapio.Source, error) {
+			openers = append(openers, func(ctx context.Context, _ transform.Allowance) (pcapio.Source, error) {
 				c := must(Open(ctx, input(t, path), Query{Selection: selection, Merged: true}))(t)
 				if c.narrowed {
 					narrowed++
@@ -146,7 +147,7 @@ func TestSelectionsOfAMergeEqualAPlainScan(t *testing.T) {
 				return c, nil
 			})
 		}
-		merged := must(pcapio.Merge(t.Context(), openers))(t)
+		merged := must(transform.Merge(t.Context(), openers, 64<<20))(t)
 		defer merged.Close()
 		r.account = must(pipeline.Run(t.Context(), merged, pipeline.Options{Selection: selection}, &r))(t)
 		r.numbers = nil // a merge numbers only what it is given

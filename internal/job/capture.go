@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/capsplit/capsplit/internal/archive"
-	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/filter"
+	"github.com/capsplit/capsplit/internal/open"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
 )
@@ -40,7 +40,7 @@ func (j *Job) Captures(ctx context.Context, observer Observer) ([]Capture, error
 func (c Capture) Name() string { return c.task.name() }
 
 // open opens a capture that is not merged, without interpreting it.
-func (c Capture) open() (*pcapio.Input, error) { return pcapio.OpenInput(c.task.inputs[0].path) }
+func (c Capture) open() (*pcapio.Input, error) { return c.task.inputs[0].Raw() }
 
 // begin announces that the capture is about to be read, and returns what reports its progress.
 func (c Capture) begin() func(pipeline.Account) {
@@ -50,21 +50,15 @@ func (c Capture) begin() func(pipeline.Account) {
 
 // withIndex calls use with the capture's index, if it has one that can be used.
 func (c Capture) withIndex(ctx context.Context, use func(*archive.Index)) {
-	first := c.task.inputs[0]
-	if len(c.task.inputs) > 1 || first.path == Standard || first.live() || c.runner.Buckets.Tunnel != dissect.TunnelDefault {
+	if len(c.task.inputs) > 1 {
 		return
 	}
-	in, err := c.open()
-	if err != nil {
-		return // reading the packets will say why
-	}
-	defer in.Close()
-	ix, err := archive.OpenIndex(ctx, in)
+	ix, err := open.Index(ctx, c.task.inputs[0].Input, c.runner.openOptions())
 	if c.doWithout(err); ix == nil {
 		return
 	}
 	defer ix.Close()
-	use(ix)
+	use(ix.Index)
 }
 
 // doWithout tells of a fault in an index, if there is one.

@@ -4,30 +4,47 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
-	"github.com/capsplit/capsplit/internal/archive"
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/internal/open"
 	"github.com/capsplit/capsplit/internal/pcapio"
 )
 
 // Standard is the path that stands for standard input or output.
-const Standard = "-"
+const Standard = open.Standard
 
 // Input says what to read.
 type Input struct {
 	// Paths are captures, directories, or "-".
-	Paths            []string
+	Paths []string
+	// Items are read after Paths.
+	Items            []*open.Input
 	Recursive, Merge bool
 	Read             pcapio.ReadOptions
+
+	open.Repairs
+	// ShiftOf is added to the times of the inputs that its keys name: by path, by
+	// the last element of it, or by the directory that was given.
+	ShiftOf map[string]time.Duration
+
+	// Found, if set, is told the path of each regular file that is an input. Tee
+	// gives what gets the bytes of each other input.
+	Found func(path string)
+	Tee   func(name string) io.Writer
 }
 
 // An input is one file or stream to read.
 type input struct {
+	*open.Input
 	path string
 	// argument is the path on the command line that led to it.
 	argument string
@@ -44,40 +61,91 @@ func (in *input) live() bool { return in.info != nil && !in.info.Mode().IsRegula
 
 // find lists the inputs in an order that is the same on every machine.
 func (r *runner) find(ctx context.Context) (inputs []*input, err error) {
-	for _, argument := range expandWildcards(r.Input.Paths) {
-		info, _ := statInput(argument)
-		if argument == Standard || info == nil || !info.IsDir() {
-			inputs = append(inputs, &input{path: argument, argument: argument, info: info})
-		} else if inputs, err = r.walk(ctx, inputs, argument, argument); err != nil {
+	var names []string
+	for _, item := range r.items() {
+		names = append(names, item.Name())
+		if info := item.Info(); !item.HasPath() || info == nil || !info.IsDir() {
+			inputs = append(inputs, &input{Input: item, path: item.Name(), argument: item.Name()})
+		} else if inputs, err = r.walk(ctx, inputs, item, item.Name()); err != nil {
 			return nil, err
 		}
 	}
-	if inputs = r.keepCaptures(ctx, r.dropOutputs(inputs)); ctx.Err() != nil || len(inputs) > 0 {
+	if inputs = r.keepCaptures(ctx, r.dropOutputs(inputs)); ctx.Err() != nil {
 		return inputs, ctx.Err()
+	}
+	if len(inputs) > 0 {
+		r.announce(inputs)
+		return inputs, r.shiftEach(inputs)
 	}
 	remedy := "check the path"
 	if !r.Input.Recursive {
 		remedy = "use -recursive to look in subdirectories too"
 	}
-	return nil, fmt.Errorf("there is no capture in %s; %s", strings.Join(r.Input.Paths, " or "), remedy)
+	return nil, fmt.Errorf("there is no capture in %s; %s", strings.Join(names, " or "), remedy)
 }
 
-func statInput(path string) (fs.FileInfo, error) {
-	if path == Standard {
-		return os.Stdin.Stat()
+// items returns what the job names, in copies that this run may change.
+func (r *runner) items() (items []*open.Input) {
+	for _, path := range expandWildcards(r.Input.Paths) {
+		items = append(items, open.Path(path))
 	}
-	return os.Stat(path)
+	for _, item := range r.Input.Items {
+		if !item.HasPath() {
+			own := *item
+			items = append(items, &own)
+			continue
+		}
+		for _, path := range expandWildcards([]string{item.Name()}) {
+			own := open.Path(path)
+			own.Shift = item.Shift
+			items = append(items, own)
+		}
+	}
+	return items
+}
+
+func (r *runner) announce(inputs []*input) {
+	for _, in := range inputs {
+		if in.Tee = r.Input.Tee; r.Input.Found != nil && in.HasPath() && in.info != nil && !in.live() {
+			r.Input.Found(in.path)
+		}
+	}
+}
+
+// shiftEach gives inputs their own shifts. A name must fit one of them, or else a
+// slip of the pen would shift nothing.
+func (r *runner) shiftEach(inputs []*input) error {
+	for _, name := range slices.Sorted(maps.Keys(r.Input.ShiftOf)) {
+		full := absolute(name)
+		named := slices.DeleteFunc(slices.Clone(inputs), func(in *input) bool {
+			return in.path != name && (!in.HasPath() || absolute(in.path) != full && absolute(in.argument) != full)
+		})
+		if len(named) == 0 {
+			named = slices.DeleteFunc(slices.Clone(inputs), func(in *input) bool { return filepath.Base(in.path) != name })
+			if len(named) > 1 {
+				return &UsageError{Err: fmt.Errorf("--shift: %s could be %s or %s; give its whole path", name, named[0].path, named[1].path)}
+			}
+		}
+		if len(named) == 0 {
+			return &UsageError{Err: fmt.Errorf("--shift: %s is not one of the inputs; name it as it is named there", name)}
+		}
+		for _, in := range named {
+			in.Shift += r.Input.ShiftOf[name]
+		}
+	}
+	return nil
 }
 
 // walk follows links to files but not to directories, which could form a loop.
-func (r *runner) walk(ctx context.Context, inputs []*input, argument, dir string) ([]*input, error) {
+func (r *runner) walk(ctx context.Context, inputs []*input, argument *open.Input, dir string) ([]*input, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		r.observer.Done(Outcome{Input: dir, Err: fsys.Explain("read the directory", dir, err)})
 	}
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		switch info, err := os.Stat(path); {
+		found := open.Path(path)
+		switch found.Shift = argument.Shift; {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case entry.IsDir() && r.Input.Recursive:
@@ -85,10 +153,10 @@ func (r *runner) walk(ctx context.Context, inputs []*input, argument, dir string
 				return nil, err
 			}
 		case entry.IsDir() || files.IsMarker(entry.Name()):
-		case err == nil && !info.Mode().IsRegular():
+		case !entry.Type().IsRegular() && found.Live():
 			r.observer.Skipped(path + " is not a regular file")
 		default:
-			inputs = append(inputs, &input{path: path, argument: argument, info: info})
+			inputs = append(inputs, &input{Input: found, path: path, argument: argument.Name()})
 		}
 	}
 	return inputs, nil
@@ -133,30 +201,21 @@ func (r *runner) writesBeside(in *input, prefix string) bool {
 // keepCaptures looks into each file, to skip what a directory holds besides
 // captures and to learn the default group of archives.
 func (r *runner) keepCaptures(ctx context.Context, inputs []*input) (kept []*input) {
-	if len(inputs) == 1 && !inputs[0].inDirectory() {
-		return inputs // it is about to be opened anyway
-	}
-	for _, in := range inputs {
-		if in.info != nil && !in.live() && in.path != Standard && ctx.Err() == nil {
-			capture, err := open(ctx, in.path, archive.Query{Read: pcapio.ReadOptions{NoMmap: true}})
-			if _, foreign := errors.AsType[*pcapio.NotCaptureError](err); foreign && in.inDirectory() {
-				r.observer.Skipped(err.Error())
-				continue
-			}
-			if err == nil {
-				in.group = capture.Group
-				_ = capture.Close() // nothing was read
-			}
+	found := make([]open.Inspection, 1)
+	if len(inputs) != 1 || inputs[0].inDirectory() { // an only input is about to be opened anyway
+		items := make([]*open.Input, len(inputs))
+		for i, in := range inputs {
+			items[i] = in.Input
 		}
+		found = open.Inspect(ctx, items)
+	}
+	for i, in := range inputs {
+		if _, foreign := errors.AsType[*pcapio.NotCaptureError](found[i].Err); foreign && in.inDirectory() {
+			r.observer.Skipped(found[i].Err.Error())
+			continue
+		}
+		in.info, in.group = in.Info(), found[i].Group
 		kept = append(kept, in)
 	}
 	return kept
-}
-
-func open(ctx context.Context, path string, query archive.Query) (*archive.Capture, error) {
-	in, err := pcapio.OpenInput(path)
-	if err != nil {
-		return nil, err
-	}
-	return archive.Open(ctx, in, query)
 }

@@ -71,11 +71,11 @@ func (p *pass) read(ctx context.Context, selection filter.Selection, everyPacket
 			return nil, err
 		}
 	}
-	opener := *p.runner
-	if opener.Selection = selection; everyPacket {
-		opener.Selection = filter.Selection{}
+	narrowing := selection
+	if everyPacket {
+		narrowing = filter.Selection{}
 	}
-	source, err := opener.open(ctx, p.task, p.spools)
+	source, err := p.runner.read(ctx, p.task, narrowing)
 	if err == nil && everyPacket {
 		source.selection = selection
 	}

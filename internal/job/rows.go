@@ -167,12 +167,10 @@ type originFinder struct{ session.Column[uint32] }
 func (f *originFinder) Analyse(w *bucket.Window, marks []session.Mark) error {
 	for i := range marks {
 		if mark := &marks[i]; mark.Began {
-			*f.At(mark.Row) = uint32(originOf(w.Packets[mark.Packet]))
+			*f.At(mark.Row) = uint32(pcapio.InputOf(&w.Batch, int(mark.Packet)))
 		}
 	}
 	return nil
 }
 
 func (*originFinder) Finish() error { return nil }
-
-func originOf(pcapio.Packet) int { return 0 }

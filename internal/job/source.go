@@ -2,56 +2,47 @@ package job
 
 import (
 	"context"
-	"sync"
 
-	"github.com/capsplit/capsplit/internal/archive"
 	"github.com/capsplit/capsplit/internal/filter"
-	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/group"
+	"github.com/capsplit/capsplit/internal/open"
 )
 
 // A source is a task's packets, with the selection that is left to apply after
 // an index has done its part.
 type source struct {
-	pcapio.Source
+	*open.Capture
 	selection filter.Selection
 	group     string
 }
 
-// open begins to read a task's inputs, taking streams from spools if there are any.
-func (r *runner) open(ctx context.Context, t *task, spools spools) (*source, error) {
-	query := archive.Query{Read: r.Input.Read, Tunnel: r.Buckets.Tunnel, Threads: r.Tuning.Threads}
-	if len(t.inputs) == 1 {
-		query.Selection = r.Selection
-		capture, err := spools.open(ctx, t.inputs[0], query)
-		if err != nil {
-			return nil, err
-		}
-		if capture.Warning != nil {
-			r.observer.Note(capture.Warning.Error())
-		}
-		return &source{capture, capture.Selection, capture.Group}, nil
+// open is read for the job's own selection.
+func (r *runner) open(ctx context.Context, t *task, _ spools) (*source, error) {
+	return r.read(ctx, t, r.Selection)
+}
+
+// read begins a pass over a task's inputs, for the packets of a selection.
+func (r *runner) read(ctx context.Context, t *task, selection filter.Selection) (*source, error) {
+	o := r.openOptions()
+	o.Selection, o.Numbered = selection, t.group == nil || group.Has(t.group, group.CountsPackets)
+	inputs := make([]*open.Input, len(t.inputs))
+	for i, in := range t.inputs {
+		inputs[i] = in.Input
 	}
-	// A merge numbers only the packets that it is given.
-	if t.group != nil && t.group.Name() != "packets" {
-		query.Selection, query.Merged = r.Selection, true
-	}
-	var openers []func(context.Context) (pcapio.Source, error)
-	for _, in := range t.inputs {
-		var warned sync.Once
-		openers = append(openers, func(ctx context.Context) (pcapio.Source, error) {
-			capture, err := spools.open(ctx, in, query)
-			if err != nil {
-				return nil, err
-			}
-			if capture.Warning != nil {
-				warned.Do(func() { r.observer.Note(capture.Warning.Error()) })
-			}
-			return capture, nil
-		})
-	}
-	merged, err := pcapio.Merge(ctx, openers)
+	capture, err := open.Read(ctx, inputs, o)
 	if err != nil {
 		return nil, err
 	}
-	return &source{Source: merged, selection: r.Selection}, nil
+	return &source{capture, capture.Selection, capture.Group}, nil
+}
+
+func (r *runner) openOptions() open.Options {
+	o := open.Options{
+		Repairs: r.Input.Repairs, Read: r.Input.Read, Tunnel: r.Buckets.Tunnel,
+		IndexDir: r.Output.IndexDir, Threads: r.Tuning.Threads, MemoryBytes: open.DefaultMemory,
+	}
+	if r.Output.Kind == ToFile { // it needs next to no buffers
+		o.MemoryBytes *= 2
+	}
+	return o
 }

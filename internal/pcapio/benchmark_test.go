@@ -3,7 +3,6 @@ package pcapio
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"slices"
 	"testing"
 
@@ -69,17 +68,6 @@ func BenchmarkDecompress(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			benchmarkSource(b, func(ctx context.Context) (Source, error) {
 				return NewReader(ctx, NewInput(name, bytes.NewReader(stored)), ReadOptions{})
-			})
-		})
-	}
-}
-
-func BenchmarkMerge(b *testing.B) {
-	open := opener(writeFile(b, benchmarkCaptures(16)["pcap"]), ReadOptions{})
-	for _, inputs := range []int{2, maxMergeOpen} {
-		b.Run(fmt.Sprint(inputs), func(b *testing.B) {
-			benchmarkSource(b, func(ctx context.Context) (Source, error) {
-				return Merge(ctx, slices.Repeat([]func(context.Context) (Source, error){open}, inputs))
 			})
 		})
 	}

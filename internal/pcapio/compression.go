@@ -80,10 +80,3 @@ func (d damageReader) Read(buffer []byte) (int, error) {
 	}
 	return n, err
 }
-
-func notEOF(err error) error {
-	if errors.Is(err, io.EOF) {
-		return io.ErrUnexpectedEOF
-	}
-	return err
-}

@@ -258,3 +258,14 @@ func framedBlock(o order, data []byte) int {
 	}
 	return size
 }
+
+// HasLargeFractions reports whether a batch has a time that a Reader would warn
+// of, as nanoseconds under a microsecond header.
+func HasLargeFractions(batch *Batch) bool {
+	for _, p := range batch.Packets {
+		if p.isClassic() && p.Interface.classic.magic != nanoMagic && p.order().uint32(p.Record[classicFraction:])-microsPerSecond-1 < nanosPerSecond-microsPerSecond-1 {
+			return true
+		}
+	}
+	return false
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -173,3 +174,14 @@ var (
 )
 
 func twoSections() []byte { return slices.Concat(richSection(little), richSection(big)) }
+
+// parts yields the bytes of each block and record, in capture order.
+func (b *Batch) parts() iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for block, packet := range Parts(b) {
+			if block != nil && !yield(block.Bytes) || packet != nil && !yield(packet.Record) {
+				return
+			}
+		}
+	}
+}

@@ -68,6 +68,13 @@ func NewInputBytes(name string, data []byte) *Input {
 // ReaderAtOf returns what reads an input at any offset, or nil for a stream.
 func ReaderAtOf(in *Input) io.ReaderAt { return in.at }
 
+// Limit makes a file that has not been read end at an earlier size.
+func Limit(in *Input, size int64) {
+	if in.file != nil && size < in.size {
+		in.size, in.reader = size, &snapshot{file: in.file, size: size}
+	}
+}
+
 // Tee copies to w every byte that is read from a stream from now on.
 func Tee(in *Input, w io.Writer) { in.tee = w }
 

@@ -35,8 +35,8 @@ type Parser struct {
 	// trusting turns off all that doubts a record which is well formed.
 	trusting bool
 	habits   habits
-	// warnings complete a sentence that begins with the input's name.
-	warnings []string
+	// Each of these completes a sentence that begins with the input's name.
+	warnings, notes []string
 }
 
 // Parse appends to batch the whole records and blocks at the start of data, up

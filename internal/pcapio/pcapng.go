@@ -78,7 +78,7 @@ func (f PcapngFormat) AppendPacket(dst []byte, p Packet, index uint32) []byte {
 func (f PcapngFormat) appendEnhanced(dst []byte, p Packet, index uint32, frame []byte) []byte {
 	o, start, ticks := f.order(), len(dst), p.ticks()
 	dst = o.append32(f.begin(dst, enhancedPacketBlock), index)
-	dst = o.append32(o.append32(dst, uint32(ticks>>32)), uint32(ticks))
+	dst = o.appendTicks(dst, ticks)
 	dst = o.append32(o.append32(dst, uint32(len(frame))), p.WireLength())
 	dst = appendPadded(dst, frame)
 	if o != p.order() {

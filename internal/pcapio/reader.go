@@ -42,6 +42,9 @@ type Reading struct {
 	// Lean saves memory, for an input that is one of many: it is not mapped, and
 	// is read only a little ahead.
 	Lean bool
+	// Salvage, if set, makes the reader go on after damage, and is told of each
+	// stretch that it passes over.
+	Salvage func(context.Context, Hole)
 }
 
 // buffersAhead returns how many buffers may wait to be parsed.
@@ -52,12 +55,29 @@ func (o Reading) buffersAhead() int {
 	return 4
 }
 
+// memory estimates what a reader holds, besides the state of one decoder.
+func (o Reading) memory(in *Input, compressed bool) int {
+	const parallelDecoding, mappedViews = 64 << 20, 3
+	bytes := (o.buffersAhead() + 2) * (o.BatchBytes + o.BatchBytes/headroomShare)
+	switch {
+	case compressed && !o.Lean:
+		bytes += parallelDecoding
+	case !compressed && !o.Lean:
+		bytes = mappedViews * viewBatches * o.BatchBytes
+	}
+	if !compressed && in.at != nil {
+		bytes = int(min(int64(bytes), in.size))
+	}
+	return bytes + peekBytes
+}
+
 // A Reader is the Source for one pcap or pcapng input, compressed or not.
 type Reader struct {
 	in         *Input
 	content    *Input // in itself, or what it decompresses to
 	supply     supply
 	parser     Parser
+	salvager   *salvager // nil unless asked for
 	batchBytes int
 	memory     int
 	packets    uint64
@@ -91,13 +111,20 @@ func Read(ctx context.Context, in *Input, o Reading) (*Reader, error) {
 		r.closeInputs()
 		return nil, err
 	}
-	r.supply = newSupply(r.content, o)
-	buffer := o.BatchBytes + o.BatchBytes/headroomShare
-	if r.content.at != nil {
-		buffer = int(min(int64(buffer), in.size))
+	if o.Salvage != nil {
+		r.salvager = &salvager{Parser: &r.parser, report: o.Salvage}
 	}
-	r.memory += peekBytes + (o.buffersAhead()+2)*buffer
+	r.supply = newSupply(r.content, o)
+	r.memory += o.memory(in, r.compression != "")
 	return r, nil
+}
+
+// Identify fails as NewReader would, without starting to read packets. It closes
+// the input.
+func Identify(ctx context.Context, in *Input) error {
+	r := &Reader{in: in, content: in}
+	defer r.closeInputs()
+	return r.locate(r.sniff(ctx, true))
 }
 
 func (r *Reader) sniff(ctx context.Context, lean bool) error {
@@ -121,7 +148,7 @@ func (r *Reader) peekable() int {
 	return peekBytes
 }
 
-// MemoryOf estimates what a lean reader holds while it is open.
+// MemoryOf estimates what a reader holds while it is open.
 func MemoryOf(r *Reader) int { return r.memory }
 
 // Compression returns "gzip", "zstd", "lz4", "xz", "bzip2" or "".
@@ -155,6 +182,13 @@ func (r *Reader) fill(ctx context.Context, batch *Batch) error {
 		r.parser.unfinished, r.parser.final = end == nil, errors.Is(end, io.EOF)
 		data = data[:min(len(data), max(need, r.batchBytes))]
 		switch size, err := r.parse(ctx, data, batch); {
+		case size > 0 && len(batch.Packets)+len(batch.Blocks) == 0: // a hole
+			if release := r.supply.take(size); release != nil {
+				release()
+			}
+			if err := ctx.Err(); err != nil && r.Stream() {
+				return err
+			}
 		case size > 0: // damage behind these bytes is met again by the next call
 			batch.OnRelease = r.supply.take(size)
 			batch.First, batch.Progress = r.packets, r.progress()
@@ -187,11 +221,21 @@ func (r *Reader) parse(ctx context.Context, data []byte, batch *Batch) (size int
 		maxPackets = earlyBatchPackets
 	}
 	batch.Packets = slices.Grow(batch.Packets, min(maxPackets, len(data)/typicalRecordBytes))
-	size, err = r.parser.Parse(data, batch, maxPackets)
+	if r.salvager != nil {
+		size, err = r.salvager.parse(ctx, data, batch, maxPackets)
+	} else {
+		size, err = r.parser.Parse(data, batch, maxPackets)
+	}
+	if damage, damaged := errors.AsType[*DamageError](err); damaged && r.parser.section != nil {
+		damage.Cause += "; use --salvage to read on after it"
+	}
 	for _, warning := range r.parser.warnings {
 		notice.Warn(ctx, r.in.name+" "+warning)
 	}
-	r.parser.warnings = nil
+	for _, note := range r.parser.notes {
+		notice.Note(ctx, r.in.name+" "+note)
+	}
+	r.parser.warnings, r.parser.notes = nil, nil
 	return size, err
 }
 

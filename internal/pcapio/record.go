@@ -102,7 +102,7 @@ func (p Packet) ticks() uint64 {
 	case p.blockType() == simplePacketBlock:
 		return 0
 	}
-	return uint64(o.uint32(p.Record[packetTicks:]))<<32 | uint64(o.uint32(p.Record[packetTicks+4:]))
+	return o.splitTicks(p.Record[packetTicks:])
 }
 
 func (p Packet) options() options {

@@ -41,6 +41,9 @@ type Batch struct {
 
 	// OnRelease, if a source sets it, gives the batch's bytes back to it.
 	OnRelease func()
+
+	// inputs has what InputOf returns, and ends where only zeros would follow.
+	inputs []uint32
 }
 
 // Number returns the position of Packets[i] in the capture, counted from 0.
@@ -61,18 +64,63 @@ func (b *Batch) Release() {
 }
 
 func (b *Batch) reset() {
-	*b = Batch{Packets: b.Packets[:0], Blocks: b.Blocks[:0], Numbers: b.Numbers[:0]}
+	*b = Batch{Packets: b.Packets[:0], Blocks: b.Blocks[:0], Numbers: b.Numbers[:0], inputs: b.inputs[:0]}
 }
 
-// parts yields the bytes of each block and record, in capture order.
-func (b *Batch) parts() iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		blocks, next := b.Blocks, 0
-		for more := true; more && (len(blocks) > 0 || next < len(b.Packets)); {
-			if len(blocks) > 0 && blocks[0].Before <= next {
-				more, blocks = yield(blocks[0].Bytes), blocks[1:]
+// InputOf returns the position of the input that Packets[i] came from, among
+// those that were merged. Without a merge it is 0.
+func InputOf(b *Batch, i int) int {
+	if i < len(b.inputs) {
+		return int(b.inputs[i])
+	}
+	return 0
+}
+
+// SetInput sets what InputOf returns.
+func SetInput(b *Batch, i, input int) {
+	if i < len(b.inputs) {
+		b.inputs[i] = uint32(input)
+	} else if input != 0 {
+		for len(b.inputs) < i {
+			b.inputs = append(b.inputs, 0)
+		}
+		b.inputs = append(b.inputs, uint32(input))
+	}
+}
+
+// Keep takes out of a batch the packets that keep, which is asked about each in
+// turn, does not want. Blocks stay in their places. Numbering is left to the caller.
+func Keep(b *Batch, keep func(i int) bool) {
+	kept, blocks := 0, b.Blocks
+	for i := range b.Packets {
+		for ; len(blocks) > 0 && blocks[0].Before <= i; blocks = blocks[1:] {
+			blocks[0].Before = kept
+		}
+		if !keep(i) {
+			continue
+		}
+		if kept < i {
+			b.Packets[kept] = b.Packets[i]
+			SetInput(b, kept, InputOf(b, i))
+		}
+		kept++
+	}
+	for i := range blocks {
+		blocks[i].Before = kept
+	}
+	b.Packets, b.inputs = b.Packets[:kept], b.inputs[:min(kept, len(b.inputs))]
+}
+
+// Parts yields each block or packet of a batch in capture order, with nil for
+// the other.
+func Parts(b *Batch) iter.Seq2[*Block, *Packet] {
+	return func(yield func(*Block, *Packet) bool) {
+		block, packet := 0, 0
+		for more := true; more && (block < len(b.Blocks) || packet < len(b.Packets)); {
+			if block < len(b.Blocks) && b.Blocks[block].Before <= packet {
+				more, block = yield(&b.Blocks[block], nil), block+1
 			} else {
-				more, next = yield(b.Packets[next].Record), next+1
+				more, packet = yield(nil, &b.Packets[packet]), packet+1
 			}
 		}
 	}
