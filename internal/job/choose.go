@@ -79,11 +79,17 @@ func (p *pass) chooseWanted(ctx context.Context) error {
 		return nil
 	}
 	selection, isAll := ofWholeSessions(p.Selection)
-	all, err := p.scanCandidates(ctx, selection)
-	if err != nil {
-		return err
+	chosen, answered := Capture{p.runner, p.task}.chooseByIndex(ctx, selection)
+	if !answered || p.Limits.Wanted.searches() {
+		if answered {
+			selection = onlySessions(selection, chosen.flows)
+		}
+		all, err := p.scanCandidates(ctx, selection)
+		if err != nil {
+			return err
+		}
+		chosen = p.Limits.Wanted.choose(all)
 	}
-	chosen := p.Limits.Wanted.choose(all)
 	if p.Selection = onlySessions(p.Selection, chosen.flows); !isAll && len(chosen.hits) > 0 {
 		if err := p.recount(ctx, chosen); err != nil {
 			return err

@@ -106,7 +106,27 @@ func (s *sizer) Analyse(w *bucket.Window, marks []session.Mark) error {
 func (*sizer) Finish() error { return nil }
 
 // overviewOfIndex reports whether the index knows all that an overview has.
-func overviewOfIndex(*report.Overview, *archive.Index) (bool, error) { return false, nil }
+func overviewOfIndex(o *report.Overview, ix *archive.Index) (answered bool, err error) {
+	sessions, whole := ix.Sessions(&filter.Selection{})
+	if !whole || !ix.HasNames() {
+		return false, nil
+	}
+	if o.Summary, err = ix.Summary(); err != nil {
+		return false, err
+	}
+	err = o.Count(func(yield func(*report.Conversation, error) bool) {
+		var c report.Conversation
+		for row, err := range indexedRows(ix, sessions, true) {
+			if err == nil {
+				c = report.Conversation{Flow: row.Flow, Traffic: row.Total(), Names: row.Names.List}
+			}
+			if !yield(&c, err) {
+				return
+			}
+		}
+	})
+	return err == nil, err
+}
 
 // Overview is Describe without a selection.
 func (c Capture) Overview(ctx context.Context) (*report.Overview, error) {

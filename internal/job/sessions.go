@@ -72,6 +72,10 @@ func (j *Job) ListsBuckets() bool {
 // of ID, or for each bucket of the job's group. A row describes those packets,
 // but has its ID from the whole capture. If the input is cut off or damaged, use gets what comes before.
 func (c Capture) List(ctx context.Context, selection filter.Selection, needs report.Needs, use func(report.Rows) error) error {
+	c, selection, none := c.settle(ctx, selection)
+	if none {
+		return use(func(func(report.Row, error) bool) {})
+	}
 	var scanErr, err error
 	scanned := sync.OnceValue(func() report.Rows {
 		var scan *Scan
@@ -86,9 +90,13 @@ func (c Capture) List(ctx context.Context, selection filter.Selection, needs rep
 	answered := false
 	if c.indexHasRows(needs) {
 		c.withIndex(ctx, func(ix *archive.Index) {
+			withNames := needs&report.NeedsNames != 0
+			if withNames && !ix.HasNames() {
+				return
+			}
 			var sessions report.Sessions
 			if sessions, answered = ix.Sessions(&selection); answered {
-				err = use(c.orElse(c.rowsOf(sessions, needs), scanned))
+				err = use(c.orElse(c.complete(indexedRows(ix, sessions, withNames), needs), scanned))
 			}
 		})
 	}
@@ -102,23 +110,22 @@ func (c Capture) List(ctx context.Context, selection filter.Selection, needs rep
 func (c Capture) indexHasRows(needs report.Needs) bool {
 	r := c.runner
 	return r.Buckets.Group == "" && !r.Buckets.cuts() && r.Limits.Key == nil && !r.choosesSessions() &&
-		needs&^(report.NeedsOrigin|report.NeedsBucket) == 0
+		needs&^(report.NeedsOrigin|report.NeedsBucket|report.NeedsNames) == 0
 }
 
-// rowsOf makes rows of an index's sessions, and applies the job's minimums.
-func (c Capture) rowsOf(sessions report.Sessions, needs report.Needs) report.Rows {
+// complete adds to an index's rows what only the job knows, and applies its minimums.
+func (c Capture) complete(rows report.Rows, needs report.Needs) report.Rows {
 	origins, limits, names := c.task.origins(needs), &c.runner.Limits, group.Sessions()
 	return func(yield func(report.Row, error) bool) {
-		for s, err := range sessions {
-			if total := s.Total(); err == nil && (total.Packets < limits.MinPackets || total.Bytes < limits.MinBytes) {
+		for row, err := range rows {
+			if total := row.Total(); err == nil && (total.Packets < limits.MinPackets || total.Bytes < limits.MinBytes) {
 				continue
 			}
-			row := report.Row{Session: s}
 			if origins != nil {
 				row.Origin = &origins[0]
 			}
 			if needs&report.NeedsBucket != 0 {
-				row.Bucket = string(names.AppendName(nil, &bucket.Key{Flow: s.Flow.Session()}))
+				row.Bucket = string(names.AppendName(nil, &bucket.Key{Flow: row.Flow.Session()}))
 			}
 			if !yield(row, err) {
 				return
