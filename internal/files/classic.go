@@ -40,73 +40,76 @@ func newClassic(l *lane) *classic {
 	return &classic{lane: l, formats: make([]classicFormat, 1), byHeader: map[[classicHeaderSize]byte]uint32{}}
 }
 
-func (c *classic) encode(w *bucket.Window, entries []*bucket.Entry) error {
+func (c *classic) encode(w *bucket.Window) error { return c.encodeRuns(w, c.runsOf(w)) }
+
+func (c *classic) encodeRuns(w *bucket.Window, list *runList) error {
+	runs := list.runs
 	for _, block := range w.Blocks {
 		c.result.Lost |= block.ClassicLoss()
 		if c.first == nil {
 			c.first = block.Interface
 		}
-		if block.Interface != nil && c.path != "" && !c.written && (len(entries) == 0 || block.Before <= int(entries[0].Index)) {
+		if block.Interface != nil && c.path != "" && !c.written && (len(runs) == 0 || block.Before <= int(runs[0].First)) {
 			c.noteInterface(block.Interface)
 		}
 	}
-	c.written = c.written || len(entries) > 0
-	for next, expected := 0, -pool.Lookahead; next < len(entries); next++ {
-		entry := entries[next]
-		packet := &w.Packets[entry.Index]
-		var file *pool.File
-		var err error
-		if c.sole != nil {
-			file, err = c.file(&entry.Key, entry.Hash)
-		} else {
-			if next-expected >= pool.Lookahead {
-				c.pool.Expect(w, entries[next:])
-				expected = next
-			}
-			file, err = c.pool.Expected(next-expected, entry)
+	c.written = c.written || len(runs) > 0
+	for i := range runs {
+		run := &runs[i]
+		if i%pool.Lookahead == 0 && c.sole == nil {
+			c.pool.Expect(runs[i:])
 		}
-		if err == nil && (packet.Interface != c.current || file.State != c.own) {
-			file, err = c.holder(file, packet)
+		file, err := c.fileOf(list, i)
+		switch {
+		case err != nil:
+		case file.State == c.own && c.verbatim && !list.mixed && list.only == c.current:
+			err = c.pool.Write(file, run.Bytes())
+		default:
+			err = c.convert(w.Packets[run.First:][:run.Count], file, list, i)
 		}
 		if err != nil {
-			return err
-		}
-		data := packet.Record
-		switch {
-		case file.State != c.own || !c.verbatim:
-			c.result.Lost |= packet.ClassicLoss()
-			c.record = c.formats[file.State].AppendRecord(c.record[:0], *packet)
-			data = c.record
-		case next+1 < len(entries) && (c.sole != nil || entries[next+1].Hash == entry.Hash):
-			var taken int
-			data, taken = c.adjacent(w, entries[next:])
-			next += taken - 1
-		}
-		if err := c.pool.Write(file, data); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// adjacent returns the first entry's record together with those that follow it
-// both in memory and in the same file, so that a long run is never copied.
-func (c *classic) adjacent(w *bucket.Window, entries []*bucket.Entry) (run []byte, taken int) {
-	first := entries[0]
-	run = w.Packets[first.Index].Record
-	for taken = 1; taken < len(entries); taken++ {
-		next := entries[taken]
-		if c.sole == nil && (next.Hash != first.Hash || next.Key != first.Key) {
-			break
-		}
-		packet := &w.Packets[next.Index]
-		end := len(run) + len(packet.Record)
-		if packet.Interface != c.current || end > cap(run) || &run[:end][len(run)] != &packet.Record[0] {
-			break
-		}
-		run = run[:end]
+// fileOf returns the first file of a run's bucket, with room for one write.
+func (c *classic) fileOf(list *runList, run int) (*pool.File, error) {
+	if c.sole != nil {
+		return c.pool.Bucket(c.sole, 0)
 	}
-	return run, taken
+	return c.pool.Expected(run%pool.Lookahead, &list.runs[run], list.longKeys)
+}
+
+// convert writes a run whose file is new or of another format, or whose records
+// are. It goes a packet at a time, unless they turn out to fit as they are.
+func (c *classic) convert(packets []pcapio.Packet, file *pool.File, list *runList, run int) (err error) {
+	for i := range packets {
+		if i > 0 {
+			if file, err = c.fileOf(list, run); err != nil {
+				return err
+			}
+		}
+		packet, first := &packets[i], file
+		if packet.Interface != c.current || file.State != c.own {
+			if file, err = c.holder(file, packet); err != nil {
+				return err
+			}
+		}
+		data := packet.Record
+		if file.State != c.own || !c.verbatim {
+			c.result.Lost |= packet.ClassicLoss()
+			c.record = c.formats[file.State].AppendRecord(c.record[:0], *packet)
+			data = c.record
+		} else if i == 0 && file == first {
+			return c.pool.Write(file, list.runs[run].Bytes())
+		}
+		if err := c.pool.Write(file, data); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // holder returns the first of a bucket's files that can hold a packet.

@@ -54,21 +54,21 @@ type gatherer struct {
 }
 
 func (g *gatherer) Write(w *bucket.Window) error {
-	for i := range w.Entries {
-		key, hash := &w.Entries[i].Key, w.Entries[i].Hash
+	list := g.runsOf(w)
+	for i := range list.runs {
+		run := &list.runs[i]
+		key, hash := list.keyOf(run), run.Hash
 		if g.sole != nil {
-			if g.passed > 0 || i > 0 {
-				break
-			}
-			key, hash = g.sole, g.sole.Hash()
-		} else if !g.owns(hash) {
-			continue
+			key, hash = *g.sole, g.sole.Hash()
 		}
-		if first := g.gathered.Expect(key, hash); first != nil {
-			*first = store.Arrival{Order: g.passed + uint64(i), Seconds: w.Packets[w.Entries[i].Index].Time().Seconds}
+		if first := g.gathered.Expect(&key, hash); first != nil {
+			*first = store.Arrival{Order: 2 * (g.passed + uint64(run.First)), Seconds: w.Packets[run.First].Time().Seconds}
+			if run.Second {
+				first.Order++
+			}
 		}
 	}
-	g.passed += uint64(len(w.Entries))
+	g.passed += uint64(len(w.Packets))
 	return g.lane.Write(w)
 }
 

@@ -12,8 +12,8 @@ import (
 // An encoder turns packets into the bytes of one Type of file, and gives them
 // to its lane's pool.
 type encoder interface {
-	// encode is called for every window, with the entries that the lane owns.
-	encode(w *bucket.Window, entries []*bucket.Entry) error
+	// encode is called for every window.
+	encode(w *bucket.Window) error
 	// finish writes what the encoder has held back.
 	finish() error
 }
@@ -49,6 +49,7 @@ type lane struct {
 	pool         *pool.Pool
 	encoder      encoder
 	entries      []*bucket.Entry
+	runs         runList
 	sawPackets   bool
 	result       Result
 	laneTracker
@@ -56,6 +57,11 @@ type lane struct {
 
 func (l *lane) Write(w *bucket.Window) error {
 	l.sawPackets = l.sawPackets || len(w.Packets) > 0 || w.Skipped > 0
+	return l.encoder.encode(w)
+}
+
+// entriesOf returns the entries that the lane owns, valid until the next call.
+func (l *lane) entriesOf(w *bucket.Window) []*bucket.Entry {
 	l.entries = l.entries[:0]
 	if l.sole != nil {
 		for i := range w.Entries {
@@ -63,14 +69,14 @@ func (l *lane) Write(w *bucket.Window) error {
 				l.entries = append(l.entries, &w.Entries[i])
 			}
 		}
-		return l.encoder.encode(w, l.entries)
+		return l.entries
 	}
 	for some := range slices.Chunk(w.Entries, 64) {
 		for owned := l.owned(some); owned != 0; owned &= owned - 1 {
 			l.entries = append(l.entries, &some[bits.TrailingZeros64(owned)])
 		}
 	}
-	return l.encoder.encode(w, l.entries)
+	return l.entries
 }
 
 // owns reports whether the lane writes the bucket that has this hash.

@@ -13,7 +13,8 @@ type payloads struct {
 	sizes []*session.Column[uint64]
 }
 
-func (p *payloads) encode(w *bucket.Window, entries []*bucket.Entry) error {
+func (p *payloads) encode(w *bucket.Window) error {
+	entries := p.entriesOf(w)
 	var marks []session.Mark
 	if p.format.MostBytes > 0 {
 		marks = p.marksOf(w, entries)

@@ -14,7 +14,7 @@ type wholePcapng struct {
 	written bool
 }
 
-func (p *wholePcapng) encode(w *bucket.Window, _ []*bucket.Entry) error {
+func (p *wholePcapng) encode(w *bucket.Window) error {
 	if p.blocks = p.whole.Append(p.blocks[:0], w); len(p.blocks) == 0 {
 		return nil
 	}
@@ -43,7 +43,8 @@ func newPcapngParts(l *lane) *pcapngParts {
 	return &pcapngParts{lane: l, parts: ngfile.NewParts(l.live, l.options.Sharing)}
 }
 
-func (p *pcapngParts) encode(w *bucket.Window, entries []*bucket.Entry) (err error) {
+func (p *pcapngParts) encode(w *bucket.Window) (err error) {
+	entries := p.entriesOf(w)
 	blocks := w.Blocks
 	for _, entry := range entries {
 		if len(blocks) > 0 {

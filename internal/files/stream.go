@@ -23,7 +23,8 @@ func newStreams(l *lane) *streams {
 	return s
 }
 
-func (s *streams) encode(w *bucket.Window, entries []*bucket.Entry) error {
+func (s *streams) encode(w *bucket.Window) error {
+	entries := s.entriesOf(w)
 	marks := s.marksOf(w, entries)
 	for i, entry := range entries {
 		// Data makes a file by itself. This gives one to a bucket that has none.

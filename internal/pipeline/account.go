@@ -50,6 +50,7 @@ type accountant struct {
 	Account
 	unknown  unknownLinks
 	progress func(Account)
+	failure  *failure
 	next     stage
 	// drops is the latest count of each interface in the current section.
 	// Statistics blocks repeat running totals.
@@ -57,7 +58,7 @@ type accountant struct {
 }
 
 func (a *accountant) take(m message) {
-	if m.parcel != nil {
+	if m.parcel != nil && !a.failure.hasFailed() { // or else the steps have not judged its packets
 		a.add(m.parcel)
 	}
 	if a.next.take(m); m.parcel != nil && a.progress != nil {
@@ -66,14 +67,12 @@ func (a *accountant) take(m message) {
 }
 
 func (a *accountant) add(w *parcel) {
-	window := Account{Read: uint64(len(w.Packets)) + w.Skipped, Unclassified: w.Unclassified}
-	for i := range w.Entries {
-		if i == 0 || w.Entries[i].Index != w.Entries[i-1].Index {
-			window.Written++
-		}
+	if !w.digested {
+		w.written = enteredPackets(&w.Window)
 	}
+	window := Account{Read: uint64(len(w.Packets)) + w.Skipped, Written: w.written, Unclassified: w.Unclassified}
 	window.Filtered = window.Read - window.Written - window.TotalUnclassified()
-	a.Account, w.written = a.Plus(window), window.Written
+	a.Account = a.Plus(window)
 	for _, link := range w.unknown {
 		a.unknown.add(link.linkType, link.packets)
 	}
@@ -81,6 +80,16 @@ func (a *accountant) add(w *parcel) {
 	for _, block := range w.Blocks {
 		a.addDrops(block)
 	}
+}
+
+// enteredPackets returns how many packets have an entry.
+func enteredPackets(w *bucket.Window) (count uint64) {
+	for i := range w.Entries {
+		if i == 0 || w.Entries[i].Index != w.Entries[i-1].Index {
+			count++
+		}
+	}
+	return count
 }
 
 func (a *accountant) addDrops(block pcapio.Block) {

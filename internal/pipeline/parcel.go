@@ -24,6 +24,8 @@ type parcel struct {
 	written uint64
 	// working counts the goroutines of a stage that have yet to finish with it.
 	working sync.WaitGroup
+	// digested is set if the window was keyed in parts, and has no Layers or Entries.
+	digested bool
 	// paused is set if the window is empty, and only says that the source has paused.
 	paused bool
 	// giant is set if the window is so large that it must go through alone.

@@ -43,9 +43,11 @@ type pipeline struct {
 	// thorough says that packets are dissected even if they are not selected.
 	thorough bool
 	// dealer is the first step, if the readers can deal windows out for it.
-	dealer  ShardedStep
-	parcels parcelPool
-	started time.Time
+	dealer ShardedStep
+	// digester is set if the sinks need no more than it attaches to a window.
+	digester Digester
+	parcels  parcelPool
+	started  time.Time
 
 	// The stages begin with first and end with sinks.
 	first   *fragmentStage
@@ -86,7 +88,7 @@ func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 		}
 	}
 	p.sinks = newFanout(sinks, &p.failure)
-	p.account = accountant{progress: o.Progress, next: p.sinks}
+	p.account = accountant{failure: &p.failure, progress: o.Progress, next: p.sinks}
 	if recaptures {
 		p.account.next = p.recaptureStages(p.sinks)
 	}
@@ -97,6 +99,8 @@ func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 	}
 	if len(o.Steps) > 0 {
 		p.dealer, _ = o.Steps[0].(ShardedStep)
+	} else if o.Recapture == nil {
+		p.digester = commonDigester(sinks)
 	}
 	p.thorough = slices.ContainsFunc(o.Steps, needsEveryPacket)
 	return p
@@ -229,33 +233,47 @@ func (p *pipeline) permitNext(afterGiant bool) {
 
 // prepare does all for a window that does not depend on the windows before it.
 func (p *pipeline) prepare(w *parcel) {
+	independent := !p.matcher.Ordered() && !p.Group.Ordered()
+	w.fragments, w.unknown, w.dealt = w.fragments[:0], w.unknown[:0], false
+	if w.digested = independent && p.digester != nil && p.prepareInParts(w); w.digested {
+		w.keyed = true
+		return
+	}
+	w.fragments, w.unknown = w.fragments[:0], w.unknown[:0]
+	p.dissect(&w.Window, w)
+	if w.keyed = independent && len(w.fragments) == 0; w.keyed {
+		p.key(w)
+	}
+}
+
+// dissect screens and dissects a parcel's window, or a part of it.
+func (p *pipeline) dissect(w *bucket.Window, whole *parcel) {
 	if p.thorough {
 		w.Selected = slices.Grow(w.Selected[:0], len(w.Packets))[:len(w.Packets)]
 		for i := range w.Selected {
 			w.Selected[i] = uint32(i)
 		}
 	} else {
-		p.matcher.Screen(&w.Window)
+		p.matcher.Screen(w)
 	}
 	w.Layers = slices.Grow(w.Layers[:0], len(w.Packets))[:len(w.Packets)]
-	w.fragments, w.unknown, w.dealt = w.fragments[:0], w.unknown[:0], false
 	for _, i := range w.Selected {
 		packet, layers := &w.Packets[i], &w.Layers[i]
 		switch dissect.Dissect(packet.Interface.LinkType, packet.Frame(), p.Tunnel, layers); {
 		case layers.Fragment != 0:
-			w.fragments = append(w.fragments, int(i))
+			whole.fragments = append(whole.fragments, int(i))
 		case layers.Stop == dissect.UnknownLink:
-			w.unknown.add(packet.Interface.LinkType, 1)
+			whole.unknown.add(packet.Interface.LinkType, 1)
 		}
-	}
-	if w.keyed = len(w.fragments) == 0 && !p.matcher.Ordered() && !p.Group.Ordered(); w.keyed {
-		p.key(w)
 	}
 }
 
 func (p *pipeline) key(w *parcel) {
 	p.matcher.Select(&w.Window)
-	p.assign(&w.Window)
+	if p.assign(&w.Window); p.digester != nil {
+		p.digester.Begin(&w.Window)
+		p.digester.Add(&w.Window, &w.Window, 0)
+	}
 	if w.dealt = p.dealer != nil; w.dealt {
 		p.dealer.Deal(&w.Window)
 	}

@@ -23,7 +23,7 @@ type hand struct {
 
 // A probe is all that a shard needs of most packets, so that it seldom reads the window.
 type probe struct {
-	key           shortKey
+	key           bucket.ShortKey
 	hash          uint32
 	packet, entry uint32
 	// turned says that key is that of the entry's opposite direction.
@@ -86,8 +86,8 @@ func (t *Tracker) dealUnentered(k *work, w *bucket.Window, from, to uint32) {
 func (t *Tracker) deal(k *work, key *bucket.Key, p probe) {
 	shard := t.shardOf(p.hash)
 	h := &k.hands[shard]
-	if p.key = shorten(key); p.key.rest == isLong {
-		p.key.addresses, h.longKeys = uint64(len(h.longKeys)), append(h.longKeys, *key)
+	if p.key = bucket.Shorten(key); p.key.IsLong() {
+		p.key, h.longKeys = bucket.LongKeyAt(len(h.longKeys)), append(h.longKeys, *key)
 	}
 	h.probes = append(h.probes, p)
 	k.marks = append(k.marks, Mark{Entry: p.entry, Packet: p.packet, Shard: shard})

@@ -52,8 +52,8 @@ func (t *Tracker) ApplyShard(number int, w *bucket.Window) error {
 		}
 		p, out := &h.probes[i], &h.outcomes[i]
 		var long *bucket.Key
-		if p.key.rest == isLong {
-			long = &h.longKeys[p.key.addresses]
+		if p.key.IsLong() {
+			long = &h.longKeys[p.key.Place()]
 		}
 		row := s.keys.insert(p.key, long, p.hash)
 		if *out = (outcome{conversation: row, row: row}); p.entry == noEntry {
@@ -112,7 +112,7 @@ func (s *shard) cut(w *bucket.Window, p *probe, out *outcome) {
 	if out.generation = now.generation; now.generation > 0 || p.turned {
 		own := *key
 		own.Generation = now.generation
-		out.row = s.keys.insert(shorten(&own), &own, own.Hash())
+		out.row = s.keys.insert(bucket.Shorten(&own), &own, own.Hash())
 	}
 }
 

@@ -168,7 +168,7 @@ func (t *Tracker) Find(key *bucket.Key) (ref Ref, found bool) {
 	if s.keys.rows == 0 {
 		return ref, false
 	}
-	rowPlusOne := s.keys.find(shorten(key), key, key.Hash()).rowPlusOne
+	rowPlusOne := s.keys.find(bucket.Shorten(key), key, key.Hash()).rowPlusOne
 	ref.Row = rowPlusOne - 1
 	return ref, rowPlusOne != 0 && *s.flags.At(ref.Row)&begun != 0
 }

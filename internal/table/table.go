@@ -8,9 +8,6 @@ package table
 
 import (
 	"iter"
-	"unsafe"
-
-	"github.com/capsplit/capsplit/internal/prefetch"
 )
 
 // An ID names an element until it is deleted. In a table that has seen no
@@ -72,27 +69,16 @@ func (t *Table[K, V]) Find(key *K, hash uint32) (id ID, found bool) {
 	}
 }
 
-// Lookahead is how many hashes Expect takes at a time.
-const Lookahead = 32
-
-// Expect starts to bring into the cache the elements that Find will most likely
-// want for some hashes, so that their misses overlap. It gives the value of each,
-// or nil. That may be the value of another key.
-func (t *Table[K, V]) Expect(hashes []uint32, likely *[Lookahead]*V) {
-	var elements [Lookahead][]byte
-	for i, hash := range hashes {
-		likely[i] = nil
-		if e := t.likely(hash); e != nil {
-			likely[i], elements[i] = &e.value, unsafe.Slice((*byte)(unsafe.Pointer(e)), unsafe.Sizeof(*e))
-		}
+// Likely returns the value of the first element with this hash, or nil. It reads
+// only the index, so that the caller can ask for many elements before it needs any.
+func (t *Table[K, V]) Likely(hash uint32) *V {
+	if len(t.slots) == 0 {
+		return nil
 	}
-	prefetch.Each(elements[:len(hashes)])
-}
-
-func (t *Table[K, V]) likely(hash uint32) *element[K, V] {
-	if len(t.slots) > 0 {
-		if s := t.slots[hash&uint32(len(t.slots)-1)]; s.idPlus != 0 {
-			return t.element(ID(s.idPlus - 1))
+	mask := uint32(len(t.slots) - 1)
+	for at := hash & mask; t.slots[at].idPlus != 0; at = (at + 1) & mask {
+		if s := t.slots[at]; s.hash == hash {
+			return t.Value(ID(s.idPlus - 1))
 		}
 	}
 	return nil

@@ -11,7 +11,6 @@ package pool
 
 import (
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/prefetch"
 	"github.com/capsplit/capsplit/internal/queue"
 	"github.com/capsplit/capsplit/internal/table"
 )
@@ -29,21 +28,25 @@ type Store interface {
 // A File is one output file of a bucket. It is valid until the next call of
 // Pool.Bucket or Pool.Flush.
 type File struct {
-	Key *bucket.Key
-	// Header begins the file if it has to be created.
-	Header []byte
-	// Next is the file with the next Part number, for packets that this one cannot hold.
-	Next *File
-	Hash uint32
-	Part uint32
+	// What every packet needs comes first, to share a cache line.
+	short   bucket.ShortKey
+	pending chain
 	// State belongs to the pool's user and Handle to its Store. Both start as 0.
 	State, Handle uint32
-
-	pending chain
+	// held is set while the pool has the file.
+	held bool
 	// dirty is set if the store has yet to see something, if only that the file exists.
 	dirty, stored bool
 	// active is set if the bucket has had a packet since it was last passed over.
 	active bool
+
+	Key  *bucket.Key
+	Hash uint32
+	Part uint32
+	// Header begins the file if it has to be created.
+	Header []byte
+	// Next is the file with the next Part number, for packets that this one cannot hold.
+	Next *File
 }
 
 // Continue returns the bucket's next file, adding it if need be.
@@ -111,7 +114,7 @@ func (p *Pool) Bucket(key *bucket.Key, hash uint32) (*File, error) {
 	}
 	id, _ := p.files.Insert(key, hash)
 	file := p.files.Value(id)
-	file.Key, file.Hash = p.files.Key(id), hash
+	file.Key, file.Hash, file.short, file.held = p.files.Key(id), hash, bucket.Shorten(key), true
 	p.oldest.Push(id)
 	return file, nil
 }
@@ -132,39 +135,6 @@ func (p *Pool) admit(hash uint32) error {
 		file.active = false
 		p.oldest.Push(p.oldest.Pop())
 	}
-}
-
-// Lookahead is how many entries Expect takes at a time.
-const Lookahead = table.Lookahead
-
-// Expect looks up the next few entries for Expected. A packet's bucket and the
-// end of its buffer are anywhere in memory. Each loop here takes one step
-// towards them for all the entries, so that their cache misses overlap.
-func (p *Pool) Expect(w *bucket.Window, entries []*bucket.Entry) {
-	entries = entries[:min(len(entries), Lookahead)]
-	var hashes [Lookahead]uint32
-	for i, entry := range entries {
-		hashes[i] = entry.Hash
-	}
-	p.files.Expect(hashes[:len(entries)], &p.likely)
-	var rooms [Lookahead][]byte
-	for i, entry := range entries {
-		if file := p.likely[i]; file != nil {
-			room := p.chunks.room(&file.pending)
-			rooms[i] = room[:min(len(room), len(w.Packets[entry.Index].Record))]
-		}
-	}
-	prefetch.Each(rooms[:len(entries)])
-}
-
-// Expected is Bucket for the entry that had this place in the last call of Expect.
-func (p *Pool) Expected(place int, entry *bucket.Entry) (*File, error) {
-	// The file may have been forgotten since, or its place given to another.
-	if file := p.likely[place]; file != nil && file.Key != nil && file.Key.Equal(&entry.Key) && p.hasRoom() {
-		file.active = true
-		return file, nil
-	}
-	return p.Bucket(&entry.Key, entry.Hash)
 }
 
 func (p *Pool) hasRoom() bool { return p.chunks.available > directSize/chunkSize }

@@ -9,7 +9,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/property"
 )
 
@@ -35,17 +34,22 @@ func (s *memoryStore) Forget(file *File) error {
 
 // traffic is packets for a pool, with what its files should then hold.
 type traffic struct {
-	window  bucket.Window
-	entries []*bucket.Entry
-	want    map[uint32][]byte
+	runs     []Run
+	longKeys []bucket.Key
+	want     map[uint32][]byte
 }
 
 func (t *traffic) add(number, hash uint32, record []byte) {
 	if t.want == nil {
 		t.want = map[uint32][]byte{}
 	}
-	t.entries = append(t.entries, &bucket.Entry{Key: bucket.Key{Generation: number}, Hash: hash, Index: uint32(len(t.entries))})
-	t.window.Packets = append(t.window.Packets, pcapio.Packet{Record: record})
+	key := bucket.Key{Generation: number}
+	key.Flow.Version = uint8(4 + number%2*2) // so that half the keys are short
+	run := Run{Key: bucket.Shorten(&key), Hash: hash}
+	if run.SetBytes(record); run.Key.IsLong() {
+		run.Key, t.longKeys = bucket.LongKeyAt(len(t.longKeys)), append(t.longKeys, key)
+	}
+	t.runs = append(t.runs, run)
 	t.want[number] = append(t.want[number], record...)
 }
 
@@ -55,13 +59,13 @@ func (t *traffic) writeTo(store Store, memory int) error {
 		return err
 	}
 	defer p.Close()
-	for i, entry := range t.entries {
+	for i := range t.runs {
 		if i%Lookahead == 0 {
-			p.Expect(&t.window, t.entries[i:])
+			p.Expect(t.runs[i:])
 		}
-		file, err := p.Expected(i%Lookahead, entry)
+		file, err := p.Expected(i%Lookahead, &t.runs[i], t.longKeys)
 		if err == nil {
-			err = p.Write(file, t.window.Packets[i].Record)
+			err = p.Write(file, t.runs[i].Bytes())
 		}
 		if err != nil {
 			return err

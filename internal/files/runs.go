@@ -1,0 +1,118 @@
+package files
+
+import (
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/files/pool"
+	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/pipeline"
+)
+
+// A runList is one lane's share of a window, as classic pcap needs it.
+type runList struct {
+	runs     []pool.Run
+	longKeys []bucket.Key
+	// only is the interface of all the runs, unless mixed is set.
+	only  *pcapio.Interface
+	mixed bool
+	// last is the last record of the last run.
+	last []byte
+}
+
+func (l *runList) reset() { *l = runList{runs: l.runs[:0], longKeys: l.longKeys[:0]} }
+
+// add takes a packet for a bucket, with its place in the window.
+func (l *runList) add(packet *pcapio.Packet, place uint32, key *bucket.Key, hash uint32, second bool) {
+	short, last := bucket.Shorten(key), l.last
+	if l.last = packet.Record; packet.Interface != l.only {
+		l.only, l.mixed = packet.Interface, l.only != nil
+	} else if run := &l.runs[len(l.runs)-1]; run.Hash == hash && run.First+uint32(run.Count) == place && l.hasKey(run, short, key) && run.Extend(last, packet.Record) {
+		return
+	}
+	if short.IsLong() {
+		short, l.longKeys = bucket.LongKeyAt(len(l.longKeys)), append(l.longKeys, *key)
+	}
+	l.runs = append(l.runs, pool.Run{})
+	run := &l.runs[len(l.runs)-1]
+	run.Key, run.Hash, run.First, run.Second = short, hash, place, second
+	run.SetBytes(packet.Record)
+}
+
+func (l *runList) hasKey(run *pool.Run, short bucket.ShortKey, key *bucket.Key) bool {
+	if run.Key.IsLong() {
+		return l.longKeys[run.Key.Place()].Equal(key)
+	}
+	return run.Key == short
+}
+
+// keyOf returns the key of one of the runs.
+func (l *runList) keyOf(run *pool.Run) bucket.Key {
+	if run.Key.IsLong() {
+		return l.longKeys[run.Key.Place()]
+	}
+	return run.Key.Key()
+}
+
+// A runMaker deals a window's entries out as runs, to lanes that share the hashes equally.
+type runMaker struct {
+	lanes uint64
+	// sole is set if all packets go to one file, each once.
+	sole bool
+}
+
+// runsOwner is the owner under which a window has a runList for each lane attached.
+var runsOwner byte
+
+// Begin implements pipeline.Digester.
+func (m runMaker) Begin(w *bucket.Window) {
+	lists := bucket.Attached[[]runList](w, &runsOwner)
+	if *lists == nil {
+		*lists = make([]runList, m.lanes)
+	}
+	for i := range *lists {
+		(*lists)[i].reset()
+	}
+}
+
+// Add implements pipeline.Digester.
+func (m runMaker) Add(w, part *bucket.Window, offset int) {
+	lists := *bucket.Attached[[]runList](w, &runsOwner)
+	var soleKey bucket.Key
+	soleKey.Flow.Version = 4 // any key will do, and a short one costs least
+	for i := range part.Entries {
+		entry := &part.Entries[i]
+		packet, place := &part.Packets[entry.Index], uint32(offset)+entry.Index
+		second := i > 0 && part.Entries[i-1].Index == entry.Index
+		if !m.sole {
+			// This goes by the hash's high bits, because the pool's table uses the low ones.
+			lists[uint64(entry.Hash)*m.lanes>>32].add(packet, place, &entry.Key, entry.Hash, second)
+		} else if !second {
+			lists[0].add(packet, place, &soleKey, 0, false)
+		}
+	}
+}
+
+// Digester implements pipeline.DigestingSink.
+func (l *lane) Digester() pipeline.Digester {
+	if l.format.Type != Pcap {
+		return nil
+	}
+	return runMaker{l.count, l.sole != nil}
+}
+
+// runsOf returns the lane's runs of a window. It makes them if the pipeline has not.
+func (l *lane) runsOf(w *bucket.Window) *runList {
+	if bucket.HasAttached(w, &runsOwner) {
+		return &(*bucket.Attached[[]runList](w, &runsOwner))[l.index]
+	}
+	l.runs.reset()
+	for i := range w.Entries {
+		entry := &w.Entries[i]
+		packet, second := &w.Packets[entry.Index], i > 0 && w.Entries[i-1].Index == entry.Index
+		if l.sole == nil && l.owns(entry.Hash) {
+			l.runs.add(packet, entry.Index, &entry.Key, entry.Hash, second)
+		} else if l.sole != nil && !second {
+			l.runs.add(packet, entry.Index, l.sole, 0, false)
+		}
+	}
+	return &l.runs
+}

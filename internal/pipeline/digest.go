@@ -1,0 +1,73 @@
+package pipeline
+
+import (
+	"sync"
+
+	"github.com/capsplit/capsplit/internal/bucket"
+)
+
+// A DigestingSink needs less of a window than its Layers and Entries. If a run
+// has no steps and all its sinks have equal Digesters, the readers key a few
+// packets at a time in scratch space that stays in their own cache, and the sinks
+// get windows with only the Batch and what the Digester has attached.
+type DigestingSink interface {
+	Sink
+	// Digester returns a comparable value, or nil if the sink needs whole windows.
+	Digester() Digester
+}
+
+// A Digester attaches to a window what some sinks need of its entries. It may be given many windows at once.
+type Digester interface {
+	// Begin empties what is attached.
+	Begin(w *bucket.Window)
+	// Add takes the next part of the window, whose first packet has this place in it.
+	Add(w, part *bucket.Window, offset int)
+}
+
+func commonDigester(sinks []Sink) (common Digester) {
+	for i, sink := range sinks {
+		digesting, ok := sink.(DigestingSink)
+		if !ok || i > 0 && digesting.Digester() != common {
+			return nil
+		}
+		common = digesting.Digester()
+	}
+	return common
+}
+
+// partPackets makes a part's Layers and Entries fit in the first cache.
+const partPackets = 128
+
+var spareParts = sync.Pool{New: func() any { return new(bucket.Window) }}
+
+// prepareInParts prepares and keys a window for the digester. It gives up, and
+// reports false, if it meets a fragment, since those need their Layers later.
+func (p *pipeline) prepareInParts(w *parcel) bool {
+	part := spareParts.Get().(*bucket.Window)
+	defer func() {
+		part.Packets, part.Numbers = nil, nil
+		spareParts.Put(part)
+	}()
+	p.digester.Begin(&w.Window)
+	w.Layers, w.Selected, w.Entries, w.Unclassified, w.written = w.Layers[:0], w.Selected[:0], w.Entries[:0], [bucket.Reasons]uint64{}, 0
+	for offset := 0; offset < len(w.Packets); offset += partPackets {
+		end := min(offset+partPackets, len(w.Packets))
+		if part.Packets, part.First = w.Packets[offset:end], w.First+uint64(offset); len(w.Numbers) > 0 {
+			part.Numbers = w.Numbers[offset:end]
+		}
+		if p.dissect(part, w); len(w.fragments) > 0 {
+			return false
+		}
+		if len(part.Selected) == 0 {
+			continue
+		}
+		p.matcher.Select(part)
+		p.assign(part)
+		p.digester.Add(&w.Window, part, offset)
+		w.written += enteredPackets(part)
+		for reason, count := range part.Unclassified {
+			w.Unclassified[reason] += count
+		}
+	}
+	return true
+}
