@@ -5,6 +5,9 @@
 package group
 
 import (
+	"errors"
+	"slices"
+
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/session"
@@ -21,13 +24,17 @@ type Kind = group.Kind
 
 // Kinds lists the groups by name.
 func Kinds() []Kind {
-	return group.Kinds()
+	return slices.DeleteFunc(group.Kinds(), func(kind Kind) bool { return kind.Name == "name" })
 }
 
 // Parse reads a group as the command line spells it: "session", "seconds=60"
 // or "seconds 60", in any letter case.
 func Parse(text string, o Options) (*Group, error) {
-	return group.Parse(text, o)
+	g, err := group.Parse(text, o)
+	if err == nil && group.NeedsNames(g) {
+		return nil, errors.New("the group name reads a capture twice; use package github.com/capsplit/capsplit")
+	}
+	return g, err
 }
 
 // IsName reports whether some group could give a bucket this name.
