@@ -145,7 +145,7 @@ func NewWriter(c *Claim, r Resources, o Options) (*Writer, error) {
 // lanePattern returns what the set's lanes have in common, and what they may use.
 func (s *Set) lanePattern(r Resources, o Options) (lane, Resources) {
 	pattern := lane{options: o.withDefaults(), format: s.Format, appending: s.Earlier == Append, live: s.Live, sole: s.soleKey()}
-	if r = r.withDefaults(); pattern.sole != nil {
+	if r = r.withDefaults(); pattern.sole != nil || o.Spare != nil {
 		r.Threads = 1
 	}
 	return pattern, r

@@ -127,7 +127,12 @@ func newWriter(pattern lane, r Resources, newStore func() store.Store) (*Writer,
 		l := pattern
 		l.index, l.count, l.store = uint64(i), uint64(r.Threads), newStore()
 		var err error
-		if l.pool, err = pool.New(l.store, r.Memory/r.Threads); err != nil {
+		if l.options.Spare != nil {
+			err = l.options.Spare.lend(&l, r.Memory)
+		} else {
+			l.pool, err = pool.New(l.store, r.Memory/r.Threads)
+		}
+		if err != nil {
 			_, closeErr := w.Close()
 			return nil, errors.Join(err, l.store.Close(), closeErr)
 		}
@@ -149,7 +154,11 @@ func (w *Writer) Sinks() []pipeline.Sink {
 // Close frees the writer once the run has returned.
 func (w *Writer) Close() (result Result, err error) {
 	for _, l := range w.lanes {
-		err = errors.Join(err, l.store.Close(), l.pool.Close())
+		free := l.pool.Close
+		if l.options.Spare != nil {
+			free = l.options.Spare.takeBack
+		}
+		err = errors.Join(err, free(), l.store.Close())
 		l.result.Files = l.store.Files()
 		result = result.Plus(l.result)
 	}

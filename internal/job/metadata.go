@@ -66,7 +66,7 @@ type trimmed struct {
 func (p *pass) openOutput(ctx context.Context) (output, error) {
 	policy := p.policy()
 	sharing := &ngfile.Sharing{Secrets: policy.Secrets}
-	out, err := p.openDestination(ctx, files.Options{Sharing: sharing, Wrote: p.Output.Wrote})
+	out, err := p.openDestination(ctx, files.Options{Sharing: sharing, Spare: p.task.spare, Wrote: p.Output.Wrote})
 	switch keepsBlocks := p.Output.Kind == ToArchive || p.Output.Format.Type == files.Pcapng; {
 	case err != nil:
 		return nil, err

@@ -42,7 +42,10 @@ func within(dir, path string) bool {
 
 // baseName also names "." and "..", by the directory that they stand for.
 func baseName(path string) string {
-	name := filepath.Base(absolute(path))
+	name := filepath.Base(path)
+	if name == "." || name == ".." || runtime.GOOS == "windows" {
+		name = filepath.Base(absolute(path))
+	}
 	if path == Standard || name == string(filepath.Separator) {
 		return standardInputName
 	}
@@ -90,7 +93,10 @@ func defaultDirectory(argument string, inputs []*input) string {
 
 // commonRoot returns the deepest directory that holds all the arguments.
 func commonRoot(inputs []*input) (root string) {
-	for _, in := range inputs {
+	for i, in := range inputs {
+		if i > 0 && in.argument == inputs[i-1].argument {
+			continue
+		}
 		dir := absolute(in.argument)
 		if !in.inDirectory() {
 			dir = filepath.Dir(dir)

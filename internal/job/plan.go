@@ -41,6 +41,8 @@ type task struct {
 	set *files.Set
 	// members names its files in a bundle or a pipe.
 	members *files.Set
+	// spare has the buffers of the task before it, if both are small.
+	spare *files.Spare
 	// opened is the source, if it had to be opened for planning.
 	opened *source
 	// turn is closed when the tasks before this one have written their manifest rows.

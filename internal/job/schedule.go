@@ -67,6 +67,7 @@ type schedule struct {
 	slots         int
 	alone, shared files.Resources
 	room          *semaphore.Weighted
+	spares        []files.Spare
 
 	starting sync.Mutex
 	started  int
@@ -90,14 +91,23 @@ func (r *runner) runAll(ctx context.Context, tasks []*task) {
 		}
 	}
 	var others sync.WaitGroup
-	for range s.slots - 1 {
-		others.Go(func() { s.work(ctx) })
+	s.spares = make([]files.Spare, s.slots)
+	for i := 1; i < s.slots; i++ {
+		others.Go(func() { s.work(ctx, &s.spares[i]) })
 	}
-	s.work(ctx)
+	s.work(ctx, &s.spares[0])
 	others.Wait()
+	s.freeSpares()
 }
 
-func (s *schedule) work(ctx context.Context) {
+// freeSpares is called while no small input runs.
+func (s *schedule) freeSpares() {
+	for i := range s.spares {
+		_ = s.spares[i].Close() // it only gives memory back
+	}
+}
+
+func (s *schedule) work(ctx context.Context, spare *files.Spare) {
 	for {
 		number, weight, ok := s.start(ctx)
 		if !ok {
@@ -106,6 +116,9 @@ func (s *schedule) work(ctx context.Context) {
 		t, resources := s.tasks[number], s.shared
 		if weight == sharedMemory {
 			resources = s.alone
+			s.freeSpares()
+		} else {
+			t.spare = spare
 		}
 		outcome := s.run(ctx, t, resources)
 		end := endingOf(outcome.Err, false)
@@ -126,7 +139,7 @@ func (s *schedule) start(ctx context.Context) (number int, weight int64, ok bool
 		return 0, 0, false
 	}
 	weight = sharedMemory
-	if size := s.tasks[s.started].size(); s.slots > 1 && size >= 0 && size < smallInput {
+	if size := s.tasks[s.started].size(); size >= 0 && size < smallInput && (s.slots > 1 || len(s.tasks) > 1 && s.hasOneThread()) {
 		const forAnyInput, expansion = 1 << 19, 16 // it may be compressed
 		weight = min(forAnyInput+expansion*size, smallInput)
 	}
@@ -136,6 +149,8 @@ func (s *schedule) start(ctx context.Context) (number int, weight int64, ok bool
 	s.started++
 	return s.started - 1, weight, true
 }
+
+func (s *schedule) hasOneThread() bool { return s.Tuning.Threads == 1 || runtime.GOMAXPROCS(0) == 1 }
 
 func (s *schedule) report(number int, outcome *Outcome) {
 	s.reporting.Lock()
