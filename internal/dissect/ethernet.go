@@ -31,9 +31,9 @@ const (
 
 const (
 	ethernetSize = 14
-	// longestEthernetLength is the most that a type field can mean as a length.
-	longestEthernetLength = 1500
-	pppAddressAndControl  = 0xff03
+	// maxEthernetLength is the most that a type field can mean as a length.
+	maxEthernetLength    = 1500
+	pppAddressAndControl = 0xff03
 )
 
 func kindOfEtherType(etherType uint16) kind {
@@ -93,7 +93,7 @@ func (w *walker) typeOrLengthAfter(b []byte, size int) {
 	if !w.skip(size + 2) {
 		return
 	}
-	if value := be16(b[size:]); value > longestEthernetLength {
+	if value := be16(b[size:]); value > maxEthernetLength {
 		w.byEtherType(value)
 	} else {
 		w.clip(int(value))

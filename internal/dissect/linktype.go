@@ -185,7 +185,7 @@ func (w *walker) loopback(b []byte) {
 	switch {
 	case family > 0xffff:
 		w.finish(NotIP)
-	case family > longestEthernetLength:
+	case family > maxEthernetLength:
 		w.byEtherType(uint16(family))
 	default:
 		w.byAddressFamily(uint8(min(family, 0xff)))

@@ -38,7 +38,7 @@ type rewriter struct {
 func (r *rewriter) rewrite(linkType uint16, frame []byte, tunnel Tunnel) {
 	var w walker
 	w.begin(linkType, frame, tunnel.withDepth(TunnelInner))
-	w.deepest = maxRewritten
+	w.maxDepth = maxRewritten
 	r.rest(&w)
 }
 

@@ -96,9 +96,9 @@ type walker struct {
 	at, end int
 	// stop says why next is none.
 	stop Stop
-	// depth counts the headers read, up to deepest.
-	depth, deepest int
-	previous       kind
+	// depth counts the headers read, up to maxDepth.
+	depth, maxDepth int
+	previous        kind
 
 	// etherType and protocol are the last numbers that chose a header.
 	etherType uint16
@@ -125,7 +125,7 @@ type header struct {
 
 // begin points a zero walker at the first header of frame.
 func (w *walker) begin(linkType uint16, frame []byte, tunnel Tunnel) {
-	w.frame, w.end, w.tunnel, w.deepest = frame, len(frame), tunnel, maxHeaders
+	w.frame, w.end, w.tunnel, w.maxDepth = frame, len(frame), tunnel, maxHeaders
 	w.byLinkType(uint32(linkType))
 }
 
@@ -137,7 +137,7 @@ func (w *walker) step() header {
 		return h
 	}
 	if w.nests(h.kind) {
-		if w.depth == w.deepest {
+		if w.depth == w.maxDepth {
 			w.finish(TooDeep)
 			return header{}
 		}
