@@ -65,6 +65,9 @@ func (c *classic) encodeRuns(w *bucket.Window, list *runList) error {
 		case file.State == c.own && c.verbatim && !list.mixed && list.only == c.current:
 			err = c.pool.Write(file, run.Bytes())
 		default:
+			if c.gathered != nil && file.Handle == 0 {
+				file.Handle = c.arrive(w, run.First, run.Second, file.Key, file.Hash)
+			}
 			err = c.convert(w.Packets[run.First:][:run.Count], file, list, i)
 		}
 		if err != nil {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/files/store"
-	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/scratch"
 )
 
@@ -33,43 +32,29 @@ func Gather(s *Set, space *scratch.Space, r Resources, o Options) (g *Gathering,
 		g.stores = append(g.stores, store.InLog(g.logs[len(g.logs)-1], pattern.storeOptions()))
 		return g.stores[len(g.stores)-1]
 	})
-	return g, err
-}
-
-// Sinks returns the sinks, all of which must be given to one run.
-func (g *Gathering) Sinks() []pipeline.Sink {
-	sinks := make([]pipeline.Sink, len(g.lanes))
+	if err != nil {
+		return nil, err
+	}
 	for i, l := range g.lanes {
-		sinks[i] = &gatherer{lane: l, gathered: g.stores[i]}
+		l.gathered = g.stores[i]
 	}
-	return sinks
+	return g, nil
 }
 
-// A gatherer is a lane that notes the order in which its buckets begin, since
-// the pool passes them on in another.
-type gatherer struct {
-	*lane
-	gathered *store.Gathered
-	passed   uint64
-}
-
-func (g *gatherer) Write(w *bucket.Window) error {
-	list := g.runsOf(w)
-	for i := range list.runs {
-		run := &list.runs[i]
-		key, hash := list.keyOf(run), run.Hash
-		if g.sole != nil {
-			key, hash = *g.sole, g.sole.Hash()
-		}
-		if first := g.gathered.Expect(&key, hash); first != nil {
-			*first = store.Arrival{Order: 2 * (g.passed + uint64(run.First)), Seconds: w.Packets[run.First].Time().Seconds}
-			if run.Second {
-				first.Order++
-			}
+// arrive tells a gathering lane's store of a packet that may be its bucket's
+// first, since the pool passes buckets on in another order. Second marks the
+// packet's second bucket. It returns the Handle for the bucket's first file.
+func (l *lane) arrive(w *bucket.Window, place uint32, second bool, key *bucket.Key, hash uint32) uint32 {
+	if l.sole != nil {
+		key, hash = l.sole, l.sole.Hash()
+	}
+	handle, first := l.gathered.Expect(key, hash)
+	if first != nil {
+		if *first = (store.Arrival{Order: 2 * (l.passed + uint64(place)), Seconds: w.Packets[place].Time().Seconds}); second {
+			first.Order++
 		}
 	}
-	g.passed += uint64(len(w.Packets))
-	return g.lane.Write(w)
+	return handle
 }
 
 // A Member is one of a gathering's files.

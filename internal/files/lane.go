@@ -46,22 +46,42 @@ type lane struct {
 
 	index, count uint64
 	store        store.Store
-	pool         *pool.Pool
-	encoder      encoder
-	entries      []*bucket.Entry
-	runs         runList
-	sawPackets   bool
-	result       Result
+	// gathered is the store again if it is a gathering's, for which passed counts the packets.
+	gathered   *store.Gathered
+	passed     uint64
+	pool       *pool.Pool
+	encoder    encoder
+	entries    []*bucket.Entry
+	runs       runList
+	sawPackets bool
+	result     Result
 	laneTracker
 }
 
 func (l *lane) Write(w *bucket.Window) error {
 	l.sawPackets = l.sawPackets || len(w.Packets) > 0 || w.Skipped > 0
-	return l.encoder.encode(w)
+	err := l.encoder.encode(w)
+	l.passed += uint64(len(w.Packets))
+	return err
 }
 
 // entriesOf returns the entries that the lane owns, valid until the next call.
 func (l *lane) entriesOf(w *bucket.Window) []*bucket.Entry {
+	l.listEntries(w)
+	if l.gathered == nil {
+		return l.entries
+	}
+	next := 0
+	for i := range w.Entries {
+		if e := &w.Entries[i]; next < len(l.entries) && l.entries[next] == e {
+			l.arrive(w, e.Index, i > 0 && w.Entries[i-1].Index == e.Index, &e.Key, e.Hash)
+			next++
+		}
+	}
+	return l.entries
+}
+
+func (l *lane) listEntries(w *bucket.Window) {
 	l.entries = l.entries[:0]
 	if l.sole != nil {
 		for i := range w.Entries {
@@ -69,14 +89,13 @@ func (l *lane) entriesOf(w *bucket.Window) []*bucket.Entry {
 				l.entries = append(l.entries, &w.Entries[i])
 			}
 		}
-		return l.entries
+		return
 	}
 	for some := range slices.Chunk(w.Entries, 64) {
 		for owned := l.owned(some); owned != 0; owned &= owned - 1 {
 			l.entries = append(l.entries, &some[bits.TrailingZeros64(owned)])
 		}
 	}
-	return l.entries
 }
 
 // owns reports whether the lane writes the bucket that has this hash.

@@ -44,14 +44,6 @@ func (l *runList) hasKey(run *pool.Run, short bucket.ShortKey, key *bucket.Key) 
 	return run.Key == short
 }
 
-// keyOf returns the key of one of the runs.
-func (l *runList) keyOf(run *pool.Run) bucket.Key {
-	if run.Key.IsLong() {
-		return l.longKeys[run.Key.Place()]
-	}
-	return run.Key.Key()
-}
-
 // A runMaker deals a window's entries out as runs, to lanes that share the hashes equally.
 type runMaker struct {
 	lanes uint64

@@ -57,18 +57,18 @@ func InLog(log *scratch.Log, o Options) *Gathered {
 	return &Gathered{log: log, editable: o.Compression == Plain}
 }
 
-// Expect enters a bucket, and returns its Arrival to be filled in if it is new.
-func (g *Gathered) Expect(key *bucket.Key, hash uint32) *Arrival {
-	if id, added := g.buckets.Insert(key, hash); added {
-		return &g.buckets.Value(id).first
+// Expect enters a bucket, and returns a Handle for its files. If it is new, its Arrival is to be filled in.
+func (g *Gathered) Expect(key *bucket.Key, hash uint32) (handle uint32, first *Arrival) {
+	id, added := g.buckets.Insert(key, hash)
+	if added {
+		first = &g.buckets.Value(id).first
 	}
-	return nil
+	return uint32(id) + 1, first
 }
 
 func (g *Gathered) find(file *pool.File) *GatheredFile {
 	if file.Handle == 0 {
-		id, _ := g.buckets.Insert(file.Key, file.Key.Hash())
-		file.Handle = uint32(id) + 1
+		file.Handle, _ = g.Expect(file.Key, file.Key.Hash())
 	}
 	id := table.ID(file.Handle - 1)
 	if file.Part == 0 {
