@@ -43,8 +43,8 @@ func (in Input) job(op operation, path string, o *Options) (*job.Job, error) {
 }
 
 func (o *Options) setSelection(j *job.Job) error {
-	s := &j.Selection
-	s.IDs = o.IDs
+	s, w := &j.Selection, &j.Limits.Wanted
+	s.IDs, w.Lists, w.Hits = o.IDs, o.Match, o.Hits
 	since := o.Since
 	if o.Last > 0 {
 		if since = time.Now().Add(-o.Last); !o.Since.IsZero() {
@@ -58,6 +58,10 @@ func (o *Options) setSelection(j *job.Job) error {
 		each("--community-id", o.CommunityIDs, s.AddCommunityIDs),
 		each("--packet", o.Frames, s.AddPackets),
 		each("-f", o.Filters, s.SetExpression),
+		each("--name", o.Names, w.Names.AddNames),
+		each("--ja4", o.JA4s, w.JA4s.AddJA4s),
+		each("--contains", o.Contains, w.AddText),
+		each("--regex", o.Regexes, w.AddRegex),
 		filter.SetTimes(s, since, o.Until),
 	)
 }
@@ -77,7 +81,7 @@ func (o *Options) setLimits(j *job.Job) error {
 func (o *Options) setOutput(j *job.Job) error {
 	out := &j.Output
 	out.Prefix, out.KeepDirs, out.Subdirs = o.Prefix, o.KeepDirs, o.Subdirs
-	out.Manifest, out.Reports = o.Manifest, []string{o.Summary}
+	out.Manifest, out.Reports = o.Manifest, []string{o.Summary, o.Hits}
 	out.NoSecondaryIndex, out.Verify, out.IndexDir = o.NoSecondaryIndex, o.Verify, o.IndexDir
 	switch {
 	case o.Delete && o.Append:

@@ -13,20 +13,20 @@ import (
 )
 
 // Info writes an overview of each input to Options.Stdout: its format, time span,
-// counts and top talkers. Options.Format is "text" (the default) or "json".
+// counts, and top services, talkers and names. Options.Format is "text" (the default) or "json".
 func (in Input) Info(ctx context.Context, o Options) error {
 	asJSON, shown := false, false
 	if err := oneOf("--format", &asJSON, o.Format, choices[bool]{{"text", false}, {"table", false}, {"json", true}}); err != nil {
 		return &UsageError{err}
 	}
-	j, err := in.job(operation{name: "info", takes: "input tunnel Format"}, "", &o)
+	j, err := in.job(operation{name: "info", takes: "input tunnel select Format"}, "", &o)
 	if err != nil {
 		return err
 	}
 	r := newRun(j, &o)
 	r.readerMayLeave = true
 	_, err = r.eachCapture(ctx, func(ctx context.Context, capture job.Capture) error {
-		overview, err := capture.Overview(ctx)
+		overview, err := capture.Describe(ctx, j.Selection)
 		if r.endProgress(); overview == nil {
 			return err
 		}

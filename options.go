@@ -37,6 +37,16 @@ type Options struct {
 
 	// Last is Since, set to this long before the call.
 	Last time.Duration `flag:"--last" kind:"select"`
+
+	// These select whole sessions, so the input is read twice unless an index answers.
+
+	Names    []string `flag:"--name" kind:"select"`     // with this name or one under it: "example.com", "*.xyz"
+	JA4s     []string `flag:"--ja4" kind:"select"`      // with this client fingerprint
+	Contains []string `flag:"--contains" kind:"select"` // with these bytes in their payload; \xNN is a byte
+	Regexes  []string `flag:"--regex" kind:"select"`    // with a match in their payload, in the syntax of RE2
+	Match    []string `flag:"--match" kind:"select"`    // that an indicator in one of these files selects
+	// Hits is the path of a CSV file, with a row for each indicator of Match that selected something.
+	Hits string `flag:"--hits" kind:"select"`
 	// WholeSessions widens the selection to every packet of each session that has a selected one.
 	WholeSessions bool `flag:"--whole-sessions" kind:"select"`
 

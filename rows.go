@@ -38,7 +38,7 @@ func (in Input) withRows(ctx context.Context, op operation, o *Options, needs fu
 		return err
 	}
 	ctx = notice.With(ctx, l.run)
-	captures, err := j.Captures(ctx, l.run)
+	captures, err := l.captures(ctx)
 	if err == nil {
 		shape.Inputs = len(captures) > 1
 		l.needs, err = needs(shape)
@@ -55,6 +55,9 @@ func (in Input) withRows(ctx context.Context, op operation, o *Options, needs fu
 		l.endProgress()
 	default:
 		l.fail("", l.hand(ctx, l.ofEach(ctx, captures), true, use))
+	}
+	if err == nil {
+		l.fail("", j.WriteHits())
 	}
 	_, err = l.finish(ctx)
 	return err

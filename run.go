@@ -45,6 +45,9 @@ func newRun(j *job.Job, o *Options) *run {
 
 // write runs a job that has an output.
 func (r *run) write(ctx context.Context) (*Summary, error) {
+	if err := r.job.Limits.Wanted.Load(notice.With(ctx, r)); err != nil {
+		return r.refuse(ctx, err)
+	}
 	stdout, err := r.openStdout()
 	if err != nil {
 		return nil, err
@@ -56,7 +59,7 @@ func (r *run) write(ctx context.Context) (*Summary, error) {
 	if err != nil && !r.began {
 		return r.refuse(ctx, err) // the summary's own file may be what was refused
 	}
-	r.fail("", err)
+	r.fail("", errors.Join(err, r.job.WriteHits()))
 	r.endProgress()
 	r.remark(ctx)
 	summary, err := r.finish(ctx)
@@ -75,7 +78,7 @@ func (r *run) eachCapture(ctx context.Context, visit func(context.Context, job.C
 // oneCapture is eachCapture that refuses several captures, if it is given the words to.
 func (r *run) oneCapture(ctx context.Context, refusal string, visit func(context.Context, job.Capture) error) (*Summary, error) {
 	ctx = notice.With(ctx, r)
-	captures, err := r.job.Captures(ctx, r)
+	captures, err := r.captures(ctx)
 	if len(captures) > 1 && refusal != "" {
 		err = &UsageError{errors.New(refusal)}
 	}
@@ -90,7 +93,16 @@ func (r *run) oneCapture(ctx context.Context, refusal string, visit func(context
 		r.endProgress()
 		r.fail(capture.Name(), err)
 	}
+	r.fail("", r.job.WriteHits())
 	return r.finish(ctx)
+}
+
+// captures reads the lists of indicators, and finds the inputs.
+func (r *run) captures(ctx context.Context) ([]job.Capture, error) {
+	if err := r.job.Limits.Wanted.Load(ctx); err != nil {
+		return nil, err
+	}
+	return r.job.Captures(ctx, r)
 }
 
 // refuse ends a run that could not begin. It has no summary, unless the cause is only a warning.

@@ -24,14 +24,14 @@ func (j *Job) Check() error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(j.checkInputs(), j.checkDestination(), j.checkType(g), j.checkBuckets(g), j.checkStandardStreams(), j.checkExtensions())
+	return cmp.Or(j.checkInputs(), j.checkWanted(), j.checkDestination(), j.checkType(g), j.checkBuckets(g), j.checkStandardStreams(), j.checkExtensions())
 }
 
 func (j *Job) checkInputs() error {
 	switch {
 	case len(j.Input.Paths) == 0:
 		return errors.New("no input: name a file, or pipe one in")
-	case j.Limits.WholeSessions && j.Selection.IsEmpty():
+	case j.Limits.WholeSessions && j.Selection.IsEmpty() && j.Limits.Wanted.IsEmpty():
 		return errors.New("--whole-sessions widens a selection, and there is none; add one, such as --since or -f")
 	case j.Shard.Index >= max(j.Shard.Count, 1):
 		return errors.New("--shard: write I/N with I from 0 to N-1, such as 0/4")

@@ -14,7 +14,7 @@ import (
 type namedOutput struct{ flag, path string }
 
 // reportFlags name the elements of Output.Reports.
-var reportFlags = [...]string{"--summary"}
+var reportFlags = [...]string{"--summary", "--hits"}
 
 // namedOutputs lists the place of the packets first, and then the reports.
 func (j *Job) namedOutputs() []namedOutput {
