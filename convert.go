@@ -14,6 +14,7 @@ import (
 	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/npy"
+	"github.com/capsplit/capsplit/internal/open"
 	"github.com/capsplit/capsplit/internal/units"
 )
 
@@ -26,20 +27,32 @@ func (in Input) job(op operation, path string, o *Options) (*job.Job, error) {
 	if o.Columns != "" && !strings.Contains(op.takes, "Columns") && o.Manifest == "" && !o.wantsArrays() {
 		return nil, usagef("--columns needs --manifest, or the command list")
 	}
+	if o.Hits == job.Standard && strings.Contains(op.takes, "Format") {
+		return nil, usagef("--hits and %s cannot share standard output; give --hits a file", op.name)
+	}
 	j := &job.Job{
-		Input:  job.Input{Paths: in.paths, Recursive: o.Recursive, Merge: o.Merge},
+		Input:  job.Input{Recursive: o.Recursive, Merge: o.Merge},
 		Output: job.Output{Kind: op.kind, Path: path},
 		Tuning: job.Tuning{Threads: o.Threads, OpenFiles: o.MaxOpen, Serial: o.NoPipeline, Flush: cmp.Or(o.Flush, time.Second)},
 		Shard:  bucket.Shard{Index: o.Shard, Count: o.Shards},
 	}
-	j.Input.Read.NoMmap = o.NoMmap
 	// One mistake often breaks several rules, so only the first is told.
-	for _, step := range []func(*job.Job) error{o.setSelection, o.setLimits, o.setOutput, o.setFormat, o.setTunnel, o.setBuckets, o.checkFormat, o.checkHandOver, (*job.Job).Check} {
+	for _, step := range []func(*job.Job) error{in.setInputs, o.setReading, o.setSelection, o.setLimits, o.setOutput, o.setFormat, o.setTunnel, o.setBuckets, o.checkFormat, o.checkHandOver, (*job.Job).Check} {
 		if err := step(j); err != nil {
 			return nil, &UsageError{err}
 		}
 	}
 	return j, o.readKey(j)
+}
+
+func (o *Options) setReading(j *job.Job) error {
+	in := &j.Input
+	in.Read.NoMmap, in.ShiftOf = o.NoMmap, o.ShiftOf
+	in.Repairs = open.Repairs{Salvage: o.Salvage, Shift: o.Shift, Reorder: o.Reorder, Hold: o.ReorderWait, Dedup: o.Dedup}
+	if o.ReorderWait > 0 && !o.Reorder {
+		return errors.New("ReorderWait needs Reorder")
+	}
+	return nil
 }
 
 func (o *Options) setSelection(j *job.Job) error {
@@ -81,7 +94,7 @@ func (o *Options) setLimits(j *job.Job) error {
 func (o *Options) setOutput(j *job.Job) error {
 	out := &j.Output
 	out.Prefix, out.KeepDirs, out.Subdirs = o.Prefix, o.KeepDirs, o.Subdirs
-	out.Manifest, out.Reports = o.Manifest, []string{o.Summary, o.Hits}
+	out.Manifest, out.Reports = o.Manifest, []string{o.Summary, o.Hits, o.Receipt}
 	out.NoSecondaryIndex, out.Verify, out.IndexDir = o.NoSecondaryIndex, o.Verify, o.IndexDir
 	switch {
 	case o.Delete && o.Append:

@@ -69,6 +69,20 @@ func ExampleInput_Sessions() {
 	// 5 10.0.0.7:50443 198.51.100.4:443 9498
 }
 
+func ExampleReader() {
+	file, err := os.Open("testdata/sample.pcap")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer file.Close()
+
+	o := capsplit.Options{Ports: []string{"53"}, Columns: "names,stats", Limit: new(1)}
+	for session, err := range capsplit.Reader("sample.pcap", file).Sessions(context.Background(), o) {
+		fmt.Println(session.App, session.Names, session.Statistics["duration"], err)
+	}
+	// Output: dns [example.com] 0.012 <nil>
+}
+
 func ExampleInput_Packets() {
 	for packet, err := range capsplit.Files("testdata/sample.pcap").Packets(context.Background(), capsplit.Options{IDs: []uint64{1}}) {
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/capsplit/capsplit/internal/exit"
 	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/receipt"
 	"github.com/capsplit/capsplit/internal/units"
 )
 
@@ -32,8 +33,9 @@ func (in Input) Index(ctx context.Context, o Options) (*Summary, error) {
 	})
 }
 
-// Verify checks every byte of each archive, or of a sidecar and its capture. It
-// returns [ErrDamaged] if one is damaged or unfinished, or does not match.
+// Verify checks every byte of each archive, of a sidecar and its capture, or of the
+// files that a receipt names. It returns [ErrDamaged] if one is damaged or
+// unfinished, or does not match.
 func (in Input) Verify(ctx context.Context, o Options) error {
 	j, err := in.job(operation{name: "verify"}, "", &o)
 	if err != nil {
@@ -41,6 +43,9 @@ func (in Input) Verify(ctx context.Context, o Options) error {
 	}
 	r := newRun(j, &o)
 	_, err = r.eachCapture(ctx, func(ctx context.Context, capture job.Capture) error {
+		if receipt.Is(capture.Name()) {
+			return r.verifyReceipt(ctx, capture.Name())
+		}
 		checked, err := capture.Verify(ctx)
 		_, stale := errors.AsType[*archive.StaleError](err)
 		_, damage := errors.AsType[*pcapio.DamageError](err)

@@ -36,7 +36,7 @@ func (op operation) check(o *Options) error {
 		switch value = reflect.Indirect(value); {
 		case kind != "" && !slices.Contains(takes, kind) && !slices.Contains(takes, field.Name):
 			return usagef("%s cannot be used with %s%s", flag, op.name, op.whyNot(field.Name, kind))
-		case value.CanInt() && value.Int() < 0:
+		case value.CanInt() && value.Int() < 0 && field.Name != "Shift":
 			return usagef("%s must not be negative", flag)
 		case kind == "select" && value.Kind() == reflect.Slice && value.Len() == 0:
 			return usagef("%s: the list is empty; leave it nil to select everything", flag)

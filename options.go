@@ -17,6 +17,15 @@ type Options struct {
 	Recursive bool `flag:"-recursive"`           // also enter subdirectories
 	Merge     bool `flag:"--merge" kind:"input"` // read all inputs as one capture, in time order
 
+	// Repairs, which come before all else, in this order. Merging follows the shifts.
+
+	Salvage     bool                     `flag:"--salvage" kind:"input"` // read on after damage, and warn of each hole
+	Shift       time.Duration            `flag:"--shift" kind:"input"`   // added to every time; it may be negative
+	ShiftOf     map[string]time.Duration `flag:"--shift" kind:"input"`   // added to those of one input, by its name
+	Reorder     bool                     `flag:"--reorder" kind:"input"` // put the packets in time order
+	ReorderWait time.Duration            `flag:"--reorder" kind:"input"` // how long a stream's packets wait for earlier ones; the default is two seconds
+	Dedup       time.Duration            `flag:"--dedup" kind:"input"`   // drop a packet that repeats one at most this far away; 5 ms is usual
+
 	// Tunnel is "inner" to enter tunnels over UDP too, or "outer" to enter none.
 	Tunnel string `flag:"--tunnel" kind:"tunnel"`
 	// TunnelPorts are further UDP ports at which to look for tunnels: "vxlan=4800".
@@ -106,6 +115,7 @@ type Options struct {
 	Manifest string `flag:"--manifest" kind:"report"` // a file that lists the buckets, as CSV or JSON Lines
 	Columns  string `flag:"--columns" kind:"report"`  // of manifests and of List: "a,b", or "+a,b" to add to the usual ones
 	Summary  string `flag:"--summary" kind:"report"`  // a file for the Summary, as JSON
+	Receipt  string `flag:"--receipt" kind:"report"`  // a file for os.Args, the Summary, and the SHA-256 of each input and output
 	Strict   bool   `flag:"--strict"`                 // return ErrWarned after any warning
 
 	// Stdout takes what is written to the path "-", and what Pipe, List and Info

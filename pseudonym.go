@@ -24,8 +24,8 @@ func (o *Options) checkHandOver(j *job.Job) error {
 		return nil
 	case j.Output.Secrets == job.NeededSecrets || j.Output.Secrets == job.AllSecrets:
 		return errors.New("--secrets cannot be used with --pseudonymize, which drops them")
-	case o.HeadersOnly && (isName(o.Group) || slices.ContainsFunc(strings.Split(o.Columns, ","), isName)):
-		return errors.New("-s name and the columns of names would give away what --pseudonymize --headers-only hides")
+	case o.HeadersOnly && slices.ContainsFunc(strings.Split(o.Columns, ","), isName):
+		return errors.New("the columns of names would give away what --pseudonymize --headers-only hides")
 	case j.Writes(o.Pseudonymize):
 		return fmt.Errorf("%s holds the key, so it cannot be an output too; choose another name", o.Pseudonymize)
 	}

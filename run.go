@@ -16,6 +16,7 @@ import (
 	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/receipt"
 )
 
 // A run is one call of a method. As the job's observer, it passes on what
@@ -26,6 +27,8 @@ type run struct {
 	start   time.Time
 	// readerMayLeave is set if data goes to standard output, where a closed pipe is no failure.
 	readerMayLeave bool
+	// recorder is nil unless there is to be a receipt.
+	recorder *receipt.Recorder
 
 	mu      sync.Mutex
 	began   bool
@@ -48,23 +51,43 @@ func (r *run) write(ctx context.Context) (*Summary, error) {
 	if err := r.job.Limits.Wanted.Load(notice.With(ctx, r)); err != nil {
 		return r.refuse(ctx, err)
 	}
+	if r.options.Receipt != "" {
+		r.beginReceipt()
+		defer r.recorder.Close()
+	}
 	stdout, err := r.openStdout()
 	if err != nil {
 		return nil, err
 	}
-	err = r.job.Run(ctx, r)
+	if err = r.job.Run(ctx, r); r.began {
+		err = errors.Join(err, r.job.WriteHits())
+	}
 	if stdoutErr := stdout.close(); stdoutErr != nil {
 		r.blameStdout(stdoutErr)
 	}
 	if err != nil && !r.began {
 		return r.refuse(ctx, err) // the summary's own file may be what was refused
 	}
-	r.fail("", errors.Join(err, r.job.WriteHits()))
+	r.fail("", err)
 	r.endProgress()
 	r.remark(ctx)
+	return r.report(ctx)
+}
+
+// report finishes a run, and writes its summary and its receipt.
+func (r *run) report(ctx context.Context) (*Summary, error) {
+	if r.recorder != nil {
+		r.warnOfChangedInputs()
+	}
 	summary, err := r.finish(ctx)
+	faults := len(r.faults)
 	if path := r.options.Summary; path != "" {
 		r.fail("", writeJSON(path, r.options.stdout(), summary))
+	}
+	if r.recorder != nil {
+		r.fail("", r.writeReceipt(summary))
+	}
+	if len(r.faults) > faults {
 		return r.finish(ctx)
 	}
 	return summary, err
@@ -234,6 +257,9 @@ func (r *run) Retract(packets, files uint64) {
 }
 
 func (r *run) Begin(totalBytes int64) {
+	if r.recorder != nil {
+		r.recorder.HashInputs()
+	}
 	r.mu.Lock()
 	r.began, r.bytes, r.totalBytes, r.packets = true, 0, totalBytes, 0
 	r.mu.Unlock()

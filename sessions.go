@@ -5,6 +5,8 @@ import (
 	"context"
 	"iter"
 	"net/netip"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/capsplit/capsplit/internal/dissect"
@@ -32,13 +34,20 @@ type Session struct {
 	// TCPFlags has each flag that some packet had, with FIN as bit 0.
 	TCPFlags uint8
 
+	// Names, App and JA4 are set if Options.Columns has one of their columns, as in "names".
+	Names    []string
+	App, JA4 string
+	// Statistics is set if Options.Columns has "stats". Its keys are the names of those
+	// columns, and a value without samples is NaN.
+	Statistics map[string]float64
+
 	flow dissect.Flow
 }
 
 // CommunityID returns the session's Community ID, or "" if it has none.
 func (s Session) CommunityID() string { return string(s.flow.CommunityID().Append(nil)) }
 
-func sessionOf(row *report.Row) Session {
+func sessionOf(row *report.Row, needs report.Needs) Session {
 	s := Session{
 		ID: row.ID, Part: int(row.Generation) + 1, Input: row.Origin.Input,
 		First: timeOf(row.First), Last: timeOf(row.Last), TCPFlags: row.TCPFlags, flow: row.Flow,
@@ -46,8 +55,19 @@ func sessionOf(row *report.Row) Session {
 		ServerPackets: row.ToClient.Packets, ServerBytes: row.ToClient.Bytes,
 	}
 	s.Protocol, s.Client, s.Server = endsOf(&row.Flow)
+	if needs&report.NeedsNames != 0 {
+		s.Names, s.App, s.JA4 = slices.Clone(row.Names.List), row.Names.App.String(), row.Names.JA4.String()
+	}
+	if needs&report.NeedsStatistics != 0 {
+		s.Statistics = make(map[string]float64, len(statistics()))
+		for _, statistic := range statistics() {
+			s.Statistics[statistic.Name] = statistic.Of(row)
+		}
+	}
 	return s
 }
+
+var statistics = sync.OnceValue(report.Statistics)
 
 func timeOf(t pcapio.Time) time.Time { return time.Unix(t.Seconds, int64(t.Nanos)).UTC() }
 
@@ -67,13 +87,21 @@ const sessionKinds = "input tunnel select session Sort Limit "
 func (in Input) Sessions(ctx context.Context, o Options) iter.Seq2[Session, error] {
 	return func(yield func(Session, error) bool) {
 		wanted := true
-		needs := func(report.Shape) (report.Needs, error) { return report.NeedsOrigin, nil }
-		err := in.withRows(ctx, operation{name: "Sessions", takes: sessionKinds}, &o, needs, func(rows report.Rows) error {
+		var asked report.Needs
+		needs := func(shape report.Shape) (report.Needs, error) {
+			layout, err := report.NewLayout(shape, o.Columns)
+			if err != nil {
+				return 0, usagef("--columns: %w", err)
+			}
+			asked = layout.Needs()
+			return asked | report.NeedsOrigin, nil
+		}
+		err := in.withRows(ctx, operation{name: "Sessions", takes: sessionKinds + "Columns"}, &o, needs, func(rows report.Rows) error {
 			for row, err := range rows {
 				if err != nil {
 					return err
 				}
-				if wanted = yield(sessionOf(&row), nil); !wanted {
+				if wanted = yield(sessionOf(&row, asked), nil); !wanted {
 					break
 				}
 			}

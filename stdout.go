@@ -28,7 +28,11 @@ func (r *run) openStdout() (s stdoutFile, err error) {
 	if !r.job.UsesStandardOutput() {
 		return s, nil
 	}
-	if file, ok := r.options.stdout().(*os.File); ok && r.job.SendsPacketsToStandardOutput() && job.IsTerminal(file) {
+	to := r.options.stdout()
+	if hashed, ok := to.(teed); ok {
+		to = hashed.to
+	}
+	if file, ok := to.(*os.File); ok && r.job.SendsPacketsToStandardOutput() && job.IsTerminal(file) {
 		return s, usagef("standard output is a terminal, and packets are binary; pipe them into a program, or name a file")
 	}
 	s, err = fileFor(r.options.stdout())

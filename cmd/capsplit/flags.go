@@ -1,16 +1,18 @@
 package main
 
 import (
+	"strings"
 	"time"
 
 	"github.com/capsplit/capsplit/internal/filter"
+	"github.com/capsplit/capsplit/internal/transform"
 	"github.com/capsplit/capsplit/internal/units"
 )
 
 // sections are the options of a split, in the order of its help.
 func (c *commandLine) sections() []section {
 	if c.shared == nil {
-		c.shared = []section{c.inputFlags(), c.bucketFlags(), c.selectionFlags(), c.trimFlags(), c.outputFlags(), c.reportFlags(), c.tuningFlags()}
+		c.shared = []section{c.inputFlags(), c.repairFlags(), c.bucketFlags(), c.selectionFlags(), c.trimFlags(), c.outputFlags(), c.reportFlags(), c.tuningFlags()}
 	}
 	return c.shared
 }
@@ -25,6 +27,42 @@ func (c *commandLine) inputFlags() section {
 		return err
 	})
 	return s
+}
+
+// repairFlags are the options for messy captures, for any command that reads packets.
+func (c *commandLine) repairFlags() section {
+	s, o := newSection("Repairing (before all else)"), &c.options
+	s.BoolVar(&o.Salvage, "salvage", false, "read on after damage, and warn of each hole")
+	s.option("shift", "", "[INPUT=]TIME", "move all times, or one input's, as in 2.5s or b.pcap=-2.5s", c.addShift)
+	s.optional("reorder", "TIME", transform.DefaultHold.String(), "put packets in time order; a stream's packets wait for TIME (default 2s)", func(text string) (err error) {
+		o.Reorder = true
+		o.ReorderWait, err = positive(units.Duration)(text)
+		return err
+	})
+	s.optional("dedup", "TIME", transform.DefaultWindow.String(), "drop a packet that repeats one of the last TIME (default 5ms)", func(text string) error {
+		window, err := units.Duration(text)
+		o.Dedup = max(window, time.Nanosecond) // 0 would turn it off
+		return err
+	})
+	return s
+}
+
+func (c *commandLine) addShift(text string) error {
+	o, at := &c.options, strings.LastIndexByte(text, '=')
+	amount, negative := strings.CutPrefix(strings.ReplaceAll(strings.TrimSpace(text[at+1:]), "−", "-"), "-")
+	shift, err := units.Duration(amount)
+	if negative {
+		shift = -shift
+	}
+	if at < 0 {
+		o.Shift += shift
+		return err
+	}
+	if o.ShiftOf == nil {
+		o.ShiftOf = map[string]time.Duration{}
+	}
+	o.ShiftOf[text[:at]] += shift
+	return err
 }
 
 func (c *commandLine) bucketFlags() section {
@@ -123,6 +161,7 @@ func (c *commandLine) reportFlags() section {
 	s.option("manifest", "", "FILE", "list each bucket with its file, as CSV or, for a .json name, JSON Lines", into(&o.Manifest, nonEmpty))
 	s.option("columns", "", "LIST", "the columns of rows, or +LIST to add some, such as +name,stats", into(&o.Columns, nonEmpty))
 	s.option("summary", "", "FILE", "write the account of all packets as JSON", into(&o.Summary, nonEmpty))
+	s.option("receipt", "", "FILE", "write the command, the summary and the SHA-256 of each input and output as JSON", into(&o.Receipt, nonEmpty))
 	s.BoolVar(&o.Strict, "strict", false, "exit with status 3 after any warning")
 	s.BoolVarP(&c.quiet, "quiet", "q", false, "show no progress and no summary")
 	s.BoolVarP(&c.verbose, "verbose", "v", false, "report on each input")

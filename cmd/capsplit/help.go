@@ -73,6 +73,8 @@ func synopsis(flag *pflag.Flag) string {
 	}
 	if flag.NoOptDefVal == "" {
 		names += " " + strings.ToUpper(flag.Value.Type())
+	} else if optional, ok := flag.Value.(*value); ok {
+		names += "[=" + optional.placeholder + "]"
 	}
 	return names
 }

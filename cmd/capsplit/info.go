@@ -22,6 +22,7 @@ func infoCommand(c *commandLine) *cobra.Command {
 	}
 	output := newSection("Output")
 	output.option("format", "", "FORMAT", "text (default) or json", into(&c.options.Format, nonEmpty))
-	describe(command, output, c.selectionFlags(), c.borrow("Input", "read", "recursive", "merge", "tunnel", "tunnel-port", "index-dir", "threads", "no-mmap", "strict", "quiet", "verbose"))
+	describe(command, output, c.selectionFlags(), c.repairFlags(),
+		c.borrow("Input", "read", "recursive", "merge", "tunnel", "tunnel-port", "index-dir", "threads", "no-mmap", "strict", "quiet", "verbose"))
 	return command
 }

@@ -35,7 +35,7 @@ func listCommand(c *commandLine) *cobra.Command {
 		return err
 	})
 	describe(command, rows, c.selectionFlags(),
-		c.borrow("Sessions", "group", "all", "key", "idle", "reuse", "min-packets", "min-bytes", "columns"),
+		c.borrow("Sessions", "group", "all", "key", "idle", "reuse", "min-packets", "min-bytes", "columns"), c.repairFlags(),
 		c.borrow("Input", "read", "recursive", "merge", "tunnel", "tunnel-port", "index-dir", "threads", "no-mmap", "strict", "quiet", "verbose"))
 	return command
 }

@@ -30,12 +30,12 @@ func indexCommand(c *commandLine) *cobra.Command {
 func verifyCommand(c *commandLine) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "verify FILE... [options]",
-		Short:   "Check every byte of an archive, or of a sidecar and its capture",
+		Short:   "Check an archive, a sidecar and its capture, or the files that a receipt names",
 		Long:    "The exit status is 3 if a file is damaged or unfinished, or does not match.",
-		Example: "  capsplit verify day.capz",
+		Example: "  capsplit verify day.capz\n  capsplit verify vendor.json",
 		RunE:    c.do(func(ctx context.Context, in capsplit.Input, o capsplit.Options) error { return in.Verify(ctx, o) }),
 	}
-	describe(command, c.borrow("Options", "read", "recursive", "index-dir", "quiet", "verbose"))
+	describe(command, c.borrow("Options", "read", "recursive", "index-dir", "strict", "quiet", "verbose"))
 	return command
 }
 

@@ -60,10 +60,13 @@ func (c *commandLine) strayMeaning(word string) string {
 	_, notNumber := units.Count(word)
 	_, notSize := units.Bytes("1 " + word)
 	_, notDuration := units.Duration("1 " + word)
-	hasAmount := strings.Contains(o.Group, "=") || o.Idle > 0 || o.Last > 0 || o.MinBytes > 0 || o.FirstBytes > 0 || o.SnapLength > 0
+	_, notTime := units.Duration(word)
+	hasAmount := strings.Contains(o.Group, "=") || o.Idle > 0 || o.Shift != 0 || o.ShiftOf != nil || o.Last > 0 || o.MinBytes > 0 || o.FirstBytes > 0 || o.SnapLength > 0
 	switch {
 	case (!o.Since.IsZero() || !o.Until.IsZero()) && trial.SetSince("2000-01-01 "+word) == nil:
 		return "a part of a time; put the whole time in quotes"
+	case (o.Dedup > 0 || o.Reorder) && notTime == nil:
+		return "the time of --dedup or --reorder; join it to the option, as in --dedup=" + word
 	case hasAmount && (notSize == nil || notDuration == nil):
 		return "a unit; write it with no space after its number, as in 2GiB or 5min"
 	case o.Group != "" && notNumber == nil:

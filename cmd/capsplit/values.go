@@ -40,6 +40,12 @@ func (s section) option(name, letter, placeholder, help string, set func(string)
 	s.VarP(&value{placeholder, set}, name, letter, help)
 }
 
+// optional adds a flag whose value, if it has one, follows an equals sign.
+func (s section) optional(name, placeholder, usual, help string, set func(string) error) {
+	s.option(name, "", placeholder, help, set)
+	s.Lookup(name).NoOptDefVal = usual
+}
+
 // alias adds another name for a flag, and keeps it out of the help.
 func (s section) alias(name, original string) {
 	flag := *s.Lookup(original)

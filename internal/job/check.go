@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/capsplit/capsplit/internal/files"
@@ -29,10 +30,12 @@ func (j *Job) Check() error {
 
 func (j *Job) checkInputs() error {
 	switch {
-	case len(j.Input.Paths) == 0:
+	case len(j.Input.Paths)+len(j.Input.Items) == 0:
 		return errors.New("no input: name a file, or pipe one in")
 	case j.Limits.WholeSessions && j.Selection.IsEmpty() && j.Limits.Wanted.IsEmpty():
 		return errors.New("--whole-sessions widens a selection, and there is none; add one, such as --since or -f")
+	case slices.ContainsFunc(j.Limits.Wanted.Lists, j.Writes):
+		return errors.New("a file of --match cannot be an output too; choose another name")
 	case j.Shard.Index >= max(j.Shard.Count, 1):
 		return errors.New("--shard: write I/N with I from 0 to N-1, such as 0/4")
 	}

@@ -74,6 +74,8 @@ func (j *Job) checkExtensions() error {
 			return wrongExtension(o.flag, o.path, "an indexed archive, usually named .capz")
 		case o.flag == "--manifest" && promises(o.path, noReport):
 			return wrongExtension(o.flag, o.path, "CSV, or JSON Lines for a .json name")
+		case o.flag == "--hits" && promises(o.path, noReport+jsonExtensions):
+			return wrongExtension(o.flag, o.path, "CSV")
 		case (o.flag == "--summary" || o.flag == "--receipt") && promises(o.path, noReport+".csv "):
 			return wrongExtension(o.flag, o.path, "JSON")
 		}

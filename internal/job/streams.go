@@ -14,7 +14,7 @@ import (
 type namedOutput struct{ flag, path string }
 
 // reportFlags name the elements of Output.Reports.
-var reportFlags = [...]string{"--summary", "--hits"}
+var reportFlags = [...]string{"--summary", "--hits", "--receipt"}
 
 // namedOutputs lists the place of the packets first, and then the reports.
 func (j *Job) namedOutputs() []namedOutput {
@@ -62,8 +62,24 @@ func (j *Job) checkStandardStreams() error {
 	case first >= 0 && slices.Contains(j.Input.Paths[first+1:], Standard):
 		return errors.New("standard input can be read only once")
 	}
-	return cmp.Or(refuseTerminal(named[0].path), checkDistinct(named))
+	return cmp.Or(refuseTerminal(named[0].path), checkDistinct(named), checkHashable(named))
 }
+
+// checkHashable refuses, beside a receipt, an output that cannot be read back.
+func checkHashable(named []namedOutput) error {
+	if !slices.ContainsFunc(named, func(o namedOutput) bool { return o.flag == "--receipt" && o.path != "" }) {
+		return nil
+	}
+	for _, o := range named {
+		if o.flag != "--receipt" && o.path != "" && o.path != Standard && o.path != os.DevNull && (isDevice(o.path) || IsStandardOutput(o.path)) {
+			return fmt.Errorf("--receipt cannot hash what goes to %s; give %s a file, or - for standard output", o.path, o.flag)
+		}
+	}
+	return nil
+}
+
+// Numbered returns a single output's path as the job's shard writes it.
+func (j *Job) Numbered(path string) string { return shardedName(path, j.Shard) }
 
 // checkDistinct refuses two outputs in one place, however each is spelled.
 // Two reports may share a device, such as a terminal.

@@ -34,12 +34,11 @@ type Recorder struct {
 	spillErr error
 }
 
-// An input has a path and an info, or content, or a digest that is fed from outside.
+// An input has a path and an info, or else a digest that is fed from outside.
 type input struct {
-	path    string
-	info    fs.FileInfo
-	content io.Reader
-	digest  *Digest
+	path   string
+	info   fs.FileInfo
+	digest *Digest
 
 	entry Entry
 	err   error
@@ -64,11 +63,6 @@ func (r *Recorder) InputFile(path string) {
 	}
 }
 
-// InputContent adds an input that has no path, but can be read apart from the run.
-func (r *Recorder) InputContent(name string, content io.Reader) {
-	r.add(&input{digest: newDigest(name), content: content})
-}
-
 // InputStream adds an input, and returns where its bytes are to be copied.
 func (r *Recorder) InputStream(name string) io.Writer {
 	d := newDigest(name)
@@ -84,9 +78,7 @@ func (r *Recorder) HashInputs() {
 	r.started = len(r.inputs)
 	r.hashing.Go(func() {
 		spread(len(fresh), func(i int, buffer []byte) {
-			if in := fresh[i]; in.content != nil {
-				in.err = in.digest.readFrom(r.ctx, in.content, buffer)
-			} else if in.digest == nil && r.ctx.Err() == nil {
+			if in := fresh[i]; in.digest == nil && r.ctx.Err() == nil {
 				in.entry, in.err = hashFile(r.ctx, in.path, buffer)
 			}
 		})

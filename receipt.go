@@ -1,0 +1,143 @@
+package capsplit
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/capsplit/capsplit/internal/exit"
+	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/receipt"
+	"github.com/capsplit/capsplit/internal/staged"
+	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/internal/version"
+)
+
+// beginReceipt has the job tell a recorder of all that it reads and writes.
+func (r *run) beginReceipt() {
+	recorder, o := receipt.NewRecorder(), r.options
+	r.recorder, r.job.Input.Found, r.job.Input.Tee, r.job.Output.Wrote = recorder, recorder.InputFile, recorder.InputStream, recorder.OutputFile
+	for _, list := range o.Match {
+		recorder.InputFile(list)
+	}
+	if r.job.UsesStandardOutput() && o.Receipt != job.Standard {
+		o.Stdout = teed{o.stdout(), recorder.OutputStream(job.Standard)}
+	}
+	if o.Pseudonymize != "" {
+		r.Note("the receipt holds the command line, with any real addresses and names in it")
+	}
+}
+
+// teed is a writer whose digest gets just what it has taken.
+type teed struct{ to, digest io.Writer }
+
+func (t teed) Write(data []byte) (int, error) {
+	n, err := t.to.Write(data)
+	_, _ = t.digest.Write(data[:n]) // it cannot fail
+	return n, err
+}
+
+// recordNamedOutputs adds the files that the user named. An archive or a bundle
+// that was not finished has no file, or still an earlier run's.
+func (r *run) recordNamedOutputs() {
+	j, o := r.job, r.options
+	paths := []string{o.Summary, o.Hits}
+	if r.summary.Inputs > 0 {
+		paths = append(paths, j.Numbered(o.Manifest))
+	}
+	if r.summary.Inputs > 0 && (j.Output.Kind == job.ToFile || r.summary.Files > 0 || len(r.faults) == 0 && r.interruption == nil && !o.SkipSingle) {
+		paths = append(paths, j.Numbered(j.Output.Path))
+	}
+	for _, path := range paths {
+		if info, err := os.Stat(path); path != job.Standard && err == nil && info.Mode().IsRegular() {
+			r.recorder.OutputFile(path)
+		}
+	}
+}
+
+// warnOfChangedInputs waits until the inputs are hashed.
+func (r *run) warnOfChangedInputs() {
+	for _, path := range r.recorder.Changed() {
+		r.Warning(path + " changed during the run, so its hash in the receipt may not be of what was read; use a copy that nothing changes")
+	}
+}
+
+func (r *run) writeReceipt(summary *Summary) error {
+	r.recordNamedOutputs()
+	path := r.options.Receipt
+	encoded, err := json.Marshal(summary)
+	if err != nil {
+		return err
+	}
+	head := receipt.Head{Version: version.String(), Command: os.Args, Started: r.start.UTC(), Finished: time.Now().UTC(), Path: path, Summary: encoded}
+	if path == job.Standard {
+		return r.recorder.Write(explained{r.options.stdout(), "standard output"}, head)
+	}
+	if err := job.MakeDirectoryOf(path); err != nil {
+		return err
+	}
+	file, err := staged.Create(path, true, nil)
+	if err != nil {
+		return err
+	}
+	if err = r.recorder.Write(explained{file, path}, head); err == nil {
+		err = file.Commit()
+	}
+	return errors.Join(err, file.Discard())
+}
+
+// explained is a writer whose errors name it and the remedy.
+type explained struct {
+	to   io.Writer
+	name string
+}
+
+func (e explained) Write(data []byte) (int, error) {
+	n, err := e.to.Write(data)
+	return n, fsys.Explain("write", e.name, err)
+}
+
+// verifyReceipt checks the files that a receipt names. An extract often travels
+// without its inputs, so a missing input is only a warning.
+func (r *run) verifyReceipt(ctx context.Context, path string) error {
+	var matched, faulty uint64
+	status, err := receipt.Check(ctx, path, func(result receipt.Result) {
+		if result.Absent && !result.Input {
+			result.Err = &receipt.MismatchError{Path: result.Path, How: "is missing"}
+		}
+		_, mismatch := errors.AsType[*receipt.MismatchError](result.Err)
+		switch {
+		case mismatch:
+			faulty++
+			r.fail(path, exit.Mark(fmt.Errorf("%s: %w", path, result.Err), ErrDamaged))
+		case result.Err != nil:
+			faulty++
+			r.fail(path, result.Err)
+		case result.Absent:
+			r.Warning(fmt.Sprintf("%s: the input %s is not here, so it was not checked", path, result.Path))
+		case result.Stream:
+			r.tell("%s: %s was a stream, so compare any copy of it yourself: its SHA-256 was %s", path, result.Path, result.SHA256)
+		default:
+			matched++
+		}
+	})
+	if _, malformed := errors.AsType[*receipt.FormatError](err); malformed {
+		return exit.Mark(err, ErrDamaged)
+	}
+	switch {
+	case err != nil:
+		return err
+	case status != int(exit.Done):
+		r.Note(fmt.Sprintf("%s records a run that ended with status %d; its summary says why", path, status))
+	}
+	if matched+faulty == 0 {
+		return fmt.Errorf("%s names no file that is here to be checked", path)
+	}
+	r.tell("%s: %s of %s as recorded", path, units.FormatCount(matched), units.Counted(matched+faulty, "file"))
+	return nil
+}
