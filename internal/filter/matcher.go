@@ -61,7 +61,7 @@ func (m *Matcher) Ordered() bool { return m.sessions != nil && m.sessions.number
 // match. It needs their Layers.
 func (m *Matcher) Select(w *bucket.Window) {
 	if m.Ordered() {
-		m.sessions.number(w)
+		m.sessions.number(w.Layers[:len(w.Packets)])
 	}
 	// The cheapest tests come first, so that the others see fewer packets.
 	if m.packets != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/filter"
 	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/open"
 	"github.com/capsplit/capsplit/internal/pipeline"
 )
 
@@ -60,6 +61,7 @@ type Outcome struct {
 	Account       pipeline.Account
 	// Unmasked counts the packets that a mask or pseudonyms could not reach.
 	Unmasked uint64
+	Findings open.Findings
 	files.Result
 	Err error
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/filter"
 	"github.com/capsplit/capsplit/internal/notice"
@@ -84,7 +85,9 @@ func (p *pass) read(ctx context.Context, selection filter.Selection, everyPacket
 
 // source begins a reading that the pass's trackers see.
 func (p *pass) source(ctx context.Context) (*source, error) {
-	return p.read(ctx, p.Selection, p.tracking.numbersSessions)
+	// An index that narrows the reading can tell the IDs afterwards, if its sessions are the pass's.
+	indexKnowsIDs := len(p.task.inputs) == 1 && p.Buckets.Tunnel == dissect.TunnelDefault && p.Limits.Key == nil
+	return p.read(ctx, p.Selection, p.tracking.numbersSessions && !indexKnowsIDs)
 }
 
 // readEarlier runs an earlier reading, and closes its source. A fault in the

@@ -1,14 +1,19 @@
 package job
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 
 	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/names/naming"
+	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/open"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/report"
@@ -20,6 +25,8 @@ type rowMaker struct {
 	task    *task
 	buckets *session.Tracker
 	needs   report.Needs
+	// ids has the ID of each bucket, by its number, if the tracker did not see every session.
+	ids []uint64
 	// Each of these has an analyser for each shard, or is nil if it is not needed.
 	counters      []*session.Counter
 	comparers     []*session.Comparer
@@ -55,6 +62,34 @@ func (p *pass) addRows(ctx context.Context, o *pipeline.Options, needs report.Ne
 	}
 }
 
+// identify takes the rows' IDs from the index, after a reading that it has narrowed.
+func (p *pass) identify(ctx context.Context, source *source) error {
+	m := p.rows
+	if m == nil || !source.Narrowed || len(p.task.inputs) > 1 || m.buckets.Len() == 0 {
+		return nil
+	}
+	ix, err := open.Index(notice.With(context.WithoutCancel(ctx), nil), p.task.inputs[0].Input, p.openOptions())
+	if ix == nil {
+		return cmp.Or(err, fmt.Errorf("the index of %s has gone during the run; run again", p.task.name()))
+	}
+	defer ix.Close()
+	flows := make([]dissect.Flow, m.buckets.Len())
+	for number, ref := range m.buckets.All() {
+		if flows[number] = m.buckets.Flow(ref); m.comparers != nil {
+			flows[number] = m.comparers[ref.Shard].At(ref.Row).Flow
+		}
+	}
+	m.ids, err = ix.IDs(flows)
+	return err
+}
+
+func (m *rowMaker) id(number uint32) uint64 {
+	if m.ids != nil {
+		return m.ids[number]
+	}
+	return uint64(m.buckets.ID(m.buckets.At(number)))
+}
+
 // rows yields the buckets that have these numbers, or all in order of first packet if numbers is nil.
 // It is given file if the rows need theirs.
 func (m *rowMaker) rows(numbers []uint32, file func(*bucket.Key) string) report.Rows {
@@ -76,7 +111,7 @@ func (m *rowMaker) row(number uint32, origins []report.Origin, file func(*bucket
 	ref := m.buckets.At(number)
 	key, counts := m.buckets.Key(ref), m.counters[ref.Shard].At(ref.Row)
 	row := report.Row{Generation: key.Generation, Number: uint64(number), Session: index.Session{
-		ID: uint64(m.buckets.ID(ref)), Flow: m.buckets.Flow(ref), First: counts.First(), Last: counts.Last(),
+		ID: m.id(number), Flow: m.buckets.Flow(ref), First: counts.First(), Last: counts.Last(),
 		ToServer: index.Traffic(counts.Sent[0]), ToClient: index.Traffic(counts.Sent[1]), TCPFlags: counts.TCPFlags,
 	}}
 	if m.comparers != nil {
@@ -126,17 +161,16 @@ func (m *rowMaker) name(row *report.Row, key bucket.Key, file func(*bucket.Key) 
 
 // byID returns the numbers of the buckets in order of their sessions' IDs, or nil if that is their own order.
 func (m *rowMaker) byID() []uint32 {
-	id := func(number uint32) uint32 { return m.buckets.ID(m.buckets.At(number)) }
 	sorted := true
 	for number := 1; number < m.buckets.Len() && sorted; number++ {
-		sorted = id(uint32(number-1)) <= id(uint32(number))
+		sorted = m.id(uint32(number-1)) <= m.id(uint32(number))
 	}
 	if sorted {
 		return nil
 	}
 	pairs := make([]uint64, m.buckets.Len())
 	for number := range pairs {
-		pairs[number] = uint64(id(uint32(number)))<<32 | uint64(number)
+		pairs[number] = m.id(uint32(number))<<32 | uint64(number)
 	}
 	slices.Sort(pairs)
 	numbers := make([]uint32, len(pairs))

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,9 +45,10 @@ func (p *pass) write(ctx context.Context, outcome *Outcome) error {
 		err = fmt.Errorf("cannot read %s: %w", p.task.name(), pcapio.ErrShrunk)
 	}
 	end := endingOf(err, p.cutShort)
-	if closeErr := source.Close(); closeErr != nil && end != failed {
+	if closeErr := cmp.Or(source.Close(), p.identify(ctx, source)); closeErr != nil && end != failed {
 		err, end = closeErr, failed
 	}
+	outcome.Findings = source.Findings()
 	// The rows come first, so that an output which lacks them keeps its marker.
 	if end != failed && p.manifest != nil {
 		<-p.task.turn

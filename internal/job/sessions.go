@@ -11,6 +11,7 @@ import (
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/filter"
 	"github.com/capsplit/capsplit/internal/group"
+	"github.com/capsplit/capsplit/internal/open"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/session"
@@ -20,6 +21,7 @@ import (
 type Scan struct {
 	Account  pipeline.Account
 	Unmasked uint64
+	Findings open.Findings
 	// TooSmall counts the buckets that --min-packets and --min-bytes left out.
 	TooSmall uint64
 	// Rows has a row for each bucket, in order of first packet. Its Number is that of its marks.
@@ -53,9 +55,9 @@ func (c Capture) Scan(ctx context.Context, selection filter.Selection, needs rep
 			o.Steps = append(o.Steps, analysis)
 		}
 		account, err := pipeline.Run(ctx, source, o, sinks...)
-		err = errors.Join(err, source.Close())
+		err = errors.Join(err, source.Close(), p.identify(ctx, source))
 		if err == nil || endedByItsContent(err) || t.size() < 0 && errors.Is(err, context.Canceled) {
-			scan = &Scan{Account: account, Unmasked: p.warnOfUnmasked(ctx), TooSmall: p.tracking.tooSmall, Rows: p.rows.rows(nil, nil), maker: p.rows}
+			scan = &Scan{Account: account, Findings: source.Findings(), Unmasked: p.warnOfUnmasked(ctx), TooSmall: p.tracking.tooSmall, Rows: p.rows.rows(nil, nil), maker: p.rows}
 		}
 		return err
 	})
@@ -89,6 +91,9 @@ func (c Capture) List(ctx context.Context, selection filter.Selection, needs rep
 	})
 	answered := false
 	if c.indexHasRows(needs) {
+		if joined := c.joinedRows(ctx, &selection, needs); joined != nil {
+			return use(c.complete(joined, needs))
+		}
 		c.withIndex(ctx, func(ix *archive.Index) {
 			withNames := needs&report.NeedsNames != 0
 			if withNames && !ix.HasNames() {
@@ -121,7 +126,7 @@ func (c Capture) complete(rows report.Rows, needs report.Needs) report.Rows {
 			if total := row.Total(); err == nil && (total.Packets < limits.MinPackets || total.Bytes < limits.MinBytes) {
 				continue
 			}
-			if origins != nil {
+			if origins != nil && row.Origin == nil {
 				row.Origin = &origins[0]
 			}
 			if needs&report.NeedsBucket != 0 {

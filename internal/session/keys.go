@@ -45,6 +45,14 @@ func (t *keyTable) find(short bucket.ShortKey, key *bucket.Key, hash uint32) *sl
 	}
 }
 
+func (t *keyTable) lookUp(key *bucket.Key) (row Row, found bool) {
+	if t.rows == 0 {
+		return 0, false
+	}
+	rowPlusOne := t.find(bucket.Shorten(key), key, key.Hash()).rowPlusOne
+	return rowPlusOne - 1, rowPlusOne != 0
+}
+
 func (t *keyTable) insert(short bucket.ShortKey, key *bucket.Key, hash uint32) Row {
 	if 8*int(t.rows) >= 5*len(t.slots) {
 		t.grow()
