@@ -1,0 +1,170 @@
+package dataset
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// A member is the rows that one unit has of one class.
+type member struct{ unit, class, rows uint32 }
+
+// A balancer deals units to splits, so that each class comes near the shares. It
+// lowers the sum, over classes and splits, of the squared rows too many or too
+// few, divided by the size of the class.
+//
+// Every product is converted to float64, which forbids a fused multiply-add. That
+// would round differently on some processors, and so give another split.
+type balancer struct {
+	shares Shares
+	sizes  []int
+	// members is sorted by unit, and starts has the place of each unit's first.
+	members []member
+	starts  []uint32
+	splits  []uint8
+	held    [][splitCount]int
+}
+
+const (
+	// maxRounds bounds the rounds of improvement, of which two or three usually do all.
+	maxRounds = 12
+	// maxSwapped is how many units of each class are tried in pairs.
+	maxSwapped = 48
+	// leastGain keeps rounding errors from passing for a gain.
+	leastGain = 1e-12
+)
+
+// balance returns the split of each unit. Units count from 0 without gaps, and members is used up.
+func balance(members []member, sizes []int, shares Shares, random draw) []uint8 {
+	b := &balancer{shares: shares, sizes: sizes, held: make([][splitCount]int, len(sizes))}
+	b.gather(members)
+	order := make([]uint32, len(b.splits))
+	for i := range order {
+		j := random.below(i + 1)
+		order[i], order[j] = order[j], uint32(i)
+	}
+	// Large units go first, so that small ones can even out what they leave. All
+	// others keep their random order, or the test rows would be those of small units.
+	var large []uint32
+	order = slices.DeleteFunc(order, func(unit uint32) bool {
+		isLarge := b.isLarge(unit)
+		if isLarge {
+			large = append(large, unit)
+		}
+		return isLarge
+	})
+	order = slices.Insert(order, 0, large...)
+	for _, unit := range order {
+		b.deal(unit, random.below(splitCount))
+	}
+	for range maxRounds {
+		if !b.moveUnits(order) && !b.swapUnits(order) {
+			break
+		}
+	}
+	return b.splits
+}
+
+func (b *balancer) gather(members []member) {
+	slices.SortFunc(members, func(a, b member) int { return cmp.Or(cmp.Compare(a.unit, b.unit), cmp.Compare(a.class, b.class)) })
+	b.members = members[:0]
+	for _, m := range members {
+		last := len(b.members) - 1
+		if last >= 0 && b.members[last].unit == m.unit && b.members[last].class == m.class {
+			b.members[last].rows += m.rows
+			continue
+		}
+		if int(m.unit) == len(b.starts) {
+			b.starts = append(b.starts, uint32(len(b.members)))
+		}
+		b.members = append(b.members, m)
+	}
+	b.splits, b.starts = make([]uint8, len(b.starts)), append(b.starts, uint32(len(b.members)))
+}
+
+func (b *balancer) membersOf(unit uint32) []member { return b.members[b.starts[unit]:b.starts[unit+1]] }
+
+// isLarge reports whether a unit has more than a fiftieth of some class.
+func (b *balancer) isLarge(unit uint32) bool {
+	return slices.ContainsFunc(b.membersOf(unit), func(m member) bool { return m.rows > 1 && int(m.rows) > b.sizes[m.class]/50 })
+}
+
+// deal puts a unit into the split that is least full with half of it added, as
+// Sainte-Laguë's method deals seats. A tie goes to the first split from a given one on.
+func (b *balancer) deal(unit uint32, from int) {
+	least := math.Inf(1)
+	for i := range splitCount {
+		split, fullness := (from+i)%splitCount, 0.0
+		for _, m := range b.membersOf(unit) {
+			rows, size := float64(m.rows), float64(b.sizes[m.class])
+			fullness += float64(rows*float64(2*b.held[m.class][split]+int(m.rows))) / float64(size*size)
+		}
+		if share := b.shares[split]; share > 0 && fullness/share < least {
+			least, b.splits[unit] = fullness/share, uint8(split)
+		}
+	}
+	for _, m := range b.membersOf(unit) {
+		b.held[m.class][b.splits[unit]] += int(m.rows)
+	}
+}
+
+// gain returns by how much the sum would fall if a unit went to another split.
+func (b *balancer) gain(unit uint32, to uint8) (gain float64) {
+	from := b.splits[unit]
+	for _, m := range b.membersOf(unit) {
+		held, size := &b.held[m.class], float64(b.sizes[m.class])
+		excess := float64(held[from]-held[to]-int(m.rows)) - float64(size*(b.shares[from]-b.shares[to]))
+		gain += float64(float64(m.rows)*excess) / size
+	}
+	return gain
+}
+
+func (b *balancer) move(unit uint32, to uint8) {
+	for _, m := range b.membersOf(unit) {
+		b.held[m.class][b.splits[unit]] -= int(m.rows)
+		b.held[m.class][to] += int(m.rows)
+	}
+	b.splits[unit] = to
+}
+
+func (b *balancer) moveUnits(order []uint32) (changed bool) {
+	for _, unit := range slices.Backward(order) {
+		for to := range uint8(splitCount) {
+			if to != b.splits[unit] && b.shares[to] > 0 && b.gain(unit, to) > leastGain {
+				b.move(unit, to)
+				changed = true
+			}
+		}
+	}
+	return changed
+}
+
+// swapUnits helps the classes that have few units, where no single move may.
+func (b *balancer) swapUnits(order []uint32) (changed bool) {
+	tried := make([][]uint32, len(b.sizes))
+	for _, unit := range order {
+		main := slices.MaxFunc(b.membersOf(unit), func(a, b member) int { return cmp.Compare(a.rows, b.rows) }).class
+		if len(tried[main]) == maxSwapped {
+			continue
+		}
+		for _, other := range tried[main] {
+			changed = b.trySwap(unit, other) || changed
+		}
+		tried[main] = append(tried[main], unit)
+	}
+	return changed
+}
+
+func (b *balancer) trySwap(one, other uint32) bool {
+	here, there := b.splits[one], b.splits[other]
+	if here == there {
+		return false
+	}
+	gain := b.gain(one, there)
+	if b.move(one, there); gain+b.gain(other, here) > leastGain {
+		b.move(other, here)
+		return true
+	}
+	b.move(one, here)
+	return false
+}

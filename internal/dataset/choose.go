@@ -1,0 +1,148 @@
+package dataset
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/capsplit/capsplit/internal/notice"
+)
+
+// A Choice says which rows are kept, and how they are split.
+type Choice struct {
+	DropEmpty, Unique        bool
+	MinPerClass, MaxPerClass uint64
+	Shares                   Shares
+	SplitBy                  Unit
+	Seed                     uint64
+}
+
+// A draw gives random numbers that are the same on every machine and in every release.
+type draw struct{ *rand.PCG }
+
+// The uses of a seed, which must not see the same numbers.
+const (
+	forSampling = iota + 1
+	forSplitting
+)
+
+func newDraw(seed, use uint64) draw { return draw{rand.NewPCG(seed, use)} }
+
+func (d draw) below(limit int) int {
+	high, _ := bits.Mul64(d.Uint64(), uint64(limit))
+	return int(high)
+}
+
+// choose leaves out rows. If rows are to be compared, it returns for each the first one with the same bytes.
+func (b *Builder) choose(ctx context.Context) (twins []uint32, err error) {
+	c := &b.options.Choice
+	if c.DropEmpty {
+		b.drop(ctx, empty, "--drop-empty", func(_ int, r *record) bool { return r.empty })
+	}
+	if c.Unique || c.Shares.of(test) > 0 {
+		if twins, err = b.findTwins(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if c.Unique {
+		b.drop(ctx, repeated, "--unique", func(row int, _ *record) bool { return int(twins[row]) != row })
+	}
+	if c.MinPerClass > 0 {
+		sizes := b.classSizes()
+		b.drop(ctx, smallClass, "--min-per-class", func(_ int, r *record) bool { return uint64(sizes[r.class]) < c.MinPerClass })
+	}
+	if c.MaxPerClass > 0 {
+		// Each row is kept with the chance that makes all samples of its class equally likely.
+		left, taken, random := b.classSizes(), make([]uint64, len(b.labels)), newDraw(c.Seed, forSampling)
+		b.drop(ctx, largeClass, "--max-per-class", func(_ int, r *record) bool {
+			keep := uint64(random.below(left[r.class])) < c.MaxPerClass-taken[r.class]
+			if left[r.class]--; keep {
+				taken[r.class]++
+			}
+			return !keep
+		})
+	}
+	return twins, nil
+}
+
+// drop leaves out the rows that an option refuses, and tells of the classes that this empties.
+func (b *Builder) drop(ctx context.Context, why fate, option string, refuses func(int, *record) bool) {
+	before := b.classSizes()
+	for row, r := range b.kept {
+		if refuses(row, r) {
+			r.fate = why
+		}
+	}
+	var emptied []string
+	after := b.classSizes()
+	for class, label := range b.labels {
+		if before[class] > 0 && after[class] == 0 {
+			emptied = append(emptied, label)
+		}
+	}
+	if slices.Sort(emptied); emptied == nil {
+		return
+	}
+	message := fmt.Sprintf("%s leaves no row of %s: %s", option, countClasses(len(emptied)), someOf(emptied))
+	if why == smallClass && slices.Max(after) > 0 {
+		notice.Note(ctx, message)
+	} else {
+		notice.Warn(ctx, message)
+	}
+}
+
+func (b *Builder) classSizes() []int {
+	sizes := make([]int, len(b.labels))
+	for _, r := range b.kept {
+		sizes[r.class]++
+	}
+	return sizes
+}
+
+// findTwins compares rows by 128 bits of hash, so that no two of billions are confused.
+func (b *Builder) findTwins(ctx context.Context) ([]uint32, error) {
+	type digest struct {
+		high, low uint64
+		row       uint32
+	}
+	digests, shape := make([]digest, 0, b.rows), b.content.row()
+	in := bufio.NewReaderSize(io.NewSectionReader(b.out.parts[xFile], shape.Offset(0), shape.Offset(b.rows)-shape.Offset(0)), blockSize)
+	var high, low xxhash.Digest
+	for row := range b.rows {
+		high.ResetWithSeed(1)
+		low.ResetWithSeed(2)
+		isKept := b.record(row).fate.isKept()
+		err := eachPiece(in, shape.Size(), func(piece []byte) {
+			if isKept {
+				_, _ = high.Write(piece) // a hash never fails
+				_, _ = low.Write(piece)
+			}
+		})
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		if isKept {
+			digests = append(digests, digest{high.Sum64(), low.Sum64(), uint32(row)})
+		}
+	}
+	slices.SortFunc(digests, func(a, b digest) int {
+		if a.high != b.high {
+			return cmp.Compare(a.high, b.high)
+		}
+		return cmp.Or(cmp.Compare(a.low, b.low), cmp.Compare(a.row, b.row))
+	})
+	twins := make([]uint32, b.rows)
+	for i, d := range digests {
+		if twins[d.row] = d.row; i > 0 && d.high == digests[i-1].high && d.low == digests[i-1].low {
+			twins[d.row] = twins[digests[i-1].row]
+		}
+	}
+	return twins, nil
+}

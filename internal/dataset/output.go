@@ -1,0 +1,210 @@
+package dataset
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/internal/npy"
+	"github.com/capsplit/capsplit/internal/staged"
+)
+
+// The files of a dataset. The description gets its name last, and stands for all.
+const (
+	xFile = iota
+	yFile
+	lengthsFile
+	rowsFile
+	descriptionFile
+)
+
+// Paths returns the files of the dataset in a directory.
+func Paths(dir string) (paths [descriptionFile + 1]string) {
+	for i, name := range [...]string{"x.npy", "y.npy", "lengths.npy", "rows.csv", "dataset.json"} {
+		paths[i] = filepath.Join(dir, name)
+	}
+	return paths
+}
+
+// A Destination is where a dataset goes.
+type Destination struct {
+	Dir string
+	// Replace allows it to take the place of an earlier one, which stays until the new one is whole.
+	Replace bool
+	// Inputs are never replaced.
+	Inputs []fs.FileInfo
+}
+
+// A part is a file under its provisional name.
+type part interface {
+	npy.File
+	Truncate(size int64) error
+	Close() error
+}
+
+// adopt is a variable so that tests can inject faults.
+var adopt = func(file *os.File) part { return explained{file} }
+
+// explained is a file whose errors say what failed and what to do.
+type explained struct{ file *os.File }
+
+func (e explained) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := e.file.ReadAt(p, offset)
+	if errors.Is(err, io.EOF) {
+		return n, err
+	}
+	return n, fsys.Explain("read", e.file.Name(), err)
+}
+
+func (e explained) WriteAt(p []byte, offset int64) (int, error) {
+	n, err := e.file.WriteAt(p, offset)
+	return n, fsys.Explain("write", e.file.Name(), err)
+}
+
+func (e explained) Write(p []byte) (int, error) {
+	n, err := e.file.Write(p)
+	return n, fsys.Explain("write", e.file.Name(), err)
+}
+
+func (e explained) Truncate(size int64) error {
+	return fsys.Explain("write", e.file.Name(), e.file.Truncate(size))
+}
+
+func (e explained) Close() error {
+	return fsys.Explain("finish writing", e.file.Name(), e.file.Close())
+}
+
+// An output is a dataset's files while they are written.
+type output struct {
+	Destination
+	paths [descriptionFile + 1]string
+	// description holds the lock that keeps other runs away from all the files.
+	description *staged.File
+	// parts has nil for each file that is closed. Those before created have provisional names.
+	parts   [descriptionFile]part
+	created int
+}
+
+func (d *Destination) claim() (o *output, err error) {
+	o = &output{Destination: *d, paths: Paths(d.Dir)}
+	if err := os.MkdirAll(d.Dir, 0o777); err != nil {
+		return nil, fsys.Explain("create the output directory", d.Dir, err)
+	}
+	if err := o.checkNames(o.paths[:], ""); err != nil {
+		return nil, err
+	}
+	o.description, err = staged.Create(o.paths[descriptionFile], d.Replace, d.Inputs)
+	if exists, ok := errors.AsType[*staged.ExistsError](err); ok {
+		err = fmt.Errorf("%w; use -d to replace it, or choose another directory with -o", exists)
+	}
+	if err != nil {
+		return nil, err
+	}
+	err = o.checkNames(o.paths[:descriptionFile], staged.Suffix)
+	for err == nil && o.created < len(o.parts) {
+		err = o.createPart()
+	}
+	if err != nil {
+		return nil, errors.Join(err, o.discard())
+	}
+	return o, nil
+}
+
+// checkNames refuses names that are taken by what may not be replaced.
+func (o *output) checkNames(paths []string, suffix string) error {
+	for _, path := range paths {
+		path += suffix
+		info, err := os.Lstat(path)
+		if err != nil {
+			continue // if it matters, creating the file fails too
+		}
+		for _, input := range o.Inputs {
+			if os.SameFile(info, input) {
+				return fmt.Errorf("%s is an input and has the name of an output; choose another directory with -o", path)
+			}
+		}
+		if !info.Mode().IsRegular() {
+			return fmt.Errorf("%s is a link or a directory, and has the name of an output; move it away, or choose another directory with -o", path)
+		}
+		if !o.Replace {
+			return fmt.Errorf("%s already exists; use -d to replace the dataset, or choose another directory with -o", path)
+		}
+	}
+	return nil
+}
+
+// createPart always makes a new file, because an old one may have other names.
+func (o *output) createPart() error {
+	path := o.paths[o.created] + staged.Suffix
+	if err := remove(path); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return fsys.Explain("create", path, err)
+	}
+	o.parts[o.created] = adopt(file)
+	o.created++
+	return nil
+}
+
+func remove(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return fsys.Explain("delete", path, err)
+	}
+	return nil
+}
+
+func (o *output) closeParts() (err error) {
+	for i, file := range o.parts {
+		if file != nil {
+			err, o.parts[i] = cmp.Or(err, file.Close()), nil
+		}
+	}
+	return err
+}
+
+// commit gives the files their names. At no moment does a description stand beside arrays that are not its own.
+func (o *output) commit(d *Description) ([]string, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(d); err != nil {
+		return nil, err
+	}
+	if _, err := o.description.Write(encoded.Bytes()); err != nil {
+		return nil, fsys.Explain("write", o.description.Name(), err)
+	}
+	if err := cmp.Or(o.closeParts(), o.description.Sync(), o.checkNames(o.paths[:], "")); err != nil {
+		return nil, err
+	}
+	for i := range o.paths {
+		if err := remove(o.paths[descriptionFile-i]); err != nil {
+			return nil, err
+		}
+	}
+	for ; o.created > 0; o.created-- {
+		path := o.paths[o.created-1]
+		if err := os.Rename(path+staged.Suffix, path); err != nil {
+			return nil, fsys.Explain("rename "+path+staged.Suffix+" to", path, errors.Unwrap(err))
+		}
+	}
+	return o.paths[:], o.description.Commit()
+}
+
+// discard removes what has not got its name.
+func (o *output) discard() (err error) {
+	_ = o.closeParts() // their content no longer matters
+	for ; o.created > 0; o.created-- {
+		err = errors.Join(err, remove(o.paths[o.created-1]+staged.Suffix))
+	}
+	return errors.Join(err, o.description.Discard())
+}
