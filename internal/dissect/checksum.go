@@ -3,6 +3,8 @@ package dissect
 import (
 	"encoding/binary"
 	"hash/crc32"
+	"math"
+	"math/bits"
 )
 
 // A sum is a total of 16-bit words. The Internet checksum is arithmetic modulo
@@ -11,7 +13,14 @@ type sum uint64
 
 const modulus = 0xffff
 
+// sumOf returns 0 only if all bytes are.
 func sumOf(b []byte) (total sum) {
+	for ; len(b) >= 32; b = b[32:] {
+		words, carry := bits.Add64(be64(b), be64(b[8:]), 0)
+		words, carry = bits.Add64(words, be64(b[16:]), carry)
+		words, carry = bits.Add64(words, be64(b[24:]), carry)
+		total += sum(words>>32 + words&math.MaxUint32 + carry)
+	}
 	for ; len(b) >= 4; b = b[4:] {
 		total += sum(be32(b))
 	}

@@ -83,13 +83,10 @@ func (p *Pseudonymizer) pseudonymizePlain(frame []byte, l *Layers) bool {
 		}
 		src, dst := be32(l.Flow.Src[:]), be32(l.Flow.Dst[:])
 		addresses, length = sums{sum(be32(ip[12:])) + sum(be32(ip[16:])), sum(src) + sum(dst)}, sum(be16(ip[2:]))-ipv4Size
-		binary.BigEndian.PutUint64(ip[12:], uint64(src)<<32|uint64(dst))
-		old := be16(ip[10:])
-		next := plainlyCorrected(old, addresses)
-		if old == 0 || old == modulus {
-			next = (&checksum{covered: ip[:ipv4Size]}).corrected(old, addresses.change())
+		if old := be16(ip[10:]); old != 0 && old != modulus || (sum(be32(ip))+sum(be32(ip[4:]))+sum(be32(ip[8:]))+addresses.before)%modulus == 0 {
+			binary.BigEndian.PutUint16(ip[10:], plainlyCorrected(old, addresses))
 		}
-		binary.BigEndian.PutUint16(ip[10:], next)
+		binary.BigEndian.PutUint64(ip[12:], uint64(src)<<32|uint64(dst))
 	} else {
 		if length = sum(be16(ip[4:])); length == 0 {
 			return false
@@ -99,9 +96,13 @@ func (p *Pseudonymizer) pseudonymizePlain(frame []byte, l *Layers) bool {
 	}
 	old, protocol := be16(segment[at:]), sum(l.Flow.Protocol)
 	next := plainlyCorrected(old, addresses)
-	if next == 0 || looksUnfinished(old, addresses.before+protocol, length) {
-		c := checksum{addresses: addresses, protocol: protocol, length: length, zeroMeansNone: protocol == UDP}
-		c.covered = part(frame, int(l.Transport), int(length))
+	switch covered := part(frame, int(l.Transport), int(length)); {
+	case old == 0:
+		if protocol == UDP || (sumOf(covered)+addresses.before+protocol+length)%modulus != 0 {
+			next = 0
+		}
+	case next == 0 || looksUnfinished(old, addresses.before+protocol, length):
+		c := checksum{covered: covered, addresses: addresses, protocol: protocol, length: length, zeroMeansNone: protocol == UDP}
 		next = c.corrected(old, 0)
 	}
 	binary.BigEndian.PutUint16(segment[at:], next)

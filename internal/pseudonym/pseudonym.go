@@ -52,9 +52,15 @@ func (m *Map) IP(address []byte) {
 	}
 }
 
+// ipv4Slot keeps the hosts of a network side by side, in few lines of the
+// processor's cache.
+func ipv4Slot(address uint32) uint16 {
+	return uint16(uint64(address>>8)*golden>>48) + uint16(address&0xff)
+}
+
 // IPv4 returns the pseudonym of an IPv4 address.
 func (m *Map) IPv4(address uint32) uint32 {
-	if slot := &m.ipv4[uint64(address)*golden>>48]; slot.address == address && address != 0 {
+	if slot := &m.ipv4[ipv4Slot(address)]; slot.address == address && address != 0 {
 		return slot.pseudonym
 	}
 	return m.newIPv4(address)
@@ -63,7 +69,7 @@ func (m *Map) IPv4(address uint32) uint32 {
 func (m *Map) newIPv4(address uint32) uint32 {
 	var b [4]byte
 	binary.BigEndian.PutUint32(b[:], address)
-	slot := &m.ipv4[uint64(address)*golden>>48]
+	slot := &m.ipv4[ipv4Slot(address)]
 	slot.address = address
 	slot.pseudonym = binary.BigEndian.Uint32(m.ofPrefix(b[:3])[:])&^0xff | uint32(b[3]^m.flips(&m.ipPad, b[:]))
 	return slot.pseudonym
