@@ -170,9 +170,9 @@ func (r *runner) dropOutputs(inputs []*input) (kept []*input) {
 	for _, in := range inputs {
 		names[filepath.Base(in.path)] = true
 	}
+	places := map[[2]string]outputPlace{}
 	for _, in := range inputs {
-		prefix, named := files.PrefixOf(filepath.Base(in.path))
-		if in.inDirectory() && named && (names[prefix] || r.writesBeside(in, prefix)) {
+		if in.inDirectory() && r.isEarlierOutput(in, names, places) {
 			r.observer.Skipped(in.path + " is the output of an earlier run")
 		} else {
 			kept = append(kept, in)
@@ -181,21 +181,40 @@ func (r *runner) dropOutputs(inputs []*input) (kept []*input) {
 	return kept
 }
 
-// writesBeside reports whether a file with an output's name lies among this job's outputs.
-func (r *runner) writesBeside(in *input, prefix string) bool {
+func (r *runner) isEarlierOutput(in *input, inputNames map[string]bool, places map[[2]string]outputPlace) bool {
+	prefix, named := files.PrefixOf(filepath.Base(in.path))
+	if !named || inputNames[prefix] {
+		return named
+	}
+	key := [2]string{filepath.Dir(in.path), in.argument}
+	place, known := places[key]
+	if !known {
+		place = r.placeOf(key[0], in.argument)
+		places[key] = place
+	}
+	return place.below || place.beside && (prefix == r.Output.Prefix || r.Input.Merge && prefix == baseName(in.argument))
+}
+
+// An outputPlace says how a directory that is read lies to the job's outputs.
+type outputPlace struct {
+	// below says that it is in the output directory, and the argument is not.
+	// Beside says that the job may write files in it.
+	below, beside bool
+}
+
+func (r *runner) placeOf(dir, argument string) outputPlace {
 	o := &r.Output
 	if o.Kind != ToDirectory {
-		return false
+		return outputPlace{}
 	}
-	dir, argument := resolved(filepath.Dir(in.path)), resolved(in.argument)
-	below := func(out string) bool { return within(out, dir) && !within(out, argument) }
+	dir, given := resolved(dir), resolved(argument)
+	below := func(out string) bool { return within(out, dir) && !within(out, given) }
 	if o.Path == "" {
-		usual := usualDirectory(in.argument)
-		return below(resolved(usual)) || below(resolved(usual+spareSuffix))
+		usual := usualDirectory(argument)
+		return outputPlace{below: below(resolved(usual)) || below(resolved(usual+spareSuffix))}
 	}
 	out := resolved(o.Path)
-	ours := prefix == o.Prefix || r.Input.Merge && prefix == baseName(in.argument)
-	return below(out) || ours && (dir == out || o.Subdirs && filepath.Dir(dir) == out || o.KeepDirs && within(out, dir))
+	return outputPlace{below(out), dir == out || o.Subdirs && filepath.Dir(dir) == out || o.KeepDirs && within(out, dir)}
 }
 
 // keepCaptures looks into each file, to skip what a directory holds besides

@@ -76,7 +76,9 @@ func (p *Parser) doubtRecord(data []byte, head recordHead) error {
 	case p.lacks(data, size):
 		return nil
 	}
-	if head.captured == 0 || head.fraction > nanosPerSecond || head.captured != head.wire && !usual.isSnapped(head.captured, head.wire) {
+	// One byte out of step, a header still has two equal lengths.
+	oddTime := head.fraction > nanosPerSecond || head.fraction > usual.maxFraction && !nearInTime(head.seconds, p.habits.lastSeconds)
+	if head.captured == 0 || oddTime || head.captured != head.wire && !usual.isSnapped(head.captured, head.wire) {
 		if err := p.doubtOddRecord(data, head); err != nil || p.need > 0 {
 			return err
 		}
@@ -110,7 +112,7 @@ func (p *Parser) doubtOddRecord(data []byte, head recordHead) error {
 		return nil
 	}
 	leadsOn := p.mayFollow(data[size:], head)
-	if head.captured != head.wire && head.wire <= usualSnapLength && (overlong || !leadsOn) {
+	if head.captured != head.wire && head.wire <= usualSnapLength && (overlong || !leadsOn || len(data) < size+header) {
 		other := header + int(head.wire)
 		if p.awaits(data, other+header) {
 			return nil
@@ -166,7 +168,7 @@ func (p *Parser) isCutOff(data []byte, head recordHead) bool {
 	fits := head.captured == head.wire || usual.isSnapped(head.captured, head.wire)
 	inTime := !p.habits.began || nearInTime(head.seconds, p.habits.lastSeconds)
 	switch {
-	case head.captured > head.wire && !p.habits.overlong, !fits && !inTime, head.fraction > nanosPerSecond && !inTime:
+	case head.captured > head.wire && !p.habits.overlong, !fits && !inTime, head.fraction > usual.maxFraction && !inTime:
 		return false
 	case head.captured == head.wire && head.captured <= min(from.SnapLength, math.MaxUint16):
 		return true // its payload may well be a capture
@@ -224,12 +226,13 @@ func allZero(data []byte) bool {
 	return true
 }
 
-// endsSooner reports whether a block that runs past the end of the input has its
-// closing length inside the data, followed by nothing or by another block.
+// endsSooner reports whether a block that runs past the end of the input only has
+// a wrong length: its closing length, or other blocks, lie inside the data.
 func endsSooner(o order, data []byte) bool {
+	const maxOptions = 1 << 10
 	kind := BlockType(o.uint32(data))
-	first := kind.smallest()
-	if kind == enhancedPacketBlock && len(data) >= packetFrame {
+	first, holdsFrame := kind.smallest(), kind == enhancedPacketBlock && len(data) >= packetFrame
+	if holdsFrame {
 		first += padded(int(min(o.uint32(data[packetCaptured:]), maxRecordBytes)))
 	}
 	for end := first; end <= len(data); end += 4 {
@@ -237,8 +240,16 @@ func endsSooner(o order, data []byte) bool {
 			continue
 		}
 		// The last number before a cut may happen to be its own offset.
-		isLast := end == len(data) && kind == enhancedPacketBlock && optionsAt(o, data, first-blockTrailer).isSound()
+		isLast := end == len(data) && holdsFrame && optionsAt(o, data, first-blockTrailer).isSound()
 		if isLast || framedBlock(o, data[end:]) > 0 {
+			return true
+		}
+	}
+	if holdsFrame && o.uint32(data[blockSize:])-uint32(first) <= maxOptions || kind == simplePacketBlock {
+		return false // its payload may well be a capture
+	}
+	for at := blockBody; at+smallestPacketBlock <= len(data); at++ {
+		if size := framedBlock(o, data[at:]); size >= smallestPacketBlock && BlockType(o.uint32(data[at:])) == enhancedPacketBlock {
 			return true
 		}
 	}

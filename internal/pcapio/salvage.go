@@ -51,8 +51,8 @@ func (s *salvager) step(data []byte, batch *Batch, maxPackets int) (size int, er
 			size, err = s.takeRecord(data, batch)
 		}
 	}
-	if err == nil && s.need > 0 && s.final && len(data) > 0 && s.section != nil && s.hidesJoinedCapture(data) {
-		err = errors.New("a capture is cut off, and another follows")
+	if err == nil && s.need > 0 && s.final && len(data) > 0 && s.section != nil && s.hidesRecords(data) {
+		err = errors.New("a record is cut short, and others follow")
 	}
 	if err != nil && s.section != nil {
 		s.need, s.lookingAhead = 0, false
@@ -62,13 +62,20 @@ func (s *salvager) step(data []byte, batch *Batch, maxPackets int) (size int, er
 	return size, err
 }
 
-// hidesJoinedCapture reports whether what looks like a cut record at the end of
-// the input has the whole of another capture in it.
-func (s *salvager) hidesJoinedCapture(data []byte) bool {
+// hidesRecords reports whether what looks like a cut record at the end of the
+// input has another capture in it, or later records that end where the input does.
+func (s *salvager) hidesRecords(data []byte) bool {
 	trial := search{past: &s.past, layout: s.layout(), data: data, ended: true}
 	for at := 1; at+classicHeader <= len(data); at++ {
 		if startsJoinedCapture(data[at:]) && trial.trustsHeader(at) {
 			return true
+		}
+		if first, ok := trial.sight(data[at:]); ok && first.plain && first.timed && s.past.expects(first.nanos) {
+			r := trial.follow(&trial.layout, at, first, func(_, _, _ int64) bool { return false })
+			if r.long || r.end == len(data) {
+				return true
+			}
+			at = r.last
 		}
 	}
 	return false
@@ -121,9 +128,10 @@ func hasWrongFrameLength(p Packet) bool {
 		return false
 	}
 	list := p.options()
+	unended := len(list.rest) > 0 && !allZero(list.rest[len(list.rest)-optionHeader:])
 	for range list.all() { //nolint:revive // what matters is where the list ends
 	}
-	return captured > wire || len(list.rest) > 0 || !allZero(p.Record[packetFrame+captured:packetFrame+padded(captured)])
+	return captured > wire || unended || len(list.rest) > 0 || !allZero(p.Record[packetFrame+captured:packetFrame+padded(captured)])
 }
 
 // takeSureRecords takes ordinary records, each of which is followed by another
@@ -181,6 +189,9 @@ func (s *salvager) doubtEnd(data []byte, size int, head recordHead, before habit
 	if head.fraction > nanosPerSecond && before.began && !nearInTime(head.seconds, before.lastSeconds) {
 		return errors.New("a record's time is garbage")
 	}
+	if head.wire > maxRecordBytes {
+		return fmt.Errorf("a record claims a frame of %d bytes", head.wire)
+	}
 	if s.awaits(data, size+header) {
 		return nil
 	}
@@ -206,8 +217,6 @@ func (s *salvager) doubtEnd(data []byte, size int, head recordHead, before habit
 		return nil
 	case next.captured-1 >= maxRecordBytes || next.captured > next.wire && !s.habits.overlong || next.wire > maxRecordBytes:
 		return unproven
-	case next.captured == next.wire && next.captured != next.fraction && next.fraction < nanosPerSecond:
-		return nil
 	}
 	after := size + header + int(next.captured)
 	if s.awaits(data, after+header) || after == len(data) || after+header <= len(data) && s.mayFollow(data[after:], next) && !allZero(data[after:after+header]) {

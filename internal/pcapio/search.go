@@ -152,8 +152,8 @@ func (s *search) leaveFirst() int {
 			s.claimed = sizes[0]
 		}
 		// Its closing length is as good as the one that it begins with.
-		for end := sizes[1]; end <= min(len(s.data), sizes[1]+frameReach); end += 4 {
-			if o.uint32(s.data[end-blockTrailer:]) == uint32(end) {
+		for end := sizes[1]; end <= min(len(s.data), sizes[1]+usualFrame); end += 4 {
+			if o.uint32(s.data[end-blockTrailer:]) == uint32(end) && s.beginsRecord(end) {
 				return end
 			}
 		}
@@ -187,29 +187,45 @@ func (s *search) beginsRecord(at int) bool {
 // afterDatagram returns where the next record begins if an IP packet that fills
 // its frame begins at an offset, and otherwise 0.
 func (s *search) afterDatagram(at int) int {
-	const ipv4Header, ipv6Header, ipv6Type, checkSequence = 20, 40, 0x86dd, 4
+	const ipv4Header, ipv6Header, ipv4Type, ipv6Type = 20, 40, 0x0800, 0x86dd
+	const checkSequence, maxLinkHeader = 4, 64
 	ip := s.data[at:]
-	if len(ip) < ipv6Header || at < 2 || s.habits.snapped {
+	// A record whose header is whole may have lost bytes of its packet.
+	if len(ip) < ipv6Header || at < 2 || s.habits.snapped || at < s.claimed {
 		return 0
 	}
-	size := int(binary.BigEndian.Uint16(ip[2:]))
-	if ip[0]>>4 == 6 && binary.BigEndian.Uint16(s.data[at-2:]) == ipv6Type {
+	size, etherType := int(binary.BigEndian.Uint16(ip[2:])), binary.BigEndian.Uint16(s.data[at-2:])
+	checked := ip[0] == 0x45 && hasIPv4Checksum(ip[:ipv4Header])
+	if ip[0]>>4 == 6 && etherType == ipv6Type {
 		size = ipv6Header + int(binary.BigEndian.Uint16(ip[4:]))
-	} else if ip[0] != 0x45 || size < ipv4Header || !hasIPv4Checksum(ip[:ipv4Header]) && binary.BigEndian.Uint16(s.data[at-2:]) != 0x0800 {
+	} else if !checked && (ip[0] != 0x45 || etherType != ipv4Type) {
 		return 0
 	}
-	first, last := at+size, at+size+checkSequence
-	if s.section.Pcapng {
-		first, last = first+blockTrailer, last+3+blockTrailer
-	} else if snap := int(min(s.interfaces[0].SnapLength, maxRecordBytes)); snap > 0 && size > snap {
+	if snap := s.snapLength(); size < ipv4Header || size > snap || !checked && size > max(s.past.largest, usualFrame) {
 		return 0
 	}
-	for end := first; end <= last; end++ {
-		if s.beginsRecord(end) {
+	if !s.section.Pcapng {
+		for _, end := range [...]int{at + size, at + size + checkSequence} {
+			if s.beginsRecord(end) {
+				return end
+			}
+		}
+		return 0
+	}
+	for end := at + size + blockTrailer; end <= min(at+size+checkSequence+3+blockTrailer, len(s.data)); end++ {
+		around := int(min(s.section.order().uint32(s.data[end-blockTrailer:]), maxRecordBytes)) - (end - at)
+		if around >= packetFrame && around <= packetFrame+maxLinkHeader && s.beginsRecord(end) {
 			return end
 		}
 	}
 	return 0
+}
+
+func (l *layout) snapLength() int {
+	if len(l.interfaces) == 0 || l.interfaces[0].SnapLength == 0 {
+		return usualSnapLength
+	}
+	return int(min(l.interfaces[0].SnapLength, usualSnapLength))
 }
 
 func hasIPv4Checksum(header []byte) bool {
@@ -285,7 +301,7 @@ func (s *search) judge(at int, first sighting) int {
 		return next >= earliest && next < first-slack
 	})
 	// Without its time to go by, a run must be too large for the frames seen so far.
-	large := r.count > 2 && r.end-at > s.past.largest && !s.nested
+	large := r.count > 2 && r.end-at > max(s.past.largest, usualFrame) && !s.nested
 	switch {
 	case r.restart > 0:
 		return r.restart
@@ -293,7 +309,7 @@ func (s *search) judge(at int, first sighting) int {
 		return at
 	case r.ended:
 		return r.last + 1
-	case r.end <= s.claimed, r.end > len(s.data), s.past.known && !expected && !large, !s.past.known && (r.count < 2 || s.nested):
+	case r.end <= s.claimed, r.end > len(s.data), s.past.known && !expected, !s.past.known && (r.count < 2 || s.nested):
 		return r.last + 1
 	case s.isBetweenHoles(at, first, r):
 		return at
@@ -341,7 +357,9 @@ func (s *search) trustsHeader(at int) bool {
 		if !s.past.known {
 			return max(before, next)-min(before, next) > leap
 		}
-		return s.past.expects(next) && (next < first || next-before > leap)
+		// A capture that overlaps the first in time gets there in steps like its own.
+		step := min(leap, 2*max(s.past.forward[0], s.past.forward[1], nanosPerSecond/100))
+		return s.past.expects(next) && (next < first || next-before > leap || !s.past.expects(before) && next-before > step)
 	})
 	return r.restart == 0 && (r.long || r.ended && r.end != s.claimed)
 }
