@@ -8,6 +8,7 @@ import (
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/ngfile"
 	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/open"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/units"
@@ -48,7 +49,8 @@ func (p *pass) policy() (policy ngfile.Policy) {
 	case p.selectsAway() || !p.isOneCapture():
 		policy = ngfile.Policy{Secrets: ngfile.Needed, Names: ngfile.Needed, Altered: true}
 	default:
-		policy = ngfile.Policy{Secrets: ngfile.All, Names: ngfile.All, Altered: len(p.task.inputs) > 1 || p.Limits.SnapLength > 0}
+		repaired := p.Input.Repairs != open.Repairs{} || len(p.Input.ShiftOf) > 0
+		policy = ngfile.Policy{Secrets: ngfile.All, Names: ngfile.All, Altered: repaired || len(p.task.inputs) > 1 || p.Limits.SnapLength > 0}
 	}
 	policy.Secrets = [...]ngfile.Keep{DefaultSecrets: policy.Secrets, NeededSecrets: ngfile.Needed, AllSecrets: ngfile.All, NoSecrets: ngfile.None}[p.Output.Secrets]
 	return policy
