@@ -27,6 +27,8 @@ type Summary struct {
 	Unclassified uint64 `json:"packets_unclassified"` // selected, but without a bucket
 	Unconfirmed  uint64 `json:"packets_unconfirmed"`  // meant for a file that could not be written
 	Dropped      uint64 `json:"packets_dropped"`      // lost while capturing, by the capture's own statistics
+	Duplicate    uint64 `json:"packets_duplicate"`    // among the filtered: dropped by Options.Dedup
+	Late         uint64 `json:"packets_late"`         // of a stream: came too late for Options.Reorder
 	Unmasked     uint64 `json:"packets_unmasked"`     // written, though a mask or pseudonyms could not reach all of their headers
 
 	UnclassifiedByReason map[string]uint64 `json:"unclassified_by_reason"`
@@ -38,11 +40,15 @@ type Summary struct {
 	BytesRead      int64   `json:"bytes_read"`     // of the inputs as stored
 	StreamGaps     uint64  `json:"stream_gaps"`    // holes in reassembled streams
 	StreamGapBytes uint64  `json:"stream_gap_bytes"`
+	Holes          uint64  `json:"holes"` // damaged stretches that Options.Salvage passed over
 	Seconds        float64 `json:"seconds"`
 
 	Warnings   []string `json:"warnings"`
 	Errors     []string `json:"errors"`
 	ExitStatus int      `json:"exit_status"` // as the command gives it
+
+	// Dataset is set once Input.Dataset has finished one.
+	Dataset *Dataset `json:"dataset,omitempty"`
 
 	// Output is the directory or file that was written, or empty if there are several.
 	Output string `json:"-"`
@@ -66,6 +72,9 @@ func (s *Summary) add(outcome *job.Outcome) {
 	s.Unclassified += a.TotalUnclassified()
 	s.Unconfirmed += a.Unconfirmed
 	s.Dropped += a.Dropped
+	s.Duplicate += outcome.Findings.Duplicates
+	s.Late += outcome.Findings.Late
+	s.Holes += outcome.Findings.Holes
 	s.Unmasked += outcome.Unmasked
 	s.BytesRead += a.Bytes
 	s.Files += outcome.Files

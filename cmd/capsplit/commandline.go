@@ -22,6 +22,8 @@ type commandLine struct {
 	paths          []string
 	quiet, verbose bool
 	destinations
+	// takesAll is set if the command has the flag --all, which the summary may then advise.
+	takesAll bool
 
 	// shared caches the sections that commands borrow from.
 	shared []section

@@ -23,7 +23,8 @@ const rootExamples = `  capsplit -r day.pcap -o out                       a file
   tcpdump -U -w - | capsplit -s seconds 60          a file for each minute, live
   capsplit -r day.pcap --archive day.capz           one indexed archive
   capsplit -r day.capz --id 42 -w - | tshark -r -   one session out of it
-  capsplit -r data -recursive --keep-dirs -y npy --layer payload --first-bytes 784`
+  capsplit -r day.capz --name example.com -o site   the sessions with one site
+  capsplit info day.pcap                            a first look at a capture`
 
 func (a *app) rootCommand() *cobra.Command {
 	c, modes := &commandLine{app: a}, &rsplitcapModes{}
@@ -48,6 +49,7 @@ func (a *app) rootCommand() *cobra.Command {
 	describe(root, c.sections()...)
 	root.Flags().AddFlagSet(modes.flags().FlagSet)
 	root.Flags().Bool("version", false, "")
+	root.Flags().Bool("help-all", false, "")
 	// Only one command runs, so all can fill the same command line.
 	for _, newCommand := range commands {
 		root.AddCommand(newCommand(c))
@@ -56,6 +58,9 @@ func (a *app) rootCommand() *cobra.Command {
 }
 
 func (c *commandLine) runRoot(root *cobra.Command, args []string, modes *rsplitcapModes) error {
+	if root.Flags().Changed("help-all") {
+		return root.Help()
+	}
 	c.paths = append(c.paths, args...)
 	if err := cmp.Or(checkCommandWords(root, args), modes.rewrite(c)); err != nil {
 		return usage(err)
@@ -112,6 +117,7 @@ func (d *destinations) write(ctx context.Context, in capsplit.Input, o capsplit.
 }
 
 func (c *commandLine) split(ctx context.Context, in capsplit.Input, o capsplit.Options) error {
+	c.takesAll = true
 	summary, err := c.write(ctx, in, o)
 	c.closeWith(ctx, summary, err)
 	return err
@@ -127,7 +133,7 @@ func (c *commandLine) closeWith(ctx context.Context, summary *capsplit.Summary, 
 			c.console.Note(signal.Error())
 		}
 		if !c.quiet && !errors.Is(err, exit.ErrReaderLeft) && summary.Inputs > 0 {
-			c.console.Summary(summary, !c.options.All && !c.hasType("stream", "conversation"))
+			c.console.Summary(summary, c.takesAll && !c.options.All && !c.hasType("stream", "conversation"))
 		}
 	}
 }

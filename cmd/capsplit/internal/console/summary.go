@@ -17,6 +17,9 @@ func (c *Console) Summary(s *capsplit.Summary, canKeepAll bool) {
 	if s.Unclassified > 0 {
 		c.Note(describeUnclassified(s, canKeepAll))
 	}
+	if s.Duplicate > 0 {
+		c.Note("--dedup dropped " + units.Counted(s.Duplicate, "duplicate"))
+	}
 	if s.Dropped > 0 {
 		c.Note(fmt.Sprintf("the capture itself reports %s dropped while capturing", units.Counted(s.Dropped, "packet")))
 	}

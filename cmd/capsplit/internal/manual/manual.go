@@ -32,13 +32,13 @@ type row struct{ term, meaning string }
 // Read asks a program for its help and for that of its commands. The program's
 // own page comes first.
 func Read(program ...string) ([]Page, error) {
-	root, err := readPage(program)
+	root, err := readPage(program, "--help-all")
 	if err != nil {
 		return nil, err
 	}
 	pages := []Page{root}
 	for _, name := range root.subcommands() {
-		page, err := readPage(slices.Concat(program, []string{name}))
+		page, err := readPage(slices.Concat(program, []string{name}), "--help")
 		if err != nil {
 			return nil, err
 		}
@@ -59,8 +59,8 @@ func (p Page) subcommands() (names []string) {
 	return names
 }
 
-func readPage(words []string) (Page, error) {
-	command := exec.Command(words[0], slices.Concat(words[1:], []string{"--help"})...)
+func readPage(words []string, flag string) (Page, error) {
+	command := exec.Command(words[0], slices.Concat(words[1:], []string{flag})...)
 	command.Stderr = os.Stderr
 	help, err := command.Output()
 	var page Page

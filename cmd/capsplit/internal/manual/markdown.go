@@ -6,7 +6,7 @@ import (
 )
 
 const markdownPreface = "# Options\n\n" +
-	"`make docs` generates this page from `capsplit --help` and `capsplit COMMAND --help`.\n" +
+	"`make docs` generates this page from `capsplit --help-all` and `capsplit COMMAND --help`.\n" +
 	"[filters.md](filters.md) describes selections, and how to write sizes, counts and durations.\n"
 
 // Markdown returns the reference of all the pages.
