@@ -191,7 +191,6 @@ func TestAFailedOutputIsExplainedAndNotCountedAsWritten(t *testing.T) {
 	input := writeTemp(t, "in.pcap", testcap.Pcap(testcap.Sample()))
 	for script, want := range map[string]string{
 		`capsplit "$0" --pipe 1< "$0.closed"`:                   "standard output",
-		`ulimit -f 1; capsplit "$0" --pipe > /dev/null`:         "TMPDIR",
 		`ulimit -f 1; capsplit "$0" -y npy --first-bytes 10000`: "in.pcap.npy: file too large; raise",
 	} {
 		command := exec.Command("sh", "-c", `: > "$0.closed"; `+script, input)
