@@ -18,7 +18,9 @@ type clustering struct {
 // A member is a session that has packets in a segment.
 type member struct {
 	session, cluster uint32
-	heard            uint32 // the low bits of its last packet's seconds
+	// first and last are the places of its first and its last packet.
+	first, last uint32
+	heard       uint32 // the low bits of its last packet's seconds
 }
 
 // A cluster is packets that are stored together.
@@ -35,15 +37,15 @@ type cluster struct {
 func (c *clustering) sort(pieces []*piece, packets int) (sorted []record, plain int) {
 	c.slots, c.members, c.clusters = resize(c.slots, 2<<bits.Len(uint(max(packets, 1)-1))), c.members[:0], c.clusters[:0]
 	clear(c.slots)
-	before := uint32(0)
+	before, place := uint32(0), uint32(0)
 	for _, p := range pieces {
 		for i := range p.records {
 			r := &p.records[i]
-			r.key = c.clusterFor(r, before)
+			r.key = c.clusterFor(r, place, before)
 			joined := &c.clusters[r.key]
 			joined.next++
 			joined.sample.Add(r.payload())
-			before = r.key
+			before, place = r.key, place+1
 		}
 	}
 	for i := range c.clusters {
@@ -51,7 +53,7 @@ func (c *clustering) sort(pieces []*piece, packets int) (sorted []record, plain 
 	}
 	plain = int(c.assignPlaces(false, 0))
 	c.assignPlaces(true, uint32(plain))
-	sorted, place := resize(c.sorted, packets), uint32(0)
+	sorted, place = resize(c.sorted, packets), 0
 	for _, p := range pieces {
 		for i := range p.records {
 			joined := &c.clusters[p.records[i].key]
@@ -65,12 +67,27 @@ func (c *clustering) sort(pieces []*piece, packets int) (sorted []record, plain 
 	return sorted, plain
 }
 
+// interleaved reports whether most of the sessions that were sorted last long. A
+// query for one of them then has to decode a part of many a segment.
+func (c *clustering) interleaved() bool {
+	lasting := 0
+	for _, m := range c.members {
+		if int(m.last-m.first) > len(c.sorted)/4 {
+			lasting++
+		}
+	}
+	return 2*lasting > len(c.members)
+}
+
 // clusterFor keeps a packet with its session, but for two cases in which it has
 // more in common with its neighbours in time: an ICMP error, which mostly quotes
 // the packet before it, and a session that goes on after a long silence.
-func (c *clustering) clusterFor(r *record, before uint32) uint32 {
+func (c *clustering) clusterFor(r *record, place, before uint32) uint32 {
 	const longSilence = 30 // seconds
 	m, isNew := c.member(r.session)
+	if m.last = place; isNew {
+		m.first = place
+	}
 	switch {
 	case r.flags&isICMPError != 0 && len(c.clusters) > 0:
 		m.cluster = before

@@ -47,8 +47,12 @@ func newConveyor(out *output, builder *index.Builder, o Options) *conveyor {
 	if o.Level == Best {
 		packers = min(packers, maxBestPackers)
 	}
+	segments := min(minSegments+packers/8, maxSegments)
+	if o.Level == Best { // a segment is one bale
+		segments = packers + 1
+	}
 	c := &conveyor{
-		sizes: o.sizes, level: o.Level, free: make(chan *segment, min(minSegments+packers/8, maxSegments)), written: make(chan struct{}),
+		sizes: o.sizes, level: o.Level, free: make(chan *segment, segments), written: make(chan struct{}),
 		packers: make(chan *packer, packers), out: out, index: builder, checkName: func() error { return nil },
 	}
 	for range packers {
@@ -96,7 +100,7 @@ func (c *conveyor) pack(s *segment) {
 		for _, p := range s.pieces {
 			s.span.Digest.Absorb(&p.digest)
 		}
-		s.cutBales(c.sizes.baleBytes, c.level != Best)
+		s.cutBales(c.sizes.baleBytes, c.level)
 	})
 	var packing sync.WaitGroup
 	var taken atomic.Int64
@@ -105,7 +109,7 @@ func (c *conveyor) pack(s *segment) {
 			p := <-c.packers
 			for i := int(taken.Add(1)) - 1; i < len(s.bales); i = int(taken.Add(1)) - 1 {
 				if p == nil {
-					p = &packer{level: c.level, blockBytes: c.sizes.partBytes}
+					p = &packer{level: c.level, baleBytes: c.sizes.baleBytes, blockBytes: c.sizes.partBytes}
 				}
 				c.guard(func() { p.pack(s, &s.bales[i]) })
 			}

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"io"
 
 	"github.com/capsplit/capsplit/internal/index"
@@ -21,6 +22,8 @@ type excerpter struct {
 	chunks  []index.Chunk
 	// indexed is where the last whole record ends.
 	indexed int64
+	// end is what a scan of the capture would end with.
+	end error
 	// passed and packets bound the numbers that the next chunk may have.
 	passed, packets uint64
 
@@ -29,12 +32,12 @@ type excerpter struct {
 }
 
 func newExcerpter(in *pcapio.Input, chunks []index.Chunk, ix *Index) *excerpter {
-	return &excerpter{storage: newStorage(in), sidecar: ix.sidecar.Name(), chunks: chunks, indexed: ix.indexed, packets: ix.Packets()}
+	return &excerpter{storage: newStorage(in), sidecar: ix.sidecar.Name(), chunks: chunks, indexed: ix.indexed, end: cmp.Or(ix.cut, io.EOF), packets: ix.Packets()}
 }
 
 func (e *excerpter) load(l *load) error {
 	if len(e.chunks) == 0 {
-		return e.end()
+		return e.end
 	}
 	if e.chunks[0].Length > maxSegmentBytes {
 		return e.mismatch()
@@ -79,14 +82,6 @@ func (e *excerpter) add(l *load, chunk index.Chunk, data []byte) error {
 	}
 	e.passed, l.progress = chunk.FirstPacket+packets, int64(chunk.Offset+chunk.Length)
 	return nil
-}
-
-// end returns what a scan of the capture would end with.
-func (e *excerpter) end() error {
-	if e.indexed < e.storage.size {
-		return &pcapio.CutError{Name: e.storage.name, Offset: e.indexed}
-	}
-	return io.EOF
 }
 
 func (e *excerpter) mismatch() error { return &StaleError{Sidecar: e.sidecar, Capture: e.storage.name} }

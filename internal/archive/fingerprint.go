@@ -28,11 +28,19 @@ type status struct {
 	changed int64
 	// path is absolute. It is kept only in a sidecar that is not beside its capture.
 	path string
+	// warnings are those that reading the capture gave, with nameMark for its name.
+	warnings []string
 }
+
+const nameMark = "\x00"
 
 // encode ends with the envelope's size, by which a reader finds its start.
 func (s *status) encode() []byte {
 	body := fields.AppendBytes(fields.AppendWords(nil, uint64(s.changed)), []byte(s.path))
+	body = fields.AppendNumbers(body, uint64(len(s.warnings)))
+	for _, warning := range s.warnings {
+		body = fields.AppendBytes(body, []byte(warning))
+	}
 	return fields.AppendWords(body, uint64(len(body))+8+envelopeBytes)
 }
 
@@ -45,7 +53,10 @@ func readStatus(s *storage, end int64) *status {
 	}
 	e, _ := s.envelope(end - int64(size))
 	in := fields.NewReader(e.body)
-	stored := &status{int64(in.Word()), string(in.Bytes())}
+	stored := &status{changed: int64(in.Word()), path: string(in.Bytes())}
+	for range in.Count() {
+		stored.warnings = append(stored.warnings, string(in.Bytes()))
+	}
 	if e.tag != statusTag || in.Failed() {
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/pcapio"
 )
 
@@ -21,6 +22,9 @@ type Index struct {
 	sidecar *pcapio.Input
 	// indexed is how many bytes of the capture a sidecar covers.
 	indexed int64
+	// warnings and cut are what a scan of that capture gives.
+	warnings []string
+	cut      error
 }
 
 // OpenIndex returns an input's index, or nil if it has none, as a stream or an
@@ -44,6 +48,15 @@ func OpenIndexIn(ctx context.Context, in *pcapio.Input, indexDir string) (*Index
 		return nil, nil // Open reports it, and goes no further
 	}
 	return archiveIndex(ctx, m)
+}
+
+// Conclude is for whoever has answered from the index alone. It gives the warnings
+// that a scan would have given, and returns the *pcapio.CutError if that would end with one.
+func (ix *Index) Conclude(ctx context.Context) error {
+	for _, warning := range ix.warnings {
+		notice.Warn(ctx, warning)
+	}
+	return ix.cut
 }
 
 // Close frees the index.

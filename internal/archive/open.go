@@ -163,6 +163,7 @@ func (c *Capture) narrowBySidecar(ctx context.Context, in *pcapio.Input, q Query
 		defer ix.Close()
 	}
 	if plan := c.narrow(ctx, ix, err, q); plan != nil {
+		_ = ix.Conclude(ctx) // the excerpt ends with that error
 		excerpt := newSource(in, newExcerpter(in, plan.Chunks, ix), q)
 		c.Source, excerpt.packets = excerpt, ix.Packets()
 	}

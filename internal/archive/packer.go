@@ -1,8 +1,6 @@
 package archive
 
 import (
-	"slices"
-
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/capsplit/capsplit/internal/column"
@@ -32,13 +30,18 @@ type packedPart struct {
 }
 
 // cutBales clusters a segment, and cuts it into bales.
-func (s *segment) cutBales(baleBytes int, keepOpaqueApart bool) {
+func (s *segment) cutBales(baleBytes int, level Level) {
 	if s.head.hasBlocks = len(s.blocks) > 0; s.head.hasBlocks {
 		s.addBale(nil, len(s.blocks), false)
 	}
 	sorted, plain := s.clustering.sort(s.pieces, s.packets)
-	if !keepOpaqueApart {
-		plain = len(sorted)
+	switch {
+	case level == Best:
+		s.goal, plain = squeeze.Smallest, len(sorted)
+	case s.clustering.interleaved():
+		s.goal = squeeze.Quick
+	default:
+		s.goal = squeeze.Small
 	}
 	for kind, records := range [...][]record{sorted[:plain], sorted[plain:]} {
 		for len(records) > 0 {
@@ -67,10 +70,10 @@ func (s *segment) addBale(records []record, size int, opaque bool) {
 // A packer turns bales into their stored bytes. Each goroutine that compresses
 // has its own.
 type packer struct {
-	level      Level
-	blockBytes int
-	frames     squeeze.Encoder
-	columns    column.Encoder
+	level                 Level
+	baleBytes, blockBytes int
+	frames                squeeze.Encoder
+	columns               column.Encoder
 
 	plain, column []byte
 	places        []uint64
@@ -80,37 +83,40 @@ type packer struct {
 func (p *packer) pack(s *segment, b *bale) {
 	const perFrame = 32
 	room := s.reserve(squeeze.Bound(b.size) + (2*b.size/p.blockBytes+1)*perFrame)
+	if need := b.size + squeeze.Slack; p.level != Raw && need > cap(p.plain) {
+		p.plain = make([]byte, 0, max(need, p.baleBytes+squeeze.Slack))
+	}
+	// A giant record must not stay in memory.
+	if b.size > p.baleBytes {
+		defer func() { p.plain = nil }()
+	}
 	if b.records == nil {
 		p.places = append(p.places[:0], s.blockPlaces...)
-		frame, _, _ := p.appendFrame(room, []record{{data: &s.blocks[0], size: uint32(b.size)}}, false)
+		frame, _, _ := p.appendFrame(room, min(s.goal, squeeze.Small), []record{{data: &s.blocks[0], size: uint32(b.size)}}, false)
 		p.addPart(b, packedPart{frame: frame}, b.size)
 		return
 	}
 	for rest := b.records; len(rest) > 0; {
-		frame, count, size := p.appendFrame(room, rest, b.opaque)
+		frame, count, size := p.appendFrame(room, s.goal, rest, b.opaque)
 		p.addPart(b, p.describe(b, frame, rest[:count]), size)
 		room, rest = frame[len(frame):], rest[count:]
 	}
-	p.plain = shrink(p.plain)
 }
 
 // appendFrame makes a frame of one or more of the first records.
-func (p *packer) appendFrame(room []byte, records []record, opaque bool) (frame []byte, count, size int) {
+func (p *packer) appendFrame(room []byte, goal squeeze.Goal, records []record, opaque bool) (frame []byte, count, size int) {
 	if p.level == Raw {
 		count, size = fitting(records, p.blockBytes)
 		return squeeze.AppendRaw(room, func(dst []byte) []byte { return gather(dst, records[:count]) }), count, size
 	}
 	p.plain = p.plain[:0]
-	p.frames.Begin(room, p.level == Best)
+	p.frames.Begin(room, goal)
 	for more := true; more && count < len(records); {
-		some, size := fitting(records[count:], p.blockBytes)
+		some, _ := fitting(records[count:], p.blockBytes)
 		block := records[count : count+some]
 		p.shapes = resize(p.shapes, len(block))
 		for i := range block {
 			p.shapes[i] = squeeze.Record{Size: block[i].size, Headers: block[i].headers, Kind: block[i].kind}
-		}
-		if need := len(p.plain) + size + squeeze.Slack; need > cap(p.plain) {
-			p.plain = slices.Grow(p.plain, max(need, defaultBaleBytes+squeeze.Slack, 2*cap(p.plain))-len(p.plain))
 		}
 		p.plain = gather(p.plain, block)
 		more, count = p.frames.Add(p.plain, p.shapes, opaque), count+some

@@ -12,6 +12,7 @@ import (
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/internal/squeeze"
 )
 
 // A segment is a stretch of a capture on its way into an archive. It is filled,
@@ -33,6 +34,7 @@ type segment struct {
 	blockPlaces []uint64
 
 	clustering clustering
+	goal       squeeze.Goal
 	bales      []bale
 	// output has most of the bales' stored bytes.
 	output   []byte

@@ -78,6 +78,14 @@ func sidecarIndex(ctx context.Context, capture *pcapio.Input, indexDir string) (
 		err = checkFresh(ctx, capture, sidecar, &stored)
 	}
 	opened := &Index{Index: ix, sidecar: sidecar, indexed: int64(min(stored.indexed, stored.stamp.size))}
+	if opened.indexed < capture.Size() {
+		opened.cut = &pcapio.CutError{Name: capture.Name(), Offset: opened.indexed}
+	}
+	if stored.status != nil {
+		for _, warning := range stored.status.warnings {
+			opened.warnings = append(opened.warnings, strings.Replace(warning, nameMark, capture.Name(), 1))
+		}
+	}
 	if err == nil {
 		err = confirm(ctx, ix, func(chunks []index.Chunk) loader { return newExcerpter(capture, chunks, opened) })
 	}

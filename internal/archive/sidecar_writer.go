@@ -8,12 +8,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/staged"
@@ -38,6 +41,8 @@ type SidecarOptions struct {
 // is cut off in its last record, the sidecar is written and the error is a
 // *pcapio.CutError. After any other error there is no new sidecar.
 func WriteSidecar(ctx context.Context, in *pcapio.Input, o SidecarOptions) (path string, account pipeline.Account, err error) {
+	heard := &warningRecorder{next: ctx, name: in.Name()}
+	ctx = notice.With(ctx, heard)
 	reader, err := openForSidecar(ctx, in, o.Read)
 	if err != nil {
 		return "", account, err
@@ -45,7 +50,7 @@ func WriteSidecar(ctx context.Context, in *pcapio.Input, o SidecarOptions) (path
 	mark, err := markCapture(in, o.Dir)
 	if err == nil {
 		path = sidecarPath(in.Name(), o.Dir, mark.stamp)
-		account, err = writeSidecar(ctx, in, reader, path, mark, o)
+		account, err = writeSidecar(ctx, in, reader, path, mark, heard, o)
 	}
 	if _, cut := errors.AsType[*pcapio.CutError](err); err != nil && !cut {
 		path = ""
@@ -87,7 +92,7 @@ func openForSidecar(ctx context.Context, in *pcapio.Input, o pcapio.ReadOptions)
 	return reader, err
 }
 
-func writeSidecar(ctx context.Context, in *pcapio.Input, reader *pcapio.Reader, path string, mark fingerprint, o SidecarOptions) (account pipeline.Account, err error) {
+func writeSidecar(ctx context.Context, in *pcapio.Input, reader *pcapio.Reader, path string, mark fingerprint, heard *warningRecorder, o SidecarOptions) (account pipeline.Account, err error) {
 	file, err := createSidecar(in, path, o.Dir)
 	if err != nil {
 		return account, err
@@ -113,6 +118,7 @@ func writeSidecar(ctx context.Context, in *pcapio.Input, reader *pcapio.Reader, 
 		return account, err
 	}
 	mark.root, mark.indexed = sink.index.Finish(), sink.offset
+	mark.status.warnings = heard.all()
 	sink.out.writeEnvelope(statusTag, mark.status.encode())
 	sink.out.writeEnvelope(fingerprintTag, mark.encode())
 	if err := sink.out.flush(); err != nil {
@@ -164,4 +170,32 @@ func mayReplace(path string) bool {
 	var start [bodyAt]byte
 	n, _ := file.ReadAt(start[:], 0)
 	return info.Size() == 0 || tag(start[tagAt:]) == sidecarTag || string(start[:len(magic)]) == magic && n < bodyAt
+}
+
+// A warningRecorder passes notices on, and keeps the warnings for the queries
+// that will not read all of the capture.
+type warningRecorder struct {
+	next context.Context //nolint:containedctx // it carries the next listener
+	name string
+
+	mu       sync.Mutex
+	warnings []string
+}
+
+func (r *warningRecorder) Note(message string) { notice.Note(r.next, message) }
+
+func (r *warningRecorder) Warning(message string) {
+	const maxKept = 100
+	notice.Warn(r.next, message)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.warnings) < maxKept {
+		r.warnings = append(r.warnings, strings.Replace(message, r.name, nameMark, 1))
+	}
+}
+
+func (r *warningRecorder) all() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.warnings
 }

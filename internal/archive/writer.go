@@ -26,9 +26,9 @@ const (
 	segmentRecords      = 1 << 17
 	// maxContextBytes is the most that a head repeats of earlier blocks.
 	maxContextBytes = 256 << 10
-	// sealAfter leaves Flush, which comes about once a second, ample time to
+	// defaultSealAfter leaves Flush, which comes about once a second, ample time to
 	// seal a segment within ten.
-	sealAfter = 5 * time.Second
+	defaultSealAfter = 5 * time.Second
 )
 
 // A Level says how packets are compressed.
@@ -52,6 +52,8 @@ type Options struct {
 	Group string
 	// NoSecondaryIndex makes the index smaller, and queries slower.
 	NoSecondaryIndex bool
+	// SealAfter is the age at which a flush seals a segment; 0 means five seconds.
+	SealAfter time.Duration
 	// Threads is how many cores compress; 0 means all. It does not change the bytes.
 	Threads int
 
@@ -76,11 +78,12 @@ type ExistsError = staged.ExistsError
 
 // A Writer stores one capture, by Run, and then Commit if it is to get its name.
 type Writer struct {
-	sizes    sizes
-	threads  int
-	file     *staged.File // nil if the caller brought an io.Writer
-	index    *index.Builder
-	conveyor *conveyor
+	sizes     sizes
+	sealAfter time.Duration
+	threads   int
+	file      *staged.File // nil if the caller brought an io.Writer
+	index     *index.Builder
+	conveyor  *conveyor
 
 	// describers has a value for each piece that another goroutine is describing.
 	describers chan struct{}
@@ -134,7 +137,7 @@ func newWriter(out *output, o Options) *Writer {
 	builder := index.NewBuilder(out, index.Options{NoSecondary: o.NoSecondaryIndex, RunPostings: o.sizes.runPostings, Threads: o.Threads})
 	return &Writer{
 		describers: make(chan struct{}, threadCount(o.Threads)),
-		sizes:      o.sizes, threads: o.Threads, origin: o.Origin, trusted: math.MaxUint64, index: builder, conveyor: newConveyor(out, builder, o),
+		sizes:      o.sizes, sealAfter: cmp.Or(o.SealAfter, defaultSealAfter), threads: o.Threads, origin: o.Origin, trusted: math.MaxUint64, index: builder, conveyor: newConveyor(out, builder, o),
 	}
 }
 
@@ -256,10 +259,10 @@ func (w *Writer) seal() {
 	}
 }
 
-// Flush seals the open segment once that is five
-// seconds old, so that a killed run loses little.
+// Flush seals the open segment once that is old enough,
+// so that a killed run loses little.
 func (w sink) Flush() error {
-	if time.Since(w.openedAt) < sealAfter {
+	if time.Since(w.openedAt) < w.sealAfter {
 		return w.conveyor.failure()
 	}
 	w.seal()

@@ -35,7 +35,7 @@ func captures() map[string][]byte {
 
 func TestCapturesComeBackByteForByte(t *testing.T) {
 	for name, capture := range captures() {
-		for _, o := range []Options{{}, {Level: Raw}, {sizes: tiny}, {sizes: tiny, Level: Raw, NoSecondaryIndex: true}} {
+		for _, o := range []Options{{}, {Level: Raw}, {Level: Best}, {sizes: tiny}, {sizes: tiny, Level: Raw, NoSecondaryIndex: true}} {
 			archive := store(t, capture, o)
 			for _, in := range []*pcapio.Input{pipe(archive), input(t, save(t, "a.capz", archive))} {
 				got, err := query(t, in, Query{Read: pcapio.ReadOptions{BatchBytes: 900}})

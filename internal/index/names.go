@@ -120,7 +120,7 @@ func (p *namePacker) endPage() {
 	}
 	var frame []byte
 	if len(p.texts) > 0 {
-		p.frames.Begin(nil, false)
+		p.frames.Begin(nil, squeeze.Small)
 		p.frames.Add(p.texts, []squeeze.Record{{Size: uint32(len(p.texts))}}, false)
 		frame = p.frames.End()
 	}

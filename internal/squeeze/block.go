@@ -27,7 +27,7 @@ func (b *blockEncoder) append(dst, src []byte, list []sequence, opaque bool) []b
 	from, size := b.tables.gather(literals, src[:len(src)+Slack], list)
 	size += copy(literals[size:], src[from:])
 	var coded []byte
-	if !opaque {
+	if !opaque || size < len(src)-len(src)/4 {
 		coded = b.huffman.encode(literals[:size])
 	}
 	if coded != nil {

@@ -45,38 +45,55 @@ type Record struct {
 // An Encoder makes compressed frames, each by Begin, one Add or more, and End.
 // The zero Encoder is ready.
 type Encoder struct {
-	matcher matcher
-	block   blockEncoder
+	matcher   matcher
+	optimiser *optimiser // nil until it is needed
+	block     blockEncoder
 
 	frame []byte
 	// start and lastBlock are places in frame.
 	start, lastBlock int
 	sequences        int
-	best             bool
+	goal             Goal
 }
 
-// A frame gets another block while it is both small and quick to decode, since a
-// query must decode a whole frame for one packet. Past that it gets one only if
-// the last had much of its content from those before.
+// A Goal says what a frame is made for. A query must decode a whole frame to get one packet.
+type Goal uint8
+
+// The goals.
 const (
-	smallFrameBytes     = 96 << 10
-	quickFrameSequences = 8 << 10
-	farShare            = 8
+	// Quick frames go on only while they are quick to decode, or have much of
+	// their content from earlier blocks.
+	Quick Goal = iota
+	// Small frames go on while they shrink well.
+	Small
+	// Smallest frames go on, and are many times slower to make.
+	Smallest
 )
 
-// Begin starts a frame at the end of dst. The best one is many times slower to make.
-func (e *Encoder) Begin(dst []byte, best bool) {
-	e.frame, e.start, e.sequences, e.best = appendFrameHeader(dst, 0), len(dst), 0, best
-	e.matcher.startFrame()
+func (e *Encoder) shouldGoOn(addedBytes, addedFrameBytes int) bool {
+	const quickSequences, farShare = 6 << 10, 8
+	shrinks := addedFrameBytes < addedBytes-addedBytes/4
+	return e.goal == Smallest || shrinks && (e.goal == Small || e.sequences < quickSequences) || e.matcher.farBytes*farShare > addedBytes
+}
+
+// Begin starts a frame at the end of dst.
+func (e *Encoder) Begin(dst []byte, goal Goal) {
+	e.frame, e.start, e.sequences, e.goal = appendFrameHeader(dst, 0), len(dst), 0, goal
+	if e.matcher.startFrame(); goal == Smallest {
+		if e.optimiser == nil {
+			e.optimiser = new(optimiser)
+		}
+		e.optimiser.startFrame()
+	}
 }
 
 // Add compresses the next records, which are one or else fit a block. They end
 // src, which is all of the frame's content so far. If they are thought to be
-// opaque, their payload shrinks only where it is repeated whole. Add reports
+// opaque, their payload is searched only in long steps. Add reports
 // whether the frame had better go on.
 func (e *Encoder) Add(src []byte, records []Record, opaque bool) (more bool) {
 	m := &e.matcher
-	start := len(m.src)
+	start, before := len(m.src), len(e.frame)
 	m.src = slices.Grow(src, Slack)
 	clear(m.src[len(src):][:Slack]) // what an earlier frame left there would steer the search
 	for at := start; at < len(src); at += BlockBytes {
@@ -88,7 +105,7 @@ func (e *Encoder) Add(src []byte, records []Record, opaque bool) (more bool) {
 		e.frame = e.appendBlock(e.frame, at, end, records, opaque)
 		e.sequences += m.count
 	}
-	return e.best || len(e.frame)-e.start < smallFrameBytes && e.sequences < quickFrameSequences || m.farBytes*farShare > len(src)-start
+	return e.shouldGoOn(len(src)-start, len(e.frame)-before)
 }
 
 // End returns what Begin was given, with the frame.
@@ -106,7 +123,9 @@ func (e *Encoder) appendBlock(dst []byte, start, end int, records []Record, opaq
 	m := &e.matcher
 	content, recent := m.src[start:end], m.recent
 	opaque = opaque && mostlyOpaque(content, records)
-	m.matchBlock(start, records, opaque)
+	if m.matchBlock(start, records, opaque); e.goal == Smallest {
+		e.optimiser.improve(m, start, end, recent)
+	}
 	header, body := len(dst), len(dst)+blockHeaderSize
 	dst = e.block.append(slices.Grow(dst, Bound(len(content)))[:body], content, m.list[:m.count], opaque)
 	if len(dst)-body < len(content) {

@@ -17,6 +17,9 @@ func askForBMI2() bool
 func sameBytes(a, b *[stripe]byte) uint64
 
 //go:noescape
+func sameBytesTwice(a, b, c *[stripe]byte) (ab, ac uint64)
+
+//go:noescape
 func gatherBMI2(t *codeTables, literals, src *byte, list []sequence, literalsCodes, lengthCodes *byte) (from, to int)
 
 //go:noescape

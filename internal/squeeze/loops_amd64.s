@@ -21,27 +21,49 @@ TEXT ·askForBMI2(SB), NOSPLIT, $0-1
 done:
 	RET
 
-#define SAME16(at, to) \
-	MOVOU    at(SI), X0; \
-	MOVOU    at(DI), X1; \
-	PCMPEQB  X1, X0;     \
+#define LOAD_STRIPE \
+	MOVOU (SI), X1;   \
+	MOVOU 16(SI), X2; \
+	MOVOU 32(SI), X3; \
+	MOVOU 48(SI), X4
+
+#define SAME16(at, with, to) \
+	MOVOU    at(DI), X0; \
+	PCMPEQB  with, X0;   \
 	PMOVMSKB X0, to
+
+// SAME sets AX from the stripe that is loaded and the one at DI.
+#define SAME \
+	SAME16(0, X1, AX);  \
+	SAME16(16, X2, BX); \
+	SAME16(32, X3, CX); \
+	SAME16(48, X4, DX); \
+	SHLQ $16, BX;       \
+	SHLQ $32, CX;       \
+	SHLQ $48, DX;       \
+	ORQ  BX, AX;        \
+	ORQ  DX, CX;        \
+	ORQ  CX, AX
 
 // func sameBytes(a, b *[stripe]byte) uint64
 TEXT ·sameBytes(SB), NOSPLIT, $0-24
 	MOVQ a+0(FP), SI
 	MOVQ b+8(FP), DI
-	SAME16(0, AX)
-	SAME16(16, BX)
-	SAME16(32, CX)
-	SAME16(48, DX)
-	SHLQ $16, BX
-	SHLQ $32, CX
-	SHLQ $48, DX
-	ORQ  BX, AX
-	ORQ  DX, CX
-	ORQ  CX, AX
+	LOAD_STRIPE
+	SAME
 	MOVQ AX, ret+16(FP)
+	RET
+
+// func sameBytesTwice(a, b, c *[stripe]byte) (ab, ac uint64)
+TEXT ·sameBytesTwice(SB), NOSPLIT, $0-40
+	MOVQ a+0(FP), SI
+	MOVQ b+8(FP), DI
+	LOAD_STRIPE
+	SAME
+	MOVQ AX, ab+24(FP)
+	MOVQ c+16(FP), DI
+	SAME
+	MOVQ AX, ac+32(FP)
 	RET
 
 // CODE sets code from the table of small values, or else from value's highest bit.

@@ -4,6 +4,8 @@ package squeeze
 
 func sameBytes(a, b *[stripe]byte) uint64 { return sameBytesPortably(a, b) }
 
+func sameBytesTwice(a, b, c *[stripe]byte) (ab, ac uint64) { return sameBytes(a, b), sameBytes(a, c) }
+
 func (t *codeTables) gather(literals, src []byte, list []sequence) (from, to int) {
 	return t.gatherPortably(literals, src, list)
 }

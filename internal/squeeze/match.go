@@ -15,8 +15,10 @@ const (
 	stripe     = 64
 	leastMatch = 3
 	hashBits   = 14
-	// leastRepeat is the size of the shortest opaque payload that is looked up.
-	leastRepeat = 32
+	// leastOpaque is the size up to which an opaque payload is not searched.
+	leastOpaque = 40
+	// A search's step grows by one for each 1<<patience bytes without a match.
+	plainPatience, opaquePatience = 5, 2
 	// maxDistance keeps the extra bits of a sequence within one write.
 	maxDistance = 1<<24 - 4
 )
@@ -29,14 +31,18 @@ type matcher struct {
 	// blockStart is where the block begins, and farBytes how much of it is in long
 	// matches with earlier blocks.
 	blockStart, farBytes int
-	// models has where the last record of each kind begins.
+	// models has where the last record of each kind begins, and twins the last of
+	// each kind and size, which mostly has the same lengths and options too.
 	models [256]uint32
+	twins  [512]uint32
 	// seen has where some bytes of payload were last seen, by their hash.
 	seen [1 << hashBits]uint32
 }
 
-// hash takes the first six bytes of a word.
-func hash(word uint64) uint64 { return word << 16 * 0x9e3779b97f4a7c15 >> (64 - hashBits) }
+const hashFactor = 0x9e3779b97f4a7c15
+
+// hash takes the first seven bytes of a word.
+func hash(word uint64) uint64 { return word << 8 * hashFactor >> (64 - hashBits) }
 
 // wordAt has no bounds check, which would be half of a search's instructions.
 // Every place that is read lies within the content and its Slack.
@@ -48,48 +54,71 @@ func (m *matcher) startFrame() {
 	if m.list == nil {
 		m.list = make([]sequence, BlockBytes/leastMatch+1)
 	}
-	m.src, m.recent = nil, [3]int{1, 4, 8}
+	m.src, m.recent = nil, recent{1, 4, 8}
 	clear(m.seen[:])
 	clear(m.models[:])
+	clear(m.twins[:])
 }
 
 func (m *matcher) matchBlock(at int, records []Record, opaque bool) {
 	m.count, m.covered, m.blockStart, m.farBytes = 0, at, at, 0
+	least, patience := 0, plainPatience
+	if opaque {
+		least, patience = leastOpaque, opaquePatience
+	}
 	for _, r := range records {
-		end, distance := at+int(r.Size), min(at-int(m.models[r.Kind]), maxDistance)
-		payload := min(at+int(r.Headers), end)
+		end := at + int(r.Size)
+		payload, distance := min(at+int(r.Headers), end), 1
 		_ = m.src[:end+Slack]
-		if distance > 0 {
-			m.matchHeaders(at, payload, distance)
+		model, twin := &m.models[r.Kind], &m.twins[(r.Size*31+uint32(r.Kind))%uint32(len(m.twins))]
+		if at > 0 {
+			var same uint64
+			distance, same = m.likest(at, min(at-int(*model), maxDistance), min(at-int(*twin), maxDistance))
+			m.matchHeaders(at, payload, distance, same)
 		}
-		if !opaque {
-			m.search(payload, end, distance)
-		} else if end-payload >= leastRepeat {
-			m.matchRepeat(payload, end)
+		if end-payload > least {
+			m.search(payload, end, distance, patience)
 		}
-		m.models[r.Kind], at = uint32(at), end
+		*model, *twin, at = uint32(at), uint32(at), end
 	}
 }
 
+// likest returns the one of two distances at which a record's first stripe has
+// more bytes in matches, and sameBytes for it.
+func (m *matcher) likest(at, model, twin int) (distance int, same uint64) {
+	src := unsafe.Pointer(unsafe.SliceData(m.src))
+	same, other := sameBytesTwice(stripeAt(src, at), stripeAt(src, at-model), stripeAt(src, at-twin))
+	if bits.OnesCount64(runStarts(other)) >= bits.OnesCount64(runStarts(same)) {
+		return twin, other
+	}
+	return model, same
+}
+
+func stripeAt(src unsafe.Pointer, at int) *[stripe]byte { return (*[stripe]byte)(unsafe.Add(src, at)) }
+
+// runStarts returns a bit for each byte at which leastMatch equal ones begin.
+func runStarts(same uint64) uint64 { return same & (same >> 1) & (same >> 2) }
+
 // matchHeaders makes a match of each run of bytes from at to end that equals
-// those offset bytes back.
-func (m *matcher) matchHeaders(at, end, offset int) {
+// those a distance back. It is given sameBytes for the first stripe.
+func (m *matcher) matchHeaders(at, end, distance int, same uint64) {
 	src := unsafe.Pointer(unsafe.SliceData(m.src))
 	for end-at >= leastMatch {
-		same := sameBytes((*[stripe]byte)(unsafe.Add(src, at)), (*[stripe]byte)(unsafe.Add(src, at-offset)))
 		// A run that reaches the end of a stripe may go on, so it is measured apart.
 		open := bits.LeadingZeros64(^same)
 		if end-at < stripe {
 			same, open = same&(1<<(end-at)-1), 0
 		}
-		same &= ^uint64(0) >> open
-		m.addRuns(at, offset, same&(same>>1)&(same>>2))
+		m.addRuns(at, distance, runStarts(same&(^uint64(0)>>open)))
 		if at += stripe - open; open > 0 {
-			length := matchEnd(src, at+open, end, offset) - at
+			length := matchEnd(src, at+open, end, distance) - at
 			if length >= leastMatch {
-				m.extend(at, length, offset)
+				m.extend(at, length, distance)
 			}
 			at += length
+		}
+		if end-at >= leastMatch {
+			same = sameBytes(stripeAt(src, at), stripeAt(src, at-distance))
 		}
 	}
 }
@@ -102,18 +131,6 @@ func matchEnd(src unsafe.Pointer, at, end, distance int) int {
 		if at += bits.TrailingZeros64(differ) / 8; differ != 0 || at >= end {
 			return min(at, end)
 		}
-	}
-}
-
-// matchRepeat finds a retransmitted or mirrored payload.
-func (m *matcher) matchRepeat(start, end int) {
-	// The very start is often a header of its own.
-	src, at := unsafe.Pointer(unsafe.SliceData(m.src)), start+leastRepeat-8
-	word := wordAt(src, at)
-	slot := &m.seen[hash(word)]
-	earlier := int(*slot)
-	if *slot = uint32(at); earlier != 0 && wordAt(src, earlier) == word && at-earlier <= maxDistance {
-		m.addBackwards(at, matchEnd(src, at, end, at-earlier), at-earlier)
 	}
 }
 
@@ -132,10 +149,9 @@ func (m *matcher) addBackwards(at, end, distance int) {
 // search takes matches in a payload as it comes upon them, in longer steps the
 // longer it finds none. It prefers the distance to the model of its headers,
 // which costs next to nothing to store.
-func (m *matcher) search(start, end, model int) {
+func (m *matcher) search(start, end, model, patience int) {
 	const shortest = 4
 	src := unsafe.Pointer(unsafe.SliceData(m.src))
-	model = max(model, 1)
 	for at, quietSince := max(start, 1), start; at+shortest < end; {
 		word := wordAt(src, at)
 		here, next := &m.seen[hash(word)], &m.seen[hash(word>>8)]
@@ -151,7 +167,7 @@ func (m *matcher) search(start, end, model int) {
 			at, distance = at+1, at+1-second
 		}
 		if distance > maxDistance {
-			at += 2 + (at-quietSince)>>5
+			at += 2 + (at-quietSince)>>(patience&63)
 			continue
 		}
 		to := matchEnd(src, at+shortest, end, distance)

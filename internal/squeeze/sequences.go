@@ -26,35 +26,41 @@ type sequences struct {
 	count int
 	// covered is where the last match ends.
 	covered int
-	// recent has the distances that a decoder remembers, the latest first.
-	recent [3]int
+	recent  recent
 }
+
+// recent has the distances that a decoder remembers, the latest first.
+type recent [3]uint32
 
 const repeatOffset = 1
 
-// add appends a match. Matches come in order, and do not overlap.
-func (s *sequences) add(at, length, distance int) {
-	literals, r := at-s.covered, &s.recent
+// use returns the offset of a match that follows so many literals, and remembers its distance.
+func (r *recent) use(distance, literals uint32) (offset uint32) {
 	// Without literals the last distance cannot be repeated, and the others move up.
-	offset, skipped := distance+len(r), 1-min(literals, 1)
+	offset, skipped := distance+uint32(len(r)), 1-min(literals, 1)
 	switch {
 	case distance == r[0] && literals > 0:
-		offset = repeatOffset
+		return repeatOffset
 	case distance == r[1]:
-		offset, r[0], r[1] = 2-skipped, distance, r[0]
-	default:
-		if distance == r[2] {
-			offset = 3 - skipped
-		}
-		r[0], r[1], r[2] = distance, r[0], r[1]
+		r[0], r[1] = distance, r[0]
+		return 2 - skipped
+	case distance == r[2]:
+		offset = 3 - skipped
 	}
-	s.list[s.count] = sequence{literals: uint32(literals), length: uint32(length), offset: uint32(offset)}
+	r[0], r[1], r[2] = distance, r[0], r[1]
+	return offset
+}
+
+// add appends a match. Matches come in order, and do not overlap.
+func (s *sequences) add(at, length, distance int) {
+	literals := uint32(at - s.covered)
+	s.list[s.count] = sequence{literals: literals, length: uint32(length), offset: s.recent.use(uint32(distance), literals)}
 	s.count, s.covered = s.count+1, at+length
 }
 
 // extend is add, but lengthens the last match if this one continues it.
 func (s *sequences) extend(at, length, distance int) {
-	if at != s.covered || distance != s.recent[0] || s.count == 0 {
+	if at != s.covered || uint32(distance) != s.recent[0] || s.count == 0 {
 		s.add(at, length, distance)
 		return
 	}

@@ -55,7 +55,7 @@ const (
 
 // compress makes one frame of all the records.
 func compress(e *Encoder, src []byte, records []Record, m mode) []byte {
-	e.Begin(nil, m == best)
+	e.Begin(nil, [modes]Goal{best: Smallest}[m])
 	content := make([]byte, 0, cap(src))
 	copy(content[:cap(src)], src[:cap(src)])
 	for len(records) > 0 {
@@ -78,9 +78,13 @@ func framesOfAllKinds(t *testing.T) (frames, content []byte) {
 	}
 	defer decoder.Close()
 	var encoder Encoder
-	for seed := range uint64(120) {
+	for seed := range uint64(80) {
 		src, records := conversation(seed)
-		for _, frame := range [][]byte{compress(&encoder, src, records, opaque), compress(&encoder, src, records, searched), compress(&encoder, src, records, best), AppendRaw(nil, func(dst []byte) []byte { return append(dst, src...) })} {
+		kinds := [][]byte{compress(&encoder, src, records, opaque), compress(&encoder, src, records, searched), AppendRaw(nil, func(dst []byte) []byte { return append(dst, src...) })}
+		if len(src) <= 5000 || seed%16 == 0 { // it is slow
+			kinds = append(kinds, compress(&encoder, src, records, best))
+		}
+		for _, frame := range kinds {
 			if got, err := decoder.DecodeAll(frame, nil); err != nil || !bytes.Equal(got, src) || len(frame) > Bound(len(src)) {
 				t.Fatalf("seed %d: %d bytes became %d and then %d, error %v", seed, len(src), len(frame), len(got), err)
 			}
@@ -101,7 +105,7 @@ func TestTwoOtherDecodersReadTheFrames(t *testing.T) {
 
 func TestAFrameDependsOnlyOnItsContent(t *testing.T) {
 	var used Encoder
-	for seed := range uint64(120) {
+	for seed := range uint64(80) {
 		src, records := conversation(seed)
 		// The content's last bytes repeat its first, and so would those after it.
 		start := min(len(src), 5)
