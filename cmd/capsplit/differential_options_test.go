@@ -33,9 +33,10 @@ const (
 )
 
 var options = []option{
-	{split, 2, "-s {session|flow|host|hostpair|mac|vlan|interface|client|server|service|nosplit|seconds=2|packets=70|bytes=50k|shards=3}"},
+	{split, 2, "-s {session|flow|host|hostpair|mac|vlan|interface|client|server|service|nosplit|seconds=2|packets=70|bytes=50k|shards=3|name}"},
+	{list, 5, "-s {flow|host|hostpair|service}"},
 	{split, 3, "--all"},
-	{split, 2, "-y {pcap|pcapng|pcapng|pcapng|L7|stream}"},
+	{split, 2, "-y {pcap|pcapng|pcapng|pcapng|L7|stream|conversation}"},
 	{split, 12, "-y npy --first-bytes {64|784} --layer {frame|ip|transport|payload}"},
 	{split, 30, "-y npy --first-packets 3 --snaplen 60"},
 	{split, 15, "--compress {gzip|zstd}"},
@@ -44,16 +45,18 @@ var options = []option{
 	{split, 25, "--shard {0|1|2}/3"},
 	{split, 30, "-z"},
 	{split, 4, "--manifest manifest.{csv|json}"},
-	{split, 5, "--idle {20ms|1s|1m}"},
-	{split, 5, "--reuse"},
+	{both, 5, "--idle {20ms|1s|1m}"},
+	{both, 5, "--reuse"},
 	{split, 8, "--key {vlan|vni|interface|vlan,vni,interface}"},
-	{split, 10, "--min-packets {2|10}"},
-	{split, 15, "--min-bytes {200|5k}"},
+	{both, 10, "--min-packets {2|10}"},
+	{both, 15, "--min-bytes {200|5k}"},
 	{split, 10, "--first-packets {1|5}"},
 	{split, 15, "--first-bytes {100|3k}"},
 	{split, 12, "--snaplen {40|96}"},
 	{split, 8, "--mask {mac|ip|port|mac,ip,port}"},
 	{split, 20, "--mask {shortcuts|ttl,ipid,seq|name|mac,checksum}"},
+	{split, 15, "--headers-only"},
+	{split, 15, "--pseudonymize ../key"},
 	{split, 4, "--secrets {needed|all|none}"},
 	{both, 3, "--tunnel {inner|inner|outer}"},
 	{both, 15, "--tunnel inner --tunnel-port vxlan={4800|443}"},
@@ -67,6 +70,13 @@ var options = []option{
 	{both, 8, "--id {$id|$id,0|$id,1,2}"},
 	{both, 12, "--packet {$frame|1-$frame|$frame-}"},
 	{both, 7, "-f {host $client|port $client_port|tcp and dst port $server_port|not host $server|udp or arp|vlan and host $server|ip6|greater 500}"},
+	{both, 12, "--whole-sessions -f {greater 500|udp}"},
+	{both, 12, "--name {example.com|*.example}"},
+	{both, 20, "--contains {GET|a}"},
+	{both, 30, "--regex [0-9][0-9]x"},
+	{both, 25, "--dedup"},
+	{both, 25, "--shift=-2.5s"},
+	{list, 2, "--columns {+stats|+name,names,app,ja4|id,part,packets}"},
 	{list, 1, "--format {csv|json|table}"},
 	{list, 3, "--sort {bytes|packets|duration|first:desc|client}"},
 	{list, 4, "--limit {1|10}"},
@@ -79,7 +89,7 @@ var optionFiles = map[string]string{"key": strings.Repeat("0123456789abcdef", 4)
 // the input's name unless there is a prefix.
 var destinations = []string{
 	"-o out --prefix p", "-o out --prefix p", "-o out --prefix p", "-o out --prefix p",
-	"-w one", "-w -", "--pipe", "--archive out.capz --verify={true|false}",
+	"-w one", "-w -", "--pipe", "--bundle - --prefix p", "--archive out.capz --verify={true|false}",
 }
 
 // A query is a command line without its input.

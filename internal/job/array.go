@@ -3,8 +3,10 @@ package job
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/files"
@@ -22,8 +24,8 @@ type array struct {
 	data  *os.File
 	sink  *npy.Sink
 	// ownManifest is unset if the job has one manifest for all.
-	ownManifest bool
-	closed      bool
+	ownManifest       bool
+	closed, displaced bool
 }
 
 // ArrayOptions returns the shape of the rows that the job asks for.
@@ -50,9 +52,13 @@ func (a *array) file(*bucket.Key) string { return a.data.Name() }
 
 // run also closes the file, since no row can be loaded before all are stored.
 func (a *array) run(ctx context.Context, source pcapio.Source, o pipeline.Options) (pipeline.Account, error) {
-	account, err := pipeline.Run(ctx, source, o, a.sink)
+	account, err := pipeline.Run(ctx, source, o, npy.TrackedSink{Sink: a.sink})
 	if fault, ok := errors.AsType[*fs.PathError](err); ok && fault.Path == a.data.Name() {
 		err = fsys.Explain("write", fault.Path, fault)
+	}
+	named, _ := fsys.StillNamed(a.data)
+	if a.displaced = !named; a.displaced && endingOf(err, false) != failed {
+		err = fmt.Errorf("%s was removed or replaced during the run; run again with -d", a.data.Name())
 	}
 	if closeErr := a.data.Close(); closeErr != nil && endingOf(err, false) != failed {
 		err = fsys.Explain("finish writing", a.data.Name(), closeErr)
@@ -69,13 +75,25 @@ func (a *array) close(end ending) (result files.Result, err error) {
 	}
 	if end == failed {
 		// Its header is written last, so what there is could not be loaded.
-		return result, errors.Join(err, os.Remove(a.data.Name()), a.claim.Release(false))
+		return result, errors.Join(err, a.discard(), a.claim.Release(false))
 	}
-	result.Files = 1
-	if a.ownManifest {
+	if result.Files = 1; a.ownManifest {
 		err = a.writeManifest()
 	}
+	if wrote := a.pass.Output.Wrote; wrote != nil && err == nil {
+		if wrote(a.data.Name()); a.ownManifest {
+			wrote(filepath.Join(a.place(), a.pass.task.set.Exact[1]))
+		}
+	}
 	return result, errors.Join(err, a.claim.Release(end.final() && err == nil))
+}
+
+// discard leaves alone a file that has taken the array's name.
+func (a *array) discard() error {
+	if a.displaced {
+		return nil
+	}
+	return os.Remove(a.data.Name())
 }
 
 func (a *array) writeManifest() error {
