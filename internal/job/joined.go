@@ -30,9 +30,15 @@ type join struct {
 	// stretches has the inputs in order of time. Those that overlap share one.
 	stretches [][]joinedInput
 
+	// warned is set if an input has something to tell, which is left to reading its packets.
+	warned atomic.Bool
+
 	selected session.Numberer
 	sessions session.Column[joinedSession]
 }
+
+func (j *join) Warning(string) { j.warned.Store(true) }
+func (*join) Note(string)      {}
 
 type joinedInput struct {
 	position int
@@ -67,8 +73,7 @@ func (c Capture) joinedRows(ctx context.Context, selection *filter.Selection, ne
 		return nil
 	}
 	j := &join{capture: c, selection: selection}
-	ctx = notice.With(ctx, nil) // reading the packets tells of any fault in an index
-	if j.arrange(ctx) != nil || j.collect(ctx) != nil {
+	if ctx = notice.With(ctx, j); j.arrange(ctx) != nil || j.warned.Load() || j.collect(ctx) != nil {
 		return nil
 	}
 	order, err := j.number(ctx)
@@ -111,7 +116,7 @@ func (j *join) arrange(ctx context.Context) error {
 		workers.Go(func() (err error) {
 			for i := int(taken.Add(1)) - 1; i < len(inputs) && err == nil; i = int(taken.Add(1)) - 1 {
 				inputs[i].position = i
-				err = j.withIndex(working, i, func(ix *archive.Index) error { return j.look(ix, &inputs[i]) })
+				err = j.withIndex(working, i, func(ix *archive.Index) error { return cmp.Or(j.look(ix, &inputs[i]), ix.Conclude(ctx)) })
 			}
 			return err
 		})

@@ -101,7 +101,7 @@ func (c Capture) List(ctx context.Context, selection filter.Selection, needs rep
 			}
 			var sessions report.Sessions
 			if sessions, answered = ix.Sessions(&selection); answered {
-				err = use(c.orElse(c.complete(indexedRows(ix, sessions, withNames), needs), scanned))
+				err = errors.Join(use(c.orElse(c.complete(indexedRows(ix, sessions, withNames), needs), scanned)), ix.Conclude(ctx))
 			}
 		})
 	}

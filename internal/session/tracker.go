@@ -165,12 +165,8 @@ func (t *Tracker) Find(key *bucket.Key) (ref Ref, found bool) {
 	conversation, _ := t.conversationOf(key)
 	ref.Shard = t.shardOf(conversation.Hash())
 	s := &t.shards[ref.Shard]
-	if s.keys.rows == 0 {
-		return ref, false
-	}
-	rowPlusOne := s.keys.find(bucket.Shorten(key), key, key.Hash()).rowPlusOne
-	ref.Row = rowPlusOne - 1
-	return ref, rowPlusOne != 0 && *s.flags.At(ref.Row)&begun != 0
+	ref.Row, found = s.keys.lookUp(key)
+	return ref, found && *s.flags.At(ref.Row)&begun != 0
 }
 
 // ID returns the ID of a row's first kept packet. It needs Options.IDs or Sessions.
