@@ -34,7 +34,7 @@ func Explain(action, path string, err error) error {
 	}
 	remedy := ""
 	switch {
-	case outOfSpace(err):
+	case OutOfSpace(err):
 		remedy = "; free some space or choose another disk"
 	case inUse(err):
 		remedy = "; close the program that has it open, or choose another name"

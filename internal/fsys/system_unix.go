@@ -66,7 +66,8 @@ func ClosedPipe(err error) bool { return errors.Is(err, unix.EPIPE) }
 // which happens when that data is mapped from a file that has shrunk.
 func BadMemory(err error) bool { return errors.Is(err, unix.EFAULT) }
 
-func outOfSpace(err error) bool {
+// OutOfSpace reports whether the error says that a disk or a quota is full.
+func OutOfSpace(err error) bool {
 	return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT)
 }
 

@@ -57,7 +57,8 @@ func ClosedPipe(err error) bool {
 // BadMemory reports whether a write failed because its data could not be read.
 func BadMemory(err error) bool { return errors.Is(err, windows.ERROR_INVALID_USER_BUFFER) }
 
-func outOfSpace(err error) bool {
+// OutOfSpace reports whether the error says that a disk or a quota is full.
+func OutOfSpace(err error) bool {
 	return errors.Is(err, windows.ERROR_DISK_FULL) || errors.Is(err, windows.ERROR_HANDLE_DISK_FULL)
 }
 
