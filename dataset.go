@@ -1,0 +1,219 @@
+package capsplit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/capsplit/capsplit/internal/dataset"
+	"github.com/capsplit/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/truth"
+)
+
+// A Dataset says what [Input.Dataset] has written. Its JSON is dataset.json.
+type Dataset = dataset.Description
+
+// Dataset makes one labelled dataset of all inputs in a directory, with a row for
+// each TCP or UDP session: x.npy, y.npy, lengths.npy, rows.csv and dataset.json.
+// If an input cannot be read, nothing is written, since a class could be missing.
+func (in Input) Dataset(ctx context.Context, dir string, o Options, d DatasetOptions) (*Summary, error) {
+	m, err := in.newDatasetRun(dir, &o, &d)
+	if err != nil {
+		return nil, err
+	}
+	ctx = notice.With(ctx, m.run)
+	if o.Receipt != "" {
+		m.beginReceipt()
+		defer m.recorder.Close()
+	}
+	begin := m.beginCaptures
+	if d.Join {
+		begin = m.beginJoin
+	}
+	fill, err := begin(ctx)
+	if err != nil {
+		return m.refuse(ctx, err)
+	}
+	m.fail("", errors.Join(m.complete(ctx, fill), m.builder.Close()))
+	return m.report(ctx)
+}
+
+// A datasetRun is one call of Input.Dataset.
+type datasetRun struct {
+	*run
+	output dataset.Options
+	// source is nil in a join.
+	source  *dataset.Source
+	truth   truth.Options
+	batch   job.Batch
+	builder *dataset.Builder
+}
+
+func (in Input) newDatasetRun(dir string, o *Options, d *DatasetOptions) (m *datasetRun, err error) {
+	m = &datasetRun{output: dataset.Options{Destination: dataset.Destination{Dir: dir, Replace: o.Delete}, Command: d.Command}}
+	op := operation{name: "--join", takes: "Delete Summary"}
+	if d.Join {
+		err = d.checkJoin()
+	} else {
+		op = operation{name: "dataset", takes: "input tunnel select session Mask Shard Shards Columns Delete Summary Receipt"}
+		m.source, err = d.source(o)
+	}
+	if err == nil {
+		m.truth, err = d.truthOptions()
+	}
+	if err == nil {
+		m.output.Choice, err = d.choice(o)
+	}
+	if err == nil && dir == "" {
+		err = errors.New("name the dataset's directory with -o")
+	}
+	if err != nil {
+		return nil, &UsageError{err}
+	}
+	j, err := in.job(op, dir, o)
+	if err != nil {
+		return nil, err
+	}
+	j.Buckets.Group = "session" // of TCP and UDP only
+	if m.output.Shard = j.Shard; j.Shard.Count > 0 {
+		m.output.Dir = dataset.ShardDir(dir, j.Shard.Index)
+	}
+	m.run = newRun(j, o)
+	return m, m.checkReports()
+}
+
+// checkReports keeps a summary or another report from taking the place of the truth file or of the dataset's own files.
+func (m *datasetRun) checkReports() error {
+	own := dataset.Paths(m.output.Dir)
+	taken := own[:]
+	if m.source != nil && m.source.Labels.Source == dataset.ByTruth {
+		taken = append(taken, m.source.Labels.TruthPath)
+	}
+	for _, path := range m.job.Output.Reports {
+		if path != "" && slices.ContainsFunc(taken, func(other string) bool { return job.SamePlace(path, other) }) {
+			return usagef("%s is the truth file or a file of the dataset, so no report can go there; choose another name", path)
+		}
+	}
+	return nil
+}
+
+// A filler adds all rows to a dataset, and reports whether none is missing. It has recorded why not.
+type filler func(context.Context) (whole bool)
+
+func (m *datasetRun) beginCaptures(ctx context.Context) (_ filler, err error) {
+	if err := m.job.Limits.Wanted.Load(ctx); err != nil {
+		return nil, err
+	}
+	if m.batch, err = m.job.Batch(ctx, m.run); err != nil {
+		return nil, err
+	}
+	if m.summary.InputsFailed > 0 {
+		return nil, errIncomplete
+	}
+	m.output.Inputs = m.batch.Inputs
+	if labels := &m.source.Labels; labels.Source == dataset.ByTruth {
+		if labels.Truth, err = truth.Open(ctx, labels.TruthPath, m.truth); err != nil {
+			return nil, err
+		}
+		if info, err := os.Stat(labels.TruthPath); err == nil {
+			m.output.Inputs = append(m.output.Inputs, info)
+			if found := m.job.Input.Found; found != nil && info.Mode().IsRegular() {
+				found(labels.TruthPath)
+			}
+		}
+	}
+	if m.source.Mask = maskNames(m.job.Limits.Mask); m.source.Mask != nil && !m.source.Model.CanBeMasked() {
+		m.Note("--mask changes nothing in these rows, which hold only sizes, directions and times")
+	}
+	m.builder, err = dataset.New(m.output, m.source)
+	return func(ctx context.Context) bool {
+		for _, capture := range m.batch.Captures {
+			if ctx.Err() != nil || !m.add(ctx, capture) {
+				return false
+			}
+		}
+		m.fail("", m.job.WriteHits())
+		return true
+	}, err
+}
+
+var errIncomplete = errors.New("no dataset was written, since it would lack the rows of an input")
+
+func (m *datasetRun) add(ctx context.Context, capture job.Capture) bool {
+	rows := m.builder.Begin()
+	scan, err := capture.Scan(ctx, m.job.Selection, m.source.Needs(), nil, rows.Sink())
+	if scan == nil {
+		m.Done(job.Outcome{Input: capture.Name(), Err: err})
+		return false
+	}
+	var files []dataset.File
+	for path, folder := range capture.Folders {
+		files = append(files, dataset.File{Path: path, Folder: folder})
+	}
+	m.Done(job.Outcome{Input: capture.Name(), Output: m.output.Dir, Account: scan.Account, Unmasked: scan.Unmasked, Err: err})
+	if m.batch.Shared && m.job.Shard.Index > 0 {
+		scan.TooSmall = 0 // every shard has measured all sessions, and their counts must add up
+	}
+	err = rows.Add(capture.Name(), files, scan.Rows, scan.TooSmall)
+	m.fail("", err)
+	return err == nil
+}
+
+func (m *datasetRun) beginJoin(context.Context) (filler, error) {
+	if len(m.job.Input.Items) > 0 {
+		return nil, usagef("--join takes the paths of directories")
+	}
+	datasets, err := dataset.Find(m.job.Input.Paths)
+	if err != nil {
+		return nil, err
+	}
+	m.builder, err = dataset.NewJoin(m.output, datasets)
+	return func(ctx context.Context) bool {
+		for i := range datasets {
+			outcome := job.Outcome{Input: datasets[i].Dir}
+			if outcome.Account.Read, outcome.Err = m.builder.Join(ctx, &datasets[i]); outcome.Err == nil {
+				outcome.Output, outcome.Account.Written = m.output.Dir, outcome.Account.Read
+			}
+			if m.Done(outcome); outcome.Err != nil {
+				return false
+			}
+		}
+		return true
+	}, err
+}
+
+// complete fills and finishes the dataset. Only then does a packet count as written, if its session has a row.
+func (m *datasetRun) complete(ctx context.Context, fill filler) error {
+	whole, s := fill(ctx), &m.summary
+	m.endProgress()
+	s.Written, s.Unconfirmed = 0, s.Written
+	switch {
+	case !whole && ctx.Err() != nil:
+		return nil
+	case !whole:
+		return errIncomplete
+	case ctx.Err() != nil: // the signal ended a stream, and what was read is used
+		ctx = context.WithoutCancel(ctx)
+	}
+	result, err := m.builder.Finish(ctx)
+	if err != nil {
+		return err
+	}
+	s.Written, s.Filtered, s.Unconfirmed = result.Packets, s.Filtered+s.Unconfirmed-result.Packets, 0
+	s.Files, s.Dataset = uint64(len(result.Files)), &result.Description
+	for _, path := range result.Files {
+		if wrote := m.job.Output.Wrote; wrote != nil {
+			wrote(path)
+		}
+	}
+	if result.Rows == 0 && len(s.Warnings) == 0 {
+		m.Warning(fmt.Sprintf("the dataset in %s has no rows", m.output.Dir))
+	}
+	for _, line := range result.Lines() {
+		m.tell("%s", line)
+	}
+	return nil
+}

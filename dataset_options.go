@@ -1,0 +1,146 @@
+package capsplit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/capsplit/capsplit/internal/dataset"
+	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/internal/truth"
+)
+
+// DatasetOptions adjust [Input.Dataset]. The zero value is the default for each,
+// and text is spelled as on the command line.
+type DatasetOptions struct {
+	// Rows. FirstPackets, FirstBytes, SnapLength and Layer of [Options] shape them too.
+
+	Model         string  // "sequence" (default), "stats", "ustc", "yatc", "netmamba" or "etbert"
+	Features      string  // numbers for each packet, "size,direction,gap", or "stats"
+	WithPayload   bool    // take only the packets that have a payload
+	Offset        *uint64 // leave out so many bytes of each packet
+	HeaderBytes   *uint64 // begin each packet's slot with so many bytes of its headers
+	ZeroAddresses bool    // zero the IP addresses, and keep the checksums
+	Shape         string  // of a row: "28x28"
+
+	// Labels.
+
+	Label         string // "folder" (default), "file", "name", or the path of a truth file
+	DefaultLabel  string // for the sessions that nothing else labels
+	LabelColumn   string // the heading of a truth file's labels
+	LabelZone     string // of its times that name none: "UTC", "-03:00", "Europe/Berlin"
+	LabelDates    string // "dmy" or "mdy"
+	LabelPMBefore uint64 // its hours below this are in the afternoon
+
+	// Choosing and splitting.
+
+	DropEmpty, Unique        bool // leave out rows that are all padding, and repeated ones
+	MinPerClass, MaxPerClass uint64
+	Split                    string // percentages for training, validation and test: "80/10/10"
+	SplitBy                  string // what never spans two splits: "session" (default), "client", "server" or "file"
+	Seed                     uint64
+
+	// Join says that the inputs are datasets, or directories of shards, whose rows are taken as they are.
+	Join bool
+	// Command is recorded in dataset.json.
+	Command []string
+}
+
+// A given flag is an option's name, and whether it is set.
+type givenFlag struct {
+	name string
+	set  bool
+}
+
+// firstGiven returns the name of the first option that is set, or "".
+func firstGiven(flags ...givenFlag) string {
+	if i := slices.IndexFunc(flags, func(f givenFlag) bool { return f.set }); i >= 0 {
+		return flags[i].name
+	}
+	return ""
+}
+
+func (d *DatasetOptions) truthFlag() string {
+	return firstGiven(
+		givenFlag{"--label-column", d.LabelColumn != ""}, givenFlag{"--label-zone", d.LabelZone != ""},
+		givenFlag{"--label-dates", d.LabelDates != ""}, givenFlag{"--label-pm-before", d.LabelPMBefore > 0})
+}
+
+// checkJoin refuses what is about captures.
+func (d *DatasetOptions) checkJoin() error {
+	flag := cmp.Or(d.truthFlag(), firstGiven(
+		givenFlag{"--model", d.Model != ""}, givenFlag{"--features", d.Features != ""}, givenFlag{"--with-payload", d.WithPayload},
+		givenFlag{"--offset", d.Offset != nil}, givenFlag{"--header-bytes", d.HeaderBytes != nil}, givenFlag{"--zero-addresses", d.ZeroAddresses},
+		givenFlag{"--shape", d.Shape != ""}, givenFlag{"--label", d.Label != ""}, givenFlag{"--default-label", d.DefaultLabel != ""}))
+	if flag != "" {
+		return fmt.Errorf("%s cannot be used with --join, which takes rows and labels as they are", flag)
+	}
+	return nil
+}
+
+func (d *DatasetOptions) choice(o *Options) (c dataset.Choice, err error) {
+	c = dataset.Choice{DropEmpty: d.DropEmpty, Unique: d.Unique, MinPerClass: d.MinPerClass, MaxPerClass: d.MaxPerClass, Seed: d.Seed}
+	needsAllRows := firstGiven(givenFlag{"--split", d.Split != ""}, givenFlag{"--unique", d.Unique},
+		givenFlag{"--min-per-class", d.MinPerClass > 0}, givenFlag{"--max-per-class", d.MaxPerClass > 0})
+	switch {
+	case o.Shards > 0 && needsAllRows != "":
+		return c, fmt.Errorf("%s needs all rows, so it cannot be used with --shard; give it to 'capsplit dataset --join' when the shards have finished", needsAllRows)
+	case d.Split == "" && d.SplitBy != "":
+		return c, errors.New("--split-by needs --split, such as --split 80/10/10")
+	case d.Split == "" && d.MaxPerClass == 0 && d.Seed != 0:
+		return c, errors.New("--seed has no effect without --split or --max-per-class")
+	case d.Split == "":
+		return c, nil
+	}
+	if c.Shares, err = dataset.ParseShares(d.Split); err != nil {
+		return c, flagged("--split", err)
+	}
+	c.SplitBy, err = dataset.ParseUnit(cmp.Or(d.SplitBy, "session"))
+	return c, flagged("--split-by", err)
+}
+
+// source takes the options that shape a row out of o, where they would cut the sessions short.
+func (d *DatasetOptions) source(o *Options) (s *dataset.Source, err error) {
+	s = &dataset.Source{Merged: o.Merge, Labels: dataset.Labels{Default: d.DefaultLabel, TruthPath: d.Label}}
+	s.Model, err = dataset.NewModel(d.Model, dataset.RowOptions{
+		Features: d.Features, FirstPackets: o.FirstPackets, FirstBytes: o.FirstBytes, SnapLength: o.SnapLength, Layer: o.Layer,
+		Offset: d.Offset, HeaderBytes: d.HeaderBytes, WithPayload: d.WithPayload, ZeroAddresses: d.ZeroAddresses, Shape: d.Shape,
+	})
+	if o.FirstPackets, o.FirstBytes, o.SnapLength, o.Layer = 0, 0, 0, ""; err != nil {
+		return nil, err
+	}
+	if s.Columns, err = dataset.NewColumns(o.Columns); err != nil {
+		return nil, flagged("--columns", err)
+	}
+	if s.Labels.Source, err = dataset.ParseLabelSource(d.Label); err != nil {
+		return nil, flagged("--label", err)
+	}
+	if flag := d.truthFlag(); flag != "" && s.Labels.Source != dataset.ByTruth {
+		return nil, fmt.Errorf("%s needs a truth file, as in --label truth.csv", flag)
+	}
+	return s, nil
+}
+
+func (d *DatasetOptions) truthOptions() (t truth.Options, err error) {
+	if t = (truth.Options{Column: d.LabelColumn, PMBefore: int(d.LabelPMBefore)}); d.LabelPMBefore > 12 {
+		return t, errors.New("--label-pm-before: write an hour from 1 to 12")
+	}
+	if d.LabelZone != "" {
+		if t.Zone, err = truth.ParseZone(strings.TrimSpace(d.LabelZone)); err != nil {
+			return t, flagged("--label-zone", err)
+		}
+	}
+	return t, oneOf("--label-dates", &t.Dates, d.LabelDates, choices[truth.DateOrder]{{"dmy", truth.DayFirst}, {"mdy", truth.MonthFirst}})
+}
+
+// maskNames spells a mask in one way, however it was given.
+func maskNames(mask dissect.Fields) (names []string) {
+	for _, name := range dissect.FieldNames() {
+		if field, _ := dissect.ParseField(name); field != dissect.MaskAll && mask&field != 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}
