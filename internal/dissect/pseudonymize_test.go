@@ -52,12 +52,12 @@ func TestEveryAddressGetsItsPseudonym(t *testing.T) {
 	for _, s := range slices.Concat(usual.samples(), usual.controlSamples()) {
 		before := join(s.frame)
 		after := pseudonymized(s.linkType, before)
-		for i, real := range usual.addresses() {
-			if bytes.Contains(after, join(real)) {
-				t.Errorf("%s: %s is left in %x", s.name, real, after)
+		for i, original := range usual.addresses() {
+			if bytes.Contains(after, join(original)) {
+				t.Errorf("%s: %s is left in %x", s.name, original, after)
 			}
 			// These two hold an address only as a part of something else.
-			if count := bytes.Count(before, join(real)); bytes.Count(after, join(pseudonyms[i])) != count && s.name != "IPoIB" && s.name != "Teredo" {
+			if count := bytes.Count(before, join(original)); bytes.Count(after, join(pseudonyms[i])) != count && s.name != "IPoIB" && s.name != "Teredo" {
 				t.Errorf("%s: %s is not %d times in %x", s.name, pseudonyms[i], count, after)
 			}
 		}
@@ -253,12 +253,12 @@ func checkShortCuts(t rapid.TB, linkType uint16, frame []byte, l *Layers) {
 }
 
 func BenchmarkPseudonymize(b *testing.B) {
-	real := join(usual.ether("0800", usual.tcp4()))
-	p, frame, layers := Pseudonymizer{Map: testMap}, slices.Clone(real), dissected(1, real, TunnelDefault)
+	original := join(usual.ether("0800", usual.tcp4()))
+	p, frame, layers := Pseudonymizer{Map: testMap}, slices.Clone(original), dissected(1, original, TunnelDefault)
 	b.ReportAllocs()
 	for b.Loop() {
 		l := *layers
-		copy(frame, real)
+		copy(frame, original)
 		p.Pseudonymize(1, frame, &l)
 	}
 }

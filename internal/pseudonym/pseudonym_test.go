@@ -83,21 +83,21 @@ func TestMACsMapOneToOneAndKeepTheirKind(t *testing.T) {
 	m := NewKey(keyBytes()).NewMap()
 	seen := map[[2]byte]bool{}
 	for i := range 1 << 16 { // addresses so short that all can be tried
-		real := [2]byte{byte(i >> 8), byte(i)}
-		pseudonym := real
+		original := [2]byte{byte(i >> 8), byte(i)}
+		pseudonym := original
 		m.MAC(pseudonym[:])
-		if seen[pseudonym] || pseudonym[0]&1 != real[0]&1 || isFixed(real[:]) && pseudonym != real {
-			t.Fatalf("%x became %x", real, pseudonym)
+		if seen[pseudonym] || pseudonym[0]&1 != original[0]&1 || isFixed(original[:]) && pseudonym != original {
+			t.Fatalf("%x became %x", original, pseudonym)
 		}
 		seen[pseudonym] = true
 	}
-	real := []byte{0x00, 0x1b, 0x21, 1, 2, 3}
-	first, again, asIP := slices.Clone(real), slices.Clone(real), slices.Clone(real)
+	original := []byte{0x00, 0x1b, 0x21, 1, 2, 3}
+	first, again, asIP := slices.Clone(original), slices.Clone(original), slices.Clone(original)
 	m.MAC(first)
 	m.MAC(again)
 	m.IP(asIP)
-	if !bytes.Equal(first, again) || bytes.Equal(first[:3], real[:3]) || bytes.Equal(first[1:3], asIP[1:3]) {
-		t.Errorf("%x became %x, then %x, and as an IP address %x", real, first, again, asIP)
+	if !bytes.Equal(first, again) || bytes.Equal(first[:3], original[:3]) || bytes.Equal(first[1:3], asIP[1:3]) {
+		t.Errorf("%x became %x, then %x, and as an IP address %x", original, first, again, asIP)
 	}
 }
 

@@ -66,8 +66,9 @@ func TestNamesAreMaskedWithoutATrace(t *testing.T) {
 
 func TestWhatAMaskMissesIsCountedOrCutOff(t *testing.T) {
 	hello := testcap.Hello{Name: "secret.com"}.Record()
+	firstSegment, _, _ := bytes.Cut(hello, []byte("ret"))
 	unknown := append(make([]byte, 12), "\x88\xb5secret"...)
-	frames := [][]byte{unknown, segment(hello[:bytes.Index(hello, []byte("ret"))]), unknown, segment(hello)}
+	frames := [][]byte{unknown, segment(firstSegment), unknown, segment(hello)}
 	edit := &step.Edit{Mask: dissect.MaskAll}
 	edited(t, edit, frames...)
 	const want = "3 packets (2 with an unknown EtherType or protocol in place of IP on link type 1; 1 with a name that runs on into the next segment)"

@@ -36,7 +36,7 @@ type pseudonymizer struct {
 	dissect.Pseudonymizer
 	missed misses
 	// recent spares most lookups of an interface's bare twin.
-	recent [8]struct{ real, bare *pcapio.Interface }
+	recent [8]struct{ original, bare *pcapio.Interface }
 }
 
 // Apply rewrites the window's selected packets and its blocks.
@@ -50,8 +50,8 @@ func (p *Pseudonymize) Apply(window *bucket.Window) {
 	for _, i := range window.Selected {
 		packet, start := &window.Packets[i], len(records)
 		recent := &worker.recent[packet.Interface.Index%uint32(len(worker.recent))]
-		if recent.real != packet.Interface {
-			recent.real, recent.bare = packet.Interface, p.bare.Interface(packet.Interface)
+		if recent.original != packet.Interface {
+			recent.original, recent.bare = packet.Interface, p.bare.Interface(packet.Interface)
 		}
 		records = pcapio.AppendBare(records, *packet)
 		packet.Record, packet.Interface = records[start:], recent.bare

@@ -4,7 +4,7 @@ import (
 	"github.com/capsplit/capsplit/internal/bucket"
 	internal "github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/step"
-	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/pcapio/dissect" //nolint:staticcheck // Mask keeps its released type
 )
 
 // Edit replaces the packets that have an entry with edited copies, which live
