@@ -46,7 +46,8 @@ type piece struct {
 	records []record
 	digest  index.Digest
 	// busy says that it went to another goroutine, so that no more may be added.
-	busy bool
+	busy   bool
+	warmth byte
 }
 
 // A record is a packet of a segment.
@@ -125,6 +126,7 @@ func (s *segment) roomToCopy(size int) []byte {
 // describe adds the packets of some marks. It copies them if it is given room.
 func (p *piece) describe(window *bucket.Window, marks []session.Mark, room []byte) {
 	known := len(p.records)
+	p.warmth += index.Warm(window, marks)
 	p.records = extend(p.records, len(marks))
 	for i := range marks {
 		mark, r := &marks[i], &p.records[known+i]

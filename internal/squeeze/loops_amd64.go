@@ -14,10 +14,7 @@ var hasBMI2 = sync.OnceValue(askForBMI2)
 func askForBMI2() bool
 
 //go:noescape
-func sameBytes(a, b *[stripe]byte) uint64
-
-//go:noescape
-func sameBytesTwice(a, b, c *[stripe]byte) (ab, ac uint64)
+func matchHeadersBMI2(s *sequences, src unsafe.Pointer, at, end, model, twin int) (distance int)
 
 //go:noescape
 func gatherBMI2(t *codeTables, literals, src *byte, list []sequence, literalsCodes, lengthCodes *byte) (from, to int)
@@ -27,6 +24,13 @@ func writeBitsBMI2(t *codeTables, s *bitsState, out *byte, list []sequence)
 
 //go:noescape
 func writeGroupsBMI2(s *bitsState, out *byte, literals []byte, codes *[256]uint64)
+
+func (m *matcher) matchHeaders(at, end, model, twin int) (distance int) {
+	if m.native {
+		return matchHeadersBMI2(&m.sequences, unsafe.Pointer(unsafe.SliceData(m.src)), at, end, model, twin)
+	}
+	return m.matchHeadersPortably(at, end, model, twin)
+}
 
 func (t *codeTables) gather(literals, src []byte, list []sequence) (from, to int) {
 	if !hasBMI2() {

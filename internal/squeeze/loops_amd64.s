@@ -15,7 +15,12 @@ TEXT ·askForBMI2(SB), NOSPLIT, $0-1
 	MOVL $7, AX
 	XORL CX, CX
 	CPUID
-	BTL  $8, BX
+	ANDL $0x108, BX // BMI1 and BMI2
+	CMPL BX, $0x108
+	JNE  done
+	MOVL $0x80000001, AX
+	CPUID
+	BTL  $5, CX // LZCNT
 	SETCS ret+0(FP)
 
 done:
@@ -45,32 +50,175 @@ done:
 	ORQ  DX, CX;        \
 	ORQ  CX, AX
 
-// func sameBytes(a, b *[stripe]byte) uint64
-TEXT ·sameBytes(SB), NOSPLIT, $0-24
-	MOVQ a+0(FP), SI
-	MOVQ b+8(FP), DI
-	LOAD_STRIPE
-	SAME
-	MOVQ AX, ret+16(FP)
-	RET
+// RUN_STARTS is runStarts.
+#define RUN_STARTS(same, to) \
+	MOVQ same, DX; \
+	SHRQ $1, DX;   \
+	ANDQ same, DX; \
+	MOVQ DX, to;   \
+	SHRQ $1, to;   \
+	ANDQ DX, to
 
-// func sameBytesTwice(a, b, c *[stripe]byte) (ab, ac uint64)
-TEXT ·sameBytesTwice(SB), NOSPLIT, $0-40
-	MOVQ a+0(FP), SI
-	MOVQ b+8(FP), DI
+// EXTEND is sequences.extend, for a match that begins at R12 and ends at R13.
+#define EXTEND(plain, second, shift, stored, done) \
+	MOVQ    R12, AX;                          \
+	MOVL    sequences_recent(R8), BX;         \
+	SUBQ    R14, AX;                          \
+	MOVQ    R13, R14;                         \
+	SUBQ    R12, R13;                         \
+	MOVL    $const_repeatOffset, CX;          \
+	CMPL    R11, BX;                          \
+	JNE     plain;                            \
+	TESTL   AX, AX;                           \
+	JNZ     stored;                           \
+	CMPQ    R15, sequences_list(R8);          \
+	JEQ     plain;                            \
+	ADDL    R13, (sequence_length-sequence__size)(R15); \
+	JMP     done;                             \
+plain:                                        \
+	MOVL    (sequences_recent+4)(R8), DX;     \
+	MOVL    $2, CX;                           \
+	CMPL    R11, DX;                          \
+	JEQ     second;                           \
+	LEAL    3(R11), CX;                       \
+	CMPL    R11, (sequences_recent+8)(R8);    \
+	MOVL    DX, (sequences_recent+8)(R8);     \
+	JNE     shift;                            \
+	MOVL    $3, CX;                           \
+second:                                       \
+	CMPL    AX, $1;                           \
+	SBBL    $0, CX;                           \
+shift:                                        \
+	MOVL    R11, sequences_recent(R8);        \
+	MOVL    BX, (sequences_recent+4)(R8);     \
+stored:                                       \
+	MOVL    AX, sequence_literals(R15);       \
+	MOVL    R13, sequence_length(R15);        \
+	MOVL    CX, sequence_offset(R15);         \
+	ADDQ    $sequence__size, R15;             \
+done:
+
+// func matchHeadersBMI2(s *sequences, src unsafe.Pointer, at, end, model, twin int) (distance int)
+//
+// SI is the place and R10 the end, both as pointers. R11 is the distance, R14
+// covered as a pointer, and R15 the next sequence.
+TEXT ·matchHeadersBMI2(SB), NOSPLIT, $8-56
+	MOVQ s+0(FP), R8
+	MOVQ src+8(FP), SI
+	MOVQ end+24(FP), R10
+	MOVQ sequences_covered(R8), R14
+	ADDQ SI, R10
+	ADDQ SI, R14
+	ADDQ at+16(FP), SI
+	MOVQ sequences_count(R8), R15
+	SHLQ $4, R15
+	ADDQ sequences_list(R8), R15
+
 	LOAD_STRIPE
+	MOVQ model+32(FP), R11
+	MOVQ SI, DI
+	SUBQ R11, DI
 	SAME
-	MOVQ AX, ab+24(FP)
-	MOVQ c+16(FP), DI
+	MOVQ AX, R9
+	MOVQ SI, DI
+	SUBQ twin+40(FP), DI
 	SAME
-	MOVQ AX, ac+32(FP)
+	RUN_STARTS(R9, BX)
+	RUN_STARTS(AX, CX)
+	POPCNTQ BX, BX
+	POPCNTQ CX, CX
+	CMPQ    CX, BX
+	CMOVQCC AX, R9
+	CMOVQCC twin+40(FP), R11
+	MOVQ    R11, distance+48(FP)
+	LEAQ    const_leastMatch(SI), AX
+	CMPQ    AX, R10
+	JA      finished
+
+stripe:
+	// CX becomes how many bytes count: those before the end, or else before an open run.
+	MOVQ    R9, CX
+	NOTQ    CX
+	LZCNTQ  CX, AX
+	MOVL    $const_stripe, CX
+	SUBL    AX, CX
+	MOVQ    R10, DI
+	SUBQ    SI, DI
+	CMPQ    DI, $const_stripe
+	CMOVQCS DI, CX
+	MOVQ    CX, closed-8(SP)
+	BZHIQ   CX, R9, AX
+	RUN_STARTS(AX, BX)
+	TESTQ   BX, BX
+	JZ      runsDone
+
+	// R9 has the first byte of each run, and DI the last at which leastMatch begin.
+	LEAQ   (BX)(BX*1), AX
+	ANDNQ  BX, AX, R9
+	MOVQ   BX, AX
+	SHRQ   $1, AX
+	ANDNQ  BX, AX, DI
+	TZCNTQ R9, R12
+	TZCNTQ DI, R13
+	ADDQ   SI, R12
+	LEAQ   const_leastMatch(SI)(R13*1), R13
+	EXTEND(plain1, second1, shift1, stored1, done1)
+	BLSRQ  R9, R9
+	JZ     runsDone
+
+run:
+	BLSRQ  DI, DI
+	TZCNTQ R9, AX
+	TZCNTQ DI, BX
+	ADDQ   SI, AX
+	LEAQ   const_leastMatch(SI)(BX*1), BX
+	MOVQ   AX, CX
+	SUBQ   R14, CX
+	MOVQ   BX, R14
+	SUBQ   AX, BX
+	MOVL   CX, sequence_literals(R15)
+	MOVL   BX, sequence_length(R15)
+	MOVL   $const_repeatOffset, sequence_offset(R15)
+	ADDQ   $sequence__size, R15
+	BLSRQ  R9, R9
+	JNZ    run
+
+runsDone:
+	MOVQ closed-8(SP), AX
+	ADDQ AX, SI
+	TESTQ AX, AX
+	JNZ  next
+
+	// The whole stripe is equal.
+	MOVQ SI, R12
+	LEAQ const_stripe(SI), R13
+	MOVQ R13, SI
+	EXTEND(plain2, second2, shift2, stored2, done2)
+
+next:
+	LEAQ const_leastMatch(SI), AX
+	CMPQ AX, R10
+	JA   finished
+	LOAD_STRIPE
+	MOVQ SI, DI
+	SUBQ R11, DI
+	SAME
+	MOVQ AX, R9
+	JMP  stripe
+
+finished:
+	SUBQ src+8(FP), R14
+	MOVQ R14, sequences_covered(R8)
+	SUBQ sequences_list(R8), R15
+	SHRQ $4, R15
+	MOVQ R15, sequences_count(R8)
 	RET
 
 // CODE sets code from the table of small values, or else from value's highest bit.
 #define CODE(value, code, small, limit, bias) \
-	LEAL    1(value)(value*1), code; \
-	BSRL    code, code;              \
-	ADDL    $bias, code;             \
+	LZCNTL  value, R15;              \
+	MOVL    $(32+bias), code;        \
+	SUBL    R15, code;               \
 	MOVL    value, R15;              \
 	ANDL    $(limit-1), R15;         \
 	MOVBLZX (small)(R15*1), R15;     \
@@ -131,7 +279,8 @@ copied:
 	ADDL    CX, DX
 
 	MOVL  sequence_offset(R9), BX
-	BSRL  BX, CX
+	LZCNTL BX, CX
+	XORL  $31, CX
 	INCL  (codeTables_offsets+table_counts)(R8)(CX*4)
 	MOVB  CX, (sequence_codes+codes_offset)(R9)
 	BZHIQ CX, BX, BX

@@ -21,10 +21,5 @@ func TestAssemblyGivesThePortableBytes(t *testing.T) {
 		if !bytes.Equal(compress(&encoder, src, records, mode(seed%2)), want) {
 			t.Fatalf("seed %d: the frames differ", seed)
 		}
-		for at := 0; at+2*stripe <= min(len(src), 2000); at++ {
-			if a, b := (*[stripe]byte)(src[at:]), (*[stripe]byte)(src[at/2:]); sameBytes(a, b) != sameBytesPortably(a, b) {
-				t.Fatalf("seed %d: the stripes at %d differ", seed, at)
-			}
-		}
 	}
 }

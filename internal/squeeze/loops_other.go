@@ -2,9 +2,11 @@
 
 package squeeze
 
-func sameBytes(a, b *[stripe]byte) uint64 { return sameBytesPortably(a, b) }
+func hasBMI2() bool { return false }
 
-func sameBytesTwice(a, b, c *[stripe]byte) (ab, ac uint64) { return sameBytes(a, b), sameBytes(a, c) }
+func (m *matcher) matchHeaders(at, end, model, twin int) (distance int) {
+	return m.matchHeadersPortably(at, end, model, twin)
+}
 
 func (t *codeTables) gather(literals, src []byte, list []sequence) (from, to int) {
 	return t.gatherPortably(literals, src, list)

@@ -31,6 +31,8 @@ type matcher struct {
 	// blockStart is where the block begins, and farBytes how much of it is in long
 	// matches with earlier blocks.
 	blockStart, farBytes int
+	// native says that the processor can run the assembly.
+	native bool
 	// models has where the last record of each kind begins, and twins the last of
 	// each kind and size, which mostly has the same lengths and options too.
 	models [256]uint32
@@ -54,7 +56,7 @@ func (m *matcher) startFrame() {
 	if m.list == nil {
 		m.list = make([]sequence, BlockBytes/leastMatch+1)
 	}
-	m.src, m.recent = nil, recent{1, 4, 8}
+	m.src, m.recent, m.native = nil, recent{1, 4, 8}, hasBMI2()
 	clear(m.seen[:])
 	clear(m.models[:])
 	clear(m.twins[:])
@@ -72,9 +74,7 @@ func (m *matcher) matchBlock(at int, records []Record, opaque bool) {
 		_ = m.src[:end+Slack]
 		model, twin := &m.models[r.Kind], &m.twins[(r.Size*31+uint32(r.Kind))%uint32(len(m.twins))]
 		if at > 0 {
-			var same uint64
-			distance, same = m.likest(at, min(at-int(*model), maxDistance), min(at-int(*twin), maxDistance))
-			m.matchHeaders(at, payload, distance, same)
+			distance = m.matchHeaders(at, payload, min(at-int(*model), maxDistance), min(at-int(*twin), maxDistance))
 		}
 		if end-payload > least {
 			m.search(payload, end, distance, patience)
@@ -83,44 +83,37 @@ func (m *matcher) matchBlock(at int, records []Record, opaque bool) {
 	}
 }
 
-// likest returns the one of two distances at which a record's first stripe has
-// more bytes in matches, and sameBytes for it.
-func (m *matcher) likest(at, model, twin int) (distance int, same uint64) {
-	src := unsafe.Pointer(unsafe.SliceData(m.src))
-	same, other := sameBytesTwice(stripeAt(src, at), stripeAt(src, at-model), stripeAt(src, at-twin))
-	if bits.OnesCount64(runStarts(other)) >= bits.OnesCount64(runStarts(same)) {
-		return twin, other
-	}
-	return model, same
-}
-
 func stripeAt(src unsafe.Pointer, at int) *[stripe]byte { return (*[stripe]byte)(unsafe.Add(src, at)) }
 
 // runStarts returns a bit for each byte at which leastMatch equal ones begin.
 func runStarts(same uint64) uint64 { return same & (same >> 1) & (same >> 2) }
 
-// matchHeaders makes a match of each run of bytes from at to end that equals
-// those a distance back. It is given sameBytes for the first stripe.
-func (m *matcher) matchHeaders(at, end, distance int, same uint64) {
+// matchHeadersPortably picks the one of two distances at which a record's first
+// stripe has more bytes in matches. It makes a match of each run of bytes from at
+// to end that equals those so far back.
+func (m *matcher) matchHeadersPortably(at, end, model, twin int) (distance int) {
 	src := unsafe.Pointer(unsafe.SliceData(m.src))
+	distance = model
+	same, other := sameBytes(stripeAt(src, at), stripeAt(src, at-model)), sameBytes(stripeAt(src, at), stripeAt(src, at-twin))
+	if bits.OnesCount64(runStarts(other)) >= bits.OnesCount64(runStarts(same)) {
+		distance, same = twin, other
+	}
 	for end-at >= leastMatch {
-		// A run that reaches the end of a stripe may go on, so it is measured apart.
-		open := bits.LeadingZeros64(^same)
+		// A run that reaches the end of a stripe may go on, so the next stripe begins with it.
+		closed := stripe - bits.LeadingZeros64(^same)
 		if end-at < stripe {
-			same, open = same&(1<<(end-at)-1), 0
+			closed = end - at
 		}
-		m.addRuns(at, distance, runStarts(same&(^uint64(0)>>open)))
-		if at += stripe - open; open > 0 {
-			length := matchEnd(src, at+open, end, distance) - at
-			if length >= leastMatch {
-				m.extend(at, length, distance)
-			}
-			at += length
+		m.addRuns(at, distance, runStarts(same&(1<<closed-1)))
+		if closed == 0 {
+			m.extend(at, stripe, distance)
+			closed = stripe
 		}
-		if end-at >= leastMatch {
+		if at += closed; end-at >= leastMatch {
 			same = sameBytes(stripeAt(src, at), stripeAt(src, at-distance))
 		}
 	}
+	return distance
 }
 
 // matchEnd returns the first place from at on, and at most end, whose byte is
@@ -176,8 +169,8 @@ func (m *matcher) search(start, end, model, patience int) {
 	}
 }
 
-// sameBytesPortably returns a bit for each byte that a and b have in common.
-func sameBytesPortably(a, b *[stripe]byte) uint64 {
+// sameBytes returns a bit for each byte that a and b have in common.
+func sameBytes(a, b *[stripe]byte) uint64 {
 	return ^(differing(a[0:], b[0:]) | differing(a[8:], b[8:])<<8 | differing(a[16:], b[16:])<<16 |
 		differing(a[24:], b[24:])<<24 | differing(a[32:], b[32:])<<32 | differing(a[40:], b[40:])<<40 |
 		differing(a[48:], b[48:])<<48 | differing(a[56:], b[56:])<<56)
