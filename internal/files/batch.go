@@ -129,12 +129,11 @@ func (p *place) checkAlone(ctx context.Context) error {
 		return nil
 	}
 	var busy error
-	own := p.batch.series.markerName()
 	_, err := scan(ctx, p.sets, nil, func(set *Set, m sightedMarker) {
-		if m.live && m.name != own {
+		if m.live {
 			busy = busyError(set.Path(), set.Prefix)
 		}
-	})
+	}, p.batch.series.markerName())
 	if err != nil {
 		return err
 	}

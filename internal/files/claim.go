@@ -23,7 +23,7 @@ type Claim struct {
 	dir fsys.Dir
 	// marker is nil if a Batch's marker stands for the set.
 	marker  *marker
-	subdirs [256]atomic.Bool // which are known to exist
+	subdirs *[256]atomic.Bool // which are known to exist
 
 	record  *record
 	audited bool
@@ -39,6 +39,9 @@ func (s *Set) Claim(ctx context.Context) (_ *Claim, err error) {
 	}
 	s.found.surveyed = false
 	c := &Claim{set: s, record: &record{set: s}}
+	if s.Subdirs {
+		c.subdirs = new([256]atomic.Bool)
+	}
 	if s.place != nil {
 		c.dir, err = s.place.enter(ctx)
 	} else if err = s.makeDirectory(); err == nil {
@@ -153,7 +156,7 @@ func (s *Set) lanePattern(r Resources, o Options) (lane, Resources) {
 
 // namer returns the function with which one lane names its files.
 func (c *Claim) namer() func(*pool.File) (string, error) {
-	var name []byte
+	name := make([]byte, 0, len(c.set.Prefix)+c.set.Group.LongestName())
 	extension := c.set.Format.extension()
 	return func(file *pool.File) (string, error) {
 		name = c.set.appendName(name[:0], file.Key, file.Part, extension)

@@ -2,6 +2,8 @@ package files
 
 import (
 	"bufio"
+	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -31,7 +33,7 @@ func IsMarker(name string) bool { return strings.HasPrefix(name, markerPrefix) }
 
 // markerStem is a hash, so that it is short whatever the outputs are called.
 func markerStem(family string) string {
-	return fmt.Sprintf("%s-%016x", markerPrefix, xxhash.Sum64String(family))
+	return markerPrefix + "-" + hex.EncodeToString(binary.BigEndian.AppendUint64(nil, xxhash.Sum64String(family)))
 }
 
 func (s *Set) markerName() string {

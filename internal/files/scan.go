@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/capsplit/capsplit/internal/files/store"
@@ -23,8 +24,8 @@ type sightedMarker struct {
 }
 
 // scan visits the outputs and the markers of sets that share a directory. Either
-// function may be nil. It returns the sum of the other files with their extension.
-func scan(ctx context.Context, sets []*Set, output func(*Set, string) error, marker func(*Set, sightedMarker)) (strangers store.Sum, err error) {
+// function may be nil, and some markers may be ignored. It returns the sum of the other files with their extension.
+func scan(ctx context.Context, sets []*Set, output func(*Set, string) error, marker func(*Set, sightedMarker), ignored ...string) (strangers store.Sum, err error) {
 	var byPrefix map[string][]*Set
 	// owner returns the first set that accepts a name, among those with a prefix that fits.
 	owner := func(name string, accepts func(*Set, string) bool) *Set {
@@ -56,7 +57,7 @@ func scan(ctx context.Context, sets []*Set, output func(*Set, string) error, mar
 		if strings.HasSuffix(name, extension) {
 			strangers = strangers.Plus(store.SumOf(name))
 		}
-		if marker == nil || !IsMarker(name) {
+		if marker == nil || !IsMarker(name) || slices.Contains(ignored, name) {
 			return nil
 		}
 		live, others, err := inspectMarker(filepath.Join(sets[0].Path(), name))

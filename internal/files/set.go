@@ -1,7 +1,6 @@
 package files
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -49,7 +48,12 @@ type Set struct {
 }
 
 // Path returns the directory that holds the set.
-func (s *Set) Path() string { return filepath.Join(s.Dir, s.Below) }
+func (s *Set) Path() string {
+	if s.Below == "" && s.Dir != "" {
+		return filepath.Clean(s.Dir) // which does not allocate for a clean path
+	}
+	return filepath.Join(s.Dir, s.Below)
+}
 
 // Name returns the name, relative to Path, of one of a bucket's files. The first is part 1.
 func (s *Set) Name(key *bucket.Key, part uint32) string {
@@ -111,7 +115,7 @@ func (s *Set) family() string {
 	if len(s.Exact) > 0 {
 		return s.Exact[0]
 	}
-	return fmt.Sprintf("%s.%s%s", s.Prefix, group.Family(s.Group), s.Format.extension())
+	return s.Prefix + "." + group.Family(s.Group) + s.Format.extension()
 }
 
 // soleKey returns the key of the set's only bucket, if it has only one.
@@ -142,7 +146,8 @@ func PrefixOf(name string) (prefix string, ok bool) {
 // cutBucketName tries each dot, since the name of a bucket may have some.
 func cutBucketName(stem string) (prefix string, ok bool) {
 	for dot := strings.LastIndexByte(stem, '.'); dot >= 0; dot = strings.LastIndexByte(stem[:dot], '.') {
-		if group.IsName(stem[dot+1:]) {
+		// Asking every group is slow enough to matter for a folder of single sessions.
+		if _, usual := group.Sessions().ParseName(stem[dot+1:]); usual || group.IsName(stem[dot+1:]) {
 			return stem[:dot], true
 		}
 	}
