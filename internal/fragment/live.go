@@ -17,7 +17,7 @@ func (r *Resolver) GiveUp(addedBy time.Time) {
 
 // GiveUpOnStale ends the waits that can succeed only if the capture's clock runs backwards.
 func (r *Resolver) GiveUpOnStale() {
-	r.abandonWhile(func(w *waiter) bool { return r.latest.Sub(w.place.time) > maxTime })
+	r.abandonWhile(func(w *waiter) bool { return r.latest.Sub(w.place.time) > MaxTime })
 }
 
 // Abandoned returns how many fragments were given up on.
@@ -31,8 +31,8 @@ func (r *Resolver) abandonWhile(overdue func(*waiter) bool) {
 		if r.abandoned == nil {
 			r.abandoned = map[dissect.Datagram]place{}
 		}
-		if r.abandonedCount++; r.abandonedCount%maxPackets == 0 {
-			maps.DeleteFunc(r.abandoned, func(_ dissect.Datagram, p place) bool { return w.place.number-p.number > maxPackets })
+		if r.abandonedCount++; r.abandonedCount%MaxPackets == 0 {
+			maps.DeleteFunc(r.abandoned, func(_ dissect.Datagram, p place) bool { return w.place.number-p.number > MaxPackets })
 		}
 		r.abandoned[w.piece.Datagram] = w.place
 		return true

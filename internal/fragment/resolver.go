@@ -21,8 +21,8 @@ import (
 // How far apart a fragment and its first fragment may be. Bytes limit only the
 // look ahead, for which the packets between are held in memory.
 const (
-	maxPackets = 1 << 16
-	maxTime    = 60 * time.Second
+	MaxPackets = 1 << 16
+	MaxTime    = 60 * time.Second
 	maxBytes   = 32 << 20
 )
 
@@ -33,7 +33,7 @@ type place struct {
 }
 
 func (earlier place) reaches(later place) bool {
-	return later.number-earlier.number <= maxPackets && later.time.Sub(earlier.time).Abs() <= maxTime
+	return later.number-earlier.number <= MaxPackets && later.time.Sub(earlier.time).Abs() <= MaxTime
 }
 
 // inheritance is what a first fragment hands on.
@@ -220,9 +220,9 @@ func (r *Resolver) open(f fragment, piece dissect.Piece) {
 // expire ends what cannot reach the packet with this number or any after it.
 func (r *Resolver) expire(number uint64) {
 	r.giveUpWhile(func(w *waiter) bool {
-		return number-w.place.number > maxPackets || r.position-w.position > maxBytes
+		return number-w.place.number > MaxPackets || r.position-w.position > maxBytes
 	})
-	for r.opened.Len() > 0 && number-r.opened.Front().number > maxPackets {
+	for r.opened.Len() > 0 && number-r.opened.Front().number > MaxPackets {
 		old := r.opened.Pop()
 		if id, found := r.datagrams.Find(r.datagrams.Key(old.id), old.hash); found && r.datagrams.Value(id).first.number == old.number {
 			r.datagrams.Delete(id, old.hash)

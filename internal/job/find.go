@@ -107,7 +107,9 @@ func (r *runner) items() (items []*open.Input) {
 func (r *runner) announce(inputs []*input) {
 	for _, in := range inputs {
 		if in.Tee = r.Input.Tee; r.Input.Found != nil && in.HasPath() && in.info != nil && !in.live() {
-			r.Input.Found(in.path)
+			for _, path := range in.Files() {
+				r.Input.Found(path)
+			}
 		}
 	}
 }
@@ -138,6 +140,9 @@ func (r *runner) shiftEach(inputs []*input) error {
 
 // walk follows links to files but not to directories, which could form a loop.
 func (r *runner) walk(ctx context.Context, inputs []*input, argument *open.Input, dir string) ([]*input, error) {
+	if stored := r.findStore(ctx, argument, dir); stored != nil {
+		return append(inputs, stored), nil
+	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		r.observer.Done(Outcome{Input: dir, Err: fsys.Explain("read the directory", dir, err)})

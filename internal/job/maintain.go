@@ -47,6 +47,9 @@ func (c Capture) WriteSidecar(ctx context.Context) (string, pipeline.Account, er
 
 // Verify checks every byte of an archive, or of a sidecar and its capture.
 func (c Capture) Verify(ctx context.Context) (archive.Report, error) {
+	if snapshot := c.task.store(); snapshot != nil {
+		return verifyStore(ctx, snapshot)
+	}
 	in, err := c.open()
 	if err != nil {
 		return archive.Report{}, err

@@ -34,6 +34,9 @@ type pass struct {
 // withPass does the earlier readings of a task, and calls last to do the final one.
 func (r *runner) withPass(ctx context.Context, t *task, resources files.Resources, rows bool, last func(context.Context, *pass) error) (err error) {
 	p := &pass{runner: r, task: t, resources: resources}
+	if err := r.checkStores(t); err != nil {
+		return err
+	}
 	if r.needsCensus() {
 		own := *r
 		ctx, p.runner, p.spools = notice.Once(ctx), &own, spools{}
@@ -87,6 +90,9 @@ func (p *pass) read(ctx context.Context, selection filter.Selection, everyPacket
 func (p *pass) source(ctx context.Context) (*source, error) {
 	// An index that narrows the reading can tell the IDs afterwards, if its sessions are the pass's.
 	indexKnowsIDs := len(p.task.inputs) == 1 && p.Buckets.Tunnel == dissect.TunnelDefault && p.Limits.Key == nil
+	if s := p.task.store(); s != nil { // it has no such index, but may have no IDs to keep to
+		indexKnowsIDs = s.Unnumbered() != ""
+	}
 	return p.read(ctx, p.Selection, p.tracking.numbersSessions && !indexKnowsIDs)
 }
 

@@ -68,17 +68,21 @@ func (p *pass) identify(ctx context.Context, source *source) error {
 	if m == nil || !source.Narrowed || len(p.task.inputs) > 1 || m.buckets.Len() == 0 {
 		return nil
 	}
-	ix, err := open.Index(notice.With(context.WithoutCancel(ctx), nil), p.task.inputs[0].Input, p.openOptions())
-	if ix == nil {
-		return cmp.Or(err, fmt.Errorf("the index of %s has gone during the run; run again", p.task.name()))
-	}
-	defer ix.Close()
 	flows := make([]dissect.Flow, m.buckets.Len())
 	for number, ref := range m.buckets.All() {
 		if flows[number] = m.buckets.Flow(ref); m.comparers != nil {
 			flows[number] = m.comparers[ref.Shard].At(ref.Row).Flow
 		}
 	}
+	if p.task.store() != nil {
+		m.ids = numberInTurn(flows)
+		return nil
+	}
+	ix, err := open.Index(notice.With(context.WithoutCancel(ctx), nil), p.task.inputs[0].Input, p.openOptions())
+	if ix == nil {
+		return cmp.Or(err, fmt.Errorf("the index of %s has gone during the run; run again", p.task.name()))
+	}
+	defer ix.Close()
 	m.ids, err = ix.IDs(flows)
 	return err
 }

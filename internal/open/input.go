@@ -16,6 +16,7 @@ import (
 
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/spool"
+	"github.com/capsplit/capsplit/internal/store"
 )
 
 // Standard is the path that stands for standard input.
@@ -41,6 +42,8 @@ type Input struct {
 	// content is all of a small file, and kept all of a stream.
 	content []byte
 	kept    *spool.Spool
+	// store is set if name is the directory of one.
+	store *store.Snapshot
 }
 
 // Path returns the input with a path, or standard input for "-".
@@ -84,6 +87,8 @@ func (in *Input) Live() bool { return in.Info() != nil && !in.info.Mode().IsRegu
 // that its sidecar can be found.
 func (in *Input) Raw() (raw *pcapio.Input, err error) {
 	switch {
+	case in.store != nil:
+		return nil, in.errStore()
 	case in.kept != nil:
 		return pcapio.NewInputAt(in.spelledName(), in.kept, in.kept.Size()), nil
 	case in.stream != nil:

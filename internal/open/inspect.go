@@ -55,7 +55,7 @@ func (in *Input) inspect(ctx context.Context, kept *atomic.Int64) (group string,
 	switch {
 	case in.at != nil:
 		return identify(ctx, pcapio.NewInputAt(in.name, in.at, in.info.Size()))
-	case !in.HasPath() || in.stated && (in.info == nil || in.Live()):
+	case !in.HasPath() || in.store != nil || in.stated && (in.info == nil || in.Live()):
 		return "", nil
 	}
 	// The flag means nothing to a regular file, and spares Go four system calls.

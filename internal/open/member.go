@@ -47,15 +47,32 @@ func (m *member) Memory() int  { return m.memory }
 
 // open begins to read the input. The allowance is nil unless it is merged.
 func (in *Input) open(ctx context.Context, o *Options, allowance *transform.Allowance, h *history) (*member, error) {
-	raw, err := in.raw(!o.Selection.IsEmpty(), o.IndexDir)
-	if err != nil {
-		return nil, err
-	}
 	q := archive.Query{Read: o.Read, Selection: o.Selection, Tunnel: o.Tunnel, Threads: o.Threads, IndexDir: o.IndexDir}
 	if allowance != nil {
 		q.Merged, q.Lean, q.Read.BatchBytes = true, allowance.Lean, cmp.Or(o.Read.BatchBytes, allowance.BatchBytes)
 	}
-	m := &member{input: in, history: h, stream: pcapio.ReaderAtOf(raw) == nil}
+	m := &member{input: in, history: h}
+	if in.store != nil {
+		m.openStore(q, o.Salvage)
+	} else if err := m.openFile(ctx, o, q); err != nil {
+		return nil, err
+	}
+	if shift := o.Shift + in.Shift; shift != 0 {
+		m.Source = transform.Shift(m.Source, in.spelledName(), shift)
+		h.inherit(archive.FromEdits)
+	}
+	if m.compression != "" {
+		h.markCostly()
+	}
+	return m, nil
+}
+
+func (m *member) openFile(ctx context.Context, o *Options, q archive.Query) error {
+	raw, err := m.input.raw(!o.Selection.IsEmpty(), o.IndexDir)
+	if err != nil {
+		return err
+	}
+	m.stream = pcapio.ReaderAtOf(raw) == nil
 	switch m.archive, err = archive.Is(ctx, raw); {
 	case err != nil:
 		raw.Close()
@@ -66,17 +83,7 @@ func (in *Input) open(ctx context.Context, o *Options, allowance *transform.Allo
 	default:
 		err = m.openCapture(ctx, raw, q, o.Salvage)
 	}
-	if err != nil {
-		return nil, err
-	}
-	if shift := o.Shift + in.Shift; shift != 0 {
-		m.Source = transform.Shift(m.Source, raw.Name(), shift)
-		h.inherit(archive.FromEdits)
-	}
-	if m.compression != "" {
-		h.markCostly()
-	}
-	return m, nil
+	return err
 }
 
 func (m *member) openArchive(ctx context.Context, raw *pcapio.Input, q archive.Query) error {

@@ -75,7 +75,9 @@ type pipeline struct {
 
 func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 	recaptures := o.Recapture != nil && o.simplify()
-	o.Threads = min(o.Threads, maxReaders)
+	if o.Threads = min(o.Threads, maxReaders); o.Recapture != nil {
+		o.FragmentWait = cmp.Or(o.FragmentWait, recaptureWait)
+	}
 	ahead := o.Threads + 2
 	p := &pipeline{
 		Options: o, source: source, matcher: o.Selection.Matcher(o.Tunnel), assign: o.Group.Assigner(),
@@ -92,9 +94,9 @@ func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 	if recaptures {
 		p.account.next = p.recaptureStages(p.sinks)
 	}
-	p.first = &fragmentStage{failure: &p.failure, resolver: fragment.NewResolver(o.Tunnel), key: p.key, next: p.stepStages(o.Steps, &p.account)}
+	p.first = &fragmentStage{failure: &p.failure, resolver: fragment.NewResolver(o.Tunnel), patience: o.FragmentWait, key: p.key, next: p.stepStages(o.Steps, &p.account)}
 	if o.Recapture != nil {
-		p.first.patience, p.indexed = recaptureWait, cmp.Or(p.indexed, p.first)
+		p.indexed = cmp.Or(p.indexed, p.first)
 		p.indexed.resolver.Misjudged = o.Recapture.Misjudged
 	}
 	if len(o.Steps) > 0 {

@@ -33,7 +33,7 @@ func (o *Options) simplify() (needed bool) {
 func (p *pipeline) recaptureStages(next stage) stage {
 	assign := group.Sessions().Assigner()
 	p.indexed = &fragmentStage{
-		failure: &p.failure, resolver: fragment.NewResolver(dissect.TunnelDefault), patience: recaptureWait, renumber: true,
+		failure: &p.failure, resolver: fragment.NewResolver(dissect.TunnelDefault), patience: p.FragmentWait, renumber: true,
 		key: func(w *parcel) { assign(&w.Window) }, next: p.stepStages(p.Recapture.Steps, next),
 	}
 	changed := p.Edited || p.Tunnel != dissect.TunnelDefault

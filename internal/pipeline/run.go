@@ -46,6 +46,8 @@ type Options struct {
 	// FlushEvery, if set, is the longest that a packet of a live stream may take
 	// to leave the sinks, unless it waits behind a fragment for the first one.
 	FlushEvery time.Duration
+	// FragmentWait, if set, is the longest that such a wait lasts.
+	FragmentWait time.Duration
 	// Progress, if set, is told the account so far after each window.
 	Progress func(Account)
 }

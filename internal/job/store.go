@@ -1,0 +1,213 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/capsplit/capsplit/internal/archive"
+	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/internal/filter"
+	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/open"
+	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/report"
+	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/internal/store"
+)
+
+// findStore returns a directory as one input if it is a store, and otherwise nil.
+func (r *runner) findStore(ctx context.Context, argument *open.Input, dir string) *input {
+	snapshot, err := store.Open(ctx, dir)
+	if snapshot == nil || err != nil { // walking it meets the error again
+		return nil
+	}
+	for _, file := range snapshot.Others() {
+		why := filepath.Join(dir, file) + " is not one of the store's archives"
+		if r.observer.Skipped(why); store.LooksLikeCapture(file) {
+			notice.Note(ctx, why+", so it is not read; name it as an input of its own")
+		}
+	}
+	in := open.Store(dir, snapshot)
+	in.Shift = argument.Shift
+	return &input{Input: in, path: dir, argument: argument.Name()}
+}
+
+// store returns the task's only input, if that is a store.
+func (t *task) store() *store.Snapshot {
+	if len(t.inputs) > 1 {
+		return nil
+	}
+	return t.inputs[0].Store()
+}
+
+// checkStores refuses what cannot be done to the stores among a task's inputs.
+func (r *runner) checkStores(t *task) error {
+	for _, in := range t.inputs {
+		snapshot := in.Store()
+		if snapshot == nil {
+			continue
+		}
+		if why := snapshot.Unnumbered(); why != "" && len(r.Selection.IDs)+len(r.Selection.Packets) > 0 {
+			return &UsageError{fmt.Errorf("--id and --packet cannot be used with %s: it %s, so its numbers change from one query to the next; "+
+				"select by --community-id or by time, or name one of its archives", in.path, why)}
+		}
+		for _, path := range append([]string{r.Output.Path, r.Output.Manifest}, r.Output.Reports...) {
+			if isOfStore(path, in.path) {
+				return &UsageError{fmt.Errorf("%s belongs to the store that is read, so it cannot be an output; choose another name", path)}
+			}
+		}
+	}
+	return nil
+}
+
+func isOfStore(path, dir string) bool {
+	return store.Owns(filepath.Base(path)) && resolved(filepath.Dir(path)) == resolved(dir)
+}
+
+// numberInTurn gives IDs to the sessions of a store that has none to keep to.
+func numberInTurn(flows []dissect.Flow) []uint64 {
+	var sessions session.Numberer
+	ids := make([]uint64, len(flows))
+	for i := range flows {
+		number, _ := sessions.Number(&flows[i])
+		ids[i] = uint64(number)
+	}
+	return ids
+}
+
+// DescribeStore returns nil unless the capture is a store, with nothing selected or
+// repaired. If some archive is damaged, there is both an overview and an error.
+func (c Capture) DescribeStore(ctx context.Context, selection filter.Selection) (*report.StoreOverview, error) {
+	if c.task.store() == nil || !selection.IsEmpty() || !c.runner.Limits.Wanted.IsEmpty() || c.runner.repairs(c.task) {
+		return nil, nil
+	}
+	coverage, err := c.task.store().Coverage(ctx)
+	if ctx.Err() != nil {
+		return nil, nil
+	}
+	return &report.StoreOverview{Name: c.Name(), Coverage: coverage}, err
+}
+
+func (r *runner) repairs(t *task) bool {
+	return r.Input.Repairs != open.Repairs{} || t.inputs[0].Shift != 0
+}
+
+// verifyStore checks every sealed archive. One that is deleted meanwhile is no fault.
+func verifyStore(ctx context.Context, snapshot *store.Snapshot) (total archive.Report, err error) {
+	for _, path := range snapshot.Files() {
+		if filepath.Ext(path) == archive.PartSuffix {
+			notice.Note(ctx, path+" is not sealed yet, so it is not checked")
+			continue
+		}
+		in, fault := pcapio.OpenFile(path)
+		if fault == nil {
+			var checked archive.Report
+			checked, fault = archive.VerifyArchive(ctx, in)
+			total.Segments, total.Packets, total.Origin = total.Segments+checked.Segments, total.Packets+checked.Packets, total.Origin|checked.Origin
+		}
+		if ctx.Err() != nil {
+			return total, ctx.Err()
+		}
+		if !errors.Is(fault, fs.ErrNotExist) {
+			err = errors.Join(err, fault)
+		}
+	}
+	return total, err
+}
+
+// searchMargin is how much of a store, on each side of the selected times, is
+// searched for names by its packets. That finds one which a rotation has cut in two.
+const searchMargin = 32 << 20
+
+// divideStore returns a far part only if the task is a large store whose indexes describe its packets.
+func (p *pass) divideStore() (near, far *store.Snapshot) {
+	if p.task.store() == nil || p.repairs(p.task) || p.Buckets.Tunnel != dissect.TunnelDefault || len(p.Selection.IDs) > 0 {
+		return nil, nil
+	}
+	return p.task.store().Around(&p.Selection, searchMargin)
+}
+
+func (p *pass) selectsTimes() bool { return p.Selection.Since != nil || p.Selection.Until != nil }
+
+// amongCurrent narrows a selection of whole sessions of a large store to those
+// that have a packet at the selected times.
+func (p *pass) amongCurrent(ctx context.Context, whole filter.Selection) (filter.Selection, error) {
+	if _, far := p.divideStore(); far == nil || !p.selectsTimes() {
+		return whole, nil
+	}
+	sessions, err := p.survey(ctx, p.Selection, nil)
+	if err != nil {
+		return whole, err
+	}
+	return onlySessions(whole, flowsOf(sessions)), nil
+}
+
+// shortlist narrows it further, to those that may be wanted, so that a search for
+// names need not read all of the store. Their packets then have the last word.
+func (p *pass) shortlist(ctx context.Context, whole filter.Selection) (filter.Selection, error) {
+	near, far := p.divideStore()
+	current, err := p.amongCurrent(ctx, whole)
+	if err != nil || far == nil || !p.Limits.Wanted.onlyNames() || p.selectsTimes() && len(current.Sessions) == 0 {
+		return current, err
+	}
+	var admitted, known session.Numberer
+	for i := range current.Sessions {
+		admitted.Number(&current.Sessions[i])
+	}
+	var flows []dissect.Flow
+	add := func(flow *dissect.Flow) {
+		if admitted.Len() > 0 {
+			if _, found := admitted.Find(flow); !found {
+				return
+			}
+		}
+		if _, added := known.Number(flow); added {
+			flows = append(flows, flow.Session())
+		}
+	}
+	if !far.EachIndex(ctx, func(ix *archive.Index) bool { return p.Limits.Wanted.eachNamed(ix, add) }) {
+		return current, ctx.Err()
+	}
+	nearby, t := *p, *p.task
+	t.inputs, t.opened = []*input{{Input: open.Store(t.inputs[0].path, near), path: t.inputs[0].path}}, nil
+	nearby.task = &t
+	all, err := nearby.scanCandidates(ctx, whole)
+	if err != nil {
+		return whole, err
+	}
+	for flow := range slices.Values(p.Limits.Wanted.choose(all).flows) {
+		add(&flow)
+	}
+	return onlySessions(whole, flows), nil
+}
+
+// onlyNames reports whether sessions are wanted by their names and fingerprints alone.
+func (w *Wanted) onlyNames() bool {
+	return w.usesNames() && !w.searches() && (w.listed == nil || !w.listed.UsesFlows())
+}
+
+// eachNamed calls use with the sessions that have a wanted name, and reports whether the index could tell.
+func (w *Wanted) eachNamed(ix *archive.Index, use func(*dissect.Flow)) bool {
+	if !ix.HasNames() {
+		return false
+	}
+	selection, some, err := w.narrow(ix, filter.Selection{})
+	if err != nil || !some {
+		return err == nil
+	}
+	sessions, whole := ix.Sessions(&selection)
+	if !whole {
+		return false
+	}
+	for s, err := range sessions {
+		if err != nil {
+			return false
+		}
+		use(&s.Flow)
+	}
+	return true
+}

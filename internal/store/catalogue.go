@@ -1,0 +1,199 @@
+package store
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/capsplit/capsplit/internal/archive"
+	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/internal/fsys"
+)
+
+// The catalogue is a row of ten words for each archive, in order of name:
+//
+//	number | stamp | size | packets | earliest | median | latest | hostsAt | hostBlocks, traits | checksum
+//
+// The checksum includes the version and the dissector's revision, so a row that is
+// torn, damaged or another program's is the same as none. Rows are added at the
+// end. Those of deleted archives stay until both files are written anew.
+const (
+	catalogueVersion = 1
+	rowBytes         = 80
+)
+
+func rowChecksum(row []byte) uint64 {
+	return xxhash.Sum64(row[:rowBytes-8]) + catalogueVersion<<32 + dissect.Revision
+}
+
+func (e *entry) appendRow(rows []byte) []byte {
+	start := len(rows)
+	for _, word := range [...]uint64{
+		e.number, e.stamp, uint64(e.size), e.packets, uint64(e.earliest), uint64(e.median), uint64(e.latest),
+		uint64(e.hostsAt), uint64(e.hostBlocks)<<32 | uint64(e.traits),
+	} {
+		rows = binary.LittleEndian.AppendUint64(rows, word)
+	}
+	return binary.LittleEndian.AppendUint64(rows, rowChecksum(rows[start:]))
+}
+
+func parseRow(row []byte) (e entry, intact bool) {
+	word := func(i int) uint64 { return binary.LittleEndian.Uint64(row[8*i:]) }
+	return entry{
+		name: name{word(0), word(1)}, size: int64(word(2)), packets: word(3),
+		earliest: int64(word(4)), median: int64(word(5)), latest: int64(word(6)),
+		hostsAt: int64(word(7)), hostBlocks: uint32(word(8) >> 32), traits: traits(word(8)),
+	}, word(9) == rowChecksum(row)
+}
+
+// readCatalogue returns an entry for each archive. One that the catalogue does not
+// know has only its name. Newest is the highest number that the catalogue has seen.
+func readCatalogue(dir string, archives []listed) (entries []entry, newest uint64) {
+	entries = make([]entry, len(archives))
+	for i := range archives {
+		entries[i].name = archives[i].name
+	}
+	file, err := openRegular(filepath.Join(dir, catalogueFile), os.O_RDONLY)
+	if err != nil {
+		return entries, 0
+	}
+	defer file.Close()
+	buffer, next := make([]byte, 512*rowBytes), 0
+	for err == nil {
+		var read int
+		read, err = io.ReadFull(file, buffer)
+		for rows := buffer[:read]; len(rows) >= rowBytes; rows = rows[rowBytes:] {
+			e, intact := parseRow(rows)
+			if !intact {
+				continue
+			}
+			for next < len(entries) && entries[next].compare(e.name) < 0 {
+				next++
+			}
+			if newest = max(newest, e.number); next < len(entries) && entries[next].name == e.name && archives[next].forms&sealedForm != 0 {
+				entries[next] = e
+			}
+		}
+	}
+	return entries, newest
+}
+
+// openRegular opens one of the store's own files, but nothing else that has its name.
+func openRegular(path string, flags int) (*os.File, error) {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("a link or a directory has that name; move it away")
+	}
+	return os.OpenFile(path, flags|fsys.NoFollow, 0o666)
+}
+
+// A catalogue is the recorder's side of both files. Nothing is synced, since
+// readers check all that they use.
+type catalogue struct {
+	dir                 string
+	rowsSize, hostsSize int64
+}
+
+func (c *catalogue) size() int64 { return c.rowsSize + c.hostsSize }
+
+func (c *catalogue) measure() {
+	size := func(file string) int64 {
+		if info, err := os.Lstat(filepath.Join(c.dir, file)); err == nil {
+			return info.Size()
+		}
+		return 0
+	}
+	c.rowsSize, c.hostsSize = size(catalogueFile)/rowBytes*rowBytes, size(hostsFile)
+}
+
+func (c *catalogue) writeAt(file string, data []byte, at int64) error {
+	path := filepath.Join(c.dir, file)
+	out, err := openRegular(path, os.O_WRONLY|os.O_CREATE)
+	if err == nil {
+		_, err = out.WriteAt(data, at)
+		err = errors.Join(err, out.Close())
+	}
+	return fsys.Explain("write", path, err)
+}
+
+// addHosts stores an archive's filter, and tells the entry where.
+func (c *catalogue) addHosts(e *entry, hosts *hostFilter) error {
+	if hosts.blocks() == 0 {
+		return nil
+	}
+	hosts.sign(e)
+	if err := c.writeAt(hostsFile, hosts.bytes, c.hostsSize); err != nil {
+		return err
+	}
+	e.hostsAt, e.hostBlocks = c.hostsSize, hosts.blocks()
+	c.hostsSize += int64(len(hosts.bytes))
+	return nil
+}
+
+// addRow is for an archive that is newer than all others.
+func (c *catalogue) addRow(e *entry) error {
+	err := c.writeAt(catalogueFile, e.appendRow(nil), c.rowsSize)
+	if err == nil {
+		c.rowsSize += rowBytes
+	}
+	return err
+}
+
+// cacheBytes returns what an entry takes up in both files.
+func (e *entry) cacheBytes() int64 { return rowBytes + int64(e.hostBlocks)*blockBytes }
+
+// rewrite leaves only these entries, and updates where their filters are.
+func (c *catalogue) rewrite(entries []entry) error {
+	defer c.measure()
+	places := make([]int64, len(entries))
+	err := c.replace(hostsFile, func(out io.Writer) error {
+		old, err := openRegular(filepath.Join(c.dir, hostsFile), os.O_RDONLY|os.O_CREATE)
+		if err != nil {
+			return err
+		}
+		defer old.Close()
+		var at int64
+		for i := range entries {
+			copied, err := io.Copy(out, io.NewSectionReader(old, entries[i].hostsAt, int64(entries[i].hostBlocks)*blockBytes))
+			if err != nil {
+				return err
+			}
+			places[i], at = at, at+copied
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	var rows []byte
+	for i := range entries {
+		if entries[i].hostsAt = places[i]; entries[i].has(indexed) {
+			rows = entries[i].appendRow(rows)
+		}
+	}
+	return c.replace(catalogueFile, func(out io.Writer) error {
+		_, err := out.Write(rows)
+		return err
+	})
+}
+
+func (c *catalogue) replace(file string, write func(io.Writer) error) error {
+	path := filepath.Join(c.dir, file)
+	out, err := openRegular(path+archive.PartSuffix, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
+	if err != nil {
+		return fsys.Explain("write", path+archive.PartSuffix, err)
+	}
+	buffered := bufio.NewWriterSize(out, 64<<10)
+	err = write(struct{ io.Writer }{buffered})
+	if err = errors.Join(err, buffered.Flush(), out.Close()); err == nil {
+		err = os.Rename(out.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(out.Name()) // the next attempt replaces it
+	}
+	return fsys.Explain("write", path, err)
+}
