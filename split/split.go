@@ -56,8 +56,12 @@ type SourceError = pipeline.SourceError
 // The error is a *SourceError if the input ended early, as it does on
 // cancellation; any other error means that the sinks are incomplete.
 func Run(ctx context.Context, source pcapio.Source, o Options, sinks ...Sink) (Account, error) {
-	return pipeline.Run(ctx, source, pipeline.Options{
+	return pipeline.Run(ctx, source, o.internal(), sinks...)
+}
+
+func (o Options) internal() pipeline.Options {
+	return pipeline.Options{
 		Group: o.Group, Selection: o.Selection, Tunnel: o.Tunnel, Steps: o.Steps,
 		Threads: o.Threads, Serial: o.Serial, FlushEvery: o.FlushEvery, Progress: o.Progress,
-	}, sinks...)
+	}
 }

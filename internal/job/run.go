@@ -35,7 +35,8 @@ func (p *pass) write(ctx context.Context, outcome *Outcome) error {
 	outcome.Output = out.place()
 
 	o := p.options(source)
-	if layout, _ := p.ManifestLayout(); p.wantsManifest() { // openManifest has checked it
+	if p.wantsManifest() {
+		layout, _ := p.ManifestLayout() // openManifest has checked it
 		p.addRows(ctx, &o, layout.Needs())
 	}
 	p.addEdits(&o)

@@ -16,9 +16,8 @@ import (
 	"github.com/capsplit/capsplit/internal/pcapio"
 )
 
-// maxReaders bounds the windows in memory. Sources deliver one batch at a time,
-// so more readers than this would only wait.
-const maxReaders = 12
+// maxReaders keeps the windows under way, at about 1 MiB each, within the memory that they may have.
+const maxReaders = 48
 
 // maxShardedAhead is how many windows a shard may be ahead of the slowest one.
 const maxShardedAhead = 4
@@ -124,7 +123,7 @@ func (p *pipeline) stepStages(steps []Step, next stage) stage {
 }
 
 func (p *pipeline) spread(s *spreadStage) stage {
-	if s.failure, s.ahead = &p.failure, p.Threads; s.sharded != nil {
+	if s.failure, s.ahead = &p.failure, min(p.Threads, maxReaders/3); s.sharded != nil {
 		s.ahead = min(s.ahead, maxShardedAhead)
 	}
 	p.spreads = append(p.spreads, s)
