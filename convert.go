@@ -119,22 +119,25 @@ func (o *Options) hasType(name string) bool {
 func (o *Options) wantsArrays() bool { return o.hasType(arrayType) }
 
 func (o *Options) setFormat(j *job.Job) error {
-	out, format := &j.Output, &j.Output.Format
+	const bestCompression = "best"
+	out, format, best := &j.Output, &j.Output.Format, strings.EqualFold(strings.TrimSpace(o.Compress), bestCompression)
 	err := cmp.Or(
 		oneOf("-y", &format.Type, o.Type, choices[files.Type]{
 			{"pcap", files.Pcap}, {"pcapng", files.Pcapng}, {"L7", files.Payload}, {"stream", files.Stream},
 			{arrayType, files.Pcap}, {conversationType, files.Stream},
 		}),
-		oneOf("--compress", &format.Compression, o.Compress, choices[files.Compression]{{"gzip", files.Gzip}, {"zstd", files.Zstd}, {"none", files.Plain}}),
+		oneOf("--compress", &format.Compression, o.Compress, choices[files.Compression]{{"gzip", files.Gzip}, {"zstd", files.Zstd}, {"none", files.Plain}, {bestCompression, files.Zstd}}),
 		oneOf("--layer", &out.Layer, o.Layer, choices[npy.Layer]{{"frame", npy.Frame}, {"ip", npy.IP}, {"transport", npy.Transport}, {"payload", npy.Payload}}),
 		oneOf("--secrets", &out.Secrets, o.Secrets, choices[job.Secrets]{{"needed", job.NeededSecrets}, {"all", job.AllSecrets}, {"none", job.NoSecrets}}),
 	)
 	switch {
 	case err != nil:
+	case best && out.Kind != job.ToArchive:
+		err = errors.New("--compress best needs --archive; other files take gzip or zstd")
 	case out.Kind == job.ToFile:
 		*format, err = job.FormatOfName(out.Path, *format, o.Type != "", o.Compress != "")
 	case out.Kind == job.ToArchive:
-		out.RawArchive = o.Compress != "" && format.Compression == files.Plain
+		out.RawArchive, out.BestArchive = o.Compress != "" && format.Compression == files.Plain, best
 	case out.Kind == job.ToDirectory && o.wantsArrays():
 		out.Kind = job.ToArrays
 	}

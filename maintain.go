@@ -81,7 +81,7 @@ func (in Input) Recover(ctx context.Context, path string, o Options) (*Summary, 
 	if path == "" || path == job.Standard {
 		return nil, usagef("name the new archive's file with --archive")
 	}
-	j, err := in.job(operation{"recover", "archive Delete", job.ToArchive}, path, &o)
+	j, err := in.job(operation{"recover", "archive Compress Delete", job.ToArchive}, path, &o)
 	if err != nil {
 		return nil, err
 	}

@@ -91,7 +91,7 @@ type Options struct {
 	Type     string `flag:"-y" kind:"format"`          // "pcap" (default), "pcapng", "L7", "stream", "conversation" or "npy"
 	Layer    string `flag:"--layer" kind:"format"`     // where packets start in an array: "frame" (default), "ip", "transport" or "payload"
 	Compat   bool   `flag:"--compat" kind:"format"`    // write SplitCap's exact bytes
-	Compress string `flag:"--compress" kind:"format"`  // "gzip", "zstd" or "none"
+	Compress string `flag:"--compress" kind:"format"`  // "gzip", "zstd" or "none"; for an archive also "best"
 	Prefix   string `flag:"--prefix" kind:"naming"`    // begins the files' names, in place of the input's name
 	KeepDirs bool   `flag:"--keep-dirs" kind:"naming"` // mirror the inputs' directories
 	Subdirs  bool   `flag:"--subdirs" kind:"naming"`   // spread the files over 256 subdirectories

@@ -56,6 +56,7 @@ func recoverCommand(c *commandLine) *cobra.Command {
 	output := newSection("Output")
 	output.option("archive", "", "FILE", "the new archive", into(&c.archive, nonEmpty))
 	output.BoolVarP(&c.options.Delete, "delete", "d", false, "replace an existing file of that name (also --overwrite)")
+	output.option("compress", "", "METHOD", "zstd (default), best or none", into(&c.options.Compress, nonEmpty))
 	output.alias("overwrite", "delete")
 	describe(command, output, c.borrow("Options", "read", "verify", "no-secondary-index", "threads", "strict", "quiet"))
 	return command

@@ -32,7 +32,7 @@ func TestAReceiptHashesAllThatWasReadAndWritten(t *testing.T) {
 	capture := testcap.Pcap(testcap.Sample())
 	for _, line := range []string{
 		"in.pcap -o out --subdirs --manifest out/rows.csv --summary s.json", "in.pcap -w x.pcapng.gz", "in.pcap -w x.pcap --shard 1/2 --manifest m.csv",
-		"in.pcap --archive x.capz", "in.pcap --bundle x.zip", "in.pcap --bundle x.zip -port 9", "in.pcap -y stream -o out",
+		"in.pcap --archive x.capz", "in.pcap --bundle x.zip", "in.pcap --bundle x.zip -port 9", "in.pcap -y npy --first-bytes 9 -o out", "in.pcap -y stream -o out",
 		"in.pcap -w -", "in.pcap --archive -", "in.pcap --pipe", "in.pcap --bundle -", "in.pcap -o out --manifest -", "in.pcap -o out --summary -",
 		"- -w x.pcap", "- --min-packets 3 -o out", "- --packet 1 -w x.pcap",
 	} {

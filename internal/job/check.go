@@ -49,7 +49,7 @@ func (j *Job) checkDestination() error {
 	case (o.Kind == ToFile || o.Kind == ToArchive) && o.Path == "":
 		return errors.New("the output's name is empty")
 	case o.Kind == ToArchive && o.Format.Compression == files.Gzip:
-		return errors.New("an archive is compressed with zstd; use --compress zstd or none")
+		return errors.New("an archive is compressed with zstd; use --compress zstd, best or none")
 	case o.Verify && o.Path == Standard:
 		return errors.New("--verify cannot be used with --archive -: standard output cannot be read back")
 	case o.Path == Standard && o.Earlier == files.Append:
