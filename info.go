@@ -9,7 +9,6 @@ import (
 
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/job"
-	"github.com/capsplit/capsplit/internal/report"
 )
 
 // Info writes an overview of each input to Options.Stdout: its format, time span,
@@ -26,7 +25,7 @@ func (in Input) Info(ctx context.Context, o Options) error {
 	r := newRun(j, &o)
 	r.readerMayLeave = true
 	_, err = r.eachCapture(ctx, func(ctx context.Context, capture job.Capture) error {
-		overview, err := capture.Describe(ctx, j.Selection)
+		overview, err := describe(ctx, capture, j)
 		if r.endProgress(); overview == nil {
 			return err
 		}
@@ -37,7 +36,24 @@ func (in Input) Info(ctx context.Context, o Options) error {
 	return err
 }
 
-func writeOverview(w io.Writer, overview *report.Overview, asJSON, followsAnother bool) error {
+// A description is the overview of a capture or of a store.
+type description interface {
+	WriteText(w io.Writer, styled bool) error
+	WriteJSON(w io.Writer) error
+}
+
+func describe(ctx context.Context, capture job.Capture, j *job.Job) (description, error) {
+	if overview, err := capture.DescribeStore(ctx, j.Selection); overview != nil {
+		return overview, err
+	}
+	overview, err := capture.Describe(ctx, j.Selection)
+	if overview == nil {
+		return nil, err
+	}
+	return overview, err
+}
+
+func writeOverview(w io.Writer, overview description, asJSON, followsAnother bool) error {
 	if asJSON {
 		return overview.WriteJSON(w)
 	}
