@@ -44,7 +44,7 @@ func (in Input) Packets(ctx context.Context, o Options) iter.Seq2[Packet, error]
 		// However the caller's loop ends, the inputs are closed before it goes on.
 		defer func() {
 			cancel()
-			for range batches { //nolint:revive // it waits for the run to end
+			for range batches { // until the run has ended
 			}
 		}()
 		for batch := range batches {

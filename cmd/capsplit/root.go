@@ -74,7 +74,7 @@ func (c *commandLine) runRoot(root *cobra.Command, args []string, modes *rsplitc
 	case c.calledSplitCap && !root.Flags().Changed("compat"):
 		c.options.Compat = c.writesAsSplitCap()
 	}
-	if err := c.destinations.check(); err != nil {
+	if err := c.checkOnePlace(); err != nil {
 		return usage(err)
 	}
 	return c.carryOut(root.Context(), c.split)
@@ -86,7 +86,7 @@ type destinations struct {
 	pipe                             bool
 }
 
-func (d *destinations) check() error {
+func (d *destinations) checkOnePlace() error {
 	var given []string
 	for _, flag := range []struct {
 		name  string

@@ -81,7 +81,7 @@ func (d *Digest) readFrom(ctx context.Context, from io.Reader, buffer []byte) er
 	for ctx.Err() == nil {
 		n, err := from.Read(buffer)
 		_, _ = d.Write(buffer[:n])
-		if err == io.EOF { //nolint:errorlint // io.Reader returns io.EOF itself
+		if err == io.EOF {
 			return nil
 		} else if err != nil {
 			return fsys.Explain("hash", d.name, err)
