@@ -2,20 +2,17 @@ package job
 
 import (
 	"context"
-	"fmt"
 	"iter"
 	"slices"
 
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/filter"
-	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/indicator"
 	"github.com/capsplit/capsplit/internal/names/naming"
-	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/search"
 	"github.com/capsplit/capsplit/internal/session"
-	"github.com/capsplit/capsplit/internal/units"
 )
 
 // A candidate is a session that has the wanted content, if any is wanted.
@@ -40,14 +37,19 @@ type sessionHits struct {
 	span       indicator.Span
 }
 
+// accepts tests all but content. It leaves in hits the indicators of the lists that select the session.
+func (w *Wanted) accepts(s *indicator.Session, hits *[]int32) bool {
+	passes := func(set *indicator.Set) bool {
+		*hits = set.AppendHits((*hits)[:0], s)
+		return len(*hits) > 0
+	}
+	return (w.Names.Len() == 0 || passes(&w.Names)) && (w.JA4s.Len() == 0 || passes(&w.JA4s)) && (w.listed == nil || passes(w.listed))
+}
+
 func (w *Wanted) choose(all candidates) (chosen choice) {
 	var hits []int32
-	passes := func(set *indicator.Set, c *candidate) bool {
-		hits = set.AppendHits(hits[:0], &c.Session)
-		return len(hits) > 0
-	}
 	for c := range all {
-		if w.Names.Len() > 0 && !passes(&w.Names, c) || w.JA4s.Len() > 0 && !passes(&w.JA4s, c) || w.listed != nil && !passes(w.listed, c) {
+		if !w.accepts(&c.Session, &hits) {
 			continue
 		}
 		if chosen.flows = append(chosen.flows, c.Flow.Session()); w.tally != nil {
@@ -55,6 +57,31 @@ func (w *Wanted) choose(all candidates) (chosen choice) {
 		}
 	}
 	return chosen
+}
+
+// setRow makes c describe a row, to which it then points.
+func (c *candidate) setRow(row *report.Row) *candidate {
+	*c = candidate{indicator.Session{Flow: &row.Flow, Span: indicator.Span{First: row.First, Last: row.Last}}, row.Total().Packets}
+	if row.Names != nil {
+		c.Names = *row.Names
+	}
+	return c
+}
+
+// contents are the searches that a session must all pass.
+type contents []*search.Found
+
+func (j *Job) attachSearches(analysis *session.Analysis) (all contents) {
+	for _, patterns := range [][]search.Pattern{j.Limits.Wanted.Texts, j.Limits.Wanted.Regexes} {
+		if len(patterns) > 0 {
+			all = append(all, search.Attach(analysis, j.Buckets.Tunnel, patterns))
+		}
+	}
+	return all
+}
+
+func (c contents) has(ref session.Ref) bool {
+	return !slices.ContainsFunc(c, func(found *search.Found) bool { return !found.Has(ref) })
 }
 
 func (w *Wanted) count(chosen choice) {
@@ -112,17 +139,13 @@ func measure(counters []*session.Counter, ref session.Ref) (packets uint64, span
 func (p *pass) scanCandidates(ctx context.Context, selection filter.Selection) (candidates, error) {
 	w := &p.Limits.Wanted
 	var names *naming.Found
-	var contents []*search.Found
+	var searches contents
 	var counters []*session.Counter
 	sessions, err := p.survey(ctx, selection, func(analysis *session.Analysis) {
 		if w.usesNames() {
 			names = naming.Attach(ctx, analysis, p.Buckets.Tunnel)
 		}
-		for _, patterns := range [][]search.Pattern{w.Texts, w.Regexes} {
-			if len(patterns) > 0 {
-				contents = append(contents, search.Attach(analysis, p.Buckets.Tunnel, patterns))
-			}
-		}
+		searches = p.attachSearches(analysis)
 		if w.tally != nil || w.listed.UsesTimes() {
 			counters = attachCounters(analysis)
 		}
@@ -130,7 +153,7 @@ func (p *pass) scanCandidates(ctx context.Context, selection filter.Selection) (
 	return func(yield func(*candidate) bool) {
 		c := &candidate{Session: indicator.Session{Flow: new(dissect.Flow)}}
 		for _, ref := range sessions.All() {
-			if slices.ContainsFunc(contents, func(found *search.Found) bool { return !found.Has(ref) }) {
+			if !searches.has(ref) {
 				continue
 			}
 			if *c.Flow = sessions.Key(ref).Flow; names != nil {
@@ -161,45 +184,5 @@ func (p *pass) recount(ctx context.Context, chosen choice) error {
 			h.packets, h.span = measure(counters, ref)
 		}
 	}
-	return nil
-}
-
-// nameBuckets finds each session's first name, if the task's group goes by that.
-func (p *pass) nameBuckets(ctx context.Context) error {
-	g := p.task.group
-	if !group.NeedsNames(g) {
-		return nil
-	}
-	var names *naming.Found
-	selection, _ := ofWholeSessions(p.Selection)
-	sessions, err := p.survey(ctx, selection, func(analysis *session.Analysis) { names = naming.Attach(ctx, analysis, p.Buckets.Tunnel) })
-	if err != nil {
-		return err
-	}
-	byName, keys := map[string]*dissect.Flow{"": nil}, make([]session.Column[*dissect.Flow], sessions.Shards())
-	var nameless uint64
-	for _, ref := range sessions.All() {
-		found, flow := names.Of(ref), sessions.Flow(ref)
-		if len(found.List) == 0 && flow.IsSession() {
-			nameless++
-		}
-		key, known := byName[found.First()]
-		if !known {
-			key = group.KeyOfName(g, found.First())
-			byName[found.First()] = key
-		}
-		*keys[ref.Shard].At(ref.Row) = key
-	}
-	if nameless > 0 && !p.Buckets.Options.All {
-		notice.Note(ctx, fmt.Sprintf("-s name leaves out %s of %s without a name; --all puts those in Other", units.Counted(nameless, "session"), p.task.name()))
-	}
-	p.task.group = group.WithNames(g, func(flow *dissect.Flow) *dissect.Flow {
-		var key bucket.Key
-		key.Flow.SetSession(flow)
-		if ref, found := sessions.Find(&key); found {
-			return *keys[ref.Shard].At(ref.Row)
-		}
-		return nil
-	})
 	return nil
 }

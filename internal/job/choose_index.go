@@ -33,14 +33,7 @@ func (c Capture) chooseIn(ix *archive.Index, selection filter.Selection) (chosen
 		chosen = w.choose(func(yield func(*candidate) bool) {
 			var next candidate
 			for row, rowErr := range indexedRows(ix, sessions, w.usesNames()) {
-				if err = rowErr; err != nil {
-					return
-				}
-				next = candidate{indicator.Session{Flow: &row.Flow, Span: indicator.Span{First: row.First, Last: row.Last}}, row.Total().Packets}
-				if row.Names != nil {
-					next.Names = *row.Names
-				}
-				if !yield(&next) {
+				if err = rowErr; err != nil || !yield(next.setRow(&row)) {
 					return
 				}
 			}

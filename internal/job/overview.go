@@ -15,6 +15,8 @@ import (
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/internal/transform"
+	"github.com/capsplit/capsplit/internal/units"
 )
 
 // Describe gives an overview of the selected packets of the capture, from its index if that
@@ -32,7 +34,7 @@ func (c Capture) Describe(ctx context.Context, selection filter.Selection) (*rep
 		}
 	})
 	if answered {
-		source, err := c.runner.open(ctx, c.task, nil)
+		source, err := c.runner.read(ctx, c.task, selection)
 		if err != nil {
 			return nil, err
 		}
@@ -54,8 +56,11 @@ func (c Capture) Describe(ctx context.Context, selection filter.Selection) (*rep
 }
 
 func describeStorage(o *report.Overview, source *source) {
-	if capture, single := source.Source.(*archive.Capture); single {
-		o.Archive, o.Compression, o.Remarks = capture.Archive, capture.Compression, capture.Origin().Remarks()
+	if o.Archive, o.Compression = source.Archive, source.Compression; o.Archive {
+		o.Remarks = source.Origin().Remarks()
+	}
+	if holes := source.Findings().Holes; holes > 0 {
+		o.Damage = "--salvage passed over " + units.Counted(holes, "hole")
 	}
 }
 
@@ -72,7 +77,9 @@ func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete b
 	names := naming.Attach(ctx, analysis, p.Buckets.Tunnel)
 	options := p.reading(source)
 	options.Steps, o.Summary = []pipeline.Step{sessions, analysis}, new(index.Summary)
-	_, err = pipeline.Run(ctx, source, options, o.Summary)
+	repeats := &repeatCounter{repeats: transform.NewRepeats(transform.DefaultWindow)}
+	_, err = pipeline.Run(ctx, source, options, o.Summary, repeats)
+	o.Duplicates = &repeats.count
 	describeStorage(o, source)
 	switch err = errors.Join(err, source.Close()); {
 	case endedByItsContent(err):
@@ -104,6 +111,24 @@ func (s *sizer) Analyse(w *bucket.Window, marks []session.Mark) error {
 }
 
 func (*sizer) Finish() error { return nil }
+
+// A repeatCounter is the sink that counts what --dedup would drop.
+type repeatCounter struct {
+	repeats *transform.Repeats
+	count   uint64
+}
+
+func (r *repeatCounter) Write(w *bucket.Window) error {
+	for i := range w.Entries {
+		if r.repeats.Add(w.Packets[w.Entries[i].Index]) {
+			r.count++
+		}
+	}
+	return nil
+}
+
+func (*repeatCounter) Flush() error  { return nil }
+func (*repeatCounter) Finish() error { return nil }
 
 // overviewOfIndex reports whether the index knows all that an overview has.
 func overviewOfIndex(o *report.Overview, ix *archive.Index) (answered bool, err error) {

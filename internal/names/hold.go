@@ -11,31 +11,43 @@ type hold struct {
 	// message's number and size, or the host in an HTTP request's target.
 	owner   []byte
 	charged int
+	// id is 0 in a free slot.
+	id holdID
 }
 
 // A part is data[at:at+size], which lies at offset in its message.
 type part struct{ offset, at, size uint32 }
 
-// A holdID names a hold, or none if it is 0. It is not a pointer, so that the
+// A holdID names a hold, or none if it is 0: its slot from 1, and above that the
+// number of holds that were abandoned there before. It is not a pointer, so that the
 // state of millions of sessions is nothing to the garbage collector, and so that
 // the hold can be dropped without it.
 type holdID uint32
 
-// holds keeps the holds within a budget, by dropping the oldest.
+const (
+	slotBits     = 19
+	holdOverhead = 128
+	// maxBudget leaves a slot for every hold.
+	maxBudget = holdOverhead << (slotBits - 1)
+)
+
+func (id holdID) slot() int { return int(id&(1<<slotBits-1)) - 1 }
+
+// holds keeps the holds within a budget, by abandoning them in turn.
 type holds struct {
-	byID           map[holdID]*hold
-	oldest, newest holdID
-	budget, used   int
-	spare          []*hold
-	abandoned      uint64
+	slots        []*hold
+	free         []holdID
+	turn         int
+	budget, used int
+	abandoned    uint64
 }
 
 // get returns nil if there is no such hold, or no longer.
 func (hs *holds) get(id holdID) *hold {
-	if id == 0 {
+	if id == 0 || hs.slots[id.slot()].id != id {
 		return nil
 	}
-	return hs.byID[id]
+	return hs.slots[id.slot()]
 }
 
 // need returns the hold that id names, or an empty one that it then names.
@@ -43,45 +55,47 @@ func (hs *holds) need(id *holdID) *hold {
 	if h := hs.get(*id); h != nil {
 		return h
 	}
-	if hs.byID == nil {
-		hs.byID = map[holdID]*hold{}
-	}
-	var h *hold
-	if last := len(hs.spare) - 1; last >= 0 {
-		h, hs.spare = hs.spare[last], hs.spare[:last]
+	if last := len(hs.free) - 1; last >= 0 {
+		*id, hs.free = hs.free[last], hs.free[:last]
 	} else {
-		h = new(hold)
+		hs.slots = append(hs.slots, new(hold))
+		*id = holdID(len(hs.slots))
 	}
-	hs.newest = max(hs.newest+1, 1)
-	*id, hs.byID[hs.newest] = hs.newest, h
+	h := hs.slots[id.slot()]
+	h.id = *id
 	return h
 }
 
 func (hs *holds) release(id *holdID) {
-	const maxSpare, maxSpareSize = 8, 4 << 10
 	if h := hs.get(*id); h != nil {
-		delete(hs.byID, *id)
-		hs.used -= h.charged
-		if len(hs.spare) < maxSpare && cap(h.data) <= maxSpareSize {
-			*h = hold{data: h.data[:0], parts: h.parts[:0], owner: h.owner[:0]}
-			hs.spare = append(hs.spare, h)
-		}
+		hs.empty(h, *id)
 	}
 	*id = 0
 }
 
-// charge accounts for what a hold has come to keep, and drops holds until all fit.
+// empty frees a hold's slot, which the next hold gets under this ID.
+func (hs *holds) empty(h *hold, next holdID) {
+	const maxSpare, maxSpareSize = 64, 4 << 10
+	hs.used, hs.free = hs.used-h.charged, append(hs.free, next)
+	if len(hs.free) <= maxSpare && cap(h.data) <= maxSpareSize {
+		h.id, h.charged, h.data, h.parts, h.owner = 0, 0, h.data[:0], h.parts[:0], h.owner[:0]
+	} else {
+		*h = hold{}
+	}
+}
+
+// charge accounts for what a hold has come to keep, and abandons holds until all fit.
 func (hs *holds) charge(id holdID) {
-	const overhead, partSize = 160, 12
+	const partSize = 12
 	h := hs.get(id)
 	if h == nil {
 		return
 	}
-	size := overhead + len(h.data) + len(h.owner) + partSize*len(h.parts)
+	size := holdOverhead + cap(h.data) + cap(h.owner) + partSize*cap(h.parts)
 	hs.used, h.charged = hs.used+size-h.charged, size
-	for ; hs.used > hs.budget; hs.oldest++ {
-		if oldest := hs.oldest; hs.get(oldest) != nil {
-			hs.release(&oldest)
+	for ; hs.used > hs.budget; hs.turn = (hs.turn + 1) % len(hs.slots) {
+		if h := hs.slots[hs.turn]; h.id != 0 {
+			hs.empty(h, h.id+1<<slotBits)
 			hs.abandoned++
 		}
 	}

@@ -120,9 +120,9 @@ func (p *Parser) readLine(s *Stream, data []byte) (rest []byte) {
 	if resumed || !whole {
 		h := p.holds.need(&s.hold)
 		head := min(len(line), max(0, lineHead-len(h.data)))
-		h.data = append(append(h.data, line[:head]...), line[max(head, len(line)-lineTail):]...)
-		if len(h.data) > lineHead+lineTail {
-			h.data = append(h.data[:lineHead], h.data[len(h.data)-lineTail:]...)
+		if h.data = append(h.data, line[:head]...); head < len(line) {
+			h.data = append(h.data, line[max(head, len(line)-lineTail):]...)
+			h.data = append(h.data[:lineHead], h.data[max(lineHead, len(h.data)-lineTail):]...)
 		}
 		line = h.data
 	}

@@ -56,7 +56,7 @@ type Parser struct {
 // NewParser returns a Parser that reports to found, and holds at most about
 // budget bytes of unfinished messages.
 func NewParser(budget int, found func(*Finding)) *Parser {
-	return &Parser{found: found, holds: holds{budget: budget}}
+	return &Parser{found: found, holds: holds{budget: min(budget, maxBudget)}}
 }
 
 // Abandoned counts the unfinished messages that were dropped to keep the budget.

@@ -62,6 +62,8 @@ func (r *recorder) expect(t interface{ Errorf(string, ...any) }, what string, ap
 	}
 }
 
+func (r *recorder) held() int { return len(r.holds.slots) - len(r.holds.free) }
+
 func texts(parts ...string) (list [][]byte) {
 	for _, part := range parts {
 		list = append(list, []byte(part))
@@ -252,8 +254,8 @@ func TestHeldBytesStayWithinTheBudget(t *testing.T) {
 	for i := range streams {
 		r.ReadStream(&streams[i], webPorts, record[:1400])
 	}
-	if r.holds.used > r.holds.budget || int(r.Abandoned())+len(r.holds.byID) != len(streams) {
-		t.Errorf("%d bytes in %d holds, and %d abandoned", r.holds.used, len(r.holds.byID), r.Abandoned())
+	if r.holds.used > r.holds.budget || int(r.Abandoned())+r.held() != len(streams) {
+		t.Errorf("%d bytes in %d holds, and %d abandoned", r.holds.used, r.held(), r.Abandoned())
 	}
 	r.ReadStream(&streams[0], webPorts, record[1400:])
 	r.expect(t, "the oldest", TLS, "")
@@ -321,8 +323,8 @@ func fuzz(f *testing.F, read func(r *recorder, piece []byte), seeds ...[]byte) {
 			}
 		}
 		r.ResetStream(&r.stream)
-		if r.ResetDatagrams(&r.datagrams); r.holds.used != 0 || len(r.holds.byID) != 0 {
-			t.Errorf("%d bytes in %d holds have no owner", r.holds.used, len(r.holds.byID))
+		if r.ResetDatagrams(&r.datagrams); r.holds.used != 0 || r.held() != 0 {
+			t.Errorf("%d bytes in %d holds have no owner", r.holds.used, r.held())
 		}
 	})
 }

@@ -1,0 +1,54 @@
+package job
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/internal/group"
+	"github.com/capsplit/capsplit/internal/names/naming"
+	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/internal/units"
+)
+
+// nameBuckets finds each session's first name, if the task's group goes by that.
+func (p *pass) nameBuckets(ctx context.Context) error {
+	g := p.task.group
+	if !group.NeedsNames(g) {
+		return nil
+	}
+	var names *naming.Found
+	selection, _ := ofWholeSessions(p.Selection)
+	sessions, err := p.survey(ctx, selection, func(analysis *session.Analysis) { names = naming.Attach(ctx, analysis, p.Buckets.Tunnel) })
+	if err != nil {
+		return err
+	}
+	byName, keys := map[string]*dissect.Flow{"": nil}, make([]session.Column[*dissect.Flow], sessions.Shards())
+	var nameless uint64
+	for _, ref := range sessions.All() {
+		found, flow := names.Of(ref), sessions.Flow(ref)
+		if len(found.List) == 0 && flow.IsSession() {
+			nameless++
+		}
+		key, known := byName[found.First()]
+		if !known {
+			key = group.KeyOfName(g, found.First())
+			byName[found.First()] = key
+		}
+		*keys[ref.Shard].At(ref.Row) = key
+	}
+	if nameless > 0 && !p.Buckets.Options.All {
+		notice.Note(ctx, fmt.Sprintf("-s name leaves out %s of %s without a name; --all puts those in Other", units.Counted(nameless, "session"), p.task.name()))
+	}
+	p.task.group = group.WithNames(g, func(flow *dissect.Flow) *dissect.Flow {
+		var key bucket.Key
+		key.Flow.SetSession(flow)
+		if ref, found := sessions.Find(&key); found {
+			return *keys[ref.Shard].At(ref.Row)
+		}
+		return nil
+	})
+	return nil
+}

@@ -1,0 +1,50 @@
+package job
+
+import (
+	"context"
+	"errors"
+
+	"github.com/capsplit/capsplit/internal/filter"
+	"github.com/capsplit/capsplit/internal/report"
+	"github.com/capsplit/capsplit/internal/session"
+)
+
+// choosesAmongRows reports whether a list can be of all sessions at first, and then
+// drop those that are not wanted. That spares a reading, and the copy of a stream.
+func (c Capture) choosesAmongRows(selection filter.Selection) bool {
+	r := c.runner
+	_, isWhole := ofWholeSessions(selection)
+	return !r.Limits.Wanted.IsEmpty() && isWhole && r.Buckets.Group == "" && !r.Buckets.cuts() && !r.ListsBuckets() &&
+		r.Limits.Key == nil && !r.Limits.WholeSessions && !r.Limits.measuresBuckets()
+}
+
+// listWanted is List for a job that choosesAmongRows.
+func (c Capture) listWanted(ctx context.Context, selection filter.Selection, needs report.Needs, use func(report.Rows) error) error {
+	w, everything := &c.runner.Limits.Wanted, *c.runner
+	if everything.Limits.Wanted = (Wanted{}); w.usesNames() {
+		needs |= report.NeedsNames
+	}
+	var searches contents
+	var sessions *session.Tracker
+	scan, err := Capture{&everything, c.task}.Scan(ctx, selection, needs, func(analysis *session.Analysis) {
+		searches, sessions = c.runner.attachSearches(analysis), analysis.Tracker()
+	})
+	if scan == nil {
+		return err
+	}
+	var next candidate
+	var hits []int32
+	wanted := make([]bool, sessions.Len())
+	for row := range scan.Rows {
+		if !searches.has(sessions.At(uint32(row.Number))) || !w.accepts(&next.setRow(&row).Session, &hits) {
+			continue
+		}
+		if wanted[row.Number] = true; w.tally != nil {
+			w.tally.Add(hits, next.packets, next.Span)
+		}
+	}
+	rows := scan.maker.rows(scan.maker.byID(), nil)
+	return errors.Join(err, use(func(yield func(report.Row, error) bool) {
+		rows(func(row report.Row, err error) bool { return !wanted[row.Number] || yield(row, err) })
+	}))
+}
