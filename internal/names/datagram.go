@@ -4,24 +4,30 @@ package names
 // nothing. It converts from a Stream, so that one place can keep either.
 type Datagrams Stream
 
-// maxDatagramMisses allows for the STUN that comes before DTLS in a call, and
-// for another QUIC connection from the same port.
-const maxDatagramMisses = 255
+// A direction is given up after so many misses. Once it has spoken QUIC or DNS there
+// may be more, as before another connection from the same port.
+const maxDatagramMisses, maxMissesAfterSpeaking = 32, 255
 
 // Finished reports whether the direction is taken to hold no more names.
-func (d *Datagrams) Finished() bool { return d.misses == maxDatagramMisses }
+func (d *Datagrams) Finished() bool { return d.state == finished }
+
+// isSTUN recognises what comes before DTLS in a call, for any length of time.
+func isSTUN(payload []byte) bool {
+	return len(payload) >= 20 && string(payload[4:8]) == "\x21\x12\xa4\x42"
+}
 
 // ReadDatagram takes the payload of a direction's next datagram, which may be cut short.
 func (p *Parser) ReadDatagram(d *Datagrams, ports Ports, payload []byte) {
 	switch {
 	case d.Finished(), len(payload) == 0:
 		return
-	case p.recogniseDatagram(d, ports, payload), ports.areDNS():
-		d.misses = 0
-	default:
+	case p.recogniseDatagram(d, ports, payload):
+		d.misses, d.flags = 0, d.flags|spoke
+	case !isSTUN(payload):
 		d.misses++
 	}
-	if d.Finished() {
+	if d.misses >= maxMissesAfterSpeaking || d.misses >= maxDatagramMisses && d.flags&spoke == 0 {
+		d.state = finished
 		p.holds.release(&d.hold)
 	}
 	p.holds.charge(d.hold)
@@ -35,7 +41,7 @@ func (p *Parser) ResetDatagrams(d *Datagrams) {
 
 func (p *Parser) recogniseDatagram(d *Datagrams, ports Ports, payload []byte) bool {
 	// A handshake inside another protocol comes early.
-	const maxMissesBeforePreamble = 32
+	const maxMissesBeforePreamble = 8
 	switch {
 	case ports.areDNS() && len(payload) >= dnsHeader && be16(payload[4:]) > 0 && p.readDNS(payload):
 	case p.readQUIC(d, payload):

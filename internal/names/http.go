@@ -113,10 +113,34 @@ func parseSize(text []byte, base uint64) (_ uint32, ok bool) {
 	return uint32(size), ok
 }
 
+// lineEnd is bytes.IndexByte for a newline, without the call for a client that sends a byte at a time.
+func lineEnd(data []byte) int {
+	if len(data) == 1 && data[0] != '\n' {
+		return -1
+	}
+	return bytes.IndexByte(data, '\n')
+}
+
+// skipLine passes over the next bytes of a header that is of no interest.
+func (s *Stream) skipLine(data []byte) (rest []byte) {
+	end := lineEnd(data)
+	if s.state = inHeaders; end < 0 {
+		s.state = inOtherHeader
+		return nil
+	}
+	return data[end+1:]
+}
+
 // readLine takes the next bytes of a line of a request, and acts on it once it is whole.
 func (p *Parser) readLine(s *Stream, data []byte) (rest []byte) {
-	line, rest, whole := bytes.Cut(data, []byte{'\n'})
 	resumed := s.hold != 0
+	if first := data[0] | 0x20; s.state == inHeaders && !resumed && isLetter(first) && first != 'h' && first != 'c' && first != 't' {
+		return s.skipLine(data)
+	}
+	line, whole := data, false
+	if end := lineEnd(data); end >= 0 {
+		line, rest, whole = data[:end], data[end+1:], true
+	}
 	if resumed || !whole {
 		h := p.holds.need(&s.hold)
 		head := min(len(line), max(0, lineHead-len(h.data)))
@@ -138,6 +162,7 @@ func (p *Parser) readLine(s *Stream, data []byte) (rest []byte) {
 	case understood:
 		return rest
 	case resumed: // what was held may have been a false start
+		s.misses += maxMisses / 4
 		return p.retry(s, data)
 	case whole && bytes.HasPrefix(line, []byte("PROXY ")): // a load balancer's preamble
 		return p.retry(s, rest)

@@ -24,6 +24,7 @@ const (
 	inDNSMessage
 	inRequestLine
 	inHeaders
+	inOtherHeader
 	inChunkSize
 	inBody
 	finished
@@ -59,6 +60,8 @@ func (p *Parser) ReadStream(s *Stream, ports Ports, data []byte) {
 			data = p.readDNSStream(s, data)
 		case inBody:
 			data = data[s.skip(uint32(len(data))):]
+		case inOtherHeader:
+			data = s.skipLine(data)
 		default:
 			data = p.readLine(s, data)
 		}
@@ -66,7 +69,9 @@ func (p *Parser) ReadStream(s *Stream, ports Ports, data []byte) {
 	if s.state == finished {
 		p.holds.release(&s.hold)
 	}
-	p.holds.charge(s.hold)
+	if s.hold != 0 {
+		p.holds.charge(s.hold)
+	}
 }
 
 // UnknownSize is the size of a hole that was not measured.
@@ -106,6 +111,8 @@ func (s *Stream) skip(size uint32) uint32 {
 func (p *Parser) recognise(s *Stream, ports Ports, data []byte) (rest []byte) {
 	inStep := s.flags&holed == 0
 	switch {
+	case inStep && s.misses >= maxMisses:
+		s.state = finished
 	case mayBeHello(data):
 		s.state = inHello
 	case len(data) >= tlsRecordHeader && mayBeRecord(data) && (inStep || s.misses == 0):
@@ -117,7 +124,7 @@ func (p *Parser) recognise(s *Stream, ports Ports, data []byte) (rest []byte) {
 	case ports.areDNS() && mayBeDNSStream(data) && (len(data) < dnsLengthSize+dnsHeader || !mayBeRequest(data)),
 		len(data) > dnsLengthSize && be16(data) == len(data)-dnsLengthSize && isStrayDNS(data[dnsLengthSize:], ports):
 		s.state = inDNSMessage
-	case mayBeRequest(data):
+	case (isCapital(data[0]) || len(data) > maxMethod) && mayBeRequest(data): // a few small letters are more likely to be text
 		s.state = inRequestLine
 	case data[0] == '\r', data[0] == '\n':
 		return bytes.TrimLeft(data, "\r\n")
@@ -157,14 +164,4 @@ func (p *Parser) loseTrack(s *Stream) {
 	if s.misses++; s.misses >= maxMisses && s.flags&holed == 0 {
 		s.state = finished
 	}
-}
-
-// Glance says what a segment alone suggests: that it begins a message with a
-// name, or that it begins an answer or encrypted data, after which none will come.
-func Glance(ports Ports, segment []byte) (asks, answers bool) {
-	if mayBeHello(segment) || ports.areDNS() {
-		return true, false
-	}
-	answers = len(segment) >= tlsRecordHeader && mayBeRecord(segment) || isResponse(segment)
-	return mayBeRequest(segment), answers
 }

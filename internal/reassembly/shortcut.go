@@ -23,22 +23,38 @@ const (
 	assembling // the Assembler has taken over
 )
 
+// StartAt settles where a side's stream begins, if nothing of it has been added.
+// That spares holding the start of a stream whose SYN was missed.
+func (s *Shortcut) StartAt(side int, seq uint32) {
+	if s.stages[side] == unopened {
+		s.next[side], s.stages[side] = seq, flowing
+	}
+}
+
 // AddBy is Add for a session with a Shortcut. It does not suit Options.InTurn.
 func (a *Assembler) AddBy(s *Shortcut, window *bucket.Window, mark *session.Mark) {
 	next, stage := &s.next[mark.Side()], &s.stages[mark.Side()]
 	stream := Stream{mark.Ref(), mark.FromServer}
-	if *stage != assembling {
-		if a.takeShortcut(stream, next, stage, window, mark) {
-			return
-		}
-		if *stage != unopened {
-			d := a.directions.of(stream)
-			a.open(d, *next)
-			d.hasSYN = *stage == opened // if not, the number of the SYN is no longer known
-		}
-		*stage = assembling
+	if *stage == assembling || !a.takeShortcut(stream, next, stage, window, mark) {
+		a.takeOver(s, stream)
+		a.Add(window, mark)
 	}
-	a.Add(window, mark)
+}
+
+// AddCopy is AddBy for the payload of an earlier packet, which the caller has kept.
+func (a *Assembler) AddCopy(s *Shortcut, stream Stream, seq uint32, data []byte) {
+	a.takeOver(s, stream)
+	a.accept(a.directions.of(stream), seq, segment{data: data, length: uint32(len(data))})
+}
+
+func (a *Assembler) takeOver(s *Shortcut, stream Stream) {
+	i := side(stream.FromServer)
+	if stage := s.stages[i]; stage == opened || stage == flowing {
+		d := a.directions.of(stream)
+		a.open(d, s.next[i])
+		d.hasSYN = stage == opened // if not, the number of the SYN is no longer known
+	}
+	s.stages[i] = assembling
 }
 
 func (a *Assembler) takeShortcut(stream Stream, next *uint32, stage *stage, window *bucket.Window, mark *session.Mark) (taken bool) {

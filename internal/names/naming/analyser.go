@@ -9,7 +9,28 @@ import (
 	"github.com/capsplit/capsplit/internal/tcp"
 )
 
-// A row is all that is kept for a session. The arrays have the client's side and then the server's.
+// A watch is all that most packets need. Its array, like a row's, has the client's side and then the server's.
+type watch struct {
+	// early is the place of the session's latest early segment.
+	early  uint32
+	sides  [2]side
+	hasRow bool
+	// guessedStart says that a stream was taken to begin at its first segment.
+	guessedStart bool
+}
+
+// A side says how much of a direction is wanted. Below unwanted, it counts the
+// segments that looked like nothing, in a TCP direction whose SYN was missed.
+type side uint8
+
+const (
+	// maxEarly of those are kept as early segments.
+	maxEarly side = 32
+	unwanted side = 64
+	wanted   side = 255
+)
+
+// A row is kept for a session that has been given to the parser.
 type row struct {
 	record
 	ports    names.Ports
@@ -17,31 +38,25 @@ type row struct {
 	shortcut reassembly.Shortcut
 }
 
-// A side says how much more of a TCP direction is wanted: it counts the segments
-// that the assembler has held back and that looked like nothing, up to unwanted.
-type side uint8
-
-const (
-	unwanted side = 64
-	// wanted is for a direction that has been seen to ask for something.
-	wanted side = 255
-)
-
 // An analyser serves one shard.
 type analyser struct {
-	// sides is apart from rows because it is all that most packets need.
-	sides     session.Column[[2]side]
+	watches   session.Column[watch]
 	rows      session.Column[row]
 	rowCount  session.Row
 	store     store
+	early     earlySegments
 	parser    *names.Parser
 	assembler *reassembly.Assembler
 	joiner    *reassembly.Joiner
 	finished  func()
 
-	// current is the session that the parser is reading.
-	current session.Row
-	// delivered says that the assembler has passed on bytes of the packet at hand.
+	// reading is the session that the parser is given.
+	reading struct {
+		number session.Row
+		*row
+		*watch
+	}
+	// delivered says that the assembler has passed on bytes of the stream that is being added to.
 	delivered bool
 	adding    reassembly.Stream
 }
@@ -49,7 +64,7 @@ type analyser struct {
 func newAnalyser(tunnel dissect.Tunnel, budget int) *analyser {
 	a := &analyser{joiner: reassembly.NewJoiner(tunnel, budget), finished: func() {}}
 	a.store.linked = map[rowAndText]struct{}{}
-	a.parser = names.NewParser(budget, func(f *names.Finding) { a.store.learn(a.current, &a.rows.At(a.current).record, f) })
+	a.parser = names.NewParser(budget, func(f *names.Finding) { a.store.learn(a.reading.number, &a.reading.record, f) })
 	a.assembler = reassembly.New(reassembly.Options{Tunnel: tunnel}, a.readStream)
 	return a
 }
@@ -58,73 +73,134 @@ func newAnalyser(tunnel dissect.Tunnel, budget int) *analyser {
 func (a *analyser) Analyse(w *bucket.Window, marks []session.Mark) error {
 	for i := range marks {
 		mark := &marks[i]
-		layers := &w.Layers[mark.Packet]
-		if mark.Began {
-			a.rows.At(mark.Row).ports = names.Ports{layers.Flow.SrcPort, layers.Flow.DstPort}
-			a.rowCount = max(a.rowCount, mark.Row+1)
-		}
+		layers, watch := &w.Layers[mark.Packet], a.watches.At(mark.Row)
+		a.rowCount = max(a.rowCount, mark.Row+1)
 		opens := layers.TCPFlags&tcp.SYN != 0
-		if !opens && (layers.Payload == layers.End && layers.Fragment == 0 || a.sides.At(mark.Row)[mark.Side()] == unwanted) || !layers.Flow.IsSession() {
+		if !opens && (watch.sides[mark.Side()] == unwanted || layers.Payload == layers.End && layers.Fragment == 0) || !layers.Flow.IsSession() {
 			continue
 		}
 		if layers.Flow.Protocol == dissect.TCP {
-			a.addSegment(w, mark, opens)
+			a.addSegment(w, mark, watch, opens)
 		} else {
-			a.addDatagram(w, mark)
+			a.addDatagram(w, mark, watch)
 		}
 	}
 	return a.assembler.EndWindow(w)
 }
 
-func (a *analyser) addDatagram(w *bucket.Window, mark *session.Mark) {
+// turnTo makes a session the one that is being read.
+func (a *analyser) turnTo(number session.Row) *row {
+	if r := &a.reading; r.row == nil || r.number != number {
+		r.number, r.row, r.watch = number, a.rows.At(number), a.watches.At(number)
+	}
+	return a.reading.row
+}
+
+// rowOf is turnTo for a packet, which may be the session's first that is of use.
+func (a *analyser) rowOf(w *bucket.Window, mark *session.Mark, watch *watch) *row {
+	r := a.rows.At(mark.Row)
+	a.reading.number, a.reading.row, a.reading.watch = mark.Row, r, watch
+	r.ports, watch.hasRow = portsOf(&w.Layers[mark.Packet]), true
+	return r
+}
+
+func portsOf(l *dissect.Layers) names.Ports { return names.Ports{l.Flow.SrcPort, l.Flow.DstPort} }
+
+func (a *analyser) addDatagram(w *bucket.Window, mark *session.Mark, watch *watch) {
 	payload, begins := a.joiner.Payload(w, mark)
 	if !begins {
 		return
 	}
-	r := a.rows.At(mark.Row)
+	r := a.rowOf(w, mark, watch)
 	state := (*names.Datagrams)(&r.streams[mark.Side()])
-	a.current = mark.Row
 	if a.parser.ReadDatagram(state, r.ports, payload); state.Finished() {
-		a.sides.At(mark.Row)[mark.Side()] = unwanted
+		watch.sides[mark.Side()] = unwanted
 	}
 }
 
-func (a *analyser) addSegment(w *bucket.Window, mark *session.Mark, opens bool) {
-	r, s := a.rows.At(mark.Row), &a.sides.At(mark.Row)[mark.Side()]
-	if opens { // the ports may be in use for another connection
-		if *s = 0; r.streams[mark.Side()].Finished() {
-			a.parser.ResetStream(&r.streams[mark.Side()])
-		}
-	}
-	a.adding, a.delivered = reassembly.Stream{Ref: mark.Ref(), FromServer: mark.FromServer}, false
-	a.assembler.AddBy(&r.shortcut, w, mark)
-	if a.delivered || opens || *s >= unwanted {
+func (a *analyser) addSegment(w *bucket.Window, mark *session.Mark, watch *watch, opens bool) {
+	i, layers := mark.Side(), &w.Layers[mark.Packet]
+	isNew := watch.sides[i] < unwanted
+	if isNew && !opens && layers.Fragment == 0 && !a.isWorthAdding(w, mark, watch) {
 		return
 	}
-	// The assembler copies what it holds, which is everything in a direction whose
-	// SYN was missed. So a glance must tell when there is no point in going on.
-	layers := &w.Layers[mark.Packet]
-	switch asks, answers := names.Glance(r.ports, w.Packets[mark.Packet].Frame()[layers.Payload:layers.End]); {
-	case asks:
-		*s = wanted
-	case answers && mark.FromServer:
-		*s = unwanted
-	case r.app != names.HTTP:
-		*s++
+	r, stream := a.rowOf(w, mark, watch), reassembly.Stream{Ref: mark.Ref(), FromServer: mark.FromServer}
+	if watch.sides[i] = wanted; opens && r.streams[i].Finished() { // the ports are in use for another connection
+		a.parser.ResetStream(&r.streams[i])
 	}
+	a.adding, a.delivered = stream, false
+	a.assembler.AddBy(&r.shortcut, w, mark)
+	if isNew && watch.early != 0 {
+		for s := range a.early.of(mark.Row, watch.early) {
+			if s.side == i && watch.sides[i] == wanted {
+				a.assembler.AddCopy(&r.shortcut, stream, s.seq, s.data)
+			}
+		}
+	}
+	if a.delivered {
+		return
+	}
+	switch hint := names.Glance(r.ports, payloadOf(w, mark)); {
+	case hint == names.Answers && mark.FromServer: // behind a hole, the assembler would go on copying a whole download
+		watch.sides[i] = unwanted
+	case hint == names.Asks && watch.guessedStart: // it may lie before that start
+		a.readAlone(w, mark, watch)
+	}
+}
+
+// readAlone reads a segment apart from its stream.
+func (a *analyser) readAlone(w *bucket.Window, mark *session.Mark, watch *watch) {
+	var alone names.Stream
+	a.parser.ReadStream(&alone, a.rowOf(w, mark, watch).ports, payloadOf(w, mark))
+	a.parser.ResetStream(&alone)
+}
+
+func payloadOf(w *bucket.Window, mark *session.Mark) []byte {
+	layers := &w.Layers[mark.Packet]
+	return w.Packets[mark.Packet].Frame()[layers.Payload:layers.End]
+}
+
+// isWorthAdding is for a direction whose SYN was missed. The assembler would copy all
+// of that while it waits for earlier bytes, so it gets none until a name is in sight.
+func (a *analyser) isWorthAdding(w *bucket.Window, mark *session.Mark, watch *watch) bool {
+	i, layers, payload := mark.Side(), &w.Layers[mark.Packet], payloadOf(w, mark)
+	seq, _, _ := layers.TCPSequence(w.Packets[mark.Packet].Frame())
+	// Once both ends have sent something unknown, the session is past any hello.
+	other := watch.sides[1-i]
+	mayBeEarly := watch.sides[i] < maxEarly && (other == 0 || other >= unwanted && !mark.FromServer)
+	switch hint := names.Glance(portsOf(layers), payload); {
+	case hint == names.Asks:
+		if watch.sides[i] == 0 { // nothing has come that could lie before it
+			a.rowOf(w, mark, watch).shortcut.StartAt(i, seq)
+			watch.guessedStart = true
+		}
+		return true
+	case hint == names.MayAsk && mayBeEarly:
+		return true
+	case hint == names.Answers:
+		a.readAlone(w, mark, watch) // for its protocol
+		if mark.FromServer || !mayBeEarly {
+			watch.sides[i] = unwanted
+			return false
+		}
+	case mayBeEarly:
+		watch.early = a.early.add(mark.Row, watch.early, earlySegment{i, seq, payload})
+	}
+	watch.sides[i]++
+	return false
 }
 
 func (a *analyser) readStream(stream reassembly.Stream, data []byte, afterGap bool) error {
-	r, sides, i := a.rows.At(stream.Row), a.sides.At(stream.Row), 0
+	r, i := a.turnTo(stream.Row), 0
 	if stream.FromServer {
 		i = 1
 	}
-	a.current, a.delivered = stream.Row, a.delivered || stream == a.adding
+	a.delivered = a.delivered || stream == a.adding
 	if afterGap {
 		a.parser.SkipStream(&r.streams[i], names.UnknownSize)
 	}
 	if a.parser.ReadStream(&r.streams[i], r.ports, data); r.streams[i].Finished() {
-		if sides[i] = unwanted; r.streams[1-i].Finished() {
+		if a.reading.sides[i] = unwanted; r.streams[1-i].Finished() {
 			a.assembler.Release(stream.Ref)
 		}
 	}
@@ -134,7 +210,7 @@ func (a *analyser) readStream(stream reassembly.Stream, data []byte, afterGap bo
 // Finish implements session.Analyser.
 func (a *analyser) Finish() error {
 	err := a.assembler.Finish()
-	a.store.linked, a.store.texts.places, a.assembler, a.joiner = nil, nil, nil, nil
+	a.store.linked, a.store.texts.places, a.early, a.assembler, a.joiner = nil, nil, earlySegments{}, nil, nil
 	a.finished()
 	return err
 }

@@ -48,7 +48,7 @@ func Attach(ctx context.Context, analysis *session.Analysis, tunnel dissect.Tunn
 // Of returns a session's names. The list must not be changed.
 func (f *Found) Of(ref session.Ref) Names {
 	a := f.shards[ref.Shard]
-	if ref.Row >= a.rowCount {
+	if ref.Row >= a.rowCount || !a.watches.At(ref.Row).hasRow {
 		return Names{}
 	}
 	return a.store.names(&a.rows.At(ref.Row).record)

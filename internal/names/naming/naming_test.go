@@ -70,6 +70,14 @@ func TestEachNameOnceAndInOrder(t *testing.T) {
 	expect(t, append(frames, testcap.ARP("10.0.0.1", "10.0.0.2")), "dns [c a b] ", "dns [a] ", " [] ")
 }
 
+func TestRequestsOutOfOrderWithoutAHandshake(t *testing.T) {
+	first := testcap.HTTPRequest("a.example")
+	frames := testcap.Segments(client, server, append(first, testcap.HTTPRequest("b.example")...), len(first))
+	expect(t, [][]byte{frames[1], frames[0]}, "http [b.example a.example] ")
+	expect(t, append(testcap.Handshake(client, server), frames[1], frames[0]), "http [a.example b.example] ")
+	expect(t, testcap.Segments(client, server, first, 1), "http [a.example] ")
+}
+
 func TestPortsInUseAgain(t *testing.T) {
 	frames := slices.Concat(testcap.Handshake(client, server), testcap.Segments(client, server, testcap.Hello{Name: "a.example"}.Record(), 1460),
 		testcap.Segments(server, client, []byte("\x15\x03\x03\x00\x02ab"), 100))
