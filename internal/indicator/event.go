@@ -93,7 +93,7 @@ func (l *logLine) parse() (key ends, e event, text string, err error) {
 	} else {
 		e.protocol, e.hasProtocol = dissect.ProtocolNumber(strings.ToLower(l.protocol))
 	}
-	hasPorts := l.ports[0] != "" && (!e.hasProtocol || e.protocol == dissect.TCP || e.protocol == dissect.UDP || e.protocol == dissect.SCTP)
+	hasPorts := l.ports != [2]string{} && (!e.hasProtocol || e.protocol == dissect.TCP || e.protocol == dissect.UDP || e.protocol == dissect.SCTP)
 	words := []string{strings.ToLower(l.protocol)}
 	for i := range key {
 		address, err := netip.ParseAddr(l.addresses[i])

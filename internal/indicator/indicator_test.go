@@ -53,6 +53,7 @@ func TestKindsOfIndicator(t *testing.T) {
 		"example.com", "WWW.Example.COM.", ".com", "*.example.com", "w*.ex?mple.*", "wpad.", "Bücher.example", "example.com:443",
 		"hxxps://user@www.example[.]com/a?b=c,d", "example(dot)com/a", "0.0.0.0 example.com", "example.com # seen twice",
 		id, strings.ToUpper(testcap.ExampleJA4), `{"community_id":"` + strings.ReplaceAll(id, "/", `\/`) + `"}`,
+		`{"src_ip":"192.0.2.7","dest_ip":"10.0.0.1","proto":"6"}`,
 		eve(`"proto":"TCP","timestamp":"2023-11-14T23:13:30.000001+0100"`),
 		eve(`"timestamp":"2020-01-01T00:00:00Z","community_id":"` + id + `"`),
 		eve(`"event_type":"flow","timestamp":"2024-01-01T00:00:00Z","flow":{"start":"2023-11-14T22:13:20+0000"}`),
@@ -100,6 +101,7 @@ func TestALineThatMeansNothingIsAnError(t *testing.T) {
 	for _, line := range []string{
 		"word", "two words", "a.example b.example", "10.0.0.256", "10.0.0", "10.0.0.*", "10.0.0.0/33", "1:short", "a..b", "http://", "me@example.com",
 		"d41d8cd98f00b204e9800998ecf8427e", ",example.com", `{"a":1}`, `{"src_ip":"10.0.`, "[{", eve(`"timestamp":"noon"`), eve(`"src_port":65536`),
+		`{"src_ip":"192.0.2.7","dest_ip":"10.0.0.1","dest_port":1}`,
 	} {
 		var wrong *LineError
 		if _, err := new(Set).Read(strings.NewReader("example.com\r\n\r\n" + line + "\r\n")); !errors.As(err, &wrong) || wrong.Line != 3 {

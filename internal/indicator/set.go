@@ -185,10 +185,16 @@ func (s *Set) appendFlowHits(dst []int32, session *Session) []int32 {
 		dst = s.appendChain(dst, s.communityIDs[flow.CommunityID()])
 	}
 	if s.events != nil {
-		for c := s.events[endsOf(both[0], both[1], flow.Ports == dissect.RealPorts)]; c != 0; c = s.links[c-1].next {
-			if number := s.links[c-1].indicator; s.details[number].fits(session) {
-				dst = append(dst, number)
-			}
+		dst = s.appendEvents(dst, endsOf(both[0], both[1], true), session)
+		dst = s.appendEvents(dst, endsOf(both[0], both[1], false), session)
+	}
+	return dst
+}
+
+func (s *Set) appendEvents(dst []int32, key ends, session *Session) []int32 {
+	for c := s.events[key]; c != 0; c = s.links[c-1].next {
+		if number := s.links[c-1].indicator; s.details[number].fits(session) {
+			dst = append(dst, number)
 		}
 	}
 	return dst

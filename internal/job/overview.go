@@ -5,7 +5,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/archive"
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/filter"
@@ -24,24 +23,13 @@ import (
 // what comes before and an error.
 func (c Capture) Describe(ctx context.Context, selection filter.Selection) (*report.Overview, error) {
 	o := &report.Overview{Name: c.Name(), Size: c.task.size(), Selected: !selection.IsEmpty() || !c.runner.Limits.Wanted.IsEmpty()}
-	answered := false
-	c.withIndex(ctx, func(ix *archive.Index) {
-		if o.Indexed = true; !o.Selected {
-			var err error
-			answered, err = overviewOfIndex(o, ix)
-			c.doWithout(err)
-			o.Indexed = err == nil
-		}
-	})
-	if answered {
-		source, err := c.runner.read(ctx, c.task, selection)
-		if err != nil {
-			return nil, err
-		}
-		describeStorage(o, source)
-		return o, source.Close()
+	if answered, err := c.describeByIndex(ctx, o); answered {
+		return o, err
+	} else if err != nil {
+		return nil, err
 	}
 
+	answered := false
 	r, t := *c.runner, *c.task
 	r.Selection, t.group = selection, group.Sessions()
 	r.observer.Begin(r.totalBytes([]*task{&t}))
@@ -64,6 +52,12 @@ func describeStorage(o *report.Overview, source *source) {
 	}
 }
 
+func noteDamage(o *report.Overview, ending error) {
+	if endedByItsContent(ending) {
+		o.Damage = strings.ReplaceAll(ending.Error(), "\n", "; ")
+	}
+}
+
 // scanOverview reports whether it has seen all that there is. If so, an error is a
 // cut or damage at the input's end, or the signal that is a stream's ordinary end.
 func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete bool, err error) {
@@ -81,12 +75,11 @@ func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete b
 	_, err = pipeline.Run(ctx, source, options, o.Summary, repeats)
 	o.Duplicates = &repeats.count
 	describeStorage(o, source)
-	switch err = errors.Join(err, source.Close()); {
-	case endedByItsContent(err):
-		o.Damage = strings.ReplaceAll(err.Error(), "\n", "; ")
-	case err != nil && (p.task.size() >= 0 || !errors.Is(err, context.Canceled)):
+	err = errors.Join(err, source.Close())
+	if err != nil && !endedByItsContent(err) && (p.task.size() >= 0 || !errors.Is(err, context.Canceled)) {
 		return false, err
 	}
+	noteDamage(o, err)
 	return true, errors.Join(err, o.Count(func(yield func(*report.Conversation, error) bool) {
 		var c report.Conversation
 		for _, ref := range sessions.All() {
@@ -129,31 +122,3 @@ func (r *repeatCounter) Write(w *bucket.Window) error {
 
 func (*repeatCounter) Flush() error  { return nil }
 func (*repeatCounter) Finish() error { return nil }
-
-// overviewOfIndex reports whether the index knows all that an overview has.
-func overviewOfIndex(o *report.Overview, ix *archive.Index) (answered bool, err error) {
-	sessions, whole := ix.Sessions(&filter.Selection{})
-	if !whole || !ix.HasNames() {
-		return false, nil
-	}
-	if o.Summary, err = ix.Summary(); err != nil {
-		return false, err
-	}
-	err = o.Count(func(yield func(*report.Conversation, error) bool) {
-		var c report.Conversation
-		for row, err := range indexedRows(ix, sessions, true) {
-			if err == nil {
-				c = report.Conversation{Flow: row.Flow, Traffic: row.Total(), Names: row.Names.List}
-			}
-			if !yield(&c, err) {
-				return
-			}
-		}
-	})
-	return err == nil, err
-}
-
-// Overview is Describe without a selection.
-func (c Capture) Overview(ctx context.Context) (*report.Overview, error) {
-	return c.Describe(ctx, filter.Selection{})
-}
