@@ -21,6 +21,10 @@ func (p *pass) nameBuckets(ctx context.Context) error {
 	}
 	var names *naming.Found
 	selection, _ := ofWholeSessions(p.Selection)
+	selection, err := p.amongCurrent(ctx, selection)
+	if err != nil {
+		return err
+	}
 	sessions, err := p.survey(ctx, selection, func(analysis *session.Analysis) { names = naming.Attach(ctx, analysis, p.Buckets.Tunnel) })
 	if err != nil {
 		return err

@@ -106,6 +106,10 @@ func (p *pass) chooseWanted(ctx context.Context) error {
 		return nil
 	}
 	selection, isAll := ofWholeSessions(p.Selection)
+	selection, err := p.shortlist(ctx, selection)
+	if err != nil {
+		return err
+	}
 	chosen, answered := Capture{p.runner, p.task}.chooseByIndex(ctx, selection)
 	if !answered || p.Limits.Wanted.searches() {
 		if answered {

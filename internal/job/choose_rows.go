@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/capsplit/capsplit/internal/archive"
 	"github.com/capsplit/capsplit/internal/filter"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/session"
@@ -14,7 +15,7 @@ import (
 func (c Capture) choosesAmongRows(selection filter.Selection) bool {
 	r := c.runner
 	_, isWhole := ofWholeSessions(selection)
-	return !r.Limits.Wanted.IsEmpty() && isWhole && r.Buckets.Group == "" && !r.Buckets.cuts() && !r.ListsBuckets() &&
+	return !r.Limits.Wanted.IsEmpty() && isWhole && c.task.store() == nil && r.Buckets.Group == "" && !r.Buckets.cuts() && !r.ListsBuckets() &&
 		r.Limits.Key == nil && !r.Limits.WholeSessions && !r.Limits.measuresBuckets()
 }
 
@@ -47,4 +48,11 @@ func (c Capture) listWanted(ctx context.Context, selection filter.Selection, nee
 	return errors.Join(err, use(func(yield func(report.Row, error) bool) {
 		rows(func(row report.Row, err error) bool { return !wanted[row.Number] || yield(row, err) })
 	}))
+}
+
+// listNone is List once the index has shown that no session is wanted.
+func (c Capture) listNone(ctx context.Context, use func(report.Rows) error) error {
+	err := use(func(func(report.Row, error) bool) {})
+	c.withIndex(ctx, func(ix *archive.Index) { err = errors.Join(err, ix.Conclude(ctx)) })
+	return err
 }
