@@ -5,7 +5,7 @@ APIDIFF := .tools/apidiff-$(APIDIFF_VERSION)
 # The commit whose Go API, archives and sidecars must keep working.
 RELEASE := 327d25792e332224daeb9fc64908ef1683dd57eb
 
-.PHONY: build test race vet lint compat differential bench docs dist clean
+.PHONY: build test race vet lint compat python differential bench docs dist clean
 
 build:
 	CGO_ENABLED=0 go build -o capsplit ./cmd/capsplit
@@ -38,6 +38,12 @@ $(APIDIFF):
 	GOBIN=$(CURDIR)/.tools go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
 	mv .tools/apidiff $@
 
+# .ci/tools installs the modules for the system's Python.
+PYTHON := $(firstword $(wildcard /usr/bin/python3) python3)
+RUFF := $(firstword $(wildcard $(CURDIR)/.tools/bin/ruff) ruff)
+python:
+	cd python && $(RUFF) check && $(RUFF) format --check && $(PYTHON) -m mypy && $(PYTHON) -m pytest -q
+
 FOR := 5m
 differential:
 	go test ./cmd/capsplit -v -timeout 0 -run '^TestDifferential$$' -differential.for $(FOR)
@@ -49,7 +55,7 @@ docs:
 	go run ./cmd/capsplit/internal/manual/generate -markdown docs/options.md go run ./cmd/capsplit
 
 dist: $(NFPM)
-	NFPM=$(NFPM) .ci/dist $(VERSION)
+	NFPM=$(NFPM) PYTHON=$(PYTHON) .ci/dist $(VERSION)
 
 $(NFPM):
 	CGO_ENABLED=0 GOBIN=$(CURDIR)/.tools go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(lastword $(subst -, ,$@))

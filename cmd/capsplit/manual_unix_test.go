@@ -94,6 +94,11 @@ func (s *session) run(t *testing.T) {
 	// The system's Python is the one that has the system's NumPy.
 	path := strings.Join([]string{dir, "/usr/bin", os.Getenv("PATH")}, ":")
 	shell.Dir, shell.Env = dir, append(os.Environ(), "PATH="+path, "PRINTED="+s.printed, "TZ=UTC", "LC_ALL=C")
+	source, err := filepath.Abs(filepath.Join(repository, "python", "src"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	shell.Env = append(shell.Env, "PYTHONPATH="+source, "PYTHONDONTWRITEBYTECODE=1", "CAPSPLIT_PROGRAM=")
 	messages, runErr := shell.CombinedOutput()
 	var last string
 	for i, e := range s.examples {
@@ -129,8 +134,10 @@ func requireTools(t *testing.T, script string) {
 	for _, tool := range regexp.MustCompile(`\b(capinfos|jq|python3|tcpdump|tshark|zstd)\b`).FindAllString(script, -1) {
 		testcap.Tool(t, tool)
 	}
-	if strings.Contains(script, "numpy") && os.Getenv("CI") == "" && exec.Command("/usr/bin/python3", "-c", "import numpy").Run() != nil {
-		t.Skip("NumPy is not installed")
+	for _, module := range []string{"numpy", "pandas", "sklearn"} {
+		if strings.Contains(script, module) && os.Getenv("CI") == "" && exec.Command("/usr/bin/python3", "-c", "import "+module).Run() != nil {
+			t.Skipf("the Python module %s is not installed", module)
+		}
 	}
 }
 

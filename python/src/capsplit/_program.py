@@ -1,0 +1,107 @@
+"""Finds and runs the program, and turns its messages into warnings and exceptions."""
+
+import contextlib
+import functools
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+from typing import IO
+
+_PREFIX = "capsplit: "
+_WARNING = _PREFIX + "warning: "
+_SECONDS_TO_STOP = 10
+
+
+class Error(Exception):
+    """The program has failed, with this message and exit status."""
+
+    def __init__(self, message: str, status: int = 1) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class CapsplitWarning(UserWarning):
+    """The program has warned that a result may not be what was asked for."""
+
+
+def program() -> str:
+    """Return the program's path: $CAPSPLIT_PROGRAM, or the one that came with this package, or the one on PATH."""
+    path = os.environ.get("CAPSPLIT_PROGRAM") or _installed() or shutil.which("capsplit")
+    if path is None:
+        raise Error("the program capsplit was not found; install a wheel, put it on PATH, or set CAPSPLIT_PROGRAM")
+    return path
+
+
+@functools.cache
+def _installed() -> str | None:
+    """Look in the installer's record, since a notebook's kernel seldom has its environment's scripts on PATH."""
+    packages = Path(__file__).parent.parent
+    for distribution in metadata.distributions(name="capsplit", path=[str(packages)]):
+        for file in distribution.files or []:
+            if file.name in ("capsplit", "capsplit.exe"):
+                # pip's --target moves the scripts after it has recorded them.
+                for path in (packages / file, packages / file.parent.name / file.name):
+                    if path.is_file():
+                        return os.path.normpath(path)
+    return None
+
+
+@contextlib.contextmanager
+def running(words: list[str]) -> Iterator[IO[bytes]]:
+    """Run the program and give its standard output. Leaving by an exception stops it."""
+    # A pipe for the messages could fill while nobody reads it.
+    with tempfile.TemporaryFile() as messages:
+        try:
+            process = subprocess.Popen(
+                [program(), *words], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=messages
+            )
+        except OSError as error:
+            raise Error(f"cannot run {program()}: {error.strerror}") from error
+        with process:
+            assert process.stdout is not None
+            try:
+                yield process.stdout
+                while process.stdout.read(1 << 16):
+                    pass
+                process.wait()
+            except BaseException:
+                _stop(process)
+                raise
+        messages.seek(0)
+        _report(messages.read().decode(errors="replace").splitlines(), process.returncode)
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    """Ask first, so that the program can remove what it has not finished."""
+    assert process.stdout is not None
+    process.stdout.close()
+    process.terminate()
+    try:
+        process.wait(_SECONDS_TO_STOP)
+    except subprocess.TimeoutExpired:
+        process.kill()
+
+
+def _report(lines: list[str], status: int) -> None:
+    if status != 0:
+        message = "\n".join(line.removeprefix(_PREFIX) for line in lines)
+        raise Error(message or f"capsplit ended with status {status}", status)
+    for line in lines:
+        if line.startswith(_WARNING):
+            warnings.warn(line.removeprefix(_WARNING), CapsplitWarning, stacklevel=_callers_level())
+        else:
+            print(line, file=sys.stderr)
+
+
+def _callers_level() -> int:
+    """Return the stack level of the first frame outside this package."""
+    level, frame = 1, sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in (__package__, "contextlib"):
+        level, frame = level + 1, frame.f_back
+    return level
