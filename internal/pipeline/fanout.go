@@ -37,6 +37,7 @@ func (f *fanout) start() {
 		r := &f.runners[i]
 		r.queue = make(chan message, sinkQueue)
 		f.done.Go(func() {
+			f.label(i)
 			for more := true; more; {
 				m := <-r.queue
 				f.deliver(r, m)

@@ -14,6 +14,7 @@ import (
 	"github.com/capsplit/capsplit/internal/filter"
 	"github.com/capsplit/capsplit/internal/fragment"
 	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/profile"
 )
 
 // maxReaders keeps the windows under way, at about 1 MiB each, within the memory that they may have.
@@ -133,6 +134,8 @@ func (p *pipeline) spread(s *spreadStage) stage {
 func (p *pipeline) run(ctx context.Context) (Account, error) {
 	reading, stopReading := context.WithCancel(ctx)
 	defer stopReading()
+	profile.Enter(sequencing)
+	defer profile.Enter(profile.Outside)
 	p.started = time.Now()
 	p.permits <- struct{}{}
 	if p.FlushEvery > 0 { // a quiet source must not hold up the flushes
@@ -168,8 +171,8 @@ func (p *pipeline) run(ctx context.Context) (Account, error) {
 // overlap starts the other readers, and the goroutines of the stages.
 func (p *pipeline) overlap(ctx context.Context) {
 	p.sinks.start()
-	for _, stage := range p.spreads {
-		stage.start()
+	for number, stage := range p.spreads {
+		stage.start(number)
 	}
 	for range cap(p.permits) - 1 {
 		p.permits <- struct{}{}
@@ -191,8 +194,9 @@ func (p *pipeline) startReaders(ctx context.Context, count int) {
 // one goroutine finds the packets' headers still in that core's cache.
 func (p *pipeline) read(ctx context.Context) (more bool) {
 	<-p.permits
+	profile.Enter(findingRecords)
 	parcel := p.next(ctx)
-	if parcel == nil {
+	if profile.Enter(profile.Spread); parcel == nil {
 		p.permits <- struct{}{}
 		return false
 	}
@@ -293,6 +297,7 @@ func (p *pipeline) sequence(ctx context.Context) {
 	for {
 		if p.readerCount == 0 && !p.hasFailed() {
 			p.read(ctx)
+			profile.Enter(sequencing)
 		}
 		select {
 		case parcel, more := <-p.arrivals:

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/profile"
 )
 
 // A message is what passes down the stages: a parcel, the end, or else a call to flush.
@@ -106,9 +107,10 @@ type spreadStage struct {
 	passed  chan struct{}
 }
 
-func (s *spreadStage) start() {
+func (s *spreadStage) start(number int) {
 	s.pending, s.passed = make(chan message, s.ahead), make(chan struct{})
 	go func() {
+		s.label(number)
 		for more := true; more; {
 			m := <-s.pending
 			awaited := m.isAwaited()
@@ -122,6 +124,7 @@ func (s *spreadStage) start() {
 		queue := make(chan *parcel, s.ahead+1)
 		s.shards = append(s.shards, queue)
 		go func() {
+			profile.Enter(profile.Spread)
 			for p := range queue {
 				s.applyShard(number, p)
 			}
@@ -151,7 +154,10 @@ func (s *spreadStage) begin(p *parcel) {
 		if s.pending == nil {
 			s.applyAlone(p)
 		} else {
-			go s.applyAlone(p)
+			go func() {
+				profile.Enter(profile.Spread)
+				s.applyAlone(p)
+			}()
 		}
 		return
 	}
