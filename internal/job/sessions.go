@@ -76,7 +76,10 @@ func (j *Job) ListsBuckets() bool {
 func (c Capture) List(ctx context.Context, selection filter.Selection, needs report.Needs, use func(report.Rows) error) error {
 	c, selection, none := c.settle(ctx, selection)
 	if none {
-		return use(func(func(report.Row, error) bool) {})
+		return c.listNone(ctx, use)
+	}
+	if c.choosesAmongRows(selection) {
+		return c.listWanted(ctx, selection, needs, use)
 	}
 	var scanErr, err error
 	scanned := sync.OnceValue(func() report.Rows {

@@ -1,4 +1,5 @@
-// Package table is the hash table behind all per-bucket state.
+// Package table is a hash table for state that comes and goes, such as the buckets
+// that a writer holds. What is kept for every session is in package session.
 //
 // It differs from a Go map in what the hot path needs: the caller brings the
 // hash, which the pipeline computes once for all stages; every element has a

@@ -12,6 +12,9 @@ import (
 // an escape: control characters, changes of writing direction, and bytes that
 // are not UTF-8. Letters of every script stay as they are.
 func Printable(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return s
+	}
 	var out strings.Builder
 	for len(s) > 0 {
 		r, size := utf8.DecodeRuneInString(s)
