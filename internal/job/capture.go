@@ -77,6 +77,3 @@ func (c Capture) scan(ctx context.Context, source *source, steps []pipeline.Step
 	err = errors.Join(err, source.Close())
 	return err == nil || endedByItsContent(err) || c.task.size() < 0 && errors.Is(err, context.Canceled), err
 }
-
-// Subject is the earlier name of Capture.
-type Subject = Capture

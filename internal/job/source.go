@@ -42,7 +42,7 @@ func (r *runner) openOptions() open.Options {
 		IndexDir: r.Output.IndexDir, Threads: r.Tuning.Threads, MemoryBytes: open.DefaultMemory,
 	}
 	if r.Output.Kind == ToFile { // it needs next to no buffers
-		o.MemoryBytes *= 2
+		o.MemoryBytes *= 3
 	}
 	return o
 }

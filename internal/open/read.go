@@ -14,7 +14,7 @@ import (
 )
 
 // DefaultMemory is what inputs may hold together, besides an output's buffers.
-const DefaultMemory = 48 << 20
+const DefaultMemory = 32 << 20
 
 // Repairs are the changes that a user may ask for before all else. They happen in
 // the order of the fields, with merging after Shift. The zero value changes nothing.
@@ -102,7 +102,7 @@ func (c *Capture) Origin() archive.Origin { return c.history.origin() }
 
 // Read begins to read inputs, merged by time if there are several.
 func Read(ctx context.Context, inputs []*Input, o Options) (*Capture, error) {
-	const sortBytes = 16 << 20
+	const sortBytes = 12 << 20
 	c := &Capture{Selection: o.Selection}
 	if o.changes(inputs...) || o.Numbered && len(inputs) > 1 {
 		o.Selection = filter.Selection{}

@@ -45,15 +45,15 @@ const (
 type ClassicFormat struct {
 	header [classicHeader]byte
 	magic  uint32
-	order  order
+	order  byteOrder
 	// ancient marks a version before 2.4, whose two lengths may be swapped.
 	ancient bool
 	compat  bool
 }
 
 // classicMagic reads the first four bytes of a file.
-func classicMagic(data []byte) (magic uint32, o order, ok bool) {
-	o = order{big: data[0] == microMagic>>24}
+func classicMagic(data []byte) (magic uint32, o byteOrder, ok bool) {
+	o = byteOrder{big: data[0] == microMagic>>24}
 	magic = o.uint32(data)
 	return magic, o, magic == microMagic || magic == nanoMagic || magic == modifiedMagic
 }
@@ -74,7 +74,7 @@ func ParseClassicHeader(data []byte) (ClassicFormat, error) {
 	return ClassicFormat{header: [classicHeader]byte(data), magic: magic, order: o, ancient: minor < 4}, nil
 }
 
-func newClassicFormat(o order, magic, snapLength uint32, linkType uint16) ClassicFormat {
+func newClassicFormat(o byteOrder, magic, snapLength uint32, linkType uint16) ClassicFormat {
 	f := ClassicFormat{magic: magic, order: o}
 	o.appendPair(o.append32(f.header[:0], magic), 2, 4)
 	o.put32(f.header[headerSnapLength:], snapLength)
@@ -102,7 +102,7 @@ func ClassicFormatOf(i *Interface) ClassicFormat {
 // CompatFormatOf returns the format that SplitCap writes: big-endian, in
 // microseconds, with each wire length set to the captured length.
 func CompatFormatOf(i *Interface) ClassicFormat {
-	f := newClassicFormat(order{big: true}, microMagic, math.MaxUint16, i.LinkType)
+	f := newClassicFormat(byteOrder{big: true}, microMagic, math.MaxUint16, i.LinkType)
 	f.compat = true
 	return f
 }

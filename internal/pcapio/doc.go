@@ -1,8 +1,10 @@
 // Package pcapio turns bytes into packets and packets back into bytes.
 //
 // Open tells a capture's format and compression by its content and returns a
-// Reader, which is a Source of batches. Merge joins sources by time. Parser is
-// the part that needs no I/O. ClassicFormat and PcapngFormat encode.
+// Reader, which is a Source of batches. Parser is the part that needs no I/O;
+// doubt.go has its tests for damage, and salvage.go and search.go find the way on.
+// ClassicFormat and PcapngFormat encode. Builder, Unifier and Shifter make new
+// batches of old ones, for package transform.
 //
 // A packet is its record exactly as stored, so that copying it alters nothing:
 //

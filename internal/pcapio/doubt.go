@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	microsPerSecond = 1_000_000
-	nanosPerSecond  = 1_000_000_000
+	// maxMicroFraction allows for writers that forget to carry a second.
+	maxMicroFraction = 1_999_999
+	nanosPerSecond   = 1_000_000_000
 	// nearSeconds is how far apart two times may be to vouch for each other.
 	nearSeconds = 24 * 60 * 60
 	// sectorBytes is the least that a disk loses at a time.
@@ -25,7 +26,7 @@ type habits struct {
 	// snapped records are shorter than both their frames and the snap length, and
 	// overlong ones longer than their frames.
 	snapped, overlong bool
-	// largeFractions are over a second's worth of microseconds.
+	// largeFractions are too large for microseconds.
 	largeFractions bool
 	zeroRuns       bool
 
@@ -48,10 +49,9 @@ func (p *Parser) usualRecords() usualRecords {
 	if p.trusting {
 		return usualRecords{maxFraction: math.MaxUint32}
 	}
-	// Some writers round a fraction up to a whole second.
 	usual := usualRecords{maxFraction: nanosPerSecond, minSnapped: from.SnapLength}
 	if from.classic.magic != nanoMagic && !p.habits.largeFractions {
-		usual.maxFraction = microsPerSecond
+		usual.maxFraction = maxMicroFraction
 	}
 	if p.habits.snapped {
 		usual.minSnapped = 0
@@ -228,7 +228,7 @@ func allZero(data []byte) bool {
 
 // endsSooner reports whether a block that runs past the end of the input only has
 // a wrong length: its closing length, or other blocks, lie inside the data.
-func endsSooner(o order, data []byte) bool {
+func endsSooner(o byteOrder, data []byte) bool {
 	const maxOptions = 1 << 10
 	kind := BlockType(o.uint32(data))
 	first, holdsFrame := kind.smallest(), kind == enhancedPacketBlock && len(data) >= packetFrame
@@ -258,7 +258,7 @@ func endsSooner(o order, data []byte) bool {
 
 // framedBlock returns the size of the block that data begins with, or 0 unless
 // its two lengths agree.
-func framedBlock(o order, data []byte) int {
+func framedBlock(o byteOrder, data []byte) int {
 	if len(data) < smallestBlock {
 		return 0
 	}
@@ -274,7 +274,10 @@ func framedBlock(o order, data []byte) int {
 // of, as nanoseconds under a microsecond header.
 func HasLargeFractions(batch *Batch) bool {
 	for _, p := range batch.Packets {
-		if p.isClassic() && p.Interface.classic.magic != nanoMagic && p.order().uint32(p.Record[classicFraction:])-microsPerSecond-1 < nanosPerSecond-microsPerSecond-1 {
+		if !p.isClassic() || p.Interface.classic.magic == nanoMagic {
+			continue
+		}
+		if fraction := p.order().uint32(p.Record[classicFraction:]); fraction > maxMicroFraction && fraction < nanosPerSecond {
 			return true
 		}
 	}

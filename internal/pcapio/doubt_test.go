@@ -107,12 +107,13 @@ func TestSoundOdditiesAreNeitherDamageNorHoles(t *testing.T) {
 	}
 	carrier := testcap.Packets(testcap.UDP("10.0.0.1:1", "10.0.0.2:2", testcap.Pcap(messages(8, 20))))
 	for name, data := range map[string][]byte{
-		"all overlong": edit(func(_ int, p *testcap.Packet) { p.WireLength = len(p.Frame) - 4 }),
-		"one overlong": edit(func(i int, p *testcap.Packet) { p.WireLength = len(p.Frame) - 20*(i%37/36) }),
-		"headers only": edit(func(i int, p *testcap.Packet) { p.WireLength, p.Frame = len(p.Frame), p.Frame[:20+i%20] }),
-		"empty frames": edit(func(i int, p *testcap.Packet) { p.WireLength, p.Frame = len(p.Frame), p.Frame[:i%2] }),
-		"wild times":   edit(func(i int, p *testcap.Packet) { p.Time = time.Unix(int64(i%7)*500_000_000+1, 0) }),
-		"a carrier":    testcap.Pcap(carrier),
+		"all overlong":   edit(func(_ int, p *testcap.Packet) { p.WireLength = len(p.Frame) - 4 }),
+		"one overlong":   edit(func(i int, p *testcap.Packet) { p.WireLength = len(p.Frame) - 20*(i%37/36) }),
+		"headers only":   edit(func(i int, p *testcap.Packet) { p.WireLength, p.Frame = len(p.Frame), p.Frame[:20+i%20] }),
+		"empty frames":   edit(func(i int, p *testcap.Packet) { p.WireLength, p.Frame = len(p.Frame), p.Frame[:i%2] }),
+		"wild times":     edit(func(i int, p *testcap.Packet) { p.Time = time.Unix(int64(i%7)*500_000_000+1, 0) }),
+		"a missed carry": slices.Concat(testcap.Pcap(nil), slices.Repeat(slices.Concat(little.Words(9, 1_961_300, 4, 4), []byte("data")), 5)),
+		"a carrier":      testcap.Pcap(carrier),
 	} {
 		plain, heard := listen(t, data, Reading{})
 		salvaged, holes := salvage(t, data, 50)

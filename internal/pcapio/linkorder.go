@@ -5,7 +5,7 @@ import "encoding/binary"
 // swapLinkHeader reverses the numbers in a frame's link header that readers take
 // to be in the byte order of the file around it, which so far was from. It turns
 // the same fields as libpcap and Wireshark do, as far as they were captured.
-func swapLinkHeader(linkType uint16, from order, frame []byte) {
+func swapLinkHeader(linkType uint16, from byteOrder, frame []byte) {
 	switch linkType {
 	case linkNFLOG:
 		swapNFLOG(from, frame)
@@ -26,7 +26,7 @@ func swapLinkHeader(linkType uint16, from order, frame []byte) {
 // swapNFLOG turns the length and the type of each attribute.
 //
 //	family | version | resource (2) | length (2) | type (2) | value, padded | …
-func swapNFLOG(from order, frame []byte) {
+func swapNFLOG(from byteOrder, frame []byte) {
 	const header, attributeHeader = 4, 4
 	if len(frame) < header || frame[1] != 0 {
 		return
@@ -43,7 +43,7 @@ func swapNFLOG(from order, frame []byte) {
 
 // swapUSB turns the header of Linux's usbmon. The mapped kind is 16 bytes longer,
 // and is followed by a descriptor for each part of an isochronous transfer.
-func swapUSB(from order, frame []byte, mapped bool) {
+func swapUSB(from byteOrder, frame []byte, mapped bool) {
 	const (
 		transferType, isochronous = 9, 0
 		descriptorCount           = 60

@@ -52,7 +52,7 @@ func TestLinkHeadersFollowTheFile(t *testing.T) {
 				}
 			}
 			for size := range packet.Frame { // a snap length may end a header anywhere
-				swapLinkHeader(packet.LinkType, order{from.BigEndian}, bytes.Clone(packet.Frame[:size]))
+				swapLinkHeader(packet.LinkType, byteOrder{from.BigEndian}, bytes.Clone(packet.Frame[:size]))
 			}
 		}
 	}

@@ -38,11 +38,11 @@ func padded(size int) int { return (size + 3) &^ 3 }
 // options is what remains of a list of codes and values. The records of a name
 // resolution block have the same form.
 type options struct {
-	order order
+	order byteOrder
 	rest  []byte
 }
 
-func optionsAt(o order, block []byte, start int) options {
+func optionsAt(o byteOrder, block []byte, start int) options {
 	end := len(block) - blockTrailer
 	return options{o, block[min(start, end):end]}
 }

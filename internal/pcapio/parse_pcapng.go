@@ -80,11 +80,11 @@ func (p *Parser) parseBlock(data []byte, batch *Batch) (int, error) {
 	return size, nil
 }
 
-func (p *Parser) blockOrder(block []byte) (order, error) {
+func (p *Parser) blockOrder(block []byte) (byteOrder, error) {
 	if !startsSection(block) {
 		return p.section.order(), nil
 	}
-	o := order{big: block[blockBody] == byteOrderMagic>>24}
+	o := byteOrder{big: block[blockBody] == byteOrderMagic>>24}
 	if o.uint32(block[blockBody:]) != byteOrderMagic {
 		return o, errors.New("a section header has no byte-order mark")
 	}
@@ -143,7 +143,7 @@ func (p *Parser) declared(index uint32) (*Interface, error) {
 	return p.interfaces[index], nil
 }
 
-func (p *Parser) addBlock(o order, b Block, batch *Batch) (err error) {
+func (p *Parser) addBlock(o byteOrder, b Block, batch *Batch) (err error) {
 	switch b.Type {
 	case SectionBlock:
 		err = p.beginSection(o, b.Bytes)
@@ -163,7 +163,7 @@ func (p *Parser) addBlock(o order, b Block, batch *Batch) (err error) {
 	return err
 }
 
-func (p *Parser) beginSection(o order, block []byte) error {
+func (p *Parser) beginSection(o byteOrder, block []byte) error {
 	if major := o.uint16(block[sectionVersion:]); major != 1 {
 		return fmt.Errorf("unknown pcapng version %d.%d", major, o.uint16(block[sectionVersion+2:]))
 	}

@@ -153,7 +153,7 @@ func (p *Parser) beginClassic(format ClassicFormat, header []byte, batch *Batch)
 	})
 }
 
-func startsSection(data []byte) bool { return BlockType(order{}.uint32(data)) == SectionBlock }
+func startsSection(data []byte) bool { return BlockType(byteOrder{}.uint32(data)) == SectionBlock }
 
 func startsCapture(data []byte) bool {
 	if len(data) < magicBytes {
@@ -167,7 +167,7 @@ func startsCapture(data []byte) bool {
 // magic number. Data has at least the bytes of a record's header.
 func startsJoinedCapture(data []byte) bool {
 	if startsSection(data) {
-		mark := order{}.uint32(data[blockBody:])
+		mark := byteOrder{}.uint32(data[blockBody:])
 		return mark == byteOrderMagic || bits.ReverseBytes32(mark) == byteOrderMagic
 	}
 	_, o, classic := classicMagic(data)
@@ -175,7 +175,7 @@ func startsJoinedCapture(data []byte) bool {
 		return false
 	}
 	// A header has two reserved words where a record has its lengths.
-	for _, o := range [...]order{{}, {big: true}} {
+	for _, o := range [...]byteOrder{{}, {big: true}} {
 		if captured := o.uint32(data[classicCaptured:]); captured > 0 && captured <= o.uint32(data[classicWire:]) {
 			return false
 		}

@@ -10,7 +10,7 @@ import (
 // What already has the right form is copied verbatim.
 type PcapngFormat struct{ BigEndian bool }
 
-func (f PcapngFormat) order() order { return order{f.BigEndian} }
+func (f PcapngFormat) order() byteOrder { return byteOrder{f.BigEndian} }
 
 // AppendSection appends a section header, with the options of from if that is
 // pcapng. The section's length is left open, since its content may differ.

@@ -88,7 +88,7 @@ func (p Packet) AppendCut(dst []byte, frameBytes int) []byte {
 	return dst
 }
 
-func (p Packet) order() order         { return p.Interface.Section.order() }
+func (p Packet) order() byteOrder     { return p.Interface.Section.order() }
 func (p Packet) isClassic() bool      { return p.Interface.recordHeader != 0 }
 func (p Packet) blockType() BlockType { return BlockType(p.order().uint32(p.Record)) }
 

@@ -162,7 +162,7 @@ func (s *salvager) takeRecord(data []byte, batch *Batch) (int, error) {
 	if head == (recordHead{}) {
 		return 0, errors.New("zeros stand where a record should begin")
 	}
-	if head.fraction > microsPerSecond && !s.habits.largeFractions {
+	if head.fraction > maxMicroFraction && !s.habits.largeFractions {
 		if s.switchesToNanoseconds(data, batch) || s.need > 0 {
 			return 0, nil
 		}

@@ -64,7 +64,7 @@ func (s *salvager) countsNanoseconds(format *ClassicFormat, data []byte, at, max
 			return false
 		}
 		wasLarge := large
-		if large = head.fraction > microsPerSecond; large && wasLarge {
+		if large = head.fraction > maxMicroFraction; large && wasLarge {
 			return true
 		}
 		if head.seconds != last.seconds && !large {

@@ -49,7 +49,7 @@ func (l *layout) sight(data []byte) (sighting, bool) {
 	}
 	const year1973, maxExcess = 100_000_000, 64
 	head := from.classic.headOf(data)
-	maxFraction := uint32(microsPerSecond)
+	maxFraction := uint32(maxMicroFraction)
 	if from.classic.magic == nanoMagic || l.habits.largeFractions {
 		maxFraction = nanosPerSecond
 	}
@@ -278,7 +278,7 @@ func (s *search) follow(l *layout, at int, first sighting, turns func(first, bef
 	}
 }
 
-func isCutBlock(o order, data []byte) bool {
+func isCutBlock(o byteOrder, data []byte) bool {
 	size := o.uint32(data[blockSize:])
 	return BlockType(o.uint32(data)) == enhancedPacketBlock && size%4 == 0 && size > uint32(len(data)) && size <= usualSnapLength
 }

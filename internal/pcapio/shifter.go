@@ -101,7 +101,7 @@ func (s *Shifter) move(ticks, by uint64) (moved uint64, exact bool) {
 }
 
 // moveTicks moves a time of pcapng in place.
-func (s *Shifter) moveTicks(o order, field []byte, shifted *shiftedInterface) bool {
+func (s *Shifter) moveTicks(o byteOrder, field []byte, shifted *shiftedInterface) bool {
 	ticks, fits := o.splitTicks(field), true
 	if shifted.result != shifted.from {
 		seconds, nanos := shifted.from.clock.resolution.split(ticks)

@@ -26,9 +26,11 @@ type statisticsSum struct {
 }
 
 // splitTicks reads a time, which pcapng stores as two words with the high one first.
-func (o order) splitTicks(b []byte) uint64 { return uint64(o.uint32(b))<<32 | uint64(o.uint32(b[4:])) }
+func (o byteOrder) splitTicks(b []byte) uint64 {
+	return uint64(o.uint32(b))<<32 | uint64(o.uint32(b[4:]))
+}
 
-func (o order) appendTicks(dst []byte, ticks uint64) []byte {
+func (o byteOrder) appendTicks(dst []byte, ticks uint64) []byte {
 	return o.append32(o.append32(dst, uint32(ticks>>32)), uint32(ticks))
 }
 

@@ -154,7 +154,7 @@ func (r *Repeats) makeRoom(now pcapio.Time) {
 
 func (r *Repeats) resize(size int) {
 	old := *r
-	r.ring, r.heads, r.next = make([]sighting, size), make([]uint32, 4*size), r.oldest
+	r.ring, r.heads, r.next = make([]sighting, size), make([]uint32, 2*size), r.oldest
 	for serial := old.oldest; serial < old.next; serial++ {
 		s := old.at(serial)
 		r.AddFingerprint(s.fingerprint, pcapio.Time{Seconds: s.seconds, Nanos: s.nanos})
