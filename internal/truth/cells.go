@@ -53,7 +53,7 @@ func parsePorts(cell string) (portRange, error) {
 	return portRange{uint16(low), uint16(high)}, nil
 }
 
-// parseWhole reads a whole number as tables spell it: 443, 0x01bb, 443.0 or 49,152.
+// parseWhole reads a whole number as tables spell it: 443, 0x01bb, 443.0, 4.43E+02 or 49,152.
 func parseWhole(text string, bits int) (uint64, bool) {
 	text = strings.TrimSpace(text)
 	if number, err := strconv.ParseUint(text, 10, bits); err == nil {
@@ -62,6 +62,13 @@ func parseWhole(text string, bits int) (uint64, bool) {
 	if digits, ok := strings.CutPrefix(strings.ToLower(text), "0x"); ok {
 		number, err := strconv.ParseUint(digits, 16, bits)
 		return number, err == nil
+	}
+	// An exponent is taken only if no digit was rounded away.
+	if mantissa, exponent, ok := strings.Cut(strings.ToUpper(text), "E+"); ok {
+		digits := strings.NewReplacer(".", "", ",", "").Replace(mantissa)
+		number, err := strconv.ParseUint(digits, 10, bits)
+		power, _ := strconv.Atoi(exponent)
+		return number, err == nil && len(digits) == power+1 && strings.IndexAny(mantissa, ".,") == 1
 	}
 	if point := strings.LastIndexAny(text, ".,"); point >= 0 && (text[point+1:] == "0" || text[point+1:] == "00") {
 		text = text[:point]
@@ -76,19 +83,28 @@ func parseWhole(text string, bits int) (uint64, bool) {
 	return number, err == nil
 }
 
-// errOtherProtocol marks a row that no TCP or UDP session can fit.
-var errOtherProtocol = errors.New("neither TCP nor UDP")
+// These mark a row that no TCP or UDP session can fit. An unknown word is no
+// error, since published tables name over a hundred protocols.
+var (
+	errOtherProtocol   = errors.New("neither TCP nor UDP")
+	errUnknownProtocol = errors.New("not a known protocol")
+)
 
-// parseProtocol takes any other word for some protocol, since published tables name over a hundred.
 func parseProtocol(cell string) (uint8, error) {
-	number, _ := dissect.ProtocolNumber(cell)
+	number, known := dissect.ProtocolNumber(cell)
 	if whole, ok := parseWhole(cell, 8); ok {
-		number = uint8(whole)
+		number, known = uint8(whole), true
 	}
-	if number == dissect.TCP || number == dissect.UDP || isAny(cell) {
+	switch {
+	case number == dissect.TCP || number == dissect.UDP || isAny(cell):
 		return number, nil
+	case known:
+		return 0, errOtherProtocol
 	}
-	return 0, errOtherProtocol
+	if lower := strings.ToLower(cell); strings.Contains(lower, "tcp") || strings.Contains(lower, "udp") {
+		return 0, fmt.Errorf("%q is not a protocol; write tcp, udp, or nothing for both", cell)
+	}
+	return 0, errUnknownProtocol
 }
 
 // decodeLabel takes what is not UTF-8 for Windows-1252, in which Excel and CIC-IDS2017 write.

@@ -91,8 +91,20 @@ type reader struct {
 	// waiting is the rows whose dates need an order that no date has shown yet.
 	waiting []times
 
-	unlabelled, otherRows uint64
-	otherProtocols        []string
+	unlabelled                       uint64
+	otherProtocols, unknownProtocols passedOver
+}
+
+// passedOver counts rows, and keeps the first few of the words that are the cause.
+type passedOver struct {
+	rows  uint64
+	words []string
+}
+
+func (p *passedOver) add(word string) {
+	if p.rows++; len(p.words) <= maxNamed && !slices.Contains(p.words, word) {
+		p.words = append(p.words, word)
+	}
 }
 
 // times is the cells that say when a rule holds.
@@ -168,7 +180,7 @@ func (r *reader) pick(cells []string) (row [fieldCount]string, ok bool, err erro
 	}
 	isFilled := func(cell string) bool { return strings.TrimSpace(cell) != "" }
 	switch {
-	case row == [fieldCount]string{}, strings.HasPrefix(cells[0], "#") && !slices.ContainsFunc(cells[1:], isFilled):
+	case !slices.ContainsFunc(row[:], func(cell string) bool { return !isAny(cell) }), strings.HasPrefix(cells[0], "#") && !slices.ContainsFunc(cells[1:], isFilled):
 		return row, false, nil
 	case row[label] == h.heading(label) && slices.Equal(cells[1:], h.cells[1:]): // of files that were joined
 		return row, false, nil
@@ -193,13 +205,15 @@ func (r *reader) addRow(cells []string, line int) error {
 		return err
 	}
 	var made rule
-	if made.protocol, err = parseProtocol(row[protocol]); err != nil {
-		if r.otherRows++; len(r.otherProtocols) <= maxNamed && !slices.Contains(r.otherProtocols, row[protocol]) {
-			r.otherProtocols = append(r.otherProtocols, row[protocol])
-		}
+	var errs [fieldCount]error
+	switch made.protocol, errs[protocol] = parseProtocol(row[protocol]); {
+	case errors.Is(errs[protocol], errOtherProtocol):
+		r.otherProtocols.add(row[protocol])
+		return nil
+	case errors.Is(errs[protocol], errUnknownProtocol):
+		r.unknownProtocols.add(row[protocol])
 		return nil
 	}
-	var errs [fieldCount]error
 	made.src, errs[src] = parseNetwork(row[src])
 	made.dst, errs[dst] = parseNetwork(row[dst])
 	made.srcPort, errs[srcPort] = parsePorts(row[srcPort])
@@ -289,8 +303,11 @@ func (r *reader) remark(ctx context.Context) {
 	if r.header.has(category) {
 		note("the labels are those of %s; --label-column %q takes the kinds of attack", r.header.heading(label), r.header.heading(category))
 	}
-	if r.otherRows > 0 {
-		note("passed over %s for other protocols than TCP and UDP: %s", units.Counted(r.otherRows, "row"), someOf(r.otherProtocols))
+	if p := r.otherProtocols; p.rows > 0 {
+		note("passed over %s for other protocols than TCP and UDP: %s", units.Counted(p.rows, "row"), someOf(p.words))
+	}
+	if p := r.unknownProtocols; p.rows > 0 {
+		notice.Warn(ctx, fmt.Sprintf("%s: passed over %s with an unknown protocol: %s; correct any that mean tcp or udp", r.name, units.Counted(p.rows, "row"), someOf(p.words)))
 	}
 	if r.unlabelled > 0 {
 		note("%s without a label; a session that fits such a row first counts as unlabelled", units.Counted(r.unlabelled, "row"))

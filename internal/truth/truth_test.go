@@ -61,21 +61,22 @@ func TestEverySpellingGivesTheSameRule(t *testing.T) {
 		text    string
 		options Options
 	}{
-		"plain":              {text: plain},
-		"semicolons":         {text: "sep=;\n" + strings.ReplaceAll(plain, ",", ";")},
-		"Unicode text":       {text: utf16},
-		"Windows":            {text: "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n")},
-		"Macintosh":          {text: strings.ReplaceAll(plain, "\n", "\r")},
-		"a title and blanks": {text: "Attacks of Monday,,,\n,,,\n\n" + plain + ",,,,,,,\n# the end\n"},
-		"joined files":       {text: plain + plain},
-		"padded and quoted":  {text: ` "LABEL", Src ,DST,SPort,D_Port, Proto,Start , End,` + "\n" + `"DoS", 10.0.0.7 ,192.0.2.1,"49,152",80.0,6,1499086800,1499087400,`},
-		"other direction":    {text: head + "DoS,192.0.2.0/24,10.0.0.7,0x50,49000-50000,*,2017-07-03 10:00-03:00,2017/07/03 15:10 UTC+2\n"},
-		"month names":        {head + ends + `3-Jul-17 10:00 AM,"Monday, July 3rd, 2017 10:10"`, Options{Zone: halifax}},
-		"day first, as told": {head + ends + "03.07.17 13:00,3/7/2017 1:10:00 PM", Options{Zone: time.UTC, Dates: DayFirst}},
-		"a later date shows": {head + ends + "7/3/2017 13:00,7/3/2017 13:10\n" + ends + "7/13/2017,7/13/2017", Options{Zone: time.UTC}},
-		"UNSW-NB15 flows":    {"srcip,sport,dstip,dsport,proto,Stime,Ltime,attack_cat,Label\n10.0.0.7,49152,192.0.2.1,80,tcp,1499086800,1499087400, DoS ,1", Options{Column: "attack_cat"}},
-		"UNSW-NB15 events":   {text: "Start time,Last time,Attack category,Protocol,Source IP,Source Port,Destination IP,Destination Port,.\n1499086800,1499087400,DoS,tcp,10.0.0.7,49152,192.0.2.1,80,.\n1,2,Generic,unas,10.0.0.7,0,192.0.2.1,0,."},
-		"CIC-IDS2017":        {"Flow ID, Source IP, Source Port, Destination IP, Destination Port, Protocol, Timestamp, Flow Duration, Label\nx,10.0.0.7,49152,192.0.2.1,80,6,3/7/2017 1:00,541000000,DoS", Options{Zone: time.UTC, Dates: DayFirst, PMBefore: 8}},
+		"plain":               {text: plain},
+		"semicolons":          {text: "sep=;\n" + strings.ReplaceAll(plain, ",", ";")},
+		"Unicode text":        {text: utf16},
+		"Windows":             {text: "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n")},
+		"Macintosh":           {text: strings.ReplaceAll(plain, "\n", "\r")},
+		"a title and blanks":  {text: "Attacks of Monday,,,\n,,,\n\n" + plain + ",,,,,,,\n# the end\n"},
+		"units and exponents": {text: head + "-,-,-,,,,,\n" + strings.Replace(plain[len(head):], "49152", "4.9152E+04", 1)},
+		"joined files":        {text: plain + plain},
+		"padded and quoted":   {text: ` "LABEL", Src ,DST,SPort,D_Port, Proto,Start , End,` + "\n" + `"DoS", 10.0.0.7 ,192.0.2.1,"49,152",80.0,6,1499086800,1499087400,`},
+		"other direction":     {text: head + "DoS,192.0.2.0/24,10.0.0.7,0x50,49000-50000,*,2017-07-03 10:00-03:00,2017/07/03 15:10 UTC+2\n"},
+		"month names":         {head + ends + `3-Jul-17 10:00 AM,"Monday, July 3rd, 2017 10:10"`, Options{Zone: halifax}},
+		"day first, as told":  {head + ends + "03.07.17 13:00,3/7/2017 1:10:00 PM", Options{Zone: time.UTC, Dates: DayFirst}},
+		"a later date shows":  {head + ends + "7/3/2017 13:00,7/3/2017 13:10\n" + ends + "7/13/2017,7/13/2017", Options{Zone: time.UTC}},
+		"UNSW-NB15 flows":     {"srcip,sport,dstip,dsport,proto,Stime,Ltime,attack_cat,Label\n10.0.0.7,49152,192.0.2.1,80,tcp,1499086800,1499087400, DoS ,1", Options{Column: "attack_cat"}},
+		"UNSW-NB15 events":    {text: "Start time,Last time,Attack category,Protocol,Source IP,Source Port,Destination IP,Destination Port,.\n1499086800,1499087400,DoS,tcp,10.0.0.7,49152,192.0.2.1,80,.\n1,2,Generic,unas,10.0.0.7,0,192.0.2.1,0,."},
+		"CIC-IDS2017":         {"Flow ID, Source IP, Source Port, Destination IP, Destination Port, Protocol, Timestamp, Flow Duration, Label\nx,10.0.0.7,49152,192.0.2.1,80,6,3/7/2017 1:00,541000000,DoS", Options{Zone: time.UTC, Dates: DayFirst, PMBefore: 8}},
 	} {
 		table, _, err := read(t, c.text, c.options)
 		if err != nil {
@@ -109,6 +110,8 @@ func TestWhatIsUnclearIsRefusedWithItsCause(t *testing.T) {
 		"title\nsrc,label\n10.0.0.777,a": `line 3: under src, "10.0.0.777" is not an address`,
 		"dport,label\n65536,a":           "is not a port",
 		"dport,label\n80.5,a":            "is not a port",
+		"dport,label\n4.92E+04,a":        "is not a port",
+		"proto,label\ntcp/udp,a":         "is not a protocol",
 		"dport,label\n80,a,b":            "3 cells under 2 headings",
 		"label,dport\na":                 "1 cell under 2 headings",
 		"dport,label\n80,\"a\n81,b\n":    "quote is not closed",
@@ -144,11 +147,11 @@ func TestWhatIsUnclearIsRefusedWithItsCause(t *testing.T) {
 }
 
 func TestWhatIsPassedOverIsTold(t *testing.T) {
-	table, told, err := read(t, "proto,timestamp,victim,label\ntpc,,,a\nudp,,,\ntcp,3/7/2017 2:00,,Web \x96 XSS\ntcp,13/7/2017 9:00,,b", Options{Zone: time.UTC})
+	table, told, err := read(t, "proto,timestamp,victim,label\ntpc,,,a\nicmp,,,a\nudp,,,\ntcp,3/7/2017 2:00,,Web \x96 XSS\ntcp,13/7/2017 9:00,,b", Options{Zone: time.UTC})
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"1 column not used: victim", "than TCP and UDP: tpc", "1 row without a label", "order that 13/7/2017 has", "warning: truth.csv: the hours go from 1 to 12"} {
+	for _, want := range []string{"1 column not used: victim", "than TCP and UDP: icmp", "unknown protocol: tpc", "1 row without a label", "order that 13/7/2017 has", "warning: truth.csv: the hours go from 1 to 12"} {
 		if !strings.Contains(told, want) {
 			t.Errorf("%q is missing from\n%s", want, told)
 		}
