@@ -35,7 +35,9 @@ type cluster struct {
 // those whose payload will not shrink. Those come last, so that no time is spent
 // on them and the rest have more to match with.
 func (c *clustering) sort(pieces []*piece, packets int) (sorted []record, plain int) {
-	c.slots, c.members, c.clusters = resize(c.slots, 2<<bits.Len(uint(max(packets, 1)-1))), c.members[:0], c.clusters[:0]
+	// Room that is never used is never touched, so it costs less than growing does.
+	c.members, c.clusters = resize(c.members, packets)[:0], resize(c.clusters, packets)[:0]
+	c.slots = resize(c.slots, 2<<bits.Len(uint(max(packets, 1)-1)))
 	clear(c.slots)
 	before, place := uint32(0), uint32(0)
 	for _, p := range pieces {

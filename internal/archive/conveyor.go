@@ -38,8 +38,8 @@ type conveyor struct {
 // The bounds on a writer's memory. With the least segments, one fills, one is
 // compressed and one is written. Each has work for eight packers.
 const (
-	minSegments, maxSegments   = 3, 5
-	maxPackers, maxBestPackers = 24, 3
+	minSegments, maxSegments   = 3, 4
+	maxPackers, maxBestPackers = 16, 3
 )
 
 func newConveyor(out *output, builder *index.Builder, o Options) *conveyor {
@@ -193,6 +193,12 @@ func (c *conveyor) stop() error {
 	err := c.wait()
 	c.free, c.made = make(chan *segment, cap(c.free)), 0
 	c.memory.free()
+	for range cap(c.packers) {
+		if p := <-c.packers; p != nil {
+			p.memory.free()
+		}
+		c.packers <- nil
+	}
 	return err
 }
 

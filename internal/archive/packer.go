@@ -75,19 +75,32 @@ type packer struct {
 	frames                squeeze.Encoder
 	columns               column.Encoder
 
-	plain, column []byte
-	places        []uint64
-	shapes        []squeeze.Record
+	memory              offHeap
+	room, plain, column []byte
+	places              []uint64
+	shapes              []squeeze.Record
+}
+
+// roomFor returns room for a frame's content. That of a giant record is not kept.
+func (p *packer) roomFor(size int) []byte {
+	switch usual := p.baleBytes + squeeze.Slack; {
+	case size > usual:
+		return make([]byte, 0, size)
+	case size <= cap(p.room):
+	case size < usual/4:
+		p.room = make([]byte, 0, size)
+	default:
+		p.memory.huge = true
+		p.room = p.memory.carve(usual)
+	}
+	return p.room
 }
 
 func (p *packer) pack(s *segment, b *bale) {
 	const perFrame = 32
 	room := s.reserve(squeeze.Bound(b.size) + (2*b.size/p.blockBytes+1)*perFrame)
-	if need := b.size + squeeze.Slack; p.level != Raw && need > cap(p.plain) {
-		p.plain = make([]byte, 0, max(need, p.baleBytes+squeeze.Slack))
-	}
-	// A giant record must not stay in memory.
-	if b.size > p.baleBytes {
+	if p.level != Raw {
+		p.plain = p.roomFor(b.size + squeeze.Slack)
 		defer func() { p.plain = nil }()
 	}
 	if b.records == nil {

@@ -36,6 +36,7 @@ func (w *Writer) Run(ctx context.Context, source pcapio.Source, o pipeline.Optio
 func (w *Writer) adapt(o pipeline.Options) pipeline.Options {
 	// Segments are sealed on time even if flushes are asked for less often.
 	o.FlushEvery, o.Recapture = min(o.FlushEvery, time.Second), w.index.Recapture()
+	w.live = o.FlushEvery > 0
 	if w.mayHold = o.Selection.IsEmpty() && len(o.Steps) == 0; o.Edited {
 		w.origin |= FromEdits
 	}

@@ -45,7 +45,7 @@ type segment struct {
 type piece struct {
 	records []record
 	digest  index.Digest
-	// busy says that it went to another goroutine, so that no more may be added.
+	// busy says that it may have gone to another goroutine, so that no more may be added.
 	busy   bool
 	warmth byte
 }

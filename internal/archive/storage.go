@@ -40,7 +40,7 @@ func (s *storage) keepStart(start []byte) {
 // keepEnd reads the end of a file at once. That is where a writer puts all that
 // every query needs, and over a network a read costs far more than its bytes.
 func (s *storage) keepEnd() error {
-	const least, most, share = 16 << 10, 1 << 20, 2048
+	const least, most, share = 16 << 10, 1 << 20, 4096
 	end := make([]byte, min(max(s.size/share, least), most, s.size))
 	offset := s.size - int64(len(end))
 	if err := s.readAt(end, offset); err != nil {

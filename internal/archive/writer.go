@@ -89,6 +89,8 @@ type Writer struct {
 	describers chan struct{}
 	// mayHold says that a window's memory is mostly packets that are stored.
 	mayHold bool
+	// live says that the source is a stream whose windows may be few and far between.
+	live    bool
 	packets uint64
 
 	open     *segment // nil between segments
@@ -173,13 +175,17 @@ func (w sink) Write(window *bucket.Window) error {
 	return w.conveyor.failure()
 }
 
-// minHeldBytes is the least of a window that is worth a goroutine, and worth
-// keeping all of the window's memory for.
-const minHeldBytes = 128 << 10
+// A window may keep much more memory than its packets take, so only a few small
+// ones are held. A large one is also worth a goroutine.
+const (
+	smallWindow, largeWindow = 16 << 10, 128 << 10
+	maxSmallHolds            = 64
+)
 
 func (w *Writer) addPackets(s *segment, window *bucket.Window, marks []session.Mark, size int) {
 	s.packets, s.packetBytes, w.packets = s.packets+len(marks), s.packetBytes+size, w.packets+uint64(len(marks))
-	hold, held := pipeline.Hold{}, size >= minHeldBytes
+	large, keepsBytes := size >= largeWindow, w.mayHold && window.Skipped == 0
+	hold, held := pipeline.Hold{}, large || keepsBytes && size >= smallWindow && len(s.holds) < maxSmallHolds && !w.live
 	if held {
 		hold, held = pipeline.HoldWindow(window)
 	}
@@ -188,18 +194,25 @@ func (w *Writer) addPackets(s *segment, window *bucket.Window, marks []session.M
 		return
 	}
 	var room []byte
-	if w.mayHold && window.Skipped == 0 {
+	if keepsBytes {
 		s.holds = append(s.holds, hold)
 	} else {
 		room = s.roomToCopy(size)
 	}
 	p := s.pieceFor(true)
-	w.describers <- struct{}{}
-	s.describing.Go(func() {
+	describe := func() {
 		w.conveyor.guard(func() { p.describe(window, marks, room) })
 		if hold.Done(); room != nil {
 			hold.Release()
 		}
+	}
+	if !large || w.threads == 1 {
+		describe()
+		return
+	}
+	w.describers <- struct{}{}
+	s.describing.Go(func() {
+		describe()
 		<-w.describers
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 )
 
 // Codes begin with a byte that says how they are written. Bytes fill from their
@@ -14,73 +15,84 @@ import (
 //	64 to 128  each in a fixed width, of 64 bits less than this
 const fixedWidth = 64
 
-// bestCoding returns the first byte that gives the shortest codes.
-func bestCoding(codes []uint64) int {
-	var ofLength [65]int
+// bestCoding returns the first byte that gives the shortest codes, and their size in bits.
+func bestCoding(codes []uint64) (best, least int) {
 	var union uint64
 	for _, code := range codes {
-		ofLength[bits.Len64(code)]++
 		union |= code
 	}
+	if union == 0 {
+		return fixedWidth, 0
+	}
+	var ofLength [65]int
+	for _, code := range codes {
+		ofLength[length(code)]++
+	}
 	longest := bits.Len64(union)
-	best, least := fixedWidth+longest, longest*len(codes)
-	for k := range longest {
-		size := 0
-		for length, count := range ofLength[:longest+1] {
-			size += count * (k + max(1, 2*(length-k)))
-		}
-		if size < least {
+	best, least = fixedWidth+longest, longest*len(codes)
+	// Each code takes k bits, and then one more, or two for each that it is longer.
+	longer, excess := 0, 0
+	for k := longest - 1; k >= 0; k-- {
+		longer += ofLength[k+1]
+		excess += longer
+		if size := (k+1)*len(codes) - longer + 2*excess; size < least || size == least && best < fixedWidth {
 			best, least = k, size
 		}
 	}
-	return best
+	return best, least
+}
+
+// length is bits.Len64 by way of a float's exponent, which some processors find
+// several times as fast as a bit scan.
+func length(code uint64) int {
+	if code>>53 != 0 {
+		return bits.Len64(code)
+	}
+	return max(int(math.Float64bits(float64(int64(code)))>>52)-1022, 0)
 }
 
 func appendCodes(dst []byte, codes []uint64) []byte {
-	k := bestCoding(codes)
-	w := bitWriter{bytes: append(dst, byte(k))}
-	if k == fixedWidth {
-		return w.bytes
+	k, size := bestCoding(codes)
+	dst = append(dst, byte(k))
+	if size == 0 {
+		return dst
 	}
+	end := len(dst) + (size+7)/8
+	out := slices.Grow(dst, end+8-len(dst))[:end+8]
+	w := bitWriter{at: len(dst)}
 	for _, code := range codes {
-		if k > fixedWidth {
-			w.putWide(code, k-fixedWidth)
-			continue
+		zeros, width := 0, k-fixedWidth
+		if k < fixedWidth {
+			zeros = length(code >> (k & 63))
+			width = (k + max(zeros-1, 0)) & 63
+			code, width = code&(1<<width-1)<<1|1, width+1
 		}
-		zeros := bits.Len64(code >> (k & 63))
-		width := (k + max(zeros-1, 0)) & 63
-		marked := code&(1<<width-1)<<1 | 1
-		if size := zeros + 1 + width; size <= 32 {
-			w.put(marked<<(zeros&63), size)
+		if zeros+width <= maxPut {
+			w = w.put(out, code<<(zeros&63), zeros+width)
 		} else {
-			w.putWide(0, zeros)
-			w.putWide(marked, width+1)
+			w = w.putWide(out, 0, zeros).putWide(out, code, width)
 		}
 	}
-	for ; w.count > 0; w.count -= 8 {
-		w.bytes, w.pending = append(w.bytes, byte(w.pending)), w.pending>>8
-	}
-	return w.bytes
+	return out[:end]
 }
 
+// A bitWriter is passed by value, so that it stays in registers.
 type bitWriter struct {
-	bytes   []byte
-	pending uint64
-	count   int // of pending bits; under 32
+	pending   uint64
+	count, at int // of pending bits, under 8, and their byte
 }
 
-// put takes at most 32 bits.
-func (w *bitWriter) put(value uint64, size int) {
-	w.pending |= value << (w.count & 31)
-	if w.count += size; w.count >= 32 {
-		w.bytes = binary.LittleEndian.AppendUint32(w.bytes, uint32(w.pending))
-		w.pending, w.count = w.pending>>32, w.count-32
-	}
+const maxPut = 56
+
+// put stores a whole word, so out must have room for that.
+func (w bitWriter) put(out []byte, value uint64, size int) bitWriter {
+	pending, count := w.pending|value<<(w.count&7), w.count+size
+	binary.LittleEndian.PutUint64(out[w.at:], pending)
+	return bitWriter{pending >> (count & 56), count & 7, w.at + count>>3}
 }
 
-func (w *bitWriter) putWide(value uint64, size int) {
-	w.put(value&math.MaxUint32, min(size, 32))
-	w.put(value>>32, max(size-32, 0))
+func (w bitWriter) putWide(out []byte, value uint64, size int) bitWriter {
+	return w.put(out, value&math.MaxUint32, min(size, 32)).put(out, value>>32, max(size-32, 0))
 }
 
 func decodeCodes(codes []uint64, src []byte) (rest []byte, err error) {

@@ -79,6 +79,7 @@ func (b *Builder) addToTables(span *Span) {
 		row := span.Chunks[i].row(first + uint64(i))
 		b.chunks.Add(row[:]...)
 	}
+	b.content.Reserve(len(span.postings))
 	for _, p := range span.postings {
 		chunk := first + uint64(p.chunks-1)
 		if b.content.Add(p.list, chunk); p.list < sessionLists {

@@ -63,6 +63,8 @@ type packedNames struct {
 type namePacker struct {
 	packed   packedNames
 	hashBits int
+	recent   recentKeys
+	racks    uint64
 
 	columns [entryColumns][]uint64
 	texts   []byte
@@ -70,6 +72,15 @@ type namePacker struct {
 	places  map[string]uint64
 	encoder column.Encoder
 	frames  squeeze.Encoder
+}
+
+func (p *namePacker) beginRack(sessions, hashBits int) {
+	p.hashBits, p.racks = hashBits, p.racks+1
+	for c := range p.columns {
+		if cap(p.columns[c]) < sessions {
+			p.columns[c] = make([]uint64, 0, sessions)
+		}
+	}
 }
 
 func (p *namePacker) add(id uint32, of *naming.Names) {
@@ -81,14 +92,14 @@ func (p *namePacker) add(id uint32, of *naming.Names) {
 		var isNew bool
 		if i == 0 && of.JA4 != (names.JA4{}) {
 			if ja4, isNew = p.code(of.JA4.String()); isNew || of.JA4 != of.JA4.Folded() {
-				p.packed.keys = append(p.packed.keys, nameKey(of.JA4.Folded().String(), p.hashBits))
+				p.addKey(of.JA4.Folded().String())
 			}
 		}
 		if i < len(of.List) {
 			// Even a text that the page has may be new as a name, if it came as a JA4.
 			if name, isNew = p.code(of.List[i]); isNew || len(of.List[i]) == len(of.JA4) {
 				for domain := range names.Domains(of.List[i]) {
-					p.packed.keys = append(p.packed.keys, nameKey(domain, p.hashBits))
+					p.addKey(domain)
 				}
 			}
 		}
@@ -98,6 +109,13 @@ func (p *namePacker) add(id uint32, of *naming.Names) {
 		if len(p.columns[entrySession]) == maxNameEntries || len(p.texts) > maxNameTexts/2 {
 			p.endPage()
 		}
+	}
+}
+
+// addKey drops most repeats, as of a parent domain.
+func (p *namePacker) addKey(text string) {
+	if key := nameKey(text, p.hashBits); p.recent.add(key, p.racks) {
+		p.packed.keys = append(p.packed.keys, key)
 	}
 }
 

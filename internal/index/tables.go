@@ -10,7 +10,7 @@ import (
 )
 
 // maxTasks bounds the memory of those under way, since each may sort a run.
-const maxTasks = 8
+const maxTasks = 6
 
 // A task packs what one table has of some sessions, on any goroutine. It returns
 // the function that stores that, which is called in turn.
@@ -73,6 +73,7 @@ func (b *Builder) rowTasks(tables *[sections]table) (tasks []task) {
 	for first, end := range b.ranges(rackSessions) {
 		tasks = append(tasks, func(*scratch) func() {
 			pages := sorted.NewPages(sessionSchema())
+			pages.Expect(int(end - first))
 			for id := first; id < end; id++ {
 				row := b.row(id)
 				pages.Add(row[:]...)
@@ -107,7 +108,7 @@ func (b *Builder) nameTasks(tables *[sections]table) (tasks []task) {
 	tables[namePageSection], tables[nameSection] = pages, postings
 	for first, end := range b.ranges(rackSessions) {
 		tasks = append(tasks, func(own *scratch) func() {
-			own.names.hashBits = b.root.hashBits
+			own.names.beginRack(int(end-first), b.root.hashBits)
 			for id := first; id < end; id++ {
 				found := b.names.Of(b.tracker.At(id))
 				own.names.add(id, &found)
@@ -118,6 +119,7 @@ func (b *Builder) nameTasks(tables *[sections]table) (tasks []task) {
 					ref := b.book.Put(page)
 					pages.Add(packed.lasts[i], ref.Offset, ref.Length, ref.Checksum)
 				}
+				postings.Reserve(len(packed.keys))
 				for _, key := range packed.keys {
 					postings.Add(key, uint64(first/rackSessions))
 				}

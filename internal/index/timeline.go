@@ -43,6 +43,10 @@ func (t *Timeline) add(millis int64, traffic Traffic) {
 		t.Bins[at].add(traffic)
 		return
 	}
+	// Whatever passes a few dozen bins mostly fills them all.
+	if len(t.Bins) == cap(t.Bins) && len(t.Bins) >= 32 {
+		t.Bins = append(make([]TimeBin, 0, maxTimeBins+1), t.Bins...)
+	}
 	for t.Bins = slices.Insert(t.Bins, at, TimeBin{number, traffic}); len(t.Bins) > maxTimeBins; {
 		t.widen(1)
 	}

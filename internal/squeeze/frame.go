@@ -71,7 +71,7 @@ const (
 )
 
 func (e *Encoder) shouldGoOn(addedBytes, addedFrameBytes int) bool {
-	const quickSequences, farShare = 6 << 10, 8
+	const quickSequences, farShare = 4 << 10, 8
 	shrinks := addedFrameBytes < addedBytes-addedBytes/4
 	return e.goal == Smallest || shrinks && (e.goal == Small || e.sequences < quickSequences) || e.matcher.farBytes*farShare > addedBytes
 }

@@ -31,6 +31,7 @@ func (r *Run) Add(key, value uint64) { r.pairs = append(r.pairs, pair{key, value
 // End sorts the pairs into pages as the run with this number, and empties r.
 func (r *Run) End(number uint64, pages *Pages) {
 	r.sort()
+	pages.Expect(len(r.pairs))
 	for _, each := range slices.Compact(r.pairs) {
 		pages.Add(number, each.key, each.value)
 	}
@@ -50,6 +51,9 @@ type Postings struct {
 func (b *Book) Postings(runPairs int) *Postings {
 	return &Postings{table: b.Table(PostingsSchema(), 0), runPairs: runPairs}
 }
+
+// Reserve makes room for so many more pairs, or for a whole run.
+func (p *Postings) Reserve(pairs int) { p.run.Reserve(min(pairs, p.runPairs-len(p.run.pairs))) }
 
 // Add is that of a Run.
 func (p *Postings) Add(key, value uint64) {

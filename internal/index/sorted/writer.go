@@ -88,6 +88,15 @@ func NewPages(schema Schema) *Pages {
 	return &Pages{schema: schema, columns: make([][]uint64, len(schema.Columns))}
 }
 
+// Expect makes room for pages of this many rows in all.
+func (p *Pages) Expect(rows int) {
+	rows = min(rows, p.schema.PageRows)
+	room := make([]uint64, rows*len(p.columns))
+	for i := range p.columns {
+		p.columns[i] = append(room[i*rows:][:0:rows], p.columns[i]...)
+	}
+}
+
 // Add appends a row, whose key must not be below the last one's.
 func (p *Pages) Add(row ...uint64) {
 	for i, value := range row {
