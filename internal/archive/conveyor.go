@@ -9,6 +9,7 @@ import (
 
 	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/profile"
 )
 
 // A conveyor compresses and writes sealed segments behind the Writer's back. Each
@@ -76,8 +77,10 @@ func (c *conveyor) send(s *segment) {
 	turn, written := c.written, make(chan struct{})
 	c.written = written
 	go func() {
+		profile.Enter(profile.Spread)
 		c.pack(s)
 		s.letGo()
+		profile.Enter("writing segments")
 		if <-turn; c.failure() == nil {
 			c.fail(c.write(s))
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/internal/profile"
 	"github.com/capsplit/capsplit/internal/session"
 	"github.com/capsplit/capsplit/internal/squeeze"
 	"github.com/capsplit/capsplit/internal/staged"
@@ -212,6 +213,7 @@ func (w *Writer) addPackets(s *segment, window *bucket.Window, marks []session.M
 	}
 	w.describers <- struct{}{}
 	s.describing.Go(func() {
+		profile.Enter(profile.Spread)
 		describe()
 		<-w.describers
 	})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/index/sorted"
+	"github.com/capsplit/capsplit/internal/profile"
 )
 
 // maxTasks bounds the memory of those under way, since each may sort a run.
@@ -43,7 +44,10 @@ func (b *Builder) storeSessions(meanwhile func()) (tables [sections]table) {
 	start := func(i int) {
 		if i < len(tasks) {
 			stores[i] = make(chan func(), 1)
-			go func() { stores[i] <- tasks[i](&scratches[i%len(scratches)]) }()
+			go func() {
+				profile.Enter(profile.Spread)
+				stores[i] <- tasks[i](&scratches[i%len(scratches)])
+			}()
 		}
 	}
 	for i := range scratches {
