@@ -56,3 +56,24 @@ func TestVersion1StaysReadable(t *testing.T) {
 		check(t, errors.Join(ix.Close(), in.Close()))
 	}
 }
+
+// Version 1.0 did not know PKTAP, so its index has one session without addresses.
+func TestAnIndexThatKnewLessIsNotUsed(t *testing.T) {
+	const golden = "../../testdata/golden/v1-pktap"
+	capture := must(os.ReadFile(golden + ".pcap"))(t)
+	beside := save(t, "v1-pktap.pcap", capture)
+	check(t, errors.Join(
+		os.Chtimes(beside, goldenTime, goldenTime),
+		os.WriteFile(beside+SidecarSuffix, must(os.ReadFile(golden+".pcap"+SidecarSuffix))(t), 0o644)))
+	var selections [3]filter.Selection
+	check(t, errors.Join(selections[0].AddPorts("7001"), selections[1].AddNetworks("10.7.0.3"), selections[2].AddIDs("0")))
+	for _, path := range []string{golden + ".capz", beside} {
+		for i, selection := range selections {
+			got := must(query(t, input(t, path), Query{Selection: selection}))(t)
+			err := got.differsFrom(must(query(t, pipe(capture), Query{Selection: selection}))(t))
+			if err != nil || len(got.numbers) != 4 || !errors.Is(got.warning, index.ErrOutdated) {
+				t.Errorf("%s, selection %d: %d packets; %v; warning %v", path, i, len(got.numbers), err, got.warning)
+			}
+		}
+	}
+}
