@@ -6,12 +6,13 @@
 //
 //	archive   header  segment…  index page…  tail
 //	segment   head  part…              some MiB of packets, clustered by session
-//	part      order  zstd frame        whole records, and where they belong
+//	part      places  zstd frame       whole records, and where they belong
 //
 // Index pages may also stand between segments. docs/archive-format.md has every
 // byte.
 //
-// A Writer is a pipeline.Sink; it copies what it keeps of a window. Open gives a
-// pcapio.Source for any input, and uses an index where there is one. Each type
-// is for one goroutine at a time, and spreads its work over others by itself.
+// Writer.Run stores a split. Its sink only cuts the packets into segments; other
+// goroutines describe, cluster, pack and write them. OpenArchive and OpenNarrowed
+// give a pcapio.Source, and use an index where there is one. Each type is for one
+// goroutine at a time, and spreads its work over others by itself.
 package archive

@@ -18,7 +18,7 @@ type fingerprint struct {
 	stamp   stamp
 	// content is the hash of the whole capture.
 	content uint64
-	// status is in an envelope of its own, and is nil in a sidecar of version 1.0.
+	// status is in an envelope of its own, and is nil in a sidecar of the first release.
 	status *status
 }
 

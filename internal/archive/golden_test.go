@@ -57,7 +57,7 @@ func TestVersion1StaysReadable(t *testing.T) {
 	}
 }
 
-// Version 1.0 did not know PKTAP, so its index has one session without addresses.
+// The first release did not know PKTAP, so its index has one session without addresses.
 func TestAnIndexThatKnewLessIsNotUsed(t *testing.T) {
 	const golden = "../../testdata/golden/v1-pktap"
 	capture := must(os.ReadFile(golden + ".pcap"))(t)

@@ -7,7 +7,7 @@ import (
 )
 
 // An Origin says in which ways an archive differs from the capture that was
-// taken. An archive made from others inherits theirs. Those that version 1.0
+// taken. An archive made from others inherits theirs. Those that the first release
 // wrote record none.
 type Origin uint64
 

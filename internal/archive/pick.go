@@ -49,7 +49,7 @@ func (p *picker) loadByIndex(l *load) error {
 	return p.read(l, &r)
 }
 
-// loadByHead is for an index of capsplit 1.0, which has only the parts' numbers.
+// loadByHead is for an index of the first release, which has only the parts' numbers.
 func (p *picker) loadByHead(l *load) error {
 	offset := p.chunks[0].Offset
 	at := int64(min(offset, uint64(p.storage.size)))

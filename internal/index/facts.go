@@ -67,7 +67,7 @@ func (ix *Index) readFacts() error {
 	return ix.pages.Err
 }
 
-// deriveFacts finds them in an index of capsplit 1.0.
+// deriveFacts finds them in an index of the first release.
 func (ix *Index) deriveFacts() error {
 	if ix.pages.Err != nil || !ix.root.isComplete() {
 		return ix.pages.Err

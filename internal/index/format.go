@@ -35,7 +35,7 @@ const (
 	portSection                    // postings: port → shelf
 	protocolSection                // postings: protocol → shelf
 	hashSection                    // postings: leading bits of a Community ID → shelf
-	// The sections from here on are not in an index of capsplit 1.0.
+	// The sections from here on are not in an index of the first release.
 	factsSection    // a page of fields
 	landmarkSection // postings: the content lists of blocks and fragments again
 	nameSection     // postings: hash of a name, parent domain or JA4 → rack

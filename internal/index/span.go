@@ -14,7 +14,7 @@ type Chunk struct {
 	// FirstPacket is the number of a packet in the capture, counted from 0.
 	FirstPacket uint64
 
-	// The rest is zero in an index of capsplit 1.0.
+	// The rest is zero in an index of the first release.
 	Start, PlainLength, Records, Checksum, SpanPackets uint64
 	// Blocks says that it holds blocks and no packets.
 	Blocks bool

@@ -38,12 +38,12 @@ type Summary struct {
 
 	// all has the packets so far, but for their interfaces. window is scratch space.
 	all, window tally
-	// hasTimeline is false for a summary that capsplit 1.0 stored.
+	// hasTimeline is false for a summary that the first release stored.
 	hasTimeline bool
 }
 
 // TimelineOf returns a summary's timeline, and how many packets have an earlier
-// time than the one before them. An index of capsplit 1.0 knows neither.
+// time than the one before them. An index of the first release knows neither.
 func TimelineOf(s *Summary) (timeline Timeline, outOfOrder uint64, known bool) {
 	return s.all.timeline, s.all.outOfOrder, s.hasTimeline || s.Packets == 0
 }
