@@ -10,8 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"github.com/capsplit/capsplit/internal/files/store"
 	"github.com/capsplit/capsplit/internal/fsys"
@@ -90,17 +89,17 @@ func checkSizes(records []*record) {
 		}
 	}
 	threads := min(runtime.GOMAXPROCS(0), total/filesForAThread+1)
-	check := func(first int) error {
+	check := func(first int) {
 		for i := first; i < len(shares); i += threads {
 			shares[i].err = checkEntries(shares[i].record.set.Path(), shares[i].entries)
 		}
-		return nil
 	}
-	var others errgroup.Group
+	var others sync.WaitGroup
 	for thread := 1; thread < threads; thread++ {
-		others.Go(func() error { return check(thread) })
+		others.Go(func() { check(thread) })
 	}
-	_, _ = check(0), others.Wait()
+	check(0)
+	others.Wait()
 	for _, s := range shares {
 		if s.record.err == nil {
 			s.record.err = s.err

@@ -26,31 +26,11 @@ type sightedMarker struct {
 // scan visits the outputs and the markers of sets that share a directory. Either
 // function may be nil, and some markers may be ignored. It returns the sum of the other files with their extension.
 func scan(ctx context.Context, sets []*Set, output func(*Set, string) error, marker func(*Set, sightedMarker), ignored ...string) (strangers store.Sum, err error) {
-	var byPrefix map[string][]*Set
-	// owner returns the first set that accepts a name, among those with a prefix that fits.
-	owner := func(name string, accepts func(*Set, string) bool) *Set {
-		if byPrefix == nil {
-			byPrefix = make(map[string][]*Set, 2*len(sets))
-			for _, set := range sets {
-				for _, prefix := range [...]string{set.Prefix, markerStem(set.family())} {
-					byPrefix[prefix] = append(byPrefix[prefix], set)
-				}
-			}
-		}
-		// A prefix may hold dots itself, so each dot may be the one that ends it.
-		for prefix := filepath.Base(name); prefix != ""; prefix = prefix[:max(0, strings.LastIndexByte(prefix, '.'))] {
-			for _, set := range byPrefix[prefix] {
-				if accepts(set, name) {
-					return set
-				}
-			}
-		}
-		return nil
-	}
+	index := setIndex{sets: sets}
 	extension := sets[0].Format.extension()
 	err = eachName(ctx, sets[0], func(name string) error {
 		if output != nil {
-			if set := owner(name, (*Set).owns); set != nil {
+			if set := index.owner(name, (*Set).owns); set != nil {
 				return output(set, name)
 			}
 		}
@@ -60,19 +40,51 @@ func scan(ctx context.Context, sets []*Set, output func(*Set, string) error, mar
 		if marker == nil || !IsMarker(name) || slices.Contains(ignored, name) {
 			return nil
 		}
-		live, others, err := inspectMarker(filepath.Join(sets[0].Path(), name))
-		if set := owner(name, (*Set).sharesMarker); set != nil {
-			marker(set, sightedMarker{name, live, false})
-			return err
-		}
-		for _, other := range others {
-			if set := owner(other, (*Set).sharesMarker); set != nil {
-				marker(set, sightedMarker{name, live, true})
-			}
-		}
-		return nil
+		return index.sight(name, marker)
 	})
 	return strangers, err
+}
+
+// A setIndex finds the sets of one directory by the names of their files and markers.
+type setIndex struct {
+	sets     []*Set
+	byPrefix map[string][]*Set
+}
+
+// owner returns the first set that accepts a name, among those with a prefix that fits.
+func (x *setIndex) owner(name string, accepts func(*Set, string) bool) *Set {
+	if x.byPrefix == nil { // most directories are empty
+		x.byPrefix = make(map[string][]*Set, 2*len(x.sets))
+		for _, set := range x.sets {
+			for _, prefix := range [...]string{set.Prefix, markerStem(set.family())} {
+				x.byPrefix[prefix] = append(x.byPrefix[prefix], set)
+			}
+		}
+	}
+	// A prefix may hold dots itself, so each dot may be the one that ends it.
+	for prefix := filepath.Base(name); prefix != ""; prefix = prefix[:max(0, strings.LastIndexByte(prefix, '.'))] {
+		for _, set := range x.byPrefix[prefix] {
+			if accepts(set, name) {
+				return set
+			}
+		}
+	}
+	return nil
+}
+
+// sight shows a marker to each set that it stands for.
+func (x *setIndex) sight(name string, visit func(*Set, sightedMarker)) error {
+	live, others, err := inspectMarker(filepath.Join(x.sets[0].Path(), name))
+	if set := x.owner(name, (*Set).sharesMarker); set != nil {
+		visit(set, sightedMarker{name, live, false})
+		return err
+	}
+	for _, other := range others {
+		if set := x.owner(other, (*Set).sharesMarker); set != nil {
+			visit(set, sightedMarker{name, live, true})
+		}
+	}
+	return nil
 }
 
 // eachName visits what a set's directory holds, with what its subdirectories hold if it has such.

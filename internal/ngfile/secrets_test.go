@@ -180,7 +180,7 @@ func TestAKeyComesAheadOfItsHello(t *testing.T) {
 
 func TestOneFileKeepsOnlyItsNamesAndWhatMayBeCopied(t *testing.T) {
 	build := func(local ...[]byte) []byte {
-		options := append(local, ng.Option(2988, []byte("\x01\x00\x00\x00copy")))
+		options := slices.Concat(local, [][]byte{ng.Option(2988, []byte("\x01\x00\x00\x00copy"))})
 		frame := segment(client, 0, nil)
 		return slices.Concat(ng.SectionBlock(options...), ng.InterfaceBlock(1, options...), ng.Block(0xbad, ng.Words(1)),
 			ng.Block(6, ng.Words(0, 0, 0, uint32(len(frame)), uint32(len(frame))), frame, slices.Concat(options...), ng.Option(0, nil)),

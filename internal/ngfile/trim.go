@@ -54,11 +54,12 @@ func (t *Trim) Apply(w *bucket.Window) {
 
 func (t *Trim) takeBlock(w *bucket.Window, block pcapio.Block) {
 	keep := All
-	if t.policy.Altered && !t.stripper.StripBlock(&block) {
+	switch {
+	case t.policy.Altered && !t.stripper.StripBlock(&block):
 		keep = None
-	} else if block.Type == pcapio.SecretsBlock {
+	case block.Type == pcapio.SecretsBlock:
 		keep = t.policy.Secrets
-	} else if block.Type == pcapio.NamesBlock {
+	case block.Type == pcapio.NamesBlock:
 		keep = t.policy.Names
 	}
 	switch keep {
