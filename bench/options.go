@@ -37,6 +37,7 @@ type options struct {
 type choices struct {
 	quick                        bool
 	only, data, compare, runtime string
+	traffic                      []string
 }
 
 // shortestSoak gives ten samples after the warm-up quarter.
@@ -53,13 +54,18 @@ func defineFlags(o *options, c *choices) *flag.FlagSet {
 	f.StringVar(&c.only, "only", "", "run only these scenarios or sets, a comma `list`")
 	f.BoolVar(&o.list, "list", false, "show the sets and scenarios, and run nothing")
 	f.StringVar(&c.data, "data", "", "use the real captures at this `path`, a file or a folder, in place of the generated sample")
+	f.Func("traffic", "repeat the real captures at this `path` under new addresses, in place of generated traffic; may repeat", func(path string) error {
+		captures, err := findCaptures(path, ".gz")
+		c.traffic = append(c.traffic, captures...)
+		return err
+	})
 	f.StringVar(&o.out, "out", "bench-results", "the `directory` for the reports")
 	f.StringVar(&c.compare, "compare", "", "flag changes since this earlier results.json `file`")
 	f.StringVar(&o.scratch, "scratch", directoryOrTemp("/dev/shm"), "a `directory` on the file system to measure, tmpfs or a disk")
 	f.StringVar(&o.disk, "disk", directoryOrTemp("/var/tmp"), "a `directory` on a real disk, for the cold and the tenfold inputs")
 	f.StringVar(&o.cgroup, "cgroup", "", "a control group `directory` of yours, under which cold_confined can limit the page cache too")
 
-	f.Float64Var(&o.settings.Scale, "scale", 1, "multiply the sizes of generated inputs by this `factor`")
+	f.Float64Var(&o.settings.Scale, "scale", 1, "multiply the sizes of generated and repeated inputs by this `factor`")
 	f.IntVar(&o.settings.Repeats, "repeats", 5, "the most timed runs of a tool, after its warm-up")
 	f.DurationVar(&o.settings.Budget, "budget", 2*time.Second, "repeat a peer only as often as fits in this time; capsplit and yardsticks get four times as long")
 	f.DurationVar(&o.settings.Limit, "limit", time.Minute, "stop a peer's run after this time")
@@ -145,21 +151,21 @@ func (o options) validate() error {
 func (c choices) scenarios(scale float64) (selected []scenario.Scenario, err error) {
 	var captures []string
 	if c.data != "" {
-		if captures, err = findCaptures(c.data); err != nil {
+		if captures, err = findCaptures(c.data, ""); err != nil {
 			return nil, fmt.Errorf("--data: %w", err)
 		}
 	}
 	names := strings.FieldsFunc(c.only, func(r rune) bool { return r == ',' || r == ' ' })
-	return scenario.Select(scenario.All(scale, captures), names)
+	return scenario.Select(scenario.All(scale, captures, c.traffic), names)
 }
 
-// findCaptures goes by extension, as the peers do.
-func findCaptures(root string) (captures []string, err error) {
+// findCaptures goes by extension, as the peers do. It looks past the suffix of a compression, if given one.
+func findCaptures(root, compressed string) (captures []string, err error) {
 	if root, err = filepath.EvalSymlinks(root); err != nil {
 		return nil, err
 	}
 	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && slices.Contains([]string{".pcap", ".pcapng", ".cap"}, strings.ToLower(filepath.Ext(path))) {
+		if err == nil && !entry.IsDir() && slices.Contains([]string{".pcap", ".pcapng", ".cap"}, strings.ToLower(filepath.Ext(strings.TrimSuffix(path, compressed)))) {
 			captures = append(captures, path)
 		}
 		return err

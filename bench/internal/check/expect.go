@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/google/gopacket"
@@ -33,11 +34,20 @@ func Expect(path string, rule Rule) (*Expectation, error) {
 	e := &Expectation{rule: rule, Certain: true}
 	buckets := map[key]*bucketState{}
 	var d decoder
-	err := newReader().readFile(path, largestFrame, func(link layers.LinkType, info gopacket.CaptureInfo, frame []byte) {
+	lastSeen := map[uint64]time.Time{}
+	err := ReadCapture(path, func(link layers.LinkType, info gopacket.CaptureInfo, frame []byte) {
 		e.Packets++
 		h := d.decode(link, frame)
-		p := rule.place(&h)
-		e.Certain = e.Certain && (!h.opaque || p.least > 0)
+		p := rule.place(&h, info.Timestamp.Unix())
+		if rule.Repeats > 0 {
+			content := xxhash.Sum64(frame)
+			if info.Timestamp.Sub(lastSeen[content]) <= rule.Repeats {
+				p, e.Certain = placement{most: p.most}, false
+			}
+			lastSeen[content] = info.Timestamp
+		}
+		info.Timestamp = info.Timestamp.Add(rule.Shift)
+		e.Certain = e.Certain && (!h.opaque || p.least > 0) && !rule.AtLeast
 		if rule.Content == Packets && rule.Cut > 0 {
 			frame = frame[:min(len(frame), rule.Cut)]
 		}
@@ -59,6 +69,14 @@ func Expect(path string, rule Rule) (*Expectation, error) {
 		e.addBucket(k, b)
 	}
 	return e, nil
+}
+
+// Copies returns the least and the most packets that a right output has.
+func (e *Expectation) Copies() (least, most int64) {
+	for _, w := range e.wanted {
+		least, most = least+int64(w.least), most+int64(w.most)
+	}
+	return least, most
 }
 
 func (b *bucketState) add(rule Rule, packet item, payload []byte) {

@@ -73,13 +73,11 @@ func (f *findings) read(r reader, rule Rule, path string, size int64) error {
 		return f.readRows(path, rule.Cut)
 	}
 	var sum uint64
-	err := r.readFile(path, size, func(link layers.LinkType, info gopacket.CaptureInfo, frame []byte) {
+	return r.readFile(path, size, func(link layers.LinkType, info gopacket.CaptureInfo, frame []byte) {
 		packet := rule.hashPacket(link, info, frame)
 		f.items = append(f.items, packet)
 		sum += packet.content
-	})
-	f.fileSums = append(f.fileSums, sum)
-	return err
+	}, func() { f.fileSums, sum = append(f.fileSums, sum), 0 })
 }
 
 func (f *findings) readPayload(r reader, path string, size int64) error {

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"archive/zip"
 	"bufio"
 	"bytes"
 	"encoding/binary"
@@ -29,21 +30,50 @@ type reader struct{ buffer *bufio.Reader }
 
 func newReader() reader { return reader{bufio.NewReaderSize(nil, 256<<10)} }
 
-// readFile visits the packets of a pcap or pcapng file, which may be compressed.
-func (r reader) readFile(path string, size int64, visit visitor) error {
+// ReadCapture visits the packets of a capture. A frame is valid during the call.
+func ReadCapture(path string, visit func(layers.LinkType, gopacket.CaptureInfo, []byte)) error {
+	return newReader().readFile(path, largestFrame, visit, func() {})
+}
+
+// readFile visits the packets of a pcap or pcapng file, which may be compressed, or of
+// a file that holds many. It calls ended after each capture.
+func (r reader) readFile(path string, size int64, visit visitor, ended func()) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	r.buffer.Reset(file)
-	if filepath.Ext(path) == PipeExtension {
-		return readPipe(r.buffer, visit)
+	switch filepath.Ext(path) {
+	case PipeExtension:
+		return readPipe(r.buffer, visit, ended)
+	case ".zip":
+		return r.readZip(file, size, visit, ended)
 	}
+	defer ended()
 	return readCapture(r.buffer, size, visit)
 }
 
-func readPipe(stream io.Reader, visit visitor) error {
+func (r reader) readZip(file io.ReaderAt, size int64, visit visitor, ended func()) error {
+	bundle, err := zip.NewReader(file, size)
+	if err != nil {
+		return err
+	}
+	for _, member := range bundle.File {
+		content, err := member.Open()
+		if err != nil {
+			return err
+		}
+		r.buffer.Reset(content)
+		if err := errors.Join(readCapture(r.buffer, int64(member.UncompressedSize64), visit), content.Close()); err != nil {
+			return err
+		}
+		ended()
+	}
+	return nil
+}
+
+func readPipe(stream io.Reader, visit visitor, ended func()) error {
 	buffer := bufio.NewReader(nil)
 	for {
 		var size int64
@@ -54,6 +84,7 @@ func readPipe(stream io.Reader, visit visitor) error {
 		if err := readCapture(buffer, size, visit); err != nil {
 			return err
 		}
+		ended()
 	}
 }
 

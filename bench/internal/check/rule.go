@@ -8,6 +8,7 @@ package check
 import (
 	"bytes"
 	"net/netip"
+	"time"
 
 	"github.com/google/gopacket/layers"
 )
@@ -34,6 +35,12 @@ type Rule struct {
 	Cut     int  // if not 0, frames or rows are this long at most
 	Skip    int  // leading bytes of each frame that the job may change
 	Subset  bool // the job keeps only some packets, by a rule that is not modelled here
+
+	Text         string        // if not empty, only packets with this in their payload are wanted
+	Since, Until int64         // if not 0, only packets of these seconds are wanted
+	AtLeast      bool          // packets that are not selected may be there too
+	Shift        time.Duration // added to each time
+	Repeats      time.Duration // a packet may be left out if it equals one of this long before
 }
 
 // key identifies a bucket.
@@ -50,11 +57,13 @@ type placement struct {
 	least, most int // copies in a right output
 }
 
-func (r Rule) place(h *headers) placement {
+func (r Rule) place(h *headers, second int64) placement {
 	p := r.group(h)
-	filtered := r.Address.IsValid() || r.Port != 0
+	filtered := r.Address.IsValid() || r.Port != 0 || r.Text != ""
 	switch {
-	case filtered && h.opaque:
+	case r.Until != 0 && (second < r.Since || second >= r.Until):
+		return placement{}
+	case filtered && (h.opaque || r.AtLeast && !r.selects(h)):
 		return placement{most: p.most}
 	case filtered && !r.selects(h):
 		return placement{}
@@ -66,7 +75,7 @@ func (r Rule) place(h *headers) placement {
 
 func (r Rule) selects(h *headers) bool {
 	address := !r.Address.IsValid() || h.addresses[0] == r.Address || h.addresses[1] == r.Address
-	return address && (r.Port == 0 || h.ports[0] == r.Port || h.ports[1] == r.Port)
+	return address && (r.Port == 0 || h.ports[0] == r.Port || h.ports[1] == r.Port) && bytes.Contains(h.payload, []byte(r.Text))
 }
 
 // group leaves a packet that has no bucket to the tool: it may be kept or left out.

@@ -24,7 +24,7 @@ func Survey(path string) (Filters, bool, error) {
 		packets   int
 		d         decoder
 	)
-	err := newReader().readFile(path, largestFrame, func(link layers.LinkType, _ gopacket.CaptureInfo, frame []byte) {
+	err := ReadCapture(path, func(link layers.LinkType, _ gopacket.CaptureInfo, frame []byte) {
 		h := d.decode(link, frame)
 		if !h.hasPorts() || h.ports[0] == 0 || h.ports[1] == 0 {
 			return

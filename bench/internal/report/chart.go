@@ -93,12 +93,12 @@ func scenarioChart(s result.Scenario) string {
 	return c.svg("Time of each tool")
 }
 
-// headlineChart shows the product's main job: sessions from the sample with the most of them, and from mixed traffic.
-// If the run has neither, it shows its first scenario.
+// headlineChart shows the product's main job: sessions from repeated traffic, from the sample with the most of them, and from mixed traffic.
+// If the run has none of them, it shows its first scenario.
 func headlineChart(run *result.Run) string {
 	measured := slices.DeleteFunc(slices.Clone(run.Scenarios), func(s result.Scenario) bool { return s.Trials == nil })
 	var shown []result.Scenario
-	for _, name := range []string{"split_session", "mixed"} {
+	for _, name := range []string{"real", "split_session", "mixed"} {
 		named := slices.DeleteFunc(slices.Clone(measured), func(s result.Scenario) bool { return s.Name != name })
 		if len(named) > 0 {
 			shown = append(shown, slices.MaxFunc(named, func(a, b result.Scenario) int { return cmp.Compare(a.Trials[0].Files, b.Trials[0].Files) }))

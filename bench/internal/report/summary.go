@@ -52,6 +52,9 @@ func memory(t result.Trial) string {
 // Summary says in a few sentences what the run found, the losses too.
 func Summary(run *result.Run) []string {
 	lines := slices.Concat(correctness(run), standing(run), goalsMet(run))
+	if slices.ContainsFunc(run.Scenarios, func(s result.Scenario) bool { return strings.HasPrefix(s.Input.Name, "generated-") }) {
+		lines = append(lines, "Inputs named generated-… stand in for real traffic, which --traffic gives.")
+	}
 	if run.Soak != nil {
 		lines = append(lines, "Soak: "+run.Soak.String()+".")
 	}

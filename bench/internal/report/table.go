@@ -155,6 +155,8 @@ func checkText(t result.Trial) string {
 	switch {
 	case t.Status == result.Failed:
 		return t.Detail
+	case t.Verdict == nil && t.Verified:
+		return t.Outcome()
 	case t.Verdict == nil:
 		return "not checked"
 	}

@@ -105,7 +105,9 @@ type Trial struct {
 	PeakBytes        int64    `json:"peak_bytes"`
 	Files            int      `json:"files"`
 	OutputBytes      int64    `json:"output_bytes"`
-	Verdict          *Verdict `json:"verdict,omitempty"` // nil if the output holds no packets to judge
+	FrameBytes       int64    `json:"frame_bytes,omitempty"` // of an archive, without its index
+	Verified         bool     `json:"verified,omitempty"`    // the scenario had a check of its own
+	Verdict          *Verdict `json:"verdict,omitempty"`     // nil if the output holds no packets to judge
 }
 
 // Verdict counts how an output differs from the right one.

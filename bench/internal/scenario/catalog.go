@@ -14,19 +14,27 @@ import (
 type catalog struct {
 	scale   float64
 	samples []workload.Input // captures of a few megabytes, real if the user has some
+	seed    *workload.Seed
 }
 
 // All returns every scenario, with generated inputs scaled as given.
-// Real captures, if there are any, take the place of the generated sample.
-func All(scale float64, captures []string) []Scenario {
-	c := catalog{scale: scale}
-	for _, path := range captures {
+// Real samples take the place of the generated one, and real traffic is repeated in place of generated traffic.
+func All(scale float64, samples, traffic []string) []Scenario {
+	c := catalog{scale: scale, seed: &workload.Seed{Captures: traffic}}
+	for _, path := range samples {
 		c.samples = append(c.samples, workload.Input{Path: path})
 	}
 	if c.samples == nil {
 		c.samples = []workload.Input{c.generated(workload.Brief, 2.5)}
 	}
 	return slices.Concat(
+		inSet("everyday", c.everyday()),
+		inSet("sizes", c.sizes()),
+		inSet("names", c.names()),
+		inSet("datasets", c.datasets()),
+		inSet("cores", c.cores()),
+		inSet("repairs", c.repairs()),
+		inSet("stores", c.stores()),
 		inSet("classic", c.classic()),
 		inSet("sample", c.sample()),
 		inSet("large", c.large()),
@@ -123,8 +131,8 @@ func (c catalog) large() []Scenario {
 	whole := tool.Job{Group: "nosplit"}
 	return []Scenario{
 		sessions("mixed", "Sessions in mixed traffic", c.mixed(), 1.4),
-		sessions("small", "Sessions of small packets", c.small(), 2.3),
-		sessions("interleaved", "30,000 sessions open at once", c.generated(workload.Interleaved, 512), 3),
+		sessions("small", "Sessions of small packets", c.small(), 2),
+		sessions("interleaved", "30,000 sessions open at once", c.generated(workload.Interleaved, 512), 2.5),
 		// The peers would take minutes each on the whole of this workload, so they get a quarter.
 		{Name: "many", About: "Very many short sessions", Input: c.generated(workload.Many, 200), yardstick: floor(), goals: goals{time: 1.1, flat: true}},
 		{Name: "many_peers", About: "A quarter as many short sessions", Input: c.generated(workload.Many, 50), peers: true},
@@ -173,8 +181,6 @@ func (c catalog) input() []Scenario {
 		{Name: "pcapng", About: "Sessions from pcapng", Input: in(workload.Pcapng), peers: true, yardstick: mapped, goals: goals{time: 1.3, flat: true}},
 		{Name: "stdin", About: "Sessions from cat through a pipe", Input: c.medium(), Job: tool.Job{Source: tool.Pipe}, peers: true,
 			yardstick: mapped, goals: goals{time: 1.3, flat: true}},
-		{Name: "gzip", About: "Sessions from a gzip file", Input: in(workload.Gzip),
-			yardstick: alike(tool.Gzip, tool.Job{Action: tool.Read}), goals: goals{time: 1, flat: true}},
 	}
 }
 

@@ -24,6 +24,7 @@ type Runner struct {
 	Settings result.Settings
 
 	expectations map[expectationKey]*check.Expectation
+	censuses     map[workload.Input]*check.Census
 }
 
 type expectationKey struct {
@@ -40,6 +41,7 @@ func (e skipError) Error() string { return string(e) }
 // A tool's failure is a result. An error means that the harness itself cannot go on.
 func (r *Runner) Run(ctx context.Context, scenarios []Scenario, done func(result.Scenario)) error {
 	r.expectations = map[expectationKey]*check.Expectation{}
+	r.censuses = map[workload.Input]*check.Census{}
 	for i, s := range scenarios {
 		measured := result.Scenario{Name: s.Name, Set: s.Set, About: s.About, Input: result.Input{Name: s.Input.Name()}}
 		var skip skipError
@@ -76,6 +78,9 @@ func (r *Runner) measure(ctx context.Context, s Scenario, measured *result.Scena
 	if s.Job, err = r.withFilter(s); err != nil {
 		return err
 	}
+	if s.filter == byRareSession {
+		s.yardstick.job.Port, s.yardstick.job.Name = s.Job.Port, s.Job.Name
+	}
 	trials, err := r.trials(s)
 	defer func() {
 		for _, t := range trials {
@@ -93,6 +98,11 @@ func (r *Runner) measure(ctx context.Context, s Scenario, measured *result.Scena
 		measured.Trials = append(measured.Trials, t.summary())
 	}
 	measured.Goals = s.goals.judge(*measured)
+	if s.profiled != nil && trials[0].outcome.Status == result.Correct {
+		if measured.Goals, err = r.project(ctx, s.profiled, trials[0].paths); err != nil {
+			return err
+		}
+	}
 	if s.limits.MemoryBytes != 0 && r.Meter.Cgroup == "" {
 		measured.About += ", not counting the page cache"
 	}
@@ -152,6 +162,17 @@ func (r *Runner) withFilter(s Scenario) (tool.Job, error) {
 	if s.filter == noFilter {
 		return job, nil
 	}
+	if s.filter == byRareSession {
+		census, err := r.census(s.Input)
+		if err != nil {
+			return job, skipError(err.Error())
+		}
+		var found bool
+		if job.Name, job.Port, found = census.RareName(); !found {
+			return job, skipError("the capture has no DNS question with a port of its own to ask for")
+		}
+		return job, nil
+	}
 	path, err := r.Store.Path(s.Input)
 	if err != nil {
 		return job, err
@@ -174,14 +195,14 @@ func (r *Runner) withFilter(s Scenario) (tool.Job, error) {
 
 // trials lists capsplit, the yardstick, and then every other tool that can do the job.
 func (r *Runner) trials(s Scenario) (trials []*trial, err error) {
-	subject := entry{tool: r.Kit.Capsplit, name: tool.Capsplit, role: result.Subject, job: s.Job, rule: s.rule, in: s.Input, limits: s.limits, cold: s.cold}
+	subject := entry{tool: r.Kit.Capsplit, name: tool.Capsplit, role: result.Subject, job: s.Job, rule: s.rule, in: s.Input, limits: s.limits, cold: s.cold, extras: s.extras}
 	entries := []entry{subject}
 	if y := s.yardstick; y.tool != "" {
 		name := y.tool
 		if y.label != "" {
 			name += " (" + y.label + ")"
 		}
-		entries = append(entries, entry{tool: r.Kit.Named(y.tool), name: name, role: result.Yardstick, job: y.job, rule: y.rule, in: cmp.Or(y.input, s.Input), cold: s.cold})
+		entries = append(entries, entry{tool: r.Kit.Named(y.tool), name: name, role: result.Yardstick, job: y.job, rule: y.rule, in: cmp.Or(y.input, s.Input), cold: s.cold, extras: y.extras})
 	}
 	enter := func(role result.Role, tools []*tool.Tool) {
 		for _, t := range tools {
@@ -230,6 +251,15 @@ func (g goals) judge(s result.Scenario) (figures []result.Goal) {
 			figures = append(figures, result.Goal{What: what + " ÷ " + theirs.Tool, Value: a / b, Most: most})
 		}
 		ratio("time", ours.Wall.Median, theirs.Wall.Median, g.time)
+		if g.timeBesidesHashing > 0 {
+			allowed := g.timeBesidesHashing*theirs.Wall.Median + hashingTime(s.Input.Bytes+ours.OutputBytes).Seconds()
+			what := fmt.Sprintf("time ÷ (%g × %s + hashing)", g.timeBesidesHashing, theirs.Tool)
+			figures = append(figures, result.Goal{What: what, Value: ours.Wall.Median / allowed, Most: 1})
+		}
+		if g.frames > 0 && ours.FrameBytes > 0 {
+			ratio("size of the packets' frames", float64(ours.FrameBytes), float64(theirs.OutputBytes), g.frames)
+			ratio("size", float64(ours.OutputBytes), float64(theirs.OutputBytes), 0)
+		}
 		if g.size > 0 {
 			ratio("size", float64(ours.OutputBytes), float64(theirs.OutputBytes), g.size)
 		}

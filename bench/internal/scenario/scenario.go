@@ -30,6 +30,8 @@ type Scenario struct {
 	peers     bool
 	yardstick yardstick
 	goals     goals
+	profiled  profiledJob
+	extras
 }
 
 // filterKind asks for a filter that is chosen by looking at the input.
@@ -40,6 +42,7 @@ const (
 	byAddress
 	byPort
 	byAddressAndPort
+	byRareSession // a name and a port of a few DNS sessions; the yardstick gets them too
 )
 
 // yardstick is what capsplit is set against within one run. It runs without the scenario's limits.
@@ -49,6 +52,7 @@ type yardstick struct {
 	job   tool.Job
 	rule  check.Rule
 	input workload.Input // if not the scenario's
+	extras
 }
 
 // goals holds the most that each figure should be, or 0.
@@ -58,6 +62,9 @@ type goals struct {
 	memory float64
 	share  float64 // the output's size as a percentage of the input's
 	flat   bool    // memory stays under flatMiB
+
+	frames             float64 // the size without an archive's index, as a ratio
+	timeBesidesHashing float64 // like time, with the hashing of input and output allowed on top
 }
 
 const flatMiB = 256

@@ -24,6 +24,8 @@ const (
 	ownBudgets = 4
 	// leastCutoff keeps the cutoff from stopping a peer that would soon have finished.
 	leastCutoff = 5 * time.Second
+	// largestSized spares the large inputs, whose goals are on the whole archive, a count of its frames.
+	largestSized = 64 << 20
 )
 
 // entry is a tool's part in a scenario.
@@ -36,6 +38,7 @@ type entry struct {
 	in     workload.Input
 	limits host.Limits
 	cold   bool
+	extras
 }
 
 // trial is an entry being measured.
@@ -53,6 +56,9 @@ type trial struct {
 	repeats   int // timed runs after the first
 	usages    []host.Usage
 	outcome   result.Trial
+
+	subject *trial          // capsplit's, which runs first
+	names   map[string]bool // that it printed
 }
 
 // newTrial returns nil if the tool cannot do the job.
@@ -62,7 +68,7 @@ func (r *Runner) newTrial(e entry) (*trial, error) {
 		return nil, err
 	}
 	t := &trial{entry: e, runner: r, outcome: result.Trial{Tool: e.name, Role: e.role, Status: result.Correct}}
-	t.paths = tool.Paths{In: path, Out: filepath.Join(r.Scratch, "out"), Keep: filepath.Join(filepath.Dir(path), "keep-"+string(e.role)+"-"+strings.Fields(e.name)[0])}
+	t.paths = tool.Paths{In: path, Out: filepath.Join(r.Scratch, "out"), Keep: filepath.Join(filepath.Dir(path), "keep-"+string(e.role)+"-"+strings.Fields(e.name)[0]), Capsplit: r.Kit.Capsplit.Path}
 	if e.tool != nil {
 		var able bool
 		if t.plan, able = e.tool.Plan(e.job, t.paths); !able {
@@ -82,6 +88,7 @@ func (r *Runner) newTrial(e entry) (*trial, error) {
 
 // warmUp makes the first run, checks its output, and decides how many more there is time for.
 func (t *trial) warmUp(ctx context.Context, subject *trial) error {
+	t.subject = subject
 	settings := t.runner.Settings
 	budget := t.allowTime(settings, subject)
 	if t.tool == nil {
@@ -101,7 +108,14 @@ func (t *trial) warmUp(ctx context.Context, subject *trial) error {
 	if t.outcome.WarmedUp = t.repeats > 0; !t.outcome.WarmedUp {
 		t.usages = append(t.usages, first)
 	}
-	return t.inspect(ctx)
+	if err := t.inspect(ctx); err != nil || t.verify == nil || t.outcome.Status != result.Correct {
+		return err
+	}
+	if err := t.verify(t); err != nil {
+		t.outcome.Status, t.outcome.Detail = result.Wrong, t.withoutPaths(err.Error())
+	}
+	t.outcome.Verified = true
+	return nil
 }
 
 // allowTime sets the limit for one run, and returns the budget for the repeats.
@@ -118,16 +132,21 @@ func (t *trial) allowTime(settings result.Settings, subject *trial) time.Duratio
 	return settings.Budget
 }
 
-// prepare makes the archive or index that the job reads.
+// prepare makes the files that the job reads.
 func (t *trial) prepare(ctx context.Context) error {
-	if t.plan.Prepare == nil {
+	if t.plan.Prepare == nil && t.setup == nil {
 		return nil
 	}
 	if err := t.linkInput(t.paths.Keep); err != nil {
 		return err
 	}
-	timeout := max(t.timeout, t.runner.Settings.Limit)
-	if _, err := t.runner.Meter.Run(ctx, host.Command{Words: t.plan.Prepare, Timeout: timeout}); err != nil {
+	var err error
+	if t.setup != nil {
+		err = t.setup(ctx, t)
+	} else {
+		_, err = t.runner.Meter.Run(ctx, host.Command{Words: t.plan.Prepare, Timeout: max(t.timeout, t.runner.Settings.Limit)})
+	}
+	if err != nil {
 		t.fail(fmt.Errorf("preparing: %w", err))
 	}
 	return ctx.Err()
@@ -165,7 +184,11 @@ func (t *trial) run(ctx context.Context) (usage host.Usage, finished bool, err e
 	if t.tool == nil {
 		usage, err = host.Floor(t.paths.Out, t.files)
 	} else {
-		usage, err = t.runner.Meter.Run(ctx, host.Command{Words: t.plan.Run, Limits: t.limits, Timeout: t.timeout})
+		command := host.Command{Words: t.plan.Run, Limits: t.limits, Timeout: t.timeout}
+		if t.job.Stdout != "" {
+			command.Stdout = filepath.Join(t.paths.Out, t.job.Stdout)
+		}
+		usage, err = t.runner.Meter.Run(ctx, command)
 	}
 	switch {
 	case errors.Is(err, host.ErrOvertime) && t.role == result.Peer && t.firstWall != 0:
@@ -195,6 +218,8 @@ func (t *trial) inspect(ctx context.Context) (err error) {
 	if t.job.Action == tool.Index {
 		t.files = slices.DeleteFunc(t.files, func(f host.File) bool { return f.Name == filepath.Base(t.paths.In) })
 	}
+	// A store keeps its catalogue in hidden files.
+	t.files = slices.DeleteFunc(t.files, func(f host.File) bool { return f.Name == receiptFile || strings.HasPrefix(f.Name, ".capsplit-") })
 	t.outcome.Files = len(t.files)
 	for _, f := range t.files {
 		t.outcome.OutputBytes += f.Size
@@ -204,6 +229,9 @@ func (t *trial) inspect(ctx context.Context) (err error) {
 		return nil
 	}
 	files := t.files
+	if t.job.Action == tool.Store && t.in.Bytes < largestSized && len(files) == 1 {
+		t.outcome.FrameBytes, _ = check.FrameBytes(filepath.Join(t.paths.Out, files[0].Name)) // 0 if it is not zstd
+	}
 	if t.plan.Unpack != nil {
 		files = []host.File{{Name: "unpacked" + check.PipeExtension}}
 		unpack := host.Command{Words: t.plan.Unpack, Stdout: filepath.Join(t.paths.Out, files[0].Name), Timeout: t.runner.Settings.Limit}
@@ -255,7 +283,7 @@ func (t *trial) withoutPaths(text string) string {
 	spell, name := t.tool.Spell, filepath.Base(t.paths.In)
 	return strings.NewReplacer(
 		spell(t.paths.Keep), "KEEP", spell(t.paths.Out), "OUT", spell(t.paths.In), name, t.paths.In, name,
-		t.tool.Path, filepath.Base(t.tool.Path),
+		t.paths.Capsplit, tool.Capsplit, t.tool.Path, filepath.Base(t.tool.Path),
 	).Replace(text)
 }
 

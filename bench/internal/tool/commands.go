@@ -160,7 +160,6 @@ func zstd(_ Job, paths Paths) Plan {
 	return Plan{Run: []string{"-q", "-1", "-T0", paths.In, "-o", found(paths) + ".zst"}}
 }
 
-func gzip(_ Job, paths Paths) Plan { return Plan{Run: []string{"-t", paths.In}} }
-func cat(_ Job, paths Paths) Plan  { return Plan{Run: []string{paths.In}} }
+func cat(_ Job, paths Paths) Plan { return Plan{Run: []string{paths.In}} }
 
 func found(paths Paths) string { return filepath.Join(paths.Out, "out.pcap") }

@@ -18,7 +18,10 @@ const (
 	Tcpdump  = "tcpdump"
 	Copy     = "cp"
 	Zstd     = "zstd"
-	Gzip     = "gzip"
+	Pigz     = "pigz"
+	Tshark   = "tshark"
+	Ngrep    = "ngrep"
+	Chain    = "chain of tools" // a shell that has pcapfix and Wireshark's tools
 	Cat      = "cat"
 )
 
@@ -39,12 +42,16 @@ func peers() []program {
 		{"pkt2flow", "pkt2flow", "", pkt2flow},
 		{Tcpdump, Tcpdump, "--version", tcpdump},
 		{"editcap", "editcap", "--version", editcap},
-		{"tshark", "tshark", "--version", tshark},
+		{Tshark, Tshark, "--version", tshark},
 	}
 }
 
 func yardsticks() []program {
-	return []program{{Copy, Copy, "--version", cp}, {Zstd, Zstd, "--version", zstd}, {Gzip, Gzip, "--version", gzip}, {Cat, Cat, "--version", cat}}
+	return []program{
+		{Copy, Copy, "--version", cp}, {Zstd, Zstd, "--version", zstd}, {Cat, Cat, "--version", cat},
+		// These take only jobs that are spelled out.
+		{Pigz, Pigz, "--version", nil}, {Ngrep, Ngrep, "-V", nil}, {Chain, "sh", "", nil},
+	}
 }
 
 // PeerNames returns the names of the peers that the harness can run.
@@ -91,6 +98,11 @@ func Find(ctx context.Context, where Locations) (*Kit, error) {
 	for _, p := range yardsticks() {
 		yardstick, _ := find(ctx, p, "") // only a given path can be an error
 		kit.Yardsticks = append(kit.Yardsticks, yardstick)
+	}
+	for _, link := range []string{"pcapfix", "editcap", "mergecap", "reordercap"} {
+		if searchPath(link) == "" {
+			kit.Named(Chain).Absent = link + " is not on PATH"
+		}
 	}
 	if where.WindowsBuild != "" {
 		variant, err := find(ctx, program{name: "capsplit.exe", arguments: capsplit}, where.WindowsBuild)

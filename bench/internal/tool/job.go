@@ -19,7 +19,7 @@ const (
 	Split   Action = iota // write a file for each bucket
 	Store                 // write one archive
 	Extract               // write the selected packets to one file
-	List                  // print the first sessions
+	List                  // print rows
 	Index                 // index the capture where it lies
 	Read                  // read the input and write nothing
 )
@@ -46,6 +46,13 @@ type Job struct {
 	Payload  bool     // -y L7
 	Switches []string // options that capsplit shares with RSplitCap
 	Options  []string // options that only capsplit has
+
+	// Words, if set, are the arguments of the one tool that the job is for. {in}, {out} and {keep} stand
+	// for the Paths, {capsplit} for that program, and {address}, {port} and {name} for the job's.
+	Words  []string
+	Name   string // a DNS name that the sessions on Port have
+	Stdout string // the file in the output directory that takes standard output
+	Status int    // if not 0, an exit status that is no failure either
 }
 
 // Paths is where a job finds its input and puts its files.
@@ -53,6 +60,8 @@ type Paths struct {
 	In   string
 	Out  string // an empty directory, but for a link to the input if the job is to index it
 	Keep string // a directory for what Prepare makes; it holds a link to the input, named as In
+
+	Capsplit string
 }
 
 // Plan is how one tool does one job.
@@ -79,7 +88,10 @@ func (t *Tool) Plan(job Job, paths Paths) (Plan, bool) {
 	if t.Absent != "" {
 		return Plan{}, false
 	}
-	plan := t.arguments(job, paths)
+	plan := Plan{Run: job.spell(paths)}
+	if job.Words == nil {
+		plan = t.arguments(job, paths)
+	}
 	if plan.Run == nil {
 		return Plan{}, false
 	}
@@ -87,7 +99,19 @@ func (t *Tool) Plan(job Job, paths Paths) (Plan, bool) {
 	if job.Source == Pipe {
 		plan.Run = append([]string{"sh", "-c", `cat "$0" | "$@"`, paths.In}, plan.Run...)
 	}
+	if job.Status != 0 {
+		plan.Run = append([]string{"sh", "-c", `"$@" || [ $? = "$0" ]`, strconv.Itoa(job.Status)}, plan.Run...)
+	}
 	return plan, true
+}
+
+func (j Job) spell(paths Paths) (words []string) {
+	values := strings.NewReplacer("{in}", paths.In, "{out}", paths.Out, "{keep}", paths.Keep, "{capsplit}", paths.Capsplit,
+		"{address}", j.Address.String(), "{port}", strconv.Itoa(int(j.Port)), "{name}", j.Name)
+	for _, word := range j.Words {
+		words = append(words, values.Replace(word))
+	}
+	return words
 }
 
 func (t *Tool) command(arguments []string) []string {

@@ -6,15 +6,21 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/klauspost/compress/gzip"
 )
 
-// Input names a capture: a real one by its Path, or else one to generate.
+// Input names a capture: a real one by its Path, a Seed to repeat, or else a Profile to generate.
 type Input struct {
 	Path    string
 	Profile Profile
 	Bytes   int64
 	Format  Format
 	OnDisk  bool // it must lie on a real disk: it is huge, or is read with a cold cache
+
+	Seed           *Seed
+	Openings       bool  // only the first small packets of the seed's sessions
+	BytesPerMinute int64 // if not 0, the pace, in place of the seed's own
 }
 
 // Name is what reports call the input.
@@ -22,10 +28,17 @@ func (in Input) Name() string {
 	if in.Path != "" {
 		return filepath.Base(in.Path)
 	}
-	if in.Bytes < 10<<20 {
-		return fmt.Sprintf("%s-%dKiB.%s", in.Profile.Name, in.Bytes>>10, in.Format)
+	kind := in.Profile.Name
+	if in.Seed != nil {
+		kind = in.Seed.name()
 	}
-	return fmt.Sprintf("%s-%dMiB.%s", in.Profile.Name, in.Bytes>>20, in.Format)
+	if in.Openings {
+		kind += "-openings"
+	}
+	if in.Bytes < 10<<20 {
+		return fmt.Sprintf("%s-%dKiB.%s", kind, in.Bytes>>10, in.Format)
+	}
+	return fmt.Sprintf("%s-%dMiB.%s", kind, in.Bytes>>20, in.Format)
 }
 
 // Store makes inputs when they are first asked for. Real captures are copied in,
@@ -92,7 +105,13 @@ func (in Input) writeFile(path string) error {
 }
 
 func (in Input) writeTo(w io.Writer) error {
-	if in.Path == "" {
+	switch {
+	case in.Seed != nil && in.Format == Gzip:
+		compressor := gzip.NewWriter(w)
+		return errors.Join(in.repeat(compressor), compressor.Close())
+	case in.Seed != nil:
+		return in.repeat(w)
+	case in.Path == "":
 		return Generate(w, in.Profile, in.Bytes, in.Format)
 	}
 	original, err := os.Open(in.Path)

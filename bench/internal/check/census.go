@@ -1,0 +1,119 @@
+package check
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/google/gopacket"
+	"github.com/google/gopacket/layers"
+	"github.com/klauspost/compress/zstd"
+)
+
+// Census is what a capture holds, for judging outputs that are not packets.
+type Census struct {
+	Sessions int64
+	Holding  int64 // sessions with the text in one packet's payload
+	Opaque   int64 // packets whose session is not known here
+	// Questions has the names that DNS clients asked for, each with the port of the last to ask.
+	Questions map[string]uint16
+
+	askers map[string]int // how many sessions asked for a name
+	users  map[uint16]int // how many sessions use a port
+}
+
+// TakeCensus reads a capture, and looks for a text in it.
+func TakeCensus(path, text string) (*Census, error) {
+	const dnsPort = 53
+	c := &Census{Questions: map[string]uint16{}, askers: map[string]int{}, users: map[uint16]int{}}
+	holds, wanted := map[key]bool{}, []byte(text)
+	var d decoder
+	var message layers.DNS
+	err := ReadCapture(path, func(link layers.LinkType, _ gopacket.CaptureInfo, frame []byte) {
+		h := d.decode(link, frame)
+		if !h.hasPorts() {
+			if h.opaque {
+				c.Opaque++
+			}
+			return
+		}
+		session := Rule{Group: "session"}.group(&h).buckets[0]
+		held, seen := holds[session]
+		if holds[session] = held || bytes.Contains(h.payload, wanted); holds[session] && !held {
+			c.Holding++
+		}
+		if seen {
+			return
+		}
+		c.users[h.ports[0]]++
+		c.users[h.ports[1]]++
+		if h.protocol == layers.IPProtocolUDP && h.ports[1] == dnsPort && decodes(&message, h.payload) && len(message.Questions) > 0 {
+			name := strings.ToLower(string(message.Questions[0].Name))
+			c.Questions[name] = h.ports[0]
+			c.askers[name]++
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("reading %s with gopacket: %w", path, err)
+	}
+	c.Sessions = int64(len(holds))
+	return c, nil
+}
+
+// RareName returns a name and a port that the same few DNS sessions have.
+func (c *Census) RareName() (name string, port uint16, found bool) {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(c.Questions)), func(name string) bool {
+		return c.askers[name] != c.users[c.Questions[name]] || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789.-") != "" || name == ""
+	})
+	if len(names) == 0 {
+		return "", 0, false
+	}
+	// A long name is the least likely to have others under it.
+	name = slices.MaxFunc(names, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
+	return name, c.Questions[name], true
+}
+
+// AbsentAddress is reserved for documentation, so that no traffic should have it.
+func AbsentAddress() netip.Addr { return netip.AddrFrom4([4]byte{203, 0, 113, 77}) }
+
+// FrameBytes returns the size of a zstd file without its skippable frames, in which an archive keeps all but the packets.
+func FrameBytes(path string) (total int64, err error) {
+	const blockHeader, checksum, repeatedByte = 3, 4, 1
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return 0, err
+	}
+	for at := 0; at < len(data); {
+		var h zstd.Header
+		if err := h.Decode(data[at:]); err != nil {
+			return 0, err
+		}
+		end := at + h.HeaderSize + int(h.SkippableSize)
+		for last := h.Skippable; !last; {
+			if end+blockHeader > len(data) {
+				return 0, errors.New("a zstd frame is cut short")
+			}
+			block := int(binary.LittleEndian.Uint16(data[end:])) | int(data[end+2])<<16
+			size := block >> 3
+			if last = block&1 != 0; block>>1&3 == repeatedByte {
+				size = 1
+			}
+			end += blockHeader + size
+		}
+		if h.HasCheckSum {
+			end += checksum
+		}
+		if !h.Skippable {
+			total += int64(end - at)
+		}
+		at = end
+	}
+	return total, nil
+}
