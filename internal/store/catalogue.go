@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -25,6 +26,8 @@ import (
 const (
 	catalogueVersion = 1
 	rowBytes         = 80
+	// maxExpected bounds the memory that is set aside on the word of a catalogue's size.
+	maxExpected = 1 << 20
 )
 
 func rowChecksum(row []byte) uint64 {
@@ -51,36 +54,48 @@ func parseRow(row []byte) (e entry, intact bool) {
 	}, word(9) == rowChecksum(row)
 }
 
-// readCatalogue returns an entry for each archive. One that the catalogue does not
-// know has only its name. Newest is the highest number that the catalogue has seen.
-func readCatalogue(dir string, archives []listed) (entries []entry, newest uint64) {
-	entries = make([]entry, len(archives))
-	for i := range archives {
-		entries[i].name = archives[i].name
-	}
+// readCatalogue returns the intact rows, in order of name.
+func readCatalogue(dir string) (rows []entry) {
+	const rowsAtOnce, room = 512, 16
 	file, err := openRegular(filepath.Join(dir, catalogueFile), os.O_RDONLY)
 	if err != nil {
-		return entries, 0
+		return nil
 	}
 	defer file.Close()
-	buffer, next := make([]byte, 512*rowBytes), 0
-	for err == nil {
+	if info, err := file.Stat(); err == nil {
+		rows = make([]entry, 0, min(info.Size()/rowBytes, maxExpected)+room)
+	}
+	for buffer := make([]byte, rowsAtOnce*rowBytes); err == nil; {
 		var read int
 		read, err = io.ReadFull(file, buffer)
-		for rows := buffer[:read]; len(rows) >= rowBytes; rows = rows[rowBytes:] {
-			e, intact := parseRow(rows)
-			if !intact {
-				continue
-			}
-			for next < len(entries) && entries[next].compare(e.name) < 0 {
-				next++
-			}
-			if newest = max(newest, e.number); next < len(entries) && entries[next].name == e.name && archives[next].forms&sealedForm != 0 {
-				entries[next] = e
+		for rest := buffer[:read]; len(rest) >= rowBytes; rest = rest[rowBytes:] {
+			if e, intact := parseRow(rest); intact && (len(rows) == 0 || rows[len(rows)-1].compare(e.name) < 0) {
+				rows = append(rows, e)
 			}
 		}
 	}
-	return entries, newest
+	return rows
+}
+
+// entriesOf uses up the catalogue's rows to give an entry for each archive. One
+// that has no row gets only its name.
+func entriesOf(archives []listed, rows []entry) []entry {
+	entries, unknown := rows[:0], []entry(nil)
+	for _, each := range archives {
+		for len(rows) > 0 && rows[0].compare(each.name) < 0 {
+			rows = rows[1:]
+		}
+		if len(rows) > 0 && rows[0].name == each.name && each.forms&sealedForm != 0 {
+			entries, rows = append(entries, rows[0]), rows[1:]
+		} else {
+			unknown = append(unknown, entry{name: each.name})
+		}
+	}
+	known := len(entries)
+	if entries = append(entries, unknown...); known > 0 && len(unknown) > 0 && entries[known-1].compare(unknown[0].name) > 0 {
+		slices.SortFunc(entries, func(a, b entry) int { return a.compare(b.name) })
+	}
+	return entries
 }
 
 // openRegular opens one of the store's own files, but nothing else that has its name.

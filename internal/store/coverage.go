@@ -146,15 +146,26 @@ func silencesOf(bursts []burst) (silences []Period) {
 	return silences
 }
 
+// usualSilence returns the median one if the link is so quiet that silences are usual, and else 0.
+func usualSilence(bursts []burst, packets uint64) (seconds float64) {
+	const minSilences, fewPackets, somePackets, shortSeconds = 4, 4, 100, 60
+	silences := silencesOf(bursts)
+	if len(silences) < minSilences {
+		return 0
+	}
+	slices.SortFunc(silences, func(a, b Period) int { return cmp.Compare(a.Seconds(), b.Seconds()) })
+	median, perBurst := silences[len(silences)/2].Seconds(), packets/uint64(len(bursts))
+	if perBurst < fewPackets || perBurst < somePackets && median < shortSeconds {
+		return median
+	}
+	return 0
+}
+
 func (c *Coverage) findGaps(bursts []burst) {
-	// Where a silence follows most packets, it takes a much longer one to be a gap.
-	const sparsePackets, unusualFactor, strayDistance = 4, 10, 24 * 60 * 60
+	const unusualFactor, strayDistance = 10, 24 * 60 * 60
 	slices.SortFunc(bursts, func(a, b burst) int { return a.From.Compare(b.From) })
 	bursts = joinBursts(bursts, minGap.Seconds())
-	if silences := silencesOf(bursts); len(silences) >= quorum && uint64(len(silences))*sparsePackets > c.Packets {
-		slices.SortFunc(silences, func(a, b Period) int { return cmp.Compare(a.Seconds(), b.Seconds()) })
-		bursts = joinBursts(bursts, unusualFactor*silences[len(silences)/2].Seconds())
-	}
+	bursts = joinBursts(bursts, unusualFactor*usualSilence(bursts, c.Packets))
 	for _, group := range joinBursts(slices.Clone(bursts), strayDistance) {
 		if group.packets < quorum && c.Strays+group.packets < c.Packets/quorum {
 			c.Strays += group.packets

@@ -2,8 +2,11 @@ package store
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -122,33 +125,53 @@ type listing struct {
 
 // list asks for names only, which is several times faster than asking about each file.
 func list(dir string) (l listing, err error) {
+	const namesAtOnce, room = 256, 16
+	if catalogue, err := os.Lstat(filepath.Join(dir, catalogueFile)); err == nil {
+		l.archives = make([]listed, 0, min(catalogue.Size()/rowBytes, maxExpected)+room)
+	}
 	handle, err := os.Open(dir)
 	if err != nil {
 		return l, fsys.Explain("read the directory", dir, err)
 	}
 	defer handle.Close()
-	files, err := handle.Readdirnames(-1)
-	if err != nil {
-		return l, fsys.Explain("read the directory", dir, err)
-	}
-	l.archives = make([]listed, 0, len(files))
-	for _, file := range files {
-		switch n, form := parseName(file); {
-		case form != 0:
-			l.archives = append(l.archives, listed{n, form})
-		case isCache(file):
-			l.marked = true
-		default:
-			l.others = append(l.others, file)
+	for err == nil {
+		var files []string
+		files, err = handle.Readdirnames(namesAtOnce)
+		for _, file := range files {
+			l.add(file)
 		}
+	}
+	if !errors.Is(err, io.EOF) {
+		return l, fsys.Explain("read the directory", dir, err)
 	}
 	slices.Sort(l.others)
 	l.archives = inOrder(l.archives)
 	return l, nil
 }
 
+func (l *listing) add(file string) {
+	switch n, form := parseName(file); {
+	case form != 0:
+		l.archives = append(l.archives, listed{n, form})
+	case isCache(file):
+		l.marked = true
+	default:
+		l.others = append(l.others, file)
+	}
+}
+
 // inOrder sorts, and joins the forms of each archive.
 func inOrder(all []listed) []listed {
+	// Numbers are mostly consecutive, so swapping each archive to its place leaves the sort little to do.
+	lowest := uint64(maxNumber)
+	for i := range all {
+		lowest = min(lowest, all[i].number)
+	}
+	for i := range all {
+		for to := all[i].number - lowest; to < uint64(len(all)) && all[to].number != all[i].number; to = all[i].number - lowest {
+			all[i], all[to] = all[to], all[i]
+		}
+	}
 	slices.SortFunc(all, func(a, b listed) int { return a.compare(b.name) })
 	joined := all[:0]
 	for _, each := range all {

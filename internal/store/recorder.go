@@ -112,8 +112,11 @@ func (r *Recorder) survey(ctx context.Context) (left []listed, err error) {
 		return nil, err
 	}
 	r.sealer.catalogue.measure()
-	entries, newest := readCatalogue(k.dir, l.archives)
-	r.number = newest // archives that were moved elsewhere keep their numbers to themselves
+	rows := readCatalogue(k.dir)
+	if len(rows) > 0 { // archives that were moved elsewhere keep their numbers to themselves
+		r.number = rows[len(rows)-1].number
+	}
+	entries := entriesOf(l.archives, rows)
 	for i, each := range l.archives {
 		path := k.path(each.name)
 		if r.number = max(r.number, each.number); each.forms != sealedForm {

@@ -28,12 +28,15 @@ type Snapshot struct {
 // Open returns nil if a directory is not a store. It is one if a recorder has marked
 // it. Since the marks may be lost, it also is if all its captures are named as a store's are.
 func Open(ctx context.Context, dir string) (*Snapshot, error) {
+	rows := make(chan []entry, 1)
+	go func() { rows <- readCatalogue(dir) }() // in a large store, this and the listing are most of a short query
 	l, err := listSteadily(dir)
+	catalogued := <-rows
 	if err != nil || !l.marked && (len(l.archives) == 0 || slices.ContainsFunc(l.others, LooksLikeCapture)) {
 		return nil, err
 	}
 	s := &Snapshot{dir: dir, others: l.others, recording: isRecording(dir)}
-	s.entries, _ = readCatalogue(dir, l.archives)
+	s.entries = entriesOf(l.archives, catalogued)
 	trusted, kept, described := s.fitsCatalogue(), 0, 0
 	for i := range s.entries {
 		e, found := s.entries[i], true
