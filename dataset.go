@@ -13,13 +13,36 @@ import (
 	"github.com/capsplit/capsplit/internal/truth"
 )
 
-// A Dataset says what [Input.Dataset] has written. Its JSON is dataset.json.
-type Dataset = dataset.Description
+// A Dataset counts what [Input.Dataset] has written, as dataset.json does.
+type Dataset struct {
+	Type    string   `json:"dtype"`   // NumPy's name for the values of x.npy
+	Shape   []int    `json:"shape"`   // of one row
+	Classes []string `json:"classes"` // sorted; a value of y.npy is a place among them
+
+	Rows        int                       `json:"rows"`
+	RowsByClass map[string]int            `json:"rows_by_class"`
+	RowsBySplit map[string]map[string]int `json:"rows_by_split"` // by class, for "train", "validation" and "test"
+	EmptyRows   int                       `json:"empty_rows"`    // that are all padding
+	LeftOut     map[string]uint64         `json:"left_out"`      // sessions without a row, by reason
+
+	// Leaks is nil unless the dataset is split.
+	Leaks *Leaks `json:"leaks,omitempty"`
+}
+
+// Leaks counts the test rows that share something with a training row.
+type Leaks struct {
+	Twins   int `json:"test_rows_with_twin"`   // all their bytes
+	Servers int `json:"test_rows_with_server"` // their server's address
+}
+
+func datasetOf(d *dataset.Description) *Dataset {
+	return &Dataset{d.Type, d.Shape, d.Classes, d.Rows, d.RowsByClass, d.RowsBySplit, d.EmptyRows, d.LeftOut, (*Leaks)(d.Leaks)}
+}
 
 // Dataset makes one labelled dataset of all inputs in a directory, with a row for
 // each TCP or UDP session: x.npy, y.npy, lengths.npy, rows.csv and dataset.json.
 // If an input cannot be read, nothing is written, since a class could be missing.
-func (in Input) Dataset(ctx context.Context, dir string, o Options, d DatasetOptions) (*Summary, error) {
+func (in Input) Dataset(ctx context.Context, dir string, d DatasetOptions, o Options) (*Summary, error) {
 	m, err := in.newDatasetRun(dir, &o, &d)
 	if err != nil {
 		return nil, err
@@ -128,6 +151,9 @@ func (m *datasetRun) beginCaptures(ctx context.Context) (_ filler, err error) {
 	if m.source.Mask = maskNames(m.job.Limits.Mask); m.source.Mask != nil && !m.source.Model.CanBeMasked() {
 		m.Note("--mask changes nothing in these rows, which hold only sizes, directions and times")
 	}
+	if labels := &m.source.Labels; labels.Default != "" && labels.Source <= dataset.ByFile && !slices.Contains(m.job.Input.Paths, job.Standard) {
+		m.Note("--default-label is not needed, since every input has a folder or a name")
+	}
 	m.builder, err = dataset.New(m.output, m.source)
 	return func(ctx context.Context) bool {
 		for _, capture := range m.batch.Captures {
@@ -203,7 +229,7 @@ func (m *datasetRun) complete(ctx context.Context, fill filler) error {
 		return err
 	}
 	s.Written, s.Filtered, s.Unconfirmed = result.Packets, s.Filtered+s.Unconfirmed-result.Packets, 0
-	s.Files, s.Dataset = uint64(len(result.Files)), &result.Description
+	s.Files, s.Dataset = uint64(len(result.Files)), datasetOf(&result.Description)
 	for _, path := range result.Files {
 		if wrote := m.job.Output.Wrote; wrote != nil {
 			wrote(path)

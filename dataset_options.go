@@ -48,7 +48,7 @@ type DatasetOptions struct {
 	Command []string
 }
 
-// A given flag is an option's name, and whether it is set.
+// A givenFlag is an option's name, and whether it is set.
 type givenFlag struct {
 	name string
 	set  bool

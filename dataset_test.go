@@ -36,7 +36,7 @@ func buildDataset(t *testing.T, o capsplit.Options, d capsplit.DatasetOptions, i
 	b := built{dir: t.TempDir()}
 	var err error
 	o.Logger = slog.New(slog.DiscardHandler)
-	if b.summary, err = capsplit.Files(inputs...).Dataset(t.Context(), b.dir, o, d); err != nil {
+	if b.summary, err = capsplit.Files(inputs...).Dataset(t.Context(), b.dir, d, o); err != nil {
 		t.Fatal(err)
 	}
 	if s := b.summary; s.Read != s.Written+s.Filtered+s.Unclassified {
@@ -403,7 +403,7 @@ func TestJoinedShardsAreTheWholeDataset(t *testing.T) {
 	for _, input := range []string{dir, filepath.Join(dir, "class0", "0.pcap")} {
 		shards, o := t.TempDir(), capsplit.Options{Recursive: true, Shards: 3, Logger: slog.New(slog.DiscardHandler)}
 		for o.Shard = range o.Shards {
-			if _, err := capsplit.Files(input).Dataset(t.Context(), shards, o, capsplit.DatasetOptions{Model: "etbert"}); err != nil {
+			if _, err := capsplit.Files(input).Dataset(t.Context(), shards, capsplit.DatasetOptions{Model: "etbert"}, o); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -427,7 +427,7 @@ func TestAnInterruptedDatasetLeavesTheEarlierOne(t *testing.T) {
 			cancel()
 		}
 	}}
-	summary, err := capsplit.Files(dir).Dataset(ctx, earlier.dir, o, capsplit.DatasetOptions{Model: "ustc"})
+	summary, err := capsplit.Files(dir).Dataset(ctx, earlier.dir, capsplit.DatasetOptions{Model: "ustc"}, o)
 	x, _ := os.ReadFile(filepath.Join(earlier.dir, "x.npy"))
 	if files, _ := os.ReadDir(earlier.dir); !errors.Is(err, context.Canceled) || summary.Written > 0 || len(files) != 5 || !bytes.HasSuffix(x, earlier.x) {
 		t.Errorf("the error is %v, after %s, and there are %v", err, summary, files)

@@ -26,7 +26,7 @@ func datasetCommand(c *commandLine) *cobra.Command {
 		Example:     datasetExamples,
 		Annotations: map[string]string{ownOption: "--label folder"},
 		RunE: c.do(func(ctx context.Context, in capsplit.Input, o capsplit.Options) error {
-			summary, err := in.Dataset(ctx, c.directory, o, *d)
+			summary, err := in.Dataset(ctx, c.directory, *d, o)
 			c.closeWith(ctx, summary, err)
 			return err
 		}),

@@ -23,7 +23,7 @@ def test_load_maps_the_arrays(summary):
     assert isinstance(x, numpy.memmap)
     assert (x.shape, x.dtype, y.dtype, data.lengths.shape) == ((8, 40, 40), numpy.uint8, numpy.int32, (8, 5))
     assert [data.classes[place] for place in y] == [row["label"] for row in data.rows()] == ["tls"] * 2 + ["web"] * 6
-    assert data.description == summary["dataset"]
+    assert summary["dataset"] == {name: data.description[name] for name in summary["dataset"]}
 
 
 @pytest.mark.usefixtures("summary")

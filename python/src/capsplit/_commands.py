@@ -26,7 +26,7 @@ def split(inputs: Inputs, output: StrPath | None = None, **options: Option) -> S
 
 
 def dataset(inputs: Inputs, output: StrPath, **options: Option) -> Summary:
-    """Build a dataset in the directory `output`, and return the summary. Its "dataset" is dataset.json."""
+    """Build a dataset in the directory `output`, and return the summary. Its "dataset" counts the rows."""
     # Without an option of the command's own, a folder named dataset would be taken as an input.
     return _summarised(["dataset", "--seed=0"], inputs, {"output": output, **options})
 
