@@ -110,9 +110,7 @@ func isNumber(text string) bool { return text != "" && strings.Trim(text, "01234
 
 // addName files the latest indicator under a name, in each form in which it could be sent.
 func (s *Set) addName(text string) {
-	if strings.HasPrefix(text, ".") {
-		text = text[1:]
-	}
+	text = strings.TrimPrefix(text, ".")
 	var space [256]byte
 	name := text
 	// A backslash is in a name that was copied from this program's output.

@@ -36,7 +36,10 @@ func (c Capture) listWanted(ctx context.Context, selection filter.Selection, nee
 	var next candidate
 	var hits []int32
 	wanted := make([]bool, sessions.Len())
-	for row := range scan.Rows {
+	for row, rowErr := range scan.Rows {
+		if rowErr != nil {
+			return errors.Join(err, rowErr)
+		}
 		if !searches.has(sessions.At(uint32(row.Number))) || !w.accepts(&next.setRow(&row).Session, &hits) {
 			continue
 		}

@@ -106,8 +106,8 @@ func (c Capture) describeMerged(ctx context.Context, o *report.Overview) bool {
 	}
 	return o.Count(func(yield func(*report.Conversation, error) bool) {
 		var c report.Conversation
-		for row := range rows {
-			if c = (report.Conversation{Flow: row.Flow, Traffic: row.Total(), Names: names[row.Flow.Session()]}); !yield(&c, nil) {
+		for row, err := range rows {
+			if c = (report.Conversation{Flow: row.Flow, Traffic: row.Total(), Names: names[row.Flow.Session()]}); !yield(&c, err) {
 				return
 			}
 		}

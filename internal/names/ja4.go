@@ -85,7 +85,7 @@ func (h *Hello) JA4() (j JA4) {
 		extensions = append(extensions, kind)
 	}
 
-	out := append(j[:0], [...]byte{TLS: 't', DTLS: 'd', QUIC: 'q'}[h.app])
+	out := append(make([]byte, 0, len(j)), [...]byte{TLS: 't', DTLS: 'd', QUIC: 'q'}[h.app])
 	out = append(append(out, versionLabel(version)...), destination)
 	out = appendCount(appendCount(out, len(ciphers)), count)
 	out = appendALPN(out, alpn)

@@ -178,7 +178,7 @@ func (h *host) address() netip.Addr {
 // countTalkers takes a part of the addresses at a time if there may be many, since
 // a table of them all could be larger than that of the sessions.
 func (o *Overview) countTalkers(conversations Conversations) error {
-	const sessionsForAPart, maxParts = 500_000, 8
+	const sessionsForAPart, maxParts = 1_000_000, 4
 	parts, seed := min(1+o.sessions/sessionsForAPart, maxParts), maphash.MakeSeed()
 	best := leaders[share]{count: listed, compare: largestFirst}
 	for part := range parts {
@@ -201,7 +201,9 @@ func (o *Overview) countTalkers(conversations Conversations) error {
 			}
 		}
 		for id := range hosts.All() {
-			best.offer(&share{name: hosts.Key(id).address().String(), amount: *hosts.Value(id)})
+			if a := hosts.Value(id); !best.full || a.Bytes >= best.values[listed-1].Bytes { // spelling it is most of the cost
+				best.offer(&share{name: hosts.Key(id).address().String(), amount: *a})
+			}
 		}
 	}
 	o.talkers = slices.Clone(best.take())
