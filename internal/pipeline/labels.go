@@ -17,7 +17,7 @@ const (
 // sequencer, it also runs the ordered stages after it, such as the account.
 func (s *spreadStage) label(number int) {
 	if profile.Active() {
-		profile.Enter(profile.Stage(fmt.Sprintf("gathering %d, %T", number+1, s.step)))
+		profile.Enter(profile.Stage(fmt.Sprintf("gathering %d, %T", number, s.step)))
 	}
 }
 

@@ -171,8 +171,8 @@ func (p *pipeline) run(ctx context.Context) (Account, error) {
 // overlap starts the other readers, and the goroutines of the stages.
 func (p *pipeline) overlap(ctx context.Context) {
 	p.sinks.start()
-	for number, stage := range p.spreads {
-		stage.start(number)
+	for i, stage := range p.spreads { // they were made from last to first
+		stage.start(len(p.spreads) - i)
 	}
 	for range cap(p.permits) - 1 {
 		p.permits <- struct{}{}

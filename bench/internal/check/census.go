@@ -3,18 +3,14 @@ package check
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/google/gopacket"
 	"github.com/google/gopacket/layers"
-	"github.com/klauspost/compress/zstd"
 )
 
 // Census is what a capture holds, for judging outputs that are not packets.
@@ -82,38 +78,3 @@ func (c *Census) RareName() (name string, port uint16, found bool) {
 
 // AbsentAddress is reserved for documentation, so that no traffic should have it.
 func AbsentAddress() netip.Addr { return netip.AddrFrom4([4]byte{203, 0, 113, 77}) }
-
-// FrameBytes returns the size of a zstd file without its skippable frames, in which an archive keeps all but the packets.
-func FrameBytes(path string) (total int64, err error) {
-	const blockHeader, checksum, repeatedByte = 3, 4, 1
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return 0, err
-	}
-	for at := 0; at < len(data); {
-		var h zstd.Header
-		if err := h.Decode(data[at:]); err != nil {
-			return 0, err
-		}
-		end := at + h.HeaderSize + int(h.SkippableSize)
-		for last := h.Skippable; !last; {
-			if end+blockHeader > len(data) {
-				return 0, errors.New("a zstd frame is cut short")
-			}
-			block := int(binary.LittleEndian.Uint16(data[end:])) | int(data[end+2])<<16
-			size := block >> 3
-			if last = block&1 != 0; block>>1&3 == repeatedByte {
-				size = 1
-			}
-			end += blockHeader + size
-		}
-		if h.HasCheckSum {
-			end += checksum
-		}
-		if !h.Skippable {
-			total += int64(end - at)
-		}
-		at = end
-	}
-	return total, nil
-}

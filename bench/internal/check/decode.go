@@ -15,6 +15,8 @@ type headers struct {
 	ports     [2]uint16
 	protocol  layers.IPProtocol // TCP, UDP, or else 0
 	payload   []byte
+	ipID      uint16
+	ipPayload []byte
 	// opaque marks a fragment, a tunnel or a link that the decoder does not see through.
 	// Tools may fairly differ on where such a packet belongs.
 	opaque bool
@@ -73,10 +75,12 @@ func (d *decoder) decodeEthernet(frame []byte, h *headers) bool {
 	switch {
 	case kind == layers.EthernetTypeIPv4 && decodes(&d.ip4, rest):
 		h.setAddresses(d.ip4.SrcIP, d.ip4.DstIP)
+		h.ipID, h.ipPayload = d.ip4.Id, d.ip4.Payload
 		whole := d.ip4.Flags&layers.IPv4MoreFragments == 0 && d.ip4.FragOffset == 0
 		return whole && d.decodeTransport(d.ip4.Protocol, d.ip4.Payload, h)
 	case kind == layers.EthernetTypeIPv6 && decodes(&d.ip6, rest):
 		h.setAddresses(d.ip6.SrcIP, d.ip6.DstIP)
+		h.ipPayload = d.ip6.Payload
 		protocol := d.ip6.NextHeader
 		if d.ip6.HopByHop != nil {
 			protocol = d.ip6.HopByHop.NextHeader

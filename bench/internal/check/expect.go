@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"net/netip"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -31,16 +32,16 @@ type bucketState struct {
 
 // Expect reads a capture and works out the right output under the rule.
 func Expect(path string, rule Rule) (*Expectation, error) {
-	e := &Expectation{rule: rule, Certain: true}
+	e := &Expectation{rule: rule, Certain: rule.Holes == 0}
 	buckets := map[key]*bucketState{}
 	var d decoder
-	lastSeen := map[uint64]time.Time{}
+	lastSeen := map[identity]time.Time{}
 	err := ReadCapture(path, func(link layers.LinkType, info gopacket.CaptureInfo, frame []byte) {
 		e.Packets++
 		h := d.decode(link, frame)
 		p := rule.place(&h, info.Timestamp.Unix())
 		if rule.Repeats > 0 {
-			content := xxhash.Sum64(frame)
+			content := identify(&h, frame)
 			if info.Timestamp.Sub(lastSeen[content]) <= rule.Repeats {
 				p, e.Certain = placement{most: p.most}, false
 			}
@@ -69,6 +70,20 @@ func Expect(path string, rule Rule) (*Expectation, error) {
 		e.addBucket(k, b)
 	}
 	return e, nil
+}
+
+// identity is what stays of a packet when a router passes it on.
+type identity struct {
+	addresses [2]netip.Addr
+	id        uint16
+	content   uint64
+}
+
+func identify(h *headers, frame []byte) identity {
+	if h.hasIP() {
+		frame = h.ipPayload
+	}
+	return identity{h.addresses, h.ipID, xxhash.Sum64(frame)}
 }
 
 // Copies returns the least and the most packets that a right output has.

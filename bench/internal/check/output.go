@@ -59,6 +59,7 @@ func (e *Expectation) Judge(directory string, files []host.File) result.Verdict 
 	if e.rule.Subset && len(all.items) == 0 {
 		v.Lost = int64(len(e.wanted)) // the empty subset is never what a job is timed for
 	}
+	v.Lost = max(v.Lost-e.rule.Holes, 0)
 	if e.Certain {
 		v.Regrouped = countAbsent(e.buckets, all.fileSums)
 	}

@@ -40,7 +40,8 @@ type Rule struct {
 	Since, Until int64         // if not 0, only packets of these seconds are wanted
 	AtLeast      bool          // packets that are not selected may be there too
 	Shift        time.Duration // added to each time
-	Repeats      time.Duration // a packet may be left out if it equals one of this long before
+	Repeats      time.Duration // a packet may be left out if it repeats one of this long before
+	Holes        int64         // in a damaged input; each may cost the packet beside it
 }
 
 // key identifies a bucket.

@@ -59,6 +59,20 @@ func Measure(least time.Duration, reset, run func() error) ([]Stage, error) {
 	return serialStages(parsed.Sample), nil
 }
 
+// SpeedUp returns the most that any number of cores could gain over one. Start
+// and finish overlap with nothing, so they add to the largest of the other stages.
+func SpeedUp(stages []Stage) float64 {
+	var outside, largest float64
+	for _, stage := range stages {
+		if stage.Name == string(profile.Outside) {
+			outside = stage.Percent
+		} else {
+			largest = max(largest, stage.Percent)
+		}
+	}
+	return 100 / (outside + largest)
+}
+
 // serialStages takes a sample without a label to be the collector's or the scheduler's, which spread.
 func serialStages(all []*samples.Sample) (stages []Stage) {
 	counts, total := map[string]int64{}, int64(0)

@@ -52,7 +52,7 @@ func (r *Runner) project(ctx context.Context, job profiledJob, paths tool.Paths)
 	}
 	figures := []result.Goal{
 		{What: "% of CPU time in the largest serial stage (" + stages[0].Name + ")", Value: stages[0].Percent, Most: mostPercent},
-		{What: "projection: the most speed-up over one core", Value: 100 / stages[0].Percent},
+		{What: "projection: the most speed-up over one core", Value: projection.SpeedUp(stages)},
 	}
 	for _, stage := range stages[1:] {
 		if stage.Percent >= leastShown {

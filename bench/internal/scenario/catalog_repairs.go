@@ -54,7 +54,7 @@ editcap -F pcap -w 0.005 sorted.pcap single.pcap && "$1" -r single.pcap -o "$2"`
 	taps := extras{setup: func(_ context.Context, t *trial) error {
 		return workload.WriteTaps(t.paths.In, filepath.Join(t.paths.Keep, "a.pcap"), filepath.Join(t.paths.Keep, "b.pcap"))
 	}}
-	rule := check.Rule{Repeats: dedupWindow}
+	rule := check.Rule{Repeats: dedupWindow, Holes: 1}
 	job := spelled(tool.Split, "{keep}/a.pcap {keep}/b.pcap --merge --shift {keep}/b.pcap=-2.5s --reorder --dedup --salvage -o {out}")
 	job.Status = 3 // damaged input
 	return Scenario{Name: "two_taps", About: "Two faulty taps: merged, shifted, reordered, without duplicates and salvaged", Input: c.repeated(128),
