@@ -62,13 +62,20 @@ func (j *Job) Record(ctx context.Context, observer Observer, rotate, keep store.
 	return result.Deleted, nil
 }
 
-// checkFeed refuses to record a store into itself, or to write another file over one of its own.
+// checkFeed refuses an input that is missing or in the store, and a report that would replace a file of either.
 func (r *runner) checkFeed(t *task) error {
 	dir := r.Output.Path
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
 		return &UsageError{fmt.Errorf("%s is a file; the store's directory comes first, and then the captures to add", dir)}
 	}
 	for _, in := range t.inputs {
+		if in.HasPath() && in.info == nil { // a slip of the pen must not make a store, or prune one
+			raw, err := in.Raw()
+			if err != nil {
+				return err
+			}
+			raw.Close()
+		}
 		if in.HasPath() && (isOfStore(resolved(in.path), dir) || in.Store() != nil && resolved(in.path) == resolved(dir)) {
 			return &UsageError{fmt.Errorf("%s is in the store already; record it into another directory", in.path)}
 		}
