@@ -12,9 +12,11 @@ import (
 )
 
 const (
-	// maxMicroFraction allows for writers that forget to carry a second.
-	maxMicroFraction = 1_999_999
-	nanosPerSecond   = 1_000_000_000
+	// maxMicroFraction allows for writers that forget to carry a second. Others
+	// never carry, and their fractions creep on in small steps.
+	maxMicroFraction               = 1_999_999
+	maxCreptFraction, maxCreepStep = 9_999_999, 100_000
+	nanosPerSecond                 = 1_000_000_000
 	// nearSeconds is how far apart two times may be to vouch for each other.
 	nearSeconds = 24 * 60 * 60
 	// sectorBytes is the least that a disk loses at a time.
@@ -28,13 +30,34 @@ type habits struct {
 	snapped, overlong bool
 	// largeFractions are too large for microseconds.
 	largeFractions bool
-	zeroRuns       bool
+	// crept says that fractions have passed maxMicroFraction in small steps.
+	crept    bool
+	zeroRuns bool
 
 	// began says that there has been a record other than zeros.
-	began       bool
-	lastSeconds uint32
+	began                     bool
+	lastSeconds, lastFraction uint32
 	// zerosAhead is how many records of zeros have been judged and not yet taken.
 	zerosAhead int
+}
+
+// maxFraction returns the largest fraction of a second that is no surprise.
+func (h *habits) maxFraction(format *ClassicFormat) uint32 {
+	switch {
+	case format.magic == nanoMagic || h.largeFractions:
+		return nanosPerSecond
+	case h.crept:
+		return maxCreptFraction
+	}
+	return maxMicroFraction
+}
+
+// follow takes note of a record's time, and reports whether its fraction is too
+// large for microseconds.
+func (h *habits) follow(seconds, fraction uint32) (large bool) {
+	h.crept = h.crept || fraction > maxMicroFraction && h.lastFraction <= maxMicroFraction && fraction-h.lastFraction < maxCreepStep
+	h.began, h.lastSeconds, h.lastFraction = true, seconds, fraction
+	return fraction > maxCreptFraction || fraction > maxMicroFraction && !h.crept
 }
 
 // usualRecords describes the records that need no judging.
@@ -49,10 +72,7 @@ func (p *Parser) usualRecords() usualRecords {
 	if p.trusting {
 		return usualRecords{maxFraction: math.MaxUint32}
 	}
-	usual := usualRecords{maxFraction: nanosPerSecond, minSnapped: from.SnapLength}
-	if from.classic.magic != nanoMagic && !p.habits.largeFractions {
-		usual.maxFraction = maxMicroFraction
-	}
+	usual := usualRecords{maxFraction: p.habits.maxFraction(&from.classic), minSnapped: from.SnapLength}
 	if p.habits.snapped {
 		usual.minSnapped = 0
 	} else if from.SnapLength == 0 {
@@ -85,11 +105,10 @@ func (p *Parser) doubtRecord(data []byte, head recordHead) error {
 		p.habits.snapped = p.habits.snapped || head.captured < head.wire
 		p.habits.overlong = p.habits.overlong || head.captured > head.wire
 	}
-	if head.fraction > usual.maxFraction && head.fraction < nanosPerSecond {
+	if p.habits.follow(head.seconds, head.fraction) && head.fraction > usual.maxFraction && head.fraction < nanosPerSecond {
 		p.habits.largeFractions = true
 		p.warnings = append(p.warnings, largeFractionWarning(head.fraction))
 	}
-	p.habits.began, p.habits.lastSeconds = true, head.seconds
 	return nil
 }
 
@@ -200,7 +219,7 @@ func (p *Parser) doubtZeros(data []byte) error {
 	for size < limit && size+header <= len(data) && allZero(data[size:size+classicRecord]) {
 		size += header
 	}
-	if size < limit && p.awaits(data, size+header) || p.lacks(data, header) {
+	if size < limit && p.awaitsMore(data, size+header) || p.lacks(data, header) {
 		return nil
 	}
 	rest, count := data[size:], size/header
@@ -277,7 +296,7 @@ func HasLargeFractions(batch *Batch) bool {
 		if !p.isClassic() || p.Interface.classic.magic == nanoMagic {
 			continue
 		}
-		if fraction := p.order().uint32(p.Record[classicFraction:]); fraction > maxMicroFraction && fraction < nanosPerSecond {
+		if fraction := p.order().uint32(p.Record[classicFraction:]); fraction > maxCreptFraction && fraction < nanosPerSecond {
 			return true
 		}
 	}

@@ -105,6 +105,10 @@ func TestSoundOdditiesAreNeitherDamageNorHoles(t *testing.T) {
 		}
 		return testcap.Pcap(packets)
 	}
+	creeping := testcap.Pcap(nil)
+	for i := range uint32(400) {
+		creeping = append(append(creeping, little.Words(9+i/200, i%200*20_000, 4, 4)...), "data"...)
+	}
 	carrier := testcap.Packets(testcap.UDP("10.0.0.1:1", "10.0.0.2:2", testcap.Pcap(messages(8, 20))))
 	for name, data := range map[string][]byte{
 		"all overlong":   edit(func(_ int, p *testcap.Packet) { p.WireLength = len(p.Frame) - 4 }),
@@ -113,6 +117,7 @@ func TestSoundOdditiesAreNeitherDamageNorHoles(t *testing.T) {
 		"empty frames":   edit(func(i int, p *testcap.Packet) { p.WireLength, p.Frame = len(p.Frame), p.Frame[:i%2] }),
 		"wild times":     edit(func(i int, p *testcap.Packet) { p.Time = time.Unix(int64(i%7)*500_000_000+1, 0) }),
 		"a missed carry": slices.Concat(testcap.Pcap(nil), slices.Repeat(slices.Concat(little.Words(9, 1_961_300, 4, 4), []byte("data")), 5)),
+		"no carry":       creeping,
 		"a carrier":      testcap.Pcap(carrier),
 	} {
 		plain, heard := listen(t, data, Reading{})

@@ -23,7 +23,8 @@ func (p *Parser) scanRecords(data []byte, batch *Batch, maxPackets int) int {
 		}
 	}
 	if at > 0 {
-		p.habits.began, p.habits.lastSeconds = true, from.classic.order.uint32(batch.Packets[len(batch.Packets)-1].Record)
+		last := from.classic.headOf(batch.Packets[len(batch.Packets)-1].Record)
+		p.habits.follow(last.seconds, last.fraction)
 	}
 	return at
 }

@@ -120,6 +120,12 @@ func (p *Parser) awaits(data []byte, size int) bool {
 	return p.lookingAhead
 }
 
+// awaitsMore is awaits for a walk that starts again when more bytes have come. It
+// asks for twice as many, so that all the walks together take linear time.
+func (p *Parser) awaitsMore(data []byte, size int) bool {
+	return len(data) < size && p.awaits(data, 2*size)
+}
+
 func (p *Parser) parseFileHeader(data []byte, batch *Batch) (int, error) {
 	if p.lacks(data, magicBytes) {
 		return 0, nil

@@ -141,14 +141,24 @@ func (s *salvager) takeSureRecords(data []byte, batch *Batch, maxPackets int) (s
 	known, habits := len(batch.Packets), s.habits
 	s.scanRecords(data, batch, min(maxPackets+1, fewPackets))
 	found, sure, o := batch.Packets[known:], 0, s.section.order()
-	perTick := int64(s.interfaces[0].classic.nanosPerTick())
-	for ; sure+1 < len(found) && nearInTime(o.uint32(found[sure].Record), o.uint32(found[sure+1].Record)); sure++ {
-		record := found[sure].Record
-		habits.began, habits.lastSeconds = true, o.uint32(record)
-		s.past.add(int64(habits.lastSeconds)*nanosPerSecond+int64(o.uint32(record[classicFraction:]))*perTick, len(record))
-		size += len(record)
+	if s.habits = habits; len(found) < 2 {
+		batch.Packets = batch.Packets[:known]
+		return 0
 	}
-	batch.Packets, s.habits, s.plain = batch.Packets[:known+sure], habits, s.plain+uint64(sure)
+	perTick, past := int64(s.interfaces[0].classic.nanosPerTick()), s.past
+	for seconds := o.uint32(found[0].Record); sure+1 < len(found); sure++ {
+		record, next := found[sure].Record, o.uint32(found[sure+1].Record)
+		if next != seconds && !nearInTime(seconds, next) {
+			break
+		}
+		past.add(int64(seconds)*nanosPerSecond+int64(o.uint32(record[classicFraction:]))*perTick, len(record))
+		size, seconds = size+len(record), next
+	}
+	if sure > 0 {
+		last := s.interfaces[0].classic.headOf(found[sure-1].Record)
+		s.habits.follow(last.seconds, last.fraction)
+	}
+	batch.Packets, s.past, s.plain = batch.Packets[:known+sure], past, s.plain+uint64(sure)
 	return size
 }
 
@@ -162,7 +172,7 @@ func (s *salvager) takeRecord(data []byte, batch *Batch) (int, error) {
 	if head == (recordHead{}) {
 		return 0, errors.New("zeros stand where a record should begin")
 	}
-	if head.fraction > maxMicroFraction && !s.habits.largeFractions {
+	if head.fraction > s.habits.maxFraction(&from.classic) {
 		if s.switchesToNanoseconds(data, batch) || s.need > 0 {
 			return 0, nil
 		}

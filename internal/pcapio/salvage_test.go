@@ -216,7 +216,7 @@ func TestNanosecondsUnderAMicrosecondHeader(t *testing.T) {
 	for name, c := range map[string]struct {
 		count, quiet int
 		step         time.Duration
-	}{"one": {1, 0, time.Second / 2}, "at once": {7, 0, time.Second / 10}, "after a while": {3000, 0, time.Microsecond}, "late": {20, 10, time.Second / 10}} {
+	}{"one": {1, 0, time.Second / 2}, "at once": {7, 0, time.Second / 10}, "after a while": {12_000, 0, time.Microsecond}, "within a moment": {7, 0, time.Millisecond}, "late": {20, 10, time.Second / 10}} {
 		packets := messages(c.count, 10)
 		for i := range packets {
 			packets[i].Time = testcap.Start.Add(time.Duration(min(i, c.quiet))*time.Second + time.Duration(max(i+1-c.quiet, 0))*c.step)

@@ -22,7 +22,7 @@ func (s *salvager) takeFileHeader(data []byte, batch *Batch) (int, error) {
 		return 0, err
 	}
 	header := data[:classicHeader]
-	if finer, possible := InNanoseconds(format); possible && s.countsNanoseconds(&format, data, classicHeader, math.MaxInt) {
+	if finer, possible := InNanoseconds(format); possible && s.countsNanoseconds(&format, habits{}, data, classicHeader, math.MaxInt) {
 		format, header = finer, finer.Header()
 		s.notes = append(s.notes, "holds nanoseconds under a microsecond header, and is read as nanoseconds")
 	}
@@ -39,9 +39,12 @@ func (s *salvager) takeFileHeader(data []byte, batch *Batch) (int, error) {
 func (s *salvager) switchesToNanoseconds(data []byte, batch *Batch) bool {
 	format := &s.interfaces[0].classic
 	finer, possible := InNanoseconds(*format)
-	if !possible || !s.countsNanoseconds(format, data, 0, 2) {
+	if !possible || !s.countsNanoseconds(format, s.habits, data, 0, 2) {
 		return false
 	}
+	// Among records, only a header with the usual version and reserved words is known for one.
+	finer = finer.modernNanoseconds()
+	clear(finer.header[classicCaptured:classicRecord])
 	s.beginClassic(finer, finer.Header(), batch)
 	s.warnings = append(s.warnings, fmt.Sprintf("holds nanoseconds under a microsecond header, which shows only at byte %d; "+
 		"the %d packets before that were read as microseconds", s.offset, s.plain))
@@ -51,12 +54,12 @@ func (s *salvager) switchesToNanoseconds(data []byte, batch *Batch) bool {
 // countsNanoseconds looks at the records from an offset on for two fractions in a
 // row, or an only one, that are too large for microseconds. It gives up after
 // some seconds of the capture.
-func (s *salvager) countsNanoseconds(format *ClassicFormat, data []byte, at, maxRecords int) bool {
+func (s *salvager) countsNanoseconds(format *ClassicFormat, seen habits, data []byte, at, maxRecords int) bool {
 	const enoughBytes, enoughSeconds = 1 << 20, 3
 	var last recordHead
 	seconds, large := 0, false
 	for records := 0; at < enoughBytes && seconds < enoughSeconds && records < maxRecords; records++ {
-		if s.awaits(data, at+classicRecord) || at+classicRecord > len(data) || startsJoinedCapture(data[at:]) {
+		if s.awaitsMore(data, at+classicRecord) || at+classicRecord > len(data) || startsJoinedCapture(data[at:]) {
 			return large && records == 1 && s.need == 0 && maxRecords > 2
 		}
 		head := format.headOf(data[at:])
@@ -64,7 +67,7 @@ func (s *salvager) countsNanoseconds(format *ClassicFormat, data []byte, at, max
 			return false
 		}
 		wasLarge := large
-		if large = head.fraction > maxMicroFraction; large && wasLarge {
+		if large = seen.follow(head.seconds, head.fraction); large && wasLarge {
 			return true
 		}
 		if head.seconds != last.seconds && !large {

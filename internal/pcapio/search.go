@@ -49,15 +49,12 @@ func (l *layout) sight(data []byte) (sighting, bool) {
 	}
 	const year1973, maxExcess = 100_000_000, 64
 	head := from.classic.headOf(data)
-	maxFraction := uint32(maxMicroFraction)
-	if from.classic.magic == nanoMagic || l.habits.largeFractions {
-		maxFraction = nanosPerSecond
-	}
 	plain := head.captured == head.wire || head.captured < head.wire && head.captured == from.SnapLength
 	// A clock that counts from boot cannot be told from the small numbers in a payload.
 	snapped := head.captured < head.wire && (l.habits.snapped || head.seconds > year1973)
 	overlong := head.captured > head.wire && l.habits.overlong && (head.wire == 0 || head.captured-head.wire <= maxExcess)
-	if head.captured-1 >= usualSnapLength || head.wire > usualSnapLength || head.fraction > maxFraction || !plain && !snapped && !overlong {
+	if head.captured-1 >= usualSnapLength || head.wire > usualSnapLength || head.fraction > l.habits.maxFraction(&from.classic) ||
+		!plain && !snapped && !overlong {
 		return sighting{}, false
 	}
 	nanos := int64(head.seconds)*nanosPerSecond + int64(head.fraction)*int64(from.classic.nanosPerTick())
