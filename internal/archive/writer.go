@@ -288,6 +288,7 @@ func (w sink) Flush() error {
 // in End, when all is known of how the input ended.
 func (w sink) Finish() error {
 	w.seal()
+	w.index.Prepare()
 	return w.conveyor.stop()
 }
 

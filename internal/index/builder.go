@@ -42,6 +42,7 @@ type Builder struct {
 	tracking
 	options    Options
 	unreliable atomic.Bool
+	packing    *sessionTables
 
 	// What follows belongs to Commit and Finish.
 	book                      sorted.Book
@@ -137,15 +138,15 @@ func (b *Builder) Finish() Root {
 }
 
 func (b *Builder) storeSections() {
-	tables := b.storeSessions(func() {
-		b.content.EndRun()
-		b.outer.EndRun()
-	})
+	sessions := b.packSessions()
+	b.content.EndRun()
+	b.outer.EndRun()
+	sessions.store()
 	b.root.set(chunkSection, b.chunks.Finish())
 	b.root.set(spanSection, b.spans.Finish())
 	b.root.set(outerSection, b.outer.Finish())
 	b.root.set(contentSection, b.content.Finish())
-	for s, table := range tables {
+	for s, table := range sessions.tables {
 		if table != nil {
 			b.root.set(section(s), table.Finish())
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/index/sorted"
@@ -26,40 +27,69 @@ type scratch struct {
 // A table is a sorted.Writer or sorted.Postings whose root is still to be stored.
 type table interface{ Finish() sorted.Ref }
 
-// storeSessions stores the rows of all tables that are made from the sessions,
-// and returns those tables unfinished. They are packed on all cores, and
-// meanwhile is called before the first is stored.
-func (b *Builder) storeSessions(meanwhile func()) (tables [sections]table) {
+// sessionTables are the tables that are made from the sessions, while they are
+// being packed on all cores.
+type sessionTables struct {
+	tables [sections]table
+	// stores has the outcome of each task, and stored is closed once that is stored.
+	stores []chan func()
+	stored []chan struct{}
+}
+
+// fewSessions is how many may have all their pages in memory at once.
+const fewSessions = 1 << 16
+
+// Prepare may be called once the split has ended, while spans are still being
+// committed. It gives Finish a start if the sessions are few.
+func (b *Builder) Prepare() {
+	if b.tracker.Len() <= fewSessions {
+		b.packSessions()
+	}
+}
+
+func (b *Builder) packSessions() *sessionTables {
+	if b.packing != nil {
+		return b.packing
+	}
+	p := new(sessionTables)
 	var tasks []task
 	if !b.options.NoSecondary {
-		tasks = b.secondaryTasks(&tables)
+		tasks = b.secondaryTasks(&p.tables)
 	}
 	if b.hasAllNames() {
-		tasks = append(tasks, b.nameTasks(&tables)...)
+		tasks = append(tasks, b.nameTasks(&p.tables)...)
 	}
-	tasks = append(tasks, b.rowTasks(&tables)...)
+	tasks = append(tasks, b.rowTasks(&p.tables)...)
+	for range tasks {
+		p.stores, p.stored = append(p.stores, make(chan func(), 1)), append(p.stored, make(chan struct{}))
+	}
+	workers, ahead := min(cmp.Or(max(b.options.Threads, 0), runtime.GOMAXPROCS(0)), maxTasks), maxTasks
+	if b.tracker.Len() <= fewSessions {
+		workers, ahead = (workers+1)/2, len(tasks) // the last segment is still being packed
+	}
+	var taken atomic.Int64
+	for range workers {
+		go func() {
+			profile.Enter(profile.Spread)
+			own := new(scratch)
+			for i := int(taken.Add(1)) - 1; i < len(tasks); i = int(taken.Add(1)) - 1 {
+				if i >= ahead {
+					<-p.stored[i-ahead]
+				}
+				p.stores[i] <- tasks[i](own)
+			}
+		}()
+	}
+	b.packing = p
+	return p
+}
 
-	scratches := make([]scratch, min(cmp.Or(max(b.options.Threads, 0), runtime.GOMAXPROCS(0))+1, maxTasks))
-	stores := make([]chan func(), len(tasks))
-	start := func(i int) {
-		if i < len(tasks) {
-			stores[i] = make(chan func(), 1)
-			go func() {
-				profile.Enter(profile.Spread)
-				stores[i] <- tasks[i](&scratches[i%len(scratches)])
-			}()
-		}
+// store stores the rows of the tables, and leaves them unfinished.
+func (p *sessionTables) store() {
+	for i := range p.stores {
+		(<-p.stores[i])()
+		close(p.stored[i])
 	}
-	for i := range scratches {
-		start(i)
-	}
-	meanwhile()
-	for i := range tasks {
-		store := <-stores[i]
-		start(i + len(scratches))
-		store()
-	}
-	return tables
 }
 
 // ranges yields the first ID of each so many sessions, and the one after them.
