@@ -84,5 +84,5 @@ func (j *Job) readings() int {
 	return count
 }
 
-// needsCensus reports whether a task reads its inputs more than once.
-func (j *Job) needsCensus() bool { return j.readings() > 1 }
+// rereads reports whether a task reads its inputs more than once.
+func (j *Job) rereads() bool { return j.readings() > 1 }

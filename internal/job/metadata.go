@@ -32,7 +32,7 @@ func (p *pass) selectsAway() bool {
 	l := p.Limits
 	_, sole := p.task.group.Sole()
 	dropsUnclassified := p.Output.Kind == ToFile && p.Buckets.Group != "" && !p.Buckets.Options.All && !sole
-	return !p.Selection.IsEmpty() || p.needsCensus() || l.FirstPackets > 0 || l.FirstBytes > 0 || p.bucketShard.Count > 0 || dropsUnclassified
+	return !p.Selection.IsEmpty() || p.rereads() || l.FirstPackets > 0 || l.FirstBytes > 0 || p.bucketShard.Count > 0 || dropsUnclassified
 }
 
 // isOneCapture reports whether all packets of the task go to one file.

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/filter"
 	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/open"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/session"
 )
@@ -19,7 +21,6 @@ type pass struct {
 	// runner is the task's own copy, since an earlier reading may change its Selection.
 	*runner
 	task      *task
-	spools    spools
 	resources files.Resources
 	tracking  tracking
 	edits     edits
@@ -37,13 +38,13 @@ func (r *runner) withPass(ctx context.Context, t *task, resources files.Resource
 	if err := r.checkStores(t); err != nil {
 		return err
 	}
-	if r.needsCensus() {
+	if r.rereads() {
 		own := *r
-		ctx, p.runner, p.spools = notice.Once(ctx), &own, spools{}
-		defer func() { err = errors.Join(err, p.spools.close()) }()
+		ctx, p.runner = notice.Once(ctx), &own
 	}
-	if r.needsSpool(t) {
-		if err := p.spools.fill(ctx, t); err != nil {
+	if r.copiesStreams(t) {
+		defer func() { err = errors.Join(err, t.eachStream((*open.Input).Forget)) }()
+		if err := t.eachStream(func(in *open.Input) error { return in.Keep(ctx) }); err != nil {
 			return err
 		}
 		if p.cutShort = ctx.Err() != nil; p.cutShort {
@@ -61,13 +62,31 @@ func (r *runner) withPass(ctx context.Context, t *task, resources files.Resource
 	return last(ctx, p)
 }
 
+// copiesStreams reports whether the task has a stream that must be read more than once.
+func (r *runner) copiesStreams(t *task) bool {
+	return r.rereads() && slices.ContainsFunc(t.inputs, (*input).live)
+}
+
+// eachStream visits the task's streams until one fails.
+func (t *task) eachStream(visit func(*open.Input) error) error {
+	for _, in := range t.inputs {
+		if !in.live() {
+			continue
+		}
+		if err := visit(in.Input); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // read begins a reading of the task. Unless every packet is wanted, an index may
 // leave out those that the selection would not keep.
 func (p *pass) read(ctx context.Context, selection filter.Selection, everyPacket bool) (*source, error) {
 	opened := p.task.opened
 	p.task.opened = nil
 	// The plan has opened it for the job's own selection, which no index narrows in a stream.
-	if opened != nil && (p.task.size() < 0 || !p.needsCensus() && (!everyPacket || selection.IsEmpty())) {
+	if opened != nil && (p.task.size() < 0 || !p.rereads() && (!everyPacket || selection.IsEmpty())) {
 		return opened, nil
 	}
 	if opened != nil {

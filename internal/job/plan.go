@@ -154,9 +154,9 @@ func (r *runner) protect(inputs []*input) error {
 
 // place gives each task its group and its set of files.
 func (r *runner) place(ctx context.Context, tasks []*task, inputs []*input) (err error) {
-	if t := tasks[0]; len(inputs) == 1 && !r.needsSpool(t) {
+	if t := tasks[0]; len(inputs) == 1 && !r.copiesStreams(t) {
 		// Its default group may decide the names, and a stream can be opened only once.
-		if t.opened, err = r.open(ctx, t, nil); err != nil {
+		if t.opened, err = r.read(ctx, t, r.Selection); err != nil {
 			return err
 		}
 		inputs[0].group = t.opened.group

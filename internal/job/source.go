@@ -16,11 +16,6 @@ type source struct {
 	group     string
 }
 
-// open is read for the job's own selection.
-func (r *runner) open(ctx context.Context, t *task, _ spools) (*source, error) {
-	return r.read(ctx, t, r.Selection)
-}
-
 // read begins a pass over a task's inputs, for the packets of a selection.
 func (r *runner) read(ctx context.Context, t *task, selection filter.Selection) (*source, error) {
 	o := r.openOptions()

@@ -59,7 +59,7 @@ func (p *pass) reading(source *source) pipeline.Options {
 		Selection: source.selection, Tunnel: p.Buckets.Tunnel,
 		Threads: p.resources.Threads, Serial: p.Tuning.Serial, Progress: p.progress(),
 	}
-	if p.task.size() < 0 && len(p.spools) == 0 {
+	if p.task.size() < 0 && !p.copiesStreams(p.task) {
 		o.FlushEvery = p.Tuning.Flush
 	}
 	return o
