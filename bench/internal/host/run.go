@@ -92,6 +92,7 @@ func (m Meter) watch(meter *exec.Cmd, stdout string) (peak int64, err error) {
 	}
 	defer stderr.Close()
 	meter.Dir, meter.Stderr = m.Directory, stderr
+	meter.Env = append(os.Environ(), "TMPDIR="+m.Directory) // scratch files belong on the file system under test
 	if stdout != "" {
 		file, err := os.Create(stdout)
 		if err != nil {
