@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/edsrzf/mmap-go"
+
+	"github.com/capsplit/capsplit/internal/profile"
 )
 
 const (
@@ -106,7 +108,10 @@ func (s *mappedSupply) advance(size int64) {
 	s.current = next
 	if start := next.start + s.stride; !next.covers(s.in.size, 0) {
 		ahead := make(chan *view, 1)
-		go func() { ahead <- s.load(start, s.stride) }()
+		go func() {
+			profile.Enter("mapping ahead")
+			ahead <- s.load(start, s.stride)
+		}()
 		s.ahead = ahead
 	}
 }
