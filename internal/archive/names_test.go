@@ -55,14 +55,7 @@ func TestTheIndexHasTheNamesOfAScan(t *testing.T) {
 	for _, path := range []string{save(t, "a.capz", store(t, capture, Options{})), indexed(t, capture, SidecarOptions{sizes: tiny})} {
 		in := input(t, path)
 		ix := must(OpenIndexIn(t.Context(), in, ""))(t)
-		for _, step := range []int{1, 1999} {
-			reader := ix.Names()
-			for id := 0; id < len(want); id += step {
-				if got := must(reader.Of(uint64(id)))(t); !ix.HasNames() || !reflect.DeepEqual(got, want[id]) {
-					t.Fatalf("%s: session %d has %.80s, want %.80s", path, id, fmt.Sprint(got), fmt.Sprint(want[id]))
-				}
-			}
-		}
+		checkNamesByID(t, ix, want)
 		for _, domain := range []string{"example", "rack3.example", "host5.rack2.example", "n16999.talker.test", "nowhere"} {
 			asked := 0
 			under := func(n *naming.Names) bool {
@@ -85,5 +78,17 @@ func TestTheIndexHasTheNamesOfAScan(t *testing.T) {
 		}
 		check(t, ix.Close())
 		check(t, in.Close())
+	}
+}
+
+func checkNamesByID(t *testing.T, ix *Index, want []naming.Names) {
+	t.Helper()
+	for _, step := range []int{1, 1999} {
+		reader := ix.Names()
+		for id := 0; id < len(want); id += step {
+			if got := must(reader.Of(uint64(id)))(t); !ix.HasNames() || !reflect.DeepEqual(got, want[id]) {
+				t.Fatalf("session %d has %.80s, want %.80s", id, fmt.Sprint(got), fmt.Sprint(want[id]))
+			}
+		}
 	}
 }

@@ -38,7 +38,7 @@ func TestAfterAFailureOnlyPacketsThatCanBeReadCountAsWritten(t *testing.T) {
 			got, _ := query(t, input(t, path+PartSuffix), Query{})
 			readable = len(got.numbers)
 		}
-		if int(account.Written) != readable || account.Written+account.Unconfirmed+account.Filtered != account.Read {
+		if int(account.Written) != readable || account.Written+account.Unconfirmed != account.Read {
 			t.Fatalf("write %d: %+v, but %d packets can be read", nth, account, readable)
 		}
 	})

@@ -78,7 +78,7 @@ var errCutShort = errors.New("the archive ends too early")
 // cutShortError is damage that also is errCutShort.
 type cutShortError struct{ *pcapio.DamageError }
 
-func (e cutShortError) Is(target error) bool { return target == errCutShort } //nolint:errorlint // this is how errors.Is asks
+func (e cutShortError) Is(target error) bool { return target == errCutShort }
 func (e cutShortError) Unwrap() error        { return e.DamageError }
 
 func (s *storage) cutShort(offset int64) error {

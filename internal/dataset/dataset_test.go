@@ -70,7 +70,7 @@ func TestTheDrawIsFrozen(t *testing.T) {
 	for unit := range uint32(30) {
 		members = append(members, member{unit, unit % 2, 1 + unit%3})
 	}
-	if got := fmt.Sprint(balance(members, []int{30, 30}, Shares{0.6, 0.2, 0.2}, newDraw(0, forSplitting))); got != "[2 0 0 0 2 0 0 0 0 1 1 0 0 0 2 0 1 1 0 1 0 0 0 2 0 0 0 0 1 2]" {
+	if got := fmt.Sprintf("%d", balance(members, []int{30, 30}, Shares{0.6, 0.2, 0.2}, newDraw(0, forSplitting))); got != "[2 0 0 0 2 0 0 0 0 1 1 0 0 0 2 0 1 1 0 1 0 0 0 2 0 0 0 0 1 2]" {
 		t.Errorf("the splits are %s", got)
 	}
 }

@@ -67,13 +67,3 @@ func (c Capture) doWithout(err error) {
 		c.runner.observer.Note(err.Error() + "; reading the packets instead")
 	}
 }
-
-// scan runs a source into sinks, by session, and closes it. If complete, the sinks
-// have seen all that there is, and an error is a cut or damage at the input's end,
-// or the signal that is a stream's ordinary end.
-func (c Capture) scan(ctx context.Context, source *source, steps []pipeline.Step, sinks ...pipeline.Sink) (complete bool, err error) {
-	o := pipeline.Options{Tunnel: c.runner.Buckets.Tunnel, Steps: steps, Threads: c.runner.Tuning.Threads, Progress: c.begin()}
-	_, err = pipeline.Run(ctx, source, o, sinks...)
-	err = errors.Join(err, source.Close())
-	return err == nil || endedByItsContent(err) || c.task.size() < 0 && errors.Is(err, context.Canceled), err
-}

@@ -87,12 +87,13 @@ func (m *manifest) begin() error {
 
 // add returns once the rows are in the file.
 func (m *manifest) add(rows report.Rows) error {
-	for row := range rows {
-		if m.rows.Write(row) != nil {
-			break // Flush returns the same error
+	var err error
+	for row, rowErr := range rows {
+		if err = cmp.Or(rowErr, m.rows.Write(row)); err != nil {
+			break
 		}
 	}
-	err := cmp.Or(m.rows.Flush(), m.checkName())
+	err = cmp.Or(err, m.rows.Flush(), m.checkName())
 	m.broken = m.broken || err != nil
 	return fsys.Explain("write", m.name, err)
 }

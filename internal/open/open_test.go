@@ -76,7 +76,7 @@ func TestEveryKindOfInputYieldsTheCapture(t *testing.T) {
 		if err := kept.Keep(t.Context()); err != nil {
 			t.Fatal(err)
 		}
-		defer kept.Forget()
+		t.Cleanup(func() { _ = kept.Forget() })
 		for i, in := range []*Input{fileWith(t, stored), atBytes(stored), Stream("test", bytes.NewReader(stored)), kept, kept} {
 			if !bytes.Equal(contentOf(t, Options{}, in), data) {
 				t.Errorf("%s input %d yields other bytes", form, i)

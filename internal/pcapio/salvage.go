@@ -129,7 +129,7 @@ func hasWrongFrameLength(p Packet) bool {
 	}
 	list := p.options()
 	unended := len(list.rest) > 0 && !allZero(list.rest[len(list.rest)-optionHeader:])
-	for range list.all() { //nolint:revive // what matters is where the list ends
+	for range list.all() { // what matters is where the list ends
 	}
 	return captured > wire || unended || len(list.rest) > 0 || !allZero(p.Record[packetFrame+captured:packetFrame+padded(captured)])
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/text"
@@ -79,6 +80,15 @@ func TestTableIsAlignedAndWhole(t *testing.T) {
 			if strings.Index(line, "x") != strings.Index(lines[0], "file") || len(strings.Fields(line)) != len(strings.Fields(lines[0])) {
 				t.Fatalf("a row does not line up:\n%s%s", lines[0], line)
 			}
+		}
+	}
+}
+
+func TestNamesAreAListInJSONAndTextElsewhere(t *testing.T) {
+	row := Row{Names: &naming.Names{List: []string{"=a.example", `b"c`}}}
+	for format, want := range map[Format]string{JSON: `{"names":["=a.example","b\"c"]}` + "\n", CSV: "names\n" + `"'=a.example b""c"` + "\n"} {
+		if got := render(layoutOf(Shape{Format: format}, "names"), row); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

@@ -120,7 +120,7 @@ func (s *sorter) compact(ctx context.Context, level int) error {
 			err = advance(ctx, &merged)
 		}
 	}
-	s.runs, s.shelf = append(others, merged...), nil
+	s.runs, s.shelf = slices.Concat(others, merged), nil
 	if err := errors.Join(err, s.addRun(ctx, target.since(0, runBufferBytes), s.nextPosition(), result)); err != nil {
 		return err
 	}
