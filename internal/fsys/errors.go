@@ -40,14 +40,15 @@ func Explain(action, path string, err error) error {
 		remedy = "; close the program that has it open, or choose another name"
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
 		remedy = "; check the permissions, or choose another place"
+	// This comes first because on Windows ENOTDIR is the error for a missing directory.
+	case errors.Is(err, fs.ErrNotExist):
+		remedy = "; check the path, and that its directory exists"
 	case errors.Is(err, syscall.ENOTDIR):
 		remedy = "; a file is in the way, so choose another place"
 	case errors.Is(err, syscall.EISDIR):
 		remedy = "; a file is needed there, so choose another name or move the directory away"
 	case errors.Is(err, fs.ErrExist):
 		remedy = "; move away what has that name, or choose another"
-	case errors.Is(err, fs.ErrNotExist):
-		remedy = "; check the path, and that its directory exists"
 	case errors.Is(err, syscall.EFBIG):
 		remedy = "; raise the file size limit, or split into smaller files with -s bytes"
 	case OutOfDescriptors(err):
