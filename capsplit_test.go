@@ -19,24 +19,6 @@ import (
 
 const sample = "testdata/sample.pcap"
 
-func writeTemp(t *testing.T, name string, data []byte) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, data, 0o666); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
-func readFile(t *testing.T, path string) []byte {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
-}
-
 func collect[T any](t *testing.T, sequence func(func(T, error) bool)) (all []T) {
 	t.Helper()
 	for element, err := range sequence {
@@ -88,7 +70,7 @@ func TestWrongUseIsATypedErrorAndWritesNothing(t *testing.T) {
 
 func TestPacketsAreThoseThatWriteWrites(t *testing.T) {
 	t.Parallel()
-	input := writeTemp(t, "in.pcapng", testcap.Pcapng(testcap.Random(1, 9000, 300)))
+	input := testcap.WriteTemp(t, "in.pcapng", testcap.Pcapng(testcap.Random(1, 9000, 300)))
 	for _, o := range []capsplit.Options{{}, {Protocols: []string{"udp"}}, {FirstPackets: 2, SnapLength: 60, Mask: []string{"ip"}}, {Group: "host"}} {
 		var written bytes.Buffer
 		o.Stdout = &written
@@ -110,7 +92,7 @@ func TestPacketsAreThoseThatWriteWrites(t *testing.T) {
 
 func TestALoopMayEndEarly(t *testing.T) {
 	t.Parallel()
-	in := capsplit.Files(writeTemp(t, "in.pcap", testcap.Pcap(testcap.Random(2, 20000, 300))))
+	in := capsplit.Files(testcap.WriteTemp(t, "in.pcap", testcap.Pcap(testcap.Random(2, 20000, 300))))
 	seen := 0
 	for _, err := range in.Packets(t.Context(), capsplit.Options{}) {
 		if seen++; err != nil || seen == 3 {
@@ -144,10 +126,10 @@ func TestSessionsAreTheSameFromAnArchive(t *testing.T) {
 
 func TestFaultsAreToldApartByType(t *testing.T) {
 	t.Parallel()
-	whole := readFile(t, sample)
+	whole := testcap.FileBytes(t, sample)
 	broken := bytes.Clone(whole)
 	copy(broken[24+16+60+8:], "\xff\xff\xff\x7f") // the second record's length
-	cut, damaged := writeTemp(t, "cut.pcap", whole[:len(whole)-5]), writeTemp(t, "damaged.pcap", broken)
+	cut, damaged := testcap.WriteTemp(t, "cut.pcap", whole[:len(whole)-5]), testcap.WriteTemp(t, "damaged.pcap", broken)
 	o := capsplit.Options{Logger: slog.New(slog.DiscardHandler)}
 
 	summary, err := capsplit.Files(cut).Split(t.Context(), t.TempDir(), o)
@@ -186,7 +168,7 @@ func (failingWriter) Write([]byte) (int, error) { return 0, io.ErrShortWrite }
 func TestAFailedWriterIsNotCountedAsWritten(t *testing.T) {
 	t.Parallel()
 	for _, packets := range []int{5, 20000} {
-		input := writeTemp(t, "in.pcap", testcap.Pcap(testcap.Random(3, packets, 3)))
+		input := testcap.WriteTemp(t, "in.pcap", testcap.Pcap(testcap.Random(3, packets, 3)))
 		summary, err := capsplit.Files(input).Write(t.Context(), "-", capsplit.Options{Stdout: failingWriter{}})
 		if !errors.Is(err, io.ErrShortWrite) || summary.Written != 0 || summary.ExitStatus != 1 {
 			t.Errorf("%d packets: %v, %+v", packets, err, summary)
@@ -205,7 +187,7 @@ func TestStdoutStaysOpen(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if err := file.Close(); err != nil || !bytes.Equal(readFile(t, file.Name()), bytes.Repeat(readFile(t, sample), 2)) {
+	if err := file.Close(); err != nil || !bytes.Equal(testcap.FileBytes(t, file.Name()), bytes.Repeat(testcap.FileBytes(t, sample), 2)) {
 		t.Errorf("the file does not hold the capture twice (%v)", err)
 	}
 }
@@ -214,7 +196,7 @@ func TestProgressEndsAtItsTotal(t *testing.T) {
 	t.Parallel()
 	var last [3]int64
 	o := capsplit.Options{Progress: func(bytes, total int64, packets uint64) { last = [3]int64{bytes, total, int64(packets)} }}
-	size := int64(len(readFile(t, sample)))
+	size := int64(len(testcap.FileBytes(t, sample)))
 	if _, err := capsplit.Files(sample).Split(t.Context(), t.TempDir(), o); err != nil || last != [3]int64{size, size, 137} {
 		t.Errorf("the last call had %v (%v)", last, err)
 	}

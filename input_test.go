@@ -11,6 +11,7 @@ import (
 	"testing/iotest"
 
 	"github.com/capsplit/capsplit"
+	"github.com/capsplit/capsplit/internal/testcap"
 )
 
 func written(t *testing.T, in capsplit.Input, o capsplit.Options) []byte {
@@ -32,7 +33,7 @@ func TestEveryWayToNameAnInputGivesTheSamePackets(t *testing.T) {
 	for _, o := range []capsplit.Options{{Ports: []string{"443"}}, {MinPackets: 10}} {
 		want, twice := written(t, capsplit.Files(sample), o), written(t, capsplit.Files(sample, sample), o)
 		for _, path := range []string{sample, archive} {
-			data := readFile(t, path)
+			data := testcap.FileBytes(t, path)
 			at := capsplit.ReaderAt("x", bytes.NewReader(data), int64(len(data)))
 			if !bytes.Equal(written(t, capsplit.Reader("x", bytes.NewBuffer(data)), o), want) || !bytes.Equal(written(t, at, o), want) {
 				t.Errorf("%s, %+v: a reader gives other packets", path, o)
@@ -47,7 +48,7 @@ func TestEveryWayToNameAnInputGivesTheSamePackets(t *testing.T) {
 func TestAReadersNameBeginsFileNamesAndStaysInTheDirectory(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	in := capsplit.Reader("../../upload.pcap", bytes.NewReader(readFile(t, sample)))
+	in := capsplit.Reader("../../upload.pcap", bytes.NewReader(testcap.FileBytes(t, sample)))
 	if _, err := in.Split(t.Context(), dir, capsplit.Options{Group: "nosplit"}); err != nil {
 		t.Fatal(err)
 	}
@@ -59,7 +60,7 @@ func TestAReadersNameBeginsFileNamesAndStaysInTheDirectory(t *testing.T) {
 func TestAReadersErrorIsReturned(t *testing.T) {
 	t.Parallel()
 	for _, cause := range []error{io.ErrNoProgress, context.DeadlineExceeded} {
-		in := capsplit.Reader("x", io.MultiReader(bytes.NewReader(readFile(t, sample)), iotest.ErrReader(cause)))
+		in := capsplit.Reader("x", io.MultiReader(bytes.NewReader(testcap.FileBytes(t, sample)), iotest.ErrReader(cause)))
 		if _, err := in.Split(t.Context(), t.TempDir(), capsplit.Options{}); !errors.Is(err, cause) {
 			t.Errorf("got %v, want %v", err, cause)
 		}

@@ -20,7 +20,7 @@ func TestSlurmRecipe(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	input, whole, parts, work := writeTemp(t, "in put.pcap", testcap.Pcap(testcap.Sample())), t.TempDir(), t.TempDir(), t.TempDir()
+	input, whole, parts, work := testcap.WriteTemp(t, "in put.pcap", testcap.Pcap(testcap.Sample())), t.TempDir(), t.TempDir(), t.TempDir()
 	succeed(t, input, "-o", whole)
 	task := func(job string, shard int) *exec.Cmd {
 		command := exec.Command("sh", filepath.Join(recipes, "split.sbatch"), "5", "-r", input, "-o", parts)

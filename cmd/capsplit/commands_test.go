@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/capsplit/capsplit/cmd/capsplit/internal/console"
+	"github.com/capsplit/capsplit/internal/testcap"
 )
 
 func TestANewCommandYieldsToAFileOfItsName(t *testing.T) {
@@ -37,7 +38,7 @@ func TestANewCommandYieldsToAFileOfItsName(t *testing.T) {
 			t.Errorf("%q: taken as a command: %t", line, !want)
 		}
 	}
-	if !strings.Contains(string(readFile(t, "messages")), "such as --own") {
+	if !strings.Contains(string(testcap.FileBytes(t, "messages")), "such as --own") {
 		t.Error("no note says how to get the command")
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 // TestFaultSweep fails the first, second, … last open, write and close of a run.
 func TestFaultSweep(t *testing.T) {
-	input := writeTemp(t, "in.pcap", testcap.Pcap(testcap.Random(1, 6000, 3)))
+	input := testcap.WriteTemp(t, "in.pcap", testcap.Pcap(testcap.Random(1, 6000, 3)))
 	injector := faults.Inject(t)
 	for _, options := range []string{"-o DIR", "-o DIR -p 1", "-o DIR -y pcapng", "-o DIR --compress zstd", "-w DIR/one.pcap", "-w DIR/one.pcap.zst"} {
 		dir := t.TempDir()

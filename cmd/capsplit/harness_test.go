@@ -13,6 +13,7 @@ import (
 
 	"github.com/capsplit/capsplit/internal/exit"
 	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/internal/testcap"
 )
 
 // The statuses, as the tests spell them.
@@ -34,7 +35,7 @@ func inProcess(t *testing.T, args ...string) (status, string) {
 	}
 	defer messages.Close()
 	got := run(context.Background(), append([]string{"capsplit"}, args...), messages)
-	return got, string(readFile(t, messages.Name()))
+	return got, string(testcap.FileBytes(t, messages.Name()))
 }
 
 // succeed runs the program as a process of its own, and returns its standard output.
@@ -52,24 +53,6 @@ func output(t *testing.T, command *exec.Cmd) []byte {
 		t.Fatalf("%v: %v\n%s", command.Args, err, &messages)
 	}
 	return out
-}
-
-func writeTemp(t *testing.T, name string, data []byte) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, data, 0o666); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
-func readFile(t *testing.T, path string) []byte {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
 }
 
 // A tree is the files of a directory, by name.

@@ -13,7 +13,7 @@ import (
 // A pause lets a stream's packets be flushed before the output fails.
 func TestAnOutputThatFailsAfterAFlushCountsNothingAsWritten(t *testing.T) {
 	t.Parallel()
-	input := writeTemp(t, "in.pcap", testcap.Pcap(testcap.Sample()))
+	input := testcap.WriteTemp(t, "in.pcap", testcap.Pcap(testcap.Sample()))
 	for _, options := range []string{"-y npy --first-bytes 1000", "--archive x.capz"} {
 		command := exec.Command("sh", "-c", `(cat "$0"; sleep 0.5) | (ulimit -f 1; capsplit --flush 50ms `+options+` > /dev/null)`, input)
 		command.Dir = t.TempDir()

@@ -14,7 +14,7 @@ import (
 func TestListIsTheSameWithAnIndex(t *testing.T) {
 	t.Parallel()
 	capture := testcap.Pcap(testcap.Random(3, 6000, 2500))
-	plain, indexed := writeTemp(t, "plain.pcap", capture), writeTemp(t, "indexed.pcap", capture)
+	plain, indexed := testcap.WriteTemp(t, "plain.pcap", capture), testcap.WriteTemp(t, "indexed.pcap", capture)
 	succeed(t, "index", indexed)
 	succeed(t, plain, "--archive", plain+".capz")
 	for _, options := range []string{"", "--proto udp", "-ip 10.0.0.0/9 --sort bytes", "-port 1-1024 --limit 7", "--id 5,900", "--packet 100-900", "-f icmp"} {
@@ -27,7 +27,7 @@ func TestListIsTheSameWithAnIndex(t *testing.T) {
 	}
 
 	// Wherever a sidecar is damaged, the packets make up for it.
-	want, sidecar := succeed(t, "list", plain), readFile(t, indexed+archive.SidecarSuffix)
+	want, sidecar := succeed(t, "list", plain), testcap.FileBytes(t, indexed+archive.SidecarSuffix)
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 12 {
 		damaged, at := bytes.Clone(sidecar), random.IntN(len(sidecar))

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"unicode"
+
+	"github.com/capsplit/capsplit/internal/testcap"
 )
 
 const repository = "../.."
@@ -28,7 +30,7 @@ type block struct {
 func readPage(t *testing.T, path string) page {
 	t.Helper()
 	p, fenced := page{path: path}, false
-	for line := range strings.Lines(string(readFile(t, path))) {
+	for line := range strings.Lines(string(testcap.FileBytes(t, path))) {
 		line = strings.TrimRight(line, "\r\n")
 		switch language, fence := strings.CutPrefix(strings.TrimSpace(line), "```"); {
 		case fence && fenced:

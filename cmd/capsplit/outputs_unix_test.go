@@ -20,7 +20,7 @@ import (
 func TestAFileThatIsRemovedDuringARunIsNotWritten(t *testing.T) {
 	t.Parallel()
 	capture := testcap.Pcap(testcap.Random(1, 5, 1))
-	other := writeTemp(t, "first.pcap", capture)
+	other := testcap.WriteTemp(t, "first.pcap", capture)
 	for options, removed := range map[string]string{
 		"-s nosplit -o DIR":       "SplitCap.NoSplit.pcap",
 		"-w DIR/one.pcap":         "one.pcap",
@@ -62,7 +62,7 @@ func TestABundleThatCannotBeWrittenLeavesNothing(t *testing.T) {
 	t.Parallel()
 	small, large := testcap.Pcap(testcap.Sample()), testcap.Pcap(testcap.Random(1, 5000, 3))
 	for want, capture := range map[string][]byte{"cannot write out.zip": small, "scratch file": large} {
-		command := exec.Command("sh", "-c", `ulimit -f 1; capsplit "$0" "$1" --bundle out.zip`, writeTemp(t, "a.pcap", capture), writeTemp(t, "b.pcap", capture))
+		command := exec.Command("sh", "-c", `ulimit -f 1; capsplit "$0" "$1" --bundle out.zip`, testcap.WriteTemp(t, "a.pcap", capture), testcap.WriteTemp(t, "b.pcap", capture))
 		command.Dir = t.TempDir()
 		messages, _ := command.CombinedOutput()
 		for _, part := range []string{want, "read: 0 written", "wrote 0 files"} {
@@ -85,7 +85,7 @@ func TestEveryOutputGetsOnlyItsOwnKeysAndNames(t *testing.T) {
 		frames = append(frames, testcap.TCP(client, "10.0.0.9:443", testcap.Segment{Flags: "PA", Payload: hello.Record()}))
 	}
 	frames = append(frames, testcap.TCP("10.0.0.9:443", "10.0.0.2:5000", testcap.Segment{Flags: "A"}))
-	input := writeTemp(t, "in.pcapng", slices.Concat(testcap.Format{Secrets: log}.Pcapng(testcap.Packets(frames...)),
+	input := testcap.WriteTemp(t, "in.pcapng", slices.Concat(testcap.Format{Secrets: log}.Pcapng(testcap.Packets(frames...)),
 		ng.Block(4, append(names, ng.Option(0, nil))...), ng.Block(0x40000bad, []byte("1234local"))))
 
 	const everything, own = "key-0 key-1 key-2 name-0 name-1 name-2", "key-1 name-1"

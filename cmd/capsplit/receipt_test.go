@@ -36,7 +36,7 @@ func TestAReceiptHashesAllThatWasReadAndWritten(t *testing.T) {
 		"in.pcap -w -", "in.pcap --archive -", "in.pcap --pipe", "in.pcap --bundle -", "in.pcap -o out --manifest -", "in.pcap -o out --summary -",
 		"- -w x.pcap", "- --min-packets 3 -o out", "- --packet 1 -w x.pcap",
 	} {
-		dir := filepath.Dir(writeTemp(t, "in.pcap", capture))
+		dir := filepath.Dir(testcap.WriteTemp(t, "in.pcap", capture))
 		command := exec.Command("capsplit", strings.Fields(line+" --receipt r.json")...)
 		command.Dir, command.Stdin = dir, bytes.NewReader(capture)
 		stdout := output(t, command)
@@ -49,7 +49,7 @@ func TestAReceiptHashesAllThatWasReadAndWritten(t *testing.T) {
 			}
 			Inputs, Outputs []receiptEntry
 		}
-		if err := json.Unmarshal(readFile(t, filepath.Join(dir, "r.json")), &got); err != nil {
+		if err := json.Unmarshal(testcap.FileBytes(t, filepath.Join(dir, "r.json")), &got); err != nil {
 			t.Fatal(err)
 		}
 		if got.Version == "" || !strings.HasPrefix(strings.Join(got.Command[1:], " "), line) || got.Finished.Before(got.Started) || got.Summary.Read == 0 {
@@ -79,7 +79,7 @@ func TestAReceiptHashesAllThatWasReadAndWritten(t *testing.T) {
 func TestAReceiptNamesAFileOnStandardInput(t *testing.T) {
 	t.Parallel()
 	capture := testcap.Pcap(testcap.Sample())
-	file, err := os.Open(writeTemp(t, "in.pcap", capture))
+	file, err := os.Open(testcap.WriteTemp(t, "in.pcap", capture))
 	if err != nil {
 		t.Fatal(err)
 	}

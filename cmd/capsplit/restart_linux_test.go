@@ -19,7 +19,7 @@ func TestALimitedAddressSpaceGetsOneArena(t *testing.T) {
 	l := startProcess(t, exec.CommandContext(t.Context(), "sh", "-c", `ulimit -v 4000000 && exec capsplit -w "$0" --flush 100ms`, out))
 	l.feed(t, capture)
 	awaitContent(t, out, capture)
-	environment := readFile(t, fmt.Sprintf("/proc/%d/environ", l.Process.Pid))
+	environment := testcap.FileBytes(t, fmt.Sprintf("/proc/%d/environ", l.Process.Pid))
 	if !bytes.Contains(environment, []byte("MALLOC_ARENA_MAX=")) {
 		t.Error("the program did not start again with a limit on arenas")
 	}

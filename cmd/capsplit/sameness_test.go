@@ -28,7 +28,7 @@ func TestTuningNeverChangesTheOutput(t *testing.T) {
 		name := fmt.Sprintf("in.pcap.UDP_10-0-0-1_%d_10-0-0-2_53.pcap", 10_000+i)
 		want[name] = testcap.Pcap([]testcap.Packet{packets[i], packets[sessions+i], packets[2*sessions+i]})
 	}
-	input := writeTemp(t, "in.pcap", testcap.Pcap(packets))
+	input := testcap.WriteTemp(t, "in.pcap", testcap.Pcap(packets))
 	for _, tuning := range []string{"ulimit", "-p 1", "--threads 1", "--threads 7", "--no-mmap", "--no-pipeline"} {
 		t.Run(tuning, func(t *testing.T) {
 			dir := t.TempDir()
@@ -49,7 +49,7 @@ func TestTuningNeverChangesTheOutput(t *testing.T) {
 
 func TestShardsTogetherEqualOneRun(t *testing.T) {
 	t.Parallel()
-	input := writeTemp(t, "in.pcap", testcap.Pcap(testcap.Random(2, 600, 25)))
+	input := testcap.WriteTemp(t, "in.pcap", testcap.Pcap(testcap.Random(2, 600, 25)))
 	values := map[string]string{"seconds": "=1", "packets": "=70", "bytes": "=30k", "shards": "=7"}
 	for _, kind := range group.Kinds() {
 		whole, parts := t.TempDir(), t.TempDir()
@@ -76,7 +76,7 @@ func TestPipeSendsEachBucketAfterItsLength(t *testing.T) {
 		file := testcap.Pcap(session)
 		want = append(binary.LittleEndian.AppendUint64(want, uint64(len(file))), file...)
 	}
-	if got := succeed(t, writeTemp(t, "in.pcap", testcap.Pcap(packets)), "--pipe"); !bytes.Equal(got, want) {
+	if got := succeed(t, testcap.WriteTemp(t, "in.pcap", testcap.Pcap(packets)), "--pipe"); !bytes.Equal(got, want) {
 		t.Errorf("got %d bytes that differ from the %d of the two sessions", len(got), len(want))
 	}
 }
@@ -88,7 +88,7 @@ func TestFilesBySizeKeepTheLimitInEveryFormat(t *testing.T) {
 	for _, capture := range [][]byte{testcap.Pcap(packets), testcap.Pcapng(packets)} {
 		for _, format := range []string{"pcap", "pcapng"} {
 			dir, kept := t.TempDir(), 0
-			succeed(t, writeTemp(t, "in", capture), "-s", "bytes", fmt.Sprint(limit), "-y", format, "-o", dir)
+			succeed(t, testcap.WriteTemp(t, "in", capture), "-s", "bytes", fmt.Sprint(limit), "-y", format, "-o", dir)
 			written := treeOf(t, dir)
 			for name, data := range written {
 				if kept += len(testcap.Read(t, data).Packets); len(data) > limit {

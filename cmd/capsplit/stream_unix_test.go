@@ -108,12 +108,12 @@ func TestARunThatCannotStopSaysHowToEndIt(t *testing.T) {
 	dir, messages := t.TempDir(), filepath.Join(t.TempDir(), "messages")
 	script := `mkfifo "$0/unread" && exec capsplit "$1" -o "$0" -s nosplit -q --summary "$0/unread" 2> "$2"`
 	capture := testcap.Pcap(describedPackets(smallCapture))
-	l := startProcess(t, exec.CommandContext(t.Context(), "sh", "-c", script, dir, writeTemp(t, "in", capture), messages))
+	l := startProcess(t, exec.CommandContext(t.Context(), "sh", "-c", script, dir, testcap.WriteTemp(t, "in", capture), messages))
 	awaitContent(t, filepath.Join(dir, "in.NoSplit.pcap"), capture)
 	if err := l.Process.Signal(syscall.SIGINT); err != nil {
 		t.Fatal(err)
 	}
-	eventually(t, "it names the second signal", func() bool { return bytes.Contains(readFile(t, messages), []byte("second signal")) })
+	eventually(t, "it names the second signal", func() bool { return bytes.Contains(testcap.FileBytes(t, messages), []byte("second signal")) })
 	if got := l.stop(t, syscall.SIGTERM); got != 143 {
 		t.Errorf("a second signal gives status %d", got)
 	}
@@ -127,7 +127,7 @@ func TestASecondRunRefusesAndAKilledRunIsNoticed(t *testing.T) {
 	path := filepath.Join(dir, "SplitCap.NoSplit.pcap")
 	awaitContent(t, path, capture)
 
-	again := []string{writeTemp(t, "SplitCap", capture), "-s", "nosplit", "-o", dir}
+	again := []string{testcap.WriteTemp(t, "SplitCap", capture), "-s", "nosplit", "-o", dir}
 	if got, messages := inProcess(t, append(again, "-d")...); got != failed || !strings.Contains(messages, "another run") {
 		t.Errorf("beside a live run: status %d: %s", got, messages)
 	}
@@ -144,7 +144,7 @@ func TestASecondRunRefusesAndAKilledRunIsNoticed(t *testing.T) {
 func TestARunKilledBetweenTwoInputsIsNoticed(t *testing.T) {
 	t.Parallel()
 	dir, capture := t.TempDir(), testcap.Pcap(describedPackets(smallCapture))
-	args := []string{writeTemp(t, "first", capture), "-", "-s", "nosplit", "-o", dir, "--no-pipeline"}
+	args := []string{testcap.WriteTemp(t, "first", capture), "-", "-s", "nosplit", "-o", dir, "--no-pipeline"}
 	l := startLive(t, args...)
 	awaitContent(t, filepath.Join(dir, "first.NoSplit.pcap"), capture)
 	eventually(t, "the first input is done", func() bool {
@@ -166,9 +166,9 @@ func TestARunKilledBetweenTwoInputsIsNoticed(t *testing.T) {
 func TestStandardOutputByAnotherName(t *testing.T) {
 	t.Parallel()
 	capture := testcap.Pcap(describedPackets(smallCapture))
-	input, redirected := writeTemp(t, "in.pcap", capture), filepath.Join(t.TempDir(), "out")
+	input, redirected := testcap.WriteTemp(t, "in.pcap", capture), filepath.Join(t.TempDir(), "out")
 	output(t, exec.Command("sh", "-c", `capsplit "$0" --shard 0/1 -w /dev/stdout > "$1"`, input, redirected))
-	if !bytes.Equal(readFile(t, redirected), capture) {
+	if !bytes.Equal(testcap.FileBytes(t, redirected), capture) {
 		t.Error("a shard did not write to /dev/stdout as given")
 	}
 
@@ -188,7 +188,7 @@ func TestStandardOutputByAnotherName(t *testing.T) {
 
 func TestAFailedOutputIsExplainedAndNotCountedAsWritten(t *testing.T) {
 	t.Parallel()
-	input := writeTemp(t, "in.pcap", testcap.Pcap(testcap.Sample()))
+	input := testcap.WriteTemp(t, "in.pcap", testcap.Pcap(testcap.Sample()))
 	for script, want := range map[string]string{
 		`capsplit "$0" --pipe 1< "$0.closed"`:                   "standard output",
 		`ulimit -f 1; capsplit "$0" -y npy --first-bytes 10000`: "in.pcap.npy: file too large; raise",
@@ -215,14 +215,14 @@ func TestNamedPipesAtBothEnds(t *testing.T) {
 	}
 	go func() { _ = os.WriteFile(in, capture, 0o600) }()
 	l := startLive(t, in, "-w", out)
-	if got := readFile(t, out); l.Wait() != nil || !bytes.Equal(got, capture) {
+	if got := testcap.FileBytes(t, out); l.Wait() != nil || !bytes.Equal(got, capture) {
 		t.Errorf("%d of %d bytes came through: %s", len(got), len(capture), &l.messages)
 	}
 }
 
 func TestAClosedStandardOutputEndsTheRunQuietly(t *testing.T) {
 	t.Parallel()
-	input := writeTemp(t, "in.pcap", testcap.Pcap(testcap.Random(1, 20_000, 5)))
+	input := testcap.WriteTemp(t, "in.pcap", testcap.Pcap(testcap.Random(1, 20_000, 5)))
 	for _, options := range []string{"-w -", "--pipe"} {
 		messages, err := exec.Command("sh", "-c", `{ capsplit "$0" $1; echo $? >&2; } | head -c 1 >/dev/null`, input, options).CombinedOutput()
 		if err != nil || string(messages) != "0\n" {
@@ -233,7 +233,7 @@ func TestAClosedStandardOutputEndsTheRunQuietly(t *testing.T) {
 
 func TestAnInputThatShrinksIsAnError(t *testing.T) {
 	t.Parallel()
-	input := writeTemp(t, "in.pcap", testcap.Pcap(testcap.Random(1, 60_000, 5)))
+	input := testcap.WriteTemp(t, "in.pcap", testcap.Pcap(testcap.Random(1, 60_000, 5)))
 	command := exec.CommandContext(t.Context(), "capsplit", input, "-w", "-")
 	var messages bytes.Buffer
 	command.Stderr = &messages
@@ -268,7 +268,7 @@ func TestAFullFileSystem(t *testing.T) {
 	t.Parallel()
 	unshare := testcap.Tool(t, "unshare")
 	privileged(t, "mounting in a user namespace", exec.Command(unshare, "-rm", "mount", "-t", "tmpfs", "none", t.TempDir()).Run())
-	input := writeTemp(t, "in.pcap", testcap.Pcap(testcap.Random(1, 20_000, 40)))
+	input := testcap.WriteTemp(t, "in.pcap", testcap.Pcap(testcap.Random(1, 20_000, 40)))
 	clean, small, left := t.TempDir(), t.TempDir(), t.TempDir()
 	succeed(t, input, "-o", clean)
 	const script = `mount -t tmpfs -o size=1m none "$1" || exit; capsplit "$0" -o "$1" 2>&1; echo "status $?"; cp -R "$1/." "$2"`

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/big"
-	"os"
 	"testing"
 	"time"
 )
@@ -49,11 +48,7 @@ func Read(t testing.TB, data []byte) Capture {
 // ReadFile is Read for the content of a file.
 func ReadFile(t testing.TB, path string) Capture {
 	t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	capture, err := Parse(data)
+	capture, err := Parse(FileBytes(t, path))
 	if err != nil {
 		t.Fatalf("%s: %v", path, err)
 	}
