@@ -2,6 +2,7 @@ package bucket
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/capsplit/capsplit/internal/dissect"
 )
@@ -31,6 +32,20 @@ func Shorten(key *Key) ShortKey {
 	return ShortKey{
 		src | dst<<32,
 		uint64(f.SrcPort) | uint64(f.DstPort)<<16 | uint64(f.Protocol)<<32 | uint64(f.Ports)<<40 | uint64(key.Generation)<<42,
+	}
+}
+
+// ShortKeyOf returns the key of the TCP or UDP flow between two ends. If bothWays
+// is all ones and not 0, it is that of the flow's session.
+func ShortKeyOf(ends *dissect.Ends, protocol uint8, bothWays uint64) ShortKey {
+	addresses, ports := binary.BigEndian.Uint64(ends[:8]), uint64(binary.BigEndian.Uint32(ends[8:]))
+	src, dst := addresses>>32<<16|ports>>16, addresses<<32>>16|ports&0xffff
+	// The direction of the next packet cannot be predicted, so this does not branch.
+	change := (src ^ dst) & uint64(int64(dst-src)>>63) & bothWays
+	src, dst = src^change, dst^change
+	return ShortKey{
+		bits.ReverseBytes64(src>>16<<32 | dst>>16),
+		src&0xffff | dst&0xffff<<16 | uint64(protocol)<<32 | uint64(dissect.RealPorts)<<40,
 	}
 }
 

@@ -245,6 +245,13 @@ func checkAnyFrame(t rapid.TB, linkType uint16, frame []byte, tunnel Tunnel) {
 
 // checkGlance checks that dissection finds no end that a glance has not shown.
 func checkGlance(t rapid.TB, linkType uint16, frame []byte, l *Layers) {
+	if ends, protocol := GlanceAtFlow(linkType, frame); ends != nil {
+		want := Flow{Version: 4, Protocol: protocol, Ports: RealPorts}
+		*(*[4]byte)(want.Src[:]), *(*[4]byte)(want.Dst[:]) = ends.Addresses()
+		if want.SrcPort, want.DstPort = ends.Ports(); l.Flow != want || l.Stop != Complete || l.Fragment != 0 {
+			t.Fatalf("a glance shows the flow %+v, and dissection %+v", want, l)
+		}
+	}
 	ends := Glance(linkType, frame)
 	if ends == nil {
 		return
@@ -260,15 +267,23 @@ func checkGlance(t rapid.TB, linkType uint16, frame []byte, l *Layers) {
 
 func TestGlanceAtEveryChangeOfOneByte(t *testing.T) {
 	for _, frame := range [][]byte{join(usual.ether("0800", usual.tcp4())), testcap.UDP("10.0.0.1:1", "10.0.0.2:2", make([]byte, 40))} {
-		if Glance(linkEthernet, frame) == nil {
+		tagged := testcap.Tagged(frame, 7)
+		if ends, _ := GlanceAtFlow(linkEthernet, tagged); ends == nil || Glance(linkEthernet, frame) == nil {
 			t.Fatalf("a glance shows nothing of %x", frame)
 		}
-		for at := range ethernetSize + ipv4Size + udpSize {
-			changed := slices.Clone(frame)
-			for value := range 256 {
-				changed[at] = byte(value)
-				checkGlance(t, linkEthernet, changed, dissected(linkEthernet, changed, TunnelDefault))
-			}
+		checkGlanceAtChanges(t, frame)
+		checkGlanceAtChanges(t, tagged)
+	}
+}
+
+func checkGlanceAtChanges(t *testing.T, frame []byte) {
+	for at := range frame {
+		checkGlance(t, linkEthernet, frame[:at], dissected(linkEthernet, frame[:at], TunnelDefault))
+		changed := slices.Clone(frame)
+		for value := range 256 {
+			changed[at] = byte(value)
+			checkGlance(t, linkEthernet, changed, dissected(linkEthernet, changed, TunnelDefault))
+			checkGlance(t, linkEthernet, changed, dissected(linkEthernet, changed, TunnelOuter))
 		}
 	}
 }

@@ -53,22 +53,35 @@ func (c *classic) encodeRuns(w *bucket.Window, list *runList) error {
 			c.noteInterface(block.Interface)
 		}
 	}
-	c.written = c.written || len(runs) > 0
-	for i := range runs {
+	if len(runs) == 0 {
+		return nil
+	}
+	c.written = true
+	// Records go as they are into a file that has their own format.
+	fitting := uint32(pool.NoState)
+	if !list.mixed && list.only != c.current {
+		c.turnTo(list.only)
+	}
+	if !list.mixed && c.verbatim {
+		fitting = c.own
+	}
+	write := func(i int, file *pool.File) error {
 		run := &runs[i]
-		if i%pool.Lookahead == 0 && c.sole == nil {
-			c.pool.Expect(runs[i:])
+		if file.State == fitting {
+			return c.pool.Write(file, run.Bytes())
 		}
+		if c.gathered != nil && file.Handle == 0 {
+			file.Handle = c.arrive(w, run.First, run.Second, file.Key, file.Hash)
+		}
+		return c.convert(w.Packets[run.First:][:run.Count], file, list, i)
+	}
+	if c.sole == nil {
+		return c.pool.WriteRuns(runs, list.longKeys, fitting, write)
+	}
+	for i := range runs {
 		file, err := c.fileOf(list, i)
-		switch {
-		case err != nil:
-		case file.State == c.own && c.verbatim && !list.mixed && list.only == c.current:
-			err = c.pool.Write(file, run.Bytes())
-		default:
-			if c.gathered != nil && file.Handle == 0 {
-				file.Handle = c.arrive(w, run.First, run.Second, file.Key, file.Hash)
-			}
-			err = c.convert(w.Packets[run.First:][:run.Count], file, list, i)
+		if err == nil {
+			err = write(i, file)
 		}
 		if err != nil {
 			return err
@@ -82,14 +95,14 @@ func (c *classic) fileOf(list *runList, run int) (*pool.File, error) {
 	if c.sole != nil {
 		return c.pool.Bucket(c.sole, 0)
 	}
-	return c.pool.Expected(run%pool.Lookahead, &list.runs[run], list.longKeys)
+	return c.pool.BucketOf(&list.runs[run], list.longKeys)
 }
 
 // convert writes a run whose file is new or of another format, or whose records
 // are. It goes a packet at a time, unless they turn out to fit as they are.
 func (c *classic) convert(packets []pcapio.Packet, file *pool.File, list *runList, run int) (err error) {
 	for i := range packets {
-		if i > 0 {
+		if i > 0 && (file.Part > 0 || !c.pool.HasRoom() || c.sole != nil) {
 			if file, err = c.fileOf(list, run); err != nil {
 				return err
 			}

@@ -7,6 +7,8 @@ import (
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/files/pool"
 	"github.com/capsplit/capsplit/internal/files/store"
+	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/pipeline"
 )
 
 // An encoder turns packets into the bytes of one Type of file, and gives them
@@ -50,6 +52,7 @@ type lane struct {
 	gathered   *store.Gathered
 	passed     uint64
 	pool       *pool.Pool
+	borrowed   *pcapio.Mapping // the latest that the pool was offered
 	encoder    encoder
 	entries    []*bucket.Entry
 	runs       runList
@@ -60,9 +63,27 @@ type lane struct {
 
 func (l *lane) Write(w *bucket.Window) error {
 	l.sawPackets = l.sawPackets || len(w.Packets) > 0 || w.Skipped > 0
-	err := l.encoder.encode(w)
+	err := l.borrow(w)
+	if err == nil {
+		err = l.encoder.encode(w)
+	}
 	l.passed += uint64(len(w.Packets))
 	return err
+}
+
+// borrow lets the pool leave a window's packets where they are, if that is in a
+// mapping. It is not worth keeping for a few selected packets, or for one file.
+func (l *lane) borrow(w *bucket.Window) error {
+	mapping := pcapio.MappingOf(&w.Batch)
+	if mapping == nil || mapping == l.borrowed || l.sole != nil || !pipeline.MostlyWritten(w) {
+		return nil
+	}
+	l.borrowed = mapping
+	bytes, release := mapping.Hold()
+	if release == nil {
+		return nil
+	}
+	return l.pool.Borrow(bytes, release, int(l.count))
 }
 
 // entriesOf returns the entries that the lane owns, valid until the next call.

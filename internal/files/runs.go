@@ -14,27 +14,39 @@ type runList struct {
 	// only is the interface of all the runs, unless mixed is set.
 	only  *pcapio.Interface
 	mixed bool
-	// last is the last record of the last run.
-	last []byte
 }
 
 func (l *runList) reset() { *l = runList{runs: l.runs[:0], longKeys: l.longKeys[:0]} }
 
-// add takes a packet for a bucket, with its place in the window.
-func (l *runList) add(packet *pcapio.Packet, place uint32, key *bucket.Key, hash uint32, second bool) {
-	short, last := bucket.Shorten(key), l.last
-	if l.last = packet.Record; packet.Interface != l.only {
-		l.only, l.mixed = packet.Interface, l.only != nil
-	} else if run := &l.runs[len(l.runs)-1]; run.Hash == hash && run.First+uint32(run.Count) == place && l.hasKey(run, short, key) && run.Extend(last, packet.Record) {
-		return
+// add takes the packet with this place in a window for a bucket.
+func (l *runList) add(w *bucket.Window, place uint32, key *bucket.Key, hash uint32, second bool) {
+	packet, short := &w.Packets[place], bucket.Shorten(key)
+	if packet.Interface == l.only {
+		run := &l.runs[len(l.runs)-1]
+		if run.Hash == hash && run.First+uint32(run.Count) == place && l.hasKey(run, short, key) && run.Extend(w.Packets[place-1].Record, packet.Record) {
+			return
+		}
 	}
 	if short.IsLong() {
 		short, l.longKeys = bucket.LongKeyAt(len(l.longKeys)), append(l.longKeys, *key)
 	}
-	l.runs = append(l.runs, pool.Run{})
-	run := &l.runs[len(l.runs)-1]
-	run.Key, run.Hash, run.First, run.Second = short, hash, place, second
+	l.begin(packet, place, short, hash).Second = second
+}
+
+// begin starts a run, which is valid until the next call.
+func (l *runList) begin(packet *pcapio.Packet, place uint32, key bucket.ShortKey, hash uint32) *pool.Run {
+	if packet.Interface != l.only {
+		l.only, l.mixed = packet.Interface, l.only != nil
+	}
+	count := len(l.runs)
+	if count == cap(l.runs) {
+		l.runs = append(l.runs, pool.Run{})
+	}
+	l.runs = l.runs[:count+1]
+	run := &l.runs[count]
+	run.Key, run.Hash, run.First, run.Second = key, hash, place, false
 	run.SetBytes(packet.Record)
+	return run
 }
 
 func (l *runList) hasKey(run *pool.Run, short bucket.ShortKey, key *bucket.Key) bool {
@@ -72,15 +84,32 @@ func (m runMaker) Add(w, part *bucket.Window, offset int) {
 	soleKey.Flow.Version = 4 // any key will do, and a short one costs least
 	for i := range part.Entries {
 		entry := &part.Entries[i]
-		packet, place := &part.Packets[entry.Index], uint32(offset)+entry.Index
-		second := i > 0 && part.Entries[i-1].Index == entry.Index
+		place, second := uint32(offset)+entry.Index, i > 0 && part.Entries[i-1].Index == entry.Index
 		if !m.sole {
 			// This goes by the hash's high bits, because the pool's table uses the low ones.
-			lists[uint64(entry.Hash)*m.lanes>>32].add(packet, place, &entry.Key, entry.Hash, second)
+			lists[uint64(entry.Hash)*m.lanes>>32].add(w, place, &entry.Key, entry.Hash, second)
 		} else if !second {
-			lists[0].add(packet, place, &soleKey, 0, false)
+			lists[0].add(w, place, &soleKey, 0, false)
 		}
 	}
+}
+
+// AddShort implements pipeline.Digester.
+func (m runMaker) AddShort(w *bucket.Window, keys []bucket.ShortKey, offset int) int {
+	lists, packets := *bucket.Attached[[]runList](w, &runsOwner), w.Packets[offset:][:len(keys)]
+	var run *pool.Run
+	for i, key := range keys {
+		if key.IsLong() {
+			return i
+		}
+		packet := &packets[i]
+		if run != nil && run.Key == key && packet.Interface == packets[i-1].Interface && run.Extend(packets[i-1].Record, packet.Record) {
+			continue
+		}
+		hash := key.Hash()
+		run = lists[uint64(hash)*m.lanes>>32].begin(packet, uint32(offset+i), key, hash)
+	}
+	return len(keys)
 }
 
 // Digester implements pipeline.DigestingSink.
@@ -99,11 +128,11 @@ func (l *lane) runsOf(w *bucket.Window) *runList {
 	l.runs.reset()
 	for i := range w.Entries {
 		entry := &w.Entries[i]
-		packet, second := &w.Packets[entry.Index], i > 0 && w.Entries[i-1].Index == entry.Index
+		second := i > 0 && w.Entries[i-1].Index == entry.Index
 		if l.sole == nil && l.owns(entry.Hash) {
-			l.runs.add(packet, entry.Index, &entry.Key, entry.Hash, second)
+			l.runs.add(w, entry.Index, &entry.Key, entry.Hash, second)
 		} else if l.sole != nil && !second {
-			l.runs.add(packet, entry.Index, l.sole, 0, false)
+			l.runs.add(w, entry.Index, l.sole, 0, false)
 		}
 	}
 	return &l.runs

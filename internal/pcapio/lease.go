@@ -22,3 +22,13 @@ func (l *lease) hold() (release func()) {
 	l.users.Add(1)
 	return l.release
 }
+
+// holdIfHeld is hold, but returns nil if the memory has been freed.
+func (l *lease) holdIfHeld() (release func()) {
+	for users := l.users.Load(); users > 0; users = l.users.Load() {
+		if l.users.CompareAndSwap(users, users+1) {
+			return l.release
+		}
+	}
+	return nil
+}

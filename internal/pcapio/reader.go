@@ -183,14 +183,13 @@ func (r *Reader) fill(ctx context.Context, batch *Batch) error {
 		data = data[:min(len(data), max(need, r.batchBytes))]
 		switch size, err := r.parse(ctx, data, batch); {
 		case size > 0 && len(batch.Packets)+len(batch.Blocks) == 0: // a hole
-			if release := r.supply.take(size); release != nil {
-				release()
-			}
+			r.supply.take(size, batch)
+			batch.Release()
 			if err := ctx.Err(); err != nil && r.Stream() {
 				return err
 			}
 		case size > 0: // damage behind these bytes is met again by the next call
-			batch.OnRelease = r.supply.take(size)
+			r.supply.take(size, batch)
 			batch.First, batch.Progress = r.packets, r.progress()
 			r.packets += uint64(len(batch.Packets))
 			return nil

@@ -43,7 +43,8 @@ type Batch struct {
 	OnRelease func()
 
 	// inputs has what InputOf returns, and ends where only zeros would follow.
-	inputs []uint32
+	inputs  []uint32
+	mapping *Mapping
 }
 
 // Number returns the position of Packets[i] in the capture, counted from 0.

@@ -12,9 +12,8 @@ type supply interface {
 	// that there is no more. That is ErrPaused if pause is not 0 and a stream has
 	// been silent for so long.
 	peek(ctx context.Context, need int, pause time.Duration) ([]byte, error)
-	// take consumes bytes that peek returned. They are valid until release, which
-	// may be nil, is called.
-	take(size int) (release func())
+	// take consumes bytes that peek returned. They are valid until the batch is released.
+	take(size int, batch *Batch)
 	// close fails if bytes that were taken may have been wrong.
 	close() error
 }
@@ -32,10 +31,7 @@ func (s *memorySupply) peek(ctx context.Context, need int, _ time.Duration) ([]b
 	return *s, nil
 }
 
-func (s *memorySupply) take(size int) func() {
-	*s = (*s)[size:]
-	return nil
-}
+func (s *memorySupply) take(size int, _ *Batch) { *s = (*s)[size:] }
 
 func (s *memorySupply) close() error { return nil }
 

@@ -90,12 +90,10 @@ func (s *bufferedSupply) gather() {
 	}
 }
 
-func (s *bufferedSupply) take(size int) func() {
-	s.data = s.data[size:]
-	if s.spilled {
-		return nil
+func (s *bufferedSupply) take(size int, batch *Batch) {
+	if s.data = s.data[size:]; !s.spilled {
+		batch.OnRelease = s.current.hold()
 	}
-	return s.current.hold()
 }
 
 // close leaves a buffer that may still be written to for the garbage collector.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/edsrzf/mmap-go"
@@ -28,7 +29,21 @@ type view struct {
 	start int64
 	data  []byte
 	err   error
+	// mapped is false if the file had to be read instead.
+	mapped bool
 }
+
+// A Mapping is the stretch of a file, mapped into memory, in which a batch's
+// records lie. To keep it costs no copy, and no memory beyond the page cache.
+type Mapping view
+
+// MappingOf returns nil for a batch that was not read from a mapping. A transform
+// may have put some records of one that was elsewhere.
+func MappingOf(b *Batch) *Mapping { return b.mapping }
+
+// Hold keeps the bytes valid until release is called, even after the source is
+// closed. That is nil if they have already been given back.
+func (m *Mapping) Hold() (bytes []byte, release func()) { return m.data, m.holdIfHeld() }
 
 func (r *view) covers(offset, size int64) bool {
 	return r != nil && r.start <= offset && offset+size <= r.start+int64(len(r.data))
@@ -50,12 +65,16 @@ type mappedSupply struct {
 type spentMappings struct {
 	mu       sync.Mutex
 	mappings []mmap.MMap
+	// closed is set once nobody else will come to unmap them.
+	closed atomic.Bool
 }
 
 func (s *spentMappings) add(mapped mmap.MMap) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.mappings = append(s.mappings, mapped)
+	if s.mu.Unlock(); s.closed.Load() {
+		s.unmap()
+	}
 }
 
 func (s *spentMappings) unmap() {
@@ -135,7 +154,7 @@ func (s *mappedSupply) load(start, size int64) *view {
 	length := max(0, min(size+viewOverlap, s.in.size-start))
 	r := &view{start: start}
 	if mapped, err := mmap.MapRegion(s.in.file, int(length), mmap.RDONLY, 0, start); err == nil {
-		r.data = mapped
+		r.data, r.mapped = mapped, true
 		r.init(func() { s.spent.add(mapped) })
 		prefault(mapped[:min(size, length)])
 	} else {
@@ -149,15 +168,18 @@ func (s *mappedSupply) load(start, size int64) *view {
 	return r
 }
 
-func (s *mappedSupply) take(size int) func() {
+func (s *mappedSupply) take(size int, batch *Batch) {
 	s.offset += int64(size)
-	return s.current.hold()
+	if batch.OnRelease = s.current.hold(); s.current.mapped {
+		batch.mapping = (*Mapping)(s.current)
+	}
 }
 
 func (s *mappedSupply) close() error {
 	s.await().drop()
 	s.current.drop()
 	s.current = nil
+	s.spent.closed.Store(true)
 	s.spent.unmap()
 	// The rest of a partly cut page reads as zeros, without any fault.
 	if s.in.shrunk() {

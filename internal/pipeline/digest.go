@@ -22,6 +22,9 @@ type Digester interface {
 	Begin(w *bucket.Window)
 	// Add takes the next part of the window, whose first packet has this place in it.
 	Add(w, part *bucket.Window, offset int)
+	// AddShort takes the next packets, from this place on, each for one bucket
+	// with a short key. It stops at a long key, and returns how many it took.
+	AddShort(w *bucket.Window, keys []bucket.ShortKey, offset int) int
 }
 
 func commonDigester(sinks []Sink) (common Digester) {
@@ -38,12 +41,18 @@ func commonDigester(sinks []Sink) (common Digester) {
 // partPackets makes a part's Layers and Entries fit in the first cache.
 const partPackets = 128
 
-var spareParts = sync.Pool{New: func() any { return new(bucket.Window) }}
+// A part is scratch space for a few packets of a window.
+type part struct {
+	bucket.Window
+	keys [partPackets]bucket.ShortKey
+}
+
+var spareParts = sync.Pool{New: func() any { return new(part) }}
 
 // prepareInParts prepares and keys a window for the digester. It gives up, and
 // reports false, if it meets a fragment, since those need their Layers later.
 func (p *pipeline) prepareInParts(w *parcel) bool {
-	part := spareParts.Get().(*bucket.Window)
+	part := spareParts.Get().(*part)
 	defer func() {
 		part.Packets, part.Numbers = nil, nil
 		spareParts.Put(part)
@@ -52,22 +61,45 @@ func (p *pipeline) prepareInParts(w *parcel) bool {
 	w.Layers, w.Selected, w.Entries, w.Unclassified, w.written = w.Layers[:0], w.Selected[:0], w.Entries[:0], [bucket.Reasons]uint64{}, 0
 	for offset := 0; offset < len(w.Packets); offset += partPackets {
 		end := min(offset+partPackets, len(w.Packets))
-		if part.Packets, part.First = w.Packets[offset:end], w.First+uint64(offset); len(w.Numbers) > 0 {
-			part.Numbers = w.Numbers[offset:end]
-		}
-		if p.dissect(part, w); len(w.fragments) > 0 {
+		if p.glancer != nil && !p.digestAtAGlance(w, part, offset, end) || p.glancer == nil && !p.digest(w, &part.Window, offset, end) {
 			return false
 		}
-		if len(part.Selected) == 0 {
-			continue
+	}
+	return true
+}
+
+// digestAtAGlance is digest, but dissects only the packets that need it.
+func (p *pipeline) digestAtAGlance(w *parcel, part *part, start, end int) bool {
+	keys := part.keys[:end-start]
+	p.glancer.Keys(w.Packets[start:end], keys)
+	for len(keys) > 0 {
+		count := p.digester.AddShort(&w.Window, keys, start)
+		start, keys, w.written = start+count, keys[count:], w.written+uint64(count)
+		for count = 0; count < len(keys) && keys[count].IsLong(); {
+			count++
 		}
-		p.matcher.Select(part)
-		p.assign(part)
-		p.digester.Add(&w.Window, part, offset)
-		w.written += enteredPackets(part)
-		for reason, count := range part.Unclassified {
-			w.Unclassified[reason] += count
+		if count > 0 && !p.digest(w, &part.Window, start, start+count) {
+			return false
 		}
+		start, keys = start+count, keys[count:]
+	}
+	return true
+}
+
+// digest gives the digester some packets of a window, unless one is a fragment.
+func (p *pipeline) digest(w *parcel, part *bucket.Window, start, end int) bool {
+	if part.Packets, part.First = w.Packets[start:end], w.First+uint64(start); len(w.Numbers) > 0 {
+		part.Numbers = w.Numbers[start:end]
+	}
+	if p.dissect(part, w); len(w.fragments) > 0 || len(part.Selected) == 0 {
+		return len(w.fragments) == 0
+	}
+	p.matcher.Select(part)
+	p.assign(part)
+	p.digester.Add(&w.Window, part, start)
+	w.written += enteredPackets(part)
+	for reason, count := range part.Unclassified {
+		w.Unclassified[reason] += count
 	}
 	return true
 }

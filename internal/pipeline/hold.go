@@ -29,13 +29,26 @@ func (l *byteLease) release() {
 	}
 }
 
+// parcelOf returns nil for a window that did not come from Run, or is a copy.
+func parcelOf(w *bucket.Window) *parcel {
+	if bucket.HasAttached(w, &parcelOwner) {
+		if p := *bucket.Attached[*parcel](w, &parcelOwner); &p.Window == w {
+			return p
+		}
+	}
+	return nil
+}
+
+// MostlyWritten reports whether half the packets of a sink's window or more have a bucket.
+func MostlyWritten(w *bucket.Window) bool {
+	p := parcelOf(w)
+	return p != nil && 2*p.written >= uint64(len(w.Packets))
+}
+
 // HoldWindow is called during Write. It reports false for a window that did not come from Run.
 func HoldWindow(w *bucket.Window) (Hold, bool) {
-	if !bucket.HasAttached(w, &parcelOwner) {
-		return Hold{}, false
-	}
-	p := *bucket.Attached[*parcel](w, &parcelOwner)
-	if &p.Window != w { // a copy
+	p := parcelOf(w)
+	if p == nil {
 		return Hold{}, false
 	}
 	fresh := new(byteLease)

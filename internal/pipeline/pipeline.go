@@ -13,6 +13,7 @@ import (
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/filter"
 	"github.com/capsplit/capsplit/internal/fragment"
+	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/profile"
 )
@@ -46,8 +47,10 @@ type pipeline struct {
 	dealer ShardedStep
 	// digester is set if the sinks need no more than it attaches to a window.
 	digester Digester
-	parcels  parcelPool
-	started  time.Time
+	// glancer is set if most packets need not be dissected for the digester.
+	glancer *group.Glancer
+	parcels parcelPool
+	started time.Time
 
 	// The stages begin with first and end with sinks.
 	first   *fragmentStage
@@ -102,7 +105,9 @@ func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 	if len(o.Steps) > 0 {
 		p.dealer, _ = o.Steps[0].(ShardedStep)
 	} else if o.Recapture == nil {
-		p.digester = commonDigester(sinks)
+		if p.digester = commonDigester(sinks); o.Selection.IsEmpty() {
+			p.glancer = group.GlancerFor(o.Group, o.Tunnel)
+		}
 	}
 	p.thorough = slices.ContainsFunc(o.Steps, needsEveryPacket)
 	return p

@@ -2,6 +2,8 @@
 
 package prefetch
 
+import "unsafe"
+
 // Bytes starts to bring data into the cache.
 //
 //go:noescape
@@ -11,3 +13,8 @@ func Bytes(data []byte)
 //
 //go:noescape
 func Each(pieces [][]byte)
+
+// Lines asks for the cache line at each place.
+//
+//go:noescape
+func Lines(places []unsafe.Pointer)

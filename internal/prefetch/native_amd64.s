@@ -46,3 +46,19 @@ more:
 	DECQ CX
 	JGE  piece
 	RET
+
+// func Lines(places []unsafe.Pointer)
+TEXT ·Lines(SB), NOSPLIT, $0-24
+	MOVQ places_base+0(FP), SI
+	MOVQ places_len+8(FP), CX
+	JMP  more
+
+place:
+	MOVQ       (SI), AX
+	ADDQ       $8, SI
+	PREFETCHT0 (AX)
+
+more:
+	DECQ CX
+	JGE  place
+	RET

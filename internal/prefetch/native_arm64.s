@@ -38,3 +38,18 @@ more:
 	SUBS $1, R3
 	BGE  piece
 	RET
+
+// func Lines(places []unsafe.Pointer)
+TEXT ·Lines(SB), NOSPLIT, $0-24
+	MOVD places_base+0(FP), R2
+	MOVD places_len+8(FP), R3
+	B    more
+
+place:
+	MOVD.P 8(R2), R0
+	PRFM   (R0), PLDL1KEEP
+
+more:
+	SUBS $1, R3
+	BGE  place
+	RET

@@ -2,8 +2,13 @@
 
 package prefetch
 
+import "unsafe"
+
 // Bytes does nothing on this architecture.
 func Bytes([]byte) {}
 
 // Each does nothing on this architecture.
 func Each([][]byte) {}
+
+// Lines does nothing on this architecture.
+func Lines([]unsafe.Pointer) {}

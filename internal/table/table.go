@@ -22,8 +22,8 @@ const (
 )
 
 type element[K comparable, V any] struct {
+	value V // first, so that its start is aligned as the element is
 	key   K
-	value V
 }
 
 // slot is a place in the open-addressed index. The zero slot is empty.
@@ -38,6 +38,8 @@ type Table[K comparable, V any] struct {
 	pages []*[pageSize]element[K, V]
 	free  []ID
 	used  int // IDs ever handed out
+	// warmth only keeps the compiler from dropping loads that fill the cache.
+	warmth uint32
 }
 
 // Len returns the number of elements.
@@ -70,19 +72,26 @@ func (t *Table[K, V]) Find(key *K, hash uint32) (id ID, found bool) {
 	}
 }
 
-// Likely returns the value of the first element with this hash, or nil. It reads
-// only the index, so that the caller can ask for many elements before it needs any.
-func (t *Table[K, V]) Likely(hash uint32) *V {
-	if len(t.slots) == 0 {
-		return nil
+// Likely sets, for each hash, the value of the first element that has it, or nil.
+// It reads only the index, and in such a way that the cache misses overlap.
+func (t *Table[K, V]) Likely(hashes []uint32, values []*V) {
+	if values = values[:len(hashes)]; len(t.slots) == 0 {
+		clear(values)
+		return
 	}
 	mask := uint32(len(t.slots) - 1)
-	for at := hash & mask; t.slots[at].idPlus != 0; at = (at + 1) & mask {
-		if s := t.slots[at]; s.hash == hash {
-			return t.Value(ID(s.idPlus - 1))
+	for _, hash := range hashes {
+		t.warmth += t.slots[hash&mask].hash
+	}
+	for i, hash := range hashes {
+		at := hash & mask
+		for t.slots[at].hash != hash && t.slots[at].idPlus != 0 {
+			at = (at + 1) & mask
+		}
+		if values[i] = nil; t.slots[at].idPlus != 0 {
+			values[i] = t.Value(ID(t.slots[at].idPlus - 1))
 		}
 	}
-	return nil
 }
 
 // Insert returns the element with this key, adding it with a zero value if

@@ -110,3 +110,6 @@ func (a *arena) take(dst []byte, c *chain) []byte {
 	*c = chain{}
 	return dst
 }
+
+// untouched returns how many bytes have never been used.
+func (a *arena) untouched() int { return len(a.memory) - len(a.next)*chunkSize }

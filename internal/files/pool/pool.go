@@ -6,6 +6,9 @@
 // oldest and its memory is needed. Its name follows from its key, so nothing need
 // be kept, and memory stays flat however many buckets pass through.
 //
+// Bytes that lie in memory which the pool has borrowed are not copied until they
+// are written, or until that memory must be given back.
+//
 // A Pool and its Store are for one goroutine.
 package pool
 
@@ -29,16 +32,19 @@ type Store interface {
 // Pool.Bucket or Pool.Flush.
 type File struct {
 	// What every packet needs comes first, to share a cache line.
-	short   bucket.ShortKey
-	pending chain
+	short bucket.ShortKey
 	// State belongs to the pool's user and Handle to its Store. Both start as 0.
-	State, Handle uint32
+	State uint32
 	// held is set while the pool has the file.
 	held bool
 	// dirty is set if the store has yet to see something, if only that the file exists.
 	dirty, stored bool
 	// active is set if the bucket has had a packet since it was last passed over.
 	active bool
+	// The bytes that wait are those of copied, and then those of borrowed.
+	borrowed debt
+	copied   chain
+	Handle   uint32
 
 	Key  *bucket.Key
 	Hash uint32
@@ -47,7 +53,11 @@ type File struct {
 	Header []byte
 	// Next is the file with the next Part number, for packets that this one cannot hold.
 	Next *File
+	// With its key, a file fills whole cache lines.
+	_ [32]byte
 }
+
+func (f *File) waiting() int32 { return f.copied.size + f.borrowed.size }
 
 // Continue returns the bucket's next file, adding it if need be.
 func (f *File) Continue() *File {
@@ -82,8 +92,11 @@ type Pool struct {
 	// forgotten has the hashes of some buckets that made way for others.
 	forgotten [rememberedBuckets]uint32
 	chunks    arena
-	gathered  []byte
-	likely    [Lookahead]*File
+	lenders   lenders
+	// These are scratch space.
+	gathered, listed []byte
+	pieces           [][]byte
+	likely           [lookahead]*File
 }
 
 // New returns a pool that buffers about this many bytes. It must be closed.
@@ -97,7 +110,7 @@ func New(store Store, memory int) (*Pool, error) {
 // Bucket returns the first file of a bucket, with room for one Write.
 func (p *Pool) Bucket(key *bucket.Key, hash uint32) (*File, error) {
 	// The oldest bucket has gathered the most.
-	for !p.hasRoom() {
+	for !p.HasRoom() {
 		if err := p.evict(); err != nil {
 			return nil, err
 		}
@@ -137,12 +150,13 @@ func (p *Pool) admit(hash uint32) error {
 	}
 }
 
-func (p *Pool) hasRoom() bool { return p.chunks.available > directSize/chunkSize }
+// HasRoom reports whether one more Write needs no call of Bucket.
+func (p *Pool) HasRoom() bool { return p.chunks.available > directSize/chunkSize }
 
 // Write adds whole packets to a file. Even with no data, the file will exist.
 func (p *Pool) Write(file *File, data []byte) error {
-	if room := p.chunks.room(&file.pending); len(data) < len(room) {
-		file.pending.size += int32(copy(room, data))
+	if room := p.chunks.room(&file.copied); len(data) < len(room) && file.borrowed.size == 0 {
+		file.copied.size += int32(copy(room, data))
 		return nil
 	}
 	if len(data) >= directSize {
@@ -152,9 +166,15 @@ func (p *Pool) Write(file *File, data []byte) error {
 		}
 		return p.store.Append(file, data, 0)
 	}
-	file.dirty = true
-	p.chunks.append(&file.pending, data)
-	if file.pending.size >= writeSize {
+	if offset, lent := p.lenders.offsetOf(data); lent {
+		p.addLoan(&file.borrowed, offset, len(data))
+	} else {
+		if err := p.settle(file, len(data)); err != nil {
+			return err
+		}
+		p.chunks.append(&file.copied, data)
+	}
+	if file.dirty = true; file.waiting() >= writeSize {
 		return p.drain(file)
 	}
 	return nil
@@ -167,11 +187,15 @@ func (p *Pool) Flush() error {
 			return err
 		}
 	}
+	p.lenders.release(p.lenders.count)
 	return nil
 }
 
 // Close frees the memory, with whatever has not been flushed.
-func (p *Pool) Close() error { return p.chunks.close() }
+func (p *Pool) Close() error {
+	p.lenders.release(p.lenders.count)
+	return p.chunks.close()
+}
 
 func (p *Pool) evict() error {
 	id := p.oldest.Pop()
@@ -198,7 +222,8 @@ func (p *Pool) drain(file *File) error {
 	if file.stored {
 		header = nil
 	}
-	p.gathered = p.chunks.take(append(p.gathered[:0], header...), &file.pending)
+	p.gathered = p.chunks.take(append(p.gathered[:0], header...), &file.copied)
+	p.gathered = p.collect(p.gathered, &file.borrowed)
 	file.dirty, file.stored = false, true
 	return p.store.Append(file, p.gathered, len(header))
 }

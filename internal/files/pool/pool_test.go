@@ -2,6 +2,7 @@ package pool
 
 import (
 	"bytes"
+	"errors"
 	"maps"
 	"math/rand/v2"
 	"testing"
@@ -59,19 +60,18 @@ func (t *traffic) writeTo(store Store, memory int) error {
 		return err
 	}
 	defer p.Close()
-	for i := range t.runs {
-		if i%Lookahead == 0 {
-			p.Expect(t.runs[i:])
-		}
-		file, err := p.Expected(i%Lookahead, &t.runs[i], t.longKeys)
-		if err == nil {
-			err = p.Write(file, t.runs[i].Bytes())
-		}
-		if err != nil {
-			return err
-		}
+	if err := p.writeAll(t.runs, t.longKeys); err != nil {
+		return err
 	}
 	return p.Flush()
+}
+
+// writeAll gives a file's first run to the caller, as a new file needs.
+func (p *Pool) writeAll(runs []Run, longKeys []bucket.Key) error {
+	return p.WriteRuns(runs, longKeys, 1, func(place int, file *File) error {
+		file.State = 1
+		return p.Write(file, runs[place].Bytes())
+	})
 }
 
 func TestEachFileGetsItsBytesWhateverTheMemoryAndCollisions(t *testing.T) {
@@ -130,5 +130,69 @@ func TestMoreBucketsAreHeldWhenTheyComeBack(t *testing.T) {
 		if times > 3 {
 			t.Fatalf("bucket %d was forgotten %d times in %d rounds", number, times, rounds)
 		}
+	}
+}
+
+// Memory is overwritten as soon as it is released, so a loan that outlives it shows.
+func TestBorrowedMemoryIsUsedOnlyUntilItIsReleased(t *testing.T) {
+	t.Parallel()
+	property.Check(t, func(t *rapid.T) {
+		seed := rapid.Uint64().Draw(t, "seed")
+		random, noise := rand.New(rand.NewPCG(seed, 0)), rand.NewChaCha8([32]byte{byte(seed)})
+		buckets, longest := rapid.Uint32Range(1, 600).Draw(t, "buckets"), rapid.SampledFrom([]int{20, 2000, 2 * directSize}).Draw(t, "longest")
+		store, lenders, held := newMemoryStore(), rapid.IntRange(1, 2*maxLenders).Draw(t, "lenders"), 0
+		p, err := New(store, rapid.IntRange(0, 4<<20).Draw(t, "memory"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer p.Close()
+		var sent traffic
+		for range min(lenders, 1<<20/longest) {
+			memory := make([]byte, 4*longest)
+			_, _ = noise.Read(memory)
+			for range 20 {
+				number, size := random.Uint32N(buckets), random.IntN(longest)
+				record := memory[random.IntN(len(memory)-size):][:size]
+				if random.IntN(10) == 0 {
+					record = bytes.Clone(record)
+				}
+				sent.add(number, number, record)
+			}
+			users := 2 // the pool, and the test while it writes
+			release := func() {
+				if users--; users == 0 {
+					clear(memory)
+					held--
+				}
+			}
+			held++
+			err = errors.Join(err, p.Borrow(memory, release, 1), p.writeAll(sent.runs, sent.longKeys))
+			release()
+			sent.runs = nil
+		}
+		if err := errors.Join(err, p.Flush()); err != nil || held != 0 {
+			t.Fatalf("the error is %v, and %d lenders are still held", err, held)
+		}
+		if !maps.EqualFunc(store.files, sent.want, bytes.Equal) {
+			t.Fatal("the files differ from what was written")
+		}
+	})
+}
+
+func TestBorrowedBytesAreNotCopiedUntilTheyAreWritten(t *testing.T) {
+	t.Parallel()
+	store, memory := newMemoryStore(), []byte("before")
+	p, err := New(store, 1<<20)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Close()
+	var sent traffic
+	sent.add(0, 0, memory[:3])
+	sent.add(0, 0, memory[3:])
+	err = errors.Join(p.Borrow(memory, func() {}, 1), p.writeAll(sent.runs, nil))
+	copy(memory, "after!")
+	if err := errors.Join(err, p.Flush()); err != nil || string(store.files[0]) != "after!" {
+		t.Errorf("the file has %q, and the error is %v", store.files[0], err)
 	}
 }

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/capsplit/capsplit/internal/bucket"
@@ -41,19 +42,78 @@ func (r *Run) Extend(last, record []byte) bool {
 	return true
 }
 
-// Lookahead is how many runs Expect takes at a time.
-const Lookahead = 32
+// NoState is a State that no file has.
+const NoState = math.MaxUint32
 
-// Expect looks up the next few runs for Expected. A run's bytes, its file and the
-// end of that file's buffer are anywhere in memory. Each loop here takes one step
-// towards them for all the runs, so that their cache misses overlap.
-func (p *Pool) Expect(runs []Run) {
-	const firstBytes = 256 // from there on, the processor sees by itself what a copy will need
-	runs = runs[:min(len(runs), Lookahead)]
-	var pieces [2 * Lookahead][]byte
-	for i := range runs {
-		p.likely[i] = p.files.Likely(runs[i].Hash)
+// lookahead is how many runs are looked up at a time.
+const lookahead = 32
+
+// WriteRuns writes each run to the first file of its bucket, if that has this
+// State. It gives any other run to its caller, by its place and with that file.
+// LongKeys is the list to which the runs' keys may refer.
+func (p *Pool) WriteRuns(runs []Run, longKeys []bucket.Key, state uint32, other func(place int, file *File) error) error {
+	for first := 0; first < len(runs); first += lookahead {
+		some := runs[first:min(first+lookahead, len(runs))]
+		p.expect(some)
+		for i := range some {
+			// The file may have been forgotten since, or its place given to another.
+			run, file := &some[i], p.likely[i%lookahead]
+			var err error
+			if file != nil && file.held && p.HasRoom() && file.isFor(run, longKeys) {
+				file.active = true
+			} else if file, err = p.BucketOf(run, longKeys); err != nil {
+				return err
+			}
+			offset, lent := p.lenders.offsetOf(run.Bytes())
+			switch debt := &file.borrowed; {
+			case file.State != state:
+				err = other(first+i, file)
+			case lent && debt.loans.size&(chunkSize-1) != 0 && run.size < directSize && file.waiting() < writeSize-directSize:
+				// This is Write for the commonest case, without a call.
+				*p.chunks.loanAt(debt.loans.last, debt.loans.size) = loan{uint32(offset), uint16(run.size), p.lenders.latest}
+				debt.loans.size, debt.size = debt.loans.size+loanSize, debt.size+int32(run.size)
+			default:
+				err = p.Write(file, run.Bytes())
+			}
+			if err != nil {
+				return err
+			}
+		}
 	}
+	return nil
+}
+
+func (f *File) isFor(run *Run, longKeys []bucket.Key) bool {
+	if run.Key.IsLong() {
+		return f.Key.Equal(&longKeys[run.Key.Place()])
+	}
+	return f.short == run.Key
+}
+
+// BucketOf is Bucket for a run.
+func (p *Pool) BucketOf(run *Run, longKeys []bucket.Key) (*File, error) {
+	if run.Key.IsLong() {
+		return p.Bucket(&longKeys[run.Key.Place()], run.Hash)
+	}
+	key := run.Key.Key()
+	return p.Bucket(&key, run.Hash)
+}
+
+// expect finds the likely files of some runs. A run's bytes, its file and the end
+// of that file's buffer are anywhere in memory. Each loop here takes one step
+// towards them for all the runs, so that their cache misses overlap.
+func (p *Pool) expect(runs []Run) {
+	const firstBytes = 256 // from there on, the processor sees by itself what a copy will need
+	var hashes [lookahead]uint32
+	for i := range runs {
+		hashes[i] = runs[i].Hash
+	}
+	p.files.Likely(hashes[:len(runs)], p.likely[:])
+	if _, lent := p.lenders.offsetOf(runs[0].Bytes()); lent {
+		p.expectLoans(p.likely[:len(runs)])
+		return
+	}
+	var pieces [2 * lookahead][]byte
 	count := 0
 	for i := range runs {
 		data := runs[i].Bytes()
@@ -61,28 +121,10 @@ func (p *Pool) Expect(runs []Run) {
 		pieces[count] = data
 		count++
 		if file := p.likely[i]; file != nil {
-			room := p.chunks.room(&file.pending)
+			room := p.chunks.room(&file.copied)
 			pieces[count] = room[:min(len(room), len(data))]
 			count++
 		}
 	}
 	prefetch.Each(pieces[:count])
-}
-
-// Expected is Bucket for the run that had this place in the last call of Expect.
-// LongKeys is the list to which the run's key may refer.
-func (p *Pool) Expected(place int, run *Run, longKeys []bucket.Key) (*File, error) {
-	// The file may have been forgotten since, or its place given to another.
-	file := p.likely[place]
-	usable := file != nil && file.held && p.hasRoom()
-	if run.Key.IsLong() {
-		if key := &longKeys[run.Key.Place()]; !usable || !file.Key.Equal(key) {
-			return p.Bucket(key, run.Hash)
-		}
-	} else if !usable || file.short != run.Key {
-		key := run.Key.Key()
-		return p.Bucket(&key, run.Hash)
-	}
-	file.active = true
-	return file, nil
 }

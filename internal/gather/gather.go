@@ -1,0 +1,25 @@
+// Package gather joins pieces that lie scattered in memory.
+//
+// Each piece is a wait for main memory, and for a page table too. So a piece is
+// asked for well before it is copied, and the waits overlap.
+package gather
+
+import "slices"
+
+// The next pieces are asked for as far as their first bytes. From there on, the
+// processor sees by itself what a copy will need.
+const (
+	ahead      = 12
+	firstBytes = 1024
+)
+
+// Append appends pieces to dst. None of them may overlap its spare capacity.
+func Append(dst []byte, pieces [][]byte) []byte {
+	size := 0
+	for _, piece := range pieces {
+		size += len(piece)
+	}
+	dst = slices.Grow(dst, size)
+	copyAll(dst[len(dst):len(dst)+size], pieces)
+	return dst[:len(dst)+size]
+}
