@@ -4,7 +4,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/capsplit/capsplit/internal/column"
-	"github.com/capsplit/capsplit/internal/prefetch"
+	"github.com/capsplit/capsplit/internal/gather"
 	"github.com/capsplit/capsplit/internal/squeeze"
 )
 
@@ -79,6 +79,7 @@ type packer struct {
 	room, plain, column []byte
 	places              []uint64
 	shapes              []squeeze.Record
+	pieces              [][]byte
 }
 
 // roomFor returns room for a frame's content. That of a giant record is not kept.
@@ -120,7 +121,7 @@ func (p *packer) pack(s *segment, b *bale) {
 func (p *packer) appendFrame(room []byte, goal squeeze.Goal, records []record, opaque bool) (frame []byte, count, size int) {
 	if p.level == Raw {
 		count, size = fitting(records, p.blockBytes)
-		return squeeze.AppendRaw(room, func(dst []byte) []byte { return gather(dst, records[:count]) }), count, size
+		return squeeze.AppendRaw(room, func(dst []byte) []byte { return p.gather(dst, records[:count]) }), count, size
 	}
 	p.plain = p.plain[:0]
 	p.frames.Begin(room, goal)
@@ -129,9 +130,10 @@ func (p *packer) appendFrame(room []byte, goal squeeze.Goal, records []record, o
 		block := records[count : count+some]
 		p.shapes = resize(p.shapes, len(block))
 		for i := range block {
-			p.shapes[i] = squeeze.Record{Size: block[i].size, Headers: block[i].headers, Kind: block[i].kind}
+			shape := &p.shapes[i]
+			shape.Size, shape.Headers, shape.Kind = block[i].size, block[i].headers, block[i].kind
 		}
-		p.plain = gather(p.plain, block)
+		p.plain = p.gather(p.plain, block)
 		more, count = p.frames.Add(p.plain, p.shapes, opaque), count+some
 	}
 	return p.frames.End(), count, len(p.plain)
@@ -169,16 +171,13 @@ func (p *packer) addPart(b *bale, packed packedPart, plainBytes int) {
 	b.parts = append(b.parts, packed)
 }
 
-// gather appends records end to end. It asks for each a little ahead, so that
-// the processor waits for many cache misses at once and not for each in turn.
-func gather(dst []byte, records []record) []byte {
-	const ahead, firstBytes = 8, 256
+// gather appends records end to end.
+func (p *packer) gather(dst []byte, records []record) []byte {
+	p.pieces = resize(p.pieces, len(records))
 	for i := range records {
-		if i+ahead < len(records) {
-			soon := &records[i+ahead]
-			prefetch.Bytes(soon.bytes()[:min(soon.size, firstBytes)])
-		}
-		dst = append(dst, records[i].bytes()...)
+		p.pieces[i] = records[i].bytes()
 	}
+	dst = gather.Append(dst, p.pieces)
+	clear(p.pieces[:1]) // a giant record comes alone, and must not be kept
 	return dst
 }

@@ -1,6 +1,11 @@
 package session
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/capsplit/capsplit/internal/prefetch"
+)
 
 const (
 	pageBits = 9
@@ -26,6 +31,41 @@ func (c *Column[T]) At(row Row) *T {
 		}
 	}
 	return c.add(row)
+}
+
+// lookahead is how many rows are asked for at a time.
+const lookahead = 32
+
+// Expect is called before the mark with this place is worked on. Now and then it
+// asks for the values of the next ones, so that their cache misses overlap.
+func (c *Column[T]) Expect(marks []Mark, place int) {
+	if place%lookahead == 0 {
+		c.expectMarks(marks[place:min(place+lookahead, len(marks))])
+	}
+}
+
+func (c *Column[T]) expectMarks(marks []Mark) {
+	var rows [lookahead]Row
+	for i := range marks {
+		rows[i%lookahead] = marks[i].Row
+	}
+	c.expect(rows[:len(marks)])
+}
+
+func (c *Column[T]) expect(rows []Row) {
+	pages := c.pages.Load()
+	if pages == nil {
+		return
+	}
+	var places [lookahead]unsafe.Pointer
+	count := 0
+	for _, row := range rows {
+		if number := int(row >> pageBits); number < len(*pages) && (*pages)[number] != nil {
+			places[count%lookahead] = unsafe.Pointer(&(*pages)[number][row%pageRows])
+			count++
+		}
+	}
+	prefetch.Lines(places[:count])
 }
 
 func (c *Column[T]) add(row Row) *T {

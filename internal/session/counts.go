@@ -39,6 +39,7 @@ type Counter struct{ Column[Counts] }
 // Analyse implements Analyser.
 func (c *Counter) Analyse(w *bucket.Window, marks []Mark) error {
 	for i := range marks {
+		c.Expect(marks, i)
 		mark := &marks[i]
 		counts, packet, layers := c.At(mark.Row), &w.Packets[mark.Packet], &w.Layers[mark.Packet]
 		when := packet.Time()

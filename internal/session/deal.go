@@ -53,22 +53,21 @@ func (t *Tracker) Deal(w *bucket.Window) {
 	}
 	k.marks = k.marks[:0]
 	var next uint32
+	var conversation bucket.Key
 	for i := range w.Entries {
 		entry := &w.Entries[i]
 		if t.options.IDs && next < entry.Index {
 			t.dealUnentered(k, w, next, entry.Index)
 		}
 		next = entry.Index + 1
-		p := probe{hash: entry.Hash, packet: entry.Index, entry: uint32(i), reversed: w.Layers[entry.Index].Flow.Reversed()}
-		if !t.options.cuts() {
-			t.deal(k, &entry.Key, p)
-			continue
+		key, hash, turned := &entry.Key, entry.Hash, false
+		if t.options.cuts() {
+			if conversation, turned = t.conversationOf(key); turned || key.Generation > 0 {
+				key, hash = &conversation, conversation.Hash()
+			}
 		}
-		conversation, turned := t.conversationOf(&entry.Key)
-		if p.turned = turned; turned || entry.Key.Generation > 0 {
-			p.hash = conversation.Hash()
-		}
-		t.deal(k, &conversation, p)
+		p := t.deal(k, key, hash, entry.Index, uint32(i))
+		p.turned, p.reversed = turned, w.Layers[entry.Index].Flow.Reversed()
 	}
 	if t.options.IDs {
 		t.dealUnentered(k, w, next, uint32(len(w.Packets)))
@@ -79,18 +78,23 @@ func (t *Tracker) dealUnentered(k *work, w *bucket.Window, from, to uint32) {
 	var key bucket.Key
 	for packet := from; packet < to; packet++ {
 		key.Flow.SetSession(&w.Layers[packet].Flow)
-		t.deal(k, &key, probe{hash: key.Hash(), packet: packet, entry: noEntry})
+		t.deal(k, &key, key.Hash(), packet, noEntry)
 	}
 }
 
-func (t *Tracker) deal(k *work, key *bucket.Key, p probe) {
-	shard := t.shardOf(p.hash)
+// deal fills in a probe and a mark where they lie. To build either and then copy
+// it would make the processor wait for its own small stores.
+func (t *Tracker) deal(k *work, key *bucket.Key, hash, packet, entry uint32) *probe {
+	shard := t.shardOf(hash)
 	h := &k.hands[shard]
+	h.probes, k.marks = append(h.probes, probe{}), append(k.marks, Mark{})
+	p, mark := &h.probes[len(h.probes)-1], &k.marks[len(k.marks)-1]
 	if p.key = bucket.Shorten(key); p.key.IsLong() {
 		p.key, h.longKeys = bucket.LongKeyAt(len(h.longKeys)), append(h.longKeys, *key)
 	}
-	h.probes = append(h.probes, p)
-	k.marks = append(k.marks, Mark{Entry: p.entry, Packet: p.packet, Shard: shard})
+	p.hash, p.packet, p.entry = hash, packet, entry
+	mark.Entry, mark.Packet, mark.Shard = entry, packet, shard
+	return p
 }
 
 func (o *Options) cuts() bool { return o.Idle > 0 || o.Reuse }

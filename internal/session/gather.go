@@ -34,7 +34,8 @@ func (t *Tracker) Gather(w *bucket.Window) {
 	}
 	var taken [maxShards]uint32
 	var kept uint32
-	for _, mark := range k.marks {
+	for i := range k.marks {
+		mark := &k.marks[i]
 		out, own := &k.hands[mark.Shard].outcomes[taken[mark.Shard]], &n.shards[mark.Shard]
 		taken[mark.Shard]++
 		if t.options.IDs {
@@ -48,17 +49,20 @@ func (t *Tracker) Gather(w *bucket.Window) {
 			sessions = mark.inherit(sessions, t.options.Roles)
 		}
 		if mark.Began {
-			t.enrol(&mark)
+			t.enrol(mark)
 		}
 		if mark.Entry != kept {
 			w.Entries[kept] = w.Entries[mark.Entry]
 		}
-		if entry := &w.Entries[kept]; out.generation > 0 {
+		if out.generation > 0 {
+			entry := &w.Entries[kept]
 			entry.Key.Generation = out.generation
 			entry.Hash = entry.Key.Hash()
 		}
 		mark.Entry, mark.Number = kept, *own.numbers.At(mark.Row)
-		k.marks[kept] = mark
+		if kept != uint32(i) {
+			k.marks[kept] = *mark
+		}
 		kept++
 	}
 	w.Entries, k.marks = w.Entries[:kept], k.marks[:kept]

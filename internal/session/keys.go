@@ -54,7 +54,9 @@ func (t *keyTable) lookUp(key *bucket.Key) (row Row, found bool) {
 }
 
 func (t *keyTable) insert(short bucket.ShortKey, key *bucket.Key, hash uint32) Row {
-	if 8*int(t.rows) >= 5*len(t.slots) {
+	// A small table is kept emptier, since each further slot is a mispredicted branch.
+	const small = 1 << 17
+	if 8*int(t.rows) >= 5*len(t.slots) || len(t.slots) < small && 4*int(t.rows) >= len(t.slots) {
 		t.grow()
 	}
 	s := t.find(short, key, hash)
@@ -87,22 +89,15 @@ func (t *keyTable) grow() {
 	}
 }
 
-// warm loads what insert will most likely need for some probes. These loads do
-// not depend on each other, so their cache misses overlap. The sum only keeps
-// the compiler from dropping them.
-func (t *keyTable) warm(probes []probe) (sum uint64) {
+// expect asks for what insert will most likely need for some probes. These loads do
+// not depend on each other, so their cache misses overlap.
+func (t *keyTable) expect(probes []probe) {
 	if len(t.slots) == 0 {
-		return 0
+		return
 	}
 	var rows [lookahead]Row
 	for i := range probes {
-		rows[i] = t.slots[probes[i].hash&uint32(len(t.slots)-1)].rowPlusOne
+		rows[i] = max(t.slots[probes[i].hash&uint32(len(t.slots)-1)].rowPlusOne, 1) - 1
 	}
-	for _, row := range rows[:len(probes)] {
-		sum += uint64(t.short.At(max(row, 1) - 1).Place())
-	}
-	return sum
+	t.short.expect(rows[:len(probes)])
 }
-
-// lookahead is how many probes warm takes at a time.
-const lookahead = 32

@@ -28,7 +28,6 @@ type shard struct {
 	sizes   Column[Size]
 
 	measuring, rewound bool
-	warmth             uint64
 	_                  [64]byte // keeps the next shard off this one's cache lines
 }
 
@@ -46,16 +45,20 @@ func (t *Tracker) ApplyShard(number int, w *bucket.Window) error {
 	s, h := &t.shards[number], &t.work(w).hands[number]
 	h.outcomes = slices.Grow(h.outcomes[:0], len(h.probes))[:len(h.probes)]
 	limits := s.measuring || s.rewound || s.options.Shard.Count > 0 || s.options.First != Size{}
+	var row Row
 	for i := range h.probes {
 		if i%lookahead == 0 {
-			s.warmth += s.keys.warm(h.probes[i:min(i+lookahead, len(h.probes))])
+			s.keys.expect(h.probes[i:min(i+lookahead, len(h.probes))])
 		}
 		p, out := &h.probes[i], &h.outcomes[i]
 		var long *bucket.Key
 		if p.key.IsLong() {
 			long = &h.longKeys[p.key.Place()]
 		}
-		row := s.keys.insert(p.key, long, p.hash)
+		// Real traffic comes in bursts of one session.
+		if i == 0 || p.key != h.probes[i-1].key {
+			row = s.keys.insert(p.key, long, p.hash)
+		}
 		if *out = (outcome{conversation: row, row: row}); p.entry == noEntry {
 			continue
 		}

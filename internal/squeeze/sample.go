@@ -1,6 +1,6 @@
 package squeeze
 
-import "math/bits"
+import "encoding/binary"
 
 // Of 64 random bytes, 57 are distinct, give or take 2. Base64 has about 41, and
 // text and machine code have fewer.
@@ -12,32 +12,32 @@ const (
 // A Sample tells from a few bytes whether payload is encrypted or already
 // compressed. The zero Sample is empty.
 type Sample struct {
-	seen  [4]uint64
+	bytes [sampleBytes]byte
 	taken uint8
 }
 
 // Add takes bytes from the middle of a payload, if more are needed.
 func (s *Sample) Add(payload []byte) {
-	if s.taken < sampleBytes {
-		s.take(payload)
+	if size := min(len(payload), sampleBytes-int(s.taken)); size > 0 {
+		s.taken += uint8(copy(s.bytes[s.taken:], payload[(len(payload)-size)/2:][:size]))
 	}
-}
-
-func (s *Sample) take(payload []byte) {
-	size := min(len(payload), sampleBytes-int(s.taken))
-	for _, b := range payload[(len(payload)-size)/2:][:size] {
-		s.seen[b/64] |= 1 << (b % 64)
-	}
-	s.taken += uint8(size)
 }
 
 // Opaque reports whether the bytes look random.
 func (s *Sample) Opaque() bool {
-	distinct := 0
-	for _, word := range s.seen {
-		distinct += bits.OnesCount64(word)
+	if s.taken < leastIfOpaque {
+		return false
 	}
-	return distinct >= leastIfOpaque
+	// A byte for each value, unlike a bit, can be set without waiting for the last one.
+	var seen [256]byte
+	for _, b := range s.bytes[:s.taken] {
+		seen[b] = 1
+	}
+	var sums uint64
+	for at := 0; at < len(seen); at += 8 {
+		sums += binary.LittleEndian.Uint64(seen[at:])
+	}
+	return sums*0x0101010101010101>>56 >= leastIfOpaque
 }
 
 // mostlyOpaque looks at a payload in each eighth of a block. A session that
@@ -49,7 +49,7 @@ func mostlyOpaque(src []byte, records []Record) bool {
 		payload := src[at+int(r.Headers) : at+int(r.Size)]
 		if at += int(r.Size); at > next && len(payload) >= sampleBytes {
 			var sample Sample
-			if sample.take(payload); !sample.Opaque() {
+			if sample.Add(payload); !sample.Opaque() {
 				others++
 			}
 			next += step

@@ -72,6 +72,7 @@ func newAnalyser(tunnel dissect.Tunnel, budget int) *analyser {
 // Analyse implements session.Analyser.
 func (a *analyser) Analyse(w *bucket.Window, marks []session.Mark) error {
 	for i := range marks {
+		a.watches.Expect(marks, i)
 		mark := &marks[i]
 		layers, watch := &w.Layers[mark.Packet], a.watches.At(mark.Row)
 		a.rowCount = max(a.rowCount, mark.Row+1)
