@@ -22,6 +22,8 @@ type parcel struct {
 	unknown      unknownLinks
 	// written is how many of its packets the account has counted as written.
 	written uint64
+	// lastPackets is how many packets it had when it was last used.
+	lastPackets int
 	// working counts the goroutines of a stage that have yet to finish with it.
 	working sync.WaitGroup
 	// digested is set if the window was keyed in parts, and has no Layers or Entries.
@@ -45,6 +47,10 @@ func (p *parcel) holdsGiantRecord() bool {
 		slices.ContainsFunc(p.Blocks, func(block pcapio.Block) bool { return len(block.Bytes) > giantBytes })
 }
 
+// draw brings the room for packets into this core's cache. Otherwise the source,
+// for which all readers wait, would have to fetch it line by line from another's.
+func (p *parcel) draw() { clear(p.Packets[:min(p.lastPackets, cap(p.Packets))]) }
+
 // release ends one user's hold. The last one gives the packets' bytes back.
 func (p *parcel) release() {
 	if p.users.Add(-1) == 0 {
@@ -55,6 +61,7 @@ func (p *parcel) release() {
 		if lease := p.bytes.Swap(nil); lease != nil {
 			lease.free, p.OnRelease = p.OnRelease, lease.release
 		}
+		p.lastPackets = len(p.Packets)
 		p.Release()
 		p.pool.put(p)
 	}

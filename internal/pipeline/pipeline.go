@@ -199,9 +199,12 @@ func (p *pipeline) startReaders(ctx context.Context, count int) {
 // one goroutine finds the packets' headers still in that core's cache.
 func (p *pipeline) read(ctx context.Context) (more bool) {
 	<-p.permits
+	parcel := p.parcels.get()
+	parcel.draw()
 	profile.Enter(findingRecords)
-	parcel := p.next(ctx)
-	if profile.Enter(profile.Spread); parcel == nil {
+	more = p.next(ctx, parcel)
+	if profile.Enter(profile.Spread); !more {
+		p.parcels.put(parcel)
 		p.permits <- struct{}{}
 		return false
 	}
@@ -212,25 +215,24 @@ func (p *pipeline) read(ctx context.Context) (more bool) {
 	return true
 }
 
-func (p *pipeline) next(ctx context.Context) *parcel {
+func (p *pipeline) next(ctx context.Context, parcel *parcel) (more bool) {
 	p.reading.Lock()
 	defer p.reading.Unlock()
 	if p.ended != nil {
-		return nil
+		return false
 	}
 	p.giants.Wait()
-	parcel := p.parcels.get()
 	err := p.source.Next(ctx, &parcel.Batch)
 	if parcel.paused = errors.Is(err, pcapio.ErrPaused); err != nil && !parcel.paused {
 		p.ended = err
 		close(p.arrivals)
-		return nil
+		return false
 	}
 	if parcel.giant = parcel.holdsGiantRecord(); parcel.giant {
 		p.giants.Add(1)
 	}
 	p.arrivals <- parcel
-	return parcel
+	return true
 }
 
 // permitNext lets the readers go on, after a parcel has been dealt with.
