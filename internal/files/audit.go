@@ -70,6 +70,10 @@ func (r *record) sum() (sum store.Sum) {
 	return sum
 }
 
+func (r *record) hasUnlisted() bool {
+	return slices.ContainsFunc(r.ledgers, func(ledger *store.Ledger) bool { return uint64(len(ledger.Listed)) < ledger.Sum.Count })
+}
+
 // checkSizes looks up the listed files, and then forgets them.
 func checkSizes(records []*record) {
 	type share struct {
@@ -81,11 +85,12 @@ func checkSizes(records []*record) {
 	var shares []share
 	total := 0
 	for _, r := range records {
+		r.partial = r.partial || r.hasUnlisted()
 		for _, ledger := range r.ledgers {
 			for entries := range slices.Chunk(ledger.Listed, filesForAThread) {
 				shares, total = append(shares, share{record: r, entries: entries}), total+len(entries)
 			}
-			r.partial, ledger.Listed = r.partial || uint64(len(ledger.Listed)) < ledger.Sum.Count, nil
+			ledger.Listed = nil
 		}
 	}
 	threads := min(runtime.GOMAXPROCS(0), total/filesForAThread+1)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/capsplit/capsplit/internal/files/pool"
@@ -198,8 +199,15 @@ func Audit(c *Claim) error {
 		return nil
 	}
 	records := []*record{c.record}
+	// The listing takes longer, and cannot be shared out.
+	var listing sync.WaitGroup
+	listed := record{set: c.set, ledgers: c.record.ledgers, partial: c.record.hasUnlisted()}
+	if listed.partial {
+		listing.Go(func() { checkListing([]*record{&listed}) })
+	}
 	checkSizes(records)
-	checkListing(records)
+	listing.Wait()
+	c.record.err = cmp.Or(c.record.err, listed.err)
 	return cmp.Or(c.record.err, c.marker.check())
 }
 

@@ -83,7 +83,7 @@ func (g *Group) parseWithGeneration(name, rest string, generation uint32) (key b
 	} else {
 		key.Flow, ok = g.names.parseName(rest)
 	}
-	return key, ok && string(g.AppendName(nil, &key)) == name
+	return key, ok && string(g.AppendName(make([]byte, 0, len(name)), &key)) == name
 }
 
 func cutSuffix(name, marker string) (rest, value string) {
@@ -95,6 +95,9 @@ func cutSuffix(name, marker string) (rest, value string) {
 
 // lenientNumber reads nonsense as 0, which the round trip in ParseName catches.
 func lenientNumber(text string) int64 {
+	if text == "" { // the usual nonsense, for which an error would be allocated
+		return 0
+	}
 	number, _ := strconv.ParseInt(text, 10, 64)
 	return number
 }

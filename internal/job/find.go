@@ -171,7 +171,7 @@ func (r *runner) walk(ctx context.Context, inputs []*input, argument *open.Input
 // read. An output is known by its name: it begins with that of another input,
 // or it lies where this job writes.
 func (r *runner) dropOutputs(inputs []*input) (kept []*input) {
-	names := map[string]bool{}
+	names := make(map[string]bool, len(inputs))
 	for _, in := range inputs {
 		names[filepath.Base(in.path)] = true
 	}

@@ -89,8 +89,9 @@ func (r *runner) plan(ctx context.Context) (tasks []*task, err error) {
 	if r.Input.Merge {
 		tasks = []*task{{inputs: inputs}}
 	} else {
+		tasks = make([]*task, len(inputs))
 		for i := range inputs {
-			tasks = append(tasks, &task{inputs: inputs[i : i+1]})
+			tasks[i] = &task{inputs: inputs[i : i+1]}
 		}
 	}
 	if uint64(len(tasks)) < r.Shard.Count || r.Input.Merge {
@@ -161,10 +162,12 @@ func (r *runner) place(ctx context.Context, tasks []*task, inputs []*input) (err
 		}
 		inputs[0].group = t.opened.group
 	}
-	directories, owners, root := map[string]string{}, map[string]*task{}, commonRoot(inputs)
-	for _, t := range tasks {
+	directories, owners, root := map[string]string{}, make(map[string]*task, len(tasks)), commonRoot(inputs)
+	for i, t := range tasks {
 		first := t.inputs[0]
-		if t.group, err = r.groupFor(first); err != nil {
+		if i > 0 && first.group == tasks[i-1].inputs[0].group {
+			t.group = tasks[i-1].group
+		} else if t.group, err = r.groupFor(first); err != nil {
 			return err
 		}
 		var set *files.Set
@@ -186,7 +189,7 @@ func (r *runner) place(ctx context.Context, tasks []*task, inputs []*input) (err
 		if set == nil || r.Output.Kind == ToPipe {
 			continue
 		}
-		start := comparablePath(filepath.Join(set.Path(), set.Prefix))
+		start := comparablePath(set.Path() + string(filepath.Separator) + set.Prefix)
 		if other := owners[start]; other != nil {
 			return r.collision(other, t, cmp.Or(set.Dir, r.Output.Path), set.Below)
 		}

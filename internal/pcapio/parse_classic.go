@@ -13,9 +13,9 @@ func (p *Parser) scanRecords(data []byte, batch *Batch, maxPackets int) int {
 	at, asked, usual := 0, 0, p.usualRecords()
 	for maxPackets > 0 {
 		asked = askAhead(data, at, asked)
-		batch.Packets = slices.Grow(batch.Packets, min(maxPackets, scanStep))
-		known := len(batch.Packets)
-		end, count := scanSome(data, at, from, &usual, batch.Packets[known:known+min(maxPackets, scanStep)])
+		known, room := len(batch.Packets), min(maxPackets, scanStep, (len(data)-at)/classicRecord)
+		batch.Packets = slices.Grow(batch.Packets, room)
+		end, count := scanSome(data, at, from, &usual, batch.Packets[known:known+room])
 		batch.Packets, maxPackets = batch.Packets[:known+count], maxPackets-count
 		stopped := end < at+prefetchStep && count < scanStep
 		if at = end; stopped {
