@@ -3,6 +3,7 @@ package archive
 import (
 	"math/bits"
 
+	"github.com/capsplit/capsplit/internal/prefetch"
 	"github.com/capsplit/capsplit/internal/squeeze"
 )
 
@@ -13,6 +14,10 @@ type clustering struct {
 	members  []member
 	clusters []cluster
 	sorted   []record
+	// unsampled waits to be added to the samples of these clusters, so that the cache misses overlap.
+	unsampled [16][]byte
+	owners    [16]uint32
+	waiting   int
 }
 
 // A member is a session that has packets in a segment.
@@ -46,10 +51,13 @@ func (c *clustering) sort(pieces []*piece, packets int) (sorted []record, plain 
 			r.key = c.clusterFor(r, place, before)
 			joined := &c.clusters[r.key]
 			joined.next++
-			joined.sample.Add(r.payload())
+			if chosen := joined.sample.Choose(r.payload()); len(chosen) > 0 {
+				c.sampleLater(r.key, chosen)
+			}
 			before, place = r.key, place+1
 		}
 	}
+	c.sampleNow()
 	for i := range c.clusters {
 		c.clusters[i].opaque = c.clusters[i].sample.Opaque()
 	}
@@ -67,6 +75,21 @@ func (c *clustering) sort(pieces []*piece, packets int) (sorted []record, plain 
 	}
 	c.sorted = sorted
 	return sorted, plain
+}
+
+func (c *clustering) sampleLater(cluster uint32, chosen []byte) {
+	c.unsampled[c.waiting], c.owners[c.waiting] = chosen, cluster
+	if c.waiting++; c.waiting == len(c.owners) {
+		c.sampleNow()
+	}
+}
+
+func (c *clustering) sampleNow() {
+	prefetch.Each(c.unsampled[:c.waiting])
+	for i, chosen := range c.unsampled[:c.waiting] {
+		c.clusters[c.owners[i]].sample.Add(chosen)
+	}
+	c.waiting = 0
 }
 
 // interleaved reports whether most of the sessions that were sorted last long. A

@@ -52,6 +52,8 @@ type accountant struct {
 	progress func(Account)
 	failure  *failure
 	next     stage
+	// keepsAll says that every packet has exactly one entry.
+	keepsAll bool
 	// drops is the latest count of each interface in the current section.
 	// Statistics blocks repeat running totals.
 	drops map[*pcapio.Interface]uint64
@@ -67,7 +69,9 @@ func (a *accountant) take(m message) {
 }
 
 func (a *accountant) add(w *parcel) {
-	if !w.digested {
+	if a.keepsAll {
+		w.written = uint64(len(w.Entries))
+	} else if !w.digested {
 		w.written = enteredPackets(&w.Window)
 	}
 	window := Account{Read: uint64(len(w.Packets)) + w.Skipped, Written: w.written, Unclassified: w.Unclassified}

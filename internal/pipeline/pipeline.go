@@ -93,7 +93,7 @@ func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 		}
 	}
 	p.sinks = newFanout(sinks, &p.failure)
-	p.account = accountant{failure: &p.failure, progress: o.Progress, next: p.sinks}
+	p.account = accountant{failure: &p.failure, progress: o.Progress, next: p.sinks, keepsAll: o.Recapture != nil && !recaptures}
 	if recaptures {
 		p.account.next = p.recaptureStages(p.sinks)
 	}

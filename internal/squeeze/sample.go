@@ -12,16 +12,20 @@ const (
 // A Sample tells from a few bytes whether payload is encrypted or already
 // compressed. The zero Sample is empty.
 type Sample struct {
-	bytes [sampleBytes]byte
-	taken uint8
+	bytes         [sampleBytes]byte
+	chosen, taken uint8
 }
 
-// Add takes bytes from the middle of a payload, if more are needed.
-func (s *Sample) Add(payload []byte) {
-	if size := min(len(payload), sampleBytes-int(s.taken)); size > 0 {
-		s.taken += uint8(copy(s.bytes[s.taken:], payload[(len(payload)-size)/2:][:size]))
-	}
+// Choose returns the bytes that the sample wants from the middle of a payload, if
+// any. It does not read them. They must be given to Add, in the same order.
+func (s *Sample) Choose(payload []byte) []byte {
+	size := min(len(payload), sampleBytes-int(s.chosen))
+	s.chosen += uint8(size)
+	return payload[(len(payload)-size)/2:][:size]
 }
+
+// Add takes what Choose has returned.
+func (s *Sample) Add(chosen []byte) { s.taken += uint8(copy(s.bytes[s.taken:], chosen)) }
 
 // Opaque reports whether the bytes look random.
 func (s *Sample) Opaque() bool {
@@ -49,7 +53,7 @@ func mostlyOpaque(src []byte, records []Record) bool {
 		payload := src[at+int(r.Headers) : at+int(r.Size)]
 		if at += int(r.Size); at > next && len(payload) >= sampleBytes {
 			var sample Sample
-			if sample.Add(payload); !sample.Opaque() {
+			if sample.Add(sample.Choose(payload)); !sample.Opaque() {
 				others++
 			}
 			next += step

@@ -19,16 +19,23 @@ import (
 const (
 	// minHeadroom is how much garbage may always gather between two collections.
 	minHeadroom = 24 << 20
+	// firstGoal is the size at which Go first collects, if GOGC is 100.
+	firstGoal = 4 << 20
 	// block is how many addresses the runtime reserves at a time. It starts with one.
 	block = 64 << 20
 )
 
-// Tend adjusts the collector after each collection, so a run too short to have
-// one pays nothing. GOGC, GOMEMLIMIT and GOTRACEBACK, if set, have the last word.
+// Tend adjusts the collector at the start and after each collection.
+// GOGC, GOMEMLIMIT and GOTRACEBACK, if set, have the last word.
 // The note is for a user whose run may outgrow a limit on its address space.
 func Tend(note func(string)) {
 	t := &tender{percent: 100, pacing: os.Getenv("GOGC") == ""}
-	if left, limited := addressesLeft(); limited {
+	left, limited := addressesLeft()
+	if t.pacing && !limited { // the first collections would take a tenth of a short run
+		t.percent = 100 * minHeadroom / firstGoal
+		debug.SetGCPercent(t.percent)
+	}
+	if limited {
 		t.note = note
 		if os.Getenv("GOMEMLIMIT") == "" {
 			debug.SetMemoryLimit(int64(min(left, math.MaxInt64/2)+block) / 8 * 7)
