@@ -46,6 +46,11 @@ func (ix *Index) Named(domains []string, fingerprints []names.JA4, complete bool
 	return ids, ix.pages.Err
 }
 
+// Unfinished returns, in order, the IDs of the sessions whose Names are Unfinished.
+func (ix *Index) Unfinished() ([]uint64, error) {
+	return ix.Named([]string{unfinishedText}, nil, true, func(n *naming.Names) bool { return n.Unfinished })
+}
+
 // A NameReader gives the names of sessions, in order of ID.
 type NameReader struct {
 	ix    *Index
@@ -102,7 +107,8 @@ func (r *NameReader) seek(id, end uint64) bool {
 // take returns the names of the session at hand, and moves past it.
 func (r *NameReader) take() *naming.Names {
 	id, n := r.session(), &r.names
-	n.App, n.JA4, n.List = names.App(r.entries[entryApp][r.at]), names.JA4{}, n.List[:0]
+	app := r.entries[entryApp][r.at]
+	n.App, n.JA4, n.List, n.Unfinished = names.App(app&^unfinishedBit), names.JA4{}, n.List[:0], app&unfinishedBit != 0
 	copy(n.JA4[:], r.texts[r.entries[entryJA4][r.at]])
 	for more := true; more; more = r.seek(id, (id/rackSessions+1)*rackSessions) && r.session() == id {
 		if name := r.texts[r.entries[entryName][r.at]]; name != "" {

@@ -25,6 +25,10 @@ const (
 	rackSessions   = 4096
 	maxNameEntries = 1 << 14
 	maxNameTexts   = 2 << 20
+	// unfinishedBit is added to the protocol of a session whose Names are Unfinished.
+	// Its rack is posted under unfinishedText, which is no domain.
+	unfinishedBit  = 1 << 7
+	unfinishedText = ""
 )
 
 // The columns of a page of names.
@@ -84,8 +88,13 @@ func (p *namePacker) beginRack(sessions, hashBits int) {
 }
 
 func (p *namePacker) add(id uint32, of *naming.Names) {
-	if of.App == names.NoApp && len(of.List) == 0 && of.JA4 == (names.JA4{}) {
+	if of.App == names.NoApp && len(of.List) == 0 && of.JA4 == (names.JA4{}) && !of.Unfinished {
 		return
+	}
+	app := uint64(of.App)
+	if of.Unfinished {
+		app |= unfinishedBit
+		p.addKey(unfinishedText)
 	}
 	for i := range max(len(of.List), 1) {
 		var ja4, name uint64
@@ -103,7 +112,7 @@ func (p *namePacker) add(id uint32, of *naming.Names) {
 				}
 			}
 		}
-		for c, value := range [...]uint64{entrySession: uint64(id), entryApp: uint64(of.App), entryJA4: ja4, entryName: name} {
+		for c, value := range [...]uint64{entrySession: uint64(id), entryApp: app, entryJA4: ja4, entryName: name} {
 			p.columns[c] = append(p.columns[c], value)
 		}
 		if len(p.columns[entrySession]) == maxNameEntries || len(p.texts) > maxNameTexts/2 {

@@ -87,7 +87,7 @@ func (c Capture) describeMerged(ctx context.Context, o *report.Overview) bool {
 		return false
 	}
 	var origin archive.Origin
-	names := map[dissect.Flow][]string{}
+	names := mergedNames{map[dissect.Flow][]string{}, map[dissect.Flow]uint64{}}
 	for _, in := range c.task.inputs {
 		ix, _ := open.Index(ctx, in.Input, c.runner.openOptions())
 		if ix == nil {
@@ -99,23 +99,46 @@ func (c Capture) describeMerged(ctx context.Context, o *report.Overview) bool {
 			return false
 		}
 	}
+	if names.mayBeCut(rows) {
+		return false
+	}
 	o.Remarks = origin.Remarks()
-	for flow, list := range names {
+	for flow, list := range names.lists {
 		slices.Sort(list)
-		names[flow] = slices.Compact(list)
+		names.lists[flow] = slices.Compact(list)
 	}
 	return o.Count(func(yield func(*report.Conversation, error) bool) {
 		var c report.Conversation
 		for row, err := range rows {
-			if c = (report.Conversation{Flow: row.Flow, Traffic: row.Total(), Names: names[row.Flow.Session()]}); !yield(&c, err) {
+			if c = (report.Conversation{Flow: row.Flow, Traffic: row.Total(), Names: names.lists[row.Flow.Session()]}); !yield(&c, err) {
 				return
 			}
 		}
 	}) == nil
 }
 
+// mergedNames is what the indexes of merged inputs know of each session's names.
+type mergedNames struct {
+	lists map[dissect.Flow][]string
+	// unfinished has a session's packets in an input that lacks the rest of a message.
+	unfinished map[dissect.Flow]uint64
+}
+
+// mayBeCut reports whether the rest of such a message may be in another input.
+func (n mergedNames) mayBeCut(merged report.Rows) bool {
+	if len(n.unfinished) == 0 {
+		return false
+	}
+	for row, err := range merged {
+		if packets, found := n.unfinished[row.Flow.Session()]; err != nil || found && packets < row.Total().Packets {
+			return true
+		}
+	}
+	return false
+}
+
 // addMerged takes one input's summary and names, and reports whether it has them.
-func addMerged(merge *index.Summary, names map[dissect.Flow][]string, ix *archive.Index) bool {
+func addMerged(merge *index.Summary, names mergedNames, ix *archive.Index) bool {
 	summary, err := ix.Summary()
 	if err != nil || !ix.HasNames() || !index.AddMerged(merge, summary) {
 		return false
@@ -125,8 +148,12 @@ func addMerged(merge *index.Summary, names map[dissect.Flow][]string, ix *archiv
 		if err != nil {
 			return false
 		}
-		if key := row.Flow.Session(); len(row.Names.List) > 0 {
-			names[key] = append(names[key], row.Names.List...)
+		key := row.Flow.Session()
+		if len(row.Names.List) > 0 {
+			names.lists[key] = append(names.lists[key], row.Names.List...)
+		}
+		if row.Names.Unfinished {
+			names.unfinished[key] = row.Total().Packets
 		}
 	}
 	return true

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
 
 	"github.com/capsplit/capsplit/internal/archive"
 	"github.com/capsplit/capsplit/internal/dissect"
@@ -117,97 +116,4 @@ func verifyStore(ctx context.Context, snapshot *store.Snapshot) (total archive.R
 		}
 	}
 	return total, err
-}
-
-// searchMargin is how much of a store, on each side of the selected times, is
-// searched for names by its packets. That finds one which a rotation has cut in two.
-const searchMargin = 32 << 20
-
-// divideStore returns a far part only if the task is a large store whose indexes describe its packets.
-func (p *pass) divideStore() (near, far *store.Snapshot) {
-	if p.task.store() == nil || p.repairs(p.task) || p.Buckets.Tunnel != dissect.TunnelDefault || len(p.Selection.IDs) > 0 {
-		return nil, nil
-	}
-	return p.task.store().Around(&p.Selection, searchMargin)
-}
-
-func (p *pass) selectsTimes() bool { return p.Selection.Since != nil || p.Selection.Until != nil }
-
-// amongCurrent narrows a selection of whole sessions of a large store to those
-// that have a packet at the selected times.
-func (p *pass) amongCurrent(ctx context.Context, whole filter.Selection) (filter.Selection, error) {
-	if _, far := p.divideStore(); far == nil || !p.selectsTimes() {
-		return whole, nil
-	}
-	sessions, err := p.survey(ctx, p.Selection, nil)
-	if err != nil {
-		return whole, err
-	}
-	return onlySessions(whole, flowsOf(sessions)), nil
-}
-
-// shortlist narrows it further, to those that may be wanted, so that a search for
-// names need not read all of the store. Their packets then have the last word.
-func (p *pass) shortlist(ctx context.Context, whole filter.Selection) (filter.Selection, error) {
-	near, far := p.divideStore()
-	current, err := p.amongCurrent(ctx, whole)
-	if err != nil || far == nil || !p.Limits.Wanted.onlyNames() || p.selectsTimes() && len(current.Sessions) == 0 {
-		return current, err
-	}
-	var admitted, known session.Numberer
-	for i := range current.Sessions {
-		admitted.Number(&current.Sessions[i])
-	}
-	var flows []dissect.Flow
-	add := func(flow *dissect.Flow) {
-		if admitted.Len() > 0 {
-			if _, found := admitted.Find(flow); !found {
-				return
-			}
-		}
-		if _, added := known.Number(flow); added {
-			flows = append(flows, flow.Session())
-		}
-	}
-	if !far.EachIndex(ctx, func(ix *archive.Index) bool { return p.Limits.Wanted.eachNamed(ix, add) }) {
-		return current, ctx.Err()
-	}
-	nearby, t := *p, *p.task
-	t.inputs, t.opened = []*input{{Input: open.Store(t.inputs[0].path, near), path: t.inputs[0].path}}, nil
-	nearby.task = &t
-	all, err := nearby.scanCandidates(ctx, whole)
-	if err != nil {
-		return whole, err
-	}
-	for flow := range slices.Values(p.Limits.Wanted.choose(all).flows) {
-		add(&flow)
-	}
-	return onlySessions(whole, flows), nil
-}
-
-// onlyNames reports whether sessions are wanted by their names and fingerprints alone.
-func (w *Wanted) onlyNames() bool {
-	return w.usesNames() && !w.searches() && (w.listed == nil || !w.listed.UsesFlows())
-}
-
-// eachNamed calls use with the sessions that have a wanted name, and reports whether the index could tell.
-func (w *Wanted) eachNamed(ix *archive.Index, use func(*dissect.Flow)) bool {
-	if !ix.HasNames() {
-		return false
-	}
-	selection, some, err := w.narrow(ix, filter.Selection{})
-	if err != nil || !some {
-		return err == nil
-	}
-	sessions, whole := ix.Sessions(&selection)
-	if !whole {
-		return false
-	}
-	for s, err := range sessions {
-		if err != nil {
-			return false
-		}
-		use(&s.Flow)
-	}
-	return true
 }

@@ -44,6 +44,12 @@ const maxMisses = 64
 // Finished reports whether the direction can hold no more names.
 func (s *Stream) Finished() bool { return s.state == finished }
 
+// InMessage reports whether the direction, of TCP or UDP, has stopped short of
+// the end of a hello, a request's headers or a DNS message.
+func (s *Stream) InMessage() bool {
+	return s.hold != 0 || inHello <= s.state && s.state <= inOtherHeader
+}
+
 // ReadStream takes the next bytes of a direction, a segment at a time. Where it
 // has lost track, or never had it, it looks for a message at the start of each.
 func (p *Parser) ReadStream(s *Stream, ports Ports, data []byte) {

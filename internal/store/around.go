@@ -51,10 +51,14 @@ func (s *Snapshot) with(entries []entry) *Snapshot {
 	return &Snapshot{dir: s.dir, entries: entries, recording: s.recording}
 }
 
-// EachIndex calls use with the index of each archive that is still there, until
-// that returns false. It reports whether every one had an index, and use took it.
+// EachIndex calls use with the index of each archive that is still there, in order,
+// until that returns false. It passes over those that are known to have none. It
+// reports whether every other one had an index, and use took it.
 func (s *Snapshot) EachIndex(ctx context.Context, use func(*archive.Index) bool) bool {
 	for i := range s.entries {
+		if !s.entries[i].has(indexed) {
+			continue
+		}
 		used := false
 		_, err := withIndex(ctx, s.path(s.entries[i].name), func(ix *archive.Index) { used = use(ix) })
 		if !used && !errors.Is(err, fs.ErrNotExist) || ctx.Err() != nil {

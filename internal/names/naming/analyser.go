@@ -198,6 +198,7 @@ func (a *analyser) readStream(stream reassembly.Stream, data []byte, afterGap bo
 	}
 	a.delivered = a.delivered || stream == a.adding
 	if afterGap {
+		r.brokeOff = r.brokeOff || r.streams[i].InMessage()
 		a.parser.SkipStream(&r.streams[i], names.UnknownSize)
 	}
 	if a.parser.ReadStream(&r.streams[i], r.ports, data); r.streams[i].Finished() {

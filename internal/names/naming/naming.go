@@ -19,6 +19,8 @@ type Names struct {
 	JA4 names.JA4
 	// List has each name once, in order of first appearance.
 	List []string
+	// Unfinished says that the rest of some message was missing. Another capture may have it.
+	Unfinished bool
 }
 
 // First returns the first name, or "".
@@ -51,7 +53,10 @@ func (f *Found) Of(ref session.Ref) Names {
 	if ref.Row >= a.rowCount || !a.watches.At(ref.Row).hasRow {
 		return Names{}
 	}
-	return a.store.names(&a.rows.At(ref.Row).record)
+	r := a.rows.At(ref.Row)
+	n := a.store.names(&r.record)
+	n.Unfinished = r.brokeOff || r.streams[0].InMessage() || r.streams[1].InMessage()
+	return n
 }
 
 func (f *Found) warn(ctx context.Context) {

@@ -13,6 +13,8 @@ type record struct {
 	last  uint32 // in links, if there are more names
 	ja4   uint32
 	app   names.App
+	// brokeOff says that a message was dropped at a hole.
+	brokeOff bool
 }
 
 // A link is a session's second or later name.
