@@ -10,6 +10,7 @@ package fsys
 import (
 	"io"
 	"os"
+	"syscall"
 )
 
 // Mode says how a file is opened. No mode follows a symbolic link.
@@ -44,6 +45,15 @@ var (
 	OpenDir = openDir
 	Adopt   = func(file *os.File) File { return osFile{file} }
 )
+
+// OpenRegular is os.Open for a path that should be a regular file. The flag means
+// nothing to one, unless another process has a lease on it, and spares Go four system calls.
+func OpenRegular(path string) (*os.File, error) {
+	if file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
+		return file, nil
+	}
+	return os.Open(path)
+}
 
 // A VectorWriter writes many pieces, none empty, with few system calls. It may
 // change the list.

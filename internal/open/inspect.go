@@ -6,7 +6,6 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
-	"syscall"
 
 	"github.com/capsplit/capsplit/internal/archive"
 	"github.com/capsplit/capsplit/internal/fsys"
@@ -58,12 +57,9 @@ func (in *Input) inspect(ctx context.Context, kept *atomic.Int64) (group string,
 	case !in.HasPath() || in.store != nil || in.stated && (in.info == nil || in.Live()):
 		return "", nil
 	}
-	// The flag means nothing to a regular file, and spares Go four system calls.
-	file, err := os.OpenFile(in.name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := fsys.OpenRegular(in.name)
 	if err != nil {
-		if file, err = os.Open(in.name); err != nil {
-			return "", err
-		}
+		return "", err
 	}
 	defer file.Close()
 	if !in.stated {

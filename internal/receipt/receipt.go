@@ -13,7 +13,6 @@ import (
 	"encoding/json"
 	"hash"
 	"io"
-	"os"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -91,7 +90,7 @@ func (d *Digest) readFrom(ctx context.Context, from io.Reader, buffer []byte) er
 }
 
 func hashFile(ctx context.Context, path string, buffer []byte) (Entry, error) {
-	file, err := os.Open(path)
+	file, err := fsys.OpenRegular(path)
 	if err != nil {
 		return Entry{}, fsys.Explain("hash", path, err)
 	}
