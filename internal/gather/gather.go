@@ -9,7 +9,7 @@ import "slices"
 // The next pieces are asked for as far as their first bytes. From there on, the
 // processor sees by itself what a copy will need.
 const (
-	ahead      = 12
+	ahead      = 24
 	firstBytes = 1024
 )
 
