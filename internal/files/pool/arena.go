@@ -5,8 +5,8 @@ import (
 
 	"github.com/edsrzf/mmap-go"
 
+	"github.com/capsplit/capsplit/internal/gather"
 	"github.com/capsplit/capsplit/internal/hugepage"
-	"github.com/capsplit/capsplit/internal/prefetch"
 )
 
 // chunkSize weighs the half-empty last chunk of each bucket against the cost of
@@ -28,6 +28,7 @@ type arena struct {
 	// freed is the head of the free list, or -1.
 	freed     int32
 	available int
+	pieces    [][]byte // scratch space
 }
 
 func newArena(size int) (arena, error) {
@@ -97,15 +98,11 @@ func (a *arena) take(dst []byte, c *chain) []byte {
 	if c.size == 0 {
 		return dst
 	}
-	const ahead = 4 * chunkSize
-	soon, asked := c.first, int32(0)
+	a.pieces = a.pieces[:0]
 	for index, left := c.first, c.size; left > 0; index, left = a.next[index], left-chunkSize {
-		for ; asked < c.size && asked <= c.size-left+ahead; soon, asked = a.next[soon], asked+chunkSize {
-			prefetch.Bytes(a.chunk(soon)[:min(c.size-asked, chunkSize)])
-		}
-		dst = append(dst, a.chunk(index)[:min(left, chunkSize)]...)
-		a.available++
+		a.pieces = append(a.pieces, a.chunk(index)[:min(left, chunkSize)])
 	}
+	dst, a.available = gather.Append(dst, a.pieces), a.available+len(a.pieces)
 	a.next[c.last], a.freed = a.freed, c.first
 	*c = chain{}
 	return dst
