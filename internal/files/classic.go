@@ -102,6 +102,7 @@ func (c *classic) fileOf(list *runList, run int) (*pool.File, error) {
 // are. It goes a packet at a time, unless they turn out to fit as they are.
 func (c *classic) convert(packets []pcapio.Packet, file *pool.File, list *runList, run int) (err error) {
 	for i := range packets {
+		// The last packet may have gone to a later file, filled the pool, or had it emptied.
 		if i > 0 && (file.Part > 0 || !c.pool.HasRoom() || c.sole != nil) {
 			if file, err = c.fileOf(list, run); err != nil {
 				return err

@@ -6,7 +6,7 @@ import (
 	"github.com/capsplit/capsplit/internal/dissect"
 )
 
-var _ = register(Kind{
+var flowKind = register(Kind{
 	Name:   "flow",
 	Help:   "one direction of a conversation",
 	traits: Conversation | OneDirection,

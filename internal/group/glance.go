@@ -14,12 +14,13 @@ type Glancer struct{ bothWays uint64 }
 // GlancerFor returns nil for a group whose keys need more than a glance.
 func GlancerFor(g *Group, tunnel dissect.Tunnel) *Glancer {
 	switch {
-	case !Has(g, Conversation) || g.options.keysNetworks() || dissect.Depth(tunnel) == dissect.TunnelInner:
-		return nil
-	case Has(g, OneDirection):
+	case g.options.keysNetworks() || dissect.Depth(tunnel) == dissect.TunnelInner:
+	case g.kind == sessionKind:
+		return &Glancer{bothWays: math.MaxUint64}
+	case g.kind == flowKind:
 		return &Glancer{}
 	}
-	return &Glancer{bothWays: math.MaxUint64}
+	return nil
 }
 
 // Keys sets the key of each packet's only bucket. A long key says that the packet must be dissected.

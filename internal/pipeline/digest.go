@@ -60,8 +60,7 @@ func (p *pipeline) prepareInParts(w *parcel) bool {
 	p.digester.Begin(&w.Window)
 	w.Layers, w.Selected, w.Entries, w.Unclassified, w.written = w.Layers[:0], w.Selected[:0], w.Entries[:0], [bucket.Reasons]uint64{}, 0
 	for offset := 0; offset < len(w.Packets); offset += partPackets {
-		end := min(offset+partPackets, len(w.Packets))
-		if p.glancer != nil && !p.digestAtAGlance(w, part, offset, end) || p.glancer == nil && !p.digest(w, &part.Window, offset, end) {
+		if !p.digestAtAGlance(w, part, offset, min(offset+partPackets, len(w.Packets))) {
 			return false
 		}
 	}
@@ -70,6 +69,9 @@ func (p *pipeline) prepareInParts(w *parcel) bool {
 
 // digestAtAGlance is digest, but dissects only the packets that need it.
 func (p *pipeline) digestAtAGlance(w *parcel, part *part, start, end int) bool {
+	if p.glancer == nil {
+		return p.digest(w, &part.Window, start, end)
+	}
 	keys := part.keys[:end-start]
 	p.glancer.Keys(w.Packets[start:end], keys)
 	for len(keys) > 0 {
