@@ -147,9 +147,6 @@ func OpenArchive(ctx context.Context, in *pcapio.Input, q Query) (*Capture, erro
 // input. It returns nil, and leaves the input open and unread, if there is no
 // sidecar or a scan does as well.
 func OpenNarrowed(ctx context.Context, in *pcapio.Input, q Query) *Capture {
-	if q.Selection.IsEmpty() {
-		return nil
-	}
 	c := &Capture{Selection: q.Selection}
 	if c.narrowBySidecar(ctx, in, q); !c.narrowed {
 		return nil

@@ -29,11 +29,20 @@ func (a *arena) loanAt(chunk, place int32) *loan {
 
 // addLoan takes data that lies at this offset in the current lender's memory.
 func (p *Pool) addLoan(d *debt, offset uintptr, size int) {
-	if d.loans.size&(chunkSize-1) == 0 {
+	if !d.hasPlace() {
 		p.chunks.extend(&d.loans)
 	}
+	p.putLoan(d, offset, size)
+}
+
+// hasPlace reports whether the debt's last chunk can take another loan.
+func (d *debt) hasPlace() bool { return d.loans.size&(chunkSize-1) != 0 }
+
+// putLoan is addLoan for a debt that hasPlace. It is small enough to be inlined.
+func (p *Pool) putLoan(d *debt, offset uintptr, size int) {
 	*p.chunks.loanAt(d.loans.last, d.loans.size) = loan{uint32(offset), uint16(size), p.lenders.latest}
-	d.loans.size, d.size = d.loans.size+loanSize, d.size+int32(size)
+	d.loans.size += loanSize
+	d.size += int32(size)
 }
 
 // expectLoans brings some files into the cache, and asks for the places of their next loans.

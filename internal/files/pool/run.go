@@ -65,13 +65,11 @@ func (p *Pool) WriteRuns(runs []Run, longKeys []bucket.Key, state uint32, other 
 				return err
 			}
 			offset, lent := p.lenders.offsetOf(run.Bytes())
-			switch debt := &file.borrowed; {
+			switch {
 			case file.State != state:
 				err = other(first+i, file)
-			case lent && debt.loans.size&(chunkSize-1) != 0 && run.size < directSize && file.waiting() < writeSize-directSize:
-				// This is Write for the commonest case, without a call.
-				*p.chunks.loanAt(debt.loans.last, debt.loans.size) = loan{uint32(offset), uint16(run.size), p.lenders.latest}
-				debt.loans.size, debt.size = debt.loans.size+loanSize, debt.size+int32(run.size)
+			case lent && file.borrowed.hasPlace() && run.size < directSize && file.waiting() < writeSize-directSize:
+				p.putLoan(&file.borrowed, offset, int(run.size)) // as Write would, without a call
 			default:
 				err = p.Write(file, run.Bytes())
 			}
