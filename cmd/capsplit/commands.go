@@ -3,13 +3,35 @@ package main
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // commands make the program's commands. A file adds its own in an init function.
 var commands []func(*commandLine) *cobra.Command
+
+// isPlainSplit reports whether a line surely has no use for the commands. It then
+// has only a split's options with their values, and file names with an extension.
+func isPlainSplit(options *pflag.FlagSet, args []string) bool {
+	for i := 0; i < len(args); i++ {
+		name, isOption := strings.CutPrefix(args[i], "-")
+		option := options.Lookup(strings.TrimPrefix(name, "-"))
+		if len(name) == 1 {
+			option = options.ShorthandLookup(name)
+		}
+		switch {
+		case !isOption && filepath.Ext(name) != "":
+		case !isOption || option == nil || option.Name == "help-all":
+			return false
+		case takingValue(option) != nil:
+			i++
+		}
+	}
+	return len(args) > 0
+}
 
 // ownOption is the key of an annotation that marks a command as younger than the
 // first release, where its name was that of an input. The value is an option of

@@ -20,7 +20,7 @@ func TestANewCommandYieldsToAFileOfItsName(t *testing.T) {
 	defer messages.Close()
 	isCommand := func(line string) bool {
 		a := &app{console: console.New(messages)}
-		root, young := a.rootCommand(), &cobra.Command{Use: "young", Annotations: map[string]string{ownOption: "--own"}}
+		root, young := a.rootCommand(nil), &cobra.Command{Use: "young", Annotations: map[string]string{ownOption: "--own"}}
 		young.Flags().Bool("own", false, "")
 		young.Flags().Bool("merge", false, "")
 		root.AddCommand(young)

@@ -39,7 +39,7 @@ type app struct {
 // run carries out a command line whose first word is the program's name.
 func run(ctx context.Context, args []string, messages *os.File) exit.Status {
 	a := &app{console: console.New(messages), calledSplitCap: isSplitCap(args[0])}
-	root := a.rootCommand()
+	root := a.rootCommand(args[1:])
 	words := respell(root, args[1:])
 	a.yieldToInput(root, words)
 	root.SetArgs(words)

@@ -26,7 +26,8 @@ const rootExamples = `  capsplit -r day.pcap -o out                       a file
   capsplit -r day.capz --name example.com -o site   the sessions with one site
   capsplit info day.pcap                            a first look at a capture`
 
-func (a *app) rootCommand() *cobra.Command {
+// rootCommand returns the program's command, for a line with these arguments.
+func (a *app) rootCommand(args []string) *cobra.Command {
 	c, modes := &commandLine{app: a}, &rsplitcapModes{}
 	root := &cobra.Command{
 		Use:     "capsplit [-r] INPUT... [options]",
@@ -50,6 +51,9 @@ func (a *app) rootCommand() *cobra.Command {
 	root.Flags().AddFlagSet(modes.flags().FlagSet)
 	root.Flags().Bool("version", false, "")
 	root.Flags().Bool("help-all", false, "")
+	if isPlainSplit(root.Flags(), args) { // making the commands would take a twentieth of a short run
+		return root
+	}
 	// Only one command runs, so all can fill the same command line.
 	for _, newCommand := range commands {
 		root.AddCommand(newCommand(c))

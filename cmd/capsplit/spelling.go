@@ -22,15 +22,10 @@ const splitCapLetters = "rosydzpb"
 // letter case, long names after one dash, and "-s seconds 60". It never touches
 // a flag's value or what follows "--".
 func respell(root *cobra.Command, args []string) []string {
-	known := pflag.NewFlagSet("", pflag.ContinueOnError)
-	for _, command := range append([]*cobra.Command{root}, root.Commands()...) {
-		command.Flags().VisitAll(func(flag *pflag.Flag) {
-			if known.Lookup(flag.Name) == nil && known.ShorthandLookup(flag.Shorthand) == nil {
-				known.AddFlag(flag)
-			}
-		})
+	known, out := knownFlags{root.Flags()}, []string{}
+	for _, command := range root.Commands() {
+		known = append(known, command.Flags())
 	}
-	out := []string{}
 	for len(args) > 0 && args[0] != "--" {
 		word, flag, value, attached := respellWord(known, args[0])
 		out, args = append(out, word), args[1:]
@@ -48,9 +43,22 @@ func respell(root *cobra.Command, args []string) []string {
 	return append(out, args...)
 }
 
+// knownFlags are the flags of all commands.
+type knownFlags []*pflag.FlagSet
+
+// first returns the first flag that some way of looking finds, or nil.
+func (k knownFlags) first(lookUp func(*pflag.FlagSet, string) *pflag.Flag, name string) *pflag.Flag {
+	for _, flags := range k {
+		if flag := lookUp(flags, name); flag != nil {
+			return flag
+		}
+	}
+	return nil
+}
+
 // respellWord respells one word. If that is a flag with a value, it also returns
 // the flag, and the value if the word holds it.
-func respellWord(known *pflag.FlagSet, word string) (respelled string, flag *pflag.Flag, value string, attached bool) {
+func respellWord(known knownFlags, word string) (respelled string, flag *pflag.Flag, value string, attached bool) {
 	if word == "-?" || word == "/?" { // how Windows programs are asked for help
 		return "--help", nil, "", false
 	}
@@ -59,7 +67,7 @@ func respellWord(known *pflag.FlagSet, word string) (respelled string, flag *pfl
 	}
 	name, value, attached := strings.Cut(strings.TrimPrefix(word[1:], "-"), "=")
 	lower := strings.ToLower(name)
-	if flag = known.Lookup(lower); flag != nil || lower == "help" || lower == "version" {
+	if flag = known.first((*pflag.FlagSet).Lookup, lower); flag != nil || lower == "help" || lower == "version" {
 		if respelled = "--" + lower; attached {
 			respelled += "=" + value
 		}
@@ -72,7 +80,7 @@ func respellWord(known *pflag.FlagSet, word string) (respelled string, flag *pfl
 		word = "-" + lower + word[2:]
 	}
 	for i := 1; i < len(word); i++ {
-		if flag = takingValue(known.ShorthandLookup(word[i : i+1])); flag != nil {
+		if flag = takingValue(known.first((*pflag.FlagSet).ShorthandLookup, word[i:i+1])); flag != nil {
 			return word, flag, strings.TrimPrefix(word[i+1:], "="), i+1 < len(word)
 		}
 	}

@@ -32,9 +32,9 @@ func newStorage(in *pcapio.Input) *storage {
 	return &storage{name: in.Name(), file: pcapio.ReaderAtOf(in), size: in.Size()}
 }
 
-// keepStart serves later reads of a file's first bytes from memory.
+// keepStart serves later reads of a file's first bytes from memory. The caller must not change them.
 func (s *storage) keepStart(start []byte) {
-	s.file = &cachedStretch{ReaderAt: s.file, bytes: slices.Clone(start)}
+	s.file = &cachedStretch{ReaderAt: s.file, bytes: start}
 }
 
 // keepEnd reads the end of a file at once. That is where a writer puts all that

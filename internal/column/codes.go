@@ -120,20 +120,30 @@ func decodeCodes(codes []uint64, src []byte) (rest []byte, err error) {
 // decodeGolomb returns the bit at which the codes end, which is past the end of
 // src if they are malformed.
 func decodeGolomb(codes []uint64, src []byte, k int) (at int) {
-	for i := range codes {
-		word := peek(src, at)
+	for len(codes) > 0 {
+		// As many codes as lie whole in one word are taken from it.
+		word, left := peek(src, at), 64
+		for len(codes) > 0 {
+			zeros := bits.TrailingZeros64(word)
+			some := min(zeros, 1)
+			width := k + zeros - some
+			size := zeros + 1 + width
+			if size >= left {
+				break
+			}
+			codes[0] = word>>((zeros+1)&63)&(1<<(width&63)-1) | uint64(some)<<(width&63)
+			codes, word, left = codes[1:], word>>(size&63), left-size
+		}
+		if at += 64 - left; left < 64 {
+			continue
+		}
 		zeros := bits.TrailingZeros64(word)
 		if zeros+k > 64 || word == 0 && peek(src, at+64)&1 == 0 {
 			return math.MaxInt
 		}
 		width := (k + max(zeros-1, 0)) & 63
-		if at += zeros + 1; zeros+1+width <= 64 {
-			word >>= zeros + 1
-		} else {
-			word = peek(src, at)
-		}
-		codes[i] = word&(1<<width-1) | uint64(min(zeros, 1))<<width
-		at += width
+		codes[0] = peek(src, at+zeros+1)&(1<<width-1) | uint64(min(zeros, 1))<<width
+		codes, at = codes[1:], at+zeros+1+width
 	}
 	return at
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"net/netip"
 	"slices"
+	"sync"
 
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/filter"
@@ -132,8 +133,9 @@ func (s *search) shelvesOf(table section, keys []sorted.Range) *sorted.Set {
 
 // matches returns the condition of a selection that has one field.
 func matches(shelves *sorted.Set, selection filter.Selection) condition {
-	matcher := selection.Matcher(dissect.TunnelDefault)
-	return condition{shelves, func(_ uint64, flow *dissect.Flow) bool { return matcher.MatchesFlow(flow) }}
+	// Of many archives that are asked, most have no shelf to search.
+	matcher := sync.OnceValue(func() *filter.Matcher { return selection.Matcher(dissect.TunnelDefault) })
+	return condition{shelves, func(_ uint64, flow *dissect.Flow) bool { return matcher().MatchesFlow(flow) }}
 }
 
 func (s *search) outermost(keys []sorted.Range) condition {

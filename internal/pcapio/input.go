@@ -177,7 +177,10 @@ func (in *Input) Peek(ctx context.Context, n int) ([]byte, error) {
 	for len(in.peeked) < n && in.err == nil {
 		var more []byte
 		more, in.err = in.readSome(ctx, min(max(n-len(in.peeked), peekBytes), storedBufferBytes))
-		in.peeked = append(in.peeked, more...)
+		if len(in.peeked) > 0 {
+			more = append(in.peeked, more...)
+		}
+		in.peeked = more
 	}
 	if len(in.peeked) >= n || errors.Is(in.err, io.EOF) {
 		return in.peeked[:min(n, len(in.peeked))], nil

@@ -29,11 +29,12 @@ const (
 // GOGC, GOMEMLIMIT and GOTRACEBACK, if set, have the last word.
 // The note is for a user whose run may outgrow a limit on its address space.
 func Tend(note func(string)) {
-	t := &tender{percent: 100, pacing: os.Getenv("GOGC") == ""}
+	t := &tender{percent: 100, maxPercent: 100, pacing: os.Getenv("GOGC") == ""}
 	left, limited := addressesLeft()
 	if t.pacing && !limited { // the first collections would take a tenth of a short run
-		t.percent = 100 * minHeadroom / firstGoal
+		t.percent, t.maxPercent = growthPercent(0, 0), math.MaxInt
 		debug.SetGCPercent(t.percent)
+		preferHugePages()
 	}
 	if limited {
 		t.note = note
@@ -54,8 +55,8 @@ func Cramped() bool {
 }
 
 type tender struct {
-	percent int
-	pacing  bool
+	percent, maxPercent int
+	pacing              bool
 	// note is nil if there is no limit, or the user has been told.
 	note func(string)
 }
@@ -68,7 +69,7 @@ func (t *tender) adjust() {
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	metrics.Read(samples)
 	live, scanned := samples[0].Value.Uint64(), samples[1].Value.Uint64()
-	if percent := growthPercent(live, scanned); t.pacing && percent != t.percent {
+	if percent := min(growthPercent(live, scanned), t.maxPercent); t.pacing && percent != t.percent {
 		t.percent = percent
 		debug.SetGCPercent(percent)
 	}
@@ -81,7 +82,8 @@ func (t *tender) adjust() {
 	t.awaitCollection()
 }
 
-// growthPercent returns the value of GOGC for a heap.
+// growthPercent returns the value of GOGC for a heap. It also scales firstGoal,
+// which is the least goal of any collection.
 func growthPercent(live, scanned uint64) int {
-	return int(min(100, 1+100*max(minHeadroom, scanned)/max(live, 1)))
+	return int(1 + 100*max(minHeadroom, scanned)/max(live, firstGoal))
 }
