@@ -54,7 +54,7 @@ type Note struct {
 
 // AddPacket takes the next packet of the capture into a span.
 func (b *Builder) AddPacket(span *Span, window *bucket.Window, entry *bucket.Entry) Note {
-	mark, when := b.manual.AddPacket(&span.span, window, entry)
+	mark := b.manual.AddPacket(&span.span, window, entry)
 	member, known := span.members[mark.Number]
 	if !known {
 		if span.members == nil {
@@ -63,7 +63,7 @@ func (b *Builder) AddPacket(span *Span, window *bucket.Window, entry *bucket.Ent
 		member = uint32(len(span.sessions))
 		span.members[mark.Number], span.sessions = member, append(span.sessions, mark.Number)
 	}
-	return Note{member, mark.FromServer, when.Seconds}
+	return Note{member, mark.FromServer, mark.Seconds}
 }
 
 // Commit adds the next span to the index, and empties it.

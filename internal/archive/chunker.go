@@ -25,6 +25,9 @@ type chunker struct {
 	span               index.Span
 	spanStart          uint64
 	offset, nextPacket uint64
+	// undigested has the last packets of the span, in the window that is being written.
+	undigested []session.Mark
+	window     *bucket.Window
 }
 
 func newChunker(out *output, o SidecarOptions) *chunker {
@@ -36,16 +39,18 @@ func newChunker(out *output, o SidecarOptions) *chunker {
 }
 
 func (c *chunker) Write(window *bucket.Window) error {
+	c.window = window
 	inCaptureOrder(window, c.index.Marks(window), c.addBlock, func(marks []session.Mark) {
+		c.undigested = marks[:0]
 		for i := range marks {
 			packet, layers := &window.Packets[marks[i].Packet], &window.Layers[marks[i].Packet]
 			c.extend(len(packet.Record), false).Part++
-			c.nextPacket++
-			c.span.Digest.Add(packet, layers, marks[i].Number)
+			c.nextPacket, c.undigested = c.nextPacket+1, c.undigested[:len(c.undigested)+1]
 			if c.span.Post(marks[i].Number); layers.Fragment != 0 {
 				c.span.PostFragment()
 			}
 		}
+		c.digest()
 	})
 	return c.out.flush()
 }
@@ -74,7 +79,15 @@ func (c *chunker) extend(size int, blocks bool) *index.Chunk {
 	return last
 }
 
+func (c *chunker) digest() {
+	c.span.Digest.Add(c.window, c.undigested)
+	c.undigested = c.undigested[len(c.undigested):]
+}
+
 func (c *chunker) endSpan() {
+	if len(c.undigested) > 0 {
+		c.digest()
+	}
 	c.index.Commit(&c.span)
 	c.spanStart = c.offset
 }

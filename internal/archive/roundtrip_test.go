@@ -25,8 +25,11 @@ func roundTrip(t *testing.T, data []byte, o Options) error {
 	if err != nil {
 		return nil //nolint:nilerr // the writer was given nothing
 	}
+	_, _ = pipeline.Run(t.Context(), reader, pipeline.Options{}, &accepted) // the writer will meet the same fault
+	reader.Close()
+	reader = must(pcapio.NewReader(t.Context(), pipe(data), pcapio.ReadOptions{BatchBytes: 700}))(t)
 	w := NewWriter(&archive, o)
-	_, err = w.Run(t.Context(), reader, pipeline.Options{}, &accepted)
+	_, err = w.Run(t.Context(), reader, pipeline.Options{})
 	if _, endedEarly := errors.AsType[*pipeline.SourceError](err); endedEarly {
 		err = nil
 	}

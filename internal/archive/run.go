@@ -15,8 +15,8 @@ import (
 // unless writing fails. Its error is that of pipeline.Run, and its account
 // counts as written only the packets that a reader can get back. If the source
 // has a method Origin, the archive inherits what that gives at the end.
-func (w *Writer) Run(ctx context.Context, source pcapio.Source, o pipeline.Options, others ...pipeline.Sink) (pipeline.Account, error) {
-	account, err := pipeline.Run(ctx, source, w.adapt(o), append([]pipeline.Sink{sink{w}}, others...)...)
+func (w *Writer) Run(ctx context.Context, source pcapio.Source, o pipeline.Options) (pipeline.Account, error) {
+	account, err := pipeline.Run(ctx, source, w.adapt(o), sink{w})
 	_, endedEarly := errors.AsType[*pipeline.SourceError](err)
 	if err == nil || endedEarly {
 		w.origin |= originOf(source, account, err)

@@ -46,8 +46,7 @@ type piece struct {
 	records []record
 	digest  index.Digest
 	// busy says that it may have gone to another goroutine, so that no more may be added.
-	busy   bool
-	warmth byte
+	busy bool
 }
 
 // A record is a packet of a segment.
@@ -126,19 +125,19 @@ func (s *segment) roomToCopy(size int) []byte {
 // describe adds the packets of some marks. It copies them if it is given room.
 func (p *piece) describe(window *bucket.Window, marks []session.Mark, room []byte) {
 	known := len(p.records)
-	p.warmth += index.Warm(window, marks)
+	p.digest.Add(window, marks)
 	p.records = extend(p.records, len(marks))
 	for i := range marks {
 		mark, r := &marks[i], &p.records[known+i]
 		packet, layers := &window.Packets[mark.Packet], &window.Layers[mark.Packet]
-		when, data := p.digest.Add(packet, layers, mark.Number), packet.Record
+		data := packet.Record
 		frameAt := cap(data) - cap(packet.Frame())
 		if room != nil {
 			room = append(room, data...)
 			data = room[len(room)-len(data):]
 		}
 		r.data, r.size, r.headers = unsafe.SliceData(data), uint32(len(data)), uint16(min(frameAt+int(layers.Payload), len(data), math.MaxUint16))
-		r.kind, r.flags, r.session, r.key = layers.Flow.Protocol<<1|uint8(mark.Side()), 0, mark.Number, uint32(when.Seconds)
+		r.kind, r.flags, r.session, r.key = layers.Flow.Protocol<<1|uint8(mark.Side()), 0, mark.Number, uint32(mark.Seconds)
 		if layers.Fragment != 0 {
 			r.flags |= isFragment
 		}

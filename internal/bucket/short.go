@@ -2,6 +2,7 @@ package bucket
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 
 	"github.com/capsplit/capsplit/internal/dissect"
@@ -38,15 +39,28 @@ func Shorten(key *Key) ShortKey {
 // ShortKeyOf returns the key of the TCP or UDP flow between two ends. If bothWays
 // is all ones and not 0, it is that of the flow's session.
 func ShortKeyOf(ends *dissect.Ends, protocol uint8, bothWays uint64) ShortKey {
-	addresses, ports := binary.BigEndian.Uint64(ends[:8]), uint64(binary.BigEndian.Uint32(ends[8:]))
+	key, _ := shortKeyOf(binary.BigEndian.Uint64(ends[:8]), uint64(binary.BigEndian.Uint32(ends[8:])), bothWays)
+	key.rest |= uint64(protocol)<<32 | uint64(dissect.RealPorts)<<40
+	return key
+}
+
+// ShortSessionOf returns the key of a flow's session, and whether the flow is
+// Reversed. The flow must be IPv4 with real ports.
+func ShortSessionOf(f *dissect.Flow) (key ShortKey, reversed bool) {
+	addresses := uint64(binary.BigEndian.Uint32(f.Src[:]))<<32 | uint64(binary.BigEndian.Uint32(f.Dst[:]))
+	key, swap := shortKeyOf(addresses, uint64(f.SrcPort)<<16|uint64(f.DstPort), math.MaxUint64)
+	key.rest |= uint64(f.Protocol)<<32 | uint64(dissect.RealPorts)<<40
+	return key, swap != 0
+}
+
+// shortKeyOf takes the source in the higher half of each pair. It does not branch,
+// since the direction of the next packet cannot be predicted.
+func shortKeyOf(addresses, ports, bothWays uint64) (key ShortKey, swap uint64) {
 	src, dst := addresses>>32<<16|ports>>16, addresses<<32>>16|ports&0xffff
-	// The direction of the next packet cannot be predicted, so this does not branch.
-	change := (src ^ dst) & uint64(int64(dst-src)>>63) & bothWays
+	swap = uint64(int64(dst-src)>>63) & bothWays
+	change := (src ^ dst) & swap
 	src, dst = src^change, dst^change
-	return ShortKey{
-		bits.ReverseBytes64(src>>16<<32 | dst>>16),
-		src&0xffff | dst&0xffff<<16 | uint64(protocol)<<32 | uint64(dissect.RealPorts)<<40,
-	}
+	return ShortKey{bits.ReverseBytes64(src>>16<<32 | dst>>16), src&0xffff | dst&0xffff<<16}, swap
 }
 
 // Key undoes Shorten, for a key that is not long.

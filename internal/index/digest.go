@@ -1,8 +1,10 @@
 package index
 
 import (
+	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/session"
 )
 
 // A tally counts consecutive packets of one section. Tallies that are joined in
@@ -19,25 +21,54 @@ type tally struct {
 	interfaces []uint64
 }
 
-func (t *tally) add(packet *pcapio.Packet) (when pcapio.Time) {
-	when = packet.Time()
+// A burst is packets of one interface and one millisecond, in order of time.
+type burst struct {
+	Traffic
+	captured    uint64
+	first, last pcapio.Time
+	from        *pcapio.Interface
+}
+
+func (t *tally) add(packet *pcapio.Packet) {
+	stamp := pcapio.StampOf(packet)
+	t.addBurst(&burst{Traffic{1, uint64(stamp.Wire)}, uint64(len(packet.Frame())), stamp.Time(), stamp.Time(), packet.Interface})
+}
+
+// addMarked takes the packets of some marks.
+func (t *tally) addMarked(packets []pcapio.Packet, marks []session.Mark) {
+	for len(marks) > 0 {
+		first, from := marks[0].Time(), packets[marks[0].Packet].Interface
+		nanos, end := first.Nanos, first.Nanos-first.Nanos%1e6+1e6
+		count, bytes, captured := 0, uint64(0), 0
+		for ; count < len(marks); count++ {
+			mark := &marks[count]
+			packet := &packets[mark.Packet]
+			if mark.Seconds != first.Seconds || mark.Nanos < nanos || mark.Nanos >= end || packet.Interface != from {
+				break
+			}
+			nanos, bytes, captured = mark.Nanos, bytes+uint64(mark.Wire), captured+len(packet.Frame())
+		}
+		t.addBurst(&burst{Traffic{uint64(count), bytes}, uint64(captured), first, pcapio.Time{Seconds: first.Seconds, Nanos: nanos}, from})
+		marks = marks[count:]
+	}
+}
+
+func (t *tally) addBurst(b *burst) {
 	switch {
 	case t.Packets == 0:
-		t.opening, t.earliest, t.latest = when, when, when
-	case when.Compare(t.latest) >= 0:
-		t.latest = when
-	case when.Compare(t.closing) < 0:
-		if t.outOfOrder++; when.Compare(t.earliest) < 0 {
-			t.earliest = when
+		t.opening, t.earliest, t.latest = b.first, b.first, b.last
+	case b.first.Compare(t.closing) < 0:
+		if t.outOfOrder++; b.first.Compare(t.earliest) < 0 {
+			t.earliest = b.first
 		}
 	}
-	traffic := Traffic{1, uint64(packet.WireLength())}
-	t.closing = when
-	t.Traffic.add(traffic)
-	t.captured += uint64(len(packet.Frame()))
-	t.timeline.add(millisOf(when), traffic)
-	t.countInterface(int(packet.Interface.Index), 1)
-	return when
+	if b.last.Compare(t.latest) > 0 {
+		t.latest = b.last
+	}
+	t.closing, t.captured = b.last, t.captured+b.captured
+	t.Traffic.add(b.Traffic)
+	t.timeline.add(millisOf(b.first), b.Traffic)
+	t.countInterface(int(b.from.Index), b.Packets)
 }
 
 func (t *tally) countInterface(index int, packets uint64) {
@@ -87,31 +118,34 @@ type outerKey struct {
 	session uint32
 }
 
-// Add takes the next packet, and returns its time.
-func (d *Digest) Add(packet *pcapio.Packet, layers *dissect.Layers, session uint32) pcapio.Time {
-	if layers.Fragment != 0 || layers.OuterIP != layers.IP {
-		d.loneFragments = d.loneFragments || layers.Fragment&dissect.LaterFragment != 0 && layers.Flow.Ports == dissect.NoPorts
-		d.addOutermost(packet, layers, session)
+// Add takes the next packets, by their marks.
+func (d *Digest) Add(window *bucket.Window, marks []session.Mark) {
+	for i := range marks {
+		layers := &window.Layers[marks[i].Packet]
+		if layers.Fragment != 0 || layers.OuterIP != layers.IP {
+			d.loneFragments = d.loneFragments || layers.Fragment&dissect.LaterFragment != 0 && layers.Flow.Ports == dissect.NoPorts
+			d.addOutermost(&window.Packets[marks[i].Packet], layers, marks[i].Number)
+		}
+		if layers.Stop == dissect.UnknownLink {
+			d.unknownLinks = true
+		}
 	}
-	if layers.Stop == dissect.UnknownLink {
-		d.unknownLinks = true
-	}
-	return d.add(packet)
+	d.addMarked(window.Packets, marks)
 }
 
 // addOutermost notes what a packet's outermost header has and its session's row
 // lacks, since a selection matches either.
-func (d *Digest) addOutermost(packet *pcapio.Packet, layers *dissect.Layers, session uint32) {
+func (d *Digest) addOutermost(packet *pcapio.Packet, layers *dissect.Layers, id uint32) {
 	flow, hosts := &layers.Flow, layers.Hosts(packet.Frame())
 	for _, address := range [...]*dissect.Addr{&hosts.Src, &hosts.Dst} {
 		if hosts.Version != flow.Version || *address != flow.Src && *address != flow.Dst {
-			d.addOuter(outerKey{addressKey(hosts.Version, address), session})
+			d.addOuter(outerKey{addressKey(hosts.Version, address), id})
 		}
 	}
 	var outer dissect.Layers
 	dissect.Dissect(packet.Interface.LinkType, packet.Frame(), dissect.TunnelOuter, &outer)
 	if outer.Flow.Protocol != flow.Protocol {
-		d.addOuter(outerKey{outerProtocolKeys + uint64(outer.Flow.Protocol), session})
+		d.addOuter(outerKey{outerProtocolKeys + uint64(outer.Flow.Protocol), id})
 	}
 }
 

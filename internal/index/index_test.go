@@ -152,7 +152,7 @@ func build(w *bucket.Window, store *forgingStore) (*Index, error) {
 	var span Span
 	for i := range w.Entries {
 		span.AddChunk(Chunk{Offset: uint64(i)})
-		mark, _ := b.AddPacket(&span, w, &w.Entries[i])
+		mark := b.AddPacket(&span, w, &w.Entries[i])
 		if span.Post(mark.Number); w.Layers[i].Fragment != 0 {
 			span.PostFragment()
 		}

@@ -3,7 +3,6 @@ package index
 import (
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/session"
 )
@@ -15,7 +14,6 @@ import (
 // AddBlock and AddPacket are for one goroutine. Commit may run on another.
 type ManualBuilder struct {
 	builder *Builder
-	assign  func(*bucket.Window)
 	one     bucket.Window
 	// leftOut says that some packet of the split was not added, or added twice.
 	leftOut, laterFragments bool
@@ -24,7 +22,7 @@ type ManualBuilder struct {
 // NewManualBuilder starts an index.
 func NewManualBuilder(store Store, o Options) *ManualBuilder {
 	o.Threads, o.noNames = 1, true
-	return &ManualBuilder{builder: NewBuilder(store, o), assign: group.Sessions().Assigner()}
+	return &ManualBuilder{builder: NewBuilder(store, o)}
 }
 
 // AddBlock takes the next block of the capture.
@@ -35,19 +33,19 @@ func (m *ManualBuilder) AddBlock(block *pcapio.Block) {
 }
 
 // AddPacket takes the next packet of the capture into a span.
-func (m *ManualBuilder) AddPacket(span *Span, window *bucket.Window, entry *bucket.Entry) (session.Mark, pcapio.Time) {
+func (m *ManualBuilder) AddPacket(span *Span, window *bucket.Window, entry *bucket.Entry) session.Mark {
 	b, one, packet, layers := m.builder, &m.one, &window.Packets[entry.Index], &window.Layers[entry.Index]
 	m.leftOut = m.leftOut || window.Number(int(entry.Index)) != b.summary.Packets+b.summary.window.Packets
 	if !m.isPlain(packet, layers) {
 		b.unreliable.Store(true)
 	}
-	one.Packets, one.Layers, one.Selected = append(one.Packets[:0], *packet), append(one.Layers[:0], *layers), append(one.Selected[:0], 0)
-	m.assign(one)
+	one.Packets, one.Layers = append(one.Packets[:0], *packet), append(one.Layers[:0], *layers)
 	b.tracker.Apply(one)
 	b.analysis.Apply(one)
 	b.summary.window.add(packet)
-	mark := b.Marks(one)[0]
-	return mark, span.Digest.Add(packet, layers, mark.Number)
+	marks := b.Marks(one)
+	span.Digest.Add(one, marks)
+	return marks[0]
 }
 
 // isPlain reports whether a scan of the packets that were added gives these layers.

@@ -27,36 +27,14 @@ type tracking struct {
 func newTracking(o Options) tracking {
 	// Tracking is well under half of the work, and each shard adds some.
 	shards := (cmp.Or(max(o.Threads, 0), runtime.GOMAXPROCS(0)) + 1) / 2
-	t := tracking{tracker: session.New(session.Options{Threads: shards})}
+	t := tracking{tracker: session.New(session.Options{Threads: shards, Keyless: true})}
 	t.analysis = session.NewAnalysis(t.tracker)
-	session.Attach(t.analysis, func() *warmer { return new(warmer) })
 	t.counters = session.Attach(t.analysis, func() *session.Counter { return new(session.Counter) })
 	if !o.NoSecondary && !o.noNames {
 		t.lostNames = new(warned)
 		t.names = naming.Attach(notice.With(context.Background(), t.lostNames), t.analysis, dissect.TunnelDefault)
 	}
 	return t
-}
-
-// A warmer is an analyser that spares the others a wait for each packet's memory.
-type warmer struct{ sum byte }
-
-func (w *warmer) Analyse(window *bucket.Window, marks []session.Mark) error {
-	w.sum += Warm(window, marks)
-	return nil
-}
-
-func (*warmer) Finish() error { return nil }
-
-// Warm brings the start of each packet into the cache. Its loads do not depend on
-// each other, so their misses overlap. The sum only keeps the compiler from dropping them.
-func Warm(window *bucket.Window, marks []session.Mark) (sum byte) {
-	const lastOfTime = 15
-	for i := range marks {
-		record := window.Packets[marks[i].Packet].Record
-		sum += record[0] + record[min(lastOfTime, len(record)-1)]
-	}
-	return sum
 }
 
 // warned is a notice.Listener that only notes that there was a warning.
@@ -69,7 +47,7 @@ func (*warned) Note(string)      {}
 func (t *tracking) hasAllNames() bool { return t.names != nil && !t.lostNames.Load() }
 
 // Recapture returns the option that makes a split fit to be indexed, whatever its
-// other options are. The sinks' windows then have an entry for each packet.
+// other options are.
 func (b *Builder) Recapture() *pipeline.Recapture {
 	return &pipeline.Recapture{Steps: []pipeline.Step{b.tracker, b.analysis}, Misjudged: func() { b.unreliable.Store(true) }}
 }

@@ -199,6 +199,9 @@ func (f *ClassicFormat) newInterface() *Interface {
 	case modifiedMagic:
 		i.recordHeader = modifiedRecord
 	}
+	if !f.order.big && !f.ancient {
+		i.usualTick = uint32(f.nanosPerTick())
+	}
 	return i
 }
 

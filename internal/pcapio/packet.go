@@ -31,7 +31,10 @@ type Interface struct {
 
 	// recordHeader is the size of a classic record's header; 0 in pcapng.
 	recordHeader int
-	clock        clock
+	// usualTick is the nanoseconds of a tick if the records are classic, little-endian
+	// and not ancient. Otherwise it is 0.
+	usualTick uint32
+	clock     clock
 	// classic is what the file header says; zero in pcapng.
 	classic ClassicFormat
 }

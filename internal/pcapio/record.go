@@ -1,5 +1,7 @@
 package pcapio
 
+import "encoding/binary"
+
 // Where fields lie in records and blocks. Frozen: they are the formats'.
 const (
 	classicFraction = 4
@@ -69,6 +71,29 @@ func (p Packet) Time() Time {
 		return Time{}
 	}
 	return p.Interface.clock.time(p.ticks())
+}
+
+// A Stamp is what counting a packet needs, so that its record need not be read again.
+type Stamp struct {
+	Seconds int64
+	Nanos   int32
+	// Wire is the packet's WireLength.
+	Wire uint32
+}
+
+// Time returns the packet's Time.
+func (s Stamp) Time() Time { return Time{s.Seconds, s.Nanos} }
+
+// StampOf decodes a packet's time and length at once.
+func StampOf(p *Packet) Stamp {
+	if tick := uint64(p.Interface.usualTick); tick != 0 {
+		le, head := binary.LittleEndian, (*[classicRecord]byte)(p.Record)
+		if nanos := uint64(le.Uint32(head[classicFraction:])) * tick; nanos < 1e9 {
+			return Stamp{int64(le.Uint32(head[:])), int32(nanos), le.Uint32(head[classicWire:])}
+		}
+	}
+	when := p.Time()
+	return Stamp{when.Seconds, when.Nanos, p.WireLength()}
 }
 
 // AppendCut appends a copy of the record, in its own format and with its

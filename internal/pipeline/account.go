@@ -52,7 +52,7 @@ type accountant struct {
 	progress func(Account)
 	failure  *failure
 	next     stage
-	// keepsAll says that every packet has exactly one entry.
+	// keepsAll says that every packet is written, and has no entry.
 	keepsAll bool
 	// drops is the latest count of each interface in the current section.
 	// Statistics blocks repeat running totals.
@@ -70,7 +70,7 @@ func (a *accountant) take(m message) {
 
 func (a *accountant) add(w *parcel) {
 	if a.keepsAll {
-		w.written = uint64(len(w.Entries))
+		w.written = uint64(len(w.Packets))
 	} else if !w.digested {
 		w.written = enteredPackets(&w.Window)
 	}

@@ -87,13 +87,17 @@ func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 		permits: make(chan struct{}, ahead), arrivals: make(chan *parcel, ahead),
 	}
 	p.failed = make(chan struct{})
+	keepsAll := o.Recapture != nil && !recaptures
+	if keepsAll {
+		p.assign = func(*bucket.Window) {}
+	}
 	for _, sink := range sinks {
 		if tracked, ok := sink.(TrackedSink); ok && o.Buckets != nil {
 			tracked.UseTracker(o.Buckets)
 		}
 	}
 	p.sinks = newFanout(sinks, &p.failure)
-	p.account = accountant{failure: &p.failure, progress: o.Progress, next: p.sinks, keepsAll: o.Recapture != nil && !recaptures}
+	p.account = accountant{failure: &p.failure, progress: o.Progress, next: p.sinks, keepsAll: keepsAll}
 	if recaptures {
 		p.account.next = p.recaptureStages(p.sinks)
 	}
@@ -102,15 +106,21 @@ func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 		p.indexed = cmp.Or(p.indexed, p.first)
 		p.indexed.resolver.Misjudged = o.Recapture.Misjudged
 	}
-	if len(o.Steps) > 0 {
-		p.dealer, _ = o.Steps[0].(ShardedStep)
-	} else if o.Recapture == nil {
+	if p.dealer = dealerOf(o.Steps); len(o.Steps) == 0 && o.Recapture == nil {
 		if p.digester = commonDigester(sinks); o.Selection.IsEmpty() {
 			p.glancer = group.GlancerFor(o.Group, o.Tunnel)
 		}
 	}
 	p.thorough = slices.ContainsFunc(o.Steps, needsEveryPacket)
 	return p
+}
+
+// dealerOf returns the first step, if windows can be dealt out for it ahead of its stage.
+func dealerOf(steps []Step) (dealer ShardedStep) {
+	if len(steps) > 0 {
+		dealer, _ = steps[0].(ShardedStep)
+	}
+	return dealer
 }
 
 // stepStages returns the first of the stages that apply some steps and lead to next.

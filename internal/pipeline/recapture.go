@@ -10,10 +10,10 @@ import (
 // A Recapture turns what the selection and the steps leave into a capture of its
 // own, for a sink that indexes it. The sink gets the windows that a plain run
 // over that capture would give: only the packets that had an entry, numbered from
-// 0, dissected to the default depth and keyed by group.Sessions. A packet is
-// dissected again only if the result may differ.
+// 0 and dissected to the default depth. A packet is dissected again only if the
+// result may differ. All packets count, so the windows have no entries.
 type Recapture struct {
-	// Steps follow it. They must keep every entry.
+	// Steps follow it. They must keep every packet.
 	Steps []Step
 	// Misjudged, if set, is called before the sinks finish if a live run gave up on
 	// a first fragment that then came. Its keys are then not those of a scan.
@@ -25,18 +25,17 @@ func (o *Options) simplify() (needed bool) {
 	if !o.Selection.IsEmpty() || len(o.Steps) > 0 || o.Tunnel != dissect.TunnelDefault {
 		return true
 	}
-	o.Group, o.Steps = group.Sessions(), o.Recapture.Steps
+	o.Group, o.Steps = group.Sessions(), o.Recapture.Steps // a group that needs no order
 	return false
 }
 
 // recaptureStages returns the first of the stages that lead to next.
 func (p *pipeline) recaptureStages(next stage) stage {
-	assign := group.Sessions().Assigner()
 	p.indexed = &fragmentStage{
 		failure: &p.failure, resolver: fragment.NewResolver(dissect.TunnelDefault), patience: p.FragmentWait, renumber: true,
-		key: func(w *parcel) { assign(&w.Window) }, next: p.stepStages(p.Recapture.Steps, next),
+		next: p.stepStages(p.Recapture.Steps, next),
 	}
-	changed := p.Edited || p.Tunnel != dissect.TunnelDefault
+	dealer, changed := dealerOf(p.Recapture.Steps), p.Edited || p.Tunnel != dissect.TunnelDefault
 	return p.spread(&spreadStage{next: p.indexed, work: func(w *parcel) {
 		keepEntered(&w.Window)
 		w.fragments = w.fragments[:0]
@@ -48,8 +47,9 @@ func (p *pipeline) recaptureStages(next stage) stage {
 				}
 			}
 		}
-		if w.keyed = len(w.fragments) == 0; w.keyed {
-			assign(&w.Window)
+		if w.keyed = true; dealer != nil && len(w.fragments) == 0 {
+			dealer.Deal(&w.Window)
+			w.dealt = true
 		}
 	}})
 }
@@ -72,5 +72,5 @@ func keepEntered(w *bucket.Window) {
 	for i := range blocks {
 		blocks[i].Before = kept
 	}
-	w.Packets, w.Layers, w.Numbers, w.Skipped = w.Packets[:kept], w.Layers[:kept], w.Numbers[:0], 0
+	w.Packets, w.Layers, w.Entries, w.Numbers, w.Skipped = w.Packets[:kept], w.Layers[:kept], w.Entries[:0], w.Numbers[:0], 0
 }

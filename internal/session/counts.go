@@ -41,8 +41,7 @@ func (c *Counter) Analyse(w *bucket.Window, marks []Mark) error {
 	for i := range marks {
 		c.Expect(marks, i)
 		mark := &marks[i]
-		counts, packet, layers := c.At(mark.Row), &w.Packets[mark.Packet], &w.Layers[mark.Packet]
-		when := packet.Time()
+		counts, layers, when := c.At(mark.Row), &w.Layers[mark.Packet], mark.Time()
 		if mark.Began || when.Compare(counts.Last()) > 0 {
 			counts.lastSeconds, counts.lastNanos = when.Seconds, when.Nanos
 		}
@@ -51,7 +50,7 @@ func (c *Counter) Analyse(w *bucket.Window, marks []Mark) error {
 		}
 		sent := &counts.Sent[mark.Side()]
 		sent.Packets++
-		sent.Bytes += uint64(packet.WireLength())
+		sent.Bytes += uint64(mark.Wire)
 		counts.TCPFlags |= layers.TCPFlags
 		counts.Fragments = counts.Fragments || layers.Fragment != 0
 	}

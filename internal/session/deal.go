@@ -3,6 +3,7 @@ package session
 import (
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/internal/pcapio"
 )
 
 // work is the tracker's part of a window.
@@ -52,12 +53,16 @@ func (t *Tracker) Deal(w *bucket.Window) {
 		k.hands[i].probes, k.hands[i].longKeys = k.hands[i].probes[:0], k.hands[i].longKeys[:0]
 	}
 	k.marks = k.marks[:0]
+	if t.options.Keyless {
+		t.dealPackets(k, w, 0, uint32(len(w.Packets)))
+		return
+	}
 	var next uint32
 	var conversation bucket.Key
 	for i := range w.Entries {
 		entry := &w.Entries[i]
 		if t.options.IDs && next < entry.Index {
-			t.dealUnentered(k, w, next, entry.Index)
+			t.dealPackets(k, w, next, entry.Index)
 		}
 		next = entry.Index + 1
 		key, hash, turned := &entry.Key, entry.Hash, false
@@ -66,35 +71,65 @@ func (t *Tracker) Deal(w *bucket.Window) {
 				key, hash = &conversation, conversation.Hash()
 			}
 		}
-		p := t.deal(k, key, hash, entry.Index, uint32(i))
+		p, mark := t.deal(k, hash)
+		p.key, p.packet, p.entry = k.hands[mark.Shard].shorten(key), entry.Index, uint32(i)
 		p.turned, p.reversed = turned, w.Layers[entry.Index].Flow.Reversed()
+		mark.Stamp, mark.Entry, mark.Packet = pcapio.StampOf(&w.Packets[entry.Index]), uint32(i), entry.Index
 	}
 	if t.options.IDs {
-		t.dealUnentered(k, w, next, uint32(len(w.Packets)))
+		t.dealPackets(k, w, next, uint32(len(w.Packets)))
 	}
 }
 
-func (t *Tracker) dealUnentered(k *work, w *bucket.Window, from, to uint32) {
-	var key bucket.Key
+// dealPackets deals out packets that have no entry, by their sessions.
+func (t *Tracker) dealPackets(k *work, w *bucket.Window, from, to uint32) {
 	for packet := from; packet < to; packet++ {
-		key.Flow.SetSession(&w.Layers[packet].Flow)
-		t.deal(k, &key, key.Hash(), packet, noEntry)
+		var p *probe
+		var mark *Mark
+		if flow := &w.Layers[packet].Flow; flow.Version == 4 && flow.Ports == dissect.RealPorts {
+			key, reversed := bucket.ShortSessionOf(flow)
+			p, mark = t.deal(k, key.Hash())
+			p.key, p.reversed = key, reversed
+		} else {
+			var key bucket.Key
+			key.Flow.SetSession(flow)
+			p, mark = t.deal(k, key.Hash())
+			p.key, p.reversed = k.hands[mark.Shard].shorten(&key), flow.Reversed()
+		}
+		entry := uint32(noEntry)
+		if t.options.Keyless {
+			entry, mark.Stamp = packet, pcapio.StampOf(&w.Packets[packet])
+		}
+		p.packet, p.entry, p.turned, mark.Packet, mark.Entry = packet, entry, false, packet, entry
 	}
 }
 
-// deal fills in a probe and a mark where they lie. To build either and then copy
-// it would make the processor wait for its own small stores.
-func (t *Tracker) deal(k *work, key *bucket.Key, hash, packet, entry uint32) *probe {
+// deal adds a probe and a mark, for the caller to fill in where they lie. To build
+// either and then copy it would make the processor wait for its own small stores.
+func (t *Tracker) deal(k *work, hash uint32) (*probe, *Mark) {
 	shard := t.shardOf(hash)
-	h := &k.hands[shard]
-	h.probes, k.marks = append(h.probes, probe{}), append(k.marks, Mark{})
-	p, mark := &h.probes[len(h.probes)-1], &k.marks[len(k.marks)-1]
-	if p.key = bucket.Shorten(key); p.key.IsLong() {
-		p.key, h.longKeys = bucket.LongKeyAt(len(h.longKeys)), append(h.longKeys, *key)
+	p, mark := another(&k.hands[shard].probes), another(&k.marks)
+	p.hash, mark.Shard = hash, shard
+	return p, mark
+}
+
+// another adds an element of any content to a list.
+func another[T any](list *[]T) *T {
+	count := len(*list)
+	if count == cap(*list) {
+		*list = append(*list, *new(T))
 	}
-	p.hash, p.packet, p.entry = hash, packet, entry
-	mark.Entry, mark.Packet, mark.Shard = entry, packet, shard
-	return p
+	*list = (*list)[:count+1]
+	return &(*list)[count]
+}
+
+// shorten returns what a probe of this hand holds for a key.
+func (h *hand) shorten(key *bucket.Key) bucket.ShortKey {
+	short := bucket.Shorten(key)
+	if short.IsLong() {
+		short, h.longKeys = bucket.LongKeyAt(len(h.longKeys)), append(h.longKeys, *key)
+	}
+	return short
 }
 
 func (o *Options) cuts() bool { return o.Idle > 0 || o.Reuse }

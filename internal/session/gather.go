@@ -38,7 +38,7 @@ func (t *Tracker) Gather(w *bucket.Window) {
 		mark := &k.marks[i]
 		out, own := &k.hands[mark.Shard].outcomes[taken[mark.Shard]], &n.shards[mark.Shard]
 		taken[mark.Shard]++
-		if t.options.IDs {
+		if mark.ID = 0; t.options.IDs {
 			mark.ID = n.identify(own.ids.At(out.conversation))
 		}
 		if !out.kept {
@@ -65,7 +65,9 @@ func (t *Tracker) Gather(w *bucket.Window) {
 		}
 		kept++
 	}
-	w.Entries, k.marks = w.Entries[:kept], k.marks[:kept]
+	if k.marks = k.marks[:kept]; !t.options.Keyless {
+		w.Entries = w.Entries[:kept]
+	}
 	// A packet without a bucket belongs to share 0, so that the shares' counts add up.
 	if t.options.Shard.Index != 0 {
 		w.Unclassified = [bucket.Reasons]uint64{}

@@ -54,13 +54,13 @@ type Statistician struct{ Column[Statistics] }
 func (s *Statistician) Analyse(w *bucket.Window, marks []Mark) error {
 	for i := range marks {
 		mark := &marks[i]
-		statistics, packet := s.At(mark.Row), &w.Packets[mark.Packet]
-		sent, when := &statistics.Sent[mark.Side()], packet.Time()
+		statistics := s.At(mark.Row)
+		sent, when := &statistics.Sent[mark.Side()], mark.Time()
 		if sent.Sizes.Count > 0 {
 			sent.Gaps.add(Seconds(sent.previous, when))
 		}
 		sent.previous = when
-		sent.Sizes.add(float64(packet.WireLength()))
+		sent.Sizes.add(float64(mark.Wire))
 		flags := uint64(w.Layers[mark.Packet].TCPFlags)
 		statistics.SYN += flags / tcp.SYN & 1
 		statistics.FIN += flags / tcp.FIN & 1

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/pcapio"
 )
 
 // Options say what a Tracker does besides numbering. Each costs memory for
@@ -27,6 +28,10 @@ type Options struct {
 	// Threads is the number of shards; 0 means one for each core.
 	Threads int
 
+	// Keyless gives every packet a mark for its session, as if it had an entry of
+	// group.Sessions in the same place. The windows need no entries, and keep them as
+	// they are. It goes with no other option but Threads.
+	Keyless bool
 	// IDs numbers the sessions of all packets, also of those without an entry, as
 	// list does. The entries must be keyed by session, and all packets dissected.
 	IDs bool
@@ -60,6 +65,7 @@ type Ref struct {
 
 // A Mark is what the tracker knows of one entry.
 type Mark struct {
+	pcapio.Stamp
 	// Entry and Packet are places in the window's Entries, and in its Packets and Layers.
 	Entry, Packet uint32
 	// Number counts from 0, in order of first kept packet. Each part has its own.
