@@ -24,16 +24,17 @@ func bestCoding(codes []uint64) (best, least int) {
 	if union == 0 {
 		return fixedWidth, 0
 	}
-	var ofLength [65]int
-	for _, code := range codes {
-		ofLength[length(code)]++
+	// With two tables, a run of one length does not wait for itself.
+	var ofLength [2][128]uint32
+	for i, code := range codes {
+		ofLength[i&1][length(code)&127]++
 	}
 	longest := bits.Len64(union)
 	best, least = fixedWidth+longest, longest*len(codes)
 	// Each code takes k bits, and then one more, or two for each that it is longer.
 	longer, excess := 0, 0
 	for k := longest - 1; k >= 0; k-- {
-		longer += ofLength[k+1]
+		longer += int(ofLength[0][k+1] + ofLength[1][k+1])
 		excess += longer
 		if size := (k+1)*len(codes) - longer + 2*excess; size < least || size == least && best < fixedWidth {
 			best, least = k, size
@@ -42,13 +43,18 @@ func bestCoding(codes []uint64) (best, least int) {
 	return best, least
 }
 
-// length is bits.Len64 by way of a float's exponent, which some processors find
-// several times as fast as a bit scan.
+// length is bits.Len64.
 func length(code uint64) int {
-	if code>>53 != 0 {
+	if code>>52 != 0 {
 		return bits.Len64(code)
 	}
-	return max(int(math.Float64bits(float64(int64(code)))>>52)-1022, 0)
+	return shortLength(code)
+}
+
+// shortLength is length for a code of up to 52 bits. It goes by a float's exponent,
+// which some processors find several times as fast as a bit scan.
+func shortLength(code uint64) int {
+	return int(math.Float64bits(float64(int64(2*code+1)))>>52) - 1023
 }
 
 func appendCodes(dst []byte, codes []uint64) []byte {
@@ -59,21 +65,40 @@ func appendCodes(dst []byte, codes []uint64) []byte {
 	}
 	end := len(dst) + (size+7)/8
 	out := slices.Grow(dst, end+8-len(dst))[:end+8]
-	w := bitWriter{at: len(dst)}
-	for _, code := range codes {
-		zeros, width := 0, k-fixedWidth
-		if k < fixedWidth {
-			zeros = length(code >> (k & 63))
-			width = (k + max(zeros-1, 0)) & 63
-			code, width = code&(1<<width-1)<<1|1, width+1
-		}
-		if zeros+width <= maxPut {
-			w = w.put(out, code<<(zeros&63), zeros+width)
-		} else {
-			w = w.putWide(out, 0, zeros).putWide(out, code, width)
-		}
+	if w := (bitWriter{at: len(dst)}); k < fixedWidth {
+		w.putGolomb(out, codes, k)
+	} else {
+		w.putFixed(out, codes, k-fixedWidth)
 	}
 	return out[:end]
+}
+
+func (w bitWriter) putFixed(out []byte, codes []uint64, width int) {
+	if width > maxPut {
+		for _, code := range codes {
+			w = w.putWide(out, code, width)
+		}
+		return
+	}
+	for _, code := range codes {
+		w = w.put(out, code, width)
+	}
+}
+
+func (w bitWriter) putGolomb(out []byte, codes []uint64, k int) {
+	for len(codes) > 0 {
+		// This loop calls nothing, so that its values stay in registers.
+		for ; len(codes) > 0 && (codes[0]|1<<(k&63))>>(maxPut/2-1) == 0; codes = codes[1:] {
+			high := codes[0] >> (k & 63)
+			zeros, width := shortLength(high), k+shortLength(high>>1)
+			w = w.put(out, (codes[0]&(1<<(width&63)-1)<<1|1)<<(zeros&63), zeros+width+1)
+		}
+		if len(codes) > 0 {
+			zeros := length(codes[0] >> (k & 63))
+			width := (k + max(zeros-1, 0)) & 63
+			w, codes = w.putWide(out, 0, zeros).putWide(out, codes[0]&(1<<width-1)<<1|1, width+1), codes[1:]
+		}
+	}
 }
 
 // A bitWriter is passed by value, so that it stays in registers.

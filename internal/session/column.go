@@ -33,6 +33,9 @@ func (c *Column[T]) At(row Row) *T {
 	return c.add(row)
 }
 
+// Known is At for a row that At has had. It is small enough to be inlined.
+func (c *Column[T]) Known(row Row) *T { return &(*c.pages.Load())[row>>pageBits][row%pageRows] }
+
 // lookahead is how many rows are asked for at a time.
 const lookahead = 32
 

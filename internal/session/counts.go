@@ -1,6 +1,8 @@
 package session
 
 import (
+	"math/bits"
+
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/pcapio"
 )
@@ -41,11 +43,17 @@ func (c *Counter) Analyse(w *bucket.Window, marks []Mark) error {
 	for i := range marks {
 		c.Expect(marks, i)
 		mark := &marks[i]
-		counts, layers, when := c.At(mark.Row), &w.Layers[mark.Packet], mark.Time()
-		if mark.Began || when.Compare(counts.Last()) > 0 {
-			counts.lastSeconds, counts.lastNanos = when.Seconds, when.Nanos
+		if mark.Began {
+			c.At(mark.Row)
 		}
-		if mark.Began || when.Compare(counts.First()) < 0 {
+		counts, layers, when := c.Known(mark.Row), &w.Layers[mark.Packet], mark.Time()
+		switch {
+		case mark.Began:
+			counts.firstSeconds, counts.firstNanos = when.Seconds, when.Nanos
+			fallthrough
+		case !isBefore(when, counts.Last()):
+			counts.lastSeconds, counts.lastNanos = when.Seconds, when.Nanos
+		case isBefore(when, counts.First()):
 			counts.firstSeconds, counts.firstNanos = when.Seconds, when.Nanos
 		}
 		sent := &counts.Sent[mark.Side()]
@@ -55,6 +63,14 @@ func (c *Counter) Analyse(w *bucket.Window, marks []Mark) error {
 		counts.Fragments = counts.Fragments || layers.Fragment != 0
 	}
 	return nil
+}
+
+// isBefore is a.Compare(b) < 0, but inlined, and with no branch on whether a second has passed.
+func isBefore(a, b pcapio.Time) bool {
+	const signBit = 1 << 63
+	_, borrow := bits.Sub64(uint64(a.Nanos), uint64(b.Nanos), 0)
+	_, borrow = bits.Sub64(uint64(a.Seconds)^signBit, uint64(b.Seconds)^signBit, borrow)
+	return borrow != 0
 }
 
 // Finish implements Analyser.

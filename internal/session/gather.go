@@ -59,7 +59,7 @@ func (t *Tracker) Gather(w *bucket.Window) {
 			entry.Key.Generation = out.generation
 			entry.Hash = entry.Key.Hash()
 		}
-		mark.Entry, mark.Number = kept, *own.numbers.At(mark.Row)
+		mark.Entry, mark.Number = kept, *own.numbers.Known(mark.Row)
 		if kept != uint32(i) {
 			k.marks[kept] = *mark
 		}

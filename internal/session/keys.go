@@ -19,7 +19,7 @@ type keyTable struct {
 }
 
 func (t *keyTable) key(row Row) bucket.Key {
-	short := *t.short.At(row)
+	short := *t.short.Known(row)
 	if short.IsLong() {
 		return *t.long.At(Row(short.Place()))
 	}
@@ -28,7 +28,7 @@ func (t *keyTable) key(row Row) bucket.Key {
 
 // holds reports whether a row has this key. It reads key only if short is not all of it.
 func (t *keyTable) holds(row Row, short bucket.ShortKey, key *bucket.Key) bool {
-	stored := t.short.At(row)
+	stored := t.short.Known(row)
 	if !short.IsLong() {
 		return *stored == short
 	}
@@ -51,6 +51,12 @@ func (t *keyTable) lookUp(key *bucket.Key) (row Row, found bool) {
 	}
 	rowPlusOne := t.find(bucket.Shorten(key), key, key.Hash()).rowPlusOne
 	return rowPlusOne - 1, rowPlusOne != 0
+}
+
+// guess returns the row of a short key if that is in its first slot, as most are.
+func (t *keyTable) guess(short bucket.ShortKey, hash uint32) (row Row, right bool) {
+	s := t.slots[hash&uint32(len(t.slots)-1)]
+	return s.rowPlusOne - 1, s.rowPlusOne != 0 && *t.short.Known(s.rowPlusOne - 1) == short
 }
 
 func (t *keyTable) insert(short bucket.ShortKey, key *bucket.Key, hash uint32) Row {

@@ -33,7 +33,7 @@ func portClass(port uint16) int {
 // the client. It is for after a run.
 func (t *Tracker) Flow(ref Ref) dissect.Flow {
 	flow := t.Key(ref).Flow
-	if *t.shards[ref.Shard].flags.At(ref.Row)&reversedIsClient != 0 {
+	if *t.shards[ref.Shard].flags.Known(ref.Row)&reversedIsClient != 0 {
 		return Opposite(flow)
 	}
 	return flow

@@ -45,19 +45,17 @@ func (t *Tracker) ApplyShard(number int, w *bucket.Window) error {
 	s, h := &t.shards[number], &t.work(w).hands[number]
 	h.outcomes = slices.Grow(h.outcomes[:0], len(h.probes))[:len(h.probes)]
 	limits := s.measuring || s.rewound || s.options.Shard.Count > 0 || s.options.First != Size{}
-	var row Row
 	for i := range h.probes {
 		if i%lookahead == 0 {
 			s.keys.expect(h.probes[i:min(i+lookahead, len(h.probes))])
 		}
 		p, out := &h.probes[i], &h.outcomes[i]
-		var long *bucket.Key
-		if p.key.IsLong() {
-			long = &h.longKeys[p.key.Place()]
+		row, known := Row(0), false
+		if s.keys.rows > 0 && !p.key.IsLong() {
+			row, known = s.keys.guess(p.key, p.hash)
 		}
-		// Real traffic comes in bursts of one session.
-		if i == 0 || p.key != h.probes[i-1].key {
-			row = s.keys.insert(p.key, long, p.hash)
+		if !known {
+			row = s.insert(h, p)
 		}
 		if *out = (outcome{conversation: row, row: row}); p.entry == noEntry {
 			continue
@@ -65,7 +63,7 @@ func (t *Tracker) ApplyShard(number int, w *bucket.Window) error {
 		if s.options.cuts() {
 			s.cut(w, p, out)
 		}
-		flags := s.flags.At(out.row)
+		flags := s.flags.Known(out.row)
 		if limits && !s.admits(w, p, out.row, *flags) {
 			continue
 		}
@@ -75,6 +73,17 @@ func (t *Tracker) ApplyShard(number int, w *bucket.Window) error {
 		out.fromServer = p.reversed != (*flags&reversedIsClient != 0)
 	}
 	return nil
+}
+
+// insert returns the row of a probe's key, which it makes Known to flags.
+func (s *shard) insert(h *hand, p *probe) Row {
+	var long *bucket.Key
+	if p.key.IsLong() {
+		long = &h.longKeys[p.key.Place()]
+	}
+	row := s.keys.insert(p.key, long, p.hash)
+	s.flags.At(row)
+	return row
 }
 
 func begin(layers *dissect.Layers, reversed bool) rowFlags {
@@ -116,6 +125,7 @@ func (s *shard) cut(w *bucket.Window, p *probe, out *outcome) {
 		own := *key
 		own.Generation = now.generation
 		out.row = s.keys.insert(bucket.Shorten(&own), &own, own.Hash())
+		s.flags.At(out.row)
 	}
 }
 

@@ -112,7 +112,7 @@ func (h *huffman) fit() bool {
 	if n < 2 {
 		return false
 	}
-	slices.Sort(byCount)
+	sortByCount(byCount)
 
 	// Nodes from 0 are the leaves, and those from n are made in order of weight.
 	var weight [512]uint32
@@ -158,6 +158,33 @@ func (h *huffman) fit() bool {
 		byCount = byCount[ofLength[length]:]
 	}
 	return true
+}
+
+// sortByCount sorts leaves that are in order of their lowest byte. A radix sort has
+// no branch to mispredict, and is several times as fast as slices.Sort here.
+func sortByCount(leaves []uint32) {
+	var union uint32
+	for _, leaf := range leaves {
+		union |= leaf
+	}
+	const digitBits = 6
+	var other [256]uint32
+	for shift := 8; union>>shift != 0; shift += digitBits {
+		var next [1 << digitBits]uint8
+		for _, leaf := range leaves {
+			next[leaf>>(shift&31)%(1<<digitBits)]++
+		}
+		start := uint8(0)
+		for digit, count := range next {
+			next[digit], start = start, start+count
+		}
+		for _, leaf := range leaves {
+			place := &next[leaf>>(shift&31)%(1<<digitBits)]
+			other[*place] = leaf
+			*place++
+		}
+		copy(leaves, other[:])
+	}
 }
 
 // appendTable sets the codes and appends their description, or returns nil if

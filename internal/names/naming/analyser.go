@@ -74,8 +74,11 @@ func (a *analyser) Analyse(w *bucket.Window, marks []session.Mark) error {
 	for i := range marks {
 		a.watches.Expect(marks, i)
 		mark := &marks[i]
-		layers, watch := &w.Layers[mark.Packet], a.watches.At(mark.Row)
-		a.rowCount = max(a.rowCount, mark.Row+1)
+		if mark.Began {
+			a.watches.At(mark.Row)
+			a.rowCount = max(a.rowCount, mark.Row+1)
+		}
+		layers, watch := &w.Layers[mark.Packet], a.watches.Known(mark.Row)
 		opens := layers.TCPFlags&tcp.SYN != 0
 		if !opens && (watch.sides[mark.Side()] == unwanted || layers.Payload == layers.End && layers.Fragment == 0) || !layers.Flow.IsSession() {
 			continue
@@ -92,7 +95,7 @@ func (a *analyser) Analyse(w *bucket.Window, marks []session.Mark) error {
 // turnTo makes a session the one that is being read.
 func (a *analyser) turnTo(number session.Row) *row {
 	if r := &a.reading; r.row == nil || r.number != number {
-		r.number, r.row, r.watch = number, a.rows.At(number), a.watches.At(number)
+		r.number, r.row, r.watch = number, a.rows.At(number), a.watches.Known(number)
 	}
 	return a.reading.row
 }
