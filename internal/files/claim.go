@@ -149,7 +149,10 @@ func NewWriter(c *Claim, r Resources, o Options) (*Writer, error) {
 // lanePattern returns what the set's lanes have in common, and what they may use.
 func (s *Set) lanePattern(r Resources, o Options) (lane, Resources) {
 	pattern := lane{options: o.withDefaults(), format: s.Format, appending: s.Earlier == Append, live: s.Live, sole: s.soleKey()}
-	if r = r.withDefaults(); pattern.sole != nil || o.Spare != nil {
+	if o.Spare != nil {
+		return pattern, o.Spare.settle(r)
+	}
+	if r = r.withDefaults(); pattern.sole != nil {
 		r.Threads = 1
 	}
 	return pattern, r

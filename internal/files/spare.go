@@ -7,10 +7,11 @@ import (
 
 // A Spare passes buffers from one Writer of one lane to the next, which matters
 // when inputs are so small that making them would cost more than the split. It
-// serves one Writer at a time, all with the same Memory. The zero Spare is ready.
+// serves one Writer at a time, all with the same Resources. The zero Spare is ready.
 type Spare struct {
-	pool  *pool.Pool
-	relay relay
+	pool      *pool.Pool
+	relay     relay
+	resources Resources
 }
 
 // A relay is the store of a pool that outlives the real ones.
@@ -22,6 +23,15 @@ type relay struct {
 func (r *relay) Close() error {
 	r.closed = true
 	return r.Store.Close()
+}
+
+// settle returns what the one lane may use. The defaults cost a system call, so they are kept.
+func (s *Spare) settle(r Resources) Resources {
+	if s.resources.Threads == 0 {
+		s.resources = r.withDefaults()
+		s.resources.Threads = 1
+	}
+	return s.resources
 }
 
 // lend gives a lane its pool.

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/capsplit/capsplit/internal/store"
+
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/open"
@@ -140,15 +142,26 @@ func (r *runner) shiftEach(inputs []*input) error {
 
 // walk follows links to files but not to directories, which could form a loop.
 func (r *runner) walk(ctx context.Context, inputs []*input, argument *open.Input, dir string) ([]*input, error) {
-	if stored := r.findStore(ctx, argument, dir); stored != nil {
-		return append(inputs, stored), nil
+	// Finding a store lists its directory, which is slow if that is large.
+	var entries []fs.DirEntry
+	var err error
+	marked := store.IsMarked(dir)
+	if !marked {
+		entries, err = os.ReadDir(dir)
 	}
-	entries, err := os.ReadDir(dir)
+	if marked || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return store.IsOwnName(entry.Name()) }) {
+		if stored := r.findStore(ctx, argument, dir); stored != nil {
+			return append(inputs, stored), nil
+		}
+		entries, err = os.ReadDir(dir)
+	}
 	if err != nil {
 		r.observer.Done(Outcome{Input: dir, Err: fsys.Explain("read the directory", dir, err)})
 	}
+	inputs = slices.Grow(inputs, len(entries))
+	lead := strings.TrimSuffix(filepath.Join(dir, "_"), "_") // to spare cleaning each path
 	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
+		path := lead + entry.Name()
 		found := open.Path(path)
 		switch found.Shift = argument.Shift; {
 		case ctx.Err() != nil:
@@ -187,17 +200,28 @@ func (r *runner) dropOutputs(inputs []*input) (kept []*input) {
 }
 
 func (r *runner) isEarlierOutput(in *input, inputNames map[string]bool, places map[[2]string]outputPlace) bool {
-	prefix, named := files.PrefixOf(filepath.Base(in.path))
-	if !named || inputNames[prefix] {
-		return named
-	}
-	key := [2]string{filepath.Dir(in.path), in.argument}
+	dir, name := filepath.Split(in.path)
+	key := [2]string{dir, in.argument}
 	place, known := places[key]
 	if !known {
-		place = r.placeOf(key[0], in.argument)
+		place = r.placeOf(filepath.Dir(in.path), in.argument)
 		places[key] = place
 	}
-	return place.below || place.beside && (prefix == r.Output.Prefix || r.Input.Merge && prefix == baseName(in.argument))
+	if !place.below && !place.beside && !beginsWithOneOf(name, inputNames) { // which spares parsing it
+		return false
+	}
+	prefix, named := files.PrefixOf(name)
+	return named && (inputNames[prefix] || place.below || place.beside && (prefix == r.Output.Prefix || r.Input.Merge && prefix == baseName(in.argument)))
+}
+
+// beginsWithOneOf reports whether what comes before some dot of a name is among the names.
+func beginsWithOneOf(name string, names map[string]bool) bool {
+	for dot := strings.LastIndexByte(name, '.'); dot >= 0; dot = strings.LastIndexByte(name[:dot], '.') {
+		if names[name[:dot]] {
+			return true
+		}
+	}
+	return false
 }
 
 // An outputPlace says how a directory that is read lies to the job's outputs.

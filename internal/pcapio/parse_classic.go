@@ -13,11 +13,11 @@ func (p *Parser) scanRecords(data []byte, batch *Batch, maxPackets int) int {
 	at, asked, usual := 0, 0, p.usualRecords()
 	for maxPackets > 0 {
 		asked = askAhead(data, at, asked)
-		known, room := len(batch.Packets), min(maxPackets, scanStep, (len(data)-at)/classicRecord)
+		known, room := len(batch.Packets), min(maxPackets, scanStep, (len(data)-at)/typicalRecordBytes+1)
 		batch.Packets = slices.Grow(batch.Packets, room)
 		end, count := scanSome(data, at, from, &usual, batch.Packets[known:known+room])
 		batch.Packets, maxPackets = batch.Packets[:known+count], maxPackets-count
-		stopped := end < at+prefetchStep && count < scanStep
+		stopped := end < at+prefetchStep && count < room
 		if at = end; stopped {
 			break
 		}

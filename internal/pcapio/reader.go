@@ -219,7 +219,7 @@ func (r *Reader) parse(ctx context.Context, data []byte, batch *Batch) (size int
 	if r.packets < earlyPackets {
 		maxPackets = earlyBatchPackets
 	}
-	batch.Packets = slices.Grow(batch.Packets, min(maxPackets, len(data)/typicalRecordBytes))
+	batch.Packets = slices.Grow(batch.Packets, min(maxPackets, len(data)/typicalRecordBytes+1))
 	if r.salvager != nil {
 		size, err = r.salvager.parse(ctx, data, batch, maxPackets)
 	} else {

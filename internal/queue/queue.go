@@ -21,7 +21,7 @@ func (q *Queue[T]) Front() *T { return q.At(0) }
 // Push adds a value at the back.
 func (q *Queue[T]) Push(value T) {
 	if q.count == len(q.ring) {
-		larger := make([]T, max(16, 2*len(q.ring)))
+		larger := make([]T, max(2, 2*len(q.ring)))
 		copy(larger[copy(larger, q.ring[q.head:]):], q.ring[:q.head])
 		q.ring, q.head = larger, 0
 	}

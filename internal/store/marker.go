@@ -72,6 +72,12 @@ func readSettings(dir string) (s settings) {
 	return s
 }
 
+// IsMarked reports whether a recorder has left its marker in a directory.
+func IsMarked(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, markerFile))
+	return err == nil
+}
+
 func isRecording(dir string) bool { return isLocked(filepath.Join(dir, markerFile)) }
 
 func isLocked(path string) bool {

@@ -214,3 +214,9 @@ func listSteadily(dir string) (listing, error) {
 	l.archives = inOrder(l.archives)
 	return l, err
 }
+
+// IsOwnName reports whether a file's name may make its directory a store.
+func IsOwnName(file string) bool {
+	_, form := parseName(file)
+	return form != 0 || isCache(file)
+}
