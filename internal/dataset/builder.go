@@ -152,7 +152,6 @@ func (c Capture) Add(name string, files []File, sessions report.Rows, small uint
 	b, labelled := c.builder, false
 	ofFiles, measures := b.source.Labels.ofFiles(files), statistics()
 	var row report.Row
-	var origin report.Origin
 	var values []byte
 	var err error
 	for row, err = range sessions {
@@ -167,7 +166,7 @@ func (c Capture) Add(name string, files []File, sessions report.Rows, small uint
 			b.x.Put(b.rows, 0, values)
 		}
 		if kept := b.add(b.source.Labels.of(&row, ofFiles), c.sink.complete(int(row.Number))); kept.fate.isKept() {
-			origin = report.Origin{Input: row.Origin.Input, Label: b.labels[kept.class]}
+			origin := report.Origin{Input: row.Origin.Input, Label: b.labels[kept.class]}
 			if labelled, row.Origin = true, &origin; b.lines.Write(row) != nil {
 				return b.lines.Flush()
 			}

@@ -16,11 +16,10 @@ func enlargePipe(pipe *os.File) {
 	}
 }
 
+func adviseSequential(mapped []byte) { _ = unix.Madvise(mapped, unix.MADV_SEQUENTIAL) }
+
 // prefault reads mapped pages in and enters them in the page table at one go.
-func prefault(mapped []byte) {
-	_ = unix.Madvise(mapped, unix.MADV_SEQUENTIAL)
-	_ = unix.Madvise(mapped, unix.MADV_POPULATE_READ)
-}
+func prefault(mapped []byte) { _ = unix.Madvise(mapped, unix.MADV_POPULATE_READ) }
 
 // isCached samples a file for pages that would have to come from the disk. If
 // the file system will not say, as tmpfs does not, it counts as cached.

@@ -26,3 +26,5 @@ func touchPages(data []byte) (sum byte) {
 	}
 	return sum
 }
+
+func adviseSequential([]byte) {}

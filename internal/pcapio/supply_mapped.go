@@ -3,6 +3,8 @@ package pcapio
 import (
 	"context"
 	"io"
+	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -156,7 +158,7 @@ func (s *mappedSupply) load(start, size int64) *view {
 	if mapped, err := mmap.MapRegion(s.in.file, int(length), mmap.RDONLY, 0, start); err == nil {
 		r.data, r.mapped = mapped, true
 		r.init(func() { s.spent.add(mapped) })
-		prefault(mapped[:min(size, length)])
+		prefaultInParts(mapped[:min(size, length)])
 	} else {
 		r.data = make([]byte, length)
 		r.init(func() {})
@@ -166,6 +168,25 @@ func (s *mappedSupply) load(start, size int64) *view {
 	}
 	r.hold()
 	return r
+}
+
+// prefaultInParts shares the work out, since one core cannot fill page tables as fast as several use them.
+func prefaultInParts(mapped []byte) {
+	const tableBytes = 2 << 20 // what one page table maps, under a lock of its own
+	adviseSequential(mapped)
+	size := max(len(mapped)/runtime.GOMAXPROCS(0)/tableBytes, 1) * tableBytes
+	if len(mapped) < 2*size {
+		prefault(mapped)
+		return
+	}
+	var parts sync.WaitGroup
+	for part := range slices.Chunk(mapped, size) {
+		parts.Go(func() {
+			profile.Enter(profile.Spread)
+			prefault(part)
+		})
+	}
+	parts.Wait()
 }
 
 func (s *mappedSupply) take(size int, batch *Batch) {

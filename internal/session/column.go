@@ -20,7 +20,8 @@ type Row uint32
 //
 // One goroutine may add rows while others read the rows that it has told them of.
 type Column[T any] struct {
-	pages atomic.Pointer[[]*[pageRows]T]
+	pages   atomic.Pointer[[]*[pageRows]T]
+	covered Row
 }
 
 // At returns a row's value, which is zero at first.
@@ -33,7 +34,14 @@ func (c *Column[T]) At(row Row) *T {
 	return c.add(row)
 }
 
-// Known is At for a row that At has had. It is small enough to be inlined.
+// Cover makes the first rows Known.
+func (c *Column[T]) Cover(rows Row) {
+	for ; c.covered < rows; c.covered += pageRows {
+		c.At(c.covered)
+	}
+}
+
+// Known is At for a row that Cover or At has had. It is small enough to be inlined.
 func (c *Column[T]) Known(row Row) *T { return &(*c.pages.Load())[row>>pageBits][row%pageRows] }
 
 // lookahead is how many rows are asked for at a time.

@@ -43,9 +43,7 @@ func (c *Counter) Analyse(w *bucket.Window, marks []Mark) error {
 	for i := range marks {
 		c.Expect(marks, i)
 		mark := &marks[i]
-		if mark.Began {
-			c.At(mark.Row)
-		}
+		c.Cover(mark.Row + 1)
 		counts, layers, when := c.Known(mark.Row), &w.Layers[mark.Packet], mark.Time()
 		switch {
 		case mark.Began:

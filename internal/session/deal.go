@@ -19,7 +19,9 @@ type hand struct {
 	outcomes []outcome
 	// longKeys holds, in order, the keys that have no short form.
 	longKeys []bucket.Key
-	_        [56]byte // shards write their hands at once, so each has its own cache lines
+	// rows is how many the shard had after these probes.
+	rows Row
+	_    [52]byte // shards write their hands at once, so each has its own cache lines
 }
 
 // A probe is all that a shard needs of most packets, so that it seldom reads the window.

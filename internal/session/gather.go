@@ -32,6 +32,9 @@ func (t *Tracker) Gather(w *bucket.Window) {
 	if t.options.Sessions != nil {
 		sessions = t.options.Sessions.Marks(w)
 	}
+	for i := 0; i < len(k.hands) && t.options.IDs; i++ {
+		n.shards[i].ids.Cover(k.hands[i].rows)
+	}
 	var taken [maxShards]uint32
 	var kept uint32
 	for i := range k.marks {
@@ -39,7 +42,7 @@ func (t *Tracker) Gather(w *bucket.Window) {
 		out, own := &k.hands[mark.Shard].outcomes[taken[mark.Shard]], &n.shards[mark.Shard]
 		taken[mark.Shard]++
 		if mark.ID = 0; t.options.IDs {
-			mark.ID = n.identify(own.ids.At(out.conversation))
+			mark.ID = n.identify(own.ids.Known(out.conversation))
 		}
 		if !out.kept {
 			continue

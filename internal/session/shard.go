@@ -63,6 +63,7 @@ func (t *Tracker) ApplyShard(number int, w *bucket.Window) error {
 		if s.options.cuts() {
 			s.cut(w, p, out)
 		}
+		s.flags.Cover(s.keys.rows)
 		flags := s.flags.Known(out.row)
 		if limits && !s.admits(w, p, out.row, *flags) {
 			continue
@@ -72,18 +73,17 @@ func (t *Tracker) ApplyShard(number int, w *bucket.Window) error {
 		}
 		out.fromServer = p.reversed != (*flags&reversedIsClient != 0)
 	}
+	h.rows = s.keys.rows
 	return nil
 }
 
-// insert returns the row of a probe's key, which it makes Known to flags.
+// insert returns the row of a probe's key.
 func (s *shard) insert(h *hand, p *probe) Row {
 	var long *bucket.Key
 	if p.key.IsLong() {
 		long = &h.longKeys[p.key.Place()]
 	}
-	row := s.keys.insert(p.key, long, p.hash)
-	s.flags.At(row)
-	return row
+	return s.keys.insert(p.key, long, p.hash)
 }
 
 func begin(layers *dissect.Layers, reversed bool) rowFlags {
@@ -125,7 +125,6 @@ func (s *shard) cut(w *bucket.Window, p *probe, out *outcome) {
 		own := *key
 		own.Generation = now.generation
 		out.row = s.keys.insert(bucket.Shorten(&own), &own, own.Hash())
-		s.flags.At(out.row)
 	}
 }
 

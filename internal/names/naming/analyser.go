@@ -74,10 +74,8 @@ func (a *analyser) Analyse(w *bucket.Window, marks []session.Mark) error {
 	for i := range marks {
 		a.watches.Expect(marks, i)
 		mark := &marks[i]
-		if mark.Began {
-			a.watches.At(mark.Row)
-			a.rowCount = max(a.rowCount, mark.Row+1)
-		}
+		a.rowCount = max(a.rowCount, mark.Row+1)
+		a.watches.Cover(a.rowCount)
 		layers, watch := &w.Layers[mark.Packet], a.watches.Known(mark.Row)
 		opens := layers.TCPFlags&tcp.SYN != 0
 		if !opens && (watch.sides[mark.Side()] == unwanted || layers.Payload == layers.End && layers.Fragment == 0) || !layers.Flow.IsSession() {
