@@ -17,18 +17,18 @@ func threadCount(asked int) int {
 	return min(asked, maxThreads)
 }
 
-// spread calls work for each job from 0 up, on a goroutine for each worker.
-func spread[W any](workers []W, jobs int, work func(worker *W, job int)) {
+// spread calls work for each job from 0 up, on up to so many goroutines.
+func spread(threads, jobs int, work func(job int)) {
 	var taken atomic.Int64
-	run := func(worker *W) {
+	run := func() {
 		for job := int(taken.Add(1)) - 1; job < jobs; job = int(taken.Add(1)) - 1 {
-			work(worker, job)
+			work(job)
 		}
 	}
 	var others sync.WaitGroup
-	for i := 1; i < min(len(workers), jobs); i++ {
-		others.Go(func() { run(&workers[i]) })
+	for range min(threads, jobs) - 1 {
+		others.Go(run)
 	}
-	run(&workers[0])
+	run()
 	others.Wait()
 }

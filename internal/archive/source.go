@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 
 	"github.com/capsplit/capsplit/internal/pcapio"
 )
@@ -102,6 +103,7 @@ func (s *source) readAhead() {
 	for {
 		l := s.emptyLoad()
 		if s.ended = s.loader.load(l); s.ended != nil {
+			l.release()
 			return
 		}
 		select {
@@ -119,12 +121,15 @@ func (s *source) readAhead() {
 	}
 }
 
+// smallLoads are shared by all sources, since a merge may open many small archives in turn.
+var smallLoads = sync.Pool{New: func() any { return new(load) }}
+
 // emptyLoad never waits for a release, since a split may hold batches back.
 func (s *source) emptyLoad() (l *load) {
 	select {
 	case l = <-s.spare:
 	default:
-		l = new(load)
+		l = smallLoads.Get().(*load)
 		l.release = func() { s.release(l) }
 	}
 	l.nextSlot, l.nextBlock = 0, 0
@@ -133,7 +138,11 @@ func (s *source) emptyLoad() (l *load) {
 }
 
 func (s *source) release(l *load) {
-	if l.users.Add(-1) == 0 {
+	switch {
+	case l.users.Add(-1) > 0:
+	case cap(l.plain) <= defaultSegmentBytes/2:
+		smallLoads.Put(l)
+	default:
 		select {
 		case s.spare <- l:
 		default:

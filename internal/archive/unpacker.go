@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/klauspost/compress/zstd"
@@ -20,7 +21,7 @@ const partGap = 32
 // An unpacker checks and decompresses segments, on all cores.
 type unpacker struct {
 	storage *storage
-	workers []partReader
+	threads int
 	jobs    []partJob
 
 	// parser and state follow the blocks of the segments that were unpacked.
@@ -48,8 +49,20 @@ type partReader struct {
 	batch   pcapio.Batch
 }
 
+// spareReaders serves all archives, since a merge opens many, and each for a moment.
+var spareReaders = sync.Pool{New: func() any { return new(partReader) }}
+
+func withReader(use func(*partReader) error) error {
+	r := spareReaders.Get().(*partReader)
+	err := use(r)
+	if cap(r.stored) <= 2*defaultSegmentBytes { // not the room for a giant record
+		spareReaders.Put(r)
+	}
+	return err
+}
+
 func newUnpacker(m *storage, threads int) *unpacker {
-	return &unpacker{storage: m, workers: make([]partReader, threadCount(threads))}
+	return &unpacker{storage: m, threads: threadCount(threads)}
 }
 
 const malformedSegment = "a segment contradicts itself"
@@ -88,12 +101,14 @@ func (u *unpacker) read(l *load, h *reading) error {
 	parser, state := u.parser, u.state
 	l.blocks = l.blocks[:0]
 	if h.hasBlocks {
-		if err := u.workers[0].readBlocks(u.storage, &jobs[0], &parser, l); err != nil {
+		if err := withReader(func(r *partReader) error { return r.readBlocks(u.storage, &jobs[0], &parser, l) }); err != nil {
 			return u.locate(err, h)
 		}
 		jobs = jobs[1:]
 	}
-	spread(u.workers, len(jobs), func(r *partReader, i int) { jobs[i].err = r.readPackets(u.storage, &jobs[i], parser) })
+	spread(u.threads, len(jobs), func(i int) {
+		jobs[i].err = withReader(func(r *partReader) error { return r.readPackets(u.storage, &jobs[i], parser) })
+	})
 	for i := range jobs {
 		if jobs[i].err != nil {
 			return u.locate(jobs[i].err, h)

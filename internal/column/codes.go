@@ -130,9 +130,7 @@ func decodeCodes(codes []uint64, src []byte) (rest []byte, err error) {
 	case k == fixedWidth:
 		clear(codes)
 	case k > fixedWidth:
-		for i := range codes {
-			codes[i], end = peek(src, end)&(1<<(k-fixedWidth)-1), end+k-fixedWidth
-		}
+		end = decodeFixed(codes, src, k-fixedWidth)
 	default:
 		end = decodeGolomb(codes, src, k)
 	}
@@ -140,6 +138,18 @@ func decodeCodes(codes []uint64, src []byte) (rest []byte, err error) {
 		return nil, ErrMalformed
 	}
 	return src[(end+7)/8:], nil
+}
+
+// decodeFixed returns the bit at which the codes end.
+func decodeFixed(codes []uint64, src []byte, width int) (at int) {
+	mask := uint64(1)<<width - 1
+	for ; len(codes) > 0 && width <= maxPut && at>>3+8 <= len(src); codes, at = codes[1:], at+width {
+		codes[0] = binary.LittleEndian.Uint64(src[at>>3:]) >> (at & 7) & mask
+	}
+	for i := range codes {
+		codes[i], at = peek(src, at)&mask, at+width
+	}
+	return at
 }
 
 // decodeGolomb returns the bit at which the codes end, which is past the end of

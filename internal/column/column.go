@@ -194,14 +194,18 @@ func decodeNumbers(values []uint64, src []byte) (rest []byte, err error) {
 	if rest, err = decodeCodes(values, in.Rest()); err != nil {
 		return nil, err
 	}
-	for i, code := range values {
-		switch form {
-		case plainForm:
+	switch form {
+	case plainForm:
+		for i, code := range values {
 			values[i] = (base + code) * unitOrStep
-		case deltaForm:
+		}
+	case deltaForm:
+		for i, code := range values {
 			base += code>>1 ^ -(code & 1)
 			values[i] = base
-		case risingForm:
+		}
+	case risingForm:
+		for i, code := range values {
 			base += unitOrStep + code
 			values[i] = base
 		}

@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/capsplit/capsplit/internal/archive"
-	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/filter"
 	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/notice"
@@ -107,12 +106,16 @@ func (j *join) withIndex(ctx context.Context, position int, use func(*archive.In
 	return use(ix.Index)
 }
 
+func (j *join) threads() int {
+	return min(cmp.Or(j.capture.runner.Tuning.Threads, runtime.GOMAXPROCS(0)), runtime.GOMAXPROCS(0))
+}
+
 // arrange looks at every index, on all cores, and makes the stretches.
 func (j *join) arrange(ctx context.Context) error {
 	inputs := make([]joinedInput, len(j.capture.task.inputs))
 	workers, working := errgroup.WithContext(ctx)
 	var taken atomic.Int64
-	for range min(cmp.Or(j.capture.runner.Tuning.Threads, runtime.GOMAXPROCS(0)), runtime.GOMAXPROCS(0)) {
+	for range j.threads() {
 		workers.Go(func() (err error) {
 			for i := int(taken.Add(1)) - 1; i < len(inputs) && err == nil; i = int(taken.Add(1)) - 1 {
 				inputs[i].position = i
@@ -224,62 +227,4 @@ func (j *join) add(more joinedSession) {
 	s.ToServer = index.Traffic{Packets: s.ToServer.Packets + more.ToServer.Packets, Bytes: s.ToServer.Bytes + more.ToServer.Bytes}
 	s.ToClient = index.Traffic{Packets: s.ToClient.Packets + more.ToClient.Packets, Bytes: s.ToClient.Bytes + more.ToClient.Bytes}
 	s.TCPFlags |= more.TCPFlags
-}
-
-// number gives the selected sessions their IDs in the merged capture, and returns them in that order.
-func (j *join) number(ctx context.Context) (order []session.Row, err error) {
-	order = make([]session.Row, j.selected.Len())
-	for i := range order {
-		order[i] = session.Row(i)
-	}
-	slices.SortFunc(order, func(a, b session.Row) int {
-		x, y := j.sessions.At(a), j.sessions.At(b)
-		return cmp.Or(cmp.Compare(x.stretch, y.stretch), x.start.compare(y.start))
-	})
-	if j.selection.IsEmpty() || len(order) == 0 {
-		for id, number := range order {
-			j.sessions.At(number).ID = uint64(id)
-		}
-		return order, nil
-	}
-	// Every session that begins before the last selected one takes an ID.
-	var all session.Numberer
-	for _, stretch := range j.stretches[:j.sessions.At(order[len(order)-1]).stretch+1] {
-		if err := j.numberStretch(ctx, stretch, &all); err != nil {
-			return nil, err
-		}
-	}
-	for _, number := range order {
-		s := j.sessions.At(number)
-		id, _ := all.Number(&s.Flow)
-		s.ID = uint64(id)
-	}
-	return order, nil
-}
-
-func (j *join) numberStretch(ctx context.Context, stretch []joinedInput, all *session.Numberer) error {
-	type startingFlow struct {
-		start
-		flow dissect.Flow
-	}
-	var fresh []startingFlow
-	for _, in := range stretch {
-		if err := j.withIndex(ctx, in.position, func(ix *archive.Index) error {
-			return ix.Starts(func(s *index.Start) bool {
-				if len(stretch) == 1 {
-					all.Number(&s.Flow)
-				} else if _, known := all.Find(&s.Flow); !known {
-					fresh = append(fresh, startingFlow{startOf(stretch, in.position, s.ID, s.First), s.Flow})
-				}
-				return true
-			})
-		}); err != nil {
-			return err
-		}
-	}
-	slices.SortFunc(fresh, func(a, b startingFlow) int { return a.compare(b.start) })
-	for i := range fresh {
-		all.Number(&fresh[i].flow)
-	}
-	return nil
 }
