@@ -42,3 +42,15 @@ func TestANewCommandYieldsToAFileOfItsName(t *testing.T) {
 		t.Error("no note says how to get the command")
 	}
 }
+
+func TestOnlyAPlainSplitGoesWithoutTheCommands(t *testing.T) {
+	for line, plain := range map[string]bool{
+		"-r list -o info -port 53 --all": true, "day.pcap --archive day.capz": true,
+		"": false, "list day.pcap": false, "-q list day.pcap": false, "lisst day.pcap": false, "-r a.pcap -format csv": false,
+		"-r a.pcap --help": false, "--help-all": false, "-h": false, "/?": false, "__complete -r a.pcap": false,
+	} {
+		if got := !new(app).rootCommand(strings.Fields(line)).HasSubCommands(); got != plain {
+			t.Errorf("%q: plain is %t", line, got)
+		}
+	}
+}

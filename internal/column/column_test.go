@@ -17,6 +17,7 @@ func TestAnyValuesComeBackAsAnyKind(t *testing.T) {
 		value := rapid.SampledFrom([]*rapid.Generator[uint64]{
 			rapid.Uint64(),
 			rapid.Uint64Max(3),
+			rapid.Uint64Max(1 << rapid.IntRange(0, 63).Draw(t, "bits")),
 			rapid.SampledFrom([]uint64{0, 0, 0, 0, 0, 1 << 63, math.MaxUint64}),
 			rapid.Map(rapid.Uint64Max(999_999), func(v uint64) uint64 { return v * 1000 }),
 		}).Draw(t, "values")

@@ -9,12 +9,17 @@ import (
 	"testing"
 	"time"
 
+	"pgregory.net/rapid"
+
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/filter"
 	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/internal/property"
+	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/internal/splittest"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 
@@ -71,6 +76,33 @@ func TestRowsOfSessionsAndOfOtherBuckets(t *testing.T) {
 	if got := rows(&pairs); !slices.Equal(got, want[:1]) {
 		t.Errorf("host pairs are %+v, want %+v", got, want[:1])
 	}
+}
+
+func TestBurstsCountAsTheirPacketsDo(t *testing.T) {
+	property.Check(t, func(t *rapid.T) {
+		packets, now := testcap.Random(1, 300, 5), testcap.Start
+		for i := range packets {
+			now = now.Add(time.Duration(rapid.SampledFrom([]int{0, 1, 1, 40, 40, 999, -1, -30, 700_000, -2_000_000}).Draw(t, "step")) * time.Microsecond)
+			packets[i].Time = now
+		}
+		var got, want tally
+		tracker := session.New(session.Options{Keyless: true})
+		splittest.Job{Capture: testcap.Pcap(packets), BatchBytes: 5000, Steps: []pipeline.Step{tracker}}.Run(t, splittest.Watch(func(w *bucket.Window) {
+			got.addMarked(w.Packets, tracker.Marks(w))
+			for i := range w.Packets {
+				want.add(&w.Packets[i])
+			}
+		}))
+		backwards := 0
+		for i := 1; i < len(packets); i++ {
+			if packets[i].Time.Before(packets[i-1].Time) {
+				backwards++
+			}
+		}
+		if got.Packets != uint64(len(packets)) || got.outOfOrder != uint64(backwards) || !reflect.DeepEqual(got, want) {
+			t.Fatalf("got %+v, want %+v", got, want)
+		}
+	})
 }
 
 func TestHistogramBinsHoldTheirPackets(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -80,6 +81,23 @@ func TestTableIsAlignedAndWhole(t *testing.T) {
 			if strings.Index(line, "x") != strings.Index(lines[0], "file") || len(strings.Fields(line)) != len(strings.Fields(lines[0])) {
 				t.Fatalf("a row does not line up:\n%s%s", lines[0], line)
 			}
+		}
+	}
+}
+
+func TestManyRowsKeepTheirOrderAndWidenATableFromThereOn(t *testing.T) {
+	rows := make([]Row, (maxGroupsAhead+3)*measuredRows+7)
+	for i := range rows {
+		rows[i].ID = uint64(i)
+	}
+	for _, format := range []Format{Table, CSV, JSON} {
+		var want strings.Builder
+		want.WriteString(map[Format]string{Table: " id\n", CSV: "id\n"}[format])
+		for i := range rows {
+			fmt.Fprintf(&want, map[Format]string{Table: "%3d\n", CSV: "%d\n", JSON: "{\"id\":%d}\n"}[format], i)
+		}
+		if render(layoutOf(Shape{Format: format}, "id"), rows...) != want.String() {
+			t.Errorf("format %v: the lines are not those of the rows", format)
 		}
 	}
 }

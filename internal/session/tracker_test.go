@@ -16,6 +16,7 @@ import (
 
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/session"
@@ -81,6 +82,29 @@ func TestMarksEqualAMap(t *testing.T) {
 		for key, number := range numbers {
 			if ref, found := tracker.Find(&key); !found || ref != tracker.At(number) || tracker.Key(ref) != key || tracker.Flow(ref) != clients[key] || tracker.ID(ref) != ids[key.Flow] {
 				t.Fatalf("session %d is not found as it was marked", number)
+			}
+		}
+	})
+}
+
+func TestKeylessMarksEqualThoseOfEntries(t *testing.T) {
+	property.Check(t, func(t *rapid.T) {
+		job, threads := drawJob(t), rapid.IntRange(1, 32).Draw(t, "shards")
+		keyed, keyless := session.New(session.Options{Threads: threads}), session.New(session.Options{Threads: threads, Keyless: true})
+		assign := group.Sessions().Assigner()
+		job.Run(t, splittest.Watch(func(w *bucket.Window) {
+			bare := bucket.Window{Batch: w.Batch, Layers: w.Layers}
+			keyless.Apply(&bare)
+			entered := bucket.Window{Batch: w.Batch, Layers: w.Layers, Selected: w.Selected}
+			assign(&entered)
+			keyed.Apply(&entered)
+			if len(keyless.Marks(&bare)) != len(w.Packets) || !slices.Equal(keyless.Marks(&bare), keyed.Marks(&entered)) {
+				t.Error("the marks differ")
+			}
+		}))
+		for number, ref := range keyed.All() {
+			if keyless.Flow(keyless.At(number)) != keyed.Flow(ref) {
+				t.Fatalf("session %d has another flow", number)
 			}
 		}
 	})

@@ -10,6 +10,9 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"pgregory.net/rapid"
+
+	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 
@@ -195,4 +198,18 @@ func TestHuffmanCodesOfAnySkew(t *testing.T) {
 			t.Fatalf("seed %d: %d bytes became %d and then %d, error %v", seed, len(src), len(block), len(got), err)
 		}
 	}
+}
+
+func TestLeavesSortAsAnyNumbersDo(t *testing.T) {
+	property.Check(t, func(t *rapid.T) {
+		counts := rapid.SliceOfN(rapid.Uint32Range(1, 1<<rapid.IntRange(0, 20).Draw(t, "bits")), 256, 256).Draw(t, "counts")
+		leaves := counts[:rapid.SampledFrom([]int{2, 100, 255, 256}).Draw(t, "symbols")]
+		for symbol := range leaves {
+			leaves[symbol] = leaves[symbol]<<8 | uint32(symbol)
+		}
+		want := slices.Sorted(slices.Values(leaves))
+		if sortByCount(leaves); !slices.Equal(leaves, want) {
+			t.Fatalf("got %x", leaves)
+		}
+	})
 }
