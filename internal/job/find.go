@@ -13,12 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/store"
-
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/open"
 	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/store"
 )
 
 // Standard is the path that stands for standard input or output.

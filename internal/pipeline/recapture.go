@@ -25,7 +25,7 @@ func (o *Options) simplify() (needed bool) {
 	if !o.Selection.IsEmpty() || len(o.Steps) > 0 || o.Tunnel != dissect.TunnelDefault {
 		return true
 	}
-	o.Group, o.Steps = group.Sessions(), o.Recapture.Steps // a group that needs no order
+	o.Group, o.Steps = group.Sessions(), o.Recapture.Steps
 	return false
 }
 

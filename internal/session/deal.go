@@ -93,8 +93,10 @@ func (t *Tracker) dealPackets(k *work, w *bucket.Window, from, to uint32) {
 			p, mark = t.deal(k, key.Hash())
 			p.key, p.reversed = key, reversed
 		} else {
-			var key bucket.Key
-			key.Flow.SetSession(flow)
+			var key bucket.Key // all that is not IP is one session
+			if flow.Version != 0 {
+				key.Flow.SetSession(flow)
+			}
 			p, mark = t.deal(k, key.Hash())
 			p.key, p.reversed = k.hands[mark.Shard].shorten(&key), flow.Reversed()
 		}
