@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/capsplit/capsplit/internal/files"
@@ -141,19 +142,18 @@ func (r *runner) shiftEach(inputs []*input) error {
 
 // walk follows links to files but not to directories, which could form a loop.
 func (r *runner) walk(ctx context.Context, inputs []*input, argument *open.Input, dir string) ([]*input, error) {
-	// Finding a store lists its directory, which is slow if that is large.
-	var entries []fs.DirEntry
-	var err error
-	marked := store.IsMarked(dir)
-	if !marked {
-		entries, err = os.ReadDir(dir)
+	// Finding a store lists its directory too, which is slow if that is large.
+	list := sync.OnceValues(func() ([]fs.DirEntry, error) { return os.ReadDir(dir) })
+	hasStoreFile := func() bool {
+		entries, _ := list() // its error is reported below
+		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return store.IsOwnName(entry.Name()) })
 	}
-	if marked || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return store.IsOwnName(entry.Name()) }) {
+	if store.IsMarked(dir) || hasStoreFile() {
 		if stored := r.findStore(ctx, argument, dir); stored != nil {
 			return append(inputs, stored), nil
 		}
-		entries, err = os.ReadDir(dir)
 	}
+	entries, err := list()
 	if err != nil {
 		r.observer.Done(Outcome{Input: dir, Err: fsys.Explain("read the directory", dir, err)})
 	}
@@ -202,15 +202,18 @@ func (r *runner) isEarlierOutput(in *input, inputNames map[string]bool, places m
 	dir, name := filepath.Split(in.path)
 	key := [2]string{dir, in.argument}
 	place, known := places[key]
+	if known && place == (outputPlace{}) && !beginsWithOneOf(name, inputNames) { // which spares parsing it
+		return false
+	}
+	prefix, named := files.PrefixOf(name)
+	if !named || inputNames[prefix] {
+		return named
+	}
 	if !known {
 		place = r.placeOf(filepath.Dir(in.path), in.argument)
 		places[key] = place
 	}
-	if !place.below && !place.beside && !beginsWithOneOf(name, inputNames) { // which spares parsing it
-		return false
-	}
-	prefix, named := files.PrefixOf(name)
-	return named && (inputNames[prefix] || place.below || place.beside && (prefix == r.Output.Prefix || r.Input.Merge && prefix == baseName(in.argument)))
+	return place.below || place.beside && (prefix == r.Output.Prefix || r.Input.Merge && prefix == baseName(in.argument))
 }
 
 // beginsWithOneOf reports whether what comes before some dot of a name is among the names.

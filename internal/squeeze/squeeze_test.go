@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
-
 	"pgregory.net/rapid"
 
 	"github.com/capsplit/capsplit/internal/property"
