@@ -6,6 +6,7 @@ linters:
   enable:
     - copyloopvar
     - errorlint
+    - forbidigo
     - gocognit
     - gocritic
     - misspell
@@ -15,6 +16,10 @@ linters:
     - unparam
     - usetesting
   settings:
+    forbidigo:
+      forbid:
+        - pattern: ^os\.SameFile$
+          msg: use fsys.SameFile, or an input from a folder could be overwritten
     gocognit:
       min-complexity: 30
   exclusions:

@@ -147,11 +147,11 @@ func OpenArchive(ctx context.Context, in *pcapio.Input, q Query) (*Capture, erro
 // input. It returns nil, and leaves the input open and unread, if there is no
 // sidecar or a scan does as well.
 func OpenNarrowed(ctx context.Context, in *pcapio.Input, q Query) *Capture {
-	c := &Capture{Selection: q.Selection}
+	var c Capture // on the stack, since most inputs have no sidecar
 	if c.narrowBySidecar(ctx, in, q); !c.narrowed {
 		return nil
 	}
-	return c
+	return &Capture{Source: c.Source, Selection: c.Selection, narrowed: true}
 }
 
 func (c *Capture) narrowBySidecar(ctx context.Context, in *pcapio.Input, q Query) {

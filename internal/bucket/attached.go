@@ -26,3 +26,9 @@ func HasAttached[Owner any](w *Window, owner *Owner) bool {
 	}
 	return false
 }
+
+// Detach drops all that owners have attached.
+func Detach(w *Window) {
+	clear(w.attached)
+	w.attached = w.attached[:0]
+}

@@ -126,7 +126,7 @@ func (o *output) checkNames(paths []string, suffix string) error {
 			continue // if it matters, creating the file fails too
 		}
 		for _, input := range o.Inputs {
-			if os.SameFile(info, input) {
+			if fsys.SameFile(info, input) {
 				return fmt.Errorf("%s is an input and has the name of an output; choose another directory with -o", path)
 			}
 		}

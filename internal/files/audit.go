@@ -45,7 +45,7 @@ func (f *namedFile) check(growth int64) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fsys.Explain("check", f.path, err)
 	}
-	if err != nil || !os.SameFile(info, f.opened) || info.Size() < f.opened.Size()+growth {
+	if err != nil || !fsys.SameFile(info, f.opened) || info.Size() < f.opened.Size()+growth {
 		return &VanishedError{f.path}
 	}
 	return nil
@@ -82,7 +82,7 @@ func checkSizes(records []*record) {
 		err     error
 	}
 	const filesForAThread = 256
-	var shares []share
+	shares := make([]share, 0, len(records))
 	total := 0
 	for _, r := range records {
 		r.partial = r.partial || r.hasUnlisted()
@@ -94,9 +94,11 @@ func checkSizes(records []*record) {
 		}
 	}
 	threads := min(runtime.GOMAXPROCS(0), total/filesForAThread+1)
-	check := func(first int) {
-		for i := first; i < len(shares); i += threads {
-			shares[i].err = checkEntries(shares[i].record.set.Path(), shares[i].entries)
+	check := func(thread int) {
+		var files fsys.Neighbours // it opens a directory anew, which may have lost its name
+		defer files.Close()
+		for i := thread * len(shares) / threads; i < (thread+1)*len(shares)/threads; i++ {
+			shares[i].err = checkEntries(&files, shares[i].record.set.Path(), shares[i].entries)
 		}
 	}
 	var others sync.WaitGroup
@@ -112,14 +114,13 @@ func checkSizes(records []*record) {
 	}
 }
 
-func checkEntries(dir string, entries []store.Entry) error {
+func checkEntries(files *fsys.Neighbours, dir string, entries []store.Entry) error {
 	for _, entry := range entries {
-		path := dir + string(filepath.Separator) + entry.Name
-		switch info, err := os.Lstat(path); {
-		case errors.Is(err, fs.ErrNotExist), err == nil && (info.Size() != entry.Size || !info.Mode().IsRegular()):
-			return &VanishedError{path}
+		switch size, err := files.Size(dir, entry.Name); {
+		case errors.Is(err, fs.ErrNotExist), err == nil && size != entry.Size:
+			return &VanishedError{filepath.Join(dir, entry.Name)}
 		case err != nil:
-			return fsys.Explain("check", path, err)
+			return fsys.Explain("check", filepath.Join(dir, entry.Name), err)
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/capsplit/capsplit/internal/bucket"
@@ -14,8 +15,9 @@ const classicHeaderSize = 24
 // that the file has not been looked at yet.
 type classic struct {
 	*lane
-	formats  []classicFormat
-	byHeader map[[classicHeaderSize]byte]uint32
+	formats []classicFormat
+	// varied is set once the formats have more than one header among them.
+	varied bool
 
 	// The interface of the last packet, its own format, and whether its records
 	// can be copied into a file of that format.
@@ -37,7 +39,7 @@ type classicFormat struct {
 }
 
 func newClassic(l *lane) *classic {
-	return &classic{lane: l, formats: make([]classicFormat, 1), byHeader: map[[classicHeaderSize]byte]uint32{}}
+	return &classic{lane: l, formats: make([]classicFormat, 1, 2)}
 }
 
 func (c *classic) encode(w *bucket.Window) error { return c.encodeRuns(w, c.runsOf(w)) }
@@ -176,8 +178,17 @@ func (c *classic) register(format pcapio.ClassicFormat) uint32 {
 	}
 	state, header := uint32(len(c.formats)), format.Header()
 	c.formats = append(c.formats, classicFormat{format, header})
-	c.byHeader[[classicHeaderSize]byte(header)] = state
+	c.varied = c.varied || !bytes.Equal(header, c.formats[1].header)
 	return state
+}
+
+// stateOf returns the latest format that has a header, or 0.
+func (c *classic) stateOf(header []byte) uint32 {
+	state := len(c.formats) - 1
+	for state > 0 && !bytes.Equal(c.formats[state].header, header) {
+		state--
+	}
+	return uint32(state)
 }
 
 // learnFormat gives a file the current format, unless it exists with another.
@@ -186,15 +197,15 @@ func (c *classic) register(format pcapio.ClassicFormat) uint32 {
 func (c *classic) learnFormat(file *pool.File) error {
 	file.State, file.Header = c.own, c.formats[c.own].header
 	c.foresee(file)
-	if len(c.byHeader) == 1 && !c.appending {
+	if !c.varied && !c.appending {
 		return nil
 	}
 	header, err := c.store.Head(file, classicHeaderSize)
 	if header == nil || err != nil {
 		return err
 	}
-	state, known := c.byHeader[[classicHeaderSize]byte(header)]
-	if !known {
+	state := c.stateOf(header)
+	if state == 0 {
 		format, err := pcapio.ParseClassicHeader(header)
 		if err != nil {
 			return fmt.Errorf("an output file has changed during the run: %w", err)

@@ -124,11 +124,12 @@ func (r Result) Plus(other Result) Result {
 func newWriter(pattern lane, r Resources, newStore func() store.Store) (*Writer, error) {
 	w := &Writer{}
 	for i := range r.Threads {
-		l := pattern
+		l := pattern.options.Spare.lane()
+		*l = pattern
 		l.index, l.count, l.store = uint64(i), uint64(r.Threads), newStore()
 		var err error
 		if l.options.Spare != nil {
-			err = l.options.Spare.lend(&l, r.Memory)
+			err = l.options.Spare.lend(l, r.Memory)
 		} else {
 			l.pool, err = pool.New(l.store, r.Memory/r.Threads)
 		}
@@ -136,8 +137,8 @@ func newWriter(pattern lane, r Resources, newStore func() store.Store) (*Writer,
 			_, closeErr := w.Close()
 			return nil, errors.Join(err, l.store.Close(), closeErr)
 		}
-		l.encoder = newEncoder(&l)
-		w.lanes = append(w.lanes, &l)
+		l.encoder = newEncoder(l)
+		w.lanes = append(w.lanes, l)
 	}
 	return w, nil
 }

@@ -33,7 +33,9 @@ func IsMarker(name string) bool { return strings.HasPrefix(name, markerPrefix) }
 
 // markerStem is a hash, so that it is short whatever the outputs are called.
 func markerStem(family string) string {
-	return markerPrefix + "-" + hex.EncodeToString(binary.BigEndian.AppendUint64(nil, xxhash.Sum64String(family)))
+	var hash [8]byte
+	binary.BigEndian.PutUint64(hash[:], xxhash.Sum64String(family))
+	return markerPrefix + "-" + hex.EncodeToString(hash[:])
 }
 
 func (s *Set) markerName() string {

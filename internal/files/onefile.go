@@ -128,7 +128,7 @@ func reopen(path string, same fs.FileInfo) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if info, err := file.Stat(); err != nil || !os.SameFile(info, same) {
+	if info, err := file.Stat(); err != nil || !fsys.SameFile(info, same) {
 		return nil, errors.Join(errReplaced, file.Close())
 	}
 	return file, nil

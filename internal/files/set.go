@@ -102,12 +102,16 @@ func (s *Set) owns(name string) bool {
 	return ok && part > 0 && s.Shard.Owns(&key) && s.Name(&key, uint32(part)) == name
 }
 
-// longestName returns a name as long as any in the set.
-func (s *Set) longestName() string {
+// appendLongestName appends a name as long as any in the set.
+func (s *Set) appendLongestName(dst []byte) []byte {
 	if len(s.Exact) > 0 {
-		return slices.MaxFunc(s.Exact, func(a, b string) int { return len(a) - len(b) })
+		return append(dst, slices.MaxFunc(s.Exact, func(a, b string) int { return len(a) - len(b) })...)
 	}
-	return s.Prefix + "." + strings.Repeat("x", s.Group.LongestName()) + ".99" + s.Format.extension()
+	dst = append(append(dst, s.Prefix...), '.')
+	for range s.Group.LongestName() {
+		dst = append(dst, 'x')
+	}
+	return append(append(dst, ".99"...), s.Format.extension()...)
 }
 
 // family is the same for two sets that may produce the same name.
@@ -121,7 +125,7 @@ func (s *Set) family() string {
 // soleKey returns the key of the set's only bucket, if it has only one.
 func (s *Set) soleKey() *bucket.Key {
 	if key, ok := s.Group.Sole(); ok && s.Shard.Owns(&key) {
-		return &key
+		return new(key)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 // serves one Writer at a time, all with the same Resources. The zero Spare is ready.
 type Spare struct {
 	pool      *pool.Pool
+	only      lane
 	relay     relay
 	resources Resources
 }
@@ -32,6 +33,14 @@ func (s *Spare) settle(r Resources) Resources {
 		s.resources.Threads = 1
 	}
 	return s.resources
+}
+
+// lane returns room for a lane. The Spare may be nil.
+func (s *Spare) lane() *lane {
+	if s == nil {
+		return new(lane)
+	}
+	return &s.only
 }
 
 // lend gives a lane its pool.

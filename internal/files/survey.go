@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/capsplit/capsplit/internal/files/store"
@@ -37,20 +38,18 @@ const maxListed = 1 << 17
 func Survey(ctx context.Context, sets []*Set, inputs []fs.FileInfo) error {
 	byPath := map[string][]*Set{}
 	fitting := map[string]int{} // the length of the longest ASCII name that is known to fit
+	var name []byte
 	for _, set := range sets {
-		path, name := set.Path(), set.longestName()
-		if len(name) > fitting[path] && !fsys.NameFits(path, name) {
+		path := set.Path()
+		if name = set.appendLongestName(name[:0]); len(name) > fitting[path] && !fsys.NameFits(path, string(name)) {
 			return longNamesError(set)
 		}
 		set.found = findings{surveyed: true, listed: len(sets) > 1}
-		if byPath[path] = append(byPath[path], set); utf8.RuneCountInString(name) == len(name) {
-			fitting[path] = max(fitting[path], len(name))
+		if byPath[path] = append(byPath[path], set); len(name) > fitting[path] && utf8.RuneCount(name) == len(name) {
+			fitting[path] = len(name)
 		}
 	}
-	s := survey{inputs: map[int64][]fs.FileInfo{}, room: maxListed}
-	for _, input := range inputs {
-		s.inputs[input.Size()] = append(s.inputs[input.Size()], input)
-	}
+	s := survey{inputs: sync.OnceValue(func() map[int64][]fs.FileInfo { return bySize(inputs) }), room: maxListed}
 	for _, set := range sets {
 		if neighbours := byPath[set.Path()]; neighbours[0] == set {
 			strangers, err := scan(ctx, neighbours, s.visit, noteMarker)
@@ -76,7 +75,7 @@ func longNamesError(set *Set) error {
 // if common file systems could not hold them.
 func CheckNames(set *Set) error {
 	const maxName = 255
-	if len(set.longestName()) > maxName {
+	if len(set.appendLongestName(nil)) > maxName {
 		return longNamesError(set)
 	}
 	return nil
@@ -84,8 +83,16 @@ func CheckNames(set *Set) error {
 
 type survey struct {
 	// inputs is by size, to spare comparing every output with every input.
-	inputs map[int64][]fs.FileInfo
+	inputs func() map[int64][]fs.FileInfo
 	room   int
+}
+
+func bySize(files []fs.FileInfo) map[int64][]fs.FileInfo {
+	sized := map[int64][]fs.FileInfo{}
+	for _, file := range files {
+		sized[file.Size()] = append(sized[file.Size()], file)
+	}
+	return sized
 }
 
 func (s *survey) visit(set *Set, name string) error {
@@ -103,8 +110,8 @@ func (s *survey) visit(set *Set, name string) error {
 	if err != nil {
 		return nil //nolint:nilerr // it is gone, or deleting it will give the better message
 	}
-	for _, input := range s.inputs[info.Size()] {
-		if os.SameFile(info, input) {
+	for _, input := range s.inputs()[info.Size()] {
+		if fsys.SameFile(info, input) {
 			return fmt.Errorf("%s is an input and has the name of an output; choose another directory with -o", path)
 		}
 	}

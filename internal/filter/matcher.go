@@ -28,7 +28,10 @@ type Matcher struct {
 
 // Matcher returns a Matcher for packets that were dissected to the depth tunnel.
 func (s *Selection) Matcher(tunnel dissect.Tunnel) *Matcher {
-	m := &Matcher{tunnel: tunnel, packets: mergeRanges(s.Packets), since: s.Since, until: s.Until, expression: s.Expression}
+	m := &Matcher{tunnel: tunnel, since: s.Since, until: s.Until, expression: s.Expression}
+	if len(s.Packets) > 0 {
+		m.packets = mergeRanges(s.Packets)
+	}
 	if len(s.Ports) > 0 {
 		m.ports = newPortSet(s.Ports)
 	}

@@ -8,5 +8,5 @@ import "os"
 func StillNamed(file *os.File) (bool, error) {
 	opened, err := file.Stat()
 	named, nameErr := os.Lstat(file.Name())
-	return err == nil && nameErr == nil && os.SameFile(opened, named), err
+	return err == nil && nameErr == nil && SameFile(opened, named), err
 }

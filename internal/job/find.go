@@ -143,10 +143,10 @@ func (r *runner) shiftEach(inputs []*input) error {
 // walk follows links to files but not to directories, which could form a loop.
 func (r *runner) walk(ctx context.Context, inputs []*input, argument *open.Input, dir string) ([]*input, error) {
 	// Finding a store lists its directory too, which is slow if that is large.
-	list := sync.OnceValues(func() ([]fs.DirEntry, error) { return os.ReadDir(dir) })
+	list := sync.OnceValues(func() ([]entry, error) { return listSorted(dir) })
 	hasStoreFile := func() bool {
 		entries, _ := list() // its error is reported below
-		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return store.IsOwnName(entry.Name()) })
+		return slices.ContainsFunc(entries, func(e entry) bool { return store.IsOwnName(e.name) })
 	}
 	if store.IsMarked(dir) || hasStoreFile() {
 		if stored := r.findStore(ctx, argument, dir); stored != nil {
@@ -160,17 +160,17 @@ func (r *runner) walk(ctx context.Context, inputs []*input, argument *open.Input
 	inputs = slices.Grow(inputs, len(entries))
 	lead := strings.TrimSuffix(filepath.Join(dir, "_"), "_") // to spare cleaning each path
 	for _, entry := range entries {
-		path := lead + entry.Name()
+		path := lead + entry.name
 		found := open.Path(path)
 		switch found.Shift = argument.Shift; {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case entry.IsDir() && r.Input.Recursive:
+		case entry.kind.IsDir() && r.Input.Recursive:
 			if inputs, err = r.walk(ctx, inputs, argument, path); err != nil {
 				return nil, err
 			}
-		case entry.IsDir() || files.IsMarker(entry.Name()):
-		case !entry.Type().IsRegular() && found.Live():
+		case entry.kind.IsDir() || files.IsMarker(entry.name):
+		case !entry.kind.IsRegular() && found.Live():
 			r.observer.Skipped(path + " is not a regular file")
 		default:
 			inputs = append(inputs, &input{Input: found, path: path, argument: argument.Name()})
@@ -179,15 +179,37 @@ func (r *runner) walk(ctx context.Context, inputs []*input, argument *open.Input
 	return inputs, nil
 }
 
+// An entry is what a directory says of a file.
+type entry struct {
+	name string
+	kind fs.FileMode
+}
+
+// listSorted is os.ReadDir, which spends half its time asking entries for their names.
+func listSorted(path string) ([]entry, error) {
+	dir, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	listed, err := dir.ReadDir(-1)
+	entries := make([]entry, len(listed))
+	for i, each := range listed {
+		entries[i] = entry{each.Name(), each.Type()}
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
+	return entries, err
+}
+
 // dropOutputs leaves out what earlier runs wrote into a directory that is also
 // read. An output is known by its name: it begins with that of another input,
 // or it lies where this job writes.
-func (r *runner) dropOutputs(inputs []*input) (kept []*input) {
+func (r *runner) dropOutputs(inputs []*input) []*input {
 	names := make(map[string]bool, len(inputs))
 	for _, in := range inputs {
 		names[filepath.Base(in.path)] = true
 	}
-	places := map[[2]string]outputPlace{}
+	places, kept := map[[2]string]outputPlace{}, inputs[:0]
 	for _, in := range inputs {
 		if in.inDirectory() && r.isEarlierOutput(in, names, places) {
 			r.observer.Skipped(in.path + " is the output of an earlier run")
@@ -250,7 +272,7 @@ func (r *runner) placeOf(dir, argument string) outputPlace {
 
 // keepCaptures looks into each file, to skip what a directory holds besides
 // captures and to learn the default group of archives.
-func (r *runner) keepCaptures(ctx context.Context, inputs []*input) (kept []*input) {
+func (r *runner) keepCaptures(ctx context.Context, inputs []*input) []*input {
 	found := make([]open.Inspection, 1)
 	if len(inputs) != 1 || inputs[0].inDirectory() { // an only input is about to be opened anyway
 		items := make([]*open.Input, len(inputs))
@@ -259,6 +281,7 @@ func (r *runner) keepCaptures(ctx context.Context, inputs []*input) (kept []*inp
 		}
 		found = open.Inspect(ctx, items)
 	}
+	kept := inputs[:0]
 	for i, in := range inputs {
 		if _, foreign := errors.AsType[*pcapio.NotCaptureError](found[i].Err); foreign && in.inDirectory() {
 			r.observer.Skipped(found[i].Err.Error())

@@ -109,7 +109,7 @@ func (m *manifest) checkName() error {
 	if !isFile {
 		return nil
 	}
-	if named, err := os.Stat(m.name); err != nil || !os.SameFile(opened, named) {
+	if named, err := os.Stat(m.name); err != nil || !fsys.SameFile(opened, named) {
 		return errors.New("it was removed or replaced during the run; run again with -d")
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/names/naming"
+	"github.com/capsplit/capsplit/internal/open"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/session"
@@ -43,7 +44,7 @@ func (c Capture) Describe(ctx context.Context, selection filter.Selection) (*rep
 	return o, err
 }
 
-func describeStorage(o *report.Overview, source *source) {
+func describeStorage(o *report.Overview, source *open.Capture) {
 	if o.Archive, o.Compression = source.Archive, source.Compression; o.Archive {
 		o.Remarks = source.Origin().Remarks()
 	}

@@ -82,7 +82,7 @@ func (c Capture) describeMerged(ctx context.Context, o *report.Overview) bool {
 		return false
 	}
 	o.Summary = new(index.Summary)
-	_, err = pipeline.Run(ctx, source, pipeline.Options{Selection: source.selection, Threads: c.runner.Tuning.Threads}, o.Summary)
+	_, err = pipeline.Run(ctx, source, pipeline.Options{Selection: source.Selection, Threads: c.runner.Tuning.Threads}, o.Summary)
 	if errors.Join(err, source.Close()) != nil {
 		return false
 	}

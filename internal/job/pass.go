@@ -82,7 +82,7 @@ func (t *task) eachStream(visit func(*open.Input) error) error {
 
 // read begins a reading of the task. Unless every packet is wanted, an index may
 // leave out those that the selection would not keep.
-func (p *pass) read(ctx context.Context, selection filter.Selection, everyPacket bool) (*source, error) {
+func (p *pass) read(ctx context.Context, selection filter.Selection, everyPacket bool) (*open.Capture, error) {
 	opened := p.task.opened
 	p.task.opened = nil
 	// The plan has opened it for the job's own selection, which no index narrows in a stream.
@@ -100,13 +100,13 @@ func (p *pass) read(ctx context.Context, selection filter.Selection, everyPacket
 	}
 	source, err := p.runner.read(ctx, p.task, narrowing)
 	if err == nil && everyPacket {
-		source.selection = selection
+		source.Selection = selection
 	}
 	return source, err
 }
 
 // source begins a reading that the pass's trackers see.
-func (p *pass) source(ctx context.Context) (*source, error) {
+func (p *pass) source(ctx context.Context) (*open.Capture, error) {
 	// An index that narrows the reading can tell the IDs afterwards, if its sessions are the pass's.
 	indexKnowsIDs := len(p.task.inputs) == 1 && p.Buckets.Tunnel == dissect.TunnelDefault && p.Limits.Key == nil
 	if s := p.task.store(); s != nil { // it has no such index, but may have no IDs to keep to
@@ -117,7 +117,7 @@ func (p *pass) source(ctx context.Context) (*source, error) {
 
 // readEarlier runs an earlier reading, and closes its source. A fault in the
 // input is left for the last one to meet again, after it has used what comes before.
-func readEarlier(ctx context.Context, source *source, o pipeline.Options) error {
+func readEarlier(ctx context.Context, source *open.Capture, o pipeline.Options) error {
 	_, err := pipeline.Run(ctx, source, o)
 	if endedByItsContent(err) {
 		err = nil

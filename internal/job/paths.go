@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/fsys"
 )
 
 // standardInputName stands for the file name of standard input, as in SplitCap.
@@ -145,7 +146,7 @@ func IsStandardOutput(path string) bool {
 		return path == Standard
 	}
 	// On Windows, devices and pipes have no identity, so NUL would pass for the console.
-	return os.SameFile(named, standard) && (runtime.GOOS != "windows" || named.Mode().IsRegular())
+	return fsys.SameFile(named, standard) && (runtime.GOOS != "windows" || named.Mode().IsRegular())
 }
 
 // SamePlace reports whether two outputs are one, whether or not it exists yet.
@@ -156,7 +157,7 @@ func SamePlace(a, b string) bool {
 	first, firstErr := os.Stat(a)
 	second, secondErr := os.Stat(b)
 	if firstErr == nil && secondErr == nil && first.Mode().IsRegular() {
-		return os.SameFile(first, second)
+		return fsys.SameFile(first, second)
 	}
 	return comparablePath(located(resolved(a))) == comparablePath(located(resolved(b)))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/group"
+	"github.com/capsplit/capsplit/internal/open"
 )
 
 // runner is a job under way.
@@ -44,7 +45,7 @@ type task struct {
 	// spare has the buffers of the task before it, if both are small.
 	spare *files.Spare
 	// opened is the source, if it had to be opened for planning.
-	opened *source
+	opened *open.Capture
 	// turn is closed when the tasks before this one have written their manifest rows.
 	turn chan struct{}
 	// packets and files are what its outcome has counted as written.
@@ -123,6 +124,7 @@ func (r *runner) numberOutputs() error {
 
 // protect refuses a named output that is also an input, or cannot be a file.
 func (r *runner) protect(inputs []*input) error {
+	r.protected = make([]fs.FileInfo, 0, len(inputs))
 	for _, in := range inputs {
 		if in.info != nil && in.info.Mode().IsRegular() {
 			r.protected = append(r.protected, in.info)
@@ -145,7 +147,7 @@ func (r *runner) protect(inputs []*input) error {
 			info, err = r.Output.stdout().Stat()
 		}
 		for _, protected := range r.protected {
-			if err == nil && os.SameFile(info, protected) {
+			if err == nil && fsys.SameFile(info, protected) {
 				return fmt.Errorf("%s is an input, so it cannot be an output too; choose another name", path)
 			}
 		}
@@ -160,9 +162,9 @@ func (r *runner) place(ctx context.Context, tasks []*task, inputs []*input) (err
 		if t.opened, err = r.read(ctx, t, r.Selection); err != nil {
 			return err
 		}
-		inputs[0].group = t.opened.group
+		inputs[0].group = t.opened.Group
 	}
-	directories, owners, root := map[string]string{}, make(map[string]*task, len(tasks)), commonRoot(inputs)
+	directories, owners, root := map[string]string{}, make(map[[2]string]*task, len(tasks)), commonRoot(inputs)
 	for i, t := range tasks {
 		first := t.inputs[0]
 		if i > 0 && first.group == tasks[i-1].inputs[0].group {
@@ -189,7 +191,7 @@ func (r *runner) place(ctx context.Context, tasks []*task, inputs []*input) (err
 		if set == nil || r.Output.Kind == ToPipe {
 			continue
 		}
-		start := comparablePath(set.Path() + string(filepath.Separator) + set.Prefix)
+		start := [...]string{comparablePath(set.Path()), comparablePath(set.Prefix)}
 		if other := owners[start]; other != nil {
 			return r.collision(other, t, cmp.Or(set.Dir, r.Output.Path), set.Below)
 		}
@@ -284,7 +286,7 @@ func (r *runner) deal(tasks []*task) (dealt []*task) {
 }
 
 func (r *runner) survey(ctx context.Context, tasks []*task) error {
-	var sets []*files.Set
+	sets := make([]*files.Set, 0, len(tasks))
 	var firsts []*task
 	sharing := map[string][]*files.Set{}
 	for _, t := range tasks {

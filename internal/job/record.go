@@ -11,9 +11,11 @@ import (
 
 	"github.com/capsplit/capsplit/internal/archive"
 	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/ngfile"
 	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/open"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/store"
 )
@@ -80,7 +82,7 @@ func (r *runner) checkFeed(t *task) error {
 			return &UsageError{fmt.Errorf("%s is in the store already; record it into another directory", in.path)}
 		}
 		for _, report := range r.Output.Reports {
-			if info, err := os.Stat(report); err == nil && in.info != nil && os.SameFile(info, in.info) {
+			if info, err := os.Stat(report); err == nil && in.info != nil && fsys.SameFile(info, in.info) {
 				return fmt.Errorf("%s is an input, so it cannot be an output too; choose another name", report)
 			}
 		}
@@ -123,7 +125,7 @@ func (p *pass) feed(ctx context.Context, recorder *store.Recorder, outcome *Outc
 }
 
 // recording sets up the pipeline for a capture without end: none of its steps remembers every session.
-func (p *pass) recording(ctx context.Context, source *source) pipeline.Options {
+func (p *pass) recording(ctx context.Context, source *open.Capture) pipeline.Options {
 	o, l := p.options(source), &p.Limits
 	if o.FlushEvery > 0 {
 		o.FlushEvery, o.FragmentWait = store.FlushEvery, store.FragmentWait

@@ -63,7 +63,7 @@ func (p *pass) addRows(ctx context.Context, o *pipeline.Options, needs report.Ne
 }
 
 // identify takes the rows' IDs from the index, after a reading that it has narrowed.
-func (p *pass) identify(ctx context.Context, source *source) error {
+func (p *pass) identify(ctx context.Context, source *open.Capture) error {
 	m := p.rows
 	if m == nil || !source.Narrowed || len(p.task.inputs) > 1 || m.buckets.Len() == 0 {
 		return nil

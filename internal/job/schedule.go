@@ -74,21 +74,23 @@ type schedule struct {
 
 	reporting sync.Mutex
 	reported  int
-	outcomes  map[int]*Outcome
+	// early has the outcomes that wait for those before them.
+	early map[int]Outcome
 }
 
 func (r *runner) runAll(ctx context.Context, tasks []*task) {
 	r.observer.Begin(r.totalBytes(tasks))
-	s := &schedule{runner: r, tasks: tasks, slots: r.slots(len(tasks)), room: semaphore.NewWeighted(sharedMemory), outcomes: map[int]*Outcome{}}
+	s := &schedule{runner: r, tasks: tasks, slots: r.slots(len(tasks)), room: semaphore.NewWeighted(sharedMemory), early: map[int]Outcome{}}
 	s.alone = files.Resources{Threads: r.Tuning.Threads, OpenFiles: r.Tuning.OpenFiles, Memory: files.DefaultMemory}
 	s.shared = files.Resources{Threads: 1, OpenFiles: descriptorsForEach / 4, Memory: files.DefaultMemory / 2 / s.slots}
 	if r.Tuning.OpenFiles > 0 {
 		s.shared.OpenFiles = min(s.shared.OpenFiles, r.Tuning.OpenFiles/s.slots)
 	}
-	for i, t := range tasks {
-		if t.turn = make(chan struct{}); i == 0 {
-			close(t.turn)
+	if r.manifest != nil || r.packing != nil {
+		for _, t := range tasks {
+			t.turn = make(chan struct{})
 		}
+		close(tasks[0].turn)
 	}
 	var others sync.WaitGroup
 	s.spares = make([]files.Spare, s.slots)
@@ -127,7 +129,7 @@ func (s *schedule) work(ctx context.Context, spare *files.Spare) {
 			files.EndTurn(t.set)
 		}
 		s.room.Release(weight)
-		s.report(number, &outcome)
+		s.report(number, outcome)
 	}
 }
 
@@ -152,17 +154,20 @@ func (s *schedule) start(ctx context.Context) (number int, weight int64, ok bool
 
 func (s *schedule) hasOneThread() bool { return s.Tuning.Threads == 1 || runtime.GOMAXPROCS(0) == 1 }
 
-func (s *schedule) report(number int, outcome *Outcome) {
+func (s *schedule) report(number int, outcome Outcome) {
 	s.reporting.Lock()
 	defer s.reporting.Unlock()
-	s.outcomes[number] = outcome
-	for ; s.outcomes[s.reported] != nil; s.reported++ {
-		t, outcome := s.tasks[s.reported], s.outcomes[s.reported]
-		delete(s.outcomes, s.reported)
+	if number > s.reported {
+		s.early[number] = outcome
+		return
+	}
+	for more := true; more; outcome, more = s.early[s.reported] {
+		t := s.tasks[s.reported]
+		delete(s.early, s.reported)
 		t.packets, t.files = outcome.Account.Written, outcome.Files
-		s.observer.Done(*outcome)
-		if next := s.reported + 1; next < len(s.tasks) {
-			close(s.tasks[next].turn)
+		s.observer.Done(outcome)
+		if s.reported++; s.reported < len(s.tasks) && t.turn != nil {
+			close(s.tasks[s.reported].turn)
 		}
 	}
 }

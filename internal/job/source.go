@@ -8,27 +8,15 @@ import (
 	"github.com/capsplit/capsplit/internal/open"
 )
 
-// A source is a task's packets, with the selection that is left to apply after
-// an index has done its part.
-type source struct {
-	*open.Capture
-	selection filter.Selection
-	group     string
-}
-
 // read begins a pass over a task's inputs, for the packets of a selection.
-func (r *runner) read(ctx context.Context, t *task, selection filter.Selection) (*source, error) {
+func (r *runner) read(ctx context.Context, t *task, selection filter.Selection) (*open.Capture, error) {
 	o := r.openOptions()
 	o.Selection, o.Numbered = selection, t.group == nil || group.Has(t.group, group.CountsPackets)
 	inputs := make([]*open.Input, len(t.inputs))
 	for i, in := range t.inputs {
 		inputs[i] = in.Input
 	}
-	capture, err := open.Read(ctx, inputs, o)
-	if err != nil {
-		return nil, err
-	}
-	return &source{capture, capture.Selection, capture.Group}, nil
+	return open.Read(ctx, inputs, o)
 }
 
 func (r *runner) openOptions() open.Options {

@@ -3,6 +3,7 @@ package job
 import (
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/group"
+	"github.com/capsplit/capsplit/internal/open"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/session"
 	"github.com/capsplit/capsplit/internal/step"
@@ -54,9 +55,9 @@ func (p *pass) bucketsAreSessions() bool {
 }
 
 // reading sets up the pipeline to select a source's packets.
-func (p *pass) reading(source *source) pipeline.Options {
+func (p *pass) reading(source *open.Capture) pipeline.Options {
 	o := pipeline.Options{
-		Selection: source.selection, Tunnel: p.Buckets.Tunnel,
+		Selection: source.Selection, Tunnel: p.Buckets.Tunnel,
 		Threads: p.resources.Threads, Serial: p.Tuning.Serial, Progress: p.progress(),
 	}
 	if p.task.size() < 0 && !p.copiesStreams(p.task) {
@@ -66,7 +67,7 @@ func (p *pass) reading(source *source) pipeline.Options {
 }
 
 // options also has it decide which packets go to which buckets.
-func (p *pass) options(source *source) pipeline.Options {
+func (p *pass) options(source *open.Capture) pipeline.Options {
 	t, o := p.tracking, p.reading(source)
 	if o.Group, o.Buckets = p.task.group, t.buckets; t.sessions != nil {
 		o.Group = group.Sessions()

@@ -138,5 +138,5 @@ func (j *Job) checkWanted() error {
 func isSameFile(a, b string) bool {
 	first, errFirst := os.Stat(a)
 	second, errSecond := os.Stat(b)
-	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
+	return errFirst == nil && errSecond == nil && fsys.SameFile(first, second)
 }

@@ -37,8 +37,10 @@ func Inspect(ctx context.Context, inputs []*Input) []Inspection {
 	var next, kept atomic.Int64
 	ctx = notice.With(ctx, nil)
 	work := func() {
+		var files fsys.Neighbours
+		defer files.Close()
 		for i := next.Add(1) - 1; i < int64(len(inputs)) && ctx.Err() == nil; i = next.Add(1) - 1 {
-			found[i].Group, found[i].Err = inputs[i].inspect(ctx, &kept)
+			found[i].Group, found[i].Err = inputs[i].inspect(ctx, &files, &kept)
 		}
 	}
 	var helpers sync.WaitGroup
@@ -50,14 +52,14 @@ func Inspect(ctx context.Context, inputs []*Input) []Inspection {
 	return found
 }
 
-func (in *Input) inspect(ctx context.Context, kept *atomic.Int64) (group string, err error) {
+func (in *Input) inspect(ctx context.Context, files *fsys.Neighbours, kept *atomic.Int64) (group string, err error) {
 	switch {
 	case in.at != nil:
 		return identify(ctx, pcapio.NewInputAt(in.name, in.at, in.info.Size()))
 	case !in.HasPath() || in.store != nil || in.stated && (in.info == nil || in.Live()):
 		return "", nil
 	}
-	file, err := fsys.OpenRegular(in.name)
+	file, err := files.Open(in.name)
 	if err != nil {
 		return "", err
 	}
@@ -76,7 +78,10 @@ func (in *Input) inspect(ctx context.Context, kept *atomic.Int64) (group string,
 	if _, err := file.ReadAt(content, 0); err != nil {
 		return "", err
 	}
-	if group, err = identify(ctx, pcapio.NewInputBytes(in.name, content)); err == nil {
+	if !pcapio.StartsCapture(content) {
+		group, err = identify(ctx, pcapio.NewInputBytes(in.name, content))
+	}
+	if err == nil {
 		in.content, in.size = content, size
 		kept.Add(size)
 	}

@@ -29,9 +29,10 @@ type member struct {
 	stream  bool
 	memory  int
 
-	archive, narrowed  bool
+	archive            bool
 	group, compression string
-	selection          filter.Selection
+	// narrowed is the selection that is left to apply, if an index has done its part.
+	narrowed *filter.Selection
 
 	// origin is nil unless the input is an archive, and losses unless it is salvaged.
 	origin func() archive.Origin
@@ -92,7 +93,9 @@ func (m *member) openArchive(ctx context.Context, raw *pcapio.Input, q archive.Q
 		return err
 	}
 	m.Source, m.group, m.origin, m.memory = capture, capture.Group, capture.Origin, archiveMemory
-	m.narrowed, m.selection = capture.Narrowed(), capture.Selection
+	if capture.Narrowed() {
+		m.narrowed = &capture.Selection
+	}
 	return nil
 }
 
@@ -108,7 +111,7 @@ func (m *member) salvageArchive(ctx context.Context, raw *pcapio.Input) error {
 
 func (m *member) openCapture(ctx context.Context, raw *pcapio.Input, q archive.Query, salvage bool) error {
 	if excerpt := archive.OpenNarrowed(ctx, raw, q); excerpt != nil {
-		m.Source, m.narrowed, m.selection, m.memory = excerpt, true, excerpt.Selection, excerptMemory
+		m.Source, m.narrowed, m.memory = excerpt, &excerpt.Selection, excerptMemory
 		return nil
 	}
 	reading := pcapio.Reading{ReadOptions: q.Read, Lean: q.Lean}

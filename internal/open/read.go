@@ -100,9 +100,11 @@ func (c *Capture) Findings() Findings {
 // called once the capture has been read.
 func (c *Capture) Origin() archive.Origin { return c.history.origin() }
 
+// sortBytes is the share of the memory that reordering takes.
+const sortBytes = 12 << 20
+
 // Read begins to read inputs, merged by time if there are several.
 func Read(ctx context.Context, inputs []*Input, o Options) (*Capture, error) {
-	const sortBytes = 12 << 20
 	c := &Capture{Selection: o.Selection}
 	if o.changes(inputs...) || o.Numbered && len(inputs) > 1 {
 		o.Selection = filter.Selection{}
@@ -114,24 +116,28 @@ func Read(ctx context.Context, inputs []*Input, o Options) (*Capture, error) {
 		return nil, err
 	}
 	if o.Reorder {
-		sorting := transform.ReorderOptions{MemoryBytes: sortBytes}
-		if slices.ContainsFunc(inputs, func(in *Input) bool { return in.Live() && in.kept == nil }) {
-			sorting.Hold = cmp.Or(o.Hold, transform.DefaultHold)
-		} else if !c.history.costly() {
-			sorting.Again = func(ctx context.Context) (pcapio.Source, error) {
-				again := new(Capture)
-				err := again.merge(ctx, inputs, &o)
-				return again.Source, err
-			}
-		}
-		c.reordered = transform.Reorder(c.Source, sorting)
-		c.Source = c.reordered
+		c.reorder(inputs, o)
 	}
 	if o.Dedup > 0 {
 		c.deduplicated = transform.Dedup(c.Source, o.Dedup)
 		c.Source = c.deduplicated
 	}
 	return c, nil
+}
+
+func (c *Capture) reorder(inputs []*Input, o Options) {
+	sorting := transform.ReorderOptions{MemoryBytes: sortBytes}
+	if slices.ContainsFunc(inputs, func(in *Input) bool { return in.Live() && in.kept == nil }) {
+		sorting.Hold = cmp.Or(o.Hold, transform.DefaultHold)
+	} else if !c.history.costly() {
+		sorting.Again = func(ctx context.Context) (pcapio.Source, error) {
+			again := new(Capture)
+			err := again.merge(ctx, inputs, &o)
+			return again.Source, err
+		}
+	}
+	c.reordered = transform.Reorder(c.Source, sorting)
+	c.Source = c.reordered
 }
 
 func (c *Capture) merge(ctx context.Context, inputs []*Input, o *Options) (err error) {
@@ -141,15 +147,16 @@ func (c *Capture) merge(ctx context.Context, inputs []*Input, o *Options) (err e
 			return err
 		}
 		c.Source, c.Archive, c.Group, c.Compression = only, only.archive, only.group, only.compression
-		if c.Narrowed = only.narrowed; c.Narrowed {
-			c.Selection = only.selection
+		if c.Narrowed = only.narrowed != nil; c.Narrowed {
+			c.Selection = *only.narrowed
 		}
 		return nil
 	}
+	shared := *o
 	openers := make([]transform.Opener, len(inputs))
 	for i, in := range inputs {
 		openers[i] = func(ctx context.Context, allowance transform.Allowance) (pcapio.Source, error) {
-			return in.open(ctx, o, &allowance, &c.history)
+			return in.open(ctx, &shared, &allowance, &c.history)
 		}
 	}
 	c.Narrowed = !o.Selection.IsEmpty()

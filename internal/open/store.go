@@ -30,5 +30,7 @@ func (in *Input) errStore() error {
 func (m *member) openStore(q archive.Query, salvage bool) {
 	reader := m.input.store.Read(q, salvage)
 	m.Source, m.archive, m.origin, m.memory = reader, true, reader.Origin, archiveMemory
-	m.narrowed, m.selection = !q.Selection.IsEmpty() && len(q.Selection.IDs) == 0, q.Selection
+	if !q.Selection.IsEmpty() && len(q.Selection.IDs) == 0 {
+		m.narrowed = &q.Selection
+	}
 }

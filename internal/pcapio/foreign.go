@@ -69,7 +69,7 @@ func foreignFormatOf(head []byte) *foreignFormat {
 // Compression names what the input was unwrapped from, if anything.
 func expectCapture(ctx context.Context, in *Input, compression string) error {
 	head, err := in.Peek(ctx, magicBytes)
-	if err != nil || startsCapture(head) {
+	if err != nil || StartsCapture(head) {
 		return err
 	}
 	size, wait := identifyBytes, identifyWait
@@ -180,7 +180,7 @@ func textBeforeCapture(head []byte) (size int) {
 		if size += len(line); !isText(line) {
 			return 0
 		}
-		if startsCapture(head[size:]) {
+		if StartsCapture(head[size:]) {
 			return size
 		}
 	}

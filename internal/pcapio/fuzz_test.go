@@ -49,7 +49,7 @@ func parseInPieces(data []byte, pieceBytes int) (r reading) {
 // checkAnyBytes holds for any input: where batches end changes nothing, and what
 // was parsed can be used in every way and encoded again.
 func checkAnyBytes(t *testing.T, data []byte, batchBytes uint8) {
-	if !startsCapture(data) {
+	if !StartsCapture(data) {
 		identify(data)
 		return
 	}

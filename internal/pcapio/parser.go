@@ -133,7 +133,7 @@ func (p *Parser) parseFileHeader(data []byte, batch *Batch) (int, error) {
 	if startsSection(data) {
 		return p.parseBlock(data, batch)
 	}
-	if !startsCapture(data) {
+	if !StartsCapture(data) {
 		return 0, errors.New("no pcap or pcapng file header")
 	}
 	if p.lacks(data, classicHeader) {
@@ -161,7 +161,8 @@ func (p *Parser) beginClassic(format ClassicFormat, header []byte, batch *Batch)
 
 func startsSection(data []byte) bool { return BlockType(byteOrder{}.uint32(data)) == SectionBlock }
 
-func startsCapture(data []byte) bool {
+// StartsCapture reports whether data begins as a pcap or pcapng file does.
+func StartsCapture(data []byte) bool {
 	if len(data) < magicBytes {
 		return false
 	}

@@ -208,7 +208,7 @@ func (s *salvager) doubtEnd(data []byte, size int, head recordHead, before habit
 	unproven := errors.New("no record begins where the one here ends")
 	rest := data[size:]
 	if len(rest) < header {
-		if len(rest) < magicBytes || startsCapture(rest) || nearInTime(format.order.uint32(rest), head.seconds) {
+		if len(rest) < magicBytes || StartsCapture(rest) || nearInTime(format.order.uint32(rest), head.seconds) {
 			return nil
 		}
 		return unproven

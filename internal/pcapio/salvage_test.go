@@ -243,7 +243,7 @@ func FuzzSalvage(f *testing.F) {
 	}
 	f.Add(patched(testcap.Format{Nanos: true}.Pcap(packets), 0, little.Words(microMagic)), uint8(1))
 	f.Fuzz(func(t *testing.T, data []byte, batchBytes uint8) {
-		if !startsCapture(data) {
+		if !StartsCapture(data) {
 			return
 		}
 		whole, holes := salvage(t, data, 0)

@@ -98,9 +98,12 @@ func enteredPackets(w *bucket.Window) (count uint64) {
 
 func (a *accountant) addDrops(block pcapio.Block) {
 	if block.Type == pcapio.SectionBlock {
-		a.drops = map[*pcapio.Interface]uint64{}
+		clear(a.drops)
 	}
-	if drops, ok := block.Drops(); ok && a.drops != nil && drops > a.drops[block.Interface] {
+	if drops, ok := block.Drops(); ok && drops > a.drops[block.Interface] {
+		if a.drops == nil {
+			a.drops = map[*pcapio.Interface]uint64{}
+		}
 		a.Dropped += drops - a.drops[block.Interface]
 		a.drops[block.Interface] = drops
 	}

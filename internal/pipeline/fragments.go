@@ -3,6 +3,7 @@ package pipeline
 import (
 	"time"
 
+	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/fragment"
 	"github.com/capsplit/capsplit/internal/queue"
 )
@@ -15,9 +16,13 @@ const recaptureWait = 4 * time.Second
 // keys the windows that could not be keyed before.
 type fragmentStage struct {
 	*failure
-	resolver *fragment.Resolver
-	key      func(*parcel)
-	next     stage
+	// resolver is nil until a fragment comes. It is made with tunnel and misjudged.
+	resolver  *fragment.Resolver
+	tunnel    dissect.Tunnel
+	misjudged func()
+
+	key  func(*parcel)
+	next stage
 	// patience, unless 0, ends a wait in place of a pause of the source.
 	patience time.Duration
 	// renumber makes the packets count from 0 without gaps.
@@ -28,27 +33,48 @@ type fragmentStage struct {
 }
 
 func (s *fragmentStage) take(m message) {
-	if p := m.parcel; p != nil {
-		if s.renumber {
-			p.First, s.packets = s.packets, s.packets+uint64(len(p.Packets))
-		}
-		s.held.Push(p)
+	p := m.parcel
+	if p != nil && s.renumber {
+		p.First, s.packets = s.packets, s.packets+uint64(len(p.Packets))
 	}
-	if !s.attempt(infallible(func() { s.resolve(m) })) {
-		for s.held.Len() > 0 {
-			s.next.take(message{parcel: s.held.Pop()})
-		}
+	if p != nil && len(p.fragments) > 0 && s.resolver == nil {
+		s.resolver = fragment.NewResolver(s.tunnel)
+		s.resolver.Misjudged = s.misjudged
 	}
-	for s.held.Len() > 0 && s.resolver.Next() != nil {
-		p := s.held.Pop()
-		if !p.keyed {
-			s.attempt(infallible(func() { s.key(p) }))
-		}
-		s.next.take(message{parcel: p})
+	if s.resolver != nil {
+		s.passSettled(m)
+	} else if p != nil {
+		s.pass(p)
 	}
-	if m.parcel == nil {
+	if p == nil {
 		s.next.take(m)
 	}
+}
+
+// passSettled gives the resolver a message, and passes on the parcels that then wait no more.
+func (s *fragmentStage) passSettled(m message) {
+	if m.parcel != nil {
+		s.held.Push(m.parcel)
+	}
+	resolved := s.attempt(infallible(func() { s.resolve(m) }))
+	for s.held.Len() > 0 && (!resolved || s.resolver.Next() != nil) {
+		s.pass(s.held.Pop())
+	}
+}
+
+func (s *fragmentStage) pass(p *parcel) {
+	if !p.keyed {
+		s.attempt(infallible(func() { s.key(p) }))
+	}
+	s.next.take(message{parcel: p})
+}
+
+// abandoned counts the fragments whose wait was cut short. The stage may be nil.
+func (s *fragmentStage) abandoned() uint64 {
+	if s == nil || s.resolver == nil {
+		return 0
+	}
+	return s.resolver.Abandoned()
 }
 
 func (s *fragmentStage) resolve(m message) {

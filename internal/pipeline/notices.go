@@ -42,11 +42,7 @@ func (p *pipeline) tell(ctx context.Context) {
 		notice.Warn(ctx, "the selection could not look inside "+strings.Join(counts, " and ")+
 			", which capsplit does not know; if they may matter, select with tshark, or by time or frame number")
 	}
-	abandoned := p.first.resolver.Abandoned()
-	if p.indexed != nil {
-		abandoned = max(abandoned, p.indexed.resolver.Abandoned())
-	}
-	if abandoned > 0 {
+	if abandoned := max(p.first.abandoned(), p.indexed.abandoned()); abandoned > 0 {
 		notice.Note(ctx, fmt.Sprintf("the live input paused, so %s went on without the first fragment of the datagram", counted(abandoned, "fragment")))
 	}
 	if waits := p.sinks.endedWaits(); waits > 0 {

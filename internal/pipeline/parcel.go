@@ -78,7 +78,8 @@ func (pool *parcelPool) get() *parcel {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
 	if len(pool.free) == 0 {
-		fresh := &parcel{ready: make(chan error, 1), pool: pool}
+		fresh := spareParcels.Get().(*parcel)
+		fresh.pool = pool
 		*bucket.Attached[*parcel](&fresh.Window, &parcelOwner) = fresh
 		pool.free = append(pool.free, fresh)
 	}
@@ -92,4 +93,25 @@ func (pool *parcelPool) put(p *parcel) {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
 	pool.free = append(pool.free, p)
+}
+
+// spareParcels has those of runs that have ended. With many small inputs, making
+// one for each would cost more than filling it.
+var spareParcels = sync.Pool{New: func() any { return &parcel{ready: make(chan error, 1)} }}
+
+// handOn leaves the free parcels to later runs, with nothing of this one in them.
+func (pool *parcelPool) handOn() {
+	const maxPackets = 256 // a run with more can afford its own
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	for _, p := range pool.free {
+		if cap(p.Packets) <= maxPackets {
+			clear(p.Packets[:cap(p.Packets)])
+			clear(p.Blocks[:cap(p.Blocks)])
+			bucket.Detach(&p.Window)
+			p.pool = nil
+			spareParcels.Put(p)
+		}
+	}
+	pool.free = nil
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/filter"
-	"github.com/capsplit/capsplit/internal/fragment"
 	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/profile"
@@ -101,10 +100,10 @@ func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 	if recaptures {
 		p.account.next = p.recaptureStages(p.sinks)
 	}
-	p.first = &fragmentStage{failure: &p.failure, resolver: fragment.NewResolver(o.Tunnel), patience: o.FragmentWait, key: p.key, next: p.stepStages(o.Steps, &p.account)}
+	p.first = &fragmentStage{failure: &p.failure, tunnel: o.Tunnel, patience: o.FragmentWait, key: p.key, next: p.stepStages(o.Steps, &p.account)}
 	if o.Recapture != nil {
 		p.indexed = cmp.Or(p.indexed, p.first)
-		p.indexed.resolver.Misjudged = o.Recapture.Misjudged
+		p.indexed.misjudged = o.Recapture.Misjudged
 	}
 	if p.dealer = dealerOf(o.Steps); len(o.Steps) == 0 && o.Recapture == nil {
 		if p.digester = commonDigester(sinks); o.Selection.IsEmpty() {
@@ -170,6 +169,7 @@ func (p *pipeline) run(ctx context.Context) (Account, error) {
 	}
 	p.readers.Wait()
 	p.first.take(message{end: true})
+	p.parcels.handOn()
 
 	account := p.account.Account
 	if p.err != nil {

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/fragment"
 	"github.com/capsplit/capsplit/internal/group"
 )
 
@@ -32,7 +31,7 @@ func (o *Options) simplify() (needed bool) {
 // recaptureStages returns the first of the stages that lead to next.
 func (p *pipeline) recaptureStages(next stage) stage {
 	p.indexed = &fragmentStage{
-		failure: &p.failure, resolver: fragment.NewResolver(dissect.TunnelDefault), patience: p.FragmentWait, renumber: true,
+		failure: &p.failure, tunnel: dissect.TunnelDefault, patience: p.FragmentWait, renumber: true,
 		next: p.stepStages(p.Recapture.Steps, next),
 	}
 	dealer, changed := dealerOf(p.Recapture.Steps), p.Edited || p.Tunnel != dissect.TunnelDefault

@@ -93,7 +93,7 @@ func (r *Recorder) Changed() (paths []string) {
 		if in.info == nil {
 			continue
 		}
-		if now, err := os.Stat(in.path); err != nil || !os.SameFile(now, in.info) || now.Size() != in.info.Size() || !now.ModTime().Equal(in.info.ModTime()) {
+		if now, err := os.Stat(in.path); err != nil || !fsys.SameFile(now, in.info) || now.Size() != in.info.Size() || !now.ModTime().Equal(in.info.ModTime()) {
 			paths = append(paths, in.path)
 		}
 	}

@@ -79,7 +79,7 @@ func Create(path string, replace bool, inputs []fs.FileInfo) (*File, error) {
 }
 
 func isAmong(file fs.FileInfo, others []fs.FileInfo) bool {
-	return slices.ContainsFunc(others, func(other fs.FileInfo) bool { return os.SameFile(file, other) })
+	return slices.ContainsFunc(others, func(other fs.FileInfo) bool { return fsys.SameFile(file, other) })
 }
 
 // followLinks returns the name that a path stands for, even if no file has it yet.

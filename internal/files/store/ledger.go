@@ -33,7 +33,8 @@ func (s Sum) minus(other Sum) Sum { return Sum{s.Count - other.Count, s.Hash - o
 type bookkeeper struct {
 	*Ledger
 	maxListed int
-	places    map[string]int
+	// places finds all but the first of the listed files, since many a set has only one.
+	places map[string]int
 	// unlisted has a bit for the hash of each other file. It may claim a file
 	// that was never begun, more often as it fills, but never denies one.
 	unlisted []uint32
@@ -46,7 +47,7 @@ const (
 
 // place returns where a file is listed, or notListed.
 func (b *bookkeeper) place(name string) int {
-	if place, listed := b.places[name]; listed {
+	if place := b.places[name]; place < len(b.Listed) && b.Listed[place].Name == name {
 		return place
 	}
 	return notListed
@@ -66,11 +67,14 @@ func (b *bookkeeper) begin(name string, hash uint32, size int64) int {
 		b.unlisted[hash%unlistedBits/32] |= 1 << (hash % 32)
 		return notListed
 	}
-	if b.places == nil {
+	place := len(b.Listed)
+	if b.Listed = append(b.Listed, Entry{name, size}); place == 1 {
 		b.places = map[string]int{}
 	}
-	b.places[name], b.Listed = len(b.Listed), append(b.Listed, Entry{name, size})
-	return len(b.Listed) - 1
+	if place > 0 {
+		b.places[name] = place
+	}
+	return place
 }
 
 // cancel takes back the last call of begin.
