@@ -70,7 +70,7 @@ type pipeline struct {
 	// readerCount is 0 while the sequencing goroutine does the reading itself.
 	readerCount int
 	readers     sync.WaitGroup
-	reading     sync.Mutex
+	reading     turnstile
 	source      pcapio.Source
 	ended       error // why the source gives no more
 }
@@ -226,8 +226,8 @@ func (p *pipeline) read(ctx context.Context) (more bool) {
 }
 
 func (p *pipeline) next(ctx context.Context, parcel *parcel) (more bool) {
-	p.reading.Lock()
-	defer p.reading.Unlock()
+	p.reading.enter()
+	defer p.reading.leave()
 	if p.ended != nil {
 		return false
 	}
