@@ -34,7 +34,6 @@ func Tend(note func(string)) {
 	if t.pacing && !limited { // the first collections would take a tenth of a short run
 		t.percent, t.maxPercent = growthPercent(0, 0), math.MaxInt
 		debug.SetGCPercent(t.percent)
-		preferHugePages()
 	}
 	if limited {
 		t.note = note
@@ -46,6 +45,14 @@ func Tend(note func(string)) {
 		}
 	}
 	t.awaitCollection()
+}
+
+// ExpectGrowth is for a run that will fill much of its young heap, and may follow
+// Tend. It would cost a query more than it saves.
+func ExpectGrowth() {
+	if _, limited := addressesLeft(); !limited && os.Getenv("GOGC") == "" {
+		preferHugePages()
+	}
 }
 
 // Cramped reports whether there are too few addresses to spend any on mapping inputs.

@@ -13,7 +13,7 @@ import (
 // and lets a collection hand the memory back for use.
 func preferHugePages() {
 	const (
-		shortestRun = 4 * time.Millisecond // one that ends sooner would gain less than the collection costs
+		shortestRun = 3 * time.Millisecond // one that ends sooner would gain less than the collection costs
 		youngHeap   = minHeadroom / 8 * 5  // more would start a collection that finds it in use
 	)
 	time.AfterFunc(shortestRun, func() {
