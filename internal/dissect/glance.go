@@ -12,11 +12,14 @@ func Glance(linkType uint16, frame []byte) *Ends {
 		return nil
 	}
 	// From the Ethernet type on: 08 00 45. From the IP flags on: no fragment, any TTL.
-	if le32(frame[12:16])&0xffffff != 0x450008 || le32(frame[20:24])&0xff3f != 0 || (1<<TCP|1<<UDP)>>uint(frame[23])&1 == uint32(0) {
+	if le32(frame[12:16])&0xffffff != 0x450008 || le32(frame[20:24])&0xff3f != 0 || !isTCPOrUDP[frame[23]] {
 		return nil
 	}
 	return (*Ends)(frame[26:38])
 }
+
+// isTCPOrUDP spares a branch that mixed traffic makes unpredictable.
+var isTCPOrUDP = [256]bool{TCP: true, UDP: true}
 
 // Ports returns the source and destination ports.
 func (e *Ends) Ports() (src, dst uint16) { return be16(e[8:]), be16(e[10:]) }

@@ -11,26 +11,28 @@ import (
 // that a glance shows to have the wrong ports or addresses. It never rules out a
 // fragment, and may always be called concurrently.
 func (m *Matcher) Screen(w *bucket.Window) {
-	selected := slices.Grow(w.Selected[:0], len(w.Packets))
+	selected, count := slices.Grow(w.Selected[:0], len(w.Packets))[:len(w.Packets)], 0
 	switch {
 	case dissect.Depth(m.tunnel) == dissect.TunnelInner || m.Ordered() || m.ports == nil && m.networks == nil:
-		selected = selected[:len(w.Packets)]
-		for i := range selected {
-			selected[i] = uint32(i)
+		for ; count < len(selected); count++ {
+			selected[count] = uint32(count)
 		}
 	case m.ports != nil:
-		ports := m.ports
-		for i, packet := range w.Packets {
-			if ends := dissect.Glance(packet.Interface.LinkType, packet.Frame()); ends == nil || ports.hasEither(ends.Ports()) {
-				selected = append(selected, uint32(i))
+		for i := range w.Packets {
+			packet := &w.Packets[i]
+			if ends := dissect.Glance(packet.Interface.LinkType, packet.Frame()); ends == nil || m.ports.hasEither(ends.Ports()) {
+				selected[count] = uint32(i)
+				count++
 			}
 		}
 	default:
-		for i, packet := range w.Packets {
+		for i := range w.Packets {
+			packet := &w.Packets[i]
 			if ends := dissect.Glance(packet.Interface.LinkType, packet.Frame()); ends == nil || m.networks.HasIPv4(ends.Addresses()) {
-				selected = append(selected, uint32(i))
+				selected[count] = uint32(i)
+				count++
 			}
 		}
 	}
-	w.Selected = selected
+	w.Selected = selected[:count]
 }

@@ -8,6 +8,13 @@ import (
 // A byteOrder has methods that inline, unlike those of binary.ByteOrder.
 type byteOrder struct{ big bool }
 
+// These stand for a byte order in a loop that is compiled once for each. Their
+// lengths tell them apart, and are known to the compiler.
+type (
+	littleEndian [0]byte
+	bigEndian    [1]byte
+)
+
 func (s *Section) order() byteOrder { return byteOrder{s.BigEndian} }
 
 func (o byteOrder) uint16(b []byte) uint16 { return o.swap16(binary.LittleEndian.Uint16(b)) }

@@ -10,12 +10,16 @@ func (p *Parser) scanRecords(data []byte, batch *Batch, maxPackets int) int {
 	if from.classic.ancient {
 		return 0
 	}
+	scan := scanSome[littleEndian]
+	if from.classic.order.big {
+		scan = scanSome[bigEndian]
+	}
 	at, asked, usual := 0, 0, p.usualRecords()
 	for maxPackets > 0 {
 		asked = askAhead(data, at, asked)
 		known, room := len(batch.Packets), min(maxPackets, scanStep, (len(data)-at)/typicalRecordBytes+1)
 		batch.Packets = slices.Grow(batch.Packets, room)
-		end, count := scanSome(data, at, from, &usual, batch.Packets[known:known+room])
+		end, count := scan(data, at, from, usual, batch.Packets[known:known+room])
 		batch.Packets, maxPackets = batch.Packets[:known+count], maxPackets-count
 		stopped := end < at+prefetchStep && count < room
 		if at = end; stopped {
@@ -34,12 +38,13 @@ const scanStep = prefetchStep / classicRecord
 
 // scanSome takes the records that begin in the next prefetchStep. It calls
 // nothing, so that all its values stay in registers.
-func scanSome(data []byte, at int, from *Interface, usual *usualRecords, room []Packet) (end, count int) {
-	o, header := from.classic.order, from.recordHeader
+func scanSome[Order littleEndian | bigEndian](data []byte, at int, from *Interface, usual usualRecords, room []Packet) (end, count int) {
+	var order Order
+	o := byteOrder{big: len(order) > 0}
 	for last := min(at+prefetchStep-1, len(data)-classicRecord); at <= last && count < len(room); count++ {
 		head := (*[classicRecord]byte)(data[at : at+classicRecord])
 		captured, wire := o.uint32(head[classicCaptured:]), o.uint32(head[classicWire:])
-		next := at + header + int(captured)
+		next := at + from.recordHeader + int(captured)
 		if captured-1 >= usualSnapLength || next > len(data) || o.uint32(head[classicFraction:]) > usual.maxFraction ||
 			captured != wire && !usual.isSnapped(captured, wire) {
 			break
