@@ -69,7 +69,7 @@ func (t *codeTables) gatherPortably(literals, src []byte, list []sequence) (from
 		from, to = from+size+int(q.length), to+size
 		ll, ml, of := literalsCode(q.literals)%maxCodes, lengthCode(q.length-leastMatch)%maxCodes, offsetCode(q.offset)%maxCodes
 		extra := bitWriter{}.put(q.literals, literalsExtraBits[ll]).put(q.length-leastMatch, lengthExtraBits[ml]).put(q.offset, of)
-		q.literals, q.length, q.codes = uint32(extra.pending), uint32(extra.pending>>32), codes{ll, ml, of, extra.count}
+		q.literals, q.length, q.codes = uint32(extra.pending), uint32(extra.pending>>32), codes{extra.count, ll, ml, of}
 		t.literals.counts[ll]++
 		t.lengths.counts[ml]++
 		t.offsets.counts[of]++
@@ -137,6 +137,9 @@ const (
 		"\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a\x2a"
 )
 
+// The code of a larger value is its length in bits, plus a bias.
+const literalsCodeBias, lengthCodeBias = 18, 35
+
 var (
 	literalsExtraBits = [maxCodes]uint8{16: 1, 1, 1, 1, 2, 2, 3, 3, 4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}
 	lengthExtraBits   = [maxCodes]uint8{32: 1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}
@@ -146,7 +149,7 @@ func literalsCode(size uint32) uint8 {
 	if size < uint32(len(literalsCodes)) {
 		return literalsCodes[size]
 	}
-	return uint8(bits.Len32(size)) + 18
+	return uint8(bits.Len32(size)) + literalsCodeBias
 }
 
 // lengthCode takes a match's length less leastMatch.
@@ -154,7 +157,7 @@ func lengthCode(length uint32) uint8 {
 	if length < uint32(len(lengthCodes)) {
 		return lengthCodes[length]
 	}
-	return uint8(bits.Len32(length)) + 35
+	return uint8(bits.Len32(length)) + lengthCodeBias
 }
 
 func offsetCode(offset uint32) uint8 { return uint8(bits.Len32(offset|1)) - 1 }

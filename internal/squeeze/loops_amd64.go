@@ -13,11 +13,27 @@ var hasBMI2 = sync.OnceValue(askForBMI2)
 
 func askForBMI2() bool
 
+// shortValues is more than the payload of most packets.
+const shortValues = 1 << 11
+
+// shortCodes has what each short value adds to the codes of a sequence.
+type shortCodes struct{ literals, lengths [shortValues]codes }
+
+var theShortCodes = sync.OnceValue(func() *shortCodes {
+	short := new(shortCodes)
+	for value := range uint32(shortValues) {
+		literals, length := literalsCode(value), lengthCode(value)
+		short.literals[value] = codes{literals: literals, extraBits: literalsExtraBits[literals]}
+		short.lengths[value] = codes{length: length, extraBits: lengthExtraBits[length]}
+	}
+	return short
+})
+
 //go:noescape
 func matchHeadersBMI2(s *sequences, src unsafe.Pointer, at, end, model, twin int) (distance int)
 
 //go:noescape
-func gatherBMI2(t *codeTables, literals, src *byte, list []sequence, literalsCodes, lengthCodes *byte) (from, to int)
+func gatherBMI2(t *codeTables, literals, src *byte, list []sequence, short *shortCodes) (from, to int)
 
 //go:noescape
 func writeBitsBMI2(t *codeTables, s *bitsState, out *byte, list []sequence)
@@ -36,7 +52,7 @@ func (t *codeTables) gather(literals, src []byte, list []sequence) (from, to int
 	if !hasBMI2() {
 		return t.gatherPortably(literals, src, list)
 	}
-	return gatherBMI2(t, &literals[0], &src[0], list, unsafe.StringData(literalsCodes), unsafe.StringData(lengthCodes))
+	return gatherBMI2(t, &literals[0], &src[0], list, theShortCodes())
 }
 
 func (t *codeTables) writeBits(s *bitsState, out []byte, list []sequence) {

@@ -214,36 +214,37 @@ finished:
 	MOVQ R15, sequences_count(R8)
 	RET
 
-// CODE sets code from the table of small values, or else from value's highest bit.
-#define CODE(value, code, small, limit, bias) \
-	LZCNTL  value, R15;              \
-	MOVL    $(32+bias), code;        \
-	SUBL    R15, code;               \
-	MOVL    value, R15;              \
-	ANDL    $(limit-1), R15;         \
-	MOVBLZX (small)(R15*1), R15;     \
-	CMPL    value, $limit;           \
-	CMOVLCS R15, code
+// CODES sets to from a table of short values, or else from value's highest bit.
+#define CODES(value, to, table, bias, place, short, done) \
+	CMPL   value, $const_shortValues;         \
+	JB     short;                             \
+	LZCNTL value, to;                         \
+	XORL   $31, to;                           \
+	IMULL  $(1+(1<<(8*place))), to;           \
+	ADDL   $((bias+1)<<(8*place)), to;        \
+	JMP    done;                              \
+short:                                        \
+	MOVL   table(R10)(value*4), to;           \
+done:
 
 #define COPY16(at) \
 	MOVOU at(SI)(CX*1), X0; \
 	MOVOU X0, at(DI)(CX*1)
 
-// func gatherBMI2(t *codeTables, literals, src *byte, list []sequence, literalsCodes, lengthCodes *byte) (from, to int)
-TEXT ·gatherBMI2(SB), NOSPLIT, $8-80
+// func gatherBMI2(t *codeTables, literals, src *byte, list []sequence, short *shortCodes) (from, to int)
+//
+// CX and DX take the codes of the literals and of the length, as words. Each begins
+// with its count of extra bits, which is all that BZHI and SHLX look at.
+TEXT ·gatherBMI2(SB), NOSPLIT, $0-72
 	MOVQ t+0(FP), R8
 	MOVQ literals+8(FP), DI
 	MOVQ src+16(FP), SI
 	MOVQ list_base+24(FP), R9
-	MOVQ list_len+32(FP), AX
-	MOVQ literalsCodes+48(FP), R10
-	MOVQ lengthCodes+56(FP), R11
-	LEAQ ·literalsExtraBits(SB), R12
-	LEAQ ·lengthExtraBits(SB), R13
-	SHLQ $4, AX
+	MOVQ list_len+32(FP), R11
+	MOVQ short+48(FP), R10
+	SHLQ $4, R11
 	JZ   done
-	ADDQ R9, AX
-	MOVQ AX, end-8(SP)
+	ADDQ R9, R11
 
 next:
 	MOVL  sequence_literals(R9), AX
@@ -262,44 +263,52 @@ copied:
 	ADDQ AX, SI
 	ADDQ BX, SI
 	SUBL $const_leastMatch, BX
+	MOVL AX, CX
+	ORL  BX, CX
+	CMPL CX, $const_shortValues
+	JAE  large
+	MOVL shortCodes_literals(R10)(AX*4), CX
+	MOVL shortCodes_lengths(R10)(BX*4), DX
 
-	CODE(AX, CX, R10, 64, 18)
-	INCL    (codeTables_literals+table_counts)(R8)(CX*4)
-	MOVB    CX, (sequence_codes+codes_literals)(R9)
-	MOVBLZX (R12)(CX*1), DX
-	BZHIQ   DX, AX, AX
-
-	CODE(BX, CX, R11, 128, 35)
-	INCL    (codeTables_lengths+table_counts)(R8)(CX*4)
-	MOVB    CX, (sequence_codes+codes_length)(R9)
-	MOVBLZX (R13)(CX*1), CX
-	BZHIQ   CX, BX, BX
-	SHLXQ   DX, BX, BX
+coded:
+	BZHIQ   CX, AX, AX
+	BZHIQ   DX, BX, BX
+	SHLXQ   CX, BX, BX
 	ORQ     BX, AX
-	ADDL    CX, DX
+	RORXL   $(8*codes_literals), CX, BX
+	MOVBLZX BX, BX
+	INCL    (codeTables_literals+table_counts)(R8)(BX*4)
+	ADDL    DX, CX
+	SHRL    $(8*codes_length), DX
+	INCL    (codeTables_lengths+table_counts)(R8)(DX*4)
 
-	MOVL  sequence_offset(R9), BX
-	LZCNTL BX, CX
-	XORL  $31, CX
-	INCL  (codeTables_offsets+table_counts)(R8)(CX*4)
-	MOVB  CX, (sequence_codes+codes_offset)(R9)
-	BZHIQ CX, BX, BX
-	SHLXQ DX, BX, BX
-	ORQ   BX, AX
-	ADDL  CX, DX
+	MOVL   sequence_offset(R9), BX
+	LZCNTL BX, DX
+	XORL   $31, DX
+	INCL   (codeTables_offsets+table_counts)(R8)(DX*4)
+	BZHIQ  DX, BX, BX
+	SHLXQ  CX, BX, BX
+	ORQ    BX, AX
+	IMULL  $(1+(1<<(8*codes_offset))), DX
+	ADDL   DX, CX
 
 	MOVQ AX, sequence_literals(R9)
-	MOVB DX, (sequence_codes+codes_extraBits)(R9)
+	MOVL CX, sequence_codes(R9)
 	ADDQ $sequence__size, R9
-	CMPQ R9, end-8(SP)
+	CMPQ R9, R11
 	JB   next
 
 done:
 	SUBQ src+16(FP), SI
 	SUBQ literals+8(FP), DI
-	MOVQ SI, from+64(FP)
-	MOVQ DI, to+72(FP)
+	MOVQ SI, from+56(FP)
+	MOVQ DI, to+64(FP)
 	RET
+
+large:
+	CODES(AX, CX, shortCodes_literals, const_literalsCodeBias, codes_literals, fewLiterals, literalsDone)
+	CODES(BX, DX, shortCodes_lengths, const_lengthCodeBias, codes_length, shortLength, lengthDone)
+	JMP coded
 
 long:
 	MOVL $48, CX

@@ -15,9 +15,9 @@ type sequence struct {
 
 // codes are what the entropy coders make of a sequence.
 type codes struct {
-	literals, length, offset uint8
 	// extraBits is how many bits the three need besides.
-	extraBits uint8
+	extraBits                uint8
+	literals, length, offset uint8
 }
 
 // sequences collects the matches of one block.
