@@ -7,18 +7,13 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/open"
 	"github.com/capsplit/capsplit/internal/pcapio"
-	"github.com/capsplit/capsplit/internal/store"
 )
 
 // Standard is the path that stands for standard input or output.
@@ -138,136 +133,6 @@ func (r *runner) shiftEach(inputs []*input) error {
 		}
 	}
 	return nil
-}
-
-// walk follows links to files but not to directories, which could form a loop.
-func (r *runner) walk(ctx context.Context, inputs []*input, argument *open.Input, dir string) ([]*input, error) {
-	// Finding a store lists its directory too, which is slow if that is large.
-	list := sync.OnceValues(func() ([]entry, error) { return listSorted(dir) })
-	hasStoreFile := func() bool {
-		entries, _ := list() // its error is reported below
-		return slices.ContainsFunc(entries, func(e entry) bool { return store.IsOwnName(e.name) })
-	}
-	if store.IsMarked(dir) || hasStoreFile() {
-		if stored := r.findStore(ctx, argument, dir); stored != nil {
-			return append(inputs, stored), nil
-		}
-	}
-	entries, err := list()
-	if err != nil {
-		r.observer.Done(Outcome{Input: dir, Err: fsys.Explain("read the directory", dir, err)})
-	}
-	inputs = slices.Grow(inputs, len(entries))
-	lead := strings.TrimSuffix(filepath.Join(dir, "_"), "_") // to spare cleaning each path
-	for _, entry := range entries {
-		path := lead + entry.name
-		found := open.Path(path)
-		switch found.Shift = argument.Shift; {
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
-		case entry.kind.IsDir() && r.Input.Recursive:
-			if inputs, err = r.walk(ctx, inputs, argument, path); err != nil {
-				return nil, err
-			}
-		case entry.kind.IsDir() || files.IsMarker(entry.name):
-		case !entry.kind.IsRegular() && found.Live():
-			r.observer.Skipped(path + " is not a regular file")
-		default:
-			inputs = append(inputs, &input{Input: found, path: path, argument: argument.Name()})
-		}
-	}
-	return inputs, nil
-}
-
-// An entry is what a directory says of a file.
-type entry struct {
-	name string
-	kind fs.FileMode
-}
-
-// listSorted is os.ReadDir, which spends half its time asking entries for their names.
-func listSorted(path string) ([]entry, error) {
-	dir, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer dir.Close()
-	listed, err := dir.ReadDir(-1)
-	entries := make([]entry, len(listed))
-	for i, each := range listed {
-		entries[i] = entry{each.Name(), each.Type()}
-	}
-	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
-	return entries, err
-}
-
-// dropOutputs leaves out what earlier runs wrote into a directory that is also
-// read. An output is known by its name: it begins with that of another input,
-// or it lies where this job writes.
-func (r *runner) dropOutputs(inputs []*input) []*input {
-	names := make(map[string]bool, len(inputs))
-	for _, in := range inputs {
-		names[filepath.Base(in.path)] = true
-	}
-	places, kept := map[[2]string]outputPlace{}, inputs[:0]
-	for _, in := range inputs {
-		if in.inDirectory() && r.isEarlierOutput(in, names, places) {
-			r.observer.Skipped(in.path + " is the output of an earlier run")
-		} else {
-			kept = append(kept, in)
-		}
-	}
-	return kept
-}
-
-func (r *runner) isEarlierOutput(in *input, inputNames map[string]bool, places map[[2]string]outputPlace) bool {
-	dir, name := filepath.Split(in.path)
-	key := [2]string{dir, in.argument}
-	place, known := places[key]
-	if known && place == (outputPlace{}) && !beginsWithOneOf(name, inputNames) { // which spares parsing it
-		return false
-	}
-	prefix, named := files.PrefixOf(name)
-	if !named || inputNames[prefix] {
-		return named
-	}
-	if !known {
-		place = r.placeOf(filepath.Dir(in.path), in.argument)
-		places[key] = place
-	}
-	return place.below || place.beside && (prefix == r.Output.Prefix || r.Input.Merge && prefix == baseName(in.argument))
-}
-
-// beginsWithOneOf reports whether what comes before some dot of a name is among the names.
-func beginsWithOneOf(name string, names map[string]bool) bool {
-	for dot := strings.LastIndexByte(name, '.'); dot >= 0; dot = strings.LastIndexByte(name[:dot], '.') {
-		if names[name[:dot]] {
-			return true
-		}
-	}
-	return false
-}
-
-// An outputPlace says how a directory that is read lies to the job's outputs.
-type outputPlace struct {
-	// below says that it is in the output directory, and the argument is not.
-	// Beside says that the job may write files in it.
-	below, beside bool
-}
-
-func (r *runner) placeOf(dir, argument string) outputPlace {
-	o := &r.Output
-	if o.Kind != ToDirectory {
-		return outputPlace{}
-	}
-	dir, given := resolved(dir), resolved(argument)
-	below := func(out string) bool { return within(out, dir) && !within(out, given) }
-	if o.Path == "" {
-		usual := usualDirectory(argument)
-		return outputPlace{below: below(resolved(usual)) || below(resolved(usual+spareSuffix))}
-	}
-	out := resolved(o.Path)
-	return outputPlace{below(out), dir == out || o.Subdirs && filepath.Dir(dir) == out || o.KeepDirs && within(out, dir)}
 }
 
 // keepCaptures looks into each file, to skip what a directory holds besides
