@@ -47,8 +47,8 @@ func Tend(note func(string)) {
 	t.awaitCollection()
 }
 
-// ExpectGrowth is for a run that will fill much of its young heap, and may follow
-// Tend. It would cost a query more than it saves.
+// ExpectGrowth makes fresh memory cheaper for a run that will use some MiB of it.
+// It is called after Tend, and not for a query, which it would only slow.
 func ExpectGrowth() {
 	if _, limited := addressesLeft(); !limited && os.Getenv("GOGC") == "" {
 		preferHugePages()
