@@ -48,7 +48,7 @@ func Tend(note func(string)) {
 }
 
 // ExpectGrowth makes fresh memory cheaper for a run that will use some MiB of it.
-// It is called after Tend, and not for a query, which it would only slow.
+// It is called after Tend, and not for a query of one file, which it would only slow.
 func ExpectGrowth() {
 	if _, limited := addressesLeft(); !limited && os.Getenv("GOGC") == "" {
 		preferHugePages()
