@@ -42,13 +42,13 @@ type event struct {
 	timed, hasProtocol bool
 }
 
-func (e event) fits(session *Session) bool {
+func (e event) fits(protocol uint8, span Span) bool {
 	isICMP := func(protocol uint8) bool { return protocol == dissect.ICMP || protocol == dissect.ICMPv6 }
 	// Zeek calls both kinds icmp.
-	if p := session.Flow.Protocol; e.hasProtocol && e.protocol != p && (!isICMP(e.protocol) || !isICMP(p)) {
+	if e.hasProtocol && e.protocol != protocol && (!isICMP(e.protocol) || !isICMP(protocol)) {
 		return false
 	}
-	return !e.timed || session.Span.First.Sub(e.when) <= clockSlack && e.when.Sub(session.Span.Last) <= clockSlack
+	return !e.timed || span.First.Sub(e.when) <= clockSlack && e.when.Sub(span.Last) <= clockSlack
 }
 
 // A logLine has the fields of an event, as text.
@@ -75,7 +75,8 @@ func (s *Set) addEvent(l *logLine) error {
 		return err
 	}
 	// The ends are filed as well, since a sensor may have its own seed for Community IDs.
-	if s.texts = append(s.texts, cmp.Or(l.communityID, text)); idErr == nil {
+	s.begin(cmp.Or(l.communityID, text))
+	if idErr == nil {
 		file(s, &s.communityIDs, id)
 	}
 	if file(s, &s.events, key); s.details == nil {

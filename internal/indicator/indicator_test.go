@@ -34,7 +34,7 @@ func hits(t *testing.T, list string, session *Session) (texts []string) {
 	if _, err := s.Read(strings.NewReader(list)); err != nil || s.Len() == 0 {
 		t.Errorf("%q gives %d indicators: %v", list, s.Len(), err)
 	}
-	for _, number := range s.AppendHits(nil, session) {
+	for _, number := range selecting(&s, session) {
 		texts = append(texts, s.texts[number])
 	}
 	return texts
@@ -136,10 +136,18 @@ func FuzzRead(f *testing.F) {
 		if _, err := s.Read(strings.NewReader(list)); err != nil {
 			return
 		}
-		for _, number := range s.AppendHits(s.AppendHits(nil, web), ping) {
+		for _, number := range append(selecting(&s, web), selecting(&s, ping)...) {
 			if int(number) >= s.Len() {
 				t.Errorf("indicator %d of %d hit", number, s.Len())
 			}
 		}
 	})
+}
+
+func selecting(s *Set, session *Session) []int32 {
+	var m Match
+	if !s.Test(session, &m) {
+		return nil
+	}
+	return s.indicators(&m)
 }

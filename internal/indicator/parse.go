@@ -46,7 +46,7 @@ func (s *Set) addList(list string, add func(item string) error) error {
 	before := len(s.texts)
 	for item := range strings.SplitSeq(list, ",") {
 		if item = trim(item); item != "" {
-			s.texts = append(s.texts, item)
+			s.begin(item)
 			if err := add(item); err != nil {
 				return err
 			}
@@ -142,10 +142,10 @@ func isDomain(text string) bool {
 
 // add adds one indicator of any kind but an event.
 func (s *Set) add(text string) error {
-	s.texts = append(s.texts, text)
+	s.begin(text)
 	err := s.fileText(text)
 	if err != nil {
-		s.texts = s.texts[:len(s.texts)-1]
+		s.texts, s.places = s.texts[:len(s.texts)-1], s.places[:len(s.places)-1]
 	}
 	return err
 }

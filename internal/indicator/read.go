@@ -51,8 +51,10 @@ func (s *Set) Read(list io.Reader) (PassedOver, error) {
 	r := &reader{Set: s, lines: bufio.NewScanner(transform.NewReader(list, unicode.BOMOverride(transform.Nop)))}
 	r.lines.Buffer(make([]byte, 64<<10), maxLine)
 	r.lines.Split(scanLines)
+	s.reading.List++
 	for line, more := r.next(); more; line, more = r.next() {
 		number := r.number
+		s.reading.Line, s.reading.Item = int32(number), 0
 		if err := r.readLine(line); err != nil && r.lines.Err() == nil {
 			return r.PassedOver, &LineError{number, err}
 		}
@@ -210,6 +212,7 @@ func (r *reader) readJSON(line string) error {
 		return fmt.Errorf("the JSON is wrong: %w", err)
 	}
 	for i, item := range items {
+		r.reading.Item++
 		var text string
 		err := json.Unmarshal(item, &text)
 		if err == nil {

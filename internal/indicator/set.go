@@ -13,22 +13,26 @@ import (
 
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/names"
-	"github.com/capsplit/capsplit/internal/names/naming"
 )
 
 // A Set is a list of indicators. The zero Set is empty. Once filled, it is safe for concurrent use.
 type Set struct {
 	// texts has each indicator as its user knows it. Its place there is its number.
-	texts []string
+	texts  []string
+	places []Place
+	// reading is the place that the next indicator comes from.
+	reading Place
 	// links chains the indicators that share a key in one of the maps. Chains count from 1.
 	links []link
 
 	// domains holds names, and under those that select only what is under them.
 	domains, under map[string]chain
-	patterns       []pattern
-	fingerprints   map[names.JA4]chain
-	communityIDs   map[dissect.CommunityID]chain
-	networks       map[network]chain
+	// patterns has the other patterns, and patternList its keys.
+	patterns     map[string]chain
+	patternList  []string
+	fingerprints map[names.JA4]chain
+	communityIDs map[dissect.CommunityID]chain
+	networks     map[network]chain
 	// lengths lists those of the IPv4 networks, and of the IPv6 ones.
 	lengths  [2][]uint8
 	services map[netip.AddrPort]chain
@@ -42,11 +46,6 @@ type chain int32
 type link struct {
 	indicator int32
 	next      chain
-}
-
-type pattern struct {
-	text      string
-	indicator int32
 }
 
 // A network is a netip.Prefix without its pointer.
@@ -75,6 +74,11 @@ func (s *Set) Len() int {
 	return len(s.texts)
 }
 
+// begin makes a text the latest indicator.
+func (s *Set) begin(text string) {
+	s.texts, s.places = append(s.texts, text), append(s.places, s.reading)
+}
+
 // file puts the latest indicator under a key.
 func file[K comparable](s *Set, m *map[K]chain, key K) {
 	if *m == nil {
@@ -99,7 +103,10 @@ func (s *Set) fileName(name string) {
 	case isUnder && !names.IsPattern(parent):
 		file(s, &s.under, parent)
 	default:
-		s.patterns = append(s.patterns, pattern{name, int32(len(s.texts) - 1)})
+		if s.patterns[name] == 0 {
+			s.patternList = append(s.patternList, name)
+		}
+		file(s, &s.patterns, name)
 	}
 }
 
@@ -117,87 +124,11 @@ func (s *Set) UsesFlows() bool {
 // hits has one of the fingerprints, or a name that is or is under one of the domains.
 func (s *Set) Keys() (domains []string, fingerprints []names.JA4, complete bool) {
 	domains, complete = slices.AppendSeq(slices.Collect(maps.Keys(s.domains)), maps.Keys(s.under)), !s.UsesFlows()
-	for _, p := range s.patterns {
-		_, domain, found := strings.Cut(p.text[strings.LastIndexAny(p.text, "*?"):], ".")
+	for _, p := range s.patternList {
+		_, domain, found := strings.Cut(p[strings.LastIndexAny(p, "*?"):], ".")
 		domains, complete = append(domains, domain), complete && found
 	}
 	return domains, slices.Collect(maps.Keys(s.fingerprints)), complete
-}
-
-// A Session is what indicators are tested against.
-type Session struct {
-	Flow *dissect.Flow
-	naming.Names
-	Span Span
-}
-
-// AppendHits appends the number of each indicator that selects a session, once.
-func (s *Set) AppendHits(dst []int32, session *Session) []int32 {
-	start := len(dst)
-	if dst = s.appendNameHits(dst, &session.Names); s.UsesFlows() && session.Flow.Version != 0 {
-		dst = s.appendFlowHits(dst, session)
-	}
-	if len(dst) <= start+1 {
-		return dst
-	}
-	slices.Sort(dst[start:])
-	return dst[:start+len(slices.Compact(dst[start:]))]
-}
-
-func (s *Set) appendChain(dst []int32, c chain) []int32 {
-	for ; c != 0; c = s.links[c-1].next {
-		dst = append(dst, s.links[c-1].indicator)
-	}
-	return dst
-}
-
-func (s *Set) appendNameHits(dst []int32, n *naming.Names) []int32 {
-	if n.JA4 != (names.JA4{}) && s.fingerprints != nil {
-		dst = s.appendChain(dst, s.fingerprints[n.JA4.Folded()])
-	}
-	for _, name := range n.List {
-		for domain := range names.Domains(name) {
-			if dst = s.appendChain(dst, s.domains[domain]); len(domain) < len(name) {
-				dst = s.appendChain(dst, s.under[domain])
-			}
-		}
-		for _, p := range s.patterns {
-			if names.Matches(p.text, name) {
-				dst = append(dst, p.indicator)
-			}
-		}
-	}
-	return dst
-}
-
-func (s *Set) appendFlowHits(dst []int32, session *Session) []int32 {
-	flow := session.Flow
-	both := [2]netip.AddrPort{netip.AddrPortFrom(flow.SrcAddr(), flow.SrcPort), netip.AddrPortFrom(flow.DstAddr(), flow.DstPort)}
-	for _, end := range both {
-		for _, bits := range s.lengths[familyOf(end.Addr())] {
-			dst = s.appendChain(dst, s.networks[networkOf(end.Addr(), int(bits))])
-		}
-		if flow.Ports == dissect.RealPorts {
-			dst = s.appendChain(dst, s.services[end])
-		}
-	}
-	if s.communityIDs != nil {
-		dst = s.appendChain(dst, s.communityIDs[flow.CommunityID()])
-	}
-	if s.events != nil {
-		dst = s.appendEvents(dst, endsOf(both[0], both[1], true), session)
-		dst = s.appendEvents(dst, endsOf(both[0], both[1], false), session)
-	}
-	return dst
-}
-
-func (s *Set) appendEvents(dst []int32, key ends, session *Session) []int32 {
-	for c := s.events[key]; c != 0; c = s.links[c-1].next {
-		if number := s.links[c-1].indicator; s.details[number].fits(session) {
-			dst = append(dst, number)
-		}
-	}
-	return dst
 }
 
 // UsesTimes reports whether a Session needs its Span.

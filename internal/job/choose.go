@@ -32,28 +32,26 @@ type choice struct {
 }
 
 type sessionHits struct {
-	indicators []int32
-	packets    uint64
-	span       indicator.Span
+	match   indicator.Match
+	packets uint64
+	span    indicator.Span
 }
 
-// accepts tests all but content. It leaves in hits the indicators of the lists that select the session.
-func (w *Wanted) accepts(s *indicator.Session, hits *[]int32) bool {
-	passes := func(set *indicator.Set) bool {
-		*hits = set.AppendHits((*hits)[:0], s)
-		return len(*hits) > 0
-	}
+// accepts tests all but content. It leaves in match how the lists select the session.
+func (w *Wanted) accepts(s *indicator.Session, match *indicator.Match) bool {
+	passes := func(set *indicator.Set) bool { return set.Test(s, match) }
 	return (w.Names.Len() == 0 || passes(&w.Names)) && (w.JA4s.Len() == 0 || passes(&w.JA4s)) && (w.listed == nil || passes(w.listed))
 }
 
 func (w *Wanted) choose(all candidates) (chosen choice) {
-	var hits []int32
+	var match indicator.Match
 	for c := range all {
-		if !w.accepts(&c.Session, &hits) {
+		if !w.accepts(&c.Session, &match) {
 			continue
 		}
-		if chosen.flows = append(chosen.flows, c.Flow.Session()); w.tally != nil {
-			chosen.hits = append(chosen.hits, sessionHits{slices.Clone(hits), c.packets, c.Span})
+		chosen.flows = append(chosen.flows, c.Flow.Session())
+		if w.tally != nil {
+			chosen.hits = append(chosen.hits, sessionHits{match.Clone(), c.packets, c.Span})
 		}
 	}
 	return chosen
@@ -87,7 +85,7 @@ func (c contents) has(ref session.Ref) bool {
 func (w *Wanted) count(chosen choice) {
 	for _, h := range chosen.hits {
 		if h.packets > 0 {
-			w.tally.Add(h.indicators, h.packets, h.span)
+			w.tally.Add(&h.match, h.packets, h.span)
 		}
 	}
 }

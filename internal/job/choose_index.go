@@ -49,11 +49,10 @@ func (w *Wanted) narrow(ix *archive.Index, selection filter.Selection) (_ filter
 		if !set.UsesNames() || set.UsesFlows() {
 			continue
 		}
-		var hits []int32
+		var match indicator.Match
 		domains, fingerprints, complete := set.Keys()
 		ids, err := ix.Named(domains, fingerprints, complete, func(n *naming.Names) bool {
-			hits = set.AppendHits(hits[:0], &indicator.Session{Names: *n})
-			return len(hits) > 0
+			return set.Test(&indicator.Session{Names: *n}, &match)
 		})
 		if len(selection.IDs) > 0 {
 			asked := slices.Sorted(slices.Values(selection.IDs))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/capsplit/capsplit/internal/archive"
 	"github.com/capsplit/capsplit/internal/filter"
+	"github.com/capsplit/capsplit/internal/indicator"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/session"
 )
@@ -34,17 +35,17 @@ func (c Capture) listWanted(ctx context.Context, selection filter.Selection, nee
 		return err
 	}
 	var next candidate
-	var hits []int32
+	var match indicator.Match
 	wanted := make([]bool, sessions.Len())
 	for row, rowErr := range scan.Rows {
 		if rowErr != nil {
 			return errors.Join(err, rowErr)
 		}
-		if !searches.has(sessions.At(uint32(row.Number))) || !w.accepts(&next.setRow(&row).Session, &hits) {
+		if !searches.has(sessions.At(uint32(row.Number))) || !w.accepts(&next.setRow(&row).Session, &match) {
 			continue
 		}
 		if wanted[row.Number] = true; w.tally != nil {
-			w.tally.Add(hits, next.packets, next.Span)
+			w.tally.Add(&match, next.packets, next.Span)
 		}
 	}
 	rows := scan.maker.rows(scan.maker.byID(), nil)

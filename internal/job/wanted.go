@@ -60,8 +60,9 @@ func (w *Wanted) Load(ctx context.Context) error {
 	if len(w.Lists) == 0 {
 		return nil
 	}
-	if w.listed = new(indicator.Set); w.Hits != "" {
-		w.tally = new(indicator.Tally)
+	w.listed = new(indicator.Set)
+	if w.Hits != "" {
+		w.tally = w.listed.NewTally()
 	}
 	for _, path := range w.Lists {
 		if err := w.loadList(ctx, path); err != nil {
@@ -105,7 +106,13 @@ func (j *Job) WriteHits() error {
 	if w.tally == nil {
 		return nil
 	}
-	csv := report.AppendHits(nil, w.tally.Hits(w.listed))
+	hits := w.tally.Hits()
+	if j.Limits.Key != nil { // the report travels with the extract
+		for i := range hits {
+			hits[i].Indicator = hits[i].Place.String()
+		}
+	}
+	csv := report.AppendHits(nil, hits)
 	if w.Hits == Standard {
 		_, err := j.Output.stdout().Write(csv)
 		return fsys.Explain("write", "standard output", err)
