@@ -25,11 +25,6 @@ linters:
   exclusions:
     presets:
       - std-error-handling
-    rules:
-      # Tests keep the deprecated packages working, so they must import them.
-      - path: _test\.go$
-        linters: [staticcheck]
-        text: 'SA1019: .?github\.com/capsplit/capsplit/'
 formatters:
   enable:
     - gofmt

@@ -2,8 +2,8 @@ GOLANGCI_LINT := .tools/golangci-lint-v2.15.0
 NFPM := .tools/nfpm-v2.48.0
 APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
 APIDIFF := .tools/apidiff-$(APIDIFF_VERSION)
-# The commit whose Go API, archives and sidecars must keep working.
-RELEASE := 327d25792e332224daeb9fc64908ef1683dd57eb
+# The released commits, oldest first.
+RELEASES := 327d25792e332224daeb9fc64908ef1683dd57eb 707ed569711e55ab24aa36d3253b5a65e75f1aac
 
 .PHONY: build test race vet lint compat python differential bench docs dist clean
 
@@ -32,7 +32,7 @@ $(GOLANGCI_LINT):
 	mv .tools/golangci-lint $@
 
 compat: $(APIDIFF)
-	APIDIFF=$(CURDIR)/$(APIDIFF) .ci/compat $(RELEASE)
+	APIDIFF=$(CURDIR)/$(APIDIFF) .ci/compat $(RELEASES)
 
 $(APIDIFF):
 	GOBIN=$(CURDIR)/.tools go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)

@@ -1,7 +1,4 @@
 // Package pcapio turns bytes into packets and packets back into bytes.
-// It is a thin layer over an internal package, and gains no new names.
-//
-// Deprecated: use package github.com/capsplit/capsplit. Programs that use this one keep working.
 package pcapio
 
 import (

@@ -1,4 +1,4 @@
-package step_test
+package session_test
 
 import (
 	"fmt"
@@ -16,9 +16,9 @@ import (
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/property"
+	"github.com/capsplit/capsplit/internal/session"
 	"github.com/capsplit/capsplit/internal/splittest"
 	"github.com/capsplit/capsplit/internal/testcap"
-	"github.com/capsplit/capsplit/split/step"
 )
 
 const client, server = "10.0.0.2:5000", "10.0.0.1:80"
@@ -84,7 +84,7 @@ func TestReuse(t *testing.T) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			for _, group := range []string{"session", "flow"} {
-				job := splittest.Job{Capture: dialogue(c.script), Group: group, Steps: []pipeline.Step{&step.Sessions{Reuse: true}}}
+				job := splittest.Job{Capture: dialogue(c.script), Group: group, Steps: []pipeline.Step{session.New(session.Options{Reuse: true})}}
 				if got := digits(generations(t, job)); got != c.want {
 					t.Errorf("by %s: generations are %s, want %s", group, got, c.want)
 				}
@@ -146,7 +146,7 @@ func TestIdleCutsAfterSilence(t *testing.T) {
 			Capture:    testcap.Pcap(packets),
 			Group:      rapid.SampledFrom([]string{"session", "flow", "hostpair"}).Draw(t, "group"),
 			BatchBytes: rapid.IntRange(1, 2000).Draw(t, "window"),
-			Steps:      []pipeline.Step{&step.Sessions{Idle: idle, Reuse: rapid.Bool().Draw(t, "reuse")}},
+			Steps:      []pipeline.Step{session.New(session.Options{Idle: idle, Reuse: rapid.Bool().Draw(t, "reuse")})},
 		})
 		if !slices.Equal(got, want) {
 			t.Fatalf("generations are %v, want %v", got, want)
@@ -156,7 +156,7 @@ func TestIdleCutsAfterSilence(t *testing.T) {
 
 func TestIdleCountsEachHostApart(t *testing.T) {
 	packets := testcap.Packets(testcap.UDP(client, server, nil), testcap.UDP("10.0.0.3:1", server, nil), testcap.UDP(client, server, nil))
-	job := splittest.Job{Capture: testcap.Pcap(packets), Group: "host", Steps: []pipeline.Step{&step.Sessions{Idle: time.Millisecond}}}
+	job := splittest.Job{Capture: testcap.Pcap(packets), Group: "host", Steps: []pipeline.Step{session.New(session.Options{Idle: time.Millisecond})}}
 	got := job.Buckets(t)
 	for name, count := range map[string]int{"Host_10-0-0-1": 3, "Host_10-0-0-2": 1, "Host_10-0-0-2_2": 1, "Host_10-0-0-3": 1} {
 		if len(got[name]) != count {
@@ -166,9 +166,9 @@ func TestIdleCountsEachHostApart(t *testing.T) {
 }
 
 func BenchmarkIdle(b *testing.B) {
-	splittest.Benchmark(b, "session", func() func(*bucket.Window) { return (&step.Sessions{Idle: time.Minute}).Apply })
+	splittest.Benchmark(b, "session", func() func(*bucket.Window) { return session.New(session.Options{Idle: time.Minute, Threads: 1}).Apply })
 }
 
 func BenchmarkReuse(b *testing.B) {
-	splittest.Benchmark(b, "session", func() func(*bucket.Window) { return (&step.Sessions{Reuse: true}).Apply })
+	splittest.Benchmark(b, "session", func() func(*bucket.Window) { return session.New(session.Options{Reuse: true, Threads: 1}).Apply })
 }
