@@ -86,6 +86,9 @@ func sidecarIndex(ctx context.Context, capture *pcapio.Input, indexDir string) (
 			opened.warnings = append(opened.warnings, strings.Replace(warning, nameMark, capture.Name(), 1))
 		}
 	}
+	if err == nil && opened.hidesDamage(ctx, capture, stored.status != nil) {
+		err = fmt.Errorf("%s does not tell of the damage in %s", path, capture.Name())
+	}
 	if err == nil {
 		err = confirm(ctx, ix, func(chunks []index.Chunk) loader { return newExcerpter(capture, chunks, opened) })
 	}

@@ -15,7 +15,6 @@ import (
 
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/pcapio"
-	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 
@@ -209,23 +208,5 @@ func TestVerifyChecksASidecarAndItsCapture(t *testing.T) {
 	check(t, os.Remove(path))
 	if got := must(Verify(t.Context(), input(t, path+SidecarSuffix), ""))(t); got.Capture != "" || got.Packets != 16 {
 		t.Errorf("without its capture: %+v", got)
-	}
-}
-
-func TestASidecarRepeatsTheWarningsOfAScan(t *testing.T) {
-	packets := testcap.Random(1, 300, 30)
-	for i := range packets {
-		packets[i].Time = packets[i].Time.Add(500 * time.Millisecond)
-	}
-	capture := testcap.Format{Nanos: true}.Pcap(packets)
-	copy(capture, testcap.Pcap(nil)[:4]) // the magic number of microseconds
-	path := indexed(t, capture, fewBytes)
-	var scanned notes
-	ctx := notice.With(t.Context(), &scanned)
-	c := must(Open(ctx, input(t, path), Query{}))(t)
-	must(pipeline.Run(ctx, c, pipeline.Options{}))(t)
-	check(t, c.Close())
-	if narrowed, said := openWithNotes(t, path, smallQuery); !narrowed || len(scanned) != 1 || said != scanned[0] {
-		t.Errorf("narrowed %v, said %q, want %q", narrowed, said, scanned)
 	}
 }

@@ -38,8 +38,6 @@ type member struct {
 	origin func() archive.Origin
 	losses func() []archive.Loss
 	holes  uint64
-	// checked says that the times of an archive's first packets have been looked at.
-	checked bool
 }
 
 // Stream and Memory tell a merge what it may do with the member.
@@ -57,6 +55,9 @@ func (in *Input) open(ctx context.Context, o *Options, allowance *transform.Allo
 		m.openStore(q, o.Salvage)
 	} else if err := m.openFile(ctx, o, q); err != nil {
 		return nil, err
+	}
+	if m.archive {
+		m.Source = &storedTimes{Source: m.Source, name: in.spelledName(), history: h, salvage: o.Salvage}
 	}
 	if shift := o.Shift + in.Shift; shift != 0 {
 		m.Source = transform.Shift(m.Source, in.spelledName(), shift)
@@ -128,10 +129,6 @@ func (m *member) openCapture(ctx context.Context, raw *pcapio.Input, q archive.Q
 
 func (m *member) Next(ctx context.Context, batch *pcapio.Batch) error {
 	err := m.Source.Next(ctx, batch)
-	if err == nil && m.archive && !m.checked && len(batch.Packets) > 0 {
-		m.checked = true
-		m.warnOfLargeFractions(ctx, batch)
-	}
 	if errors.Is(err, io.EOF) && m.losses != nil {
 		for _, loss := range m.losses() {
 			m.warnOfHole(ctx, pcapio.Hole{Start: loss.Offset, End: loss.Offset + loss.Length, Cause: describe(loss)})
@@ -142,14 +139,6 @@ func (m *member) Next(ctx context.Context, batch *pcapio.Batch) error {
 		m.history.inherit(m.origin())
 	}
 	return err
-}
-
-// warnOfLargeFractions says of an archive what reading its source has said.
-func (m *member) warnOfLargeFractions(ctx context.Context, batch *pcapio.Batch) {
-	if pcapio.HasLargeFractions(batch) {
-		notice.Warn(ctx, m.input.spelledName()+" seems to hold nanoseconds under a microsecond header, so its times are up to 17 minutes late; "+
-			"write it out with -w, and read that with --salvage")
-	}
 }
 
 func describe(loss archive.Loss) string {

@@ -28,11 +28,8 @@ type habits struct {
 	// snapped records are shorter than both their frames and the snap length, and
 	// overlong ones longer than their frames.
 	snapped, overlong bool
-	// largeFractions are too large for microseconds.
-	largeFractions bool
 	// crept says that fractions have passed maxMicroFraction in small steps.
-	crept    bool
-	zeroRuns bool
+	crept bool
 
 	// began says that there has been a record other than zeros.
 	began                     bool
@@ -44,7 +41,7 @@ type habits struct {
 // maxFraction returns the largest fraction of a second that is no surprise.
 func (h *habits) maxFraction(format *ClassicFormat) uint32 {
 	switch {
-	case format.magic == nanoMagic || h.largeFractions:
+	case format.magic == nanoMagic:
 		return nanosPerSecond
 	case h.crept:
 		return maxCreptFraction
@@ -105,16 +102,12 @@ func (p *Parser) doubtRecord(data []byte, head recordHead) error {
 		p.habits.snapped = p.habits.snapped || head.captured < head.wire
 		p.habits.overlong = p.habits.overlong || head.captured > head.wire
 	}
-	if p.habits.follow(head.seconds, head.fraction) && head.fraction > usual.maxFraction && head.fraction < nanosPerSecond {
-		p.habits.largeFractions = true
-		p.warnings = append(p.warnings, largeFractionWarning(head.fraction))
+	seen := p.habits
+	if seen.follow(head.seconds, head.fraction) && head.fraction > usual.maxFraction && head.fraction < nanosPerSecond {
+		return fmt.Errorf("a record's time has %d microseconds", head.fraction)
 	}
+	p.habits = seen
 	return nil
-}
-
-func largeFractionWarning(fraction uint32) string {
-	return fmt.Sprintf("has a time with %d microseconds, so it seems to hold nanoseconds under a microsecond header, "+
-		"and its times are up to 17 minutes late; use --salvage to read them as nanoseconds", fraction)
 }
 
 func (h recordHead) badLength() error {
@@ -180,32 +173,9 @@ func (p *Parser) surelyFollows(data []byte, before recordHead) bool {
 		(head.captured == head.wire || head.captured < head.wire && head.captured == from.SnapLength)
 }
 
-// isCutOff judges a record that runs past the end of the input. If it only has a
-// wrong length, the records after it lie inside it.
-func (p *Parser) isCutOff(data []byte, head recordHead) bool {
-	from, usual := p.interfaces[0], p.usualRecords()
-	fits := head.captured == head.wire || usual.isSnapped(head.captured, head.wire)
-	inTime := !p.habits.began || nearInTime(head.seconds, p.habits.lastSeconds)
-	switch {
-	case head.captured > head.wire && !p.habits.overlong, !fits && !inTime, head.fraction > usual.maxFraction && !inTime:
-		return false
-	case head.captured == head.wire && head.captured <= min(from.SnapLength, math.MaxUint16):
-		return true // its payload may well be a capture
-	}
-	for at := from.recordHeader; at < len(data); at++ {
-		if p.surelyFollows(data[at:], head) {
-			next := at + from.recordHeader + int(from.classic.headOf(data[at:]).captured)
-			if next == len(data) || next < len(data) && p.surelyFollows(data[next:], head) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
 // doubtZeros tells empty packets without a time from the zeros that a crash or
-// a lost block leaves. Those seldom end where a record could, and are mostly at
-// least a sector. A split may fill a whole file with such packets.
+// a lost block leaves. Those seldom end where a record could, and are longer than
+// one header. A split may fill a whole file with such packets.
 func (p *Parser) doubtZeros(data []byte) error {
 	if p.habits.zerosAhead > 0 {
 		p.habits.zerosAhead--
@@ -224,13 +194,8 @@ func (p *Parser) doubtZeros(data []byte) error {
 	}
 	rest, count := data[size:], size/header
 	sound := len(rest) == 0 || size < sectorBytes && p.mayFollow(rest, recordHead{seconds: p.habits.lastSeconds})
-	if size >= limit || !sound || count > 1 && len(rest) > 0 && len(rest) < header {
+	if size >= limit || !sound || count > 1 && (p.habits.began || len(rest) > 0 && len(rest) < header) {
 		return errors.New("zeros stand where a record should begin")
-	}
-	if count > 1 && p.habits.began && !p.habits.zeroRuns {
-		p.habits.zeroRuns = true
-		p.warnings = append(p.warnings, fmt.Sprintf("has %d bytes of zeros at byte %d, which are read as %d empty packets; "+
-			"if a crash left them, use --salvage to pass over them", size, p.offset, count))
 	}
 	p.habits.zerosAhead = count - 1
 	return nil
@@ -245,36 +210,6 @@ func allZero(data []byte) bool {
 	return true
 }
 
-// endsSooner reports whether a block that runs past the end of the input only has
-// a wrong length: its closing length, or other blocks, lie inside the data.
-func endsSooner(o byteOrder, data []byte) bool {
-	const maxOptions = 1 << 10
-	kind := BlockType(o.uint32(data))
-	first, holdsFrame := kind.smallest(), kind == enhancedPacketBlock && len(data) >= packetFrame
-	if holdsFrame {
-		first += padded(int(min(o.uint32(data[packetCaptured:]), maxRecordBytes)))
-	}
-	for end := first; end <= len(data); end += 4 {
-		if o.uint32(data[end-blockTrailer:]) != uint32(end) {
-			continue
-		}
-		// The last number before a cut may happen to be its own offset.
-		isLast := end == len(data) && holdsFrame && optionsAt(o, data, first-blockTrailer).isSound()
-		if isLast || framedBlock(o, data[end:]) > 0 {
-			return true
-		}
-	}
-	if holdsFrame && o.uint32(data[blockSize:])-uint32(first) <= maxOptions || kind == simplePacketBlock {
-		return false // its payload may well be a capture
-	}
-	for at := blockBody; at+smallestPacketBlock <= len(data); at++ {
-		if size := framedBlock(o, data[at:]); size >= smallestPacketBlock && BlockType(o.uint32(data[at:])) == enhancedPacketBlock {
-			return true
-		}
-	}
-	return false
-}
-
 // framedBlock returns the size of the block that data begins with, or 0 unless
 // its two lengths agree.
 func framedBlock(o byteOrder, data []byte) int {
@@ -287,18 +222,4 @@ func framedBlock(o byteOrder, data []byte) int {
 		return 0
 	}
 	return size
-}
-
-// HasLargeFractions reports whether a batch has a time that a Reader would warn
-// of, as nanoseconds under a microsecond header.
-func HasLargeFractions(batch *Batch) bool {
-	for _, p := range batch.Packets {
-		if !p.isClassic() || p.Interface.classic.magic == nanoMagic {
-			continue
-		}
-		if fraction := p.order().uint32(p.Record[classicFraction:]); fraction > maxCreptFraction && fraction < nanosPerSecond {
-			return true
-		}
-	}
-	return false
 }

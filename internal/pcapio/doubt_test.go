@@ -136,19 +136,19 @@ func TestEmptyPacketsWithoutATimeReadBack(t *testing.T) {
 	header, record := testcap.Pcap(nil), testcap.Pcap(messages(1, 5))[classicHeader:]
 	zeros := func(records int) []byte { return make([]byte, records*classicRecord) }
 	for name, c := range map[string]struct {
-		data              []byte
-		packets, warnings int
+		data    []byte
+		packets int
 	}{
-		"between others":   {slices.Concat(header, record, zeros(1), record, zeros(1), record), 5, 0},
-		"nothing else":     {slices.Concat(header, zeros(300)), 300, 0},
-		"a few in a row":   {slices.Concat(header, record, zeros(3), record, zeros(2)), 7, 1},
-		"a sector of them": {slices.Concat(header, record, zeros(32), record), -1, 0},
-		"out of step":      {slices.Concat(header, record, zeros(3), []byte{0}), -1, 0},
+		"between others":   {slices.Concat(header, record, zeros(1), record, zeros(1), record), 5},
+		"nothing else":     {slices.Concat(header, zeros(300)), 300},
+		"a few in a row":   {slices.Concat(header, record, zeros(3), record, zeros(2)), -1},
+		"a sector of them": {slices.Concat(header, record, zeros(32), record), -1},
+		"out of step":      {slices.Concat(header, record, zeros(3), []byte{0}), -1},
 	} {
 		got, heard := listen(t, c.data, Reading{ReadOptions: ReadOptions{BatchBytes: 20}})
 		if c.packets < 0 {
 			_ = expectError[*DamageError](t, got.err)
-		} else if got.err != nil || len(got.packets) != c.packets || len(heard.warnings) != c.warnings {
+		} else if got.err != nil || len(got.packets) != c.packets || len(heard.warnings) > 0 {
 			t.Errorf("%s: %d packets, %q, %v", name, len(got.packets), heard.warnings, got.err)
 		}
 		var batch Batch

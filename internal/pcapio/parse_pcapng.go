@@ -60,7 +60,7 @@ func (p *Parser) parseBlock(data []byte, batch *Batch) (int, error) {
 	if size < kind.smallest() {
 		return 0, fmt.Errorf("a block of type %d cannot be %d bytes long", kind, declared)
 	}
-	if p.final && len(data) < size && endsSooner(o, data) {
+	if p.final && len(data) < size && !p.isCutOffBlock(o, data) {
 		return 0, fmt.Errorf("a block claims %d bytes, but ends sooner", declared)
 	}
 	if p.lacks(data, size) {

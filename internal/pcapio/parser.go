@@ -35,6 +35,11 @@ type Parser struct {
 	// trusting turns off all that doubts a record which is well formed.
 	trusting bool
 	habits   habits
+	// unit is what the first records of a classic section say about their times.
+	unit unitProbe
+	// probeLimit, unless 0, is how far a probe may look. An impatient one waits for no bytes.
+	probeLimit int
+	impatient  bool
 	// Each of these completes a sentence that begins with the input's name.
 	warnings, notes []string
 }
@@ -85,6 +90,8 @@ func (p *Parser) step(data []byte, batch *Batch, maxPackets int) (int, error) {
 			return size, nil
 		}
 		return p.parseBlock(data, batch)
+	case !p.trusting && (!p.unit.done || p.unit.nanos):
+		return 0, p.doubtUnit(data)
 	}
 	if size := p.scanRecords(data, batch, maxPackets); size > 0 {
 		return size, nil
@@ -154,6 +161,8 @@ func (p *Parser) beginClassic(format ClassicFormat, header []byte, batch *Batch)
 		only := format.newInterface()
 		p.section, p.interfaces, p.habits = only.Section, []*Interface{only}, habits{}
 	}
+	_, mayBeFiner := InNanoseconds(format)
+	p.unit = unitProbe{done: !mayBeFiner}
 	batch.Blocks = append(batch.Blocks, Block{
 		Type: SectionBlock, Before: len(batch.Packets), Bytes: header, Section: p.section, Interface: p.interfaces[0],
 	})

@@ -25,6 +25,9 @@ const (
 	// lookAheadPause is how long a stream must be silent before an odd record is
 	// judged without the one after it.
 	lookAheadPause = 2 * patience
+	// probePatience is how long the first records of a busy stream wait for those
+	// that tell their unit of time.
+	probePatience = 5 * patience
 )
 
 // ReadOptions tune a Reader. None of them changes what it yields, only where
@@ -114,6 +117,9 @@ func Read(ctx context.Context, in *Input, o Reading) (*Reader, error) {
 	if o.Salvage != nil {
 		r.salvager = &salvager{Parser: &r.parser, report: o.Salvage}
 	}
+	if o.Lean {
+		r.parser.probeLimit = o.BatchBytes
+	}
 	r.supply = newSupply(r.content, o)
 	r.memory += o.memory(in, r.compression != "")
 	return r, nil
@@ -176,10 +182,15 @@ func (r *Reader) Next(ctx context.Context, batch *Batch) error {
 }
 
 func (r *Reader) fill(ctx context.Context, batch *Batch) error {
+	var waitingSince time.Time
 	for {
 		need, lookingAhead := max(r.parser.need, 1), r.parser.lookingAhead
 		data, end := r.supply.peek(ctx, need, r.pause(ctx))
 		r.parser.unfinished, r.parser.final = end == nil, errors.Is(end, io.EOF)
+		if lookingAhead && waitingSince.IsZero() && r.Stream() {
+			waitingSince = time.Now()
+		}
+		r.parser.impatient = !waitingSince.IsZero() && time.Since(waitingSince) > probePatience
 		data = data[:min(len(data), max(need, r.batchBytes))]
 		switch size, err := r.parse(ctx, data, batch); {
 		case size > 0 && len(batch.Packets)+len(batch.Blocks) == 0: // a hole
@@ -225,7 +236,9 @@ func (r *Reader) parse(ctx context.Context, data []byte, batch *Batch) (size int
 	} else {
 		size, err = r.parser.Parse(data, batch, maxPackets)
 	}
-	if damage, damaged := errors.AsType[*DamageError](err); damaged && r.parser.section != nil {
+	if damage, damaged := errors.AsType[*DamageError](err); damaged && r.parser.unit.nanos {
+		damage.Cause += "; use --salvage to read them as nanoseconds"
+	} else if damaged && r.parser.section != nil {
 		damage.Cause += "; use --salvage to read on after it"
 	}
 	for _, warning := range r.parser.warnings {

@@ -177,7 +177,7 @@ func TestOdditiesAreTolerated(t *testing.T) {
 		"above wire length":  {slices.Concat(header, f.Words(9, 1, 5, 2), frame), frame, 2, Time{9, 1000}},
 		"above snap length":  {slices.Concat(patched(header, 16, f.Words(2)), record), frame, 5, Time{9, 1000}},
 		"snap length 0":      {slices.Concat(patched(header, 16, f.Words(0)), record), frame, 5, Time{9, 1000}},
-		"long fraction":      {slices.Concat(header, f.Words(9, 2_500_000, 5, 5), frame), frame, 5, Time{11, 5e8}},
+		"long fraction":      {slices.Concat(header, f.Words(9, 1_500_000, 5, 5), frame), frame, 5, Time{10, 5e8}},
 		"after 2038":         {slices.Concat(header, f.Words(1<<31, 0, 5, 5), frame), frame, 5, Time{1 << 31, 0}},
 		"one zero record":    {slices.Concat(header, make([]byte, 16), record), nil, 0, Time{}},
 		"zero record last":   {slices.Concat(header, make([]byte, 16)), nil, 0, Time{}},

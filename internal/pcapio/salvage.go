@@ -81,10 +81,6 @@ func (s *salvager) hidesRecords(data []byte) bool {
 	return false
 }
 
-func (s *salvager) layout() layout {
-	return layout{section: s.section, interfaces: s.interfaces, habits: s.habits}
-}
-
 // skip passes over a part of a hole, or ends it.
 func (s *salvager) skip(data []byte) int {
 	if s.awaits(data, searchBytes) || !s.final && s.lacks(data, smallestPacketBlock) {
@@ -168,7 +164,7 @@ func (s *salvager) takeRecord(data []byte, batch *Batch) (int, error) {
 	if s.lacks(data, from.recordHeader) || startsJoinedCapture(data) {
 		return s.parseRecord(data, batch)
 	}
-	head, habits, warned := from.classic.headOf(data), s.habits, len(s.warnings)
+	head, habits := from.classic.headOf(data), s.habits
 	if head == (recordHead{}) {
 		return 0, errors.New("zeros stand where a record should begin")
 	}
@@ -181,7 +177,6 @@ func (s *salvager) takeRecord(data []byte, batch *Batch) (int, error) {
 	if size == 0 {
 		return 0, err
 	}
-	s.warnings = s.warnings[:warned]
 	packet := batch.Packets[len(batch.Packets)-1]
 	if err = s.doubtEnd(data, size, head, habits); err != nil || s.need > 0 {
 		batch.Packets, s.habits = batch.Packets[:len(batch.Packets)-1], habits

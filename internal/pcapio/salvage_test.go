@@ -211,28 +211,6 @@ func TestSalvageFindsACaptureJoinedToACutOne(t *testing.T) {
 	}
 }
 
-func TestNanosecondsUnderAMicrosecondHeader(t *testing.T) {
-	nanos := testcap.Format{Nanos: true}
-	for name, c := range map[string]struct {
-		count, quiet int
-		step         time.Duration
-	}{"one": {1, 0, time.Second / 2}, "at once": {7, 0, time.Second / 10}, "after a while": {12_000, 0, time.Microsecond}, "within a moment": {7, 0, time.Millisecond}, "late": {20, 10, time.Second / 10}} {
-		packets := messages(c.count, 10)
-		for i := range packets {
-			packets[i].Time = testcap.Start.Add(time.Duration(min(i, c.quiet))*time.Second + time.Duration(max(i+1-c.quiet, 0))*c.step)
-		}
-		data := patched(nanos.Pcap(packets), 0, little.Words(microMagic))
-		if got, heard := listen(t, data, Reading{}); got.err != nil || len(heard.warnings) != 1 || !bytes.Equal(got.bytes, data) {
-			t.Errorf("%s: %q, %v", name, heard.warnings, got.err)
-		}
-		got, heard := listen(t, data, Reading{ReadOptions: ReadOptions{BatchBytes: 100}, Salvage: func(_ context.Context, h Hole) { t.Error(h) }})
-		expectPackets(t, got.packets, testcap.Read(t, nanos.Pcap(packets)).Packets)
-		if len(heard.warnings) != min(c.quiet, 1) || len(heard.warnings)+len(heard.notes) != 1 {
-			t.Errorf("%s: %q and %q", name, heard.warnings, heard.notes)
-		}
-	}
-}
-
 // FuzzSalvage holds for any input: where batches end changes nothing, every byte
 // is a packet, a block or in a hole, and the result is a capture.
 func FuzzSalvage(f *testing.F) {

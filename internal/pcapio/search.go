@@ -27,6 +27,12 @@ type layout struct {
 	section    *Section
 	interfaces []*Interface
 	habits     habits
+	// anyUnit admits nanoseconds under a microsecond header.
+	anyUnit bool
+}
+
+func (p *Parser) layout() layout {
+	return layout{section: p.section, interfaces: p.interfaces, habits: p.habits}
 }
 
 // A sighting is something that may be a record or a block.
@@ -53,8 +59,8 @@ func (l *layout) sight(data []byte) (sighting, bool) {
 	// A clock that counts from boot cannot be told from the small numbers in a payload.
 	snapped := head.captured < head.wire && (l.habits.snapped || head.seconds > year1973)
 	overlong := head.captured > head.wire && l.habits.overlong && (head.wire == 0 || head.captured-head.wire <= maxExcess)
-	if head.captured-1 >= usualSnapLength || head.wire > usualSnapLength || head.fraction > l.habits.maxFraction(&from.classic) ||
-		!plain && !snapped && !overlong {
+	fitsUnit := head.fraction <= l.habits.maxFraction(&from.classic) || l.anyUnit && head.fraction <= nanosPerSecond
+	if head.captured-1 >= usualSnapLength || head.wire > usualSnapLength || !fitsUnit || !plain && !snapped && !overlong {
 		return sighting{}, false
 	}
 	nanos := int64(head.seconds)*nanosPerSecond + int64(head.fraction)*int64(from.classic.nanosPerTick())
@@ -162,6 +168,10 @@ func (s *search) leaveFirst() int {
 			s.past.add(seen.nanos, 0)
 		}
 		sizes = [2]int{from.recordHeader + int(min(head.captured, maxRecordBytes)), from.recordHeader + int(min(head.wire, maxRecordBytes))}
+		// If both lengths are wrong, that of its IP packet may be right.
+		if end := from.recordHeader + datagramEnd(s.data[from.recordHeader:], head.wire); sizes[0] == sizes[1] && end < sizes[0] {
+			sizes[0] = end
+		}
 	}
 	for _, size := range [...]int{min(sizes[0], sizes[1]), max(sizes[0], sizes[1])} {
 		if size > classicRecord && size <= frameReach && sizes[0] != sizes[1] && s.beginsRecord(size) {
@@ -181,10 +191,11 @@ func (s *search) beginsRecord(at int) bool {
 	return ok && seen.plain && (!seen.timed || !s.past.known || s.past.expects(seen.nanos))
 }
 
+const ipv4Header, ipv6Header, ipv4Type, ipv6Type = 20, 40, 0x0800, 0x86dd
+
 // afterDatagram returns where the next record begins if an IP packet that fills
 // its frame begins at an offset, and otherwise 0.
 func (s *search) afterDatagram(at int) int {
-	const ipv4Header, ipv6Header, ipv4Type, ipv6Type = 20, 40, 0x0800, 0x86dd
 	const checkSequence, maxLinkHeader = 4, 64
 	ip := s.data[at:]
 	// A record whose header is whole may have lost bytes of its packet.
@@ -345,7 +356,7 @@ func (s *search) trustsHeader(at int) bool {
 		return false
 	}
 	l := layout{section: parser.section, interfaces: parser.interfaces}
-	l.habits.largeFractions = true
+	l.anyUnit = true
 	first, ok := l.sight(s.data[at+size:])
 	if !ok {
 		return false

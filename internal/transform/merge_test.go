@@ -19,6 +19,8 @@ import (
 // A folder offers captures in memory as files, and counts the memory of those
 // that are open. Each holds 1 unless it is given a size.
 type folder struct {
+	salvage func(context.Context, pcapio.Hole)
+
 	budget, batchBytes int
 	sizes              []int
 	held, peak, opened int
@@ -45,7 +47,8 @@ func (f *folder) inputs(captures ...[]byte) (inputs []Opener) {
 			size = f.sizes[i]
 		}
 		inputs = append(inputs, func(ctx context.Context, _ Allowance) (pcapio.Source, error) {
-			reader, err := pcapio.NewReader(ctx, pcapio.NewInputBytes("test", data), pcapio.ReadOptions{BatchBytes: 200 + f.batchBytes})
+			reading := pcapio.Reading{ReadOptions: pcapio.ReadOptions{BatchBytes: 200 + f.batchBytes}, Salvage: f.salvage}
+			reader, err := pcapio.Read(ctx, pcapio.NewInputBytes("test", data), reading)
 			if err != nil {
 				return nil, err
 			}
@@ -225,10 +228,14 @@ func TestMergeOutlivesBadInputs(t *testing.T) {
 }
 
 func TestMergeWarnsOnceOfEachInput(t *testing.T) {
-	odd := slices.Concat(testcap.Pcap(nil), little.Words(1, 500_000_000, 1, 1), []byte{1})
+	// Under --salvage, a reader warns of nanoseconds that follow microseconds.
+	odd := testcap.Pcap(nil)
+	for i := range uint32(12) {
+		odd = append(append(odd, little.Words(1+i, 1+i/10*500_000_000, 1, 1)...), 1)
+	}
 	for _, budget := range []int{1, 8} {
 		var w warnings
-		if (&folder{budget: budget}).merge(notice.With(t.Context(), &w), t, odd, odd); len(w.heard) != 2 {
+		if (&folder{budget: budget, salvage: func(context.Context, pcapio.Hole) {}}).merge(notice.With(t.Context(), &w), t, odd, odd); len(w.heard) != 2 {
 			t.Errorf("with a budget of %d: %q", budget, w.heard)
 		}
 	}
