@@ -92,9 +92,9 @@ func (t *trimmed) run(ctx context.Context, source pcapio.Source, o pipeline.Opti
 		notice.Warn(ctx, fmt.Sprintf("%s: %s of the sessions written may need TLS keys that were left out, because an encrypted renegotiation, ECH or "+
 			"a broken handshake hides which they are; --secrets all keeps every key, also those of other sessions", t.input, units.FormatCount(report.Untold)))
 	}
-	if len(report.Wholesale) > 0 {
-		notice.Warn(ctx, fmt.Sprintf("%s: its %s secrets name no session, so output with such traffic got all of them, also those of other sessions; "+
-			"--secrets none leaves them out", t.input, strings.Join(report.Wholesale, " and ")))
+	if len(report.Withheld) > 0 {
+		notice.Note(ctx, fmt.Sprintf("%s has %s secrets that cannot be tied to one session, so they were left out; "+
+			"--secrets all keeps every key, also those of other sessions", t.input, strings.Join(report.Withheld, " and ")))
 	}
 	return account, err
 }

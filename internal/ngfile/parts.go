@@ -25,7 +25,9 @@ type Parts struct {
 // its packets, it remembers a little about each file. For a stream, which may
 // never end, it does so for a limited number of packets.
 func NewParts(stream bool, sharing *Sharing) *Parts {
-	return &Parts{interfaces: newInterfaces(stream), supplier: newSupplier(stream, sharing)}
+	p := &Parts{interfaces: newInterfaces(stream), supplier: newSupplier(stream, sharing)}
+	p.supplier.keys.keyLog() // so that the log forgets no line before this encoder has passed it
+	return p
 }
 
 // Observe takes note of a block of the window. It must see every block, after

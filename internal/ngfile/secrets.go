@@ -17,15 +17,16 @@ type keys struct {
 	*Sharing
 	audience *audience
 	finder   *secrets.Finder
-	// logs counts the blocks with key logs that have been passed.
-	logs int
+	stream   bool
+	// reader is made by keyLog.
+	reader *secrets.Reader
 	// partials lists the sizes of the partial tokens that files are waiting on.
 	partials []int
 	// unserved has the hellos that may hide another, and have had no key of their own.
 	unserved recent[topic, struct{}]
 
-	// blocks has the secrets that are given whole. With All, those of NoProtocol are all there are.
-	blocks [secrets.Protocols][]secretsBlock
+	// blocks has every secret, if All are given.
+	blocks []secretsBlock
 	seen   map[uint64]bool
 
 	lines []secrets.Line // scratch
@@ -39,16 +40,25 @@ type secretsBlock struct {
 // hiddenSession is a topic that serves only to count each session once.
 type hiddenSession struct{ flow dissect.Flow }
 
+// allSecrets is the topic of a file that gets them all.
+type allSecrets struct{}
+
+// keyLog joins the readers of the capture's log. A reader that is given no
+// blocks would keep the log from forgetting, so none is made before it is needed.
+func (k *keys) keyLog() *secrets.Reader {
+	if k.reader == nil {
+		k.reader = k.log.NewReader(k.stream)
+	}
+	return k.reader
+}
+
 // supply appends the known secrets that a packet's file lacks.
 func (k *keys) supply(dst []byte, format pcapio.PcapngFormat, seen *sighting) []byte {
 	switch k.Secrets {
 	case None:
 		return dst
 	case All:
-		return k.supplyWhole(dst, format, seen.File, secrets.NoProtocol)
-	}
-	if p := secrets.ProtocolOf(seen.linkType, &seen.Layers.Flow, seen.Payload()); p != secrets.NoProtocol {
-		dst = k.supplyWhole(dst, format, seen.File, p)
+		return k.supplyWhole(dst, format, seen.File)
 	}
 	if k.finder == nil {
 		k.finder = secrets.NewFinder()
@@ -58,7 +68,8 @@ func (k *keys) supply(dst []byte, format pcapio.PcapngFormat, seen *sighting) []
 	for _, clue := range found.Clues {
 		var ambiguous bool
 		if size := clue.Token.Partial(); size > 0 {
-			if clue.Token, ambiguous = k.log.Complete(clue.Token, k.logs); !slices.Contains(k.partials, size) {
+			clue.Token, ambiguous = k.keyLog().Complete(clue.Token)
+			if !slices.Contains(k.partials, size) {
 				k.partials = append(k.partials, size)
 			}
 		}
@@ -78,7 +89,7 @@ func (k *keys) supplyLines(dst []byte, format pcapio.PcapngFormat, file *bucket.
 	if !isNew && !clue.ECH {
 		return dst
 	}
-	k.lines = k.log.Claim(k.lines[:0], clue.Token, k.logs)
+	k.lines = k.keyLog().Claim(k.lines, clue.Token)
 	k.noteService(t, clue.ECH)
 	if !isNew {
 		return dst
@@ -99,20 +110,13 @@ func (k *keys) noteService(t topic, offersECH bool) {
 	}
 }
 
-func (k *keys) supplyWhole(dst []byte, format pcapio.PcapngFormat, file *bucket.Key, p secrets.Protocol) []byte {
-	if k.audience.ask(file, topicOf(p)) {
-		for _, block := range k.blocks[p] {
-			dst = k.appendWhole(dst, format, p, block)
+func (k *keys) supplyWhole(dst []byte, format pcapio.PcapngFormat, file *bucket.Key) []byte {
+	if k.audience.ask(file, topicOf(allSecrets{})) {
+		for _, block := range k.blocks {
+			dst = format.AppendSecrets(dst, uint32(block.kind), block.data)
 		}
 	}
 	return dst
-}
-
-func (k *keys) appendWhole(dst []byte, format pcapio.PcapngFormat, p secrets.Protocol, block secretsBlock) []byte {
-	if p != secrets.NoProtocol {
-		k.wholesale[p].Store(true)
-	}
-	return format.AppendSecrets(dst, uint32(block.kind), block.data)
 }
 
 // observe learns a block's secrets, and passes them to the files that have asked.
@@ -121,17 +125,15 @@ func (k *keys) observe(format pcapio.PcapngFormat, block pcapio.Block, late deli
 	switch kind := secrets.Type(number); {
 	case k.Secrets == None:
 	case k.Secrets == All:
-		k.observeWhole(format, secrets.NoProtocol, secretsBlock{kind, data}, late)
-	case kind.HasTokens():
+		k.observeWhole(format, secretsBlock{kind, data}, late)
+	case kind.IsKnown():
 		k.observeKeyLog(format, kind, data, late)
-	case kind.Protocol() != secrets.NoProtocol:
-		k.observeWhole(format, kind.Protocol(), secretsBlock{kind, data}, late)
 	default:
 		k.unknown.Store(true)
 	}
 }
 
-func (k *keys) observeWhole(format pcapio.PcapngFormat, p secrets.Protocol, block secretsBlock, late deliveries) {
+func (k *keys) observeWhole(format pcapio.PcapngFormat, block secretsBlock, late deliveries) {
 	hash := maphash.Bytes(topicSeed, block.data) + uint64(block.kind)
 	if k.seen[hash] {
 		return
@@ -140,15 +142,14 @@ func (k *keys) observeWhole(format pcapio.PcapngFormat, p secrets.Protocol, bloc
 		k.seen = map[uint64]bool{}
 	}
 	k.seen[hash], block.data = true, bytes.Clone(block.data)
-	k.blocks[p] = append(k.blocks[p], block)
-	for file := range k.audience.of(topicOf(p)) {
-		late[*file] = k.appendWhole(late[*file], format, p, block)
+	k.blocks = append(k.blocks, block)
+	for file := range k.audience.of(topicOf(allSecrets{})) {
+		late[*file] = format.AppendSecrets(late[*file], uint32(block.kind), block.data)
 	}
 }
 
 func (k *keys) observeKeyLog(format pcapio.PcapngFormat, kind secrets.Type, data []byte, late deliveries) {
-	fresh := k.log.Learn(k.logs, kind, data)
-	k.logs++
+	fresh := k.keyLog().Learn(kind, data)
 	texts, claimed := deliveries{}, map[topic]bool{}
 	give := func(line secrets.Line, t topic) {
 		for file := range k.audience.of(t) {
@@ -156,7 +157,7 @@ func (k *keys) observeKeyLog(format pcapio.PcapngFormat, kind secrets.Type, data
 				texts[*file] = append(texts[*file], line.Text...)
 			}
 			if !claimed[t] {
-				claimed[t], k.lines = true, k.log.Claim(k.lines[:0], line.Token, k.logs)
+				claimed[t], k.lines = true, k.keyLog().Claim(k.lines, line.Token)
 				k.noteService(t, false)
 			}
 		}
@@ -169,7 +170,7 @@ func (k *keys) observeKeyLog(format pcapio.PcapngFormat, kind secrets.Type, data
 				break
 			}
 			t := topicOf(start)
-			if _, ambiguous := k.log.Complete(start, k.logs); !ambiguous {
+			if _, ambiguous := k.keyLog().Complete(start); !ambiguous {
 				give(line, t)
 				continue
 			}

@@ -132,27 +132,24 @@ func TestAPartOfARandomThatFitsTwoSessionsGetsNeither(t *testing.T) {
 }
 
 func TestSecretsThatNameNoRandom(t *testing.T) {
-	const wireGuard, esp = 0x57474b4c, 0x45535053
 	rsa := func(n byte) string { return fmt.Sprintf("RSA %x 01\n", randomNumbered(n)[:8]) }
 	resumed := func(n byte) string { return fmt.Sprintf("RSA Session-ID:%x Master-Key:01\n", randomNumbered(n)) }
 	ssh := func(n byte) string { return fmt.Sprintf("%x SHARED_SECRET 01\n", randomNumbered(n)[:16]) }
 	blocks := slices.Concat(secretsOf(secrets.TLS, rsa(1)+rsa(2)+resumed(1)+resumed(2)), secretsOf(secrets.SSH, ssh(1)+ssh(2)),
-		secretsOf(wireGuard, "for wg"), secretsOf(esp, "for esp"), secretsOf(7, "of an unknown type"))
+		secretsOf(7, "of an unknown type"))
 	packets := packetBlocks(
 		segment("10.0.0.1:1", 0, tlsRecord(22, slices.Concat([]byte{16, 0, 0, 66, 0, 64}, randomNumbered(1), randomNumbered(1)))),
 		segment("10.0.0.2:2", 0, tlsRecord(22, slices.Concat([]byte{2, 0, 0, 70, 3, 3}, randomNumbered(7), []byte{32}, randomNumbered(2), []byte{0, 5, 0}))),
-		segment("10.0.0.3:3", 0, slices.Concat([]byte("SSH-2.0-x\r\n\x00\x00\x01\x00\x04\x14"), randomNumbered(2)[:16], []byte{0, 0, 0, 9})),
-		testcap.UDP("10.0.0.4:4", server, append([]byte{1}, make([]byte, 147)...)),
-		testcap.UDP("10.0.0.5:4500", server, []byte("an ESP packet")))
+		segment("10.0.0.3:3", 0, slices.Concat([]byte("SSH-2.0-x\r\n\x00\x00\x01\x00\x04\x14"), randomNumbered(2)[:16], []byte{0, 0, 0, 9})))
 	for _, input := range [][]byte{capture(blocks, packets, packets), capture(packets, blocks, packets, blocks)} {
 		r := new(run)
 		out := r.split(t, input)
-		for end, want := range map[string]string{"10.0.0.1:1": rsa(1), "10.0.0.2:2": resumed(2), "10.0.0.3:3": ssh(2), "10.0.0.4:4": "for wg", "10.0.0.5:4500": "for esp"} {
+		for end, want := range map[string]string{"10.0.0.1:1": rsa(1), "10.0.0.2:2": resumed(2), "10.0.0.3:3": ssh(2)} {
 			if got := testcap.Read(t, out.of(t, end)).Secrets; got != want {
 				t.Errorf("%s got %q, want %q", end, got, want)
 			}
 		}
-		if !r.report.Unknown || !slices.Equal(r.report.Wholesale, []string{"WireGuard", "ESP"}) {
+		if !r.report.Unknown || len(r.report.Withheld) > 0 {
 			t.Errorf("the report is %+v", r.report)
 		}
 	}

@@ -21,10 +21,9 @@ const (
 type Sharing struct {
 	Secrets Keep
 
-	log       secrets.Log
-	untold    atomic.Uint64
-	wholesale [secrets.Protocols]atomic.Bool
-	unknown   atomic.Bool
+	log     secrets.Log
+	untold  atomic.Uint64
+	unknown atomic.Bool
 }
 
 // A Report says where Needed could not be carried out exactly.
@@ -32,8 +31,8 @@ type Report struct {
 	// Untold counts the sessions that may need keys which were left out, because
 	// their handshakes do not show which.
 	Untold uint64
-	// Wholesale lists the protocols of which a file got all secrets.
-	Wholesale []string
+	// Withheld lists the protocols with secrets that were left out because they name no one session.
+	Withheld []string
 	// Unknown is set if secrets of an unknown type were left out.
 	Unknown bool
 }
@@ -43,11 +42,6 @@ func (s *Sharing) Report() (r Report) {
 	if s.log.Unclaimed() > 0 {
 		r.Untold = s.untold.Load()
 	}
-	for p := range secrets.Protocols {
-		if s.wholesale[p].Load() {
-			r.Wholesale = append(r.Wholesale, p.String())
-		}
-	}
-	r.Unknown = s.unknown.Load()
+	r.Withheld, r.Unknown = s.log.Withheld(), s.unknown.Load()
 	return r
 }

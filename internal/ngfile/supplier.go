@@ -36,7 +36,7 @@ type deliveries map[bucket.Key][]byte
 
 func newSupplier(stream bool, sharing *Sharing) *supplier {
 	s := &supplier{stream: stream}
-	s.names.audience, s.keys = &s.audience, keys{Sharing: sharing, audience: &s.audience}
+	s.names.audience, s.keys = &s.audience, keys{Sharing: sharing, audience: &s.audience, stream: stream}
 	return s
 }
 

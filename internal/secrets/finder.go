@@ -108,6 +108,12 @@ func (f *Finder) Find(p *Packet) *Findings {
 		f.readSegment(p, payload)
 	case dissect.UDP:
 		f.findQUIC(p, payload)
+		f.findWireGuard(payload)
+		f.findESP(p, payload)
+	case espProtocol:
+		f.findESP(p, payload)
+	case dissect.ICMP, dissect.ICMPv6: // an error quotes the hello of another session
+		return &f.found
 	}
 	for rest := payload; ; rest = rest[1:] {
 		at := bytes.IndexByte(rest, handshakeRecord)

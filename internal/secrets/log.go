@@ -2,7 +2,7 @@ package secrets
 
 import (
 	"bytes"
-	"hash/maphash"
+	"slices"
 	"sync"
 )
 
@@ -16,126 +16,141 @@ type Line struct {
 // session's keys are then logged under the random inside that.
 func (l *Line) Decrypts() bool { return !bytes.HasPrefix(l.Text, []byte("ECH_")) }
 
+// generationBytes is the memory after which the log of a stream begins a new generation.
+const generationBytes = 32 << 20
+
 // A Log holds the lines of a capture's key logs, once for all who read the
-// capture. They may be at different places in it, so each says how many blocks it
-// has passed, and sees only the lines of those. The zero Log is empty.
+// capture. The zero Log is empty.
+//
+// A stream's key log may never end, so its lines are kept in generations, and a
+// Reader sees the latest two that it has reached. Generations end at the same
+// blocks for all readers.
 type Log struct {
-	mu    sync.Mutex
-	lines []Line
-	// ends has the number of lines after each block.
-	ends []int
-	seen map[uint64]struct{}
-	seed maphash.Seed
+	mu sync.Mutex
+	// generations has nil for those that every reader has left behind.
+	generations []*generation
+	readers     []*Reader
+	// limit, unless 0, replaces generationBytes.
+	limit int
 
-	sessions map[Token]*loggedSession
-	// starts has, for each size of partial token in use, the first two lines with
-	// different tokens that begin so.
-	starts    map[int]map[Token][]int
+	// unclaimed counts the logged sessions that nobody has claimed.
 	unclaimed int
+	withheld  []string
 }
 
-type loggedSession struct {
-	lines   []int
-	claimed bool
+// A Reader is one goroutine's place in a Log. It sees the lines of the blocks that it has passed.
+type Reader struct {
+	log    *Log
+	stream bool
+	// It has passed so many blocks of the generation with this number.
+	generation, blocks int
 }
 
-// Learn takes the block that has this number among those with key logs, counted
-// from 0, and returns its lines that are new. Comments and what Wireshark would
-// not understand are dropped.
-func (l *Log) Learn(block int, t Type, data []byte) []Line {
+// NewReader returns a reader at the capture's start. All readers of a stream must be
+// made before any has learnt a block, and all must be given every block.
+func (l *Log) NewReader(stream bool) *Reader {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if block == len(l.ends) {
-		for text := range bytes.Lines(data) {
-			l.add(t, bytes.Trim(text, " \t\r\n\x00"))
+	if l.generations == nil {
+		l.generations = []*generation{newGeneration()}
+	}
+	r := &Reader{log: l, stream: stream}
+	l.readers = append(l.readers, r)
+	return r
+}
+
+// Learn takes the next block of secrets, and returns those of its lines that are
+// new and name their session.
+func (r *Reader) Learn(t Type, data []byte) []Line {
+	l := r.log
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if r.hasFinishedGeneration() {
+		r.nextGeneration()
+	}
+	g := l.generations[r.generation]
+	if r.blocks == len(g.ends) {
+		sessions := len(g.sessions)
+		if g.addBlock(t, data) && t.name() != "" && !slices.Contains(l.withheld, t.name()) {
+			l.withheld = append(l.withheld, t.name())
 		}
-		l.ends = append(l.ends, len(l.lines))
+		l.unclaimed += len(g.sessions) - sessions
 	}
-	return l.lines[l.end(block):l.end(block+1)]
+	r.blocks++
+	return g.lines[g.end(r.blocks-1):g.end(r.blocks)]
 }
 
-func (l *Log) end(blocks int) int {
-	if blocks == 0 {
-		return 0
+func (r *Reader) hasFinishedGeneration() bool {
+	g, limit := r.log.generations[r.generation], r.log.limit
+	if limit == 0 {
+		limit = generationBytes
 	}
-	return l.ends[blocks-1]
+	return r.stream && r.blocks == len(g.ends) && g.bytes >= limit
 }
 
-func (l *Log) add(t Type, text []byte) {
-	token, ok := tokenOf(t, text)
-	if !ok || text[0] == '#' {
-		return
+func (r *Reader) nextGeneration() {
+	l := r.log
+	r.generation, r.blocks = r.generation+1, 0
+	if r.generation == len(l.generations) {
+		l.generations = append(l.generations, newGeneration())
 	}
-	if l.seen == nil {
-		l.seen, l.sessions, l.seed = map[uint64]struct{}{}, map[Token]*loggedSession{}, maphash.MakeSeed()
+	slowest := slices.MinFunc(l.readers, func(a, b *Reader) int { return a.generation - b.generation })
+	if slowest.generation >= 2 {
+		l.generations[slowest.generation-2] = nil
 	}
-	hash := maphash.Bytes(l.seed, text)
-	if _, repeated := l.seen[hash]; repeated {
-		return
-	}
-	l.seen[hash] = struct{}{}
-	number := len(l.lines)
-	l.lines = append(l.lines, Line{token, append(append(make([]byte, 0, len(text)+1), text...), '\n')})
-	s := l.sessions[token]
-	if s == nil {
-		s = &loggedSession{}
-		l.sessions[token] = s
-		l.unclaimed++
-		for size, starts := range l.starts {
-			l.index(starts, size, number)
+}
+
+// visible yields the generations that the reader sees, each with how many of its lines.
+func (r *Reader) visible(yield func(g *generation, lines int) bool) {
+	if r.generation > 0 {
+		before := r.log.generations[r.generation-1]
+		if !yield(before, len(before.lines)) {
+			return
 		}
 	}
-	s.lines = append(s.lines, number)
-}
-
-func (l *Log) index(starts map[Token][]int, size, line int) {
-	if start := l.lines[line].Token.Start(size); len(starts[start]) < 2 {
-		starts[start] = append(starts[start], line)
-	}
+	g := r.log.generations[r.generation]
+	yield(g, g.end(r.blocks))
 }
 
 // Complete returns the token that begins with a partial one, or the partial one
-// if the first blocks have none. If they have several, it is ambiguous.
-func (l *Log) Complete(partial Token, blocks int) (whole Token, ambiguous bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	size := partial.Partial()
-	starts := l.starts[size]
-	if starts == nil {
-		if starts = map[Token][]int{}; l.starts == nil {
-			l.starts = map[int]map[Token][]int{}
-		}
-		l.starts[size] = starts
-		for number := range l.lines {
-			if l.sessions[l.lines[number].Token].lines[0] == number {
-				l.index(starts, size, number)
+// if there is none. If there are several, it is ambiguous.
+func (r *Reader) Complete(partial Token) (whole Token, ambiguous bool) {
+	r.log.mu.Lock()
+	defer r.log.mu.Unlock()
+	whole = partial
+	for g, lines := range r.visible {
+		for _, number := range g.beginningWith(partial) {
+			switch token := g.lines[number].Token; {
+			case number >= lines:
+			case whole != partial && whole != token:
+				return partial, true
+			default:
+				whole = token
 			}
 		}
 	}
-	switch found, end := starts[partial], l.end(blocks); {
-	case len(found) == 0 || found[0] >= end:
-		return partial, false
-	case len(found) == 1 || found[1] >= end:
-		return l.lines[found[0]].Token, false
-	}
-	return partial, true
+	return whole, false
 }
 
-// Claim appends a token's lines in the first blocks, and notes that its session has been met.
-func (l *Log) Claim(dst []Line, token Token, blocks int) []Line {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	s, end := l.sessions[token], l.end(blocks)
-	if s == nil || s.lines[0] >= end {
-		return dst
-	}
-	if !s.claimed {
-		s.claimed = true
-		l.unclaimed--
-	}
-	for _, number := range s.lines {
-		if number < end {
-			dst = append(dst, l.lines[number])
+// Claim returns a token's lines, in the memory of dst, and notes that its session has been met.
+func (r *Reader) Claim(dst []Line, token Token) []Line {
+	r.log.mu.Lock()
+	defer r.log.mu.Unlock()
+	dst = dst[:0]
+	for g, lines := range r.visible {
+		s, earlier := g.sessions[token], dst
+		if s == nil || s.lines[0] >= lines {
+			continue
+		}
+		if !s.claimed {
+			s.claimed = true
+			r.log.unclaimed--
+		}
+		for _, number := range s.lines {
+			line := g.lines[number]
+			if number < lines && !slices.ContainsFunc(earlier, func(l Line) bool { return bytes.Equal(l.Text, line.Text) }) {
+				dst = append(dst, line)
+			}
 		}
 	}
 	return dst
@@ -146,4 +161,11 @@ func (l *Log) Unclaimed() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.unclaimed
+}
+
+// Withheld names the protocols that had secrets which cannot be tied to one session.
+func (l *Log) Withheld() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.withheld)
 }

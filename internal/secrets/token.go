@@ -1,20 +1,14 @@
 // Package secrets tells which of a capture's decryption secrets belong to which
 // packets.
 //
-// A line of a TLS or SSH key log names its session by a Token, which also stands
-// in the clear in that session's handshake. A Log holds the lines, and a Finder
-// picks the tokens out of packets. The secrets of other protocols name no
-// session, so only their Protocol can be told.
+// A line of a key log names its session by a Token, which also stands in the
+// clear in that session's packets. A Log holds the lines, and a Finder picks the
+// tokens out of packets. A secret without a token belongs to no packet.
 package secrets
-
-import (
-	"bytes"
-	"encoding/hex"
-)
 
 // A Token is what a key log knows a session by, or the start of that. It is comparable.
 type Token struct {
-	bytes [32]byte
+	bytes [maxTokenSize]byte
 	size  uint8
 	kind  tokenKind
 }
@@ -26,10 +20,13 @@ const (
 	sessionID
 	rsaCiphertext // the start of an encrypted premaster secret
 	sshCookie
+	wireGuardEphemeral // a public key
+	espAssociation     // two addresses and an SPI
 )
 
 const (
-	randomSize = 32
+	maxTokenSize = 36
+	randomSize   = 32
 	// minRandom is how much of a client random tells it from others, even where
 	// its first four bytes are a time.
 	minRandom     = 8
@@ -44,10 +41,7 @@ func newToken(kind tokenKind, data []byte) (t Token) {
 
 // Type returns the type of the secrets that the token is found in.
 func (t Token) Type() Type {
-	if t.kind == sshCookie {
-		return SSH
-	}
-	return TLS
+	return [...]Type{clientRandom: TLS, sessionID: TLS, rsaCiphertext: TLS, sshCookie: SSH, wireGuardEphemeral: WireGuard, espAssociation: ESP}[t.kind]
 }
 
 // Partial returns the size of a token that is only the start of a client random, and else 0.
@@ -64,30 +58,4 @@ func (t Token) Start(size int) Token {
 		return t
 	}
 	return newToken(t.kind, t.bytes[:size])
-}
-
-// tokenOf reads a line in one of the forms that Wireshark takes:
-//
-//	TLS   LABEL random secret
-//	      RSA ciphertext premaster
-//	      RSA Session-ID:id Master-Key:secret
-//	SSH   cookie [LABEL] secret
-func tokenOf(t Type, line []byte) (_ Token, ok bool) {
-	fields := bytes.Fields(line)
-	decode := func(kind tokenKind, text []byte, minSize, maxSize int) (Token, bool) {
-		data, err := hex.AppendDecode(make([]byte, 0, randomSize), text)
-		return newToken(kind, data), err == nil && minSize <= len(data) && len(data) <= maxSize
-	}
-	switch {
-	case t == SSH && len(fields) >= 2:
-		return decode(sshCookie, fields[0], sshCookieSize, sshCookieSize)
-	case len(fields) < 3:
-		return Token{}, false
-	case string(fields[0]) != "RSA":
-		return decode(clientRandom, fields[1], randomSize, randomSize)
-	}
-	if id, isID := bytes.CutPrefix(fields[1], []byte("Session-ID:")); isID {
-		return decode(sessionID, id, 1, len(Token{}.bytes))
-	}
-	return decode(rsaCiphertext, fields[1], rsaTokenSize, rsaTokenSize)
 }
