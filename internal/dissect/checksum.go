@@ -54,6 +54,8 @@ type checksum struct {
 	at      int
 	// since is the rewriter's change before anything in covered was rewritten.
 	since sum
+	// erasures is the rewriter's count at that moment.
+	erasures int
 	// fragmented says that more is covered in other frames.
 	fragmented bool
 	// A pseudo-header adds the addresses, the protocol and the length.
@@ -65,7 +67,7 @@ type checksum struct {
 
 // checksum must be called before any of covered is rewritten.
 func (r *rewriter) checksum(covered []byte, at int) checksum {
-	return checksum{covered: covered, at: at, since: r.change, fragmented: r.fragmented}
+	return checksum{covered: covered, at: at, since: r.change, erasures: r.erasures, fragmented: r.fragmented}
 }
 
 // transportChecksum is checksum for one that also covers a pseudo-header.
@@ -80,6 +82,8 @@ func (r *rewriter) transportChecksum(w *walker, h header, at int) checksum {
 // pseudonyms makes up for all that has changed.
 func (r *rewriter) settle(c *checksum, covers Fields) {
 	switch field := part(c.covered, c.at, 2); {
+	case r.pseudonyms == nil && (r.erasures != c.erasures || c.addresses.before != c.addresses.after):
+		clear(field)
 	case r.pseudonyms == nil:
 		r.zero(covers|MaskChecksum, field, 0, 2)
 	case len(field) < 2:
@@ -131,14 +135,15 @@ func (c *checksum) wasRight(change sum) bool {
 
 const fcsSize = 4
 
-// withFCS rewrites a link header by fields, and all that follows it. If the
-// frame ends in a right check sequence, that is zeroed or kept right. Nothing
-// but its being right tells one from data.
-func (r *rewriter) withFCS(w *walker, frame []byte, fields func()) {
+// withFCS rewrites a link header, and all that follows it. If the frame ends in
+// a right check sequence, that is zeroed or kept right. Nothing but its being
+// right tells one from data.
+func (r *rewriter) withFCS(w *walker, h header) {
+	frame := w.bytes(h)
 	body := len(frame) - fcsSize
 	changes := r.mask != 0 || r.pseudonyms != nil
 	hasFCS := changes && body > 0 && le32(frame[body:]) != 0 && crc32.ChecksumIEEE(frame[:body]) == le32(frame[body:])
-	fields()
+	r.header(w, h)
 	if !hasFCS {
 		return
 	}

@@ -14,12 +14,10 @@ func looksLikeL2TPData(b []byte) bool {
 	return version == 2 || version == 3
 }
 
-func (w *walker) l2tp(b []byte) {
-	flags := be16(b)
+// l2tpFixedSize returns the size of a header without its padding, cookie or sublayer.
+func l2tpFixedSize(flags uint16) int {
 	if flags&l2tpVersion == 3 {
-		w.skip(8)
-		w.l2tpPseudowire()
-		return
+		return 8
 	}
 	size := 6
 	if flags&l2tpLength != 0 {
@@ -29,12 +27,22 @@ func (w *walker) l2tp(b []byte) {
 		size += 4
 	}
 	if flags&l2tpOffset != 0 {
-		if !w.has(size + 2) {
-			return
-		}
-		size += 2 + int(be16(b[size:]))
+		size += 2
 	}
-	w.enter(size, ppp)
+	return size
+}
+
+func (w *walker) l2tp(b []byte) {
+	flags := be16(b)
+	switch size := l2tpFixedSize(flags); {
+	case flags&l2tpVersion == 3:
+		w.skip(size)
+		w.l2tpPseudowire()
+	case flags&l2tpOffset == 0:
+		w.enter(size, ppp)
+	case w.has(size):
+		w.enter(size+int(be16(b[size-2:])), ppp)
+	}
 }
 
 // l2tpInIP reads version 3 without UDP, where session 0 is the control channel.

@@ -22,12 +22,17 @@ const (
 	MaskChecksum
 	MaskName // server names, HTTP hosts and DNS names
 
-	// opaque is the options and metadata whose meaning is not known.
+	// opaque is all that is not parsed, and so may hold any other field: unknown
+	// protocols and options, trailers, and text about the capturing machine.
 	opaque
 
 	// MaskAll is every kind of field.
 	MaskAll = opaque - 1
 )
+
+// Identifies reports whether some of the fields tell who a host is. A mask of
+// those also zeroes what it cannot parse.
+func (f Fields) Identifies() bool { return f&(MaskMAC|MaskIP|MaskName) != 0 }
 
 // FieldNames returns the words that ParseField knows. The last stands for all
 // the others.
@@ -50,7 +55,8 @@ func ParseField(word string) (Fields, error) {
 
 // A Masker zeroes fields in every header of a frame: at any depth, in all
 // tunnels, in packets that ICMP quotes, and in headers that are cut short. Names
-// apart, it leaves what applications send as it is.
+// apart, it leaves what applications send as it is. If the fields identify hosts,
+// it also zeroes what it cannot parse, and what follows an IP packet.
 //
 // It also zeroes each checksum that covers a masked field, because the sum of
 // that field could be worked out from it.
@@ -60,17 +66,43 @@ type Masker struct {
 	Tunnel Tunnel
 	// ZeroNames does the work of MaskName on a TCP or UDP payload, and reports
 	// whether it has changed anything.
-	ZeroNames func(protocol uint8, srcPort, dstPort uint16, payload []byte) bool
+	ZeroNames func(Payload) bool
+}
+
+// A Payload is what one TCP or UDP header carries, at any depth of a frame.
+type Payload struct {
+	Flow Flow
+	// SYN and Sequence are from a TCP header.
+	SYN      bool
+	Sequence uint32
+	Bytes    []byte
+}
+
+// payloadOf is given at least 8 bytes of the transport header.
+func payloadOf(hosts Flow, protocol uint8, header, payload []byte) Payload {
+	const flagSYN = 0x02
+	p := Payload{Flow: hosts, Bytes: payload}
+	p.Flow.Protocol, p.Flow.Ports, p.Flow.SrcPort, p.Flow.DstPort = protocol, RealPorts, be16(header), be16(header[2:])
+	if protocol == TCP && len(header) >= tcpSize {
+		p.SYN, p.Sequence = header[13]&flagSYN != 0, be32(header[4:])
+	}
+	return p
 }
 
 // Mask masks frame, which l must describe unless it is zero. It returns Complete,
-// or the reason why the frame may still hold a header that was not found.
+// or the reason why a part of the frame could not be parsed.
 func (m *Masker) Mask(linkType uint16, frame []byte, l *Layers) Stop {
-	if isPlain(linkType, frame, m.Tunnel, l) {
-		m.maskPlain(frame, l)
+	if isPlain(linkType, frame, m.Tunnel, l) && m.maskPlain(frame, l) {
 		return Complete
 	}
-	r := rewriter{mask: m.Fields & MaskAll, zeroNames: m.ZeroNames}
+	return m.maskAny(linkType, frame, l)
+}
+
+func (m *Masker) maskAny(linkType uint16, frame []byte, l *Layers) Stop {
+	r := rewriter{mask: m.Fields & MaskAll, zeroNames: m.ZeroNames, layers: *l}
+	if m.Fields.Identifies() {
+		r.mask |= opaque
+	}
 	r.rewrite(linkType, frame, m.Tunnel)
 	return r.missed
 }

@@ -3,7 +3,6 @@ package dissect
 import (
 	"bytes"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/capsplit/capsplit/internal/testcap"
@@ -45,7 +44,6 @@ func (c cast) controlSamples() []sample {
 		{name: "source route", linkType: 101, frame: c.withOptions("830704" + dst4 + "00")},
 		{name: "20 tunnels", linkType: 101, frame: deep},
 		{name: "request to send", linkType: 105, frame: "b400 0000" + c.ether()},
-		{name: "reassociation", linkType: 105, frame: "2000 0000" + c.ether(c.bssid, "0000 0100 0a00", c.bssid)},
 	}
 }
 
@@ -92,15 +90,6 @@ func TestMaskChangesOnlyWhatIsAsked(t *testing.T) {
 		}
 		if got := hexOf(masked(s, fields)); got != want {
 			t.Errorf("fields %d:\ngot  %s\nwant %s", fields, got, want)
-		}
-	}
-}
-
-func TestMaskLeavesTheDataOfALaterFragment(t *testing.T) {
-	for _, protocol := range []uint8{TCP, ICMP, 2, protocolIPv4} {
-		s := sample{linkType: 101, frame: patch(usual.in4(protocol, usual.tcp4()), 6, "0001")}
-		if got := hexOf(masked(s, MaskAll)); !strings.HasSuffix(got, usual.tcp4()) {
-			t.Errorf("protocol %d: got %s", protocol, got)
 		}
 	}
 }

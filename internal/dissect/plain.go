@@ -6,7 +6,7 @@ import "encoding/binary"
 // bytes as the rewriter.
 
 // isPlain reports whether a frame is of the commonest kind, which needs no walk:
-// Ethernet with no check sequence, IP with no options, and a whole header of TCP,
+// Ethernet with no trailer but zeros, IP with no options, and a whole header of TCP,
 // or of UDP that is no tunnel.
 func isPlain(linkType uint16, frame []byte, tunnel Tunnel, l *Layers) bool {
 	ipSize := uint32(ipv4Size)
@@ -16,7 +16,7 @@ func isPlain(linkType uint16, frame []byte, tunnel Tunnel, l *Layers) bool {
 	if linkType != linkEthernet || l.IP != ethernetSize || l.Transport != ethernetSize+ipSize || l.Fragment != 0 {
 		return false
 	}
-	if trailer := frame[l.End:]; len(trailer) >= fcsSize && le32(trailer[len(trailer)-fcsSize:]) != 0 {
+	if int(l.End) < len(frame) && sumOf(frame[l.End:]) != 0 {
 		return false
 	}
 	segment, size := frame[l.Transport:l.End], int(l.Payload-l.Transport)
@@ -29,8 +29,29 @@ func isPlain(linkType uint16, frame []byte, tunnel Tunnel, l *Layers) bool {
 	return false
 }
 
-func (m *Masker) maskPlain(frame []byte, l *Layers) {
+// mayHideAddresses reports whether a plain frame has rare TCP options, or an unknown tunnel.
+func mayHideAddresses(frame []byte, l *Layers) bool {
+	if l.Flow.Protocol == UDP {
+		_, found := findNetworkHeader(frame[l.Payload:l.End])
+		return found != none
+	}
+	options := frame[l.Transport+tcpSize : l.Payload]
+	return len(options) > 0 && !hasOnlyUsualOptions(options)
+}
+
+// maskPlain does nothing and reports false for a frame that needs the rewriter after all.
+func (m *Masker) maskPlain(frame []byte, l *Layers) bool {
 	fields, ip, segment := m.Fields, frame[ethernetSize:], frame[l.Transport:l.Payload]
+	if fields.Identifies() && mayHideAddresses(frame, l) {
+		return false
+	}
+	if l.Flow.Version == 6 && fields&MaskMAC != 0 && (holdsMAC(ip[8:24]) || holdsMAC(ip[24:ipv6Size])) {
+		return false
+	}
+	var covers Fields
+	if fields&MaskName != 0 && m.ZeroNames != nil && m.ZeroNames(payloadOf(l.Hosts(frame), l.Flow.Protocol, segment, frame[l.Payload:l.End])) {
+		covers = MaskName
+	}
 	if fields&MaskMAC != 0 {
 		clear(frame[:12])
 	}
@@ -42,21 +63,19 @@ func (m *Masker) maskPlain(frame []byte, l *Layers) {
 	} else {
 		(&rewriter{mask: fields}).ipv6(ip)
 	}
-	covers, checksum := udpChecksumCovers|MaskChecksum, udpChecksum
+	covers |= udpChecksumCovers | MaskChecksum
+	checksum := udpChecksum
 	if l.Flow.Protocol == TCP {
-		covers, checksum = tcpChecksumCovers|MaskChecksum, tcpChecksum
+		covers, checksum = covers|tcpChecksumCovers, tcpChecksum
 		fields.clear(MaskSequence, segment[4:12])
 		fields.clear(MaskWindow, segment[14:16])
 		if len(segment) > tcpSize {
 			(&rewriter{mask: fields &^ opaque}).tcpOptions(segment[tcpSize:])
 		}
 	}
-	if payload := frame[l.Payload:l.End]; fields&MaskName != 0 && m.ZeroNames != nil && len(payload) > 0 &&
-		m.ZeroNames(l.Flow.Protocol, be16(segment), be16(segment[2:]), payload) {
-		covers |= MaskName
-	}
 	fields.clear(MaskPort, segment[:4])
 	fields.clear(covers, segment[checksum:checksum+2])
+	return true
 }
 
 func (f Fields) clear(kinds Fields, field []byte) {
@@ -66,14 +85,15 @@ func (f Fields) clear(kinds Fields, field []byte) {
 }
 
 // pseudonymizePlain does nothing and reports false for a frame that needs the
-// rewriter after all: one with rare TCP options, or no IP length. The flow must
-// already have its pseudonyms.
+// rewriter after all: one that may hide addresses, or has no IP length. The flow
+// must already have its pseudonyms.
 func (p *Pseudonymizer) pseudonymizePlain(frame []byte, l *Layers) bool {
 	ip, segment, at := frame[ethernetSize:], frame[l.Transport:l.Payload], udpChecksum
+	if mayHideAddresses(frame, l) {
+		return false
+	}
 	if l.Flow.Protocol == TCP {
-		if at = tcpChecksum; len(segment) > tcpSize && !hasOnlyUsualOptions(segment[tcpSize:]) {
-			return false
-		}
+		at = tcpChecksum
 	}
 	var addresses sums
 	var length sum
@@ -126,7 +146,8 @@ func hasOnlyUsualOptions(b []byte) bool {
 	}
 	option, rest := nextOption(b)
 	for ; option != nil; option, rest = nextOption(rest) {
-		if kind := option[0]; kind > optionSACK && kind != optionTimestamps || kind == optionSACKPermitted && len(option) > 2 {
+		if kind := option[0]; kind > optionSACK && kind != optionTimestamps || kind == optionSACKPermitted && len(option) > 2 ||
+			kind < optionSACKPermitted && len(option) > smallestAddress {
 			return false
 		}
 	}

@@ -8,19 +8,15 @@ import (
 
 // A Pseudonymizer replaces the MAC and IP addresses that a Masker would zero. A
 // checksum that was right stays right, even if the frame holds only a part of
-// what it covers. The names of interfaces and processes in a preamble are zeroed.
+// what it covers. Like a Masker, it zeroes what it cannot parse.
 type Pseudonymizer struct {
 	Map *pseudonym.Map
 	// Tunnel gives the added ports. Its depth does not matter.
 	Tunnel Tunnel
-	// ZeroOpaque also zeroes the options and metadata whose meaning is not
-	// known, since they may hold addresses.
-	ZeroOpaque bool
 }
 
 // Pseudonymize rewrites frame and the flow in l, which must describe it. It
-// returns Complete, or the reason why the frame may still hold a header that
-// was not found.
+// returns Complete, or the reason why a part of the frame could not be parsed.
 func (p *Pseudonymizer) Pseudonymize(linkType uint16, frame []byte, l *Layers) Stop {
 	// The flow is mapped on its own, since that of a later fragment may come
 	// from another frame.
@@ -28,7 +24,7 @@ func (p *Pseudonymizer) Pseudonymize(linkType uint16, frame []byte, l *Layers) S
 	if isPlain(linkType, frame, p.Tunnel, l) && p.pseudonymizePlain(frame, l) {
 		return Complete
 	}
-	return p.pseudonymizeAny(linkType, frame)
+	return p.pseudonymizeAny(linkType, frame, l)
 }
 
 // PseudonymizeFlow replaces a flow's addresses.
@@ -43,11 +39,8 @@ func (p *Pseudonymizer) PseudonymizeFlow(f *Flow) {
 	}
 }
 
-func (p *Pseudonymizer) pseudonymizeAny(linkType uint16, frame []byte) Stop {
-	r := rewriter{pseudonyms: p.Map}
-	if p.ZeroOpaque {
-		r.mask = opaque
-	}
+func (p *Pseudonymizer) pseudonymizeAny(linkType uint16, frame []byte, l *Layers) Stop {
+	r := rewriter{pseudonyms: p.Map, mask: opaque, layers: *l}
 	r.rewrite(linkType, frame, p.Tunnel)
 	return r.missed
 }

@@ -164,7 +164,9 @@ func TestFragmentsKeepTheChecksumOfTheWhole(t *testing.T) {
 		for _, packets := range [][2]string{{"0800" + usual.tcp4(), "0800" + other.tcp4()}, {"86dd" + usual.udp6(), "86dd" + other.udp6()}} {
 			want := testcap.Fragment(join(other.ether(packets[1])), 7, size)
 			for i, fragment := range testcap.Fragment(join(usual.ether(packets[0])), 7, size) {
-				if got := pseudonymized(1, fragment); !bytes.Equal(got[12:], want[i][12:]) {
+				got, l := slices.Clone(fragment), dissected(1, fragment, TunnelDefault)
+				l.Flow = dissected(1, join(usual.ether(packets[0])), TunnelDefault).Flow // as its first fragment hands it on
+				if (&Pseudonymizer{Map: testMap}).Pseudonymize(1, got, l); !bytes.Equal(got[12:], want[i][12:]) {
 					t.Errorf("fragment %d of %d bytes:\ngot  %x\nwant %x", i, size, got, want[i])
 				}
 			}
@@ -212,7 +214,7 @@ func TestAdvertisedPrefixesStayNetworks(t *testing.T) {
 	}
 }
 
-func TestPseudonymsDropNamesAndPerhapsOpaqueOptions(t *testing.T) {
+func TestPseudonymsDropNamesAndOpaqueOptions(t *testing.T) {
 	if got := pseudonymized(linkPktap, join(pktapHeader("01000000"), usual.ether("0800", usual.tcp4()))); bytes.Contains(got, []byte("curl")) || bytes.Contains(got, []byte("en0")) {
 		t.Errorf("PKTAP keeps its names: %q", got)
 	}
@@ -221,7 +223,7 @@ func TestPseudonymsDropNamesAndPerhapsOpaqueOptions(t *testing.T) {
 		return join(c.ether("0800", c.in4(TCP, summed(segment, 16, addressOf(c.outerSrc4), addressOf(c.outerDst4), "0006"))))
 	}
 	frame := withClient(usual, "1f90 0a000063")
-	(&Pseudonymizer{Map: testMap, ZeroOpaque: true}).Pseudonymize(1, frame, dissected(1, frame, TunnelDefault))
+	(&Pseudonymizer{Map: testMap}).Pseudonymize(1, frame, dissected(1, frame, TunnelDefault))
 	if want := withClient(usual.pseudonymous(), zeros(6)); !bytes.Equal(frame, want) {
 		t.Errorf("got  %x\nwant %x", frame, want)
 	}
@@ -229,21 +231,19 @@ func TestPseudonymsDropNamesAndPerhapsOpaqueOptions(t *testing.T) {
 
 // checkShortCuts checks that knowing a frame's layers changes no result.
 func checkShortCuts(t rapid.TB, linkType uint16, frame []byte, l *Layers) {
-	zeroPayload := func(_ uint8, srcPort, _ uint16, payload []byte) bool {
-		clear(payload[:1])
-		return srcPort&1 == 0
+	zeroPayload := func(p Payload) bool {
+		clear(part(p.Bytes, 0, 1))
+		return (uint32(p.Flow.SrcPort)+uint32(p.Flow.Src[0])+p.Sequence)&1 == 0
 	}
 	for _, fields := range []Fields{MaskAll, 1 << (len(frame) % 10), Fields(sumOf(frame)) & MaskAll} {
 		masker, short, walked := Masker{Fields: fields, ZeroNames: zeroPayload}, slices.Clone(frame), slices.Clone(frame)
-		if masker.Mask(linkType, short, l) != masker.Mask(linkType, walked, new(Layers)) || !bytes.Equal(short, walked) {
+		if masker.Mask(linkType, short, l) != masker.maskAny(linkType, walked, l) || !bytes.Equal(short, walked) {
 			t.Fatalf("masking %b: the short cut gives %x, and the walk %x", fields, short, walked)
 		}
 	}
-	for _, zeroOpaque := range []bool{false, true} {
-		p, layers, short, walked := Pseudonymizer{Map: testMap, ZeroOpaque: zeroOpaque}, *l, slices.Clone(frame), slices.Clone(frame)
-		if p.Pseudonymize(linkType, short, &layers) != p.pseudonymizeAny(linkType, walked) || !bytes.Equal(short, walked) {
-			t.Fatalf("pseudonyms: the short cut gives %x, and the walk %x", short, walked)
-		}
+	p, layers, rewritten, general := Pseudonymizer{Map: testMap}, *l, slices.Clone(frame), slices.Clone(frame)
+	if p.Pseudonymize(linkType, rewritten, &layers) != p.pseudonymizeAny(linkType, general, l) || !bytes.Equal(rewritten, general) {
+		t.Fatalf("pseudonyms: the short cut gives %x, and the walk %x", rewritten, general)
 	}
 	before := slices.Clone(frame)
 	short, walked := HeadersEnd(linkType, frame, TunnelDefault, l), HeadersEnd(linkType, frame, TunnelDefault, new(Layers))

@@ -14,13 +14,19 @@ const maxRewritten = 4096
 type rewriter struct {
 	// mask is the fields to zero.
 	mask      Fields
-	zeroNames func(protocol uint8, srcPort, dstPort uint16, payload []byte) bool
+	zeroNames func(Payload) bool
+	// layers describes the frame. Only a later fragment needs it, for the flow of its first.
+	layers Layers
 	// pseudonyms, if set, replace the addresses, and checksums are kept right
 	// instead of being zeroed.
 	pseudonyms *pseudonym.Map
 
 	// change is what all writes so far have added to the frame's Internet checksum.
 	change sum
+	// erasures counts the opaque fields that were not zero already.
+	erasures int
+	// hosts has the real addresses of the last IP header, if names are masked.
+	hosts Flow
 	// src and dst are the addresses that a transport checksum would cover.
 	src, dst sums
 	// nextHop is the real destination of the last IPv6 header.
@@ -56,14 +62,34 @@ func (r *rewriter) rest(w *walker) {
 		if isLast && w.stop != Complete {
 			r.noteStop(w, h)
 		}
-		if h.kind < arp {
-			r.link(w, h)
+		if b := w.bytes(h); h.kind == wifi || h.kind == ethernet && !endsWithItsDatagram(b) {
+			r.withFCS(w, h)
 		} else {
-			r.network(w, h)
+			r.header(w, h)
 		}
 	}
 	if w.stop == TooDeep || w.previous == none && w.at < w.end {
 		r.missed = w.stop
+		r.erase(w.rest())
+	}
+}
+
+// header rewrites the header that w has just read, and erases the bytes inside
+// it that the walk will not reach.
+func (r *rewriter) header(w *walker, h header) {
+	// What follows the length of these two is more of their own kind, and not a trailer.
+	if h.kind != nflog && h.kind != wifiSubframe {
+		r.erase(w.frame[w.end:h.limit])
+	}
+	unparsed := w.next == none && w.stop != Complete && !w.endsInside(h)
+	end := w.end
+	if h.kind < arp {
+		r.link(w, h)
+	} else {
+		r.network(w, h)
+	}
+	if unparsed {
+		r.erase(w.frame[min(max(r.headersEnd, h.start), end):end])
 	}
 }
 
@@ -99,13 +125,6 @@ func (r *rewriter) clear(field []byte) {
 	clear(field)
 }
 
-// describing clears text about the capturing machine, which pseudonyms drop.
-func (r *rewriter) describing(b []byte, start, size int) {
-	if r.pseudonyms != nil {
-		r.clear(part(b, start, size))
-	}
-}
-
 // macs rewrites what was captured of some 6-byte addresses in a row.
 func (r *rewriter) macs(b []byte, start, count int) {
 	if r.pseudonyms == nil {
@@ -129,16 +148,22 @@ func (r *rewriter) hardware(b []byte, start, size int) {
 	r.noteWrite(address, sums{before, sumOf(address)})
 }
 
-// ip rewrites what was captured of an address of up to 16 bytes. The result
-// means something only with pseudonyms.
+// holdsMAC reports whether an IPv6 address ends in an EUI-64 that was made from a MAC address.
+func holdsMAC(address []byte) bool { return len(address) >= 13 && be16(address[11:]) == 0xfffe }
+
+// ip rewrites what was captured of an address of up to 16 bytes.
 func (r *rewriter) ip(b []byte, start, size int) (s sums) {
-	if r.pseudonyms == nil {
-		r.zero(MaskIP, b, start, size)
-		return s
-	}
 	address := part(b, start, size)
 	s.before = sumOf(address)
-	r.pseudonyms.IP(address)
+	switch {
+	case r.pseudonyms != nil:
+		r.pseudonyms.IP(address)
+	case r.mask&MaskIP != 0:
+		clear(address)
+	case r.mask&MaskMAC != 0 && holdsMAC(address):
+		r.erase(address[8:11])
+		r.erase(address[13:])
+	}
 	s.after = sumOf(address)
 	r.noteWrite(address, s)
 	return s

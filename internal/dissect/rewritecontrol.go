@@ -13,8 +13,18 @@ func (r *rewriter) quote(w *walker) {
 	}
 	if w.byIPVersion(); w.next == none && sumOf(w.rest()) != 0 {
 		r.missed = NotIP
+		r.erase(w.rest())
 	}
 	r.rest(w)
+}
+
+// extensions erases what follows the quoted packet in an error that gives its
+// size, as in RFC 4884. Routers name their interfaces there.
+func (r *rewriter) extensions(w *walker, quoteSize int) {
+	const smallestQuote = 128
+	if quoteSize >= smallestQuote {
+		r.erase(part(w.rest(), controlSize+quoteSize, len(w.frame)))
+	}
 }
 
 func (r *rewriter) icmp(w *walker, h header) {
@@ -30,6 +40,9 @@ func (r *rewriter) icmp(w *walker, h header) {
 		r.ip(b, 4, 4)
 		fallthrough
 	case unreachable, quench, timeExceeded, parameterProblem:
+		if b[0] != redirect && len(b) > controlSize {
+			r.extensions(w, 4*int(b[5]))
+		}
 		r.quote(w)
 		covers = MaskAll
 	case routerAdvertisement:
@@ -48,6 +61,8 @@ func (r *rewriter) icmp(w *walker, h header) {
 
 // ICMPv6 types.
 const (
+	icmpv6Unreachable      = 1
+	icmpv6TimeExceeded     = 3
 	lastICMPv6Error        = 4
 	listenerQuery          = 130
 	listenerReport         = 131
@@ -88,6 +103,9 @@ func (r *rewriter) icmpv6(w *walker, h header) {
 		r.ip(b, 24, 16)
 		r.discoveryOptions(w, h, 40)
 	default:
+		if (b[0] == icmpv6Unreachable || b[0] == icmpv6TimeExceeded) && len(b) > controlSize {
+			r.extensions(w, 8*int(b[4]))
+		}
 		if b[0] <= lastICMPv6Error {
 			r.quote(w)
 		} else {
@@ -102,7 +120,8 @@ func (r *rewriter) icmpv6(w *walker, h header) {
 func (r *rewriter) discoveryOptions(w *walker, h header, size int) {
 	const redirected = 4
 	b, headersEnd := w.bytes(h), h.start+size
-	for at := size; at+2 <= len(b) && b[at+1] != 0; at += 8 * int(b[at+1]) {
+	at := size
+	for ; at+2 <= len(b) && b[at+1] != 0; at += 8 * int(b[at+1]) {
 		option, start := part(b, at, 8*int(b[at+1])), h.start+at
 		r.headersEnd = start
 		if option[0] == redirected {
@@ -117,6 +136,7 @@ func (r *rewriter) discoveryOptions(w *walker, h header, size int) {
 			headersEnd = r.headersEnd
 		}
 	}
+	r.erase(part(b, at, len(b)))
 	r.headersEnd = min(headersEnd, h.limit)
 }
 
@@ -142,6 +162,7 @@ func (r *rewriter) discoveryOption(option []byte) bool {
 		return false
 	case mtu, interval, nonce:
 	default:
+		r.erase(option[2:])
 		return false
 	}
 	return true
@@ -153,6 +174,7 @@ func (r *rewriter) groupRecords(h header, b []byte, addressSize int) {
 	for at := controlSize; at+4 < len(b); {
 		addresses := (1 + int(be16(b[at+2:]))) * addressSize
 		r.ips(part(b, at+4, addresses), addressSize)
+		r.erase(part(b, at+4+addresses, 4*int(b[at+1])))
 		if understood == at {
 			understood += 4 + addresses
 		}
@@ -223,6 +245,8 @@ func (r *rewriter) otherProtocol(w *walker, h header) {
 		at = 6
 	case w.protocol == mobility, w.protocol == hip:
 		at = 4
+	default:
+		r.unknownTunnel(w)
 	}
 	if at != 0 {
 		c := r.transportChecksum(w, h, at)

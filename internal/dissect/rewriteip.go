@@ -32,10 +32,7 @@ func (r *rewriter) network(w *walker, h header) {
 	case ipv6:
 		r.ipv6(b)
 	case ipv6Options:
-		const homeAddress = 0xc9
-		if home := ipv6Option(b, homeAddress); home != nil {
-			r.src = r.ip(home, 0, 16)
-		}
+		r.ipv6Options(own)
 	case ipv6Routing:
 		r.routing(b)
 	case ipv6Fragment:
@@ -46,22 +43,30 @@ func (r *rewriter) network(w *walker, h header) {
 	case udp:
 		r.udp(w, h)
 	case sctp:
-		const commonSize = 12
-		r.zero(MaskPort, b, 0, 4)
-		r.zero(MaskPort|MaskChecksum, b, 8, 4)
-		r.keep(h, commonSize)
+		r.sctp(h, b)
 	case gre:
 		r.gre(w, h)
 	case geneve:
 		for at := 8; at+4 <= len(own); at += 4 + 4*int(own[at+3]&0x1f) {
-			r.zero(opaque, own, at+4, 4*int(own[at+3]&0x1f))
+			r.erase(part(own, at+4, 4*int(own[at+3]&0x1f)))
 		}
 	case teredo:
 		r.teredo(b)
 	case capwap:
-		if be32(b)&capwapRadioMAC != 0 && len(b) > 8 {
-			r.hardware(part(b, 0, capwapSize(b)), 9, int(b[8]))
+		r.capwap(b)
+	case gtp:
+		r.gtp(own)
+	case erspan:
+		const fixedSize = 12 // of type III, which a switch's own subheader may follow
+		r.erase(part(own, fixedSize, len(own)))
+	case l2tp:
+		r.erase(part(own, l2tpFixedSize(be16(b)), len(own)))
+	case l2tpInIP:
+		const sessionSize = 4
+		if w.next == none {
+			own = b // of the control channel, which names both ends
 		}
+		r.erase(part(own, sessionSize, len(own)))
 	case tzsp:
 		r.tzsp(own)
 	case icmp:
@@ -100,6 +105,7 @@ func (r *rewriter) ipv4(w *walker, h header) {
 	if isIPv4(b) {
 		r.headersEnd = max(r.headersEnd, h.start+ipv4Size)
 		r.networks++
+		r.noteHosts(b)
 	}
 	r.fragmented = false
 	own := part(b, 0, max(ipv4HeaderSize(b), ipv4Size))
@@ -150,15 +156,16 @@ func (r *rewriter) ipv4Options(b []byte) {
 			}
 		case routerAlert:
 		default:
-			r.zero(opaque, option, 2, len(option))
+			r.erase(part(option, 2, len(option)))
 		}
 	}
-	r.zero(opaque, rest, 0, len(rest))
+	r.erase(rest)
 }
 
 func (r *rewriter) ipv6(b []byte) {
 	if isIPv6(b) {
 		r.networks++
+		r.noteHosts(b)
 	}
 	if r.mask&MaskID != 0 && len(b) > 1 {
 		b[1] &= 0xf0
@@ -172,6 +179,34 @@ func (r *rewriter) ipv6(b []byte) {
 	r.src, r.dst = r.ip(b, 8, 16), r.ip(b, 24, 16)
 }
 
+func (r *rewriter) noteHosts(ip []byte) {
+	if r.mask&MaskName != 0 {
+		r.hosts.setHosts(ip)
+	}
+}
+
+// ipv6Options rewrites a hop-by-hop or destination options header.
+func (r *rewriter) ipv6Options(b []byte) {
+	const pad1, routerAlert, jumbo, homeAddress = 0, 5, 0xc2, 0xc9
+	for b = part(b, 2, len(b)); len(b) >= 2; {
+		if b[0] == pad1 {
+			b = b[1:]
+			continue
+		}
+		value, known := part(b, 2, int(b[1])), 0
+		switch b[0] {
+		case homeAddress:
+			r.src, known = r.ip(value, 0, 16), 16
+		case routerAlert:
+			known = 2
+		case jumbo:
+			known = 4
+		}
+		r.erase(part(value, known, len(value)))
+		b = b[2+len(value):]
+	}
+}
+
 // routing rewrites the addresses of a routing header. While some are left to
 // visit, the final one is the destination that transport checksums cover.
 func (r *rewriter) routing(b []byte) {
@@ -181,17 +216,20 @@ func (r *rewriter) routing(b []byte) {
 	}
 	list, final := part(b, 8, 8*int(b[1])), r.dst
 	switch {
-	case r.pseudonyms == nil:
-		r.zero(MaskIP, list, 0, len(list))
+	case r.pseudonyms == nil && r.mask&MaskIP != 0:
+		clear(list)
+	case b[2] == compressed && r.pseudonyms == nil:
 	case b[2] == segments: // the list runs backwards, and options may follow it
 		size := 16 * (int(b[4]) + 1)
 		final = r.ip(list, 0, 16)
 		r.ips(part(list, 16, size-16), 16)
-		r.zero(opaque, list, size, len(list))
+		r.erase(part(list, size, len(list)))
 	case b[2] == compressed:
 		final = r.compressedRoute(part(list, 0, 8*int(b[1])-int(b[5]>>4)), int(b[4]>>4), int(b[4]&0xf))
-	default:
+	case b[2] < compressed:
 		final = r.ips(list, 16)
+	default:
+		r.erase(list)
 	}
 	if b[3] != 0 {
 		r.dst = final
@@ -227,6 +265,10 @@ func (r *rewriter) fragment(w *walker, h header) {
 		c := r.transportChecksum(w, header{tcp, w.at, w.end}, tcpChecksum-int(offset))
 		r.settle(&c, 0)
 	}
+	mayContinueName := r.mask&MaskName != 0 && (w.protocol == TCP || w.protocol == UDP)
+	if offset != 0 && (mayContinueName || r.mayContinueHeaders(w)) {
+		r.erase(w.rest())
+	}
 }
 
 func (r *rewriter) tcp(w *walker, h header) {
@@ -249,6 +291,7 @@ func (r *rewriter) tcpOptions(b []byte) {
 	for ; option != nil; option, rest = nextOption(rest) {
 		switch kind := option[0]; {
 		case kind == optionMaxSegment, kind == optionWindowScale:
+			r.erase(part(option, smallestAddress, len(option)))
 		case kind == optionSACK:
 			r.zero(MaskSequence, option, 2, len(option))
 		case kind == optionTimestamps:
@@ -262,19 +305,18 @@ func (r *rewriter) tcpOptions(b []byte) {
 			r.ip(option, 4, size)
 			r.zero(MaskPort, option, 4+size, int(option[1]%4))
 		case kind != optionMultipath:
-			r.zero(opaque, option, 2, len(option)) // proxies pass the client's address so
+			r.erase(part(option, 2, len(option))) // proxies pass the client's address so
 		}
 	}
-	r.zero(opaque, rest, 0, len(rest))
+	r.erase(rest)
 }
 
 func (r *rewriter) udp(w *walker, h header) {
 	b := w.bytes(h)
 	c, covers := r.transportChecksum(w, h, udpChecksum), udpChecksumCovers
 	c.zeroMeansNone = true
-	if w.next == none {
-		covers |= r.names(w, b)
-	} else {
+	switch {
+	case w.next != none:
 		// Without a network header inside, this may be no tunnel at all.
 		payload, networks := *w, r.networks
 		if r.rest(w); r.networks == networks {
@@ -282,6 +324,10 @@ func (r *rewriter) udp(w *walker, h header) {
 			r.names(&payload, b)
 		}
 		covers = MaskAll
+	case r.unknownTunnel(w):
+		covers = MaskAll
+	default:
+		covers |= r.names(w, b)
 	}
 	r.zero(MaskPort, b, 0, 4)
 	r.settle(&c, covers)
@@ -290,7 +336,7 @@ func (r *rewriter) udp(w *walker, h header) {
 // names masks the payload of the transport header b, which must still have its
 // ports. It returns MaskName if there was a name.
 func (r *rewriter) names(w *walker, b []byte) Fields {
-	if r.mask&MaskName != 0 && r.zeroNames != nil && w.at < w.end && r.zeroNames(w.protocol, be16(b), be16(b[2:]), w.rest()) {
+	if r.mask&MaskName != 0 && r.zeroNames != nil && len(b) >= udpSize && r.zeroNames(payloadOf(r.hosts, w.protocol, b, w.rest())) {
 		return MaskName
 	}
 	return 0
@@ -304,8 +350,10 @@ func (r *rewriter) gre(w *walker, h header) {
 	c := r.checksum(b, 4)
 	if be16(b)&greRouting != 0 {
 		for route := part(b, greFixedSize(be16(b)), len(b)); len(route) >= 4 && route[3] != 0; route = part(route, 4+int(route[3]), len(route)) {
-			if be16(route) == typeIPv4 {
-				r.ips(part(route, 4, int(route[3])), 4)
+			if hops := part(route, 4, int(route[3])); be16(route) == typeIPv4 {
+				r.ips(hops, 4)
+			} else {
+				r.erase(hops)
 			}
 		}
 	}
@@ -317,7 +365,7 @@ func (r *rewriter) gre(w *walker, h header) {
 
 func (r *rewriter) teredo(b []byte) {
 	size := teredoAuthenticationSize(b)
-	r.zero(opaque, b, 4, size-4)
+	r.erase(part(b, 4, size-4))
 	origin := part(b, size, teredoOriginSize)
 	if len(origin) < 2 || be16(origin) != teredoOrigin {
 		return
@@ -346,6 +394,8 @@ func (r *rewriter) tzsp(b []byte) {
 	for b = b[tzspSize:]; len(b) > 0; b = part(b, tzspTagSize(b), len(b)) {
 		if b[0] == sensor {
 			r.hardware(b, 2, tzspTagSize(b)-2)
+		} else if value := part(b, 2, tzspTagSize(b)-2); len(value) >= smallestAddress {
+			r.erase(value)
 		}
 	}
 }

@@ -7,11 +7,7 @@ func (r *rewriter) link(w *walker, h header) {
 	own := b[:w.at-h.start]
 	switch h.kind {
 	case ethernet:
-		if endsWithItsDatagram(b) {
-			r.macs(b, 0, 2)
-		} else {
-			r.withFCS(w, b, func() { r.macs(b, 0, 2) })
-		}
+		r.macs(b, 0, 2)
 	case fddi:
 		r.macs(b, 1, 2)
 	case cooked, cooked2:
@@ -21,9 +17,9 @@ func (r *rewriter) link(w *walker, h header) {
 	case pflog:
 		r.pflog(own)
 	case pktap:
-		r.describing(own, pktapInterface, 24)
-		r.describing(own, pktapCommand, 20)
-		r.describing(own, pktapEffectiveCommand, len(own))
+		r.erase(part(own, pktapInterface, 24))
+		r.erase(part(own, pktapCommand, 20))
+		r.erase(part(own, pktapEffectiveCommand, len(own)))
 	case erf:
 		r.erf(own)
 	case juniper:
@@ -31,7 +27,7 @@ func (r *rewriter) link(w *walker, h header) {
 	case ipoib:
 		// The two global identifiers end the routing header. When it is not
 		// filled in, the rest is whatever the buffer held.
-		r.zero(MaskMAC|MaskIP|opaque, b, 0, 8)
+		r.erase(part(b, 0, 8))
 		r.hardware(b, 8, 16)
 		r.hardware(b, 24, 16)
 	case macsec:
@@ -39,15 +35,24 @@ func (r *rewriter) link(w *walker, h header) {
 			r.macs(b, macsecSize, 1)
 		}
 	case nsh:
-		r.zero(opaque, own, nshSize, len(own))
+		r.erase(part(own, nshSize, len(own)))
 	case mpls:
 		r.mpls(own)
 	case wifi:
-		r.withFCS(w, b, func() { r.wifi(w, h) })
+		r.wifi(w, h)
 	case wifiMesh:
 		r.macs(b, 6, meshControlSize(b)/6-1)
 	case wifiSubframe:
 		r.aggregate(w, h)
+	case radiotap:
+		r.radiotap(own)
+	case prism:
+		const deviceName = 8
+		if len(own) == prismSize {
+			r.erase(part(own, deviceName, 16))
+		}
+	case ppi:
+		r.ppi(own)
 	}
 }
 
@@ -101,25 +106,23 @@ func (r *rewriter) nflog(b []byte) {
 	if address := attribute(nflogAddress); len(address) > 4 {
 		size := int(be16(address))
 		r.hardware(address, 4, size)
-		r.zero(MaskMAC|opaque, address, 4+size, len(address))
+		r.erase(part(address, 4+size, len(address)))
 	}
 	if linkHeader := attribute(nflogLinkHeader); len(linkHeader) >= ipv4Size && (isIPv4(linkHeader) || isIPv6(linkHeader)) {
 		// On a tunnel device, the link header is the outer IP header.
-		r.zero(MaskMAC|MaskIP, linkHeader, 0, len(linkHeader))
-		r.describing(linkHeader, 0, len(linkHeader))
+		r.erase(linkHeader)
 	} else {
 		r.macs(linkHeader, 0, 2)
 	}
 	r.macs(attribute(nflogBridgeHeader), 0, 2)
 	connection := attribute(nflogConnection)
-	r.zero(MaskIP|MaskPort, connection, 0, len(connection))
-	r.describing(connection, 0, len(connection))
-	r.describing(attribute(nflogPrefix), 0, len(b))
+	r.zero(MaskPort|opaque, connection, 0, len(connection))
+	r.erase(attribute(nflogPrefix))
 }
 
 func (r *rewriter) pflog(b []byte) {
 	const names, namesSize, addresses, ports, sizeWithAddresses = 4, 32, 64, 96, 100
-	r.describing(b, names, namesSize) // of the interface and the rule set
+	r.erase(part(b, names, namesSize)) // of the interface and the rule set
 	// OpenBSD logs the addresses and ports from before translation.
 	if len(b) == 0 || b[0] < sizeWithAddresses {
 		return
@@ -152,7 +155,7 @@ func (r *rewriter) juniper(b []byte) {
 	}
 	for b = part(b, 6, int(be16(b[4:]))); len(b) >= 2; b = part(b, 2+int(b[1]), len(b)) {
 		if b[0] == interfaceName {
-			r.describing(b, 2, int(b[1]))
+			r.erase(part(b, 2, int(b[1])))
 		}
 	}
 }
@@ -166,7 +169,7 @@ func (r *rewriter) mpls(b []byte) {
 }
 
 func (r *rewriter) wifi(w *walker, h header) {
-	const subtypeMask, reassociation, wrapper = 0xf0, 0x20, 0x70
+	const subtypeMask, wrapper = 0xf0, 0x70
 	b := w.bytes(h)
 	if len(b) < 2 {
 		return
@@ -179,9 +182,7 @@ func (r *rewriter) wifi(w *walker, h header) {
 		size = frame.headerSize()
 	case frame.is(wifiManagement):
 		r.macs(b, wifiAddress1, 3)
-		if size = wifiAddress4; subtype == reassociation {
-			r.macs(b, 28, 1) // the access point being left
-		}
+		size = wifiAddress4
 	case frame.is(wifiControlType) && subtype == wrapper:
 		r.macs(b, wifiAddress1, 1)
 		r.macs(b, wifiAddress3, 1)
@@ -197,6 +198,11 @@ func (r *rewriter) aggregate(w *walker, h header) {
 	for h.kind != none {
 		next := h.start + roundUp(w.end-h.start, 4)
 		r.macs(w.bytes(h), 0, 2)
+		padding := w.frame[w.end:min(next, h.limit)]
+		if next+fcsSize >= h.limit {
+			padding = w.frame[w.end:h.limit]
+		}
+		r.erase(padding)
 		r.rest(w)
 		if headersEnd == 0 {
 			headersEnd = r.headersEnd // the first payload comes before the other headers

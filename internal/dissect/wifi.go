@@ -17,27 +17,40 @@ func (w *walker) radiotap(b []byte) {
 	w.enter(size, wifi)
 }
 
-// radiotapFlags returns the second field, which follows the bitmaps of fields
-// that are present and an aligned 64-bit timer.
+// radiotapFlags returns the second field, or 0 if there is none.
 func radiotapFlags(b []byte) uint8 {
-	const hasTimer, hasFlags, hasMore = 1 << 0, 1 << 1, 1 << 31
-	present, at := le32(b[4:]), 8
-	for at <= len(b) && le32(b[at-4:])&hasMore != 0 {
-		at += 4
-	}
-	if present&hasTimer != 0 {
-		at = roundUp(at, 8) + 8
-	}
-	if present&hasFlags == 0 || at >= len(b) {
+	const hasFlags = 1 << 1
+	at, _ := radiotapLayout(b)
+	if le32(b[4:])&hasFlags == 0 || at >= len(b) {
 		return 0
 	}
 	return b[at]
 }
 
+// radiotapLayout returns the place of the flags, which follow the bitmaps of the
+// fields that are present and an aligned 64-bit timer. It also returns the union of those bitmaps.
+func radiotapLayout(b []byte) (flagsAt int, present uint32) {
+	const hasTimer, hasMore = 1 << 0, 1 << 31
+	at := 8
+	for ; at <= len(b); at += 4 {
+		bitmap := le32(b[at-4:])
+		present |= bitmap
+		if bitmap&hasMore == 0 {
+			break
+		}
+	}
+	if le32(b[4:])&hasTimer != 0 {
+		at = roundUp(at, 8) + 8
+	}
+	return at, present
+}
+
+const prismSize = 144
+
 // prism reads a Prism header. Drivers also use its link type for frames that
 // have an AVS header, or none.
 func (w *walker) prism(b []byte) {
-	const prismSize, avsMagic = 144, 0x80211000
+	const avsMagic = 0x80211000
 	if !w.has(4) {
 		return
 	}

@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"fmt"
 	"math"
 
 	"github.com/capsplit/capsplit/internal/dissect"
@@ -27,25 +28,38 @@ func (p *pass) addEdits(o *pipeline.Options) {
 	case t == files.Stream: // which writes no header, but needs them to place the bytes
 		edit.Mask &= dissect.MaskName
 	}
-	if edit.SnapLength > 0 || edit.Mask != 0 || edit.HeadersOnly {
-		p.edits.cutAndMask, o.Edited, o.Steps = edit, true, append(o.Steps, pipeline.Independent{Step: edit})
+	if edit.SnapLength == 0 && edit.Mask == 0 && !edit.HeadersOnly {
+		return
+	}
+	p.edits.cutAndMask, o.Edited = edit, true
+	if edit.IsOrdered() {
+		o.Steps = append(o.Steps, edit)
+	} else {
+		o.Steps = append(o.Steps, pipeline.Independent{Step: edit})
 	}
 }
 
-// warnOfUnmasked returns how many packets may still show what the edits were to hide.
+// warnOfUnmasked tells of the packets that the edits could not parse, and returns how many there are.
 func (p *pass) warnOfUnmasked(ctx context.Context) uint64 {
 	var unmasked *step.Unmasked
-	var option string
+	option, zeroes := "--pseudonymize", true
 	switch e := p.edits; {
-	case e.cutAndMask != nil && e.cutAndMask.Mask != 0:
-		unmasked, option = &e.cutAndMask.Unmasked, "--mask"
 	case e.pseudonyms != nil:
-		unmasked, option = &e.pseudonyms.Unmasked, "--pseudonymize"
+		unmasked = &e.pseudonyms.Unmasked
+	case e.cutAndMask != nil:
+		unmasked, option, zeroes = &e.cutAndMask.Unmasked, "--mask", e.cutAndMask.Mask.Identifies()
 	default:
 		return 0
 	}
-	if warning := unmasked.Warning(option); warning != "" {
-		notice.Warn(ctx, p.task.name()+": "+warning)
+	zeroed := fmt.Sprintf("%s: %s zeroed what it could not parse of %s", p.task.name(), option, unmasked)
+	switch {
+	case unmasked.Packets() == 0:
+	case !zeroes:
+		notice.Warn(ctx, fmt.Sprintf("%s: --mask could not parse all of %s; add ip to the mask to zero those parts", p.task.name(), unmasked))
+	case unmasked.HasUnknownLink(): // such packets are of no use any more
+		notice.Warn(ctx, zeroed)
+	default:
+		notice.Note(ctx, zeroed)
 	}
 	return unmasked.Packets()
 }

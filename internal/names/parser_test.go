@@ -274,35 +274,9 @@ func TestWholeMessagesNeedNoAllocation(t *testing.T) {
 		p.ReadStream(new(Stream), webPorts, hello)
 		p.ReadStream(new(Stream), webPorts, request)
 		p.ReadDatagram(new(Datagrams), dnsPorts, query)
-		Locate(true, webPorts, request, func([]byte) {})
 	}); allocations > 0 {
 		t.Errorf("%v allocations", allocations)
 	}
-}
-
-func TestLocate(t *testing.T) {
-	answer := append(testcap.DNSQuery("secret.secret"), "\xc0\x0c\x00\x05\x00\x01\x00\x00\x00\x00\x00\x09\x06secret\xc0\x0c"...)
-	answer[7] = 1
-	for what, c := range map[string]struct {
-		isTCP   bool
-		ports   Ports
-		payload []byte
-	}{
-		"TLS":              {true, webPorts, testcap.Hello{Name: "secret"}.Record()},
-		"a second segment": {true, webPorts, testcap.Hello{Name: "secret", Padding: 1500}.Record()[1400:]},
-		"DTLS":             {false, webPorts, testcap.Hello{Name: "secret"}.DTLSRecords(999)[0]},
-		"HTTP":             {true, webPorts, []byte("GET http://secret:81/ HTTP/1.1\r\nHost: secret:81\r\n\r\nCONNECT secret:443 HTTP/1.1\r\n")},
-		"DNS":              {false, dnsPorts, answer},
-		"DNS over TCP":     {true, dnsPorts, bytes.Repeat(testcap.DNSOverTCP(answer), 2)},
-	} {
-		want := bytes.ReplaceAll(c.payload, []byte("secret"), make([]byte, 6))
-		if Locate(c.isTCP, c.ports, c.payload, func(name []byte) { clear(name) }); !bytes.Equal(c.payload, want) {
-			t.Errorf("%s: got %q, want %q", what, c.payload, want)
-		}
-	}
-	packet := initial("original", 0, testcap.Hello{Name: "secret"}.Message())
-	Locate(false, webPorts, packet, func(name []byte) { clear(name) })
-	newRecorder().packets(webPorts, packet).expect(t, "QUIC", QUIC, "")
 }
 
 // fuzz cuts its input into pieces, and checks what must hold for any bytes.
@@ -315,7 +289,6 @@ func fuzz(f *testing.F, read func(r *recorder, piece []byte), seeds ...[]byte) {
 		r := newRecorder()
 		for piece := range slices.Chunk(data, int(size-1)+1) {
 			read(r, piece)
-			Locate(size&1 == 0, Ports{1, 53 + size&2}, slices.Clone(piece), func(name []byte) { clear(name) })
 		}
 		for _, name := range r.names {
 			if !utf8.ValidString(name) || text.Printable(name) != name || len(name) > 4*maxName {

@@ -1,8 +1,6 @@
 package step
 
 import (
-	"slices"
-
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/pcapio"
@@ -11,20 +9,22 @@ import (
 // Edit replaces the packets that have an entry with edited copies, which live
 // until the window is released. Keys and wire lengths stay as they were.
 //
-// Unlike other steps, it may be applied to many windows at once, in any order.
+// Unless it masks names, it may be applied to many windows at once, in any order.
 type Edit struct {
 	// SnapLength is the most bytes kept of each frame; 0 keeps all.
 	SnapLength int
 	// HeadersOnly cuts each frame after the last header that is understood.
 	HeadersOnly bool
-	// Mask is the fields to zero. With MaskIP or MaskName, name resolution
-	// blocks are dropped too, because they list both.
+	// Mask is the fields to zero. If they identify hosts, only the numbers and the
+	// secrets of pcapng's metadata are kept.
 	Mask dissect.Fields
 	// Tunnel gives the added ports of tunnels. Its depth does not matter.
 	Tunnel dissect.Tunnel
 
 	Unmasked Unmasked
 
+	bare    pcapio.Bare
+	names   nameMask
 	arenas  arenas
 	editors freeList[editor]
 }
@@ -33,35 +33,53 @@ type Edit struct {
 type editor struct {
 	*Edit
 	masker dissect.Masker
-	names  nameMask
+	copier bareCopier
 	missed misses
-	// whole is the copy of a frame that is masked before it is cut.
-	whole []byte
+	// whole is the copy of a frame that is masked before it is cut, and uncut that of a bare record.
+	whole, uncut []byte
 }
+
+// IsOrdered reports whether the step must see the windows one at a time, in order.
+func (e *Edit) IsOrdered() bool { return e.Mask&dissect.MaskName != 0 }
 
 // Apply edits the window's packets.
 func (e *Edit) Apply(window *bucket.Window) {
-	if e.Mask&(dissect.MaskIP|dissect.MaskName) != 0 {
-		window.Blocks = slices.DeleteFunc(window.Blocks, func(block pcapio.Block) bool {
-			return block.Type == pcapio.NamesBlock
-		})
+	if e.Mask.Identifies() {
+		window.Blocks = e.bare.BlocksAndSecrets(window.Blocks)
 	}
 	arena, editor := e.arenas.lendTo(window), e.editors.take(e.newEditor)
 	editor.masker.Fields, editor.masker.Tunnel = e.Mask, e.Tunnel
+	var selected []uint32
+	if e.IsOrdered() {
+		selected = window.Selected
+	}
 	for i := range window.Entries {
 		index := window.Entries[i].Index
 		if i == 0 || index != window.Entries[i-1].Index {
+			selected = editor.followStreams(window, selected, index)
 			arena.records = editor.edit(arena.records, &window.Packets[index], &window.Layers[index])
 		}
 	}
+	editor.followStreams(window, selected, uint32(len(window.Packets)))
 	e.Unmasked.take(&editor.missed)
 	e.editors.put(editor)
 }
 
 func (e *Edit) newEditor() *editor {
-	fresh := &editor{Edit: e}
-	fresh.masker.ZeroNames = fresh.names.zero
-	return fresh
+	return &editor{Edit: e, masker: dissect.Masker{ZeroNames: e.names.zero}, copier: bareCopier{bare: &e.bare}}
+}
+
+// followStreams shows the name mask the selected packets before an index, which have
+// no entry. So a packet is masked alike in every shard and under every limit.
+// It returns those after the index.
+func (e *editor) followStreams(window *bucket.Window, selected []uint32, index uint32) []uint32 {
+	for ; len(selected) > 0 && selected[0] <= index; selected = selected[1:] {
+		if i := selected[0]; i < index {
+			e.whole = append(e.whole[:0], window.Packets[i].Frame()...)
+			e.mask(&window.Packets[i], e.whole, &window.Layers[i])
+		}
+	}
+	return selected
 }
 
 // edit appends the packet's copy to records, if it needs one.
@@ -71,22 +89,38 @@ func (e *editor) edit(records []byte, packet *pcapio.Packet, layers *dissect.Lay
 	if length == len(frame) && e.Mask == 0 {
 		return records
 	}
-	start := len(records)
-	records = packet.AppendCut(records, length)
-	packet.Record = records[start:]
+	records = e.replace(records, packet, length)
+	stop := dissect.Complete
 	switch {
 	case e.Mask == 0:
 	case length == len(frame):
-		e.mask(packet, packet.Frame(), layers)
+		stop = e.mask(packet, packet.Frame(), layers)
 	default:
 		// Some tunnels are told by lengths that a cut would make wrong.
 		e.whole = append(e.whole[:0], frame...)
-		e.mask(packet, e.whole, layers)
+		stop = e.mask(packet, e.whole, layers)
 		copy(packet.Frame(), e.whole)
+	}
+	if stop != dissect.Complete && !e.HeadersOnly { // which cuts off what cannot be parsed
+		e.missed.add(miss{stop, packet.Interface.LinkType})
 	}
 	if length < len(frame) {
 		clamp(layers, uint32(length))
 	}
+	return records
+}
+
+// replace appends a copy of the packet with so much of its frame to records, and points the packet at it.
+func (e *editor) replace(records []byte, packet *pcapio.Packet, length int) []byte {
+	if e.Mask.Identifies() && packet.Interface.Section.Pcapng {
+		if length == len(packet.Frame()) {
+			return e.copier.replace(records, packet)
+		}
+		e.uncut = e.copier.replace(e.uncut[:0], packet)
+	}
+	start := len(records)
+	records = packet.AppendCut(records, length)
+	packet.Record = records[start:]
 	return records
 }
 
@@ -101,20 +135,11 @@ func (e *editor) lengthKept(linkType uint16, frame []byte, layers *dissect.Layer
 	return length
 }
 
-func (e *editor) mask(packet *pcapio.Packet, frame []byte, layers *dissect.Layers) {
-	e.names.runsOn = false
-	linkType := packet.Interface.LinkType
-	stop := e.masker.Mask(linkType, frame, layers)
-	if e.Mask&dissect.MaskName != 0 && layers.Fragment&dissect.LaterFragment != 0 {
-		zeroNamesInFragment(frame, layers)
+func (e *editor) mask(packet *pcapio.Packet, frame []byte, layers *dissect.Layers) dissect.Stop {
+	if e.IsOrdered() {
+		e.names.layers = layers
 	}
-	switch {
-	case e.HeadersOnly: // what the mask has missed is cut off
-	case stop != dissect.Complete:
-		e.missed.add(miss{causeOf(stop), linkType})
-	case e.names.runsOn && len(frame) >= int(packet.WireLength()):
-		e.missed.add(miss{cause: splitName})
-	}
+	return e.masker.Mask(packet.Interface.LinkType, frame, layers)
 }
 
 func clamp(layers *dissect.Layers, length uint32) {

@@ -62,7 +62,7 @@ func TestMaskingAddressesDropsNames(t *testing.T) {
 	var format testcap.Format
 	names := format.Block(uint32(pcapio.NamesBlock), format.Option(1, []byte("\x0a\x00\x00\x01host\x00")), make([]byte, 4))
 	capture := append(format.Pcapng(testcap.Random(1, 3, 1)), names...)
-	for mask, want := range map[dissect.Fields]bool{dissect.MaskIP: false, dissect.MaskMAC: true} {
+	for mask, want := range map[dissect.Fields]bool{dissect.MaskIP: false, dissect.MaskMAC: false, dissect.MaskPort: true} {
 		kept := false
 		splittest.Job{Capture: capture, Steps: []pipeline.Step{&step.Edit{Mask: mask}}}.Run(t, splittest.Watch(func(window *bucket.Window) {
 			kept = kept || slices.ContainsFunc(window.Blocks, func(block pcapio.Block) bool { return bytes.Equal(block.Bytes, names) })

@@ -5,25 +5,53 @@ import (
 	"github.com/capsplit/capsplit/internal/names"
 )
 
-// A nameMask zeroes the names in payloads, one packet at a time.
+// streamsPerGeneration bounds the memory of a name mask to about 40 MiB. A direction
+// is forgotten after one to two times as many others have sent, and is then masked
+// like one whose start was not captured.
+const streamsPerGeneration = 1 << 16
+
+// A direction is one way of a TCP connection, on one network.
+type direction struct {
+	flow dissect.Flow
+	vlan [2]uint16
+	vni  uint32
+}
+
+// A nameMask zeroes the names in payloads. It must see them in the capture's order.
 type nameMask struct {
-	// runsOn is set when a name has gone on beyond the end of its segment, where
-	// nothing tells it from other bytes.
-	runsOn bool
+	// layers describes the frame that is being masked.
+	layers        *dissect.Layers
+	recent, older map[direction]*names.StreamMask
 }
 
-func (n *nameMask) zero(protocol uint8, srcPort, dstPort uint16, payload []byte) (found bool) {
-	runsOn := names.Locate(protocol == dissect.TCP, names.Ports{srcPort, dstPort}, payload, func(name []byte) {
-		clear(name)
-		found = true
-	})
-	n.runsOn = n.runsOn || runsOn
-	return found
-}
-
-// zeroNamesInFragment masks a later fragment, which has the ports of its first.
-func zeroNamesInFragment(frame []byte, l *dissect.Layers) {
-	if l.Flow.IsSession() {
-		names.LocateInFragment(names.Ports{l.Flow.SrcPort, l.Flow.DstPort}, frame[l.Payload:l.End], func(name []byte) { clear(name) })
+func (n *nameMask) zero(p dissect.Payload) (found bool) {
+	ports := names.Ports{p.Flow.SrcPort, p.Flow.DstPort}
+	switch {
+	case p.Flow.Protocol != dissect.TCP:
+		return names.ZeroInDatagram(ports, p.Bytes)
+	case !p.SYN && len(p.Bytes) == 0:
+		return false
 	}
+	stream := n.stream(direction{p.Flow, n.layers.VLAN, n.layers.VNI})
+	if p.SYN {
+		p.Sequence++
+		stream.Open(p.Sequence)
+	}
+	return len(p.Bytes) > 0 && stream.Zero(ports, p.Sequence, p.Bytes)
+}
+
+func (n *nameMask) stream(key direction) *names.StreamMask {
+	stream := n.recent[key]
+	if stream != nil {
+		return stream
+	}
+	stream = n.older[key]
+	if stream == nil {
+		stream = new(names.StreamMask)
+	}
+	if n.recent == nil || len(n.recent) == streamsPerGeneration {
+		n.recent, n.older = map[direction]*names.StreamMask{}, n.recent
+	}
+	n.recent[key] = stream
+	return stream
 }

@@ -3,7 +3,6 @@ package step_test
 import (
 	"bytes"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/capsplit/capsplit/internal/bucket"
@@ -28,8 +27,8 @@ func edited(t *testing.T, edit *step.Edit, frames ...[]byte) (result [][]byte) {
 	return result
 }
 
-func segment(payload []byte) []byte {
-	return testcap.TCP(client, server, testcap.Segment{Flags: "PA", Payload: payload})
+func segment(sequence uint32, payload []byte) []byte {
+	return testcap.TCP(client, server, testcap.Segment{Seq: sequence, Flags: "PA", Payload: payload})
 }
 
 func framesWithName(name string) [][]byte {
@@ -37,7 +36,7 @@ func framesWithName(name string) [][]byte {
 	long, query := testcap.Hello{Name: name, Padding: 1500}.Record(), testcap.UDP(client, resolver, testcap.DNSQuery(name))
 	initial := testcap.QUICInitial{Version: 1, Connection: []byte("original"), Frames: testcap.CryptoFrame(0, testcap.Hello{Name: name}.Message())}
 	return append([][]byte{
-		segment(long[:1400]), segment(long[1400:]), segment(testcap.HTTPRequest(name)), query,
+		segment(0, long[:1400]), segment(1400, long[1400:]), segment(1<<30, testcap.HTTPRequest(name)), query,
 		testcap.UDP(client, server, testcap.Hello{Name: name, DTLS: true}.DTLSRecords(999)[0]),
 		testcap.UDP(client, server, initial.Packet()),
 		testcap.InVXLAN("192.0.2.1:5000", query),
@@ -54,26 +53,44 @@ func TestNamesAreMaskedWithoutATrace(t *testing.T) {
 				t.Errorf("frame %d: %q differs from %q", i, frame, others[i])
 			}
 		}
-		if warning := edit.Unmasked.Warning("--mask"); warning != "" {
-			t.Error(warning)
+		if edit.Unmasked.Packets() != 0 {
+			t.Error(edit.Unmasked.String())
 		}
 	}
-	plain := segment([]byte("nothing here is a name"))
+	plain := segment(0, []byte("nothing here is a name"))
 	if got := edited(t, &step.Edit{Mask: dissect.MaskName}, plain)[0]; !bytes.Equal(got, plain) {
 		t.Errorf("a packet without a name became %q", got)
 	}
 }
 
-func TestWhatAMaskMissesIsCountedOrCutOff(t *testing.T) {
-	hello := testcap.Hello{Name: "secret.com"}.Record()
-	firstSegment, _, _ := bytes.Cut(hello, []byte("ret"))
+func TestALimitDoesNotChangeHowAPacketIsMasked(t *testing.T) {
+	first, second, _ := bytes.Cut(testcap.Hello{Name: "secret.com"}.Record(), []byte("e"))
+	frames := [][]byte{segment(0, append(first, 'e')), segment(uint32(len(first)+1), second)}
+	want := edited(t, &step.Edit{Mask: dissect.MaskName}, frames...)[1]
+	dropFirst := pipeline.StepFunc(func(w *bucket.Window) {
+		w.Entries = slices.DeleteFunc(w.Entries, func(entry bucket.Entry) bool { return w.Number(int(entry.Index)) == 0 })
+	})
+	job := splittest.Job{Capture: testcap.Pcap(testcap.Packets(frames...)), Steps: []pipeline.Step{dropFirst, &step.Edit{Mask: dissect.MaskName}}}
+	var got []byte
+	job.Run(t, splittest.Watch(func(window *bucket.Window) {
+		for _, entry := range window.Entries {
+			got = append(got, window.Packets[entry.Index].Frame()...)
+		}
+	}))
+	if !bytes.Equal(got, want) || bytes.Contains(got, []byte("cret")) {
+		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
+
+func TestWhatAMaskCannotParseIsZeroedOrCutOff(t *testing.T) {
 	unknown := append(make([]byte, 12), "\x88\xb5secret"...)
-	frames := [][]byte{unknown, segment(firstSegment), unknown, segment(hello)}
+	frames := [][]byte{unknown, segment(0, []byte("secret data")), unknown}
 	edit := &step.Edit{Mask: dissect.MaskAll}
-	edited(t, edit, frames...)
-	const want = "3 packets (2 with an unknown EtherType or protocol in place of IP on link type 1; 1 with a name that runs on into the next segment)"
-	if warning := edit.Unmasked.Warning("--mask"); edit.Unmasked.Packets() != 3 || !strings.Contains(warning, want) {
-		t.Errorf("the warning is %q", warning)
+	if got := edited(t, edit, frames...)[0]; len(got) != len(unknown) || bytes.Contains(got, []byte("s")) {
+		t.Errorf("an unknown frame became %q", got)
+	}
+	if got := edit.Unmasked.String(); got != "2 packets (2 with an unknown EtherType or protocol in place of IP on link type 1)" {
+		t.Errorf("the count is %q", got)
 	}
 	edit = &step.Edit{Mask: dissect.MaskAll, HeadersOnly: true}
 	for i, frame := range edited(t, edit, frames...) {

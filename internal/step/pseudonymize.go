@@ -18,7 +18,7 @@ type Pseudonymize struct {
 	// Tunnel gives the added ports of tunnels. Its depth does not matter.
 	Tunnel dissect.Tunnel
 	// HeadersOnly says that an Edit will cut off all but the headers. Then
-	// options that are not understood are zeroed, and nothing counts as missed.
+	// no packet counts as unparsed.
 	HeadersOnly bool
 	// EveryFlow gives pseudonyms to the Layers of the packets that are not
 	// selected too, for a tracker that numbers all sessions.
@@ -35,8 +35,7 @@ type Pseudonymize struct {
 type pseudonymizer struct {
 	dissect.Pseudonymizer
 	missed misses
-	// recent spares most lookups of an interface's bare twin.
-	recent [8]struct{ original, bare *pcapio.Interface }
+	copier bareCopier
 }
 
 // Apply rewrites the window's selected packets and its blocks.
@@ -44,20 +43,15 @@ func (p *Pseudonymize) Apply(window *bucket.Window) {
 	window.Blocks = p.bare.Blocks(window.Blocks)
 	arena := p.arenas.lendTo(window)
 	worker := p.workers.take(func() *pseudonymizer {
-		return &pseudonymizer{Pseudonymizer: dissect.Pseudonymizer{Map: p.Key.NewMap(), Tunnel: p.Tunnel, ZeroOpaque: p.HeadersOnly}}
+		return &pseudonymizer{Pseudonymizer: dissect.Pseudonymizer{Map: p.Key.NewMap(), Tunnel: p.Tunnel}, copier: bareCopier{bare: &p.bare}}
 	})
 	records := arena.records
 	for _, i := range window.Selected {
-		packet, start := &window.Packets[i], len(records)
-		recent := &worker.recent[packet.Interface.Index%uint32(len(worker.recent))]
-		if recent.original != packet.Interface {
-			recent.original, recent.bare = packet.Interface, p.bare.Interface(packet.Interface)
-		}
-		records = pcapio.AppendBare(records, *packet)
-		packet.Record, packet.Interface = records[start:], recent.bare
+		packet := &window.Packets[i]
+		records = worker.copier.replace(records, packet)
 		linkType := packet.Interface.LinkType
 		if stop := worker.Pseudonymize(linkType, packet.Frame(), &window.Layers[i]); stop != dissect.Complete && !p.HeadersOnly {
-			worker.missed.add(miss{causeOf(stop), linkType})
+			worker.missed.add(miss{stop, linkType})
 		}
 	}
 	arena.records = records

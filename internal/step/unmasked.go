@@ -12,50 +12,26 @@ import (
 	"github.com/capsplit/capsplit/internal/units"
 )
 
-// A cause is why a packet may still hold what it should not.
-type cause uint8
-
-const (
-	unknownLink cause = iota
-	unknownProtocol
-	malformedHeader
-	nestedTooDeep
-	splitName
-)
-
-func causeOf(stop dissect.Stop) cause {
-	switch stop {
-	case dissect.UnknownLink:
-		return unknownLink
-	case dissect.Malformed:
-		return malformedHeader
-	case dissect.TooDeep:
-		return nestedTooDeep
-	}
-	return unknownProtocol
-}
-
+// A miss is why a part of a packet could not be parsed.
 type miss struct {
-	cause    cause
+	cause    dissect.Stop
 	linkType uint16
 }
 
 func (m miss) String() string {
 	link := fmt.Sprint("link type ", m.linkType)
 	switch m.cause {
-	case unknownLink:
+	case dissect.UnknownLink:
 		if name := dissect.LinkName(m.linkType); name != "" {
 			return fmt.Sprintf("with an unknown kind of frame on %s, %s", link, name)
 		}
 		return "of the unknown " + link
-	case unknownProtocol:
-		return "with an unknown EtherType or protocol in place of IP on " + link
-	case malformedHeader:
+	case dissect.Malformed:
 		return "with a malformed header on " + link
-	case nestedTooDeep:
+	case dissect.TooDeep:
 		return "with too many nested headers on " + link
 	}
-	return "with a name that runs on into the next segment"
+	return "with an unknown EtherType or protocol in place of IP on " + link
 }
 
 // misses counts packets. Its zero value is empty.
@@ -68,7 +44,7 @@ func (m *misses) add(what miss) {
 	(*m)[what]++
 }
 
-// Unmasked counts the packets that a mask or pseudonyms could not reach in
+// Unmasked counts the packets that a mask or pseudonyms could not parse in
 // full, by cause and link type. It is safe for concurrent use.
 type Unmasked struct {
 	mutex  sync.Mutex
@@ -101,14 +77,22 @@ func (u *Unmasked) Packets() (total uint64) {
 	return total
 }
 
-// Warning describes the packets that an option has missed, commonest cause
-// first, or returns "" if there are none.
-func (u *Unmasked) Warning(option string) string {
+// HasUnknownLink reports whether nothing at all could be parsed of some packet.
+func (u *Unmasked) HasUnknownLink() bool {
+	u.mutex.Lock()
+	defer u.mutex.Unlock()
+	for what := range u.counts {
+		if what.cause == dissect.UnknownLink {
+			return true
+		}
+	}
+	return false
+}
+
+// String counts the packets, and then each cause, commonest first.
+func (u *Unmasked) String() string {
 	const maxCauses = 5
 	total := u.Packets()
-	if total == 0 {
-		return ""
-	}
 	u.mutex.Lock()
 	defer u.mutex.Unlock()
 	causes := slices.SortedFunc(maps.Keys(u.counts), func(a, b miss) int {
@@ -121,10 +105,5 @@ func (u *Unmasked) Warning(option string) string {
 	if len(causes) > maxCauses {
 		parts = append(parts, "and others")
 	}
-	noun := "packets"
-	if total == 1 {
-		noun = "packet"
-	}
-	return fmt.Sprintf("%s could not reach all of %s %s (%s): --headers-only cuts off what it misses",
-		option, units.FormatCount(total), noun, strings.Join(parts, "; "))
+	return fmt.Sprintf("%s (%s)", units.Counted(total, "packet"), strings.Join(parts, "; "))
 }
