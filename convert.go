@@ -83,7 +83,7 @@ func (o *Options) setLimits(j *job.Job) error {
 	l := &j.Limits
 	l.WholeSessions, l.Columns = o.WholeSessions, o.Columns
 	l.MinPackets, l.MinBytes, l.SkipSingle = o.MinPackets, o.MinBytes, o.SkipSingle
-	l.FirstPackets, l.FirstBytes, l.SnapLength, l.HeadersOnly = o.FirstPackets, o.FirstBytes, o.SnapLength, o.HeadersOnly
+	l.FirstPackets, l.FirstBytes, l.SnapLength, l.HeadersOnly = o.FirstPackets, o.FirstBytes, o.SnapLength, o.cutsPayloads()
 	return each("--mask", words(o.Mask), func(word string) error {
 		field, err := dissect.ParseField(word)
 		l.Mask |= field

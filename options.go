@@ -80,7 +80,8 @@ type Options struct {
 	SnapLength   uint64   `flag:"--snaplen" kind:"edit"`       // the bytes to keep of each packet
 	Mask         []string `flag:"--mask" kind:"edit"`          // fields to zero: "mac", "ip", "port", "ttl" and more
 	HeadersOnly  bool     `flag:"--headers-only" kind:"edit"`  // cut each packet after its last known header
-	Pseudonymize string   `flag:"--pseudonymize" kind:"edit"`  // the file of the key by which addresses are replaced
+	Pseudonymize string   `flag:"--pseudonymize" kind:"edit"`  // the file of the key by which addresses are replaced; only headers are written
+	KeepPayloads bool     `flag:"--keep-payloads" kind:"edit"` // with Pseudonymize, also write payloads, and the real addresses and names in them
 
 	// Secrets says which decryption secrets of a pcapng input to keep: "needed", "all" or
 	// "none". The default is "all" for one whole file, "none" with Mask, and else "needed".

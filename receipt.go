@@ -12,6 +12,7 @@ import (
 	"github.com/capsplit/capsplit/internal/exit"
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/pseudonym"
 	"github.com/capsplit/capsplit/internal/receipt"
 	"github.com/capsplit/capsplit/internal/staged"
 	"github.com/capsplit/capsplit/internal/units"
@@ -28,8 +29,8 @@ func (r *run) beginReceipt() {
 	if r.job.UsesStandardOutput() && o.Receipt != job.Standard {
 		o.Stdout = teed{o.stdout(), recorder.OutputStream(job.Standard)}
 	}
-	if o.Pseudonymize != "" {
-		r.Note("the receipt holds the command line, with any real addresses and names in it")
+	if redactor := r.job.Limits.Redactor; redactor != nil {
+		recorder.RedactInput, recorder.RedactOutput = redactor.Redact, r.redactOutput
 	}
 }
 
@@ -74,7 +75,7 @@ func (r *run) writeReceipt(summary *Summary) error {
 	if err != nil {
 		return err
 	}
-	head := receipt.Head{Version: version.String(), Command: os.Args, Started: r.start.UTC(), Finished: time.Now().UTC(), Path: path, Summary: encoded}
+	head := receipt.Head{Version: version.String(), Command: r.redactCommand(os.Args), Started: r.start.UTC(), Finished: time.Now().UTC(), Path: r.job.Limits.Redactor.Redact(path), Summary: encoded}
 	if path == job.Standard {
 		return r.recorder.Write(explained{r.options.stdout(), "standard output"}, head)
 	}
@@ -102,13 +103,21 @@ func (e explained) Write(data []byte) (int, error) {
 	return n, fsys.Explain("write", e.name, err)
 }
 
+// howMissing words the absence of an output. One with a redacted path is known only by its content.
+func howMissing(path string) string {
+	if pseudonym.HasTag(path) {
+		return "is missing or has changed"
+	}
+	return "is missing"
+}
+
 // verifyReceipt checks the files that a receipt names. An extract often travels
 // without its inputs, so a missing input is only a warning.
 func (r *run) verifyReceipt(ctx context.Context, path string) error {
 	var matched, faulty uint64
 	status, err := receipt.Check(ctx, path, func(result receipt.Result) {
 		if result.Absent && !result.Input {
-			result.Err = &receipt.MismatchError{Path: result.Path, How: "is missing"}
+			result.Err = &receipt.MismatchError{Path: result.Path, How: howMissing(result.Path)}
 		}
 		_, mismatch := errors.AsType[*receipt.MismatchError](result.Err)
 		switch {

@@ -20,8 +20,8 @@ func (r *run) remark(ctx context.Context) {
 	if r.result.Lost != 0 {
 		r.Note(fmt.Sprintf("classic pcap cannot keep the input's %s; use -y pcapng for that", r.result.Lost))
 	}
-	if o := r.options; o.Pseudonymize != "" && !o.HeadersOnly && r.summary.Written > 0 {
-		r.Note("payloads still name people and hosts; --headers-only cuts them off")
+	if r.options.KeepPayloads && r.summary.Written > 0 {
+		r.Note("payloads still name people and hosts, and real addresses in them give pseudonyms away; leave out --keep-payloads to cut them off")
 	}
 	switch s := &r.summary; {
 	case s.Read == 0 || s.Written+s.Unconfirmed > 0 || ctx.Err() != nil:

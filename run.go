@@ -148,6 +148,7 @@ func (r *run) finish(ctx context.Context) (*Summary, error) {
 		faults = append(faults, ErrWarned)
 	}
 	summary := r.summary
+	summary.Warnings, summary.Errors = r.redactAll(summary.Warnings), r.redactAll(summary.Errors)
 	summary.Seconds, summary.ExitStatus = time.Since(r.start).Seconds(), int(exit.Of(ctx, faults))
 	return &summary, errors.Join(faults...)
 }

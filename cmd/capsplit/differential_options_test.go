@@ -57,6 +57,7 @@ var options = []option{
 	{split, 20, "--mask {shortcuts|ttl,ipid,seq|name|mac,checksum}"},
 	{split, 15, "--headers-only"},
 	{split, 15, "--pseudonymize ../key"},
+	{split, 15, "--pseudonymize ../key --keep-payloads"},
 	{split, 4, "--secrets {needed|all|none}"},
 	{both, 3, "--tunnel {inner|inner|outer}"},
 	{both, 15, "--tunnel inner --tunnel-port vxlan={4800|443}"},

@@ -57,6 +57,8 @@ type Limits struct {
 	HeadersOnly bool
 	// Key, unless nil, replaces addresses by pseudonyms.
 	Key *pseudonym.Key
+	// Redactor is set with Key, for the text that file names and reports take from the user.
+	Redactor *pseudonym.Redactor
 	// Columns chooses those of a manifest, as report.NewLayout reads it.
 	Columns string
 }

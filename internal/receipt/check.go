@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/internal/pseudonym"
 )
 
 const byteOrderMark = "\ufeff"
@@ -90,6 +91,8 @@ type checker struct {
 	report func(Result)
 	// hashing is unset in the first pass, which reads only the head and the form.
 	hashing bool
+
+	search search
 
 	recordedPath string
 	summary      struct {
@@ -168,7 +171,7 @@ func (c *checker) compare(r *Result, buffer []byte) {
 	path, info, err := c.locate(r.Path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		r.Absent = true
+		r.Absent = !pseudonym.HasTag(r.Path) || !c.findRedacted(&r.Entry, buffer)
 	case err != nil:
 		r.Err = fsys.Explain("read", path, err)
 	case !info.Mode().IsRegular():
@@ -183,15 +186,23 @@ func (c *checker) compare(r *Result, buffer []byte) {
 	}
 }
 
-// locate looks for a file where it would be had it moved along with the receipt,
-// and then at its path as recorded.
+// places returns where a file would be had it moved along with the receipt, and
+// then its path as recorded.
+func (c *checker) places(recorded string) []string {
+	relative, err := filepath.Rel(filepath.Dir(c.recordedPath), filepath.FromSlash(recorded))
+	if err != nil {
+		return []string{recorded}
+	}
+	return []string{filepath.Join(filepath.Dir(c.path), relative), recorded}
+}
+
+// locate returns the first of a file's places at which there is one, or else the last.
 func (c *checker) locate(recorded string) (path string, info fs.FileInfo, err error) {
-	if relative, err := filepath.Rel(filepath.Dir(c.recordedPath), filepath.FromSlash(recorded)); err == nil {
-		path = filepath.Join(filepath.Dir(c.path), relative)
-		if info, err = os.Stat(path); err == nil {
-			return path, info, nil
+	for _, path = range c.places(recorded) {
+		info, err = os.Stat(path)
+		if err == nil {
+			break
 		}
 	}
-	info, err = os.Stat(recorded)
-	return recorded, info, err
+	return path, info, err
 }

@@ -17,7 +17,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-	"unicode/utf8"
 
 	"github.com/capsplit/capsplit/internal/fsys"
 )
@@ -66,11 +65,7 @@ func (d *Digest) Write(data []byte) (int, error) {
 func (d *Digest) entry(stream bool) Entry {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	e := Entry{Path: d.name, Size: d.size, SHA256: hex.EncodeToString(d.sum.Sum(nil)), Stream: stream}
-	if !utf8.ValidString(d.name) {
-		e.RawPath = []byte(d.name)
-	}
-	return e
+	return Entry{Path: d.name, Size: d.size, SHA256: hex.EncodeToString(d.sum.Sum(nil)), Stream: stream}
 }
 
 // bufferSize stays in a core's own cache between the read and the hash.

@@ -13,12 +13,16 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/capsplit/capsplit/internal/fsys"
 )
 
 // A Recorder learns of a run's inputs and outputs, from any goroutine.
 type Recorder struct {
+	// RedactInput and RedactOutput, if set, give the path that the receipt shows for a file.
+	RedactInput, RedactOutput func(path string) string
+
 	ctx    context.Context
 	cancel context.CancelFunc
 
@@ -142,7 +146,7 @@ func (r *Recorder) Write(w io.Writer, head Head) error {
 		}
 		// One that the run could not read either is among the summary's errors.
 		if in.err == nil {
-			out.add(in.entry)
+			out.add(in.entry, r.RedactInput)
 		} else if !errors.Is(in.err, fs.ErrPermission) {
 			return in.err
 		}
@@ -150,7 +154,7 @@ func (r *Recorder) Write(w io.Writer, head Head) error {
 	out.end()
 	out.begin("outputs")
 	for _, stream := range r.streams {
-		out.add(stream.entry(true))
+		out.add(stream.entry(true), nil)
 	}
 	if err := r.writeOutputFiles(out); err != nil {
 		return err
@@ -185,7 +189,7 @@ func (r *Recorder) writeOutputFiles(out *listWriter) error {
 			return err
 		}
 		for _, entry := range entries {
-			out.add(entry)
+			out.add(entry, r.RedactOutput)
 		}
 	}
 	return fsys.Explain("keep the list of outputs in", os.TempDir(), r.spillErr)
@@ -210,7 +214,13 @@ func (w *listWriter) begin(name string) {
 	w.separator = "\n    "
 }
 
-func (w *listWriter) add(entry Entry) {
+func (w *listWriter) add(entry Entry, redact func(string) string) {
+	if redact != nil {
+		entry.Path = redact(entry.Path)
+	}
+	if !utf8.ValidString(entry.Path) {
+		entry.RawPath = []byte(entry.Path)
+	}
 	encoded, _ := json.Marshal(entry) // it holds only text and numbers
 	_, _ = w.WriteString(w.separator)
 	_, _ = w.Write(encoded)

@@ -56,6 +56,16 @@ def test_buckets_are_the_files_of_a_split():
     assert list(capsplit.buckets("sample.pcap", port=9)) == []
 
 
+def test_pseudonyms_keep_payloads_only_if_asked():
+    Path("case.key").write_text("5a" * 32)
+
+    def joined(**options):
+        return b"".join(data for _, data in capsplit.buckets("sample.pcap", pseudonymize="case.key", **options))
+
+    assert b"GET /" not in joined()
+    assert b"GET /" in joined(keep_payloads=True)
+
+
 def test_leaving_early_stops_the_program(monkeypatch):
     started, popen = [], subprocess.Popen
     monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: started.append(popen(*a, **k)) or started[-1])

@@ -36,7 +36,7 @@ func (c catalog) repairs() []Scenario {
 		option("shift", "--shift 2s", check.Rule{Shift: 2 * time.Second}, extras{}),
 		option("reorder", "--reorder", sessions, extras{}),
 		option("dedup", "--dedup", check.Rule{Repeats: dedupWindow}, extras{}),
-		option("pseudonymize", "--pseudonymize {keep}/case.key", edited, extras{setup: key}),
+		option("pseudonymize", "--pseudonymize {keep}/case.key --keep-payloads", edited, extras{setup: key}),
 		option("headers_only", "--headers-only", edited, extras{}),
 		receipt,
 		c.twoTaps(),
