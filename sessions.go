@@ -94,6 +94,9 @@ func (in Input) Sessions(ctx context.Context, o Options) iter.Seq2[Session, erro
 				return 0, usagef("--columns: %w", err)
 			}
 			asked = layout.Needs()
+			if asked&report.NeedsNames != 0 {
+				asked |= report.NeedsNames
+			}
 			return asked | report.NeedsOrigin, nil
 		}
 		err := in.withRows(ctx, operation{name: "Sessions", takes: sessionKinds + "Columns"}, &o, needs, func(rows report.Rows) error {

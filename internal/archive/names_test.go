@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
@@ -23,10 +22,12 @@ func question(client int, name string) []byte {
 	return testcap.UDP(fmt.Sprintf("10.0.0.1:%d", 10000+client), "10.0.0.2:53", append(message, 0, 0, 1, 0, 1))
 }
 
+var allNames = naming.Keep{All: true}
+
 func namesByScan(t *testing.T, capture []byte) (all []naming.Names) {
 	tracker := session.New(session.Options{})
 	analysis := session.NewAnalysis(tracker)
-	found := naming.Attach(t.Context(), analysis, dissect.TunnelDefault)
+	found := naming.Attach(t.Context(), analysis, naming.Options{Keep: allNames})
 	reader := must(pcapio.NewReader(t.Context(), pipe(capture), pcapio.ReadOptions{}))(t)
 	defer reader.Close()
 	must(pipeline.Run(t.Context(), reader, pipeline.Options{Steps: []pipeline.Step{tracker, analysis}}))(t)
@@ -62,7 +63,7 @@ func TestTheIndexHasTheNamesOfAScan(t *testing.T) {
 				asked++
 				return slices.ContainsFunc(n.List, func(name string) bool { return strings.HasSuffix("."+name, "."+domain) })
 			}
-			got := must(ix.Named([]string{domain}, nil, true, under))(t)
+			got := must(ix.Named([]string{domain}, nil, true, allNames, under))(t)
 			if domain == "rack3.example" && strings.HasSuffix(path, "capz") && asked > 4096 {
 				t.Errorf("%d sessions were looked at for one rack", asked)
 			}
@@ -72,7 +73,7 @@ func TestTheIndexHasTheNamesOfAScan(t *testing.T) {
 					ids = append(ids, uint64(id))
 				}
 			}
-			if !slices.Equal(got, ids) || !slices.Equal(must(ix.Named(nil, nil, false, under))(t), ids) {
+			if !slices.Equal(got, ids) || !slices.Equal(must(ix.Named(nil, nil, false, allNames, under))(t), ids) {
 				t.Errorf("%s: %s has %d sessions, want %d", path, domain, len(got), len(ids))
 			}
 		}
@@ -84,7 +85,7 @@ func TestTheIndexHasTheNamesOfAScan(t *testing.T) {
 func checkNamesByID(t *testing.T, ix *Index, want []naming.Names) {
 	t.Helper()
 	for _, step := range []int{1, 1999} {
-		reader := ix.Names()
+		reader := ix.Names(allNames)
 		for id := 0; id < len(want); id += step {
 			if got := must(reader.Of(uint64(id)))(t); !ix.HasNames() || !reflect.DeepEqual(got, want[id]) {
 				t.Fatalf("session %d has %.80s, want %.80s", id, fmt.Sprint(got), fmt.Sprint(want[id]))

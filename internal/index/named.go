@@ -3,6 +3,7 @@ package index
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -21,8 +22,8 @@ func (ix *Index) HasNames() bool { return ix.root.present[namePageSection] && ix
 // Named returns, in order, the IDs of the sessions that have names or a protocol
 // and that match accepts. It looks only near those that have one of the
 // fingerprints, or a name that is or is under one of the domains, if these keys
-// are complete. The names are valid until match returns.
-func (ix *Index) Named(domains []string, fingerprints []names.JA4, complete bool, match func(*naming.Names) bool) (ids []uint64, err error) {
+// are complete. The names that are kept are valid until match returns.
+func (ix *Index) Named(domains []string, fingerprints []names.JA4, complete bool, keep naming.Keep, match func(*naming.Names) bool) (ids []uint64, err error) {
 	racks := new(sorted.Set)
 	if limit := ix.root.sessions/rackSessions + 1; complete {
 		keys := keysOf(domains, func(domain string) sorted.Range { return only(nameKey(domain, ix.root.hashBits)) })
@@ -33,7 +34,7 @@ func (ix *Index) Named(domains []string, fingerprints []names.JA4, complete bool
 	} else {
 		racks.AddRange(0, limit)
 	}
-	r := ix.Names()
+	r := ix.Names(keep)
 	for rack := range racks.All() {
 		for end := (rack + 1) * rackSessions; r.seek(rack*rackSessions, end); {
 			if id := r.session(); id >= end {
@@ -48,12 +49,13 @@ func (ix *Index) Named(domains []string, fingerprints []names.JA4, complete bool
 
 // Unfinished returns, in order, the IDs of the sessions whose Names are Unfinished.
 func (ix *Index) Unfinished() ([]uint64, error) {
-	return ix.Named([]string{unfinishedText}, nil, true, func(n *naming.Names) bool { return n.Unfinished })
+	return ix.Named([]string{unfinishedText}, nil, true, naming.Keep{}, func(n *naming.Names) bool { return n.Unfinished })
 }
 
 // A NameReader gives the names of sessions, in order of ID.
 type NameReader struct {
 	ix    *Index
+	keep  naming.Keep
 	table *sorted.Cursor
 	// opened says that the table is at a page, whose entries from at on are left.
 	opened, ended bool
@@ -62,15 +64,18 @@ type NameReader struct {
 	// texts begins with "" for none. The entries have places in it.
 	texts []string
 
-	names   naming.Names
+	names naming.Names
+	// kept has those of names.List, unless all are kept. Many names may have one pick.
+	kept map[string]bool
+
 	plain   []byte
 	columns column.Decoder
 	frames  *zstd.Decoder
 }
 
 // Names returns a reader for an index that HasNames.
-func (ix *Index) Names() *NameReader {
-	return &NameReader{ix: ix, table: ix.pages.Cursor(ix.root.refs[namePageSection], namePageSchema())}
+func (ix *Index) Names(keep naming.Keep) *NameReader {
+	return &NameReader{ix: ix, keep: keep, kept: map[string]bool{}, table: ix.pages.Cursor(ix.root.refs[namePageSection], namePageSchema())}
 }
 
 // Of returns a session's names. Each ID must be higher than the last.
@@ -110,13 +115,24 @@ func (r *NameReader) take() *naming.Names {
 	app := r.entries[entryApp][r.at]
 	n.App, n.JA4, n.List, n.Unfinished = names.App(app&^unfinishedBit), names.JA4{}, n.List[:0], app&unfinishedBit != 0
 	copy(n.JA4[:], r.texts[r.entries[entryJA4][r.at]])
-	for more := true; more; more = r.seek(id, (id/rackSessions+1)*rackSessions) && r.session() == id {
+	clear(r.kept)
+	for more, isFirst := true, true; more; more, isFirst = r.seek(id, (id/rackSessions+1)*rackSessions) && r.session() == id, false {
 		if name := r.texts[r.entries[entryName][r.at]]; name != "" {
-			n.List = append(n.List, name)
+			r.addName(r.keep.Choose(name, isFirst))
 		}
 		r.at++
 	}
 	return n
+}
+
+func (r *NameReader) addName(name string) {
+	switch {
+	case r.keep.All:
+		r.names.List = append(r.names.List, name)
+	case name != "" && !r.kept[name]:
+		name = strings.Clone(name) // or it would keep its whole page in memory
+		r.names.List, r.kept[name] = append(r.names.List, name), true
+	}
 }
 
 func (r *NameReader) decode(ref sorted.Ref) {

@@ -7,12 +7,14 @@ import (
 	"sync/atomic"
 
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/session"
 )
+
+// maxNameBytes is the memory for names. An index that would need more has none.
+const maxNameBytes = 48 << 20
 
 // tracking is the session tracker of a Builder, with what hangs on it.
 type tracking struct {
@@ -32,7 +34,8 @@ func newTracking(o Options) tracking {
 	t.counters = session.Attach(t.analysis, func() *session.Counter { return new(session.Counter) })
 	if !o.NoSecondary && !o.noNames {
 		t.lostNames = new(warned)
-		t.names = naming.Attach(notice.With(context.Background(), t.lostNames), t.analysis, dissect.TunnelDefault)
+		options := naming.Options{Keep: naming.Keep{All: true}, Budget: maxNameBytes}
+		t.names = naming.Attach(notice.With(context.Background(), t.lostNames), t.analysis, options)
 	}
 	return t
 }
@@ -43,8 +46,10 @@ type warned struct{ atomic.Bool }
 func (w *warned) Warning(string) { w.Store(true) }
 func (*warned) Note(string)      {}
 
-// hasAllNames is for after the run. Without all, a query reads the packets and gives that warning itself.
-func (t *tracking) hasAllNames() bool { return t.names != nil && !t.lostNames.Load() }
+// hasAllNames is for after the run. Without all, a query reads the packets, and gives any warning itself.
+func (t *tracking) hasAllNames() bool {
+	return t.names != nil && !t.lostNames.Load() && !t.names.IsOverBudget()
+}
 
 // Recapture returns the option that makes a split fit to be indexed, whatever its
 // other options are.

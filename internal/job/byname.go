@@ -25,7 +25,9 @@ func (p *pass) nameBuckets(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	sessions, err := p.survey(ctx, selection, func(analysis *session.Analysis) { names = naming.Attach(ctx, analysis, p.Buckets.Tunnel) })
+	sessions, err := p.survey(ctx, selection, func(analysis *session.Analysis) {
+		names = naming.Attach(ctx, analysis, naming.Options{Keep: naming.Keep{First: true}, Tunnel: p.Buckets.Tunnel})
+	})
 	if err != nil {
 		return err
 	}

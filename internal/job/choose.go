@@ -145,7 +145,7 @@ func (p *pass) scanCandidates(ctx context.Context, selection filter.Selection) (
 	var counters []*session.Counter
 	sessions, err := p.survey(ctx, selection, func(analysis *session.Analysis) {
 		if w.usesNames() {
-			names = naming.Attach(ctx, analysis, p.Buckets.Tunnel)
+			names = naming.Attach(ctx, analysis, naming.Options{Keep: w.deciding(), Tunnel: p.Buckets.Tunnel})
 		}
 		searches = p.attachSearches(analysis)
 		if w.tally != nil || w.listed.UsesTimes() {

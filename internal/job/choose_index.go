@@ -32,7 +32,7 @@ func (c Capture) chooseIn(ix *archive.Index, selection filter.Selection) (chosen
 		}
 		chosen = w.choose(func(yield func(*candidate) bool) {
 			var next candidate
-			for row, rowErr := range indexedRows(ix, sessions, w.usesNames()) {
+			for row, rowErr := range indexedRows(ix, sessions, w.usesNames(), w.deciding()) {
 				if err = rowErr; err != nil || !yield(next.setRow(&row)) {
 					return
 				}
@@ -51,7 +51,7 @@ func (w *Wanted) narrow(ix *archive.Index, selection filter.Selection) (_ filter
 		}
 		var match indicator.Match
 		domains, fingerprints, complete := set.Keys()
-		ids, err := ix.Named(domains, fingerprints, complete, func(n *naming.Names) bool {
+		ids, err := ix.Named(domains, fingerprints, complete, w.deciding(), func(n *naming.Names) bool {
 			return set.Test(&indicator.Session{Names: *n}, &match)
 		})
 		if len(selection.IDs) > 0 {
@@ -65,11 +65,11 @@ func (w *Wanted) narrow(ix *archive.Index, selection filter.Selection) (_ filter
 }
 
 // indexedRows makes rows of an index's sessions, with their names if those are needed.
-func indexedRows(ix *archive.Index, sessions report.Sessions, withNames bool) report.Rows {
+func indexedRows(ix *archive.Index, sessions report.Sessions, withNames bool, keep naming.Keep) report.Rows {
 	return func(yield func(report.Row, error) bool) {
 		var reader *index.NameReader
 		if withNames {
-			reader = ix.Names()
+			reader = ix.Names(keep)
 		}
 		for s, err := range sessions {
 			row := report.Row{Session: s}

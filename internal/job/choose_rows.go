@@ -23,8 +23,10 @@ func (c Capture) choosesAmongRows(selection filter.Selection) bool {
 // listWanted is List for a job that choosesAmongRows.
 func (c Capture) listWanted(ctx context.Context, selection filter.Selection, needs report.Needs, use func(report.Rows) error) error {
 	w, everything := &c.runner.Limits.Wanted, *c.runner
-	if everything.Limits.Wanted = (Wanted{}); w.usesNames() {
-		needs |= report.NeedsNames
+	everything.Limits.Wanted = Wanted{}
+	if w.usesNames() {
+		everything.Limits.Wanted.pickForRows = w.deciding().Pick
+		needs |= report.NeedsApp
 	}
 	var searches contents
 	var sessions *session.Tracker

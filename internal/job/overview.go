@@ -69,7 +69,11 @@ func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete b
 	sessions := session.New(session.Options{Threads: p.resources.Threads})
 	analysis := session.NewAnalysis(sessions)
 	sizes := session.Attach(analysis, func() *sizer { return new(sizer) })
-	names := naming.Attach(ctx, analysis, p.Buckets.Tunnel)
+	census, shards := report.NewCensus(), uint64(sessions.Shards())
+	defer census.Close()
+	naming.Attach(ctx, analysis, naming.Options{Tunnel: p.Buckets.Tunnel, Visit: func(ref session.Ref, name string) {
+		census.Add(uint64(ref.Row)*shards+uint64(ref.Shard), name)
+	}})
 	options := p.reading(source)
 	options.Steps, o.Summary = []pipeline.Step{sessions, analysis}, new(index.Summary)
 	repeats := &repeatCounter{repeats: transform.NewRepeats(transform.DefaultWindow)}
@@ -81,10 +85,14 @@ func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete b
 		return false, err
 	}
 	noteDamage(o, err)
+	trafficOf := func(number uint64) index.Traffic { return *sizes[number%shards].At(session.Row(number / shards)) }
+	if err := o.CountNames(census, trafficOf); err != nil {
+		return false, err
+	}
 	return true, errors.Join(err, o.Count(func(yield func(*report.Conversation, error) bool) {
 		var c report.Conversation
 		for _, ref := range sessions.All() {
-			c = report.Conversation{Flow: sessions.Flow(ref), Traffic: *sizes[ref.Shard].At(ref.Row), Names: names.Of(ref).List}
+			c = report.Conversation{Flow: sessions.Flow(ref), Traffic: *sizes[ref.Shard].At(ref.Row)}
 			if !yield(&c, nil) {
 				return
 			}

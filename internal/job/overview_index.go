@@ -3,17 +3,18 @@ package job
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/capsplit/capsplit/internal/archive"
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/filter"
 	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/open"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/report"
+	"github.com/capsplit/capsplit/internal/session"
 )
 
 // describeByIndex reports whether indexes know all that an overview has. If so,
@@ -56,18 +57,56 @@ func overviewOfIndex(o *report.Overview, ix *archive.Index) (answered bool, err 
 	if o.Summary, err = ix.Summary(); err != nil {
 		return false, err
 	}
-	err = o.Count(func(yield func(*report.Conversation, error) bool) {
+	census := report.NewCensus()
+	defer census.Close()
+	var traffic []index.Traffic
+	err = addNames(census, ix, func(s *index.Session) uint64 {
+		traffic = append(traffic, s.Total())
+		return uint64(len(traffic) - 1)
+	}, func(*index.Session) {})
+	if err == nil {
+		err = o.CountNames(census, func(number uint64) index.Traffic { return traffic[number] })
+	}
+	if err == nil {
+		err = o.Count(conversationsOf(indexedRows(ix, sessions, false, naming.Keep{})))
+	}
+	return err == nil, err
+}
+
+// addNames gives a census the names of an index's sessions, each under the number that it is given.
+func addNames(census *report.Census, ix *archive.Index, numberOf func(*index.Session) uint64, unfinished func(*index.Session)) error {
+	var number uint64
+	reader := ix.Names(naming.Keep{Pick: func(name string) string {
+		census.Add(number, name)
+		return ""
+	}})
+	sessions, _ := ix.Sessions(&filter.Selection{}) // the caller knows that it has them
+	for s, err := range sessions {
+		if err != nil {
+			return err
+		}
+		number = numberOf(&s)
+		names, err := reader.Of(s.ID)
+		if err != nil {
+			return err
+		}
+		if names.Unfinished {
+			unfinished(&s)
+		}
+	}
+	return nil
+}
+
+func conversationsOf(rows report.Rows) report.Conversations {
+	return func(yield func(*report.Conversation, error) bool) {
 		var c report.Conversation
-		for row, err := range indexedRows(ix, sessions, true) {
-			if err == nil {
-				c = report.Conversation{Flow: row.Flow, Traffic: row.Total(), Names: row.Names.List}
-			}
+		for row, err := range rows {
+			c = report.Conversation{Flow: row.Flow, Traffic: row.Total()}
 			if !yield(&c, err) {
 				return
 			}
 		}
-	})
-	return err == nil, err
+	}
 }
 
 func (c Capture) describeMerged(ctx context.Context, o *report.Overview) bool {
@@ -87,7 +126,8 @@ func (c Capture) describeMerged(ctx context.Context, o *report.Overview) bool {
 		return false
 	}
 	var origin archive.Origin
-	names := mergedNames{map[dissect.Flow][]string{}, map[dissect.Flow]uint64{}}
+	names := &mergedNames{census: report.NewCensus(), unfinished: map[dissect.Flow]uint64{}}
+	defer names.census.Close()
 	for _, in := range c.task.inputs {
 		ix, _ := open.Index(ctx, in.Input, c.runner.openOptions())
 		if ix == nil {
@@ -103,29 +143,21 @@ func (c Capture) describeMerged(ctx context.Context, o *report.Overview) bool {
 		return false
 	}
 	o.Remarks = origin.Remarks()
-	for flow, list := range names.lists {
-		slices.Sort(list)
-		names.lists[flow] = slices.Compact(list)
-	}
-	return o.Count(func(yield func(*report.Conversation, error) bool) {
-		var c report.Conversation
-		for row, err := range rows {
-			if c = (report.Conversation{Flow: row.Flow, Traffic: row.Total(), Names: names.lists[row.Flow.Session()]}); !yield(&c, err) {
-				return
-			}
-		}
-	}) == nil
+	return o.CountNames(names.census, func(number uint64) index.Traffic { return names.traffic[number] }) == nil && o.Count(conversationsOf(rows)) == nil
 }
 
 // mergedNames is what the indexes of merged inputs know of each session's names.
 type mergedNames struct {
-	lists map[dissect.Flow][]string
+	census *report.Census
+	// traffic has that of each session in all inputs, by its number.
+	numbers session.Numberer
+	traffic []index.Traffic
 	// unfinished has a session's packets in an input that lacks the rest of a message.
 	unfinished map[dissect.Flow]uint64
 }
 
 // mayBeCut reports whether the rest of such a message may be in another input.
-func (n mergedNames) mayBeCut(merged report.Rows) bool {
+func (n *mergedNames) mayBeCut(merged report.Rows) bool {
 	if len(n.unfinished) == 0 {
 		return false
 	}
@@ -138,23 +170,21 @@ func (n mergedNames) mayBeCut(merged report.Rows) bool {
 }
 
 // addMerged takes one input's summary and names, and reports whether it has them.
-func addMerged(merge *index.Summary, names mergedNames, ix *archive.Index) bool {
+func addMerged(merge *index.Summary, names *mergedNames, ix *archive.Index) bool {
 	summary, err := ix.Summary()
 	if err != nil || !ix.HasNames() || !index.AddMerged(merge, summary) {
 		return false
 	}
-	sessions, _ := ix.Sessions(&filter.Selection{}) // the join has had them already
-	for row, err := range indexedRows(ix, sessions, true) {
-		if err != nil {
-			return false
-		}
-		key := row.Flow.Session()
-		if len(row.Names.List) > 0 {
-			names.lists[key] = append(names.lists[key], row.Names.List...)
-		}
-		if row.Names.Unfinished {
-			names.unfinished[key] = row.Total().Packets
-		}
+	return addNames(names.census, ix, names.count, func(s *index.Session) { names.unfinished[s.Flow.Session()] = s.Total().Packets }) == nil
+}
+
+// count adds one input's part of a session to its traffic, and returns its number.
+func (n *mergedNames) count(s *index.Session) uint64 {
+	number, added := n.numbers.Number(&s.Flow)
+	if added {
+		n.traffic = append(n.traffic, index.Traffic{})
 	}
-	return true
+	n.traffic[number].Packets += s.Total().Packets
+	n.traffic[number].Bytes += s.Total().Bytes
+	return uint64(number)
 }

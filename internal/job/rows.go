@@ -55,7 +55,9 @@ func (p *pass) addRows(ctx context.Context, o *pipeline.Options, needs report.Ne
 			m.sessions, named = p.tracking.sessions, session.NewAnalysis(p.tracking.sessions)
 			o.Steps = append(o.Steps, named)
 		}
-		m.names = naming.Attach(ctx, named, p.Buckets.Tunnel)
+		keep := needs.Names()
+		keep.Pick = p.Limits.Wanted.pickForRows
+		m.names = naming.Attach(ctx, named, naming.Options{Keep: keep, Tunnel: p.Buckets.Tunnel})
 	}
 	if needs&report.NeedsOrigin != 0 && len(p.task.inputs) > 1 {
 		m.origins = session.Attach(analysis, func() *originFinder { return new(originFinder) })

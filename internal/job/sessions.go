@@ -104,7 +104,7 @@ func (c Capture) List(ctx context.Context, selection filter.Selection, needs rep
 			}
 			var sessions report.Sessions
 			if sessions, answered = ix.Sessions(&selection); answered {
-				err = errors.Join(use(c.orElse(c.complete(indexedRows(ix, sessions, withNames), needs), scanned)), ix.Conclude(ctx))
+				err = errors.Join(use(c.orElse(c.complete(indexedRows(ix, sessions, withNames, needs.Names()), needs), scanned)), ix.Conclude(ctx))
 			}
 		})
 	}

@@ -18,6 +18,10 @@ import (
 // searched for names by its packets. The indexes answer for the rest.
 const searchMargin = 32 << 20
 
+// maxUnnamed is how many sessions are put on a shortlist because their archive's
+// index has no names. With more, it is faster to read the whole store.
+const maxUnnamed = 1 << 16
+
 // divideStore returns a far part only if the task is a large store whose indexes describe its packets.
 func (p *pass) divideStore() (near, far *store.Snapshot) {
 	if p.task.store() == nil || p.repairs(p.task) || p.Buckets.Tunnel != dissect.TunnelDefault || len(p.Selection.IDs) > 0 {
@@ -65,7 +69,14 @@ func (p *pass) shortlist(ctx context.Context, whole filter.Selection) (filter.Se
 		}
 	}
 	var cut cutMessages
-	if !p.task.store().EachIndex(ctx, func(ix *archive.Index) bool { return p.Limits.Wanted.eachNamed(ix, add) && cut.follow(ix, add) }) {
+	var unnamed uint64
+	if !p.task.store().EachIndex(ctx, func(ix *archive.Index) bool {
+		if ix.HasNames() {
+			return p.Limits.Wanted.eachNamed(ix, add) && cut.follow(ix, add)
+		}
+		unnamed += ix.Facts().Sessions
+		return unnamed <= maxUnnamed && eachSession(ix, &filter.Selection{}, func(s *index.Session) { add(&s.Flow) })
+	}) {
 		return current, ctx.Err()
 	}
 	nearby, t := *p, *p.task
@@ -88,9 +99,6 @@ func (w *Wanted) onlyNames() bool {
 
 // eachNamed calls use with the sessions that have a wanted name, and reports whether the index could tell.
 func (w *Wanted) eachNamed(ix *archive.Index, use func(*dissect.Flow)) bool {
-	if !ix.HasNames() {
-		return false
-	}
 	selection, some, err := w.narrow(ix, filter.Selection{})
 	return err == nil && (!some || eachSession(ix, &selection, func(s *index.Session) { use(&s.Flow) }))
 }

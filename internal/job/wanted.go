@@ -9,6 +9,7 @@ import (
 
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/indicator"
+	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/search"
@@ -27,6 +28,8 @@ type Wanted struct {
 	// listed and tally are made by Load.
 	listed *indicator.Set
 	tally  *indicator.Tally
+	// pickForRows adds to the names of rows those by which they will be chosen afterwards.
+	pickForRows func(name string) string
 }
 
 // AddText adds bytes to look for.
@@ -52,6 +55,11 @@ func (w *Wanted) searches() bool { return len(w.Texts)+len(w.Regexes) > 0 }
 
 func (w *Wanted) usesNames() bool {
 	return w.Names.UsesNames() || w.JA4s.UsesNames() || w.listed.UsesNames()
+}
+
+// deciding keeps, of a session's names, only enough to tell what it hits.
+func (w *Wanted) deciding() naming.Keep {
+	return naming.Keep{Pick: indicator.NewPicker(&w.Names, w.listed).Pick}
 }
 
 // Load reads the Lists. It must be called before the job is run. A list that

@@ -18,9 +18,11 @@ func isSTUN(payload []byte) bool {
 
 // ReadDatagram takes the payload of a direction's next datagram, which may be cut short.
 func (p *Parser) ReadDatagram(d *Datagrams, ports Ports, payload []byte) {
-	switch {
-	case d.Finished(), len(payload) == 0:
+	if d.Finished() || len(payload) == 0 {
 		return
+	}
+	p.holds.isLost(&d.hold)
+	switch {
 	case p.recogniseDatagram(d, ports, payload):
 		d.misses, d.flags = 0, d.flags|spoke
 	case !isSTUN(payload):

@@ -1,6 +1,9 @@
 package names
 
-import "slices"
+import (
+	"container/list"
+	"slices"
+)
 
 // A hold keeps the parts of one unfinished message.
 type hold struct {
@@ -11,6 +14,8 @@ type hold struct {
 	// message's number and size, or the host in an HTTP request's target.
 	owner   []byte
 	charged int
+	// age is its place in holds.byAge, once it has been charged.
+	age *list.Element
 	// id is 0 in a free slot.
 	id holdID
 }
@@ -33,13 +38,15 @@ const (
 
 func (id holdID) slot() int { return int(id&(1<<slotBits-1)) - 1 }
 
-// holds keeps the holds within a budget, by abandoning them in turn.
+// holds keeps the holds within a budget, by abandoning those that have waited
+// longest. In a long capture, those are messages whose rest was never captured.
 type holds struct {
 	slots        []*hold
 	free         []holdID
-	turn         int
+	byAge        list.List
 	budget, used int
-	abandoned    uint64
+	// lost counts the abandoned messages whose direction went on.
+	lost uint64
 }
 
 // get returns nil if there is no such hold, or no longer.
@@ -48,6 +55,16 @@ func (hs *holds) get(id holdID) *hold {
 		return nil
 	}
 	return hs.slots[id.slot()]
+}
+
+// isLost is for a direction that has more to read. It counts and forgets a hold that was abandoned.
+func (hs *holds) isLost(id *holdID) bool {
+	if *id == 0 || hs.get(*id) != nil {
+		return false
+	}
+	*id = 0
+	hs.lost++
+	return true
 }
 
 // need returns the hold that id names, or an empty one that it then names.
@@ -77,6 +94,10 @@ func (hs *holds) release(id *holdID) {
 func (hs *holds) empty(h *hold, next holdID) {
 	const maxSpare, maxSpareSize = 64, 4 << 10
 	hs.used, hs.free = hs.used-h.charged, append(hs.free, next)
+	if h.age != nil {
+		hs.byAge.Remove(h.age)
+		h.age = nil
+	}
 	if len(hs.free) <= maxSpare && cap(h.data) <= maxSpareSize {
 		h.id, h.charged, h.data, h.parts, h.owner = 0, 0, h.data[:0], h.parts[:0], h.owner[:0]
 	} else {
@@ -93,11 +114,13 @@ func (hs *holds) charge(id holdID) {
 	}
 	size := holdOverhead + cap(h.data) + cap(h.owner) + partSize*cap(h.parts)
 	hs.used, h.charged = hs.used+size-h.charged, size
-	for ; hs.used > hs.budget; hs.turn = (hs.turn + 1) % len(hs.slots) {
-		if h := hs.slots[hs.turn]; h.id != 0 {
-			hs.empty(h, h.id+1<<slotBits)
-			hs.abandoned++
-		}
+	if h.age == nil {
+		h.age = hs.byAge.PushBack(h)
+	}
+	hs.byAge.MoveToBack(h.age)
+	for hs.used > hs.budget {
+		oldest := hs.byAge.Front().Value.(*hold)
+		hs.empty(oldest, oldest.id+1<<slotBits)
 	}
 }
 

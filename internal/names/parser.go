@@ -59,8 +59,9 @@ func NewParser(budget int, found func(*Finding)) *Parser {
 	return &Parser{found: found, holds: holds{budget: min(budget, maxBudget)}}
 }
 
-// Abandoned counts the unfinished messages that were dropped to keep the budget.
-func (p *Parser) Abandoned() uint64 { return p.holds.abandoned }
+// Lost counts the unfinished messages that were dropped to keep the budget, and
+// whose direction then went on. The others could not have been finished anyway.
+func (p *Parser) Lost() uint64 { return p.holds.lost }
 
 func (p *Parser) reportApp(app App) {
 	p.finding = Finding{App: app}

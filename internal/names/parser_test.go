@@ -248,17 +248,37 @@ func TestJA4(t *testing.T) {
 	}
 }
 
+func TestHellosThatNeverEndCostNoOtherItsName(t *testing.T) {
+	r, record := newRecorder(), testcap.Hello{Name: "a.example", Padding: 1500}.Record()
+	var waiting [8]Stream
+	for i := range 20_000 {
+		r.ReadStream(new(Stream), webPorts, record[:1400])
+		s := &waiting[i%len(waiting)]
+		if i >= len(waiting) {
+			r.ReadStream(s, webPorts, record[20:])
+			r.ResetStream(s)
+		}
+		r.ReadStream(s, webPorts, record[:20])
+	}
+	if r.Lost() > 0 {
+		t.Errorf("%d hellos were lost", r.Lost())
+	}
+}
+
 func TestHeldBytesStayWithinTheBudget(t *testing.T) {
 	r, record := newRecorder(), testcap.Hello{Name: "a.example", Padding: 1500}.Record()
 	streams := make([]Stream, 2000)
 	for i := range streams {
 		r.ReadStream(&streams[i], webPorts, record[:1400])
 	}
-	if r.holds.used > r.holds.budget || int(r.Abandoned())+r.held() != len(streams) {
-		t.Errorf("%d bytes in %d holds, and %d abandoned", r.holds.used, r.held(), r.Abandoned())
+	if r.holds.used > r.holds.budget || r.held() == len(streams) || r.Lost() > 0 {
+		t.Errorf("%d bytes in %d holds, and %d lost", r.holds.used, r.held(), r.Lost())
 	}
 	r.ReadStream(&streams[0], webPorts, record[1400:])
 	r.expect(t, "the oldest", TLS, "")
+	if r.Lost() != 1 {
+		t.Errorf("%d are lost", r.Lost())
+	}
 	r.ReadStream(&streams[len(streams)-1], webPorts, record[1400:])
 	r.expect(t, "the newest", TLS, "a.example")
 }

@@ -53,7 +53,7 @@ func (s *Stream) InMessage() bool {
 // ReadStream takes the next bytes of a direction, a segment at a time. Where it
 // has lost track, or never had it, it looks for a message at the start of each.
 func (p *Parser) ReadStream(s *Stream, ports Ports, data []byte) {
-	if s.hold != 0 && p.holds.get(s.hold) == nil {
+	if p.holds.isLost(&s.hold) {
 		p.loseTrack(s)
 	}
 	for len(data) > 0 && s.state != finished {

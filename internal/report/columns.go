@@ -71,15 +71,15 @@ func otherColumns() []column {
 		userText("input", path, NeedsOrigin, func(r *Row) string { return r.Origin.Input }),
 		ordinal("part", func(r *Row) uint64 { return uint64(r.Generation) + 1 }),
 		userText("bucket", label, NeedsBucket, func(r *Row) string { return r.Bucket }),
-		userText("name", label, NeedsNames, func(r *Row) string { return r.Names.First() }),
+		userText("name", label, NeedsName, func(r *Row) string { return r.Names.First() }),
 		{name: "names", kind: labels, needs: NeedsNames, append: func(dst []byte, r *Row) []byte {
 			for _, name := range r.Names.List {
 				dst = append(append(dst, name...), 0)
 			}
 			return dst
 		}},
-		{name: "app", kind: word, needs: NeedsNames, append: func(dst []byte, r *Row) []byte { return append(dst, r.Names.App.String()...) }},
-		{name: "ja4", kind: word, needs: NeedsNames, append: func(dst []byte, r *Row) []byte { return append(dst, r.Names.JA4.String()...) }},
+		{name: "app", kind: word, needs: NeedsApp, append: func(dst []byte, r *Row) []byte { return append(dst, r.Names.App.String()...) }},
+		{name: "ja4", kind: word, needs: NeedsApp, append: func(dst []byte, r *Row) []byte { return append(dst, r.Names.JA4.String()...) }},
 	}
 }
 

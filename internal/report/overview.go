@@ -49,7 +49,6 @@ type Conversation struct {
 	// Flow has the client as its source.
 	Flow dissect.Flow
 	index.Traffic
-	Names []string
 }
 
 // Conversations yields sessions, or at last an error. It can be run many times.
@@ -89,8 +88,8 @@ func commonestFirst(a, b *share) int {
 	return cmp.Or(cmp.Compare(b.sessions, a.sessions), largestFirst(a, b))
 }
 
-func rank[K comparable](amounts map[K]amount, order func(a, b *share) int, describe func(K) share) []share {
-	best := leaders[share]{count: listed, compare: order}
+func rank[K comparable](amounts map[K]amount, describe func(K) share) []share {
+	best := leaders[share]{count: listed, compare: largestFirst}
 	for key, a := range amounts {
 		s := describe(key)
 		s.amount = a
@@ -99,11 +98,10 @@ func rank[K comparable](amounts map[K]amount, order func(a, b *share) int, descr
 	return best.take()
 }
 
-// Count finds the largest protocols, services and talkers, and the commonest names.
-// A session counts for both its ends, and for each of its names.
+// Count finds the largest protocols, services and talkers. A session counts for both its ends.
 func (o *Overview) Count(conversations Conversations) error {
-	protocols, services, names := map[string]amount{}, map[serverPort]amount{}, map[string]amount{}
-	o.sessions, o.named = 0, 0
+	protocols, services := map[string]amount{}, map[serverPort]amount{}
+	o.sessions = 0
 	for c, err := range conversations {
 		if err != nil {
 			return err
@@ -114,55 +112,10 @@ func (o *Overview) Count(conversations Conversations) error {
 		if e := (serverPort{c.Flow.DstPort, c.Flow.Protocol}); c.Flow.Ports == dissect.RealPorts {
 			services[e] = services[e].plus(c)
 		}
-		for _, name := range c.Names {
-			names[name] = names[name].plus(c)
-		}
-		o.named += uint64(min(len(c.Names), 1))
 	}
-	named := func(name string) share { return share{name: name} }
-	o.protocols, o.names = rank(protocols, largestFirst, named), rank(names, commonestFirst, named)
-	o.services = rank(services, largestFirst, func(e serverPort) share { return share{name: e.String(), serverPort: e} })
-	o.nameCount = uint64(len(names))
-	o.commonDomain, o.underCommon = commonDomain(names)
+	o.protocols = rank(protocols, func(name string) share { return share{name: name} })
+	o.services = rank(services, func(e serverPort) share { return share{name: e.String(), serverPort: e} })
 	return o.countTalkers(conversations)
-}
-
-// commonDomain returns the longest domain that most of many names are under. It gives
-// away made-up domains and tunnels through DNS, in which no one name stands out.
-func commonDomain(names map[string]amount) (domain string, count uint64) {
-	const minNames, maxLabels = 4 * listed, 3
-	for labels := maxLabels; labels > 0 && len(names) >= minNames; labels-- {
-		// If any domain has a majority, it is the one that this vote leaves.
-		lead := 0
-		for name := range names {
-			if parent := lastLabels(name, labels); lead == 0 || parent == domain {
-				domain, lead = parent, lead+1
-			} else {
-				lead--
-			}
-		}
-		count = 0
-		for name := range names {
-			if lastLabels(name, labels) == domain {
-				count++
-			}
-		}
-		if domain != "" && 2*count > uint64(len(names)) {
-			return domain, count
-		}
-	}
-	return "", 0
-}
-
-// lastLabels returns "" unless the name has more labels than that.
-func lastLabels(name string, labels int) string {
-	at := len(name)
-	for ; labels > 0; labels-- {
-		if at = strings.LastIndexByte(name[:at], '.'); at < 0 {
-			return ""
-		}
-	}
-	return name[at+1:]
 }
 
 // host is an address without the pointer that netip.Addr holds.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -101,18 +100,6 @@ func TestStrayTimesDoNotFlattenTheChart(t *testing.T) {
 			t.Fatalf("got\n%s\nwant\n%s", rest, want)
 		}
 	})
-}
-
-func TestTheDomainOfMostNames(t *testing.T) {
-	for pattern, want := range map[string]string{"%d.xyz": "xyz", "%d.t.example.com": "t.example.com", "a.%d": ""} {
-		names := map[string]amount{"example.com": {}, "wpad": {}}
-		for i := range 40 {
-			names[fmt.Sprintf(pattern, i)] = amount{}
-		}
-		if domain, count := commonDomain(names); domain != want || want != "" && count != 40 {
-			t.Errorf("%s: %d under %q", pattern, count, domain)
-		}
-	}
 }
 
 func TestWords(t *testing.T) {

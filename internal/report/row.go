@@ -41,5 +41,17 @@ const (
 	NeedsBucket
 	NeedsFile
 	NeedsStatistics
-	NeedsNames
+	// NeedsApp is for the protocol and the JA4, which take no names.
+	NeedsApp
+	needsFirstName
+	needsAllNames
+
+	// Each of these includes the one before, so any of the three overlaps NeedsNames.
+	NeedsName  = NeedsApp | needsFirstName
+	NeedsNames = NeedsName | needsAllNames
 )
+
+// Names returns which of a session's names are needed.
+func (n Needs) Names() naming.Keep {
+	return naming.Keep{First: n&needsFirstName != 0, All: n&needsAllNames != 0}
+}

@@ -61,16 +61,23 @@ type analyser struct {
 	adding    reassembly.Stream
 }
 
-func newAnalyser(tunnel dissect.Tunnel, budget int) *analyser {
-	a := &analyser{joiner: reassembly.NewJoiner(tunnel, budget), finished: func() {}}
-	a.store.linked = map[rowAndText]struct{}{}
-	a.parser = names.NewParser(budget, func(f *names.Finding) { a.store.learn(a.reading.number, &a.reading.record, f) })
-	a.assembler = reassembly.New(reassembly.Options{Tunnel: tunnel}, a.readStream)
+func newAnalyser(o *Options, shared *texts, heldBytes int) *analyser {
+	a := &analyser{joiner: reassembly.NewJoiner(o.Tunnel, heldBytes), finished: func() {}}
+	a.store = store{options: o, texts: shared, linked: map[rowAndText]struct{}{}}
+	a.parser = names.NewParser(heldBytes, func(f *names.Finding) { a.store.learn(a.reading.number, &a.reading.record, f) })
+	a.assembler = reassembly.New(reassembly.Options{Tunnel: o.Tunnel}, a.readStream)
 	return a
 }
 
 // Analyse implements session.Analyser.
 func (a *analyser) Analyse(w *bucket.Window, marks []session.Mark) error {
+	if a.store.texts.isOverBudget() {
+		a.release()
+		return nil
+	}
+	if len(marks) > 0 {
+		a.store.shard = marks[0].Ref()
+	}
 	for i := range marks {
 		a.watches.Expect(marks, i)
 		mark := &marks[i]
@@ -210,10 +217,18 @@ func (a *analyser) readStream(stream reassembly.Stream, data []byte, afterGap bo
 	return nil
 }
 
+// release frees the names once they are over the budget.
+func (a *analyser) release() {
+	if a.store.linked != nil {
+		a.store.linked, a.store.links = nil, nil
+		a.store.texts.seal()
+	}
+}
+
 // Finish implements session.Analyser.
 func (a *analyser) Finish() error {
 	err := a.assembler.Finish()
-	a.store.linked, a.store.texts.places, a.early, a.assembler, a.joiner = nil, nil, earlySegments{}, nil, nil
+	a.store.linked, a.early, a.assembler, a.joiner = nil, earlySegments{}, nil, nil
 	a.finished()
 	return err
 }

@@ -3,6 +3,7 @@ package naming
 
 import (
 	"context"
+	"hash/maphash"
 
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/names"
@@ -17,7 +18,7 @@ type Names struct {
 	App names.App
 	// JA4 is that of the first whole client hello.
 	JA4 names.JA4
-	// List has each name once, in order of first appearance.
+	// List has each name that was to be kept once, in order of first appearance.
 	List []string
 	// Unfinished says that the rest of some message was missing. Another capture may have it.
 	Unfinished bool
@@ -33,19 +34,39 @@ func (n *Names) First() string {
 
 // Found holds the names of a run's sessions. It may be read once the analysis
 // has finished, by any number of goroutines.
-type Found struct{ shards []*analyser }
+type Found struct {
+	shards []*analyser
+	texts  *texts
+}
 
 // heldBytes is the budget for unfinished messages, and again for unfinished datagrams.
 const heldBytes = 16 << 20
 
+// Options say what to do with the names that are found.
+type Options struct {
+	Keep
+	// Tunnel is the depth to which the packets were dissected.
+	Tunnel dissect.Tunnel
+	// Visit, unless nil, sees each name of each session at least once. It is called concurrently.
+	Visit func(ref session.Ref, name string)
+	// Budget, unless 0, is the memory in bytes beyond which the analyser gives up.
+	Budget int64
+}
+
 // Attach adds the analyser to an analysis whose rows are sessions or their
-// directions, in packets dissected to this depth. Warnings go to ctx.
-func Attach(ctx context.Context, analysis *session.Analysis, tunnel dissect.Tunnel) *Found {
-	found := new(Found)
-	found.shards = session.Attach(analysis, func() *analyser { return newAnalyser(tunnel, heldBytes/analysis.Shards()) })
-	found.shards[len(found.shards)-1].finished = func() { found.warn(ctx) }
+// directions. Warnings go to ctx.
+func Attach(ctx context.Context, analysis *session.Analysis, o Options) *Found {
+	found := &Found{texts: &texts{seed: maphash.MakeSeed(), budget: o.Budget}}
+	found.shards = session.Attach(analysis, func() *analyser { return newAnalyser(&o, found.texts, heldBytes/analysis.Shards()) })
+	found.shards[len(found.shards)-1].finished = func() {
+		found.texts.seal()
+		found.warn(ctx)
+	}
 	return found
 }
+
+// IsOverBudget reports whether the analyser has given up, so that Of must not be called.
+func (f *Found) IsOverBudget() bool { return f.texts.isOverBudget() }
 
 // Of returns a session's names. The list must not be changed.
 func (f *Found) Of(ref session.Ref) Names {
@@ -60,12 +81,12 @@ func (f *Found) Of(ref session.Ref) Names {
 }
 
 func (f *Found) warn(ctx context.Context) {
-	var abandoned uint64
+	var lost uint64
 	for _, a := range f.shards {
-		abandoned += a.parser.Abandoned()
+		lost += a.parser.Lost()
 	}
-	if abandoned > 0 {
-		notice.Warn(ctx, "names may be missing: "+units.FormatCount(abandoned)+
+	if lost > 0 {
+		notice.Warn(ctx, "names may be missing: "+units.FormatCount(lost)+
 			" unfinished hellos and requests were given up, because too many were waiting for their next packet")
 	}
 }

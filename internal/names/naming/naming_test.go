@@ -8,7 +8,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/property"
@@ -25,7 +24,7 @@ func expect(t splittest.T, frames [][]byte, want ...string) {
 	for _, threads := range []int{1, 3} {
 		tracker := session.New(session.Options{Threads: threads})
 		analysis := session.NewAnalysis(tracker)
-		found := naming.Attach(context.Background(), analysis, dissect.TunnelDefault)
+		found := naming.Attach(context.Background(), analysis, naming.Options{Keep: naming.Keep{All: true}})
 		splittest.Job{Capture: testcap.Pcap(testcap.Packets(frames...)), BatchBytes: 4096, Steps: []pipeline.Step{tracker, analysis}}.Run(t)
 		var got []string
 		for _, ref := range tracker.All() {

@@ -15,18 +15,30 @@ type record struct {
 	app   names.App
 	// brokeOff says that a message was dropped at a hole.
 	brokeOff bool
+	// named says that there has been a name, even if it was not kept.
+	named bool
 }
 
 // A link is a session's second or later name.
 type link struct{ text, before uint32 }
 
-// A store keeps each name and fingerprint of a shard once.
+// A store keeps the names and fingerprints of a shard's sessions.
 type store struct {
-	texts        pool[string]
+	options *Options
+	// shard is any session of the shard.
+	shard session.Ref
+	// recent spares most of the work on a name that a session repeats.
+	recent       [256]rowAndName
+	texts        *texts
 	fingerprints pool[names.JA4]
 	links        []link
 	// linked tells at once whether a session has a link for a name.
 	linked map[rowAndText]struct{}
+}
+
+type rowAndName struct {
+	row  session.Row
+	name string
 }
 
 type rowAndText struct {
@@ -54,7 +66,7 @@ func (p *pool[T]) add(value T) uint32 {
 }
 
 func (s *store) learn(row session.Row, r *record, f *names.Finding) {
-	if r.app == names.NoApp || r.first == 0 && len(f.Name) > 0 {
+	if r.app == names.NoApp || !r.named && len(f.Name) > 0 {
 		r.app = f.App
 	}
 	if len(f.Name) > 0 {
@@ -67,13 +79,23 @@ func (s *store) learn(row session.Row, r *record, f *names.Finding) {
 	}
 }
 
-func (s *store) addName(row session.Row, r *record, name []byte) {
-	if r.first != 0 && s.texts.values[r.first-1] == string(name) {
+func (s *store) addName(row session.Row, r *record, raw []byte) {
+	recent := &s.recent[int(row)%len(s.recent)]
+	if recent.row == row && recent.name == string(raw) || s.texts.isOverBudget() {
 		return
 	}
-	text := s.texts.places[string(name)] // a look-up makes no copy
-	if text == 0 {
-		text = s.texts.add(string(name))
+	name := string(raw)
+	*recent = rowAndName{row, name}
+	if s.options.Visit != nil {
+		s.options.Visit(session.Ref{Shard: s.shard.Shard, Row: row}, name)
+	}
+	name, r.named = s.options.Choose(name, !r.named), true
+	if name == "" {
+		return
+	}
+	text := s.texts.add(name)
+	if r.first == text {
+		return
 	}
 	if r.first == 0 {
 		r.first = text
@@ -83,6 +105,7 @@ func (s *store) addName(row session.Row, r *record, name []byte) {
 		s.linked[rowAndText{row, text}] = struct{}{}
 		s.links = append(s.links, link{text, r.last})
 		r.last = uint32(len(s.links))
+		s.texts.charge(linkCost)
 	}
 }
 
@@ -92,9 +115,9 @@ func (s *store) names(r *record) Names {
 		n.JA4 = s.fingerprints.values[r.ja4-1]
 	}
 	if r.first != 0 {
-		n.List = s.texts.values[r.first-1 : r.first : r.first]
+		n.List = s.texts.at(r.first)
 		for at := r.last; at != 0; at = s.links[at-1].before {
-			n.List = append(n.List, s.texts.values[s.links[at-1].text-1])
+			n.List = append(n.List, s.texts.at(s.links[at-1].text)...)
 		}
 		slices.Reverse(n.List[1:])
 	}
