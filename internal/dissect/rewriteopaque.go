@@ -78,13 +78,16 @@ func (r *rewriter) unknownTunnel(w *walker) (found bool) {
 // start of b. It asks for so much evidence that random bytes hardly ever pass.
 func findNetworkHeader(b []byte) (at int, k kind) {
 	const longestTunnelHeader, arpOverEthernet = 96, 0x0806_0001_0800_0604
-	for at, first := range b[:max(min(len(b)-ipv4Size+1, longestTunnelHeader), 0)] {
+	for at := range min(len(b)-ipv4Size+1, longestTunnelHeader) {
+		// Most places are ruled out by one word, without a call.
+		word := be64(b[at:])
+		ipv6Spare := len(b) - at - ipv6Size - int(uint16(word>>16))
 		switch {
-		case first>>4 == 4 && isSurelyIPv4(b[at:]):
+		case (word>>56 == 0x45 || int(uint16(word>>32)) == len(b)-at) && isSurelyIPv4(b[at:]):
 			return at, ipv4
-		case first>>4 == 6 && isSurelyIPv6(b[at:]):
+		case ipv6Spare&^fcsSize == 0 && isSurelyIPv6(b[at:]):
 			return at, ipv6
-		case first == typeARP>>8 && be64(b[at:]) == arpOverEthernet:
+		case word == arpOverEthernet:
 			return at + 2, arp
 		}
 	}
@@ -107,14 +110,13 @@ func isSurelyIPv4(b []byte) bool {
 // isSurelyIPv6 reports whether b has a usual protocol, and two addresses from
 // the parts of the address space that are in use.
 func isSurelyIPv6(b []byte) bool {
-	if len(b) < ipv6Size || !isUsualProtocol(b[6]) || b[7] == 0 {
+	if !isIPv6(b) || !isUsualProtocol(b[6]) || b[7] == 0 {
 		return false
 	}
 	isAssigned := func(first uint16) bool {
 		return first >= 0x2001 && first <= 0x2c0f || first>>9 == 0xfc>>1 || first == 0xfe80 || first&0xff00 == 0xff00
 	}
-	spare := len(b) - ipv6Size - int(be16(b[4:]))
-	return (spare == 0 || spare == fcsSize) && isAssigned(be16(b[8:])) && isAssigned(be16(b[24:]))
+	return isAssigned(be16(b[8:])) && isAssigned(be16(b[24:]))
 }
 
 func isUsualProtocol(protocol uint8) bool {

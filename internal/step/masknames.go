@@ -5,10 +5,10 @@ import (
 	"github.com/capsplit/capsplit/internal/names"
 )
 
-// streamsPerGeneration bounds the memory of a name mask to about 40 MiB. A direction
+// streamsPerGeneration bounds the memory of a name mask to about 20 MiB. A direction
 // is forgotten after one to two times as many others have sent, and is then masked
 // like one whose start was not captured.
-const streamsPerGeneration = 1 << 16
+const streamsPerGeneration = 1 << 15
 
 // A direction is one way of a TCP connection, on one network.
 type direction struct {
