@@ -3,7 +3,7 @@ package pcapio
 // A record that runs past the end of the input is either cut off, or has a wrong
 // length and the later records inside it. The payload of a cut record may hold
 // records too, when a capture was copied over the network. Those lie inside the
-// frame's IP packet, follow a file header, or are older than the frame.
+// frame's IP packet, follow a file header, or are older than the frame and break off.
 
 import (
 	"encoding/binary"
@@ -29,7 +29,8 @@ func (p *Parser) isCutOff(data []byte, head recordHead) bool {
 		return false
 	}
 	o := overrun{p.layout(), data, from.recordHeader, head.captured, head.wire, nanosOf(Packet{data, from}.Time())}
-	return !o.hidesRecords()
+	p.nextRecord = o.nextRecord()
+	return p.nextRecord == 0
 }
 
 // isCutOffBlock judges a pcapng block that runs past the end of the input.
@@ -55,6 +56,7 @@ func (p *Parser) isCutOffBlock(order byteOrder, data []byte) bool {
 		isClosed, isPastFrame := order.uint32(data[end-blockTrailer:]) == uint32(end), end > frameEnd
 		next := framedBlock(order, data[end:])
 		if next > 0 && (isClosed || isPastFrame && BlockType(order.uint32(data[end:])) == enhancedPacketBlock) {
+			p.nextRecord = end
 			return false
 		}
 		// The last number before a cut may happen to be its own offset.
@@ -66,11 +68,12 @@ func (p *Parser) isCutOffBlock(order byteOrder, data []byte) bool {
 		return true
 	}
 	o.layout = p.layout()
-	return !o.hidesRecords()
+	p.nextRecord = o.nextRecord()
+	return p.nextRecord == 0
 }
 
-// hidesRecords reports whether later records of the capture lie inside the record.
-func (o *overrun) hidesRecords() bool {
+// nextRecord returns where the first later record of the capture lies inside the record, or 0.
+func (o *overrun) nextRecord() int {
 	const maxTrailer = 64
 	// Nothing from payloadEnd on can be the frame's payload.
 	start, payloadEnd := o.frameAt, o.frameAt+int(o.captured)
@@ -86,44 +89,49 @@ func (o *overrun) hidesRecords() bool {
 	nested := false
 	for at := start; at < len(o.data); at++ {
 		nested = nested || len(o.data)-at >= classicHeader && startsJoinedCapture(o.data[at:])
-		last, latest, found := o.runAt(at)
-		if !found {
+		r := o.runAt(at)
+		isAll := r.end == len(o.data)
+		if !isAll && !r.isLong {
 			continue
 		}
-		if last >= payloadEnd || !nested && latest >= o.nanos {
-			return true
+		if r.last >= payloadEnd || !nested && (isAll || r.latest >= o.nanos) {
+			return at
 		}
-		at = last
+		at = r.last
 	}
-	return false
+	return 0
 }
 
-// runAt looks for records that follow each other from an offset on, and that are
-// too well formed to be chance. It returns where the last begins, and their latest time.
-func (o *overrun) runAt(at int) (last int, latest int64, found bool) {
+// An innerRun is records that follow each other inside an overrun.
+type innerRun struct {
+	last, end int
+	latest    int64
+	// A long run has enough records of about one time to be more than chance.
+	isLong bool
+}
+
+func (o *overrun) runAt(at int) innerRun {
 	const near = nearSeconds * nanosPerSecond
-	count, before, isNear := 0, o.nanos, true
-	for at < len(o.data) {
-		seen, ok := o.sight(o.data[at:])
-		if !ok || !seen.plain && !o.habits.snapped {
+	r, before, inTime := innerRun{end: at}, o.nanos, 0
+	for r.end < len(o.data) {
+		seen, ok := o.sight(o.data[r.end:])
+		if !ok {
 			break
 		}
 		if !seen.timed {
 			seen.nanos = before
 		}
-		if max(seen.nanos, before)-min(seen.nanos, before) > near {
-			if count > 0 {
-				break
-			}
-			isNear = false
+		isNear := max(seen.nanos, before)-min(seen.nanos, before) <= near
+		if !isNear && !seen.plain {
+			break
 		}
-		last, latest, before = at, max(latest, seen.nanos), seen.nanos
-		at, count = at+seen.size, count+1
-		if !isNear && count > 2 {
-			return last, latest, latest > o.nanos
+		if isNear {
+			inTime++
 		}
+		r.last, r.end, r.latest, before = r.end, r.end+seen.size, max(r.latest, seen.nanos), seen.nanos
 	}
-	return last, latest, isNear && (count > 1 || count == 1 && (at == len(o.data) || o.section.Pcapng))
+	r.isLong = inTime > 1 || r.end > at && o.section.Pcapng
+	return r
 }
 
 // datagramEnd returns where the IP packet near the start of a frame says that it

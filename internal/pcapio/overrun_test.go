@@ -22,6 +22,11 @@ func TestLengthsThatRunPastTheEndAreDamage(t *testing.T) {
 				packets[i].Frame = bytes.Repeat([]byte{0xaa}, len(packets[i].Frame))
 			}
 		}
+		if rapid.Bool().Draw(r, "years apart") {
+			for i := range packets {
+				packets[i].Time = packets[i].Time.AddDate(i*7%5, 0, 0)
+			}
+		}
 		record, length := rapid.IntRange(0, len(packets)-2).Draw(r, "record"), rapid.Uint32Range(4000, 200_000).Draw(r, "length")&^3
 		encode := testcap.Format{SnapLength: rapid.SampledFrom([]uint32{65535, usualSnapLength}).Draw(r, "snap")}.Pcap
 		isPcapng := rapid.Bool().Draw(r, "pcapng")
@@ -61,11 +66,10 @@ func TestACutRecordThatCarriesACaptureIsCut(t *testing.T) {
 		}
 		header := len(encode(nil))
 		for name, frame := range map[string][]byte{
-			"a whole file":           testcap.UDP("10.0.0.1:1", "10.0.0.2:2", encode(inner)),
-			"later records":          testcap.UDP("10.0.0.1:1", "10.0.0.2:2", encode(inner)[header:]),
-			"later records in IPv6":  testcap.UDP("[2001:db8::1]:1", "[2001:db8::2]:2", encode(inner)[header:]),
-			"a file without IP":      append(make([]byte, 200), encode(inner)...),
-			"old records without IP": append(make([]byte, 200), encode(messages(2, 20))[header:]...),
+			"a whole file":          testcap.UDP("10.0.0.1:1", "10.0.0.2:2", encode(inner)),
+			"later records":         testcap.UDP("10.0.0.1:1", "10.0.0.2:2", encode(inner)[header:]),
+			"later records in IPv6": testcap.UDP("[2001:db8::1]:1", "[2001:db8::2]:2", encode(inner)[header:]),
+			"a file without IP":     append(make([]byte, 200), encode(inner)...),
 		} {
 			outer := append(messages(3, 20), testcap.Packet{Time: testcap.Start.Add(time.Second / 2), Frame: frame, WireLength: len(frame), LinkType: testcap.Ethernet})
 			data := encode(outer)

@@ -35,8 +35,11 @@ type Parser struct {
 	// trusting turns off all that doubts a record which is well formed.
 	trusting bool
 	habits   habits
+	// nextRecord, unless 0, is where a record begins inside the one that was just refused.
+	nextRecord int
 	// unit is what the first records of a classic section say about their times.
-	unit unitProbe
+	// nextUnit is that of a section whose header has not been taken.
+	unit, nextUnit unitProbe
 	// probeLimit, unless 0, is how far a probe may look. An impatient one waits for no bytes.
 	probeLimit int
 	impatient  bool
@@ -150,7 +153,18 @@ func (p *Parser) parseFileHeader(data []byte, batch *Batch) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	// The header waits for the probe, so that it comes in one batch with the first records.
+	if _, mayBeFiner := InNanoseconds(format); mayBeFiner && !p.trusting {
+		p.probe(&p.nextUnit, &format, data, classicHeader)
+		if !p.nextUnit.done {
+			return 0, nil
+		}
+	}
 	p.beginClassic(format, data[:classicHeader], batch)
+	if p.nextUnit.records > 0 { // a quiet stream is probed at its first record
+		p.unit = p.nextUnit
+	}
+	p.nextUnit = unitProbe{}
 	return classicHeader, nil
 }
 

@@ -56,7 +56,8 @@ func (s *salvager) step(data []byte, batch *Batch, maxPackets int) (size int, er
 	}
 	if err != nil && s.section != nil {
 		s.need, s.lookingAhead = 0, false
-		s.hole, s.search = Hole{Start: s.offset, Cause: err.Error()}, &search{past: &s.past, layout: s.layout(), fresh: true}
+		s.hole, s.search = Hole{Start: s.offset, Cause: err.Error()}, &search{past: &s.past, layout: s.layout(), fresh: true, sure: s.nextRecord}
+		s.nextRecord = 0
 		return 0, nil
 	}
 	return size, err
@@ -224,7 +225,8 @@ func (s *salvager) doubtEnd(data []byte, size int, head recordHead, before habit
 		return unproven
 	}
 	after := size + header + int(next.captured)
-	if s.awaits(data, after+header) || after == len(data) || after+header <= len(data) && s.mayFollow(data[after:], next) && !allZero(data[after:after+header]) {
+	runsPastEnd := after > len(data) && next.captured == next.wire && next.captured <= usualSnapLength // it is judged in its turn
+	if s.awaits(data, after+header) || after == len(data) || runsPastEnd || after+header <= len(data) && s.mayFollow(data[after:], next) && !allZero(data[after:after+header]) {
 		return nil
 	}
 	return unproven

@@ -102,6 +102,8 @@ type search struct {
 	fresh bool
 	// claimed is where the record that the hole begins with says that it ends.
 	claimed int
+	// sure, unless 0, is where the hole ends at the latest.
+	sure int
 	// nested says that a file header has been passed that began no capture of its own.
 	nested bool
 }
@@ -119,6 +121,9 @@ func (s *search) find(data []byte, final bool) (at int, found bool) {
 	if s.fresh {
 		at, s.fresh = s.leaveFirst(), false
 	}
+	if s.sure > 0 {
+		until = min(until, s.sure)
+	}
 	for at < until {
 		next := at + 1
 		if len(data)-at >= classicHeader && startsJoinedCapture(data[at:]) {
@@ -135,7 +140,10 @@ func (s *search) find(data []byte, final bool) (at int, found bool) {
 		}
 		at = next
 	}
-	s.claimed = max(s.claimed-at, 0)
+	if s.sure > 0 && at >= s.sure && s.sure <= len(data) {
+		return s.sure, true
+	}
+	s.claimed, s.sure = max(s.claimed-at, 0), max(s.sure-at, 0)
 	return min(at, len(data)), false
 }
 

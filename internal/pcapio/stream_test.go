@@ -105,10 +105,7 @@ func TestPartialBatchesShareABuffer(t *testing.T) {
 	}
 	defer reader.Close()
 	var first, second Batch
-	for err == nil && len(first.Packets) == 0 { // the file header may come alone
-		first.Release()
-		err = reader.Next(t.Context(), &first)
-	}
+	err = reader.Next(t.Context(), &first)
 	defer first.Release()
 	_, writeErr := writer.Write(data[classicHeader:])
 	if err := errors.Join(err, writeErr, reader.Next(t.Context(), &second)); err != nil {
