@@ -25,6 +25,9 @@ type ReorderOptions struct {
 	// Again opens the source a second time. Only the packets that are out of order
 	// are then kept aside, and not all.
 	Again func(context.Context) (pcapio.Source, error)
+	// MayShrink says that the second reading may lack whole batches, as that of a store
+	// does after a deletion. The others must have the Progress that they had.
+	MayShrink bool
 	// Hold is for a stream, whose packets go on after this time at the latest.
 	Hold time.Duration
 	// MemoryBytes is how much is sorted at a time; the rest lies in a temporary file.
@@ -42,6 +45,8 @@ type Reordered struct {
 	sorter  sorter
 
 	first course
+	// latestBefore has the latest time before each batch that begins with an earlier one, by its Progress.
+	latestBefore map[int64]pcapio.Time
 	// ended is why the source gave no more. It is reported after the last packet.
 	ended    error
 	progress int64
@@ -60,6 +65,9 @@ var beginningOfTime = pcapio.Time{Seconds: math.MinInt64}
 func Reorder(source pcapio.Source, o ReorderOptions) *Reordered {
 	const defaultMemory = 24 << 20
 	r := &Reordered{o: o, input: cursor{source: source}, first: course{latest: beginningOfTime}, latest: beginningOfTime}
+	if o.MayShrink {
+		r.latestBefore = map[int64]pcapio.Time{}
+	}
 	r.sorter.memoryBytes = cmp.Or(o.MemoryBytes, defaultMemory)
 	r.blocks.shelf = newShelf(reordering, &r.sorter.interfaces)
 	return r
@@ -137,6 +145,9 @@ func (r *Reordered) gather(ctx context.Context) error {
 func (r *Reordered) takeBatch(ctx context.Context) error {
 	batch := &r.input.batch
 	defer batch.Release()
+	if len(batch.Packets) > 0 && r.first.advance(batch) && r.o.MayShrink && batch.Packets[0].Time().Compare(r.first.latest) < 0 {
+		r.latestBefore[batch.Progress] = r.first.latest
+	}
 	r.progress = batch.Progress
 	for _, block := range batch.Blocks {
 		carry, err := r.unifier.Observe(&r.input.strand, block)
@@ -171,7 +182,7 @@ func (r *Reordered) finish(ctx context.Context, end error) error {
 		source, err := r.o.Again(notice.With(ctx, nil))
 		if err == nil {
 			// A packet in order has come before all others of its time.
-			err = r.sorter.addRun(ctx, &inOrder{Source: source, first: r.first, second: course{latest: beginningOfTime}}, 0, run{})
+			err = r.sorter.addRun(ctx, &inOrder{Source: source, first: r.first, second: course{latest: beginningOfTime}, latestBefore: r.latestBefore}, 0, run{})
 		}
 		if err != nil {
 			return err
@@ -222,6 +233,14 @@ func (r *Reordered) Close() error {
 type course struct {
 	packets, digest uint64
 	latest          pcapio.Time
+	progress        int64
+}
+
+// advance takes a batch with packets, and reports whether it is the first with its Progress.
+func (c *course) advance(batch *pcapio.Batch) bool {
+	before := c.progress
+	c.progress = batch.Progress
+	return c.progress != before
 }
 
 // inOrder takes the next packet's time, and reports whether none before was later.
@@ -240,19 +259,30 @@ var errChanged = errors.New("an input changed while --reorder read it twice; try
 type inOrder struct {
 	pcapio.Source
 	first, second course
+	// latestBefore is nil unless batches may be missing.
+	latestBefore map[int64]pcapio.Time
 }
 
 func (s *inOrder) Next(ctx context.Context, batch *pcapio.Batch) error {
 	for quiet := notice.With(ctx, nil); s.second.packets < s.first.packets; batch.Release() {
-		if err := s.Source.Next(quiet, batch); err != nil {
+		err := s.Source.Next(quiet, batch)
+		if errors.Is(err, io.EOF) && s.latestBefore != nil {
+			notice.Note(ctx, "a store lost archives while --reorder read it twice, as one does that keeps to a budget")
+			return io.EOF
+		}
+		if err != nil {
 			return cmp.Or(unlessEOF(err), errChanged)
+		}
+		// What was kept aside for a packet that is now missing must not come twice.
+		if latest, found := s.latestBefore[batch.Progress]; len(batch.Packets) > 0 && s.second.advance(batch) && found {
+			s.second.latest = latest
 		}
 		pcapio.Keep(batch, func(i int) bool { return s.second.inOrder(batch.Packets[i].Time()) })
 		if batch.Blocks = batch.Blocks[:0]; len(batch.Packets) > 0 {
 			return nil
 		}
 	}
-	if s.second != s.first {
+	if s.second.packets != s.first.packets || s.second.digest != s.first.digest {
 		return errChanged
 	}
 	return io.EOF
