@@ -2,8 +2,11 @@ package capsplit
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/store"
@@ -16,8 +19,8 @@ type RecordOptions struct {
 	// of packets before compression. With neither set, RotateTime is five minutes.
 	RotateTime  time.Duration
 	RotateBytes uint64
-	// The oldest archives are deleted while the store is larger than KeepBytes, or reaches
-	// further back than KeepTime on the capture's clock. With neither set, none is.
+	// The oldest archives are deleted while the store is larger than KeepBytes, or they were
+	// recorded more than KeepTime ago by the machine's clock. With neither set, none is.
 	KeepTime  time.Duration
 	KeepBytes uint64
 }
@@ -28,6 +31,9 @@ const defaultRotation = 5 * time.Minute
 // reads as one capture, also during the recording. It returns at the input's end,
 // or when ctx is cancelled, with all that was read in sealed archives. With an
 // Input that names nothing, it only finishes what an earlier call left, and prunes.
+//
+// A store remembers the files that it has taken, by their content, and adds only the
+// packets that it lacks. The others count as filtered. Streams are not remembered.
 func (in Input) Record(ctx context.Context, dir string, ro RecordOptions, o Options) (*Summary, error) {
 	switch {
 	case dir == "" || dir == job.Standard:
@@ -48,8 +54,6 @@ func (in Input) Record(ctx context.Context, dir string, ro RecordOptions, o Opti
 	switch {
 	case err != nil:
 		return nil, err
-	case j.Output.Secrets == job.NeededSecrets:
-		return nil, usagef("--secrets needed cannot be used with record, which would have to remember every session; use all or none")
 	case !named:
 		j.Input.Paths = nil
 	}
@@ -57,15 +61,32 @@ func (in Input) Record(ctx context.Context, dir string, ro RecordOptions, o Opti
 		return store.Limit{Bytes: int64(min(bytes, math.MaxInt64)), Time: length}
 	}
 	r := newRun(j, &o)
-	deleted, err := j.Record(ctx, r, limit(ro.RotateBytes, ro.RotateTime), limit(ro.KeepBytes, ro.KeepTime))
+	recorded, err := j.Record(ctx, r, job.Recording{Rotate: limit(ro.RotateBytes, ro.RotateTime), Keep: limit(ro.KeepBytes, ro.KeepTime), Selection: o.selectionHash()})
 	if err != nil {
 		return r.refuse(ctx, err)
 	}
-	if r.endProgress(); deleted.Archives > 0 {
-		r.tell("deleted the %s of %s, to keep to its budget", describeOldest(deleted), dir)
+	r.endProgress()
+	if recorded.Stored > 0 {
+		r.tell("%s has taken %s of these before, so they count as filtered", dir, units.Counted(recorded.Stored, "packet"))
 	}
-	r.remark(ctx)
+	if recorded.Deleted.Archives > 0 {
+		r.tell("deleted the %s of %s, to keep to its budget", describeOldest(recorded.Deleted), dir)
+	}
+	if recorded.Stored == 0 || r.summary.Written > 0 { // or else it is plain why nothing was written
+		r.remark(ctx)
+	}
 	return r.report(ctx)
+}
+
+// selectionHash tells apart the options by which a recording leaves packets out. It is 0 if there are none.
+func (o *Options) selectionHash() uint64 {
+	describe := func(o *Options) string {
+		return fmt.Sprint(o.Addresses, o.Ports, o.Protocols, o.Filters, o.Since.Unix(), o.Until.Unix(), o.FirstBytes, o.FirstPackets)
+	}
+	if describe(o) == describe(&Options{}) {
+		return 0
+	}
+	return xxhash.Sum64String(describe(o))
 }
 
 func describeOldest(deleted store.Deleted) string {

@@ -16,7 +16,7 @@ import (
 )
 
 const recordExamples = `  tcpdump -i eth0 -U -w - | capsplit record /var/lib/packets --keep 500G --keep 30d
-  capsplit record /var/lib/packets log.pcap.1714557600      add a rotated file
+  capsplit record /var/lib/packets /var/spool/packets       add what is new in rotated files
   capsplit /var/lib/packets -ip 10.0.0.7 --last 1h -w host.pcap`
 
 func init() { commands = append(commands, recordCommand) }
@@ -26,7 +26,7 @@ func recordCommand(c *commandLine) *cobra.Command {
 	command := &cobra.Command{
 		Use:         "record DIR [CAPTURE...] [options]",
 		Short:       "Add standard input, or captures, to a store of rotated archives",
-		Long:        "A store reads as one capture, also while it is recorded. In --rotate and --keep, 5m is minutes and 5M a size.",
+		Long:        "A store reads as one capture, also while it is recorded. It remembers the files that it has taken, and adds only what is new in them. In --rotate and --keep, 5m is minutes and 5M a size.",
 		Example:     recordExamples,
 		Annotations: map[string]string{ownOption: "--rotate 5m"},
 		RunE: func(command *cobra.Command, args []string) error {
@@ -45,7 +45,7 @@ func recordCommand(c *commandLine) *cobra.Command {
 	}
 	s, o := newSection("The store"), &c.options
 	s.option("rotate", "", "TIME|SIZE", "start the next archive after this much of the capture (default 5m); both may be given", timeOrSize(&ro.RotateTime, &ro.RotateBytes, true))
-	s.option("keep", "", "TIME|SIZE", "delete the oldest archives beyond this, such as 30d or 500G; both may be given", timeOrSize(&ro.KeepTime, &ro.KeepBytes, false))
+	s.option("keep", "", "TIME|SIZE", "delete archives that were recorded this long ago, such as 30d, or the oldest beyond a size, such as 500G; both may be given", timeOrSize(&ro.KeepTime, &ro.KeepBytes, false))
 	s.option("compress", "", "METHOD", "zstd (default), best or none", into(&o.Compress, nonEmpty))
 	s.AddFlagSet(c.borrow("", "no-secondary-index").FlagSet)
 	s.BoolVar(&o.Verify, "verify", false, "read each archive back before it gets its name")
@@ -54,7 +54,7 @@ func recordCommand(c *commandLine) *cobra.Command {
 	less.option("first-packets", "", "N", "only the first packets of each session", into(&o.FirstPackets, positive(units.Count)))
 	less.option("idle", "", "DURATION", "forget a session after this much silence, so that it starts anew (default 5m)", into(&o.Idle, positive(units.Duration)))
 	less.AddFlagSet(c.borrow("", "ip", "port", "proto", "filter", "since", "until", "snaplen", "headers-only", "mask", "pseudonymize").FlagSet)
-	less.option("secrets", "", "WHICH", "decryption secrets to keep: all or none (default: all, unless an option here is given)", into(&o.Secrets, nonEmpty))
+	less.option("secrets", "", "WHICH", "decryption secrets to keep: needed, all or none (default: those of the sessions that are kept; none with a mask)", into(&o.Secrets, nonEmpty))
 	describe(command, s, less, c.repairFlags(),
 		c.borrow("Options", "read", "recursive", "tunnel", "tunnel-port", "summary", "threads", "no-mmap", "strict", "quiet", "verbose"))
 	return command

@@ -33,8 +33,14 @@ type conveyor struct {
 	tail   tail
 	vector [][]byte
 	// checkName fails if what is written could no longer be opened.
-	checkName func() error
+	checkName     func() error
+	beforeSegment func(packets uint64) error
 }
+
+// BeforeSegment sets a function that is called before each segment is written, with the
+// number of packets that the archive will then hold. Its error fails the archive. It
+// must be set before Run.
+func (w *Writer) BeforeSegment(call func(packets uint64) error) { w.conveyor.beforeSegment = call }
 
 // The bounds on a writer's memory. With the least segments, one fills, one is
 // compressed and one is written. Each has work for eight packers.
@@ -123,6 +129,11 @@ func (c *conveyor) pack(s *segment) {
 }
 
 func (c *conveyor) write(s *segment) error {
+	if c.beforeSegment != nil {
+		if err := c.beforeSegment(c.tail.packets + uint64(s.packets)); err != nil {
+			return err
+		}
+	}
 	h := &s.head
 	h.offset, h.number, h.firstPacket, h.parts = uint64(c.out.offset), c.tail.segments, c.tail.packets, h.parts[:0]
 	c.vector = c.vector[:0]

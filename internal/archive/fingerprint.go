@@ -2,6 +2,7 @@ package archive
 
 import (
 	"context"
+	"os"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -121,3 +122,7 @@ func hashContent(ctx context.Context, in *pcapio.Input) (uint64, error) {
 	}
 	return content.Sum64(), ctx.Err()
 }
+
+// ChangeTime returns when a file's content or status last changed, in nanoseconds
+// since 1970, or 0 if that is unknown.
+func ChangeTime(file *os.File) int64 { return changeTime(file) }

@@ -57,17 +57,13 @@ func (in *input) inDirectory() bool { return in.path != in.argument }
 func (in *input) live() bool { return in.info != nil && !in.info.Mode().IsRegular() }
 
 // find lists the inputs in an order that is the same on every machine.
-func (r *runner) find(ctx context.Context) (inputs []*input, err error) {
-	var names []string
-	for _, item := range r.items() {
-		names = append(names, item.Name())
-		if info := item.Info(); !item.HasPath() || info == nil || !info.IsDir() {
-			inputs = append(inputs, &input{Input: item, path: item.Name(), argument: item.Name()})
-		} else if inputs, err = r.walk(ctx, inputs, item, item.Name()); err != nil {
-			return nil, err
-		}
+func (r *runner) find(ctx context.Context) ([]*input, error) {
+	inputs, names, err := r.candidates(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if inputs = r.keepCaptures(ctx, r.dropOutputs(inputs)); ctx.Err() != nil {
+	inputs = r.keepCaptures(ctx, inputs)
+	if ctx.Err() != nil {
 		return inputs, ctx.Err()
 	}
 	if len(inputs) > 0 {
@@ -79,6 +75,19 @@ func (r *runner) find(ctx context.Context) (inputs []*input, err error) {
 		remedy = "use -recursive to look in subdirectories too"
 	}
 	return nil, fmt.Errorf("there is no capture in %s; %s", strings.Join(names, " or "), remedy)
+}
+
+// candidates lists what may be inputs, without looking into any. It also returns the names that the job gives.
+func (r *runner) candidates(ctx context.Context) (inputs []*input, names []string, err error) {
+	for _, item := range r.items() {
+		names = append(names, item.Name())
+		if info := item.Info(); !item.HasPath() || info == nil || !info.IsDir() {
+			inputs = append(inputs, &input{Input: item, path: item.Name(), argument: item.Name()})
+		} else if inputs, err = r.walk(ctx, inputs, item, item.Name()); err != nil {
+			return nil, nil, err
+		}
+	}
+	return r.dropOutputs(inputs), names, nil
 }
 
 // items returns what the job names, in copies that this run may change.

@@ -21,7 +21,7 @@ func (r *runner) walk(ctx context.Context, inputs []*input, argument *open.Input
 	list := sync.OnceValues(func() ([]entry, error) { return listSorted(dir) })
 	hasStoreFile := func() bool {
 		entries, _ := list() // its error is reported below
-		return slices.ContainsFunc(entries, func(e entry) bool { return store.IsOwnName(e.name) })
+		return slices.ContainsFunc(entries, func(e entry) bool { return store.Owns(e.name) })
 	}
 	if store.IsMarked(dir) || hasStoreFile() {
 		if stored := r.findStore(ctx, argument, dir); stored != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/group"
+	"github.com/capsplit/capsplit/internal/intake"
 	"github.com/capsplit/capsplit/internal/ngfile"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/open"
@@ -23,45 +25,89 @@ import (
 // DefaultIdle is the silence after which a recorder forgets a session.
 const DefaultIdle = 5 * time.Minute
 
+// Recording says how to record.
+type Recording struct {
+	Rotate, Keep store.Limit
+	// Selection is as for intake.Options.
+	Selection uint64
+}
+
+// Recorded is what a recording did, besides what its Outcome says.
+type Recorded struct {
+	Deleted store.Deleted
+	// Stored counts the packets that the store had already. They are among the filtered.
+	Stored uint64
+}
+
 // Record adds the job's inputs, merged, to the store at Output.Path. Without any,
 // it only does what a recorder does at its start. Like Run, it returns an error only
 // if it could not begin.
-func (j *Job) Record(ctx context.Context, observer Observer, rotate, keep store.Limit) (deleted store.Deleted, err error) {
+func (j *Job) Record(ctx context.Context, observer Observer, how Recording) (Recorded, error) {
 	ctx = notice.With(ctx, observer)
-	r, t := &runner{Job: *j, observer: observer}, &task{group: group.Sessions()}
-	if len(j.Input.Paths)+len(j.Input.Items) > 0 {
-		if t.inputs, err = r.find(ctx); err != nil {
-			return deleted, err
-		}
+	r := &runner{Job: *j, observer: observer}
+	t, err := r.findFeed(ctx)
+	if err != nil {
+		return Recorded{}, err
 	}
-	if err := r.checkFeed(t); err != nil {
-		return deleted, err
-	}
-	recorder, err := store.NewRecorder(ctx, j.Output.Path, store.Options{Rotate: rotate, Keep: keep, Archive: archive.Options{
+	recorder, err := store.NewRecorder(ctx, j.Output.Path, store.Options{Rotate: how.Rotate, Keep: how.Keep, Archive: archive.Options{
 		Level: j.Output.level(), NoSecondaryIndex: j.Output.NoSecondaryIndex, Threads: j.Tuning.Threads, Verify: j.Output.Verify,
 	}})
 	if err != nil {
-		return deleted, err
+		return Recorded{}, err
 	}
 	observer.Begin(t.size())
 	outcome := Outcome{Input: j.Output.Path, Output: j.Output.Path}
-	var selecting *pipeline.Account
 	if len(t.inputs) > 0 {
-		p := &pass{runner: r, task: t, resources: files.Resources{Threads: j.Tuning.Threads}}
-		feeding, stop := recorder.Watch(ctx)
-		selecting = p.feed(feeding, recorder, &outcome)
-		if stop(); ctx.Err() == nil && errors.Is(outcome.Err, context.Canceled) { // Close says why
-			outcome.Err = nil
-		}
+		outcome.Input = t.name()
+	}
+	feeding, stop := recorder.Watch(ctx)
+	stored := r.takeIn(feeding, t, recorder, how.Selection, &outcome)
+	stop()
+	faults := Faults(outcome.Err)
+	if ctx.Err() == nil { // Close says why the feeding was cancelled
+		faults = slices.DeleteFunc(faults, func(err error) bool { return errors.Is(err, context.Canceled) })
 	}
 	result, err := recorder.Close()
-	if outcome.Account = result.Account; selecting != nil {
-		outcome.Account = *selecting
-		outcome.Account.Written, outcome.Account.Unconfirmed = result.Written, selecting.Written+selecting.Unconfirmed-result.Written
+	a := &outcome.Account
+	a.Written, a.Unconfirmed = result.Written, a.Written+a.Unconfirmed-result.Written
+	if a.Read == 0 && len(faults) > 0 {
+		outcome.Output = ""
 	}
-	outcome.Files, outcome.Err = result.Sealed, errors.Join(outcome.Err, err)
+	outcome.Files, outcome.Err = result.Sealed, errors.Join(append(faults, err)...)
 	observer.Done(outcome)
-	return result.Deleted, nil
+	return Recorded{result.Deleted, stored}, nil
+}
+
+// findFeed does not look into the files of a directory, since most may be known. There may be none.
+func (r *runner) findFeed(ctx context.Context) (t *task, err error) {
+	t = &task{group: group.Sessions()}
+	if t.inputs, _, err = r.candidates(ctx); err != nil {
+		return nil, err
+	}
+	for _, in := range t.inputs {
+		in.info = in.Info()
+	}
+	if r.Input.Reorder && t.size() < 0 && slices.ContainsFunc(t.inputs, func(in *input) bool { return !in.live() }) {
+		return nil, &UsageError{errors.New("record cannot use --reorder on a stream and files together; add the files in a run of their own")}
+	}
+	return t, cmp.Or(r.shiftEach(t.inputs), r.checkFeed(t))
+}
+
+// takeIn records what the store lacks of a task, and returns how many packets it had.
+func (r *runner) takeIn(ctx context.Context, t *task, recorder *store.Recorder, selection uint64, outcome *Outcome) (stored uint64) {
+	inputs := make([]*intake.Input, len(t.inputs))
+	for i, in := range t.inputs {
+		inputs[i] = &intake.Input{Input: in.Input, Listed: in.inDirectory()}
+	}
+	taking := intake.New(r.Output.Path, inputs, recorder, intake.Options{Options: r.openOptions(), Selection: selection, Skipped: r.observer.Skipped})
+	for round := range taking.Rounds(ctx) {
+		p := &pass{runner: r, task: t, resources: files.Resources{Threads: r.Tuning.Threads}}
+		err := p.feed(ctx, round, recorder, outcome)
+		outcome.Err = errors.Join(outcome.Err, round.End(ctx, Faults(err)))
+	}
+	outcome.Account = outcome.Account.Plus(pipeline.Account{Read: taking.Unread, Filtered: taking.Unread})
+	outcome.Err = errors.Join(append(taking.Faults, outcome.Err)...)
+	return taking.Stored
 }
 
 // checkFeed refuses an input that is missing or in the store, and a report that would replace a file of either.
@@ -71,7 +117,7 @@ func (r *runner) checkFeed(t *task) error {
 		return &UsageError{fmt.Errorf("%s is a file; the store's directory comes first, and then the captures to add", dir)}
 	}
 	for _, in := range t.inputs {
-		if in.HasPath() && in.info == nil { // a slip of the pen must not make a store, or prune one
+		if in.HasPath() && in.info == nil && !in.inDirectory() { // a slip of the pen must not make a store, or prune one
 			raw, err := in.Raw()
 			if err != nil {
 				return err
@@ -95,15 +141,15 @@ func (r *runner) checkFeed(t *task) error {
 	return nil
 }
 
-// feed records the task. If options stand between the two, it returns their account.
-func (p *pass) feed(ctx context.Context, recorder *store.Recorder, outcome *Outcome) (selecting *pipeline.Account) {
-	outcome.Input = p.task.name()
-	source, err := p.source(ctx)
+// feed records a round, and adds to the outcome.
+func (p *pass) feed(ctx context.Context, round *intake.Round, recorder *store.Recorder, outcome *Outcome) error {
+	policy := p.recordingPolicy()
+	o := p.recording(ctx, policy)
+	selects := len(o.Steps) > 0 || !o.Selection.IsEmpty() || round.NeedsStep()
+	source, err := round.Open(ctx, selects, policy.Secrets == ngfile.Needed)
 	if err != nil {
-		outcome.Output, outcome.Err = "", err
-		return nil
+		return err
 	}
-	o := p.recording(ctx, source)
 	var origin archive.Origin
 	if p.selectsAway() {
 		origin |= archive.FromSelection
@@ -112,21 +158,27 @@ func (p *pass) feed(ctx context.Context, recorder *store.Recorder, outcome *Outc
 		origin |= archive.FromEdits
 	}
 	feed := store.Feed{Source: source, Live: p.task.size() < 0, Origin: func() archive.Origin { return origin | source.Origin() }, Progress: o.Progress}
-	if len(o.Steps) == 0 && o.Selection.IsEmpty() {
-		err = recorder.Record(ctx, feed)
-	} else { // one run for all archives, since a session or a datagram may span them
+	if round.HasFiles() {
+		feed.Storing, o.Steps = round.Storing, append(o.Steps, round)
+	}
+	var account pipeline.Account
+	if selects { // one run for all archives, since a session or a datagram may span them
 		selected := pipeline.Select(ctx, source, o)
 		feed.Source, feed.Progress = selected, nil
-		err = errors.Join(recorder.Record(ctx, feed), selected.Close())
-		selecting = new(selected.Account())
+		_, err = recorder.Record(ctx, feed)
+		err = errors.Join(err, selected.Close())
+		account = selected.Account()
+	} else {
+		account, err = recorder.Record(ctx, feed)
 	}
-	outcome.Unmasked, outcome.Findings, outcome.Err = p.warnOfUnmasked(ctx), source.Findings(), errors.Join(err, source.Close())
-	return selecting
+	outcome.Account, outcome.Findings = outcome.Account.Plus(account), outcome.Findings.Plus(source.Findings())
+	outcome.Unmasked += p.warnOfUnmasked(ctx)
+	return errors.Join(err, source.Close())
 }
 
 // recording sets up the pipeline for a capture without end: none of its steps remembers every session.
-func (p *pass) recording(ctx context.Context, source *open.Capture) pipeline.Options {
-	o, l := p.options(source), &p.Limits
+func (p *pass) recording(ctx context.Context, policy ngfile.Policy) pipeline.Options {
+	o, l := p.options(&open.Capture{Selection: p.Selection}), &p.Limits
 	if o.FlushEvery > 0 {
 		o.FlushEvery, o.FragmentWait = store.FlushEvery, store.FragmentWait
 	}
@@ -139,19 +191,21 @@ func (p *pass) recording(ctx context.Context, source *open.Capture) pipeline.Opt
 		})
 	}
 	p.addEdits(&o)
-	// Which secrets and names are needed is known only from all the sessions that were ever kept.
-	policy := ngfile.Policy{Secrets: ngfile.All, Names: ngfile.All}
-	if hides := l.Mask != 0 || l.Key != nil || l.HeadersOnly; hides || p.selectsAway() {
-		policy = ngfile.Policy{Secrets: ngfile.None, Names: ngfile.None, Altered: true}
-	}
-	switch p.Output.Secrets {
-	case AllSecrets:
-		policy.Secrets = ngfile.All
-	case NoSecrets:
-		policy.Secrets = ngfile.None
-	}
 	if policy != (ngfile.Policy{Secrets: ngfile.All, Names: ngfile.All}) {
-		o.Steps = append(o.Steps, ngfile.NewTrim(policy, p.task.size() < 0, &ngfile.Sharing{Secrets: policy.Secrets}))
+		o.Steps = append(o.Steps, newRenewedTrim(policy, p.task.size() < 0))
 	}
 	return o
+}
+
+// recordingPolicy is that of one output file, but for the name records. Those that a
+// stream's selection needs could be found only by remembering them all.
+func (p *pass) recordingPolicy() ngfile.Policy {
+	policy := p.policy()
+	if policy.Names == ngfile.All {
+		policy.Altered = false // what a file gives must not depend on whether others are new in the same run
+	}
+	if policy.Names == ngfile.Needed {
+		policy.Names = ngfile.None
+	}
+	return policy
 }

@@ -29,6 +29,8 @@ type Input struct {
 	// Tee, if set, gives what gets every stored byte of an input that has no path
 	// to be read by again.
 	Tee func(name string) io.Writer
+	// Tap, if set, stands between each reading of the input and all repairs but Salvage.
+	Tap func(pcapio.Source) pcapio.Source
 
 	name string
 	// At most one of these is set. With none, name is a path.

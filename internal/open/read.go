@@ -84,6 +84,11 @@ type Findings struct {
 	Holes uint64
 }
 
+// Plus returns the sum of two.
+func (f Findings) Plus(other Findings) Findings {
+	return Findings{f.Duplicates + other.Duplicates, f.Late + other.Late, f.Holes + other.Holes}
+}
+
 // Findings may be called once the capture has been read.
 func (c *Capture) Findings() Findings {
 	found := Findings{Holes: c.history.holes()}
@@ -119,17 +124,24 @@ func Read(ctx context.Context, inputs []*Input, o Options) (*Capture, error) {
 		c.reorder(inputs, o)
 	}
 	if o.Dedup > 0 {
-		c.deduplicated = transform.Dedup(c.Source, o.Dedup)
-		c.Source = c.deduplicated
+		c.Dedup(o.Dedup)
 	}
 	return c, nil
 }
 
+// Dedup is Repairs.Dedup, for a caller who must see the packets before it does.
+func (c *Capture) Dedup(window time.Duration) {
+	c.deduplicated = transform.Dedup(c.Source, window)
+	c.Source = c.deduplicated
+}
+
 func (c *Capture) reorder(inputs []*Input, o Options) {
-	sorting := transform.ReorderOptions{MemoryBytes: sortBytes}
+	sorting := transform.ReorderOptions{MemoryBytes: sortBytes, MayShrink: len(inputs) == 1 && inputs[0].store != nil}
+	// A merge does not show which batches a store has lost, so all its packets are kept aside.
+	repeatable := sorting.MayShrink || !slices.ContainsFunc(inputs, func(in *Input) bool { return in.store != nil && in.store.MayBePruned() })
 	if slices.ContainsFunc(inputs, func(in *Input) bool { return in.Live() && in.kept == nil }) {
 		sorting.Hold = cmp.Or(o.Hold, transform.DefaultHold)
-	} else if !c.history.costly() {
+	} else if !c.history.costly() && repeatable {
 		sorting.Again = func(ctx context.Context) (pcapio.Source, error) {
 			again := new(Capture)
 			err := again.merge(ctx, inputs, &o)
@@ -142,7 +154,7 @@ func (c *Capture) reorder(inputs []*Input, o Options) {
 
 func (c *Capture) merge(ctx context.Context, inputs []*Input, o *Options) (err error) {
 	if len(inputs) == 1 {
-		only, err := inputs[0].open(ctx, o, nil, &c.history)
+		only, err := inputs[0].openTapped(ctx, o, nil, &c.history)
 		if err != nil {
 			return err
 		}
@@ -156,10 +168,29 @@ func (c *Capture) merge(ctx context.Context, inputs []*Input, o *Options) (err e
 	openers := make([]transform.Opener, len(inputs))
 	for i, in := range inputs {
 		openers[i] = func(ctx context.Context, allowance transform.Allowance) (pcapio.Source, error) {
-			return in.open(ctx, &shared, &allowance, &c.history)
+			return in.openTapped(ctx, &shared, &allowance, &c.history)
 		}
 	}
 	c.Narrowed = !o.Selection.IsEmpty()
 	c.Source, err = transform.Merge(ctx, openers, o.MemoryBytes)
 	return err
+}
+
+// openTapped is open with the input's Tap, which sees the times as they are stored.
+func (in *Input) openTapped(ctx context.Context, o *Options, allowance *transform.Allowance, h *history) (*member, error) {
+	if in.Tap == nil {
+		return in.open(ctx, o, allowance, h)
+	}
+	unshifted := *o
+	unshifted.Shift = -in.Shift
+	m, err := in.open(ctx, &unshifted, allowance, h)
+	if err != nil {
+		return nil, err
+	}
+	m.Source = in.Tap(m.Source)
+	if shift := o.Shift + in.Shift; shift != 0 {
+		m.Source = transform.Shift(m.Source, in.spelledName(), shift)
+		h.inherit(archive.FromEdits)
+	}
+	return m, nil
 }

@@ -18,7 +18,7 @@ import (
 
 // The catalogue is a row of ten words for each archive, in order of name:
 //
-//	number | stamp | size | packets | earliest | median | latest | hostsAt | hostBlocks, traits | checksum
+//	number | stamp | size | packets | earliest | 0 | latest | hostsAt | hostBlocks, traits | checksum
 //
 // The checksum includes the version and the dissector's revision, so a row that is
 // torn, damaged or another program's is the same as none. Rows are added at the
@@ -37,7 +37,7 @@ func rowChecksum(row []byte) uint64 {
 func (e *entry) appendRow(rows []byte) []byte {
 	start := len(rows)
 	for _, word := range [...]uint64{
-		e.number, e.stamp, uint64(e.size), e.packets, uint64(e.earliest), uint64(e.median), uint64(e.latest),
+		e.number, e.stamp, uint64(e.size), e.packets, uint64(e.earliest), 0, uint64(e.latest),
 		uint64(e.hostsAt), uint64(e.hostBlocks)<<32 | uint64(e.traits),
 	} {
 		rows = binary.LittleEndian.AppendUint64(rows, word)
@@ -49,7 +49,7 @@ func parseRow(row []byte) (e entry, intact bool) {
 	word := func(i int) uint64 { return binary.LittleEndian.Uint64(row[8*i:]) }
 	return entry{
 		name: name{word(0), word(1)}, size: int64(word(2)), packets: word(3),
-		earliest: int64(word(4)), median: int64(word(5)), latest: int64(word(6)),
+		earliest: int64(word(4)), latest: int64(word(6)),
 		hostsAt: int64(word(7)), hostBlocks: uint32(word(8) >> 32), traits: traits(word(8)),
 	}, word(9) == rowChecksum(row)
 }
@@ -165,21 +165,22 @@ func (e *entry) cacheBytes() int64 { return rowBytes + int64(e.hostBlocks)*block
 func (c *catalogue) rewrite(entries []entry) error {
 	defer c.measure()
 	places := make([]int64, len(entries))
-	err := c.replace(hostsFile, func(out io.Writer) error {
+	err := replaceFile(filepath.Join(c.dir, hostsFile), func(file *os.File) error {
 		old, err := openRegular(filepath.Join(c.dir, hostsFile), os.O_RDONLY|os.O_CREATE)
 		if err != nil {
 			return err
 		}
 		defer old.Close()
+		out := bufio.NewWriterSize(file, 64<<10)
 		var at int64
 		for i := range entries {
-			copied, err := io.Copy(out, io.NewSectionReader(old, entries[i].hostsAt, int64(entries[i].hostBlocks)*blockBytes))
+			copied, err := io.Copy(struct{ io.Writer }{out}, io.NewSectionReader(old, entries[i].hostsAt, int64(entries[i].hostBlocks)*blockBytes))
 			if err != nil {
 				return err
 			}
 			places[i], at = at, at+copied
 		}
-		return nil
+		return out.Flush()
 	})
 	if err != nil {
 		return err
@@ -190,21 +191,20 @@ func (c *catalogue) rewrite(entries []entry) error {
 			rows = entries[i].appendRow(rows)
 		}
 	}
-	return c.replace(catalogueFile, func(out io.Writer) error {
+	return replaceFile(filepath.Join(c.dir, catalogueFile), func(out *os.File) error {
 		_, err := out.Write(rows)
 		return err
 	})
 }
 
-func (c *catalogue) replace(file string, write func(io.Writer) error) error {
-	path := filepath.Join(c.dir, file)
+// replaceFile gives one of the store's own files new content, all at once.
+func replaceFile(path string, write func(*os.File) error) error {
 	out, err := openRegular(path+archive.PartSuffix, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
 	if err != nil {
 		return fsys.Explain("write", path+archive.PartSuffix, err)
 	}
-	buffered := bufio.NewWriterSize(out, 64<<10)
-	err = write(struct{ io.Writer }{buffered})
-	if err = errors.Join(err, buffered.Flush(), out.Close()); err == nil {
+	err = errors.Join(write(out), out.Close())
+	if err == nil {
 		err = os.Rename(out.Name(), path)
 	}
 	if err != nil {

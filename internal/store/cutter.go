@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/capsplit/capsplit/internal/archive"
 	"github.com/capsplit/capsplit/internal/pcapio"
@@ -35,8 +36,6 @@ type cutter struct {
 
 	// declarations are the current section's header and interfaces, with which every archive begins.
 	declarations []pcapio.Block
-	// recent has the times of the last packets that were dealt, in seconds.
-	recent []int64
 }
 
 // fetch reads the next batch, unless some of the last one is left.
@@ -88,7 +87,8 @@ func leadingCopy(block pcapio.Block) pcapio.Block {
 	return block
 }
 
-// next waits for the first packet of another archive. It returns nil at the source's end.
+// next waits for the first packet of another archive. It returns nil at the source's end,
+// unless secrets or names have come without any packet.
 func (c *cutter) next(ctx context.Context) *cut {
 	t := &cut{cutter: c, leading: slices.Clone(c.declarations), done: make(chan struct{})}
 	for c.ended == nil {
@@ -108,6 +108,10 @@ func (c *cutter) next(ctx context.Context) *cut {
 		if c.ended = err; err == nil && c.packet < len(c.held.Packets) {
 			return t
 		}
+	}
+	if slices.ContainsFunc(t.leading, isMetadata) {
+		t.first = pcapio.Time{Seconds: time.Now().Unix()}
+		return t
 	}
 	return nil
 }
@@ -132,6 +136,10 @@ func (t *cut) Next(ctx context.Context, batch *pcapio.Batch) error {
 	batch.OnRelease = nil
 	if batch.Release(); t.end != nil {
 		return t.end
+	}
+	if t.ended != nil && len(t.leading) > 0 {
+		batch.Blocks, t.leading = append(batch.Blocks, t.leading...), nil
+		return nil
 	}
 	err := t.fetch(ctx)
 	if err == nil {
@@ -169,10 +177,6 @@ func (t *cut) deal(batch *pcapio.Batch) {
 		block.Before -= t.packet
 		batch.Blocks = append(batch.Blocks, block)
 	}
-	for _, packet := range packets[max(len(packets)-quorum, 0):] {
-		t.recent = append(t.recent, packet.Time().Seconds)
-	}
-	t.recent = slices.Delete(t.recent, 0, max(len(t.recent)-quorum, 0))
 	if t.packets, t.full = t.packets+uint64(len(packets)), len(packets) < len(left); len(packets) == len(t.held.Packets) {
 		batch.Packets, t.held.Packets = packets, batch.Packets
 	} else {

@@ -4,13 +4,14 @@
 //	000000041-20260301T101000Z.capz        sealed: its number, and its first packet's time
 //	000000042-20260301T101500Z.capz.part   being written
 //	.capsplit-store                        the recorder's lock, and its budget
+//	.capsplit-files                        the ledger: which files it has taken, and how far
 //	.capsplit-catalogue, .capsplit-hosts   what each sealed archive holds
 //
-// The archives are the store. The other files only save time, and may be lost.
+// Queries need only the archives. The catalogue saves them time, and may be lost.
 //
-//	source ─▶ cutter ─▶ a part for each archive ─▶ sealer ─▶ keeper
-//	                    compresses and writes      syncs,     deletes
-//	                                               catalogues
+//	source ─▶ cutter ─▶ a writer for each archive ─▶ sealer ─▶ keeper
+//	                    tells the ledger, then       syncs,     deletes
+//	                    writes each segment          catalogues
 //
 // A Recorder is the only writer. A Snapshot takes no lock and changes nothing, so
 // any number may be read meanwhile.

@@ -5,10 +5,11 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
+	"time"
 
 	"github.com/capsplit/capsplit/internal/archive"
 	"github.com/capsplit/capsplit/internal/filter"
-	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/pcapio"
 )
@@ -18,9 +19,11 @@ type entry struct {
 	name
 	size    int64
 	packets uint64
-	// These are whole seconds. Half of the packets are no later than median, so a
-	// few stray times do not move it.
-	earliest, median, latest int64
+	// These are the packets' times, in whole seconds.
+	earliest, latest int64
+	// recorded is when it was written, counted from the start of a recorder's run.
+	// Only the keeper knows it.
+	recorded time.Duration
 	// hostsAt and hostBlocks locate its host filter, if it has one.
 	hostsAt    int64
 	hostBlocks uint32
@@ -45,6 +48,10 @@ const (
 	// unfinished says that it was still a part, and live that a recorder had it.
 	unfinished
 	live
+
+	// endsInLoss says that packets are missing after it, or in it: its recorder
+	// was killed, or its source was damaged.
+	endsInLoss
 )
 
 func (e *entry) has(t traits) bool { return e.traits&t != 0 }
@@ -52,7 +59,7 @@ func (e *entry) has(t traits) bool { return e.traits&t != 0 }
 // unknownEntry is that of an archive without a usable index.
 func unknownEntry(n name, size int64) entry {
 	return entry{
-		name: n, size: size, earliest: math.MinInt64, median: n.seconds(), latest: math.MaxInt64,
+		name: n, size: size, earliest: math.MinInt64, latest: math.MaxInt64,
 		traits: hasFragments | hasLoneFragments | hasPortless | hasMetadata,
 	}
 }
@@ -86,10 +93,9 @@ func describe(ctx context.Context, path string, n name, hosts *hostFilter) (entr
 			return
 		}
 		e = entry{name: n, packets: summary.Packets, earliest: summary.First.Seconds, latest: summary.Last.Seconds, traits: indexed}
-		e.median = min(max(medianOf(summary), e.earliest), e.latest)
 		for trait, has := range map[traits]bool{
 			hasFragments: ix.HasFragments(), hasLoneFragments: ix.Facts().LoneFragments, hasPortless: ix.HasPortless(),
-			hasMetadata: summary.Pcapng && holdsMetadata(ctx, path),
+			hasMetadata: summary.Pcapng && holdsMetadata(ctx, path), endsInLoss: ix.Origin&archive.FromDamaged != 0,
 		} {
 			if has {
 				e.traits |= trait
@@ -101,17 +107,6 @@ func describe(ctx context.Context, path string, n name, hosts *hostFilter) (entr
 	})
 	e.size = size
 	return e, err
-}
-
-func medianOf(summary *index.Summary) (seconds int64) {
-	timeline, _, _ := index.TimelineOf(summary)
-	var passed uint64
-	for _, bin := range timeline.Bins {
-		if passed += bin.Packets; 2*passed >= summary.Packets {
-			return bin.Number << timeline.Shift / 1000
-		}
-	}
-	return summary.First.Seconds
 }
 
 // holdsMetadata errs on the side of true.
@@ -131,12 +126,15 @@ func holdsMetadata(ctx context.Context, path string) bool {
 		if err := capture.Next(ctx, &batch); err != nil {
 			return !errors.Is(err, io.EOF)
 		}
-		for _, block := range batch.Blocks {
-			if !declares(&block) && block.Type != pcapio.StatisticsBlock {
-				return true
-			}
+		if slices.ContainsFunc(batch.Blocks, isMetadata) {
+			return true
 		}
 	}
+}
+
+// isMetadata reports whether a block may bear on the packets of other archives.
+func isMetadata(block pcapio.Block) bool {
+	return !declares(&block) && block.Type != pcapio.StatisticsBlock
 }
 
 // declares reports whether a block is a file header, a section header or an interface.

@@ -4,8 +4,11 @@ package store_test
 
 import (
 	"errors"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"syscall"
 	"testing"
 	"time"
@@ -70,5 +73,56 @@ func TestAFullDiskIsOtherwiseAnErrorThatLosesNothingWritten(t *testing.T) {
 		if must(t, err); uint64(len(packetsOf(t, dir))) != summary.Written {
 			t.Errorf("with %d bytes the store has %d packets, after %v", room, len(packetsOf(t, dir)), summary)
 		}
+	}
+}
+
+func TestTheFloorOfHalfTheStoreHoldsAcrossRestarts(t *testing.T) {
+	dir, packets := t.TempDir(), ticks(epoch, time.Second, 1800)
+	ro := capsplit.RecordOptions{RotateTime: time.Minute, KeepBytes: 1 << 30}
+	record(t, dir, testcap.Pcap(packets[:1200]), ro)
+	peak := sizeOf(t, glob(t, dir, "*.capz")...)
+	cramp(t, dir, 0)
+	for range 4 {
+		_, err := inMemory(testcap.Pcap(packets[1200:])).Record(t.Context(), dir, ro, capsplit.Options{Logger: new(messages).logger()})
+		if size := sizeOf(t, glob(t, dir, "*.capz")...); !errors.Is(err, syscall.ENOSPC) || size < peak/2 || size > peak*2/3 {
+			t.Fatalf("%d of %d bytes are left, after %v", size, peak, err)
+		}
+	}
+}
+
+// Each failure leaves the ledger ahead of the archives, as a kill does.
+func TestFilesAreResumedAfterAFullDisk(t *testing.T) {
+	for name, o := range map[string]capsplit.Options{
+		"plain": {}, "selected": {Filters: []string{"not net 10.1.0.64/26"}}, "repaired": {Reorder: true, Dedup: time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, random := newSpool(t), rand.New(rand.NewPCG(3, 4))
+			s.o, s.ro = o, capsplit.RecordOptions{RotateBytes: 4 << 10}
+			files := make([][]testcap.Packet, 3)
+			for step := range 12 {
+				for i := range files {
+					more := ticks(epoch.Add(time.Duration(step)*time.Hour+time.Duration(i)*time.Millisecond), time.Second, random.IntN(150))
+					random.Shuffle(len(more)/2, func(a, b int) { more[a], more[b] = more[b], more[a] })
+					files[i] = append(files[i], more...)
+					s.write(strconv.Itoa(i), testcap.Pcap(files[i]))
+				}
+				relieve := cramp(t, s.store, sizeOf(t, glob(t, s.store, "0*")...)+random.Int64N(12<<10))
+				_, _ = s.try()
+				relieve()
+			}
+			_, err := s.try()
+			must(t, err)
+			s.add(0)
+			o.Merge = true
+			want, _ := query(t, capsplit.Files(s.dir), o)
+			got, summary := query(t, capsplit.Files(s.store), capsplit.Options{})
+			inOrder := func(capture []byte) []testcap.Packet {
+				return slices.SortedFunc(slices.Values(testcap.Read(t, capture).Packets), func(a, b testcap.Packet) int { return a.Time.Compare(b.Time) })
+			}
+			checkPackets(t, inOrder(got), inOrder(want))
+			if len(summary.Warnings) > 0 {
+				t.Errorf("nothing is lost, but the query says %q", summary.Warnings)
+			}
+		})
 	}
 }

@@ -19,24 +19,22 @@ import (
 
 // A keeper holds a store to its budget, by deleting archives in the order in which
 // they were recorded. It never deletes the newest one. It is safe for concurrent
-// use, and grow and advance never wait for a deletion.
+// use, and grow never waits for a deletion.
 type keeper struct {
-	dir  string
-	keep Limit
-	// unsealed is the size of all parts, and cache that of the catalogue.
-	unsealed, cache atomic.Int64
-	// recent has the times of this run's last packets.
-	recent atomic.Pointer[[]int64]
-	wake   chan struct{}
+	dir    string
+	keep   Limit
+	marker *marker
+	// began has a monotonic reading, so that a jump of the machine's clock ages nothing.
+	began time.Time
+	// unsealed is the size of all parts, cache that of the catalogue, and ledger that of the ledger.
+	unsealed, cache, ledger atomic.Int64
+	wake                    chan struct{}
 
 	mu     sync.Mutex
 	sealed []entry
 	bytes  int64
-	// earlier has the times of the last packets before this run. Until dated is
-	// set, no archive's age is known.
-	earlier []int64
-	dated   bool
-	// peak is the most that the sealed archives have held.
+	// peak is the most that the sealed archives have held, in this run or an earlier
+	// one, less what the budget has deleted since.
 	peak    int64
 	deleted Deleted
 }
@@ -58,23 +56,21 @@ func (k *keeper) poke() {
 
 // grow takes a change in the size of a part.
 func (k *keeper) grow(bytes int64) {
-	if k.unsealed.Add(bytes); k.keep.Bytes > 0 {
+	k.unsealed.Add(bytes)
+	if k.keep.Bytes > 0 {
 		k.poke()
 	}
 }
 
-// advance takes the times of the last packets.
-func (k *keeper) advance(recent []int64) {
-	if k.keep.Time > 0 {
-		k.recent.Store(new(slices.Clone(recent)))
-		k.poke()
-	}
-}
+// now returns the time by the clock as it was set when the run began.
+func (k *keeper) now() time.Time { return k.began.Add(time.Since(k.began)) }
 
 // add takes a sealed archive in place of a part of some size.
-func (k *keeper) add(e entry, partBytes int64) {
+func (k *keeper) add(e entry, recorded time.Time, partBytes int64) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	// A time in the future must not keep an archive, and all behind it, for longer than the budget.
+	e.recorded = min(recorded.Sub(k.began), time.Since(k.began))
 	at, _ := k.find(e.name)
 	k.sealed, k.bytes = slices.Insert(k.sealed, at, e), k.bytes+e.size
 	k.peak = max(k.peak, k.bytes)
@@ -100,53 +96,35 @@ func (k *keeper) update(entries ...entry) {
 	for _, e := range entries {
 		if at, found := k.find(e.name); found {
 			k.bytes += e.size - k.sealed[at].size
+			e.recorded = k.sealed[at].recorded
 			k.sealed[at] = e
 		}
 	}
 }
 
-// date says that all earlier archives have been described.
-func (k *keeper) date() {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.earlier, k.dated = lastTimes(k.sealed), true
-	k.poke()
-}
-
 // prune deletes what is over the budget.
-func (k *keeper) prune(ctx context.Context) error {
+func (k *keeper) prune() error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	wall := time.Now().Unix()
-	oldest, ages := k.oldestKept(ctx, wall)
-	for len(k.sealed) > 1 {
-		tooLarge := k.keep.Bytes > 0 && k.bytes+k.unsealed.Load()+k.cache.Load() > k.keep.Bytes
-		if !tooLarge && (!ages || endOfFirst(k.sealed, wall) >= oldest) {
-			break
-		}
+	for k.overBudget() {
+		size := k.sealed[0].size
 		if err := k.deleteFirst(); err != nil {
 			return err
 		}
+		k.peak -= size
+		_ = k.marker.update(func(s *settings) { s.Peak = max(s.Peak-size, 0) }) // a stale peak only deletes less
 	}
 	return nil
 }
 
-// oldestKept returns the earliest time that the budget keeps, if it goes by time.
-func (k *keeper) oldestKept(ctx context.Context, wall int64) (seconds int64, ages bool) {
-	times := k.earlier
-	if recent := k.recent.Load(); recent != nil {
-		times = slices.Concat(times, *recent)
+// overBudget looks at the first archive alone, so none goes before one that was recorded earlier.
+func (k *keeper) overBudget() bool {
+	if len(k.sealed) < 2 {
+		return false
 	}
-	if k.keep.Time == 0 || !k.dated || len(times) == 0 {
-		return 0, false
-	}
-	now := believedTime(times[max(len(times)-quorum, 0):], k.keep.Time)
-	if now > wall+futureSlack {
-		notice.Warn(ctx, "the capture's clock is more than a day ahead of this machine's, so meanwhile nothing in "+k.dir+" is deleted for its age; check both clocks")
-		return 0, false
-	}
-	age := int64((k.keep.Time-1)/time.Second) + 1
-	return now - age, now-age < now
+	tooLarge := k.keep.Bytes > 0 && k.bytes+k.unsealed.Load()+k.cache.Load()+k.ledger.Load() > k.keep.Bytes
+	tooOld := k.keep.Time > 0 && k.sealed[0].recorded < time.Since(k.began)-k.keep.Time
+	return tooLarge || tooOld
 }
 
 func (k *keeper) deleteFirst() error {
@@ -165,19 +143,55 @@ func (k *keeper) deleteFirst() error {
 	return nil
 }
 
-// makeRoom deletes an archive if an error says that the disk is full, and reports
-// whether it did. Only a budget by size allows that. It stops at half of the
-// store, for the disk is then being filled by something else.
-func (k *keeper) makeRoom(ctx context.Context, cause error) bool {
-	if !fsys.OutOfSpace(cause) || k.keep.Bytes == 0 {
-		return false
+// retry calls write until it succeeds, or fails for another cause than a full disk, or
+// nothing more may be deleted. Archives that are not sealed cannot be deleted, so it
+// first waits for earlier, which is closed when those before the caller's own are sealed.
+// The sealer itself gives nil.
+func (k *keeper) retry(ctx context.Context, earlier <-chan struct{}, write func() error) error {
+	for {
+		before := k.deletions()
+		err := write()
+		if !fsys.OutOfSpace(err) {
+			return err
+		}
+		if earlier != nil {
+			<-earlier
+			earlier = nil
+			continue // sealing may have freed some room
+		}
+		if k.prune() == nil && k.deletions() > before {
+			continue
+		}
+		if !k.deleteEarly(ctx) {
+			return err
+		}
 	}
+}
+
+func (k *keeper) deletions() uint64 {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if len(k.sealed) < 2 || k.bytes-k.sealed[0].size < k.peak/2 {
+	return k.deleted.Archives
+}
+
+// deleteEarly deletes an archive that is within the budget, and reports whether it
+// did. Only a budget by size allows that. It stops at half of the store, for the disk
+// is then being filled by something else.
+func (k *keeper) deleteEarly(ctx context.Context) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.keep.Bytes == 0 || len(k.sealed) < 2 {
+		return false
+	}
+	if floor := min(k.peak, k.keep.Bytes) / 2; k.bytes-k.sealed[0].size < floor {
+		notice.Note(ctx, fmt.Sprintf("no more of %s is deleted to make room, since half of its %s stays; a lower --keep lets more go",
+			k.dir, units.FormatBytes(uint64(2*floor))))
 		return false
 	}
 	notice.Warn(ctx, fmt.Sprintf("the disk is full before %s has reached its budget of %s, so its oldest archives are deleted early; free some space, or lower --keep",
 		k.dir, units.FormatBytes(uint64(k.keep.Bytes))))
+	savePeak := func() { _ = k.marker.update(func(s *settings) { s.Peak = k.peak }) }
+	savePeak()
+	defer savePeak() // in case that needed the room
 	return k.deleteFirst() == nil
 }

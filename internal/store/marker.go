@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/capsplit/capsplit/internal/fsys"
@@ -18,9 +19,23 @@ type Limit struct {
 	Time  time.Duration `json:"nanoseconds"`
 }
 
-// settings is what the marker says of the last recorder, for those who describe the store.
+// settings is what a recorder leaves in the marker.
 type settings struct {
+	// Keep is the last recorder's budget, for those who describe the store.
 	Keep Limit `json:"keep"`
+	// Peak is the size of the store before a full disk made it delete early.
+	Peak int64 `json:"peak_bytes,omitempty"`
+	// LastLive is the number of the last archive that was begun from a stream. Even if
+	// that is lost, its number is not used again, so that queries can tell of the loss.
+	LastLive uint64 `json:"last_live,omitempty"`
+}
+
+// A marker is a store's lock and its settings. It is safe for concurrent use.
+type marker struct {
+	*os.File
+	mu sync.Mutex
+	// wanted differs from written after a failure.
+	wanted, written settings
 }
 
 func errRecording(dir string) error {
@@ -28,46 +43,62 @@ func errRecording(dir string) error {
 }
 
 // claim locks a store's marker, until that is closed or the process dies.
-func claim(dir string) (marker *os.File, locked bool, err error) {
+func claim(dir string) (m *marker, locked bool, err error) {
 	// A reader that asks whether the file is locked holds the lock for an instant.
 	const tries, pause = 20, 5 * time.Millisecond
 	path := filepath.Join(dir, markerFile)
-	if marker, err = openRegular(path, os.O_RDWR|os.O_CREATE); err != nil {
+	file, err := openRegular(path, os.O_RDWR|os.O_CREATE)
+	if err != nil {
 		return nil, false, fsys.Explain("create", path, err)
 	}
-	err = fsys.Lock(marker)
+	err = fsys.Lock(file)
 	for try := 1; try < tries && errors.Is(err, fsys.ErrLocked); try++ {
 		time.Sleep(pause)
-		err = fsys.Lock(marker)
+		err = fsys.Lock(file)
 	}
 	if err == nil || errors.Is(err, fsys.ErrNoLocks) {
-		return marker, err == nil, nil
+		found := decodeSettings(file)
+		return &marker{File: file, wanted: found, written: found}, err == nil, nil
 	}
-	if marker.Close(); errors.Is(err, fsys.ErrLocked) {
+	file.Close()
+	if errors.Is(err, fsys.ErrLocked) {
 		return nil, false, errRecording(dir)
 	}
 	return nil, false, fsys.Explain("lock", path, err)
 }
 
-func writeSettings(marker *os.File, s settings) error {
-	text, err := json.Marshal(s)
+// update writes the settings if they change. It writes in place, which needs no room on a full disk.
+func (m *marker) update(change func(*settings)) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	change(&m.wanted)
+	if m.wanted == m.written {
+		return nil
+	}
+	text, err := json.Marshal(m.wanted)
 	if err == nil {
-		_, err = marker.WriteAt(append(text, '\n'), 0)
+		_, err = m.WriteAt(append(text, '\n'), 0)
 	}
 	if err == nil {
-		err = marker.Truncate(int64(len(text)) + 1)
+		m.written, err = m.wanted, m.Truncate(int64(len(text))+1)
 	}
-	return fsys.Explain("write", marker.Name(), err)
+	return fsys.Explain("write", m.Name(), err)
 }
 
 // readSettings returns the zero settings if they are lost.
-func readSettings(dir string) (s settings) {
+func readSettings(dir string) settings {
+	file, err := openRegular(filepath.Join(dir, markerFile), os.O_RDONLY)
+	if err != nil {
+		return settings{}
+	}
+	defer file.Close()
+	return decodeSettings(file)
+}
+
+func decodeSettings(file *os.File) (s settings) {
 	const maxBytes = 4 << 10
-	if marker, err := openRegular(filepath.Join(dir, markerFile), os.O_RDONLY); err == nil {
-		defer marker.Close()
-		if json.NewDecoder(io.LimitReader(marker, maxBytes)).Decode(&s) != nil {
-			return settings{}
-		}
+	if json.NewDecoder(io.LimitReader(file, maxBytes)).Decode(&s) != nil {
+		return settings{}
 	}
 	return s
 }

@@ -21,6 +21,7 @@ const (
 	markerFile    = ".capsplit-store"
 	catalogueFile = ".capsplit-catalogue"
 	hostsFile     = ".capsplit-hosts"
+	ledgerFile    = ".capsplit-files"
 
 	archiveSuffix = ".capz"
 	// copySuffix is that of the copy in which an unfinished archive is finished.
@@ -102,12 +103,12 @@ func parseName(file string) (n name, form forms) {
 // Owns reports whether a store would take a file of this name for its own.
 func Owns(file string) bool {
 	_, form := parseName(file)
-	return form != 0 || isCache(file)
+	return form != 0 || isBookkeeping(file)
 }
 
-func isCache(file string) bool {
+func isBookkeeping(file string) bool {
 	file = strings.TrimSuffix(file, archive.PartSuffix)
-	return file == markerFile || file == catalogueFile || file == hostsFile
+	return file == markerFile || file == catalogueFile || file == hostsFile || file == ledgerFile
 }
 
 type listed struct {
@@ -153,7 +154,7 @@ func (l *listing) add(file string) {
 	switch n, form := parseName(file); {
 	case form != 0:
 		l.archives = append(l.archives, listed{n, form})
-	case isCache(file):
+	case isBookkeeping(file):
 		l.marked = true
 	default:
 		l.others = append(l.others, file)
@@ -213,10 +214,4 @@ func listSteadily(dir string) (listing, error) {
 	}
 	l.archives = inOrder(l.archives)
 	return l, err
-}
-
-// IsOwnName reports whether a file's name may make its directory a store.
-func IsOwnName(file string) bool {
-	_, form := parseName(file)
-	return form != 0 || isCache(file)
 }

@@ -16,30 +16,28 @@ import (
 // and when the disk is full it asks for room and goes on where it stopped.
 type part struct {
 	name
-	file    *staged.File
-	size    int64
-	keeper  *keeper
-	hasRoom func(cause error) bool
+	file   *staged.File
+	size   int64
+	keeper *keeper
+	// retry is the keeper's, for this part's place among the others.
+	retry   func(write func() error) error
 	scratch [][]byte
 	// packets is how many a reader can get back.
 	packets uint64
 }
 
-// createPart starts an archive. The original is an earlier part of the same name, or nil.
-func createPart(ctx context.Context, k *keeper, n name, original fs.FileInfo) (*part, error) {
-	p := &part{name: n, keeper: k, hasRoom: func(cause error) bool { return k.makeRoom(ctx, cause) }}
+// createPart starts an archive. Earlier is as for keeper.retry. The original is an
+// earlier part of the same name, or nil.
+func createPart(ctx context.Context, k *keeper, n name, earlier <-chan struct{}, original fs.FileInfo) (*part, error) {
+	p := &part{name: n, keeper: k, retry: func(write func() error) error { return k.retry(ctx, earlier, write) }}
 	var spared []fs.FileInfo
 	if original != nil {
 		spared = append(spared, original)
 	}
-	for {
-		var err error
-		if p.file, err = staged.Create(k.path(n), original != nil, spared); err == nil {
-			return p, nil
-		} else if !p.hasRoom(err) {
-			return nil, err
-		}
-	}
+	return p, p.retry(func() (err error) {
+		p.file, err = staged.Create(k.path(n), original != nil, spared)
+		return err
+	})
 }
 
 // Write implements io.Writer.
@@ -63,7 +61,7 @@ func (p *part) WriteVector(pieces [][]byte) error {
 		clear(p.scratch)
 		p.keeper.grow(p.size - end)
 	}()
-	for {
+	return p.retry(func() error {
 		p.scratch = appendFrom(p.scratch[:0], pieces, p.size-start)
 		err := p.file.WriteVector(p.scratch)
 		if err == nil {
@@ -72,12 +70,11 @@ func (p *part) WriteVector(pieces [][]byte) error {
 		}
 		info, statErr := os.Stat(p.file.Name())
 		if statErr != nil || info.Size() < p.size || info.Size() > end {
-			return err
+			return staged.ErrVanished
 		}
-		if p.size = info.Size(); !p.hasRoom(err) {
-			return err
-		}
-	}
+		p.size = info.Size()
+		return err
+	})
 }
 
 // appendFrom appends the pieces, less their first bytes.
@@ -92,9 +89,10 @@ func appendFrom(rest, pieces [][]byte, skipped int64) [][]byte {
 }
 
 // write stores a source. It reports whether the archive is whole, as it also is
-// if the source ended early.
-func (p *part) write(ctx context.Context, source pcapio.Source, a archive.Options, o pipeline.Options) (account pipeline.Account, whole bool, err error) {
+// if the source ended early. BeforeSegment is as for archive.Writer, or nil.
+func (p *part) write(ctx context.Context, source pcapio.Source, a archive.Options, o pipeline.Options, beforeSegment func(packets uint64) error) (account pipeline.Account, whole bool, err error) {
 	writer := archive.NewWriter(p, a)
+	writer.BeforeSegment(beforeSegment)
 	account, err = writer.Run(ctx, source, o)
 	_, endedEarly := errors.AsType[*pipeline.SourceError](err)
 	p.packets, whole = account.Written, err == nil || endedEarly

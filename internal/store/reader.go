@@ -37,8 +37,12 @@ type Reader struct {
 	bytes            int64
 	vanished         uint64
 	origin           archive.Origin
-	failures         []error
-	ended            error
+	// cutOff is the last part that was read, if its recorder died before its end.
+	cutOff *entry
+	// losses are the archives after which packets are missing that the query may have wanted.
+	losses   []*entry
+	failures []error
+	ended    error
 }
 
 // A member is an archive that is being read.
@@ -65,6 +69,7 @@ func (s *Snapshot) Read(q archive.Query, salvage bool) *Reader {
 	if len(r.needs) > 0 && !slices.ContainsFunc(r.needs, func(n need) bool { return n != 0 }) {
 		r.needs[len(r.needs)-1] = needsBlocks
 	}
+	r.losses = s.lossesWithin(&q.Selection)
 	r.query.Selection.Packets = nil // each archive counts from its own start
 	return r
 }
@@ -98,6 +103,9 @@ func (r *Reader) Next(ctx context.Context, batch *pcapio.Batch) error {
 // place moves a batch of the open archive into the whole capture.
 func (r *Reader) place(batch *pcapio.Batch) {
 	m := r.open
+	if r.cutOff != nil && len(batch.Packets) > 0 {
+		r.losses, r.cutOff = append(r.losses, r.cutOff), nil
+	}
 	r.joiner.join(batch, !m.began && len(batch.Blocks) > 0)
 	m.began = m.began || len(r.joiner.declared) > 0 && (r.joiner.continued != nil || len(batch.Blocks) > 0)
 	m.passed, r.skipped = m.passed+uint64(len(batch.Packets))+batch.Skipped, r.skipped+batch.Skipped
@@ -137,7 +145,7 @@ func (r *Reader) openMember(ctx context.Context, e *entry, n need) (*member, err
 		}
 		m := &member{Source: salvager, entry: e, path: in.Name(), losses: salvager.Losses, origin: salvager.Origin}
 		if e.has(unfinished) { // that its end is missing is no damage
-			m.origin = func() archive.Origin { return salvager.Origin() &^ archive.FromDamaged }
+			m.origin = undamaged{salvager}.Origin
 		}
 		return m, nil
 	}
@@ -182,6 +190,9 @@ func (r *Reader) leave(ctx context.Context, end error) {
 	if m.losses != nil && (errors.Is(end, io.EOF) || hasNoSegment(end)) {
 		warnOfLosses(ctx, m.path, m.losses())
 		unbounded := slices.ContainsFunc(m.losses(), func(l archive.Loss) bool { return l.Unbounded })
+		if unbounded && m.has(unfinished) && !m.has(live) {
+			r.cutOff = m.entry
+		}
 		switch end = io.EOF; {
 		case !m.has(unfinished) && unbounded:
 			notice.Warn(ctx, m.path+" has lost its end, and any packets that were there")
@@ -209,6 +220,7 @@ func (r *Reader) finish(ctx context.Context, batch *pcapio.Batch) (filled bool) 
 		batch.First, batch.Progress, batch.Skipped, r.skipped = r.packets, r.bytes, r.skipped, 0
 		return true
 	}
+	r.warnOfMissing(ctx, r.losses)
 	if r.vanished > 0 {
 		notice.Note(ctx, fmt.Sprintf("%s lost %s while it was read, as a store does that keeps to a budget", r.dir, units.Counted(r.vanished, "archive")))
 	}

@@ -79,34 +79,6 @@ func TestARestartMayChangeTheFormat(t *testing.T) {
 	checkPackets(t, packetsOf(t, dir), packets)
 }
 
-func TestKeepByAge(t *testing.T) {
-	hours := func(from time.Time, count int) []testcap.Packet { return ticks(from, time.Minute, 60*count) }
-	strays := func(when time.Time, count int) []testcap.Packet { return ticks(when, time.Second, count) }
-	for name, test := range map[string]struct {
-		runs [][]testcap.Packet
-		// first is the time of the oldest packet that stays.
-		first time.Time
-	}{
-		"steady":                   {[][]testcap.Packet{hours(epoch, 8)}, epoch.Add(4 * time.Hour)},
-		"after a long stop":        {[][]testcap.Packet{hours(epoch, 2), hours(epoch.Add(40*day), 1)}, epoch.Add(40 * day)},
-		"a stray at the end":       {[][]testcap.Packet{append(hours(epoch, 3), strays(epoch.Add(400*day), 1)...)}, epoch},
-		"a few strays":             {[][]testcap.Packet{append(hours(epoch, 3), strays(epoch.Add(400*day), 5)...)}, epoch},
-		"a run of one stray":       {[][]testcap.Packet{hours(epoch, 3), strays(epoch.Add(400*day), 1), nil}, epoch},
-		"a clock in the future":    {[][]testcap.Packet{hours(epoch, 3), hours(time.Now().Add(400*day).Truncate(time.Hour), 1)}, epoch},
-		"a clock that is set back": {[][]testcap.Packet{hours(epoch, 3), hours(epoch.Add(-400*day), 8)}, epoch},
-		"a stray does not stay":    {[][]testcap.Packet{append(strays(epoch.Add(400*day), 1), hours(epoch, 8)...)}, epoch.Add(4 * time.Hour)},
-	} {
-		t.Run(name, func(t *testing.T) {
-			dir := t.TempDir()
-			for _, packets := range test.runs {
-				record(t, dir, testcap.Pcap(packets), capsplit.RecordOptions{RotateTime: time.Hour, KeepTime: 3 * time.Hour})
-			}
-			all := slices.Concat(test.runs...)
-			checkPackets(t, packetsOf(t, dir), all[slices.IndexFunc(all, func(p testcap.Packet) bool { return p.Time.Equal(test.first) }):])
-		})
-	}
-}
-
 func TestKeepBySizeDeletesOnlyTheOldestArchives(t *testing.T) {
 	const budget = 30 << 10
 	dir, packets := t.TempDir(), ticks(epoch, time.Second, 6000)

@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"sync"
 	"time"
@@ -13,7 +11,6 @@ import (
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/pcapio"
-	"github.com/capsplit/capsplit/internal/pipeline"
 )
 
 // A query must see a packet of a stream within ten seconds. It may wait for a first
@@ -30,8 +27,6 @@ const (
 	maxWriting = 2
 	// maxUnsealed is how many more may wait for the disk to sync them.
 	maxUnsealed = 6
-	// ageEvery is how often an archive that stays open lets old ones be deleted.
-	ageEvery = time.Minute
 )
 
 // Options say how to record.
@@ -46,22 +41,23 @@ type Options struct {
 
 // A Result is what a recorder did.
 type Result struct {
-	// Account is of the packets that Record was given.
-	pipeline.Account
-	Sealed  uint64
-	Deleted Deleted
+	// Written counts packets, and Sealed archives.
+	Written, Sealed uint64
+	Deleted         Deleted
 }
 
-// A Recorder adds a capture to a store.
+// A Recorder adds captures to a store.
 type Recorder struct {
 	options Options
-	marker  *os.File
 	keeper  *keeper
 	sealer  sealer
+	ledger  *ledger
 	number  uint64
+	// last is the archive that was begun last. Before the first, it stands for what earlier recorders left.
+	last *turn
 
-	// parts carries each archive to the sealer, in order, before it is written.
-	parts      chan chan *part
+	// turns carries each archive to the sealer, in order, before it is written.
+	turns      chan *turn
 	sealerDone chan struct{}
 	keeperDone chan struct{}
 	// failed ends when the recorder cannot go on.
@@ -73,6 +69,17 @@ type Recorder struct {
 	err    error
 }
 
+// A turn is an archive's place in the order of recording. No packet of an archive
+// is written before all of the one before, so a store is always a prefix of its feed.
+type turn struct {
+	// One of part and failed is set before written is closed.
+	part            *part
+	failed          bool
+	written, sealed chan struct{}
+}
+
+func newTurn() *turn { return &turn{written: make(chan struct{}), sealed: make(chan struct{})} }
+
 // NewRecorder makes a store if there is none, and locks it. It begins to finish
 // what an earlier recorder left, and does not wait for that. Close must be called.
 func NewRecorder(ctx context.Context, dir string, o Options) (*Recorder, error) {
@@ -83,23 +90,27 @@ func NewRecorder(ctx context.Context, dir string, o Options) (*Recorder, error) 
 	if err != nil {
 		return nil, err
 	}
-	o.Archive.SealAfter = sealAfter
-	k := &keeper{dir: dir, keep: o.Keep, wake: make(chan struct{}, 1)}
+	ctx, o.Archive.SealAfter = notice.Once(ctx), sealAfter
+	k := &keeper{dir: dir, keep: o.Keep, marker: marker, began: time.Now(), peak: marker.written.Peak, wake: make(chan struct{}, 1)}
 	r := &Recorder{
-		options: o, marker: marker, keeper: k, sealer: sealer{keeper: k, catalogue: catalogue{dir: dir}, options: o.Archive},
-		parts: make(chan chan *part, maxUnsealed), sealerDone: make(chan struct{}), keeperDone: make(chan struct{}),
+		options: o, keeper: k, sealer: sealer{keeper: k, catalogue: catalogue{dir: dir}, options: o.Archive}, number: marker.written.LastLive,
+		last: newTurn(), turns: make(chan *turn, maxUnsealed), sealerDone: make(chan struct{}), keeperDone: make(chan struct{}),
 	}
-	left, err := r.survey(ctx)
+	var left []listed
+	r.ledger, r.sealer.resumable, err = openLedger(context.WithoutCancel(ctx), dir, r.number)
+	if err == nil {
+		left, err = r.survey(ctx)
+	}
 	if err != nil {
 		return nil, errors.Join(err, marker.Close())
 	}
 	if !locked {
 		notice.Warn(ctx, "the file system of "+dir+" has no locks, so nothing keeps a second recorder out")
 	}
-	ctx = notice.Once(ctx)
-	r.sealer.doWithoutCatalogue(ctx, writeSettings(marker, settings{Keep: o.Keep}))
+	k.ledger.Store(r.ledger.size)
+	r.sealer.tryTo(ctx, func() error { return marker.update(func(s *settings) { s.Keep = o.Keep }) })
 	r.failed, r.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	go r.runSealer(ctx, left)
+	go r.runSealer(ctx, left, r.last)
 	go r.runKeeper(ctx)
 	return r, nil
 }
@@ -114,16 +125,12 @@ func (r *Recorder) survey(ctx context.Context) (left []listed, err error) {
 	r.sealer.catalogue.measure()
 	rows := readCatalogue(k.dir)
 	if len(rows) > 0 { // archives that were moved elsewhere keep their numbers to themselves
-		r.number = rows[len(rows)-1].number
+		r.number = max(r.number, rows[len(rows)-1].number)
 	}
 	entries := entriesOf(l.archives, rows)
 	for i, each := range l.archives {
 		path := k.path(each.name)
 		if r.number = max(r.number, each.number); each.forms != sealedForm {
-			// The marker's lock is lost if somebody deletes that file.
-			if isLocked(path+archive.PartSuffix) || isLocked(path+copySuffix) {
-				return nil, errRecording(k.dir)
-			}
 			if info, err := os.Lstat(path + archive.PartSuffix); err == nil {
 				k.grow(info.Size())
 			}
@@ -139,7 +146,7 @@ func (r *Recorder) survey(ctx context.Context) (left []listed, err error) {
 				continue
 			}
 		}
-		k.add(e, 0)
+		k.add(e, info.ModTime(), 0)
 	}
 	return left, nil
 }
@@ -172,23 +179,30 @@ func (r *Recorder) count(change func(*Result)) {
 	change(&r.result)
 }
 
-func (r *Recorder) runSealer(ctx context.Context, left []listed) {
+// runSealer seals nothing after an archive that it could not seal, since the ledger
+// takes all before a sealed one to be whole.
+func (r *Recorder) runSealer(ctx context.Context, left []listed, start *turn) {
 	defer close(r.sealerDone)
+	close(start.written)
 	r.fail(r.sealer.catchUp(ctx, left))
-	for written := range r.parts {
-		p := <-written
-		if p == nil {
-			continue
+	close(start.sealed)
+	var err error
+	for t := range r.turns {
+		<-t.written
+		if t.part != nil && err == nil {
+			err = r.sealer.seal(context.WithoutCancel(ctx), t.part)
+			r.count(func(result *Result) {
+				if err == nil {
+					result.Sealed++
+				} else {
+					result.Written -= t.part.packets
+				}
+			})
+			r.fail(err)
+		} else if t.part != nil {
+			r.fail(t.part.abandon())
 		}
-		err := r.sealer.seal(context.WithoutCancel(ctx), p)
-		r.count(func(result *Result) {
-			if err == nil {
-				result.Sealed++
-			} else {
-				result.Written -= p.packets
-			}
-		})
-		r.fail(err)
+		close(t.sealed)
 	}
 }
 
@@ -196,104 +210,22 @@ func (r *Recorder) runSealer(ctx context.Context, left []listed) {
 // Windows, one that a query has open is such. The last try must succeed.
 func (r *Recorder) runKeeper(ctx context.Context) {
 	defer close(r.keeperDone)
+	var aging <-chan time.Time
+	if r.options.Keep.Time > 0 {
+		aging = time.Tick(time.Second)
+	}
 	for {
 		select {
 		case <-r.keeper.wake:
-			if err := r.keeper.prune(ctx); err != nil {
-				notice.Warn(ctx, err.Error())
-			}
+		case <-aging:
 		case <-r.sealerDone:
-			r.fail(r.keeper.prune(ctx))
+			r.fail(r.keeper.prune())
 			return
 		}
-	}
-}
-
-// A Feed is what is recorded.
-type Feed struct {
-	pcapio.Source
-	// Live says that packets come as they are captured, and that queries are to see them soon.
-	Live bool
-	// Origin, if set, is asked at the end of each archive, while the source is being read.
-	Origin func() archive.Origin
-	// Progress, if set, is told how much of the source has been read.
-	Progress func(pipeline.Account)
-}
-
-// Record stores a feed until it ends, ctx is cancelled or writing fails, and leaves
-// it open. It is called at most once. Its error is a *pipeline.SourceError, if the
-// feed ended early. Close tells of a failure to write.
-func (r *Recorder) Record(ctx context.Context, feed Feed) error {
-	reading, stop := r.Watch(ctx)
-	defer stop()
-	o := pipeline.Options{Threads: r.options.Archive.Threads}
-	if feed.Live {
-		o.FlushEvery, o.FragmentWait = FlushEvery, FragmentWait
-	}
-	c := &cutter{source: feed.Source, origin: feed.Origin, rotation: rotation{Limit: r.options.Rotate}}
-	var writers sync.WaitGroup
-	writing := make(chan struct{}, maxWriting)
-	for t := c.next(reading); t != nil && r.failed.Err() == nil; t = c.next(reading) {
-		writing <- struct{}{}
-		p, err := r.begin(t.first)
-		if err != nil {
-			r.fail(err)
-			break
+		if err := r.keeper.prune(); err != nil {
+			notice.Warn(ctx, err.Error())
 		}
-		aged := time.Now()
-		t.dealt = func() {
-			if feed.Progress != nil {
-				feed.Progress(pipeline.Account{Read: c.read, Bytes: c.progress})
-			}
-			if time.Since(aged) > ageEvery {
-				r.keeper.advance(c.recent)
-				aged = time.Now()
-			}
-		}
-		written := make(chan *part, 1)
-		r.parts <- written
-		writers.Go(func() {
-			written <- r.write(reading, p, t, o)
-			<-writing
-		})
-		<-t.done
-		r.keeper.advance(c.recent)
 	}
-	writers.Wait()
-	c.drop()
-	r.count(func(result *Result) { result.Read, result.Bytes = c.read, c.progress })
-	if c.ended == nil || errors.Is(c.ended, io.EOF) || ctx.Err() == nil && errors.Is(c.ended, context.Canceled) {
-		return nil
-	}
-	return &pipeline.SourceError{Err: c.ended}
-}
-
-func (r *Recorder) begin(first pcapio.Time) (*part, error) {
-	if r.number++; r.number > maxNumber {
-		return nil, fmt.Errorf("%s has used up its numbers for archives; record into another directory", r.keeper.dir)
-	}
-	return createPart(r.failed, r.keeper, nameAt(r.number, first), nil)
-}
-
-// write returns the part if it is fit to be sealed.
-func (r *Recorder) write(ctx context.Context, p *part, t *cut, o pipeline.Options) *part {
-	defer t.Close()
-	account, whole, err := p.write(ctx, t, r.options.Archive, o)
-	if p.file.CheckName() != nil {
-		account.Written = 0
-	}
-	r.count(func(result *Result) {
-		result.Written += account.Written
-		result.Dropped += account.Dropped
-	})
-	if p.packets = account.Written; whole && p.packets > 0 {
-		return p
-	}
-	if whole {
-		err = p.file.CheckName()
-	}
-	r.fail(errors.Join(err, p.abandon()))
-	return nil
 }
 
 // Watch returns a context that also ends when the recorder cannot go on.
@@ -305,9 +237,14 @@ func (r *Recorder) Watch(ctx context.Context) (_ context.Context, stop func()) {
 
 // Close waits until all is sealed and within the budget, and unlocks the store.
 func (r *Recorder) Close() (Result, error) {
-	close(r.parts)
+	close(r.turns)
 	<-r.keeperDone
+	if r.err == nil {
+		_ = r.ledger.settle() // or else the next recorder checks the rows against the archives
+		r.keeper.ledger.Store(r.ledger.size)
+		r.fail(r.keeper.prune())
+	}
 	r.cancel()
-	r.result.Deleted, r.result.Unconfirmed = r.keeper.deleted, r.result.Read-r.result.Written
-	return r.result, errors.Join(r.err, r.marker.Close())
+	r.result.Deleted = r.keeper.deleted
+	return r.result, errors.Join(r.err, r.keeper.marker.Close())
 }

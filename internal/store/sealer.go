@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/capsplit/capsplit/internal/archive"
 	"github.com/capsplit/capsplit/internal/fsys"
@@ -24,16 +25,24 @@ type sealer struct {
 	options   archive.Options
 	// needed is how much of the catalogue was in use when that was last looked at.
 	needed int64
+	// resumable has the numbers of the leftover parts whose missing ends are still in files.
+	resumable map[uint64]bool
 }
 
 // seal makes a whole part durable and gives it its name.
 func (s *sealer) seal(ctx context.Context, p *part) error {
+	recorded := s.keeper.now()
+	// If the clock was set back during the run, the next run must not find the archive old.
+	if recorded.Round(0).After(time.Now()) {
+		_ = os.Chtimes(p.file.Name(), time.Time{}, recorded) // not every file system can
+	}
 	if err := s.commit(ctx, p); err != nil {
 		return err
 	}
 	e := s.describe(ctx, p.name, p.size)
-	if s.keeper.add(e, p.size); e.has(indexed) {
-		s.doWithoutCatalogue(ctx, s.catalogue.addRow(&e))
+	s.keeper.add(e, recorded, p.size)
+	if e.has(indexed) {
+		s.tryTo(ctx, func() error { return s.catalogue.addRow(&e) })
 	}
 	s.compact(ctx, false)
 	return nil
@@ -49,9 +58,7 @@ func (s *sealer) commit(ctx context.Context, p *part) error {
 		}
 	}
 	if err == nil {
-		for err = p.file.Commit(); err != nil && p.hasRoom(err); {
-			err = p.file.Commit()
-		}
+		err = s.keeper.retry(ctx, nil, p.file.Commit)
 	}
 	return errors.Join(err, p.file.Close())
 }
@@ -63,12 +70,15 @@ func (s *sealer) describe(ctx context.Context, n name, size int64) entry {
 	if err != nil {
 		return unknownEntry(n, size)
 	}
-	s.doWithoutCatalogue(ctx, s.catalogue.addHosts(&e, &hosts))
+	s.tryTo(ctx, func() error { return s.catalogue.addHosts(&e, &hosts) })
 	return e
 }
 
-func (s *sealer) doWithoutCatalogue(ctx context.Context, err error) {
-	if s.keeper.cache.Store(s.catalogue.size()); err != nil && !s.keeper.makeRoom(ctx, err) {
+// tryTo writes something that the store can do without.
+func (s *sealer) tryTo(ctx context.Context, write func() error) {
+	err := s.keeper.retry(ctx, nil, write)
+	s.keeper.cache.Store(s.catalogue.size())
+	if err != nil {
 		notice.Note(ctx, "queries may be slower: "+err.Error())
 	}
 }
@@ -85,9 +95,8 @@ func (s *sealer) compact(ctx context.Context, always bool) {
 		s.needed += entries[i].cacheBytes()
 	}
 	if always || s.catalogue.size() > s.needed+s.needed/2+slack {
-		err := s.catalogue.rewrite(entries)
+		s.tryTo(ctx, func() error { return s.catalogue.rewrite(entries) })
 		s.keeper.update(entries...)
-		s.doWithoutCatalogue(ctx, err)
 	}
 }
 
@@ -108,9 +117,8 @@ func (s *sealer) catchUp(ctx context.Context, left []listed) error {
 			changed = changed || e.has(indexed)
 		}
 	}
-	if s.compact(steady, changed); ctx.Err() == nil {
-		s.keeper.date()
-	}
+	s.compact(steady, changed)
+	s.keeper.cache.Store(s.catalogue.size())
 	return nil
 }
 
@@ -145,11 +153,15 @@ func (s *sealer) copyIntact(ctx context.Context, n name, original fs.FileInfo) e
 		return err
 	}
 	defer salvager.Close()
-	p, err := createPart(ctx, s.keeper, n, original)
+	p, err := createPart(ctx, s.keeper, n, nil, original)
 	if err != nil {
 		return err
 	}
-	_, _, err = p.write(ctx, salvager, s.options, pipeline.Options{Threads: s.options.Threads})
+	var source pcapio.Source = salvager
+	if s.resumable[n.number] {
+		source = undamaged{salvager}
+	}
+	_, _, err = p.write(ctx, source, s.options, pipeline.Options{Threads: s.options.Threads}, nil)
 	if err != nil || p.packets == 0 {
 		if p.packets = 0; err == nil || hasNoSegment(err) {
 			notice.Note(ctx, from+" was left without a whole packet, and is removed")
@@ -157,14 +169,21 @@ func (s *sealer) copyIntact(ctx context.Context, n name, original fs.FileInfo) e
 		}
 		return errors.Join(err, p.abandon())
 	}
+	_ = os.Chtimes(p.file.Name(), time.Time{}, original.ModTime()) // or else it is only kept longer
 	if err := s.commit(ctx, p); err != nil {
 		return err
 	}
-	s.keeper.add(unknownEntry(n, p.size), p.size)
+	s.keeper.add(unknownEntry(n, p.size), original.ModTime(), p.size)
 	warnOfLosses(ctx, from, salvager.Losses())
 	notice.Note(ctx, fmt.Sprintf("finished %s, which an earlier recorder left with %s", s.keeper.path(n), units.Counted(p.packets, "packet")))
 	return nil
 }
+
+// An undamaged is a part whose missing end is no loss.
+type undamaged struct{ *archive.Salvager }
+
+// Origin is for a copy to inherit.
+func (u undamaged) Origin() archive.Origin { return u.Salvager.Origin() &^ archive.FromDamaged }
 
 // hasNoSegment reports whether a salvager has failed for want of anything intact.
 // After a power cut, not even the header need be.

@@ -128,6 +128,9 @@ func (s *Snapshot) Unnumbered() string {
 	return ""
 }
 
+// MayBePruned reports whether a recorder is running, or the last one had a budget.
+func (s *Snapshot) MayBePruned() bool { return s.recording || readSettings(s.dir).Keep != Limit{} }
+
 // Files returns the paths of all archives as they were listed, in order.
 func (s *Snapshot) Files() (paths []string) {
 	for i := range s.entries {

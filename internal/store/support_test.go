@@ -118,3 +118,16 @@ func must(t *testing.T, err error) {
 		t.Fatal(err)
 	}
 }
+
+// A trigger is a writer that calls a function.
+type trigger func()
+
+func (call trigger) Write(line []byte) (int, error) {
+	call()
+	return len(line), nil
+}
+
+// loggerThat calls a function at each warning.
+func loggerThat(call func()) *slog.Logger {
+	return slog.New(slog.NewTextHandler(trigger(call), &slog.HandlerOptions{Level: slog.LevelWarn}))
+}

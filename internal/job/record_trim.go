@@ -1,0 +1,60 @@
+package job
+
+import (
+	"slices"
+
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/ngfile"
+	"github.com/capsplit/capsplit/internal/pcapio"
+)
+
+// A key is remembered until at least so many more bytes of keys have come, which are
+// those of some 6,000 sessions of TLS 1.3, and so many packets. The second keeps
+// a long key log whole if a capture has it in one place.
+const (
+	renewalKeyBytes = 4 << 20
+	renewalPackets  = 8 << 10
+)
+
+// A renewedTrim is an ngfile.Trim for a capture without end. A Trim keeps every key
+// that it has seen, so it gives way to a successor that has seen only the latest.
+type renewedTrim struct {
+	policy             ngfile.Policy
+	stream             bool
+	current, successor *ngfile.Trim
+	// These count from the last renewal.
+	keyBytes, packets int
+}
+
+func newRenewedTrim(policy ngfile.Policy, stream bool) *renewedTrim {
+	t := &renewedTrim{policy: policy, stream: stream}
+	t.current = t.newTrim()
+	return t
+}
+
+func (t *renewedTrim) newTrim() *ngfile.Trim {
+	return ngfile.NewTrim(t.policy, t.stream, &ngfile.Sharing{Secrets: t.policy.Secrets})
+}
+
+// Apply implements pipeline.Step.
+func (t *renewedTrim) Apply(w *bucket.Window) {
+	for _, block := range w.Blocks {
+		if block.Type == pcapio.SecretsBlock {
+			t.keyBytes += len(block.Bytes)
+		}
+	}
+	if t.successor != nil {
+		unused := *w
+		unused.Packets, unused.Blocks = slices.Clone(w.Packets), slices.Clone(w.Blocks)
+		t.successor.Apply(&unused)
+	}
+	t.current.Apply(w)
+	t.packets += len(w.Packets)
+	if t.policy.Secrets != ngfile.Needed || t.keyBytes < renewalKeyBytes || t.packets < renewalPackets {
+		return
+	}
+	if t.successor != nil {
+		t.current = t.successor
+	}
+	t.successor, t.keyBytes, t.packets = t.newTrim(), 0, 0
+}
