@@ -47,6 +47,7 @@ func scriptCommands() map[string]func(*testscript.TestScript, bool, []string) {
 		"resize":  resizeCommand,
 		"patch":   patchCommand,
 		"same":    sameCommand,
+		"golden":  goldenCommand,
 	}
 }
 
@@ -183,6 +184,19 @@ func sameCommand(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	if len(a) != len(b) || len(a) == 0 {
 		ts.Fatalf("%d files against %d", len(a), len(b))
+	}
+}
+
+// goldenDir is found before any test changes the directory.
+var goldenDir, _ = filepath.Abs("../../testdata/golden")
+
+// golden DIR: copy a directory of testdata/golden here. Its captures get the time
+// of modification that their sidecars know, which git does not keep.
+func goldenCommand(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(os.CopyFS(ts.MkAbs(args[0]), os.DirFS(filepath.Join(goldenDir, args[0]))))
+	sidecars, _ := filepath.Glob(ts.MkAbs(args[0] + "/*.capidx"))
+	for _, sidecar := range sidecars {
+		ts.Check(os.Chtimes(strings.TrimSuffix(sidecar, ".capidx"), time.Time{}, time.Unix(1_700_000_000, 0)))
 	}
 }
 
