@@ -16,7 +16,8 @@ const (
 	localSignature, centralSignature                     = 0x04034b50, 0x02014b50
 	endSignature, zip64EndSignature, zip64EndLocatorMark = 0x06054b50, 0x06064b50, 0x07064b50
 
-	zip64Extra                = 1
+	zip64Extra, timeExtra     = 1, 0x5455
+	timeExtraSize             = 9
 	baseVersion, zip64Version = 20, 45
 	madeOnUnix                = 3 << 8
 	utf8Flag                  = 1 << 11
@@ -42,7 +43,7 @@ func (z *zipLayout) appendHeader(dst []byte, e *entry) []byte {
 		wide = []int64{e.size, e.stored}
 	}
 	dst = z.appendCommon(le.AppendUint32(dst, localSignature), e, len(wide))
-	return appendZip64(append(dst, e.name...), wide)
+	return appendExtras(append(dst, e.name...), e, wide)
 }
 
 func (*zipLayout) padding(int64) int { return 0 }
@@ -55,7 +56,7 @@ func (z *zipLayout) note(e *entry, offset int64) error {
 	r := le.AppendUint16(le.AppendUint32(z.record[:0], centralSignature), madeOnUnix|zip64Version)
 	r = append(z.appendCommon(r, e, len(wide)), 0, 0, 0, 0, 0, 0) // no comment, the first disk, not text
 	r = le.AppendUint32(le.AppendUint32(r, (regularFile|memberMode)<<16), uint32(offset))
-	z.record = appendZip64(append(r, e.name...), wide)
+	z.record = appendExtras(append(r, e.name...), e, wide)
 	z.members++
 	_, err := z.directory.Write(z.record)
 	return err
@@ -77,17 +78,20 @@ func (z *zipLayout) appendCommon(dst []byte, e *entry, zip64Fields int) []byte {
 	dst = le.AppendUint16(le.AppendUint16(le.AppendUint16(dst, version), flags), method)
 	dst = le.AppendUint32(le.AppendUint32(dst, dosTime(e.seconds)), e.crc)
 	dst = le.AppendUint32(le.AppendUint32(dst, stored), size)
-	return le.AppendUint16(le.AppendUint16(dst, uint16(len(e.name))), extra)
+	return le.AppendUint16(le.AppendUint16(dst, uint16(len(e.name))), extra+timeExtraSize)
 }
 
-func appendZip64(dst []byte, fields []int64) []byte {
+// appendExtras appends any zip64 fields, and the time. The one in the header has no zone, so readers take it for local time.
+func appendExtras(dst []byte, e *entry, fields []int64) []byte {
 	if len(fields) > 0 {
 		dst = le.AppendUint16(le.AppendUint16(dst, zip64Extra), uint16(8*len(fields)))
 	}
 	for _, field := range fields {
 		dst = le.AppendUint64(dst, uint64(field))
 	}
-	return dst
+	const hasModificationTime = 1
+	dst = append(le.AppendUint16(le.AppendUint16(dst, timeExtra), timeExtraSize-4), hasModificationTime)
+	return le.AppendUint32(dst, uint32(min(max(e.seconds, 0), math.MaxUint32)))
 }
 
 // dosTime is in UTC, and as near as the years from 1980 to 2107 allow.
