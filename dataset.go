@@ -104,7 +104,7 @@ func (in Input) newDatasetRun(dir string, o *Options, d *DatasetOptions) (m *dat
 	if m.output.Shard = j.Shard; j.Shard.Count > 0 {
 		m.output.Dir = dataset.ShardDir(dir, j.Shard.Index)
 	}
-	m.run = newRun(j, o)
+	m.run, m.output.Inputs = newRun(j, o), j.InputFiles()
 	return m, m.checkReports()
 }
 
@@ -136,13 +136,12 @@ func (m *datasetRun) beginCaptures(ctx context.Context) (_ filler, err error) {
 	if m.summary.InputsFailed > 0 {
 		return nil, errIncomplete
 	}
-	m.output.Inputs = m.batch.Inputs
 	if labels := &m.source.Labels; labels.Source == dataset.ByTruth {
 		if labels.Truth, err = truth.Open(ctx, labels.TruthPath, m.truth); err != nil {
 			return nil, err
 		}
 		if info, err := os.Stat(labels.TruthPath); err == nil {
-			m.output.Inputs = append(m.output.Inputs, info)
+			m.output.Inputs.Add(labels.TruthPath, info)
 			if found := m.job.Input.Found; found != nil && info.Mode().IsRegular() {
 				found(labels.TruthPath)
 			}
@@ -196,6 +195,17 @@ func (m *datasetRun) beginJoin(context.Context) (filler, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, stored := range datasets {
+		if job.SamePlace(stored.Dir, m.output.Dir) { // it is replaced, which -d allows
+			continue
+		}
+		for _, path := range dataset.Paths(stored.Dir) {
+			m.output.Inputs.AddPath(path)
+		}
+	}
+	if err := m.job.ProtectFiles(); err != nil {
+		return nil, err
+	}
 	m.builder, err = dataset.NewJoin(m.output, datasets)
 	return func(ctx context.Context) bool {
 		for i := range datasets {
@@ -221,6 +231,9 @@ func (m *datasetRun) complete(ctx context.Context, fill filler) error {
 		return nil
 	case !whole:
 		return errIncomplete
+	case m.builder.Replaces() && errors.Is(errors.Join(m.faults...), ErrDamaged):
+		m.Note(m.output.Dir + " is not replaced from a damaged input; use --salvage, or choose another name")
+		return nil
 	case ctx.Err() != nil: // the signal ended a stream, and what was read is used
 		ctx = context.WithoutCancel(ctx)
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/pseudonym"
 	"github.com/capsplit/capsplit/internal/receipt"
-	"github.com/capsplit/capsplit/internal/staged"
 	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/internal/version"
 )
@@ -51,7 +50,7 @@ func (r *run) recordNamedOutputs() {
 	if r.summary.Inputs > 0 {
 		paths = append(paths, j.Numbered(o.Manifest))
 	}
-	if r.summary.Inputs > 0 && (j.Output.Kind == job.ToFile || r.summary.Files > 0 || len(r.faults) == 0 && r.interruption == nil && !o.SkipSingle) {
+	if r.summary.Inputs > 0 && (r.summary.Files > 0 || len(r.faults) == 0 && r.interruption == nil && !o.SkipSingle) {
 		paths = append(paths, j.Numbered(j.Output.Path))
 	}
 	for _, path := range paths {
@@ -76,20 +75,7 @@ func (r *run) writeReceipt(summary *Summary) error {
 		return err
 	}
 	head := receipt.Head{Version: version.String(), Command: r.redactCommand(os.Args), Started: r.start.UTC(), Finished: time.Now().UTC(), Path: r.job.Limits.Redactor.Redact(path), Summary: encoded}
-	if path == job.Standard {
-		return r.recorder.Write(explained{r.options.stdout(), "standard output"}, head)
-	}
-	if err := job.MakeDirectoryOf(path); err != nil {
-		return err
-	}
-	file, err := staged.Create(path, true, nil)
-	if err != nil {
-		return err
-	}
-	if err = r.recorder.Write(explained{file, path}, head); err == nil {
-		err = file.Commit()
-	}
-	return errors.Join(err, file.Discard())
+	return r.writeReport(path, func(out io.Writer) error { return r.recorder.Write(out, head) })
 }
 
 // explained is a writer whose errors name it and the remedy.

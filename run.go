@@ -59,7 +59,8 @@ func (r *run) write(ctx context.Context) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = r.job.Run(ctx, r); r.began {
+	// The hits of a run that came to nothing must not replace those of an earlier one.
+	if err = r.job.Run(ctx, r); r.began && (r.summary.Written > 0 && r.summary.Unconfirmed == 0 || len(r.faults) == 0 && ctx.Err() == nil) {
 		err = errors.Join(err, r.job.WriteHits())
 	}
 	if stdoutErr := stdout.close(); stdoutErr != nil {
@@ -82,7 +83,7 @@ func (r *run) report(ctx context.Context) (*Summary, error) {
 	summary, err := r.finish(ctx)
 	faults := len(r.faults)
 	if path := r.options.Summary; path != "" {
-		r.fail("", writeJSON(path, r.options.stdout(), summary))
+		r.fail("", r.writeSummary(path, summary))
 	}
 	if r.recorder != nil {
 		r.fail("", r.writeReceipt(summary))

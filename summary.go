@@ -4,12 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/units"
 )
@@ -97,21 +95,24 @@ func (s *Summary) String() string {
 	return line
 }
 
-// writeJSON writes a summary: indented, unless the name asks for JSON Lines.
-func writeJSON(path string, stdout io.Writer, summary *Summary) error {
+// writeSummary writes a summary: indented, unless the name asks for JSON Lines.
+func (r *run) writeSummary(path string, summary *Summary) error {
 	encoded, err := json.MarshalIndent(summary, "", "  ")
 	if extension := strings.ToLower(filepath.Ext(path)); extension == ".jsonl" || extension == ".ndjson" {
 		encoded, err = json.Marshal(summary)
 	}
-	if encoded = append(encoded, '\n'); err != nil {
+	if err != nil {
 		return err
 	}
+	return r.writeReport(path, func(out io.Writer) error {
+		_, err := out.Write(append(encoded, '\n'))
+		return err
+	})
+}
+
+func (r *run) writeReport(path string, write func(io.Writer) error) error {
 	if path == job.Standard {
-		_, err = stdout.Write(encoded)
-		return fsys.Explain("write", "standard output", err)
+		return write(explained{r.options.stdout(), "standard output"})
 	}
-	if err := job.MakeDirectoryOf(path); err != nil {
-		return err
-	}
-	return fsys.Explain("write the summary to", path, os.WriteFile(path, encoded, 0o666))
+	return r.job.WriteReport(path, write)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"maps"
 	"os"
 	"os/exec"
@@ -68,6 +69,16 @@ func treeOf(t *testing.T, dir string) tree {
 }
 
 func (tr tree) equals(other tree) bool { return maps.EqualFunc(tr, other, bytes.Equal) }
+
+func (tr tree) write(t *testing.T, dir string) {
+	t.Helper()
+	for name, content := range tr {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, content, 0o666)); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
 
 // takeMarker removes the marker from the tree, and reports whether there was one.
 func (tr tree) takeMarker() bool {

@@ -100,7 +100,8 @@ func TestPseudonymsLeaveNothingThatWasPlanted(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		h := newHandover(t, parent)
 		client := h.client.String()
-		input := "in/day.pcapng"
+		input := h.pick("input", "in/day.pcapng", "in/day.pcap.TCP_"+strings.ReplaceAll(client, ".", "-")+"_80.pcapng", "in/"+h.name+"/"+client+".pcapng",
+			"in/day.pcap.Name_"+h.name+".pcapng", "in/"+strings.ReplaceAll(h.client6.String(), ":", "-")+".pcapng")
 		h.writeCapture(input, h.headerFrames(), h.nameFrames(), h.payloadFrames())
 		h.write(h.name+".txt", []byte(client+"\n"+h.name+"\n"+h.server6.String()+"\n"))
 		if rapid.IntRange(0, 9).Draw(t, "recorded") == 0 {
@@ -110,10 +111,15 @@ func TestPseudonymsLeaveNothingThatWasPlanted(t *testing.T) {
 		ids := strings.Fields(string(h.run("list " + input + " --format csv --columns community_id")))
 		selection := h.pick("selection", "", "", "-ip "+client, "--ip="+client+"/32,"+h.client6.String(), "-f host~"+client+"~or~ether~host~"+testcap.MAC(h.server6).String(),
 			"--name "+h.name, "--contains "+h.tlsKey[:32], "--regex "+strings.ReplaceAll(h.name, ".", `\W`), "--community-id "+ids[1], "--match "+h.name+".txt --hits sent/hits.csv")
+		columns := "+input,bucket"
 		output := h.pick("output", "-w sent/x.pcapng", "-y pcapng -w -", "--archive sent/x.capz --compress none", "--bundle sent/x.tar --all -y pcapng", "--pipe",
 			"-o sent/out", "-o sent/out --all -y pcapng -s host", "-o sent/out -y pcapng -s mac", "-o sent/out -y pcapng -s interface", "-o sent/out --tunnel inner",
-			"-o sent/out -y npy --first-bytes 999")
-		reports := " --manifest sent/rows.csv --columns +input,bucket --summary sent/summary.json --receipt sent/receipt.json"
+			"-o sent/out -y npy --first-bytes 999", "-o sent/out --prefix "+h.name, "-o sent/out --keep-dirs in/other.pcapng")
+		h.writeCapture("in/other.pcapng", h.headerFrames())
+		if strings.Contains(output, "npy") {
+			columns += ",label"
+		}
+		reports := " --manifest sent/rows.csv --columns " + columns + " --summary sent/summary.json --receipt sent/receipt.json"
 		h.expectHidden(input + " --pseudonymize case.key " + selection + " " + output + reports)
 		if receipt := h.read("sent/receipt.json"); bytes.Contains(receipt, []byte(ids[1])) {
 			t.Fatalf("the receipt has a real Community ID: %s", receipt)
@@ -144,6 +150,23 @@ func TestMasksAndKeptPayloadsLeaveNothingOutsidePayloads(t *testing.T) {
 			"-o sent/out -s packets=3 -y pcapng", "-o sent/out -s nosplit -y pcapng")
 		h.expectHidden("day.pcapng " + hiding + " " + output)
 	})
+}
+
+func TestNamesGroupPseudonymsOnlyWithKeptPayloads(t *testing.T) {
+	dir := t.TempDir()
+	key, sample := filepath.Join(dir, "case.key"), "../../testdata/sample.pcap"
+	if err := os.WriteFile(key, []byte(strings.Repeat("5a", 32)), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	rows := func(out string, options ...string) string {
+		return string(succeed(t, append(options, sample, "-s", "name", "-o", filepath.Join(dir, out), "--manifest", "-", "--columns", "bucket,packets,name")...))
+	}
+	if got, want := rows("hidden", "--pseudonymize", key, "--keep-payloads"), rows("real"); got != want || !strings.Contains(got, "Name_") {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+	if got, messages := inProcess(t, sample, "-s", "name", "--pseudonymize", key, "-o", filepath.Join(dir, "refused")); got != wrongUsage {
+		t.Errorf("status %d: %s", got, messages)
+	}
 }
 
 func TestAReceiptOfTheReleaseStillVerifies(t *testing.T) {

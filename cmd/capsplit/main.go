@@ -30,6 +30,8 @@ func main() {
 type app struct {
 	console        *console.Console
 	calledSplitCap bool
+	// words are the arguments, as the flag parser gets them.
+	words []string
 	// started is set once the command line has been parsed.
 	started bool
 	// closing, if set, has the last word, after any errors.
@@ -40,9 +42,9 @@ type app struct {
 func run(ctx context.Context, args []string, messages *os.File) exit.Status {
 	a := &app{console: console.New(messages), calledSplitCap: isSplitCap(args[0])}
 	root := a.rootCommand(args[1:])
-	words := respell(root, args[1:])
-	a.yieldToInput(root, words)
-	root.SetArgs(words)
+	a.words = respell(root, args[1:])
+	a.yieldToInput(root, a.words)
+	root.SetArgs(a.words)
 	command, err := root.ExecuteContextC(ctx)
 	a.console.StopProgress()
 	faults := job.Faults(err)

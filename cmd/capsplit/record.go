@@ -53,7 +53,7 @@ func recordCommand(c *commandLine) *cobra.Command {
 	less.option("first-bytes", "", "SIZE", "only the first bytes of each session", into(&o.FirstBytes, positive(units.Bytes)))
 	less.option("first-packets", "", "N", "only the first packets of each session", into(&o.FirstPackets, positive(units.Count)))
 	less.option("idle", "", "DURATION", "forget a session after this much silence, so that it starts anew (default 5m)", into(&o.Idle, positive(units.Duration)))
-	less.AddFlagSet(c.borrow("", "ip", "port", "proto", "filter", "since", "until", "snaplen", "headers-only", "mask", "pseudonymize").FlagSet)
+	less.AddFlagSet(c.borrow("", "ip", "port", "proto", "filter", "since", "until", "snaplen", "headers-only", "mask", "pseudonymize", "keep-payloads").FlagSet)
 	less.option("secrets", "", "WHICH", "decryption secrets to keep: needed, all or none (default: those of the sessions that are kept; none with a mask)", into(&o.Secrets, nonEmpty))
 	describe(command, s, less, c.repairFlags(),
 		c.borrow("Options", "read", "recursive", "tunnel", "tunnel-port", "summary", "threads", "no-mmap", "strict", "quiet", "verbose"))

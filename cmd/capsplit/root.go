@@ -78,7 +78,7 @@ func (c *commandLine) runRoot(root *cobra.Command, args []string, modes *rsplitc
 	case c.calledSplitCap && !root.Flags().Changed("compat"):
 		c.options.Compat = c.writesAsSplitCap()
 	}
-	if err := c.checkOnePlace(); err != nil {
+	if err := cmp.Or(c.checkOnePlace(), c.checkWildcard()); err != nil {
 		return usage(err)
 	}
 	return c.carryOut(root.Context(), c.split)

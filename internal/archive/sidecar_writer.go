@@ -146,7 +146,9 @@ func createSidecar(in *pcapio.Input, path, indexDir string) (*staged.File, error
 	if err != nil {
 		return nil, err
 	}
-	file, err := staged.Create(path, true, []fs.FileInfo{info})
+	inputs := &fsys.Inputs{}
+	inputs.Add(in.Name(), info)
+	file, err := staged.Create(path, true, inputs)
 	if errno, ok := errors.AsType[syscall.Errno](err); ok && indexDir == "" && (errors.Is(errno, fs.ErrPermission) || errno == syscall.EROFS) {
 		err = fmt.Errorf("cannot create %s: %w; keep the index elsewhere with --index-dir", path, fsys.Cause(errno))
 	}

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math"
 	"time"
 
 	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
@@ -61,7 +61,7 @@ type Options struct {
 	// Replace lets Create replace an existing file, once the new one is whole,
 	// and discard an unfinished one. It never touches one of the Inputs.
 	Replace bool
-	Inputs  []fs.FileInfo
+	Inputs  *fsys.Inputs
 
 	sizes sizes
 }

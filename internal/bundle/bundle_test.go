@@ -64,7 +64,7 @@ func bundled(capture []byte, set files.Set, kind Kind, r files.Resources) ([]byt
 // inDirectory returns the plain files of an ordinary split, in order of first packet.
 func inDirectory(t rapid.TB, capture []byte, set files.Set) (members []member) {
 	claim := must(set.Claim(context.Background()))
-	writer := must(claim.Writer(files.Resources{}))
+	writer := must(claim.Writer(files.Resources{}, files.Options{}))
 	var keys []bucket.Key
 	err := split(capture, set.Group, append(writer.Sinks(), splittest.Watch(func(w *bucket.Window) {
 		for _, entry := range w.Entries {
@@ -208,5 +208,18 @@ func TestSizesAndOffsetsBeyondTheirFields(t *testing.T) {
 	}
 	if want := []string{fmt.Sprint("giant", giant.size, len(head)), fmt.Sprint("next", 0, end)}; !slices.Equal(got, want) {
 		t.Errorf("zip: got %v, want %v", got, want)
+	}
+}
+
+func TestUnzipGivesAMemberItsTimeInAnyZone(t *testing.T) {
+	packets, dir := testcap.Packets(testcap.UDP("10.0.0.1:1", "10.0.0.2:2", nil)), t.TempDir()
+	path := testcap.WriteTemp(t, "b.zip", must(bundled(testcap.Pcap(packets), files.Set{Prefix: "in", Group: group.Sessions()}, Zip, files.Resources{})))
+	unzip := exec.Command(testcap.Tool(t, "unzip"), "-q", path, "-d", dir)
+	unzip.Env = append(os.Environ(), "TZ=JST-9")
+	if err := unzip.Run(); err != nil {
+		t.Fatal(err)
+	}
+	if got := must(must(os.ReadDir(dir))[0].Info()).ModTime(); got.Unix() != packets[0].Time.Unix() {
+		t.Errorf("the file's time is %v, want %v", got, packets[0].Time)
 	}
 }

@@ -239,7 +239,7 @@ func (b *Builder) Finish(ctx context.Context) (*Result, error) {
 	if result.Packets, err = b.write(ctx, &result.Description); err != nil {
 		return nil, err
 	}
-	if result.Files, err = b.out.commit(&result.Description); err != nil {
+	if result.Files, err = b.out.commit(ctx, &result.Description); err != nil {
 		return nil, err
 	}
 	return result, nil
@@ -259,3 +259,6 @@ func (b *Builder) remarkOnInputs(ctx context.Context) {
 	}
 	notice.Warn(ctx, fmt.Sprintf("no row came from %s: %s", someOf(b.barren), cause))
 }
+
+// Replaces reports whether Finish gives up an earlier dataset.
+func (b *Builder) Replaces() bool { return b.out.description.Replaces() }

@@ -3,6 +3,7 @@ package dataset
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,8 +11,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/npy"
 	"github.com/capsplit/capsplit/internal/staged"
 )
@@ -38,8 +41,7 @@ type Destination struct {
 	Dir string
 	// Replace allows it to take the place of an earlier one, which stays until the new one is whole.
 	Replace bool
-	// Inputs are never replaced.
-	Inputs []fs.FileInfo
+	Inputs  *fsys.Inputs
 }
 
 // A part is a file under its provisional name.
@@ -84,7 +86,8 @@ func (e explained) Close() error {
 // An output is a dataset's files while they are written.
 type output struct {
 	Destination
-	paths [descriptionFile + 1]string
+	paths   [descriptionFile + 1]string
+	readers fsys.Readers
 	// description holds the lock that keeps other runs away from all the files.
 	description *staged.File
 	// parts has nil for each file that is closed. Those before created have provisional names.
@@ -93,8 +96,8 @@ type output struct {
 }
 
 func (d *Destination) claim() (o *output, err error) {
-	o = &output{Destination: *d, paths: Paths(d.Dir)}
-	if err := os.MkdirAll(d.Dir, 0o777); err != nil {
+	o = &output{Destination: *d, paths: Paths(d.Dir), readers: d.Inputs.Readers()}
+	if err := os.MkdirAll(d.Dir, d.Inputs.Readers().DirMode(d.Dir)); err != nil {
 		return nil, fsys.Explain("create the output directory", d.Dir, err)
 	}
 	if err := o.checkNames(o.paths[:], ""); err != nil {
@@ -117,7 +120,7 @@ func (d *Destination) claim() (o *output, err error) {
 	return o, nil
 }
 
-// checkNames refuses names that are taken by what may not be replaced.
+// checkNames refuses names that are taken by what may not be replaced, and notes who may read the others.
 func (o *output) checkNames(paths []string, suffix string) error {
 	for _, path := range paths {
 		path += suffix
@@ -125,11 +128,10 @@ func (o *output) checkNames(paths []string, suffix string) error {
 		if err != nil {
 			continue // if it matters, creating the file fails too
 		}
-		for _, input := range o.Inputs {
-			if fsys.SameFile(info, input) {
-				return fmt.Errorf("%s is an input and has the name of an output; choose another directory with -o", path)
-			}
+		if o.Inputs.Has(info) {
+			return fmt.Errorf("%s is an input and has the name of an output; choose another directory with -o", path)
 		}
+		o.readers = o.readers.And(fsys.ReadersOf(path, info))
 		if !info.Mode().IsRegular() {
 			return fmt.Errorf("%s is a link or a directory, and has the name of an output; move it away, or choose another directory with -o", path)
 		}
@@ -146,7 +148,7 @@ func (o *output) createPart() error {
 	if err := remove(path); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := fsys.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, o.readers.FileMode(o.Dir))
 	if err != nil {
 		return fsys.Explain("create", path, err)
 	}
@@ -172,7 +174,7 @@ func (o *output) closeParts() (err error) {
 }
 
 // commit gives the files their names. At no moment does a description stand beside arrays that are not its own.
-func (o *output) commit(d *Description) ([]string, error) {
+func (o *output) commit(ctx context.Context, d *Description) ([]string, error) {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetIndent("", "  ")
@@ -186,18 +188,36 @@ func (o *output) commit(d *Description) ([]string, error) {
 	if err := cmp.Or(o.closeParts(), o.description.Sync(), o.checkNames(o.paths[:], "")); err != nil {
 		return nil, err
 	}
-	for i := range o.paths {
-		if err := remove(o.paths[descriptionFile-i]); err != nil {
-			return nil, err
+	backup := staged.NewBackup(o.Dir, "-dataset")
+	if err := o.takeNames(backup); err != nil {
+		for _, path := range o.paths[o.created:descriptionFile] {
+			err = errors.Join(err, remove(path))
+		}
+		return nil, errors.Join(err, backup.Restore())
+	}
+	if err := staged.Cleanup(backup.Delete()); err != nil {
+		notice.Warn(ctx, err.Error())
+	}
+	return o.paths[:], nil
+}
+
+// takeNames moves an earlier dataset into the backup, and renames the parts.
+func (o *output) takeNames(backup *staged.Backup) error {
+	for _, path := range slices.Backward(o.paths[:]) {
+		if _, err := os.Lstat(path); err != nil {
+			continue
+		}
+		if err := backup.Take(filepath.Base(path)); err != nil {
+			return err
 		}
 	}
 	for ; o.created > 0; o.created-- {
 		path := o.paths[o.created-1]
-		if err := os.Rename(path+staged.Suffix, path); err != nil {
-			return nil, fsys.Explain("rename "+path+staged.Suffix+" to", path, errors.Unwrap(err))
+		if err := fsys.Rename(path+staged.Suffix, path); err != nil {
+			return fsys.Explain("rename "+path+staged.Suffix+" to", path, err)
 		}
 	}
-	return o.paths[:], o.description.Commit()
+	return o.description.Commit()
 }
 
 // discard removes what has not got its name.

@@ -74,7 +74,7 @@ func (r *record) hasUnlisted() bool {
 	return slices.ContainsFunc(r.ledgers, func(ledger *store.Ledger) bool { return uint64(len(ledger.Listed)) < ledger.Sum.Count })
 }
 
-// checkSizes looks up the listed files, and then forgets them.
+// checkSizes looks up the listed files.
 func checkSizes(records []*record) {
 	type share struct {
 		record  *record
@@ -90,7 +90,6 @@ func checkSizes(records []*record) {
 			for entries := range slices.Chunk(ledger.Listed, filesForAThread) {
 				shares, total = append(shares, share{record: r, entries: entries}), total+len(entries)
 			}
-			ledger.Listed = nil
 		}
 	}
 	threads := min(runtime.GOMAXPROCS(0), total/filesForAThread+1)

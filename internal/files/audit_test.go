@@ -16,6 +16,7 @@ import (
 	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/internal/staged"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 
@@ -47,7 +48,7 @@ func written(t *testing.T, set *files.Set, capture []byte) *files.Claim {
 	if err != nil {
 		t.Fatal(err)
 	}
-	writer, err := claim.Writer(files.Resources{Threads: 1})
+	writer, err := claim.Writer(files.Resources{Threads: 1}, files.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -90,7 +91,7 @@ func TestOutputsThatAreTamperedWithAreNotFinished(t *testing.T) {
 
 		dir = filepath.Join(t.TempDir(), "out")
 		err := os.Mkdir(dir, 0o777)
-		one, createErr := files.CreateOneFile(t.Context(), filepath.Join(dir, "one.pcap"), files.Format{}, false)
+		one, createErr := files.CreateOneFile(t.Context(), filepath.Join(dir, "one.pcap"), files.Format{}, staged.TargetOptions{})
 		if err := errors.Join(err, createErr); err != nil {
 			t.Fatal(err)
 		}
@@ -160,7 +161,7 @@ func TestOneMarkerStandsForAllSetsOfABatch(t *testing.T) {
 		if err := claim.Release(set.Prefix != "failed"); err != nil {
 			t.Fatal(err)
 		}
-		files.EndTurn(set)
+		set.EndTurn()
 	}
 	removeErr := os.Remove(glob(dir, "lost.*")[1])
 	if lost, err := batch.Release(true); removeErr != nil || !isVanished(err) || !slices.Equal(lost, sets[2:3]) {

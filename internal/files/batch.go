@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
 	"sync"
 
@@ -15,9 +17,10 @@ import (
 // cost no system call: each directory is opened once, and has one marker that
 // lists those of its sets. A set gets a marker of its own only if it fails.
 type Batch struct {
-	series Series
-	top    *place
-	places []*place
+	// input tells this batch from others in the directory, and markerName is made from it.
+	input, markerName string
+	top               *place
+	places            []*place
 
 	mu sync.Mutex
 	// unchecked are the records that still list their files, listed in all.
@@ -49,9 +52,10 @@ type place struct {
 
 // NewBatch joins sets that have the same Dir. The input tells them from other batches there.
 func NewBatch(sets []*Set, input string, shard bucket.Shard) *Batch {
-	b := &Batch{series: Series{First: sets[0], Input: input, Shard: shard}}
+	family := fmt.Sprintf("%s/%s%s/%d/%d", input, sets[0].Group.Name(), sets[0].Format.extension(), shard.Index, shard.Count)
+	b := &Batch{input: input, markerName: markerStem(family)}
 	// The top marker stands until the end, since no other does between one directory and the next.
-	b.top = &place{batch: b, like: &Set{Dir: sets[0].Dir}, waiting: 1}
+	b.top = &place{batch: b, like: &Set{Dir: sets[0].Dir, Readers: sets[0].Readers}, waiting: 1}
 	b.places = []*place{b.top}
 	byPath := map[string]*place{b.top.like.Path(): b.top}
 	for _, set := range sets {
@@ -67,7 +71,14 @@ func NewBatch(sets []*Set, input string, shard bucket.Shard) *Batch {
 }
 
 // Unfinished reports whether a run that did not finish has left the batch's marker.
-func (b *Batch) Unfinished() bool { return b.series.Unfinished() }
+func (b *Batch) Unfinished() bool {
+	path := filepath.Join(b.top.like.Dir, b.markerName)
+	if _, err := os.Lstat(path); err != nil {
+		return false
+	}
+	live, _, _ := inspectMarker(path)
+	return !live
+}
 
 // Claim creates the directory and raises the marker. It follows Survey.
 func (b *Batch) Claim(ctx context.Context) error {
@@ -82,11 +93,11 @@ func (p *place) enter(ctx context.Context) (fsys.Dir, error) {
 	if p.marker != nil {
 		return p.dir, nil
 	}
-	series, path := &p.batch.series, p.like.Path()
+	path := p.like.Path()
 	if err := p.like.makeDirectory(); err != nil {
 		return nil, err
 	}
-	m, dir, err := occupy(path, series.markerName(), series.Input)
+	m, dir, err := occupy(path, p.batch.markerName, p.batch.input)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +106,7 @@ func (p *place) enter(ctx context.Context) (fsys.Dir, error) {
 		err = p.checkAlone(ctx)
 	}
 	if err != nil {
-		_ = m.list(series.Input, inherited) // the first error is the one to report
+		_ = m.list(p.batch.input, inherited) // the first error is the one to report
 		return nil, errors.Join(err, dir.Close(), m.lower(!m.inherited))
 	}
 	p.marker, p.dir = m, dir
@@ -117,7 +128,7 @@ func (p *place) announce(m *marker, inherited []string) error {
 		}
 	}
 	if err == nil {
-		err = m.list(p.batch.series.Input, names)
+		err = m.list(p.batch.input, names)
 	}
 	return fsys.Explain("write in", p.like.Path(), err)
 }
@@ -133,7 +144,7 @@ func (p *place) checkAlone(ctx context.Context) error {
 		if m.live {
 			busy = busyError(set.Path(), set.Prefix)
 		}
-	}, p.batch.series.markerName())
+	}, p.batch.markerName)
 	if err != nil {
 		return err
 	}
@@ -156,6 +167,11 @@ func (p *place) leave(r *record, finished bool) {
 	}
 	if b.listed > maxBatchListed {
 		checkSizes(b.unchecked)
+		for _, checked := range b.unchecked {
+			for _, ledger := range checked.ledgers {
+				ledger.Listed = nil
+			}
+		}
 		b.unchecked, b.listed = nil, 0
 	}
 }
@@ -166,8 +182,8 @@ func markUnfinished(set *Set) bool {
 
 // EndTurn says that a set will not be claimed again, so that its directory can
 // be given up once all sets there have had their turn.
-func EndTurn(set *Set) {
-	p := set.place
+func (s *Set) EndTurn() {
+	p := s.place
 	if p == nil {
 		return
 	}
@@ -185,7 +201,7 @@ func (p *place) vacate(finished bool) {
 	}
 	p.checkMarker()
 	if !finished && !p.unmarked {
-		_ = p.marker.list(p.batch.series.Input, nil) // a longer list only errs on the safe side
+		_ = p.marker.list(p.batch.input, nil) // a longer list only errs on the safe side
 	}
 	p.err = errors.Join(fsys.Explain("close", p.like.Path(), p.dir.Close()), p.marker.lower(finished && !p.unmarked && p.vanished == nil))
 	p.marker = nil

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,6 +13,7 @@ import (
 	"github.com/capsplit/capsplit/internal/files/pool"
 	"github.com/capsplit/capsplit/internal/files/store"
 	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/internal/staged"
 )
 
 // A Claim is the sole right to write a set's files. While it lasts, and after
@@ -26,12 +25,13 @@ type Claim struct {
 	marker  *marker
 	subdirs *[256]atomic.Bool // which are known to exist
 
-	record  *record
-	audited bool
+	record          *record
+	earlier         earlierOutputs
+	audited, undone bool
 }
 
 // Claim creates the set's directory, locks the set and, if Earlier is Delete,
-// deletes its earlier outputs. It first calls Survey if nobody has.
+// moves its earlier outputs out of the way. It first calls Survey if nobody has.
 func (s *Set) Claim(ctx context.Context) (_ *Claim, err error) {
 	if !s.found.surveyed {
 		if err := Survey(ctx, []*Set{s}, nil); err != nil {
@@ -74,53 +74,33 @@ func occupy(path, markerName, outputs string) (*marker, fsys.Dir, error) {
 }
 
 func (s *Set) makeDirectory() error {
-	if err := makeGivenDirectory(s.Dir); err != nil {
+	if err := s.makeGivenDirectory(); err != nil {
 		return err
 	}
 	path := s.Dir
 	for name := range strings.FieldsFuncSeq(s.Below, func(r rune) bool { return r == filepath.Separator }) {
 		path = filepath.Join(path, name)
-		if err := makeOwnDirectory(path); err != nil {
+		if err := fsys.MakeOwnDirectory(path, s.Readers.DirMode(path)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func makeGivenDirectory(path string) error {
-	return fsys.Explain("create the output directory", path, os.MkdirAll(path, 0o777))
+func (s *Set) makeGivenDirectory() error {
+	return fsys.Explain("create the output directory", s.Dir, os.MkdirAll(s.Dir, s.Readers.DirMode(s.Dir)))
 }
 
-// makeOwnDirectory creates a directory whose name capsplit made up.
-func makeOwnDirectory(path string) error {
-	err := os.Mkdir(path, 0o777)
-	if !errors.Is(err, fs.ErrExist) {
-		return fsys.Explain("create the directory", path, err)
-	}
-	if info, err := os.Lstat(path); err != nil || !info.IsDir() {
-		return fmt.Errorf("%s should be a directory, but is a file or a symbolic link; move it away", path)
-	}
-	return nil
-}
-
-// clear removes what earlier runs left and this one replaces.
+// clear makes way for this run's files, and removes the markers of the runs that it replaces.
 func (c *Claim) clear(ctx context.Context) error {
 	s := c.set
-	remove := func(name string) error {
-		if err := c.dir.Remove(name); !errors.Is(err, fs.ErrNotExist) {
-			return fsys.Explain("delete", filepath.Join(s.Path(), name), err)
-		}
-		return nil
-	}
-	if s.Earlier == Delete {
-		if err := s.eachEarlier(ctx, remove); err != nil {
-			return err
-		}
+	if err := c.prepareEarlier(ctx); err != nil {
+		return err
 	}
 	for _, name := range s.found.markers {
 		// A shard replaces only part of what another division's marker stands for.
 		if own := name == s.markerName(); own && c.marker == nil || !own && s.Shard.Count == 0 {
-			if err := remove(name); err != nil {
+			if err := c.remove(name); err != nil {
 				return err
 			}
 		}
@@ -129,18 +109,18 @@ func (c *Claim) clear(ctx context.Context) error {
 }
 
 // Writer returns the writer of the set's buckets. Close it before Release.
-func (c *Claim) Writer(r Resources) (*Writer, error) { return NewWriter(c, r, Options{}) }
-
-// NewWriter is Claim.Writer with options.
-func NewWriter(c *Claim, r Resources, o Options) (*Writer, error) {
+func (c *Claim) Writer(r Resources, o Options) (*Writer, error) {
 	s := c.set
 	pattern, r := s.lanePattern(r, o)
-	audited := maxAuditedFiles
+	audited, permissions := maxAuditedFiles, s.Readers.FileMode(s.Path())
 	if s.Live {
 		audited = maxAuditedLiveFiles
 	}
 	return newWriter(pattern, r, func() store.Store {
-		place := store.Place{Dir: c.dir, Path: s.Path(), Name: c.namer(), Ledger: &store.Ledger{}, MaxListed: audited/r.Threads + 1, Wrote: o.Wrote}
+		place := store.Place{
+			Dir: c.dir, Path: s.Path(), Permissions: permissions, Name: c.namer(),
+			Ledger: &store.Ledger{}, MaxListed: audited/r.Threads + 1, Wrote: o.Wrote,
+		}
 		c.record.ledgers = append(c.record.ledgers, place.Ledger)
 		return store.InDirectory(place, r.OpenFiles/r.Threads, pattern.storeOptions())
 	})
@@ -166,7 +146,7 @@ func (c *Claim) namer() func(*pool.File) (string, error) {
 		name = c.set.appendName(name[:0], file.Key, file.Part, extension)
 		if c.set.Subdirs {
 			if number := subdirOf(name[subdirLength:]); !c.subdirs[number].Load() {
-				if err := makeOwnDirectory(filepath.Join(c.set.Path(), subdirName(number))); err != nil {
+				if err := fsys.MakeOwnDirectory(filepath.Join(c.set.Path(), subdirName(number)), c.set.Readers.DirMode(c.set.Path())); err != nil {
 					return "", err
 				}
 				c.subdirs[number].Store(true)
@@ -179,7 +159,7 @@ func (c *Claim) namer() func(*pool.File) (string, error) {
 // Create makes one of the set's Exact files, for reading and writing.
 func (c *Claim) Create(name string) (*os.File, error) {
 	path := filepath.Join(c.set.Path(), name)
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := fsys.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, c.set.Readers.FileMode(c.set.Path()))
 	if err != nil {
 		return nil, fsys.Explain("create", path, err)
 	}
@@ -191,7 +171,7 @@ func (c *Claim) Create(name string) (*os.File, error) {
 
 // Audit checks that all that was written under a claim is still there. It is
 // called once the writing is over. Most of a Batch's files are checked when that ends.
-func Audit(c *Claim) error {
+func (c *Claim) Audit() error {
 	c.audited = true
 	for _, file := range c.record.created {
 		if err := file.check(0); err != nil {
@@ -214,16 +194,32 @@ func Audit(c *Claim) error {
 	return cmp.Or(c.record.err, c.marker.check())
 }
 
-// Release ends the claim. The marker is removed only if the run has finished,
-// and its files are still there.
+// Release ends the claim. If the run has finished and its files are still there, the
+// earlier outputs are given up. If not, they are restored, or else the marker stays.
 func (c *Claim) Release(finished bool) (err error) {
 	if finished && !c.audited {
-		err = Audit(c)
+		err = c.Audit()
 	}
+	if finished && err == nil {
+		if c.Replaces() {
+			err = c.earlier.backup.Delete()
+		}
+		return staged.Cleanup(errors.Join(err, c.vacate(true)))
+	}
+	// Without its marker, the claim cannot tell its files from another run's.
+	if !c.CanUndo() || c.marker != nil && c.marker.check() != nil {
+		return errors.Join(err, c.vacate(false))
+	}
+	undoErr := c.undo()
+	leftByAKill := c.set.Unfinished() || c.Replaces() && c.earlier.backup.Inherited
+	return errors.Join(err, undoErr, c.vacate(undoErr == nil && !leftByAKill))
+}
+
+// vacate gives up the directory, and removes the marker if the files there are whole.
+func (c *Claim) vacate(whole bool) error {
 	if c.marker == nil {
-		c.set.place.leave(c.record, finished && err == nil)
-		return err
+		c.set.place.leave(c.record, whole)
+		return nil
 	}
-	err = errors.Join(err, fsys.Explain("close", c.set.Path(), c.dir.Close()))
-	return errors.Join(err, c.marker.lower(finished && err == nil))
+	return errors.Join(fsys.Explain("close", c.set.Path(), c.dir.Close()), c.marker.lower(whole))
 }

@@ -104,6 +104,8 @@ type Writer struct {
 // A Result is what a Writer has to report.
 type Result struct {
 	Files uint64
+	// Undone is set if all that was written was taken back, to leave earlier files as they were.
+	Undone bool
 	// Lost is what classic pcap could not keep.
 	Lost pcapio.Loss
 	// OmittedSecrets is set if Pcapng files lack secrets of a kind that could not be shared out.
@@ -115,7 +117,7 @@ type Result struct {
 // Plus returns the sum of two results.
 func (r Result) Plus(other Result) Result {
 	return Result{
-		r.Files + other.Files, r.Lost | other.Lost, r.OmittedSecrets || other.OmittedSecrets,
+		r.Files + other.Files, r.Undone || other.Undone, r.Lost | other.Lost, r.OmittedSecrets || other.OmittedSecrets,
 		r.Gaps + other.Gaps, r.GapBytes + other.GapBytes,
 	}
 }

@@ -49,7 +49,7 @@ func (tr trial) run(capture []byte) (account pipeline.Account, result files.Resu
 	if err != nil {
 		return account, result, err
 	}
-	writer, err := claim.Writer(tr.Resources)
+	writer, err := claim.Writer(tr.Resources, files.Options{})
 	if err != nil {
 		return account, result, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/internal/staged"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 
@@ -25,7 +26,7 @@ func writeOneFile(t *testing.T, path string, format files.Format, appending bool
 		t.Fatal(err)
 	}
 	defer source.Close()
-	out, err := files.CreateOneFile(t.Context(), path, format, appending)
+	out, err := files.CreateOneFile(t.Context(), path, format, staged.TargetOptions{Append: appending})
 	if err != nil {
 		return err
 	}

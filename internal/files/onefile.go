@@ -12,16 +12,19 @@ import (
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/files/store"
 	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/internal/staged"
 )
 
 // A OneFile is a single output for the packets of all buckets.
 type OneFile struct {
 	*Writer
 	marker *marker
+	// target is nil for a file that was open already.
+	target *staged.Target
 	// named is nil unless the output is a regular file that was opened by its path.
-	named   *namedFile
-	store   *store.Single
-	audited bool
+	named           *namedFile
+	store           *store.Single
+	audited, undone bool
 	// Unfinished is set if a run that did not finish had left its marker.
 	Unfinished bool
 }
@@ -29,22 +32,18 @@ type OneFile struct {
 // oneFileMemory is enough to gather packets into large writes.
 const oneFileMemory = 1 << 20
 
-// CreateOneFile opens the path as given, so it may be a link, a FIFO or a
-// device. An existing file is replaced, unless appending is set.
-func CreateOneFile(ctx context.Context, path string, format Format, appending bool) (*OneFile, error) {
+// CreateOneFile opens the path as given, so it may be a link, a FIFO or a device.
+func CreateOneFile(ctx context.Context, path string, format Format, options staged.TargetOptions) (*OneFile, error) {
 	o := &OneFile{}
 	if err := o.raiseMarker(path); err != nil {
 		return nil, err
 	}
-	target, err := o.openTarget(ctx, path, format, appending)
-	if err == nil && o.marker != nil {
-		target.Remove = o.remove
-	}
-	if err == nil {
-		err = o.begin(target, format)
-	}
+	target, err := o.openTarget(ctx, path, format, options)
 	if err != nil {
-		return nil, errors.Join(err, o.Release(!o.Unfinished))
+		return nil, errors.Join(err, o.lowerMarker(!o.Unfinished))
+	}
+	if err := o.begin(target, format); err != nil {
+		return nil, errors.Join(err, o.Release(false))
 	}
 	return o, nil
 }
@@ -65,7 +64,8 @@ func (o *OneFile) begin(target store.Target, format Format) (err error) {
 // remove deletes the file, but not another that has taken its name.
 func (o *OneFile) remove() error {
 	named := o.named
-	if o.named = nil; named == nil || named.check(0) != nil {
+	o.named = nil
+	if named == nil || named.check(0) != nil {
 		return nil //nolint:nilerr // it is gone already
 	}
 	return os.Remove(named.path)
@@ -90,32 +90,35 @@ func (o *OneFile) raiseMarker(path string) (err error) {
 	return nil
 }
 
-func (o *OneFile) openTarget(ctx context.Context, path string, format Format, appending bool) (store.Target, error) {
-	target, flags := store.Target{Path: path}, os.O_WRONLY|os.O_CREATE|os.O_TRUNC
-	info, err := os.Stat(path)
-	if err == nil && !info.Mode().IsRegular() {
-		flags = os.O_WRONLY // Wine refuses to truncate a device
+func (o *OneFile) lowerMarker(finished bool) error {
+	if o.marker == nil {
+		return nil
 	}
-	if appending = appending && err == nil && info.Mode().IsRegular() && info.Size() > 0; appending {
+	return o.marker.lower(finished)
+}
+
+func (o *OneFile) openTarget(ctx context.Context, path string, format Format, options staged.TargetOptions) (store.Target, error) {
+	target := store.Target{Path: path}
+	info, err := os.Stat(path)
+	if options.Append && err == nil && info.Mode().IsRegular() && info.Size() > 0 {
 		if err := checkAppendable(ctx, path, format, os.Stat); err != nil {
 			return target, err
 		}
-		flags = os.O_RDWR
 	}
-	file, err := openUnlessCancelled(ctx, path, flags, err == nil && info.Mode()&fs.ModeNamedPipe != 0)
-	if err != nil {
+	if o.target, err = staged.OpenTarget(ctx, path, options); err != nil {
 		return target, err
 	}
-	if appending {
-		target.Earlier = io.NewSectionReader(file, 0, math.MaxInt64)
-		if _, err := file.Seek(0, io.SeekEnd); err != nil {
-			return target, errors.Join(fsys.Explain("append to", path, err), file.Close())
-		}
-	}
+	file := o.target.File
 	target.File = fsys.Adopt(file)
-	if opened, err := file.Stat(); err == nil && opened.Mode().IsRegular() {
-		o.named = &namedFile{path, opened}
-		target.Reopen = func() (*os.File, error) { return reopen(path, opened) }
+	if o.target.Appends {
+		target.Earlier = io.NewSectionReader(file, 0, math.MaxInt64)
+	}
+	if opened, err := file.Stat(); err == nil && !o.target.IsStream {
+		o.named = &namedFile{file.Name(), opened}
+		target.Reopen = func() (*os.File, error) { return reopen(file.Name(), opened) }
+	}
+	if o.marker != nil && !o.CanUndo() {
+		target.Remove = o.remove
 	}
 	return target, nil
 }
@@ -124,7 +127,7 @@ var errReplaced = errors.New("it was removed or replaced during the run")
 
 // reopen opens a path only if it still leads to the same file.
 func reopen(path string, same fs.FileInfo) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	file, err := fsys.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -134,31 +137,10 @@ func reopen(path string, same fs.FileInfo) (*os.File, error) {
 	return file, nil
 }
 
-// openUnlessCancelled lets a signal end the wait for the reader of a FIFO.
-func openUnlessCancelled(ctx context.Context, path string, flags int, mayBlock bool) (*os.File, error) {
-	var file *os.File
-	done := make(chan error, 1)
-	open := func() {
-		var err error
-		file, err = os.OpenFile(path, flags, 0o666)
-		done <- fsys.Explain("create", path, err)
-	}
-	if !mayBlock {
-		open()
-		return file, <-done
-	}
-	go open()
-	select {
-	case err := <-done:
-		return file, err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-// AuditOneFile is Audit for a file, and is called after its Close.
-func AuditOneFile(o *OneFile) (err error) {
-	if o.audited = true; o.named != nil && o.store != nil {
+// Audit checks that what was written is still there. It is called after Close.
+func (o *OneFile) Audit() (err error) {
+	o.audited = true
+	if o.named != nil && o.store != nil {
 		err = o.named.check(o.store.Written())
 	}
 	if err == nil && o.marker != nil {
@@ -167,14 +149,32 @@ func AuditOneFile(o *OneFile) (err error) {
 	return err
 }
 
-// Release is called after Close. The marker is removed only if the run has
-// finished, and the file is still there.
+// Replaces reports whether a run that finishes gives up an earlier file.
+func (o *OneFile) Replaces() bool { return o.target != nil && o.target.Replaces() }
+
+// CanUndo reports whether there was a file, which a run that does not finish leaves as it was.
+func (o *OneFile) CanUndo() bool { return o.target != nil && o.target.CanUndo() }
+
+// Undone reports whether Release has taken back all that was written.
+func (o *OneFile) Undone() bool { return o.undone }
+
+// Release is called after Close. If the run has finished, the file takes the place
+// of an earlier one. If not, the earlier one is restored, or else the marker stays.
 func (o *OneFile) Release(finished bool) (err error) {
 	if finished && !o.audited {
-		err = AuditOneFile(o)
+		err = o.Audit()
 	}
-	if o.marker == nil {
-		return err
+	if finished && err == nil && o.target != nil {
+		err = o.target.Commit()
 	}
-	return errors.Join(err, o.marker.lower(finished && err == nil))
+	if finished && err == nil {
+		return staged.Cleanup(o.lowerMarker(true))
+	}
+	whole := false
+	// A file that has taken the name of the one that was appended to is not cut.
+	if o.CanUndo() && (o.Replaces() || o.named == nil || o.named.check(0) == nil) {
+		undoErr := o.target.Undo()
+		o.undone, whole, err = true, undoErr == nil && !o.Unfinished, errors.Join(err, undoErr)
+	}
+	return errors.Join(err, o.lowerMarker(whole))
 }

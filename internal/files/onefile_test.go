@@ -11,6 +11,7 @@ import (
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/internal/staged"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 
@@ -25,7 +26,7 @@ func TestOneClassicFileSaysWhatDoesNotFit(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		out, err := files.CreateOneFile(t.Context(), filepath.Join(t.TempDir(), "out.pcap.gz"), files.Format{Compression: files.Gzip}, false)
+		out, err := files.CreateOneFile(t.Context(), filepath.Join(t.TempDir(), "out.pcap.gz"), files.Format{Compression: files.Gzip}, staged.TargetOptions{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/group"
 )
 
@@ -36,6 +37,8 @@ type Set struct {
 	// Shard limits the set to some of the buckets.
 	Shard   bucket.Shard
 	Earlier Earlier
+	// Readers are the most who may read the files. Survey narrows them to those of the files that are replaced.
+	Readers fsys.Readers
 	// Live is set for an input that may never end. Pcapng secrets and names then
 	// reach only the files that had packets shortly before them.
 	Live bool

@@ -35,7 +35,7 @@ const maxListed = 1 << 17
 // Survey checks that the sets can be written without harm to earlier outputs,
 // to a run under way or to the inputs. It reads each directory once, and
 // changes nothing.
-func Survey(ctx context.Context, sets []*Set, inputs []fs.FileInfo) error {
+func Survey(ctx context.Context, sets []*Set, inputs *fsys.Inputs) error {
 	byPath := map[string][]*Set{}
 	fitting := map[string]int{} // the length of the longest ASCII name that is known to fit
 	var name []byte
@@ -49,7 +49,7 @@ func Survey(ctx context.Context, sets []*Set, inputs []fs.FileInfo) error {
 			fitting[path] = len(name)
 		}
 	}
-	s := survey{inputs: sync.OnceValue(func() map[int64][]fs.FileInfo { return bySize(inputs) }), room: maxListed}
+	s := survey{inputs: sync.OnceValue(func() map[int64][]fs.FileInfo { return bySize(inputs.Files()) }), room: maxListed}
 	for _, set := range sets {
 		if neighbours := byPath[set.Path()]; neighbours[0] == set {
 			strangers, err := scan(ctx, neighbours, s.visit, noteMarker)
@@ -110,6 +110,12 @@ func (s *survey) visit(set *Set, name string) error {
 	if err != nil {
 		return nil //nolint:nilerr // it is gone, or deleting it will give the better message
 	}
+	if info.IsDir() {
+		return fmt.Errorf("%s is a directory and has the name of an output; move it away, or choose another directory with -o", path)
+	}
+	if set.Earlier == Delete {
+		set.Readers = set.Readers.And(fsys.ReadersOf(path, info))
+	}
 	for _, input := range s.inputs()[info.Size()] {
 		if fsys.SameFile(info, input) {
 			return fmt.Errorf("%s is an input and has the name of an output; choose another directory with -o", path)
@@ -141,7 +147,8 @@ func (s *Set) judge(ctx context.Context) error {
 	if s.Unfinished() {
 		unfinished = ", left by a run that did not finish (its incomplete marker stands)"
 	}
-	return fmt.Errorf("%s already holds outputs of %s, such as %s (%s in all)%s; use -d to replace them or --append to add to them",
+	return fmt.Errorf("%s already holds outputs of %s, such as %s (%s in all)%s; "+
+		"choose another -o or --prefix to keep them, since they may be from another capture of that name; use -d to replace them or --append to add to them",
 		s.Path(), s.Prefix, s.found.names[0], units.FormatCount(s.found.count), unfinished)
 }
 

@@ -4,6 +4,7 @@ package fsys
 
 import (
 	"io"
+	"io/fs"
 
 	"golang.org/x/sys/unix"
 )
@@ -23,7 +24,7 @@ func openDir(path string) (Dir, error) {
 	return unixDir(fd), nil
 }
 
-func (d unixDir) Open(name string, mode Mode) (File, error) {
+func (d unixDir) Open(name string, mode Mode, permissions fs.FileMode) (File, error) {
 	// O_NONBLOCK does nothing to a file, and keeps a FIFO in its place from hanging the run.
 	flags := unix.O_CLOEXEC | unix.O_NOFOLLOW | unix.O_NONBLOCK
 	switch mode {
@@ -36,7 +37,7 @@ func (d unixDir) Open(name string, mode Mode) (File, error) {
 	case Read:
 		flags |= unix.O_RDONLY
 	}
-	fd, err := uninterrupted(func() (int, error) { return unix.Openat(int(d), name, flags, 0o666) })
+	fd, err := uninterrupted(func() (int, error) { return unix.Openat(int(d), name, flags, uint32(permissions)) })
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ func openDir(path string) (Dir, error) {
 	return windowsDir(absolute), nil
 }
 
-func (d windowsDir) Open(name string, mode Mode) (File, error) {
+func (d windowsDir) Open(name string, mode Mode, permissions fs.FileMode) (File, error) {
 	path := filepath.Join(string(d), name)
 	if mode != Create {
 		if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
@@ -31,7 +31,7 @@ func (d windowsDir) Open(name string, mode Mode) (File, error) {
 	}
 	// A file opened with O_APPEND could not be truncated after a failed write.
 	flags := [...]int{Create: os.O_WRONLY | os.O_CREATE | os.O_EXCL, Append: os.O_WRONLY, Read: os.O_RDONLY, Overwrite: os.O_WRONLY}[mode]
-	file, err := os.OpenFile(path, flags, 0o666)
+	file, err := os.OpenFile(path, flags, permissions)
 	if err != nil {
 		return nil, Cause(err)
 	}

@@ -8,7 +8,10 @@
 package fsys
 
 import (
+	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"syscall"
 )
@@ -26,7 +29,8 @@ const (
 
 // A Dir is an open directory. Names may hold a subdirectory.
 type Dir interface {
-	Open(name string, mode Mode) (File, error)
+	// Open uses the permissions only to create a file.
+	Open(name string, mode Mode, permissions fs.FileMode) (File, error)
 	Remove(name string) error
 	Close() error
 }
@@ -39,12 +43,29 @@ type File interface {
 	Truncate(size int64) error
 }
 
-// OpenDir opens a directory, and Adopt wraps a file that was opened by a path
-// that the user gave. They are variables so that tests can inject faults.
+// These are variables so that tests can inject faults.
 var (
+	// OpenDir opens a directory.
 	OpenDir = openDir
-	Adopt   = func(file *os.File) File { return osFile{file} }
+	// Adopt wraps a file that was opened by its path.
+	Adopt = func(file *os.File) File { return osFile{file} }
+
+	OpenFile = os.OpenFile
+	Rename   = os.Rename
+	Sync     = (*os.File).Sync
 )
+
+// MakeOwnDirectory creates a directory whose name capsplit made up, so it must not be a link.
+func MakeOwnDirectory(path string, mode fs.FileMode) error {
+	err := os.Mkdir(path, mode)
+	if !errors.Is(err, fs.ErrExist) {
+		return Explain("create the directory", path, err)
+	}
+	if info, err := os.Lstat(path); err != nil || !info.IsDir() {
+		return fmt.Errorf("%s should be a directory, but is a file or a symbolic link; move it away", path)
+	}
+	return nil
+}
 
 // OpenRegular is os.Open for a path that should be a regular file. The flag means
 // nothing to one, unless another process has a lease on it, and spares Go four system calls.

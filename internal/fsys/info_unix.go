@@ -17,6 +17,8 @@ type fileInfo struct {
 	modified unix.Timespec
 	identity identity
 	mode     fs.FileMode
+
+	owner, group int
 }
 
 func (i *fileInfo) Name() string       { return i.name }
@@ -24,7 +26,7 @@ func (i *fileInfo) Size() int64        { return i.size }
 func (i *fileInfo) Mode() fs.FileMode  { return i.mode }
 func (i *fileInfo) ModTime() time.Time { return time.Unix(i.modified.Unix()) }
 func (*fileInfo) IsDir() bool          { return false }
-func (i *fileInfo) Sys() any           { return &i.identity }
+func (i *fileInfo) Sys() any           { return i }
 
 type identity struct{ device, inode uint64 }
 
@@ -40,8 +42,8 @@ func identityOf(info fs.FileInfo) (_ identity, known bool) {
 		return identity{}, false
 	}
 	switch stat := info.Sys().(type) {
-	case *identity:
-		return *stat, true
+	case *fileInfo:
+		return stat.identity, true
 	case *syscall.Stat_t:
 		return identity{uint64(stat.Dev), stat.Ino}, true //nolint:unconvert // its type differs among systems
 	}

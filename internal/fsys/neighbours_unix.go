@@ -99,5 +99,5 @@ func (r *readable) Stat() (fs.FileInfo, error) {
 	if stat.Mode&unix.S_IFMT != unix.S_IFREG {
 		mode |= fs.ModeIrregular
 	}
-	return &fileInfo{r.name, stat.Size, stat.Mtim, identity{uint64(stat.Dev), stat.Ino}, mode}, nil //nolint:unconvert // its type differs among systems
+	return &fileInfo{r.name, stat.Size, stat.Mtim, identity{uint64(stat.Dev), stat.Ino}, mode, int(stat.Uid), int(stat.Gid)}, nil //nolint:unconvert // its type differs among systems
 }

@@ -21,13 +21,13 @@ type stored struct {
 	live bool
 	// replacing is set if there is an archive of this name already.
 	replacing bool
-	observer  Observer
+	runner    *runner
 }
 
 func (p *pass) openArchive() (output, error) {
 	o := archive.Options{
 		Level: p.Output.level(), Group: p.Buckets.Group, NoSecondaryIndex: p.Output.NoSecondaryIndex,
-		Threads: p.resources.Threads, Replace: p.Output.Earlier == files.Delete, Inputs: p.protected,
+		Threads: p.resources.Threads, Replace: p.Output.Earlier == files.Delete, Inputs: p.InputFiles(),
 		Verify: p.Output.Verify,
 	}
 	if !p.Selection.IsEmpty() {
@@ -45,7 +45,7 @@ func (p *pass) openArchive() (output, error) {
 	}
 	earlier, err := os.Stat(p.Output.Path)
 	replacing := err == nil && earlier.Mode().IsRegular()
-	return &stored{path: p.Output.Path, writer: writer, live: p.task.size() < 0, replacing: replacing, observer: p.observer}, nil
+	return &stored{path: p.Output.Path, writer: writer, live: p.task.size() < 0, replacing: replacing, runner: p.runner}, nil
 }
 
 // CreateArchive is archive.Create with errors that name the options to use.
@@ -66,20 +66,25 @@ func (s *stored) run(ctx context.Context, source pcapio.Source, o pipeline.Optio
 	return s.writer.Run(ctx, source, o)
 }
 
+func (s *stored) willUndo(end ending) bool { return s.replacing && !s.commits(end) }
+
+func (s *stored) commits(end ending) bool {
+	return end == finished || end == damaged && !s.replacing || end == stopped && s.live
+}
+
 func (s *stored) close(end ending) (result files.Result, err error) {
-	keepsEarlier := end == damaged && s.replacing
-	if !keepsEarlier && (end.final() || end == stopped && s.live) {
+	if s.commits(end) {
 		if err = s.writer.Commit(); err == nil {
 			result.Files = 1
 		}
 	}
 	kept := s.writer.Part()
 	err = errors.Join(err, s.writer.Close())
-	if keepsEarlier {
-		s.observer.Note(s.path + " is not replaced from a damaged input")
+	if end == damaged && s.replacing {
+		s.runner.noteSpared(s.path)
 	}
 	if kept != "" {
-		s.observer.Note("the packets that were stored are in " + kept)
+		s.runner.observer.Note("the packets that were stored are in " + kept)
 	}
 	return result, err
 }

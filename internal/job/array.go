@@ -69,23 +69,31 @@ func (a *array) run(ctx context.Context, source pcapio.Source, o pipeline.Option
 	return account, err
 }
 
+func (a *array) willUndo(end ending) bool { return keepsEarlier(a.claim, end) }
+
 func (a *array) close(end ending) (result files.Result, err error) {
 	if !a.closed {
 		err = a.data.Close()
 	}
-	if end == failed {
-		// Its header is written last, so what there is could not be loaded.
-		return result, errors.Join(err, a.discard(), a.claim.Release(false))
+	paths := []string{a.data.Name()}
+	if end == failed { // its header is written last, so what there is could not be loaded
+		err = errors.Join(err, a.discard())
+	} else if a.ownManifest {
+		paths, err = append(paths, filepath.Join(a.place(), a.pass.task.set.Exact[1])), a.writeManifest()
 	}
-	if result.Files = 1; a.ownManifest {
-		err = a.writeManifest()
+	if end != failed {
+		result.Files = 1
 	}
-	if wrote := a.pass.Output.Wrote; wrote != nil && err == nil {
-		if wrote(a.data.Name()); a.ownManifest {
-			wrote(filepath.Join(a.place(), a.pass.task.set.Exact[1]))
+	if err != nil {
+		end = failed
+	}
+	result, releaseErr := a.pass.release(a.claim, a.place(), end, result)
+	if wrote := a.pass.Output.Wrote; wrote != nil && end != failed && !result.Undone {
+		for _, path := range paths {
+			wrote(path)
 		}
 	}
-	return result, errors.Join(err, a.claim.Release(end.final() && err == nil))
+	return result, errors.Join(err, releaseErr)
 }
 
 // discard leaves alone a file that has taken the array's name.
@@ -103,5 +111,5 @@ func (a *array) writeManifest() error {
 	}
 	layout, _ := a.pass.ManifestLayout() // openManifest has checked it
 	m := newManifest(file, file.Name(), layout)
-	return errors.Join(m.add(a.pass.rows.rows(nil, a.file)), m.close())
+	return errors.Join(m.add(a.pass.rows.rows(nil, a.file)), m.close(true))
 }

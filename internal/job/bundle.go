@@ -48,6 +48,8 @@ type packing struct {
 	file *staged.File
 	// isStream is set if what has been passed on cannot be taken back.
 	isStream bool
+	// replacing is set if there is a bundle of this name already.
+	replacing bool
 	// broken is set once a task has failed in the middle of adding its files.
 	broken atomic.Bool
 }
@@ -63,22 +65,24 @@ func (r *runner) openPacking() (_ *packing, err error) {
 		return nil, err
 	}
 	p := &packing{place: "standard output", space: &scratch.Space{}, isStream: true}
-	var out io.Writer = fsys.Adopt(o.stdout())
+	var out io.Writer
 	if o.Kind == ToBundle && o.Path != Standard {
-		if p.file, err = createBundle(o.Path, o.Earlier == files.Delete, r.protected); err != nil {
+		if p.file, err = createBundle(o.Path, o.Earlier == files.Delete, r.InputFiles()); err != nil {
 			return nil, err
 		}
-		p.place, p.isStream, out = o.Path, p.file.IsDevice(), p.file
+		p.place, p.isStream, p.replacing, out = o.Path, p.file.IsDevice(), p.file.Replaces(), p.file
 		// The usual temporary directory is often small, or memory.
 		if !p.isStream && os.Getenv(fsys.TempVariable) == "" {
 			p.space.Dir = filepath.Dir(p.file.Name())
 		}
+	} else {
+		out = fsys.Adopt(o.stdout())
 	}
 	p.writer = bundle.NewWriter(explained{out, p.place}, kind, o.Format.Compression, p.space)
 	return p, nil
 }
 
-func createBundle(path string, replace bool, inputs []os.FileInfo) (*staged.File, error) {
+func createBundle(path string, replace bool, inputs *fsys.Inputs) (*staged.File, error) {
 	file, err := staged.Create(path, replace, inputs)
 	if _, exists := errors.AsType[*staged.ExistsError](err); exists {
 		err = fmt.Errorf("%w; use -d to replace it", err)
@@ -110,6 +114,10 @@ func (r *runner) closePacking(tasks []*task) (err error) {
 	}
 	defer func() { err = errors.Join(err, p.space.Close()) }()
 	whole := !p.broken.Load() && !slices.ContainsFunc(tasks, func(t *task) bool { return !t.complete })
+	if p.replacing && slices.ContainsFunc(tasks, func(t *task) bool { return t.damaged }) {
+		whole = false
+		r.noteSpared(p.place)
+	}
 	keep := whole || !p.isStream && !p.broken.Load() && p.writer.Members() > 0
 	if keep {
 		err = p.writer.Finish()
@@ -126,6 +134,9 @@ func (r *runner) closePacking(tasks []*task) (err error) {
 		if err = errors.Join(p.file.CheckName(), p.file.Close()); err == nil {
 			r.observer.Note(fmt.Sprintf("%s would lack some of the input, so the files that were made are in %s", p.place, name))
 		}
+	}
+	for _, t := range tasks {
+		t.kept = t.kept && err == nil && whole
 	}
 	if err != nil || !keep {
 		for _, t := range tasks {
@@ -198,6 +209,8 @@ func (p *packed) add(ctx context.Context) error {
 	p.packing.broken.Store(err != nil)
 	return err
 }
+
+func (p *packed) willUndo(ending) bool { return false }
 
 func (p *packed) close(ending) (_ files.Result, err error) {
 	if !p.closed {

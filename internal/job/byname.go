@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/names/naming"
@@ -31,7 +30,11 @@ func (p *pass) nameBuckets(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	byName, keys := map[string]*dissect.Flow{"": nil}, make([]session.Column[*dissect.Flow], sessions.Shards())
+	byName, bySession := map[string]*dissect.Flow{"": nil}, map[dissect.Flow]*dissect.Flow{}
+	var pseudonyms *dissect.Pseudonymizer
+	if p.Limits.Key != nil {
+		pseudonyms = &dissect.Pseudonymizer{Map: p.Limits.Key.NewMap()}
+	}
 	var nameless uint64
 	for _, ref := range sessions.All() {
 		found, flow := names.Of(ref), sessions.Flow(ref)
@@ -43,18 +46,17 @@ func (p *pass) nameBuckets(ctx context.Context) error {
 			key = group.KeyOfName(g, found.First())
 			byName[found.First()] = key
 		}
-		*keys[ref.Shard].At(ref.Row) = key
+		if key == nil {
+			continue
+		}
+		if pseudonyms != nil { // packets have theirs by the time that they are grouped
+			pseudonyms.PseudonymizeFlow(&flow)
+		}
+		bySession[flow.Session()] = key
 	}
 	if nameless > 0 && !p.Buckets.Options.All {
 		notice.Note(ctx, fmt.Sprintf("-s name leaves out %s of %s without a name; --all puts those in Other", units.Counted(nameless, "session"), p.task.name()))
 	}
-	p.task.group = group.WithNames(g, func(flow *dissect.Flow) *dissect.Flow {
-		var key bucket.Key
-		key.Flow.SetSession(flow)
-		if ref, found := sessions.Find(&key); found {
-			return *keys[ref.Shard].At(ref.Row)
-		}
-		return nil
-	})
+	p.task.group = group.WithNames(g, func(flow *dissect.Flow) *dissect.Flow { return bySession[flow.Session()] })
 	return nil
 }

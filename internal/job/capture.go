@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/capsplit/capsplit/internal/archive"
 	"github.com/capsplit/capsplit/internal/filter"
@@ -20,11 +21,16 @@ type Capture struct {
 // Captures finds the job's inputs as a split would. The observer hears of
 // progress and notes, and through Done only of directories that cannot be read.
 func (j *Job) Captures(ctx context.Context, observer Observer) ([]Capture, error) {
-	r := &runner{Job: *j, observer: observer}
+	r := j.newRunner(observer)
 	r.Selection = filter.Selection{} // sessions are numbered in the whole capture
 	inputs, err := r.find(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if slices.ContainsFunc(r.namedOutputs(), func(o namedOutput) bool { return o.path != "" }) { // a list has none
+		if err := r.protect(inputs); err != nil {
+			return nil, err
+		}
 	}
 	if j.Input.Merge {
 		return []Capture{{r, &task{inputs: inputs}}}, nil

@@ -2,7 +2,6 @@ package job
 
 import (
 	"context"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -12,8 +11,6 @@ import (
 // A Batch is the captures that go into one output, which the caller writes.
 type Batch struct {
 	Captures []Capture
-	// Inputs are the files of all shards, which no output may replace.
-	Inputs []fs.FileInfo
 	// Shared says that each shard reads all captures, and keeps some of their sessions.
 	Shared bool
 }
@@ -37,9 +34,6 @@ func (j *Job) Batch(ctx context.Context, observer Observer) (b Batch, err error)
 			return b, fsys.Explain("open", in.path, err)
 		}
 	}
-	if err := r.protect(inputs); err != nil {
-		return b, err
-	}
 	// Shards get runs of inputs, so that their rows, put end to end, are in the order of the whole job.
 	if shard, count := j.Shard, uint64(len(b.Captures)); count < shard.Count {
 		r.bucketShard, b.Shared = shard, true
@@ -51,7 +45,6 @@ func (j *Job) Batch(ctx context.Context, observer Observer) (b Batch, err error)
 		tasks = append(tasks, c.task)
 	}
 	observer.Begin(r.totalBytes(tasks))
-	b.Inputs = r.protected
 	return b, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/open"
+	"github.com/capsplit/capsplit/internal/staged"
 	"github.com/capsplit/capsplit/internal/store"
 )
 
@@ -40,7 +41,7 @@ func (r *runner) walk(ctx context.Context, inputs []*input, argument *open.Input
 		switch found.Shift = argument.Shift; {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case entry.kind.IsDir() && r.Input.Recursive:
+		case entry.kind.IsDir() && r.Input.Recursive && !staged.IsBackup(entry.name):
 			if inputs, err = r.walk(ctx, inputs, argument, path); err != nil {
 				return nil, err
 			}

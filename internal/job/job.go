@@ -1,8 +1,8 @@
 // Package job carries out one command line: it finds the inputs, decides where
 // each one's packets go, and runs the pipeline on them.
 //
-// It knows nothing of flags or wording beyond its errors. A Job is not changed by
-// running it. Its Observer is called from several goroutines.
+// It knows nothing of flags or wording beyond its errors. A Job is run
+// once. Its Observer is called from several goroutines.
 package job
 
 import (
@@ -13,6 +13,7 @@ import (
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/filter"
+	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/open"
 	"github.com/capsplit/capsplit/internal/pipeline"
@@ -30,6 +31,23 @@ type Job struct {
 	Shard bucket.Shard
 	// Sink takes the packets if Output.Kind is ToSink.
 	Sink pipeline.Sink
+
+	inputFiles *fsys.Inputs
+}
+
+// InputFiles returns the files that the job is known to read. A caller that reads
+// others on its behalf adds them, before anything is written.
+func (j *Job) InputFiles() *fsys.Inputs {
+	if j.inputFiles == nil {
+		j.inputFiles = &fsys.Inputs{}
+	}
+	return j.inputFiles
+}
+
+func (j *Job) newRunner(observer Observer) *runner {
+	r := &runner{Job: *j, observer: observer}
+	r.inputFiles = j.InputFiles()
+	return r
 }
 
 // Tuning never changes the output.
@@ -70,7 +88,7 @@ type Outcome struct {
 // nothing was written; what goes wrong with one input is in its Outcome.
 func (j *Job) Run(ctx context.Context, observer Observer) error {
 	ctx = notice.With(ctx, observer)
-	r := &runner{Job: *j, observer: observer}
+	r := j.newRunner(observer)
 	tasks, err := r.plan(ctx)
 	if err == nil {
 		err = r.runClaimed(ctx, tasks)

@@ -3,7 +3,6 @@ package job
 import (
 	"context"
 	"errors"
-	"io/fs"
 
 	"github.com/capsplit/capsplit/internal/archive"
 	"github.com/capsplit/capsplit/internal/files"
@@ -70,7 +69,7 @@ func (c Capture) Recover(ctx context.Context) (account pipeline.Account, losses 
 	r := c.runner
 	writer, err := CreateArchive(r.Output.Path, archive.Options{
 		Group: salvager.Group, Level: r.Output.level(), Verify: r.Output.Verify, NoSecondaryIndex: r.Output.NoSecondaryIndex, Threads: r.Tuning.Threads,
-		Replace: r.Output.Earlier == files.Delete, Inputs: []fs.FileInfo{c.task.inputs[0].info},
+		Replace: r.Output.Earlier == files.Delete, Inputs: r.InputFiles(),
 	})
 	if err != nil {
 		return account, nil, errors.Join(err, salvager.Close())

@@ -4,26 +4,26 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"sync"
+	"sync/atomic"
 
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/report"
+	"github.com/capsplit/capsplit/internal/staged"
 )
 
 // A manifest lists buckets with the files that hold them.
 type manifest struct {
-	out  *os.File
+	file *os.File
+	out  fsys.File
 	name string
 	rows *report.Writer
-	// stale is set while the file still holds an earlier run's rows. They stay
-	// if this run's outputs are refused.
-	stale bool
+	// target is nil for standard output, and for an array's own manifest.
+	target *staged.Target
+	// begun is set once an output has been opened.
+	begun atomic.Bool
 	// broken is set once rows have been lost.
 	broken bool
-	mu     sync.Mutex
 }
 
 // wantsManifest reports whether a task's buckets are listed. Arrays always are.
@@ -47,42 +47,18 @@ func (j *Job) openManifest() (*manifest, error) {
 	case path == Standard:
 		return newManifest(j.Output.stdout(), "standard output", layout), nil
 	}
-	if err := MakeDirectoryOf(path); err != nil {
+	target, err := j.openReport(path)
+	if err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
-	if err != nil {
-		return nil, fsys.Explain("create", path, err)
-	}
-	m := newManifest(file, path, layout)
-	info, err := file.Stat()
-	m.stale = err == nil && info.Mode().IsRegular() && info.Size() > 0
+	m := newManifest(target.File, path, layout)
+	m.target = target
 	return m, nil
 }
 
-// MakeDirectoryOf is for a manifest or a summary. It often goes into the output
-// directory, which may not exist yet.
-func MakeDirectoryOf(path string) error {
-	return fsys.Explain("create the directory of", path, os.MkdirAll(filepath.Dir(path), 0o777))
-}
-
-func newManifest(out *os.File, name string, layout report.Layout) *manifest {
-	return &manifest{out: out, name: name, rows: report.NewWriter(out, layout)}
-}
-
-// begin drops an earlier run's rows, once an output has been opened.
-func (m *manifest) begin() error {
-	if m == nil {
-		return nil
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if !m.stale {
-		return nil
-	}
-	err := m.out.Truncate(0)
-	m.stale = err != nil
-	return fsys.Explain("replace", m.name, err)
+func newManifest(file *os.File, name string, layout report.Layout) *manifest {
+	out := fsys.Adopt(file)
+	return &manifest{file: file, out: out, name: name, rows: report.NewWriter(out, layout)}
 }
 
 // add returns once the rows are in the file.
@@ -98,35 +74,37 @@ func (m *manifest) add(rows report.Rows) error {
 	return fsys.Explain("write", m.name, err)
 }
 
-// isFile reports whether the manifest is a regular file that the run has opened by its name.
-func (m *manifest) isFile() (fs.FileInfo, bool) {
-	info, err := m.out.Stat()
-	return info, err == nil && info.Mode().IsRegular() && m.name == m.out.Name()
-}
-
 func (m *manifest) checkName() error {
-	opened, isFile := m.isFile()
-	if !isFile {
+	if m.target == nil || m.target.IsStream {
 		return nil
 	}
-	if named, err := os.Stat(m.name); err != nil || !fsys.SameFile(opened, named) {
+	opened, _ := m.file.Stat()
+	if named, err := os.Stat(m.file.Name()); err != nil || !fsys.SameFile(opened, named) {
 		return errors.New("it was removed or replaced during the run; run again with -d")
 	}
 	return nil
 }
 
-// close empties a manifest that lacks rows, lest it pass for a whole one.
-func (m *manifest) close() error {
-	switch {
-	case m == nil:
+// close replaces an earlier manifest only if some output has taken the place of
+// those that it lists. One that lacks rows is removed, lest it pass for a whole one.
+func (m *manifest) close(replace bool) (err error) {
+	if m == nil {
 		return nil
-	case m.broken: // which add has reported
-		if _, isFile := m.isFile(); isFile {
-			_ = m.out.Truncate(0)
-		}
-		fallthrough
-	case m.stale:
-		return m.out.Close()
 	}
-	return fsys.Explain("write", m.name, errors.Join(m.rows.Flush(), m.out.Close()))
+	if !m.broken { // which add has reported
+		err = m.rows.Flush()
+	}
+	displaced := m.checkName() != nil
+	err = fsys.Explain("write", m.name, errors.Join(err, m.out.Close()))
+	switch {
+	case m.target == nil || displaced && !m.target.Replaces():
+		return err
+	case err != nil || m.broken || !m.begun.Load():
+		return errors.Join(err, m.target.Discard())
+	case replace:
+		if err = m.target.Commit(); err == nil {
+			return nil
+		}
+	}
+	return errors.Join(err, m.target.Undo())
 }

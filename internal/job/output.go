@@ -8,11 +8,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/internal/staged"
 )
 
 // An output is where one task's packets go.
@@ -23,6 +25,8 @@ type output interface {
 	file(key *bucket.Key) string
 	// run feeds the output.
 	run(ctx context.Context, source pcapio.Source, o pipeline.Options) (pipeline.Account, error)
+	// willUndo reports whether such an ending leaves earlier outputs in place of what was written.
+	willUndo(end ending) bool
 	close(end ending) (files.Result, error)
 }
 
@@ -72,15 +76,52 @@ func (nowhere) run(ctx context.Context, source pcapio.Source, o pipeline.Options
 	return pipeline.Run(ctx, source, o)
 }
 
+func (nowhere) willUndo(ending) bool { return false }
+
 func (nowhere) close(ending) (files.Result, error) { return files.Result{}, nil }
+
+// A claim is the right to write some files: a files.Claim or a files.OneFile.
+type claim interface {
+	Audit() error
+	Replaces() bool
+	CanUndo() bool
+	Release(finished bool) error
+	Undone() bool
+}
+
+// keepsEarlier reports whether a claim's earlier outputs stay. Nothing is replaced
+// from a damaged input, since they may be the only whole copy.
+func keepsEarlier(c claim, end ending) bool {
+	return end == damaged && c.Replaces() || !end.final() && c.CanUndo()
+}
+
+// release ends a claim, and returns what is left of the result.
+func (p *pass) release(c claim, place string, end ending, result files.Result) (files.Result, error) {
+	err := c.Release(end.final() && !keepsEarlier(c, end))
+	switch _, leftover := errors.AsType[*staged.CleanupError](err); {
+	case leftover:
+		p.observer.Warning(err.Error())
+		return result, nil
+	case !c.Undone():
+		return result, err
+	case end == damaged:
+		p.noteSpared(place)
+	case err == nil:
+		p.observer.Note(fmt.Sprintf("%s is as it was before this run, since earlier outputs are kept until the new ones are whole", place))
+	}
+	return files.Result{Undone: true}, err
+}
+
+func (r *runner) noteSpared(place string) {
+	r.observer.Note(place + " is not replaced from a damaged input; use --salvage, or choose another name")
+}
 
 // written is an output that a files.Writer writes.
 type written struct {
+	pass   *pass
 	path   string
 	writer *files.Writer
-	// audit checks that the files are still there.
-	audit   func() error
-	release func(finished bool) error
+	claim  claim
 
 	result files.Result
 }
@@ -90,7 +131,7 @@ func (w *written) file(*bucket.Key) string { return w.path }
 
 func (w *written) run(ctx context.Context, source pcapio.Source, o pipeline.Options) (pipeline.Account, error) {
 	account, err := pipeline.Run(ctx, source, o, w.writer.Sinks()...)
-	if lost := cmp.Or(w.closeWriter(), w.audit()); lost != nil {
+	if lost := cmp.Or(w.closeWriter(), w.claim.Audit()); lost != nil {
 		account, w.result.Files = unconfirmed(account), 0
 		err = failure(err, lost)
 	}
@@ -112,6 +153,8 @@ func failure(err, later error) error {
 	return later
 }
 
+func (w *written) willUndo(end ending) bool { return keepsEarlier(w.claim, end) }
+
 func (w *written) closeWriter() (err error) {
 	if w.writer != nil {
 		w.result, err = w.writer.Close()
@@ -122,13 +165,36 @@ func (w *written) closeWriter() (err error) {
 
 func (w *written) close(end ending) (files.Result, error) {
 	err := w.closeWriter()
-	return w.result, errors.Join(err, w.release(end.final() && err == nil))
+	if err != nil {
+		end = failed
+	}
+	result, releaseErr := w.pass.release(w.claim, w.path, end, w.result)
+	return result, errors.Join(err, releaseErr)
 }
 
 // directory is a file for each bucket.
 type directory struct {
 	written
 	set *files.Set
+	// pending are the paths for Output.Wrote, while they may still be taken back.
+	pending   []string
+	pendingMu sync.Mutex
+}
+
+func (d *directory) notePending(path string) {
+	d.pendingMu.Lock()
+	defer d.pendingMu.Unlock()
+	d.pending = append(d.pending, path)
+}
+
+func (d *directory) close(end ending) (files.Result, error) {
+	result, err := d.written.close(end)
+	if !result.Undone {
+		for _, path := range d.pending {
+			d.pass.Output.Wrote(path)
+		}
+	}
+	return result, err
 }
 
 func (d *directory) file(key *bucket.Key) string {
@@ -140,11 +206,14 @@ func (p *pass) openDirectory(ctx context.Context, set *files.Set, o files.Option
 	if err != nil {
 		return nil, err
 	}
-	writer, err := files.NewWriter(claim, p.resources, o)
-	if err != nil {
+	d := &directory{written: written{pass: p, path: set.Path(), claim: claim}, set: set}
+	if o.Wrote != nil && claim.CanUndo() {
+		o.Wrote = d.notePending
+	}
+	if d.writer, err = claim.Writer(p.resources, o); err != nil {
 		return nil, errors.Join(err, claim.Release(false))
 	}
-	return &directory{written{path: set.Path(), writer: writer, audit: func() error { return files.Audit(claim) }, release: claim.Release}, set}, nil
+	return d, nil
 }
 
 func (p *pass) claim(ctx context.Context, set *files.Set) (*files.Claim, error) {
@@ -168,7 +237,9 @@ func (p *pass) openFile(ctx context.Context) (_ output, err error) {
 		path = "standard output"
 		file, err = files.AdoptOneFile(p.Output.stdout(), path, p.Output.Format)
 	} else {
-		file, err = files.CreateOneFile(ctx, path, p.Output.Format, p.Output.Earlier == files.Append)
+		file, err = files.CreateOneFile(ctx, path, p.Output.Format, staged.TargetOptions{
+			Inputs: p.InputFiles(), Append: p.Output.Earlier == files.Append, Live: p.task.size() < 0,
+		})
 	}
 	if err != nil {
 		return nil, err
@@ -176,5 +247,5 @@ func (p *pass) openFile(ctx context.Context) (_ output, err error) {
 	if file.Unfinished {
 		p.noteUnfinished(path)
 	}
-	return &written{path: path, writer: file.Writer, audit: func() error { return files.AuditOneFile(file) }, release: file.Release}, nil
+	return &written{pass: p, path: path, writer: file.Writer, claim: file}, nil
 }

@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/bundle"
 	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/open"
 )
@@ -22,8 +18,6 @@ import (
 type runner struct {
 	Job
 	observer Observer
-	// protected is every input, which no output may replace.
-	protected []fs.FileInfo
 	// bucketShard is Shard, unless the shards are dealt whole files.
 	bucketShard bucket.Shard
 	manifest    *manifest
@@ -50,8 +44,12 @@ type task struct {
 	turn chan struct{}
 	// packets and files are what its outcome has counted as written.
 	packets, files uint64
+	// kept is set if its output stands, in the place of any earlier one.
+	kept bool
 	// complete is set if it has got as far as it can: to the end of its input, or to the signal that ends a stream.
 	complete bool
+	// damaged is set if that end was damage.
+	damaged bool
 }
 
 func (t *task) name() string {
@@ -122,39 +120,6 @@ func (r *runner) numberOutputs() error {
 	return nil
 }
 
-// protect refuses a named output that is also an input, or cannot be a file.
-func (r *runner) protect(inputs []*input) error {
-	r.protected = make([]fs.FileInfo, 0, len(inputs))
-	for _, in := range inputs {
-		if in.info != nil && in.info.Mode().IsRegular() {
-			r.protected = append(r.protected, in.info)
-		}
-	}
-	// A report is written last, which is too late to learn of this.
-	for _, path := range r.Output.Reports {
-		if info, err := os.Stat(path); err == nil && info.IsDir() && path != Standard {
-			return fsys.Explain("write", path, syscall.EISDIR)
-		}
-	}
-	named := append([]string{r.Output.Manifest, r.Output.Path}, r.Output.Reports...)
-	if r.Output.Kind == ToPipe {
-		named = append(named, Standard)
-	}
-	for _, path := range named {
-		info, err := os.Stat(path)
-		if path == Standard {
-			path = "standard output"
-			info, err = r.Output.stdout().Stat()
-		}
-		for _, protected := range r.protected {
-			if err == nil && fsys.SameFile(info, protected) {
-				return fmt.Errorf("%s is an input, so it cannot be an output too; choose another name", path)
-			}
-		}
-	}
-	return nil
-}
-
 // place gives each task its group and its set of files.
 func (r *runner) place(ctx context.Context, tasks []*task, inputs []*input) (err error) {
 	if t := tasks[0]; len(inputs) == 1 && !r.copiesStreams(t) {
@@ -204,7 +169,7 @@ func (r *runner) directoryFor(argument string, inputs []*input) (string, error) 
 	if r.Output.Path != "" {
 		return r.Output.Path, nil
 	}
-	dir := defaultDirectory(argument, inputs)
+	dir := defaultDirectory(r.Limits.Redactor.Redact(baseName(argument)), inputs)
 	return dir, RefuseLink(dir)
 }
 
@@ -259,13 +224,14 @@ func (r *runner) setFor(t *task, dir, root string) *files.Set {
 	first, o := t.inputs[0], &r.Output
 	set := &files.Set{
 		Dir: dir, Prefix: cmp.Or(o.Prefix, baseName(first.path)), Group: t.group,
-		Format: o.Format, Subdirs: o.Subdirs, Shard: r.bucketShard, Earlier: o.Earlier, Live: t.size() < 0,
+		Format: o.Format, Subdirs: o.Subdirs, Shard: r.bucketShard, Earlier: o.Earlier, Live: t.size() < 0, Readers: r.InputFiles().Readers(),
 	}
 	if r.Input.Merge {
 		set.Prefix = cmp.Or(o.Prefix, baseName(first.argument))
 	} else if o.KeepDirs && first.path != Standard {
 		set.Below = mirrored(root, first)
 	}
+	set.Prefix, set.Below = r.Limits.Redactor.Redact(set.Prefix), r.Limits.Redactor.Redact(set.Below)
 	if o.Kind == ToArrays {
 		set.Exact = []string{shardedName(set.Prefix+".npy", r.bucketShard), shardedName(set.Prefix+".csv", r.bucketShard)}
 	}
@@ -306,5 +272,5 @@ func (r *runner) survey(ctx context.Context, tasks []*task) error {
 			r.noteUnfinished(t.set.Dir)
 		}
 	}
-	return files.Survey(ctx, sets, r.protected)
+	return files.Survey(ctx, sets, r.InputFiles())
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/capsplit/capsplit/internal/archive"
 	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/intake"
 	"github.com/capsplit/capsplit/internal/ngfile"
@@ -44,13 +43,13 @@ type Recorded struct {
 // if it could not begin.
 func (j *Job) Record(ctx context.Context, observer Observer, how Recording) (Recorded, error) {
 	ctx = notice.With(ctx, observer)
-	r := &runner{Job: *j, observer: observer}
+	r := j.newRunner(observer)
 	t, err := r.findFeed(ctx)
 	if err != nil {
 		return Recorded{}, err
 	}
 	recorder, err := store.NewRecorder(ctx, j.Output.Path, store.Options{Rotate: how.Rotate, Keep: how.Keep, Archive: archive.Options{
-		Level: j.Output.level(), NoSecondaryIndex: j.Output.NoSecondaryIndex, Threads: j.Tuning.Threads, Verify: j.Output.Verify,
+		Level: j.Output.level(), NoSecondaryIndex: j.Output.NoSecondaryIndex, Threads: j.Tuning.Threads, Verify: j.Output.Verify, Inputs: j.InputFiles(),
 	}})
 	if err != nil {
 		return Recorded{}, err
@@ -90,7 +89,7 @@ func (r *runner) findFeed(ctx context.Context) (t *task, err error) {
 	if r.Input.Reorder && t.size() < 0 && slices.ContainsFunc(t.inputs, func(in *input) bool { return !in.live() }) {
 		return nil, &UsageError{errors.New("record cannot use --reorder on a stream and files together; add the files in a run of their own")}
 	}
-	return t, cmp.Or(r.shiftEach(t.inputs), r.checkFeed(t))
+	return t, cmp.Or(r.shiftEach(t.inputs), r.checkFeed(t), r.protect(t.inputs))
 }
 
 // takeIn records what the store lacks of a task, and returns how many packets it had.
@@ -110,7 +109,7 @@ func (r *runner) takeIn(ctx context.Context, t *task, recorder *store.Recorder, 
 	return taking.Stored
 }
 
-// checkFeed refuses an input that is missing or in the store, and a report that would replace a file of either.
+// checkFeed refuses an input that is missing or in the store, and a report that would replace a file of the store.
 func (r *runner) checkFeed(t *task) error {
 	dir := r.Output.Path
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
@@ -126,11 +125,6 @@ func (r *runner) checkFeed(t *task) error {
 		}
 		if in.HasPath() && (isOfStore(resolved(in.path), dir) || in.Store() != nil && resolved(in.path) == resolved(dir)) {
 			return &UsageError{fmt.Errorf("%s is in the store already; record it into another directory", in.path)}
-		}
-		for _, report := range r.Output.Reports {
-			if info, err := os.Stat(report); err == nil && in.info != nil && fsys.SameFile(info, in.info) {
-				return fmt.Errorf("%s is an input, so it cannot be an output too; choose another name", report)
-			}
 		}
 	}
 	for _, report := range r.Output.Reports {

@@ -22,6 +22,7 @@ import (
 
 // A rowMaker analyses a pass's buckets, and then makes a row of each.
 type rowMaker struct {
+	job     *Job
 	task    *task
 	buckets *session.Tracker
 	needs   report.Needs
@@ -40,7 +41,7 @@ type rowMaker struct {
 // addRows adds the analysers that rows need, to a pass that tracks for rows.
 func (p *pass) addRows(ctx context.Context, o *pipeline.Options, needs report.Needs) {
 	analysis := session.NewAnalysis(p.tracking.buckets)
-	m := &rowMaker{task: p.task, buckets: p.tracking.buckets, needs: needs}
+	m := &rowMaker{job: &p.Job, task: p.task, buckets: p.tracking.buckets, needs: needs}
 	p.rows, o.Steps = m, append(o.Steps, analysis)
 	m.counters = session.Attach(analysis, func() *session.Counter { return new(session.Counter) })
 	if !p.bucketsAreSessions() {
@@ -99,7 +100,10 @@ func (m *rowMaker) id(number uint32) uint64 {
 // rows yields the buckets that have these numbers, or all in order of first packet if numbers is nil.
 // It is given file if the rows need theirs.
 func (m *rowMaker) rows(numbers []uint32, file func(*bucket.Key) string) report.Rows {
-	origins := m.task.origins(m.needs)
+	origins, redactor := m.task.origins(m.needs), m.job.Limits.Redactor
+	for i := range origins {
+		origins[i].Input, origins[i].Label = redactor.Redact(origins[i].Input), redactor.Redact(origins[i].Label)
+	}
 	return func(yield func(report.Row, error) bool) {
 		for i := range uint32(m.buckets.Len()) {
 			number := i
@@ -161,7 +165,7 @@ func (m *rowMaker) name(row *report.Row, key bucket.Key, file func(*bucket.Key) 
 		row.Bucket = string(m.task.group.AppendName(nil, &key))
 	}
 	if m.needs&report.NeedsFile != 0 {
-		row.File = file(&key)
+		row.File = m.job.RedactOutput(file(&key))
 	}
 }
 

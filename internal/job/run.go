@@ -28,9 +28,8 @@ func (p *pass) write(ctx context.Context, outcome *Outcome) error {
 	if err != nil {
 		return errors.Join(err, source.Close())
 	}
-	if err := p.manifest.begin(); err != nil {
-		_, closeErr := out.close(failed)
-		return errors.Join(err, closeErr, source.Close())
+	if p.manifest != nil {
+		p.manifest.begun.Store(true)
 	}
 	outcome.Output = out.place()
 
@@ -51,19 +50,20 @@ func (p *pass) write(ctx context.Context, outcome *Outcome) error {
 	}
 	outcome.Findings = source.Findings()
 	// The rows come first, so that an output which lacks them keeps its marker.
-	if end != failed && p.manifest != nil {
+	if end != failed && p.manifest != nil && !out.willUndo(end) {
 		<-p.task.turn
 		if rowsErr := p.manifest.add(p.rows.rows(nil, out.file)); rowsErr != nil {
 			err, end = errors.Join(err, rowsErr), stopped
 		}
 	}
 	var closeErr error
-	if outcome.Result, closeErr = out.close(end); end != failed || err == nil {
+	outcome.Result, closeErr = out.close(end)
+	// After a failure, closing mostly repeats it. But the user must hear of earlier files that could not be restored.
+	if end != failed || err == nil || outcome.Undone {
 		err = errors.Join(err, closeErr)
 	}
-	if closeErr != nil && p.Output.Kind != ToArchive { // which keeps its own count
-		a := &outcome.Account
-		a.Written, a.Unconfirmed = 0, a.Written+a.Unconfirmed
+	if outcome.Undone || closeErr != nil && p.Output.Kind != ToArchive { // which keeps its own count
+		outcome.Account = unconfirmed(outcome.Account)
 	}
 	return err
 }

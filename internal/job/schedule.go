@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -37,7 +38,8 @@ func (r *runner) runClaimed(ctx context.Context, tasks []*task) (err error) {
 	if err == nil {
 		r.runAll(ctx, tasks)
 	}
-	err = errors.Join(err, r.manifest.close(), r.closePacking(tasks))
+	err = errors.Join(err, r.closePacking(tasks))
+	err = errors.Join(err, r.manifest.close(slices.ContainsFunc(tasks, func(t *task) bool { return t.kept })))
 	return errors.Join(err, r.releaseBatches(tasks, err == nil && ctx.Err() == nil))
 }
 
@@ -125,8 +127,9 @@ func (s *schedule) work(ctx context.Context, spare *files.Spare) {
 		outcome := s.run(ctx, t, resources)
 		end := endingOf(outcome.Err, false)
 		t.complete = end.final() || end == stopped && t.size() < 0 && ctx.Err() != nil
+		t.damaged, t.kept = end == damaged, outcome.Err == nil || outcome.Files > 0 && end != failed
 		if t.set != nil {
-			files.EndTurn(t.set)
+			t.set.EndTurn()
 		}
 		s.room.Release(weight)
 		s.report(number, outcome)

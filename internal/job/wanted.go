@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 
@@ -125,10 +126,10 @@ func (j *Job) WriteHits() error {
 		_, err := j.Output.stdout().Write(csv)
 		return fsys.Explain("write", "standard output", err)
 	}
-	if err := MakeDirectoryOf(w.Hits); err != nil {
+	return j.WriteReport(w.Hits, func(out io.Writer) error {
+		_, err := out.Write(csv)
 		return err
-	}
-	return fsys.Explain("write", w.Hits, os.WriteFile(w.Hits, csv, 0o666))
+	})
 }
 
 // checkWanted refuses the uses of names and indicators that make no sense.
@@ -139,8 +140,6 @@ func (j *Job) checkWanted() error {
 		return errors.New("--hits needs --match, whose indicators it reports on")
 	case slices.Contains(w.Lists, Standard) && slices.Contains(j.Input.Paths, Standard):
 		return errors.New("--match - cannot be used when the capture is on standard input too; name a file for one of them")
-	case j.Buckets.goesByName() && j.Limits.Key != nil:
-		return errors.New("-s name cannot be used with --pseudonymize: the names of the files would tell who was contacted")
 	}
 	for _, path := range slices.Concat(w.Lists, j.Input.Paths) {
 		if w.Hits != "" && w.Hits != Standard && isSameFile(path, w.Hits) {

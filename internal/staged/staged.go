@@ -1,5 +1,9 @@
-// Package staged writes a file under a provisional name, and gives it the real
-// one only when it is whole and durable. A File is for one goroutine at a time.
+// Package staged keeps a run that fails from harming the files that were there.
+//
+// A File is written under a provisional name, and gets the real one only when it is
+// whole and durable. A Target does so only if there is a file to lose. A Backup does
+// the same for many files, and a Checkpoint for one that is appended to.
+// Each is for one goroutine at a time.
 package staged
 
 import (
@@ -9,7 +13,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/capsplit/capsplit/internal/fsys"
@@ -43,8 +46,9 @@ type File struct {
 	file *os.File // nil once closed
 	out  fsys.File
 	// final is empty if the file is a device or a pipe, which has no other name.
-	final   string
-	replace bool
+	final string
+	// replace allows Commit to take the name from another file, and replaces says that one had it at the start.
+	replace, replaces bool
 
 	written, writtenBack, synced int64
 }
@@ -52,34 +56,43 @@ type File struct {
 // Create starts a file. With replace it may take the place of another, but
 // never of one of the inputs. The path may be a symbolic link; the provisional
 // name is never followed.
-func Create(path string, replace bool, inputs []fs.FileInfo) (*File, error) {
+func Create(path string, replace bool, inputs *fsys.Inputs) (*File, error) {
+	return create(path, Suffix, replace, inputs)
+}
+
+func create(path, suffix string, replace bool, inputs *fsys.Inputs) (*File, error) {
+	readers := inputs.Readers()
 	existing, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return nil, fsys.Explain("create", path, err)
-	case isAmong(existing, inputs):
+	case inputs.Has(existing):
 		return nil, fmt.Errorf("%s is an input, which is never replaced; choose another name", path)
 	case !existing.Mode().IsRegular():
 		return openDevice(path)
 	case !replace:
 		return nil, &ExistsError{Path: path}
+	default:
+		readers = readers.And(fsys.ReadersOf(path, existing))
 	}
 	path = followLinks(path)
-	provisional := path + Suffix
+	provisional := path + suffix
 	// Recovering F.part as F must leave F.part alone.
-	if info, err := os.Lstat(provisional); err == nil && isAmong(info, inputs) {
-		provisional = path + ".new" + Suffix
+	if info, err := os.Lstat(provisional); err == nil && inputs.Has(info) {
+		provisional = path + ".new" + suffix
 	}
-	file, err := claim(provisional, replace, inputs)
+	if err := clearAway(provisional, replace, inputs); err != nil {
+		return nil, err
+	}
+	file, err := claim(provisional, readers.FileMode(filepath.Dir(path)))
 	if err != nil {
 		return nil, err
 	}
-	return &File{file: file, out: fsys.Adopt(file), final: path, replace: replace}, nil
-}
-
-func isAmong(file fs.FileInfo, others []fs.FileInfo) bool {
-	return slices.ContainsFunc(others, func(other fs.FileInfo) bool { return fsys.SameFile(file, other) })
+	if existing != nil && inputs.Readers().AreEveryone() {
+		fsys.TakeOwnership(file, path, existing)
+	}
+	return &File{file: file, out: fsys.Adopt(file), final: path, replace: replace, replaces: existing != nil, synced: -1}, nil
 }
 
 // followLinks returns the name that a path stands for, even if no file has it yet.
@@ -109,11 +122,8 @@ func openDevice(path string) (*File, error) {
 
 // claim creates and locks the provisional file. It is always a new one, because
 // an old one may have other names.
-func claim(path string, replace bool, inputs []fs.FileInfo) (*os.File, error) {
-	if err := clearAway(path, replace, inputs); err != nil {
-		return nil, err
-	}
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+func claim(path string, mode fs.FileMode) (*os.File, error) {
+	file, err := fsys.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
 	switch {
 	case errors.Is(err, fs.ErrExist):
 		err = ErrLocked
@@ -126,12 +136,12 @@ func claim(path string, replace bool, inputs []fs.FileInfo) (*os.File, error) {
 }
 
 // clearAway removes what an earlier run left, if that is allowed.
-func clearAway(path string, replace bool, inputs []fs.FileInfo) error {
+func clearAway(path string, replace bool, inputs *fsys.Inputs) error {
 	info, err := os.Lstat(path)
 	switch {
 	case err != nil:
 		return nil // if it matters, creating the file fails too
-	case !info.Mode().IsRegular() || isAmong(info, inputs):
+	case !info.Mode().IsRegular() || inputs.Has(info):
 		return fmt.Errorf("cannot create %s: a link, a directory or an input has that name; move it, or choose another name", path)
 	}
 	// NFS grants an exclusive lock only on a descriptor that may write.
@@ -200,6 +210,9 @@ func (f *File) WriteVector(pieces [][]byte) error {
 // back and keeps its name.
 func (f *File) IsDevice() bool { return f.final == "" }
 
+// Replaces reports whether Commit gives up an earlier file.
+func (f *File) Replaces() bool { return f.replaces }
+
 // CheckName returns an error that wraps ErrVanished if the provisional name no
 // longer leads to this file.
 func (f *File) CheckName() error {
@@ -219,7 +232,7 @@ func (f *File) CheckName() error {
 // Sync makes what was written durable.
 func (f *File) Sync() error {
 	if !f.IsDevice() && f.synced != f.written {
-		if err := f.file.Sync(); err != nil && !cannotSync(err) {
+		if err := fsys.Sync(f.file); err != nil && !cannotSync(err) {
 			return fsys.Explain("write", f.Name(), err)
 		}
 		f.synced = f.written
@@ -257,11 +270,7 @@ func (f *File) Commit() error {
 }
 
 func (f *File) rename(from string) error {
-	err := os.Rename(from, f.final)
-	if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
-		err = linkErr.Err
-	}
-	return fsys.Explain("rename "+from+" to", f.final, err)
+	return fsys.Explain("rename "+from+" to", f.final, fsys.Rename(from, f.final))
 }
 
 // Close leaves the file under the name that it has. It may be called twice.
@@ -279,7 +288,6 @@ func (f *File) Discard() error {
 	if f.file == nil || f.IsDevice() || f.CheckName() != nil {
 		return f.Close()
 	}
-	file := f.file
-	f.file = nil
-	return fsys.Explain("remove", file.Name(), fsys.RemoveLocked(file))
+	name := f.Name()
+	return fsys.Explain("remove", name, f.removeAndClose(name))
 }

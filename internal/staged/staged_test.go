@@ -2,12 +2,13 @@ package staged
 
 import (
 	"errors"
-	"io/fs"
 	"maps"
 	"os"
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/capsplit/capsplit/internal/fsys"
 )
 
 type files map[string]string
@@ -59,10 +60,8 @@ func TestWhatIsReplacedAndWhatIsNot(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			setUp(t, c.before)
-			var inputs []fs.FileInfo
-			if info, err := os.Stat(c.input); err == nil {
-				inputs = append(inputs, info)
-			}
+			inputs := &fsys.Inputs{}
+			inputs.AddPath(c.input)
 			f, err := Create("a", c.replace, inputs)
 			if err == nil {
 				_, err = f.Write([]byte("new"))

@@ -4,6 +4,7 @@ package staged
 
 import (
 	"errors"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,7 +14,13 @@ func (f *File) renameAndClose() error {
 	if err := f.rename(f.Name()); err != nil {
 		return err
 	}
-	return f.Close()
+	_ = f.Close() // the sync has reported any failure, and the earlier file is gone
+	return nil
+}
+
+func (f *File) removeAndClose(name string) error {
+	defer f.Close()
+	return os.Remove(name)
 }
 
 // cannotSync reports whether the file system has no way to sync.

@@ -2,6 +2,7 @@ package staged
 
 import (
 	"errors"
+	"os"
 
 	"golang.org/x/sys/windows"
 )
@@ -13,6 +14,11 @@ func (f *File) renameAndClose() error {
 		return err
 	}
 	return f.rename(name)
+}
+
+func (f *File) removeAndClose(name string) error {
+	_ = f.Close() // its content no longer matters
+	return os.Remove(name)
 }
 
 // cannotSync reports whether the file system has no way to sync.

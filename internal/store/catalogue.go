@@ -11,7 +11,6 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/capsplit/capsplit/internal/archive"
 	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/fsys"
 )
@@ -96,14 +95,6 @@ func entriesOf(archives []listed, rows []entry) []entry {
 		slices.SortFunc(entries, func(a, b entry) int { return a.compare(b.name) })
 	}
 	return entries
-}
-
-// openRegular opens one of the store's own files, but nothing else that has its name.
-func openRegular(path string, flags int) (*os.File, error) {
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New("a link or a directory has that name; move it away")
-	}
-	return os.OpenFile(path, flags|fsys.NoFollow, 0o666)
 }
 
 // A catalogue is the recorder's side of both files. Nothing is synced, since
@@ -195,20 +186,4 @@ func (c *catalogue) rewrite(entries []entry) error {
 		_, err := out.Write(rows)
 		return err
 	})
-}
-
-// replaceFile gives one of the store's own files new content, all at once.
-func replaceFile(path string, write func(*os.File) error) error {
-	out, err := openRegular(path+archive.PartSuffix, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
-	if err != nil {
-		return fsys.Explain("write", path+archive.PartSuffix, err)
-	}
-	err = errors.Join(write(out), out.Close())
-	if err == nil {
-		err = os.Rename(out.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(out.Name()) // the next attempt replaces it
-	}
-	return fsys.Explain("write", path, err)
 }

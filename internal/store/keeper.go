@@ -24,6 +24,7 @@ type keeper struct {
 	dir    string
 	keep   Limit
 	marker *marker
+	inputs *fsys.Inputs
 	// began has a monotonic reading, so that a jump of the machine's clock ages nothing.
 	began time.Time
 	// unsealed is the size of all parts, cache that of the catalogue, and ledger that of the ledger.

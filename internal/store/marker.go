@@ -43,11 +43,11 @@ func errRecording(dir string) error {
 }
 
 // claim locks a store's marker, until that is closed or the process dies.
-func claim(dir string) (m *marker, locked bool, err error) {
+func claim(dir string, readers fsys.Readers) (m *marker, locked bool, err error) {
 	// A reader that asks whether the file is locked holds the lock for an instant.
 	const tries, pause = 20, 5 * time.Millisecond
 	path := filepath.Join(dir, markerFile)
-	file, err := openRegular(path, os.O_RDWR|os.O_CREATE)
+	file, err := openRegularFor(readers, path, os.O_RDWR|os.O_CREATE)
 	if err != nil {
 		return nil, false, fsys.Explain("create", path, err)
 	}

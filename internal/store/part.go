@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/capsplit/capsplit/internal/archive"
+	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/staged"
@@ -30,12 +31,13 @@ type part struct {
 // earlier part of the same name, or nil.
 func createPart(ctx context.Context, k *keeper, n name, earlier <-chan struct{}, original fs.FileInfo) (*part, error) {
 	p := &part{name: n, keeper: k, retry: func(write func() error) error { return k.retry(ctx, earlier, write) }}
-	var spared []fs.FileInfo
+	inputs := k.inputs
 	if original != nil {
-		spared = append(spared, original)
+		inputs = &fsys.Inputs{}
+		inputs.Add(k.path(n)+archive.PartSuffix, original)
 	}
 	return p, p.retry(func() (err error) {
-		p.file, err = staged.Create(k.path(n), original != nil, spared)
+		p.file, err = staged.Create(k.path(n), original != nil, inputs)
 		return err
 	})
 }

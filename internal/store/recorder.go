@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/capsplit/capsplit/internal/archive"
-	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/pcapio"
 )
@@ -83,15 +82,19 @@ func newTurn() *turn { return &turn{written: make(chan struct{}), sealed: make(c
 // NewRecorder makes a store if there is none, and locks it. It begins to finish
 // what an earlier recorder left, and does not wait for that. Close must be called.
 func NewRecorder(ctx context.Context, dir string, o Options) (*Recorder, error) {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, fsys.Explain("create the directory", dir, err)
+	inputs := o.Archive.Inputs
+	if err := inputs.MakeDirectory(dir); err != nil {
+		return nil, err
 	}
-	marker, locked, err := claim(dir)
+	marker, locked, err := claim(dir, inputs.Readers())
 	if err != nil {
 		return nil, err
 	}
+	if err := restrictOwnFiles(dir, inputs.Readers()); err != nil {
+		return nil, errors.Join(err, marker.Close())
+	}
 	ctx, o.Archive.SealAfter = notice.Once(ctx), sealAfter
-	k := &keeper{dir: dir, keep: o.Keep, marker: marker, began: time.Now(), peak: marker.written.Peak, wake: make(chan struct{}, 1)}
+	k := &keeper{dir: dir, inputs: inputs, keep: o.Keep, marker: marker, began: time.Now(), peak: marker.written.Peak, wake: make(chan struct{}, 1)}
 	r := &Recorder{
 		options: o, keeper: k, sealer: sealer{keeper: k, catalogue: catalogue{dir: dir}, options: o.Archive}, number: marker.written.LastLive,
 		last: newTurn(), turns: make(chan *turn, maxUnsealed), sealerDone: make(chan struct{}), keeperDone: make(chan struct{}),

@@ -15,6 +15,8 @@ import (
 type Place struct {
 	Dir  fsys.Dir
 	Path string
+	// Permissions are those of new files.
+	Permissions fs.FileMode
 	// Name returns a file's name, and sees to it that its subdirectory exists.
 	Name func(file *pool.File) (string, error)
 	// Ledger is filled in, listing up to MaxListed files, or all when appending.
@@ -170,7 +172,7 @@ func (d *directory) openWithRoom(name string, mode fsys.Mode) (fsys.File, error)
 				return nil, closeError{err}
 			}
 		}
-		opened, err := d.Dir.Open(name, mode)
+		opened, err := d.Dir.Open(name, mode, d.Permissions)
 		if err == nil || !fsys.OutOfDescriptors(err) || !d.open.shrink() {
 			return opened, err
 		}

@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"io/fs"
 	"os"
 	"sync/atomic"
 	"syscall"
@@ -20,7 +21,12 @@ const (
 	Write      Kind = "write"
 	ShortWrite Kind = "short write"
 	Close      Kind = "close"
+	Sync       Kind = "sync"
+	Rename     Kind = "rename"
 )
+
+// Kinds lists them all.
+var Kinds = []Kind{Open, Write, ShortWrite, Close, Sync, Rename}
 
 // An Injector fails the Nth operation of one kind.
 type Injector struct {
@@ -33,8 +39,28 @@ type Injector struct {
 // Inject puts an injector in place until the test ends. It fails nothing until Arm.
 func Inject(t testing.TB) *Injector {
 	in := &Injector{}
-	openDir, adopt := fsys.OpenDir, fsys.Adopt
-	t.Cleanup(func() { fsys.OpenDir, fsys.Adopt = openDir, adopt })
+	openDir, adopt, openFile, sync, rename := fsys.OpenDir, fsys.Adopt, fsys.OpenFile, fsys.Sync, fsys.Rename
+	t.Cleanup(func() {
+		fsys.OpenDir, fsys.Adopt, fsys.OpenFile, fsys.Sync, fsys.Rename = openDir, adopt, openFile, sync, rename
+	})
+	fsys.OpenFile = func(path string, flags int, permissions fs.FileMode) (*os.File, error) {
+		if in.strikes(Open) {
+			return nil, syscall.EIO
+		}
+		return openFile(path, flags, permissions)
+	}
+	fsys.Sync = func(file *os.File) error {
+		if in.strikes(Sync) {
+			return syscall.EIO
+		}
+		return sync(file)
+	}
+	fsys.Rename = func(from, to string) error {
+		if in.strikes(Rename) {
+			return syscall.EIO
+		}
+		return rename(from, to)
+	}
 	fsys.OpenDir = func(path string) (fsys.Dir, error) {
 		inner, err := openDir(path)
 		return dir{inner, in}, err
@@ -70,11 +96,11 @@ type dir struct {
 	in *Injector
 }
 
-func (d dir) Open(name string, mode fsys.Mode) (fsys.File, error) {
+func (d dir) Open(name string, mode fsys.Mode, permissions fs.FileMode) (fsys.File, error) {
 	if d.in.strikes(Open) {
 		return nil, syscall.EIO
 	}
-	inner, err := d.Dir.Open(name, mode)
+	inner, err := d.Dir.Open(name, mode, permissions)
 	if err != nil {
 		return nil, err
 	}

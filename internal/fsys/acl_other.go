@@ -1,0 +1,5 @@
+//go:build !linux
+
+package fsys
+
+func hasACL(string) bool { return false }
