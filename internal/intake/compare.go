@@ -93,8 +93,10 @@ type survey struct {
 	unmatched bool
 	// The rest describes all of it, unless end is errEnough.
 	digest *digest
-	blocks blockMarks
+	blocks blockMark
 	end    error
+	// sameBlocks has the IDs of the known files whose taken blocks it begins with.
+	sameBlocks []uint64
 }
 
 func (t *Intake) survey(ctx context.Context, in *Input, salvage bool) survey {
@@ -102,12 +104,17 @@ func (t *Intake) survey(ctx context.Context, in *Input, salvage bool) survey {
 	slices.SortFunc(known, func(a, b store.File) int {
 		return cmp.Or(cmp.Compare(a.Packets, b.Packets), cmp.Compare(a.Taken, b.Taken), cmp.Compare(a.Blocks, b.Blocks))
 	})
-	longest := known[len(known)-1].Packets
+	all, longest := known, known[len(known)-1].Packets
 	s, o := survey{digest: newDigest()}, t.o.Options
 	o.Salvage = salvage
 	s.end = scan(ctx, in.Input, o, func(batch *pcapio.Batch) bool {
 		for i := range batch.Blocks {
-			s.blocks = s.blocks.with(&batch.Blocks[i], 0)
+			s.blocks = s.blocks.next(&batch.Blocks[i], 0)
+			for j := range all {
+				if s.blocks.isTakenOf(&all[j]) {
+					s.sameBlocks = append(s.sameBlocks, all[j].ID)
+				}
+			}
 		}
 		packets := batch.Packets
 		for ; len(known) > 0; known = known[1:] {
@@ -144,7 +151,7 @@ func (t *Intake) compare(ctx context.Context, in *Input) *store.File {
 	switch {
 	case s.end != nil && faultOf(s.end) == 0 && !errors.Is(s.end, errEnough):
 		t.fail(ctx, in, s.end)
-	case s.isMatch() && s.blocks.digest() == s.match.BlockDigest:
+	case s.isMatch() && s.blocks.isTakenOf(s.match):
 		t.noteStored(ctx, in, *s.match, s.end)
 	case s.shorter && !s.isMatch() && t.takeShorter(ctx, in, &s):
 	case s.match == nil:
@@ -167,8 +174,8 @@ func (t *Intake) continued(in *Input, s *survey) *store.File {
 	if f.Path != in.first.status.path && f.Taken == f.Packets {
 		f.ID = t.known.newID() // the shorter copy may be named again
 	}
-	if !s.blocks.beginAs(&f) {
-		blockMarks(nil).noteIn(&f)
+	if !slices.Contains(s.sameBlocks, s.match.ID) {
+		blockMark{}.noteIn(&f)
 	}
 	return &f
 }

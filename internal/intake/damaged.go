@@ -49,11 +49,11 @@ func (t *Intake) asSalvaged(ctx context.Context, in *Input, f store.File) *store
 		return count < f.Taken
 	})
 	salvaged, d := store.File{ID: f.ID, Head: f.Head, Selection: f.Selection}, newDigest()
-	var blocks blockMarks
+	var blocks blockMark
 	_ = scan(ctx, in.Input, t.o.Options, func(batch *pcapio.Batch) bool {
 		for block, packet := range pcapio.Parts(batch) {
 			if block != nil {
-				blocks = blocks.with(block, d.packets)
+				blocks = blocks.next(block, d.packets)
 				continue
 			}
 			d.add([]pcapio.Packet{*packet})

@@ -10,7 +10,6 @@ import (
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/open"
 	"github.com/capsplit/capsplit/internal/pcapio"
-	"github.com/capsplit/capsplit/internal/store"
 )
 
 // A digest is the hash of a capture's first packets. Blocks play no part, so a file
@@ -50,34 +49,6 @@ func (d *digest) addUpTo(packets []pcapio.Packet, count uint64) []pcapio.Packet 
 	d.add(packets[:taken])
 	return packets[taken:]
 }
-
-// A blockMark stands for a capture's blocks up to one of them.
-type blockMark struct {
-	// packets is how many come before that one.
-	packets, digest uint64
-}
-
-// blockMarks has an element for each of a capture's first blocks.
-type blockMarks []blockMark
-
-func (m blockMarks) with(block *pcapio.Block, packets uint64) blockMarks {
-	return append(m, blockMark{packets, m.digest()*31 + xxhash.Sum64(block.Bytes)})
-}
-
-func (m blockMarks) digest() uint64 {
-	if len(m) == 0 {
-		return 0
-	}
-	return m[len(m)-1].digest
-}
-
-// beginAs reports whether the first blocks are those that were taken of a file.
-func (m blockMarks) beginAs(f *store.File) bool {
-	return uint64(len(m)) >= f.Blocks && m[:f.Blocks].digest() == f.BlockDigest
-}
-
-// noteIn notes that these blocks of a file are taken.
-func (m blockMarks) noteIn(f *store.File) { f.Blocks, f.BlockDigest = uint64(len(m)), m.digest() }
 
 func headOf(first *pcapio.Packet) uint64 {
 	return xxhash.Sum64(first.Record) + uint64(first.Interface.LinkType)

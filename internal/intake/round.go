@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sort"
 
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/open"
@@ -128,7 +127,7 @@ func (r *Round) Storing(packets uint64) (files []store.File) {
 		} else {
 			state.Taken = number
 			blocks := f.progress().blocks
-			blocks[:sort.Search(len(blocks), func(i int) bool { return blocks[i].packets >= number })].noteIn(&state)
+			blocks.before(number).noteIn(&state)
 		}
 		files = append(files, state)
 	}
@@ -164,7 +163,7 @@ func (r *Round) End(ctx context.Context, faults []error) error {
 		}
 		state := r.stateOf(f)
 		state.Taken, state.Sorted = read.packets, 0
-		read.blocks.noteIn(&state)
+		read.blocks.last.noteIn(&state)
 		if errors.Is(read.end, errEnough) {
 			t.waiting = append(t.waiting, f.Input)
 		} else {

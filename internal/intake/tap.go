@@ -111,9 +111,9 @@ func (t *tap) take(batch *pcapio.Batch) (end error) {
 		if first+uint64(block.Before) > t.packets {
 			break
 		}
-		t.blocks = t.blocks.with(&block, first+uint64(block.Before))
+		t.blocks.add(&block, first+uint64(block.Before))
 		needed := block.Type == pcapio.SectionBlock || block.Type == pcapio.InterfaceBlock || block.Type == pcapio.SecretsBlock && f.keepsSecrets
-		if needed || uint64(len(t.blocks)) > f.before.Blocks {
+		if needed || t.blocks.last.count > f.before.Blocks {
 			kept = append(kept, block)
 		}
 	}

@@ -140,6 +140,42 @@ func TestAFileIsTakenAsItGrows(t *testing.T) {
 	}
 }
 
+func TestAGrowingFileIsSalvagedOnce(t *testing.T) {
+	packets := ticks(epoch, time.Second, 12)
+	for _, capture := range [][]byte{testcap.Pcap(packets), testcap.Pcapng(packets)} {
+		s := newSpool(t)
+		s.o.Salvage = true
+		for size := 0; size < len(capture)+23; size += 23 {
+			s.write("a", capture[:min(size, len(capture))])
+			_, err := s.try()
+			must(t, err)
+		}
+		s.holds(packets)
+	}
+}
+
+func TestAFileThatVanishesStopsNoOther(t *testing.T) {
+	const files, each = 20, 1000
+	for name, after := range map[string]uint64{"before it is looked into": 0, "before its turn": 1} {
+		t.Run(name, func(t *testing.T) {
+			s, packets := newSpool(t), ticks(epoch, time.Millisecond, files*each)
+			for i := range files {
+				s.write(fmt.Sprintf("%02d", i), testcap.Pcap(packets[i*each:][:each]))
+			}
+			s.o.Progress = func(_, _ int64, read uint64) {
+				if read >= after {
+					_ = os.Rename(filepath.Join(s.dir, "19"), filepath.Join(s.dir, "renamed"))
+				}
+			}
+			if summary, err := s.try(); err != nil || summary.Written != (files-1)*each || len(summary.Warnings) != 1 {
+				t.Fatalf("got %v and %+v", err, summary)
+			}
+			s.add(each)
+			s.holds(packets)
+		})
+	}
+}
+
 func TestOtherContentIsAnotherFile(t *testing.T) {
 	s, first, second := newSpool(t), ticks(epoch, time.Second, 30), ticks(epoch.Add(time.Hour), time.Second, 30)
 	s.write("ring0", testcap.Pcap(first))
