@@ -118,7 +118,7 @@ func Read(ctx context.Context, in *Input, o Reading) (*Reader, error) {
 		r.salvager = &salvager{Parser: &r.parser, report: o.Salvage}
 	}
 	if o.Lean {
-		r.parser.probeLimit = o.BatchBytes
+		r.parser.probeLimit = o.BatchBytes/2 + 1 // so that it needs no second buffer
 	}
 	r.supply = newSupply(r.content, o)
 	r.memory += o.memory(in, r.compression != "")
