@@ -67,7 +67,7 @@ func (s *Source) Needs() report.Needs {
 		needs |= report.NeedsStatistics
 	}
 	if s.Labels.Source == ByName {
-		needs |= report.NeedsNames
+		needs |= report.NeedsName
 	}
 	return needs
 }
