@@ -8,14 +8,14 @@ import (
 	"time"
 
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/filter"
-	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/npy"
-	"github.com/capsplit/capsplit/internal/open"
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/group"
 )
 
 // job is the one place where options become a checked job. The path is that of

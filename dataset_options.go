@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/capsplit/capsplit/internal/dataset"
-	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/truth"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // DatasetOptions adjust [Input.Dataset]. The zero value is the default for each,

@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/capsplit/capsplit/internal/job"
-	"github.com/capsplit/capsplit/internal/open"
+	"github.com/capsplit/capsplit/internal/job/open"
 )
 
 // An Input names what to read: captures, archives or both. Making one opens

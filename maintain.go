@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/archive"
+	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/internal/exit"
 	"github.com/capsplit/capsplit/internal/job"
-	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/receipt"
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/pcapio"
 )
 
 // Index writes a sidecar beside each uncompressed capture. Later queries find it,

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/npy"
 	"github.com/capsplit/capsplit/internal/pseudonym"
+	"github.com/capsplit/capsplit/split/files"
 )
 
 // cutsPayloads reports whether only headers are written.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/capsplit/capsplit/archive/store"
 	"github.com/capsplit/capsplit/internal/job"
-	"github.com/capsplit/capsplit/internal/store"
 	"github.com/capsplit/capsplit/internal/units"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // remark tells of what only the whole of a run shows.

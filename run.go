@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"github.com/capsplit/capsplit/internal/exit"
-	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/receipt"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split/files"
 )
 
 // A run is one call of a method. As the job's observer, it passes on what

@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/report"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // A Session is both directions of a conversation, as a row of capsplit list.

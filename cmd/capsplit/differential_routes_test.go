@@ -24,10 +24,10 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/capsplit/capsplit/internal/archive"
-	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/internal/testcap/varied"
+	"github.com/capsplit/capsplit/pcapio"
 )
 
 const statusFailed, statusUsage = 1, 2

@@ -4,9 +4,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/filter"
-	"github.com/capsplit/capsplit/internal/transform"
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/pcapio/repair"
+	"github.com/capsplit/capsplit/split/filter"
 )
 
 // sections are the options of a split, in the order of its help.
@@ -34,12 +34,12 @@ func (c *commandLine) repairFlags() section {
 	s, o := newSection("Repairing (before all else)"), &c.options
 	s.BoolVar(&o.Salvage, "salvage", false, "read on after damage, and warn of each hole")
 	s.option("shift", "", "[INPUT=]TIME", "move all times, or one input's, as in 2.5s or b.pcap=-2.5s", c.addShift)
-	s.optional("reorder", "TIME", transform.DefaultHold.String(), "put packets in time order; a stream's packets wait for TIME (default 2s)", func(text string) (err error) {
+	s.optional("reorder", "TIME", repair.DefaultHold.String(), "put packets in time order; a stream's packets wait for TIME (default 2s)", func(text string) (err error) {
 		o.Reorder = true
 		o.ReorderWait, err = positive(units.Duration)(text)
 		return err
 	})
-	s.optional("dedup", "TIME", transform.DefaultWindow.String(), "drop a packet that repeats one of the last TIME (default 5ms)", func(text string) error {
+	s.optional("dedup", "TIME", repair.DefaultWindow.String(), "drop a packet that repeats one of the last TIME (default 5ms)", func(text string) error {
 		window, err := units.Duration(text)
 		o.Dedup = max(window, time.Nanosecond) // 0 would turn it off
 		return err

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/capsplit/capsplit/internal/exit"
-	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/split/files"
 )
 
 // The statuses, as the tests spell them.

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/capsplit/capsplit/internal/group"
+	"github.com/capsplit/capsplit/split/group"
 )
 
 // everyday are the options that the program's short help explains. It only names the others.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/capsplit/capsplit/internal/archive"
+	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 

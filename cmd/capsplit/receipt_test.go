@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/split/files"
 )
 
 type receiptEntry struct {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/capsplit/capsplit"
 	"github.com/capsplit/capsplit/internal/exit"
-	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/internal/version"
+	"github.com/capsplit/capsplit/split/files"
 )
 
 const rootExamples = `  capsplit -r day.pcap -o out                       a file for each TCP or UDP session

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/split/group"
 )
 
 func TestTuningNeverChangesTheOutput(t *testing.T) {

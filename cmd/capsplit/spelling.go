@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/capsplit/capsplit/internal/group"
+	"github.com/capsplit/capsplit/split/group"
 )
 
 // isSplitCap reports whether the program was started under SplitCap's name.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/filter"
 	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/split/filter"
 )
 
 // checkStrayWords catches a part of an option's value that the shell has made an

@@ -7,8 +7,8 @@
 package bucket
 
 import (
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // A Key identifies a bucket. It has no padding and no pointers, and is always

@@ -5,7 +5,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // A ShortKey holds the commonest kind of key, an IPv4 flow, in 16 bytes instead of 56:

@@ -22,10 +22,10 @@ import (
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/npy"
-	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/report"
-	"github.com/capsplit/capsplit/internal/session"
 	"github.com/capsplit/capsplit/internal/text"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // Options say where a dataset goes and which of its rows are kept.
@@ -144,7 +144,7 @@ func (b *Builder) Begin() Capture {
 }
 
 // Sink returns what must see the capture's packets, in a run that tracks its TCP and UDP sessions.
-func (c Capture) Sink() pipeline.TrackedSink { return c.sink }
+func (c Capture) Sink() split.TrackedSink { return c.sink }
 
 // Add takes the capture's sessions, in order of number, once its packets are
 // read. Small counts those that were left out before.

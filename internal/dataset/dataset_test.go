@@ -11,13 +11,13 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/report"
-	"github.com/capsplit/capsplit/internal/session"
-	"github.com/capsplit/capsplit/internal/splittest"
 	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
+	"github.com/capsplit/capsplit/split/splittest"
 )
 
 func drawShares(t *rapid.T) Shares {

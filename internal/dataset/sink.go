@@ -6,8 +6,8 @@ import (
 
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/npy"
-	"github.com/capsplit/capsplit/internal/pcapio"
-	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A sink fills the rows of one capture. A session's row is its number, after the rows of earlier captures.

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // GiveUp ends the wait of the fragments that were added up to this moment.

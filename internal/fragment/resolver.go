@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/pcapio"
-	"github.com/capsplit/capsplit/internal/queue"
+	"github.com/capsplit/capsplit/internal/container"
 	"github.com/capsplit/capsplit/internal/table"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // How far apart a fragment and its first fragment may be. Bytes limit only the
@@ -100,8 +100,8 @@ type Resolver struct {
 	tunnel    dissect.Tunnel
 	seed      maphash.Seed
 	datagrams table.Table[dissect.Datagram, datagram]
-	opened    queue.Queue[opened]
-	held      queue.Queue[*heldWindow]
+	opened    container.Queue[opened]
+	held      container.Queue[*heldWindow]
 	spare     []*heldWindow
 	waiting   waitlist
 	position  uint64 // counts bytes while anything waits

@@ -4,9 +4,9 @@ import (
 	"time"
 
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/queue"
+	"github.com/capsplit/capsplit/internal/container"
 	"github.com/capsplit/capsplit/internal/table"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // heldWindow is a window that has not been given back yet.
@@ -56,7 +56,7 @@ type ticket uint64
 
 // waitlist holds the waiters in order of arrival, and finds them by datagram.
 type waitlist struct {
-	queue  queue.Queue[waiter]
+	queue  container.Queue[waiter]
 	gone   ticket // how many have left the queue
 	latest table.Table[dissect.Datagram, ticket]
 }

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/capsplit/capsplit/internal/archive"
+	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/pcapio"
-	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/files"
 )
 
 // stored is an archive.
@@ -62,7 +62,7 @@ func CreateArchive(path string, o archive.Options) (*archive.Writer, error) {
 func (s *stored) place() string           { return s.path }
 func (s *stored) file(*bucket.Key) string { return s.path }
 
-func (s *stored) run(ctx context.Context, source pcapio.Source, o pipeline.Options) (pipeline.Account, error) {
+func (s *stored) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
 	return s.writer.Run(ctx, source, o)
 }
 

@@ -9,11 +9,11 @@ import (
 	"path/filepath"
 
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/npy"
-	"github.com/capsplit/capsplit/internal/pcapio"
-	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/files"
 )
 
 // array is a NumPy array with a row for each bucket. It has a manifest beside
@@ -51,8 +51,8 @@ func (a *array) place() string           { return a.pass.task.set.Path() }
 func (a *array) file(*bucket.Key) string { return a.data.Name() }
 
 // run also closes the file, since no row can be loaded before all are stored.
-func (a *array) run(ctx context.Context, source pcapio.Source, o pipeline.Options) (pipeline.Account, error) {
-	account, err := pipeline.Run(ctx, source, o, npy.TrackedSink{Sink: a.sink})
+func (a *array) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
+	account, err := split.Run(ctx, source, o, npy.TrackedSink{Sink: a.sink})
 	if fault, ok := errors.AsType[*fs.PathError](err); ok && fault.Path == a.data.Name() {
 		err = fsys.Explain("write", fault.Path, fault)
 	}

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/group"
 	"github.com/capsplit/capsplit/internal/pseudonym"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/group"
 )
 
 // Buckets says how packets are sorted.

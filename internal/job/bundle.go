@@ -12,13 +12,13 @@ import (
 	"sync/atomic"
 
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/bundle"
-	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/pcapio"
-	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/scratch"
 	"github.com/capsplit/capsplit/internal/staged"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/split/files/bundle"
 )
 
 // BundleKind returns the format that a bundle's name asks for.
@@ -174,8 +174,8 @@ func (p *packed) file(key *bucket.Key) string {
 }
 
 // run also adds the files, since no packet is written before that.
-func (p *packed) run(ctx context.Context, source pcapio.Source, o pipeline.Options) (pipeline.Account, error) {
-	account, err := pipeline.Run(ctx, source, o, p.gathering.Sinks()...)
+func (p *packed) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
+	account, err := split.Run(ctx, source, o, p.gathering.Sinks()...)
 	var lost error
 	p.result, lost = p.gathering.Close()
 	if p.closed = true; p.task.size() < 0 {
@@ -188,7 +188,7 @@ func (p *packed) run(ctx context.Context, source pcapio.Source, o pipeline.Optio
 	}
 	p.result.Files = 0
 	if errors.Is(lost, ctx.Err()) && lost != nil {
-		lost = &pipeline.SourceError{Err: lost}
+		lost = &split.SourceError{Err: lost}
 	}
 	return unconfirmed(account), failure(err, lost)
 }

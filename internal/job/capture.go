@@ -5,11 +5,11 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/capsplit/capsplit/internal/archive"
-	"github.com/capsplit/capsplit/internal/filter"
-	"github.com/capsplit/capsplit/internal/open"
-	"github.com/capsplit/capsplit/internal/pcapio"
-	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/archive"
+	"github.com/capsplit/capsplit/internal/job/open"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/filter"
 )
 
 // A Capture is one input, or several that are read as one.
@@ -49,7 +49,7 @@ func (c Capture) Name() string { return c.task.name() }
 func (c Capture) open() (*pcapio.Input, error) { return c.task.inputs[0].Raw() }
 
 // begin announces that the capture is about to be read, and returns what reports its progress.
-func (c Capture) begin() func(pipeline.Account) {
+func (c Capture) begin() func(split.Account) {
 	c.runner.observer.Begin(c.task.size())
 	return c.runner.progress()
 }

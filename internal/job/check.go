@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/group"
+	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/split/group"
 )
 
 // A UsageError is a mistake in a job that shows only once its inputs are known.

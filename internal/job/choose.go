@@ -6,18 +6,18 @@ import (
 	"slices"
 
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/filter"
-	"github.com/capsplit/capsplit/internal/indicator"
 	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/search"
-	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/match"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A candidate is a session that has the wanted content, if any is wanted.
 type candidate struct {
-	indicator.Session
+	match.Session
 	packets uint64
 }
 
@@ -32,26 +32,26 @@ type choice struct {
 }
 
 type sessionHits struct {
-	match   indicator.Match
+	match   match.Match
 	packets uint64
-	span    indicator.Span
+	span    match.Span
 }
 
 // accepts tests all but content. It leaves in match how the lists select the session.
-func (w *Wanted) accepts(s *indicator.Session, match *indicator.Match) bool {
-	passes := func(set *indicator.Set) bool { return set.Test(s, match) }
+func (w *Wanted) accepts(s *match.Session, matched *match.Match) bool {
+	passes := func(set *match.Set) bool { return set.Test(s, matched) }
 	return (w.Names.Len() == 0 || passes(&w.Names)) && (w.JA4s.Len() == 0 || passes(&w.JA4s)) && (w.listed == nil || passes(w.listed))
 }
 
 func (w *Wanted) choose(all candidates) (chosen choice) {
-	var match indicator.Match
+	var matched match.Match
 	for c := range all {
-		if !w.accepts(&c.Session, &match) {
+		if !w.accepts(&c.Session, &matched) {
 			continue
 		}
 		chosen.flows = append(chosen.flows, c.Flow.Session())
 		if w.tally != nil {
-			chosen.hits = append(chosen.hits, sessionHits{match.Clone(), c.packets, c.Span})
+			chosen.hits = append(chosen.hits, sessionHits{matched.Clone(), c.packets, c.Span})
 		}
 	}
 	return chosen
@@ -59,7 +59,7 @@ func (w *Wanted) choose(all candidates) (chosen choice) {
 
 // setRow makes c describe a row, to which it then points.
 func (c *candidate) setRow(row *report.Row) *candidate {
-	*c = candidate{indicator.Session{Flow: &row.Flow, Span: indicator.Span{First: row.First, Last: row.Last}}, row.Total().Packets}
+	*c = candidate{match.Session{Flow: &row.Flow, Span: match.Span{First: row.First, Last: row.Last}}, row.Total().Packets}
 	if row.Names != nil {
 		c.Names = *row.Names
 	}
@@ -132,9 +132,9 @@ func attachCounters(analysis *session.Analysis) []*session.Counter {
 	return session.Attach(analysis, func() *session.Counter { return new(session.Counter) })
 }
 
-func measure(counters []*session.Counter, ref session.Ref) (packets uint64, span indicator.Span) {
+func measure(counters []*session.Counter, ref session.Ref) (packets uint64, span match.Span) {
 	counts := counters[ref.Shard].At(ref.Row)
-	return counts.Sent[0].Packets + counts.Sent[1].Packets, indicator.Span{First: counts.First(), Last: counts.Last()}
+	return counts.Sent[0].Packets + counts.Sent[1].Packets, match.Span{First: counts.First(), Last: counts.Last()}
 }
 
 // scanCandidates reads the task with only the analysers that the job needs.
@@ -153,7 +153,7 @@ func (p *pass) scanCandidates(ctx context.Context, selection filter.Selection) (
 		}
 	})
 	return func(yield func(*candidate) bool) {
-		c := &candidate{Session: indicator.Session{Flow: new(dissect.Flow)}}
+		c := &candidate{Session: match.Session{Flow: new(dissect.Flow)}}
 		for _, ref := range sessions.All() {
 			if !searches.has(ref) {
 				continue

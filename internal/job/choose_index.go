@@ -4,12 +4,12 @@ import (
 	"context"
 	"slices"
 
-	"github.com/capsplit/capsplit/internal/archive"
-	"github.com/capsplit/capsplit/internal/filter"
-	"github.com/capsplit/capsplit/internal/index"
-	"github.com/capsplit/capsplit/internal/indicator"
+	"github.com/capsplit/capsplit/archive"
+	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/report"
+	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/match"
 )
 
 // chooseByIndex finds the wanted sessions, but for their content, among those of a
@@ -45,14 +45,14 @@ func (c Capture) chooseIn(ix *archive.Index, selection filter.Selection) (chosen
 
 // narrow looks up the sessions that have the wanted names, and reports whether there may be any.
 func (w *Wanted) narrow(ix *archive.Index, selection filter.Selection) (_ filter.Selection, some bool, _ error) {
-	for _, set := range []*indicator.Set{&w.Names, &w.JA4s, w.listed} {
+	for _, set := range []*match.Set{&w.Names, &w.JA4s, w.listed} {
 		if !set.UsesNames() || set.UsesFlows() {
 			continue
 		}
-		var match indicator.Match
+		var matched match.Match
 		domains, fingerprints, complete := set.Keys()
 		ids, err := ix.Named(domains, fingerprints, complete, w.deciding(), func(n *naming.Names) bool {
-			return set.Test(&indicator.Session{Names: *n}, &match)
+			return set.Test(&match.Session{Names: *n}, &matched)
 		})
 		if len(selection.IDs) > 0 {
 			asked := slices.Sorted(slices.Values(selection.IDs))

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 
-	"github.com/capsplit/capsplit/internal/archive"
-	"github.com/capsplit/capsplit/internal/filter"
-	"github.com/capsplit/capsplit/internal/indicator"
+	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/internal/report"
-	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/match"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // choosesAmongRows reports whether a list can be of all sessions at first, and then
@@ -37,17 +37,17 @@ func (c Capture) listWanted(ctx context.Context, selection filter.Selection, nee
 		return err
 	}
 	var next candidate
-	var match indicator.Match
+	var matched match.Match
 	wanted := make([]bool, sessions.Len())
 	for row, rowErr := range scan.Rows {
 		if rowErr != nil {
 			return errors.Join(err, rowErr)
 		}
-		if !searches.has(sessions.At(uint32(row.Number))) || !w.accepts(&next.setRow(&row).Session, &match) {
+		if !searches.has(sessions.At(uint32(row.Number))) || !w.accepts(&next.setRow(&row).Session, &matched) {
 			continue
 		}
 		if wanted[row.Number] = true; w.tally != nil {
-			w.tally.Add(&match, next.packets, next.Span)
+			w.tally.Add(&matched, next.packets, next.Span)
 		}
 	}
 	rows := scan.maker.rows(scan.maker.byID(), nil)

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"os"
 
-	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/npy"
+	"github.com/capsplit/capsplit/split/files"
 )
 
 // Kind is the kind of place that packets go to.

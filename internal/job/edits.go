@@ -5,43 +5,43 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/files"
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/pipeline"
-	"github.com/capsplit/capsplit/internal/step"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/edit"
+	"github.com/capsplit/capsplit/split/files"
 )
 
 // edits are the steps that change a pass's packets. Each is nil if it is not asked for.
 type edits struct {
-	pseudonyms *step.Pseudonymize
-	cutAndMask *step.Edit
+	pseudonyms *edit.Pseudonymize
+	cutAndMask *edit.Edit
 }
 
 // addEdits adds the step that cuts and masks the packets that are written, if there is one.
-func (p *pass) addEdits(o *pipeline.Options) {
+func (p *pass) addEdits(o *split.Options) {
 	l := &p.Limits
-	edit := &step.Edit{SnapLength: int(min(l.SnapLength, math.MaxInt32)), Mask: l.Mask, HeadersOnly: l.HeadersOnly, Tunnel: p.Buckets.Tunnel}
+	change := &edit.Edit{SnapLength: int(min(l.SnapLength, math.MaxInt32)), Mask: l.Mask, HeadersOnly: l.HeadersOnly, Tunnel: p.Buckets.Tunnel}
 	switch t := p.Output.Format.Type; {
 	case p.Output.Kind == ToArrays: // which cut each packet at their layer
-		edit.SnapLength = 0
+		change.SnapLength = 0
 	case t == files.Stream: // which writes no header, but needs them to place the bytes
-		edit.Mask &= dissect.MaskName
+		change.Mask &= dissect.MaskName
 	}
-	if edit.SnapLength == 0 && edit.Mask == 0 && !edit.HeadersOnly {
+	if change.SnapLength == 0 && change.Mask == 0 && !change.HeadersOnly {
 		return
 	}
-	p.edits.cutAndMask, o.Edited = edit, true
-	if edit.IsOrdered() {
-		o.Steps = append(o.Steps, edit)
+	p.edits.cutAndMask, o.Edited = change, true
+	if change.IsOrdered() {
+		o.Steps = append(o.Steps, change)
 	} else {
-		o.Steps = append(o.Steps, pipeline.Independent{Step: edit})
+		o.Steps = append(o.Steps, split.Independent{Step: change})
 	}
 }
 
 // warnOfUnmasked tells of the packets that the edits could not parse, and returns how many there are.
 func (p *pass) warnOfUnmasked(ctx context.Context) uint64 {
-	var unmasked *step.Unmasked
+	var unmasked *edit.Unmasked
 	option, zeroes := "--pseudonymize", true
 	switch e := p.edits; {
 	case e.pseudonyms != nil:

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"reflect"
 
-	"github.com/capsplit/capsplit/internal/pcapio"
-	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split"
 )
 
 // ending says how far a task got.
@@ -22,7 +22,7 @@ const (
 func (e ending) final() bool { return e == finished || e == damaged }
 
 func endingOf(err error, cutShort bool) ending {
-	_, early := errors.AsType[*pipeline.SourceError](err)
+	_, early := errors.AsType[*split.SourceError](err)
 	_, damage := errors.AsType[*pcapio.DamageError](err)
 	switch whole := err == nil || endedByItsContent(err); {
 	case whole && !cutShort && damage:
@@ -52,7 +52,7 @@ func endedByItsContent(err error) bool {
 func Faults(err error) (faults []error) {
 	switch e := err.(type) { //nolint:errorlint // only these outermost wrappers add no words of their own
 	case nil:
-	case *pipeline.SourceError:
+	case *split.SourceError:
 		return Faults(e.Err)
 	case interface{ Unwrap() []error }:
 		// fmt.Errorf with several %w unwraps in the same way, but is one sentence.

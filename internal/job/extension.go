@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/split/files"
 )
 
 // Extensions that promise a format, by kind. A name that ends in none of them

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/open"
-	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/internal/job/open"
+	"github.com/capsplit/capsplit/pcapio"
 )
 
 // Standard is the path that stands for standard input or output.

@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/split/files"
 )
 
 // dropOutputs leaves out what earlier runs wrote into a directory that is also

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/capsplit/capsplit/internal/files"
+	"github.com/capsplit/capsplit/archive/store"
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/open"
+	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/staged"
-	"github.com/capsplit/capsplit/internal/store"
+	"github.com/capsplit/capsplit/split/files"
 )
 
 // walk follows links to files but not to directories, which could form a loop.

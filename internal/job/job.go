@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/filter"
 	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/open"
-	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/split/filter"
 )
 
 // A Job is a checked command line.
@@ -30,7 +30,7 @@ type Job struct {
 	// Shard is the part of the job to do; the zero Shard is all of it.
 	Shard bucket.Shard
 	// Sink takes the packets if Output.Kind is ToSink.
-	Sink pipeline.Sink
+	Sink split.Sink
 
 	inputFiles *fsys.Inputs
 }
@@ -76,7 +76,7 @@ type Observer interface {
 // An Outcome is what became of one input, or of inputs that were merged.
 type Outcome struct {
 	Input, Output string
-	Account       pipeline.Account
+	Account       split.Account
 	// Unmasked counts the packets that a mask or pseudonyms could not reach.
 	Unmasked uint64
 	Findings open.Findings

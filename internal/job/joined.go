@@ -10,14 +10,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/capsplit/capsplit/internal/archive"
-	"github.com/capsplit/capsplit/internal/filter"
-	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/archive"
+	"github.com/capsplit/capsplit/index"
+	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/open"
-	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/report"
-	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A join works out the sessions of merged inputs from their indexes alone. That

@@ -7,10 +7,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/capsplit/capsplit/internal/archive"
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/index"
-	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/archive"
+	"github.com/capsplit/capsplit/index"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // number gives the selected sessions their IDs in the merged capture, and returns them in that order.

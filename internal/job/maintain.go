@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/capsplit/capsplit/internal/archive"
-	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/archive"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/files"
 )
 
 // ArchiveOptions say how an archive or a sidecar is written.
@@ -33,10 +33,10 @@ func (o *ArchiveOptions) level() archive.Level {
 }
 
 // WriteSidecar indexes a plain capture, and returns the sidecar's name if it was written.
-func (c Capture) WriteSidecar(ctx context.Context) (string, pipeline.Account, error) {
+func (c Capture) WriteSidecar(ctx context.Context) (string, split.Account, error) {
 	in, err := c.open()
 	if err != nil {
-		return "", pipeline.Account{}, err
+		return "", split.Account{}, err
 	}
 	r := c.runner
 	return archive.WriteSidecar(ctx, in, archive.SidecarOptions{
@@ -57,7 +57,7 @@ func (c Capture) Verify(ctx context.Context) (archive.Report, error) {
 }
 
 // Recover stores the intact segments of an archive in the job's archive.
-func (c Capture) Recover(ctx context.Context) (account pipeline.Account, losses []archive.Loss, err error) {
+func (c Capture) Recover(ctx context.Context) (account split.Account, losses []archive.Loss, err error) {
 	in, err := c.open()
 	if err != nil {
 		return account, nil, err
@@ -74,7 +74,7 @@ func (c Capture) Recover(ctx context.Context) (account pipeline.Account, losses 
 	if err != nil {
 		return account, nil, errors.Join(err, salvager.Close())
 	}
-	account, err = writer.Run(ctx, salvager, pipeline.Options{Threads: r.Tuning.Threads, Progress: c.begin()})
+	account, err = writer.Run(ctx, salvager, split.Options{Threads: r.Tuning.Threads, Progress: c.begin()})
 	if err == nil {
 		losses = salvager.Losses()
 	}

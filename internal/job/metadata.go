@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/ngfile"
+	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/open"
-	"github.com/capsplit/capsplit/internal/pcapio"
-	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/split/metadata"
 )
 
 // Secrets says which of a pcapng input's decryption secrets an output gets.
@@ -42,17 +42,17 @@ func (p *pass) isOneCapture() bool {
 }
 
 // policy returns what becomes of the input's metadata.
-func (p *pass) policy() (policy ngfile.Policy) {
+func (p *pass) policy() (policy metadata.Policy) {
 	switch {
 	case p.Limits.Mask != 0 || p.Limits.Key != nil || p.Limits.HeadersOnly:
-		policy = ngfile.Policy{Secrets: ngfile.None, Names: ngfile.None, Altered: true}
+		policy = metadata.Policy{Secrets: metadata.None, Names: metadata.None, Altered: true}
 	case p.selectsAway() || !p.isOneCapture():
-		policy = ngfile.Policy{Secrets: ngfile.Needed, Names: ngfile.Needed, Altered: true}
+		policy = metadata.Policy{Secrets: metadata.Needed, Names: metadata.Needed, Altered: true}
 	default:
 		repaired := p.Input.Repairs != open.Repairs{} || len(p.Input.ShiftOf) > 0
-		policy = ngfile.Policy{Secrets: ngfile.All, Names: ngfile.All, Altered: repaired || len(p.task.inputs) > 1 || p.Limits.SnapLength > 0}
+		policy = metadata.Policy{Secrets: metadata.All, Names: metadata.All, Altered: repaired || len(p.task.inputs) > 1 || p.Limits.SnapLength > 0}
 	}
-	policy.Secrets = [...]ngfile.Keep{DefaultSecrets: policy.Secrets, NeededSecrets: ngfile.Needed, AllSecrets: ngfile.All, NoSecrets: ngfile.None}[p.Output.Secrets]
+	policy.Secrets = [...]metadata.Keep{DefaultSecrets: policy.Secrets, NeededSecrets: metadata.Needed, AllSecrets: metadata.All, NoSecrets: metadata.None}[p.Output.Secrets]
 	return policy
 }
 
@@ -60,31 +60,31 @@ func (p *pass) policy() (policy ngfile.Policy) {
 type trimmed struct {
 	output
 	input   string
-	trim    *ngfile.Trim
-	sharing *ngfile.Sharing
+	trim    *metadata.Trim
+	sharing *metadata.Sharing
 }
 
 // openOutput opens the task's output, so that it gets the metadata that it should.
 func (p *pass) openOutput(ctx context.Context) (output, error) {
 	policy := p.policy()
-	sharing := &ngfile.Sharing{Secrets: policy.Secrets}
+	sharing := &metadata.Sharing{Secrets: policy.Secrets}
 	out, err := p.openDestination(ctx, files.Options{Sharing: sharing, Spare: p.task.spare, Wrote: p.Output.Wrote})
 	switch keepsBlocks := p.Output.Kind == ToArchive || p.Output.Format.Type == files.Pcapng; {
 	case err != nil:
 		return nil, err
 	case !keepsBlocks && p.Output.Secrets == NoSecrets: // so that their loss is not remarked on
-		policy = ngfile.Policy{Secrets: ngfile.None, Names: ngfile.All}
-	case !keepsBlocks, policy == ngfile.Policy{Secrets: ngfile.All, Names: ngfile.All}:
+		policy = metadata.Policy{Secrets: metadata.None, Names: metadata.All}
+	case !keepsBlocks, policy == metadata.Policy{Secrets: metadata.All, Names: metadata.All}:
 		return out, nil
 	case !p.isOneCapture(): // the writer shares out what the step lets through
-		if policy.Secrets = ngfile.All; policy.Names == ngfile.Needed {
-			policy.Names = ngfile.All
+		if policy.Secrets = metadata.All; policy.Names == metadata.Needed {
+			policy.Names = metadata.All
 		}
 	}
-	return &trimmed{out, p.task.name(), ngfile.NewTrim(policy, p.task.size() < 0, sharing), sharing}, nil
+	return &trimmed{out, p.task.name(), metadata.NewTrim(policy, p.task.size() < 0, sharing), sharing}, nil
 }
 
-func (t *trimmed) run(ctx context.Context, source pcapio.Source, o pipeline.Options) (pipeline.Account, error) {
+func (t *trimmed) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
 	o.Steps = append(o.Steps, t.trim)
 	account, err := t.output.run(ctx, source, o)
 	report := t.sharing.Report()

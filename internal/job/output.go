@@ -11,10 +11,10 @@ import (
 	"sync"
 
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/pcapio"
-	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/staged"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/files"
 )
 
 // An output is where one task's packets go.
@@ -24,7 +24,7 @@ type output interface {
 	// file returns the path that holds a bucket.
 	file(key *bucket.Key) string
 	// run feeds the output.
-	run(ctx context.Context, source pcapio.Source, o pipeline.Options) (pipeline.Account, error)
+	run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error)
 	// willUndo reports whether such an ending leaves earlier outputs in place of what was written.
 	willUndo(end ending) bool
 	close(end ending) (files.Result, error)
@@ -72,8 +72,8 @@ type nowhere struct{}
 func (nowhere) place() string           { return os.DevNull }
 func (nowhere) file(*bucket.Key) string { return "" }
 
-func (nowhere) run(ctx context.Context, source pcapio.Source, o pipeline.Options) (pipeline.Account, error) {
-	return pipeline.Run(ctx, source, o)
+func (nowhere) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
+	return split.Run(ctx, source, o)
 }
 
 func (nowhere) willUndo(ending) bool { return false }
@@ -129,8 +129,8 @@ type written struct {
 func (w *written) place() string           { return w.path }
 func (w *written) file(*bucket.Key) string { return w.path }
 
-func (w *written) run(ctx context.Context, source pcapio.Source, o pipeline.Options) (pipeline.Account, error) {
-	account, err := pipeline.Run(ctx, source, o, w.writer.Sinks()...)
+func (w *written) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
+	account, err := split.Run(ctx, source, o, w.writer.Sinks()...)
 	if lost := cmp.Or(w.closeWriter(), w.claim.Audit()); lost != nil {
 		account, w.result.Files = unconfirmed(account), 0
 		err = failure(err, lost)
@@ -139,7 +139,7 @@ func (w *written) run(ctx context.Context, source pcapio.Source, o pipeline.Opti
 }
 
 // unconfirmed takes back all that an account says was written.
-func unconfirmed(account pipeline.Account) pipeline.Account {
+func unconfirmed(account split.Account) split.Account {
 	account.Written, account.Unconfirmed = 0, account.Written+account.Unconfirmed
 	return account
 }

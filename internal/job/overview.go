@@ -5,18 +5,18 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/filter"
-	"github.com/capsplit/capsplit/internal/group"
-	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/names/naming"
-	"github.com/capsplit/capsplit/internal/open"
-	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/report"
-	"github.com/capsplit/capsplit/internal/session"
-	"github.com/capsplit/capsplit/internal/transform"
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/pcapio/repair"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // Describe gives an overview of the selected packets of the capture, from its index if that
@@ -75,9 +75,9 @@ func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete b
 		census.Add(uint64(ref.Row)*shards+uint64(ref.Shard), name)
 	}})
 	options := p.reading(source)
-	options.Steps, o.Summary = []pipeline.Step{sessions, analysis}, new(index.Summary)
-	repeats := &repeatCounter{repeats: transform.NewRepeats(transform.DefaultWindow)}
-	_, err = pipeline.Run(ctx, source, options, o.Summary, repeats)
+	options.Steps, o.Summary = []split.Step{sessions, analysis}, new(index.Summary)
+	repeats := &repeatCounter{repeats: repair.NewRepeats(repair.DefaultWindow)}
+	_, err = split.Run(ctx, source, options, o.Summary, repeats)
 	o.Duplicates = &repeats.count
 	describeStorage(o, source)
 	err = errors.Join(err, source.Close())
@@ -116,7 +116,7 @@ func (*sizer) Finish() error { return nil }
 
 // A repeatCounter is the sink that counts what --dedup would drop.
 type repeatCounter struct {
-	repeats *transform.Repeats
+	repeats *repair.Repeats
 	count   uint64
 }
 

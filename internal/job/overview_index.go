@@ -4,17 +4,17 @@ import (
 	"context"
 	"errors"
 
-	"github.com/capsplit/capsplit/internal/archive"
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/filter"
-	"github.com/capsplit/capsplit/internal/group"
-	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/archive"
+	"github.com/capsplit/capsplit/index"
+	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/open"
-	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/report"
-	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // describeByIndex reports whether indexes know all that an overview has. If so,
@@ -121,7 +121,7 @@ func (c Capture) describeMerged(ctx context.Context, o *report.Overview) bool {
 		return false
 	}
 	o.Summary = new(index.Summary)
-	_, err = pipeline.Run(ctx, source, pipeline.Options{Selection: source.Selection, Threads: c.runner.Tuning.Threads}, o.Summary)
+	_, err = split.Run(ctx, source, split.Options{Selection: source.Selection, Threads: c.runner.Tuning.Threads}, o.Summary)
 	if errors.Join(err, source.Close()) != nil {
 		return false
 	}

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/filter"
+	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/open"
-	"github.com/capsplit/capsplit/internal/pipeline"
-	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A pass is the reading of a task that gives its result. Options that must know
@@ -117,8 +117,8 @@ func (p *pass) source(ctx context.Context) (*open.Capture, error) {
 
 // readEarlier runs an earlier reading, and closes its source. A fault in the
 // input is left for the last one to meet again, after it has used what comes before.
-func readEarlier(ctx context.Context, source *open.Capture, o pipeline.Options) error {
-	_, err := pipeline.Run(ctx, source, o)
+func readEarlier(ctx context.Context, source *open.Capture, o split.Options) error {
+	_, err := split.Run(ctx, source, o)
 	if endedByItsContent(err) {
 		err = nil
 	}

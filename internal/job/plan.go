@@ -8,10 +8,10 @@ import (
 	"sync"
 
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/bundle"
-	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/group"
-	"github.com/capsplit/capsplit/internal/open"
+	"github.com/capsplit/capsplit/internal/job/open"
+	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/split/files/bundle"
+	"github.com/capsplit/capsplit/split/group"
 )
 
 // runner is a job under way.

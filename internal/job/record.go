@@ -10,15 +10,15 @@ import (
 	"sync"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/archive"
-	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/group"
-	"github.com/capsplit/capsplit/internal/intake"
-	"github.com/capsplit/capsplit/internal/ngfile"
+	"github.com/capsplit/capsplit/archive"
+	"github.com/capsplit/capsplit/archive/store"
+	"github.com/capsplit/capsplit/internal/job/intake"
+	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/open"
-	"github.com/capsplit/capsplit/internal/pipeline"
-	"github.com/capsplit/capsplit/internal/store"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/metadata"
 )
 
 // DefaultIdle is the silence after which a recorder forgets a session.
@@ -104,7 +104,7 @@ func (r *runner) takeIn(ctx context.Context, t *task, recorder *store.Recorder, 
 		err := p.feed(ctx, round, recorder, outcome)
 		outcome.Err = errors.Join(outcome.Err, round.End(ctx, Faults(err)))
 	}
-	outcome.Account = outcome.Account.Plus(pipeline.Account{Read: taking.Unread, Filtered: taking.Unread})
+	outcome.Account = outcome.Account.Plus(split.Account{Read: taking.Unread, Filtered: taking.Unread})
 	outcome.Err = errors.Join(append(taking.Faults, outcome.Err)...)
 	return taking.Stored
 }
@@ -140,7 +140,7 @@ func (p *pass) feed(ctx context.Context, round *intake.Round, recorder *store.Re
 	policy := p.recordingPolicy()
 	o := p.recording(ctx, policy)
 	selects := len(o.Steps) > 0 || !o.Selection.IsEmpty() || round.NeedsStep()
-	source, err := round.Open(ctx, selects, policy.Secrets == ngfile.Needed)
+	source, err := round.Open(ctx, selects, policy.Secrets == metadata.Needed)
 	if err != nil {
 		return err
 	}
@@ -155,9 +155,9 @@ func (p *pass) feed(ctx context.Context, round *intake.Round, recorder *store.Re
 	if round.HasFiles() {
 		feed.Storing, o.Steps = round.Storing, append(o.Steps, round)
 	}
-	var account pipeline.Account
+	var account split.Account
 	if selects { // one run for all archives, since a session or a datagram may span them
-		selected := pipeline.Select(ctx, source, o)
+		selected := split.Select(ctx, source, o)
 		feed.Source, feed.Progress = selected, nil
 		_, err = recorder.Record(ctx, feed)
 		err = errors.Join(err, selected.Close())
@@ -171,7 +171,7 @@ func (p *pass) feed(ctx context.Context, round *intake.Round, recorder *store.Re
 }
 
 // recording sets up the pipeline for a capture without end: none of its steps remembers every session.
-func (p *pass) recording(ctx context.Context, policy ngfile.Policy) pipeline.Options {
+func (p *pass) recording(ctx context.Context, policy metadata.Policy) split.Options {
 	o, l := p.options(&open.Capture{Selection: p.Selection}), &p.Limits
 	if o.FlushEvery > 0 {
 		o.FlushEvery, o.FragmentWait = store.FlushEvery, store.FragmentWait
@@ -185,7 +185,7 @@ func (p *pass) recording(ctx context.Context, policy ngfile.Policy) pipeline.Opt
 		})
 	}
 	p.addEdits(&o)
-	if policy != (ngfile.Policy{Secrets: ngfile.All, Names: ngfile.All}) {
+	if policy != (metadata.Policy{Secrets: metadata.All, Names: metadata.All}) {
 		o.Steps = append(o.Steps, newRenewedTrim(policy, p.task.size() < 0))
 	}
 	return o
@@ -193,13 +193,13 @@ func (p *pass) recording(ctx context.Context, policy ngfile.Policy) pipeline.Opt
 
 // recordingPolicy is that of one output file, but for the name records. Those that a
 // stream's selection needs could be found only by remembering them all.
-func (p *pass) recordingPolicy() ngfile.Policy {
+func (p *pass) recordingPolicy() metadata.Policy {
 	policy := p.policy()
-	if policy.Names == ngfile.All {
+	if policy.Names == metadata.All {
 		policy.Altered = false // what a file gives must not depend on whether others are new in the same run
 	}
-	if policy.Names == ngfile.Needed {
-		policy.Names = ngfile.None
+	if policy.Names == metadata.Needed {
+		policy.Names = metadata.None
 	}
 	return policy
 }

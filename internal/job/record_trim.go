@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/ngfile"
-	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split/metadata"
 )
 
 // A key is remembered until at least so many more bytes of keys have come, which are
@@ -16,27 +16,27 @@ const (
 	renewalPackets  = 8 << 10
 )
 
-// A renewedTrim is an ngfile.Trim for a capture without end. A Trim keeps every key
+// A renewedTrim is an metadata.Trim for a capture without end. A Trim keeps every key
 // that it has seen, so it gives way to a successor that has seen only the latest.
 type renewedTrim struct {
-	policy             ngfile.Policy
+	policy             metadata.Policy
 	stream             bool
-	current, successor *ngfile.Trim
+	current, successor *metadata.Trim
 	// These count from the last renewal.
 	keyBytes, packets int
 }
 
-func newRenewedTrim(policy ngfile.Policy, stream bool) *renewedTrim {
+func newRenewedTrim(policy metadata.Policy, stream bool) *renewedTrim {
 	t := &renewedTrim{policy: policy, stream: stream}
 	t.current = t.newTrim()
 	return t
 }
 
-func (t *renewedTrim) newTrim() *ngfile.Trim {
-	return ngfile.NewTrim(t.policy, t.stream, &ngfile.Sharing{Secrets: t.policy.Secrets})
+func (t *renewedTrim) newTrim() *metadata.Trim {
+	return metadata.NewTrim(t.policy, t.stream, &metadata.Sharing{Secrets: t.policy.Secrets})
 }
 
-// Apply implements pipeline.Step.
+// Apply implements split.Step.
 func (t *renewedTrim) Apply(w *bucket.Window) {
 	for _, block := range w.Blocks {
 		if block.Type == pcapio.SecretsBlock {
@@ -50,7 +50,7 @@ func (t *renewedTrim) Apply(w *bucket.Window) {
 	}
 	t.current.Apply(w)
 	t.packets += len(w.Packets)
-	if t.policy.Secrets != ngfile.Needed || t.keyBytes < renewalKeyBytes || t.packets < renewalPackets {
+	if t.policy.Secrets != metadata.Needed || t.keyBytes < renewalKeyBytes || t.packets < renewalPackets {
 		return
 	}
 	if t.successor != nil {

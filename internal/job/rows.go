@@ -7,17 +7,17 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/group"
-	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/open"
-	"github.com/capsplit/capsplit/internal/pcapio"
-	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/report"
-	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A rowMaker analyses a pass's buckets, and then makes a row of each.
@@ -39,7 +39,7 @@ type rowMaker struct {
 }
 
 // addRows adds the analysers that rows need, to a pass that tracks for rows.
-func (p *pass) addRows(ctx context.Context, o *pipeline.Options, needs report.Needs) {
+func (p *pass) addRows(ctx context.Context, o *split.Options, needs report.Needs) {
 	analysis := session.NewAnalysis(p.tracking.buckets)
 	m := &rowMaker{job: &p.Job, task: p.task, buckets: p.tracking.buckets, needs: needs}
 	p.rows, o.Steps = m, append(o.Steps, analysis)

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split/files"
 )
 
 // run takes one task from its inputs to its output.

@@ -6,20 +6,20 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/capsplit/capsplit/internal/archive"
+	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/filter"
-	"github.com/capsplit/capsplit/internal/group"
-	"github.com/capsplit/capsplit/internal/open"
-	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/report"
-	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A Scan is what one reading of a capture has learnt of its sessions.
 type Scan struct {
-	Account  pipeline.Account
+	Account  split.Account
 	Unmasked uint64
 	Findings open.Findings
 	// TooSmall counts the buckets that --min-packets and --min-bytes left out.
@@ -33,7 +33,7 @@ type Scan struct {
 // Scan reads the capture with a selection, and with the job's group, limits and
 // edits. Attach, unless nil, may add analysers, which like the sinks see the packets as edited. If the input is cut off or
 // damaged, or a signal ends a stream, there is both an error and a Scan of what came before.
-func (c Capture) Scan(ctx context.Context, selection filter.Selection, needs report.Needs, attach func(*session.Analysis), sinks ...pipeline.Sink) (scan *Scan, err error) {
+func (c Capture) Scan(ctx context.Context, selection filter.Selection, needs report.Needs, attach func(*session.Analysis), sinks ...split.Sink) (scan *Scan, err error) {
 	r, t := *c.runner, *c.task
 	r.Selection, t.group = selection, group.Sessions()
 	if r.Buckets.Group != "" {
@@ -54,7 +54,7 @@ func (c Capture) Scan(ctx context.Context, selection filter.Selection, needs rep
 			attach(analysis)
 			o.Steps = append(o.Steps, analysis)
 		}
-		account, err := pipeline.Run(ctx, source, o, sinks...)
+		account, err := split.Run(ctx, source, o, sinks...)
 		err = errors.Join(err, source.Close(), p.identify(ctx, source))
 		if err == nil || endedByItsContent(err) || t.size() < 0 && errors.Is(err, context.Canceled) {
 			scan = &Scan{Account: account, Findings: source.Findings(), Unmasked: p.warnOfUnmasked(ctx), TooSmall: p.tracking.tooSmall, Rows: p.rows.rows(nil, nil), maker: p.rows}

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/archive"
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/filter"
-	"github.com/capsplit/capsplit/internal/index"
-	"github.com/capsplit/capsplit/internal/open"
-	"github.com/capsplit/capsplit/internal/session"
-	"github.com/capsplit/capsplit/internal/store"
+	"github.com/capsplit/capsplit/archive"
+	"github.com/capsplit/capsplit/archive/store"
+	"github.com/capsplit/capsplit/index"
+	"github.com/capsplit/capsplit/internal/job/open"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // searchMargin is how much of a store, on each side of the selected times, is

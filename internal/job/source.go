@@ -3,9 +3,9 @@ package job
 import (
 	"context"
 
-	"github.com/capsplit/capsplit/internal/filter"
-	"github.com/capsplit/capsplit/internal/group"
-	"github.com/capsplit/capsplit/internal/open"
+	"github.com/capsplit/capsplit/internal/job/open"
+	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/group"
 )
 
 // read begins a pass over a task's inputs, for the packets of a selection.

@@ -1,12 +1,12 @@
 package job
 
 import (
-	"github.com/capsplit/capsplit/internal/files"
-	"github.com/capsplit/capsplit/internal/group"
-	"github.com/capsplit/capsplit/internal/open"
-	"github.com/capsplit/capsplit/internal/pipeline"
-	"github.com/capsplit/capsplit/internal/session"
-	"github.com/capsplit/capsplit/internal/step"
+	"github.com/capsplit/capsplit/internal/job/open"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/edit"
+	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // tracking is what a task knows of its sessions and buckets. A plain split has no tracker.
@@ -55,8 +55,8 @@ func (p *pass) bucketsAreSessions() bool {
 }
 
 // reading sets up the pipeline to select a source's packets.
-func (p *pass) reading(source *open.Capture) pipeline.Options {
-	o := pipeline.Options{
+func (p *pass) reading(source *open.Capture) split.Options {
+	o := split.Options{
 		Selection: source.Selection, Tunnel: p.Buckets.Tunnel,
 		Threads: p.resources.Threads, Serial: p.Tuning.Serial, Progress: p.progress(),
 	}
@@ -67,35 +67,35 @@ func (p *pass) reading(source *open.Capture) pipeline.Options {
 }
 
 // options also has it decide which packets go to which buckets.
-func (p *pass) options(source *open.Capture) pipeline.Options {
+func (p *pass) options(source *open.Capture) split.Options {
 	t, o := p.tracking, p.reading(source)
 	if o.Group, o.Buckets = p.task.group, t.buckets; t.sessions != nil {
 		o.Group = group.Sessions()
 	}
 	// The selection takes real addresses, and all that follows gets pseudonyms.
 	if p.Limits.Key != nil {
-		p.edits.pseudonyms = &step.Pseudonymize{Key: p.Limits.Key, Tunnel: p.Buckets.Tunnel, HeadersOnly: p.Limits.HeadersOnly, EveryFlow: t.numbersSessions}
-		o.Group, o.Steps = group.Whole(), []pipeline.Step{pipeline.Independent{Step: p.edits.pseudonyms}, pipeline.Regroup(o.Group, nil)}
+		p.edits.pseudonyms = &edit.Pseudonymize{Key: p.Limits.Key, Tunnel: p.Buckets.Tunnel, HeadersOnly: p.Limits.HeadersOnly, EveryFlow: t.numbersSessions}
+		o.Group, o.Steps = group.Whole(), []split.Step{split.Independent{Step: p.edits.pseudonyms}, split.Regroup(o.Group, nil)}
 		o.Edited = true
 	}
 	if t.sessions != nil {
-		o.Steps = append(o.Steps, t.sessions, pipeline.Regroup(p.task.group, t.sessions))
+		o.Steps = append(o.Steps, t.sessions, split.Regroup(p.task.group, t.sessions))
 	}
 	if p.Output.Format.Type == files.Stream {
-		o.Steps = append(o.Steps, step.TCPOnly{})
+		o.Steps = append(o.Steps, edit.TCPOnly{})
 	}
 	if t.buckets != nil {
 		o.Steps = append(o.Steps, t.buckets)
 	} else if p.bucketShard.Count > 0 {
-		o.Steps = append(o.Steps, pipeline.Independent{Step: p.bucketShard})
+		o.Steps = append(o.Steps, split.Independent{Step: p.bucketShard})
 	}
 	return o
 }
 
 // progress returns what tells the observer how one run of the pipeline advances.
-func (r *runner) progress() func(pipeline.Account) {
-	var before pipeline.Account
-	return func(now pipeline.Account) {
+func (r *runner) progress() func(split.Account) {
+	var before split.Account
+	return func(now split.Account) {
 		r.observer.Advance(now.Bytes-before.Bytes, now.Read-before.Read)
 		before = now
 	}

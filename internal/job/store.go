@@ -7,15 +7,15 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"github.com/capsplit/capsplit/internal/archive"
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/filter"
+	"github.com/capsplit/capsplit/archive"
+	"github.com/capsplit/capsplit/archive/store"
+	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/open"
-	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/report"
-	"github.com/capsplit/capsplit/internal/session"
-	"github.com/capsplit/capsplit/internal/store"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // findStore returns a directory as one input if it is a store, and otherwise nil.

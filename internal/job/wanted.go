@@ -9,26 +9,26 @@ import (
 	"slices"
 
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/indicator"
 	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/search"
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/split/match"
 )
 
 // Wanted selects whole sessions by what they hold. A session must match every
 // field that is set, and any one element of each. The zero Wanted selects all.
 type Wanted struct {
-	Names, JA4s    indicator.Set
+	Names, JA4s    match.Set
 	Texts, Regexes []search.Pattern
 	// Lists are the paths of files of indicators, and Hits that of the report on them.
 	Lists []string
 	Hits  string
 
 	// listed and tally are made by Load.
-	listed *indicator.Set
-	tally  *indicator.Tally
+	listed *match.Set
+	tally  *match.Tally
 	// pickForRows adds to the names of rows those by which they will be chosen afterwards.
 	pickForRows func(name string) string
 }
@@ -60,7 +60,7 @@ func (w *Wanted) usesNames() bool {
 
 // deciding keeps, of a session's names, only enough to tell what it hits.
 func (w *Wanted) deciding() naming.Keep {
-	return naming.Keep{Pick: indicator.NewPicker(&w.Names, w.listed).Pick}
+	return naming.Keep{Pick: match.NewPicker(&w.Names, w.listed).Pick}
 }
 
 // Load reads the Lists. It must be called before the job is run. A list that
@@ -69,7 +69,7 @@ func (w *Wanted) Load(ctx context.Context) error {
 	if len(w.Lists) == 0 {
 		return nil
 	}
-	w.listed = new(indicator.Set)
+	w.listed = new(match.Set)
 	if w.Hits != "" {
 		w.tally = w.listed.NewTally()
 	}
@@ -92,7 +92,7 @@ func (w *Wanted) loadList(ctx context.Context, path string) (err error) {
 	}
 	before := w.listed.Len()
 	passed, err := w.listed.Read(file)
-	if _, isWrong := errors.AsType[*indicator.LineError](err); isWrong {
+	if _, isWrong := errors.AsType[*match.LineError](err); isWrong {
 		return &UsageError{fmt.Errorf("--match: %s, %w", name, err)}
 	} else if err != nil {
 		return fsys.Explain("read", name, err)

@@ -4,10 +4,10 @@ import (
 	"context"
 	"math"
 
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/filter"
-	"github.com/capsplit/capsplit/internal/pipeline"
-	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // chooseSessions does the readings that turn the options which select whole
@@ -42,7 +42,7 @@ func (p *pass) survey(ctx context.Context, selection filter.Selection, attach fu
 		return nil, err
 	}
 	sessions, o := session.New(session.Options{Threads: p.resources.Threads}), p.reading(source)
-	if o.Steps = []pipeline.Step{sessions}; attach != nil {
+	if o.Steps = []split.Step{sessions}; attach != nil {
 		analysis := session.NewAnalysis(sessions)
 		attach(analysis)
 		o.Steps = append(o.Steps, analysis)

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"math"
 
-	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // A Layout says which bytes of a session's packets go where in its row.

@@ -15,7 +15,7 @@ import (
 	"math"
 
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A File is where an array goes. It must be empty at first, and read as zeros
@@ -72,7 +72,7 @@ func NewSink(file File, o Options) (*Sink, error) {
 // A TrackedSink is a Sink that takes its rows' numbers from the run's tracker, if there is one.
 type TrackedSink struct{ *Sink }
 
-// UseTracker implements pipeline.TrackedSink.
+// UseTracker implements split.TrackedSink.
 func (s TrackedSink) UseTracker(tracker *session.Tracker) { s.tracker = tracker }
 
 // Write adds the window's packets to their rows.

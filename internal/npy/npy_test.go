@@ -15,8 +15,8 @@ import (
 
 	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/property"
-	"github.com/capsplit/capsplit/internal/splittest"
 	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/split/splittest"
 )
 
 var errInjected = errors.New("injected fault")

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A Joiner puts fragmented UDP datagrams together. It is for one goroutine.

@@ -1,6 +1,6 @@
 package reassembly
 
-import "github.com/capsplit/capsplit/internal/session"
+import "github.com/capsplit/capsplit/split/session"
 
 // directions holds the state of the streams that are being followed. A session
 // that is not costs only its two handles.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // fragments remembers where fragmented IP datagrams lie in their streams. A

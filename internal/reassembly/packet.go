@@ -3,9 +3,9 @@ package reassembly
 import (
 	"encoding/binary"
 
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/tcp"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // A segment is a stretch of one direction's bytes.

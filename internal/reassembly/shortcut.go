@@ -2,8 +2,8 @@ package reassembly
 
 import (
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/session"
 	"github.com/capsplit/capsplit/internal/tcp"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A Shortcut follows a session for as long as its segments come whole and in order,

@@ -7,12 +7,12 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/reassembly"
-	"github.com/capsplit/capsplit/internal/session"
-	"github.com/capsplit/capsplit/internal/splittest"
 	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/session"
+	"github.com/capsplit/capsplit/split/splittest"
 )
 
 func TestAShortcutChangesNothing(t *testing.T) {
@@ -40,7 +40,7 @@ func TestAShortcutChangesNothing(t *testing.T) {
 		}
 		var shortcut reassembly.Shortcut
 		tracker := session.New(session.Options{Threads: 1})
-		splittest.Job{Capture: testcap.Pcap(testcap.Packets(frames...)), Steps: []pipeline.Step{tracker}}.Run(t, splittest.Watch(func(w *bucket.Window) {
+		splittest.Job{Capture: testcap.Pcap(testcap.Packets(frames...)), Steps: []split.Step{tracker}}.Run(t, splittest.Watch(func(w *bucket.Window) {
 			for _, mark := range tracker.Marks(w) {
 				assemblers[0].Add(w, &mark)
 				assemblers[1].AddBy(&shortcut, w, &mark)

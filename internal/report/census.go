@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/internal/scratch"
 )
 

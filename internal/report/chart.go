@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/internal/units"
 )
 

@@ -5,9 +5,9 @@ import (
 	"net/netip"
 	"strconv"
 
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/pcapio"
-	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A kind says how a column's values are quoted and aligned.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/pcapio"
 )
 
 // A Format is a way to write a report. It is a pflag.Value.

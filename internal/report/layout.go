@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A Shape says what rows are about, which decides their usual columns.

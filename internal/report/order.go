@@ -8,7 +8,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/index"
 )
 
 // Sessions yields sessions, or at last an error. It can be run many times.

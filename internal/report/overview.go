@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/internal/filter/service"
-	"github.com/capsplit/capsplit/internal/index"
 	"github.com/capsplit/capsplit/internal/table"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // listed is how many rows each of an overview's rankings has.

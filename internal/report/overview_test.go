@@ -13,11 +13,11 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/index"
-	"github.com/capsplit/capsplit/internal/pcapio"
-	"github.com/capsplit/capsplit/internal/pipeline"
+	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split"
 )
 
 func overviewOf(t *rapid.T, packets []testcap.Packet) *Overview {
@@ -29,7 +29,7 @@ func overviewOf(t *rapid.T, packets []testcap.Packet) *Overview {
 	defer source.Close()
 	o := &Overview{Name: "a\x1b[2Jb", Size: -1, Summary: new(index.Summary)}
 	var collector index.Collector
-	if _, err := pipeline.Run(ctx, source, pipeline.Options{}, o.Summary, &collector); err != nil {
+	if _, err := split.Run(ctx, source, split.Options{}, o.Summary, &collector); err != nil {
 		t.Fatal(err)
 	}
 	if err := o.Count(func(yield func(*Conversation, error) bool) {

@@ -3,9 +3,9 @@ package report
 import (
 	"iter"
 
-	"github.com/capsplit/capsplit/internal/index"
+	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/internal/names/naming"
-	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A Row describes a session, a part of one, or another bucket.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A Statistic is a number that describes a session. It is NaN if there are no samples.

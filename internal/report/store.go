@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/store"
+	"github.com/capsplit/capsplit/archive/store"
 	"github.com/capsplit/capsplit/internal/text"
 	"github.com/capsplit/capsplit/internal/units"
 )

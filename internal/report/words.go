@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // bitRate returns a rate in three digits, with the decimal prefixes of networks.

@@ -6,8 +6,8 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/capsplit/capsplit/internal/container"
 	"github.com/capsplit/capsplit/internal/profile"
-	"github.com/capsplit/capsplit/internal/queue"
 )
 
 // measuredRows is how many rows set the widths of a table. A wider value further
@@ -24,7 +24,7 @@ type Writer struct {
 	layout Layout
 	// open takes the next rows, and ahead has the groups before it that are not written yet.
 	open  *rowGroup
-	ahead queue.Queue[*rowGroup]
+	ahead container.Queue[*rowGroup]
 
 	line    []byte
 	widths  []int

@@ -2,10 +2,10 @@ package search
 
 import (
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/reassembly"
-	"github.com/capsplit/capsplit/internal/session"
 	"github.com/capsplit/capsplit/internal/tcp"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // Found says which sessions of a run match. It may be read once the analysis has finished.

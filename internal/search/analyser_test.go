@@ -7,12 +7,12 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/property"
-	"github.com/capsplit/capsplit/internal/session"
-	"github.com/capsplit/capsplit/internal/splittest"
 	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/session"
+	"github.com/capsplit/capsplit/split/splittest"
 )
 
 const client, server = "10.0.0.1:40000", "10.0.0.2:80"
@@ -26,7 +26,7 @@ func sessionMatches(t splittest.T, expression string, frames ...[]byte) bool {
 	tracker := session.New(session.Options{Threads: 2})
 	analysis := session.NewAnalysis(tracker)
 	found := Attach(analysis, dissect.TunnelDefault, []Pattern{pattern})
-	splittest.Job{Capture: testcap.Pcap(testcap.Packets(frames...)), Steps: []pipeline.Step{tracker, analysis}}.Run(t)
+	splittest.Job{Capture: testcap.Pcap(testcap.Packets(frames...)), Steps: []split.Step{tracker, analysis}}.Run(t)
 	return found.Has(tracker.At(0))
 }
 

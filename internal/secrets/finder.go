@@ -4,8 +4,8 @@ import (
 	"bytes"
 
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/names"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/names"
 )
 
 // A Clue is a token that a packet shows.

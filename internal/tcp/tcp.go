@@ -2,7 +2,7 @@
 // and reassembling them need. It keeps no state and no reference to a frame.
 package tcp
 
-import "github.com/capsplit/capsplit/internal/dissect"
+import "github.com/capsplit/capsplit/pcapio/dissect"
 
 // The flags of a header. Frozen: they are TCP's.
 const (

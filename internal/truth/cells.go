@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 
-	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // isAny reports whether a cell sets no condition.

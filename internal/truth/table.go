@@ -14,8 +14,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/pcapio"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // A network is the addresses that share the first bits. Version 0 stands for any address.

@@ -11,10 +11,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/dissect"
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/pcapio"
 	"github.com/capsplit/capsplit/internal/property"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 func flowOf(protocol uint8, from, to string) dissect.Flow {

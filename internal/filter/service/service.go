@@ -5,7 +5,7 @@ package service
 import (
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/dissect"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // A Service is a port that has a name.

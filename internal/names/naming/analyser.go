@@ -2,11 +2,11 @@ package naming
 
 import (
 	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/names"
 	"github.com/capsplit/capsplit/internal/reassembly"
-	"github.com/capsplit/capsplit/internal/session"
 	"github.com/capsplit/capsplit/internal/tcp"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/names"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A watch is all that most packets need. Its array, like a row's, has the client's side and then the server's.

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"iter"
 
-	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // earlySegments keeps the first segments of directions whose SYN was missed, in case

@@ -5,11 +5,11 @@ import (
 	"context"
 	"hash/maphash"
 
-	"github.com/capsplit/capsplit/internal/dissect"
-	"github.com/capsplit/capsplit/internal/names"
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/session"
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/names"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // Names is what one session has said of itself.

@@ -9,11 +9,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/capsplit/capsplit/internal/names/naming"
-	"github.com/capsplit/capsplit/internal/pipeline"
 	"github.com/capsplit/capsplit/internal/property"
-	"github.com/capsplit/capsplit/internal/session"
-	"github.com/capsplit/capsplit/internal/splittest"
 	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/session"
+	"github.com/capsplit/capsplit/split/splittest"
 )
 
 const client, server = "10.0.0.1:40000", "10.0.0.2:8443"
@@ -25,7 +25,7 @@ func expect(t splittest.T, frames [][]byte, want ...string) {
 		tracker := session.New(session.Options{Threads: threads})
 		analysis := session.NewAnalysis(tracker)
 		found := naming.Attach(context.Background(), analysis, naming.Options{Keep: naming.Keep{All: true}})
-		splittest.Job{Capture: testcap.Pcap(testcap.Packets(frames...)), BatchBytes: 4096, Steps: []pipeline.Step{tracker, analysis}}.Run(t)
+		splittest.Job{Capture: testcap.Pcap(testcap.Packets(frames...)), BatchBytes: 4096, Steps: []split.Step{tracker, analysis}}.Run(t)
 		var got []string
 		for _, ref := range tracker.All() {
 			n := found.Of(ref)

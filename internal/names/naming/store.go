@@ -3,8 +3,8 @@ package naming
 import (
 	"slices"
 
-	"github.com/capsplit/capsplit/internal/names"
-	"github.com/capsplit/capsplit/internal/session"
+	"github.com/capsplit/capsplit/split/names"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A record is one session's Names, as places in a store. Each place counts from 1, and 0 is none.

@@ -9,8 +9,8 @@ import (
 	"os"
 	"sync"
 
-	"github.com/capsplit/capsplit/internal/filter/expr"
 	"github.com/capsplit/capsplit/internal/text"
+	"github.com/capsplit/capsplit/split/filter/expr"
 )
 
 // A Console is a stream of messages, with a progress bar as its last line.

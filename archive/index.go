@@ -1,0 +1,130 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/capsplit/capsplit/index"
+	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+)
+
+// An Index is that of an archive, or the sidecar of a capture.
+type Index struct {
+	*index.Index
+	// Origin is that of an archive.
+	Origin Origin
+
+	// sidecar is nil for an archive, whose file belongs to the input.
+	sidecar *pcapio.Input
+	// indexed is how many bytes of the capture a sidecar covers.
+	indexed int64
+	// warnings and cut are what a scan of that capture gives.
+	warnings []string
+	cut      error
+}
+
+// OpenIndex returns an input's index, or nil if it has none, as a stream or an
+// unfinished archive has not. An error says why an index cannot be used; the
+// input may still be scanned. The input stays open and unread, and must outlive
+// the index.
+func OpenIndex(ctx context.Context, in *pcapio.Input) (*Index, error) {
+	return OpenIndexIn(ctx, in, "")
+}
+
+// OpenIndexIn is OpenIndex, and also looks for a sidecar in a directory.
+func OpenIndexIn(ctx context.Context, in *pcapio.Input, indexDir string) (*Index, error) {
+	if pcapio.ReaderAtOf(in) == nil {
+		return nil, nil
+	}
+	if archive, _ := Is(ctx, in); !archive {
+		return sidecarIndex(ctx, in, indexDir)
+	}
+	m, _, err := openHeader(ctx, in)
+	if err != nil {
+		return nil, nil // Open reports it, and goes no further
+	}
+	return archiveIndex(ctx, m)
+}
+
+// Conclude is for whoever has answered from the index alone. It gives the warnings
+// that a scan would have given, and returns the *pcapio.CutError if that would end with one.
+func (ix *Index) Conclude(ctx context.Context) error {
+	for _, warning := range ix.warnings {
+		notice.Warn(ctx, warning)
+	}
+	return ix.cut
+}
+
+// Close frees the index.
+func (ix *Index) Close() error {
+	if ix.sidecar == nil {
+		return nil
+	}
+	return ix.sidecar.Close()
+}
+
+// archiveIndex returns nil without a sound tail. A scan then tells what is wrong.
+func archiveIndex(ctx context.Context, m *storage) (*Index, error) {
+	if err := m.keepEnd(); err != nil {
+		return nil, unusable(err)
+	}
+	at := max(m.size-tailBytes, 0)
+	e, _ := m.envelope(at)
+	t, ok := decodeTail(e)
+	if !ok || t.offset != uint64(at) {
+		return nil, nil
+	}
+	ix, err := index.Open(m.name, m.file, m.size, t.root)
+	if err == nil {
+		err = confirm(ctx, ix, func(chunks []index.Chunk) loader {
+			return &picker{unpacker: newUnpacker(m, 0), chunks: chunks, packets: ix.Packets()}
+		})
+	}
+	if errors.Is(err, index.ErrOutdated) || errors.Is(err, index.ErrUnreliable) {
+		err = fmt.Errorf("%s: %w; capsplit recover makes a copy with a new index", m.name, err)
+	}
+	if err != nil {
+		return nil, unusable(err)
+	}
+	var origin originSeen
+	e, _ = m.envelope(max(at-originBytes, 0))
+	origin.add(e)
+	return &Index{Index: ix, Origin: origin.get()}, nil
+}
+
+// confirm reads the packets in which today's dissector may find more than the
+// one that made the index. It gives index.ErrOutdated if it does.
+func confirm(ctx context.Context, ix *index.Index, open func([]index.Chunk) loader) error {
+	chunks, revision, err := ix.Doubts()
+	if len(chunks) == 0 {
+		return err
+	}
+	var l load
+	var layers dissect.Layers
+	unknownLinks := false
+	for from := open(chunks); ctx.Err() == nil; {
+		err := from.load(&l)
+		if _, cut := errors.AsType[*pcapio.CutError](err); cut || errors.Is(err, io.EOF) {
+			ix.Confirm(unknownLinks)
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, slot := range l.slots {
+			if slot == 0 {
+				continue
+			}
+			packet := &l.packets[slot-1]
+			if dissect.ChangedSince(revision, packet.Interface.LinkType, packet.Frame()) {
+				return index.ErrOutdated
+			}
+			dissect.Dissect(packet.Interface.LinkType, packet.Frame(), dissect.TunnelDefault, &layers)
+			unknownLinks = unknownLinks || layers.Stop == dissect.UnknownLink
+		}
+	}
+	return ctx.Err()
+}

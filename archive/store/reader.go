@@ -1,0 +1,243 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"slices"
+
+	"github.com/capsplit/capsplit/archive"
+	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split/filter"
+)
+
+// A Reader is the pcapio.Source of a snapshot. It has one archive open at a time.
+// It yields some of the packets, among them all that its query selects, in the
+// order of recording and with their numbers among all.
+//
+// An archive that fails does not stop the others. Next returns their errors,
+// joined, in place of io.EOF.
+type Reader struct {
+	*Snapshot
+	query   archive.Query
+	salvage bool
+	needs   []need
+	// next is the archive after the open one.
+	next   int
+	open   *member
+	joiner joiner
+
+	// packets and bytes count all that is before the open archive. skipped is yet to be reported.
+	packets, skipped uint64
+	bytes            int64
+	vanished         uint64
+	origin           archive.Origin
+	// cutOff is the last part that was read, if its recorder died before its end.
+	cutOff *entry
+	// losses are the archives after which packets are missing that the query may have wanted.
+	losses   []*entry
+	failures []error
+	ended    error
+}
+
+// A member is an archive that is being read.
+type member struct {
+	pcapio.Source
+	*entry
+	origin func() archive.Origin
+	// These are set if it is salvaged, as a part is.
+	path   string
+	losses func() []archive.Loss
+	// passed counts its packets so far, also those that its index ruled out.
+	passed uint64
+	began  bool
+}
+
+// Read begins a reading. The query's selection must still be applied. With salvage
+// it reads on after damage inside an archive, and only warns of it.
+func (s *Snapshot) Read(q archive.Query, salvage bool) *Reader {
+	if len(q.Selection.IDs) > 0 { // sessions are numbered by reading them all
+		q.Selection = filter.Selection{}
+	}
+	r := &Reader{Snapshot: s, query: q, salvage: salvage, needs: s.plan(&q)}
+	// Even a capture without packets has a header.
+	if len(r.needs) > 0 && !slices.ContainsFunc(r.needs, func(n need) bool { return n != 0 }) {
+		r.needs[len(r.needs)-1] = needsBlocks
+	}
+	r.losses = s.lossesWithin(&q.Selection)
+	r.query.Selection.Packets = nil // each archive counts from its own start
+	return r
+}
+
+// Origin returns that of the archives that were read, once Next has failed.
+func (r *Reader) Origin() archive.Origin { return r.origin }
+
+// Next implements pcapio.Source.
+func (r *Reader) Next(ctx context.Context, batch *pcapio.Batch) error {
+	batch.OnRelease = nil
+	for batch.Release(); r.ended == nil; batch.Release() {
+		if r.ended = ctx.Err(); r.ended != nil {
+			break
+		}
+		if r.open == nil && r.next == len(r.entries) {
+			if r.finish(ctx, batch) {
+				return nil
+			}
+		} else if r.open == nil {
+			r.advance(ctx)
+		} else if err := r.open.Next(ctx, batch); err != nil {
+			r.leave(ctx, err)
+		} else if r.place(batch); len(r.joiner.declared) > 0 && len(batch.Packets)+len(batch.Blocks) > 0 {
+			batch.Skipped, r.skipped = r.skipped, 0
+			return nil
+		}
+	}
+	return r.ended
+}
+
+// place moves a batch of the open archive into the whole capture.
+func (r *Reader) place(batch *pcapio.Batch) {
+	m := r.open
+	if r.cutOff != nil && len(batch.Packets) > 0 {
+		r.losses, r.cutOff = append(r.losses, r.cutOff), nil
+	}
+	r.joiner.join(batch, !m.began && len(batch.Blocks) > 0)
+	m.began = m.began || len(r.joiner.declared) > 0 && (r.joiner.continued != nil || len(batch.Blocks) > 0)
+	m.passed, r.skipped = m.passed+uint64(len(batch.Packets))+batch.Skipped, r.skipped+batch.Skipped
+	batch.First, batch.Progress = batch.First+r.packets, batch.Progress+r.bytes
+	for i := range batch.Numbers {
+		batch.Numbers[i] += r.packets
+	}
+}
+
+// advance opens the next archive that is needed, if there is one.
+func (r *Reader) advance(ctx context.Context) {
+	for ; r.next < len(r.entries) && r.open == nil; r.next++ {
+		e := &r.entries[r.next]
+		if r.needs[r.next] == 0 {
+			r.skipped += e.packets
+		} else if m, err := r.openMember(ctx, e, r.needs[r.next]); err == nil {
+			r.open = m
+			continue
+		} else if errors.Is(err, fs.ErrNotExist) && !e.has(unfinished) {
+			r.vanished++
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			r.failures = append(r.failures, err)
+		}
+		r.packets, r.bytes = r.packets+e.packets, r.bytes+e.size
+	}
+}
+
+func (r *Reader) openMember(ctx context.Context, e *entry, n need) (*member, error) {
+	in, err := r.openFile(e)
+	if err != nil {
+		return nil, err
+	}
+	if e.has(unfinished) || r.salvage {
+		salvager, err := archive.Salvage(ctx, in)
+		if err != nil {
+			return nil, err
+		}
+		m := &member{Source: salvager, entry: e, path: in.Name(), losses: salvager.Losses, origin: salvager.Origin}
+		if e.has(unfinished) { // that its end is missing is no damage
+			m.origin = undamaged{salvager}.Origin
+		}
+		return m, nil
+	}
+	q := r.query
+	if q.Merged = q.Merged || n&needsFragments != 0; n == needsBlocks {
+		q.Selection, q.Merged = nothing(), false
+	}
+	capture, err := archive.OpenArchive(ctx, in, q)
+	if err != nil {
+		return nil, err
+	}
+	return &member{Source: capture, entry: e, origin: capture.Origin}, nil
+}
+
+// openFile opens an archive. Of a part it opens as much as there was, under the name that it has now.
+func (s *Snapshot) openFile(e *entry) (*pcapio.Input, error) {
+	if !e.has(unfinished) {
+		return pcapio.OpenFile(s.path(e.name))
+	}
+	in, err := pcapio.OpenFile(s.path(e.name) + archive.PartSuffix)
+	if errors.Is(err, fs.ErrNotExist) {
+		// One that was not live has been finished in a copy, which holds the same in other bytes.
+		if in, err = pcapio.OpenFile(s.path(e.name)); !e.has(live) {
+			return in, err
+		}
+	}
+	if err == nil {
+		pcapio.Limit(in, e.size)
+	}
+	return in, err
+}
+
+// leave closes the open archive, which has ended with this error.
+func (r *Reader) leave(ctx context.Context, end error) {
+	m := r.open
+	if errors.Is(end, pcapio.ErrPaused) {
+		return
+	}
+	if r.open = nil; ctx.Err() == nil {
+		r.origin |= m.origin()
+	}
+	if m.losses != nil && (errors.Is(end, io.EOF) || hasNoSegment(end)) {
+		warnOfLosses(ctx, m.path, m.losses())
+		unbounded := slices.ContainsFunc(m.losses(), func(l archive.Loss) bool { return l.Unbounded })
+		if unbounded && m.has(unfinished) && !m.has(live) {
+			r.cutOff = m.entry
+		}
+		switch end = io.EOF; {
+		case !m.has(unfinished) && unbounded:
+			notice.Warn(ctx, m.path+" has lost its end, and any packets that were there")
+		case m.has(live) && unbounded:
+			r.next = len(r.entries) // the next part may have begun, but packets between are still to come
+		case m.has(unfinished) && !m.has(live) && !r.recording && m.passed > 0:
+			notice.Note(ctx, m.path+" is left from a recorder that did not finish; its whole packets were read, and the next capsplit record seals them")
+		}
+	}
+	for _, err := range []error{end, m.Close()} {
+		if err != nil && !errors.Is(err, io.EOF) && ctx.Err() == nil {
+			r.failures = append(r.failures, err)
+		}
+	}
+	r.packets, r.bytes = r.packets+max(m.passed, m.packets), r.bytes+m.size
+}
+
+// finish fills a last batch if there is something to tell, and else ends the reading.
+func (r *Reader) finish(ctx context.Context, batch *pcapio.Batch) (filled bool) {
+	if len(r.joiner.declared) == 0 && len(r.failures) == 0 {
+		_, _ = new(pcapio.Parser).Parse([]byte(emptyCapture), batch, math.MaxInt) // it is valid
+		r.joiner.join(batch, true)
+	}
+	if len(batch.Blocks) > 0 || r.skipped > 0 && len(r.joiner.declared) > 0 {
+		batch.First, batch.Progress, batch.Skipped, r.skipped = r.packets, r.bytes, r.skipped, 0
+		return true
+	}
+	r.warnOfMissing(ctx, r.losses)
+	if r.vanished > 0 {
+		notice.Note(ctx, fmt.Sprintf("%s lost %s while it was read, as a store does that keeps to a budget", r.dir, units.Counted(r.vanished, "archive")))
+	}
+	if r.ended = errors.Join(r.failures...); r.ended == nil {
+		r.ended = io.EOF
+	}
+	return false
+}
+
+// emptyCapture stands for a store that has nothing yet. It is a pcap header for Ethernet.
+const emptyCapture = "\xd4\xc3\xb2\xa1\x02\x00\x04\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x04\x00\x01\x00\x00\x00"
+
+// Close implements pcapio.Source.
+func (r *Reader) Close() error {
+	m := r.open
+	if r.open, r.next = nil, len(r.entries); m == nil {
+		return nil
+	}
+	return m.Close()
+}

@@ -1,0 +1,253 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/capsplit/capsplit/archive"
+	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/pcapio"
+)
+
+// A query must see a packet of a stream within ten seconds. It may wait for a first
+// fragment in front of the recorder, and again inside it, and then for its segment.
+const (
+	FragmentWait = 2 * time.Second
+	FlushEvery   = 300 * time.Millisecond
+	sealAfter    = 3 * time.Second
+)
+
+const (
+	// maxWriting is how many archives are in memory: one is filled while the one
+	// before writes its index.
+	maxWriting = 2
+	// maxUnsealed is how many more may wait for the disk to sync them.
+	maxUnsealed = 6
+)
+
+// Options say how to record.
+type Options struct {
+	// Rotate is how much of the capture an archive holds. Its bytes are those of
+	// the packets' records, before compression.
+	Rotate Limit
+	// Keep is the budget. Its bytes are those on the disk.
+	Keep    Limit
+	Archive archive.Options
+}
+
+// A Result is what a recorder did.
+type Result struct {
+	// Written counts packets, and Sealed archives.
+	Written, Sealed uint64
+	Deleted         Deleted
+}
+
+// A Recorder adds captures to a store.
+type Recorder struct {
+	options Options
+	keeper  *keeper
+	sealer  sealer
+	ledger  *ledger
+	number  uint64
+	// last is the archive that was begun last. Before the first, it stands for what earlier recorders left.
+	last *turn
+
+	// turns carries each archive to the sealer, in order, before it is written.
+	turns      chan *turn
+	sealerDone chan struct{}
+	keeperDone chan struct{}
+	// failed ends when the recorder cannot go on.
+	failed context.Context
+	cancel context.CancelFunc
+
+	mu     sync.Mutex
+	result Result
+	err    error
+}
+
+// A turn is an archive's place in the order of recording. No packet of an archive
+// is written before all of the one before, so a store is always a prefix of its feed.
+type turn struct {
+	// One of part and failed is set before written is closed.
+	part            *part
+	failed          bool
+	written, sealed chan struct{}
+}
+
+func newTurn() *turn { return &turn{written: make(chan struct{}), sealed: make(chan struct{})} }
+
+// NewRecorder makes a store if there is none, and locks it. It begins to finish
+// what an earlier recorder left, and does not wait for that. Close must be called.
+func NewRecorder(ctx context.Context, dir string, o Options) (*Recorder, error) {
+	inputs := o.Archive.Inputs
+	if err := inputs.MakeDirectory(dir); err != nil {
+		return nil, err
+	}
+	marker, locked, err := claim(dir, inputs.Readers())
+	if err != nil {
+		return nil, err
+	}
+	if err := restrictOwnFiles(dir, inputs.Readers()); err != nil {
+		return nil, errors.Join(err, marker.Close())
+	}
+	ctx, o.Archive.SealAfter = notice.Once(ctx), sealAfter
+	k := &keeper{dir: dir, inputs: inputs, keep: o.Keep, marker: marker, began: time.Now(), peak: marker.written.Peak, wake: make(chan struct{}, 1)}
+	r := &Recorder{
+		options: o, keeper: k, sealer: sealer{keeper: k, catalogue: catalogue{dir: dir}, options: o.Archive}, number: marker.written.LastLive,
+		last: newTurn(), turns: make(chan *turn, maxUnsealed), sealerDone: make(chan struct{}), keeperDone: make(chan struct{}),
+	}
+	var left []listed
+	r.ledger, r.sealer.resumable, err = openLedger(context.WithoutCancel(ctx), dir, r.number)
+	if err == nil {
+		left, err = r.survey(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, marker.Close())
+	}
+	if !locked {
+		notice.Warn(ctx, "the file system of "+dir+" has no locks, so nothing keeps a second recorder out")
+	}
+	k.ledger.Store(r.ledger.size)
+	r.sealer.tryTo(ctx, func() error { return marker.update(func(s *settings) { s.Keep = o.Keep }) })
+	r.failed, r.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	go r.runSealer(ctx, left, r.last)
+	go r.runKeeper(ctx)
+	return r, nil
+}
+
+// survey tells the keeper what the store holds, and returns what is left unfinished.
+func (r *Recorder) survey(ctx context.Context) (left []listed, err error) {
+	k := r.keeper
+	l, err := list(k.dir)
+	if err != nil {
+		return nil, err
+	}
+	r.sealer.catalogue.measure()
+	rows := readCatalogue(k.dir)
+	if len(rows) > 0 { // archives that were moved elsewhere keep their numbers to themselves
+		r.number = max(r.number, rows[len(rows)-1].number)
+	}
+	entries := entriesOf(l.archives, rows)
+	for i, each := range l.archives {
+		path := k.path(each.name)
+		if r.number = max(r.number, each.number); each.forms != sealedForm {
+			if info, err := os.Lstat(path + archive.PartSuffix); err == nil {
+				k.grow(info.Size())
+			}
+			left = append(left, each)
+		}
+		info, err := os.Lstat(path)
+		if err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		e := entries[i]
+		if e.size != info.Size() || e.hostsAt+int64(e.hostBlocks)*blockBytes > r.sealer.catalogue.hostsSize || !e.has(indexed) {
+			if e = unknownEntry(each.name, info.Size()); !isArchive(ctx, path) {
+				continue
+			}
+		}
+		k.add(e, info.ModTime(), 0)
+	}
+	return left, nil
+}
+
+// isArchive keeps the keeper from a file that only has an archive's name.
+func isArchive(ctx context.Context, path string) bool {
+	in, err := pcapio.OpenFile(path)
+	if err != nil {
+		return false
+	}
+	defer in.Close()
+	is, _ := archive.Is(ctx, in)
+	return is
+}
+
+func (r *Recorder) fail(err error) {
+	if err == nil {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.cancel(); r.err == nil { // what follows the first failure mostly repeats it
+		r.err = err
+	}
+}
+
+func (r *Recorder) count(change func(*Result)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change(&r.result)
+}
+
+// runSealer seals nothing after an archive that it could not seal, since the ledger
+// takes all before a sealed one to be whole.
+func (r *Recorder) runSealer(ctx context.Context, left []listed, start *turn) {
+	defer close(r.sealerDone)
+	close(start.written)
+	r.fail(r.sealer.catchUp(ctx, left))
+	close(start.sealed)
+	var err error
+	for t := range r.turns {
+		<-t.written
+		if t.part != nil && err == nil {
+			err = r.sealer.seal(context.WithoutCancel(ctx), t.part)
+			r.count(func(result *Result) {
+				if err == nil {
+					result.Sealed++
+				} else {
+					result.Written -= t.part.packets
+				}
+			})
+			r.fail(err)
+		} else if t.part != nil {
+			r.fail(t.part.abandon())
+		}
+		close(t.sealed)
+	}
+}
+
+// runKeeper only warns of an archive that it cannot delete, and tries again: on
+// Windows, one that a query has open is such. The last try must succeed.
+func (r *Recorder) runKeeper(ctx context.Context) {
+	defer close(r.keeperDone)
+	var aging <-chan time.Time
+	if r.options.Keep.Time > 0 {
+		aging = time.Tick(time.Second)
+	}
+	for {
+		select {
+		case <-r.keeper.wake:
+		case <-aging:
+		case <-r.sealerDone:
+			r.fail(r.keeper.prune())
+			return
+		}
+		if err := r.keeper.prune(); err != nil {
+			notice.Warn(ctx, err.Error())
+		}
+	}
+}
+
+// Watch returns a context that also ends when the recorder cannot go on.
+func (r *Recorder) Watch(ctx context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	forget := context.AfterFunc(r.failed, cancel)
+	return ctx, func() { forget(); cancel() }
+}
+
+// Close waits until all is sealed and within the budget, and unlocks the store.
+func (r *Recorder) Close() (Result, error) {
+	close(r.turns)
+	<-r.keeperDone
+	if r.err == nil {
+		_ = r.ledger.settle() // or else the next recorder checks the rows against the archives
+		r.keeper.ledger.Store(r.ledger.size)
+		r.fail(r.keeper.prune())
+	}
+	r.cancel()
+	r.result.Deleted = r.keeper.deleted
+	return r.result, errors.Join(r.err, r.keeper.marker.Close())
+}

@@ -1,0 +1,144 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/capsplit/capsplit/archive"
+	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/units"
+)
+
+// A Snapshot is a store as it was at one moment. Each reading gives the same
+// packets, less those of the archives that have been deleted since. It holds no
+// descriptor, and does not change.
+type Snapshot struct {
+	dir       string
+	entries   []entry
+	others    []string
+	recording bool
+}
+
+// Open returns nil if a directory is not a store. It is one if a recorder has marked
+// it. Since the marks may be lost, it also is if all its captures are named as a store's are.
+func Open(ctx context.Context, dir string) (*Snapshot, error) {
+	rows := make(chan []entry, 1)
+	go func() { rows <- readCatalogue(dir) }() // in a large store, this and the listing are most of a short query
+	l, err := listSteadily(dir)
+	catalogued := <-rows
+	if err != nil || !l.marked && (len(l.archives) == 0 || slices.ContainsFunc(l.others, LooksLikeCapture)) {
+		return nil, err
+	}
+	s := &Snapshot{dir: dir, others: l.others, recording: isRecording(dir)}
+	s.entries = entriesOf(l.archives, catalogued)
+	trusted, kept, described := s.fitsCatalogue(), 0, 0
+	for i := range s.entries {
+		e, found := s.entries[i], true
+		if !trusted || !e.has(indexed) {
+			if e, found = s.inspect(ctx, l.archives[i]); e.has(indexed) {
+				described++
+			}
+		}
+		if found {
+			s.entries[kept], kept = e, kept+1
+		}
+	}
+	const noticeable = 100
+	if s.entries = s.entries[:kept]; described > noticeable && !s.recording {
+		notice.Note(ctx, fmt.Sprintf("the catalogue of %s lacks %s, which makes queries slower; the next capsplit record adds them", dir, units.Counted(uint64(described), "archive")))
+	}
+	return s, ctx.Err()
+}
+
+// LooksLikeCapture goes by a file's name alone.
+func LooksLikeCapture(file string) bool {
+	return slices.ContainsFunc(strings.Split(strings.ToLower(file), ".")[1:], func(extension string) bool {
+		return strings.HasPrefix(extension, "pcap") || slices.Contains([]string{"capz", "cap", "dmp", "ntar"}, extension)
+	}) && !strings.HasPrefix(file, ".") && !strings.HasSuffix(file, archive.SidecarSuffix)
+}
+
+// fitsCatalogue tries both ends of the store, in case its archives were replaced
+// by others of the same names.
+func (s *Snapshot) fitsCatalogue() bool {
+	fits := func(e entry) bool {
+		info, err := os.Stat(s.path(e.name))
+		return err != nil || info.Size() == e.size
+	}
+	first := slices.IndexFunc(s.entries, func(e entry) bool { return e.has(indexed) })
+	for _, e := range slices.Backward(s.entries) {
+		if e.has(indexed) {
+			return fits(e) && fits(s.entries[first])
+		}
+	}
+	return true
+}
+
+// inspect makes the entry of an archive that the catalogue lacks.
+func (s *Snapshot) inspect(ctx context.Context, l listed) (e entry, found bool) {
+	path := s.path(l.name)
+	if l.forms&sealedForm == 0 {
+		// The lock is asked about first: a part that is not live has its final size.
+		isLive := isLocked(path + archive.PartSuffix)
+		if info, err := os.Stat(path + archive.PartSuffix); err == nil {
+			e = unknownEntry(l.name, info.Size())
+			if e.traits |= unfinished; isLive {
+				e.traits |= live
+			}
+			return e, info.Mode().IsRegular()
+		}
+	}
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() || ctx.Err() != nil {
+		return e, false
+	}
+	if e, err = describe(ctx, path, l.name, nil); err != nil {
+		e = unknownEntry(l.name, 0) // reading it says why
+	}
+	return e, true
+}
+
+func (s *Snapshot) path(n name) string { return filepath.Join(s.dir, n.String()) }
+
+// Size returns that of all archives.
+func (s *Snapshot) Size() (bytes int64) {
+	for i := range s.entries {
+		bytes += s.entries[i].size
+	}
+	return bytes
+}
+
+// Others returns the names of the files in the directory that are not the store's.
+func (s *Snapshot) Others() []string { return s.others }
+
+// Unnumbered says why the numbers of packets and sessions may differ from one
+// query to the next, or returns "" if they count from the first packet ever recorded.
+func (s *Snapshot) Unnumbered() string {
+	switch last := len(s.entries) - 1; {
+	case s.recording:
+		return "is being recorded"
+	case last >= 0 && (s.entries[0].number != 1 || s.entries[last].number > uint64(len(s.entries))):
+		return "has had archives deleted"
+	}
+	return ""
+}
+
+// MayBePruned reports whether a recorder is running, or the last one had a budget.
+func (s *Snapshot) MayBePruned() bool { return s.recording || readSettings(s.dir).Keep != Limit{} }
+
+// Files returns the paths of all archives as they were listed, in order.
+func (s *Snapshot) Files() (paths []string) {
+	for i := range s.entries {
+		path := s.path(s.entries[i].name)
+		if s.entries[i].has(unfinished) {
+			path += archive.PartSuffix
+		}
+		paths = append(paths, path)
+	}
+	return paths
+}

@@ -1,0 +1,40 @@
+package store
+
+import (
+	"encoding/binary"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/pcapio"
+)
+
+func TestStartsForgetsAndKeepsWhatAFullTableWould(t *testing.T) {
+	const count, idle = 20_000, 30 * time.Second
+	random, packets := rand.New(rand.NewPCG(3, 4)), make([]testcap.Packet, count)
+	for i := range packets {
+		packets[i] = testcap.Packet{Time: testcap.Start.Add(time.Duration(i) * time.Second), Frame: []byte{1}}
+	}
+	var w bucket.Window
+	if _, err := new(pcapio.Parser).Parse(testcap.Pcap(packets), &w.Batch, count); err != nil {
+		t.Fatal(err)
+	}
+	s := &Starts{Packets: 2, Idle: idle}
+	last, kept := map[int]int{}, map[int]int{}
+	for i := range count {
+		session := i/10 + random.IntN(20)
+		if time.Duration(i-last[session])*time.Second > idle {
+			kept[session] = 0
+		}
+		last[session], kept[session] = i, kept[session]+1
+		entry := bucket.Entry{Index: uint32(i)}
+		binary.BigEndian.PutUint32(entry.Key.Flow.Src[:], uint32(session))
+		entry.Hash = entry.Key.Hash()
+		w.Entries = append(w.Entries[:0], entry)
+		if s.Apply(&w); (len(w.Entries) == 1) != (kept[session] <= 2) || s.sessions.Len() > 40 {
+			t.Fatalf("packet %d is number %d of its session, and has %d entries; %d sessions are remembered", i, kept[session], len(w.Entries), s.sessions.Len())
+		}
+	}
+}

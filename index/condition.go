@@ -1,0 +1,227 @@
+package index
+
+import (
+	"math"
+	"net/netip"
+	"slices"
+	"sync"
+
+	"github.com/capsplit/capsplit/index/internal/sorted"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/filter"
+)
+
+// A condition is what a session must meet for a selection to keep any of its
+// packets. The zero condition is met by all.
+type condition struct {
+	// shelves holds every session that meets it, and others; nil stands for all.
+	shelves *sorted.Set
+	test    func(id uint64, flow *dissect.Flow) bool
+}
+
+func (c condition) meets(id uint64, flow *dissect.Flow) bool {
+	return c.test == nil || c.test(id, flow)
+}
+
+// from returns the first session from this one on that may meet the condition.
+func (c condition) from(id uint64) (next uint64, found bool) {
+	if c.shelves == nil {
+		return id, true
+	}
+	shelf, found := c.shelves.From(id / shelfSessions)
+	return max(id, shelf*shelfSessions), found
+}
+
+// and uses up both conditions, and so does or.
+func (c condition) and(other condition) condition {
+	if c.test == nil {
+		return other
+	}
+	if other.test == nil {
+		return c
+	}
+	shelves := c.shelves
+	if shelves == nil {
+		shelves = other.shelves
+	} else if other.shelves != nil {
+		shelves.Intersect(other.shelves)
+	}
+	return condition{shelves, func(id uint64, flow *dissect.Flow) bool { return c.test(id, flow) && other.test(id, flow) }}
+}
+
+func (c condition) or(other condition) condition {
+	if c.test == nil || other.test == nil {
+		return condition{}
+	}
+	var shelves *sorted.Set
+	if c.shelves != nil && other.shelves != nil {
+		shelves = c.shelves
+		shelves.Union(other.shelves)
+	}
+	return condition{shelves, func(id uint64, flow *dissect.Flow) bool { return c.test(id, flow) || other.test(id, flow) }}
+}
+
+// among returns the condition of being one of these sessions.
+func among(ids *sorted.Set) condition {
+	shelves := new(sorted.Set)
+	for id := range ids.All() {
+		shelves.Add(id / shelfSessions)
+	}
+	return condition{shelves, func(id uint64, _ *dissect.Flow) bool { return ids.Has(id) }}
+}
+
+// A search turns a selection into a condition, by way of the secondary indexes.
+type search struct {
+	*Index
+	// matchedOuter is set once a session has been let in for an outer header.
+	matchedOuter bool
+}
+
+func (s *search) condition(selection *filter.Selection) (all condition) {
+	if len(selection.Networks) > 0 {
+		all = all.and(s.networks(selection.Networks))
+	}
+	if len(selection.Ports) > 0 {
+		all = all.and(s.ports(selection.Ports))
+	}
+	if len(selection.Protocols) > 0 {
+		all = all.and(s.protocols(selection.Protocols))
+	}
+	if len(selection.CommunityIDs) > 0 {
+		all = all.and(s.communityIDs(selection.CommunityIDs))
+	}
+	if len(selection.IDs)+len(selection.Sessions) > 0 {
+		all = all.and(s.ids(selection.IDs).or(s.flows(selection.Sessions)))
+	}
+	if selection.Expression != nil {
+		all = all.and(s.need(selection.Expression.Need()).or(s.portless()))
+	}
+	return all
+}
+
+// need follows what an expression asks of the sessions that have ports.
+func (s *search) need(need filter.Need) (c condition) {
+	switch need.Kind {
+	case filter.AllOf:
+		for _, part := range need.Parts {
+			c = c.and(s.need(part))
+		}
+	case filter.AnyOf:
+		c = among(new(sorted.Set))
+		for _, part := range need.Parts {
+			c = c.or(s.need(part))
+		}
+	case filter.InNetwork:
+		c = s.networks([]netip.Prefix{need.Network})
+	case filter.InPorts:
+		c = s.ports([]filter.PortRange{need.Ports})
+	case filter.IsProtocol:
+		c = s.protocols([]uint8{need.Protocol})
+	}
+	return c
+}
+
+// shelvesOf looks keys up in a secondary index. Without it, any shelf may do.
+func (s *search) shelvesOf(table section, keys []sorted.Range) *sorted.Set {
+	shelves := new(sorted.Set)
+	if len(keys) > 0 && !s.root.present[table] {
+		return nil
+	}
+	s.pages.Lookup(s.root.refs[table], sorted.Join(keys), s.root.sessions/shelfSessions+1, shelves)
+	return shelves
+}
+
+// matches returns the condition of a selection that has one field.
+func matches(shelves *sorted.Set, selection filter.Selection) condition {
+	// Of many archives that are asked, most have no shelf to search.
+	matcher := sync.OnceValue(func() *filter.Matcher { return selection.Matcher(dissect.TunnelDefault) })
+	return condition{shelves, func(_ uint64, flow *dissect.Flow) bool { return matcher().MatchesFlow(flow) }}
+}
+
+func (s *search) outermost(keys []sorted.Range) condition {
+	ids := new(sorted.Set)
+	s.pages.Lookup(s.root.refs[outerSection], sorted.Join(keys), s.root.sessions, ids)
+	s.matchedOuter = s.matchedOuter || ids.Len() > 0
+	return among(ids)
+}
+
+func only(key uint64) sorted.Range { return sorted.Range{Low: key, High: key} }
+
+func keysOf[T any](values []T, key func(T) sorted.Range) []sorted.Range {
+	keys := make([]sorted.Range, len(values))
+	for i, value := range values {
+		keys[i] = key(value)
+	}
+	return keys
+}
+
+func (s *search) networks(networks []netip.Prefix) condition {
+	shelves := s.shelvesOf(addressSection, keysOf(networks, networkKeys))
+	return matches(shelves, filter.Selection{Networks: networks}).or(s.outermost(keysOf(networks, networkKeys)))
+}
+
+// networkKeys returns a range that has the key of every address in a network.
+func networkKeys(network netip.Prefix) sorted.Range {
+	var first dissect.Addr
+	copy(first[:], network.Masked().Addr().AsSlice())
+	high, _ := addressWords(6, &first)
+	switch length := max(network.Bits(), 0); {
+	case network.Addr().Is4():
+		low := addressKey(4, &first)
+		return sorted.Range{Low: low, High: low | math.MaxUint32>>length}
+	case network.IsSingleIP():
+		return only(addressKey(6, &first))
+	default:
+		rest := uint64(math.MaxUint64) >> min(length, routingBits)
+		return sorted.Range{Low: high &^ rest, High: high | rest}
+	}
+}
+
+func (s *search) ports(ports []filter.PortRange) condition {
+	keys := keysOf(ports, func(r filter.PortRange) sorted.Range {
+		return sorted.Range{Low: uint64(r.First), High: uint64(r.Last)}
+	})
+	return matches(s.shelvesOf(portSection, keys), filter.Selection{Ports: ports})
+}
+
+func (s *search) portless() condition {
+	shelves := s.shelvesOf(portSection, []sorted.Range{only(noPortsKey)})
+	return condition{shelves, func(_ uint64, flow *dissect.Flow) bool { return flow.Ports == dissect.NoPorts }}
+}
+
+func (s *search) protocols(protocols []uint8) condition {
+	inner := keysOf(protocols, func(p uint8) sorted.Range { return only(uint64(p)) })
+	outer := keysOf(protocols, func(p uint8) sorted.Range { return only(outerProtocolKeys + uint64(p)) })
+	return matches(s.shelvesOf(protocolSection, inner), filter.Selection{Protocols: protocols}).or(s.outermost(outer))
+}
+
+func (s *search) hashKeys(id dissect.CommunityID) sorted.Range {
+	return only(hashKey(id[:], s.root.hashBits))
+}
+
+func (s *search) communityIDs(ids []dissect.CommunityID) condition {
+	return matches(s.shelvesOf(hashSection, keysOf(ids, s.hashKeys)), filter.Selection{CommunityIDs: ids})
+}
+
+func (s *search) ids(ids []uint64) condition {
+	existing := new(sorted.Set)
+	for _, id := range ids {
+		if id < s.root.sessions {
+			existing.Add(id)
+		}
+	}
+	return among(existing)
+}
+
+func (s *search) flows(flows []dissect.Flow) condition {
+	if len(flows) == 0 {
+		return among(new(sorted.Set))
+	}
+	keys := keysOf(flows, func(flow dissect.Flow) sorted.Range { return s.hashKeys(flow.CommunityID()) })
+	wanted := matches(s.shelvesOf(hashSection, keys), filter.Selection{Sessions: flows})
+	// What is not IP has no Community ID to be found by.
+	if slices.Contains(flows, dissect.Flow{}) {
+		wanted.shelves = wanted.or(s.portless()).shelves
+	}
+	return wanted
+}

@@ -1,0 +1,131 @@
+package index
+
+import (
+	"errors"
+	"math"
+
+	"github.com/capsplit/capsplit/index/internal/sorted"
+	"github.com/capsplit/capsplit/internal/fields"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/filter"
+)
+
+// ErrUnreliable is what Open gives for an index whose own writer found that its
+// sessions are not those of a scan.
+var ErrUnreliable = errors.New("the sessions in its index may not be those of its packets")
+
+// Facts is what an index knows of the whole capture as soon as it is open.
+type Facts struct {
+	Packets, Sessions uint64
+	// Earliest and Latest are zero if there are no packets.
+	Earliest, Latest pcapio.Time
+	// RunsBackwards says that some packet's time is before that of an earlier one.
+	RunsBackwards bool
+	// LoneFragments says that some later fragment did not find its first one.
+	LoneFragments bool
+
+	unknownLinks, unreliable bool
+	// revision is the dissect.Revision that found the sessions.
+	revision int
+}
+
+// The flags of the facts page. Frozen.
+const (
+	factRunsBackwards = 1 << iota
+	factLoneFragments
+	factUnknownLinks
+	factUnreliable
+)
+
+func (f *Facts) encode() []byte {
+	flags := bit(f.RunsBackwards)*factRunsBackwards | bit(f.LoneFragments)*factLoneFragments |
+		bit(f.unknownLinks)*factUnknownLinks | bit(f.unreliable)*factUnreliable
+	return fields.AppendNumbers(nil, uint64(f.revision), flags,
+		uint64(f.Earliest.Seconds), uint64(f.Earliest.Nanos), uint64(f.Latest.Seconds), uint64(f.Latest.Nanos))
+}
+
+// Facts returns the facts.
+func (ix *Index) Facts() Facts { return ix.facts }
+
+func (ix *Index) readFacts() error {
+	f, ref := &ix.facts, ix.root.refs[factsSection]
+	f.Packets, f.Sessions = ix.root.packets, ix.root.sessions
+	if !ix.root.present[factsSection] {
+		return ix.deriveFacts()
+	}
+	in := fields.NewReader(ix.pages.Get(ref))
+	f.revision = in.Int(math.MaxInt32)
+	flags := in.Number()
+	f.Earliest, f.Latest = timeOf(in.Number(), in.Number()), timeOf(in.Number(), in.Number())
+	f.RunsBackwards, f.LoneFragments, f.unknownLinks = flags&factRunsBackwards != 0, flags&factLoneFragments != 0, flags&factUnknownLinks != 0
+	if ix.confirmed = f.revision == dissect.Revision; in.Failed() {
+		ix.pages.Fail(ref, "the facts in the index are malformed")
+	} else if flags&factUnreliable != 0 {
+		return ErrUnreliable
+	}
+	return ix.pages.Err
+}
+
+// deriveFacts finds them in an index of the first release.
+func (ix *Index) deriveFacts() error {
+	if ix.pages.Err != nil || !ix.root.isComplete() {
+		return ix.pages.Err
+	}
+	summary, err := ix.Summary()
+	if err != nil {
+		return err
+	}
+	f := &ix.facts
+	f.revision, f.Earliest, f.Latest = 1, summary.First, summary.Last
+	for s := range ix.spans() {
+		f.RunsBackwards = f.RunsBackwards || s.flags&runsBackwards != 0
+		f.LoneFragments = f.LoneFragments || s.flags&hasLoneFragments != 0
+	}
+	return ix.pages.Err
+}
+
+// answers reports whether what the index gives for a selection is what a scan
+// gives. A scan warns of the packets whose link type hides their headers.
+func (ix *Index) answers(selection *filter.Selection) bool {
+	if chunks, _, err := ix.Doubts(); len(chunks) > 0 || err != nil {
+		return false
+	}
+	rest := *selection
+	rest.Since, rest.Until, rest.Packets, rest.IDs = nil, nil, nil, nil
+	return !ix.facts.unknownLinks || rest.IsEmpty()
+}
+
+// ErrOutdated says that an index has other sessions than today's dissector finds.
+var ErrOutdated = errors.New("another version of capsplit made its index, and understood other protocols")
+
+// Doubts returns the chunks in whose packets today's dissector may find more than
+// the revision that made the index, with those of all blocks. Unless there are
+// none, the index answers nothing until Confirm.
+func (ix *Index) Doubts() (chunks []Chunk, revision int, err error) {
+	switch revision = ix.facts.revision; {
+	case ix.confirmed:
+		return nil, revision, nil
+	case revision > dissect.Revision:
+		return nil, revision, ErrOutdated
+	}
+	lists := new(sorted.Set)
+	for row := range ix.matching((&search{Index: ix}).portless()) {
+		if flow := flowAt(row); dissect.MayDiffer(revision, &flow) {
+			lists.Add(sessionLists + row.At(sessionID))
+		}
+	}
+	numbers := ix.chunksOf(lists)
+	if ix.pages.Err != nil || numbers.Len() == 0 {
+		ix.confirmed = ix.pages.Err == nil
+		return nil, revision, ix.pages.Err
+	}
+	if numbers.Union(ix.landmarks(blockList)); numbers.Len() > maxPlanned {
+		return nil, revision, ErrOutdated
+	}
+	return ix.locate(numbers), revision, ix.pages.Err
+}
+
+// Confirm says that no packet of the Doubts is dissected otherwise today, and
+// whether any has an unknown link type.
+func (ix *Index) Confirm(unknownLinks bool) { ix.confirmed, ix.facts.unknownLinks = true, unknownLinks }

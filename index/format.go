@@ -1,0 +1,292 @@
+package index
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/capsplit/capsplit/index/column"
+	"github.com/capsplit/capsplit/index/internal/sorted"
+	"github.com/capsplit/capsplit/internal/fields"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+)
+
+// Every number and layout in this file is frozen: it is version 1 of the format.
+
+// A Root locates an index in its file. The owner stores it under a checksum.
+type Root struct {
+	Offset, Length, Checksum uint64
+}
+
+// A section is a table, or a page of another kind, that the root page lists.
+type section int
+
+const (
+	summarySection  section = iota // a page of fields
+	sessionSection                 // a row for each session
+	spanSection                    // a row for each span
+	chunkSection                   // a row for each chunk
+	contentSection                 // postings: list → chunk
+	outerSection                   // postings: outermost address or protocol → session
+	addressSection                 // postings: address → shelf
+	portSection                    // postings: port → shelf
+	protocolSection                // postings: protocol → shelf
+	hashSection                    // postings: leading bits of a Community ID → shelf
+	// The sections from here on are not in an index of the first release.
+	factsSection    // a page of fields
+	landmarkSection // postings: the content lists of blocks and fragments again
+	nameSection     // postings: hash of a name, parent domain or JA4 → rack
+	namePageSection // a row for each page of sessions' names
+	sections
+)
+
+// A shelf is so many consecutive sessions. Secondary indexes point to shelves,
+// which takes fewer bits and costs nothing, since a page holds one shelf.
+const shelfSessions = 256
+
+// The keys of the content table.
+const (
+	blockList    = iota // the chunks that hold blocks other than packets
+	fragmentList        // those that hold fragments
+	sessionLists        // those of session 0, and so on
+)
+
+const (
+	// noPortsKey stands in the port table for all that has no ports.
+	noPortsKey = 1 << 16
+	// outerProtocolKeys plus a protocol is its key in the outer table.
+	outerProtocolKeys = 1 << 32
+)
+
+// rootPage is the table of contents.
+type rootPage struct {
+	packets, sessions, chunks uint64
+	// hashBits is how many leading bits of a Community ID make its key.
+	hashBits int
+	present  [sections]bool
+	refs     [sections]sorted.Ref
+}
+
+func (r *rootPage) set(s section, ref sorted.Ref) { r.present[s], r.refs[s] = true, ref }
+
+func (r *rootPage) encode() []byte {
+	page := fields.AppendNumbers(nil, r.packets, r.sessions, r.chunks, uint64(r.hashBits))
+	for s, ref := range r.refs {
+		if r.present[s] {
+			page = fields.AppendWords(fields.AppendNumbers(page, uint64(s), ref.Offset, ref.Length), ref.Checksum)
+		}
+	}
+	return page
+}
+
+// decode reports whether the page is well formed. It skips unknown sections.
+func (r *rootPage) decode(page []byte) bool {
+	in := fields.NewReader(page)
+	r.packets, r.sessions, r.chunks, r.hashBits = in.Number(), in.Number(), in.Number(), in.Int(64)
+	for len(in.Rest()) > 0 {
+		s, ref := in.Number(), sorted.Ref{Offset: in.Number(), Length: in.Number(), Checksum: in.Word()}
+		if s < uint64(sections) {
+			r.set(section(s), ref)
+		}
+	}
+	return !in.Failed()
+}
+
+// isComplete reports whether the sections are there that every index has.
+func (r *rootPage) isComplete() bool { return !slices.Contains(r.present[:addressSection], false) }
+
+// The columns of the session table.
+const (
+	sessionID   = iota
+	sessionKind // IP version<<16 | protocol<<8 | dissect.PortKind
+	clientHigh
+	clientLow
+	serverHigh
+	serverLow
+	clientPort
+	serverPort
+	firstSeconds
+	firstNanos
+	lastingSeconds
+	lastingNanos
+	packetsToServer
+	bytesToServer
+	packetsToClient
+	bytesToClient
+	sessionFlags // the TCP flags, and hasFragments
+	sessionColumns
+)
+
+const hasFragments = 1 << 8
+
+func sessionSchema() sorted.Schema {
+	return sorted.Schema{Key: 1, PageRows: shelfSessions, Columns: []column.Kind{
+		sessionID: column.Delta, sessionKind: column.Dictionary,
+		clientHigh: column.Dictionary, clientLow: column.Dictionary,
+		serverHigh: column.Dictionary, serverLow: column.Dictionary,
+		clientPort: column.Dictionary, serverPort: column.Dictionary,
+		firstSeconds: column.Delta, firstNanos: column.Nanos, lastingNanos: column.Nanos,
+		bytesToServer: column.Dictionary, bytesToClient: column.Dictionary,
+		sessionFlags: column.Dictionary,
+	}}
+}
+
+const nanosPerSecond = 1e9
+
+func (s *Session) row(fragments bool) (row [sessionColumns]uint64) {
+	f := &s.Flow
+	row[sessionID] = s.ID
+	row[sessionKind] = uint64(f.Version)<<16 | uint64(f.Protocol)<<8 | uint64(f.Ports)
+	row[clientHigh], row[clientLow] = addressWords(f.Version, &f.Src)
+	row[serverHigh], row[serverLow] = addressWords(f.Version, &f.Dst)
+	row[clientPort], row[serverPort] = uint64(f.SrcPort), uint64(f.DstPort)
+	seconds, nanos := s.Last.Seconds-s.First.Seconds, s.Last.Nanos-s.First.Nanos
+	if nanos < 0 {
+		seconds, nanos = seconds-1, nanos+nanosPerSecond
+	}
+	row[firstSeconds], row[firstNanos] = uint64(s.First.Seconds), uint64(s.First.Nanos)
+	row[lastingSeconds], row[lastingNanos] = uint64(seconds), uint64(nanos)
+	row[packetsToServer], row[bytesToServer] = s.ToServer.Packets, s.ToServer.Bytes
+	row[packetsToClient], row[bytesToClient] = s.ToClient.Packets, s.ToClient.Bytes
+	row[sessionFlags] = uint64(s.TCPFlags)
+	if fragments {
+		row[sessionFlags] |= hasFragments
+	}
+	return row
+}
+
+func flowAt(c *sorted.Cursor) dissect.Flow {
+	kind := c.At(sessionKind)
+	version := uint8(kind >> 16)
+	return dissect.Flow{
+		Version: version, Protocol: uint8(kind >> 8), Ports: dissect.PortKind(uint8(kind)),
+		Src: addressOf(version, c.At(clientHigh), c.At(clientLow)), SrcPort: uint16(c.At(clientPort)),
+		Dst: addressOf(version, c.At(serverHigh), c.At(serverLow)), DstPort: uint16(c.At(serverPort)),
+	}
+}
+
+func sessionAt(c *sorted.Cursor) Session {
+	seconds, nanos := c.At(firstSeconds), c.At(firstNanos)
+	return Session{
+		ID:       c.At(sessionID),
+		Flow:     flowAt(c),
+		First:    timeOf(seconds, nanos),
+		Last:     timeOf(seconds+c.At(lastingSeconds), nanos+c.At(lastingNanos)),
+		ToServer: Traffic{c.At(packetsToServer), c.At(bytesToServer)},
+		ToClient: Traffic{c.At(packetsToClient), c.At(bytesToClient)},
+		TCPFlags: uint8(c.At(sessionFlags)),
+	}
+}
+
+func timeOf(seconds, nanos uint64) pcapio.Time {
+	return pcapio.Time{Seconds: int64(seconds + nanos/nanosPerSecond), Nanos: int32(nanos % nanosPerSecond)}
+}
+
+// addressWords returns an address as a 128-bit number.
+func addressWords(version uint8, a *dissect.Addr) (high, low uint64) {
+	if version == 4 {
+		return 0, uint64(binary.BigEndian.Uint32(a[:]))
+	}
+	return binary.BigEndian.Uint64(a[:]), binary.BigEndian.Uint64(a[8:])
+}
+
+func addressOf(version uint8, high, low uint64) (a dissect.Addr) {
+	if version == 4 {
+		high, low = low<<32, 0
+	}
+	binary.BigEndian.PutUint64(a[:], high)
+	binary.BigEndian.PutUint64(a[8:], low)
+	return a
+}
+
+// routingBits is how much of an IPv6 address its key keeps in order.
+const routingBits = 48
+
+// addressKey returns an IPv4 address as it is, and of an IPv6 address the
+// routing prefix and a hash of the whole. Equal keys only cost time.
+func addressKey(version uint8, a *dissect.Addr) uint64 {
+	high, low := addressWords(version, a)
+	if version == 4 {
+		return low
+	}
+	const hashMask = 1<<(64-routingBits) - 1
+	return high&^hashMask | xxhash.Sum64(a[:])&hashMask
+}
+
+// hashBitsFor gives about one stray shelf in four look-ups in a run.
+func hashBitsFor(sessions int) int { return bits.Len(uint(sessions)) + 2 }
+
+func hashKey(digest []byte, hashBits int) uint64 {
+	return binary.BigEndian.Uint64(digest) >> (64 - hashBits)
+}
+
+// The columns of the span table.
+const (
+	spanFirstChunk = iota
+	spanChunks
+	spanFirstPacket
+	spanPackets
+	spanEarliest // whole seconds, rounded down
+	spanLatest
+	spanFlags
+)
+
+// The flags of a span, each for some record of it.
+const (
+	hasLoneFragments = 1 << iota // it is a later fragment, and has no ports
+	runsBackwards                // an earlier packet of the capture has a later time
+	holdsLatest                  // none has
+	hasLateBlocks                // a block other than statistics follows some packet of the capture
+)
+
+func spanSchema() sorted.Schema {
+	return sorted.Schema{Key: 1, PageRows: 1024, Columns: []column.Kind{
+		spanFirstChunk: column.Delta, spanFirstPacket: column.Delta,
+		spanEarliest: column.Delta, spanLatest: column.Delta, spanFlags: column.Plain,
+	}}
+}
+
+// The columns of the chunk table.
+const (
+	chunkNumber = iota
+	chunkOffset
+	chunkLength
+	chunkPart
+	chunkFirstPacket
+	chunkStart
+	chunkPlainLength
+	chunkRecords
+	chunkChecksum
+	chunkSpanPackets
+	chunkBlocks
+	chunkColumns
+)
+
+func chunkSchema() sorted.Schema {
+	return sorted.Schema{Key: 1, PageRows: 256, Optional: chunkColumns - chunkStart, Columns: []column.Kind{
+		chunkNumber: column.Delta, chunkOffset: column.Delta, chunkLength: column.Delta,
+		chunkPart: column.Delta, chunkFirstPacket: column.Delta,
+		chunkStart: column.Delta, chunkSpanPackets: column.Delta, chunkBlocks: column.Plain,
+	}}
+}
+
+func (c *Chunk) row(number uint64) [chunkColumns]uint64 {
+	return [...]uint64{number, c.Offset, c.Length, c.Part, c.FirstPacket, c.Start, c.PlainLength, c.Records, c.Checksum, c.SpanPackets, bit(c.Blocks)}
+}
+
+func chunkAt(c *sorted.Cursor) Chunk {
+	return Chunk{
+		c.At(chunkOffset), c.At(chunkLength), c.At(chunkPart), c.At(chunkFirstPacket),
+		c.At(chunkStart), c.At(chunkPlainLength), c.At(chunkRecords), c.At(chunkChecksum), c.At(chunkSpanPackets), c.At(chunkBlocks) != 0,
+	}
+}
+
+func bit(set bool) uint64 {
+	if set {
+		return 1
+	}
+	return 0
+}

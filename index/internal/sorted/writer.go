@@ -1,0 +1,170 @@
+// Package sorted stores tables of integers, in order of their leading columns,
+// as trees of pages that are searched in place.
+//
+//	page  level (one byte), rows (uvarint), columns (uvarint), each column
+//
+// Level 0 holds the table's rows. A row of a higher level stands for a page one
+// level down: that page's last key, then its Ref. Since a Ref holds a checksum,
+// the root's Ref vouches for the whole table. The format is frozen.
+//
+// A Book, a Reader and all that comes from them are for one goroutine at a
+// time. A Reader keeps its first error, and reads nothing after it.
+package sorted
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/capsplit/capsplit/index/column"
+)
+
+// Limits of the format.
+const (
+	maxRows    = 4096
+	maxColumns = 64
+	maxLevel   = 15
+	maxBytes   = 4 << 20
+)
+
+// A writer holds this many pages of a level above the rows back, so that nearly
+// all of them end up side by side, where one read gets them.
+const branchRows, heldBranches = 128, 64
+
+// A Ref locates a page. The zero Ref stands for an empty table.
+type Ref struct {
+	Offset, Length, Checksum uint64
+}
+
+// A Schema describes a table.
+type Schema struct {
+	// Key is how many of the leading columns give the order.
+	Key     int
+	Columns []column.Kind
+	// PageRows is how many rows a Writer puts on a page.
+	PageRows int
+	// Optional is how many of the last columns an older table may lack. They read as 0.
+	Optional int
+}
+
+// branch returns the schema of the level above.
+func (s Schema) branch() Schema {
+	return Schema{Key: s.Key, Columns: append(slices.Clone(s.Columns[:s.Key]), column.Delta, column.Plain, column.Plain), PageRows: branchRows}
+}
+
+// A Store keeps pages, each at a higher offset than the one before.
+type Store interface {
+	AppendPage(page []byte) (offset int64)
+}
+
+// A Book writes the pages of any number of tables to one store.
+type Book struct {
+	Store Store
+}
+
+// Put stores a page of any content.
+func (b *Book) Put(page []byte) Ref {
+	offset := b.Store.AppendPage(page)
+	return Ref{uint64(offset), uint64(len(page)), xxhash.Sum64(page)}
+}
+
+// Pages packs rows into pages in memory. It needs no Book, so several may be
+// filled at once.
+type Pages struct {
+	schema  Schema
+	level   byte
+	columns [][]uint64
+	encoder column.Encoder
+
+	bytes []byte
+	// For each page, ends has where it ends in bytes, and keys its last key.
+	ends []int
+	keys []uint64
+}
+
+// NewPages starts pages of a table's rows.
+func NewPages(schema Schema) *Pages {
+	return &Pages{schema: schema, columns: make([][]uint64, len(schema.Columns))}
+}
+
+// Expect makes room for pages of this many rows in all.
+func (p *Pages) Expect(rows int) {
+	rows = min(rows, p.schema.PageRows)
+	room := make([]uint64, rows*len(p.columns))
+	for i := range p.columns {
+		p.columns[i] = append(room[i*rows:][:0:rows], p.columns[i]...)
+	}
+}
+
+// Add appends a row, whose key must not be below the last one's.
+func (p *Pages) Add(row ...uint64) {
+	for i, value := range row {
+		p.columns[i] = append(p.columns[i], value)
+	}
+	if len(p.columns[0]) == p.schema.PageRows {
+		p.EndPage()
+	}
+}
+
+// EndPage packs the rows that wait for their page to fill.
+func (p *Pages) EndPage() {
+	rows := len(p.columns[0])
+	if rows == 0 {
+		return
+	}
+	p.bytes = binary.AppendUvarint(binary.AppendUvarint(append(p.bytes, p.level), uint64(rows)), uint64(len(p.columns)))
+	for i, values := range p.columns {
+		if i < p.schema.Key {
+			p.keys = append(p.keys, values[rows-1])
+		}
+		p.bytes, p.columns[i] = p.encoder.Append(p.bytes, p.schema.Columns[i], values), values[:0]
+	}
+	p.ends = append(p.ends, len(p.bytes))
+}
+
+// A Writer writes one level of a table, and through its parent the rest.
+type Writer struct {
+	book *Book
+	own  *Pages
+	// held is how many full pages may wait in own.
+	held   int
+	stored int
+	last   Ref
+	parent *Writer
+}
+
+// Table starts a table, of whose rows up to this many pages wait for Finish.
+func (b *Book) Table(schema Schema, heldPages int) *Writer {
+	return &Writer{book: b, own: NewPages(schema), held: heldPages}
+}
+
+// Add appends a row, whose key must not be below the last one's.
+func (w *Writer) Add(row ...uint64) {
+	if w.own.Add(row...); len(w.own.ends) > w.held {
+		w.AddPages(w.own)
+	}
+}
+
+// AddPages stores pages at once, and empties them. No rows of Add may be waiting.
+func (w *Writer) AddPages(p *Pages) {
+	if p.EndPage(); w.parent == nil {
+		w.parent = w.book.Table(p.schema.branch(), heldBranches)
+		w.parent.own.level = p.level + 1
+	}
+	start, row := 0, make([]uint64, 0, 8)
+	for i, end := range p.ends {
+		w.last, start = w.book.Put(p.bytes[start:end]), end
+		w.parent.Add(append(append(row, p.keys[i*p.schema.Key:][:p.schema.Key]...), w.last.Offset, w.last.Length, w.last.Checksum)...)
+	}
+	w.stored += len(p.ends)
+	p.bytes, p.ends, p.keys = p.bytes[:0], p.ends[:0], p.keys[:0]
+}
+
+// Finish stores the remaining pages and returns the root.
+func (w *Writer) Finish() Ref {
+	if w.AddPages(w.own); w.stored <= 1 {
+		return w.last
+	}
+	return w.parent.Finish()
+}

@@ -1,0 +1,320 @@
+package index
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/capsplit/capsplit/index/internal/sorted"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/filter"
+)
+
+const (
+	// fragmentReach is how many packets a split looks back and ahead for a
+	// first fragment, and dependentReach how far a chain of nested ones can lead.
+	fragmentReach  = 1 << 16
+	dependentReach = 16 * fragmentReach
+	// maxPlanned keeps a plan within 32 MiB.
+	maxPlanned = 1 << 20
+)
+
+// A Plan says what to read of a capture so that a split gives what it would give
+// from the whole.
+type Plan struct {
+	// Chunks is in capture order, and has every block that is not a packet.
+	Chunks []Chunk
+	// Selection must still be applied to the chunks' packets.
+	Selection filter.Selection
+}
+
+// A Query is what a split will ask of a capture.
+type Query struct {
+	Selection filter.Selection
+	Tunnel    dissect.Tunnel
+	// Merged says that the capture is merged with others by time before the
+	// selection is applied.
+	Merged bool
+}
+
+// Narrow returns the plan for a query, or nil if a scan does as well.
+func (ix *Index) Narrow(q Query) (*Plan, error) {
+	if !ix.answers(&q.Selection) {
+		return nil, ix.pages.Err
+	}
+	// At another depth there are other sessions and fragments, and in a merge
+	// other numbers.
+	ownDepth, byID := dissect.Depth(q.Tunnel) == dissect.TunnelDefault, len(q.Selection.IDs) > 0
+	if !ownDepth && (byID || q.Merged) || q.Merged && (byID || len(q.Selection.Packets) > 0) {
+		return nil, ix.pages.Err
+	}
+	n := narrowing{Index: ix, selection: q.Selection}
+	if ownDepth {
+		n.findSessions()
+	}
+	if n.sessions == nil && !selectsByPlace(&q.Selection) {
+		return nil, ix.pages.Err
+	}
+	n.findChunks()
+	switch {
+	case !ownDepth:
+		n.addSurroundings()
+	case q.Merged:
+		n.addForMerge()
+	case n.needsFragments():
+		n.addFragments()
+	}
+	if count := n.chunks.Len(); count > min(ix.root.chunks/2, maxPlanned) {
+		return nil, ix.pages.Err
+	}
+	n.chunks.Union(ix.landmarks(blockList))
+	if n.chunks.Len() > maxPlanned {
+		return nil, ix.pages.Err
+	}
+	plan := &Plan{Chunks: ix.locate(n.chunks), Selection: n.selection}
+	if ix.pages.Err != nil {
+		return nil, ix.pages.Err
+	}
+	return plan, nil
+}
+
+func selectsByPlace(s *filter.Selection) bool {
+	return s.Since != nil || s.Until != nil || len(s.Packets) > 0
+}
+
+// narrowing is the state of one Narrow.
+type narrowing struct {
+	*Index
+	selection filter.Selection
+
+	// sessions has the content lists of the sessions wanted; nil stands for all.
+	sessions *sorted.Set
+	// fragmented and portless say whether any of them is so.
+	fragmented, portless bool
+
+	chunks *sorted.Set
+	// The packets from first up to end include all of the wanted times and numbers.
+	first, end uint64
+}
+
+// findSessions also replaces IDs by flows, since nobody who reads only a part
+// of the capture can count its sessions.
+func (n *narrowing) findSessions() {
+	wanted := (&search{Index: n.Index}).condition(&n.selection)
+	if wanted.test == nil {
+		return
+	}
+	n.sessions = new(sorted.Set)
+	var flows []dissect.Flow
+	for row := range n.matching(wanted) {
+		flow := flowAt(row)
+		n.sessions.Add(sessionLists + row.At(sessionID))
+		n.fragmented = n.fragmented || row.At(sessionFlags)&hasFragments != 0
+		n.portless = n.portless || flow.Ports == dissect.NoPorts
+		if len(n.selection.IDs) > 0 {
+			flows = append(flows, flow.Session())
+		}
+	}
+	// If no session matched, no packet is read, and the IDs do no harm.
+	if len(flows) > 0 {
+		n.selection.IDs, n.selection.Sessions = nil, flows
+	}
+}
+
+func (ix *Index) chunksOf(lists sorted.Keys) *sorted.Set {
+	chunks := new(sorted.Set)
+	ix.pages.Lookup(ix.root.refs[contentSection], lists, ix.root.chunks, chunks)
+	return chunks
+}
+
+// landmarks returns the chunks of blockList or fragmentList.
+func (ix *Index) landmarks(list uint64) *sorted.Set {
+	chunks, table := new(sorted.Set), contentSection
+	if ix.root.present[landmarkSection] {
+		table = landmarkSection
+	}
+	ix.pages.Lookup(ix.root.refs[table], sorted.Ranges{only(list)}, ix.root.chunks, chunks)
+	return chunks
+}
+
+func (n *narrowing) findChunks() {
+	n.first, n.end = 0, n.root.packets
+	if n.sessions != nil {
+		n.chunks = n.chunksOf(n.sessions)
+	}
+	if !selectsByPlace(&n.selection) {
+		return
+	}
+	numbers := sorted.Join(keysOf(n.selection.Packets, func(r filter.PacketRange) sorted.Range {
+		return sorted.Range{Low: r.First, High: r.Last}
+	}))
+	placed := new(sorted.Set)
+	n.first, n.end = n.root.packets, 0
+	for s := range n.spans() {
+		if s.hasTimes(&n.selection) && s.hasNumbers(numbers) {
+			placed.AddRange(s.firstChunk, s.endChunk)
+			n.first, n.end = min(n.first, s.firstPacket), s.endPacket
+		}
+	}
+	if n.chunks != nil {
+		placed.Intersect(n.chunks)
+	}
+	n.chunks = placed
+}
+
+// needsFragments reports whether it matters that the fragments among the chunks
+// find the same first fragments as in a scan. Those of other sessions cannot
+// find a wanted one, but if they find none they are taken for sessions without
+// ports, which only some selections are sure to reject.
+func (n *narrowing) needsFragments() bool {
+	s := &n.selection
+	oneWithPorts := (len(s.CommunityIDs) == 1 || len(s.Sessions) == 1) && !n.portless
+	if !n.fragmented && (len(s.Ports) > 0 || oneWithPorts) {
+		return false
+	}
+	return n.chunks.Overlaps(n.landmarks(fragmentList))
+}
+
+// addFragments adds every fragment on which a wanted one may depend. A lone
+// fragment also needs all that follows it: its wait is limited in bytes, so with
+// gaps it might find a first fragment that a scan does not.
+func (n *narrowing) addFragments() {
+	fragments := n.landmarks(fragmentList)
+	var waitEnds uint64
+	for s := range n.spansInReach() {
+		if s.flags&hasLoneFragments != 0 {
+			waitEnds = s.endPacket + fragmentReach
+		}
+		for chunk := s.firstChunk; chunk < s.endChunk; chunk++ {
+			if s.firstPacket < waitEnds || fragments.Has(chunk) {
+				n.chunks.Add(chunk)
+			}
+		}
+	}
+}
+
+// addForMerge adds what the other captures of a merge may bear on. Any fragment
+// may belong to a datagram of theirs. A merge numbers its packets without gaps,
+// so a lone fragment needs what is before it too. And a packet whose time runs
+// backwards is merged by the latest time ahead of it.
+func (n *narrowing) addForMerge() {
+	n.first, n.end = 0, n.root.packets
+	n.addFragments()
+	n.addPlacesOfBlocks()
+	var latest storedSpan
+	var recent []storedSpan
+	for s := range n.spans() {
+		for len(recent) > 0 && recent[0].endPacket+fragmentReach <= s.firstPacket {
+			recent = recent[1:]
+		}
+		if recent = append(recent, s); s.flags&hasLoneFragments != 0 {
+			n.addSpans(recent...)
+			recent = nil
+		}
+	}
+	for s := range n.spans() {
+		if s.flags&runsBackwards != 0 && n.chunks.HasAny(s.firstChunk, s.endChunk) {
+			n.addSpans(latest, s)
+		}
+		if s.flags&holdsLatest != 0 {
+			latest = s
+		}
+	}
+}
+
+// addPlacesOfBlocks adds the packet in front of each block that a merge keeps
+// behind its packet, as it does all but the leading ones and statistics.
+func (n *narrowing) addPlacesOfBlocks() {
+	// An older index has no flag for them, so any block may be one.
+	suspects := new(sorted.Set)
+	if !n.root.present[factsSection] {
+		if summary, err := n.Summary(); err == nil && summary.Pcapng {
+			suspects = n.landmarks(blockList)
+		}
+	}
+	var before storedSpan
+	for s := range n.spans() {
+		if s.flags&hasLateBlocks != 0 || suspects.HasAny(s.firstChunk, s.endChunk) {
+			n.addSpans(before, s)
+		}
+		if s.endPacket > s.firstPacket {
+			before = s
+		}
+	}
+}
+
+func (n *narrowing) addSpans(spans ...storedSpan) {
+	for _, s := range spans {
+		n.chunks.AddRange(s.firstChunk, s.endChunk)
+	}
+}
+
+// addSurroundings stands in for addFragments where fragments are not indexed.
+func (n *narrowing) addSurroundings() {
+	for s := range n.spansInReach() {
+		n.addSpans(s)
+	}
+}
+
+func (n *narrowing) spansInReach() iter.Seq[storedSpan] {
+	return func(yield func(storedSpan) bool) {
+		for s := range n.spans() {
+			if n.first < n.end && s.endPacket+dependentReach > n.first && s.firstPacket < n.end+dependentReach && !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+// A storedSpan is a row of the span table.
+type storedSpan struct {
+	firstChunk, endChunk   uint64
+	firstPacket, endPacket uint64
+	earliest, latest       int64
+	flags                  uint64
+}
+
+func (s *storedSpan) hasTimes(selection *filter.Selection) bool {
+	return (selection.Since == nil || s.latest >= selection.Since.Seconds) &&
+		(selection.Until == nil || s.earliest <= selection.Until.Seconds)
+}
+
+func (s *storedSpan) hasNumbers(numbers sorted.Ranges) bool {
+	next, found := numbers.From(s.firstPacket)
+	return len(numbers) == 0 || found && next < s.endPacket
+}
+
+func (ix *Index) spans() iter.Seq[storedSpan] {
+	return func(yield func(storedSpan) bool) {
+		row := ix.pages.Cursor(ix.root.refs[spanSection], spanSchema())
+		var s storedSpan
+		for more := row.Seek(); more; more = row.Next() {
+			if row.At(spanFirstChunk) != s.endChunk || row.At(spanChunks) > ix.root.chunks-s.endChunk {
+				row.Fail()
+				return
+			}
+			s = storedSpan{
+				firstChunk: s.endChunk, endChunk: s.endChunk + row.At(spanChunks),
+				firstPacket: row.At(spanFirstPacket), endPacket: row.At(spanFirstPacket) + row.At(spanPackets),
+				earliest: int64(row.At(spanEarliest)), latest: int64(row.At(spanLatest)),
+				flags: row.At(spanFlags),
+			}
+			if !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+func (ix *Index) locate(numbers *sorted.Set) []Chunk {
+	chunks := slices.Grow([]Chunk(nil), int(numbers.Len()))
+	root := ix.root.refs[chunkSection]
+	row := ix.pages.Cursor(root, chunkSchema())
+	for number := range numbers.All() {
+		if !row.Seek(number) || row.At(chunkNumber) != number {
+			ix.pages.Fail(root, "a chunk is missing from the index")
+			return nil
+		}
+		chunks = append(chunks, chunkAt(row))
+	}
+	return chunks
+}

@@ -1,0 +1,183 @@
+package index
+
+import (
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/fields"
+	"github.com/capsplit/capsplit/pcapio"
+)
+
+// maxListedBytes bounds the headers that a Summary keeps.
+const maxListedBytes = 1 << 20
+
+// A Summary describes a capture as a whole. An index stores one, and the zero
+// Summary is a split.Sink that makes the same from a split in which no packet
+// has more than one entry.
+type Summary struct {
+	Traffic
+	// CapturedBytes is the length of the frames as they are stored.
+	CapturedBytes uint64
+	// First and Last are the earliest and the latest time of a packet.
+	First, Last pcapio.Time
+	// Drops adds up the last statistics of each interface.
+	Drops  uint64
+	Pcapng bool
+	// SectionCount and InterfaceCount are 1 for a classic pcap.
+	SectionCount, InterfaceCount uint64
+	// Interfaces lists the first interfaces: all, unless their headers take more
+	// than 1 MiB.
+	Interfaces []Interface
+	Histogram  Histogram
+
+	// headers holds the blocks that declare Interfaces.
+	headers []byte
+	full    bool
+	// sectionStart is where the current section's interfaces begin in Interfaces.
+	sectionStart int
+	// drops has the last count of each interface of the current section.
+	drops map[uint32]uint64
+
+	// all has the packets so far, but for their interfaces. window is scratch space.
+	all, window tally
+	// hasTimeline is false for a summary that the first release stored.
+	hasTimeline bool
+}
+
+// TimelineOf returns a summary's timeline, and how many packets have an earlier
+// time than the one before them. An index of the first release knows neither.
+func TimelineOf(s *Summary) (timeline Timeline, outOfOrder uint64, known bool) {
+	return s.all.timeline, s.all.outOfOrder, s.hasTimeline || s.Packets == 0
+}
+
+// An Interface is an interface and what was captured on it.
+type Interface struct {
+	*pcapio.Interface
+	Packets, Drops uint64
+}
+
+// Write counts the window's blocks and entries.
+func (s *Summary) Write(window *bucket.Window) error {
+	blocks := window.Blocks
+	for i := range window.Entries {
+		index := int(window.Entries[i].Index)
+		for ; len(blocks) > 0 && blocks[0].Before <= index; blocks = blocks[1:] {
+			s.addWindow()
+			s.addBlock(&blocks[0])
+		}
+		s.window.add(&window.Packets[index])
+	}
+	s.addWindow()
+	s.Histogram = s.all.timeline.histogram(s.Histogram.Bins)
+	for i := range blocks {
+		s.addBlock(&blocks[i])
+	}
+	return nil
+}
+
+// Flush does nothing.
+func (*Summary) Flush() error { return nil }
+
+// Finish does nothing.
+func (*Summary) Finish() error { return nil }
+
+func (s *Summary) addWindow() {
+	s.addPackets(&s.window)
+	s.window.reset()
+}
+
+// addPackets takes the next packets, which are of the current section. It leaves
+// Histogram as it is.
+func (s *Summary) addPackets(more *tally) {
+	if more.Packets == 0 {
+		return
+	}
+	s.all.join(more)
+	s.Traffic, s.CapturedBytes, s.First, s.Last, s.hasTimeline = s.all.Traffic, s.all.captured, s.all.earliest, s.all.latest, true
+	listed := s.Interfaces[s.sectionStart:]
+	for i, packets := range more.interfaces[:min(len(more.interfaces), len(listed))] {
+		listed[i].Packets += packets
+	}
+}
+
+func (s *Summary) listed(i *pcapio.Interface) *Interface {
+	if at := s.sectionStart + int(i.Index); at < len(s.Interfaces) {
+		return &s.Interfaces[at]
+	}
+	return nil
+}
+
+func (s *Summary) addBlock(block *pcapio.Block) {
+	switch block.Type {
+	case pcapio.SectionBlock:
+		s.SectionCount++
+		s.Pcapng, s.sectionStart = block.Section.Pcapng, len(s.Interfaces)
+		clear(s.drops)
+		s.list(block)
+	case pcapio.InterfaceBlock:
+		s.list(block)
+	case pcapio.StatisticsBlock:
+		if drops, found := block.Drops(); found && block.Interface != nil {
+			s.setDrops(block.Interface, drops)
+		}
+	}
+}
+
+// list keeps a block that declares a section or an interface.
+func (s *Summary) list(block *pcapio.Block) {
+	if s.full = s.full || len(s.headers)+len(block.Bytes) > maxListedBytes; !s.full {
+		s.headers = append(s.headers, block.Bytes...)
+	}
+	if block.Interface == nil {
+		return
+	}
+	if s.InterfaceCount++; !s.full {
+		s.Interfaces = append(s.Interfaces, Interface{Interface: block.Interface})
+	}
+}
+
+func (s *Summary) setDrops(i *pcapio.Interface, drops uint64) {
+	if s.drops == nil {
+		s.drops = make(map[uint32]uint64)
+	}
+	s.Drops += drops - s.drops[i.Index]
+	s.drops[i.Index] = drops
+	if listed := s.listed(i); listed != nil {
+		listed.Drops = drops
+	}
+}
+
+func (s *Summary) encode() []byte {
+	s.Histogram = s.all.timeline.histogram(s.Histogram.Bins)
+	page := fields.AppendNumbers(nil, s.Packets, s.Bytes, s.CapturedBytes,
+		uint64(s.First.Seconds), uint64(s.First.Nanos), uint64(s.Last.Seconds), uint64(s.Last.Nanos),
+		s.Drops, bit(s.Pcapng), s.SectionCount, s.InterfaceCount)
+	page = fields.AppendBytes(s.Histogram.append(page), s.headers)
+	for _, i := range s.Interfaces {
+		page = fields.AppendNumbers(page, i.Packets, i.Drops)
+	}
+	return s.all.timeline.append(fields.AppendNumbers(page, s.all.outOfOrder))
+}
+
+// decode reports whether the page is well formed.
+func (s *Summary) decode(page []byte) bool {
+	in := fields.NewReader(page)
+	s.Packets, s.Bytes, s.CapturedBytes = in.Number(), in.Number(), in.Number()
+	s.First, s.Last = timeOf(in.Number(), in.Number()), timeOf(in.Number(), in.Number())
+	s.Drops, s.Pcapng, s.SectionCount, s.InterfaceCount = in.Number(), in.Int(1) == 1, in.Number(), in.Number()
+	s.Histogram.read(in)
+	var parser pcapio.Parser
+	var batch pcapio.Batch
+	headers := in.Bytes()
+	if n, err := pcapio.ParseStored(&parser, headers, &batch); err != nil || n < len(headers) {
+		return false
+	}
+	for _, block := range batch.Blocks {
+		if block.Interface != nil {
+			s.Interfaces = append(s.Interfaces, Interface{block.Interface, in.Number(), in.Number()})
+		}
+	}
+	if s.hasTimeline = len(in.Rest()) > 0; s.hasTimeline {
+		s.all.outOfOrder = in.Number()
+		return s.all.timeline.read(in)
+	}
+	return !in.Failed()
+}

@@ -1,0 +1,69 @@
+package index
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/names/naming"
+	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/session"
+)
+
+// maxNameBytes is the memory for names. An index that would need more has none.
+const maxNameBytes = 48 << 20
+
+// tracking is the session tracker of a Builder, with what hangs on it.
+type tracking struct {
+	tracker  *session.Tracker
+	analysis *session.Analysis
+	counters []*session.Counter
+	// names is nil unless they are indexed.
+	names     *naming.Found
+	lostNames *warned
+}
+
+func newTracking(o Options) tracking {
+	// Tracking is well under half of the work, and each shard adds some.
+	shards := (cmp.Or(max(o.Threads, 0), runtime.GOMAXPROCS(0)) + 1) / 2
+	t := tracking{tracker: session.New(session.Options{Threads: shards, Keyless: true})}
+	t.analysis = session.NewAnalysis(t.tracker)
+	t.counters = session.Attach(t.analysis, func() *session.Counter { return new(session.Counter) })
+	if !o.NoSecondary && !o.noNames {
+		t.lostNames = new(warned)
+		options := naming.Options{Keep: naming.Keep{All: true}, Budget: maxNameBytes}
+		t.names = naming.Attach(notice.With(context.Background(), t.lostNames), t.analysis, options)
+	}
+	return t
+}
+
+// warned is a notice.Listener that only notes that there was a warning.
+type warned struct{ atomic.Bool }
+
+func (w *warned) Warning(string) { w.Store(true) }
+func (*warned) Note(string)      {}
+
+// hasAllNames is for after the run. Without all, a query reads the packets, and gives any warning itself.
+func (t *tracking) hasAllNames() bool {
+	return t.names != nil && !t.lostNames.Load() && !t.names.IsOverBudget()
+}
+
+// Recapture returns the option that makes a split fit to be indexed, whatever its
+// other options are.
+func (b *Builder) Recapture() *split.Recapture {
+	return &split.Recapture{Steps: []split.Step{b.tracker, b.analysis}, Misjudged: func() { b.unreliable.Store(true) }}
+}
+
+// Marks returns a mark for each packet of such a window. Its Number is the session's ID.
+func (b *Builder) Marks(window *bucket.Window) []session.Mark { return b.tracker.Marks(window) }
+
+// row is for after the run.
+func (t *tracking) row(id uint32) [sessionColumns]uint64 {
+	ref := t.tracker.At(id)
+	counts := t.counters[ref.Shard].At(ref.Row)
+	s := SessionOf(uint64(id), t.tracker.Flow(ref), counts)
+	return s.row(counts.Fragments)
+}

@@ -1,0 +1,38 @@
+package open
+
+import (
+	"context"
+	"errors"
+
+	"github.com/capsplit/capsplit/archive"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+)
+
+// An Indexed is an input's index, with the input that it lies in or belongs to.
+type Indexed struct {
+	*archive.Index
+	raw *pcapio.Input
+}
+
+// Index returns an input's index if it describes the packets that Read would
+// yield, and otherwise nil. An error says why one that exists cannot be used; the
+// input may still be read.
+func Index(ctx context.Context, in *Input, o Options) (*Indexed, error) {
+	if in.Live() || o.changes(in) || o.Tunnel != dissect.TunnelDefault || in.at == nil && !in.HasPath() {
+		return nil, nil
+	}
+	raw, err := in.raw(true, o.IndexDir)
+	if err != nil {
+		return nil, nil // reading the packets will say why
+	}
+	ix, err := archive.OpenIndexIn(ctx, raw, o.IndexDir)
+	if ix == nil {
+		raw.Close()
+		return nil, err
+	}
+	return &Indexed{ix, raw}, nil
+}
+
+// Close frees the index and the input.
+func (ix *Indexed) Close() error { return errors.Join(ix.Index.Close(), ix.raw.Close()) }

@@ -1,0 +1,147 @@
+// Package open is the one door to inputs. It takes names, streams and anything
+// that can be read at an offset; tells captures, compressed captures and archives
+// apart; lets an index narrow what is read; and applies the transforms:
+//
+//	Input ─▶ Inspect (optional) ─▶ Read ─▶ Capture, a pcapio.Source
+//	      └▶ Index
+//
+// An Input is for one goroutine at a time. It holds no descriptor between reads.
+package open
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/capsplit/capsplit/archive/store"
+	"github.com/capsplit/capsplit/internal/spool"
+	"github.com/capsplit/capsplit/pcapio"
+)
+
+// Standard is the path that stands for standard input.
+const Standard = "-"
+
+// An Input is something to read.
+type Input struct {
+	// Shift is added to the input's times, besides that of all inputs.
+	Shift time.Duration
+	// Tee, if set, gives what gets every stored byte of an input that has no path
+	// to be read by again.
+	Tee func(name string) io.Writer
+	// Tap, if set, stands between each reading of the input and all repairs but Salvage.
+	Tap func(pcapio.Source) pcapio.Source
+
+	name string
+	// At most one of these is set. With none, name is a path.
+	stream io.Reader
+	at     io.ReaderAt
+
+	info   fs.FileInfo
+	stated bool
+	// size is what a file had when it was first read, so that every pass sees the same.
+	size int64
+	// content is all of a small file, and kept all of a stream.
+	content []byte
+	kept    *spool.Spool
+	// store is set if name is the directory of one.
+	store *store.Snapshot
+}
+
+// Path returns the input with a path, or standard input for "-".
+func Path(path string) *Input { return &Input{name: path} }
+
+// Stream returns an input that can be read once. The name is for messages and
+// for the names of outputs.
+func Stream(name string, r io.Reader) *Input {
+	return &Input{name: name, stream: r, info: givenInfo{name, 0, fs.ModeNamedPipe}, stated: true}
+}
+
+// At returns an input that is read as a file is, with an archive's index too.
+// Reads may be concurrent.
+func At(name string, r io.ReaderAt, size int64) *Input {
+	return &Input{name: name, at: r, info: givenInfo{name, size, 0}, stated: true}
+}
+
+// Name returns the path or the name that the input was given.
+func (in *Input) Name() string { return in.name }
+
+// HasPath reports whether the name is that of something in the file system.
+func (in *Input) HasPath() bool { return in.stream == nil && in.at == nil && in.name != Standard }
+
+// Info describes the input. It is nil if that cannot be reached; reading it will say why.
+func (in *Input) Info() fs.FileInfo {
+	if !in.stated {
+		if in.stated = true; in.name == Standard {
+			in.info, _ = os.Stdin.Stat()
+		} else {
+			in.info, _ = os.Stat(in.name)
+		}
+	}
+	return in.info
+}
+
+// Live reports whether the input is a stream, which can be read only once unless
+// it is kept.
+func (in *Input) Live() bool { return in.Info() != nil && !in.info.Mode().IsRegular() }
+
+// Raw opens the input without interpreting it. A file is opened as a file, so
+// that its sidecar can be found.
+func (in *Input) Raw() (raw *pcapio.Input, err error) {
+	switch {
+	case in.store != nil:
+		return nil, in.errStore()
+	case in.kept != nil:
+		return pcapio.NewInputAt(in.spelledName(), in.kept, in.kept.Size()), nil
+	case in.stream != nil:
+		raw = pcapio.NewInput(in.name, in.stream)
+	case in.at != nil:
+		raw = pcapio.NewInputAt(in.name, in.at, in.info.Size())
+	case in.HasPath() && in.info != nil && in.info.Mode().IsRegular():
+		raw, err = pcapio.OpenFile(in.name)
+	default:
+		raw, err = pcapio.OpenInput(in.name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if in.size > 0 {
+		pcapio.Limit(raw, in.size)
+	}
+	in.size = raw.Size()
+	return raw, in.tee(raw)
+}
+
+func (in *Input) spelledName() string {
+	if in.stream == nil && in.name == Standard {
+		return "standard input"
+	}
+	return in.name
+}
+
+func (in *Input) tee(raw *pcapio.Input) (err error) {
+	at, tee := pcapio.ReaderAtOf(raw), in.Tee
+	if in.Tee = nil; tee == nil || at != nil && in.HasPath() {
+		return nil
+	}
+	if at == nil {
+		pcapio.Tee(raw, tee(in.name))
+	} else { // an index may spare reading most of it
+		_, err = io.Copy(tee(in.name), io.NewSectionReader(at, 0, raw.Size()))
+	}
+	return err
+}
+
+// givenInfo describes an input that is not in the file system.
+type givenInfo struct {
+	name string
+	size int64
+	mode fs.FileMode
+}
+
+func (i givenInfo) Name() string      { return i.name }
+func (i givenInfo) Size() int64       { return i.size }
+func (i givenInfo) Mode() fs.FileMode { return i.mode }
+func (givenInfo) ModTime() time.Time  { return time.Time{} }
+func (givenInfo) IsDir() bool         { return false }
+func (givenInfo) Sys() any            { return nil }

@@ -1,0 +1,196 @@
+package open
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/capsplit/capsplit/archive"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/pcapio/repair"
+	"github.com/capsplit/capsplit/split/filter"
+)
+
+// DefaultMemory is what inputs may hold together, besides an output's buffers.
+const DefaultMemory = 32 << 20
+
+// Repairs are the changes that a user may ask for before all else. They happen in
+// the order of the fields, with merging after Shift. The zero value changes nothing.
+type Repairs struct {
+	// Salvage reads on after damage.
+	Salvage bool
+	// Shift is added to every time.
+	Shift time.Duration
+	// Reorder sorts by time. A stream's packets wait for Hold, or for
+	// repair.DefaultHold if that is 0.
+	Reorder bool
+	Hold    time.Duration
+	// Dedup, unless 0, drops a packet that repeats one at most this far away.
+	Dedup time.Duration
+}
+
+// Options say how to read. The zero Options read every packet as it is.
+type Options struct {
+	Repairs
+	Read pcapio.ReadOptions
+	// Selection and Tunnel are what the packets will be selected by, so that an
+	// index can spare reading some of the others.
+	Selection filter.Selection
+	Tunnel    dissect.Tunnel
+	// Numbered says that packets must have the numbers that they have among all.
+	// A merge numbers only those that it is given, so it then uses no index.
+	Numbered bool
+	// IndexDir is where to look for sidecars, besides next to their captures.
+	IndexDir string
+	// Threads is how many cores may decompress an archive; 0 means all.
+	Threads int
+	// MemoryBytes is what merged inputs may hold; 0 means DefaultMemory.
+	MemoryBytes int
+}
+
+// changes reports whether the packets that are read differ from those that an
+// index of one of the inputs describes.
+func (o *Options) changes(inputs ...*Input) bool {
+	return o.Repairs != Repairs{} || slices.ContainsFunc(inputs, func(in *Input) bool { return in.Shift != 0 })
+}
+
+// A Capture is one or more inputs, read as one. With an index it yields only some
+// of the packets, among them all that the options select.
+type Capture struct {
+	pcapio.Source
+	// Selection is the one to apply, in place of that of the options.
+	Selection filter.Selection
+	// Narrowed is false if every packet is sure to be yielded.
+	Narrowed bool
+
+	// These describe an only input. Group is an archive's default group, and
+	// Compression that of any other input, as pcapio names it.
+	Archive     bool
+	Group       string
+	Compression string
+
+	history      history
+	reordered    *repair.Reordered
+	deduplicated *repair.Deduplicated
+}
+
+// Findings count what the repairs found.
+type Findings struct {
+	// Duplicates were dropped. Late packets of a stream stayed out of order.
+	Duplicates, Late uint64
+	// Holes were passed over.
+	Holes uint64
+}
+
+// Plus returns the sum of two.
+func (f Findings) Plus(other Findings) Findings {
+	return Findings{f.Duplicates + other.Duplicates, f.Late + other.Late, f.Holes + other.Holes}
+}
+
+// Findings may be called once the capture has been read.
+func (c *Capture) Findings() Findings {
+	found := Findings{Holes: c.history.holes()}
+	if c.reordered != nil {
+		found.Late = c.reordered.Late()
+	}
+	if c.deduplicated != nil {
+		found.Duplicates = c.deduplicated.Dropped()
+	}
+	return found
+}
+
+// Origin says how the packets differ from those that were captured. It may be
+// called once the capture has been read.
+func (c *Capture) Origin() archive.Origin { return c.history.origin() }
+
+// sortBytes is the share of the memory that reordering takes.
+const sortBytes = 12 << 20
+
+// Read begins to read inputs, merged by time if there are several.
+func Read(ctx context.Context, inputs []*Input, o Options) (*Capture, error) {
+	c := &Capture{Selection: o.Selection}
+	if o.changes(inputs...) || o.Numbered && len(inputs) > 1 {
+		o.Selection = filter.Selection{}
+	}
+	if o.MemoryBytes = cmp.Or(o.MemoryBytes, DefaultMemory); o.Reorder {
+		o.MemoryBytes -= min(sortBytes, o.MemoryBytes/2)
+	}
+	if err := c.merge(ctx, inputs, &o); err != nil {
+		return nil, err
+	}
+	if o.Reorder {
+		c.reorder(inputs, o)
+	}
+	if o.Dedup > 0 {
+		c.Dedup(o.Dedup)
+	}
+	return c, nil
+}
+
+// Dedup is Repairs.Dedup, for a caller who must see the packets before it does.
+func (c *Capture) Dedup(window time.Duration) {
+	c.deduplicated = repair.Dedup(c.Source, window)
+	c.Source = c.deduplicated
+}
+
+func (c *Capture) reorder(inputs []*Input, o Options) {
+	sorting := repair.ReorderOptions{MemoryBytes: sortBytes, MayShrink: len(inputs) == 1 && inputs[0].store != nil}
+	// A merge does not show which batches a store has lost, so all its packets are kept aside.
+	repeatable := sorting.MayShrink || !slices.ContainsFunc(inputs, func(in *Input) bool { return in.store != nil && in.store.MayBePruned() })
+	if slices.ContainsFunc(inputs, func(in *Input) bool { return in.Live() && in.kept == nil }) {
+		sorting.Hold = cmp.Or(o.Hold, repair.DefaultHold)
+	} else if !c.history.costly() && repeatable {
+		sorting.Again = func(ctx context.Context) (pcapio.Source, error) {
+			again := new(Capture)
+			err := again.merge(ctx, inputs, &o)
+			return again.Source, err
+		}
+	}
+	c.reordered = repair.Reorder(c.Source, sorting)
+	c.Source = c.reordered
+}
+
+func (c *Capture) merge(ctx context.Context, inputs []*Input, o *Options) (err error) {
+	if len(inputs) == 1 {
+		only, err := inputs[0].openTapped(ctx, o, nil, &c.history)
+		if err != nil {
+			return err
+		}
+		c.Source, c.Archive, c.Group, c.Compression = only, only.archive, only.group, only.compression
+		if c.Narrowed = only.narrowed != nil; c.Narrowed {
+			c.Selection = *only.narrowed
+		}
+		return nil
+	}
+	shared := *o
+	openers := make([]repair.Opener, len(inputs))
+	for i, in := range inputs {
+		openers[i] = func(ctx context.Context, allowance repair.Allowance) (pcapio.Source, error) {
+			return in.openTapped(ctx, &shared, &allowance, &c.history)
+		}
+	}
+	c.Narrowed = !o.Selection.IsEmpty()
+	c.Source, err = repair.Merge(ctx, openers, o.MemoryBytes)
+	return err
+}
+
+// openTapped is open with the input's Tap, which sees the times as they are stored.
+func (in *Input) openTapped(ctx context.Context, o *Options, allowance *repair.Allowance, h *history) (*member, error) {
+	if in.Tap == nil {
+		return in.open(ctx, o, allowance, h)
+	}
+	unshifted := *o
+	unshifted.Shift = -in.Shift
+	m, err := in.open(ctx, &unshifted, allowance, h)
+	if err != nil {
+		return nil, err
+	}
+	m.Source = in.Tap(m.Source)
+	if shift := o.Shift + in.Shift; shift != 0 {
+		m.Source = repair.Shift(m.Source, in.spelledName(), shift)
+		h.inherit(archive.FromEdits)
+	}
+	return m, nil
+}

@@ -1,0 +1,183 @@
+// Package zstdenc makes zstd frames (RFC 8878) of packet records.
+//
+// A general compressor spends most of its time on packets searching encrypted
+// payload, which has no matches, and headers, whose matches are known. So this
+// package has a small encoder of its own. It compares each record's headers with
+// the last ones of their kind, and searches only payload that looks as if it will
+// shrink.
+//
+// Every frame stands alone, and has its content's size and checksum. An Encoder
+// keeps nothing that it is given, and is for one goroutine at a time. Its output
+// is the same on every processor.
+package zstdenc
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+const (
+	frameMagic = "\x28\xb5\x2f\xfd"
+	// frameFlags announces a four-byte content size, a single segment and a checksum.
+	frameFlags      = 2<<6 | 1<<5 | 1<<2
+	blockHeaderSize = 3
+	// BlockBytes is the most content that a block of a frame may have.
+	BlockBytes = 128 << 10
+
+	rawBlock        = 0
+	compressedBlock = 2
+)
+
+// Bound returns how much room appending a frame of this much content may need.
+func Bound(size int) int { return size + size>>10 + 64 + Slack }
+
+// A Record describes the next bytes of a frame's content.
+type Record struct {
+	Size uint32
+	// Headers is how many of the bytes are not payload.
+	Headers uint16
+	// Kind is equal for records whose headers are likely to be alike.
+	Kind uint8
+}
+
+// An Encoder makes compressed frames, each by Begin, one Add or more, and End.
+// The zero Encoder is ready.
+type Encoder struct {
+	matcher   matcher
+	optimiser *optimiser // nil until it is needed
+	block     blockEncoder
+
+	frame []byte
+	// start and lastBlock are places in frame.
+	start, lastBlock int
+	sequences        int
+	goal             Goal
+}
+
+// A Goal says what a frame is made for. A query must decode a whole frame to get one packet.
+type Goal uint8
+
+// The goals.
+const (
+	// Quick frames go on only while they are quick to decode, or have much of
+	// their content from earlier blocks.
+	Quick Goal = iota
+	// Small frames go on while they shrink well.
+	Small
+	// Smallest frames go on, and are many times slower to make.
+	Smallest
+)
+
+func (e *Encoder) shouldGoOn(addedBytes, addedFrameBytes int) bool {
+	const quickSequences, farShare = 4 << 10, 8
+	shrinks := addedFrameBytes < addedBytes-addedBytes/4
+	return e.goal == Smallest || shrinks && (e.goal == Small || e.sequences < quickSequences) || e.matcher.farBytes*farShare > addedBytes
+}
+
+// Begin starts a frame at the end of dst.
+func (e *Encoder) Begin(dst []byte, goal Goal) {
+	e.frame, e.start, e.sequences, e.goal = appendFrameHeader(dst, 0), len(dst), 0, goal
+	if e.matcher.startFrame(); goal == Smallest {
+		if e.optimiser == nil {
+			e.optimiser = new(optimiser)
+		}
+		e.optimiser.startFrame()
+	}
+}
+
+// Add compresses the next records, which are one or else fit a block. They end
+// src, which is all of the frame's content so far. If they are thought to be
+// opaque, their payload is searched only in long steps. Add reports
+// whether the frame had better go on.
+func (e *Encoder) Add(src []byte, records []Record, opaque bool) (more bool) {
+	m := &e.matcher
+	start, before := len(m.src), len(e.frame)
+	m.src = slices.Grow(src, Slack)
+	clear(m.src[len(src):][:Slack]) // what an earlier frame left there would steer the search
+	for at := start; at < len(src); at += BlockBytes {
+		end := min(len(src), at+BlockBytes)
+		if len(src)-start > BlockBytes {
+			records = []Record{{Size: uint32(end - at)}}
+		}
+		e.lastBlock = len(e.frame)
+		e.frame = e.appendBlock(e.frame, at, end, records, opaque)
+		e.sequences += m.count
+	}
+	return e.shouldGoOn(len(src)-start, len(e.frame)-before)
+}
+
+// End returns what Begin was given, with the frame.
+func (e *Encoder) End() []byte {
+	const isLast = 1
+	frame, content := e.frame, e.matcher.src
+	e.frame, e.matcher.src = nil, nil
+	frame[e.lastBlock] |= isLast
+	appendFrameHeader(frame[:e.start], len(content))
+	return appendChecksum(frame, content)
+}
+
+// appendBlock appends the frame's content from start to end.
+func (e *Encoder) appendBlock(dst []byte, start, end int, records []Record, opaque bool) []byte {
+	m := &e.matcher
+	content, recent := m.src[start:end], m.recent
+	opaque = opaque && mostlyOpaque(content, records)
+	if m.matchBlock(start, records, opaque); e.goal == Smallest {
+		e.optimiser.improve(m, start, end, recent)
+	}
+	header, body := len(dst), len(dst)+blockHeaderSize
+	dst = e.block.append(slices.Grow(dst, Bound(len(content)))[:body], content, m.list[:m.count], opaque)
+	if len(dst)-body < len(content) {
+		append24(dst[:header], blockHeader(compressedBlock, len(dst)-body, false))
+		return dst
+	}
+	m.recent = recent // a decoder never sees these sequences
+	return append(append24(dst[:header], blockHeader(rawBlock, len(content), false)), content...)
+}
+
+// AppendRaw appends a frame of raw blocks. The caller appends the content in its
+// final place, which spares a copy.
+func AppendRaw(dst []byte, appendContent func(dst []byte) []byte) []byte {
+	start := len(dst)
+	dst = append24(appendFrameHeader(dst, 0), 0)
+	first := len(dst)
+	dst = appendContent(dst)
+	content := dst[first:]
+	if len(content) > BlockBytes {
+		return appendRawBlocks(dst[:start], slices.Clone(content))
+	}
+	append24(appendFrameHeader(dst[:start], len(content)), blockHeader(rawBlock, len(content), true))
+	return appendChecksum(dst, content)
+}
+
+func appendRawBlocks(dst, src []byte) []byte {
+	dst = appendFrameHeader(dst, len(src))
+	for rest, last := src, false; !last; {
+		size := min(len(rest), BlockBytes)
+		last = size == len(rest)
+		dst = append(append24(dst, blockHeader(rawBlock, size, last)), rest[:size]...)
+		rest = rest[size:]
+	}
+	return appendChecksum(dst, src)
+}
+
+func appendFrameHeader(dst []byte, contentSize int) []byte {
+	return binary.LittleEndian.AppendUint32(append(append(dst, frameMagic...), frameFlags), uint32(contentSize))
+}
+
+func appendChecksum(dst, content []byte) []byte {
+	return binary.LittleEndian.AppendUint32(dst, uint32(xxhash.Sum64(content)))
+}
+
+func blockHeader(kind, size int, last bool) int {
+	header := size<<3 | kind<<1
+	if last {
+		header |= 1
+	}
+	return header
+}
+
+func append24(dst []byte, value int) []byte {
+	return append(dst, byte(value), byte(value>>8), byte(value>>16))
+}

@@ -1,0 +1,110 @@
+package split
+
+import (
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/pcapio"
+)
+
+// An Account says what became of every packet:
+// Read = Written + Filtered + TotalUnclassified() + Unconfirmed.
+type Account struct {
+	Read uint64
+	// Written counts a packet once, however many buckets it went to.
+	Written      uint64
+	Filtered     uint64
+	Unclassified [bucket.Reasons]uint64
+	// Unconfirmed is 0 unless a sink failed. It counts the packets that were
+	// meant to be written and may not have been.
+	Unconfirmed uint64
+
+	// Dropped is what the capture's statistics say was lost while capturing.
+	Dropped uint64
+	// Bytes is how much of the input, as stored, was consumed.
+	Bytes int64
+}
+
+// TotalUnclassified returns the number of selected packets that had no bucket.
+func (a Account) TotalUnclassified() (total uint64) {
+	for _, count := range a.Unclassified {
+		total += count
+	}
+	return total
+}
+
+// Plus returns the sum of two accounts.
+func (a Account) Plus(b Account) Account {
+	a.Read += b.Read
+	a.Written += b.Written
+	a.Filtered += b.Filtered
+	a.Unconfirmed += b.Unconfirmed
+	a.Dropped += b.Dropped
+	a.Bytes += b.Bytes
+	for reason, count := range b.Unclassified {
+		a.Unclassified[reason] += count
+	}
+	return a
+}
+
+// accountant is the stage that keeps the account of a run.
+type accountant struct {
+	Account
+	unknown  unknownLinks
+	progress func(Account)
+	failure  *failure
+	next     stage
+	// keepsAll says that every packet is written, and has no entry.
+	keepsAll bool
+	// drops is the latest count of each interface in the current section.
+	// Statistics blocks repeat running totals.
+	drops map[*pcapio.Interface]uint64
+}
+
+func (a *accountant) take(m message) {
+	if m.parcel != nil && !a.failure.hasFailed() { // or else the steps have not judged its packets
+		a.add(m.parcel)
+	}
+	if a.next.take(m); m.parcel != nil && a.progress != nil {
+		a.progress(a.Account)
+	}
+}
+
+func (a *accountant) add(w *parcel) {
+	if a.keepsAll {
+		w.written = uint64(len(w.Packets))
+	} else if !w.digested {
+		w.written = enteredPackets(&w.Window)
+	}
+	window := Account{Read: uint64(len(w.Packets)) + w.Skipped, Written: w.written, Unclassified: w.Unclassified}
+	window.Filtered = window.Read - window.Written - window.TotalUnclassified()
+	a.Account = a.Plus(window)
+	for _, link := range w.unknown {
+		a.unknown.add(link.linkType, link.packets)
+	}
+	a.Bytes = max(a.Bytes, w.Progress)
+	for _, block := range w.Blocks {
+		a.addDrops(block)
+	}
+}
+
+// enteredPackets returns how many packets have an entry.
+func enteredPackets(w *bucket.Window) (count uint64) {
+	for i := range w.Entries {
+		if i == 0 || w.Entries[i].Index != w.Entries[i-1].Index {
+			count++
+		}
+	}
+	return count
+}
+
+func (a *accountant) addDrops(block pcapio.Block) {
+	if block.Type == pcapio.SectionBlock {
+		clear(a.drops)
+	}
+	if drops, ok := block.Drops(); ok && drops > a.drops[block.Interface] {
+		if a.drops == nil {
+			a.drops = map[*pcapio.Interface]uint64{}
+		}
+		a.Dropped += drops - a.drops[block.Interface]
+		a.drops[block.Interface] = drops
+	}
+}

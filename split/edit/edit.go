@@ -1,0 +1,151 @@
+package edit
+
+import (
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+)
+
+// Edit replaces the packets that have an entry with edited copies, which live
+// until the window is released. Keys and wire lengths stay as they were.
+//
+// Unless it masks names, it may be applied to many windows at once, in any order.
+type Edit struct {
+	// SnapLength is the most bytes kept of each frame; 0 keeps all.
+	SnapLength int
+	// HeadersOnly cuts each frame after the last header that is understood.
+	HeadersOnly bool
+	// Mask is the fields to zero. If they identify hosts, only the numbers and the
+	// secrets of pcapng's metadata are kept.
+	Mask dissect.Fields
+	// Tunnel gives the added ports of tunnels. Its depth does not matter.
+	Tunnel dissect.Tunnel
+
+	Unmasked Unmasked
+
+	bare    pcapio.Bare
+	names   nameMask
+	arenas  arenas
+	editors freeList[editor]
+}
+
+// An editor edits one window at a time.
+type editor struct {
+	*Edit
+	masker dissect.Masker
+	copier bareCopier
+	missed misses
+	// whole is the copy of a frame that is masked before it is cut, and uncut that of a bare record.
+	whole, uncut []byte
+}
+
+// IsOrdered reports whether the step must see the windows one at a time, in order.
+func (e *Edit) IsOrdered() bool { return e.Mask&dissect.MaskName != 0 }
+
+// Apply edits the window's packets.
+func (e *Edit) Apply(window *bucket.Window) {
+	if e.Mask.Identifies() {
+		window.Blocks = e.bare.BlocksAndSecrets(window.Blocks)
+	}
+	arena, editor := e.arenas.lendTo(window), e.editors.take(e.newEditor)
+	editor.masker.Fields, editor.masker.Tunnel = e.Mask, e.Tunnel
+	var selected []uint32
+	if e.IsOrdered() {
+		selected = window.Selected
+	}
+	for i := range window.Entries {
+		index := window.Entries[i].Index
+		if i == 0 || index != window.Entries[i-1].Index {
+			selected = editor.followStreams(window, selected, index)
+			arena.records = editor.edit(arena.records, &window.Packets[index], &window.Layers[index])
+		}
+	}
+	editor.followStreams(window, selected, uint32(len(window.Packets)))
+	e.Unmasked.take(&editor.missed)
+	e.editors.put(editor)
+}
+
+func (e *Edit) newEditor() *editor {
+	return &editor{Edit: e, masker: dissect.Masker{ZeroNames: e.names.zero}, copier: bareCopier{bare: &e.bare}}
+}
+
+// followStreams shows the name mask the selected packets before an index, which have
+// no entry. So a packet is masked alike in every shard and under every limit.
+// It returns those after the index.
+func (e *editor) followStreams(window *bucket.Window, selected []uint32, index uint32) []uint32 {
+	for ; len(selected) > 0 && selected[0] <= index; selected = selected[1:] {
+		if i := selected[0]; i < index {
+			e.whole = append(e.whole[:0], window.Packets[i].Frame()...)
+			e.mask(&window.Packets[i], e.whole, &window.Layers[i])
+		}
+	}
+	return selected
+}
+
+// edit appends the packet's copy to records, if it needs one.
+func (e *editor) edit(records []byte, packet *pcapio.Packet, layers *dissect.Layers) []byte {
+	frame := packet.Frame()
+	length := e.lengthKept(packet.Interface.LinkType, frame, layers)
+	if length == len(frame) && e.Mask == 0 {
+		return records
+	}
+	records = e.replace(records, packet, length)
+	stop := dissect.Complete
+	switch {
+	case e.Mask == 0:
+	case length == len(frame):
+		stop = e.mask(packet, packet.Frame(), layers)
+	default:
+		// Some tunnels are told by lengths that a cut would make wrong.
+		e.whole = append(e.whole[:0], frame...)
+		stop = e.mask(packet, e.whole, layers)
+		copy(packet.Frame(), e.whole)
+	}
+	if stop != dissect.Complete && !e.HeadersOnly { // which cuts off what cannot be parsed
+		e.missed.add(miss{stop, packet.Interface.LinkType})
+	}
+	if length < len(frame) {
+		clamp(layers, uint32(length))
+	}
+	return records
+}
+
+// replace appends a copy of the packet with so much of its frame to records, and points the packet at it.
+func (e *editor) replace(records []byte, packet *pcapio.Packet, length int) []byte {
+	if e.Mask.Identifies() && packet.Interface.Section.Pcapng {
+		if length == len(packet.Frame()) {
+			return e.copier.replace(records, packet)
+		}
+		e.uncut = e.copier.replace(e.uncut[:0], packet)
+	}
+	start := len(records)
+	records = packet.AppendCut(records, length)
+	packet.Record = records[start:]
+	return records
+}
+
+func (e *editor) lengthKept(linkType uint16, frame []byte, layers *dissect.Layers) int {
+	length := len(frame)
+	if e.HeadersOnly {
+		length = dissect.HeadersEnd(linkType, frame, e.Tunnel, layers)
+	}
+	if e.SnapLength > 0 {
+		return min(length, e.SnapLength)
+	}
+	return length
+}
+
+func (e *editor) mask(packet *pcapio.Packet, frame []byte, layers *dissect.Layers) dissect.Stop {
+	if e.IsOrdered() {
+		e.names.layers = layers
+	}
+	return e.masker.Mask(packet.Interface.LinkType, frame, layers)
+}
+
+func clamp(layers *dissect.Layers, length uint32) {
+	layers.OuterIP = min(layers.OuterIP, length)
+	layers.IP = min(layers.IP, length)
+	layers.Transport = min(layers.Transport, length)
+	layers.Payload = min(layers.Payload, length)
+	layers.End = min(layers.End, length)
+}

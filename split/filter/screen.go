@@ -1,0 +1,38 @@
+package filter
+
+import (
+	"slices"
+
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+)
+
+// Screen fills w.Selected with the packets that need dissecting: all but those
+// that a glance shows to have the wrong ports or addresses. It never rules out a
+// fragment, and may always be called concurrently.
+func (m *Matcher) Screen(w *bucket.Window) {
+	selected, count := slices.Grow(w.Selected[:0], len(w.Packets))[:len(w.Packets)], 0
+	switch {
+	case dissect.Depth(m.tunnel) == dissect.TunnelInner || m.Ordered() || m.ports == nil && m.networks == nil:
+		for ; count < len(selected); count++ {
+			selected[count] = uint32(count)
+		}
+	case m.ports != nil:
+		for i := range w.Packets {
+			packet := &w.Packets[i]
+			if ends := dissect.Glance(packet.Interface.LinkType, packet.Frame()); ends == nil || m.ports.hasEither(ends.Ports()) {
+				selected[count] = uint32(i)
+				count++
+			}
+		}
+	default:
+		for i := range w.Packets {
+			packet := &w.Packets[i]
+			if ends := dissect.Glance(packet.Interface.LinkType, packet.Frame()); ends == nil || m.networks.HasIPv4(ends.Addresses()) {
+				selected[count] = uint32(i)
+				count++
+			}
+		}
+	}
+	w.Selected = selected[:count]
+}

@@ -1,0 +1,52 @@
+package group
+
+import (
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+)
+
+var noSplitKind = register(Kind{
+	Name:   "nosplit",
+	Help:   "everything selected, in one file",
+	traits: OneBucket,
+	build: func(_ string, o Options) (rule, error) {
+		return stateless(func(s sorter) {
+			for _, i := range s.Selected {
+				if l := &s.Layers[i]; o.Compat && l.Flow.Version == 0 {
+					s.skip(i, whyNoSession(l))
+				} else {
+					setNumber(s.add(i), 0)
+				}
+			}
+		}, noSplitNames{}), nil
+	},
+})
+
+// Whole returns the group that puts every packet in one bucket.
+func Whole() *Group {
+	g, _ := noSplitKind.with("", Options{}) // cannot fail: there is no argument
+	return g
+}
+
+// Sole returns the key of the group's only bucket, if it has only one.
+func (g *Group) Sole() (key bucket.Key, ok bool) {
+	setNumber(&key.Flow, 0)
+	o := g.options
+	hasOther := o.Compat && o.All
+	return key, Has(g, OneBucket) && !hasOther && !o.keysNetworks()
+}
+
+const noSplitName = "NoSplit"
+
+type noSplitNames struct{}
+
+func (noSplitNames) appendName(dst []byte, _ *dissect.Flow) []byte {
+	return append(dst, noSplitName...)
+}
+
+func (noSplitNames) parseName(name string) (flow dissect.Flow, ok bool) {
+	setNumber(&flow, 0)
+	return flow, name == noSplitName
+}
+
+func (noSplitNames) longest() int { return len(noSplitName) }

@@ -1,0 +1,93 @@
+package session
+
+import (
+	"github.com/capsplit/capsplit/internal/tcp"
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+)
+
+// A connection knows enough of a TCP connection to recognise the handshake of
+// the next one. The zero value has seen nothing.
+type connection struct {
+	ends   [2]end
+	closed bool
+}
+
+// An end is one side of a connection.
+type end struct {
+	// first is the sequence number of the first byte known to be sent.
+	first    uint32
+	evidence evidence
+}
+
+// evidence says how an end's first sequence number became known.
+type evidence uint8
+
+const (
+	unknown     evidence = iota
+	midstream            // from an ordinary segment; the SYN lies somewhere before
+	bareSYN              // from its SYN
+	synWithData          // from a Fast Open SYN, whose data the peer may acknowledge
+)
+
+// follow takes the next segment, and reports whether it begins a new connection.
+func (c *connection) follow(packet *pcapio.Packet, layers *dissect.Layers) (reused bool) {
+	sender, peer := &c.ends[0], &c.ends[1]
+	if sender.evidence != unknown && peer.evidence != unknown && layers.TCPFlags&(tcp.SYN|tcp.FIN|tcp.RST) == 0 {
+		return false
+	}
+	header, ok := tcp.Read(packet.Frame(), layers)
+	if !ok {
+		return false
+	}
+	if layers.Flow.Reversed() {
+		sender, peer = peer, sender
+	}
+	if header.Has(tcp.RST) { // its sequence number may be 0 or a guess
+		c.closed = true
+		return false
+	}
+	switch {
+	case header.Has(tcp.SYN):
+		if reused = !c.ownsSYN(header, sender, peer); reused {
+			*c = connection{}
+		}
+		sender.open(header.DataSeq(), layers.End > layers.Payload)
+	case sender.evidence == unknown:
+		*sender = end{header.Seq, midstream}
+	}
+	if peer.evidence == unknown && header.Has(tcp.ACK) {
+		*peer = end{header.Ack, midstream}
+	}
+	c.closed = c.closed || header.Has(tcp.FIN)
+	return reused
+}
+
+// ownsSYN reports whether a SYN, however late or repeated, is of this connection.
+func (c *connection) ownsSYN(header tcp.Header, sender, peer *end) bool {
+	lead := sender.first - header.DataSeq()
+	switch {
+	case sender.evidence == unknown || lead == 0:
+		return true
+	case c.closed:
+		return false
+	case sender.evidence == midstream:
+		return lead <= tcp.FirstFlight
+	default:
+		// A server that keeps no state answers a repeated SYN with a new number.
+		return header.Has(tcp.ACK) && peer.isAnsweredBy(header.Ack)
+	}
+}
+
+func (e *end) open(first uint32, withData bool) {
+	switch {
+	case withData:
+		*e = end{first, synWithData}
+	case e.evidence != synWithData || e.first != first:
+		*e = end{first, bareSYN}
+	}
+}
+
+func (e *end) isAnsweredBy(ack uint32) bool {
+	return ack == e.first || e.evidence == synWithData && ack-e.first <= tcp.FirstFlight
+}

@@ -1,0 +1,82 @@
+package session
+
+import (
+	"math"
+
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/tcp"
+	"github.com/capsplit/capsplit/pcapio"
+)
+
+// A Sample sums up some numbers. Its other values mean nothing while Count is 0.
+type Sample struct {
+	Count          uint64
+	Min, Mean, Max float64
+	// squares adds up the squared distances from the mean, by Welford's method,
+	// which loses no digits when the numbers are large and close together.
+	squares float64
+}
+
+func (s *Sample) add(value float64) {
+	if s.Count++; s.Count == 1 {
+		s.Min, s.Max = value, value
+	}
+	s.Min, s.Max = min(s.Min, value), max(s.Max, value)
+	distance := value - s.Mean
+	s.Mean += distance / float64(s.Count)
+	// The conversion forbids a fused multiply-add, which would differ between processors.
+	s.squares += float64(distance * (value - s.Mean))
+}
+
+// Deviation returns the standard deviation of the population.
+func (s *Sample) Deviation() float64 { return math.Sqrt(s.squares / float64(s.Count)) }
+
+// A Direction describes the packets that one end has sent.
+type Direction struct {
+	// Sizes are lengths on the wire. Gaps are the seconds from one packet to the
+	// next in capture order, so they are negative where time runs backwards.
+	Sizes, Gaps Sample
+	previous    pcapio.Time
+}
+
+// Statistics describe one session.
+type Statistics struct {
+	// Sent is the client's direction and then the server's.
+	Sent [2]Direction
+	// These count the packets that have a TCP flag set.
+	SYN, FIN, RST, PSH uint64
+}
+
+// A Statistician is the analyser that keeps Statistics. The zero Statistician is ready.
+type Statistician struct{ Column[Statistics] }
+
+// Analyse implements Analyser.
+func (s *Statistician) Analyse(w *bucket.Window, marks []Mark) error {
+	for i := range marks {
+		mark := &marks[i]
+		statistics := s.At(mark.Row)
+		sent, when := &statistics.Sent[mark.Side()], mark.Time()
+		if sent.Sizes.Count > 0 {
+			sent.Gaps.add(Seconds(sent.previous, when))
+		}
+		sent.previous = when
+		sent.Sizes.add(float64(mark.Wire))
+		flags := uint64(w.Layers[mark.Packet].TCPFlags)
+		statistics.SYN += flags / tcp.SYN & 1
+		statistics.FIN += flags / tcp.FIN & 1
+		statistics.RST += flags / tcp.RST & 1
+		statistics.PSH += flags / tcp.PSH & 1
+	}
+	return nil
+}
+
+// Finish implements Analyser.
+func (*Statistician) Finish() error { return nil }
+
+// Seconds returns the time between two moments, even if no time.Duration can hold it.
+func Seconds(from, to pcapio.Time) float64 {
+	if span := to.Sub(from); span.Abs() < math.MaxInt64 {
+		return float64(span) / 1e9
+	}
+	return float64(to.Seconds) - float64(from.Seconds)
+}

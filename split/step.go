@@ -1,0 +1,59 @@
+package split
+
+import (
+	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/session"
+)
+
+// A Step drops or changes the Entries of a window. It sees the windows in
+// capture order, one at a time. Packets left without an entry count as filtered.
+// A step spreads over cores if it is Independent or a ShardedStep.
+type Step interface {
+	Apply(window *bucket.Window)
+}
+
+// Independent is a step that may be given any windows at once, in any order.
+type Independent struct{ Step }
+
+// A ShardedStep keeps its state in shards, each of which gets a goroutine. Its
+// Apply is the same as Deal, then ApplyShard for each shard, then Gather.
+type ShardedStep interface {
+	Step
+	Shards() int
+	// Deal may be given any windows at once, in any order.
+	Deal(window *bucket.Window)
+	// ApplyShard gets the windows in order, and shares each with the other shards.
+	ApplyShard(shard int, window *bucket.Window) error
+	// Gather gets the windows in order, and has each to itself.
+	Gather(window *bucket.Window)
+}
+
+// A FinishingStep is told after the last window, before any sink finishes.
+type FinishingStep interface {
+	Step
+	Finish() error
+}
+
+// needsEveryPacket reports whether a step reads the Layers of packets that are not selected.
+func needsEveryPacket(step Step) bool {
+	tracker, ok := step.(*session.Tracker)
+	return ok && tracker.NeedsEveryPacket()
+}
+
+// StepFunc is a function as a Step.
+type StepFunc func(*bucket.Window)
+
+// Apply calls f.
+func (f StepFunc) Apply(window *bucket.Window) { f(window) }
+
+// Regroup returns the step that sorts the selected packets into a group's buckets
+// anew. It follows a first grouping that only served the steps between. Sessions
+// is a tracker among those, keyed by session, if the group needs roles.
+func Regroup(g *group.Group, sessions *session.Tracker) Step {
+	assign, ordered := group.AssignerOn(g, sessions)
+	if ordered {
+		return StepFunc(assign)
+	}
+	return Independent{StepFunc(assign)}
+}
