@@ -7,15 +7,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/dataset"
 	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/job/open"
-	"github.com/capsplit/capsplit/internal/npy"
 	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/files"
 	"github.com/capsplit/capsplit/split/filter"
 	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // job is the one place where options become a checked job. The path is that of
@@ -34,7 +34,7 @@ func (in Input) job(op operation, path string, o *Options) (*job.Job, error) {
 		Input:  job.Input{Recursive: o.Recursive, Merge: o.Merge},
 		Output: job.Output{Kind: op.kind, Path: path},
 		Tuning: job.Tuning{Threads: o.Threads, OpenFiles: o.MaxOpen, Serial: o.NoPipeline, Flush: cmp.Or(o.Flush, time.Second)},
-		Shard:  bucket.Shard{Index: o.Shard, Count: o.Shards},
+		Shard:  session.Shard{Index: o.Shard, Count: o.Shards},
 	}
 	// One mistake often breaks several rules, so only the first is told.
 	for _, step := range []func(*job.Job) error{in.setInputs, o.setReading, o.setSelection, o.setLimits, o.setOutput, o.setFormat, o.setTunnel, o.setBuckets, o.checkFormat, o.checkHandOver, (*job.Job).Check} {
@@ -127,7 +127,7 @@ func (o *Options) setFormat(j *job.Job) error {
 			{arrayType, files.Pcap}, {conversationType, files.Stream},
 		}),
 		oneOf("--compress", &format.Compression, o.Compress, choices[files.Compression]{{"gzip", files.Gzip}, {"zstd", files.Zstd}, {"none", files.Plain}, {bestCompression, files.Zstd}}),
-		oneOf("--layer", &out.Layer, o.Layer, choices[npy.Layer]{{"frame", npy.Frame}, {"ip", npy.IP}, {"transport", npy.Transport}, {"payload", npy.Payload}}),
+		oneOf("--layer", &out.Layer, o.Layer, choices[dataset.Layer]{{"frame", dataset.Frame}, {"ip", dataset.IP}, {"transport", dataset.Transport}, {"payload", dataset.Payload}}),
 		oneOf("--secrets", &out.Secrets, o.Secrets, choices[job.Secrets]{{"needed", job.NeededSecrets}, {"all", job.AllSecrets}, {"none", job.NoSecrets}}),
 	)
 	switch {

@@ -10,7 +10,6 @@ import (
 	"github.com/capsplit/capsplit/internal/dataset"
 	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/truth"
 )
 
 // A Dataset counts what [Input.Dataset] has written, as dataset.json does.
@@ -70,7 +69,7 @@ type datasetRun struct {
 	output dataset.Options
 	// source is nil in a join.
 	source  *dataset.Source
-	truth   truth.Options
+	truth   dataset.TruthOptions
 	batch   job.Batch
 	builder *dataset.Builder
 }
@@ -137,7 +136,7 @@ func (m *datasetRun) beginCaptures(ctx context.Context) (_ filler, err error) {
 		return nil, errIncomplete
 	}
 	if labels := &m.source.Labels; labels.Source == dataset.ByTruth {
-		if labels.Truth, err = truth.Open(ctx, labels.TruthPath, m.truth); err != nil {
+		if labels.Truth, err = dataset.OpenTruth(ctx, labels.TruthPath, m.truth); err != nil {
 			return nil, err
 		}
 		if info, err := os.Stat(labels.TruthPath); err == nil {

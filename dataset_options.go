@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/capsplit/capsplit/internal/dataset"
-	"github.com/capsplit/capsplit/internal/truth"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
@@ -123,16 +122,16 @@ func (d *DatasetOptions) source(o *Options) (s *dataset.Source, err error) {
 	return s, nil
 }
 
-func (d *DatasetOptions) truthOptions() (t truth.Options, err error) {
-	if t = (truth.Options{Column: d.LabelColumn, PMBefore: int(d.LabelPMBefore)}); d.LabelPMBefore > 12 {
+func (d *DatasetOptions) truthOptions() (t dataset.TruthOptions, err error) {
+	if t = (dataset.TruthOptions{Column: d.LabelColumn, PMBefore: int(d.LabelPMBefore)}); d.LabelPMBefore > 12 {
 		return t, errors.New("--label-pm-before: write an hour from 1 to 12")
 	}
 	if d.LabelZone != "" {
-		if t.Zone, err = truth.ParseZone(strings.TrimSpace(d.LabelZone)); err != nil {
+		if t.Zone, err = dataset.ParseZone(strings.TrimSpace(d.LabelZone)); err != nil {
 			return t, flagged("--label-zone", err)
 		}
 	}
-	return t, oneOf("--label-dates", &t.Dates, d.LabelDates, choices[truth.DateOrder]{{"dmy", truth.DayFirst}, {"mdy", truth.MonthFirst}})
+	return t, oneOf("--label-dates", &t.Dates, d.LabelDates, choices[dataset.DateOrder]{{"dmy", dataset.DayFirst}, {"mdy", dataset.MonthFirst}})
 }
 
 // maskNames spells a mask in one way, however it was given.

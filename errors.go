@@ -3,16 +3,16 @@ package capsplit
 import (
 	"fmt"
 
-	"github.com/capsplit/capsplit/internal/exit"
+	"github.com/capsplit/capsplit/internal/job"
 )
 
 // A method's error may join several, so test it with errors.Is or errors.As.
 var (
 	// ErrDamaged means that an input could not be read to its end. All packets
 	// before the damage were used. A capture that is only cut off gives a warning.
-	ErrDamaged = exit.ErrDamaged
+	ErrDamaged = job.ErrDamaged
 	// ErrWarned means that there was a warning under Options.Strict.
-	ErrWarned = exit.ErrWarned
+	ErrWarned = job.ErrWarned
 )
 
 // A UsageError is a mistake in a call. Nothing was read or written.

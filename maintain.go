@@ -7,9 +7,8 @@ import (
 	"strings"
 
 	"github.com/capsplit/capsplit/archive"
-	"github.com/capsplit/capsplit/internal/exit"
 	"github.com/capsplit/capsplit/internal/job"
-	"github.com/capsplit/capsplit/internal/receipt"
+	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio"
 )
@@ -43,7 +42,7 @@ func (in Input) Verify(ctx context.Context, o Options) error {
 	}
 	r := newRun(j, &o)
 	_, err = r.eachCapture(ctx, func(ctx context.Context, capture job.Capture) error {
-		if receipt.Is(capture.Name()) {
+		if report.IsReceipt(capture.Name()) {
 			return r.verifyReceipt(ctx, capture.Name())
 		}
 		checked, err := capture.Verify(ctx)
@@ -51,7 +50,7 @@ func (in Input) Verify(ctx context.Context, o Options) error {
 		_, damage := errors.AsType[*pcapio.DamageError](err)
 		switch {
 		case stale:
-			return exit.Mark(err, ErrDamaged)
+			return job.MarkError(err, ErrDamaged)
 		case damage && checked.Sidecar != "":
 			return fmt.Errorf("%w; run capsplit index again", err)
 		case damage:

@@ -6,8 +6,8 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/job"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A Packet is one frame, with what capsplit found in it. It may be kept.
@@ -63,7 +63,7 @@ func (in Input) Packets(ctx context.Context, o Options) iter.Seq2[Packet, error]
 // A packetSink copies the packets out of each window, whose memory is reused or unmapped.
 type packetSink chan []Packet
 
-func (sink packetSink) Write(window *bucket.Window) error {
+func (sink packetSink) Write(window *session.Window) error {
 	size := 0
 	for i := range window.Entries {
 		size += len(window.Packets[window.Entries[i].Index].Frame())

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/capsplit/capsplit/internal/dataset"
 	"github.com/capsplit/capsplit/internal/job"
-	"github.com/capsplit/capsplit/internal/npy"
-	"github.com/capsplit/capsplit/internal/pseudonym"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/files"
 )
 
@@ -48,7 +48,7 @@ func (o *Options) payloadOption(j *job.Job) string {
 	switch t := j.Output.Format.Type; {
 	case t == files.Payload || t == files.Stream:
 		return "-y " + o.Type
-	case j.Output.Layer == npy.Payload:
+	case j.Output.Layer == dataset.Payload:
 		return "--layer payload"
 	}
 	return ""
@@ -71,7 +71,7 @@ func (o *Options) readKey(j *job.Job) (err error) {
 	if o.Pseudonymize == "" {
 		return nil
 	}
-	j.Limits.Key, err = pseudonym.ReadKey(o.Pseudonymize)
+	j.Limits.Key, err = dissect.ReadPseudonymKey(o.Pseudonymize)
 	if err != nil {
 		return err
 	}

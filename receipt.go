@@ -9,18 +9,16 @@ import (
 	"os"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/exit"
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/job"
-	"github.com/capsplit/capsplit/internal/pseudonym"
-	"github.com/capsplit/capsplit/internal/receipt"
+	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/units"
-	"github.com/capsplit/capsplit/internal/version"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // beginReceipt has the job tell a recorder of all that it reads and writes.
 func (r *run) beginReceipt() {
-	recorder, o := receipt.NewRecorder(), r.options
+	recorder, o := report.NewReceiptRecorder(), r.options
 	r.recorder, r.job.Input.Found, r.job.Input.Tee, r.job.Output.Wrote = recorder, recorder.InputFile, recorder.InputStream, recorder.OutputFile
 	for _, list := range o.Match {
 		recorder.InputFile(list)
@@ -74,7 +72,7 @@ func (r *run) writeReceipt(summary *Summary) error {
 	if err != nil {
 		return err
 	}
-	head := receipt.Head{Version: version.String(), Command: r.redactCommand(os.Args), Started: r.start.UTC(), Finished: time.Now().UTC(), Path: r.job.Limits.Redactor.Redact(path), Summary: encoded}
+	head := report.ReceiptHead{Version: report.Version(), Command: r.redactCommand(os.Args), Started: r.start.UTC(), Finished: time.Now().UTC(), Path: r.job.Limits.Redactor.Redact(path), Summary: encoded}
 	return r.writeReport(path, func(out io.Writer) error { return r.recorder.Write(out, head) })
 }
 
@@ -91,7 +89,7 @@ func (e explained) Write(data []byte) (int, error) {
 
 // howMissing words the absence of an output. One with a redacted path is known only by its content.
 func howMissing(path string) string {
-	if pseudonym.HasTag(path) {
+	if dissect.HasTag(path) {
 		return "is missing or has changed"
 	}
 	return "is missing"
@@ -101,15 +99,15 @@ func howMissing(path string) string {
 // without its inputs, so a missing input is only a warning.
 func (r *run) verifyReceipt(ctx context.Context, path string) error {
 	var matched, faulty uint64
-	status, err := receipt.Check(ctx, path, func(result receipt.Result) {
+	status, err := report.CheckReceipt(ctx, path, func(result report.CheckResult) {
 		if result.Absent && !result.Input {
-			result.Err = &receipt.MismatchError{Path: result.Path, How: howMissing(result.Path)}
+			result.Err = &report.MismatchError{Path: result.Path, How: howMissing(result.Path)}
 		}
-		_, mismatch := errors.AsType[*receipt.MismatchError](result.Err)
+		_, mismatch := errors.AsType[*report.MismatchError](result.Err)
 		switch {
 		case mismatch:
 			faulty++
-			r.fail(path, exit.Mark(fmt.Errorf("%s: %w", path, result.Err), ErrDamaged))
+			r.fail(path, job.MarkError(fmt.Errorf("%s: %w", path, result.Err), ErrDamaged))
 		case result.Err != nil:
 			faulty++
 			r.fail(path, result.Err)
@@ -121,13 +119,13 @@ func (r *run) verifyReceipt(ctx context.Context, path string) error {
 			matched++
 		}
 	})
-	if _, malformed := errors.AsType[*receipt.FormatError](err); malformed {
-		return exit.Mark(err, ErrDamaged)
+	if _, malformed := errors.AsType[*report.ReceiptFormatError](err); malformed {
+		return job.MarkError(err, ErrDamaged)
 	}
 	switch {
 	case err != nil:
 		return err
-	case status != int(exit.Done):
+	case status != int(job.ExitDone):
 		r.Note(fmt.Sprintf("%s records a run that ended with status %d; its summary says why", path, status))
 	}
 	if matched+faulty == 0 {

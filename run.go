@@ -10,11 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/exit"
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/receipt"
+	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split/files"
 )
@@ -28,7 +27,7 @@ type run struct {
 	// readerMayLeave is set if data goes to standard output, where a closed pipe is no failure.
 	readerMayLeave bool
 	// recorder is nil unless there is to be a receipt.
-	recorder *receipt.Recorder
+	recorder *report.ReceiptRecorder
 
 	mu      sync.Mutex
 	began   bool
@@ -150,7 +149,7 @@ func (r *run) finish(ctx context.Context) (*Summary, error) {
 	}
 	summary := r.summary
 	summary.Warnings, summary.Errors = r.redactAll(summary.Warnings), r.redactAll(summary.Errors)
-	summary.Seconds, summary.ExitStatus = time.Since(r.start).Seconds(), int(exit.Of(ctx, faults))
+	summary.Seconds, summary.ExitStatus = time.Since(r.start).Seconds(), int(job.ExitStatusOf(ctx, faults))
 	return &summary, errors.Join(faults...)
 }
 
@@ -167,12 +166,12 @@ func (r *run) fail(input string, err error) {
 			r.interrupt(fault)
 			continue
 		case r.readerMayLeave && fsys.ClosedPipe(fault):
-			fault = exit.Mark(fault, exit.ErrReaderLeft)
+			fault = job.MarkError(fault, job.ErrReaderLeft)
 		case cut:
 			r.Warning(fault.Error() + "; every whole packet before it was used")
 			continue
 		case damage:
-			fault = exit.Mark(fault, ErrDamaged)
+			fault = job.MarkError(fault, ErrDamaged)
 		}
 		if input != "" {
 			fault = &InputError{input, fault}
@@ -190,7 +189,7 @@ func (r *run) interrupt(cause error) {
 func (r *run) record(fault error, log bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.faults = append(r.faults, fault); exit.Silent(fault) {
+	if r.faults = append(r.faults, fault); job.IsSilent(fault) {
 		return
 	}
 	if r.summary.Errors = append(r.summary.Errors, fault.Error()); log {
@@ -203,7 +202,7 @@ func (r *run) readerLeft() bool {
 }
 
 func isReaderLeft(fault error) bool {
-	return errors.Is(fault, exit.ErrReaderLeft)
+	return errors.Is(fault, job.ErrReaderLeft)
 }
 
 func (r *run) log(level slog.Level, message string) {

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A Summary accounts for every packet of a run:
@@ -80,7 +80,7 @@ func (s *Summary) add(outcome *job.Outcome) {
 	s.StreamGapBytes += outcome.GapBytes
 	for reason, count := range a.Unclassified {
 		if count > 0 {
-			s.UnclassifiedByReason[bucket.Reason(reason).String()] += count
+			s.UnclassifiedByReason[session.Reason(reason).String()] += count
 		}
 	}
 }

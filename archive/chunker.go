@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/capsplit/capsplit/index"
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split/session"
 )
@@ -27,7 +26,7 @@ type chunker struct {
 	offset, nextPacket uint64
 	// undigested has the last packets of the span, in the window that is being written.
 	undigested []session.Mark
-	window     *bucket.Window
+	window     *session.Window
 }
 
 func newChunker(out *output, o SidecarOptions) *chunker {
@@ -38,7 +37,7 @@ func newChunker(out *output, o SidecarOptions) *chunker {
 	return &chunker{sizes: o.sizes, out: out, index: builder}
 }
 
-func (c *chunker) Write(window *bucket.Window) error {
+func (c *chunker) Write(window *session.Window) error {
 	c.window = window
 	inCaptureOrder(window, c.index.Marks(window), c.addBlock, func(marks []session.Mark) {
 		c.undigested = marks[:0]

@@ -3,7 +3,7 @@ package archive
 import (
 	"math/bits"
 
-	"github.com/capsplit/capsplit/internal/prefetch"
+	"github.com/capsplit/capsplit/internal/memory"
 	"github.com/capsplit/capsplit/internal/zstdenc"
 )
 
@@ -85,7 +85,7 @@ func (c *clustering) sampleLater(cluster uint32, chosen []byte) {
 }
 
 func (c *clustering) sampleNow() {
-	prefetch.Each(c.unsampled[:c.waiting])
+	memory.PrefetchEach(c.unsampled[:c.waiting])
 	for i, chosen := range c.unsampled[:c.waiting] {
 		c.clusters[c.owners[i]].sample.Add(chosen)
 	}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/capsplit/capsplit/internal/fields"
+	"github.com/capsplit/capsplit/index/column"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split/filter"
@@ -141,8 +141,8 @@ func TestACapturedArchiveIsNotSalvagedAsOurs(t *testing.T) {
 
 func TestWhatIsNewerIsRefusedByName(t *testing.T) {
 	for want, body := range map[string][]byte{
-		"pipe has format version 2, and this capsplit reads version 1; upgrade capsplit": fields.AppendNumbers(nil, 2),
-		"pipe uses features (0x4) that this capsplit does not know; upgrade capsplit":    fields.AppendNumbers(nil, 1, 4, 0),
+		"pipe has format version 2, and this capsplit reads version 1; upgrade capsplit": column.AppendNumbers(nil, 2),
+		"pipe uses features (0x4) that this capsplit does not know; upgrade capsplit":    column.AppendNumbers(nil, 1, 4, 0),
 	} {
 		archive := appendEnvelope(nil, archiveTag, body)
 		_, openErr := Open(t.Context(), pipe(archive), Query{})

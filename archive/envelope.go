@@ -7,7 +7,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/capsplit/capsplit/index"
-	"github.com/capsplit/capsplit/internal/fields"
+	"github.com/capsplit/capsplit/index/column"
 )
 
 // An envelope is a zstd skippable frame with a type and a checksum. It is frozen
@@ -48,7 +48,7 @@ func appendEnvelope(dst []byte, t tag, body []byte) []byte {
 	start := len(dst)
 	dst = binary.LittleEndian.AppendUint32(append(dst, magic...), uint32(len(t)+len(body)+checksumBytes))
 	dst = append(append(dst, t...), body...)
-	return fields.AppendWords(dst, xxhash.Sum64(dst[start:]))
+	return column.AppendWords(dst, xxhash.Sum64(dst[start:]))
 }
 
 // envelopeSize returns the whole size of the envelope that data begins with, or
@@ -104,7 +104,7 @@ type header struct {
 
 func appendHeader(dst []byte, t tag, group string) []byte {
 	const noFeatures = 0
-	return appendEnvelope(dst, t, fields.AppendBytes(fields.AppendNumbers(nil, version, noFeatures), []byte(group)))
+	return appendEnvelope(dst, t, column.AppendBytes(column.AppendNumbers(nil, version, noFeatures), []byte(group)))
 }
 
 func readHeader(m *storage, want tag) (header, error) {
@@ -112,7 +112,7 @@ func readHeader(m *storage, want tag) (header, error) {
 	if err != nil {
 		return header{}, err
 	}
-	in := fields.NewReader(e.body)
+	in := column.NewFieldReader(e.body)
 	stored, features := in.Number(), in.Number()
 	if e.tag == want && (stored > version || features != 0) {
 		return header{}, &versionError{m.name, stored, features}
@@ -134,14 +134,14 @@ type tail struct {
 const tailBytes = envelopeBytes + 7*8
 
 func (t *tail) encode() []byte {
-	return fields.AppendWords(nil, t.identity, t.offset, t.segments, t.packets, t.root.Offset, t.root.Length, t.root.Checksum)
+	return column.AppendWords(nil, t.identity, t.offset, t.segments, t.packets, t.root.Offset, t.root.Length, t.root.Checksum)
 }
 
 func decodeTail(e envelope) (t tail, ok bool) {
-	in := fields.NewReader(e.body)
+	in := column.NewFieldReader(e.body)
 	return tail{in.Word(), in.Word(), in.Word(), in.Word(), readRoot(in)}, e.tag == tailTag && e.size() == tailBytes
 }
 
-func readRoot(in *fields.Reader) index.Root {
+func readRoot(in *column.FieldReader) index.Root {
 	return index.Root{Offset: in.Word(), Length: in.Word(), Checksum: in.Word()}
 }

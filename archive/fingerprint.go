@@ -7,7 +7,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/capsplit/capsplit/index"
-	"github.com/capsplit/capsplit/internal/fields"
+	"github.com/capsplit/capsplit/index/column"
 	"github.com/capsplit/capsplit/pcapio"
 )
 
@@ -37,23 +37,23 @@ const nameMark = "\x00"
 
 // encode ends with the envelope's size, by which a reader finds its start.
 func (s *status) encode() []byte {
-	body := fields.AppendBytes(fields.AppendWords(nil, uint64(s.changed)), []byte(s.path))
-	body = fields.AppendNumbers(body, uint64(len(s.warnings)))
+	body := column.AppendBytes(column.AppendWords(nil, uint64(s.changed)), []byte(s.path))
+	body = column.AppendNumbers(body, uint64(len(s.warnings)))
 	for _, warning := range s.warnings {
-		body = fields.AppendBytes(body, []byte(warning))
+		body = column.AppendBytes(body, []byte(warning))
 	}
-	return fields.AppendWords(body, uint64(len(body))+8+envelopeBytes)
+	return column.AppendWords(body, uint64(len(body))+8+envelopeBytes)
 }
 
 // readStatus returns nil if no status ends at this offset.
 func readStatus(s *storage, end int64) *status {
 	word, _ := s.peek(max(end-checksumBytes-8, 0), 8)
-	size := fields.NewReader(word).Word()
+	size := column.NewFieldReader(word).Word()
 	if size > uint64(end) {
 		return nil
 	}
 	e, _ := s.envelope(end - int64(size))
-	in := fields.NewReader(e.body)
+	in := column.NewFieldReader(e.body)
 	stored := &status{changed: int64(in.Word()), path: string(in.Bytes())}
 	for range in.Count() {
 		stored.warnings = append(stored.warnings, string(in.Bytes()))
@@ -77,7 +77,7 @@ const (
 )
 
 func (f *fingerprint) encode() []byte {
-	return fields.AppendWords(nil, f.root.Offset, f.root.Length, f.root.Checksum, f.indexed,
+	return column.AppendWords(nil, f.root.Offset, f.root.Length, f.root.Checksum, f.indexed,
 		f.stamp.size, f.stamp.modifiedSeconds, f.stamp.modifiedNanos, f.stamp.edges, f.content)
 }
 
@@ -87,7 +87,7 @@ func readFingerprint(m *storage) (fingerprint, error) {
 	if isDamage(err) || err == nil && (e.tag != fingerprintTag || e.size() != fingerprintBytes) {
 		return fingerprint{}, m.damage(at, "its end is missing or altered")
 	}
-	in := fields.NewReader(e.body)
+	in := column.NewFieldReader(e.body)
 	f := fingerprint{root: readRoot(in), indexed: in.Word(), stamp: stamp{in.Word(), in.Word(), in.Word(), in.Word()}, content: in.Word()}
 	f.status = readStatus(m, at)
 	return f, err

@@ -1,7 +1,7 @@
 package archive
 
 import (
-	"github.com/capsplit/capsplit/internal/fields"
+	"github.com/capsplit/capsplit/index/column"
 )
 
 // Limits of the format, for one segment. Frozen.
@@ -65,19 +65,19 @@ func (h *head) encode() []byte {
 	if h.hasBlocks {
 		hasBlocks = 1
 	}
-	body := fields.AppendWords(nil, h.identity)
-	body = fields.AppendNumbers(body, h.offset, h.number, h.firstPacket, h.before.sections, h.before.interfaces)
-	body = fields.AppendNumbers(fields.AppendBytes(body, h.context), hasBlocks, uint64(len(h.parts)))
+	body := column.AppendWords(nil, h.identity)
+	body = column.AppendNumbers(body, h.offset, h.number, h.firstPacket, h.before.sections, h.before.interfaces)
+	body = column.AppendNumbers(column.AppendBytes(body, h.context), hasBlocks, uint64(len(h.parts)))
 	for _, p := range h.parts {
-		body = fields.AppendNumbers(body, uint64(p.storedBytes), uint64(p.plainBytes), uint64(p.records))
-		body = fields.AppendWords(body, p.checksum)
+		body = column.AppendNumbers(body, uint64(p.storedBytes), uint64(p.plainBytes), uint64(p.records))
+		body = column.AppendWords(body, p.checksum)
 	}
 	return body
 }
 
 // decodeHead returns a head that shares no memory with the envelope.
 func decodeHead(e envelope) (h head, ok bool) {
-	in := fields.NewReader(e.body)
+	in := column.NewFieldReader(e.body)
 	h = head{
 		identity: in.Word(), offset: in.Number(), number: in.Number(), firstPacket: in.Number(),
 		before:  position{in.Number(), in.Number()},

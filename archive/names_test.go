@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/names"
 	"github.com/capsplit/capsplit/split/session"
 )
 
@@ -22,12 +22,12 @@ func question(client int, name string) []byte {
 	return testcap.UDP(fmt.Sprintf("10.0.0.1:%d", 10000+client), "10.0.0.2:53", append(message, 0, 0, 1, 0, 1))
 }
 
-var allNames = naming.Keep{All: true}
+var allNames = names.Keep{All: true}
 
-func namesByScan(t *testing.T, capture []byte) (all []naming.Names) {
+func namesByScan(t *testing.T, capture []byte) (all []names.Names) {
 	tracker := session.New(session.Options{})
 	analysis := session.NewAnalysis(tracker)
-	found := naming.Attach(t.Context(), analysis, naming.Options{Keep: allNames})
+	found := names.Attach(t.Context(), analysis, names.AnalyserOptions{Keep: allNames})
 	reader := must(pcapio.NewReader(t.Context(), pipe(capture), pcapio.ReadOptions{}))(t)
 	defer reader.Close()
 	must(split.Run(t.Context(), reader, split.Options{Steps: []split.Step{tracker, analysis}}))(t)
@@ -59,7 +59,7 @@ func TestTheIndexHasTheNamesOfAScan(t *testing.T) {
 		checkNamesByID(t, ix, want)
 		for _, domain := range []string{"example", "rack3.example", "host5.rack2.example", "n16999.talker.test", "nowhere"} {
 			asked := 0
-			under := func(n *naming.Names) bool {
+			under := func(n *names.Names) bool {
 				asked++
 				return slices.ContainsFunc(n.List, func(name string) bool { return strings.HasSuffix("."+name, "."+domain) })
 			}
@@ -82,7 +82,7 @@ func TestTheIndexHasTheNamesOfAScan(t *testing.T) {
 	}
 }
 
-func checkNamesByID(t *testing.T, ix *Index, want []naming.Names) {
+func checkNamesByID(t *testing.T, ix *Index, want []names.Names) {
 	t.Helper()
 	for _, step := range []int{1, 1999} {
 		reader := ix.Names(allNames)

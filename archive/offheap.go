@@ -5,7 +5,7 @@ import (
 
 	"github.com/edsrzf/mmap-go"
 
-	"github.com/capsplit/capsplit/internal/hugepage"
+	"github.com/capsplit/capsplit/internal/memory"
 )
 
 // An offHeap is memory outside the Go heap, for a writer's large buffers. What is
@@ -19,17 +19,17 @@ type offHeap struct {
 
 // carve returns an empty slice, valid until free.
 func (r *offHeap) carve(size int) []byte {
-	if size < hugepage.Size/4 {
+	if size < memory.HugePageSize/4 {
 		return make([]byte, 0, size)
 	}
-	memory, err := mmap.MapRegion(nil, size+2*hugepage.Size, mmap.COPY, mmap.ANON, 0)
+	mem, err := mmap.MapRegion(nil, size+2*memory.HugePageSize, mmap.COPY, mmap.ANON, 0)
 	if err != nil {
 		return make([]byte, 0, size)
 	}
-	r.mappings = append(r.mappings, memory)
-	aligned := memory[-uintptr(unsafe.Pointer(&memory[0]))%hugepage.Size:]
+	r.mappings = append(r.mappings, mem)
+	aligned := mem[-uintptr(unsafe.Pointer(&mem[0]))%memory.HugePageSize:]
 	if r.huge {
-		hugepage.Prefer(aligned)
+		memory.PreferHugePages(aligned)
 	}
 	return aligned[:0:size]
 }

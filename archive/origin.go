@@ -3,7 +3,7 @@ package archive
 import (
 	"sync/atomic"
 
-	"github.com/capsplit/capsplit/internal/fields"
+	"github.com/capsplit/capsplit/index/column"
 )
 
 // An Origin says in which ways an archive differs from the capture that was
@@ -37,7 +37,7 @@ const originBytes = envelopeBytes + 8
 
 func (o *output) writeOrigin(origin Origin) {
 	if origin != 0 {
-		o.writeEnvelope(originTag, fields.AppendWords(nil, uint64(origin)))
+		o.writeEnvelope(originTag, column.AppendWords(nil, uint64(origin)))
 	}
 }
 
@@ -46,7 +46,7 @@ type originSeen struct{ bits atomic.Uint64 }
 
 func (o *originSeen) add(e envelope) {
 	if e.tag == originTag {
-		o.bits.Or(fields.NewReader(e.body).Word())
+		o.bits.Or(column.NewFieldReader(e.body).Word())
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/capsplit/capsplit/index"
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
@@ -98,7 +97,7 @@ func TestSelectionsEqualAPlainScan(t *testing.T) {
 	for name, capture := range map[string][]byte{"pcap": testcap.Pcap(awkward(5, 900)), "pcapng": richPcapng(awkward(6, 900))} {
 		sessions, _ := describe(t, capture)
 		paths, narrowed, all := withIndexes(t, capture), 0, 0
-		property.Check(t, func(r *rapid.T) {
+		testcap.CheckProperty(t, func(r *rapid.T) {
 			q := Query{Selection: drawSelection(r, sessions), Read: pcapio.ReadOptions{BatchBytes: 3000}}
 			q.Tunnel = rapid.SampledFrom([]dissect.Tunnel{0, 0, 0, 0, 0, 0, dissect.TunnelInner, dissect.TunnelOuter}).Draw(r, "tunnel")
 			want := must(query(t, pipe(capture), q))(t)
@@ -154,7 +153,7 @@ func TestSelectionsOfAMergeEqualAPlainScan(t *testing.T) {
 		return r
 	}
 	sessions, _ := describe(t, testcap.Pcap(slices.Concat(halves[:]...)))
-	property.Check(t, func(r *rapid.T) {
+	testcap.CheckProperty(t, func(r *rapid.T) {
 		selection := drawSelection(r, sessions)
 		got, want := merge(stored, selection), merge(plain, selection)
 		if err := got.differsFrom(&want); err != nil {

@@ -9,7 +9,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
@@ -53,7 +52,7 @@ func TestWhateverTheWriterAcceptsTheReaderReturns(t *testing.T) {
 	udp := testcap.UDP("10.0.0.1:1", "10.0.0.2:2", []byte("hello"))
 	word := rapid.SampledFrom([]uint32{0, 0, 1, 999_999, 1_000_000, 1_700_000_000, 0xa1b2c3d4, 0x0a0d0d0a, 1<<32 - 1})
 	frame := rapid.SampledFrom([][]byte{nil, nil, {0}, make([]byte, 16), make([]byte, 300), udp, udp[:30], testcap.Pcap(nil), testcap.Pcapng(nil)})
-	property.Check(t, func(r *rapid.T) {
+	testcap.CheckProperty(t, func(r *rapid.T) {
 		capture := testcap.Pcap(nil)
 		for range rapid.IntRange(0, 20).Draw(r, "records") {
 			odd := frame.Draw(r, "frame")

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/staged"
+	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
 )
@@ -58,7 +58,7 @@ func originOf(source pcapio.Source, account split.Account, ended error) (origin 
 
 // readable returns how many packets are in whole segments of a file that has a name.
 func (w *Writer) readable() uint64 {
-	if w.file != nil && errors.Is(w.file.CheckName(), staged.ErrVanished) {
+	if w.file != nil && errors.Is(w.file.CheckName(), fsys.ErrVanished) {
 		return 0
 	}
 	return min(w.conveyor.tail.packets, w.trusted)

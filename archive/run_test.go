@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/staged"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
@@ -53,7 +52,7 @@ func TestADeletedPartIsAFailure(t *testing.T) {
 	defer w.Close()
 	check(t, os.Remove(path+PartSuffix))
 	account, err := runInto(t, w, testcap.Pcap(awkward(1, 30)), split.Options{})
-	if !errors.Is(err, staged.ErrVanished) || account.Written != 0 || w.Commit() == nil || w.Part() != "" {
+	if !errors.Is(err, fsys.ErrVanished) || account.Written != 0 || w.Commit() == nil || w.Part() != "" {
 		t.Errorf("%+v, error %v", account, err)
 	}
 }

@@ -17,7 +17,6 @@ import (
 
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/staged"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
 )
@@ -133,7 +132,7 @@ func writeSidecar(ctx context.Context, in *pcapio.Input, reader *pcapio.Reader, 
 	return account, cut
 }
 
-func createSidecar(in *pcapio.Input, path, indexDir string) (*staged.File, error) {
+func createSidecar(in *pcapio.Input, path, indexDir string) (*fsys.StagedFile, error) {
 	if indexDir != "" {
 		if err := os.MkdirAll(indexDir, 0o777); err != nil {
 			return nil, fsys.Explain("create", indexDir, err)
@@ -148,7 +147,7 @@ func createSidecar(in *pcapio.Input, path, indexDir string) (*staged.File, error
 	}
 	inputs := &fsys.Inputs{}
 	inputs.Add(in.Name(), info)
-	file, err := staged.Create(path, true, inputs)
+	file, err := fsys.CreateStaged(path, true, inputs)
 	if errno, ok := errors.AsType[syscall.Errno](err); ok && indexDir == "" && (errors.Is(errno, fs.ErrPermission) || errno == syscall.EROFS) {
 		err = fmt.Errorf("cannot create %s: %w; keep the index elsewhere with --index-dir", path, fsys.Cause(errno))
 	}

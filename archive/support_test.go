@@ -15,10 +15,10 @@ import (
 	"github.com/google/gopacket"
 	"github.com/google/gopacket/layers"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // tiny makes many segments, parts and runs of a few hundred packets.
@@ -80,7 +80,7 @@ func writeSidecarOf(t testing.TB, in *pcapio.Input, o SidecarOptions) error {
 // A transcript is a sink that keeps all by which two splits could differ.
 type transcript struct {
 	capture []byte
-	keys    []bucket.Key
+	keys    []session.Key
 	numbers []uint64
 
 	account  split.Account
@@ -88,7 +88,7 @@ type transcript struct {
 	warning  error
 }
 
-func (r *transcript) Write(w *bucket.Window) error {
+func (r *transcript) Write(w *session.Window) error {
 	blocks := w.Blocks
 	for _, entry := range w.Entries {
 		for ; len(blocks) > 0 && blocks[0].Before <= int(entry.Index); blocks = blocks[1:] {

@@ -9,10 +9,8 @@ import (
 	"time"
 
 	"github.com/capsplit/capsplit/index"
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/profile"
-	"github.com/capsplit/capsplit/internal/staged"
 	"github.com/capsplit/capsplit/internal/zstdenc"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
@@ -72,17 +70,17 @@ type sizes struct {
 }
 
 // PartSuffix is added to an archive's name until it is whole.
-const PartSuffix = staged.Suffix
+const PartSuffix = fsys.PartSuffix
 
 // ExistsError says that Create found a file which only Options.Replace removes.
-type ExistsError = staged.ExistsError
+type ExistsError = fsys.ExistsError
 
 // A Writer stores one capture, by Run, and then Commit if it is to get its name.
 type Writer struct {
 	sizes     sizes
 	sealAfter time.Duration
 	threads   int
-	file      *staged.File // nil if the caller brought an io.Writer
+	file      *fsys.StagedFile // nil if the caller brought an io.Writer
 	index     *index.Builder
 	conveyor  *conveyor
 
@@ -110,7 +108,7 @@ type Writer struct {
 // Create starts an archive under its name with PartSuffix. A path that is a
 // device or a named pipe is written as it is. Close must be called.
 func Create(path string, o Options) (*Writer, error) {
-	file, err := staged.Create(path, o.Replace, o.Inputs)
+	file, err := fsys.CreateStaged(path, o.Replace, o.Inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +143,7 @@ func newWriter(out *output, o Options) *Writer {
 }
 
 // inCaptureOrder walks through the blocks and packets of a window.
-func inCaptureOrder(window *bucket.Window, marks []session.Mark, block func(*pcapio.Block), packets func([]session.Mark)) {
+func inCaptureOrder(window *session.Window, marks []session.Mark, block func(*pcapio.Block), packets func([]session.Mark)) {
 	done := 0
 	for i := range window.Blocks {
 		before := window.Blocks[i].Before
@@ -160,7 +158,7 @@ func inCaptureOrder(window *bucket.Window, marks []session.Mark, block func(*pca
 type sink struct{ *Writer }
 
 // Write only decides where segments end. All else happens on other goroutines.
-func (w sink) Write(window *bucket.Window) error {
+func (w sink) Write(window *session.Window) error {
 	inCaptureOrder(window, w.index.Marks(window), w.addBlock, func(marks []session.Mark) {
 		for len(marks) > 0 {
 			packets := window.Packets[marks[0].Packet:][:len(marks)]
@@ -183,7 +181,7 @@ const (
 	maxSmallHolds            = 64
 )
 
-func (w *Writer) addPackets(s *segment, window *bucket.Window, marks []session.Mark, size int) {
+func (w *Writer) addPackets(s *segment, window *session.Window, marks []session.Mark, size int) {
 	s.packets, s.packetBytes, w.packets = s.packets+len(marks), s.packetBytes+size, w.packets+uint64(len(marks))
 	large, keepsBytes := size >= largeWindow, w.mayHold && window.Skipped == 0
 	hold, held := split.Hold{}, large || keepsBytes && size >= smallWindow && len(s.holds) < maxSmallHolds && !w.live

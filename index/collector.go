@@ -3,7 +3,6 @@ package index
 import (
 	"iter"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/session"
 )
@@ -19,7 +18,7 @@ type Collector struct {
 }
 
 // Write counts the window's entries.
-func (c *Collector) Write(window *bucket.Window) error {
+func (c *Collector) Write(window *session.Window) error {
 	if c.tracker == nil {
 		c.tracker = session.New(session.Options{Threads: 1})
 	}
@@ -51,8 +50,8 @@ func (*Collector) Flush() error { return nil }
 func (*Collector) Finish() error { return nil }
 
 // All yields each bucket's key and row, in order of first packet.
-func (c *Collector) All() iter.Seq2[*bucket.Key, Session] {
-	return func(yield func(*bucket.Key, Session) bool) {
+func (c *Collector) All() iter.Seq2[*session.Key, Session] {
+	return func(yield func(*session.Key, Session) bool) {
 		if c.tracker == nil {
 			return
 		}

@@ -1,7 +1,6 @@
 package index
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/session"
@@ -119,7 +118,7 @@ type outerKey struct {
 }
 
 // Add takes the next packets, by their marks.
-func (d *Digest) Add(window *bucket.Window, marks []session.Mark) {
+func (d *Digest) Add(window *session.Window, marks []session.Mark) {
 	for i := range marks {
 		layers := &window.Layers[marks[i].Packet]
 		if layers.Fragment != 0 || layers.OuterIP != layers.IP {

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"math"
 
+	"github.com/capsplit/capsplit/index/column"
 	"github.com/capsplit/capsplit/index/internal/sorted"
-	"github.com/capsplit/capsplit/internal/fields"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/filter"
@@ -41,7 +41,7 @@ const (
 func (f *Facts) encode() []byte {
 	flags := bit(f.RunsBackwards)*factRunsBackwards | bit(f.LoneFragments)*factLoneFragments |
 		bit(f.unknownLinks)*factUnknownLinks | bit(f.unreliable)*factUnreliable
-	return fields.AppendNumbers(nil, uint64(f.revision), flags,
+	return column.AppendNumbers(nil, uint64(f.revision), flags,
 		uint64(f.Earliest.Seconds), uint64(f.Earliest.Nanos), uint64(f.Latest.Seconds), uint64(f.Latest.Nanos))
 }
 
@@ -54,7 +54,7 @@ func (ix *Index) readFacts() error {
 	if !ix.root.present[factsSection] {
 		return ix.deriveFacts()
 	}
-	in := fields.NewReader(ix.pages.Get(ref))
+	in := column.NewFieldReader(ix.pages.Get(ref))
 	f.revision = in.Int(math.MaxInt32)
 	flags := in.Number()
 	f.Earliest, f.Latest = timeOf(in.Number(), in.Number()), timeOf(in.Number(), in.Number())

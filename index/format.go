@@ -9,7 +9,6 @@ import (
 
 	"github.com/capsplit/capsplit/index/column"
 	"github.com/capsplit/capsplit/index/internal/sorted"
-	"github.com/capsplit/capsplit/internal/fields"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
@@ -73,10 +72,10 @@ type rootPage struct {
 func (r *rootPage) set(s section, ref sorted.Ref) { r.present[s], r.refs[s] = true, ref }
 
 func (r *rootPage) encode() []byte {
-	page := fields.AppendNumbers(nil, r.packets, r.sessions, r.chunks, uint64(r.hashBits))
+	page := column.AppendNumbers(nil, r.packets, r.sessions, r.chunks, uint64(r.hashBits))
 	for s, ref := range r.refs {
 		if r.present[s] {
-			page = fields.AppendWords(fields.AppendNumbers(page, uint64(s), ref.Offset, ref.Length), ref.Checksum)
+			page = column.AppendWords(column.AppendNumbers(page, uint64(s), ref.Offset, ref.Length), ref.Checksum)
 		}
 	}
 	return page
@@ -84,7 +83,7 @@ func (r *rootPage) encode() []byte {
 
 // decode reports whether the page is well formed. It skips unknown sections.
 func (r *rootPage) decode(page []byte) bool {
-	in := fields.NewReader(page)
+	in := column.NewFieldReader(page)
 	r.packets, r.sessions, r.chunks, r.hashBits = in.Number(), in.Number(), in.Number(), in.Int(64)
 	for len(in.Rest()) > 0 {
 		s, ref := in.Number(), sorted.Ref{Offset: in.Number(), Length: in.Number(), Checksum: in.Word()}

@@ -1,7 +1,7 @@
 package index
 
 import (
-	"github.com/capsplit/capsplit/internal/fields"
+	"github.com/capsplit/capsplit/index/column"
 	"github.com/capsplit/capsplit/pcapio"
 )
 
@@ -50,14 +50,14 @@ func (t *Timeline) histogram(room []Traffic) Histogram {
 }
 
 func (h *Histogram) append(page []byte) []byte {
-	page = fields.AppendNumbers(page, uint64(h.shift), uint64(h.first), uint64(len(h.Bins)))
+	page = column.AppendNumbers(page, uint64(h.shift), uint64(h.first), uint64(len(h.Bins)))
 	for _, bin := range h.Bins {
-		page = fields.AppendNumbers(page, bin.Packets, bin.Bytes)
+		page = column.AppendNumbers(page, bin.Packets, bin.Bytes)
 	}
 	return page
 }
 
-func (h *Histogram) read(in *fields.Reader) {
+func (h *Histogram) read(in *column.FieldReader) {
 	h.shift, h.first = in.Int(maxShift), int64(in.Number())
 	for range in.Int(maxBins) {
 		h.Bins = append(h.Bins, Traffic{in.Number(), in.Number()})

@@ -11,8 +11,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
@@ -79,7 +77,7 @@ func TestRowsOfSessionsAndOfOtherBuckets(t *testing.T) {
 }
 
 func TestBurstsCountAsTheirPacketsDo(t *testing.T) {
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		packets, now := testcap.Random(1, 300, 5), testcap.Start
 		for i := range packets {
 			now = now.Add(time.Duration(rapid.SampledFrom([]int{0, 1, 1, 40, 40, 999, -1, -30, 700_000, -2_000_000}).Draw(t, "step")) * time.Microsecond)
@@ -87,7 +85,7 @@ func TestBurstsCountAsTheirPacketsDo(t *testing.T) {
 		}
 		var got, want tally
 		tracker := session.New(session.Options{Keyless: true})
-		splittest.Job{Capture: testcap.Pcap(packets), BatchBytes: 5000, Steps: []split.Step{tracker}}.Run(t, splittest.Watch(func(w *bucket.Window) {
+		splittest.Job{Capture: testcap.Pcap(packets), BatchBytes: 5000, Steps: []split.Step{tracker}}.Run(t, splittest.Watch(func(w *session.Window) {
 			got.addMarked(w.Packets, tracker.Marks(w))
 			for i := range w.Packets {
 				want.add(&w.Packets[i])
@@ -161,10 +159,10 @@ func (s *forgingStore) AppendPage(page []byte) int64 {
 // keptWindow is a sink that copies a small classic pcap into one window.
 type keptWindow struct {
 	Collector
-	bucket.Window
+	session.Window
 }
 
-func (k *keptWindow) Write(w *bucket.Window) error {
+func (k *keptWindow) Write(w *session.Window) error {
 	for _, block := range w.Blocks {
 		block.Bytes = slices.Clone(block.Bytes)
 		k.Blocks = append(k.Blocks, block)
@@ -178,7 +176,7 @@ func (k *keptWindow) Write(w *bucket.Window) error {
 }
 
 // build makes a chunk of each packet, with the packet's number as its offset.
-func build(w *bucket.Window, store *forgingStore) (*Index, error) {
+func build(w *session.Window, store *forgingStore) (*Index, error) {
 	b := NewManualBuilder(store, Options{RunPostings: 500})
 	b.AddBlock(&w.Blocks[0])
 	var span Span
@@ -196,7 +194,7 @@ func build(w *bucket.Window, store *forgingStore) (*Index, error) {
 	return Open("test", bytes.NewReader(store.file), int64(len(store.file)), root)
 }
 
-func sample(t testing.TB) *bucket.Window {
+func sample(t testing.TB) *session.Window {
 	packets := testcap.Random(1, 600, 2000)
 	copy(packets[300:], testcap.Packets(testcap.Fragment(testcap.UDP("10.9.0.1:7", "10.9.0.2:7", make([]byte, 90)), 1, 64)...))
 	packets[400].Frame = testcap.UDP("[2001:db8:77::1]:9", "[2001:db8:78::1]:9", nil)
@@ -205,7 +203,7 @@ func sample(t testing.TB) *bucket.Window {
 	return &kept.Window
 }
 
-func selections(w *bucket.Window) map[string]filter.Selection {
+func selections(w *session.Window) map[string]filter.Selection {
 	network := func(text string) []netip.Prefix { return []netip.Prefix{netip.MustParsePrefix(text)} }
 	return map[string]filter.Selection{
 		"port":       {Ports: []filter.PortRange{{First: 7, Last: 7}}},
@@ -269,9 +267,9 @@ func FuzzIndex(f *testing.F) {
 }
 
 func TestAManualIndexOfOtherLayersIsRefused(t *testing.T) {
-	for name, change := range map[string]func(*bucket.Window){
-		"another depth":            func(w *bucket.Window) { w.Layers[5].Flow.SrcPort++ },
-		"without a first fragment": func(w *bucket.Window) { w.Entries = slices.Delete(w.Entries, 300, 301) },
+	for name, change := range map[string]func(*session.Window){
+		"another depth":            func(w *session.Window) { w.Layers[5].Flow.SrcPort++ },
+		"without a first fragment": func(w *session.Window) { w.Entries = slices.Delete(w.Entries, 300, 301) },
 	} {
 		w := sample(t)
 		change(w)

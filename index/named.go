@@ -9,8 +9,6 @@ import (
 
 	"github.com/capsplit/capsplit/index/column"
 	"github.com/capsplit/capsplit/index/internal/sorted"
-	"github.com/capsplit/capsplit/internal/fields"
-	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/zstdenc"
 	"github.com/capsplit/capsplit/split/names"
 )
@@ -23,7 +21,7 @@ func (ix *Index) HasNames() bool { return ix.root.present[namePageSection] && ix
 // and that match accepts. It looks only near those that have one of the
 // fingerprints, or a name that is or is under one of the domains, if these keys
 // are complete. The names that are kept are valid until match returns.
-func (ix *Index) Named(domains []string, fingerprints []names.JA4, complete bool, keep naming.Keep, match func(*naming.Names) bool) (ids []uint64, err error) {
+func (ix *Index) Named(domains []string, fingerprints []names.JA4, complete bool, keep names.Keep, match func(*names.Names) bool) (ids []uint64, err error) {
 	racks := new(sorted.Set)
 	if limit := ix.root.sessions/rackSessions + 1; complete {
 		keys := keysOf(domains, func(domain string) sorted.Range { return only(nameKey(domain, ix.root.hashBits)) })
@@ -49,13 +47,13 @@ func (ix *Index) Named(domains []string, fingerprints []names.JA4, complete bool
 
 // Unfinished returns, in order, the IDs of the sessions whose Names are Unfinished.
 func (ix *Index) Unfinished() ([]uint64, error) {
-	return ix.Named([]string{unfinishedText}, nil, true, naming.Keep{}, func(n *naming.Names) bool { return n.Unfinished })
+	return ix.Named([]string{unfinishedText}, nil, true, names.Keep{}, func(n *names.Names) bool { return n.Unfinished })
 }
 
 // A NameReader gives the names of sessions, in order of ID.
 type NameReader struct {
 	ix    *Index
-	keep  naming.Keep
+	keep  names.Keep
 	table *sorted.Cursor
 	// opened says that the table is at a page, whose entries from at on are left.
 	opened, ended bool
@@ -64,7 +62,7 @@ type NameReader struct {
 	// texts begins with "" for none. The entries have places in it.
 	texts []string
 
-	names naming.Names
+	names names.Names
 	// kept has those of names.List, unless all are kept. Many names may have one pick.
 	kept map[string]bool
 
@@ -74,14 +72,14 @@ type NameReader struct {
 }
 
 // Names returns a reader for an index that HasNames.
-func (ix *Index) Names(keep naming.Keep) *NameReader {
+func (ix *Index) Names(keep names.Keep) *NameReader {
 	return &NameReader{ix: ix, keep: keep, kept: map[string]bool{}, table: ix.pages.Cursor(ix.root.refs[namePageSection], namePageSchema())}
 }
 
 // Of returns a session's names. Each ID must be higher than the last.
-func (r *NameReader) Of(id uint64) (naming.Names, error) {
+func (r *NameReader) Of(id uint64) (names.Names, error) {
 	if !r.seek(id, math.MaxUint64) || r.session() != id {
-		return naming.Names{}, r.ix.pages.Err
+		return names.Names{}, r.ix.pages.Err
 	}
 	r.names.List = nil // the caller may keep it
 	return *r.take(), r.ix.pages.Err
@@ -110,7 +108,7 @@ func (r *NameReader) seek(id, end uint64) bool {
 }
 
 // take returns the names of the session at hand, and moves past it.
-func (r *NameReader) take() *naming.Names {
+func (r *NameReader) take() *names.Names {
 	id, n := r.session(), &r.names
 	app := r.entries[entryApp][r.at]
 	n.App, n.JA4, n.List, n.Unfinished = names.App(app&^unfinishedBit), names.JA4{}, n.List[:0], app&unfinishedBit != 0
@@ -136,7 +134,7 @@ func (r *NameReader) addName(name string) {
 }
 
 func (r *NameReader) decode(ref sorted.Ref) {
-	in := fields.NewReader(r.ix.pages.Get(ref))
+	in := column.NewFieldReader(r.ix.pages.Get(ref))
 	count, size := in.Int(maxNameEntries), in.Int(maxNameTexts)
 	if !r.decodeTexts(in.Bytes(), size) || count == 0 || !r.decodeEntries(in.Rest(), count) {
 		r.ix.pages.Fail(ref, "a page of names in the index is malformed")
@@ -154,7 +152,7 @@ func (r *NameReader) decodeTexts(frame []byte, size int) bool {
 	if r.plain, err = r.frames.DecodeAll(frame, slices.Grow(r.plain[:0], size+zstdenc.Slack)); err != nil || len(r.plain) != size {
 		return false
 	}
-	all, in := string(r.plain), fields.NewReader(r.plain)
+	all, in := string(r.plain), column.NewFieldReader(r.plain)
 	for len(in.Rest()) > 0 {
 		length := len(in.Bytes())
 		r.texts = append(r.texts, all[size-len(in.Rest())-length:][:length])

@@ -7,8 +7,6 @@ import (
 
 	"github.com/capsplit/capsplit/index/column"
 	"github.com/capsplit/capsplit/index/internal/sorted"
-	"github.com/capsplit/capsplit/internal/fields"
-	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/zstdenc"
 	"github.com/capsplit/capsplit/split/names"
 )
@@ -87,7 +85,7 @@ func (p *namePacker) beginRack(sessions, hashBits int) {
 	}
 }
 
-func (p *namePacker) add(id uint32, of *naming.Names) {
+func (p *namePacker) add(id uint32, of *names.Names) {
 	if of.App == names.NoApp && len(of.List) == 0 && of.JA4 == (names.JA4{}) && !of.Unfinished {
 		return
 	}
@@ -136,7 +134,7 @@ func (p *namePacker) code(text string) (code uint64, isNew bool) {
 		p.places = map[string]uint64{}
 	}
 	p.places[text] = uint64(len(p.places)) + 1
-	p.texts = append(fields.AppendNumbers(p.texts, uint64(len(text))), text...)
+	p.texts = append(column.AppendNumbers(p.texts, uint64(len(text))), text...)
 	return 1, true
 }
 
@@ -151,7 +149,7 @@ func (p *namePacker) endPage() {
 		p.frames.Add(p.texts, []zstdenc.Record{{Size: uint32(len(p.texts))}}, false)
 		frame = p.frames.End()
 	}
-	page := fields.AppendBytes(fields.AppendNumbers(nil, uint64(len(sessions)), uint64(len(p.texts))), frame)
+	page := column.AppendBytes(column.AppendNumbers(nil, uint64(len(sessions)), uint64(len(p.texts))), frame)
 	p.packed.lasts = append(p.packed.lasts, sessions[len(sessions)-1])
 	for c, kind := range [...]column.Kind{entrySession: column.Delta, entryApp: column.Dictionary, entryName: column.Plain} {
 		page, p.columns[c] = p.encoder.Append(page, kind, p.columns[c]), p.columns[c][:0]

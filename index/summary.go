@@ -1,9 +1,9 @@
 package index
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/fields"
+	"github.com/capsplit/capsplit/index/column"
 	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // maxListedBytes bounds the headers that a Summary keeps.
@@ -55,7 +55,7 @@ type Interface struct {
 }
 
 // Write counts the window's blocks and entries.
-func (s *Summary) Write(window *bucket.Window) error {
+func (s *Summary) Write(window *session.Window) error {
 	blocks := window.Blocks
 	for i := range window.Entries {
 		index := int(window.Entries[i].Index)
@@ -147,19 +147,19 @@ func (s *Summary) setDrops(i *pcapio.Interface, drops uint64) {
 
 func (s *Summary) encode() []byte {
 	s.Histogram = s.all.timeline.histogram(s.Histogram.Bins)
-	page := fields.AppendNumbers(nil, s.Packets, s.Bytes, s.CapturedBytes,
+	page := column.AppendNumbers(nil, s.Packets, s.Bytes, s.CapturedBytes,
 		uint64(s.First.Seconds), uint64(s.First.Nanos), uint64(s.Last.Seconds), uint64(s.Last.Nanos),
 		s.Drops, bit(s.Pcapng), s.SectionCount, s.InterfaceCount)
-	page = fields.AppendBytes(s.Histogram.append(page), s.headers)
+	page = column.AppendBytes(s.Histogram.append(page), s.headers)
 	for _, i := range s.Interfaces {
-		page = fields.AppendNumbers(page, i.Packets, i.Drops)
+		page = column.AppendNumbers(page, i.Packets, i.Drops)
 	}
-	return s.all.timeline.append(fields.AppendNumbers(page, s.all.outOfOrder))
+	return s.all.timeline.append(column.AppendNumbers(page, s.all.outOfOrder))
 }
 
 // decode reports whether the page is well formed.
 func (s *Summary) decode(page []byte) bool {
-	in := fields.NewReader(page)
+	in := column.NewFieldReader(page)
 	s.Packets, s.Bytes, s.CapturedBytes = in.Number(), in.Number(), in.Number()
 	s.First, s.Last = timeOf(in.Number(), in.Number()), timeOf(in.Number(), in.Number())
 	s.Drops, s.Pcapng, s.SectionCount, s.InterfaceCount = in.Number(), in.Int(1) == 1, in.Number(), in.Number()

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/capsplit/capsplit/index/column"
-	"github.com/capsplit/capsplit/internal/fields"
 	"github.com/capsplit/capsplit/pcapio"
 )
 
@@ -75,7 +74,7 @@ func (t *Timeline) join(other *Timeline) {
 }
 
 func (t *Timeline) append(page []byte) []byte {
-	if page = fields.AppendNumbers(page, uint64(t.Shift), uint64(len(t.Bins))); len(t.Bins) == 0 {
+	if page = column.AppendNumbers(page, uint64(t.Shift), uint64(len(t.Bins))); len(t.Bins) == 0 {
 		return page
 	}
 	var encoder column.Encoder
@@ -87,7 +86,7 @@ func (t *Timeline) append(page []byte) []byte {
 }
 
 // read reports whether the fields are well formed.
-func (t *Timeline) read(in *fields.Reader) bool {
+func (t *Timeline) read(in *column.FieldReader) bool {
 	t.Shift = in.Int(maxShift)
 	count := in.Int(maxTimeBins)
 	values, rest := make([]uint64, 3*count), in.Rest()

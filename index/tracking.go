@@ -6,10 +6,9 @@ import (
 	"runtime"
 	"sync/atomic"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/names"
 	"github.com/capsplit/capsplit/split/session"
 )
 
@@ -22,7 +21,7 @@ type tracking struct {
 	analysis *session.Analysis
 	counters []*session.Counter
 	// names is nil unless they are indexed.
-	names     *naming.Found
+	names     *names.Found
 	lostNames *warned
 }
 
@@ -34,8 +33,8 @@ func newTracking(o Options) tracking {
 	t.counters = session.Attach(t.analysis, func() *session.Counter { return new(session.Counter) })
 	if !o.NoSecondary && !o.noNames {
 		t.lostNames = new(warned)
-		options := naming.Options{Keep: naming.Keep{All: true}, Budget: maxNameBytes}
-		t.names = naming.Attach(notice.With(context.Background(), t.lostNames), t.analysis, options)
+		options := names.AnalyserOptions{Keep: names.Keep{All: true}, Budget: maxNameBytes}
+		t.names = names.Attach(notice.With(context.Background(), t.lostNames), t.analysis, options)
 	}
 	return t
 }
@@ -58,7 +57,7 @@ func (b *Builder) Recapture() *split.Recapture {
 }
 
 // Marks returns a mark for each packet of such a window. Its Number is the session's ID.
-func (b *Builder) Marks(window *bucket.Window) []session.Mark { return b.tracker.Marks(window) }
+func (b *Builder) Marks(window *session.Window) []session.Mark { return b.tracker.Marks(window) }
 
 // row is for after the run.
 func (t *tracking) row(id uint32) [sessionColumns]uint64 {

@@ -11,12 +11,11 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 
 func TestClockAgreesWithExactArithmetic(t *testing.T) {
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		ticks, offset := rapid.Uint64().Draw(t, "ticks"), rapid.Int64().Draw(t, "offset")
 		for code := range int64(256) {
 			perSecond := new(bigmath.Int).Exp(bigmath.NewInt([]int64{10, 2}[code>>7]), bigmath.NewInt(code&0x7f), nil)

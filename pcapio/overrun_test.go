@@ -10,12 +10,11 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 
 func TestLengthsThatRunPastTheEndAreDamage(t *testing.T) {
-	property.Check(t, func(r *rapid.T) {
+	testcap.CheckProperty(t, func(r *rapid.T) {
 		packets := messages(rapid.IntRange(2, 30).Draw(r, "count"), 48)
 		if rapid.Bool().Draw(r, "not IP") {
 			for i := range packets {

@@ -6,7 +6,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/capsplit/capsplit/internal/prefetch"
+	"github.com/capsplit/capsplit/internal/memory"
 )
 
 // The limits on an input.
@@ -112,7 +112,7 @@ const (
 // a long record has skipped is not fetched.
 func askAhead(data []byte, at, asked int) int {
 	until := at + lookAhead + prefetchStep
-	prefetch.Bytes(data[min(max(at, asked), len(data)):min(until, len(data))])
+	memory.Prefetch(data[min(max(at, asked), len(data)):min(until, len(data))])
 	return until
 }
 

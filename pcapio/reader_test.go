@@ -15,7 +15,6 @@ import (
 	"github.com/google/gopacket/pcapgo"
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 
@@ -50,7 +49,7 @@ func gopacketPackets(t *testing.T, source gopacket.PacketDataSource) (packets []
 }
 
 func TestEveryPathAndBatchSizeYieldsTheInput(t *testing.T) {
-	property.Check(t, func(r *rapid.T) {
+	testcap.CheckProperty(t, func(r *rapid.T) {
 		sizes := rapid.OneOf(rapid.IntRange(0, 100), rapid.IntRange(0, 2000), rapid.IntRange(60_000, 400_000))
 		var frames [][]byte
 		for i, size := range rapid.SliceOfN(sizes, 0, 12).Draw(r, "sizes") {

@@ -1,8 +1,8 @@
 package split
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // An Account says what became of every packet:
@@ -12,7 +12,7 @@ type Account struct {
 	// Written counts a packet once, however many buckets it went to.
 	Written      uint64
 	Filtered     uint64
-	Unclassified [bucket.Reasons]uint64
+	Unclassified [session.Reasons]uint64
 	// Unconfirmed is 0 unless a sink failed. It counts the packets that were
 	// meant to be written and may not have been.
 	Unconfirmed uint64
@@ -87,7 +87,7 @@ func (a *accountant) add(w *parcel) {
 }
 
 // enteredPackets returns how many packets have an entry.
-func enteredPackets(w *bucket.Window) (count uint64) {
+func enteredPackets(w *session.Window) (count uint64) {
 	for i := range w.Entries {
 		if i == 0 || w.Entries[i].Index != w.Entries[i-1].Index {
 			count++

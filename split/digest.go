@@ -3,7 +3,7 @@ package split
 import (
 	"sync"
 
-	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A DigestingSink needs less of a window than its Layers and Entries. If a run
@@ -19,12 +19,12 @@ type DigestingSink interface {
 // A Digester attaches to a window what some sinks need of its entries. It may be given many windows at once.
 type Digester interface {
 	// Begin empties what is attached.
-	Begin(w *bucket.Window)
+	Begin(w *session.Window)
 	// Add takes the next part of the window, whose first packet has this place in it.
-	Add(w, part *bucket.Window, offset int)
+	Add(w, part *session.Window, offset int)
 	// AddShort takes the next packets, from this place on, each for one bucket
 	// with a short key. It stops at a long key, and returns how many it took.
-	AddShort(w *bucket.Window, keys []bucket.ShortKey, offset int) int
+	AddShort(w *session.Window, keys []session.ShortKey, offset int) int
 }
 
 func commonDigester(sinks []Sink) (common Digester) {
@@ -43,8 +43,8 @@ const partPackets = 128
 
 // A part is scratch space for a few packets of a window.
 type part struct {
-	bucket.Window
-	keys [partPackets]bucket.ShortKey
+	session.Window
+	keys [partPackets]session.ShortKey
 }
 
 var spareParts = sync.Pool{New: func() any { return new(part) }}
@@ -58,7 +58,7 @@ func (p *pipeline) prepareInParts(w *parcel) bool {
 		spareParts.Put(part)
 	}()
 	p.digester.Begin(&w.Window)
-	w.Layers, w.Selected, w.Entries, w.Unclassified, w.written = w.Layers[:0], w.Selected[:0], w.Entries[:0], [bucket.Reasons]uint64{}, 0
+	w.Layers, w.Selected, w.Entries, w.Unclassified, w.written = w.Layers[:0], w.Selected[:0], w.Entries[:0], [session.Reasons]uint64{}, 0
 	for offset := 0; offset < len(w.Packets); offset += partPackets {
 		if !p.digestAtAGlance(w, part, offset, min(offset+partPackets, len(w.Packets))) {
 			return false
@@ -89,7 +89,7 @@ func (p *pipeline) digestAtAGlance(w *parcel, part *part, start, end int) bool {
 }
 
 // digest gives the digester some packets of a window, unless one is a fragment.
-func (p *pipeline) digest(w *parcel, part *bucket.Window, start, end int) bool {
+func (p *pipeline) digest(w *parcel, part *session.Window, start, end int) bool {
 	if part.Packets, part.First = w.Packets[start:end], w.First+uint64(start); len(w.Numbers) > 0 {
 		part.Numbers = w.Numbers[start:end]
 	}

@@ -7,11 +7,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // datagram returns the three fragments of a datagram from this port.
@@ -19,7 +19,7 @@ func datagram(port int, id uint32) [][]byte {
 	return testcap.Fragment(testcap.UDP("10.0.0.1:"+strconv.Itoa(port), "10.0.0.2:53", make([]byte, 180)), id, 64)
 }
 
-func session(port int) string { return "UDP_10-0-0-1_" + strconv.Itoa(port) + "_10-0-0-2_53" }
+func conversation(port int) string { return "UDP_10-0-0-1_" + strconv.Itoa(port) + "_10-0-0-2_53" }
 
 func TestFragmentsFollowTheirFirstInAnyOrderAndWindow(t *testing.T) {
 	type piece struct {
@@ -40,8 +40,8 @@ func TestFragmentsFollowTheirFirstInAnyOrderAndWindow(t *testing.T) {
 	for _, batchBytes := range []int{1, 500, 7000, 0} {
 		got, _ := name(t, testcap.Pcap(testcap.Packets(frames...)), batchBytes, split.Options{Group: group.Sessions()})
 		for i, p := range pieces {
-			if got.names[uint64(i)] != session(p.port) {
-				t.Fatalf("batches of %d: packet %d went to %s, want %s", batchBytes, i, got.names[uint64(i)], session(p.port))
+			if got.names[uint64(i)] != conversation(p.port) {
+				t.Fatalf("batches of %d: packet %d went to %s, want %s", batchBytes, i, got.names[uint64(i)], conversation(p.port))
 			}
 		}
 		if !slices.IsSorted(got.order) {
@@ -63,8 +63,8 @@ func TestFragmentIdentificationUsedAgain(t *testing.T) {
 	} {
 		got, _ := name(t, testcap.Pcap(testcap.Packets(test.frames...)), 1, split.Options{Group: group.Sessions()})
 		for i, port := range test.ports {
-			if got.names[uint64(i)] != session(port) {
-				t.Errorf("%s: packet %d went to %s, want %s", title, i, got.names[uint64(i)], session(port))
+			if got.names[uint64(i)] != conversation(port) {
+				t.Errorf("%s: packet %d went to %s, want %s", title, i, got.names[uint64(i)], conversation(port))
 			}
 		}
 	}
@@ -79,8 +79,8 @@ func TestFragmentsOfATunnelThatCarriesFragments(t *testing.T) {
 	for range 2 {
 		got, _ := name(t, testcap.Pcap(testcap.Packets(frames...)), 1, split.Options{Group: group.Sessions()})
 		for i := range frames {
-			if got.names[uint64(i)] != session(1) {
-				t.Errorf("packet %d went to %s, want %s", i, got.names[uint64(i)], session(1))
+			if got.names[uint64(i)] != conversation(1) {
+				t.Errorf("packet %d went to %s, want %s", i, got.names[uint64(i)], conversation(1))
 			}
 		}
 		slices.Reverse(frames)
@@ -106,7 +106,7 @@ func TestWaitForAFirstFragmentIsBounded(t *testing.T) {
 		packets[len(packets)-1].Time = packets[0].Time.Add(test.delay)
 		for _, batchBytes := range []int{100_000, 0} {
 			_, account := name(t, testcap.Pcap(packets), batchBytes, split.Options{Group: parseGroup(t, "session", group.Options{})})
-			if got := account.Unclassified[bucket.LoneFragment]; got != test.lone {
+			if got := account.Unclassified[session.LoneFragment]; got != test.lone {
 				t.Errorf("%s, batches of %d: %d lone fragments, want %d", title, batchBytes, got, test.lone)
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/capsplit/capsplit/internal/container"
-	"github.com/capsplit/capsplit/internal/fragment"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
@@ -17,7 +16,7 @@ const recaptureWait = 4 * time.Second
 type fragmentStage struct {
 	*failure
 	// resolver is nil until a fragment comes. It is made with tunnel and misjudged.
-	resolver  *fragment.Resolver
+	resolver  *FragmentResolver
 	tunnel    dissect.Tunnel
 	misjudged func()
 
@@ -38,7 +37,7 @@ func (s *fragmentStage) take(m message) {
 		p.First, s.packets = s.packets, s.packets+uint64(len(p.Packets))
 	}
 	if p != nil && len(p.fragments) > 0 && s.resolver == nil {
-		s.resolver = fragment.NewResolver(s.tunnel)
+		s.resolver = NewFragmentResolver(s.tunnel)
 		s.resolver.Misjudged = s.misjudged
 	}
 	if s.resolver != nil {

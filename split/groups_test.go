@@ -8,12 +8,11 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 func TestBucketNames(t *testing.T) {
@@ -98,14 +97,14 @@ func TestNamesGiveTheirKeysBack(t *testing.T) {
 		}
 		return addr
 	})
-	check := func(t rapid.TB, key bucket.Key) {
+	check := func(t rapid.TB, key session.Key) {
 		bucketName := string(g.AppendName(nil, &key))
 		if got, ok := g.ParseName(bucketName); !ok || got != key {
 			t.Fatalf("%s gives %+v, want %+v", bucketName, got, key)
 		}
 	}
-	property.Check(t, func(t *rapid.T) {
-		check(t, bucket.Key{
+	testcap.CheckProperty(t, func(t *rapid.T) {
+		check(t, session.Key{
 			Flow:       dissect.Flow{Src: address.Draw(t, "src"), Dst: address.Draw(t, "dst"), Version: 6, Protocol: dissect.TCP, Ports: dissect.RealPorts},
 			VLAN:       [2]uint16{word.Draw(t, "outer"), word.Draw(t, "inner")},
 			VNI:        uint32(word.Draw(t, "vni")),
@@ -114,6 +113,6 @@ func TestNamesGiveTheirKeysBack(t *testing.T) {
 		})
 	})
 	for _, text := range []string{"::ffff:1.2.3.4", "::ffff:1:2:3:4", "::1.2.3.4", "::1:2:3:4", "::", "1:2:3::"} {
-		check(t, bucket.Key{Flow: dissect.Flow{Src: netip.MustParseAddr(text).As16(), Version: 6}})
+		check(t, session.Key{Flow: dissect.Flow{Src: netip.MustParseAddr(text).As16(), Version: 6}})
 	}
 }

@@ -5,10 +5,10 @@ import (
 	"context"
 	"testing"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // namer is a sink that notes the bucket names of each packet.
@@ -18,7 +18,7 @@ type namer struct {
 	order []uint64
 }
 
-func (n *namer) Write(w *bucket.Window) error {
+func (n *namer) Write(w *session.Window) error {
 	for _, entry := range w.Entries {
 		number := w.Number(int(entry.Index))
 		if n.names[number] != "" {

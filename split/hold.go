@@ -3,7 +3,7 @@ package split
 import (
 	"sync/atomic"
 
-	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // parcelOwner is the owner under which a window has its parcel attached.
@@ -30,9 +30,9 @@ func (l *byteLease) release() {
 }
 
 // parcelOf returns nil for a window that did not come from Run, or is a copy.
-func parcelOf(w *bucket.Window) *parcel {
-	if bucket.HasAttached(w, &parcelOwner) {
-		if p := *bucket.Attached[*parcel](w, &parcelOwner); &p.Window == w {
+func parcelOf(w *session.Window) *parcel {
+	if session.HasAttached(w, &parcelOwner) {
+		if p := *session.Attached[*parcel](w, &parcelOwner); &p.Window == w {
 			return p
 		}
 	}
@@ -40,13 +40,13 @@ func parcelOf(w *bucket.Window) *parcel {
 }
 
 // MostlyWritten reports whether half the packets of a sink's window or more have a bucket.
-func MostlyWritten(w *bucket.Window) bool {
+func MostlyWritten(w *session.Window) bool {
 	p := parcelOf(w)
 	return p != nil && 2*p.written >= uint64(len(w.Packets))
 }
 
 // HoldWindow is called during Write. It reports false for a window that did not come from Run.
-func HoldWindow(w *bucket.Window) (Hold, bool) {
+func HoldWindow(w *session.Window) (Hold, bool) {
 	p := parcelOf(w)
 	if p == nil {
 		return Hold{}, false

@@ -5,13 +5,13 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A parcel is a window with the pipeline's own notes on it.
 type parcel struct {
-	bucket.Window
+	session.Window
 	// ready receives the outcome of preparing the window.
 	ready chan error
 	// fragments lists the packets that are IP fragments.
@@ -80,7 +80,7 @@ func (pool *parcelPool) get() *parcel {
 	if len(pool.free) == 0 {
 		fresh := spareParcels.Get().(*parcel)
 		fresh.pool = pool
-		*bucket.Attached[*parcel](&fresh.Window, &parcelOwner) = fresh
+		*session.Attached[*parcel](&fresh.Window, &parcelOwner) = fresh
 		pool.free = append(pool.free, fresh)
 	}
 	p := pool.free[len(pool.free)-1]
@@ -108,7 +108,7 @@ func (pool *parcelPool) handOn() {
 		if cap(p.Packets) <= maxPackets {
 			clear(p.Packets[:cap(p.Packets)])
 			clear(p.Blocks[:cap(p.Blocks)])
-			bucket.Detach(&p.Window)
+			session.Detach(&p.Window)
 			p.pool = nil
 			spareParcels.Put(p)
 		}

@@ -9,12 +9,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/profile"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/filter"
 	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // maxReaders keeps the windows under way, at about 1 MiB each, within the memory that they may have.
@@ -39,7 +39,7 @@ type pipeline struct {
 	Options
 	failure
 	matcher *filter.Matcher
-	assign  func(*bucket.Window)
+	assign  func(*session.Window)
 	// thorough says that packets are dissected even if they are not selected.
 	thorough bool
 	// dealer is the first step, if the readers can deal windows out for it.
@@ -88,7 +88,7 @@ func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 	p.failed = make(chan struct{})
 	keepsAll := o.Recapture != nil && !recaptures
 	if keepsAll {
-		p.assign = func(*bucket.Window) {}
+		p.assign = func(*session.Window) {}
 	}
 	for _, sink := range sinks {
 		if tracked, ok := sink.(TrackedSink); ok && o.Buckets != nil {
@@ -269,7 +269,7 @@ func (p *pipeline) prepare(w *parcel) {
 }
 
 // dissect screens and dissects a parcel's window, or a part of it.
-func (p *pipeline) dissect(w *bucket.Window, whole *parcel) {
+func (p *pipeline) dissect(w *session.Window, whole *parcel) {
 	if p.thorough {
 		w.Selected = slices.Grow(w.Selected[:0], len(w.Packets))[:len(w.Packets)]
 		for i := range w.Selected {

@@ -9,17 +9,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/table"
+	"github.com/capsplit/capsplit/internal/container"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // counter counts packets by bucket, and fails its nth window if failAt is set.
 type counter struct {
-	buckets          table.Table[bucket.Key, uint64]
+	buckets          container.Table[session.Key, uint64]
 	packets, windows uint64
 	failAt           uint64
 	finished         bool
@@ -28,7 +28,7 @@ type counter struct {
 
 var errSink = errors.New("the sink failed")
 
-func (c *counter) Write(w *bucket.Window) error {
+func (c *counter) Write(w *session.Window) error {
 	if c.windows++; c.windows == c.failAt {
 		return errSink
 	}
@@ -151,8 +151,8 @@ func TestDropsAreRunningTotals(t *testing.T) {
 
 // BenchmarkBucketTable hashes and finds the bucket of one packet among 50,000.
 func BenchmarkBucketTable(b *testing.B) {
-	keys := make([]bucket.Key, 50_000)
-	var buckets table.Table[bucket.Key, uint64]
+	keys := make([]session.Key, 50_000)
+	var buckets container.Table[session.Key, uint64]
 	for i := range keys {
 		keys[i].Flow.SrcPort = uint16(i)
 		buckets.Insert(&keys[i], keys[i].Hash())

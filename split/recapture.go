@@ -1,9 +1,9 @@
 package split
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A Recapture turns what the selection and the steps leave into a capture of its
@@ -54,7 +54,7 @@ func (p *pipeline) recaptureStages(next stage) stage {
 }
 
 // keepEntered removes the packets that have no entry, and selects the rest.
-func keepEntered(w *bucket.Window) {
+func keepEntered(w *session.Window) {
 	kept, blocks := 0, w.Blocks
 	w.Selected = w.Selected[:0]
 	for i := range w.Entries {

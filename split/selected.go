@@ -4,8 +4,8 @@ import (
 	"context"
 	"io"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // Selected is a source that yields the packets that a run would write, with all
@@ -78,7 +78,7 @@ type copier struct{ *Selected }
 func (copier) Flush() error  { return nil }
 func (copier) Finish() error { return nil }
 
-func (s copier) Write(w *bucket.Window) error {
+func (s copier) Write(w *session.Window) error {
 	c := s.empty()
 	c.Progress = w.Progress
 	blocks := w.Blocks

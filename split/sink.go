@@ -1,7 +1,6 @@
 package split
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/split/session"
 )
 
@@ -12,7 +11,7 @@ import (
 type Sink interface {
 	// Write takes the window's Entries. The window is shared and read-only, and
 	// is valid only until Write returns.
-	Write(window *bucket.Window) error
+	Write(window *session.Window) error
 	// Flush makes what was written visible to others. It is called on a timer
 	// when Options.FlushEvery is set, whether or not packets have come.
 	Flush() error

@@ -1,7 +1,6 @@
 package split
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/split/group"
 	"github.com/capsplit/capsplit/split/session"
 )
@@ -10,7 +9,7 @@ import (
 // capture order, one at a time. Packets left without an entry count as filtered.
 // A step spreads over cores if it is Independent or a ShardedStep.
 type Step interface {
-	Apply(window *bucket.Window)
+	Apply(window *session.Window)
 }
 
 // Independent is a step that may be given any windows at once, in any order.
@@ -22,11 +21,11 @@ type ShardedStep interface {
 	Step
 	Shards() int
 	// Deal may be given any windows at once, in any order.
-	Deal(window *bucket.Window)
+	Deal(window *session.Window)
 	// ApplyShard gets the windows in order, and shares each with the other shards.
-	ApplyShard(shard int, window *bucket.Window) error
+	ApplyShard(shard int, window *session.Window) error
 	// Gather gets the windows in order, and has each to itself.
-	Gather(window *bucket.Window)
+	Gather(window *session.Window)
 }
 
 // A FinishingStep is told after the last window, before any sink finishes.
@@ -42,10 +41,10 @@ func needsEveryPacket(step Step) bool {
 }
 
 // StepFunc is a function as a Step.
-type StepFunc func(*bucket.Window)
+type StepFunc func(*session.Window)
 
 // Apply calls f.
-func (f StepFunc) Apply(window *bucket.Window) { f(window) }
+func (f StepFunc) Apply(window *session.Window) { f(window) }
 
 // Regroup returns the step that sorts the selected packets into a group's buckets
 // anew. It follows a first grouping that only served the steps between. Sessions

@@ -8,7 +8,6 @@ import (
 
 	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/staged"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
 )
@@ -17,7 +16,7 @@ import (
 // and when the disk is full it asks for room and goes on where it stopped.
 type part struct {
 	name
-	file   *staged.File
+	file   *fsys.StagedFile
 	size   int64
 	keeper *keeper
 	// retry is the keeper's, for this part's place among the others.
@@ -37,7 +36,7 @@ func createPart(ctx context.Context, k *keeper, n name, earlier <-chan struct{},
 		inputs.Add(k.path(n)+archive.PartSuffix, original)
 	}
 	return p, p.retry(func() (err error) {
-		p.file, err = staged.Create(k.path(n), original != nil, inputs)
+		p.file, err = fsys.CreateStaged(k.path(n), original != nil, inputs)
 		return err
 	})
 }
@@ -72,7 +71,7 @@ func (p *part) WriteVector(pieces [][]byte) error {
 		}
 		info, statErr := os.Stat(p.file.Name())
 		if statErr != nil || info.Size() < p.size || info.Size() > end {
-			return staged.ErrVanished
+			return fsys.ErrVanished
 		}
 		p.size = info.Size()
 		return err

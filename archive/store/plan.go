@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/capsplit/capsplit/archive"
-	"github.com/capsplit/capsplit/internal/fragment"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/filter"
 )
 
@@ -101,13 +101,13 @@ func (s *Snapshot) runsBackwards() bool {
 
 // withinReach returns the other archives in which a fragment of this one may have its first fragment.
 func (s *Snapshot) withinReach(i int) (near []int) {
-	reach, own := int64(fragment.MaxTime.Seconds())+1, &s.entries[i]
+	reach, own := int64(split.MaxFragmentTime.Seconds())+1, &s.entries[i]
 	apart := func(earlier, later *entry) bool {
 		return earlier.latest < later.earliest && uint64(later.earliest-earlier.latest) > uint64(reach)
 	}
 	for _, step := range [...]int{-1, 1} {
 		var between uint64
-		for j := i + step; j >= 0 && j < len(s.entries) && between <= fragment.MaxPackets; j += step {
+		for j := i + step; j >= 0 && j < len(s.entries) && between <= split.MaxFragmentPackets; j += step {
 			other := &s.entries[j]
 			if between += other.packets; !apart(own, other) && !apart(other, own) {
 				near = append(near, j)

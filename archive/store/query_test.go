@@ -19,13 +19,12 @@ import (
 	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/archive/store"
 	"github.com/capsplit/capsplit/internal/testcap"
-	"github.com/capsplit/capsplit/internal/testcap/varied"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split/filter"
 )
 
 // drawQueries takes its addresses, ports and times from the capture.
-func drawQueries(t *testing.T, random *rand.Rand, capture varied.Capture) []capsplit.Options {
+func drawQueries(t *testing.T, random *rand.Rand, capture testcap.Varied) []capsplit.Options {
 	t.Helper()
 	var rows bytes.Buffer
 	must(t, inMemory(capture.Bytes()).List(t.Context(), capsplit.Options{Stdout: &rows, Format: "json", Logger: new(messages).logger()}))
@@ -67,7 +66,7 @@ func TestAStoreAnswersAsItsCaptureDoes(t *testing.T) {
 	for seed := range uint64(4) {
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 16))
-			capture, dir := varied.New(random, 25), t.TempDir()
+			capture, dir := testcap.NewVaried(random, 25), t.TempDir()
 			whole := capture.Bytes()
 			record(t, dir, whole, capsplit.RecordOptions{RotateBytes: 2000 + random.Uint64N(8000), RotateTime: time.Second})
 			if seed%4 == 3 {

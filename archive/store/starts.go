@@ -3,9 +3,9 @@ package store
 import (
 	"time"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/table"
+	"github.com/capsplit/capsplit/internal/container"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // maxRemembered keeps Starts within about 100 MiB.
@@ -23,9 +23,9 @@ type Starts struct {
 	// Crowded, if set, is called when a session is forgotten early, for want of room.
 	Crowded func()
 
-	sessions table.Table[dissect.Flow, start]
+	sessions container.Table[dissect.Flow, start]
 	// oldest and newest are the ends of a list in order of last packet.
-	oldest, newest table.ID
+	oldest, newest container.ID
 	// recent has the times of the last packets, in a ring.
 	recent [quorum]int64
 	seen   uint64
@@ -36,11 +36,11 @@ type start struct {
 	// latest is in nanoseconds. It runs backwards only with a clock that is set back by more than Idle.
 	latest       int64
 	hash         uint32
-	older, newer table.ID
+	older, newer container.ID
 }
 
 // Apply implements split.Step.
-func (s *Starts) Apply(w *bucket.Window) {
+func (s *Starts) Apply(w *session.Window) {
 	kept := w.Entries[:0]
 	for i := range w.Entries {
 		entry := &w.Entries[i]
@@ -61,7 +61,7 @@ func (s *Starts) Apply(w *bucket.Window) {
 func (s *Starts) apart(a, b int64) bool { return max(a-b, b-a) > int64(s.Idle) }
 
 // touch returns a packet's session, and makes that the newest.
-func (s *Starts) touch(entry *bucket.Entry, now int64) *start {
+func (s *Starts) touch(entry *session.Entry, now int64) *start {
 	s.recent[s.seen%quorum], s.seen = now, s.seen+1
 	id, added := s.sessions.Insert(&entry.Key.Flow, entry.Hash)
 	session := s.sessions.Value(id)
@@ -84,7 +84,7 @@ func (s *Starts) touch(entry *bucket.Entry, now int64) *start {
 }
 
 // unlink takes a session that is not the newest out of the list.
-func (s *Starts) unlink(id table.ID, session *start) {
+func (s *Starts) unlink(id container.ID, session *start) {
 	if s.sessions.Value(session.newer).older = session.older; id == s.oldest {
 		s.oldest = session.newer
 	} else {

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/capsplit/capsplit/internal/testcap"
-	"github.com/capsplit/capsplit/internal/testcap/varied"
 )
 
 // An option is one line of the draw. In its text, {a|b} stands for one of the
@@ -143,7 +142,7 @@ func expand(random *rand.Rand, text string, facts map[string]string) (args []str
 func TestEveryDrawnOptionIsAccepted(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 0))
-	inputs := newInputs(t, varied.Of(testcap.Ethernet, testcap.Random(1, 10, 2)), 1)
+	inputs := newInputs(t, testcap.VariedOf(testcap.Ethernet, testcap.Random(1, 10, 2)), 1)
 	for _, o := range options {
 		var got outcome
 		for attempt := 0; attempt == 0 || got.status == statusUsage && attempt < 200; attempt++ {

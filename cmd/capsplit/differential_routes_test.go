@@ -26,7 +26,6 @@ import (
 
 	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/internal/testcap"
-	"github.com/capsplit/capsplit/internal/testcap/varied"
 	"github.com/capsplit/capsplit/pcapio"
 )
 
@@ -64,7 +63,7 @@ func (r route) reference() route {
 // inputs makes each route's files when they are first needed.
 type inputs struct {
 	t       *testing.T
-	capture varied.Capture
+	capture testcap.Varied
 	data    []byte
 	seed    uint64
 	dir     string
@@ -72,7 +71,7 @@ type inputs struct {
 	rows    [][]string
 }
 
-func newInputs(t *testing.T, capture varied.Capture, seed uint64) *inputs {
+func newInputs(t *testing.T, capture testcap.Varied, seed uint64) *inputs {
 	in := &inputs{t: t, capture: capture, data: capture.Bytes(), seed: seed, dir: t.TempDir(), ready: map[route]bool{}}
 	for name, content := range optionFiles {
 		in.check(os.WriteFile(filepath.Join(in.dir, name), []byte(content), 0o600))

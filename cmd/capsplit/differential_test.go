@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/capsplit/capsplit/internal/testcap"
-	"github.com/capsplit/capsplit/internal/testcap/varied"
 )
 
 var (
@@ -48,7 +47,7 @@ func TestReleasedIndexesAnswerAsScansDo(t *testing.T) {
 	compareRoutes(t, released)
 
 	// The release indexed these packets as belonging to no session.
-	in := newInputs(t, varied.Of(varied.PKTAP, testcap.Random(1, 3000, 200)), 1)
+	in := newInputs(t, testcap.VariedOf(testcap.PKTAP, testcap.Random(1, 3000, 200)), 1)
 	if kept := in.run(query{split, []string{"-w", "-", "-port", "53"}, nil}, fromFile, 1); !kept.wrotePackets() {
 		t.Fatalf("a scan finds no session in PKTAP: %s", kept.messages)
 	}
@@ -112,7 +111,7 @@ func conversationsFor(seed uint64, random *rand.Rand) int {
 
 func compareOnSeed(t *testing.T, seed uint64, routes []route, covered *coverage) {
 	random := rand.New(rand.NewPCG(seed, 0))
-	in := newInputs(t, varied.New(random, conversationsFor(seed, random)), seed)
+	in := newInputs(t, testcap.NewVaried(random, conversationsFor(seed, random)), seed)
 	covered.captures++
 	for done := 0; done < queriesPerCapture; {
 		q := drawQuery(random, in.facts(random))
@@ -167,7 +166,7 @@ func (c comparison) report(in *inputs) {
 		smaller.query.options = options
 		return smaller.difference(in) != ""
 	})
-	minimal(in.capture.Records, end, func(records []varied.Record) bool {
+	minimal(in.capture.Records, end, func(records []testcap.VariedRecord) bool {
 		capture := in.capture
 		capture.Records = records
 		smaller := newInputs(in.t, capture, in.seed)

@@ -13,15 +13,14 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/capsplit/capsplit/internal/fsys/faults"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 
 // eachFault runs a command line with its first, second, … last file operation of each kind failing.
 // It calls prepare before each run, and returns how many faults struck.
-func eachFault(t *testing.T, injector *faults.Injector, args []string, prepare func(), check func(fault string, got status, messages string)) (struck int) {
+func eachFault(t *testing.T, injector *testcap.Injector, args []string, prepare func(), check func(fault string, got status, messages string)) (struck int) {
 	t.Helper()
-	for _, kind := range faults.Kinds {
+	for _, kind := range testcap.Faults {
 		for n := 1; ; n++ {
 			prepare()
 			injector.Arm(kind, n)
@@ -65,7 +64,7 @@ func emptyOut(t *testing.T) {
 }
 
 func TestAFaultLeavesNewFilesReadableAndMarked(t *testing.T) {
-	injector := faults.Inject(t)
+	injector := testcap.InjectFaults(t)
 	for _, options := range []string{"-o out", "-o out -p 1", "-o out -y pcapng", "-o out --compress zstd", "-w out/one.pcap", "-w out/one.pcap.zst"} {
 		t.Run(options, func(t *testing.T) {
 			inNewDirectory(t)
@@ -91,7 +90,7 @@ func TestAFaultLeavesNewFilesReadableAndMarked(t *testing.T) {
 }
 
 func TestAFaultLeavesEarlierFilesAsTheyWere(t *testing.T) {
-	injector := faults.Inject(t)
+	injector := testcap.InjectFaults(t)
 	for _, options := range []string{
 		"IN -w out/one.pcap", "IN -w out/one.pcap --append", "IN -w out/one.pcapng.gz --append",
 		"IN -o out --prefix p -d", "IN -o out --prefix p -d --subdirs -y L7", "IN -o out --prefix p --append",

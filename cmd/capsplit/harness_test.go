@@ -12,19 +12,19 @@ import (
 	"testing"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/exit"
+	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/split/files"
 )
 
 // The statuses, as the tests spell them.
-type status = exit.Status
+type status = job.ExitStatus
 
 const (
-	done       = exit.Done
-	failed     = exit.Failed
-	wrongUsage = exit.WrongUsage
-	damaged    = exit.Damaged
+	done       = job.ExitDone
+	failed     = job.ExitFailed
+	wrongUsage = job.ExitUsage
+	damaged    = job.ExitDamaged
 )
 
 // inProcess runs a command line in the test's own process, where faults can be injected.

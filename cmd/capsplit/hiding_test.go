@@ -11,7 +11,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 
@@ -97,7 +96,7 @@ func (h handover) expectHidden(line string) {
 
 func TestPseudonymsLeaveNothingThatWasPlanted(t *testing.T) {
 	parent := t.TempDir()
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		h := newHandover(t, parent)
 		client := h.client.String()
 		input := h.pick("input", "in/day.pcapng", "in/day.pcap.TCP_"+strings.ReplaceAll(client, ".", "-")+"_80.pcapng", "in/"+h.name+"/"+client+".pcapng",
@@ -138,7 +137,7 @@ func (h handover) read(name string) []byte {
 
 func TestMasksAndKeptPayloadsLeaveNothingOutsidePayloads(t *testing.T) {
 	parent := t.TempDir()
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		h := newHandover(t, parent)
 		hiding := h.pick("hiding", "--mask mac,ip", "--pseudonymize case.key --keep-payloads", "--mask shortcuts", "--pseudonymize case.key --keep-payloads --mask name")
 		if strings.HasSuffix(hiding, "ip") || strings.HasSuffix(hiding, "payloads") {

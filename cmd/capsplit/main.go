@@ -13,7 +13,6 @@ import (
 	"github.com/capsplit/capsplit"
 	"github.com/capsplit/capsplit/cmd/capsplit/internal/console"
 	"github.com/capsplit/capsplit/cmd/capsplit/internal/heap"
-	"github.com/capsplit/capsplit/internal/exit"
 	"github.com/capsplit/capsplit/internal/job"
 )
 
@@ -39,7 +38,7 @@ type app struct {
 }
 
 // run carries out a command line whose first word is the program's name.
-func run(ctx context.Context, args []string, messages *os.File) exit.Status {
+func run(ctx context.Context, args []string, messages *os.File) job.ExitStatus {
 	a := &app{console: console.New(messages), calledSplitCap: isSplitCap(args[0])}
 	root := a.rootCommand(args[1:])
 	a.words = respell(root, args[1:])
@@ -49,18 +48,18 @@ func run(ctx context.Context, args []string, messages *os.File) exit.Status {
 	a.console.StopProgress()
 	faults := job.Faults(err)
 	for _, fault := range faults {
-		if _, logged := errors.AsType[*capsplit.InputError](fault); !logged && !exit.Silent(fault) {
+		if _, logged := errors.AsType[*capsplit.InputError](fault); !logged && !job.IsSilent(fault) {
 			a.console.Error(fault)
 		}
 	}
 	if _, mistake := errors.AsType[*capsplit.UsageError](err); mistake || err != nil && !a.started {
 		a.console.Note("try '" + command.CommandPath() + " --help'")
-		return exit.WrongUsage
+		return job.ExitUsage
 	}
 	if a.closing != nil {
 		a.closing()
 	}
-	return exit.Of(ctx, faults)
+	return job.ExitStatusOf(ctx, faults)
 }
 
 // usage marks a mistake on the command line, found before anything is written.

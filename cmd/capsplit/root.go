@@ -10,10 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/capsplit/capsplit"
-	"github.com/capsplit/capsplit/internal/exit"
 	"github.com/capsplit/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/units"
-	"github.com/capsplit/capsplit/internal/version"
 	"github.com/capsplit/capsplit/split/files"
 )
 
@@ -33,7 +32,7 @@ func (a *app) rootCommand(args []string) *cobra.Command {
 		Use:     "capsplit [-r] INPUT... [options]",
 		Short:   "Split pcap and pcapng captures, or store them in one indexed archive",
 		Example: rootExamples,
-		Version: version.String(),
+		Version: report.Version(),
 		Args:    cobra.ArbitraryArgs,
 
 		// Without this, the first word would complete to commands only, and not to files.
@@ -133,10 +132,10 @@ func (c *commandLine) closeWith(ctx context.Context, summary *capsplit.Summary, 
 		return
 	}
 	c.closing = func() {
-		if signal, ok := errors.AsType[exit.Signal](context.Cause(ctx)); ok {
+		if signal, ok := errors.AsType[job.Signal](context.Cause(ctx)); ok {
 			c.console.Note(signal.Error())
 		}
-		if !c.quiet && !errors.Is(err, exit.ErrReaderLeft) && summary.Inputs > 0 {
+		if !c.quiet && !errors.Is(err, job.ErrReaderLeft) && summary.Inputs > 0 {
 			c.console.Summary(summary, c.takesAll && !c.options.All && !c.hasType("stream", "conversation"))
 		}
 	}

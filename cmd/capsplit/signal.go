@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/capsplit/capsplit/cmd/capsplit/internal/console"
-	"github.com/capsplit/capsplit/internal/exit"
+	"github.com/capsplit/capsplit/internal/job"
 )
 
 // watchSignals cancels the context on the first signal, so that what was read
@@ -27,7 +27,7 @@ func watchSignals(parent context.Context, messages *console.Console) (ctx contex
 		var first time.Time
 		for received := range signals {
 			number, _ := received.(syscall.Signal)
-			cancel(exit.Signal(number))
+			cancel(job.Signal(number))
 			// timeout(1) and shells may deliver one signal twice, to the process and to its group.
 			if first.IsZero() {
 				first = time.Now()
@@ -35,7 +35,7 @@ func watchSignals(parent context.Context, messages *console.Console) (ctx contex
 					messages.Note("still writing, or waiting for a reader; a second signal ends the run at once")
 				})
 			} else if time.Since(first) > time.Second {
-				os.Exit(int(exit.Signal(number).Status()))
+				os.Exit(int(job.Signal(number).Status()))
 			}
 		}
 	}()

@@ -1,8 +1,8 @@
 package main
 
-import "github.com/capsplit/capsplit/internal/version"
+import "github.com/capsplit/capsplit/internal/report"
 
 // release is set by the linker in packaged builds.
 var release string
 
-func init() { version.Release = release }
+func init() { report.Release = release }

@@ -16,8 +16,6 @@ import (
 	"errors"
 	"math/bits"
 	"slices"
-
-	"github.com/capsplit/capsplit/internal/fields"
 )
 
 // A Kind tells the encoder what the values are like. Any values may be stored
@@ -70,11 +68,11 @@ func appendPlain(dst []byte, values []uint64, unit uint64) []byte {
 	for i := range values {
 		values[i] -= base
 	}
-	return appendCodes(fields.AppendNumbers(dst, plainForm, unit, base), values)
+	return appendCodes(AppendNumbers(dst, plainForm, unit, base), values)
 }
 
 func appendDelta(dst []byte, values []uint64) []byte {
-	dst = fields.AppendNumbers(dst, deltaForm, values[0])
+	dst = AppendNumbers(dst, deltaForm, values[0])
 	before := values[0]
 	for i, value := range values {
 		values[i], before = zigzag(value-before), value
@@ -88,7 +86,7 @@ func appendRising(dst []byte, values []uint64) []byte {
 		step = min(step, values[i+1]-values[i])
 	}
 	before := values[0] - step
-	dst = fields.AppendNumbers(dst, risingForm, step, before)
+	dst = AppendNumbers(dst, risingForm, step, before)
 	for i, value := range values {
 		values[i], before = value-before-step, value
 	}
@@ -113,7 +111,7 @@ func (e *Encoder) appendDictionary(dst []byte, values []uint64) []byte {
 	if !e.findWords(values) || len(e.words) == 1 {
 		return e.Append(dst, plainOrDelta(values), values)
 	}
-	dst = fields.AppendNumbers(dst, dictionaryForm, uint64(len(e.words)))
+	dst = AppendNumbers(dst, dictionaryForm, uint64(len(e.words)))
 	return e.Append(e.Append(dst, Delta, e.words), Plain, e.positions)
 }
 
@@ -161,7 +159,7 @@ type Decoder struct {
 // Decode fills values from the column at the start of src, and returns the
 // bytes after it.
 func (d *Decoder) Decode(values []uint64, src []byte) (rest []byte, err error) {
-	in := fields.NewReader(src)
+	in := NewFieldReader(src)
 	if in.Number() != dictionaryForm {
 		return decodeNumbers(values, src)
 	}
@@ -183,7 +181,7 @@ func (d *Decoder) Decode(values []uint64, src []byte) (rest []byte, err error) {
 }
 
 func decodeNumbers(values []uint64, src []byte) (rest []byte, err error) {
-	in := fields.NewReader(src)
+	in := NewFieldReader(src)
 	form := in.Int(risingForm)
 	var unitOrStep uint64
 	if form != deltaForm {

@@ -7,13 +7,13 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/property"
+	"github.com/capsplit/capsplit/internal/testcap"
 )
 
 func TestAnyValuesComeBackAsAnyKind(t *testing.T) {
 	var encoder Encoder
 	var decoder Decoder
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		value := rapid.SampledFrom([]*rapid.Generator[uint64]{
 			rapid.Uint64(),
 			rapid.Uint64Max(3),

@@ -18,10 +18,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/npy"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/text"
 	"github.com/capsplit/capsplit/split"
@@ -34,7 +32,7 @@ type Options struct {
 	Choice
 	// Command and Shard are recorded in the description.
 	Command []string
-	Shard   bucket.Shard
+	Shard   session.Shard
 }
 
 // A Source says how captures become rows.
@@ -85,7 +83,7 @@ type Builder struct {
 	options    Options
 	content    Content
 	out        *output
-	x, lengths *npy.Writer
+	x, lengths *ArrayWriter
 
 	// table has the heading of rows.csv and a line for each labelled row, all without their split.
 	table       *fsys.Scratch
@@ -124,7 +122,7 @@ func newBuilder(o Options, content Content) (b *Builder, err error) {
 	if b.table, err = fsys.CreateScratch(); err != nil {
 		return nil, errors.Join(fsys.Explain("create", "a temporary file in TMPDIR", err), b.out.discard())
 	}
-	b.x, b.lengths = npy.NewWriter(b.out.parts[xFile], content.row()), npy.NewWriter(b.out.parts[lengthsFile], content.lengthsRow())
+	b.x, b.lengths = NewArrayWriter(b.out.parts[xFile], content.row()), NewArrayWriter(b.out.parts[lengthsFile], content.lengthsRow())
 	b.tableWriter = bufio.NewWriterSize(explained{b.table.File}, 64<<10)
 	return b, nil
 }

@@ -10,8 +10,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
@@ -29,7 +27,7 @@ func drawShares(t *rapid.T) Shares {
 }
 
 func TestSessionsAreSplitToTheNearestRow(t *testing.T) {
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		shares, sizes := drawShares(t), rapid.SliceOfN(rapid.IntRange(1, 300), 1, 5).Draw(t, "sizes")
 		var members []member
 		for class, size := range sizes {
@@ -98,7 +96,7 @@ func TestPayloadSizesOutliveAnyCut(t *testing.T) {
 					t.Errorf("%d bytes of %d give the size %d", len(packet.Frame()), len(frame), payloadSize(packet, layers))
 				}
 			}
-			splittest.Job{Capture: testcap.Pcap(packets), Group: "session"}.Run(t, splittest.Watch(func(w *bucket.Window) {
+			splittest.Job{Capture: testcap.Pcap(packets), Group: "session"}.Run(t, splittest.Watch(func(w *session.Window) {
 				for _, entry := range w.Entries {
 					check(&w.Packets[entry.Index], &w.Layers[entry.Index])
 				}

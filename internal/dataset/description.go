@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/npy"
 	"github.com/capsplit/capsplit/internal/units"
 )
 
@@ -46,8 +45,8 @@ type Content struct {
 	Merged bool `json:"merged,omitempty"`
 }
 
-func (c *Content) row() npy.Row        { return npy.Row{Type: npy.Type(c.Type), Shape: c.Shape} }
-func (c *Content) lengthsRow() npy.Row { return npy.Row{Type: npy.Int32, Shape: c.LengthsShape} }
+func (c *Content) row() RowShape        { return RowShape{Type: ValueType(c.Type), Shape: c.Shape} }
+func (c *Content) lengthsRow() RowShape { return RowShape{Type: Int32, Shape: c.LengthsShape} }
 
 // Leaks counts the test rows that share something with a training row.
 type Leaks struct {

@@ -19,7 +19,6 @@ import (
 	"strings"
 
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/npy"
 )
 
 const shardPrefix = "shard"
@@ -99,7 +98,7 @@ func open(dir string) (s Stored, err error) {
 }
 
 func (d *Description) isSound() bool {
-	isShape := func(row npy.Row) bool {
+	isShape := func(row RowShape) bool {
 		size := int64(row.Type.Size())
 		for _, dimension := range row.Shape {
 			if dimension < 1 || int64(dimension) > math.MaxInt32/size {
@@ -107,10 +106,10 @@ func (d *Description) isSound() bool {
 			}
 			size *= int64(dimension)
 		}
-		return len(row.Shape) <= npy.MaxDimensions
+		return len(row.Shape) <= MaxDimensions
 	}
 	row := d.row()
-	return (row.Type == npy.Uint8 || row.Type == npy.Float32) && isShape(row) && isShape(d.lengthsRow()) && d.Rows >= 0 && !slices.Contains(d.Classes, "")
+	return (row.Type == Uint8 || row.Type == Float32) && isShape(row) && isShape(d.lengthsRow()) && d.Rows >= 0 && !slices.Contains(d.Classes, "")
 }
 
 func notAsWritten(path string) error {
@@ -140,9 +139,9 @@ func (b *Builder) Join(ctx context.Context, s *Stored) (packets uint64, err erro
 		defer file.Close()
 		r.files[name] = bufio.NewReaderSize(file, blockSize)
 	}
-	for name, row := range [...]npy.Row{xFile: b.content.row(), yFile: classRow(), lengthsFile: b.content.lengthsRow()} {
+	for name, row := range [...]RowShape{xFile: b.content.row(), yFile: classRow(), lengthsFile: b.content.lengthsRow()} {
 		sound := false
-		if err := r.read(name, npy.HeaderSize, func(header []byte) { sound = row.IsHeader(header, s.Rows) }); err != nil || !sound {
+		if err := r.read(name, arrayHeaderSize, func(header []byte) { sound = row.IsHeader(header, s.Rows) }); err != nil || !sound {
 			return 0, cmp.Or(err, notAsWritten(r.paths[name]))
 		}
 	}

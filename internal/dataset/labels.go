@@ -11,7 +11,6 @@ import (
 
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/report"
-	"github.com/capsplit/capsplit/internal/truth"
 	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio"
 )
@@ -42,7 +41,7 @@ func ParseLabelSource(text string) (LabelSource, error) {
 type Labels struct {
 	Source LabelSource
 	// Truth is the table of ByTruth, and TruthPath its file.
-	Truth     *truth.Table
+	Truth     *Truth
 	TruthPath string
 	// Default is the label of a session that nothing else labels. If it is empty, that session has no row.
 	Default string

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/npy"
 	"github.com/capsplit/capsplit/internal/units"
 )
 
@@ -72,10 +71,10 @@ func (o *RowOptions) byteFlag() string {
 type Model struct {
 	// name is empty if only general options were given.
 	name        string
-	row         npy.Row
+	row         RowShape
 	withPayload bool
 	// layout has only its Packets set in a model of features.
-	layout     npy.Layout
+	layout     Layout
 	features   []feature
 	statistics bool
 }
@@ -111,10 +110,10 @@ func (m *Model) setBytes(o *RowOptions) (err error) {
 	l.Bytes, l.Packets, l.PacketBytes, l.ZeroAddresses = o.FirstBytes, o.FirstPackets, o.SnapLength, o.ZeroAddresses
 	l.Offset, l.HeaderBytes = *cmp.Or(o.Offset, new(uint64)), *cmp.Or(o.HeaderBytes, new(uint64))
 	if l.HeaderBytes > 0 {
-		l.Layer = npy.Payload
+		l.Layer = Payload
 	}
 	if o.Layer != "" {
-		if l.Layer, err = npy.ParseLayer(strings.TrimSpace(o.Layer)); err != nil {
+		if l.Layer, err = ParseLayer(strings.TrimSpace(o.Layer)); err != nil {
 			return fmt.Errorf("--layer: %w", err)
 		}
 	}
@@ -123,7 +122,7 @@ func (m *Model) setBytes(o *RowOptions) (err error) {
 		return errors.New("a row of bytes needs a size: give --first-bytes N, --first-packets P with --snaplen L, or a --model")
 	case l.HeaderBytes > 0 && !l.HasSlots():
 		return errors.New("--header-bytes, which yatc and netmamba have, needs a slot for each packet, so it cannot be used with --first-bytes")
-	case l.ZeroAddresses && l.HeaderBytes == 0 && l.Layer > npy.IP:
+	case l.ZeroAddresses && l.HeaderBytes == 0 && l.Layer > IP:
 		return fmt.Errorf("--zero-addresses has no effect on --layer %s, which begins after the addresses", l.Layer)
 	}
 	m.row = l.Row()
@@ -135,7 +134,7 @@ func (m *Model) setFeatures(o *RowOptions) error {
 		return fmt.Errorf("%s is for rows of bytes, so it cannot be used with --features or the models sequence and stats", flag)
 	}
 	if m.statistics = strings.EqualFold(strings.TrimSpace(o.Features), statsFeature); m.statistics {
-		if m.row = (npy.Row{Type: npy.Float32, Shape: []int{len(statistics())}}); o.FirstPackets > 0 || o.WithPayload {
+		if m.row = (RowShape{Type: Float32, Shape: []int{len(statistics())}}); o.FirstPackets > 0 || o.WithPayload {
 			return errors.New("--first-packets and --with-payload cannot be used with stats, which describes whole sessions")
 		}
 		return nil
@@ -150,7 +149,7 @@ func (m *Model) setFeatures(o *RowOptions) error {
 	if m.layout.Packets = cmp.Or(o.FirstPackets, defaultPackets); m.layout.Packets > math.MaxInt32/uint64(4*len(m.features)) {
 		return errors.New("a row of an array must be under 2 GiB")
 	}
-	m.row = npy.Row{Type: npy.Float32, Shape: []int{int(m.layout.Packets), len(m.features)}}
+	m.row = RowShape{Type: Float32, Shape: []int{int(m.layout.Packets), len(m.features)}}
 	return nil
 }
 
@@ -162,8 +161,8 @@ func (m *Model) reshape(text string) error {
 	elements, product := uint64(m.row.Size()/m.row.Type.Size()), uint64(1)
 	for word := range strings.SplitSeq(strings.NewReplacer(",", "x", "X", "x", "×", "x").Replace(text), "x") {
 		dimension, err := strconv.ParseUint(strings.TrimSpace(word), 10, 31)
-		if err != nil || dimension == 0 || len(shape) == npy.MaxDimensions {
-			return fmt.Errorf("%q is not a shape; write up to %d numbers, such as 28x28", text, npy.MaxDimensions)
+		if err != nil || dimension == 0 || len(shape) == MaxDimensions {
+			return fmt.Errorf("%q is not a shape; write up to %d numbers, such as 28x28", text, MaxDimensions)
 		}
 		shape, product = append(shape, int(dimension)), min(product*dimension, elements+1)
 	}
@@ -174,7 +173,7 @@ func (m *Model) reshape(text string) error {
 	return nil
 }
 
-func (m *Model) holdsBytes() bool { return m.row.Type == npy.Uint8 }
+func (m *Model) holdsBytes() bool { return m.row.Type == Uint8 }
 
 // CanBeMasked reports whether a row holds anything that a mask may change.
 func (m *Model) CanBeMasked() bool { return m.holdsBytes() || slices.Contains(m.features, window) }

@@ -15,8 +15,6 @@ import (
 
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/npy"
-	"github.com/capsplit/capsplit/internal/staged"
 )
 
 // The files of a dataset. The description gets its name last, and stands for all.
@@ -46,7 +44,7 @@ type Destination struct {
 
 // A part is a file under its provisional name.
 type part interface {
-	npy.File
+	ArrayFile
 	Truncate(size int64) error
 	Close() error
 }
@@ -89,7 +87,7 @@ type output struct {
 	paths   [descriptionFile + 1]string
 	readers fsys.Readers
 	// description holds the lock that keeps other runs away from all the files.
-	description *staged.File
+	description *fsys.StagedFile
 	// parts has nil for each file that is closed. Those before created have provisional names.
 	parts   [descriptionFile]part
 	created int
@@ -103,14 +101,14 @@ func (d *Destination) claim() (o *output, err error) {
 	if err := o.checkNames(o.paths[:], ""); err != nil {
 		return nil, err
 	}
-	o.description, err = staged.Create(o.paths[descriptionFile], d.Replace, d.Inputs)
-	if exists, ok := errors.AsType[*staged.ExistsError](err); ok {
+	o.description, err = fsys.CreateStaged(o.paths[descriptionFile], d.Replace, d.Inputs)
+	if exists, ok := errors.AsType[*fsys.ExistsError](err); ok {
 		err = fmt.Errorf("%w; use -d to replace it, or choose another directory with -o", exists)
 	}
 	if err != nil {
 		return nil, err
 	}
-	err = o.checkNames(o.paths[:descriptionFile], staged.Suffix)
+	err = o.checkNames(o.paths[:descriptionFile], fsys.PartSuffix)
 	for err == nil && o.created < len(o.parts) {
 		err = o.createPart()
 	}
@@ -144,7 +142,7 @@ func (o *output) checkNames(paths []string, suffix string) error {
 
 // createPart always makes a new file, because an old one may have other names.
 func (o *output) createPart() error {
-	path := o.paths[o.created] + staged.Suffix
+	path := o.paths[o.created] + fsys.PartSuffix
 	if err := remove(path); err != nil {
 		return err
 	}
@@ -188,21 +186,21 @@ func (o *output) commit(ctx context.Context, d *Description) ([]string, error) {
 	if err := cmp.Or(o.closeParts(), o.description.Sync(), o.checkNames(o.paths[:], "")); err != nil {
 		return nil, err
 	}
-	backup := staged.NewBackup(o.Dir, "-dataset")
+	backup := fsys.NewBackup(o.Dir, "-dataset")
 	if err := o.takeNames(backup); err != nil {
 		for _, path := range o.paths[o.created:descriptionFile] {
 			err = errors.Join(err, remove(path))
 		}
 		return nil, errors.Join(err, backup.Restore())
 	}
-	if err := staged.Cleanup(backup.Delete()); err != nil {
+	if err := fsys.Cleanup(backup.Delete()); err != nil {
 		notice.Warn(ctx, err.Error())
 	}
 	return o.paths[:], nil
 }
 
 // takeNames moves an earlier dataset into the backup, and renames the parts.
-func (o *output) takeNames(backup *staged.Backup) error {
+func (o *output) takeNames(backup *fsys.Backup) error {
 	for _, path := range slices.Backward(o.paths[:]) {
 		if _, err := os.Lstat(path); err != nil {
 			continue
@@ -213,8 +211,8 @@ func (o *output) takeNames(backup *staged.Backup) error {
 	}
 	for ; o.created > 0; o.created-- {
 		path := o.paths[o.created-1]
-		if err := fsys.Rename(path+staged.Suffix, path); err != nil {
-			return fsys.Explain("rename "+path+staged.Suffix+" to", path, err)
+		if err := fsys.Rename(path+fsys.PartSuffix, path); err != nil {
+			return fsys.Explain("rename "+path+fsys.PartSuffix+" to", path, err)
 		}
 	}
 	return o.description.Commit()
@@ -224,7 +222,7 @@ func (o *output) takeNames(backup *staged.Backup) error {
 func (o *output) discard() (err error) {
 	_ = o.closeParts() // their content no longer matters
 	for ; o.created > 0; o.created-- {
-		err = errors.Join(err, remove(o.paths[o.created-1]+staged.Suffix))
+		err = errors.Join(err, remove(o.paths[o.created-1]+fsys.PartSuffix))
 	}
 	return errors.Join(err, o.description.Discard())
 }

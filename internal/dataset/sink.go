@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/npy"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split/session"
 )
@@ -13,7 +11,7 @@ import (
 // A sink fills the rows of one capture. A session's row is its number, after the rows of earlier captures.
 type sink struct {
 	*Model
-	x, lengths *npy.Writer
+	x, lengths *ArrayWriter
 	firstRow   int
 	tracker    *session.Tracker
 	// These are indexed by number. Most packets find their row full, so that is kept apart, where it stays in the cache.
@@ -23,7 +21,7 @@ type sink struct {
 }
 
 type fill struct {
-	npy.Fill
+	Fill
 	// previous is the time of the row's latest packet.
 	previous pcapio.Time
 	hasBytes bool
@@ -31,7 +29,7 @@ type fill struct {
 
 func (s *sink) UseTracker(tracker *session.Tracker) { s.tracker = tracker }
 
-func (s *sink) Write(w *bucket.Window) error {
+func (s *sink) Write(w *session.Window) error {
 	if s.statistics {
 		return nil
 	}

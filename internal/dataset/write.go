@@ -13,8 +13,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/capsplit/capsplit/internal/npy"
-	"github.com/capsplit/capsplit/internal/version"
+	"github.com/capsplit/capsplit/internal/report"
 )
 
 // blockSize is how much of a file is read or written at once.
@@ -22,7 +21,7 @@ const blockSize = 256 << 10
 
 func (b *Builder) describe(leaks *Leaks) Description {
 	d := Description{
-		Version: version.String(), Command: append([]string{}, b.options.Command...), Content: b.content, Leaks: leaks, LeftOut: b.leftOut,
+		Version: report.Version(), Command: append([]string{}, b.options.Command...), Content: b.content, Leaks: leaks, LeftOut: b.leftOut,
 		RowsByClass: map[string]int{}, RowsBySplit: map[string]map[string]int{},
 	}
 	if shard := b.options.Shard; shard.Count > 0 {
@@ -74,7 +73,7 @@ func (b *Builder) write(ctx context.Context, d *Description) (packets uint64, er
 		return 0, err
 	}
 	// An array without its header does not load, so the headers come last.
-	for name, row := range [...]npy.Row{xFile: x, yFile: classRow(), lengthsFile: lengths} {
+	for name, row := range [...]RowShape{xFile: x, yFile: classRow(), lengthsFile: lengths} {
 		if _, err := parts[name].WriteAt(row.Header(d.Rows), 0); err != nil {
 			return 0, err
 		}
@@ -82,10 +81,10 @@ func (b *Builder) write(ctx context.Context, d *Description) (packets uint64, er
 	return packets, nil
 }
 
-func classRow() npy.Row { return npy.Row{Type: npy.Int32} }
+func classRow() RowShape { return RowShape{Type: Int32} }
 
 // closeGaps moves the kept rows of an array up, over those that are left out.
-func (b *Builder) closeGaps(ctx context.Context, file part, shape npy.Row) error {
+func (b *Builder) closeGaps(ctx context.Context, file part, shape RowShape) error {
 	row := 0
 	for row < b.rows && b.record(row).fate.isKept() {
 		row++
@@ -135,7 +134,7 @@ func (b *Builder) writeClasses(file part, sorted []string) error {
 	for class, label := range b.labels {
 		places[class], _ = slices.BinarySearch(sorted, label)
 	}
-	out := bufio.NewWriterSize(io.NewOffsetWriter(file, npy.HeaderSize), blockSize)
+	out := bufio.NewWriterSize(io.NewOffsetWriter(file, arrayHeaderSize), blockSize)
 	for _, r := range b.kept {
 		_, _ = out.Write(binary.LittleEndian.AppendUint32(out.AvailableBuffer(), uint32(places[r.class]))) // Flush returns the error
 	}

@@ -7,10 +7,10 @@ import (
 	"os"
 
 	"github.com/capsplit/capsplit/archive"
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // stored is an archive.
@@ -59,8 +59,8 @@ func CreateArchive(path string, o archive.Options) (*archive.Writer, error) {
 	return writer, err
 }
 
-func (s *stored) place() string           { return s.path }
-func (s *stored) file(*bucket.Key) string { return s.path }
+func (s *stored) place() string            { return s.path }
+func (s *stored) file(*session.Key) string { return s.path }
 
 func (s *stored) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
 	return s.writer.Run(ctx, source, o)

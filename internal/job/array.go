@@ -8,12 +8,12 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/dataset"
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/npy"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // array is a NumPy array with a row for each bucket. It has a manifest beside
@@ -22,15 +22,15 @@ type array struct {
 	pass  *pass
 	claim *files.Claim
 	data  *os.File
-	sink  *npy.Sink
+	sink  *dataset.ArraySink
 	// ownManifest is unset if the job has one manifest for all.
 	ownManifest       bool
 	closed, displaced bool
 }
 
 // ArrayOptions returns the shape of the rows that the job asks for.
-func (j *Job) ArrayOptions() npy.Options {
-	return npy.Options{Bytes: j.Limits.FirstBytes, Packets: j.Limits.FirstPackets, PacketBytes: j.Limits.SnapLength, Layer: j.Output.Layer}
+func (j *Job) ArrayOptions() dataset.ArrayOptions {
+	return dataset.ArrayOptions{Bytes: j.Limits.FirstBytes, Packets: j.Limits.FirstPackets, PacketBytes: j.Limits.SnapLength, Layer: j.Output.Layer}
 }
 
 func (p *pass) openArray(ctx context.Context) (_ output, err error) {
@@ -41,18 +41,18 @@ func (p *pass) openArray(ctx context.Context) (_ output, err error) {
 	if a.data, err = a.claim.Create(p.task.set.Exact[0]); err != nil {
 		return nil, errors.Join(err, a.claim.Release(false))
 	}
-	if a.sink, err = npy.NewSink(a.data, p.ArrayOptions()); err != nil {
+	if a.sink, err = dataset.NewArraySink(a.data, p.ArrayOptions()); err != nil {
 		return nil, errors.Join(err, a.data.Close(), a.claim.Release(false))
 	}
 	return a, nil
 }
 
-func (a *array) place() string           { return a.pass.task.set.Path() }
-func (a *array) file(*bucket.Key) string { return a.data.Name() }
+func (a *array) place() string            { return a.pass.task.set.Path() }
+func (a *array) file(*session.Key) string { return a.data.Name() }
 
 // run also closes the file, since no row can be loaded before all are stored.
 func (a *array) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
-	account, err := split.Run(ctx, source, o, npy.TrackedSink{Sink: a.sink})
+	account, err := split.Run(ctx, source, o, dataset.TrackedArraySink{ArraySink: a.sink})
 	if fault, ok := errors.AsType[*fs.PathError](err); ok && fault.Path == a.data.Name() {
 		err = fsys.Explain("write", fault.Path, fault)
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/pseudonym"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/group"
 )
@@ -56,9 +55,9 @@ type Limits struct {
 	// HeadersOnly cuts each packet after its last known header.
 	HeadersOnly bool
 	// Key, unless nil, replaces addresses by pseudonyms.
-	Key *pseudonym.Key
+	Key *dissect.PseudonymKey
 	// Redactor is set with Key, for the text that file names and reports take from the user.
-	Redactor *pseudonym.Redactor
+	Redactor *dissect.Redactor
 	// Columns chooses those of a manifest, as report.NewLayout reads it.
 	Columns string
 }

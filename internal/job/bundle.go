@@ -11,30 +11,27 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/scratch"
-	"github.com/capsplit/capsplit/internal/staged"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/files"
-	"github.com/capsplit/capsplit/split/files/bundle"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // BundleKind returns the format that a bundle's name asks for.
-func BundleKind(path string) (bundle.Kind, error) {
+func BundleKind(path string) (files.BundleKind, error) {
 	switch extension := filepath.Ext(path); {
 	case strings.EqualFold(extension, ".zip"):
-		return bundle.Zip, nil
+		return files.Zip, nil
 	case strings.EqualFold(extension, ".tar"), path == Standard:
-		return bundle.Tar, nil
+		return files.Tar, nil
 	}
 	return 0, fmt.Errorf("the name of a bundle ends in .zip or .tar, or is - for a tar stream, but got %s", path)
 }
 
-func (o *Output) bundleKind() (bundle.Kind, error) {
+func (o *Output) bundleKind() (files.BundleKind, error) {
 	if o.Kind == ToPipe {
-		return bundle.Frames, nil
+		return files.Frames, nil
 	}
 	return BundleKind(o.Path)
 }
@@ -42,10 +39,10 @@ func (o *Output) bundleKind() (bundle.Kind, error) {
 // A packing is the bundle or pipe that all tasks of a job add their files to, in turn.
 type packing struct {
 	place  string
-	writer *bundle.Writer
-	space  *scratch.Space
+	writer *files.BundleWriter
+	space  *fsys.ScratchSpace
 	// file is nil for standard output.
-	file *staged.File
+	file *fsys.StagedFile
 	// isStream is set if what has been passed on cannot be taken back.
 	isStream bool
 	// replacing is set if there is a bundle of this name already.
@@ -64,7 +61,7 @@ func (r *runner) openPacking() (_ *packing, err error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &packing{place: "standard output", space: &scratch.Space{}, isStream: true}
+	p := &packing{place: "standard output", space: &fsys.ScratchSpace{}, isStream: true}
 	var out io.Writer
 	if o.Kind == ToBundle && o.Path != Standard {
 		if p.file, err = createBundle(o.Path, o.Earlier == files.Delete, r.InputFiles()); err != nil {
@@ -78,13 +75,13 @@ func (r *runner) openPacking() (_ *packing, err error) {
 	} else {
 		out = fsys.Adopt(o.stdout())
 	}
-	p.writer = bundle.NewWriter(explained{out, p.place}, kind, o.Format.Compression, p.space)
+	p.writer = files.NewBundleWriter(explained{out, p.place}, kind, o.Format.Compression, p.space)
 	return p, nil
 }
 
-func createBundle(path string, replace bool, inputs *fsys.Inputs) (*staged.File, error) {
-	file, err := staged.Create(path, replace, inputs)
-	if _, exists := errors.AsType[*staged.ExistsError](err); exists {
+func createBundle(path string, replace bool, inputs *fsys.Inputs) (*fsys.StagedFile, error) {
+	file, err := fsys.CreateStaged(path, replace, inputs)
+	if _, exists := errors.AsType[*fsys.ExistsError](err); exists {
 		err = fmt.Errorf("%w; use -d to replace it", err)
 	}
 	return file, err
@@ -166,7 +163,7 @@ func (p *pass) openPacked(o files.Options) (output, error) {
 
 func (p *packed) place() string { return p.packing.place }
 
-func (p *packed) file(key *bucket.Key) string {
+func (p *packed) file(key *session.Key) string {
 	if p.Output.Kind == ToPipe {
 		return Standard
 	}

@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/names"
 	"github.com/capsplit/capsplit/split/session"
 )
 
@@ -18,14 +18,14 @@ func (p *pass) nameBuckets(ctx context.Context) error {
 	if !group.NeedsNames(g) {
 		return nil
 	}
-	var names *naming.Found
+	var found *names.Found
 	selection, _ := ofWholeSessions(p.Selection)
 	selection, err := p.amongCurrent(ctx, selection)
 	if err != nil {
 		return err
 	}
 	sessions, err := p.survey(ctx, selection, func(analysis *session.Analysis) {
-		names = naming.Attach(ctx, analysis, naming.Options{Keep: naming.Keep{First: true}, Tunnel: p.Buckets.Tunnel})
+		found = names.Attach(ctx, analysis, names.AnalyserOptions{Keep: names.Keep{First: true}, Tunnel: p.Buckets.Tunnel})
 	})
 	if err != nil {
 		return err
@@ -37,7 +37,7 @@ func (p *pass) nameBuckets(ctx context.Context) error {
 	}
 	var nameless uint64
 	for _, ref := range sessions.All() {
-		found, flow := names.Of(ref), sessions.Flow(ref)
+		found, flow := found.Of(ref), sessions.Flow(ref)
 		if len(found.List) == 0 && flow.IsSession() {
 			nameless++
 		}

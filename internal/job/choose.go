@@ -5,13 +5,11 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/report"
-	"github.com/capsplit/capsplit/internal/search"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/filter"
 	"github.com/capsplit/capsplit/split/match"
+	"github.com/capsplit/capsplit/split/names"
 	"github.com/capsplit/capsplit/split/session"
 )
 
@@ -67,19 +65,19 @@ func (c *candidate) setRow(row *report.Row) *candidate {
 }
 
 // contents are the searches that a session must all pass.
-type contents []*search.Found
+type contents []*match.ContentFound
 
 func (j *Job) attachSearches(analysis *session.Analysis) (all contents) {
-	for _, patterns := range [][]search.Pattern{j.Limits.Wanted.Texts, j.Limits.Wanted.Regexes} {
+	for _, patterns := range [][]match.Pattern{j.Limits.Wanted.Texts, j.Limits.Wanted.Regexes} {
 		if len(patterns) > 0 {
-			all = append(all, search.Attach(analysis, j.Buckets.Tunnel, patterns))
+			all = append(all, match.AttachSearch(analysis, j.Buckets.Tunnel, patterns))
 		}
 	}
 	return all
 }
 
 func (c contents) has(ref session.Ref) bool {
-	return !slices.ContainsFunc(c, func(found *search.Found) bool { return !found.Has(ref) })
+	return !slices.ContainsFunc(c, func(found *match.ContentFound) bool { return !found.Has(ref) })
 }
 
 func (w *Wanted) count(chosen choice) {
@@ -140,12 +138,12 @@ func measure(counters []*session.Counter, ref session.Ref) (packets uint64, span
 // scanCandidates reads the task with only the analysers that the job needs.
 func (p *pass) scanCandidates(ctx context.Context, selection filter.Selection) (candidates, error) {
 	w := &p.Limits.Wanted
-	var names *naming.Found
+	var found *names.Found
 	var searches contents
 	var counters []*session.Counter
 	sessions, err := p.survey(ctx, selection, func(analysis *session.Analysis) {
 		if w.usesNames() {
-			names = naming.Attach(ctx, analysis, naming.Options{Keep: w.deciding(), Tunnel: p.Buckets.Tunnel})
+			found = names.Attach(ctx, analysis, names.AnalyserOptions{Keep: w.deciding(), Tunnel: p.Buckets.Tunnel})
 		}
 		searches = p.attachSearches(analysis)
 		if w.tally != nil || w.listed.UsesTimes() {
@@ -158,8 +156,8 @@ func (p *pass) scanCandidates(ctx context.Context, selection filter.Selection) (
 			if !searches.has(ref) {
 				continue
 			}
-			if *c.Flow = sessions.Key(ref).Flow; names != nil {
-				c.Names = names.Of(ref)
+			if *c.Flow = sessions.Key(ref).Flow; found != nil {
+				c.Names = found.Of(ref)
 			}
 			if counters != nil {
 				c.packets, c.Span = measure(counters, ref)
@@ -180,7 +178,7 @@ func (p *pass) recount(ctx context.Context, chosen choice) error {
 	}
 	for i := range chosen.hits {
 		h := &chosen.hits[i]
-		if ref, found := sessions.Find(&bucket.Key{Flow: chosen.flows[i]}); !found {
+		if ref, found := sessions.Find(&session.Key{Flow: chosen.flows[i]}); !found {
 			h.packets = 0
 		} else if !p.Limits.WholeSessions {
 			h.packets, h.span = measure(counters, ref)

@@ -6,10 +6,10 @@ import (
 
 	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/index"
-	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/split/filter"
 	"github.com/capsplit/capsplit/split/match"
+	"github.com/capsplit/capsplit/split/names"
 )
 
 // chooseByIndex finds the wanted sessions, but for their content, among those of a
@@ -51,7 +51,7 @@ func (w *Wanted) narrow(ix *archive.Index, selection filter.Selection) (_ filter
 		}
 		var matched match.Match
 		domains, fingerprints, complete := set.Keys()
-		ids, err := ix.Named(domains, fingerprints, complete, w.deciding(), func(n *naming.Names) bool {
+		ids, err := ix.Named(domains, fingerprints, complete, w.deciding(), func(n *names.Names) bool {
 			return set.Test(&match.Session{Names: *n}, &matched)
 		})
 		if len(selection.IDs) > 0 {
@@ -65,7 +65,7 @@ func (w *Wanted) narrow(ix *archive.Index, selection filter.Selection) (_ filter
 }
 
 // indexedRows makes rows of an index's sessions, with their names if those are needed.
-func indexedRows(ix *archive.Index, sessions report.Sessions, withNames bool, keep naming.Keep) report.Rows {
+func indexedRows(ix *archive.Index, sessions report.Sessions, withNames bool, keep names.Keep) report.Rows {
 	return func(yield func(report.Row, error) bool) {
 		var reader *index.NameReader
 		if withNames {
@@ -74,7 +74,7 @@ func indexedRows(ix *archive.Index, sessions report.Sessions, withNames bool, ke
 		for s, err := range sessions {
 			row := report.Row{Session: s}
 			if err == nil && withNames {
-				row.Names = new(naming.Names)
+				row.Names = new(names.Names)
 				*row.Names, err = reader.Of(s.ID)
 			}
 			if !yield(row, err) || err != nil {

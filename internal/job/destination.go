@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"os"
 
-	"github.com/capsplit/capsplit/internal/npy"
+	"github.com/capsplit/capsplit/internal/dataset"
 	"github.com/capsplit/capsplit/split/files"
 )
 
@@ -32,7 +32,7 @@ type Output struct {
 	Earlier           files.Earlier
 	Format            files.Format
 	Secrets           Secrets
-	Layer             npy.Layer
+	Layer             dataset.Layer
 	ArchiveOptions
 	Manifest string
 	// Stdout, if set, stands in for standard output.

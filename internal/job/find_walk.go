@@ -12,7 +12,6 @@ import (
 	"github.com/capsplit/capsplit/archive/store"
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/job/open"
-	"github.com/capsplit/capsplit/internal/staged"
 	"github.com/capsplit/capsplit/split/files"
 )
 
@@ -41,7 +40,7 @@ func (r *runner) walk(ctx context.Context, inputs []*input, argument *open.Input
 		switch found.Shift = argument.Shift; {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case entry.kind.IsDir() && r.Input.Recursive && !staged.IsBackup(entry.name):
+		case entry.kind.IsDir() && r.Input.Recursive && !fsys.IsBackup(entry.name):
 			if inputs, err = r.walk(ctx, inputs, argument, path); err != nil {
 				return nil, err
 			}

@@ -10,13 +10,13 @@ import (
 	"errors"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/files"
 	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A Job is a checked command line.
@@ -28,7 +28,7 @@ type Job struct {
 	Output    Output
 	Tuning    Tuning
 	// Shard is the part of the job to do; the zero Shard is all of it.
-	Shard bucket.Shard
+	Shard session.Shard
 	// Sink takes the packets if Output.Kind is ToSink.
 	Sink split.Sink
 

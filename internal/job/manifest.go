@@ -9,7 +9,6 @@ import (
 
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/report"
-	"github.com/capsplit/capsplit/internal/staged"
 )
 
 // A manifest lists buckets with the files that hold them.
@@ -19,7 +18,7 @@ type manifest struct {
 	name string
 	rows *report.Writer
 	// target is nil for standard output, and for an array's own manifest.
-	target *staged.Target
+	target *fsys.Target
 	// begun is set once an output has been opened.
 	begun atomic.Bool
 	// broken is set once rows have been lost.

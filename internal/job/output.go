@@ -10,11 +10,11 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/staged"
+	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // An output is where one task's packets go.
@@ -22,7 +22,7 @@ type output interface {
 	// place names the output for the user.
 	place() string
 	// file returns the path that holds a bucket.
-	file(key *bucket.Key) string
+	file(key *session.Key) string
 	// run feeds the output.
 	run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error)
 	// willUndo reports whether such an ending leaves earlier outputs in place of what was written.
@@ -69,8 +69,8 @@ func (p *pass) deleteEarlier(ctx context.Context) error {
 // nowhere only keeps the account.
 type nowhere struct{}
 
-func (nowhere) place() string           { return os.DevNull }
-func (nowhere) file(*bucket.Key) string { return "" }
+func (nowhere) place() string            { return os.DevNull }
+func (nowhere) file(*session.Key) string { return "" }
 
 func (nowhere) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
 	return split.Run(ctx, source, o)
@@ -98,7 +98,7 @@ func keepsEarlier(c claim, end ending) bool {
 // release ends a claim, and returns what is left of the result.
 func (p *pass) release(c claim, place string, end ending, result files.Result) (files.Result, error) {
 	err := c.Release(end.final() && !keepsEarlier(c, end))
-	switch _, leftover := errors.AsType[*staged.CleanupError](err); {
+	switch _, leftover := errors.AsType[*fsys.CleanupError](err); {
 	case leftover:
 		p.observer.Warning(err.Error())
 		return result, nil
@@ -126,8 +126,8 @@ type written struct {
 	result files.Result
 }
 
-func (w *written) place() string           { return w.path }
-func (w *written) file(*bucket.Key) string { return w.path }
+func (w *written) place() string            { return w.path }
+func (w *written) file(*session.Key) string { return w.path }
 
 func (w *written) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
 	account, err := split.Run(ctx, source, o, w.writer.Sinks()...)
@@ -197,7 +197,7 @@ func (d *directory) close(end ending) (files.Result, error) {
 	return result, err
 }
 
-func (d *directory) file(key *bucket.Key) string {
+func (d *directory) file(key *session.Key) string {
 	return d.path + string(os.PathSeparator) + d.set.Name(key, 1)
 }
 
@@ -237,7 +237,7 @@ func (p *pass) openFile(ctx context.Context) (_ output, err error) {
 		path = "standard output"
 		file, err = files.AdoptOneFile(p.Output.stdout(), path, p.Output.Format)
 	} else {
-		file, err = files.CreateOneFile(ctx, path, p.Output.Format, staged.TargetOptions{
+		file, err = files.CreateOneFile(ctx, path, p.Output.Format, fsys.TargetOptions{
 			Inputs: p.InputFiles(), Append: p.Output.Earlier == files.Append, Live: p.task.size() < 0,
 		})
 	}

@@ -6,9 +6,7 @@ import (
 	"strings"
 
 	"github.com/capsplit/capsplit/index"
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/job/open"
-	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio/repair"
@@ -16,6 +14,7 @@ import (
 	"github.com/capsplit/capsplit/split/files"
 	"github.com/capsplit/capsplit/split/filter"
 	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/names"
 	"github.com/capsplit/capsplit/split/session"
 )
 
@@ -71,7 +70,7 @@ func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete b
 	sizes := session.Attach(analysis, func() *sizer { return new(sizer) })
 	census, shards := report.NewCensus(), uint64(sessions.Shards())
 	defer census.Close()
-	naming.Attach(ctx, analysis, naming.Options{Tunnel: p.Buckets.Tunnel, Visit: func(ref session.Ref, name string) {
+	names.Attach(ctx, analysis, names.AnalyserOptions{Tunnel: p.Buckets.Tunnel, Visit: func(ref session.Ref, name string) {
 		census.Add(uint64(ref.Row)*shards+uint64(ref.Shard), name)
 	}})
 	options := p.reading(source)
@@ -103,7 +102,7 @@ func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete b
 // A sizer is a session.Counter that keeps only the totals, in a quarter of the memory.
 type sizer struct{ session.Column[index.Traffic] }
 
-func (s *sizer) Analyse(w *bucket.Window, marks []session.Mark) error {
+func (s *sizer) Analyse(w *session.Window, marks []session.Mark) error {
 	for i := range marks {
 		traffic := s.At(marks[i].Row)
 		traffic.Packets++
@@ -120,7 +119,7 @@ type repeatCounter struct {
 	count   uint64
 }
 
-func (r *repeatCounter) Write(w *bucket.Window) error {
+func (r *repeatCounter) Write(w *session.Window) error {
 	for i := range w.Entries {
 		if r.repeats.Add(w.Packets[w.Entries[i].Index]) {
 			r.count++

@@ -7,13 +7,13 @@ import (
 	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/internal/job/open"
-	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/filter"
 	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/names"
 	"github.com/capsplit/capsplit/split/session"
 )
 
@@ -68,7 +68,7 @@ func overviewOfIndex(o *report.Overview, ix *archive.Index) (answered bool, err 
 		err = o.CountNames(census, func(number uint64) index.Traffic { return traffic[number] })
 	}
 	if err == nil {
-		err = o.Count(conversationsOf(indexedRows(ix, sessions, false, naming.Keep{})))
+		err = o.Count(conversationsOf(indexedRows(ix, sessions, false, names.Keep{})))
 	}
 	return err == nil, err
 }
@@ -76,7 +76,7 @@ func overviewOfIndex(o *report.Overview, ix *archive.Index) (answered bool, err 
 // addNames gives a census the names of an index's sessions, each under the number that it is given.
 func addNames(census *report.Census, ix *archive.Index, numberOf func(*index.Session) uint64, unfinished func(*index.Session)) error {
 	var number uint64
-	reader := ix.Names(naming.Keep{Pick: func(name string) string {
+	reader := ix.Names(names.Keep{Pick: func(name string) string {
 		census.Add(number, name)
 		return ""
 	}})

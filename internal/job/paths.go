@@ -8,8 +8,8 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // standardInputName stands for the file name of standard input, as in SplitCap.
@@ -123,7 +123,7 @@ func mirrored(root string, in *input) string {
 
 // shardedName puts a shard's number into the name of a single-file output, ahead
 // of the extensions that tell its format: out.pcap.gz becomes out.shard2.pcap.gz.
-func shardedName(path string, shard bucket.Shard) string {
+func shardedName(path string, shard session.Shard) string {
 	if shard.Count == 0 || path == "" || path == Standard {
 		return path
 	}

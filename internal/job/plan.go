@@ -7,11 +7,10 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/split/files"
-	"github.com/capsplit/capsplit/split/files/bundle"
 	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // runner is a job under way.
@@ -19,7 +18,7 @@ type runner struct {
 	Job
 	observer Observer
 	// bucketShard is Shard, unless the shards are dealt whole files.
-	bucketShard bucket.Shard
+	bucketShard session.Shard
 	manifest    *manifest
 	packing     *packing
 	// batches has one for each output directory that several tasks share.
@@ -176,7 +175,7 @@ func (r *runner) directoryFor(argument string, inputs []*input) (string, error) 
 func (r *runner) membersFor(t *task, root string) (*files.Set, error) {
 	set := r.setFor(t, "", root)
 	kind, err := r.Output.bundleKind()
-	set.Earlier, set.Format.Compression = files.Refuse, bundle.MemberCompression(kind, set.Format.Compression)
+	set.Earlier, set.Format.Compression = files.Refuse, files.MemberCompression(kind, set.Format.Compression)
 	if err == nil && r.Output.Kind == ToBundle {
 		err = files.CheckNames(set)
 	}

@@ -3,9 +3,9 @@ package job
 import (
 	"slices"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split/metadata"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A key is remembered until at least so many more bytes of keys have come, which are
@@ -37,7 +37,7 @@ func (t *renewedTrim) newTrim() *metadata.Trim {
 }
 
 // Apply implements split.Step.
-func (t *renewedTrim) Apply(w *bucket.Window) {
+func (t *renewedTrim) Apply(w *session.Window) {
 	for _, block := range w.Blocks {
 		if block.Type == pcapio.SecretsBlock {
 			t.keyBytes += len(block.Bytes)

@@ -11,7 +11,6 @@ import (
 	"syscall"
 
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/staged"
 )
 
 // WriteReport writes a summary, a receipt or the hits to a file. One that exists is
@@ -33,11 +32,11 @@ func (j *Job) WriteReport(path string, write func(io.Writer) error) error {
 }
 
 // openReport also makes the directory. A report often goes into the output directory, which may not exist yet.
-func (j *Job) openReport(path string) (*staged.Target, error) {
+func (j *Job) openReport(path string) (*fsys.Target, error) {
 	if err := j.InputFiles().MakeDirectory(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
-	return staged.OpenTarget(context.Background(), path, staged.TargetOptions{Inputs: j.InputFiles()})
+	return fsys.OpenTarget(context.Background(), path, fsys.TargetOptions{Inputs: j.InputFiles()})
 }
 
 // protect notes the job's input files, and calls ProtectFiles.

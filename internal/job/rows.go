@@ -8,15 +8,14 @@ import (
 	"slices"
 
 	"github.com/capsplit/capsplit/index"
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/job/open"
-	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/names"
 	"github.com/capsplit/capsplit/split/session"
 )
 
@@ -34,7 +33,7 @@ type rowMaker struct {
 	statisticians []*session.Statistician
 	origins       []*originFinder
 	// names are those of the buckets, or else of the rows of sessions.
-	names    *naming.Found
+	names    *names.Found
 	sessions *session.Tracker
 }
 
@@ -58,7 +57,7 @@ func (p *pass) addRows(ctx context.Context, o *split.Options, needs report.Needs
 		}
 		keep := needs.Names()
 		keep.Pick = p.Limits.Wanted.pickForRows
-		m.names = naming.Attach(ctx, named, naming.Options{Keep: keep, Tunnel: p.Buckets.Tunnel})
+		m.names = names.Attach(ctx, named, names.AnalyserOptions{Keep: keep, Tunnel: p.Buckets.Tunnel})
 	}
 	if needs&report.NeedsOrigin != 0 && len(p.task.inputs) > 1 {
 		m.origins = session.Attach(analysis, func() *originFinder { return new(originFinder) })
@@ -99,7 +98,7 @@ func (m *rowMaker) id(number uint32) uint64 {
 
 // rows yields the buckets that have these numbers, or all in order of first packet if numbers is nil.
 // It is given file if the rows need theirs.
-func (m *rowMaker) rows(numbers []uint32, file func(*bucket.Key) string) report.Rows {
+func (m *rowMaker) rows(numbers []uint32, file func(*session.Key) string) report.Rows {
 	origins, redactor := m.task.origins(m.needs), m.job.Limits.Redactor
 	for i := range origins {
 		origins[i].Input, origins[i].Label = redactor.Redact(origins[i].Input), redactor.Redact(origins[i].Label)
@@ -117,7 +116,7 @@ func (m *rowMaker) rows(numbers []uint32, file func(*bucket.Key) string) report.
 	}
 }
 
-func (m *rowMaker) row(number uint32, origins []report.Origin, file func(*bucket.Key) string) report.Row {
+func (m *rowMaker) row(number uint32, origins []report.Origin, file func(*session.Key) string) report.Row {
 	ref := m.buckets.At(number)
 	key, counts := m.buckets.Key(ref), m.counters[ref.Shard].At(ref.Row)
 	row := report.Row{Generation: key.Generation, Number: uint64(number), Session: index.Session{
@@ -146,21 +145,21 @@ func (m *rowMaker) row(number uint32, origins []report.Origin, file func(*bucket
 }
 
 // namesOf returns none for a bucket of several sessions.
-func (m *rowMaker) namesOf(ref session.Ref, row *report.Row) naming.Names {
+func (m *rowMaker) namesOf(ref session.Ref, row *report.Row) names.Names {
 	if m.sessions == nil {
 		return m.names.Of(ref)
 	}
-	key := bucket.Key{Flow: row.Flow.Session()}
+	key := session.Key{Flow: row.Flow.Session()}
 	if group.Has(m.task.group, group.OneDirection) {
 		key.Generation = row.Generation
 	}
 	if own, found := m.sessions.Find(&key); found && row.Mixed&session.Identity == 0 {
 		return m.names.Of(own)
 	}
-	return naming.Names{}
+	return names.Names{}
 }
 
-func (m *rowMaker) name(row *report.Row, key bucket.Key, file func(*bucket.Key) string) {
+func (m *rowMaker) name(row *report.Row, key session.Key, file func(*session.Key) string) {
 	if m.needs&report.NeedsBucket != 0 {
 		row.Bucket = string(m.task.group.AppendName(nil, &key))
 	}
@@ -208,7 +207,7 @@ func (t *task) origins(needs report.Needs) (origins []report.Origin) {
 // An originFinder notes which of the merged inputs has each bucket's first packet.
 type originFinder struct{ session.Column[uint32] }
 
-func (f *originFinder) Analyse(w *bucket.Window, marks []session.Mark) error {
+func (f *originFinder) Analyse(w *session.Window, marks []session.Mark) error {
 	for i := range marks {
 		if mark := &marks[i]; mark.Began {
 			*f.At(mark.Row) = uint32(pcapio.InputOf(&w.Batch, int(mark.Packet)))

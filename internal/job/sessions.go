@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/capsplit/capsplit/archive"
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/split"
@@ -133,7 +132,7 @@ func (c Capture) complete(rows report.Rows, needs report.Needs) report.Rows {
 				row.Origin = &origins[0]
 			}
 			if needs&report.NeedsBucket != 0 {
-				row.Bucket = string(names.AppendName(nil, &bucket.Key{Flow: row.Flow.Session()}))
+				row.Bucket = string(names.AppendName(nil, &session.Key{Flow: row.Flow.Session()}))
 			}
 			if !yield(row, err) {
 				return

@@ -9,19 +9,18 @@ import (
 	"slices"
 
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/report"
-	"github.com/capsplit/capsplit/internal/search"
 	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/split/match"
+	"github.com/capsplit/capsplit/split/names"
 )
 
 // Wanted selects whole sessions by what they hold. A session must match every
 // field that is set, and any one element of each. The zero Wanted selects all.
 type Wanted struct {
 	Names, JA4s    match.Set
-	Texts, Regexes []search.Pattern
+	Texts, Regexes []match.Pattern
 	// Lists are the paths of files of indicators, and Hits that of the report on them.
 	Lists []string
 	Hits  string
@@ -34,12 +33,12 @@ type Wanted struct {
 }
 
 // AddText adds bytes to look for.
-func (w *Wanted) AddText(text string) error { return addPattern(&w.Texts, search.Text, text) }
+func (w *Wanted) AddText(text string) error { return addPattern(&w.Texts, match.TextPattern, text) }
 
 // AddRegex adds a regular expression to look for.
-func (w *Wanted) AddRegex(text string) error { return addPattern(&w.Regexes, search.Regex, text) }
+func (w *Wanted) AddRegex(text string) error { return addPattern(&w.Regexes, match.RegexPattern, text) }
 
-func addPattern(list *[]search.Pattern, parse func(string) (search.Pattern, error), text string) error {
+func addPattern(list *[]match.Pattern, parse func(string) (match.Pattern, error), text string) error {
 	pattern, err := parse(text)
 	if err == nil {
 		*list = append(*list, pattern)
@@ -59,8 +58,8 @@ func (w *Wanted) usesNames() bool {
 }
 
 // deciding keeps, of a session's names, only enough to tell what it hits.
-func (w *Wanted) deciding() naming.Keep {
-	return naming.Keep{Pick: match.NewPicker(&w.Names, w.listed).Pick}
+func (w *Wanted) deciding() names.Keep {
+	return names.Keep{Pick: match.NewPicker(&w.Names, w.listed).Pick}
 }
 
 // Load reads the Lists. It must be called before the job is run. A list that

@@ -2,13 +2,11 @@
 
 package memory
 
-import "github.com/capsplit/capsplit/internal/prefetch"
-
 func copyAll(dst []byte, pieces [][]byte) {
 	for i := -ahead; i < len(pieces); i++ {
 		if i+ahead < len(pieces) {
 			soon := pieces[i+ahead]
-			prefetch.Bytes(soon[:min(len(soon), firstBytes)])
+			Prefetch(soon[:min(len(soon), firstBytes)])
 		}
 		if i >= 0 {
 			dst = dst[copy(dst, pieces[i]):]

@@ -7,13 +7,13 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/property"
+	"github.com/capsplit/capsplit/internal/testcap"
 )
 
 func TestAppendJoinsPiecesAndTouchesNothingBehindThem(t *testing.T) {
 	noise := make([]byte, 4*firstBytes)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		pieces := [][]byte{}
 		for i, size := range rapid.SliceOfN(rapid.OneOf(rapid.IntRange(0, 200), rapid.IntRange(0, 2*firstBytes)), 0, 4*ahead).Draw(t, "sizes") {
 			pieces = append(pieces, noise[i:][:size])

@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	"github.com/capsplit/capsplit/index"
-	"github.com/capsplit/capsplit/internal/scratch"
+	"github.com/capsplit/capsplit/internal/fsys"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 // with the number of names. It notes each name in the part that its hash picks,
 // and then counts one part at a time. It is safe for concurrent use.
 type Census struct {
-	space     scratch.Space
+	space     fsys.ScratchSpace
 	seed      maphash.Seed
 	passBytes int64
 	parts     [censusParts]censusPart
@@ -35,7 +35,7 @@ type Census struct {
 // A censusPart is a log of entries: session (number) | size (number) | name.
 type censusPart struct {
 	sync.Mutex
-	log   *scratch.Log
+	log   *fsys.ScratchLog
 	entry []byte
 	err   error
 }

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/capsplit/capsplit/index"
-	"github.com/capsplit/capsplit/internal/property"
+	"github.com/capsplit/capsplit/internal/testcap"
 )
 
 func trafficByNumber(session uint64) index.Traffic {
@@ -17,7 +17,7 @@ func trafficByNumber(session uint64) index.Traffic {
 }
 
 func TestACensusCountsEachSessionOnceForEachName(t *testing.T) {
-	property.Check(t, func(r *rapid.T) {
+	testcap.CheckProperty(t, func(r *rapid.T) {
 		census := NewCensus()
 		defer census.Close()
 		census.passBytes = rapid.SampledFrom([]int64{16, censusPassBytes}).Draw(r, "pass")

@@ -10,8 +10,7 @@ import (
 	"strings"
 
 	"github.com/capsplit/capsplit/index"
-	"github.com/capsplit/capsplit/internal/filter/service"
-	"github.com/capsplit/capsplit/internal/table"
+	"github.com/capsplit/capsplit/internal/container"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
@@ -77,7 +76,7 @@ type serverPort struct {
 }
 
 func (e serverPort) String() string {
-	return strings.TrimSpace(dissect.ProtocolName(e.protocol) + " " + strconv.Itoa(int(e.port)) + " " + service.NameOf(e.port, e.protocol))
+	return strings.TrimSpace(dissect.ProtocolName(e.protocol) + " " + strconv.Itoa(int(e.port)) + " " + dissect.ServiceName(e.port, e.protocol))
 }
 
 func largestFirst(a, b *share) int {
@@ -135,7 +134,7 @@ func (o *Overview) countTalkers(conversations Conversations) error {
 	parts, seed := min(1+o.sessions/sessionsForAPart, maxParts), maphash.MakeSeed()
 	best := leaders[share]{count: listed, compare: largestFirst}
 	for part := range parts {
-		var hosts table.Table[host, amount]
+		var hosts container.Table[host, amount]
 		count := func(h host, c *Conversation) {
 			if hash := maphash.Comparable(seed, h); hash>>32%parts == part {
 				id, _ := hosts.Insert(&h, uint32(hash))

@@ -14,7 +14,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/capsplit/capsplit/index"
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
@@ -43,7 +42,7 @@ func overviewOf(t *rapid.T, packets []testcap.Packet) *Overview {
 }
 
 func TestOverviewAddsUpAndFitsATerminal(t *testing.T) {
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		var packets []testcap.Packet
 		var total uint64
 		span := rapid.SampledFrom([]time.Duration{0, time.Millisecond, time.Minute, 50 * 24 * time.Hour}).Draw(t, "span")
@@ -83,7 +82,7 @@ func TestOverviewAddsUpAndFitsATerminal(t *testing.T) {
 }
 
 func TestStrayTimesDoNotFlattenTheChart(t *testing.T) {
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		chart := func(packets []testcap.Packet) string {
 			var p page
 			timeline, _, _ := index.TimelineOf(overviewOf(t, packets).Summary)

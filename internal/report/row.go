@@ -4,7 +4,7 @@ import (
 	"iter"
 
 	"github.com/capsplit/capsplit/index"
-	"github.com/capsplit/capsplit/internal/names/naming"
+	"github.com/capsplit/capsplit/split/names"
 	"github.com/capsplit/capsplit/split/session"
 )
 
@@ -23,7 +23,7 @@ type Row struct {
 	Origin       *Origin
 	Bucket, File string
 	Statistics   *session.Statistics
-	Names        *naming.Names
+	Names        *names.Names
 }
 
 // An Origin is the input that held a row's first packet.
@@ -52,6 +52,6 @@ const (
 )
 
 // Names returns which of a session's names are needed.
-func (n Needs) Names() naming.Keep {
-	return naming.Keep{First: n&needsFirstName != 0, All: n&needsAllNames != 0}
+func (n Needs) Names() names.Keep {
+	return names.Keep{First: n&needsFirstName != 0, All: n&needsAllNames != 0}
 }

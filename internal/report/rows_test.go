@@ -16,11 +16,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/capsplit/capsplit/index"
-	"github.com/capsplit/capsplit/internal/names/naming"
-	"github.com/capsplit/capsplit/internal/property"
+	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/internal/text"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/names"
 )
 
 // web is the example flow of the Community ID specification.
@@ -103,7 +103,7 @@ func TestManyRowsKeepTheirOrderAndWidenATableFromThereOn(t *testing.T) {
 }
 
 func TestNamesAreAListInJSONAndTextElsewhere(t *testing.T) {
-	row := Row{Names: &naming.Names{List: []string{"=a.example", `b"c`}}}
+	row := Row{Names: &names.Names{List: []string{"=a.example", `b"c`}}}
 	for format, want := range map[Format]string{JSON: `{"names":["=a.example","b\"c"]}` + "\n", CSV: "names\n" + `"'=a.example b""c"` + "\n"} {
 		if got := render(layoutOf(Shape{Format: format}, "names"), row); got != want {
 			t.Errorf("got %s, want %s", got, want)
@@ -124,7 +124,7 @@ func TestTheUsualTableFitsATerminal(t *testing.T) {
 
 func TestUsersTextStaysText(t *testing.T) {
 	hostile := rapid.OneOf(rapid.String(), rapid.StringOf(rapid.RuneFrom([]rune("=+-@ \",;\\\t\r\n\x1b\u009b\u00a0\u202eé"))))
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		row := Row{File: hostile.Draw(t, "file"), Origin: &Origin{Label: hostile.Draw(t, "label")}}
 		for format := range formatCount {
 			if out := render(layoutOf(Shape{Format: format, Files: true, Arrays: true}, ""), row); strings.Count(out, "\n") > 2 || strings.ContainsFunc(out, func(r rune) bool {
@@ -174,7 +174,7 @@ func yieldAll(sessions []index.Session, last error) Sessions {
 }
 
 func TestSortingInPassesEqualsOneSort(t *testing.T) {
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		var all []index.Session
 		for id, bytes := range rapid.SliceOf(rapid.Uint64Range(0, 9)).Draw(t, "bytes") {
 			all = append(all, index.Session{ID: uint64(id), ToClient: index.Traffic{Bytes: bytes}})

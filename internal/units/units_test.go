@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/property"
+	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/internal/units"
 )
 
@@ -69,7 +69,7 @@ func TestFormat(t *testing.T) {
 }
 
 func TestWhatIsPrintedReadsBack(t *testing.T) {
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		count, duration := rapid.Uint64().Draw(t, "count"), time.Duration(rapid.Int64Min(0).Draw(t, "duration"))
 		if got, err := units.Count(units.FormatCount(count)); got != count || err != nil {
 			t.Errorf("got %d and %v", got, err)

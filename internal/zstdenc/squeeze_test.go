@@ -11,7 +11,6 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 
@@ -200,7 +199,7 @@ func TestHuffmanCodesOfAnySkew(t *testing.T) {
 }
 
 func TestLeavesSortAsAnyNumbersDo(t *testing.T) {
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		counts := rapid.SliceOfN(rapid.Uint32Range(1, 1<<rapid.IntRange(0, 20).Draw(t, "bits")), 256, 256).Draw(t, "counts")
 		leaves := counts[:rapid.SampledFrom([]int{2, 100, 255, 256}).Draw(t, "symbols")]
 		for symbol := range leaves {

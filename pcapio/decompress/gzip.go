@@ -7,8 +7,6 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
-
-	"github.com/capsplit/capsplit/internal/inflate"
 )
 
 // A gzip member (RFC 1952):
@@ -35,7 +33,7 @@ func newGzipDecoder() memberDecoder { return new(gzipDecoder) }
 type gzipDecoder struct {
 	stored    *bufio.Reader
 	sum, size uint32
-	inflater  inflate.Reader
+	inflater  inflater
 }
 
 // skipGap passes the zeros that a tape or a block device leaves after a member,

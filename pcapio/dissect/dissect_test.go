@@ -10,7 +10,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 
@@ -335,7 +334,7 @@ func TestDamagedFrames(t *testing.T) {
 		{linkType: 1, frame: usual.ether("88a8 0001 8100 0002 0800", usual.tcp4())}, {linkType: 101, frame: usual.tcp4()},
 		{linkType: 113, frame: "0000 0304" + zeros(10) + "0800" + usual.tcp4()}}
 	samples := rapid.OneOf(rapid.SampledFrom(plain), rapid.SampledFrom(slices.Concat(usual.samples(), usual.controlSamples())))
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		s := samples.Draw(t, "sample")
 		frame := join(s.frame)
 		for range 20 {

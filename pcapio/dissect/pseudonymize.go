@@ -2,15 +2,13 @@ package dissect
 
 import (
 	"encoding/binary"
-
-	"github.com/capsplit/capsplit/internal/pseudonym"
 )
 
 // A Pseudonymizer replaces the MAC and IP addresses that a Masker would zero. A
 // checksum that was right stays right, even if the frame holds only a part of
 // what it covers. Like a Masker, it zeroes what it cannot parse.
 type Pseudonymizer struct {
-	Map *pseudonym.Map
+	Map *Pseudonyms
 	// Tunnel gives the added ports. Its depth does not matter.
 	Tunnel Tunnel
 }

@@ -11,11 +11,10 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/pseudonym"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 
-var testMap = pseudonym.NewKey([32]byte{1, 2, 3}).NewMap()
+var testMap = NewPseudonymKey([32]byte{1, 2, 3}).NewMap()
 
 func pseudonymized(linkType uint16, frame []byte) []byte {
 	frame = slices.Clone(frame)

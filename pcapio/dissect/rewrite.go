@@ -1,7 +1,5 @@
 package dissect
 
-import "github.com/capsplit/capsplit/internal/pseudonym"
-
 // maxRewritten bounds the nested headers of a frame, and with them the stack.
 const maxRewritten = 4096
 
@@ -19,7 +17,7 @@ type rewriter struct {
 	layers Layers
 	// pseudonyms, if set, replace the addresses, and checksums are kept right
 	// instead of being zeroed.
-	pseudonyms *pseudonym.Map
+	pseudonyms *Pseudonyms
 
 	// change is what all writes so far have added to the frame's Internet checksum.
 	change sum

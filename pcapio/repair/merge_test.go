@@ -11,7 +11,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 )
@@ -74,7 +73,7 @@ func (f *folder) merge(ctx context.Context, t testing.TB, captures ...[]byte) re
 }
 
 func TestMergeIsAStableSortWithinItsBudget(t *testing.T) {
-	property.Check(t, func(r *rapid.T) {
+	testcap.CheckProperty(t, func(r *rapid.T) {
 		var captures [][]byte
 		var want []testcap.Packet
 		files := folder{budget: rapid.IntRange(8, 60).Draw(r, "budget")}

@@ -13,7 +13,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 )
@@ -23,7 +22,7 @@ func again(t testing.TB, data []byte) func(context.Context) (pcapio.Source, erro
 }
 
 func TestReorderIsAStableSortInEveryWay(t *testing.T) {
-	property.Check(t, func(r *rapid.T) {
+	testcap.CheckProperty(t, func(r *rapid.T) {
 		var data []byte
 		var want []testcap.Packet
 		for range rapid.IntRange(1, 3).Draw(r, "joined") {

@@ -6,7 +6,7 @@ import (
 	"encoding/binary"
 	"io"
 
-	"github.com/capsplit/capsplit/internal/spool"
+	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/pcapio"
 )
 
@@ -72,7 +72,7 @@ const (
 // A shelf is a spool of packets and blocks. Any number of stretches of it can be
 // read at once, with one descriptor and little memory.
 type shelf struct {
-	spool      *spool.Spool
+	spool      *fsys.Spool
 	interfaces *interfaceTable
 	label      [labelBytes]byte
 	// size is where the last whole packet or block ends, and failure why no more is added.
@@ -86,7 +86,7 @@ type shelf struct {
 const shelfMemory = 1 << 20
 
 func newShelf(purpose string, interfaces *interfaceTable) *shelf {
-	return &shelf{spool: spool.New(purpose, shelfMemory), interfaces: interfaces}
+	return &shelf{spool: fsys.NewSpool(purpose, shelfMemory), interfaces: interfaces}
 }
 
 // addPacket adds the packet that a cursor is at.

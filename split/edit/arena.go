@@ -3,7 +3,7 @@ package edit
 import (
 	"sync"
 
-	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A freeList keeps values for reuse, and is safe for concurrent use. Unlike a
@@ -41,7 +41,7 @@ type arena struct {
 type arenas struct{ freeList[arena] }
 
 // lendTo returns an empty arena, which comes back when the window is released.
-func (a *arenas) lendTo(window *bucket.Window) *arena {
+func (a *arenas) lendTo(window *session.Window) *arena {
 	lent := a.take(func() *arena {
 		fresh := new(arena)
 		fresh.release = func() { a.giveBack(fresh) }

@@ -5,18 +5,18 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/edit"
+	"github.com/capsplit/capsplit/split/session"
 	"github.com/capsplit/capsplit/split/splittest"
 )
 
 func edited(t *testing.T, edit *edit.Edit, frames ...[]byte) (result [][]byte) {
 	t.Helper()
 	job := splittest.Job{Capture: testcap.Pcap(testcap.Packets(frames...)), Group: "nosplit", Steps: []split.Step{edit}}
-	job.Run(t, splittest.Watch(func(window *bucket.Window) {
+	job.Run(t, splittest.Watch(func(window *session.Window) {
 		for _, entry := range window.Entries {
 			result = append(result, slices.Clone(window.Packets[entry.Index].Frame()))
 		}
@@ -67,12 +67,12 @@ func TestALimitDoesNotChangeHowAPacketIsMasked(t *testing.T) {
 	first, second, _ := bytes.Cut(testcap.Hello{Name: "secret.com"}.Record(), []byte("e"))
 	frames := [][]byte{segment(0, append(first, 'e')), segment(uint32(len(first)+1), second)}
 	want := edited(t, &edit.Edit{Mask: dissect.MaskName}, frames...)[1]
-	dropFirst := split.StepFunc(func(w *bucket.Window) {
-		w.Entries = slices.DeleteFunc(w.Entries, func(entry bucket.Entry) bool { return w.Number(int(entry.Index)) == 0 })
+	dropFirst := split.StepFunc(func(w *session.Window) {
+		w.Entries = slices.DeleteFunc(w.Entries, func(entry session.Entry) bool { return w.Number(int(entry.Index)) == 0 })
 	})
 	job := splittest.Job{Capture: testcap.Pcap(testcap.Packets(frames...)), Steps: []split.Step{dropFirst, &edit.Edit{Mask: dissect.MaskName}}}
 	var got []byte
-	job.Run(t, splittest.Watch(func(window *bucket.Window) {
+	job.Run(t, splittest.Watch(func(window *session.Window) {
 		for _, entry := range window.Entries {
 			got = append(got, window.Packets[entry.Index].Frame()...)
 		}

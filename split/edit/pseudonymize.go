@@ -1,10 +1,9 @@
 package edit
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/pseudonym"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // Pseudonymize replaces the selected packets with copies that have pseudonyms
@@ -14,7 +13,7 @@ import (
 // It belongs between selecting and grouping, after later fragments have been
 // given their flows. It may be applied to many windows at once, in any order.
 type Pseudonymize struct {
-	Key *pseudonym.Key
+	Key *dissect.PseudonymKey
 	// Tunnel gives the added ports of tunnels. Its depth does not matter.
 	Tunnel dissect.Tunnel
 	// HeadersOnly says that an Edit will cut off all but the headers. Then
@@ -39,7 +38,7 @@ type pseudonymizer struct {
 }
 
 // Apply rewrites the window's selected packets and its blocks.
-func (p *Pseudonymize) Apply(window *bucket.Window) {
+func (p *Pseudonymize) Apply(window *session.Window) {
 	window.Blocks = p.bare.Blocks(window.Blocks)
 	arena := p.arenas.lendTo(window)
 	worker := p.workers.take(func() *pseudonymizer {

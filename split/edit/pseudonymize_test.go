@@ -7,17 +7,16 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/pseudonym"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/edit"
+	"github.com/capsplit/capsplit/split/session"
 	"github.com/capsplit/capsplit/split/splittest"
 )
 
-var key = pseudonym.NewKey([pseudonym.KeySize]byte{7})
+var key = dissect.NewPseudonymKey([dissect.PseudonymKeySize]byte{7})
 
 func TestPseudonymizeLeavesNoTextInAnyBlock(t *testing.T) {
 	const comment, flags, name, resolution, drops = 1, 2, 2, 9, 5
@@ -38,7 +37,7 @@ func TestPseudonymizeLeavesNoTextInAnyBlock(t *testing.T) {
 		var before, after []byte
 		var declared *pcapio.Interface
 		job := splittest.Job{Capture: capture, Steps: []split.Step{&edit.Pseudonymize{Key: key}}}
-		job.Run(t, splittest.Watch(func(window *bucket.Window) {
+		job.Run(t, splittest.Watch(func(window *session.Window) {
 			for _, block := range window.Blocks {
 				if _, known := block.Drops(); known {
 					after = append(after, block.Bytes...)
@@ -68,7 +67,7 @@ func TestLaterFragmentsGetThePseudonymsOfTheirFirst(t *testing.T) {
 	job := splittest.Job{Capture: testcap.Pcap(testcap.Packets(testcap.Fragment(tunnelled, 1, 80)...)), Steps: []split.Step{&edit.Pseudonymize{Key: key}}}
 	var flows []dissect.Flow
 	var first dissect.Layers
-	job.Run(t, splittest.Watch(func(window *bucket.Window) {
+	job.Run(t, splittest.Watch(func(window *session.Window) {
 		for i, packet := range window.Packets {
 			if flows = append(flows, window.Layers[i].Flow); len(flows) == 1 {
 				dissect.Dissect(ethernet, packet.Frame(), dissect.TunnelDefault, &first)
@@ -82,13 +81,13 @@ func TestLaterFragmentsGetThePseudonymsOfTheirFirst(t *testing.T) {
 
 func TestWindowsMayBeRewrittenAtOnce(t *testing.T) {
 	packets := append(testcap.Random(1, 60, 9), testcap.Packet{Time: testcap.Start, Frame: append(make([]byte, 12), "\x88\xb5unknown"...)})
-	var whole bucket.Window
-	splittest.Job{Capture: testcap.Pcapng(packets)}.Run(t, splittest.Watch(func(window *bucket.Window) {
+	var whole session.Window
+	splittest.Job{Capture: testcap.Pcapng(packets)}.Run(t, splittest.Watch(func(window *session.Window) {
 		for i, packet := range window.Packets {
 			packet.Record = slices.Clone(packet.Record)
 			index := uint32(len(whole.Packets))
 			whole.Packets, whole.Layers = append(whole.Packets, packet), append(whole.Layers, window.Layers[i])
-			whole.Selected, whole.Entries = append(whole.Selected, index), append(whole.Entries, bucket.Entry{Index: index})
+			whole.Selected, whole.Entries = append(whole.Selected, index), append(whole.Entries, session.Entry{Index: index})
 		}
 	}))
 	pseudonymize, change := &edit.Pseudonymize{Key: key}, &edit.Edit{Mask: dissect.MaskTTL}
@@ -96,7 +95,7 @@ func TestWindowsMayBeRewrittenAtOnce(t *testing.T) {
 	var all sync.WaitGroup
 	for i := range results {
 		all.Go(func() {
-			window := bucket.Window{Layers: slices.Clone(whole.Layers), Selected: whole.Selected, Entries: whole.Entries}
+			window := session.Window{Layers: slices.Clone(whole.Layers), Selected: whole.Selected, Entries: whole.Entries}
 			window.Packets = slices.Clone(whole.Packets)
 			pseudonymize.Apply(&window)
 			change.Apply(&window)
@@ -114,5 +113,5 @@ func TestWindowsMayBeRewrittenAtOnce(t *testing.T) {
 
 func BenchmarkPseudonymize(b *testing.B) {
 	pseudonymize := &edit.Pseudonymize{Key: key}
-	splittest.Benchmark(b, "session", func() func(*bucket.Window) { return pseudonymize.Apply })
+	splittest.Benchmark(b, "session", func() func(*session.Window) { return pseudonymize.Apply })
 }

@@ -4,10 +4,10 @@
 // A step serves one run, and its result does not depend on where windows fall.
 package edit
 
-import "github.com/capsplit/capsplit/internal/bucket"
+import "github.com/capsplit/capsplit/split/session"
 
 // keepEntries drops the window's entries for which keep returns false.
-func keepEntries(window *bucket.Window, keep func(*bucket.Entry) bool) {
+func keepEntries(window *session.Window, keep func(*session.Entry) bool) {
 	kept := 0
 	for i := range window.Entries {
 		if entry := &window.Entries[i]; keep(entry) {

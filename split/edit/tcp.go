@@ -1,8 +1,8 @@
 package edit
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // TCPOnly counts the packets of other protocols as unclassified, for outputs
@@ -10,11 +10,11 @@ import (
 type TCPOnly struct{}
 
 // Apply drops the entries that are not of a TCP session.
-func (TCPOnly) Apply(window *bucket.Window) {
+func (TCPOnly) Apply(window *session.Window) {
 	before := len(window.Entries)
-	keepEntries(window, func(entry *bucket.Entry) bool {
+	keepEntries(window, func(entry *session.Entry) bool {
 		flow := &window.Layers[entry.Index].Flow
 		return flow.Protocol == dissect.TCP && flow.IsSession()
 	})
-	window.Unclassified[bucket.NotTCP] += uint64(before - len(window.Entries))
+	window.Unclassified[session.NotTCP] += uint64(before - len(window.Entries))
 }

@@ -11,13 +11,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/staged"
+	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/files"
 	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 func sessionsCapture(count int) []byte {
@@ -91,7 +91,7 @@ func TestOutputsThatAreTamperedWithAreNotFinished(t *testing.T) {
 
 		dir = filepath.Join(t.TempDir(), "out")
 		err := os.Mkdir(dir, 0o777)
-		one, createErr := files.CreateOneFile(t.Context(), filepath.Join(dir, "one.pcap"), files.Format{}, staged.TargetOptions{})
+		one, createErr := files.CreateOneFile(t.Context(), filepath.Join(dir, "one.pcap"), files.Format{}, fsys.TargetOptions{})
 		if err := errors.Join(err, createErr); err != nil {
 			t.Fatal(err)
 		}
@@ -126,7 +126,7 @@ func claimedBatch(t *testing.T, dir string, prefixes ...string) (*files.Batch, [
 		below, prefix := filepath.Split(prefix)
 		sets = append(sets, &files.Set{Dir: dir, Below: below, Prefix: prefix, Group: group.Sessions(), Earlier: files.Delete})
 	}
-	batch := files.NewBatch(sets, "folder", bucket.Shard{})
+	batch := files.NewBatch(sets, "folder", session.Shard{})
 	if err := errors.Join(files.Survey(t.Context(), sets, nil), batch.Claim(t.Context())); err != nil {
 		t.Fatal(err)
 	}

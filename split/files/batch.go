@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A Batch is several sets that one run writes under one directory. Their claims
@@ -51,7 +51,7 @@ type place struct {
 }
 
 // NewBatch joins sets that have the same Dir. The input tells them from other batches there.
-func NewBatch(sets []*Set, input string, shard bucket.Shard) *Batch {
+func NewBatch(sets []*Set, input string, shard session.Shard) *Batch {
 	family := fmt.Sprintf("%s/%s%s/%d/%d", input, sets[0].Group.Name(), sets[0].Format.extension(), shard.Index, shard.Count)
 	b := &Batch{input: input, markerName: markerStem(family)}
 	// The top marker stands until the end, since no other does between one directory and the next.

@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/staged"
 	"github.com/capsplit/capsplit/split/files/internal/backend"
 	"github.com/capsplit/capsplit/split/files/internal/pool"
 )
@@ -204,7 +203,7 @@ func (c *Claim) Release(finished bool) (err error) {
 		if c.Replaces() {
 			err = c.earlier.backup.Delete()
 		}
-		return staged.Cleanup(errors.Join(err, c.vacate(true)))
+		return fsys.Cleanup(errors.Join(err, c.vacate(true)))
 	}
 	// Without its marker, the claim cannot tell its files from another run's.
 	if !c.CanUndo() || c.marker != nil && c.marker.check() != nil {

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"fmt"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split/files/internal/pool"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 const classicHeaderSize = 24
@@ -42,9 +42,9 @@ func newClassic(l *lane) *classic {
 	return &classic{lane: l, formats: make([]classicFormat, 1, 2)}
 }
 
-func (c *classic) encode(w *bucket.Window) error { return c.encodeRuns(w, c.runsOf(w)) }
+func (c *classic) encode(w *session.Window) error { return c.encodeRuns(w, c.runsOf(w)) }
 
-func (c *classic) encodeRuns(w *bucket.Window, list *runList) error {
+func (c *classic) encodeRuns(w *session.Window, list *runList) error {
 	runs := list.runs
 	for _, block := range w.Blocks {
 		c.result.Lost |= block.ClassicLoss()

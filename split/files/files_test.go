@@ -20,8 +20,6 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/fsys/faults"
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
@@ -115,7 +113,7 @@ var twoLinks = testcap.Format{LinkTypes: []uint16{testcap.Ethernet, testcap.Raw}
 
 func TestOutputsAreExactlyTheInputWhateverTheResources(t *testing.T) {
 	root := t.TempDir()
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		defer os.RemoveAll(filepath.Join(root, "run"))
 		mixed := rapid.Bool().Draw(t, "pcapng with two link types")
 		packets := numbered(rapid.Uint64Range(0, 1<<20).Draw(t, "seed"), rapid.IntRange(1, 1500).Draw(t, "packets"), rapid.IntRange(1, 60).Draw(t, "sessions"), mixed)
@@ -213,7 +211,7 @@ func TestAppendingEqualsOneRun(t *testing.T) {
 }
 
 func TestNoMoreFilesAreOpenThanAllowed(t *testing.T) {
-	injector := faults.Inject(t)
+	injector := testcap.InjectFaults(t)
 	capture := testcap.Pcap(testcap.Random(1, 20_000, 8))
 	for _, most := range []int{1, 3} {
 		injector.MostOpen.Store(0)

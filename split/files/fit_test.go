@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/staged"
+	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
@@ -26,7 +26,7 @@ func writeOneFile(t *testing.T, path string, format files.Format, appending bool
 		t.Fatal(err)
 	}
 	defer source.Close()
-	out, err := files.CreateOneFile(t.Context(), path, format, staged.TargetOptions{Append: appending})
+	out, err := files.CreateOneFile(t.Context(), path, format, fsys.TargetOptions{Append: appending})
 	if err != nil {
 		return err
 	}

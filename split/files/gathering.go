@@ -4,9 +4,9 @@ import (
 	"iter"
 	"path/filepath"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/scratch"
+	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/split/files/internal/backend"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A Gathering is a Writer whose files go to scratch space, from where they can be
@@ -17,11 +17,11 @@ type Gathering struct {
 	extension string
 	folder    string
 	stores    []*backend.Gathered
-	logs      []*scratch.Log
+	logs      []*fsys.ScratchLog
 }
 
 // Gather returns the writer of a set's buckets. The set's Dir plays no part.
-func Gather(s *Set, space *scratch.Space, r Resources, o Options) (g *Gathering, err error) {
+func Gather(s *Set, space *fsys.ScratchSpace, r Resources, o Options) (g *Gathering, err error) {
 	g = &Gathering{set: s, extension: s.Format.extension()}
 	if below := filepath.Clean(s.Below); below != "." {
 		g.folder = filepath.ToSlash(below) + "/"
@@ -44,7 +44,7 @@ func Gather(s *Set, space *scratch.Space, r Resources, o Options) (g *Gathering,
 // arrive tells a gathering lane's store of a packet that may be its bucket's
 // first, since the pool passes buckets on in another order. Second marks the
 // packet's second bucket. It returns the Handle for the bucket's first file.
-func (l *lane) arrive(w *bucket.Window, place uint32, second bool, key *bucket.Key, hash uint32) uint32 {
+func (l *lane) arrive(w *session.Window, place uint32, second bool, key *session.Key, hash uint32) uint32 {
 	if l.sole != nil {
 		key, hash = l.sole, l.sole.Hash()
 	}
@@ -63,7 +63,7 @@ type Member struct {
 	// Seconds is the time of its bucket's first packet.
 	Seconds int64
 
-	key   *bucket.Key
+	key   *session.Key
 	part  uint32
 	store *backend.Gathered
 	file  *backend.GatheredFile
@@ -116,7 +116,9 @@ func (g *Gathering) AppendName(dst []byte, m *Member) []byte {
 }
 
 // Name returns the path of a bucket's first member.
-func (g *Gathering) Name(key *bucket.Key) string { return string(g.AppendName(nil, &Member{key: key})) }
+func (g *Gathering) Name(key *session.Key) string {
+	return string(g.AppendName(nil, &Member{key: key}))
+}
 
 // Open turns a reader to the start of the member.
 func (m *Member) Open(r *backend.GatheredReader) error { return r.Open(m.store, m.file) }

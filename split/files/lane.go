@@ -4,18 +4,18 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/files/internal/backend"
 	"github.com/capsplit/capsplit/split/files/internal/pool"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // An encoder turns packets into the bytes of one Type of file, and gives them
 // to its lane's pool.
 type encoder interface {
 	// encode is called for every window.
-	encode(w *bucket.Window) error
+	encode(w *session.Window) error
 	// finish writes what the encoder has held back.
 	finish() error
 }
@@ -41,7 +41,7 @@ type lane struct {
 	live      bool
 	options   Options
 	// sole, if set, is the bucket whose file receives every packet.
-	sole *bucket.Key
+	sole *session.Key
 	// path is set if that file was named by the user. It is then written even
 	// if nothing is selected, and cannot be continued in a second file.
 	path string
@@ -54,14 +54,14 @@ type lane struct {
 	pool       *pool.Pool
 	borrowed   *pcapio.Mapping // the latest that the pool was offered
 	encoder    encoder
-	entries    []*bucket.Entry
+	entries    []*session.Entry
 	runs       runList
 	sawPackets bool
 	result     Result
 	laneTracker
 }
 
-func (l *lane) Write(w *bucket.Window) error {
+func (l *lane) Write(w *session.Window) error {
 	l.sawPackets = l.sawPackets || len(w.Packets) > 0 || w.Skipped > 0
 	err := l.borrow(w)
 	if err == nil {
@@ -73,7 +73,7 @@ func (l *lane) Write(w *bucket.Window) error {
 
 // borrow lets the pool leave a window's packets where they are, if that is in a
 // mapping. It is not worth keeping for a few selected packets, or for one file.
-func (l *lane) borrow(w *bucket.Window) error {
+func (l *lane) borrow(w *session.Window) error {
 	mapping := pcapio.MappingOf(&w.Batch)
 	if mapping == nil || mapping == l.borrowed || l.sole != nil || !split.MostlyWritten(w) {
 		return nil
@@ -87,7 +87,7 @@ func (l *lane) borrow(w *bucket.Window) error {
 }
 
 // entriesOf returns the entries that the lane owns, valid until the next call.
-func (l *lane) entriesOf(w *bucket.Window) []*bucket.Entry {
+func (l *lane) entriesOf(w *session.Window) []*session.Entry {
 	l.listEntries(w)
 	if l.gathered == nil {
 		return l.entries
@@ -102,7 +102,7 @@ func (l *lane) entriesOf(w *bucket.Window) []*bucket.Entry {
 	return l.entries
 }
 
-func (l *lane) listEntries(w *bucket.Window) {
+func (l *lane) listEntries(w *session.Window) {
 	l.entries = l.entries[:0]
 	if l.sole != nil {
 		for i := range w.Entries {
@@ -124,7 +124,7 @@ func (l *lane) owns(hash uint32) bool { return uint64(hash)*l.count>>32 == l.ind
 
 // owned returns a bit for each of up to 64 entries that is the lane's. A branch
 // for each would be mispredicted half the time.
-func (l *lane) owned(entries []bucket.Entry) (mask uint64) {
+func (l *lane) owned(entries []session.Entry) (mask uint64) {
 	index, count := l.index, l.count
 	for i := range entries {
 		var bit uint64
@@ -158,7 +158,7 @@ func (l *lane) Finish() error {
 }
 
 // file returns the first file of a bucket, with room for one write.
-func (l *lane) file(key *bucket.Key, hash uint32) (*pool.File, error) {
+func (l *lane) file(key *session.Key, hash uint32) (*pool.File, error) {
 	if l.sole != nil {
 		key, hash = l.sole, 0
 	}
@@ -166,7 +166,7 @@ func (l *lane) file(key *bucket.Key, hash uint32) (*pool.File, error) {
 }
 
 // write adds to a bucket's only file.
-func (l *lane) write(key *bucket.Key, hash uint32, data []byte) error {
+func (l *lane) write(key *session.Key, hash uint32, data []byte) error {
 	file, err := l.file(key, hash)
 	if err != nil {
 		return err

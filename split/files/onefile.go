@@ -9,10 +9,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/staged"
 	"github.com/capsplit/capsplit/split/files/internal/backend"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A OneFile is a single output for the packets of all buckets.
@@ -20,7 +19,7 @@ type OneFile struct {
 	*Writer
 	marker *marker
 	// target is nil for a file that was open already.
-	target *staged.Target
+	target *fsys.Target
 	// named is nil unless the output is a regular file that was opened by its path.
 	named           *namedFile
 	store           *backend.Single
@@ -33,7 +32,7 @@ type OneFile struct {
 const oneFileMemory = 1 << 20
 
 // CreateOneFile opens the path as given, so it may be a link, a FIFO or a device.
-func CreateOneFile(ctx context.Context, path string, format Format, options staged.TargetOptions) (*OneFile, error) {
+func CreateOneFile(ctx context.Context, path string, format Format, options fsys.TargetOptions) (*OneFile, error) {
 	o := &OneFile{}
 	if err := o.raiseMarker(path); err != nil {
 		return nil, err
@@ -55,7 +54,7 @@ func AdoptOneFile(file *os.File, name string, format Format) (*OneFile, error) {
 }
 
 func (o *OneFile) begin(target backend.Target, format Format) (err error) {
-	pattern := lane{format: format, appending: target.Earlier != nil, sole: &bucket.Key{}, path: target.Path}
+	pattern := lane{format: format, appending: target.Earlier != nil, sole: &session.Key{}, path: target.Path}
 	o.store = backend.InOneFile(target, pattern.storeOptions())
 	o.Writer, err = newWriter(pattern, Resources{Threads: 1, Memory: oneFileMemory}, func() backend.Store { return o.store })
 	return err
@@ -97,7 +96,7 @@ func (o *OneFile) lowerMarker(finished bool) error {
 	return o.marker.lower(finished)
 }
 
-func (o *OneFile) openTarget(ctx context.Context, path string, format Format, options staged.TargetOptions) (backend.Target, error) {
+func (o *OneFile) openTarget(ctx context.Context, path string, format Format, options fsys.TargetOptions) (backend.Target, error) {
 	target := backend.Target{Path: path}
 	info, err := os.Stat(path)
 	if options.Append && err == nil && info.Mode().IsRegular() && info.Size() > 0 {
@@ -105,7 +104,7 @@ func (o *OneFile) openTarget(ctx context.Context, path string, format Format, op
 			return target, err
 		}
 	}
-	if o.target, err = staged.OpenTarget(ctx, path, options); err != nil {
+	if o.target, err = fsys.OpenTarget(ctx, path, options); err != nil {
 		return target, err
 	}
 	file := o.target.File
@@ -168,7 +167,7 @@ func (o *OneFile) Release(finished bool) (err error) {
 		err = o.target.Commit()
 	}
 	if finished && err == nil {
-		return staged.Cleanup(o.lowerMarker(true))
+		return fsys.Cleanup(o.lowerMarker(true))
 	}
 	whole := false
 	// A file that has taken the name of the one that was appended to is not cut.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/capsplit/capsplit/internal/staged"
+	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
@@ -26,7 +26,7 @@ func TestOneClassicFileSaysWhatDoesNotFit(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		out, err := files.CreateOneFile(t.Context(), filepath.Join(t.TempDir(), "out.pcap.gz"), files.Format{Compression: files.Gzip}, staged.TargetOptions{})
+		out, err := files.CreateOneFile(t.Context(), filepath.Join(t.TempDir(), "out.pcap.gz"), files.Format{Compression: files.Gzip}, fsys.TargetOptions{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/split/session"
 )
 
@@ -13,7 +12,7 @@ type payloads struct {
 	sizes []*session.Column[uint64]
 }
 
-func (p *payloads) encode(w *bucket.Window) error {
+func (p *payloads) encode(w *session.Window) error {
 	entries := p.entriesOf(w)
 	var marks []session.Mark
 	if p.format.MostBytes > 0 {

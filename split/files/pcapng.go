@@ -1,9 +1,9 @@
 package files
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split/metadata"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // wholePcapng writes the sole file, which gets all of the capture's metadata.
@@ -14,7 +14,7 @@ type wholePcapng struct {
 	written bool
 }
 
-func (p *wholePcapng) encode(w *bucket.Window) error {
+func (p *wholePcapng) encode(w *session.Window) error {
 	if p.gathered != nil && len(w.Entries) > 0 {
 		p.arrive(w, w.Entries[0].Index, false, p.sole, 0)
 	}
@@ -46,7 +46,7 @@ func newPcapngParts(l *lane) *pcapngParts {
 	return &pcapngParts{lane: l, parts: metadata.NewParts(l.live, l.options.Sharing)}
 }
 
-func (p *pcapngParts) encode(w *bucket.Window) (err error) {
+func (p *pcapngParts) encode(w *session.Window) (err error) {
 	entries := p.entriesOf(w)
 	blocks := w.Blocks
 	for _, entry := range entries {
@@ -64,9 +64,9 @@ func (p *pcapngParts) encode(w *bucket.Window) (err error) {
 }
 
 // observe takes the blocks that come before a packet, and returns the rest.
-func (p *pcapngParts) observe(w *bucket.Window, blocks []pcapio.Block, before int) (_ []pcapio.Block, err error) {
+func (p *pcapngParts) observe(w *session.Window, blocks []pcapio.Block, before int) (_ []pcapio.Block, err error) {
 	for ; err == nil && len(blocks) > 0 && blocks[0].Before <= before; blocks = blocks[1:] {
-		p.parts.Observe(w, blocks[0], func(key *bucket.Key, late []byte) {
+		p.parts.Observe(w, blocks[0], func(key *session.Key, late []byte) {
 			if err == nil {
 				err = p.write(key, key.Hash(), late)
 			}
@@ -75,7 +75,7 @@ func (p *pcapngParts) observe(w *bucket.Window, blocks []pcapio.Block, before in
 	return blocks, err
 }
 
-func (p *pcapngParts) add(w *bucket.Window, entry *bucket.Entry) error {
+func (p *pcapngParts) add(w *session.Window, entry *session.Entry) error {
 	file, err := p.file(&entry.Key, entry.Hash)
 	if err != nil {
 		return err

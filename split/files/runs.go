@@ -1,16 +1,16 @@
 package files
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/files/internal/pool"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A runList is one lane's share of a window, as classic pcap needs it.
 type runList struct {
 	runs     []pool.Run
-	longKeys []bucket.Key
+	longKeys []session.Key
 	// only is the interface of all the runs, unless mixed is set.
 	only  *pcapio.Interface
 	mixed bool
@@ -19,8 +19,8 @@ type runList struct {
 func (l *runList) reset() { *l = runList{runs: l.runs[:0], longKeys: l.longKeys[:0]} }
 
 // add takes the packet with this place in a window for a bucket.
-func (l *runList) add(w *bucket.Window, place uint32, key *bucket.Key, hash uint32, second bool) {
-	packet, short := &w.Packets[place], bucket.Shorten(key)
+func (l *runList) add(w *session.Window, place uint32, key *session.Key, hash uint32, second bool) {
+	packet, short := &w.Packets[place], session.Shorten(key)
 	if packet.Interface == l.only {
 		run := &l.runs[len(l.runs)-1]
 		if run.Hash == hash && run.First+uint32(run.Count) == place && l.hasKey(run, short, key) && run.Extend(w.Packets[place-1].Record, packet.Record) {
@@ -28,13 +28,13 @@ func (l *runList) add(w *bucket.Window, place uint32, key *bucket.Key, hash uint
 		}
 	}
 	if short.IsLong() {
-		short, l.longKeys = bucket.LongKeyAt(len(l.longKeys)), append(l.longKeys, *key)
+		short, l.longKeys = session.LongKeyAt(len(l.longKeys)), append(l.longKeys, *key)
 	}
 	l.begin(packet, place, short, hash).Second = second
 }
 
 // begin starts a run, which is valid until the next call.
-func (l *runList) begin(packet *pcapio.Packet, place uint32, key bucket.ShortKey, hash uint32) *pool.Run {
+func (l *runList) begin(packet *pcapio.Packet, place uint32, key session.ShortKey, hash uint32) *pool.Run {
 	if packet.Interface != l.only {
 		l.only, l.mixed = packet.Interface, l.only != nil
 	}
@@ -49,7 +49,7 @@ func (l *runList) begin(packet *pcapio.Packet, place uint32, key bucket.ShortKey
 	return run
 }
 
-func (l *runList) hasKey(run *pool.Run, short bucket.ShortKey, key *bucket.Key) bool {
+func (l *runList) hasKey(run *pool.Run, short session.ShortKey, key *session.Key) bool {
 	if run.Key.IsLong() {
 		return l.longKeys[run.Key.Place()].Equal(key)
 	}
@@ -67,8 +67,8 @@ type runMaker struct {
 var runsOwner byte
 
 // Begin implements split.Digester.
-func (m runMaker) Begin(w *bucket.Window) {
-	lists := bucket.Attached[[]runList](w, &runsOwner)
+func (m runMaker) Begin(w *session.Window) {
+	lists := session.Attached[[]runList](w, &runsOwner)
 	if *lists == nil {
 		*lists = make([]runList, m.lanes)
 	}
@@ -78,9 +78,9 @@ func (m runMaker) Begin(w *bucket.Window) {
 }
 
 // Add implements split.Digester.
-func (m runMaker) Add(w, part *bucket.Window, offset int) {
-	lists := *bucket.Attached[[]runList](w, &runsOwner)
-	var soleKey bucket.Key
+func (m runMaker) Add(w, part *session.Window, offset int) {
+	lists := *session.Attached[[]runList](w, &runsOwner)
+	var soleKey session.Key
 	soleKey.Flow.Version = 4 // any key will do, and a short one costs least
 	for i := range part.Entries {
 		entry := &part.Entries[i]
@@ -95,8 +95,8 @@ func (m runMaker) Add(w, part *bucket.Window, offset int) {
 }
 
 // AddShort implements split.Digester.
-func (m runMaker) AddShort(w *bucket.Window, keys []bucket.ShortKey, offset int) int {
-	lists, packets := *bucket.Attached[[]runList](w, &runsOwner), w.Packets[offset:][:len(keys)]
+func (m runMaker) AddShort(w *session.Window, keys []session.ShortKey, offset int) int {
+	lists, packets := *session.Attached[[]runList](w, &runsOwner), w.Packets[offset:][:len(keys)]
 	var run *pool.Run
 	for i, key := range keys {
 		if key.IsLong() {
@@ -121,9 +121,9 @@ func (l *lane) Digester() split.Digester {
 }
 
 // runsOf returns the lane's runs of a window. It makes them if the pipeline has not.
-func (l *lane) runsOf(w *bucket.Window) *runList {
-	if bucket.HasAttached(w, &runsOwner) {
-		return &(*bucket.Attached[[]runList](w, &runsOwner))[l.index]
+func (l *lane) runsOf(w *session.Window) *runList {
+	if session.HasAttached(w, &runsOwner) {
+		return &(*session.Attached[[]runList](w, &runsOwner))[l.index]
 	}
 	l.runs.reset()
 	for i := range w.Entries {

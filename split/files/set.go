@@ -8,9 +8,9 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // Earlier says what to do about outputs of an earlier run.
@@ -35,7 +35,7 @@ type Set struct {
 	// Subdirs spreads the files over 256 subdirectories, by hash of the name.
 	Subdirs bool
 	// Shard limits the set to some of the buckets.
-	Shard   bucket.Shard
+	Shard   session.Shard
 	Earlier Earlier
 	// Readers are the most who may read the files. Survey narrows them to those of the files that are replaced.
 	Readers fsys.Readers
@@ -59,13 +59,13 @@ func (s *Set) Path() string {
 }
 
 // Name returns the name, relative to Path, of one of a bucket's files. The first is part 1.
-func (s *Set) Name(key *bucket.Key, part uint32) string {
+func (s *Set) Name(key *session.Key, part uint32) string {
 	return string(s.appendName(nil, key, part-1, s.Format.extension()))
 }
 
 const subdirLength = len("ff/")
 
-func (s *Set) appendName(dst []byte, key *bucket.Key, part uint32, extension string) []byte {
+func (s *Set) appendName(dst []byte, key *session.Key, part uint32, extension string) []byte {
 	start := len(dst)
 	if s.Subdirs {
 		dst = append(dst, 0, 0, filepath.Separator)
@@ -126,7 +126,7 @@ func (s *Set) family() string {
 }
 
 // soleKey returns the key of the set's only bucket, if it has only one.
-func (s *Set) soleKey() *bucket.Key {
+func (s *Set) soleKey() *session.Key {
 	if key, ok := s.Group.Sole(); ok && s.Shard.Owns(&key) {
 		return new(key)
 	}

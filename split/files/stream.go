@@ -1,19 +1,18 @@
 package files
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/reassembly"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // streams writes TCP data as it was sent. A bucket may be one direction or both.
 type streams struct {
 	payloads
-	assembler *reassembly.Assembler
+	assembler *session.Assembler
 }
 
 func newStreams(l *lane) *streams {
 	s := &streams{payloads: payloads{lane: l}}
-	s.assembler = reassembly.New(reassembly.Options{Tunnel: l.format.Tunnel, InTurn: true}, func(stream reassembly.Stream, data []byte, _ bool) error {
+	s.assembler = session.NewAssembler(session.AssemblerOptions{Tunnel: l.format.Tunnel, InTurn: true}, func(stream session.Stream, data []byte, _ bool) error {
 		if data = s.limit(stream.Ref, data); len(data) == 0 {
 			return nil
 		}
@@ -23,7 +22,7 @@ func newStreams(l *lane) *streams {
 	return s
 }
 
-func (s *streams) encode(w *bucket.Window) error {
+func (s *streams) encode(w *session.Window) error {
 	entries := s.entriesOf(w)
 	marks := s.marksOf(w, entries)
 	for i, entry := range entries {

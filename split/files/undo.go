@@ -9,15 +9,14 @@ import (
 	"strings"
 
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/staged"
 )
 
 // earlierOutputs are what a claim needs to make a set's files what they were.
 type earlierOutputs struct {
 	// backup holds those that are replaced.
-	backup *staged.Backup
+	backup *fsys.Backup
 	// checkpoints has those that are appended to, by name.
-	checkpoints map[string]*staged.Checkpoint
+	checkpoints map[string]*fsys.Checkpoint
 }
 
 // prepareEarlier makes way for the new files, or readies the earlier ones to be
@@ -32,7 +31,7 @@ func (c *Claim) prepareEarlier(ctx context.Context) error {
 	case s.Earlier != Delete:
 		return nil
 	}
-	backup := staged.NewBackup(s.Path(), strings.TrimPrefix(s.markerName(), markerPrefix))
+	backup := fsys.NewBackup(s.Path(), strings.TrimPrefix(s.markerName(), markerPrefix))
 	if s.Live {
 		return errors.Join(s.eachEarlier(ctx, c.remove), backup.Delete())
 	}
@@ -43,7 +42,7 @@ func (c *Claim) prepareEarlier(ctx context.Context) error {
 func (c *Claim) beginAppend(ctx context.Context) error {
 	s := c.set
 	if s.found.count > 0 && !s.Live {
-		c.earlier.checkpoints = map[string]*staged.Checkpoint{}
+		c.earlier.checkpoints = map[string]*fsys.Checkpoint{}
 	}
 	return s.eachEarlier(ctx, func(name string) error {
 		path := filepath.Join(s.Path(), name)
@@ -52,7 +51,7 @@ func (c *Claim) beginAppend(ctx context.Context) error {
 			return fsys.Explain("append to", path, err)
 		}
 		defer file.Close()
-		checkpoint, err := staged.BeginAppend(file, s.Readers)
+		checkpoint, err := fsys.BeginAppend(file, s.Readers)
 		if err == nil && c.earlier.checkpoints != nil {
 			c.earlier.checkpoints[name] = &checkpoint
 		}

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // plainPackets has no tags or tunnels, but does have fragments, options,
@@ -291,7 +291,7 @@ func TestAMistakeIsPointedAt(t *testing.T) {
 
 // meets reports whether a window's packet meets a need, by the selections that
 // an index would look up.
-func meets(need Need, w *bucket.Window, packet int) bool {
+func meets(need Need, w *session.Window, packet int) bool {
 	part := func(want bool) bool {
 		return slices.ContainsFunc(need.Parts, func(n Need) bool { return meets(n, w, packet) == want })
 	}
@@ -312,7 +312,7 @@ func meets(need Need, w *bucket.Window, packet int) bool {
 	return true
 }
 
-func mixedWindow(t testing.TB) *bucket.Window {
+func mixedWindow(t testing.TB) *session.Window {
 	packets := plainPackets()
 	for i := 0; i < len(packets); i += 3 {
 		if p := &packets[i]; p.WireLength == 0 {
@@ -322,7 +322,7 @@ func mixedWindow(t testing.TB) *bucket.Window {
 	return windows(t, testcap.Pcap(packets), 0, 0)[0]
 }
 
-func checkNeed(t *testing.T, s *Selection, w *bucket.Window) {
+func checkNeed(t *testing.T, s *Selection, w *session.Window) {
 	need := s.Expression.Need()
 	s.Matcher(0).Select(w)
 	for _, i := range w.Selected {

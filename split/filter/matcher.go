@@ -5,10 +5,9 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/filter/network"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A Matcher applies a Selection to the windows of one run.
@@ -20,7 +19,7 @@ type Matcher struct {
 	since, until *pcapio.Time
 	ports        *portSet
 	protocols    *[256]bool
-	networks     *network.Set
+	networks     *NetworkSet
 	sessions     *sessionSet
 	communityIDs map[dissect.CommunityID]bool
 	expression   *Expression
@@ -42,7 +41,7 @@ func (s *Selection) Matcher(tunnel dissect.Tunnel) *Matcher {
 		}
 	}
 	if len(s.Networks) > 0 {
-		m.networks = network.NewSet(s.Networks)
+		m.networks = NewNetworkSet(s.Networks)
 	}
 	if len(s.IDs)+len(s.Sessions) > 0 {
 		m.sessions = newSessionSet(s.IDs, s.Sessions)
@@ -62,7 +61,7 @@ func (m *Matcher) Ordered() bool { return m.sessions != nil && m.sessions.number
 
 // Select removes from w.Selected, which Screen filled, the packets that do not
 // match. It needs their Layers.
-func (m *Matcher) Select(w *bucket.Window) {
+func (m *Matcher) Select(w *session.Window) {
 	if m.Ordered() {
 		m.sessions.number(w.Layers[:len(w.Packets)])
 	}
@@ -106,7 +105,7 @@ func (m *Matcher) MatchesFlow(f *dissect.Flow) bool {
 
 // keep removes the packets that fail a test from w.Selected. It is small enough
 // to be inlined together with the test.
-func keep(w *bucket.Window, test func(packet uint32) bool) {
+func keep(w *session.Window, test func(packet uint32) bool) {
 	selected, count := w.Selected, 0
 	for _, i := range selected {
 		selected[count] = i
@@ -129,7 +128,7 @@ func outerProtocol(p pcapio.Packet) uint8 {
 	return outer.Flow.Protocol
 }
 
-func (m *Matcher) keepPorts(w *bucket.Window) {
+func (m *Matcher) keepPorts(w *session.Window) {
 	keep(w, func(i uint32) bool {
 		l := &w.Layers[i]
 		return m.ports.hasEnd(&l.Flow) || l.Carried && m.ports.hasEither(l.Carrier[0], l.Carrier[1])
@@ -138,14 +137,14 @@ func (m *Matcher) keepPorts(w *bucket.Window) {
 
 func (m *Matcher) hasProtocol(f *dissect.Flow) bool { return f.Version != 0 && m.protocols[f.Protocol] }
 
-func (m *Matcher) keepProtocols(w *bucket.Window) {
+func (m *Matcher) keepProtocols(w *session.Window) {
 	keep(w, func(i uint32) bool {
 		l := &w.Layers[i]
 		return m.hasProtocol(&l.Flow) || isTunnelled(l) && m.protocols[outerProtocol(w.Packets[i])]
 	})
 }
 
-func (m *Matcher) keepNetworks(w *bucket.Window) {
+func (m *Matcher) keepNetworks(w *session.Window) {
 	keep(w, func(i uint32) bool {
 		l := &w.Layers[i]
 		if matches := m.networks.HasEnd(&l.Flow); matches || !isTunnelled(l) {
@@ -173,7 +172,7 @@ func mergeRanges(ranges []PacketRange) []PacketRange {
 	return merged
 }
 
-func (m *Matcher) keepNumbers(w *bucket.Window) {
+func (m *Matcher) keepNumbers(w *session.Window) {
 	keep(w, func(i uint32) bool {
 		number := w.Number(int(i))
 		at := sort.Search(len(m.packets), func(at int) bool { return m.packets[at].Last >= number })
@@ -187,7 +186,7 @@ func (m *Matcher) hasCommunityID(f *dissect.Flow) bool {
 
 // keepCommunityIDs remembers its answer for recent sessions, because a digest
 // costs many times what the rest of a packet does.
-func (m *Matcher) keepCommunityIDs(w *bucket.Window) {
+func (m *Matcher) keepCommunityIDs(w *session.Window) {
 	var session dissect.Flow
 	var recent [1024]struct {
 		session dissect.Flow

@@ -12,22 +12,21 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // windows reads and dissects a capture, in batches of about batchBytes.
-func windows(t testing.TB, capture []byte, tunnel dissect.Tunnel, batchBytes int) []*bucket.Window {
+func windows(t testing.TB, capture []byte, tunnel dissect.Tunnel, batchBytes int) []*session.Window {
 	t.Helper()
 	reader, err := pcapio.NewReader(context.Background(), pcapio.NewInput("test", bytes.NewReader(capture)), pcapio.ReadOptions{BatchBytes: batchBytes})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer reader.Close()
-	var all []*bucket.Window
+	var all []*session.Window
 	for {
 		var batch pcapio.Batch
 		if err := reader.Next(context.Background(), &batch); errors.Is(err, io.EOF) {
@@ -35,7 +34,7 @@ func windows(t testing.TB, capture []byte, tunnel dissect.Tunnel, batchBytes int
 		} else if err != nil {
 			t.Fatal(err)
 		}
-		w := &bucket.Window{Batch: pcapio.Batch{First: batch.First}, Layers: make([]dissect.Layers, len(batch.Packets))}
+		w := &session.Window{Batch: pcapio.Batch{First: batch.First}, Layers: make([]dissect.Layers, len(batch.Packets))}
 		for i, p := range batch.Packets {
 			w.Packets = append(w.Packets, pcapio.Packet{Record: slices.Clone(p.Record), Interface: p.Interface})
 			dissect.Dissect(p.Interface.LinkType, p.Frame(), tunnel, &w.Layers[i])
@@ -45,13 +44,13 @@ func windows(t testing.TB, capture []byte, tunnel dissect.Tunnel, batchBytes int
 	}
 }
 
-func selectIn(m *Matcher, w *bucket.Window) {
+func selectIn(m *Matcher, w *session.Window) {
 	m.Screen(w)
 	m.Select(w)
 }
 
 // kept returns the numbers, from 0, of the packets that a matcher selects.
-func kept(m *Matcher, all []*bucket.Window) []uint64 {
+func kept(m *Matcher, all []*session.Window) []uint64 {
 	var numbers []uint64
 	for _, w := range all {
 		selectIn(m, w)
@@ -168,7 +167,7 @@ func TestNetworksAgainstNetip(t *testing.T) {
 		addr, _ := netip.AddrFromSlice(rapid.SliceOfN(rapid.SampledFrom([]byte{0, 1, 128, 255}), size, size).Draw(t, "bytes"))
 		return addr
 	})
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		var s Selection
 		for _, addr := range rapid.SliceOfN(addresses, 1, 12).Draw(t, "networks") {
 			s.Networks = append(s.Networks, netip.PrefixFrom(addr, rapid.IntRange(1, addr.BitLen()).Draw(t, "length")))

@@ -5,8 +5,6 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
-
-	"github.com/capsplit/capsplit/internal/filter/network"
 )
 
 // parseNetworks reads an address, a network or a range.
@@ -53,7 +51,7 @@ func prefixLength(text string, isIPv4 bool) int {
 		return int(length)
 	}
 	if mask, err := netip.ParseAddr(text); err == nil && isIPv4 && mask.Is4() {
-		return network.MaskLength(mask)
+		return MaskLength(mask)
 	}
 	return -1
 }
@@ -65,13 +63,13 @@ func cover(first, last netip.Addr) []netip.Prefix {
 		widest := netip.PrefixFrom(first, first.BitLen())
 		for length := first.BitLen() - 1; length >= 0; length-- {
 			wider := netip.PrefixFrom(first, length)
-			if wider.Masked() != wider || last.Less(network.Last(wider)) {
+			if wider.Masked() != wider || last.Less(LastAddress(wider)) {
 				break
 			}
 			widest = wider
 		}
 		networks = append(networks, widest)
-		first = network.Last(widest).Next()
+		first = LastAddress(widest).Next()
 	}
 	return networks
 }

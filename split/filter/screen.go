@@ -3,14 +3,14 @@ package filter
 import (
 	"slices"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // Screen fills w.Selected with the packets that need dissecting: all but those
 // that a glance shows to have the wrong ports or addresses. It never rules out a
 // fragment, and may always be called concurrently.
-func (m *Matcher) Screen(w *bucket.Window) {
+func (m *Matcher) Screen(w *session.Window) {
 	selected, count := slices.Grow(w.Selected[:0], len(w.Packets))[:len(w.Packets)], 0
 	switch {
 	case dissect.Depth(m.tunnel) == dissect.TunnelInner || m.Ordered() || m.ports == nil && m.networks == nil:

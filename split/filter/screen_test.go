@@ -6,7 +6,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
@@ -33,7 +32,7 @@ func TestScreenRulesOutNothingThatIsKept(t *testing.T) {
 		"port 80", "port 53,4789", "port 0-999", "ip 10.0.0.1", "ip 10.0.1.0/24", "ip 192.0.2.2", "ip ::/0", "ip 0.0.0.0/0",
 		"port 80; ip 192.0.2.1", "port 53; id 1", "ip 10.0.0.2; proto udp",
 	})
-	property.Check(t, func(r *rapid.T) {
+	testcap.CheckProperty(t, func(r *rapid.T) {
 		tunnel := dissect.Tunnel(rapid.Uint8Max(2).Draw(r, "tunnel"))
 		s := selection(t, options.Draw(r, "options"))
 		w := windows(t, testcap.Pcap(testcap.Packets(frames.Draw(r, "frames")...)), tunnel, 0)[0]

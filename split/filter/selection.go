@@ -14,7 +14,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/capsplit/capsplit/internal/filter/service"
 	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
@@ -141,7 +140,7 @@ func backwards(text string) error {
 }
 
 func parsePorts(text string) (PortRange, error) {
-	if named, ok := service.Named(text); ok {
+	if named, ok := dissect.ServiceNamed(text); ok {
 		return PortRange{First: named.Port, Last: named.Port}, nil
 	}
 	from, to := cutRange(text)
@@ -160,7 +159,7 @@ func parseProtocol(text string) (uint8, error) {
 	if number, err := strconv.ParseUint(text, 10, 8); err == nil {
 		return uint8(number), nil
 	}
-	_, isService := service.Named(text)
+	_, isService := dissect.ServiceNamed(text)
 	switch number, ok := dissect.ProtocolNumber(text); {
 	case ok:
 		return number, nil

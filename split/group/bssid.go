@@ -1,8 +1,8 @@
 package group
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 var _ = register(Kind{
@@ -17,7 +17,7 @@ func assignBSSIDs(s sorter) {
 		if bssid, ok := dissect.BSSID(packet.Interface.LinkType, packet.Frame()); ok {
 			setStation(s.add(i), bssid[:])
 		} else {
-			s.skip(i, bucket.NoBSSID)
+			s.skip(i, session.NoBSSID)
 		}
 	}
 }

@@ -3,9 +3,9 @@ package group
 import (
 	"math"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A Glancer finds the buckets of the commonest packets without dissecting them.
@@ -24,13 +24,13 @@ func GlancerFor(g *Group, tunnel dissect.Tunnel) *Glancer {
 }
 
 // Keys sets the key of each packet's only bucket. A long key says that the packet must be dissected.
-func (g *Glancer) Keys(packets []pcapio.Packet, keys []bucket.ShortKey) {
+func (g *Glancer) Keys(packets []pcapio.Packet, keys []session.ShortKey) {
 	keys = keys[:len(packets)]
 	for i := range packets {
 		if ends, protocol := dissect.GlanceAtFlow(packets[i].Interface.LinkType, packets[i].Frame()); ends != nil {
-			keys[i] = bucket.ShortKeyOf(ends, protocol, g.bothWays)
+			keys[i] = session.ShortKeyOf(ends, protocol, g.bothWays)
 		} else {
-			keys[i] = bucket.LongKeyAt(0)
+			keys[i] = session.LongKeyAt(0)
 		}
 	}
 }

@@ -15,7 +15,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/split/session"
 )
 
@@ -133,7 +132,7 @@ func (g *Group) Ordered() bool { return g.ordered || Has(g, ByRole) }
 
 // Assigner returns the function that, for one run, fills the Entries and
 // Unclassified of a window from its Selected packets.
-func (g *Group) Assigner() func(*bucket.Window) {
+func (g *Group) Assigner() func(*session.Window) {
 	if !Has(g, ByRole) {
 		assign, _ := AssignerOn(g, nil)
 		return assign
@@ -141,7 +140,7 @@ func (g *Group) Assigner() func(*bucket.Window) {
 	sessions := session.New(session.Options{Threads: 1})
 	assign, _ := AssignerOn(g, sessions)
 	bySession := Sessions().Assigner()
-	return func(w *bucket.Window) {
+	return func(w *session.Window) {
 		bySession(w)
 		sessions.Apply(w)
 		assign(w)
@@ -150,11 +149,11 @@ func (g *Group) Assigner() func(*bucket.Window) {
 
 // AssignerOn is Assigner for windows that a tracker has marked by session, which
 // a group that is ByRole needs. It also says whether the function needs them in order.
-func AssignerOn(g *Group, sessions *session.Tracker) (_ func(*bucket.Window), ordered bool) {
+func AssignerOn(g *Group, sessions *session.Tracker) (_ func(*session.Window), ordered bool) {
 	assign := g.start()
-	return func(w *bucket.Window) {
+	return func(w *session.Window) {
 		w.Entries = slices.Grow(w.Entries[:0], maxBucketsForAPacket*len(w.Selected))
-		w.Unclassified = [bucket.Reasons]uint64{}
+		w.Unclassified = [session.Reasons]uint64{}
 		assign(sorter{w, g.options.All, sessions})
 		if g.options.keysNetworks() {
 			g.addNetworks(w)
@@ -166,7 +165,7 @@ func AssignerOn(g *Group, sessions *session.Tracker) (_ func(*bucket.Window), or
 	}, g.ordered
 }
 
-func (g *Group) addNetworks(w *bucket.Window) {
+func (g *Group) addNetworks(w *session.Window) {
 	for i := range w.Entries {
 		entry := &w.Entries[i]
 		if g.options.VLAN {

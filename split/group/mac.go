@@ -4,8 +4,8 @@ import (
 	"encoding/hex"
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 var _ = register(Kind{
@@ -19,7 +19,7 @@ func assignMACs(s sorter) {
 		packet := s.Packets[i]
 		src, dst, count := dissect.MACs(packet.Interface.LinkType, packet.Frame())
 		if count == 0 {
-			s.skip(i, bucket.NoMAC)
+			s.skip(i, session.NoMAC)
 			continue
 		}
 		setStation(s.add(i), src[:])

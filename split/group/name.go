@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A naming spells the keys of a group.
@@ -23,7 +23,7 @@ type naming interface {
 const otherName = "Other"
 
 // AppendName appends the name of a bucket that this group made.
-func (g *Group) AppendName(dst []byte, key *bucket.Key) []byte {
+func (g *Group) AppendName(dst []byte, key *session.Key) []byte {
 	if key.Flow == (dissect.Flow{}) {
 		dst = append(dst, otherName...)
 	} else {
@@ -59,7 +59,7 @@ func (g *Group) LongestName() int {
 // ParseName returns the key of the bucket with this name, if the group could
 // have made it with some value and options. Every group can make Other, so that
 // name counts only with Options.All.
-func (g *Group) ParseName(name string) (bucket.Key, bool) {
+func (g *Group) ParseName(name string) (session.Key, bool) {
 	if key, ok := g.parseWithGeneration(name, name, 0); ok {
 		return key, true
 	}
@@ -67,12 +67,12 @@ func (g *Group) ParseName(name string) (bucket.Key, bool) {
 	return g.parseWithGeneration(name, rest, uint32(lenientNumber(number)-1))
 }
 
-func (g *Group) parseWithGeneration(name, rest string, generation uint32) (key bucket.Key, ok bool) {
+func (g *Group) parseWithGeneration(name, rest string, generation uint32) (key session.Key, ok bool) {
 	rest, iface := cutSuffix(rest, "_IF")
 	rest, vni := cutSuffix(rest, "_VNI")
 	rest, tags := cutSuffix(rest, "_VLAN")
 	outer, inner, _ := strings.Cut(tags, "-")
-	key = bucket.Key{
+	key = session.Key{
 		VLAN:       [2]uint16{uint16(lenientNumber(outer)), uint16(lenientNumber(inner))},
 		VNI:        uint32(lenientNumber(vni)),
 		Interface:  uint32(lenientNumber(iface)),

@@ -1,8 +1,8 @@
 package group
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 var noSplitKind = register(Kind{
@@ -29,7 +29,7 @@ func Whole() *Group {
 }
 
 // Sole returns the key of the group's only bucket, if it has only one.
-func (g *Group) Sole() (key bucket.Key, ok bool) {
+func (g *Group) Sole() (key session.Key, ok bool) {
 	setNumber(&key.Flow, 0)
 	o := g.options
 	hasOther := o.Compat && o.All

@@ -7,19 +7,19 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/property"
+	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 func TestEachNameHasOneSafeFileName(t *testing.T) {
 	safe := regexp.MustCompile(`^Name_[a-zA-Z0-9._%~-]*[^.]$`)
 	parts := []string{"a", ".", "..", "_", "2", "2.2", "_vlan5", "%2f", "/", `\x00`, ":", "é", "e\u0301", "~", " ", strings.Repeat("x", 60)}
 	g, _ := Parse("name", Options{VLAN: true})
-	owners := map[string]bucket.Key{}
-	property.Check(t, func(t *rapid.T) {
+	owners := map[string]session.Key{}
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		for _, some := range rapid.SliceOfN(rapid.SliceOfN(rapid.SampledFrom(parts), 1, 4), 20, 20).Draw(t, "names") {
 			name := strings.Join(some, "")
-			for _, key := range []bucket.Key{{}, {Generation: 1}, {VLAN: [2]uint16{5}}} {
+			for _, key := range []session.Key{{}, {Generation: 1}, {VLAN: [2]uint16{5}}} {
 				key.Flow = *KeyOfName(g, name)
 				file := string(g.AppendName(nil, &key))
 				if owner, taken := owners[strings.ToLower(file)]; !safe.MatchString(file) || len(file) > g.LongestName() || taken && owner != key {

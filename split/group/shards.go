@@ -1,8 +1,8 @@
 package group
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 var _ = register(Kind{
@@ -17,8 +17,8 @@ func buildShards(argument string, _ Options) (rule, error) {
 	count, err := positive(units.Count(argument))
 	return stateless(func(s sorter) {
 		for _, i := range s.Selected {
-			session := bucket.Key{Flow: s.Layers[i].Flow.Session()}
-			setNumber(s.add(i), int64(session.ShardHash()%count))
+			sess := session.Key{Flow: s.Layers[i].Flow.Session()}
+			setNumber(s.add(i), int64(sess.ShardHash()%count))
 		}
 	}, numbered("Shard_")), err
 }

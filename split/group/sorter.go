@@ -1,7 +1,6 @@
 package group
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/session"
 )
@@ -12,7 +11,7 @@ const maxBucketsForAPacket = 2
 // A sorter is a window as a group sees it. The group calls add or skip for each
 // of its Selected packets, in order.
 type sorter struct {
-	*bucket.Window
+	*session.Window
 	all bool
 	// sessions has a mark for each selected packet, if the group is ByRole.
 	sessions *session.Tracker
@@ -23,13 +22,13 @@ type sorter struct {
 func (s sorter) add(i uint32) *dissect.Flow {
 	s.Entries = s.Entries[:len(s.Entries)+1]
 	entry := &s.Entries[len(s.Entries)-1]
-	*entry = bucket.Entry{}
+	*entry = session.Entry{}
 	entry.Index = i
 	return &entry.Key.Flow
 }
 
 // skip records that the group has no bucket for packet i.
-func (s sorter) skip(i uint32, why bucket.Reason) {
+func (s sorter) skip(i uint32, why session.Reason) {
 	if s.all {
 		s.add(i)
 	} else {
@@ -38,17 +37,17 @@ func (s sorter) skip(i uint32, why bucket.Reason) {
 }
 
 // whyNoSession says why a packet has no TCP or UDP session.
-func whyNoSession(l *dissect.Layers) bucket.Reason {
+func whyNoSession(l *dissect.Layers) session.Reason {
 	carriesPorts := l.Flow.Protocol == dissect.TCP || l.Flow.Protocol == dissect.UDP
 	switch {
 	case l.Stop == dissect.UnknownLink:
-		return bucket.UnknownLink
+		return session.UnknownLink
 	case l.Stop == dissect.Malformed || l.Stop == dissect.TooDeep:
-		return bucket.Malformed
+		return session.Malformed
 	case l.Flow.Version == 0:
-		return bucket.NotIP
+		return session.NotIP
 	case carriesPorts && l.Fragment&dissect.LaterFragment != 0:
-		return bucket.LoneFragment
+		return session.LoneFragment
 	}
-	return bucket.NotTCPOrUDP
+	return session.NotTCPOrUDP
 }

@@ -1,6 +1,6 @@
 package group
 
-import "github.com/capsplit/capsplit/internal/bucket"
+import "github.com/capsplit/capsplit/split/session"
 
 var _ = register(Kind{
 	Name:  "vlan",
@@ -13,7 +13,7 @@ func assignVLANs(s sorter) {
 		if tag := s.Layers[i].VLAN[0]; tag != 0 {
 			setNumber(s.add(i), int64(tag))
 		} else {
-			s.skip(i, bucket.NoVLAN)
+			s.skip(i, session.NoVLAN)
 		}
 	}
 }

@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
@@ -19,7 +18,7 @@ func sessionOf(frame []byte, list ...string) *Session {
 	var layers dissect.Layers
 	dissect.Dissect(testcap.Ethernet, frame, dissect.TunnelDefault, &layers)
 	ja4, _ := names.ParseJA4(testcap.ExampleJA4)
-	return &Session{&layers.Flow, naming.Names{JA4: ja4, List: list}, Span{pcapio.Time{Seconds: 1700000000}, pcapio.Time{Seconds: 1700000100}}}
+	return &Session{&layers.Flow, names.Names{JA4: ja4, List: list}, Span{pcapio.Time{Seconds: 1700000000}, pcapio.Time{Seconds: 1700000100}}}
 }
 
 var (

@@ -4,7 +4,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/capsplit/capsplit/internal/names/naming"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/names"
 )
@@ -12,7 +11,7 @@ import (
 // A Session is what indicators are tested against.
 type Session struct {
 	Flow *dissect.Flow
-	naming.Names
+	names.Names
 	Span Span
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 )
@@ -30,7 +29,7 @@ func TestEachLineIsTalliedAsIfItStoodAlone(t *testing.T) {
 		"example.com", "http://example.com/a", "http://example.com/b", "*.example.com", "w*.example.com", "a.example.com",
 		"10.0.0.1", "10.0.0.1-10.0.0.2", "10.0.0.0/24", "10.0.0.2:443", "http://10.0.0.2/a", fmt.Sprintf(event, 1000), fmt.Sprintf(event, 1500),
 	}
-	property.Check(t, func(r *rapid.T) {
+	testcap.CheckProperty(t, func(r *rapid.T) {
 		list := rapid.SliceOfN(rapid.SampledFrom(lines), 1, 12).Draw(r, "list")
 		all := setOf(t, strings.Join(list, "\n"))
 		tally, want := all.NewTally(), make([]Hit, len(list))

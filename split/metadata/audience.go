@@ -4,8 +4,8 @@ import (
 	"hash/maphash"
 	"iter"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/table"
+	"github.com/capsplit/capsplit/internal/container"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A topic stands for what a file may want metadata about: an address, a token or
@@ -22,13 +22,13 @@ type audience struct{ now, before requests }
 
 // requests are those of one epoch, in about 40 bytes each.
 type requests struct {
-	files table.Table[bucket.Key, struct{}]
-	pairs table.Table[request, struct{}]
+	files container.Table[session.Key, struct{}]
+	pairs container.Table[request, struct{}]
 
 	// latest and earlier chain the requests for each topic, by ID + 1. They are
 	// brought up to date only when metadata comes after packets.
-	latest  table.Table[topic, table.ID]
-	earlier []table.ID
+	latest  container.Table[topic, container.ID]
+	earlier []container.ID
 }
 
 type request struct {
@@ -41,14 +41,14 @@ func (r *request) hash() uint32 { return uint32(r.topic) + uint32(r.file)*0x9e37
 func (a *audience) age() { a.now, a.before = requests{}, a.now }
 
 // ask reports whether the file asks for the topic for the first time.
-func (a *audience) ask(file *bucket.Key, t topic) bool {
+func (a *audience) ask(file *session.Key, t topic) bool {
 	id, _ := a.now.files.Insert(file, file.Hash())
 	r := request{t, uint64(id)}
 	_, added := a.now.pairs.Insert(&r, r.hash())
 	return added && !a.before.has(file, t)
 }
 
-func (r *requests) has(file *bucket.Key, t topic) bool {
+func (r *requests) has(file *session.Key, t topic) bool {
 	id, found := r.files.Find(file, file.Hash())
 	if found {
 		wanted := request{t, uint64(id)}
@@ -58,11 +58,11 @@ func (r *requests) has(file *bucket.Key, t topic) bool {
 }
 
 // of yields each file that has asked for a topic.
-func (a *audience) of(t topic) iter.Seq[*bucket.Key] {
-	return func(yield func(*bucket.Key) bool) {
+func (a *audience) of(t topic) iter.Seq[*session.Key] {
+	return func(yield func(*session.Key) bool) {
 		for _, r := range [...]*requests{&a.now, &a.before} {
 			for next := r.latestFor(t); next != 0; next = r.earlier[next-1] {
-				file := r.files.Key(table.ID(r.pairs.Key(next - 1).file))
+				file := r.files.Key(container.ID(r.pairs.Key(next - 1).file))
 				if (r == &a.now || !a.now.has(file, t)) && !yield(file) {
 					return
 				}
@@ -71,12 +71,12 @@ func (a *audience) of(t topic) iter.Seq[*bucket.Key] {
 	}
 }
 
-func (r *requests) latestFor(t topic) table.ID {
+func (r *requests) latestFor(t topic) container.ID {
 	for len(r.earlier) < r.pairs.Len() {
-		asked := r.pairs.Key(table.ID(len(r.earlier))).topic
+		asked := r.pairs.Key(container.ID(len(r.earlier))).topic
 		id, _ := r.latest.Insert(&asked, uint32(asked))
 		r.earlier = append(r.earlier, *r.latest.Value(id))
-		*r.latest.Value(id) = table.ID(len(r.earlier))
+		*r.latest.Value(id) = container.ID(len(r.earlier))
 	}
 	if id, found := r.latest.Find(&t, uint32(t)); found {
 		return *r.latest.Value(id)

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 var ng testcap.Format
@@ -26,10 +26,10 @@ type run struct {
 	report Report
 }
 
-func (r *run) windows(t testing.TB, capture []byte) (windows []*bucket.Window) {
+func (r *run) windows(t testing.TB, capture []byte) (windows []*session.Window) {
 	var parser pcapio.Parser
 	for first := uint64(0); len(capture) > 0; {
-		w := &bucket.Window{Batch: pcapio.Batch{First: first}}
+		w := &session.Window{Batch: pcapio.Batch{First: first}}
 		size, err := parser.Parse(capture, &w.Batch, cmp.Or(r.windowPackets, math.MaxInt))
 		if err != nil || size == 0 {
 			t.Fatalf("bad capture: %v", err)
@@ -37,7 +37,7 @@ func (r *run) windows(t testing.TB, capture []byte) (windows []*bucket.Window) {
 		w.Layers = make([]dissect.Layers, len(w.Packets))
 		for i, p := range w.Packets {
 			dissect.Dissect(p.Interface.LinkType, p.Frame(), dissect.TunnelDefault, &w.Layers[i])
-			entry := bucket.Entry{Index: uint32(i)}
+			entry := session.Entry{Index: uint32(i)}
 			if !r.oneFile {
 				entry.Key.Flow = w.Layers[i].Flow.Session()
 			}
@@ -48,20 +48,20 @@ func (r *run) windows(t testing.TB, capture []byte) (windows []*bucket.Window) {
 	return windows
 }
 
-type files map[bucket.Key][]byte
+type files map[session.Key][]byte
 
 func (r *run) split(t testing.TB, capture []byte) files {
 	out, windows, lanes := files{}, r.windows(t, capture), max(r.lanes, 1)
-	late := func(file *bucket.Key, blocks []byte) { out[*file] = append(out[*file], blocks...) }
+	late := func(file *session.Key, blocks []byte) { out[*file] = append(out[*file], blocks...) }
 	sharing := &Sharing{Secrets: r.keep}
 	defer func() { r.report = sharing.Report() }()
 	if r.trim {
 		step := NewTrim(Policy{Secrets: r.keep, Altered: true}, r.stream, sharing)
 		var whole Whole
 		for _, w := range windows {
-			w.Entries = slices.DeleteFunc(w.Entries, func(e bucket.Entry) bool { return !isOf(&e.Key, client) })
+			w.Entries = slices.DeleteFunc(w.Entries, func(e session.Entry) bool { return !isOf(&e.Key, client) })
 			step.Apply(w)
-			out[bucket.Key{}] = whole.Append(out[bucket.Key{}], w)
+			out[session.Key{}] = whole.Append(out[session.Key{}], w)
 		}
 		_ = step.Finish()
 		return out
@@ -97,7 +97,7 @@ func (f files) of(t testing.TB, end string) []byte {
 	return nil
 }
 
-func isOf(key *bucket.Key, end string) bool {
+func isOf(key *session.Key, end string) bool {
 	want := netip.MustParseAddrPort(end)
 	return netip.AddrPortFrom(key.Flow.SrcAddr(), key.Flow.SrcPort) == want || netip.AddrPortFrom(key.Flow.DstAddr(), key.Flow.DstPort) == want
 }

@@ -1,8 +1,8 @@
 package metadata
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // An interfaceID counts a capture's distinct interfaces. Sections that repeat
@@ -32,7 +32,7 @@ type interfaces struct {
 	last    *pcapio.Interface
 	lastID  interfaceID
 
-	files recent[bucket.Key, fileInterfaces]
+	files recent[session.Key, fileInterfaces]
 	// ages counts, up to keptEpochs, the epochs that ended while all were listed.
 	ages int
 }
@@ -51,7 +51,7 @@ func (t *interfaces) age() {
 }
 
 // hasForgotten reports whether it is no longer known what a file has declared.
-func (t *interfaces) hasForgotten(file *bucket.Key) bool {
+func (t *interfaces) hasForgotten(file *session.Key) bool {
 	if t.ages < keptEpochs {
 		return false
 	}
@@ -80,7 +80,7 @@ func (t *interfaces) identify(format pcapio.PcapngFormat, from *pcapio.Interface
 
 // declare appends an interface's block unless the file has it, and returns its
 // index in the file.
-func (t *interfaces) declare(dst []byte, format pcapio.PcapngFormat, file *bucket.Key, from *pcapio.Interface, isNew bool) (_ []byte, index uint32) {
+func (t *interfaces) declare(dst []byte, format pcapio.PcapngFormat, file *session.Key, from *pcapio.Interface, isNew bool) (_ []byte, index uint32) {
 	id := t.identify(format, from)
 	if isNew {
 		if id != 0 || t.listsAll() {

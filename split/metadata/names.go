@@ -46,11 +46,11 @@ func appendEnds(dst []address, flow *dissect.Flow) []address {
 	return dst
 }
 
-// names gives each file the name records of its addresses.
+// nameRecords gives each file the name records of its addresses.
 //
 // Capture tools often write names last, so it must know which files had which
 // addresses. Those in a file's key are listed once, and others are asked for.
-type names struct {
+type nameRecords struct {
 	records map[address][]string
 	known   map[string]bool // the values of all records
 	hasMACs bool
@@ -63,10 +63,10 @@ type names struct {
 }
 
 // forget ends an epoch of a stream.
-func (n *names) forget() { n.keyed = [2]roster{n.keyed[1]} }
+func (n *nameRecords) forget() { n.keyed = [2]roster{n.keyed[1]} }
 
 // supply appends the known names that a packet's file lacks.
-func (n *names) supply(dst []byte, format pcapio.PcapngFormat, seen *sighting) []byte {
+func (n *nameRecords) supply(dst []byte, format pcapio.PcapngFormat, seen *sighting) []byte {
 	key, flow := &seen.File.Flow, &seen.Layers.Flow
 	if seen.isNew && key.Version != 0 {
 		n.keyed[1].add(seen.File)
@@ -87,7 +87,7 @@ func (n *names) supply(dst []byte, format pcapio.PcapngFormat, seen *sighting) [
 	return dst
 }
 
-func (n *names) appendAddresses(dst []address, seen *sighting) []address {
+func (n *nameRecords) appendAddresses(dst []address, seen *sighting) []address {
 	dst = appendEnds(dst, &seen.Layers.Flow)
 	if seen.Layers.IP != seen.Layers.OuterIP {
 		outer := seen.Layers.Hosts(seen.Frame)
@@ -104,7 +104,7 @@ func (n *names) appendAddresses(dst []address, seen *sighting) []address {
 	return dst
 }
 
-func (n *names) appendRecords(dst []byte, format pcapio.PcapngFormat, a address) []byte {
+func (n *nameRecords) appendRecords(dst []byte, format pcapio.PcapngFormat, a address) []byte {
 	for _, value := range n.records[a] {
 		dst = format.AppendName(dst, a.recordType, []byte(value))
 	}
@@ -119,7 +119,7 @@ type freshName struct {
 
 // observe learns a block's records, and passes new ones to the files that have
 // had their addresses.
-func (n *names) observe(format pcapio.PcapngFormat, block pcapio.Block, late deliveries) {
+func (n *nameRecords) observe(format pcapio.PcapngFormat, block pcapio.Block, late deliveries) {
 	fresh, places := n.learn(format, block)
 	if len(fresh) == 0 {
 		return
@@ -150,7 +150,7 @@ func (n *names) observe(format pcapio.PcapngFormat, block pcapio.Block, late del
 	}
 }
 
-func (n *names) learn(format pcapio.PcapngFormat, block pcapio.Block) (fresh []freshName, places map[address]int) {
+func (n *nameRecords) learn(format pcapio.PcapngFormat, block pcapio.Block) (fresh []freshName, places map[address]int) {
 	places = map[address]int{}
 	for recordType, value := range block.Names() {
 		a, ok := addressOf(recordType, value)

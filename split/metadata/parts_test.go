@@ -10,9 +10,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 func TestWhole(t *testing.T) {
@@ -104,7 +103,7 @@ func TestLargeSectionHeaderIsNotMultiplied(t *testing.T) {
 }
 
 func TestFilesDoNotDependOnWindowsOrLanes(t *testing.T) {
-	property.Check(t, func(r *rapid.T) {
+	testcap.CheckProperty(t, func(r *rapid.T) {
 		input, packets := slices.Concat(ng.Pcapng(nil), ng.InterfaceBlock(1)), 0
 		for range rapid.IntRange(1, 60).Draw(r, "blocks") {
 			n := rapid.IntRange(1, 5).Draw(r, "session")
@@ -155,7 +154,7 @@ func TestAStreamOfSeveralInterfacesKeepsOnlyActiveFiles(t *testing.T) {
 		parts.Observe(w, block, nil)
 	}
 	add := func(file uint32, packet uint32) {
-		entry := bucket.Entry{Key: bucket.Key{Generation: file}, Index: packet}
+		entry := session.Entry{Key: session.Key{Generation: file}, Index: packet}
 		out[entry.Key] = parts.Append(out[entry.Key], w, &entry, out[entry.Key] == nil)
 	}
 	const active, idle, epochs = 100, 101, 10
@@ -184,7 +183,7 @@ func TestAStreamOfSeveralInterfacesKeepsOnlyActiveFiles(t *testing.T) {
 		active: slices.Concat(both, bytes.Repeat(slices.Concat(on(0, 0), on(1, 1)), epochs/2-1)),
 		idle:   slices.Concat(both, ethernetFirst.Pcapng(nil), on(1, 0), ng.InterfaceBlock(testcap.Raw), on(0, 1)),
 	} {
-		if got := out[bucket.Key{Generation: file}]; !bytes.Equal(got, want) {
+		if got := out[session.Key{Generation: file}]; !bytes.Equal(got, want) {
 			t.Errorf("file %d:\ngot  %x\nwant %x", file, got, want)
 		}
 	}

@@ -5,10 +5,9 @@ import (
 	"hash/maphash"
 	"slices"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/secrets"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // keys gives each file the secrets of its own sessions, whether they come before
@@ -16,10 +15,10 @@ import (
 type keys struct {
 	*Sharing
 	audience *audience
-	finder   *secrets.Finder
+	finder   *Finder
 	stream   bool
 	// reader is made by keyLog.
-	reader *secrets.Reader
+	reader *KeyLogReader
 	// partials lists the sizes of the partial tokens that files are waiting on.
 	partials []int
 	// unserved has the hellos that may hide another, and have had no key of their own.
@@ -29,11 +28,11 @@ type keys struct {
 	blocks []secretsBlock
 	seen   map[uint64]bool
 
-	lines []secrets.Line // scratch
+	lines []KeyLine // scratch
 }
 
 type secretsBlock struct {
-	kind secrets.Type
+	kind SecretType
 	data []byte
 }
 
@@ -45,7 +44,7 @@ type allSecrets struct{}
 
 // keyLog joins the readers of the capture's log. A reader that is given no
 // blocks would keep the log from forgetting, so none is made before it is needed.
-func (k *keys) keyLog() *secrets.Reader {
+func (k *keys) keyLog() *KeyLogReader {
 	if k.reader == nil {
 		k.reader = k.log.NewReader(k.stream)
 	}
@@ -61,7 +60,7 @@ func (k *keys) supply(dst []byte, format pcapio.PcapngFormat, seen *sighting) []
 		return k.supplyWhole(dst, format, seen.File)
 	}
 	if k.finder == nil {
-		k.finder = secrets.NewFinder()
+		k.finder = NewFinder()
 	}
 	found := k.finder.Find(&seen.Packet)
 	hidden := found.Hidden
@@ -83,7 +82,7 @@ func (k *keys) supply(dst []byte, format pcapio.PcapngFormat, seen *sighting) []
 	return dst
 }
 
-func (k *keys) supplyLines(dst []byte, format pcapio.PcapngFormat, file *bucket.Key, clue secrets.Clue) []byte {
+func (k *keys) supplyLines(dst []byte, format pcapio.PcapngFormat, file *session.Key, clue Clue) []byte {
 	t := topicOf(clue.Token)
 	isNew := k.audience.ask(file, t)
 	if !isNew && !clue.ECH {
@@ -103,14 +102,14 @@ func (k *keys) supplyLines(dst []byte, format pcapio.PcapngFormat, file *bucket.
 
 // noteService goes by the lines that have just been claimed for a topic.
 func (k *keys) noteService(t topic, offersECH bool) {
-	if slices.ContainsFunc(k.lines, func(line secrets.Line) bool { return line.Decrypts() }) {
+	if slices.ContainsFunc(k.lines, func(line KeyLine) bool { return line.Decrypts() }) {
 		k.unserved.remove(t)
 	} else if offersECH || len(k.lines) > 0 {
 		k.unserved.set(t, struct{}{})
 	}
 }
 
-func (k *keys) supplyWhole(dst []byte, format pcapio.PcapngFormat, file *bucket.Key) []byte {
+func (k *keys) supplyWhole(dst []byte, format pcapio.PcapngFormat, file *session.Key) []byte {
 	if k.audience.ask(file, topicOf(allSecrets{})) {
 		for _, block := range k.blocks {
 			dst = format.AppendSecrets(dst, uint32(block.kind), block.data)
@@ -122,7 +121,7 @@ func (k *keys) supplyWhole(dst []byte, format pcapio.PcapngFormat, file *bucket.
 // observe learns a block's secrets, and passes them to the files that have asked.
 func (k *keys) observe(format pcapio.PcapngFormat, block pcapio.Block, late deliveries) {
 	number, data := block.Secrets()
-	switch kind := secrets.Type(number); {
+	switch kind := SecretType(number); {
 	case k.Secrets == None:
 	case k.Secrets == All:
 		k.observeWhole(format, secretsBlock{kind, data}, late)
@@ -148,10 +147,10 @@ func (k *keys) observeWhole(format pcapio.PcapngFormat, block secretsBlock, late
 	}
 }
 
-func (k *keys) observeKeyLog(format pcapio.PcapngFormat, kind secrets.Type, data []byte, late deliveries) {
+func (k *keys) observeKeyLog(format pcapio.PcapngFormat, kind SecretType, data []byte, late deliveries) {
 	fresh := k.keyLog().Learn(kind, data)
 	texts, claimed := deliveries{}, map[topic]bool{}
-	give := func(line secrets.Line, t topic) {
+	give := func(line KeyLine, t topic) {
 		for file := range k.audience.of(t) {
 			if !bytes.HasSuffix(texts[*file], line.Text) { // a file may have asked in two ways
 				texts[*file] = append(texts[*file], line.Text...)
@@ -192,7 +191,7 @@ func (k *keys) forget() {
 }
 
 // appendKeyLog appends lines in blocks of a size that every reader takes.
-func appendKeyLog(dst []byte, format pcapio.PcapngFormat, kind secrets.Type, lines []byte) []byte {
+func appendKeyLog(dst []byte, format pcapio.PcapngFormat, kind SecretType, lines []byte) []byte {
 	const blockBytes = 1 << 20
 	for len(lines) > 0 {
 		end := min(len(lines), blockBytes) - 1

@@ -7,9 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/secrets"
 	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 const client, server = "10.0.0.1:1001", "10.0.0.9:443"
@@ -48,7 +47,7 @@ func snapped(frame []byte, payloadBytes int) []byte {
 	return ng.PacketBlock(testcap.Packet{Time: testcap.Start, Frame: frame[:54+payloadBytes], WireLength: len(frame)})
 }
 
-func secretsOf(kind secrets.Type, text string) []byte {
+func secretsOf(kind SecretType, text string) []byte {
 	return ng.Block(10, ng.Words(uint32(kind), uint32(len(text))), []byte(text))
 }
 
@@ -105,7 +104,7 @@ func TestFileGetsTheLinesOfItsSession(t *testing.T) {
 		for when, input := range map[string][]byte{"early": capture(log, packets), "late": capture(packets, log), "twice": capture(log, packets, log)} {
 			parts, trim := run{lanes: 2}, run{trim: true}
 			out := parts.split(t, input)
-			for _, file := range [][]byte{out.of(t, client), trim.split(t, input)[bucket.Key{}]} {
+			for _, file := range [][]byte{out.of(t, client), trim.split(t, input)[session.Key{}]} {
 				if got := testcap.Read(t, file).Secrets; got != c.want {
 					t.Errorf("%s, %s: got\n%swant\n%s", name, when, got, c.want)
 				}
@@ -135,7 +134,7 @@ func TestSecretsThatNameNoRandom(t *testing.T) {
 	rsa := func(n byte) string { return fmt.Sprintf("RSA %x 01\n", randomNumbered(n)[:8]) }
 	resumed := func(n byte) string { return fmt.Sprintf("RSA Session-ID:%x Master-Key:01\n", randomNumbered(n)) }
 	ssh := func(n byte) string { return fmt.Sprintf("%x SHARED_SECRET 01\n", randomNumbered(n)[:16]) }
-	blocks := slices.Concat(secretsOf(secrets.TLS, rsa(1)+rsa(2)+resumed(1)+resumed(2)), secretsOf(secrets.SSH, ssh(1)+ssh(2)),
+	blocks := slices.Concat(secretsOf(TLS, rsa(1)+rsa(2)+resumed(1)+resumed(2)), secretsOf(SSH, ssh(1)+ssh(2)),
 		secretsOf(7, "of an unknown type"))
 	packets := packetBlocks(
 		segment("10.0.0.1:1", 0, tlsRecord(22, slices.Concat([]byte{16, 0, 0, 66, 0, 64}, randomNumbered(1), randomNumbered(1)))),
@@ -159,7 +158,7 @@ func TestAllOrNoSecrets(t *testing.T) {
 	input := capture(ng.SecretsBlock(keyLines(1, 2)), packetBlocks(segment(client, 0, tlsHello(1))), secretsOf(7, "late"))
 	for keep, want := range map[Keep]string{All: keyLines(1, 2) + "late", None: ""} {
 		parts, trim := run{keep: keep}, run{keep: keep, trim: true}
-		for _, file := range [][]byte{parts.split(t, input).of(t, client), trim.split(t, input)[bucket.Key{}]} {
+		for _, file := range [][]byte{parts.split(t, input).of(t, client), trim.split(t, input)[session.Key{}]} {
 			if got := testcap.Read(t, file).Secrets; got != want || parts.report.Unknown || trim.report.Unknown {
 				t.Errorf("choice %d: got %q", keep, got)
 			}
@@ -169,7 +168,7 @@ func TestAllOrNoSecrets(t *testing.T) {
 
 func TestAKeyComesAheadOfItsHello(t *testing.T) {
 	other, hello := packetBlocks(segment(client, 0, nil)), packetBlocks(segment(client, 0, tlsHello(1)))
-	got := (&run{trim: true}).split(t, capture(ng.SecretsBlock(keyLines(1, 2)), other, hello))[bucket.Key{}]
+	got := (&run{trim: true}).split(t, capture(ng.SecretsBlock(keyLines(1, 2)), other, hello))[session.Key{}]
 	if !bytes.Equal(got, capture(other, ng.SecretsBlock(keyLines(1)), hello)) {
 		t.Errorf("got %q", got)
 	}
@@ -185,7 +184,7 @@ func TestOneFileKeepsOnlyItsNamesAndWhatMayBeCopied(t *testing.T) {
 	}
 	input := slices.Concat(build(ng.Option(19372, []byte("1234text")), ng.Option(19373, []byte("1234bytes"))), ng.Block(0x40000bad, ng.Words(1)),
 		packetBlocks(segment("10.0.0.2:2", 0, nil)), namesBlock("10.0.0.2", "other", "10.0.0.1", "own"))
-	if got := (&run{trim: true}).split(t, input)[bucket.Key{}]; !bytes.Equal(got, append(build(), namesBlock("10.0.0.1", "own")...)) {
+	if got := (&run{trim: true}).split(t, input)[session.Key{}]; !bytes.Equal(got, append(build(), namesBlock("10.0.0.1", "own")...)) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -2,8 +2,6 @@ package metadata
 
 import (
 	"sync/atomic"
-
-	"github.com/capsplit/capsplit/internal/secrets"
 )
 
 // Keep says how much of one kind of metadata an output gets.
@@ -21,7 +19,7 @@ const (
 type Sharing struct {
 	Secrets Keep
 
-	log     secrets.Log
+	log     KeyLog
 	untold  atomic.Uint64
 	unknown atomic.Bool
 }

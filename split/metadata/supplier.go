@@ -1,9 +1,8 @@
 package metadata
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/secrets"
 	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A stream's files are remembered for this epoch and the next, for the sake of
@@ -20,19 +19,19 @@ type supplier struct {
 	epoch  uint64
 
 	audience audience
-	names    names
+	names    nameRecords
 	keys     keys
 }
 
 // A sighting is a packet on its way into a file.
 type sighting struct {
-	secrets.Packet
+	Packet
 	linkType uint16
 	isNew    bool
 }
 
 // deliveries holds blocks for files that exist already.
-type deliveries map[bucket.Key][]byte
+type deliveries map[session.Key][]byte
 
 func newSupplier(stream bool, sharing *Sharing) *supplier {
 	s := &supplier{stream: stream}
@@ -40,11 +39,11 @@ func newSupplier(stream bool, sharing *Sharing) *supplier {
 	return s
 }
 
-func sightingOf(file *bucket.Key, window *bucket.Window, index uint32, isNew bool) sighting {
+func sightingOf(file *session.Key, window *session.Window, index uint32, isNew bool) sighting {
 	packet := &window.Packets[index]
 	frame := packet.Frame()
 	return sighting{
-		secrets.Packet{File: file, Frame: frame, Layers: &window.Layers[index], Snapped: packet.WireLength() > uint32(len(frame))},
+		Packet{File: file, Frame: frame, Layers: &window.Layers[index], Snapped: packet.WireLength() > uint32(len(frame))},
 		packet.Interface.LinkType, isNew,
 	}
 }
@@ -83,7 +82,7 @@ func (s *supplier) advance(number uint64) (ended int) {
 }
 
 // numberAt returns the number of the packet that follows a block.
-func numberAt(window *bucket.Window, block pcapio.Block) uint64 {
+func numberAt(window *session.Window, block pcapio.Block) uint64 {
 	if block.Before > 0 {
 		return window.Number(block.Before-1) + 1
 	}

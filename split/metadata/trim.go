@@ -3,8 +3,8 @@ package metadata
 import (
 	"encoding/binary"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A Policy says what is left of a capture's metadata.
@@ -23,7 +23,7 @@ type Trim struct {
 	supplier *supplier
 	stripper pcapio.Stripper
 	blocks   []pcapio.Block
-	file     bucket.Key
+	file     session.Key
 }
 
 // NewTrim returns the step for one capture. The stream is as for NewParts. Where
@@ -33,7 +33,7 @@ func NewTrim(policy Policy, stream bool, sharing *Sharing) *Trim {
 }
 
 // Apply rewrites the window's blocks.
-func (t *Trim) Apply(w *bucket.Window) {
+func (t *Trim) Apply(w *session.Window) {
 	t.blocks = t.blocks[:0]
 	blocks := w.Blocks
 	for i := range w.Entries {
@@ -52,7 +52,7 @@ func (t *Trim) Apply(w *bucket.Window) {
 	w.Blocks = append(w.Blocks[:0], t.blocks...)
 }
 
-func (t *Trim) takeBlock(w *bucket.Window, block pcapio.Block) {
+func (t *Trim) takeBlock(w *session.Window, block pcapio.Block) {
 	keep := All
 	switch {
 	case t.policy.Altered && !t.stripper.StripBlock(&block):
@@ -72,7 +72,7 @@ func (t *Trim) takeBlock(w *bucket.Window, block pcapio.Block) {
 	}
 }
 
-func (t *Trim) takePacket(w *bucket.Window, index uint32) {
+func (t *Trim) takePacket(w *session.Window, index uint32) {
 	if t.policy.Altered {
 		t.stripper.StripPacket(&w.Packets[index])
 	}

@@ -8,9 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/secrets"
 	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // expectSecrets checks what the client's file gets, with the blocks before and after its packets.
@@ -19,7 +18,7 @@ func expectSecrets(t *testing.T, blocks, packets []byte, want string, withheld .
 	for _, input := range [][]byte{capture(blocks, packets), capture(packets, blocks)} {
 		for _, stream := range []bool{false, true} {
 			parts, trim := run{lanes: 2, stream: stream}, run{trim: true, stream: stream}
-			for _, file := range [][]byte{parts.split(t, input).of(t, client), trim.split(t, input)[bucket.Key{}]} {
+			for _, file := range [][]byte{parts.split(t, input).of(t, client), trim.split(t, input)[session.Key{}]} {
 				if got := testcap.Read(t, file).Secrets; got != want {
 					t.Errorf("got\n%swant\n%s", got, want)
 				}
@@ -48,7 +47,7 @@ func TestWireGuardGivesOnlyTheEphemeralKeysOfItsHandshakes(t *testing.T) {
 	log := line("LOCAL_STATIC_PRIVATE_KEY", 8) + line("REMOTE_STATIC_PUBLIC_KEY", 9) + line(ephemeral, 1) + line("PRESHARED_KEY", 7) + line(ephemeral, 2) + line(ephemeral, 3)
 	packets := packetBlocks(testcap.UDP(client, server, message(1, 8, 148, 1)), testcap.UDP(server, client, message(2, 12, 92, 2)),
 		testcap.UDP("10.0.0.2:2", server, message(1, 8, 148, 3)))
-	expectSecrets(t, secretsOf(secrets.WireGuard, log), packets, line(ephemeral, 1)+line(ephemeral, 2), "WireGuard")
+	expectSecrets(t, secretsOf(WireGuard, log), packets, line(ephemeral, 1)+line(ephemeral, 2), "WireGuard")
 }
 
 func TestESPGivesOnlyTheAssociationsOfItsPackets(t *testing.T) {
@@ -58,7 +57,7 @@ func TestESPGivesOnlyTheAssociationsOfItsPackets(t *testing.T) {
 	own, bare := row("10.0.0.1", "10.0.0.9", "0x00000100"), row("10.0.0.3", "10.0.0.9", "256")
 	table := row("10.0.0.2", "10.0.0.9", "0x100") + own + bare + row("10.0.0.1", "10.0.0.9", "0x101") + row("*", "10.0.0.9", "0x100") + row("10.0.0.1", "10.0.0.9", "*")
 	esp := []byte("\x00\x00\x01\x00\x00\x00\x00\x01encrypted")
-	blocks, packets := secretsOf(secrets.ESP, table), packetBlocks(testcap.UDP(client, "10.0.0.9:4500", esp), testcap.IP("10.0.0.3", "10.0.0.9", 50, esp))
+	blocks, packets := secretsOf(ESP, table), packetBlocks(testcap.UDP(client, "10.0.0.9:4500", esp), testcap.IP("10.0.0.3", "10.0.0.9", 50, esp))
 	expectSecrets(t, blocks, packets, own, "ESP")
 	if got := testcap.Read(t, new(run).split(t, capture(blocks, packets)).of(t, "10.0.0.3:0")).Secrets; got != bare {
 		t.Errorf("ESP without UDP got %q", got)
@@ -84,7 +83,7 @@ func TestNoOtherKeyRidesOnALine(t *testing.T) {
 
 	cookie, otherCookie := randomNumbered(1)[:16], randomNumbered(2)[:16]
 	exchange := packetBlocks(segment(client, 0, slices.Concat([]byte("\x00\x00\x01\x00\x04\x14"), cookie, []byte{0, 0, 0, 9})))
-	expectSecrets(t, secretsOf(secrets.SSH, fmt.Sprintf("%x 01%x 02", cookie, otherCookie)), exchange, "", "SSH")
+	expectSecrets(t, secretsOf(SSH, fmt.Sprintf("%x 01%x 02", cookie, otherCookie)), exchange, "", "SSH")
 
 	shortID := packetBlocks(segment(client, 0, tlsRecord(22, slices.Concat([]byte{2, 0, 0, 39, 3, 3}, randomNumbered(7), []byte{1, 9, 0, 5, 0}))))
 	expectSecrets(t, ng.SecretsBlock("RSA Session-ID:09 Master-Key:01"), shortID, "", "TLS")

@@ -9,8 +9,8 @@
 package metadata
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // Whole encodes one file with every block of its windows. Pcapng is copied as it
@@ -21,7 +21,7 @@ type Whole struct {
 }
 
 // Append appends a window's blocks, and each packet that has an entry.
-func (w *Whole) Append(dst []byte, window *bucket.Window) []byte {
+func (w *Whole) Append(dst []byte, window *session.Window) []byte {
 	blocks := window.Blocks
 	for i := range window.Entries {
 		index := window.Entries[i].Index

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/net/http2/hpack"
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 
@@ -108,7 +107,7 @@ func TestNoOrderOfSegmentsLeavesAName(t *testing.T) {
 	others := streamsWith(otherName)
 	for what, s := range streamsWith(oneName) {
 		t.Run(what, func(t *testing.T) {
-			property.Check(t, func(t *rapid.T) {
+			testcap.CheckProperty(t, func(t *rapid.T) {
 				cuts := rapid.SliceOfN(rapid.IntRange(1, len(s.bytes)-1), 1, 6).Draw(t, "cuts")
 				cuts = slices.Compact(slices.Sorted(slices.Values(append(cuts, 0, len(s.bytes)))))
 				var spans []span

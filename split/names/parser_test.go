@@ -10,7 +10,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/internal/text"
 )
@@ -90,7 +89,7 @@ func TestNamesDoNotDependOnSegments(t *testing.T) {
 		{dnsPorts, string(testcap.DNSOverTCP(append(testcap.DNSQuery("a.example", "B.example"), make([]byte, 3000)...))) +
 			string(testcap.DNSOverTCP(testcap.DNSQuery("c.example"))), DNS, "a.example b.example c.example"},
 	} {
-		property.Check(t, func(t *rapid.T) {
+		testcap.CheckProperty(t, func(t *rapid.T) {
 			r := newRecorder()
 			for rest := []byte(c.stream); len(rest) > 0; {
 				size := min(len(rest), rapid.IntRange(1, 5000).Draw(t, "size"))
@@ -169,7 +168,7 @@ func TestDatagrams(t *testing.T) {
 }
 
 func TestDTLSFragmentsInAnyOrder(t *testing.T) {
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		records := testcap.Hello{Name: "a.example", Padding: 300}.DTLSRecords(rapid.IntRange(20, 600).Draw(t, "size"))
 		r := newRecorder().packets(webPorts, rapid.Permutation(append(records, records[0])).Draw(t, "order")...)
 		if r.expect(t, "DTLS", DTLS, "a.example"); r.ja4.String() != "dd3"+testcap.ExampleJA4[3:] {
@@ -180,7 +179,7 @@ func TestDTLSFragmentsInAnyOrder(t *testing.T) {
 
 func TestQUICFramesInAnyOrder(t *testing.T) {
 	message := testcap.Hello{Name: "a.example", Padding: 1500}.Message()
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		version := rapid.SampledFrom([]uint32{1, 0x6b3343cf, 0xff00001b, 0xff00001d}).Draw(t, "version")
 		var frames, packets [][]byte
 		for at := 0; at < len(message); {

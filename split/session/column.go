@@ -4,7 +4,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/capsplit/capsplit/internal/prefetch"
+	"github.com/capsplit/capsplit/internal/memory"
 )
 
 const (
@@ -76,7 +76,7 @@ func (c *Column[T]) expect(rows []Row) {
 			count++
 		}
 	}
-	prefetch.Lines(places[:count])
+	memory.PrefetchLines(places[:count])
 }
 
 func (c *Column[T]) add(row Row) *T {

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
@@ -32,7 +31,7 @@ type Common struct {
 type Comparer struct{ Column[Common] }
 
 // Analyse implements Analyser.
-func (c *Comparer) Analyse(w *bucket.Window, marks []Mark) error {
+func (c *Comparer) Analyse(w *Window, marks []Mark) error {
 	for i := range marks {
 		mark := &marks[i]
 		common, flow := c.At(mark.Row), w.Layers[mark.Packet].Flow

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"github.com/capsplit/capsplit/internal/tcp"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
@@ -33,22 +32,22 @@ const (
 // follow takes the next segment, and reports whether it begins a new connection.
 func (c *connection) follow(packet *pcapio.Packet, layers *dissect.Layers) (reused bool) {
 	sender, peer := &c.ends[0], &c.ends[1]
-	if sender.evidence != unknown && peer.evidence != unknown && layers.TCPFlags&(tcp.SYN|tcp.FIN|tcp.RST) == 0 {
+	if sender.evidence != unknown && peer.evidence != unknown && layers.TCPFlags&(dissect.SYN|dissect.FIN|dissect.RST) == 0 {
 		return false
 	}
-	header, ok := tcp.Read(packet.Frame(), layers)
+	header, ok := dissect.ReadTCP(packet.Frame(), layers)
 	if !ok {
 		return false
 	}
 	if layers.Flow.Reversed() {
 		sender, peer = peer, sender
 	}
-	if header.Has(tcp.RST) { // its sequence number may be 0 or a guess
+	if header.Has(dissect.RST) { // its sequence number may be 0 or a guess
 		c.closed = true
 		return false
 	}
 	switch {
-	case header.Has(tcp.SYN):
+	case header.Has(dissect.SYN):
 		if reused = !c.ownsSYN(header, sender, peer); reused {
 			*c = connection{}
 		}
@@ -56,15 +55,15 @@ func (c *connection) follow(packet *pcapio.Packet, layers *dissect.Layers) (reus
 	case sender.evidence == unknown:
 		*sender = end{header.Seq, midstream}
 	}
-	if peer.evidence == unknown && header.Has(tcp.ACK) {
+	if peer.evidence == unknown && header.Has(dissect.ACK) {
 		*peer = end{header.Ack, midstream}
 	}
-	c.closed = c.closed || header.Has(tcp.FIN)
+	c.closed = c.closed || header.Has(dissect.FIN)
 	return reused
 }
 
 // ownsSYN reports whether a SYN, however late or repeated, is of this connection.
-func (c *connection) ownsSYN(header tcp.Header, sender, peer *end) bool {
+func (c *connection) ownsSYN(header dissect.TCPHeader, sender, peer *end) bool {
 	lead := sender.first - header.DataSeq()
 	switch {
 	case sender.evidence == unknown || lead == 0:
@@ -72,10 +71,10 @@ func (c *connection) ownsSYN(header tcp.Header, sender, peer *end) bool {
 	case c.closed:
 		return false
 	case sender.evidence == midstream:
-		return lead <= tcp.FirstFlight
+		return lead <= dissect.FirstFlight
 	default:
 		// A server that keeps no state answers a repeated SYN with a new number.
-		return header.Has(tcp.ACK) && peer.isAnsweredBy(header.Ack)
+		return header.Has(dissect.ACK) && peer.isAnsweredBy(header.Ack)
 	}
 }
 
@@ -89,5 +88,5 @@ func (e *end) open(first uint32, withData bool) {
 }
 
 func (e *end) isAnsweredBy(ack uint32) bool {
-	return ack == e.first || e.evidence == synWithData && ack-e.first <= tcp.FirstFlight
+	return ack == e.first || e.evidence == synWithData && ack-e.first <= dissect.FirstFlight
 }

@@ -3,7 +3,6 @@ package session
 import (
 	"math/bits"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio"
 )
 
@@ -39,7 +38,7 @@ func (m *Mark) Side() (side int) {
 type Counter struct{ Column[Counts] }
 
 // Analyse implements Analyser.
-func (c *Counter) Analyse(w *bucket.Window, marks []Mark) error {
+func (c *Counter) Analyse(w *Window, marks []Mark) error {
 	for i := range marks {
 		c.Expect(marks, i)
 		mark := &marks[i]

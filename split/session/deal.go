@@ -1,7 +1,6 @@
 package session
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
@@ -18,7 +17,7 @@ type hand struct {
 	probes   []probe
 	outcomes []outcome
 	// longKeys holds, in order, the keys that have no short form.
-	longKeys []bucket.Key
+	longKeys []Key
 	// rows is how many the shard had after these probes.
 	rows Row
 	_    [52]byte // shards write their hands at once, so each has its own cache lines
@@ -26,7 +25,7 @@ type hand struct {
 
 // A probe is all that a shard needs of most packets, so that it seldom reads the window.
 type probe struct {
-	key           bucket.ShortKey
+	key           ShortKey
 	hash          uint32
 	packet, entry uint32
 	// turned says that key is that of the entry's opposite direction.
@@ -38,7 +37,7 @@ type probe struct {
 // noEntry marks a packet that is only numbered.
 const noEntry = 1<<32 - 1
 
-func (t *Tracker) work(w *bucket.Window) *work { return bucket.Attached[work](w, t) }
+func (t *Tracker) work(w *Window) *work { return Attached[work](w, t) }
 
 // shardOf goes by the hash's high bits, because the table uses the low ones.
 func (t *Tracker) shardOf(hash uint32) uint8 {
@@ -46,7 +45,7 @@ func (t *Tracker) shardOf(hash uint32) uint8 {
 }
 
 // Deal shares a window's entries out among the shards. Windows may be dealt in any order, and at once.
-func (t *Tracker) Deal(w *bucket.Window) {
+func (t *Tracker) Deal(w *Window) {
 	k := t.work(w)
 	if k.hands == nil {
 		k.hands = make([]hand, len(t.shards))
@@ -60,7 +59,7 @@ func (t *Tracker) Deal(w *bucket.Window) {
 		return
 	}
 	var next uint32
-	var conversation bucket.Key
+	var conversation Key
 	for i := range w.Entries {
 		entry := &w.Entries[i]
 		if t.options.IDs && next < entry.Index {
@@ -84,16 +83,16 @@ func (t *Tracker) Deal(w *bucket.Window) {
 }
 
 // dealPackets deals out packets that have no entry, by their sessions.
-func (t *Tracker) dealPackets(k *work, w *bucket.Window, from, to uint32) {
+func (t *Tracker) dealPackets(k *work, w *Window, from, to uint32) {
 	for packet := from; packet < to; packet++ {
 		var p *probe
 		var mark *Mark
 		if flow := &w.Layers[packet].Flow; flow.Version == 4 && flow.Ports == dissect.RealPorts {
-			key, reversed := bucket.ShortSessionOf(flow)
+			key, reversed := ShortSessionOf(flow)
 			p, mark = t.deal(k, key.Hash())
 			p.key, p.reversed = key, reversed
 		} else {
-			var key bucket.Key // all that is not IP is one session
+			var key Key // all that is not IP is one session
 			if flow.Version != 0 {
 				key.Flow.SetSession(flow)
 			}
@@ -128,10 +127,10 @@ func another[T any](list *[]T) *T {
 }
 
 // shorten returns what a probe of this hand holds for a key.
-func (h *hand) shorten(key *bucket.Key) bucket.ShortKey {
-	short := bucket.Shorten(key)
+func (h *hand) shorten(key *Key) ShortKey {
+	short := Shorten(key)
 	if short.IsLong() {
-		short, h.longKeys = bucket.LongKeyAt(len(h.longKeys)), append(h.longKeys, *key)
+		short, h.longKeys = LongKeyAt(len(h.longKeys)), append(h.longKeys, *key)
 	}
 	return short
 }
@@ -140,7 +139,7 @@ func (o *Options) cuts() bool { return o.Idle > 0 || o.Reuse }
 
 // conversationOf returns the key under which a bucket's parts, and both of its
 // directions, share their state.
-func (t *Tracker) conversationOf(key *bucket.Key) (conversation bucket.Key, turned bool) {
+func (t *Tracker) conversationOf(key *Key) (conversation Key, turned bool) {
 	conversation = *key
 	if !t.options.cuts() {
 		return conversation, false

@@ -1,7 +1,5 @@
 package session
 
-import "github.com/capsplit/capsplit/internal/bucket"
-
 // numbering gives rows their numbers and IDs. That needs the order of all
 // packets, so it is the one part of tracking that does not spread.
 type numbering struct {
@@ -26,7 +24,7 @@ func (n *numbering) rewind() {
 
 // Gather finishes a window once every shard has had it: it drops the entries
 // that were not kept, and marks the others. It must get the windows in order.
-func (t *Tracker) Gather(w *bucket.Window) {
+func (t *Tracker) Gather(w *Window) {
 	k, n := t.work(w), &t.numbers
 	var sessions []Mark
 	if t.options.Sessions != nil {
@@ -73,7 +71,7 @@ func (t *Tracker) Gather(w *bucket.Window) {
 	}
 	// A packet without a bucket belongs to share 0, so that the shares' counts add up.
 	if t.options.Shard.Index != 0 {
-		w.Unclassified = [bucket.Reasons]uint64{}
+		w.Unclassified = [Reasons]uint64{}
 	}
 }
 

@@ -1,9 +1,5 @@
 package session
 
-import (
-	"github.com/capsplit/capsplit/internal/bucket"
-)
-
 // A slot is a place in the open-addressed index. The zero slot is empty.
 type slot struct {
 	hash       uint32
@@ -13,12 +9,12 @@ type slot struct {
 // keyTable gives each key a row. Keys are compared in full.
 type keyTable struct {
 	slots       []slot
-	short       Column[bucket.ShortKey]
-	long        Column[bucket.Key]
+	short       Column[ShortKey]
+	long        Column[Key]
 	rows, longs Row
 }
 
-func (t *keyTable) key(row Row) bucket.Key {
+func (t *keyTable) key(row Row) Key {
 	short := *t.short.Known(row)
 	if short.IsLong() {
 		return *t.long.At(Row(short.Place()))
@@ -27,7 +23,7 @@ func (t *keyTable) key(row Row) bucket.Key {
 }
 
 // holds reports whether a row has this key. It reads key only if short is not all of it.
-func (t *keyTable) holds(row Row, short bucket.ShortKey, key *bucket.Key) bool {
+func (t *keyTable) holds(row Row, short ShortKey, key *Key) bool {
 	stored := t.short.Known(row)
 	if !short.IsLong() {
 		return *stored == short
@@ -36,7 +32,7 @@ func (t *keyTable) holds(row Row, short bucket.ShortKey, key *bucket.Key) bool {
 }
 
 // find returns the key's slot, or the empty one where it belongs.
-func (t *keyTable) find(short bucket.ShortKey, key *bucket.Key, hash uint32) *slot {
+func (t *keyTable) find(short ShortKey, key *Key, hash uint32) *slot {
 	mask := uint32(len(t.slots) - 1)
 	for at := hash & mask; ; at = (at + 1) & mask {
 		if s := &t.slots[at]; s.rowPlusOne == 0 || s.hash == hash && t.holds(s.rowPlusOne-1, short, key) {
@@ -45,21 +41,21 @@ func (t *keyTable) find(short bucket.ShortKey, key *bucket.Key, hash uint32) *sl
 	}
 }
 
-func (t *keyTable) lookUp(key *bucket.Key) (row Row, found bool) {
+func (t *keyTable) lookUp(key *Key) (row Row, found bool) {
 	if t.rows == 0 {
 		return 0, false
 	}
-	rowPlusOne := t.find(bucket.Shorten(key), key, key.Hash()).rowPlusOne
+	rowPlusOne := t.find(Shorten(key), key, key.Hash()).rowPlusOne
 	return rowPlusOne - 1, rowPlusOne != 0
 }
 
 // guess returns the row of a short key if that is in its first slot, as most are.
-func (t *keyTable) guess(short bucket.ShortKey, hash uint32) (row Row, right bool) {
+func (t *keyTable) guess(short ShortKey, hash uint32) (row Row, right bool) {
 	s := t.slots[hash&uint32(len(t.slots)-1)]
 	return s.rowPlusOne - 1, s.rowPlusOne != 0 && *t.short.Known(s.rowPlusOne - 1) == short
 }
 
-func (t *keyTable) insert(short bucket.ShortKey, key *bucket.Key, hash uint32) Row {
+func (t *keyTable) insert(short ShortKey, key *Key, hash uint32) Row {
 	// A small table is kept emptier, since each further slot is a mispredicted branch.
 	const small = 1 << 17
 	if 8*int(t.rows) >= 5*len(t.slots) || len(t.slots) < small && 4*int(t.rows) >= len(t.slots) {
@@ -68,7 +64,7 @@ func (t *keyTable) insert(short bucket.ShortKey, key *bucket.Key, hash uint32) R
 	s := t.find(short, key, hash)
 	if s.rowPlusOne == 0 {
 		if short.IsLong() {
-			*t.long.At(t.longs), short = *key, bucket.LongKeyAt(int(t.longs))
+			*t.long.At(t.longs), short = *key, LongKeyAt(int(t.longs))
 			t.longs++
 		}
 		*t.short.At(t.rows) = short

@@ -7,8 +7,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/session"
@@ -18,7 +16,7 @@ import (
 func totalBytes(frames [][]byte) uint64 { return uint64(len(bytes.Join(frames, nil))) }
 
 func TestFirstKeepsTheStartOfEachBucket(t *testing.T) {
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		job := splittest.RandomJob(t)
 		first := session.Size{Packets: rapid.Uint64Range(0, 6).Draw(t, "first packets"), Bytes: rapid.Uint64Range(0, 3000).Draw(t, "first bytes")}
 		want := job.Buckets(t)
@@ -45,7 +43,7 @@ func measured(t splittest.T, job splittest.Job, least session.Size) *session.Tra
 }
 
 func TestRewindDropsSmallBuckets(t *testing.T) {
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		job := splittest.RandomJob(t)
 		least := session.Size{Packets: rapid.Uint64Range(0, 8).Draw(t, "min packets"), Bytes: rapid.Uint64Range(0, 3000).Draw(t, "min bytes")}
 		want := job.Buckets(t)
@@ -69,7 +67,7 @@ func TestMeasureCountsLengthsOnTheWire(t *testing.T) {
 }
 
 func BenchmarkFirst(b *testing.B) {
-	splittest.Benchmark(b, "session", func() func(*bucket.Window) {
+	splittest.Benchmark(b, "session", func() func(*session.Window) {
 		return session.New(session.Options{First: session.Size{Packets: 10, Bytes: 4000}, Threads: 1}).Apply
 	})
 }

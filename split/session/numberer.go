@@ -1,7 +1,6 @@
 package session
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
@@ -12,16 +11,16 @@ type Numberer struct{ keys keyTable }
 
 // Number returns the number of the session that has a flow in either direction.
 func (n *Numberer) Number(flow *dissect.Flow) (number Row, added bool) {
-	var key bucket.Key
+	var key Key
 	key.Flow.SetSession(flow)
 	known := n.keys.rows
-	number = n.keys.insert(bucket.Shorten(&key), &key, key.Hash())
+	number = n.keys.insert(Shorten(&key), &key, key.Hash())
 	return number, number == known
 }
 
 // Find is Number without adding.
 func (n *Numberer) Find(flow *dissect.Flow) (number Row, found bool) {
-	var key bucket.Key
+	var key Key
 	key.Flow.SetSession(flow)
 	return n.keys.lookUp(&key)
 }

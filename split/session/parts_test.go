@@ -13,8 +13,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/session"
@@ -42,7 +40,7 @@ func dialogue(script string) []byte {
 }
 
 func generations(t splittest.T, job splittest.Job) (each []uint32) {
-	job.Run(t, splittest.Watch(func(window *bucket.Window) {
+	job.Run(t, splittest.Watch(func(window *session.Window) {
 		for _, entry := range window.Entries {
 			each = append(each, entry.Key.Generation)
 		}
@@ -120,7 +118,7 @@ func TestReuse(t *testing.T) {
 
 func TestIdleCutsAfterSilence(t *testing.T) {
 	const idle = 10 * time.Second
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		var packets []testcap.Packet
 		var want []uint32
 		var latest [3]time.Time
@@ -166,9 +164,9 @@ func TestIdleCountsEachHostApart(t *testing.T) {
 }
 
 func BenchmarkIdle(b *testing.B) {
-	splittest.Benchmark(b, "session", func() func(*bucket.Window) { return session.New(session.Options{Idle: time.Minute, Threads: 1}).Apply })
+	splittest.Benchmark(b, "session", func() func(*session.Window) { return session.New(session.Options{Idle: time.Minute, Threads: 1}).Apply })
 }
 
 func BenchmarkReuse(b *testing.B) {
-	splittest.Benchmark(b, "session", func() func(*bucket.Window) { return session.New(session.Options{Reuse: true, Threads: 1}).Apply })
+	splittest.Benchmark(b, "session", func() func(*session.Window) { return session.New(session.Options{Reuse: true, Threads: 1}).Apply })
 }

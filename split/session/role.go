@@ -1,7 +1,6 @@
 package session
 
 import (
-	"github.com/capsplit/capsplit/internal/tcp"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
@@ -13,8 +12,8 @@ func SenderIsClient(l *dissect.Layers) bool {
 	switch {
 	case l.Flow.Ports != dissect.RealPorts:
 		return true
-	case l.Flow.Protocol == dissect.TCP && l.TCPFlags&tcp.SYN != 0:
-		return l.TCPFlags&tcp.ACK == 0
+	case l.Flow.Protocol == dissect.TCP && l.TCPFlags&dissect.SYN != 0:
+		return l.TCPFlags&dissect.ACK == 0
 	}
 	return portClass(l.Flow.SrcPort) >= portClass(l.Flow.DstPort)
 }

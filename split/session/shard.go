@@ -3,7 +3,6 @@ package session
 import (
 	"slices"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
@@ -41,7 +40,7 @@ type outcome struct {
 
 // ApplyShard tracks one shard's share of a window that has been dealt. A shard
 // must get the windows in order.
-func (t *Tracker) ApplyShard(number int, w *bucket.Window) error {
+func (t *Tracker) ApplyShard(number int, w *Window) error {
 	s, h := &t.shards[number], &t.work(w).hands[number]
 	h.outcomes = slices.Grow(h.outcomes[:0], len(h.probes))[:len(h.probes)]
 	limits := s.measuring || s.rewound || s.options.Shard.Count > 0 || s.options.First != Size{}
@@ -79,7 +78,7 @@ func (t *Tracker) ApplyShard(number int, w *bucket.Window) error {
 
 // insert returns the row of a probe's key.
 func (s *shard) insert(h *hand, p *probe) Row {
-	var long *bucket.Key
+	var long *Key
 	if p.key.IsLong() {
 		long = &h.longKeys[p.key.Place()]
 	}
@@ -106,7 +105,7 @@ type part struct {
 }
 
 // cut finds the row of the packet's part.
-func (s *shard) cut(w *bucket.Window, p *probe, out *outcome) {
+func (s *shard) cut(w *Window, p *probe, out *outcome) {
 	now, packet, key := s.parts.At(out.conversation), &w.Packets[p.packet], &w.Entries[p.entry].Key
 	if s.options.Idle > 0 {
 		when := packet.Time()
@@ -124,12 +123,12 @@ func (s *shard) cut(w *bucket.Window, p *probe, out *outcome) {
 	if out.generation = now.generation; now.generation > 0 || p.turned {
 		own := *key
 		own.Generation = now.generation
-		out.row = s.keys.insert(bucket.Shorten(&own), &own, own.Hash())
+		out.row = s.keys.insert(Shorten(&own), &own, own.Hash())
 	}
 }
 
 // admits reports whether the limits keep a packet.
-func (s *shard) admits(w *bucket.Window, p *probe, row Row, flags rowFlags) bool {
+func (s *shard) admits(w *Window, p *probe, row Row, flags rowFlags) bool {
 	o, packet := s.options, &w.Packets[p.packet]
 	switch {
 	case s.measuring:

@@ -3,9 +3,8 @@ package session
 import (
 	"math"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/tcp"
 	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // A Sample sums up some numbers. Its other values mean nothing while Count is 0.
@@ -51,7 +50,7 @@ type Statistics struct {
 type Statistician struct{ Column[Statistics] }
 
 // Analyse implements Analyser.
-func (s *Statistician) Analyse(w *bucket.Window, marks []Mark) error {
+func (s *Statistician) Analyse(w *Window, marks []Mark) error {
 	for i := range marks {
 		mark := &marks[i]
 		statistics := s.At(mark.Row)
@@ -62,10 +61,10 @@ func (s *Statistician) Analyse(w *bucket.Window, marks []Mark) error {
 		sent.previous = when
 		sent.Sizes.add(float64(mark.Wire))
 		flags := uint64(w.Layers[mark.Packet].TCPFlags)
-		statistics.SYN += flags / tcp.SYN & 1
-		statistics.FIN += flags / tcp.FIN & 1
-		statistics.RST += flags / tcp.RST & 1
-		statistics.PSH += flags / tcp.PSH & 1
+		statistics.SYN += flags / dissect.SYN & 1
+		statistics.FIN += flags / dissect.FIN & 1
+		statistics.RST += flags / dissect.RST & 1
+		statistics.PSH += flags / dissect.PSH & 1
 	}
 	return nil
 }

@@ -18,7 +18,6 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/pcapio"
 )
 
@@ -47,7 +46,7 @@ type Options struct {
 	Reuse bool
 
 	// Shard drops the entries of other shares of a job.
-	Shard bucket.Shard
+	Shard Shard
 	// First keeps a packet while its bucket is below both limits. Bytes are those
 	// captured, counting at most SnapLength for a packet. A limit of 0 is none.
 	First      Size
@@ -87,7 +86,7 @@ type Tracker struct {
 	// numbers belongs to Gather.
 	numbers numbering
 	// private is for Follow.
-	private bucket.Window
+	private Window
 }
 
 // maxShards is about where dealing a window out costs as much as tracking it.
@@ -113,7 +112,7 @@ func (t *Tracker) Shards() int { return len(t.shards) }
 func (t *Tracker) NeedsEveryPacket() bool { return t.options.IDs }
 
 // Apply tracks the next window on the caller's goroutine.
-func (t *Tracker) Apply(w *bucket.Window) {
+func (t *Tracker) Apply(w *Window) {
 	t.Deal(w)
 	for i := range t.shards {
 		_ = t.ApplyShard(i, w) // a tracker never fails
@@ -123,13 +122,13 @@ func (t *Tracker) Apply(w *bucket.Window) {
 
 // Marks returns a mark for each entry that the window had when it left the
 // tracker. They are valid as long as the window is.
-func (t *Tracker) Marks(w *bucket.Window) []Mark { return t.work(w).marks }
+func (t *Tracker) Marks(w *Window) []Mark { return t.work(w).marks }
 
 // Follow is for a sink that may have been given no tracker. If the tracker is a
 // step of the run, it returns w. If not, it tracks a copy of w, and returns that,
 // valid until the next call. Either way, Marks takes the result.
-func (t *Tracker) Follow(w *bucket.Window) *bucket.Window {
-	if bucket.HasAttached(w, t) {
+func (t *Tracker) Follow(w *Window) *Window {
+	if HasAttached(w, t) {
 		return w
 	}
 	p := &t.private
@@ -139,7 +138,7 @@ func (t *Tracker) Follow(w *bucket.Window) *bucket.Window {
 }
 
 // Key returns the key of any row that a mark has named. It may be called while the tracker runs.
-func (t *Tracker) Key(ref Ref) bucket.Key { return t.shards[ref.Shard].keys.key(ref.Row) }
+func (t *Tracker) Key(ref Ref) Key { return t.shards[ref.Shard].keys.key(ref.Row) }
 
 // Ref returns where the mark's session is.
 func (m *Mark) Ref() Ref { return Ref{m.Row, m.Shard} }
@@ -167,7 +166,7 @@ func (t *Tracker) All() iter.Seq2[uint32, Ref] {
 }
 
 // Find returns the row with a key, if it has kept a packet.
-func (t *Tracker) Find(key *bucket.Key) (ref Ref, found bool) {
+func (t *Tracker) Find(key *Key) (ref Ref, found bool) {
 	conversation, _ := t.conversationOf(key)
 	ref.Shard = t.shardOf(conversation.Hash())
 	s := &t.shards[ref.Shard]

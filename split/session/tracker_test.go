@@ -14,8 +14,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/property"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split"
@@ -27,7 +25,7 @@ import (
 // A sighting is a mark without what depends on shards.
 type sighting struct {
 	packet            uint64
-	key               bucket.Key
+	key               session.Key
 	number, id        uint32
 	began, fromServer bool
 }
@@ -35,7 +33,7 @@ type sighting struct {
 func track(t splittest.T, job splittest.Job, o session.Options) (tracker *session.Tracker, seen []sighting) {
 	tracker = session.New(o)
 	job.Steps = []split.Step{tracker}
-	job.Run(t, splittest.Watch(func(w *bucket.Window) {
+	job.Run(t, splittest.Watch(func(w *session.Window) {
 		for _, m := range tracker.Marks(w) {
 			seen = append(seen, sighting{w.Number(int(m.Packet)), w.Entries[m.Entry].Key, m.Number, m.ID, m.Began, m.FromServer})
 		}
@@ -54,11 +52,11 @@ func drawJob(t *rapid.T) splittest.Job {
 }
 
 func TestMarksEqualAMap(t *testing.T) {
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		job := drawJob(t)
 		var want []sighting
-		ids, numbers, clients := map[dissect.Flow]uint32{}, map[bucket.Key]uint32{}, map[bucket.Key]dissect.Flow{}
-		job.Run(t, splittest.Watch(func(w *bucket.Window) {
+		ids, numbers, clients := map[dissect.Flow]uint32{}, map[session.Key]uint32{}, map[session.Key]dissect.Flow{}
+		job.Run(t, splittest.Watch(func(w *session.Window) {
 			for i := range w.Packets {
 				if _, known := ids[w.Layers[i].Flow.Session()]; !known {
 					ids[w.Layers[i].Flow.Session()] = uint32(len(ids))
@@ -88,14 +86,14 @@ func TestMarksEqualAMap(t *testing.T) {
 }
 
 func TestKeylessMarksEqualThoseOfEntries(t *testing.T) {
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		job, threads := drawJob(t), rapid.IntRange(1, 32).Draw(t, "shards")
 		keyed, keyless := session.New(session.Options{Threads: threads}), session.New(session.Options{Threads: threads, Keyless: true})
 		assign := group.Sessions().Assigner()
-		job.Run(t, splittest.Watch(func(w *bucket.Window) {
-			bare := bucket.Window{Batch: w.Batch, Layers: w.Layers}
+		job.Run(t, splittest.Watch(func(w *session.Window) {
+			bare := session.Window{Batch: w.Batch, Layers: w.Layers}
 			keyless.Apply(&bare)
-			entered := bucket.Window{Batch: w.Batch, Layers: w.Layers, Selected: w.Selected}
+			entered := session.Window{Batch: w.Batch, Layers: w.Layers, Selected: w.Selected}
 			assign(&entered)
 			keyed.Apply(&entered)
 			if len(keyless.Marks(&bare)) != len(w.Packets) || !slices.Equal(keyless.Marks(&bare), keyed.Marks(&entered)) {
@@ -111,7 +109,7 @@ func TestKeylessMarksEqualThoseOfEntries(t *testing.T) {
 }
 
 func TestShardsAndWindowsMakeNoDifference(t *testing.T) {
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		job := drawJob(t)
 		job.Group = rapid.SampledFrom([]string{"session", "flow", "host"}).Draw(t, "group")
 		o := session.Options{
@@ -184,5 +182,5 @@ func checkSample(t *testing.T, name string, got session.Sample, values []float64
 }
 
 func BenchmarkTracker(b *testing.B) {
-	splittest.Benchmark(b, "session", func() func(*bucket.Window) { return session.New(session.Options{Threads: 1}).Apply })
+	splittest.Benchmark(b, "session", func() func(*session.Window) { return session.New(session.Options{Threads: 1}).Apply })
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/capsplit/capsplit/index/column"
-	"github.com/capsplit/capsplit/internal/fields"
 	"github.com/capsplit/capsplit/pcapio"
 )
 
@@ -156,7 +155,7 @@ func (c *Cursor) decode(level int, ref Ref, stored []byte) {
 	if level > 0 {
 		known, optional = c.schema.Key+3, 0
 	}
-	in := fields.NewReader(stored)
+	in := column.NewFieldReader(stored)
 	storedLevel, rows, columns := in.Int(maxLevel), in.Int(maxRows), in.Int(maxColumns)
 	if in.Failed() || storedLevel != level || rows == 0 || columns < known-optional {
 		c.reader.Fail(ref, malformed)

@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/capsplit/capsplit/index/column"
-	"github.com/capsplit/capsplit/internal/property"
+	"github.com/capsplit/capsplit/internal/testcap"
 )
 
 type memory struct{ bytes.Buffer }
@@ -50,7 +50,7 @@ func TestSeekingInTreesOfEveryHeight(t *testing.T) {
 }
 
 func TestLookupFindsWhatWasPosted(t *testing.T) {
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		key := rapid.OneOf(rapid.Uint64Max(20), rapid.Uint64())
 		var ranges []Range
 		for range rapid.IntRange(0, 4).Draw(t, "ranges") {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/archive/store"
-	"github.com/capsplit/capsplit/internal/fields"
+	"github.com/capsplit/capsplit/index/column"
 	"github.com/capsplit/capsplit/pcapio"
 )
 
@@ -103,7 +103,7 @@ func statusOf(in *Input) status {
 		tick = 2 * time.Second
 	}
 	if time.Since(time.Unix(0, max(modified, changed))).Abs() > tick {
-		s.state = xxhash.Sum64(fields.AppendWords(nil, uint64(info.Size()), uint64(modified), uint64(changed)))
+		s.state = xxhash.Sum64(column.AppendWords(nil, uint64(info.Size()), uint64(modified), uint64(changed)))
 	}
 	return s
 }

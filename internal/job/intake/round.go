@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/capsplit/capsplit/archive/store"
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A Round is inputs that are merged and recorded together.
@@ -79,7 +79,7 @@ func (r *Round) Open(ctx context.Context, isStep, keepsSecrets bool) (*open.Capt
 }
 
 // Apply implements split.Step. It drops the packets that the store has.
-func (r *Round) Apply(w *bucket.Window) {
+func (r *Round) Apply(w *session.Window) {
 	r.places = r.places[:0]
 	r.read.pop(uint64(len(w.Packets)), func(s span) {
 		for i := range s.count {
@@ -89,7 +89,7 @@ func (r *Round) Apply(w *bucket.Window) {
 	if !r.begun {
 		r.dropStoredSecrets(w)
 	}
-	w.Entries = slices.DeleteFunc(w.Entries, func(e bucket.Entry) bool { return r.places[e.Index].isStored() })
+	w.Entries = slices.DeleteFunc(w.Entries, func(e session.Entry) bool { return r.places[e.Index].isStored() })
 	kept := r.places[:0]
 	for i, e := range w.Entries {
 		if i == 0 || e.Index != w.Entries[i-1].Index {
@@ -100,7 +100,7 @@ func (r *Round) Apply(w *bucket.Window) {
 }
 
 // dropStoredSecrets drops the keys that were stored with the packets before the first new one.
-func (r *Round) dropStoredSecrets(w *bucket.Window) {
+func (r *Round) dropStoredSecrets(w *session.Window) {
 	stored := slices.IndexFunc(r.places, func(p place) bool { return !p.isStored() })
 	r.begun = stored >= 0
 	if !r.begun {

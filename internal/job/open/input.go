@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/capsplit/capsplit/archive/store"
-	"github.com/capsplit/capsplit/internal/spool"
+	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/pcapio"
 )
 
@@ -43,7 +43,7 @@ type Input struct {
 	size int64
 	// content is all of a small file, and kept all of a stream.
 	content []byte
-	kept    *spool.Spool
+	kept    *fsys.Spool
 	// store is set if name is the directory of one.
 	store *store.Snapshot
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"io"
 
-	"github.com/capsplit/capsplit/internal/spool"
+	"github.com/capsplit/capsplit/internal/fsys"
 )
 
 // Keep copies a stream, until it ends or ctx is cancelled, so that it can be read
@@ -16,7 +16,7 @@ func (in *Input) Keep(ctx context.Context) error {
 		return err
 	}
 	defer raw.Close()
-	in.kept = spool.New("reading "+raw.Name()+" more than once", bufferBytes)
+	in.kept = fsys.NewSpool("reading "+raw.Name()+" more than once", bufferBytes)
 	// A blocked read cannot be interrupted, so it is left behind a pipe that can.
 	from, to := io.Pipe()
 	go func() {

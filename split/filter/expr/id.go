@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/capsplit/capsplit/internal/filter/service"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
@@ -34,7 +33,7 @@ func (p *parser) name() string { return strings.TrimPrefix(p.peek(0).text, `\`) 
 // unknownTest fails at a word that stands where a test should.
 func (p *parser) unknownTest(t token) *Node {
 	_, isRefused := refusal(t.text)
-	_, isService := service.Named(t.text)
+	_, isService := dissect.ServiceNamed(t.text)
 	_, isProtocol := dissect.ProtocolNumber(t.text)
 	_, notAddress := netip.ParseAddr(t.text)
 	switch {
@@ -57,7 +56,7 @@ func (p *parser) ports(q qualifiers) *Node {
 	first, errFirst := strconv.ParseUint(from, 10, 16)
 	last, errLast := strconv.ParseUint(to, 10, 16)
 	isRange := hasDash && errFirst == nil && errLast == nil
-	named, isService := service.Named(p.name())
+	named, isService := dissect.ServiceNamed(p.name())
 	switch {
 	case isRange && q.kind == "port":
 		return p.fail(t, `a range needs "portrange", not "port"`)

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/capsplit/capsplit"
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // Summary shows the closing summary. canKeepAll says that --all would give the
@@ -43,19 +43,19 @@ func (c *Console) Summary(s *capsplit.Summary, canKeepAll bool) {
 }
 
 func describeUnclassified(s *capsplit.Summary, canKeepAll bool) string {
-	wording := map[bucket.Reason]string{
-		bucket.UnknownLink:  "of an unknown link type",
-		bucket.NotIP:        "not IP",
-		bucket.Malformed:    "with a cut or malformed header",
-		bucket.NotTCPOrUDP:  "neither TCP nor UDP",
-		bucket.LoneFragment: "without their first fragment",
-		bucket.NoMAC:        "without a MAC address",
-		bucket.NoBSSID:      "without a BSSID",
-		bucket.NoVLAN:       "without a VLAN tag",
-		bucket.NotTCP:       "not TCP",
+	wording := map[session.Reason]string{
+		session.UnknownLink:  "of an unknown link type",
+		session.NotIP:        "not IP",
+		session.Malformed:    "with a cut or malformed header",
+		session.NotTCPOrUDP:  "neither TCP nor UDP",
+		session.LoneFragment: "without their first fragment",
+		session.NoMAC:        "without a MAC address",
+		session.NoBSSID:      "without a BSSID",
+		session.NoVLAN:       "without a VLAN tag",
+		session.NotTCP:       "not TCP",
 	}
 	var parts []string
-	for reason := range bucket.Reasons {
+	for reason := range session.Reasons {
 		if count := s.UnclassifiedByReason[reason.String()]; count > 0 {
 			parts = append(parts, units.FormatCount(count)+" "+cmp.Or(wording[reason], "with "+strings.ReplaceAll(reason.String(), "_", " ")))
 		}

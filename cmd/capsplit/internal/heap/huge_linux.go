@@ -4,7 +4,7 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/hugepage"
+	"github.com/capsplit/capsplit/internal/memory"
 )
 
 // preferHugePages spares the young heap a fault for every 4 KiB, which would be a
@@ -17,7 +17,7 @@ func preferHugePages() {
 		youngHeap   = minHeadroom / 8 * 5  // more would start a collection that finds it in use
 	)
 	time.AfterFunc(shortestRun, func() {
-		hugepage.Prefer(make([]byte, youngHeap))
+		memory.PreferHugePages(make([]byte, youngHeap))
 		runtime.GC()
 	})
 }

@@ -4,12 +4,11 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/capsplit/capsplit/internal/bucket"
+	"github.com/capsplit/capsplit/internal/container"
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/scratch"
-	"github.com/capsplit/capsplit/internal/table"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split/files/internal/pool"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // Gathered stores all files, uncompressed, as pieces of one log. Only a file's
@@ -17,12 +16,12 @@ import (
 //
 //	offset (8) | size (8) | piece
 type Gathered struct {
-	log      *scratch.Log
+	log      *fsys.ScratchLog
 	editable bool
 	// buckets are in order of first packet.
-	buckets table.Table[bucket.Key, gatheredBucket]
+	buckets container.Table[session.Key, gatheredBucket]
 	// continued has the files from part 2 on.
-	continued map[table.ID][]*GatheredFile
+	continued map[container.ID][]*GatheredFile
 	headers   [][]byte
 	files     uint64
 }
@@ -53,12 +52,12 @@ type piece struct{ offset, size int64 }
 
 // InLog returns a store that writes to a log. It is editable if the files would
 // be so in a directory, since that decides what they hold.
-func InLog(log *scratch.Log, o Options) *Gathered {
+func InLog(log *fsys.ScratchLog, o Options) *Gathered {
 	return &Gathered{log: log, editable: o.Compression == Plain}
 }
 
 // Expect enters a bucket, and returns a Handle for its files. If it is new, its Arrival is to be filled in.
-func (g *Gathered) Expect(key *bucket.Key, hash uint32) (handle uint32, first *Arrival) {
+func (g *Gathered) Expect(key *session.Key, hash uint32) (handle uint32, first *Arrival) {
 	id, added := g.buckets.Insert(key, hash)
 	if added {
 		first = &g.buckets.Value(id).first
@@ -70,12 +69,12 @@ func (g *Gathered) find(file *pool.File) *GatheredFile {
 	if file.Handle == 0 {
 		file.Handle, _ = g.Expect(file.Key, file.Key.Hash())
 	}
-	id := table.ID(file.Handle - 1)
+	id := container.ID(file.Handle - 1)
 	if file.Part == 0 {
 		return &g.buckets.Value(id).GatheredFile
 	}
 	if g.continued == nil {
-		g.continued = map[table.ID][]*GatheredFile{}
+		g.continued = map[container.ID][]*GatheredFile{}
 	}
 	for len(g.continued[id]) < int(file.Part) {
 		g.continued[id] = append(g.continued[id], &GatheredFile{})
@@ -157,16 +156,16 @@ func (*Gathered) Close() error { return nil }
 func (g *Gathered) Buckets() int { return g.buckets.Len() }
 
 // Bucket returns a bucket's key and Arrival, and how many parts it may have.
-func (g *Gathered) Bucket(number int) (key *bucket.Key, first Arrival, parts int) {
-	id := table.ID(number)
+func (g *Gathered) Bucket(number int) (key *session.Key, first Arrival, parts int) {
+	id := container.ID(number)
 	return g.buckets.Key(id), g.buckets.Value(id).first, 1 + len(g.continued[id])
 }
 
 // File returns one of a bucket's files, counted from 0, and its size. It is nil if it does not exist.
 func (g *Gathered) File(number, part int) (_ *GatheredFile, size int64) {
-	f := &g.buckets.Value(table.ID(number)).GatheredFile
+	f := &g.buckets.Value(container.ID(number)).GatheredFile
 	if part > 0 {
-		f = g.continued[table.ID(number)][part-1]
+		f = g.continued[container.ID(number)][part-1]
 	}
 	if f.header == 0 {
 		return nil, 0
@@ -176,8 +175,8 @@ func (g *Gathered) File(number, part int) (_ *GatheredFile, size int64) {
 
 // A GatheredReader reads one file after another. The zero value is ready for Open.
 type GatheredReader struct {
-	reader scratch.Reader
-	log    *scratch.Log
+	reader fsys.LogReader
+	log    *fsys.ScratchLog
 	header []byte
 	// pieces are those still to be read, the next one last.
 	pieces []piece

@@ -5,7 +5,6 @@ import (
 
 	"github.com/edsrzf/mmap-go"
 
-	"github.com/capsplit/capsplit/internal/hugepage"
 	"github.com/capsplit/capsplit/internal/memory"
 )
 
@@ -32,7 +31,7 @@ type arena struct {
 }
 
 func newArena(size int) (arena, error) {
-	memory, err := mmap.MapRegion(nil, size, mmap.COPY, mmap.ANON, 0)
+	mem, err := mmap.MapRegion(nil, size, mmap.COPY, mmap.ANON, 0)
 	if err != nil && size/2 >= leastMemory {
 		return newArena(size / 2) // less memory only makes a run slower
 	}
@@ -40,10 +39,10 @@ func newArena(size int) (arena, error) {
 		return arena{}, fmt.Errorf("cannot get memory for buffers: %w; raise the memory limit", err)
 	}
 	// The start stays in small pages, so that a small run does not pay to zero a huge one.
-	if start := hugepage.Size / 2; size > start {
-		hugepage.Prefer(memory[start:])
+	if start := memory.HugePageSize / 2; size > start {
+		memory.PreferHugePages(mem[start:])
 	}
-	return arena{memory: memory, freed: -1, available: size / chunkSize}, nil
+	return arena{memory: mem, freed: -1, available: size / chunkSize}, nil
 }
 
 func (a *arena) close() error {

@@ -4,7 +4,6 @@ import (
 	"unsafe"
 
 	"github.com/capsplit/capsplit/internal/memory"
-	"github.com/capsplit/capsplit/internal/prefetch"
 )
 
 // A loan is less than directSize bytes of a lender's memory.
@@ -53,7 +52,7 @@ func (p *Pool) expectLoans(files []*File) {
 			places[i%lookahead] = unsafe.Pointer(p.chunks.loanAt(file.borrowed.loans.last, file.borrowed.loans.size))
 		}
 	}
-	prefetch.Lines(places[:len(files)])
+	memory.PrefetchLines(places[:len(files)])
 }
 
 // ages returns those of the lenders of the first and the last loan of a debt that is not empty.

@@ -13,9 +13,8 @@
 package pool
 
 import (
-	"github.com/capsplit/capsplit/internal/bucket"
 	"github.com/capsplit/capsplit/internal/container"
-	"github.com/capsplit/capsplit/internal/table"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A Store is where a pool's files go.
@@ -32,7 +31,7 @@ type Store interface {
 // Pool.Bucket or Pool.Flush.
 type File struct {
 	// What every packet needs comes first, to share a cache line.
-	short bucket.ShortKey
+	short session.ShortKey
 	// State belongs to the pool's user and Handle to its Store. Both start as 0.
 	State uint32
 	// held is set while the pool has the file.
@@ -46,7 +45,7 @@ type File struct {
 	copied   chain
 	Handle   uint32
 
-	Key  *bucket.Key
+	Key  *session.Key
 	Hash uint32
 	Part uint32
 	// Header begins the file if it has to be created.
@@ -84,8 +83,8 @@ const (
 // A Pool buffers the files of the buckets that are receiving packets.
 type Pool struct {
 	store  Store
-	files  table.Table[bucket.Key, File]
-	oldest container.Queue[table.ID]
+	files  container.Table[session.Key, File]
+	oldest container.Queue[container.ID]
 	// heldBuckets grows towards maxBuckets. While it is small, files are created
 	// as the input is read, and the memory in use stays in the cache.
 	heldBuckets, maxBuckets int
@@ -108,7 +107,7 @@ func New(store Store, memory int) (*Pool, error) {
 }
 
 // Bucket returns the first file of a bucket, with room for one Write.
-func (p *Pool) Bucket(key *bucket.Key, hash uint32) (*File, error) {
+func (p *Pool) Bucket(key *session.Key, hash uint32) (*File, error) {
 	// The oldest bucket has gathered the most.
 	for !p.HasRoom() {
 		if err := p.evict(); err != nil {
@@ -127,7 +126,7 @@ func (p *Pool) Bucket(key *bucket.Key, hash uint32) (*File, error) {
 	}
 	id, _ := p.files.Insert(key, hash)
 	file := p.files.Value(id)
-	file.Key, file.Hash, file.short, file.held = p.files.Key(id), hash, bucket.Shorten(key), true
+	file.Key, file.Hash, file.short, file.held = p.files.Key(id), hash, session.Shorten(key), true
 	p.oldest.Push(id)
 	return file, nil
 }

@@ -9,8 +9,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/property"
+	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // memoryStore keeps files by their key's Generation.
@@ -36,7 +36,7 @@ func (s *memoryStore) Forget(file *File) error {
 // traffic is packets for a pool, with what its files should then hold.
 type traffic struct {
 	runs     []Run
-	longKeys []bucket.Key
+	longKeys []session.Key
 	want     map[uint32][]byte
 }
 
@@ -44,11 +44,11 @@ func (t *traffic) add(number, hash uint32, record []byte) {
 	if t.want == nil {
 		t.want = map[uint32][]byte{}
 	}
-	key := bucket.Key{Generation: number}
+	key := session.Key{Generation: number}
 	key.Flow.Version = uint8(4 + number%2*2) // so that half the keys are short
-	run := Run{Key: bucket.Shorten(&key), Hash: hash}
+	run := Run{Key: session.Shorten(&key), Hash: hash}
 	if run.SetBytes(record); run.Key.IsLong() {
-		run.Key, t.longKeys = bucket.LongKeyAt(len(t.longKeys)), append(t.longKeys, key)
+		run.Key, t.longKeys = session.LongKeyAt(len(t.longKeys)), append(t.longKeys, key)
 	}
 	t.runs = append(t.runs, run)
 	t.want[number] = append(t.want[number], record...)
@@ -67,7 +67,7 @@ func (t *traffic) writeTo(store Store, memory int) error {
 }
 
 // writeAll gives a file's first run to the caller, as a new file needs.
-func (p *Pool) writeAll(runs []Run, longKeys []bucket.Key) error {
+func (p *Pool) writeAll(runs []Run, longKeys []session.Key) error {
 	return p.WriteRuns(runs, longKeys, 1, func(place int, file *File) error {
 		file.State = 1
 		return p.Write(file, runs[place].Bytes())
@@ -78,7 +78,7 @@ func TestEachFileGetsItsBytesWhateverTheMemoryAndCollisions(t *testing.T) {
 	t.Parallel()
 	noise := make([]byte, 2*directSize)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		buckets, hashes := rapid.Uint32Range(1, 600).Draw(t, "buckets"), rapid.Uint32Range(1, 600).Draw(t, "hashes")
 		var sent traffic
@@ -136,7 +136,7 @@ func TestMoreBucketsAreHeldWhenTheyComeBack(t *testing.T) {
 // Memory is overwritten as soon as it is released, so a loan that outlives it shows.
 func TestBorrowedMemoryIsUsedOnlyUntilItIsReleased(t *testing.T) {
 	t.Parallel()
-	property.Check(t, func(t *rapid.T) {
+	testcap.CheckProperty(t, func(t *rapid.T) {
 		seed := rapid.Uint64().Draw(t, "seed")
 		random, noise := rand.New(rand.NewPCG(seed, 0)), rand.NewChaCha8([32]byte{byte(seed)})
 		buckets, longest := rapid.Uint32Range(1, 600).Draw(t, "buckets"), rapid.SampledFrom([]int{20, 2000, 2 * directSize}).Draw(t, "longest")

@@ -4,15 +4,15 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/capsplit/capsplit/internal/bucket"
-	"github.com/capsplit/capsplit/internal/prefetch"
+	"github.com/capsplit/capsplit/internal/memory"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A Run is records of one bucket that follow each other both in a window and in
 // memory. It is all that most packets need on their way from a reader to a file,
 // and it is small because it passes from one core's cache to another's.
 type Run struct {
-	Key  bucket.ShortKey
+	Key  session.ShortKey
 	data *byte
 	size uint32
 	Hash uint32
@@ -51,7 +51,7 @@ const lookahead = 32
 // WriteRuns writes each run to the first file of its bucket, if that has this
 // State. It gives any other run to its caller, by its place and with that file.
 // LongKeys is the list to which the runs' keys may refer.
-func (p *Pool) WriteRuns(runs []Run, longKeys []bucket.Key, state uint32, other func(place int, file *File) error) error {
+func (p *Pool) WriteRuns(runs []Run, longKeys []session.Key, state uint32, other func(place int, file *File) error) error {
 	for first := 0; first < len(runs); first += lookahead {
 		some := runs[first:min(first+lookahead, len(runs))]
 		p.expect(some)
@@ -81,7 +81,7 @@ func (p *Pool) WriteRuns(runs []Run, longKeys []bucket.Key, state uint32, other 
 	return nil
 }
 
-func (f *File) isFor(run *Run, longKeys []bucket.Key) bool {
+func (f *File) isFor(run *Run, longKeys []session.Key) bool {
 	if run.Key.IsLong() {
 		return f.Key.Equal(&longKeys[run.Key.Place()])
 	}
@@ -89,7 +89,7 @@ func (f *File) isFor(run *Run, longKeys []bucket.Key) bool {
 }
 
 // BucketOf is Bucket for a run.
-func (p *Pool) BucketOf(run *Run, longKeys []bucket.Key) (*File, error) {
+func (p *Pool) BucketOf(run *Run, longKeys []session.Key) (*File, error) {
 	if run.Key.IsLong() {
 		return p.Bucket(&longKeys[run.Key.Place()], run.Hash)
 	}
@@ -124,5 +124,5 @@ func (p *Pool) expect(runs []Run) {
 			count++
 		}
 	}
-	prefetch.Each(pieces[:count])
+	memory.PrefetchEach(pieces[:count])
 }

@@ -1,7 +1,0 @@
-//go:build !amd64 || purego
-
-package inflate
-
-func fastLoop(t *tables, in []byte, at int, window *[fullAt + slackBytes]byte, written int) (int, int) {
-	return portableLoop(t, in, at, window, written)
-}

@@ -1,0 +1,230 @@
+package report
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/capsplit/capsplit/internal/fsys"
+)
+
+// A ReceiptRecorder learns of a run's inputs and outputs, from any goroutine.
+type ReceiptRecorder struct {
+	// RedactInput and RedactOutput, if set, give the path that the receipt shows for a file.
+	RedactInput, RedactOutput func(path string) string
+
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	mu      sync.Mutex
+	inputs  []*input
+	hashing sync.WaitGroup
+	started int // how many of the inputs are being hashed
+	streams []*Digest
+
+	// The outputs' paths, each ended by a zero byte. All but the latest are in spilled.
+	paths    bytes.Buffer
+	spilled  *fsys.Scratch
+	spillErr error
+}
+
+// An input has a path and an info, or else a digest that is fed from outside.
+type input struct {
+	path   string
+	info   fs.FileInfo
+	digest *Digest
+
+	entry ReceiptEntry
+	err   error
+}
+
+// NewReceiptRecorder returns a recorder, which must be closed.
+func NewReceiptRecorder() *ReceiptRecorder {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &ReceiptRecorder{ctx: ctx, cancel: cancel}
+}
+
+func (r *ReceiptRecorder) add(in *input) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.inputs = append(r.inputs, in)
+}
+
+// InputFile adds a path, if it is that of a regular file.
+func (r *ReceiptRecorder) InputFile(path string) {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		r.add(&input{path: path, info: info})
+	}
+}
+
+// InputStream adds an input, and returns where its bytes are to be copied.
+func (r *ReceiptRecorder) InputStream(name string) io.Writer {
+	d := newDigest(name)
+	r.add(&input{digest: d})
+	return d
+}
+
+// HashInputs starts on the inputs that were added, while the run reads them too.
+func (r *ReceiptRecorder) HashInputs() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	fresh := r.inputs[r.started:]
+	r.started = len(r.inputs)
+	r.hashing.Go(func() {
+		spread(len(fresh), func(i int, buffer []byte) {
+			if in := fresh[i]; in.digest == nil && r.ctx.Err() == nil {
+				in.entry, in.err = hashFile(r.ctx, in.path, buffer)
+			}
+		})
+	})
+}
+
+// Changed waits for the inputs' hashes, and lists the files that are no longer as they were found.
+func (r *ReceiptRecorder) Changed() (paths []string) {
+	r.HashInputs()
+	r.hashing.Wait()
+	for _, in := range r.inputs {
+		if in.info == nil {
+			continue
+		}
+		if now, err := os.Stat(in.path); err != nil || !fsys.SameFile(now, in.info) || now.Size() != in.info.Size() || !now.ModTime().Equal(in.info.ModTime()) {
+			paths = append(paths, in.path)
+		}
+	}
+	return paths
+}
+
+// OutputStream adds an output, and returns where its bytes are to be copied.
+func (r *ReceiptRecorder) OutputStream(name string) io.Writer {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.streams = append(r.streams, newDigest(name))
+	return r.streams[len(r.streams)-1]
+}
+
+// OutputFile adds a file, which is hashed once the run is over.
+func (r *ReceiptRecorder) OutputFile(path string) {
+	const spillSize = 4 << 20
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.paths.WriteString(path)
+	if r.paths.WriteByte(0); r.paths.Len() < spillSize {
+		return
+	}
+	if r.spilled == nil && r.spillErr == nil {
+		r.spilled, r.spillErr = fsys.CreateScratch()
+	}
+	if r.spillErr == nil {
+		_, r.spillErr = r.spilled.Write(r.paths.Bytes())
+	}
+	r.paths.Reset()
+}
+
+// Write hashes the outputs and writes the receipt. Changed must have been called.
+// A file that cannot be hashed is an error, since no receipt may leave one out.
+func (r *ReceiptRecorder) Write(w io.Writer, head ReceiptHead) error {
+	encoded, err := json.MarshalIndent(head, "", "  ")
+	if err != nil {
+		return err
+	}
+	out := &listWriter{Writer: bufio.NewWriterSize(w, 64<<10)}
+	_, _ = out.Write(bytes.TrimSuffix(encoded, []byte("\n}"))) // Flush returns any error
+	out.begin("inputs")
+	for _, in := range r.inputs {
+		if in.digest != nil {
+			in.entry = in.digest.entry(true)
+		}
+		// One that the run could not read either is among the summary's errors.
+		if in.err == nil {
+			out.add(in.entry, r.RedactInput)
+		} else if !errors.Is(in.err, fs.ErrPermission) {
+			return in.err
+		}
+	}
+	out.end()
+	out.begin("outputs")
+	for _, stream := range r.streams {
+		out.add(stream.entry(true), nil)
+	}
+	if err := r.writeOutputFiles(out); err != nil {
+		return err
+	}
+	out.end()
+	_, _ = out.WriteString("\n}\n")
+	return out.Flush()
+}
+
+func (r *ReceiptRecorder) writeOutputFiles(out *listWriter) error {
+	var all io.Reader = &r.paths
+	if r.spillErr == nil && r.spilled != nil {
+		_, r.spillErr = r.spilled.Seek(0, io.SeekStart)
+		all = io.MultiReader(r.spilled, all)
+	}
+	paths := bufio.NewReader(all)
+	for more := true; more && r.spillErr == nil; {
+		var batch []string
+		for more && len(batch) < batchSize {
+			path, err := paths.ReadString(0)
+			if more = err == nil; more {
+				batch = append(batch, strings.TrimSuffix(path, "\x00"))
+			} else if !errors.Is(err, io.EOF) {
+				r.spillErr = err
+			}
+		}
+		slices.Sort(batch)
+		batch = slices.Compact(batch)
+		entries, errs := make([]ReceiptEntry, len(batch)), make([]error, len(batch))
+		spread(len(batch), func(i int, buffer []byte) { entries[i], errs[i] = hashFile(r.ctx, batch[i], buffer) })
+		if err := cmp.Or(errs...); err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			out.add(entry, r.RedactOutput)
+		}
+	}
+	return fsys.Explain("keep the list of outputs in", os.TempDir(), r.spillErr)
+}
+
+// Close ends any hashing.
+func (r *ReceiptRecorder) Close() {
+	r.cancel()
+	if r.hashing.Wait(); r.spilled != nil {
+		_ = r.spilled.Close() // nothing more is needed of it
+	}
+}
+
+// A listWriter writes lists with an entry on each line. Flush returns its errors.
+type listWriter struct {
+	*bufio.Writer
+	separator string
+}
+
+func (w *listWriter) begin(name string) {
+	_, _ = w.WriteString(",\n  \"" + name + "\": [")
+	w.separator = "\n    "
+}
+
+func (w *listWriter) add(entry ReceiptEntry, redact func(string) string) {
+	if redact != nil {
+		entry.Path = redact(entry.Path)
+	}
+	if !utf8.ValidString(entry.Path) {
+		entry.RawPath = []byte(entry.Path)
+	}
+	encoded, _ := json.Marshal(entry) // it holds only text and numbers
+	_, _ = w.WriteString(w.separator)
+	_, _ = w.Write(encoded)
+	w.separator = ",\n    "
+}
+
+func (w *listWriter) end() { _, _ = w.WriteString("\n  ]") }

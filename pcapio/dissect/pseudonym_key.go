@@ -1,0 +1,100 @@
+package dissect
+
+import (
+	"bytes"
+	"crypto/aes"
+	"crypto/cipher"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+)
+
+// PseudonymKeySize is the number of bytes in a key.
+const PseudonymKeySize = 32
+
+// A PseudonymKey decides every pseudonym. It does not change, may be shared, and prints
+// as a fixed text.
+type PseudonymKey struct {
+	// The secrets are behind a function, which no formatting or encoding can see into.
+	secrets func() secrets
+}
+
+type secrets struct {
+	cipher        cipher.Block
+	ipPad, macPad block
+}
+
+// NewPseudonymKey returns the key for these bytes, which Crypto-PAn splits into an AES
+// key and the seed of a pad.
+func NewPseudonymKey(key [PseudonymKeySize]byte) *PseudonymKey {
+	var s secrets
+	s.cipher, _ = aes.NewCipher(key[:aes.BlockSize]) // it fails only for other sizes
+	s.cipher.Encrypt(s.ipPad[:], key[aes.BlockSize:])
+	// With one pad for both, a vendor's well-known prefix would give away the
+	// pseudonym of the IP network that has the same bits.
+	s.cipher.Encrypt(s.macPad[:], s.ipPad[:])
+	return &PseudonymKey{func() secrets { return s }}
+}
+
+func (*PseudonymKey) String() string { return "(a secret key)" }
+
+// ErrNotAKey is the cause of the error for a file that holds something else.
+var ErrNotAKey = errors.New("a key is 32 bytes or 64 hexadecimal digits")
+
+// ReadPseudonymKey reads a file that holds 32 bytes, or 64 hexadecimal digits with any
+// white space. An error never quotes the file's content.
+func ReadPseudonymKey(path string) (*PseudonymKey, error) {
+	const (
+		maxFileSize = 1024
+		remedy      = "make one with `openssl rand -hex 32 > case.key` or `head -c 32 /dev/urandom > case.key`, and keep it secret"
+	)
+	file, err := os.Open(path)
+	if err != nil {
+		var onPath *fs.PathError
+		if errors.As(err, &onPath) {
+			err = onPath.Err
+		}
+		if LooksLikeKey(path) {
+			return nil, fmt.Errorf("the key must be in a file, and the option takes that file's name: %w", err)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("key file %s: %w: %s", path, err, remedy)
+		}
+		return nil, fmt.Errorf("key file %s: %w", path, err)
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxFileSize))
+	if err != nil {
+		return nil, fmt.Errorf("key file: %w", err)
+	}
+	key, ok := parseKey(content)
+	if !ok {
+		return nil, fmt.Errorf("key file %s does not hold a key: %w: %s", path, ErrNotAKey, remedy)
+	}
+	return NewPseudonymKey(key), nil
+}
+
+// LooksLikeKey reports whether text may be a key itself, perhaps mistyped, and
+// not the name of its file. Such text must not be repeated in any output.
+func LooksLikeKey(text string) bool {
+	return len(text) >= PseudonymKeySize && len(bytes.Trim([]byte(text), "0123456789abcdefABCDEFx \r\n")) == 0
+}
+
+func parseKey(content []byte) (key [PseudonymKeySize]byte, ok bool) {
+	if len(content) == PseudonymKeySize {
+		return [PseudonymKeySize]byte(content), true
+	}
+	// Windows PowerShell writes text as UTF-16, and Notepad may begin with a mark.
+	if bytes.HasPrefix(content, []byte("\xff\xfe")) {
+		content = bytes.ReplaceAll(content[2:], []byte{0}, nil)
+	}
+	digits := bytes.Join(bytes.Fields(bytes.TrimPrefix(content, []byte("\ufeff"))), nil)
+	if len(digits) != hex.EncodedLen(PseudonymKeySize) {
+		return key, false
+	}
+	_, err := hex.Decode(key[:], digits)
+	return key, err == nil
+}

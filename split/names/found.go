@@ -1,0 +1,92 @@
+package names
+
+import (
+	"context"
+	"hash/maphash"
+
+	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
+)
+
+// This file is the analyser that finds each session's names, protocol and JA4.
+
+// Names is what one session has said of itself.
+type Names struct {
+	// App is the protocol of the first name, or else the first that was recognised.
+	App App
+	// JA4 is that of the first whole client hello.
+	JA4 JA4
+	// List has each name that was to be kept once, in order of first appearance.
+	List []string
+	// Unfinished says that the rest of some message was missing. Another capture may have it.
+	Unfinished bool
+}
+
+// First returns the first name, or "".
+func (n *Names) First() string {
+	if len(n.List) == 0 {
+		return ""
+	}
+	return n.List[0]
+}
+
+// Found holds the names of a run's sessions. It may be read once the analysis
+// has finished, by any number of goroutines.
+type Found struct {
+	shards []*analyser
+	texts  *sessionTexts
+}
+
+// heldBytes is the budget for unfinished messages, and again for unfinished datagrams.
+const heldBytes = 16 << 20
+
+// AnalyserOptions say what to do with the names that are found.
+type AnalyserOptions struct {
+	Keep
+	// Tunnel is the depth to which the packets were dissected.
+	Tunnel dissect.Tunnel
+	// Visit, unless nil, sees each name of each session at least once. It is called concurrently.
+	Visit func(ref session.Ref, name string)
+	// Budget, unless 0, is the memory in bytes beyond which the analyser gives up.
+	Budget int64
+}
+
+// Attach adds the analyser to an analysis whose rows are sessions or their
+// directions. Warnings go to ctx.
+func Attach(ctx context.Context, analysis *session.Analysis, o AnalyserOptions) *Found {
+	found := &Found{texts: &sessionTexts{seed: maphash.MakeSeed(), budget: o.Budget}}
+	found.shards = session.Attach(analysis, func() *analyser { return newAnalyser(&o, found.texts, heldBytes/analysis.Shards()) })
+	found.shards[len(found.shards)-1].finished = func() {
+		found.texts.seal()
+		found.warn(ctx)
+	}
+	return found
+}
+
+// IsOverBudget reports whether the analyser has given up, so that Of must not be called.
+func (f *Found) IsOverBudget() bool { return f.texts.isOverBudget() }
+
+// Of returns a session's names. The list must not be changed.
+func (f *Found) Of(ref session.Ref) Names {
+	a := f.shards[ref.Shard]
+	if ref.Row >= a.rowCount || !a.watches.At(ref.Row).hasRow {
+		return Names{}
+	}
+	r := a.rows.At(ref.Row)
+	n := a.store.names(&r.record)
+	n.Unfinished = r.brokeOff || r.streams[0].InMessage() || r.streams[1].InMessage()
+	return n
+}
+
+func (f *Found) warn(ctx context.Context) {
+	var lost uint64
+	for _, a := range f.shards {
+		lost += a.parser.Lost()
+	}
+	if lost > 0 {
+		notice.Warn(ctx, "names may be missing: "+units.FormatCount(lost)+
+			" unfinished hellos and requests were given up, because too many were waiting for their next packet")
+	}
+}
