@@ -13,7 +13,6 @@ import (
 	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/files"
-	"github.com/capsplit/capsplit/split/filter"
 	"github.com/capsplit/capsplit/split/group"
 	"github.com/capsplit/capsplit/split/session"
 )
@@ -75,7 +74,7 @@ func (o *Options) setSelection(j *job.Job) error {
 		each("--ja4", o.JA4s, w.JA4s.AddJA4s),
 		each("--contains", o.Contains, w.AddText),
 		each("--regex", o.Regexes, w.AddRegex),
-		filter.SetTimes(s, since, o.Until),
+		s.SetTimes(since, o.Until),
 	)
 }
 
@@ -175,7 +174,7 @@ func (o *Options) setTunnel(j *job.Job) (err error) {
 	case len(ports) > 0 && depth != dissect.TunnelInner && !o.editsTunnels():
 		return errors.New("--tunnel-port has no effect without --tunnel inner")
 	}
-	j.Buckets.Tunnel, err = dissect.WithPorts(depth, ports)
+	j.Buckets.Tunnel, err = depth.WithPorts(ports)
 	j.Output.Format.Tunnel = j.Buckets.Tunnel
 	return flagged("--tunnel-port", err)
 }

@@ -42,7 +42,7 @@ func (r *run) bucketRemedy() string {
 // hintAtEmptyResult names the usual reasons why a selection finds nothing.
 func (r *run) hintAtEmptyResult() {
 	o := r.options
-	if len(o.CommunityIDs) > 0 && dissect.Depth(r.job.Buckets.Tunnel) != dissect.TunnelInner {
+	if len(o.CommunityIDs) > 0 && r.job.Buckets.Tunnel.Depth() != dissect.TunnelInner {
 		r.tell("nothing was selected; Suricata and Zeek give the Community ID of the session inside a tunnel such as VXLAN, which needs --tunnel inner")
 	}
 	if o.Last > 0 {

@@ -66,7 +66,7 @@ func (e *excerpter) add(l *load, chunk index.Chunk, data []byte) error {
 		return err
 	}
 	e.batch.Release()
-	parsed, _ := pcapio.ParseStored(&e.parser, data, &e.batch)
+	parsed, _ := e.parser.ParseStored(data, &e.batch)
 	packets := uint64(len(e.batch.Packets))
 	if parsed < len(data) || packets != chunk.Part || packets > e.packets-chunk.FirstPacket {
 		return e.mismatch()

@@ -57,7 +57,7 @@ func mendEnvelope(data []byte) bool {
 // reparse fails if what a source gave is not a capture with that many packets.
 func reparse(t *testing.T, capture []byte, packets int) {
 	var batch pcapio.Batch
-	n, err := pcapio.ParseStored(new(pcapio.Parser), capture, &batch)
+	n, err := new(pcapio.Parser).ParseStored(capture, &batch)
 	if err != nil || n < len(capture) || packets >= 0 && len(batch.Packets) != packets {
 		t.Fatalf("the source gave no valid capture: %d of %d bytes and %d of %d packets, error %v", n, len(capture), len(batch.Packets), packets, err)
 	}

@@ -37,7 +37,7 @@ func OpenIndex(ctx context.Context, in *pcapio.Input) (*Index, error) {
 
 // OpenIndexIn is OpenIndex, and also looks for a sidecar in a directory.
 func OpenIndexIn(ctx context.Context, in *pcapio.Input, indexDir string) (*Index, error) {
-	if pcapio.ReaderAtOf(in) == nil {
+	if in.ReaderAt() == nil {
 		return nil, nil
 	}
 	if archive, _ := Is(ctx, in); !archive {

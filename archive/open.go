@@ -71,7 +71,7 @@ func Open(ctx context.Context, in *pcapio.Input, q Query) (*Capture, error) {
 	case archive:
 		return OpenArchive(ctx, in, q)
 	}
-	c := &Capture{Selection: q.Selection, stream: pcapio.ReaderAtOf(in) == nil}
+	c := &Capture{Selection: q.Selection, stream: in.ReaderAt() == nil}
 	if c.narrowBySidecar(ctx, in, q); c.narrowed {
 		return c, nil
 	}

@@ -179,12 +179,12 @@ func (s *searcher) catchUp(h *head) (missed []pcapio.Block, ok bool) {
 		return nil, true
 	}
 	var all, fresh pcapio.Batch
-	if n, _ := pcapio.ParseStored(new(pcapio.Parser), h.context, &all); n < len(h.context) || len(all.Packets) > 0 {
+	if n, _ := new(pcapio.Parser).ParseStored(h.context, &all); n < len(h.context) || len(all.Packets) > 0 {
 		return nil, false
 	}
 	for i, block := range all.Blocks {
 		if !sameSection || uint64(i) > had {
-			if _, err := pcapio.ParseStored(&s.parser, block.Bytes, &fresh); err != nil {
+			if _, err := s.parser.ParseStored(block.Bytes, &fresh); err != nil {
 				return nil, false
 			}
 		}

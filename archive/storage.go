@@ -26,10 +26,10 @@ type storage struct {
 }
 
 func newStorage(in *pcapio.Input) *storage {
-	if pcapio.ReaderAtOf(in) == nil {
+	if in.ReaderAt() == nil {
 		return &storage{name: in.Name(), stream: in}
 	}
-	return &storage{name: in.Name(), file: pcapio.ReaderAtOf(in), size: in.Size()}
+	return &storage{name: in.Name(), file: in.ReaderAt(), size: in.Size()}
 }
 
 // keepStart serves later reads of a file's first bytes from memory. The caller must not change them.

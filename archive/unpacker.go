@@ -173,7 +173,7 @@ func (r *partReader) read(m *storage, job *partJob, parser *pcapio.Parser) error
 			job.places[i] += uint64(i)
 		}
 		plain, zstdErr := r.decoder.DecodeAll(stored[places.size():], job.plain)
-		parsed, _ := pcapio.ParseStored(parser, plain, &r.batch)
+		parsed, _ := parser.ParseStored(plain, &r.batch)
 		if placesErr == nil && zstdErr == nil && len(plain) == job.plainBytes && parsed == len(plain) {
 			return nil
 		}

@@ -29,7 +29,7 @@ type burst struct {
 }
 
 func (t *tally) add(packet *pcapio.Packet) {
-	stamp := pcapio.StampOf(packet)
+	stamp := packet.Stamp()
 	t.addBurst(&burst{Traffic{1, uint64(stamp.Wire)}, uint64(len(packet.Frame())), stamp.Time(), stamp.Time(), packet.Interface})
 }
 

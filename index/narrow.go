@@ -43,7 +43,7 @@ func (ix *Index) Narrow(q Query) (*Plan, error) {
 	}
 	// At another depth there are other sessions and fragments, and in a merge
 	// other numbers.
-	ownDepth, byID := dissect.Depth(q.Tunnel) == dissect.TunnelDefault, len(q.Selection.IDs) > 0
+	ownDepth, byID := q.Tunnel.Depth() == dissect.TunnelDefault, len(q.Selection.IDs) > 0
 	if !ownDepth && (byID || q.Merged) || q.Merged && (byID || len(q.Selection.Packets) > 0) {
 		return nil, ix.pages.Err
 	}

@@ -42,9 +42,9 @@ type Summary struct {
 	hasTimeline bool
 }
 
-// TimelineOf returns a summary's timeline, and how many packets have an earlier
+// Timeline returns a summary's timeline, and how many packets have an earlier
 // time than the one before them. An index of the first release knows neither.
-func TimelineOf(s *Summary) (timeline Timeline, outOfOrder uint64, known bool) {
+func (s *Summary) Timeline() (timeline Timeline, outOfOrder uint64, known bool) {
 	return s.all.timeline, s.all.outOfOrder, s.hasTimeline || s.Packets == 0
 }
 
@@ -167,7 +167,7 @@ func (s *Summary) decode(page []byte) bool {
 	var parser pcapio.Parser
 	var batch pcapio.Batch
 	headers := in.Bytes()
-	if n, err := pcapio.ParseStored(&parser, headers, &batch); err != nil || n < len(headers) {
+	if n, err := parser.ParseStored(headers, &batch); err != nil || n < len(headers) {
 		return false
 	}
 	for _, block := range batch.Blocks {

@@ -23,7 +23,7 @@ func (b *Builder) Full() bool {
 }
 
 // SetInput says which input the packet that was added last came from.
-func (b *Builder) SetInput(input int) { SetInput(b.batch, len(b.batch.Packets)-1, input) }
+func (b *Builder) SetInput(input int) { b.batch.SetInput(len(b.batch.Packets)-1, input) }
 
 // endPacket takes b.bytes with a record appended. If that has moved them, the
 // earlier packets keep their bytes where they were.

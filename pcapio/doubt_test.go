@@ -152,7 +152,7 @@ func TestEmptyPacketsWithoutATimeReadBack(t *testing.T) {
 			t.Errorf("%s: %d packets, %q, %v", name, len(got.packets), heard.warnings, got.err)
 		}
 		var batch Batch
-		if size, err := ParseStored(new(Parser), c.data, &batch); err != nil || len(c.data)-size >= classicRecord {
+		if size, err := new(Parser).ParseStored(c.data, &batch); err != nil || len(c.data)-size >= classicRecord {
 			t.Errorf("%s: as stored, %d of %d bytes, %v", name, size, len(c.data), err)
 		}
 	}

@@ -63,7 +63,7 @@ func checkAnyBytes(t *testing.T, data []byte, batchBytes uint8) {
 		b.Drops()
 	}
 	for _, p := range whole.packets {
-		if stamp := StampOf(&p); stamp.Time() != p.Time() || stamp.Wire != p.WireLength() {
+		if stamp := p.Stamp(); stamp.Time() != p.Time() || stamp.Wire != p.WireLength() {
 			t.Fatalf("the record %x has the stamp %v", p.Record, stamp)
 		}
 		format := ClassicFormatOf(p.Interface)

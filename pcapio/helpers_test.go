@@ -122,7 +122,7 @@ func expectPackets(t testing.TB, got []Packet, want []testcap.Packet) {
 	}
 	for i, p := range got {
 		w := want[i]
-		if !bytes.Equal(p.Frame(), w.Frame) || int(p.WireLength()) != w.WireLength || p.Time() != timeOf(w.Time) || StampOf(&p) != (Stamp{p.Time().Seconds, p.Time().Nanos, p.WireLength()}) || p.Interface.LinkType != w.LinkType {
+		if !bytes.Equal(p.Frame(), w.Frame) || int(p.WireLength()) != w.WireLength || p.Time() != timeOf(w.Time) || p.Stamp() != (Stamp{p.Time().Seconds, p.Time().Nanos, p.WireLength()}) || p.Interface.LinkType != w.LinkType {
 			t.Fatalf("packet %d is %x of %d at %v on link %d, want %+v", i, p.Frame(), p.WireLength(), p.Time(), p.Interface.LinkType, w)
 		}
 	}
@@ -178,7 +178,7 @@ func twoSections() []byte { return slices.Concat(richSection(little), richSectio
 // parts yields the bytes of each block and record, in capture order.
 func (b *Batch) parts() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for block, packet := range Parts(b) {
+		for block, packet := range b.Parts() {
 			if block != nil && !yield(block.Bytes) || packet != nil && !yield(packet.Record) {
 				return
 			}

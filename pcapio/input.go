@@ -65,18 +65,18 @@ func NewInputBytes(name string, data []byte) *Input {
 	return &Input{name: name, at: bytes.NewReader(data), size: int64(len(data)), whole: data, peeked: data, err: io.EOF}
 }
 
-// ReaderAtOf returns what reads an input at any offset, or nil for a stream.
-func ReaderAtOf(in *Input) io.ReaderAt { return in.at }
+// ReaderAt returns what reads an input at any offset, or nil for a stream.
+func (in *Input) ReaderAt() io.ReaderAt { return in.at }
 
 // Limit makes a file that has not been read end at an earlier size.
-func Limit(in *Input, size int64) {
+func (in *Input) Limit(size int64) {
 	if in.file != nil && size < in.size {
 		in.size, in.reader = size, &snapshot{file: in.file, size: size}
 	}
 }
 
 // Tee copies to w every byte that is read from a stream from now on.
-func Tee(in *Input, w io.Writer) { in.tee = w }
+func (in *Input) Tee(w io.Writer) { in.tee = w }
 
 // OpenInput opens a path, or standard input for "-". It does not wait for the
 // writer of a named pipe; the first Peek or Read does.

@@ -117,7 +117,7 @@ func (s *salvager) takeFileHeader(data []byte, batch *Batch) (int, error) {
 		return 0, err
 	}
 	header := data[:classicHeader]
-	if finer, possible := InNanoseconds(format); possible {
+	if finer, possible := format.InNanoseconds(); possible {
 		var u unitProbe
 		s.probe(&u, &format, data, classicHeader)
 		if !u.done {
@@ -140,7 +140,7 @@ const ReadAsNanoseconds = "holds nanoseconds under a microsecond header, and is 
 // show what the first records did not.
 func (s *salvager) switchesToNanoseconds(data []byte, batch *Batch) bool {
 	format := &s.interfaces[0].classic
-	if _, possible := InNanoseconds(*format); !possible {
+	if _, possible := (*format).InNanoseconds(); !possible {
 		return false
 	}
 	head := format.headOf(data)
@@ -195,7 +195,7 @@ func (m *UnitMender) Mend(batch *Batch) (found bool) {
 		}
 		packets := batch.Packets[start:end]
 		if m.finer == nil && CountNanoseconds(packets) {
-			format, _ := InNanoseconds(packets[0].Interface.classic)
+			format, _ := packets[0].Interface.classic.InNanoseconds()
 			if header < 0 { // it came in an earlier batch
 				format, header = format.laterNanoseconds(), i
 				batch.Blocks = slices.Insert(batch.Blocks, i, Block{})
@@ -221,7 +221,7 @@ func CountNanoseconds(packets []Packet) bool {
 		return false
 	}
 	from := packets[0].Interface
-	if _, possible := InNanoseconds(from.classic); !possible {
+	if _, possible := from.classic.InNanoseconds(); !possible {
 		return false
 	}
 	var u unitProbe

@@ -59,7 +59,7 @@ func (p *Parser) Parse(data []byte, batch *Batch, maxPackets int) (consumed int,
 
 // ParseStored is Parse for records that were accepted once, and may since have
 // been edited or put in another order. It goes by their framing alone.
-func ParseStored(p *Parser, data []byte, batch *Batch) (consumed int, err error) {
+func (p *Parser) ParseStored(data []byte, batch *Batch) (consumed int, err error) {
 	p.trusting = true
 	return p.Parse(data, batch, math.MaxInt)
 }
@@ -154,7 +154,7 @@ func (p *Parser) parseFileHeader(data []byte, batch *Batch) (int, error) {
 		return 0, err
 	}
 	// The header waits for the probe, so that it comes in one batch with the first records.
-	if _, mayBeFiner := InNanoseconds(format); mayBeFiner && !p.trusting {
+	if _, mayBeFiner := format.InNanoseconds(); mayBeFiner && !p.trusting {
 		p.probe(&p.nextUnit, &format, data, classicHeader)
 		if !p.nextUnit.done {
 			return 0, nil
@@ -175,7 +175,7 @@ func (p *Parser) beginClassic(format ClassicFormat, header []byte, batch *Batch)
 		only := format.newInterface()
 		p.section, p.interfaces, p.habits = only.Section, []*Interface{only}, habits{}
 	}
-	_, mayBeFiner := InNanoseconds(format)
+	_, mayBeFiner := format.InNanoseconds()
 	p.unit = unitProbe{done: !mayBeFiner}
 	batch.Blocks = append(batch.Blocks, Block{
 		Type: SectionBlock, Before: len(batch.Packets), Bytes: header, Section: p.section, Interface: p.interfaces[0],

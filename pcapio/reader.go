@@ -154,8 +154,8 @@ func (r *Reader) peekable() int {
 	return peekBytes
 }
 
-// MemoryOf estimates what a reader holds while it is open.
-func MemoryOf(r *Reader) int { return r.memory }
+// Memory estimates what a reader holds while it is open.
+func (r *Reader) Memory() int { return r.memory }
 
 // Compression returns "gzip", "zstd", "lz4", "xz", "bzip2" or "".
 func (r *Reader) Compression() string { return r.compression }

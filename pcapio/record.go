@@ -84,8 +84,8 @@ type Stamp struct {
 // Time returns the packet's Time.
 func (s Stamp) Time() Time { return Time{s.Seconds, s.Nanos} }
 
-// StampOf decodes a packet's time and length at once.
-func StampOf(p *Packet) Stamp {
+// Stamp decodes a packet's time and length at once.
+func (p *Packet) Stamp() Stamp {
 	if tick := uint64(p.Interface.usualTick); tick != 0 {
 		le, head := binary.LittleEndian, (*[classicRecord]byte)(p.Record)
 		if nanos := uint64(le.Uint32(head[classicFraction:])) * tick; nanos < 1e9 {

@@ -237,7 +237,7 @@ func FuzzSalvage(f *testing.F) {
 			t.Fatalf("%d of %d bytes are accounted for", accounted, len(data))
 		}
 		var batch Batch
-		if size, err := ParseStored(new(Parser), whole.bytes, &batch); err != nil || size != len(whole.bytes) || len(batch.Packets) != len(whole.packets) {
+		if size, err := new(Parser).ParseStored(whole.bytes, &batch); err != nil || size != len(whole.bytes) || len(batch.Packets) != len(whole.packets) {
 			t.Fatalf("%d of %d packets read back, %v", len(batch.Packets), len(whole.packets), err)
 		}
 	})

@@ -70,7 +70,7 @@ func (b *Batch) reset() {
 
 // InputOf returns the position of the input that Packets[i] came from, among
 // those that were merged. Without a merge it is 0.
-func InputOf(b *Batch, i int) int {
+func (b *Batch) InputOf(i int) int {
 	if i < len(b.inputs) {
 		return int(b.inputs[i])
 	}
@@ -78,7 +78,7 @@ func InputOf(b *Batch, i int) int {
 }
 
 // SetInput sets what InputOf returns.
-func SetInput(b *Batch, i, input int) {
+func (b *Batch) SetInput(i, input int) {
 	if i < len(b.inputs) {
 		b.inputs[i] = uint32(input)
 	} else if input != 0 {
@@ -91,7 +91,7 @@ func SetInput(b *Batch, i, input int) {
 
 // Keep takes out of a batch the packets that keep, which is asked about each in
 // turn, does not want. Blocks stay in their places. Numbering is left to the caller.
-func Keep(b *Batch, keep func(i int) bool) {
+func (b *Batch) Keep(keep func(i int) bool) {
 	kept, blocks := 0, b.Blocks
 	for i := range b.Packets {
 		for ; len(blocks) > 0 && blocks[0].Before <= i; blocks = blocks[1:] {
@@ -102,7 +102,7 @@ func Keep(b *Batch, keep func(i int) bool) {
 		}
 		if kept < i {
 			b.Packets[kept] = b.Packets[i]
-			SetInput(b, kept, InputOf(b, i))
+			b.SetInput(kept, b.InputOf(i))
 		}
 		kept++
 	}
@@ -114,7 +114,7 @@ func Keep(b *Batch, keep func(i int) bool) {
 
 // Parts yields each block or packet of a batch in capture order, with nil for
 // the other.
-func Parts(b *Batch) iter.Seq2[*Block, *Packet] {
+func (b *Batch) Parts() iter.Seq2[*Block, *Packet] {
 	return func(yield func(*Block, *Packet) bool) {
 		block, packet := 0, 0
 		for more := true; more && (block < len(b.Blocks) || packet < len(b.Packets)); {

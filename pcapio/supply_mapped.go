@@ -39,9 +39,9 @@ type view struct {
 // records lie. To keep it costs no copy, and no memory beyond the page cache.
 type Mapping view
 
-// MappingOf returns nil for a batch that was not read from a mapping. A transform
+// Mapping returns nil for a batch that was not read from a mapping. A transform
 // may have put some records of one that was elsewhere.
-func MappingOf(b *Batch) *Mapping { return b.mapping }
+func (b *Batch) Mapping() *Mapping { return b.mapping }
 
 // Hold keeps the bytes valid until release is called, even after the source is
 // closed. That is nil if they have already been given back.

@@ -8,7 +8,7 @@ import (
 // WidenSnapLength returns a format like f whose snap length admits a frame of
 // this size, and whether f itself does not. libpcap cuts a longer frame to the
 // snap length without a word.
-func WidenSnapLength(f ClassicFormat, frameBytes int) (wider ClassicFormat, needed bool) {
+func (f ClassicFormat) WidenSnapLength(frameBytes int) (wider ClassicFormat, needed bool) {
 	snap := f.order.uint32(f.header[headerSnapLength:])
 	if f.compat || snap == 0 || snap >= usualSnapLength || uint32(frameBytes) <= snap {
 		return f, false
@@ -19,7 +19,7 @@ func WidenSnapLength(f ClassicFormat, frameBytes int) (wider ClassicFormat, need
 
 // InNanoseconds returns a format like f that counts nanoseconds, if f counts
 // microseconds and has such a twin.
-func InNanoseconds(f ClassicFormat) (finer ClassicFormat, ok bool) {
+func (f ClassicFormat) InNanoseconds() (finer ClassicFormat, ok bool) {
 	if f.magic != microMagic || f.ancient || f.compat {
 		return f, false
 	}
@@ -44,7 +44,7 @@ func ConvertToNanoseconds(file EditableFile, f ClassicFormat) error {
 			return err
 		}
 		if size < classicRecord {
-			finer, _ := InNanoseconds(f)
+			finer, _ := f.InNanoseconds()
 			_, err := file.WriteAt(finer.header[:], 0)
 			return err
 		}

@@ -108,7 +108,7 @@ func (pool *parcelPool) handOn() {
 		if cap(p.Packets) <= maxPackets {
 			clear(p.Packets[:cap(p.Packets)])
 			clear(p.Blocks[:cap(p.Blocks)])
-			session.Detach(&p.Window)
+			p.Window.Detach()
 			p.pool = nil
 			spareParcels.Put(p)
 		}

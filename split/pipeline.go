@@ -107,7 +107,7 @@ func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 	}
 	if p.dealer = dealerOf(o.Steps); len(o.Steps) == 0 && o.Recapture == nil {
 		if p.digester = commonDigester(sinks); o.Selection.IsEmpty() {
-			p.glancer = group.GlancerFor(o.Group, o.Tunnel)
+			p.glancer = o.Group.GlancerFor(o.Tunnel)
 		}
 	}
 	p.thorough = slices.ContainsFunc(o.Steps, needsEveryPacket)

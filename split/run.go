@@ -69,7 +69,7 @@ func Run(ctx context.Context, source pcapio.Source, o Options, sinks ...Sink) (A
 	if o.Threads <= 0 {
 		o.Threads = runtime.GOMAXPROCS(0)
 	}
-	if group.Has(o.Group, group.ByRole) {
+	if o.Group.Has(group.ByRole) {
 		sessions := session.New(session.Options{Threads: o.Threads})
 		o.Group, o.Steps = group.Sessions(), append([]Step{sessions, Regroup(o.Group, sessions)}, o.Steps...)
 	}

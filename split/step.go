@@ -50,7 +50,7 @@ func (f StepFunc) Apply(window *session.Window) { f(window) }
 // anew. It follows a first grouping that only served the steps between. Sessions
 // is a tracker among those, keyed by session, if the group needs roles.
 func Regroup(g *group.Group, sessions *session.Tracker) Step {
-	assign, ordered := group.AssignerOn(g, sessions)
+	assign, ordered := g.AssignerOn(sessions)
 	if ordered {
 		return StepFunc(assign)
 	}

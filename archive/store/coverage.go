@@ -110,7 +110,7 @@ func (s *Snapshot) summarise(ctx context.Context, i int) (summary *index.Summary
 }
 
 func appendBursts(bursts []burst, summary *index.Summary) []burst {
-	timeline, _, _ := index.TimelineOf(summary)
+	timeline, _, _ := summary.Timeline()
 	timeOf := func(bin int64) pcapio.Time {
 		moment := time.UnixMilli(bin << timeline.Shift)
 		return pcapio.Time{Seconds: moment.Unix(), Nanos: int32(moment.Nanosecond())}

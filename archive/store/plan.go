@@ -28,7 +28,7 @@ func (s *Snapshot) plan(q *archive.Query) []need {
 	mayHaveHosts, done := s.hostsOf(q)
 	defer done()
 	// At another depth there are other fragments than an index knows of.
-	ownDepth := dissect.Depth(q.Tunnel) == dissect.TunnelDefault
+	ownDepth := q.Tunnel.Depth() == dissect.TunnelDefault
 	has := func(i int, t traits) bool { return !ownDepth || s.entries[i].has(t) }
 	// A merge puts a packet whose time runs backwards behind the latest one before it.
 	all := q.Selection.IsEmpty() || q.Merged && s.runsBackwards()
@@ -63,7 +63,7 @@ func (s *Snapshot) plan(q *archive.Query) []need {
 
 // hostsOf returns the test of whether an archive may have the addresses that a query asks for.
 func (s *Snapshot) hostsOf(q *archive.Query) (mayHave func(*entry) bool, done func()) {
-	if test := selectionTest(&q.Selection); test != nil && dissect.Depth(q.Tunnel) == dissect.TunnelDefault {
+	if test := selectionTest(&q.Selection); test != nil && q.Tunnel.Depth() == dissect.TunnelDefault {
 		if file, err := openRegular(filepath.Join(s.dir, hostsFile), os.O_RDONLY); err == nil {
 			reader := &hostReader{file: file}
 			return func(e *entry) bool { return e.hostBlocks == 0 || test(reader, e) }, func() { file.Close() }

@@ -226,7 +226,7 @@ func TestAroundKeepsAMarginOnEachSide(t *testing.T) {
 	snapshot, err := store.Open(t.Context(), dir)
 	must(t, err)
 	var selection filter.Selection
-	must(t, filter.SetTimes(&selection, epoch.Add(250*time.Second), epoch.Add(260*time.Second)))
+	must(t, selection.SetTimes(epoch.Add(250*time.Second), epoch.Add(260*time.Second)))
 	near, far := snapshot.Around(&selection, 1)
 	if all := snapshot.Files(); !slices.Equal(near.Files(), all[3:6]) || !slices.Equal(far.Files(), slices.Concat(all[:3], all[6:])) {
 		t.Errorf("near is %v, and far %v", near.Files(), far.Files())

@@ -173,7 +173,7 @@ func (s *Snapshot) openFile(e *entry) (*pcapio.Input, error) {
 		}
 	}
 	if err == nil {
-		pcapio.Limit(in, e.size)
+		in.Limit(e.size)
 	}
 	return in, err
 }

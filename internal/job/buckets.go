@@ -27,15 +27,15 @@ func (b *Buckets) goesByName() bool {
 		return false
 	}
 	g, err := group.Parse(b.Group, b.Options)
-	return err == nil && group.NeedsNames(g)
+	return err == nil && g.NeedsNames()
 }
 
 // Suit fails if an option has no meaning for a group.
 func (b *Buckets) Suit(g *group.Group) error {
 	switch {
-	case b.Reuse && !group.Has(g, group.Conversation):
+	case b.Reuse && !g.Has(group.Conversation):
 		return fmt.Errorf("--reuse cannot be used with -s %s: it needs -s session or flow", g.Name())
-	case b.Idle > 0 && group.Has(g, group.Slices|group.Scattered):
+	case b.Idle > 0 && g.Has(group.Slices|group.Scattered):
 		return fmt.Errorf("--idle cannot be used with -s %s: its buckets are not conversations", g.Name())
 	}
 	return nil

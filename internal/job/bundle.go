@@ -154,7 +154,7 @@ type packed struct {
 }
 
 func (p *pass) openPacked(o files.Options) (output, error) {
-	gathering, err := files.Gather(p.task.members, p.packing.space, p.resources, o)
+	gathering, err := p.task.members.Gather(p.packing.space, p.resources, o)
 	if err != nil {
 		return nil, err
 	}

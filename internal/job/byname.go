@@ -7,7 +7,6 @@ import (
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio/dissect"
-	"github.com/capsplit/capsplit/split/group"
 	"github.com/capsplit/capsplit/split/names"
 	"github.com/capsplit/capsplit/split/session"
 )
@@ -15,7 +14,7 @@ import (
 // nameBuckets finds each session's first name, if the task's group goes by that.
 func (p *pass) nameBuckets(ctx context.Context) error {
 	g := p.task.group
-	if !group.NeedsNames(g) {
+	if !g.NeedsNames() {
 		return nil
 	}
 	var found *names.Found
@@ -43,7 +42,7 @@ func (p *pass) nameBuckets(ctx context.Context) error {
 		}
 		key, known := byName[found.First()]
 		if !known {
-			key = group.KeyOfName(g, found.First())
+			key = g.KeyOfName(found.First())
 			byName[found.First()] = key
 		}
 		if key == nil {
@@ -57,6 +56,6 @@ func (p *pass) nameBuckets(ctx context.Context) error {
 	if nameless > 0 && !p.Buckets.Options.All {
 		notice.Note(ctx, fmt.Sprintf("-s name leaves out %s of %s without a name; --all puts those in Other", units.Counted(nameless, "session"), p.task.name()))
 	}
-	p.task.group = group.WithNames(g, func(flow *dissect.Flow) *dissect.Flow { return bySession[flow.Session()] })
+	p.task.group = g.WithNames(func(flow *dissect.Flow) *dissect.Flow { return bySession[flow.Session()] })
 	return nil
 }

@@ -77,9 +77,9 @@ func (j *Job) checkType(g *group.Group) error {
 		if err := j.ArrayOptions().Check(); err != nil {
 			return fmt.Errorf("-y npy: %w", err)
 		}
-	case j.Buckets.BothWays && (!group.Has(g, group.Conversation) || group.Has(g, group.OneDirection)):
+	case j.Buckets.BothWays && (!g.Has(group.Conversation) || g.Has(group.OneDirection)):
 		return fmt.Errorf("-s %s cannot be used with -y conversation: it writes a file for each TCP session", g.Name())
-	case t == files.Stream && !group.Has(g, group.Conversation):
+	case t == files.Stream && !g.Has(group.Conversation):
 		return fmt.Errorf("-s %s cannot be used with -y stream: it writes a file for each TCP direction", g.Name())
 	case t == files.Stream && j.Buckets.Options.All:
 		return errors.New("--all cannot be used with -y stream or conversation: only TCP has streams")
@@ -95,7 +95,7 @@ func (j *Job) checkBuckets(g *group.Group) error {
 	switch {
 	case (kind == ToFile || kind == ToArchive || kind == ToSink) && (b.Reuse || b.Idle > 0):
 		return errors.New("--idle and --reuse have no effect on a single output; give them when splitting into files")
-	case kind == ToFile && group.Has(g, group.Slices):
+	case kind == ToFile && g.Has(group.Slices):
 		return fmt.Errorf("-s %s cannot be used with -w, which writes one file; use -o DIR", g.Name())
 	}
 	return nil

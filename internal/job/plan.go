@@ -177,7 +177,7 @@ func (r *runner) membersFor(t *task, root string) (*files.Set, error) {
 	kind, err := r.Output.bundleKind()
 	set.Earlier, set.Format.Compression = files.Refuse, files.MemberCompression(kind, set.Format.Compression)
 	if err == nil && r.Output.Kind == ToBundle {
-		err = files.CheckNames(set)
+		err = set.CheckNames()
 	}
 	return set, err
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/report"
-	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/group"
@@ -150,7 +149,7 @@ func (m *rowMaker) namesOf(ref session.Ref, row *report.Row) names.Names {
 		return m.names.Of(ref)
 	}
 	key := session.Key{Flow: row.Flow.Session()}
-	if group.Has(m.task.group, group.OneDirection) {
+	if m.task.group.Has(group.OneDirection) {
 		key.Generation = row.Generation
 	}
 	if own, found := m.sessions.Find(&key); found && row.Mixed&session.Identity == 0 {
@@ -210,7 +209,7 @@ type originFinder struct{ session.Column[uint32] }
 func (f *originFinder) Analyse(w *session.Window, marks []session.Mark) error {
 	for i := range marks {
 		if mark := &marks[i]; mark.Began {
-			*f.At(mark.Row) = uint32(pcapio.InputOf(&w.Batch, int(mark.Packet)))
+			*f.At(mark.Row) = uint32(w.Batch.InputOf(int(mark.Packet)))
 		}
 	}
 	return nil

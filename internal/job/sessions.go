@@ -66,7 +66,7 @@ func (c Capture) Scan(ctx context.Context, selection filter.Selection, needs rep
 // ListsBuckets reports whether a list has rows for other buckets than sessions.
 func (j *Job) ListsBuckets() bool {
 	g, err := group.Parse(cmp.Or(j.Buckets.Group, "session"), j.Buckets.Options)
-	return err == nil && !group.IsSessions(g)
+	return err == nil && !g.IsSessions()
 }
 
 // List calls use with a row for each session that has selected packets, in order

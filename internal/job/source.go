@@ -11,7 +11,7 @@ import (
 // read begins a pass over a task's inputs, for the packets of a selection.
 func (r *runner) read(ctx context.Context, t *task, selection filter.Selection) (*open.Capture, error) {
 	o := r.openOptions()
-	o.Selection, o.Numbered = selection, t.group == nil || group.Has(t.group, group.CountsPackets)
+	o.Selection, o.Numbered = selection, t.group == nil || t.group.Has(group.CountsPackets)
 	inputs := make([]*open.Input, len(t.inputs))
 	for i, in := range t.inputs {
 		inputs[i] = in.Input

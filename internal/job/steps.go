@@ -32,10 +32,10 @@ func (p *pass) track(rows bool) (t tracking) {
 		o.First.Bytes = p.Limits.FirstBytes
 	}
 	switch {
-	case group.IsSessions(g):
+	case g.IsSessions():
 		o.IDs = rows
-	case rows || group.Has(g, group.ByRole):
-		if cutting.IDs = rows; !group.Has(g, group.OneDirection) {
+	case rows || g.Has(group.ByRole):
+		if cutting.IDs = rows; !g.Has(group.OneDirection) {
 			cutting.Idle, cutting.Reuse = 0, false
 		}
 		t.sessions = session.New(cutting)
@@ -51,7 +51,7 @@ func (p *pass) track(rows bool) (t tracking) {
 
 // bucketsAreSessions reports whether a bucket is one session with both its directions, or a part of one.
 func (p *pass) bucketsAreSessions() bool {
-	return group.Has(p.task.group, group.Conversation) && !group.Has(p.task.group, group.OneDirection)
+	return p.task.group.Has(group.Conversation) && !p.task.group.Has(group.OneDirection)
 }
 
 // reading sets up the pipeline to select a source's packets.

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"io"
 
-	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
@@ -92,7 +91,7 @@ func (o *Overview) WriteJSON(out io.Writer) error {
 		Services: []serviceJSON{}, Names: []shareJSON{}, NameCount: o.nameCount, Selected: o.Selected,
 		Duplicates: o.Duplicates, Damage: jsonText(o.Damage), Remarks: append([]string{}, o.Remarks...),
 	}
-	timeline, outOfOrder, _ := index.TimelineOf(s)
+	timeline, outOfOrder, _ := s.Timeline()
 	_, object.Strays = withoutStrays(timeline.Bins)
 	object.OutOfOrder = outOfOrder
 	if o.Size >= 0 {

@@ -85,7 +85,7 @@ func TestStrayTimesDoNotFlattenTheChart(t *testing.T) {
 	testcap.CheckProperty(t, func(t *rapid.T) {
 		chart := func(packets []testcap.Packet) string {
 			var p page
-			timeline, _, _ := index.TimelineOf(overviewOf(t, packets).Summary)
+			timeline, _, _ := overviewOf(t, packets).Summary.Timeline()
 			p.addChart(timeline)
 			return p.String()
 		}

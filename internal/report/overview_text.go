@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/internal/text"
 	"github.com/capsplit/capsplit/internal/units"
 )
@@ -36,7 +35,7 @@ func (o *Overview) WriteText(out io.Writer, styled bool) error {
 	p := &page{styled: styled}
 	p.WriteString(p.paint(bold, text.Printable(o.Name)) + "\n")
 	o.addFacts(p)
-	timeline, outOfOrder, _ := index.TimelineOf(o.Summary)
+	timeline, outOfOrder, _ := o.Summary.Timeline()
 	o.addFaults(p, outOfOrder)
 	p.addChart(timeline)
 	o.addInterfaces(p)

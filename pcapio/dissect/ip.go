@@ -172,7 +172,7 @@ func (w *walker) byProtocol(protocol uint8) {
 		w.next = ipv6Routing
 	case w.version == 6 && protocol == protocolFragment:
 		w.next = ipv6Fragment
-	case Depth(w.tunnel) == TunnelOuter:
+	case w.tunnel.Depth() == TunnelOuter:
 		w.next = otherProtocol
 	default:
 		w.byTunnelProtocol(protocol)
@@ -202,7 +202,7 @@ func (w *walker) udp(b []byte) {
 	if length := int(be16(b[4:])); length != 0 {
 		w.clip(max(length-udpSize, 0))
 	}
-	if Depth(w.tunnel) == TunnelInner {
+	if w.tunnel.Depth() == TunnelInner {
 		w.next = w.tunnel.inUDP(be16(b), be16(b[2:]), w.rest())
 	}
 }

@@ -97,16 +97,16 @@ var (
 
 // Depth returns t without any added ports: TunnelDefault, TunnelInner or
 // TunnelOuter.
-func Depth(t Tunnel) Tunnel { return t & depthMask }
+func (t Tunnel) Depth() Tunnel { return t & depthMask }
 
 // withDepth returns t's added ports at another depth.
 func (t Tunnel) withDepth(depth Tunnel) Tunnel { return t&^depthMask | depth }
 
 // WithPorts returns a Tunnel of t's depth that also knows tunnels at these
 // ports, in place of any that were added to t. Equal ports give equal values.
-func WithPorts(t Tunnel, ports []TunnelPort) (Tunnel, error) {
+func (t Tunnel) WithPorts(ports []TunnelPort) (Tunnel, error) {
 	if len(ports) == 0 {
-		return Depth(t), nil
+		return t.Depth(), nil
 	}
 	ports = slices.Compact(slices.SortedFunc(slices.Values(ports), func(a, b TunnelPort) int {
 		return cmp.Or(cmp.Compare(a.port, b.port), cmp.Compare(a.kind, b.kind))
@@ -120,7 +120,7 @@ func WithPorts(t Tunnel, ports []TunnelPort) (Tunnel, error) {
 	defer portListMutex.Unlock()
 	for i := 1; i < len(portLists); i++ {
 		if portLists[i].CompareAndSwap(nil, &ports) || slices.Equal(*portLists[i].Load(), ports) {
-			return Tunnel(i<<depthBits) | Depth(t), nil
+			return Tunnel(i<<depthBits) | t.Depth(), nil
 		}
 	}
 	return t, fmt.Errorf("one process can use at most %d different sets of tunnel ports", len(portLists)-1)

@@ -151,7 +151,7 @@ func tunnelWith(t *testing.T, depth Tunnel, texts ...string) (Tunnel, error) {
 		}
 		ports = append(ports, port)
 	}
-	return WithPorts(depth, ports)
+	return depth.WithPorts(ports)
 }
 
 func TestEveryTunnelOverUDPCanHaveAnotherPort(t *testing.T) {
@@ -170,7 +170,7 @@ func TestEveryTunnelOverUDPCanHaveAnotherPort(t *testing.T) {
 			t.Errorf("%s is not entered at both its ports, or is entered unasked", s.name)
 		}
 		byDefault, _ := tunnelWith(t, TunnelDefault, name+"=4800")
-		if got := dissected(1, moved, byDefault).Flow; got.DstPort != 4800 || Depth(byDefault) != TunnelDefault {
+		if got := dissected(1, moved, byDefault).Flow; got.DstPort != 4800 || byDefault.Depth() != TunnelDefault {
 			t.Errorf("%s: at the default depth got %s", s.name, describe(got))
 		}
 		(&Masker{Fields: MaskAll, Tunnel: byDefault}).Mask(1, moved, new(Layers))

@@ -26,7 +26,7 @@ func (c *cursor) atBlock() bool {
 func (c *cursor) atPacket() bool { return c.packet < len(c.batch.Packets) && !c.atBlock() }
 
 // input returns which input of a merge the next packet came from.
-func (c *cursor) input() int { return pcapio.InputOf(&c.batch, c.packet) }
+func (c *cursor) input() int { return c.batch.InputOf(c.packet) }
 
 func (c *cursor) nextBatch(ctx context.Context) error {
 	c.batch.Release()

@@ -49,5 +49,5 @@ func (d *Deduplicated) Next(ctx context.Context, batch *pcapio.Batch) error {
 }
 
 func (d *Deduplicated) sift(batch *pcapio.Batch) {
-	pcapio.Keep(batch, func(i int) bool { return !d.repeats.Add(batch.Packets[i]) })
+	batch.Keep(func(i int) bool { return !d.repeats.Add(batch.Packets[i]) })
 }

@@ -33,9 +33,9 @@ type reading struct {
 func (r *reading) keep(batch *pcapio.Batch) {
 	r.skipped += batch.Skipped
 	for i := range batch.Packets {
-		r.inputs = append(r.inputs, pcapio.InputOf(batch, i))
+		r.inputs = append(r.inputs, batch.InputOf(i))
 	}
-	for block, p := range pcapio.Parts(batch) {
+	for block, p := range batch.Parts() {
 		if block != nil {
 			drops, _ := block.Drops()
 			r.bytes, r.drops = append(r.bytes, block.Bytes...), r.drops+drops

@@ -160,7 +160,7 @@ func (r *Reordered) takeBatch(ctx context.Context) error {
 	}
 	for i, p := range batch.Packets {
 		if t := p.Time(); !r.first.inOrder(t) || r.o.Again == nil {
-			if err := r.sorter.add(ctx, p, t, pcapio.InputOf(batch, i)); err != nil {
+			if err := r.sorter.add(ctx, p, t, batch.InputOf(i)); err != nil {
 				return err
 			}
 		}
@@ -277,7 +277,7 @@ func (s *inOrder) Next(ctx context.Context, batch *pcapio.Batch) error {
 		if latest, found := s.latestBefore[batch.Progress]; len(batch.Packets) > 0 && s.second.advance(batch) && found {
 			s.second.latest = latest
 		}
-		pcapio.Keep(batch, func(i int) bool { return s.second.inOrder(batch.Packets[i].Time()) })
+		batch.Keep(func(i int) bool { return s.second.inOrder(batch.Packets[i].Time()) })
 		if batch.Blocks = batch.Blocks[:0]; len(batch.Packets) > 0 {
 			return nil
 		}

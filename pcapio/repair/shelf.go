@@ -180,7 +180,7 @@ func (s *stretch) unpack(labelled []byte, batch *pcapio.Batch) {
 	data, flags := labelled[labelBytes:], binary.LittleEndian.Uint32(labelled[8:])
 	detail := binary.LittleEndian.Uint32(labelled[12:])
 	if flags&isBlock == 0 {
-		pcapio.SetInput(batch, len(batch.Packets), int(detail))
+		batch.SetInput(len(batch.Packets), int(detail))
 		batch.Packets = append(batch.Packets, pcapio.Packet{Record: data, Interface: from})
 		return
 	}

@@ -38,7 +38,7 @@ func (s *shift) Next(ctx context.Context, batch *pcapio.Batch) error {
 	batch.First, batch.Skipped, batch.Progress = s.batch.First, s.batch.Skipped, s.batch.Progress
 	batch.Numbers = append(batch.Numbers, s.batch.Numbers...)
 	err := pcapio.Guard(func() error {
-		for block, packet := range pcapio.Parts(&s.batch) {
+		for block, packet := range s.batch.Parts() {
 			if block != nil {
 				s.shifter.AddBlock(&s.builder, *block)
 			} else {

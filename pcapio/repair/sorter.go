@@ -211,7 +211,7 @@ func (s *pileSource) Next(_ context.Context, batch *pcapio.Batch) error {
 	}
 	for _, e := range rest[:min(len(rest), batchPackets)] {
 		record, id, input := s.pile.record(e)
-		pcapio.SetInput(batch, len(batch.Packets), int(input))
+		batch.SetInput(len(batch.Packets), int(input))
 		batch.Packets = append(batch.Packets, pcapio.Packet{Record: record, Interface: s.interfaces[id]})
 	}
 	s.next += len(batch.Packets)

@@ -18,7 +18,7 @@ func (c *classic) fit(file *pool.File, packet *pcapio.Packet) (bool, error) {
 	if !format.Holds(packet.Interface) {
 		return false, nil
 	}
-	wider, needed := pcapio.WidenSnapLength(format, len(packet.Frame()))
+	wider, needed := format.WidenSnapLength(len(packet.Frame()))
 	if !needed || !c.store.Editable() {
 		return !needed, nil
 	}
@@ -43,7 +43,7 @@ func (c *classic) noteInterface(iface *pcapio.Interface) {
 // foresee starts the user's file in nanoseconds if a declared interface needs them.
 func (c *classic) foresee(file *pool.File) {
 	format := c.formats[file.State].ClassicFormat
-	finer, ok := pcapio.InNanoseconds(format)
+	finer, ok := format.InNanoseconds()
 	for _, iface := range c.declared {
 		if ok && !format.Holds(iface) && finer.Holds(iface) {
 			c.setFormat(file, finer)
@@ -57,7 +57,7 @@ func (c *classic) foresee(file *pool.File) {
 func (c *classic) refine(file *pool.File, packet *pcapio.Packet) error {
 	const asPcapng = "use -y pcapng, or a name that ends in .pcapng"
 	format := c.formats[file.State].ClassicFormat
-	finer, _ := pcapio.InNanoseconds(format)
+	finer, _ := format.InNanoseconds()
 	single, _ := c.store.(*backend.Single)
 	switch {
 	case format.Holds(packet.Interface):

@@ -21,7 +21,7 @@ type Gathering struct {
 }
 
 // Gather returns the writer of a set's buckets. The set's Dir plays no part.
-func Gather(s *Set, space *fsys.ScratchSpace, r Resources, o Options) (g *Gathering, err error) {
+func (s *Set) Gather(space *fsys.ScratchSpace, r Resources, o Options) (g *Gathering, err error) {
 	g = &Gathering{set: s, extension: s.Format.extension()}
 	if below := filepath.Clean(s.Below); below != "." {
 		g.folder = filepath.ToSlash(below) + "/"

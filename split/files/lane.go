@@ -74,7 +74,7 @@ func (l *lane) Write(w *session.Window) error {
 // borrow lets the pool leave a window's packets where they are, if that is in a
 // mapping. It is not worth keeping for a few selected packets, or for one file.
 func (l *lane) borrow(w *session.Window) error {
-	mapping := pcapio.MappingOf(&w.Batch)
+	mapping := w.Batch.Mapping()
 	if mapping == nil || mapping == l.borrowed || l.sole != nil || !split.MostlyWritten(w) {
 		return nil
 	}

@@ -20,7 +20,7 @@ func (l *runList) reset() { *l = runList{runs: l.runs[:0], longKeys: l.longKeys[
 
 // add takes the packet with this place in a window for a bucket.
 func (l *runList) add(w *session.Window, place uint32, key *session.Key, hash uint32, second bool) {
-	packet, short := &w.Packets[place], session.Shorten(key)
+	packet, short := &w.Packets[place], key.Shorten()
 	if packet.Interface == l.only {
 		run := &l.runs[len(l.runs)-1]
 		if run.Hash == hash && run.First+uint32(run.Count) == place && l.hasKey(run, short, key) && run.Extend(w.Packets[place-1].Record, packet.Record) {

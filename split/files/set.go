@@ -122,7 +122,7 @@ func (s *Set) family() string {
 	if len(s.Exact) > 0 {
 		return s.Exact[0]
 	}
-	return s.Prefix + "." + group.Family(s.Group) + s.Format.extension()
+	return s.Prefix + "." + s.Group.Family() + s.Format.extension()
 }
 
 // soleKey returns the key of the set's only bucket, if it has only one.

@@ -73,7 +73,7 @@ func longNamesError(set *Set) error {
 
 // CheckNames is for a set whose files will be unpacked somewhere else. It fails
 // if common file systems could not hold them.
-func CheckNames(set *Set) error {
+func (set *Set) CheckNames() error {
 	const maxName = 255
 	if len(set.appendLongestName(nil)) > maxName {
 		return longNamesError(set)

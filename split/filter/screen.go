@@ -13,7 +13,7 @@ import (
 func (m *Matcher) Screen(w *session.Window) {
 	selected, count := slices.Grow(w.Selected[:0], len(w.Packets))[:len(w.Packets)], 0
 	switch {
-	case dissect.Depth(m.tunnel) == dissect.TunnelInner || m.Ordered() || m.ports == nil && m.networks == nil:
+	case m.tunnel.Depth() == dissect.TunnelInner || m.Ordered() || m.ports == nil && m.networks == nil:
 		for ; count < len(selected); count++ {
 			selected[count] = uint32(count)
 		}

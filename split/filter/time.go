@@ -29,7 +29,7 @@ func (s *Selection) setTime(end **pcapio.Time, text string) error {
 }
 
 // SetTimes keeps the packets from one moment up to another. A zero time sets no bound.
-func SetTimes(s *Selection, since, until time.Time) error {
+func (s *Selection) SetTimes(since, until time.Time) error {
 	if !since.IsZero() {
 		s.Since = new(exactly(since))
 	}

@@ -12,9 +12,9 @@ import (
 type Glancer struct{ bothWays uint64 }
 
 // GlancerFor returns nil for a group whose keys need more than a glance.
-func GlancerFor(g *Group, tunnel dissect.Tunnel) *Glancer {
+func (g *Group) GlancerFor(tunnel dissect.Tunnel) *Glancer {
 	switch {
-	case g.options.keysNetworks() || dissect.Depth(tunnel) == dissect.TunnelInner:
+	case g.options.keysNetworks() || tunnel.Depth() == dissect.TunnelInner:
 	case g.kind == sessionKind:
 		return &Glancer{bothWays: math.MaxUint64}
 	case g.kind == flowKind:

@@ -31,7 +31,7 @@ func TestAGlanceGivesTheKeyAndHashThatTheGroupAssigns(t *testing.T) {
 		dissect.Dissect(w.Packets[0].Interface.LinkType, frame, dissect.TunnelDefault, &w.Layers[0])
 		g.Assigner()(&w)
 		var keys [1]session.ShortKey
-		GlancerFor(g, dissect.TunnelDefault).Keys(w.Packets, keys[:])
+		g.GlancerFor(dissect.TunnelDefault).Keys(w.Packets, keys[:])
 		if want := w.Entries[0]; keys[0].Key() != want.Key || keys[0].Hash() != want.Hash {
 			t.Fatalf("a glance gives %+v, want %+v", keys[0].Key(), want.Key)
 		}

@@ -128,17 +128,17 @@ func (g *Group) Name() string { return g.kind.Name }
 
 // Ordered reports whether the function from Assigner must see the windows in
 // order, on one goroutine. If not, it may be called concurrently.
-func (g *Group) Ordered() bool { return g.ordered || Has(g, ByRole) }
+func (g *Group) Ordered() bool { return g.ordered || g.Has(ByRole) }
 
 // Assigner returns the function that, for one run, fills the Entries and
 // Unclassified of a window from its Selected packets.
 func (g *Group) Assigner() func(*session.Window) {
-	if !Has(g, ByRole) {
-		assign, _ := AssignerOn(g, nil)
+	if !g.Has(ByRole) {
+		assign, _ := g.AssignerOn(nil)
 		return assign
 	}
 	sessions := session.New(session.Options{Threads: 1})
-	assign, _ := AssignerOn(g, sessions)
+	assign, _ := g.AssignerOn(sessions)
 	bySession := Sessions().Assigner()
 	return func(w *session.Window) {
 		bySession(w)
@@ -149,7 +149,7 @@ func (g *Group) Assigner() func(*session.Window) {
 
 // AssignerOn is Assigner for windows that a tracker has marked by session, which
 // a group that is ByRole needs. It also says whether the function needs them in order.
-func AssignerOn(g *Group, sessions *session.Tracker) (_ func(*session.Window), ordered bool) {
+func (g *Group) AssignerOn(sessions *session.Tracker) (_ func(*session.Window), ordered bool) {
 	assign := g.start()
 	return func(w *session.Window) {
 		w.Entries = slices.Grow(w.Entries[:0], maxBucketsForAPacket*len(w.Selected))

@@ -33,7 +33,7 @@ func (g *Group) Sole() (key session.Key, ok bool) {
 	setNumber(&key.Flow, 0)
 	o := g.options
 	hasOther := o.Compat && o.All
-	return key, Has(g, OneBucket) && !hasOther && !o.keysNetworks()
+	return key, g.Has(OneBucket) && !hasOther && !o.keysNetworks()
 }
 
 const noSplitName = "NoSplit"

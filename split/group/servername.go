@@ -22,17 +22,17 @@ var byName = register(Kind{
 
 // NeedsNames reports whether a group finds no bucket until it has been through WithNames.
 // A session's name comes after its first packets, so an earlier reading must find it.
-func NeedsNames(g *Group) bool { return g.kind == byName }
+func (g *Group) NeedsNames() bool { return g.kind == byName }
 
 // KeyOfName returns the key of a name's bucket, in a group that needs names.
-func KeyOfName(g *Group, name string) *dissect.Flow {
+func (g *Group) KeyOfName(name string) *dissect.Flow {
 	key := g.names.(*spellings).keyOf(spell(name))
 	return &key
 }
 
 // WithNames returns the group for one capture. Given a packet's flow, keyOf returns
 // the KeyOfName of its session, or nil if it has no name. It is called concurrently.
-func WithNames(g *Group, keyOf func(*dissect.Flow) *dissect.Flow) *Group {
+func (g *Group) WithNames(keyOf func(*dissect.Flow) *dissect.Flow) *Group {
 	named := *g
 	named.rule = stateless(assignByName(keyOf), g.names)
 	return &named

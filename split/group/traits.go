@@ -22,14 +22,14 @@ const (
 )
 
 // Has reports whether a group has any of some traits.
-func Has(g *Group, traits Traits) bool { return g.kind.traits&traits != 0 }
+func (g *Group) Has(traits Traits) bool { return g.kind.traits&traits != 0 }
 
 // IsSessions reports whether the group's keys are those by which sessions are numbered.
-func IsSessions(g *Group) bool { return g.kind == sessionKind && !g.options.keysNetworks() }
+func (g *Group) IsSessions() bool { return g.kind == sessionKind && !g.options.keysNetworks() }
 
 // Family returns a word that is the same for two groups that may make the same name.
-func Family(g *Group) string {
-	if Has(g, Conversation) {
+func (g *Group) Family() string {
+	if g.Has(Conversation) {
 		return sessionKind.Name
 	}
 	return g.Name()

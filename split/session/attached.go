@@ -28,7 +28,7 @@ func HasAttached[Owner any](w *Window, owner *Owner) bool {
 }
 
 // Detach drops all that owners have attached.
-func Detach(w *Window) {
+func (w *Window) Detach() {
 	clear(w.attached)
 	w.attached = w.attached[:0]
 }

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
@@ -75,7 +74,7 @@ func (t *Tracker) Deal(w *Window) {
 		p, mark := t.deal(k, hash)
 		p.key, p.packet, p.entry = k.hands[mark.Shard].shorten(key), entry.Index, uint32(i)
 		p.turned, p.reversed = turned, w.Layers[entry.Index].Flow.Reversed()
-		mark.Stamp, mark.Entry, mark.Packet = pcapio.StampOf(&w.Packets[entry.Index]), uint32(i), entry.Index
+		mark.Stamp, mark.Entry, mark.Packet = w.Packets[entry.Index].Stamp(), uint32(i), entry.Index
 	}
 	if t.options.IDs {
 		t.dealPackets(k, w, next, uint32(len(w.Packets)))
@@ -101,7 +100,7 @@ func (t *Tracker) dealPackets(k *work, w *Window, from, to uint32) {
 		}
 		entry := uint32(noEntry)
 		if t.options.Keyless {
-			entry, mark.Stamp = packet, pcapio.StampOf(&w.Packets[packet])
+			entry, mark.Stamp = packet, w.Packets[packet].Stamp()
 		}
 		p.packet, p.entry, p.turned, mark.Packet, mark.Entry = packet, entry, false, packet, entry
 	}
@@ -128,7 +127,7 @@ func another[T any](list *[]T) *T {
 
 // shorten returns what a probe of this hand holds for a key.
 func (h *hand) shorten(key *Key) ShortKey {
-	short := Shorten(key)
+	short := key.Shorten()
 	if short.IsLong() {
 		short, h.longKeys = LongKeyAt(len(h.longKeys)), append(h.longKeys, *key)
 	}

@@ -23,7 +23,7 @@ var secrets = func() (words [8]uint64) {
 // Hash returns a hash that is valid in this process only. It is a few keyed
 // multiplications, since a key has a fixed size and needs no loop or tail.
 func (k *Key) Hash() uint32 {
-	if short := Shorten(k); !short.IsLong() {
+	if short := k.Shorten(); !short.IsLong() {
 		return short.Hash()
 	}
 	w, s := (*keyWords)(unsafe.Pointer(k)), &secrets

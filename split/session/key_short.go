@@ -22,7 +22,7 @@ const (
 )
 
 // Shorten returns a key's short form, or else a long one at place 0.
-func Shorten(key *Key) ShortKey {
+func (key *Key) Shorten() ShortKey {
 	le, f := binary.LittleEndian, &key.Flow
 	src, dst := le.Uint64(f.Src[:]), le.Uint64(f.Dst[:])
 	spare := (src|dst)>>32 | le.Uint64(f.Src[8:]) | le.Uint64(f.Dst[8:]) | uint64(f.Version^4) | uint64(f.Ports>>2) |

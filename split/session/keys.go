@@ -45,7 +45,7 @@ func (t *keyTable) lookUp(key *Key) (row Row, found bool) {
 	if t.rows == 0 {
 		return 0, false
 	}
-	rowPlusOne := t.find(Shorten(key), key, key.Hash()).rowPlusOne
+	rowPlusOne := t.find(key.Shorten(), key, key.Hash()).rowPlusOne
 	return rowPlusOne - 1, rowPlusOne != 0
 }
 

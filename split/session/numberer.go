@@ -14,7 +14,7 @@ func (n *Numberer) Number(flow *dissect.Flow) (number Row, added bool) {
 	var key Key
 	key.Flow.SetSession(flow)
 	known := n.keys.rows
-	number = n.keys.insert(Shorten(&key), &key, key.Hash())
+	number = n.keys.insert(key.Shorten(), &key, key.Hash())
 	return number, number == known
 }
 

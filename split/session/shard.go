@@ -123,7 +123,7 @@ func (s *shard) cut(w *Window, p *probe, out *outcome) {
 	if out.generation = now.generation; now.generation > 0 || p.turned {
 		own := *key
 		own.Generation = now.generation
-		out.row = s.keys.insert(Shorten(&own), &own, own.Hash())
+		out.row = s.keys.insert(own.Shorten(), &own, own.Hash())
 	}
 }
 

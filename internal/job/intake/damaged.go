@@ -51,7 +51,7 @@ func (t *Intake) asSalvaged(ctx context.Context, in *Input, f store.File) *store
 	salvaged, d := store.File{ID: f.ID, Head: f.Head, Selection: f.Selection}, newDigest()
 	var blocks blockMark
 	_ = scan(ctx, in.Input, t.o.Options, func(batch *pcapio.Batch) bool {
-		for block, packet := range pcapio.Parts(batch) {
+		for block, packet := range batch.Parts() {
 			if block != nil {
 				blocks = blocks.next(block, d.packets)
 				continue

@@ -79,14 +79,14 @@ func (n *numberer) Next(ctx context.Context, batch *pcapio.Batch) error {
 	}
 	n.places = n.places[:0]
 	for i := range batch.Packets {
-		p := place{file: n.files[pcapio.InputOf(batch, i)], number: n.packets + uint64(i)}
+		p := place{file: n.files[batch.InputOf(i)], number: n.packets + uint64(i)}
 		if p.file != nil {
 			p.file.passed++
 			p.number = p.file.passed
 		}
 		n.places = append(n.places, p)
 		if n.tags {
-			pcapio.SetInput(batch, i, i)
+			batch.SetInput(i, i)
 		}
 	}
 	batch.First, batch.Numbers = n.packets, batch.Numbers[:0]
@@ -109,7 +109,7 @@ func (f *feed) Next(ctx context.Context, batch *pcapio.Batch) error {
 	places := f.numberer.places
 	if f.numberer.tags {
 		for i := range batch.Packets {
-			places[i] = places[pcapio.InputOf(batch, i)]
+			places[i] = places[batch.InputOf(i)]
 		}
 	}
 	f.to.push(places[:len(batch.Packets)])

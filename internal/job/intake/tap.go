@@ -119,7 +119,7 @@ func (t *tap) take(batch *pcapio.Batch) (end error) {
 	}
 	batch.Blocks = kept
 	if first < f.skipped || end != nil {
-		pcapio.Keep(batch, func(i int) bool { return first+uint64(i) >= f.skipped && first+uint64(i) < t.packets })
+		batch.Keep(func(i int) bool { return first+uint64(i) >= f.skipped && first+uint64(i) < t.packets })
 	}
 	return end
 }

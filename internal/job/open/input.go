@@ -106,7 +106,7 @@ func (in *Input) Raw() (raw *pcapio.Input, err error) {
 		return nil, err
 	}
 	if in.size > 0 {
-		pcapio.Limit(raw, in.size)
+		raw.Limit(in.size)
 	}
 	in.size = raw.Size()
 	return raw, in.tee(raw)
@@ -120,12 +120,12 @@ func (in *Input) spelledName() string {
 }
 
 func (in *Input) tee(raw *pcapio.Input) (err error) {
-	at, tee := pcapio.ReaderAtOf(raw), in.Tee
+	at, tee := raw.ReaderAt(), in.Tee
 	if in.Tee = nil; tee == nil || at != nil && in.HasPath() {
 		return nil
 	}
 	if at == nil {
-		pcapio.Tee(raw, tee(in.name))
+		raw.Tee(tee(in.name))
 	} else { // an index may spare reading most of it
 		_, err = io.Copy(tee(in.name), io.NewSectionReader(at, 0, raw.Size()))
 	}

@@ -74,7 +74,7 @@ func (m *member) openFile(ctx context.Context, o *Options, q archive.Query) erro
 	if err != nil {
 		return err
 	}
-	m.stream = pcapio.ReaderAtOf(raw) == nil
+	m.stream = raw.ReaderAt() == nil
 	switch m.archive, err = archive.Is(ctx, raw); {
 	case err != nil:
 		raw.Close()
@@ -123,7 +123,7 @@ func (m *member) openCapture(ctx context.Context, raw *pcapio.Input, q archive.Q
 	if err != nil {
 		return err
 	}
-	m.Source, m.compression, m.memory = reader, reader.Compression(), pcapio.MemoryOf(reader)
+	m.Source, m.compression, m.memory = reader, reader.Compression(), reader.Memory()
 	return nil
 }
 

@@ -55,7 +55,7 @@ func contentOf(t *testing.T, o Options, inputs ...*Input) (data []byte) {
 	var err error
 	for batch := new(pcapio.Batch); err == nil; batch.Release() {
 		err = capture.Next(t.Context(), batch)
-		for block, packet := range pcapio.Parts(batch) {
+		for block, packet := range batch.Parts() {
 			if block != nil {
 				data = append(data, block.Bytes...)
 			} else if until := o.Selection.Until; until == nil || packet.Time().Compare(*until) < 0 {

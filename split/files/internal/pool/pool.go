@@ -126,7 +126,7 @@ func (p *Pool) Bucket(key *session.Key, hash uint32) (*File, error) {
 	}
 	id, _ := p.files.Insert(key, hash)
 	file := p.files.Value(id)
-	file.Key, file.Hash, file.short, file.held = p.files.Key(id), hash, session.Shorten(key), true
+	file.Key, file.Hash, file.short, file.held = p.files.Key(id), hash, key.Shorten(), true
 	p.oldest.Push(id)
 	return file, nil
 }

@@ -46,7 +46,7 @@ func (t *traffic) add(number, hash uint32, record []byte) {
 	}
 	key := session.Key{Generation: number}
 	key.Flow.Version = uint8(4 + number%2*2) // so that half the keys are short
-	run := Run{Key: session.Shorten(&key), Hash: hash}
+	run := Run{Key: key.Shorten(), Hash: hash}
 	if run.SetBytes(record); run.Key.IsLong() {
 		run.Key, t.longKeys = session.LongKeyAt(len(t.longKeys)), append(t.longKeys, key)
 	}
