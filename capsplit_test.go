@@ -95,12 +95,14 @@ func TestALoopMayEndEarly(t *testing.T) {
 	in := capsplit.Files(testcap.WriteTemp(t, "in.pcap", testcap.Pcap(testcap.Random(2, 20000, 300))))
 	seen := 0
 	for _, err := range in.Packets(t.Context(), capsplit.Options{}) {
-		if seen++; err != nil || seen == 3 {
+		seen++
+		if err != nil || seen == 3 {
 			break
 		}
 	}
 	for _, err := range in.Sessions(t.Context(), capsplit.Options{}) {
-		if seen++; err != nil || seen == 6 {
+		seen++
+		if err != nil || seen == 6 {
 			break
 		}
 	}

@@ -59,7 +59,8 @@ func (o *Options) setSelection(j *job.Job) error {
 	s.IDs, w.Lists, w.Hits = o.IDs, o.Match, o.Hits
 	since := o.Since
 	if o.Last > 0 {
-		if since = time.Now().Add(-o.Last); !o.Since.IsZero() {
+		since = time.Now().Add(-o.Last)
+		if !o.Since.IsZero() {
 			return errors.New("--last cannot be used with --since: each says when the selection begins")
 		}
 	}
@@ -140,7 +141,8 @@ func (o *Options) setFormat(j *job.Job) error {
 	case out.Kind == job.ToDirectory && o.wantsArrays():
 		out.Kind = job.ToArrays
 	}
-	if format.Compat = o.Compat; format.Type == files.Payload || format.Type == files.Stream {
+	format.Compat = o.Compat
+	if format.Type == files.Payload || format.Type == files.Stream {
 		format.MostBytes = o.FirstBytes
 	}
 	return err

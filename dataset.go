@@ -100,7 +100,8 @@ func (in Input) newDatasetRun(dir string, o *Options, d *DatasetOptions) (m *dat
 		return nil, err
 	}
 	j.Buckets.Group = "session" // of TCP and UDP only
-	if m.output.Shard = j.Shard; j.Shard.Count > 0 {
+	m.output.Shard = j.Shard
+	if j.Shard.Count > 0 {
 		m.output.Dir = dataset.ShardDir(dir, j.Shard.Index)
 	}
 	m.run, m.output.Inputs = newRun(j, o), j.InputFiles()
@@ -146,7 +147,8 @@ func (m *datasetRun) beginCaptures(ctx context.Context) (_ filler, err error) {
 			}
 		}
 	}
-	if m.source.Mask = maskNames(m.job.Limits.Mask); m.source.Mask != nil && !m.source.Model.CanBeMasked() {
+	m.source.Mask = maskNames(m.job.Limits.Mask)
+	if m.source.Mask != nil && !m.source.Model.CanBeMasked() {
 		m.Note("--mask changes nothing in these rows, which hold only sizes, directions and times")
 	}
 	if labels := &m.source.Labels; labels.Default != "" && labels.Source <= dataset.ByFile && !slices.Contains(m.job.Input.Paths, job.Standard) {
@@ -212,7 +214,8 @@ func (m *datasetRun) beginJoin(context.Context) (filler, error) {
 			if outcome.Account.Read, outcome.Err = m.builder.Join(ctx, &datasets[i]); outcome.Err == nil {
 				outcome.Output, outcome.Account.Written = m.output.Dir, outcome.Account.Read
 			}
-			if m.Done(outcome); outcome.Err != nil {
+			m.Done(outcome)
+			if outcome.Err != nil {
 				return false
 			}
 		}

@@ -107,7 +107,8 @@ func (d *DatasetOptions) source(o *Options) (s *dataset.Source, err error) {
 		Features: d.Features, FirstPackets: o.FirstPackets, FirstBytes: o.FirstBytes, SnapLength: o.SnapLength, Layer: o.Layer,
 		Offset: d.Offset, HeaderBytes: d.HeaderBytes, WithPayload: d.WithPayload, ZeroAddresses: d.ZeroAddresses, Shape: d.Shape,
 	})
-	if o.FirstPackets, o.FirstBytes, o.SnapLength, o.Layer = 0, 0, 0, ""; err != nil {
+	o.FirstPackets, o.FirstBytes, o.SnapLength, o.Layer = 0, 0, 0, ""
+	if err != nil {
 		return nil, err
 	}
 	if s.Columns, err = dataset.NewColumns(o.Columns); err != nil {
@@ -123,7 +124,8 @@ func (d *DatasetOptions) source(o *Options) (s *dataset.Source, err error) {
 }
 
 func (d *DatasetOptions) truthOptions() (t dataset.TruthOptions, err error) {
-	if t = (dataset.TruthOptions{Column: d.LabelColumn, PMBefore: int(d.LabelPMBefore)}); d.LabelPMBefore > 12 {
+	t = (dataset.TruthOptions{Column: d.LabelColumn, PMBefore: int(d.LabelPMBefore)})
+	if d.LabelPMBefore > 12 {
 		return t, errors.New("--label-pm-before: write an hour from 1 to 12")
 	}
 	if d.LabelZone != "" {

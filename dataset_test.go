@@ -338,7 +338,8 @@ func TestNoUnitSpansTwoSplits(t *testing.T) {
 			if earlier, ok := splits[key]; ok && earlier != row["split"] {
 				t.Fatalf("the %s %s is in %s and in %s", unit, key, earlier, row["split"])
 			}
-			if splits[key] = row["split"]; row["split"] == "train" {
+			splits[key] = row["split"]
+			if row["split"] == "train" {
 				trained[bytesOf(i)], trained[row["server"]] = true, true
 			}
 		}

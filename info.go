@@ -26,7 +26,8 @@ func (in Input) Info(ctx context.Context, o Options) error {
 	r.readerMayLeave = true
 	_, err = r.eachCapture(ctx, func(ctx context.Context, capture job.Capture) error {
 		overview, err := describe(ctx, capture, j)
-		if r.endProgress(); overview == nil {
+		r.endProgress()
+		if overview == nil {
 			return err
 		}
 		writeErr := writeOverview(o.stdout(), overview, asJSON, shown)

@@ -23,7 +23,8 @@ func (in Input) Index(ctx context.Context, o Options) (*Summary, error) {
 	r := newRun(j, &o)
 	return r.eachCapture(ctx, func(ctx context.Context, capture job.Capture) error {
 		sidecar, account, err := capture.WriteSidecar(ctx)
-		if r.endProgress(); sidecar != "" {
+		r.endProgress()
+		if sidecar != "" {
 			r.summary.add(&job.Outcome{Output: sidecar, Account: account})
 			r.summary.Files++
 			r.tell("indexed %s in %s", units.Counted(account.Read, "packet"), sidecar)
@@ -87,7 +88,8 @@ func (in Input) Recover(ctx context.Context, path string, o Options) (*Summary, 
 	r := newRun(j, &o)
 	return r.oneCapture(ctx, "recover takes one archive at a time", func(ctx context.Context, capture job.Capture) error {
 		account, losses, err := capture.Recover(ctx)
-		if r.endProgress(); err != nil {
+		r.endProgress()
+		if err != nil {
 			return err
 		}
 		r.summary.add(&job.Outcome{Output: path, Account: account})

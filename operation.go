@@ -33,7 +33,8 @@ func (op operation) check(o *Options) error {
 		}
 		field := values.Type().Field(i)
 		flag, kind := field.Tag.Get("flag"), field.Tag.Get("kind")
-		switch value = reflect.Indirect(value); {
+		value = reflect.Indirect(value)
+		switch {
 		case kind != "" && !slices.Contains(takes, kind) && !slices.Contains(takes, field.Name):
 			return usagef("%s cannot be used with %s%s", flag, op.name, op.whyNot(field.Name, kind))
 		case value.CanInt() && value.Int() < 0 && field.Name != "Shift":

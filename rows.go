@@ -25,7 +25,8 @@ func (in Input) withRows(ctx context.Context, op operation, o *Options, needs fu
 		return err
 	}
 	l := listing{run: newRun(j, o), limit: math.MaxUint64}
-	if l.readerMayLeave = true; o.Limit != nil {
+	l.readerMayLeave = true
+	if o.Limit != nil {
 		l.limit = uint64(*o.Limit)
 	}
 	if o.Sort != "" {
@@ -71,7 +72,8 @@ func (l *listing) ofEach(ctx context.Context, captures []job.Capture) report.Row
 			l.fail(captures[i].Name(), captures[i].List(ctx, l.job.Selection, l.needs, func(rows report.Rows) error {
 				l.endProgress()
 				for row, err := range rows {
-					if wanted = err != nil || yield(row, nil); err != nil || !wanted {
+					wanted = err != nil || yield(row, nil)
+					if err != nil || !wanted {
 						return err
 					}
 				}
@@ -90,7 +92,8 @@ func (l *listing) hand(ctx context.Context, rows report.Rows, once bool, use fun
 	count := 0
 	err := use(func(yield func(report.Row, error) bool) {
 		for row, err := range l.order.First(l.limit, rows, once) {
-			if count++; ctx.Err() != nil || !yield(row, err) {
+			count++
+			if ctx.Err() != nil || !yield(row, err) {
 				return
 			}
 		}

@@ -59,7 +59,8 @@ func (r *run) write(ctx context.Context) (*Summary, error) {
 		return nil, err
 	}
 	// The hits of a run that came to nothing must not replace those of an earlier one.
-	if err = r.job.Run(ctx, r); r.began && (r.summary.Written > 0 && r.summary.Unconfirmed == 0 || len(r.faults) == 0 && ctx.Err() == nil) {
+	err = r.job.Run(ctx, r)
+	if r.began && (r.summary.Written > 0 && r.summary.Unconfirmed == 0 || len(r.faults) == 0 && ctx.Err() == nil) {
 		err = errors.Join(err, r.job.WriteHits())
 	}
 	if stdoutErr := stdout.close(); stdoutErr != nil {
@@ -189,10 +190,12 @@ func (r *run) interrupt(cause error) {
 func (r *run) record(fault error, log bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.faults = append(r.faults, fault); job.IsSilent(fault) {
+	r.faults = append(r.faults, fault)
+	if job.IsSilent(fault) {
 		return
 	}
-	if r.summary.Errors = append(r.summary.Errors, fault.Error()); log {
+	r.summary.Errors = append(r.summary.Errors, fault.Error())
+	if log {
 		r.log(slog.LevelError, fault.Error())
 	}
 }

@@ -104,7 +104,8 @@ func (in Input) Sessions(ctx context.Context, o Options) iter.Seq2[Session, erro
 				if err != nil {
 					return err
 				}
-				if wanted = yield(sessionOf(&row, asked), nil); !wanted {
+				wanted = yield(sessionOf(&row, asked), nil)
+				if !wanted {
 					break
 				}
 			}

@@ -58,7 +58,8 @@ func newSummary() Summary {
 
 // add counts an input that was read.
 func (s *Summary) add(outcome *job.Outcome) {
-	if s.Inputs++; s.Inputs == 1 {
+	s.Inputs++
+	if s.Inputs == 1 {
 		s.Output = outcome.Output
 	} else if s.Output != outcome.Output {
 		s.Output = ""

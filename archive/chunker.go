@@ -45,7 +45,8 @@ func (c *chunker) Write(window *session.Window) error {
 			packet, layers := &window.Packets[marks[i].Packet], &window.Layers[marks[i].Packet]
 			c.extend(len(packet.Record), false).Part++
 			c.nextPacket, c.undigested = c.nextPacket+1, c.undigested[:len(c.undigested)+1]
-			if c.span.Post(marks[i].Number); layers.Fragment != 0 {
+			c.span.Post(marks[i].Number)
+			if layers.Fragment != 0 {
 				c.span.PostFragment()
 			}
 		}

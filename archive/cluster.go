@@ -79,7 +79,8 @@ func (c *clustering) sort(pieces []*piece, packets int) (sorted []record, plain 
 
 func (c *clustering) sampleLater(cluster uint32, chosen []byte) {
 	c.unsampled[c.waiting], c.owners[c.waiting] = chosen, cluster
-	if c.waiting++; c.waiting == len(c.owners) {
+	c.waiting++
+	if c.waiting == len(c.owners) {
 		c.sampleNow()
 	}
 }
@@ -110,7 +111,8 @@ func (c *clustering) interleaved() bool {
 func (c *clustering) clusterFor(r *record, place, before uint32) uint32 {
 	const longSilence = 30 // seconds
 	m, isNew := c.member(r.session)
-	if m.last = place; isNew {
+	m.last = place
+	if isNew {
 		m.first = place
 	}
 	switch {
@@ -128,11 +130,13 @@ func (c *clustering) clusterFor(r *record, place, before uint32) uint32 {
 func (c *clustering) member(session uint32) (m *member, isNew bool) {
 	for at, mask := session, uint32(len(c.slots)-1); ; at += session*0x9e3779b1>>8 | 1 {
 		slot := &c.slots[at&mask]
-		if isNew = *slot == 0; isNew {
+		isNew = *slot == 0
+		if isNew {
 			c.members = append(c.members, member{session: session})
 			*slot = uint32(len(c.members))
 		}
-		if m = &c.members[*slot-1]; m.session == session {
+		m = &c.members[*slot-1]
+		if m.session == session {
 			return m, isNew
 		}
 	}

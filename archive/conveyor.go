@@ -87,7 +87,8 @@ func (c *conveyor) send(s *segment) {
 		c.pack(s)
 		s.letGo()
 		profile.Enter("writing segments")
-		if <-turn; c.failure() == nil {
+		<-turn
+		if c.failure() == nil {
 			c.fail(c.write(s))
 		}
 		s.reset()

@@ -72,7 +72,8 @@ func Open(ctx context.Context, in *pcapio.Input, q Query) (*Capture, error) {
 		return OpenArchive(ctx, in, q)
 	}
 	c := &Capture{Selection: q.Selection, stream: in.ReaderAt() == nil}
-	if c.narrowBySidecar(ctx, in, q); c.narrowed {
+	c.narrowBySidecar(ctx, in, q)
+	if c.narrowed {
 		return c, nil
 	}
 	reader, err := pcapio.NewReader(ctx, in, q.Read)
@@ -148,7 +149,8 @@ func OpenArchive(ctx context.Context, in *pcapio.Input, q Query) (*Capture, erro
 // sidecar or a scan does as well.
 func OpenNarrowed(ctx context.Context, in *pcapio.Input, q Query) *Capture {
 	var c Capture // on the stack, since most inputs have no sidecar
-	if c.narrowBySidecar(ctx, in, q); !c.narrowed {
+	c.narrowBySidecar(ctx, in, q)
+	if !c.narrowed {
 		return nil
 	}
 	return &Capture{Source: c.Source, Selection: c.Selection, narrowed: true}
@@ -177,7 +179,8 @@ func (c *Capture) narrow(ctx context.Context, ix *Index, err error, q Query) (pl
 			err = unusable(err)
 		}
 	}
-	if c.Warning = err; err != nil && ctx.Err() == nil {
+	c.Warning = err
+	if err != nil && ctx.Err() == nil {
 		notice.Note(ctx, err.Error())
 	}
 	if plan != nil {

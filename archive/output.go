@@ -23,7 +23,8 @@ func newOutput(name string, to io.Writer) *output {
 }
 
 func (o *output) write(data []byte) {
-	if o.offset += int64(len(data)); o.err == nil {
+	o.offset += int64(len(data))
+	if o.err == nil {
 		_, o.err = o.buffered.Write(data)
 	}
 }

@@ -31,7 +31,8 @@ type packedPart struct {
 
 // cutBales clusters a segment, and cuts it into bales.
 func (s *segment) cutBales(baleBytes int, level Level) {
-	if s.head.hasBlocks = len(s.blocks) > 0; s.head.hasBlocks {
+	s.head.hasBlocks = len(s.blocks) > 0
+	if s.head.hasBlocks {
 		s.addBale(nil, len(s.blocks), false)
 	}
 	sorted, plain := s.clustering.sort(s.pieces, s.packets)
@@ -146,7 +147,8 @@ func (p *packer) describe(b *bale, frame []byte, records []record) packedPart {
 	var flags recordFlags
 	for i := range records {
 		r := &records[i]
-		if p.places[i], flags = uint64(r.key), flags|r.flags; i == 0 || r.session != records[i-1].session {
+		p.places[i], flags = uint64(r.key), flags|r.flags
+		if i == 0 || r.session != records[i-1].session {
 			b.sessions = append(b.sessions, r.session)
 		}
 	}

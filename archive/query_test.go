@@ -106,7 +106,8 @@ func TestSelectionsEqualAPlainScan(t *testing.T) {
 				if err := got.differsFrom(want); err != nil || got.warning != nil {
 					r.Fatalf("%s in %s, %+v: %v; warning %v", name, path, q.Selection, err, got.warning)
 				}
-				if all++; got.narrowed {
+				all++
+				if got.narrowed {
 					narrowed++
 				}
 			}

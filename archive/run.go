@@ -37,7 +37,8 @@ func (w *Writer) adapt(o split.Options) split.Options {
 	// Segments are sealed on time even if flushes are asked for less often.
 	o.FlushEvery, o.Recapture = min(o.FlushEvery, time.Second), w.index.Recapture()
 	w.live = o.FlushEvery > 0
-	if w.mayHold = o.Selection.IsEmpty() && len(o.Steps) == 0; o.Edited {
+	w.mayHold = o.Selection.IsEmpty() && len(o.Steps) == 0
+	if o.Edited {
 		w.origin |= FromEdits
 	}
 	return o
@@ -128,7 +129,8 @@ func (w *Writer) Commit() error {
 // Part returns the name under which Close would leave packets of an archive
 // that is not committed, or "" if there are none.
 func (w *Writer) Part() string {
-	if _ = w.stop(); w.file == nil || w.committed || w.file.IsDevice() || w.conveyor.tail.segments == 0 || w.file.CheckName() != nil {
+	_ = w.stop()
+	if w.file == nil || w.committed || w.file.IsDevice() || w.conveyor.tail.segments == 0 || w.file.CheckName() != nil {
 		return ""
 	}
 	return w.file.Name()

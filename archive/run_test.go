@@ -64,7 +64,8 @@ type lyingFile struct {
 }
 
 func (f lyingFile) Write(data []byte) (int, error) {
-	if *f.writesLeft--; *f.writesLeft == 0 {
+	*f.writesLeft--
+	if *f.writesLeft == 0 {
 		data = slices.Clone(data)
 		data[len(data)/2]++
 	}

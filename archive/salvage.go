@@ -174,7 +174,8 @@ func (s *searcher) catchUp(h *head) (missed []pcapio.Block, ok bool) {
 	}
 	sameSection, had := s.state.sections > 0, s.state.interfaces
 	// Without a context, a parser that knows nothing accepts only a new section.
-	if s.state = h.before; len(h.context) == 0 {
+	s.state = h.before
+	if len(h.context) == 0 {
 		s.parser = pcapio.Parser{}
 		return nil, true
 	}

@@ -68,7 +68,8 @@ func (s *scanner) loadSegment(l *load, e envelope, at int64) error {
 
 func (s *scanner) end(e envelope, at int64) error {
 	t, ok := decodeTail(e)
-	if s.seen.offset, s.seen.root = uint64(at), t.root; !ok || t != s.seen {
+	s.seen.offset, s.seen.root = uint64(at), t.root
+	if !ok || t != s.seen {
 		return s.storage.damage(at, outOfPlace)
 	}
 	if more, err := s.storage.hold(s.offset, 1); err != nil || more > 0 {

@@ -65,7 +65,8 @@ func markCapture(in *pcapio.Input, indexDir string) (mark fingerprint, err error
 	if in.Size() > alwaysHashed {
 		time.Sleep(min(tick, time.Until(time.Unix(0, mark.status.changed).Add(tick))))
 	}
-	if mark.stamp, err = stampOf(in); err == nil && indexDir != "" {
+	mark.stamp, err = stampOf(in)
+	if err == nil && indexDir != "" {
 		mark.status.path, err = filepath.Abs(in.Name())
 	}
 	return mark, err

@@ -58,7 +58,8 @@ func (s *source) Next(ctx context.Context, batch *pcapio.Batch) error {
 	batch.Release()
 	if s.current == nil && s.err == nil {
 		var err error
-		if s.current, err = s.await(ctx); errors.Is(err, pcapio.ErrPaused) {
+		s.current, err = s.await(ctx)
+		if errors.Is(err, pcapio.ErrPaused) {
 			return err
 		}
 		s.err = err
@@ -92,7 +93,8 @@ func (s *source) await(ctx context.Context) (*load, error) {
 		s.wanted <- struct{}{}
 	}
 	l, more, err := pcapio.Receive(ctx, s.in, s.ready)
-	if s.waiting = err != nil; !more && err == nil {
+	s.waiting = err != nil
+	if !more && err == nil {
 		return nil, s.ended
 	}
 	return l, err
@@ -102,7 +104,8 @@ func (s *source) readAhead() {
 	defer close(s.ready)
 	for {
 		l := s.emptyLoad()
-		if s.ended = s.loader.load(l); s.ended != nil {
+		s.ended = s.loader.load(l)
+		if s.ended != nil {
 			l.release()
 			return
 		}

@@ -56,7 +56,8 @@ func readBack(ctx context.Context, s *storage) (report Report, err error) {
 		report, err = verifySegments(ctx, s, h, nil)
 	}
 	if err == nil {
-		if _, err = archiveIndex(ctx, s); errors.Is(err, index.ErrUnreliable) {
+		_, err = archiveIndex(ctx, s)
+		if errors.Is(err, index.ErrUnreliable) {
 			err = nil // as it was written
 		}
 	}
@@ -69,7 +70,8 @@ func verifySegments(ctx context.Context, s *storage, h header, live *liveEnd) (r
 	defer segments.Close()
 	for {
 		l, err := segments.await(ctx)
-		if report.Origin = origin.get(); errors.Is(err, io.EOF) {
+		report.Origin = origin.get()
+		if errors.Is(err, io.EOF) {
 			return report, nil
 		}
 		if err != nil {

@@ -201,7 +201,8 @@ func (w *Writer) addPackets(s *segment, window *session.Window, marks []session.
 	p := s.pieceFor(true)
 	describe := func() {
 		w.conveyor.guard(func() { p.describe(window, marks, room) })
-		if hold.Done(); room != nil {
+		hold.Done()
+		if room != nil {
 			hold.Release()
 		}
 	}
@@ -267,7 +268,8 @@ func (w *Writer) seal() {
 	}
 	overfull := w.open.bytes() > w.sizes.segmentBytes
 	w.conveyor.send(w.open)
-	if w.open = nil; overfull {
+	w.open = nil
+	if overfull {
 		_ = w.conveyor.wait() // so that only one segment grows for giant records; a failure is met again
 	}
 }

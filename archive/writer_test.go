@@ -133,7 +133,8 @@ type failingFile struct {
 }
 
 func (f failingFile) Write(data []byte) (int, error) {
-	if *f.writesLeft--; *f.writesLeft != 0 {
+	*f.writesLeft--
+	if *f.writesLeft != 0 {
 		return f.File.Write(data)
 	}
 	n, _ := f.File.Write(data[:len(data)/2])
@@ -178,7 +179,8 @@ func TestAFailedWriteLeavesTheOldArchive(t *testing.T) {
 			t.Fatalf("write %d: salvaged %d bytes, error %v", nth, len(got), err)
 		}
 	})
-	if must(VerifyArchive(t.Context(), input(t, path)))(t); !kept {
+	must(VerifyArchive(t.Context(), input(t, path)))(t)
+	if !kept {
 		t.Error("no unfinished archive was ever kept")
 	}
 }

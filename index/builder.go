@@ -83,7 +83,8 @@ func (b *Builder) addToTables(span *Span) {
 	b.content.Reserve(len(span.postings))
 	for _, p := range span.postings {
 		chunk := first + uint64(p.chunks-1)
-		if b.content.Add(p.list, chunk); p.list < sessionLists {
+		b.content.Add(p.list, chunk)
+		if p.list < sessionLists {
 			b.landmarks.Add(p.list, chunk)
 		}
 	}

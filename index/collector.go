@@ -28,7 +28,8 @@ func (c *Collector) Write(window *session.Window) error {
 		mark := &c.marks[i]
 		layers, first := &window.Layers[mark.Packet], c.flows.At(mark.Row)
 		if mark.Began {
-			if *first = layers.Flow; !session.SenderIsClient(layers) {
+			*first = layers.Flow
+			if !session.SenderIsClient(layers) {
 				*first = session.Opposite(layers.Flow)
 			}
 		}

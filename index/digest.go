@@ -57,7 +57,8 @@ func (t *tally) addBurst(b *burst) {
 	case t.Packets == 0:
 		t.opening, t.earliest, t.latest = b.first, b.first, b.last
 	case b.first.Compare(t.closing) < 0:
-		if t.outOfOrder++; b.first.Compare(t.earliest) < 0 {
+		t.outOfOrder++
+		if b.first.Compare(t.earliest) < 0 {
 			t.earliest = b.first
 		}
 	}

@@ -59,7 +59,8 @@ func (ix *Index) readFacts() error {
 	flags := in.Number()
 	f.Earliest, f.Latest = timeOf(in.Number(), in.Number()), timeOf(in.Number(), in.Number())
 	f.RunsBackwards, f.LoneFragments, f.unknownLinks = flags&factRunsBackwards != 0, flags&factLoneFragments != 0, flags&factUnknownLinks != 0
-	if ix.confirmed = f.revision == dissect.Revision; in.Failed() {
+	ix.confirmed = f.revision == dissect.Revision
+	if in.Failed() {
 		ix.pages.Fail(ref, "the facts in the index are malformed")
 	} else if flags&factUnreliable != 0 {
 		return ErrUnreliable
@@ -103,7 +104,8 @@ var ErrOutdated = errors.New("another version of capsplit made its index, and un
 // the revision that made the index, with those of all blocks. Unless there are
 // none, the index answers nothing until Confirm.
 func (ix *Index) Doubts() (chunks []Chunk, revision int, err error) {
-	switch revision = ix.facts.revision; {
+	revision = ix.facts.revision
+	switch {
 	case ix.confirmed:
 		return nil, revision, nil
 	case revision > dissect.Revision:
@@ -120,7 +122,8 @@ func (ix *Index) Doubts() (chunks []Chunk, revision int, err error) {
 		ix.confirmed = ix.pages.Err == nil
 		return nil, revision, ix.pages.Err
 	}
-	if numbers.Union(ix.landmarks(blockList)); numbers.Len() > maxPlanned {
+	numbers.Union(ix.landmarks(blockList))
+	if numbers.Len() > maxPlanned {
 		return nil, revision, ErrOutdated
 	}
 	return ix.locate(numbers), revision, ix.pages.Err

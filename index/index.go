@@ -86,7 +86,8 @@ func (ix *Index) IDs(flows []dissect.Flow) ([]uint64, error) {
 	ids := make([]uint64, len(flows))
 	for i, flow := range sessions {
 		var known bool
-		if ids[i], known = found[flow]; !known {
+		ids[i], known = found[flow]
+		if !known {
 			ix.pages.Fail(ix.root.refs[sessionSection], "a session is missing from the index")
 		}
 	}

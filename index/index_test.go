@@ -114,7 +114,8 @@ func TestHistogramBinsHoldTheirPackets(t *testing.T) {
 			whole.add(millisOf(times[i]), Traffic{1, 10})
 			halves[i%2].add(millisOf(times[i]), Traffic{1, 10})
 		}
-		if halves[0].join(&halves[1]); !reflect.DeepEqual(halves[0], whole) {
+		halves[0].join(&halves[1])
+		if !reflect.DeepEqual(halves[0], whole) {
 			t.Errorf("spread %v: the timeline depends on how it was put together", spread)
 		}
 		h := whole.histogram(nil)
@@ -126,7 +127,8 @@ func TestHistogramBinsHoldTheirPackets(t *testing.T) {
 					want.add(Traffic{1, 10})
 				}
 			}
-			if total += got.Packets; got != want {
+			total += got.Packets
+			if got != want {
 				t.Fatalf("spread %v: bin %d has %v, want %v", spread, bin, got, want)
 			}
 		}
@@ -183,7 +185,8 @@ func build(w *session.Window, store *forgingStore) (*Index, error) {
 	for i := range w.Entries {
 		span.AddChunk(Chunk{Offset: uint64(i)})
 		mark := b.AddPacket(&span, w, &w.Entries[i])
-		if span.Post(mark.Number); w.Layers[i].Fragment != 0 {
+		span.Post(mark.Number)
+		if w.Layers[i].Fragment != 0 {
 			span.PostFragment()
 		}
 		if i%50 == 49 || i == len(w.Entries)-1 {
@@ -248,7 +251,8 @@ func FuzzIndex(f *testing.F) {
 			}
 		}
 		opened, err := build(w, &forgingStore{changes: changes})
-		if onlyDamage(err); err != nil {
+		onlyDamage(err)
+		if err != nil {
 			return
 		}
 		for _, selection := range selections(w) {

@@ -96,10 +96,12 @@ func (r *NameReader) seek(id, end uint64) bool {
 				return true
 			}
 		}
-		if r.ended = r.opened && !r.table.Next() || !r.table.Seek(id); r.ended {
+		r.ended = r.opened && !r.table.Next() || !r.table.Seek(id)
+		if r.ended {
 			break
 		}
-		if r.opened = r.table.At(namePageLast) < end; !r.opened {
+		r.opened = r.table.At(namePageLast) < end
+		if !r.opened {
 			break
 		}
 		r.decode(sorted.Ref{Offset: r.table.At(namePageOffset), Length: r.table.At(namePageLength), Checksum: r.table.At(namePageChecksum)})
@@ -142,14 +144,16 @@ func (r *NameReader) decode(ref sorted.Ref) {
 }
 
 func (r *NameReader) decodeTexts(frame []byte, size int) bool {
-	if r.texts = append(r.texts[:0], ""); size == 0 {
+	r.texts = append(r.texts[:0], "")
+	if size == 0 {
 		return true
 	}
 	if r.frames == nil {
 		r.frames = zstdenc.NewDecoder(maxNameTexts)
 	}
 	var err error
-	if r.plain, err = r.frames.DecodeAll(frame, slices.Grow(r.plain[:0], size+zstdenc.Slack)); err != nil || len(r.plain) != size {
+	r.plain, err = r.frames.DecodeAll(frame, slices.Grow(r.plain[:0], size+zstdenc.Slack))
+	if err != nil || len(r.plain) != size {
 		return false
 	}
 	all, in := string(r.plain), column.NewFieldReader(r.plain)

@@ -98,13 +98,15 @@ func (p *namePacker) add(id uint32, of *names.Names) {
 		var ja4, name uint64
 		var isNew bool
 		if i == 0 && of.JA4 != (names.JA4{}) {
-			if ja4, isNew = p.code(of.JA4.String()); isNew || of.JA4 != of.JA4.Folded() {
+			ja4, isNew = p.code(of.JA4.String())
+			if isNew || of.JA4 != of.JA4.Folded() {
 				p.addKey(of.JA4.Folded().String())
 			}
 		}
 		if i < len(of.List) {
 			// Even a text that the page has may be new as a name, if it came as a JA4.
-			if name, isNew = p.code(of.List[i]); isNew || len(of.List[i]) == len(of.JA4) {
+			name, isNew = p.code(of.List[i])
+			if isNew || len(of.List[i]) == len(of.JA4) {
 				for domain := range names.Domains(of.List[i]) {
 					p.addKey(domain)
 				}

@@ -206,7 +206,8 @@ func (n *narrowing) addForMerge() {
 		for len(recent) > 0 && recent[0].endPacket+fragmentReach <= s.firstPacket {
 			recent = recent[1:]
 		}
-		if recent = append(recent, s); s.flags&hasLoneFragments != 0 {
+		recent = append(recent, s)
+		if s.flags&hasLoneFragments != 0 {
 			n.addSpans(recent...)
 			recent = nil
 		}

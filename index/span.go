@@ -54,7 +54,8 @@ func (s *Span) AddBlock(block *pcapio.Block, late bool) {
 
 // AddChunk begins a chunk.
 func (s *Span) AddChunk(chunk Chunk) {
-	if s.Chunks = append(s.Chunks, chunk); chunk.Blocks {
+	s.Chunks = append(s.Chunks, chunk)
+	if chunk.Blocks {
 		s.post(blockList)
 	}
 }

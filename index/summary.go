@@ -123,13 +123,15 @@ func (s *Summary) addBlock(block *pcapio.Block) {
 
 // list keeps a block that declares a section or an interface.
 func (s *Summary) list(block *pcapio.Block) {
-	if s.full = s.full || len(s.headers)+len(block.Bytes) > maxListedBytes; !s.full {
+	s.full = s.full || len(s.headers)+len(block.Bytes) > maxListedBytes
+	if !s.full {
 		s.headers = append(s.headers, block.Bytes...)
 	}
 	if block.Interface == nil {
 		return
 	}
-	if s.InterfaceCount++; !s.full {
+	s.InterfaceCount++
+	if !s.full {
 		s.Interfaces = append(s.Interfaces, Interface{Interface: block.Interface})
 	}
 }
@@ -175,7 +177,8 @@ func (s *Summary) decode(page []byte) bool {
 			s.Interfaces = append(s.Interfaces, Interface{block.Interface, in.Number(), in.Number()})
 		}
 	}
-	if s.hasTimeline = len(in.Rest()) > 0; s.hasTimeline {
+	s.hasTimeline = len(in.Rest()) > 0
+	if s.hasTimeline {
 		s.all.outOfOrder = in.Number()
 		return s.all.timeline.read(in)
 	}

@@ -55,7 +55,8 @@ func (t *Timeline) add(millis int64, traffic Traffic) {
 func (t *Timeline) widen(times int) {
 	joined := t.Bins[:0]
 	for _, bin := range t.Bins {
-		if bin.Number >>= times; len(joined) > 0 && joined[len(joined)-1].Number == bin.Number {
+		bin.Number >>= times
+		if len(joined) > 0 && joined[len(joined)-1].Number == bin.Number {
 			joined[len(joined)-1].add(bin.Traffic)
 		} else {
 			joined = append(joined, bin)
@@ -74,7 +75,8 @@ func (t *Timeline) join(other *Timeline) {
 }
 
 func (t *Timeline) append(page []byte) []byte {
-	if page = column.AppendNumbers(page, uint64(t.Shift), uint64(len(t.Bins))); len(t.Bins) == 0 {
+	page = column.AppendNumbers(page, uint64(t.Shift), uint64(len(t.Bins)))
+	if len(t.Bins) == 0 {
 		return page
 	}
 	var encoder column.Encoder

@@ -25,7 +25,8 @@ func (t *twins[T]) of(original *T, fresh func() *T) *T {
 	key := weak.Make(original)
 	twin, known := t.byOriginal.Load(key)
 	if !known {
-		if twin, known = t.byOriginal.LoadOrStore(key, fresh()); !known {
+		twin, known = t.byOriginal.LoadOrStore(key, fresh())
+		if !known {
 			runtime.AddCleanup(original, func(key weak.Pointer[T]) { t.byOriginal.Delete(key) }, key)
 		}
 	}

@@ -40,7 +40,8 @@ func sniffCompression(ctx context.Context, in *Input) (decompress.Format, error)
 	const maxSkipped = 1 << 20
 	for at := int64(0); ; {
 		size := decompress.SkippableSize(head)
-		if at += size; size == 0 || at > maxSkipped {
+		at += size
+		if size == 0 || at > maxSkipped {
 			break
 		}
 		if head, err = in.Peek(ctx, int(at)+decompress.SkippableHeader); err != nil {

@@ -126,7 +126,8 @@ func TestSoundOdditiesAreNeitherDamageNorHoles(t *testing.T) {
 			t.Errorf("%s: %v, %q, %v", name, plain.err, heard.warnings, holes)
 		}
 		cut, _ := listen(t, data[:len(data)-1], Reading{})
-		if _ = expectError[*CutError](t, cut.err); len(cut.packets) != len(plain.packets)-1 {
+		_ = expectError[*CutError](t, cut.err)
+		if len(cut.packets) != len(plain.packets)-1 {
 			t.Errorf("%s: a cut left %d of %d packets", name, len(cut.packets), len(plain.packets))
 		}
 	}

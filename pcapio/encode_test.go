@@ -153,7 +153,8 @@ func TestPacketsMoveToAnotherInterface(t *testing.T) {
 			out = f.AppendInterface(out, p.Interface)
 		}
 		moved := testcap.Read(t, f.AppendPacket(out, p, 2)).Packets
-		if expectPackets(t, []Packet{p}, moved); moved[0].Interface != 2 {
+		expectPackets(t, []Packet{p}, moved)
+		if moved[0].Interface != 2 {
 			t.Errorf("a block of type %d is on interface %d", p.blockType(), moved[0].Interface)
 		}
 	}

@@ -177,7 +177,8 @@ func hasChangedLineEnds(head []byte) bool {
 // header, or 0.
 func textBeforeCapture(head []byte) (size int) {
 	for line := range bytes.Lines(head) {
-		if size += len(line); !isText(line) {
+		size += len(line)
+		if !isText(line) {
 			return 0
 		}
 		if StartsCapture(head[size:]) {

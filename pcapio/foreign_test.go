@@ -80,7 +80,8 @@ func TestPathsThatCannotBeRead(t *testing.T) {
 	expectForeign(t, err, "directory", "inside")
 
 	missing := filepath.Join(t.TempDir(), "missing.pcap")
-	if _, err = OpenInput(missing); !errors.Is(err, fs.ErrNotExist) || strings.Count(err.Error(), missing) != 1 {
+	_, err = OpenInput(missing)
+	if !errors.Is(err, fs.ErrNotExist) || strings.Count(err.Error(), missing) != 1 {
 		t.Errorf("a missing file: %v", err)
 	}
 	err = accessError("secret.pcap", &os.PathError{Op: "open", Path: "secret.pcap", Err: fs.ErrPermission})

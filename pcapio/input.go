@@ -277,7 +277,8 @@ func (s *snapshot) Read(buffer []byte) (int, error) {
 	}
 	buffer = buffer[:min(int64(len(buffer)), s.size-s.offset)]
 	n, err := s.file.ReadAt(buffer, s.offset)
-	switch s.offset += int64(n); {
+	s.offset += int64(n)
+	switch {
 	case n == len(buffer): // a ReaderAt may give io.EOF with its last bytes
 		err = nil
 	case errors.Is(err, io.EOF):

@@ -75,7 +75,8 @@ func TestOneLargeFractionCostsOnlyItsRecord(t *testing.T) {
 		return 0, uint32(i) * 1000
 	})
 	got, _ := listen(t, data, Reading{})
-	if _ = expectError[*DamageError](t, got.err); len(got.packets) != 10 {
+	_ = expectError[*DamageError](t, got.err)
+	if len(got.packets) != 10 {
 		t.Errorf("%d packets came before the damage", len(got.packets))
 	}
 	got, holes := salvage(t, data, 0)
@@ -87,7 +88,8 @@ func TestOneLargeFractionCostsOnlyItsRecord(t *testing.T) {
 func TestNanosecondsThatFollowMicrosecondsGetASectionOfTheirOwn(t *testing.T) {
 	data, _ := withFractions(30, func(i int) (uint32, uint32) { return uint32(i), 500_000 + uint32(i/20)*300_000_000 })
 	got, _ := listen(t, data, Reading{})
-	if _ = expectError[*DamageError](t, got.err); len(got.packets) != 20 {
+	_ = expectError[*DamageError](t, got.err)
+	if len(got.packets) != 20 {
 		t.Errorf("%d packets came before the damage", len(got.packets))
 	}
 	got, _ = salvage(t, data, 0)

@@ -35,7 +35,8 @@ func (s *Stripper) StripBlock(b *Block) bool {
 			s.interfaces = map[*Interface]*Interface{}
 		}
 		twin := *b.Interface
-		if twin.Section = b.Section; changed {
+		twin.Section = b.Section
+		if changed {
 			twin.Block = b.Bytes
 		}
 		s.interfaces[b.Interface] = &twin

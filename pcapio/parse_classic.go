@@ -22,7 +22,8 @@ func (p *Parser) scanRecords(data []byte, batch *Batch, maxPackets int) int {
 		end, count := scan(data, at, from, usual, batch.Packets[known:known+room])
 		batch.Packets, maxPackets = batch.Packets[:known+count], maxPackets-count
 		stopped := end < at+prefetchStep && count < room
-		if at = end; stopped {
+		at = end
+		if stopped {
 			break
 		}
 	}

@@ -25,7 +25,8 @@ func (p *past) add(nanos int64, size int) {
 	if !p.known {
 		p.known, p.last = true, nanos
 	}
-	if p.count++; p.count%period == 0 {
+	p.count++
+	if p.count%period == 0 {
 		p.backward, p.forward = [2]int64{0, p.backward[0]}, [2]int64{0, p.forward[0]}
 	}
 	p.backward[0], p.forward[0] = max(p.backward[0], p.last-nanos), max(p.forward[0], nanos-p.last)

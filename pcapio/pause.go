@@ -84,7 +84,8 @@ func Receive[T any](ctx context.Context, in *Input, values <-chan T) (value T, m
 		case <-ctx.Done():
 			return value, false, ctx.Err()
 		case <-ticks:
-			if quiet.observe(in); quiet.length >= pause && len(values) == 0 {
+			quiet.observe(in)
+			if quiet.length >= pause && len(values) == 0 {
 				return value, false, ErrPaused
 			}
 		}

@@ -39,7 +39,8 @@ func (p *pump) run(bufferBytes int) {
 		case <-p.stopped:
 			return
 		}
-		if err = b.fill(p.in); err == nil && p.cancelled.Load() {
+		err = b.fill(p.in)
+		if err == nil && p.cancelled.Load() {
 			err = errPumpCancelled
 		}
 		b.done <- err

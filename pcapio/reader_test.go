@@ -82,7 +82,8 @@ func TestBatchesStayValidUntilReleased(t *testing.T) {
 		ends := map[*Batch]int64{}
 		for batch := new(Batch); reader.Next(t.Context(), batch) == nil; batch = new(Batch) {
 			ends[batch] = batch.Progress
-			if held = append(held, batch); len(held)%3 == 0 {
+			held = append(held, batch)
+			if len(held)%3 == 0 {
 				batch.Release()
 			}
 		}
@@ -233,7 +234,8 @@ func TestShrinkingFileIsAnError(t *testing.T) {
 			for ; err == nil; err = reader.Next(t.Context(), batch) {
 				batch.Release()
 			}
-			if err = errors.Join(err, reader.Close()); !errors.Is(err, ErrShrunk) || !strings.Contains(err.Error(), path) {
+			err = errors.Join(err, reader.Close())
+			if !errors.Is(err, ErrShrunk) || !strings.Contains(err.Error(), path) {
 				t.Errorf("without mmap %v, %d bytes lost: %v", noMmap, lost, err)
 			}
 		}

@@ -47,7 +47,8 @@ func (s *salvager) step(data []byte, batch *Batch, maxPackets int) (size int, er
 	case s.section == nil || s.section.Pcapng:
 		size, err = s.takeBlocks(data, batch, maxPackets)
 	default:
-		if size = s.takeSureRecords(data, batch, maxPackets); size == 0 {
+		size = s.takeSureRecords(data, batch, maxPackets)
+		if size == 0 {
 			size, err = s.takeRecord(data, batch)
 		}
 	}
@@ -104,12 +105,14 @@ func (s *salvager) takeBlocks(data []byte, batch *Batch, maxPackets int) (int, e
 	taken := 0
 	for i, p := range batch.Packets[known:] {
 		if hasWrongFrameLength(p) {
-			if batch.Packets = batch.Packets[:known+i]; i > 0 {
+			batch.Packets = batch.Packets[:known+i]
+			if i > 0 {
 				return taken, nil
 			}
 			return 0, fmt.Errorf("a block claims %d bytes of a frame, but holds %d", len(p.Frame()), p.WireLength())
 		}
-		if taken += len(p.Record); p.blockType() != simplePacketBlock {
+		taken += len(p.Record)
+		if p.blockType() != simplePacketBlock {
 			s.past.add(nanosOf(p.Time()), len(p.Record))
 		}
 	}
@@ -138,7 +141,8 @@ func (s *salvager) takeSureRecords(data []byte, batch *Batch, maxPackets int) (s
 	known, habits := len(batch.Packets), s.habits
 	s.scanRecords(data, batch, min(maxPackets+1, fewPackets))
 	found, sure, o := batch.Packets[known:], 0, s.section.order()
-	if s.habits = habits; len(found) < 2 {
+	s.habits = habits
+	if len(found) < 2 {
 		batch.Packets = batch.Packets[:known]
 		return 0
 	}
@@ -179,7 +183,8 @@ func (s *salvager) takeRecord(data []byte, batch *Batch) (int, error) {
 		return 0, err
 	}
 	packet := batch.Packets[len(batch.Packets)-1]
-	if err = s.doubtEnd(data, size, head, habits); err != nil || s.need > 0 {
+	err = s.doubtEnd(data, size, head, habits)
+	if err != nil || s.need > 0 {
 		batch.Packets, s.habits = batch.Packets[:len(batch.Packets)-1], habits
 		return 0, err
 	}

@@ -61,7 +61,8 @@ func (w *wreck) check(got reading, holes []Hole, damages int) error {
 				spare++
 			}
 		}
-		if next++; next > len(w.records) && p.Record != nil {
+		next++
+		if next > len(w.records) && p.Record != nil {
 			return fmt.Errorf("the record %x was never there; the holes are %v", p.Record, holes)
 		}
 	}

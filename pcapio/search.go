@@ -132,7 +132,8 @@ func (s *search) find(data []byte, final bool) (at int, found bool) {
 			}
 			s.nested = true
 		} else if first, ok := s.sight(data[at:]); ok {
-			if next = s.judge(at, first); next == at {
+			next = s.judge(at, first)
+			if next == at {
 				return at, true
 			}
 		} else if data[at]>>4|2 == 6 {
@@ -286,8 +287,10 @@ func (s *search) follow(l *layout, at int, first sighting, turns func(first, bef
 			r.restart = r.end
 			return r
 		}
-		if r.last, r.end = r.end, r.end+next.size; next.timed {
-			if before = next; !first.timed {
+		r.last, r.end = r.end, r.end+next.size
+		if next.timed {
+			before = next
+			if !first.timed {
 				first = next
 			}
 		}

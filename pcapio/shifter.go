@@ -105,7 +105,8 @@ func (s *Shifter) moveTicks(o byteOrder, field []byte, shifted *shiftedInterface
 	ticks, fits := o.splitTicks(field), true
 	if shifted.result != shifted.from {
 		seconds, nanos := shifted.from.clock.resolution.split(ticks)
-		if ticks, fits = seconds*nanosPerSecond+nanos, seconds < math.MaxUint64/nanosPerSecond; !fits {
+		ticks, fits = seconds*nanosPerSecond+nanos, seconds < math.MaxUint64/nanosPerSecond
+		if !fits {
 			ticks = math.MaxUint64
 		}
 	}

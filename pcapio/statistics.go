@@ -36,7 +36,8 @@ func (o byteOrder) appendTicks(dst []byte, ticks uint64) []byte {
 
 // add keeps the block.
 func (s *statisticsSum) add(b Block) {
-	if s.blocks++; s.blocks == 1 {
+	s.blocks++
+	if s.blocks == 1 {
 		s.first = b
 	}
 	list := b.options()

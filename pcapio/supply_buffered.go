@@ -91,7 +91,8 @@ func (s *bufferedSupply) gather() {
 }
 
 func (s *bufferedSupply) take(size int, batch *Batch) {
-	if s.data = s.data[size:]; !s.spilled {
+	s.data = s.data[size:]
+	if !s.spilled {
 		batch.OnRelease = s.current.hold()
 	}
 }

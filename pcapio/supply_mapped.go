@@ -74,7 +74,8 @@ type spentMappings struct {
 func (s *spentMappings) add(mapped mmap.MMap) {
 	s.mu.Lock()
 	s.mappings = append(s.mappings, mapped)
-	if s.mu.Unlock(); s.closed.Load() {
+	s.mu.Unlock()
+	if s.closed.Load() {
 		s.unmap()
 	}
 }
@@ -191,7 +192,8 @@ func prefaultInParts(mapped []byte) {
 
 func (s *mappedSupply) take(size int, batch *Batch) {
 	s.offset += int64(size)
-	if batch.OnRelease = s.current.hold(); s.current.mapped {
+	batch.OnRelease = s.current.hold()
+	if s.current.mapped {
 		batch.mapping = (*Mapping)(s.current)
 	}
 }

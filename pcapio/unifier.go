@@ -124,7 +124,8 @@ func (u *Unifier) find(s *Strand, from *Interface) *unifiedInterface {
 	unified := u.recent[from]
 	if unified == nil {
 		key := declaration{from.Index, string(u.format.AppendInterface(nil, from))}
-		if unified = u.byDeclaration[key]; unified == nil {
+		unified = u.byDeclaration[key]
+		if unified == nil {
 			unified = &unifiedInterface{first: from}
 			u.byDeclaration[key], u.interfaces = unified, append(u.interfaces, unified)
 		}

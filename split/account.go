@@ -63,7 +63,8 @@ func (a *accountant) take(m message) {
 	if m.parcel != nil && !a.failure.hasFailed() { // or else the steps have not judged its packets
 		a.add(m.parcel)
 	}
-	if a.next.take(m); m.parcel != nil && a.progress != nil {
+	a.next.take(m)
+	if m.parcel != nil && a.progress != nil {
 		a.progress(a.Account)
 	}
 }

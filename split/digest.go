@@ -90,10 +90,12 @@ func (p *pipeline) digestAtAGlance(w *parcel, part *part, start, end int) bool {
 
 // digest gives the digester some packets of a window, unless one is a fragment.
 func (p *pipeline) digest(w *parcel, part *session.Window, start, end int) bool {
-	if part.Packets, part.First = w.Packets[start:end], w.First+uint64(start); len(w.Numbers) > 0 {
+	part.Packets, part.First = w.Packets[start:end], w.First+uint64(start)
+	if len(w.Numbers) > 0 {
 		part.Numbers = w.Numbers[start:end]
 	}
-	if p.dissect(part, w); len(w.fragments) > 0 || len(part.Selected) == 0 {
+	p.dissect(part, w)
+	if len(w.fragments) > 0 || len(part.Selected) == 0 {
 		return len(w.fragments) == 0
 	}
 	p.matcher.Select(part)

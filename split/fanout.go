@@ -78,7 +78,8 @@ func (f *fanout) deliver(r *sinkRunner, m message) {
 		f.attempt(func() error { return r.sink.Write(&p.Window) })
 		r.taken += p.written
 		giant := p.giant
-		if p.release(); giant {
+		p.release()
+		if giant {
 			p.working.Done()
 		}
 	case m.end:
@@ -91,7 +92,8 @@ func (f *fanout) deliver(r *sinkRunner, m message) {
 func (r *sinkRunner) flush(paused bool) error {
 	if waiting, ok := r.sink.(WaitingSink); ok && paused {
 		ended, err := waiting.EndWaits()
-		if r.endedWaits += ended; err != nil {
+		r.endedWaits += ended
+		if err != nil {
 			return err
 		}
 	}

@@ -31,7 +31,8 @@ func (r *FragmentResolver) abandonWhile(overdue func(*waiter) bool) {
 		if r.abandoned == nil {
 			r.abandoned = map[dissect.Datagram]place{}
 		}
-		if r.abandonedCount++; r.abandonedCount%MaxFragmentPackets == 0 {
+		r.abandonedCount++
+		if r.abandonedCount%MaxFragmentPackets == 0 {
 			maps.DeleteFunc(r.abandoned, func(_ dissect.Datagram, p place) bool { return w.place.number-p.number > MaxFragmentPackets })
 		}
 		r.abandoned[w.piece.Datagram] = w.place

@@ -77,7 +77,8 @@ type pipeline struct {
 
 func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 	recaptures := o.Recapture != nil && o.simplify()
-	if o.Threads = min(o.Threads, maxReaders); o.Recapture != nil {
+	o.Threads = min(o.Threads, maxReaders)
+	if o.Recapture != nil {
 		o.FragmentWait = cmp.Or(o.FragmentWait, recaptureWait)
 	}
 	ahead := o.Threads + 2
@@ -105,8 +106,10 @@ func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 		p.indexed = cmp.Or(p.indexed, p.first)
 		p.indexed.misjudged = o.Recapture.Misjudged
 	}
-	if p.dealer = dealerOf(o.Steps); len(o.Steps) == 0 && o.Recapture == nil {
-		if p.digester = commonDigester(sinks); o.Selection.IsEmpty() {
+	p.dealer = dealerOf(o.Steps)
+	if len(o.Steps) == 0 && o.Recapture == nil {
+		p.digester = commonDigester(sinks)
+		if o.Selection.IsEmpty() {
 			p.glancer = o.Group.GlancerFor(o.Tunnel)
 		}
 	}
@@ -138,7 +141,8 @@ func (p *pipeline) stepStages(steps []Step, next stage) stage {
 }
 
 func (p *pipeline) spread(s *spreadStage) stage {
-	if s.failure, s.ahead = &p.failure, min(p.Threads, maxReaders/3); s.sharded != nil {
+	s.failure, s.ahead = &p.failure, min(p.Threads, maxReaders/3)
+	if s.sharded != nil {
 		s.ahead = min(s.ahead, maxShardedAhead)
 	}
 	p.spreads = append(p.spreads, s)
@@ -177,7 +181,8 @@ func (p *pipeline) run(ctx context.Context) (Account, error) {
 		account.Written, account.Unconfirmed = confirmed, account.Written-confirmed
 		return account, p.err
 	}
-	if p.tell(ctx); errors.Is(p.ended, io.EOF) {
+	p.tell(ctx)
+	if errors.Is(p.ended, io.EOF) {
 		return account, nil
 	}
 	return account, &SourceError{p.ended}
@@ -213,7 +218,8 @@ func (p *pipeline) read(ctx context.Context) (more bool) {
 	parcel.draw()
 	profile.Enter(findingRecords)
 	more = p.next(ctx, parcel)
-	if profile.Enter(profile.Spread); !more {
+	profile.Enter(profile.Spread)
+	if !more {
 		p.parcels.put(parcel)
 		p.permits <- struct{}{}
 		return false
@@ -233,12 +239,14 @@ func (p *pipeline) next(ctx context.Context, parcel *parcel) (more bool) {
 	}
 	p.giants.Wait()
 	err := p.source.Next(ctx, &parcel.Batch)
-	if parcel.paused = errors.Is(err, pcapio.ErrPaused); err != nil && !parcel.paused {
+	parcel.paused = errors.Is(err, pcapio.ErrPaused)
+	if err != nil && !parcel.paused {
 		p.ended = err
 		close(p.arrivals)
 		return false
 	}
-	if parcel.giant = parcel.holdsGiantRecord(); parcel.giant {
+	parcel.giant = parcel.holdsGiantRecord()
+	if parcel.giant {
 		p.giants.Add(1)
 	}
 	p.arrivals <- parcel
@@ -257,13 +265,15 @@ func (p *pipeline) permitNext(afterGiant bool) {
 func (p *pipeline) prepare(w *parcel) {
 	independent := !p.matcher.Ordered() && !p.Group.Ordered()
 	w.fragments, w.unknown, w.dealt = w.fragments[:0], w.unknown[:0], false
-	if w.digested = independent && p.digester != nil && p.prepareInParts(w); w.digested {
+	w.digested = independent && p.digester != nil && p.prepareInParts(w)
+	if w.digested {
 		w.keyed = true
 		return
 	}
 	w.fragments, w.unknown = w.fragments[:0], w.unknown[:0]
 	p.dissect(&w.Window, w)
-	if w.keyed = independent && len(w.fragments) == 0; w.keyed {
+	w.keyed = independent && len(w.fragments) == 0
+	if w.keyed {
 		p.key(w)
 	}
 }
@@ -281,7 +291,8 @@ func (p *pipeline) dissect(w *session.Window, whole *parcel) {
 	w.Layers = slices.Grow(w.Layers[:0], len(w.Packets))[:len(w.Packets)]
 	for _, i := range w.Selected {
 		packet, layers := &w.Packets[i], &w.Layers[i]
-		switch dissect.Dissect(packet.Interface.LinkType, packet.Frame(), p.Tunnel, layers); {
+		dissect.Dissect(packet.Interface.LinkType, packet.Frame(), p.Tunnel, layers)
+		switch {
 		case layers.Fragment != 0:
 			whole.fragments = append(whole.fragments, int(i))
 		case layers.Stop == dissect.UnknownLink:
@@ -292,11 +303,13 @@ func (p *pipeline) dissect(w *session.Window, whole *parcel) {
 
 func (p *pipeline) key(w *parcel) {
 	p.matcher.Select(&w.Window)
-	if p.assign(&w.Window); p.digester != nil {
+	p.assign(&w.Window)
+	if p.digester != nil {
 		p.digester.Begin(&w.Window)
 		p.digester.Add(&w.Window, &w.Window, 0)
 	}
-	if w.dealt = p.dealer != nil; w.dealt {
+	w.dealt = p.dealer != nil
+	if w.dealt {
 		p.dealer.Deal(&w.Window)
 	}
 }
@@ -338,7 +351,8 @@ func (p *pipeline) sequence(ctx context.Context) {
 
 func (p *pipeline) admit(w *parcel) {
 	defer p.permitNext(w.giant)
-	if p.fail(<-w.ready); w.paused {
+	p.fail(<-w.ready)
+	if w.paused {
 		w.release()
 		p.first.take(message{paused: true, caughtUp: time.Now()})
 	} else {

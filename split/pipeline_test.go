@@ -29,14 +29,16 @@ type counter struct {
 var errSink = errors.New("the sink failed")
 
 func (c *counter) Write(w *session.Window) error {
-	if c.windows++; c.windows == c.failAt {
+	c.windows++
+	if c.windows == c.failAt {
 		return errSink
 	}
 	for i := range w.Entries {
 		id, _ := c.buckets.Insert(&w.Entries[i].Key, w.Entries[i].Hash)
 		*c.buckets.Value(id)++
 	}
-	if c.packets += uint64(len(w.Entries)); c.onWrite != nil {
+	c.packets += uint64(len(w.Entries))
+	if c.onWrite != nil {
 		c.onWrite()
 	}
 	return nil
@@ -113,7 +115,8 @@ func (l *lender) Next(ctx context.Context, batch *pcapio.Batch) error {
 	if len(batch.Packets) > 0 {
 		l.most = max(l.most, l.out.Add(1))
 		batch.OnRelease = func() {
-			if l.out.Add(-1); release != nil {
+			l.out.Add(-1)
+			if release != nil {
 				release()
 			}
 		}

@@ -41,12 +41,14 @@ func (p *pipeline) recaptureStages(next stage) stage {
 		for i := range w.Packets {
 			// A fragment's first one may have been selected away.
 			if packet, layers := &w.Packets[i], &w.Layers[i]; changed || layers.Fragment != 0 {
-				if dissect.Dissect(packet.Interface.LinkType, packet.Frame(), dissect.TunnelDefault, layers); layers.Fragment != 0 {
+				dissect.Dissect(packet.Interface.LinkType, packet.Frame(), dissect.TunnelDefault, layers)
+				if layers.Fragment != 0 {
 					w.fragments = append(w.fragments, i)
 				}
 			}
 		}
-		if w.keyed = true; dealer != nil && len(w.fragments) == 0 {
+		w.keyed = true
+		if dealer != nil && len(w.fragments) == 0 {
 			dealer.Deal(&w.Window)
 			w.dealt = true
 		}

@@ -114,7 +114,8 @@ func (s *spreadStage) start(number int) {
 		for more := true; more; {
 			m := <-s.pending
 			awaited := m.isAwaited()
-			if s.collect(m); awaited {
+			s.collect(m)
+			if awaited {
 				s.passed <- struct{}{}
 			}
 			more = !m.end
@@ -143,7 +144,8 @@ func (s *spreadStage) take(m message) {
 		return
 	}
 	awaited := m.isAwaited()
-	if s.pending <- m; awaited {
+	s.pending <- m
+	if awaited {
 		<-s.passed
 	}
 }
@@ -187,7 +189,8 @@ func (s *spreadStage) applyShard(number int, p *parcel) {
 
 func (s *spreadStage) collect(m message) {
 	if p := m.parcel; p != nil {
-		if p.working.Wait(); s.sharded != nil {
+		p.working.Wait()
+		if s.sharded != nil {
 			s.attempt(infallible(func() { s.sharded.Gather(&p.Window) }))
 		}
 	} else if m.end {

@@ -91,7 +91,8 @@ func entriesOf(archives []listed, rows []entry) []entry {
 		}
 	}
 	known := len(entries)
-	if entries = append(entries, unknown...); known > 0 && len(unknown) > 0 && entries[known-1].compare(unknown[0].name) > 0 {
+	entries = append(entries, unknown...)
+	if known > 0 && len(unknown) > 0 && entries[known-1].compare(unknown[0].name) > 0 {
 		slices.SortFunc(entries, func(a, b entry) int { return a.compare(b.name) })
 	}
 	return entries
@@ -178,7 +179,8 @@ func (c *catalogue) rewrite(entries []entry) error {
 	}
 	var rows []byte
 	for i := range entries {
-		if entries[i].hostsAt = places[i]; entries[i].has(indexed) {
+		entries[i].hostsAt = places[i]
+		if entries[i].has(indexed) {
 			rows = entries[i].appendRow(rows)
 		}
 	}

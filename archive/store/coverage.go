@@ -86,7 +86,8 @@ func (s *Snapshot) Coverage(ctx context.Context) (c *Coverage, err error) {
 		if errors.Is(fault, fs.ErrNotExist) {
 			continue
 		}
-		if c.Archives, c.Size, err = c.Archives+1, c.Size+e.size, errors.Join(err, fault); e.has(unfinished) {
+		c.Archives, c.Size, err = c.Archives+1, c.Size+e.size, errors.Join(err, fault)
+		if e.has(unfinished) {
 			c.Unfinished++
 		}
 		c.Packets, c.Bytes, c.CapturedBytes = c.Packets+summary.Packets, c.Bytes+summary.Bytes, c.CapturedBytes+summary.CapturedBytes

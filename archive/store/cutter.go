@@ -73,7 +73,8 @@ func (c *cutter) drop() {
 // takeBlock moves past the next block, and remembers it if it declares something.
 func (c *cutter) takeBlock() pcapio.Block {
 	block := c.held.Blocks[c.block]
-	if c.block++; block.Type == pcapio.SectionBlock {
+	c.block++
+	if block.Type == pcapio.SectionBlock {
 		c.declarations = nil
 	}
 	if declares(&block) {
@@ -105,7 +106,8 @@ func (c *cutter) next(ctx context.Context) *cut {
 			}
 			return nil
 		})
-		if c.ended = err; err == nil && c.packet < len(c.held.Packets) {
+		c.ended = err
+		if err == nil && c.packet < len(c.held.Packets) {
 			return t
 		}
 	}
@@ -134,7 +136,8 @@ type cut struct {
 // Next implements pcapio.Source.
 func (t *cut) Next(ctx context.Context, batch *pcapio.Batch) error {
 	batch.OnRelease = nil
-	if batch.Release(); t.end != nil {
+	batch.Release()
+	if t.end != nil {
 		return t.end
 	}
 	if t.ended != nil && len(t.leading) > 0 {
@@ -154,7 +157,8 @@ func (t *cut) Next(ctx context.Context, batch *pcapio.Batch) error {
 		t.stop(err)
 		return err
 	}
-	if t.dealt(); t.full {
+	t.dealt()
+	if t.full {
 		t.stop(io.EOF)
 	}
 	if len(batch.Packets)+len(batch.Blocks) == 0 && t.full {
@@ -177,7 +181,8 @@ func (t *cut) deal(batch *pcapio.Batch) {
 		block.Before -= t.packet
 		batch.Blocks = append(batch.Blocks, block)
 	}
-	if t.packets, t.full = t.packets+uint64(len(packets)), len(packets) < len(left); len(packets) == len(t.held.Packets) {
+	t.packets, t.full = t.packets+uint64(len(packets)), len(packets) < len(left)
+	if len(packets) == len(t.held.Packets) {
 		batch.Packets, t.held.Packets = packets, batch.Packets
 	} else {
 		batch.Packets, t.packet = append(batch.Packets, packets...), t.packet+len(packets)

@@ -54,7 +54,8 @@ func TestAFullDiskIsMetByPruningIfKeepHasASize(t *testing.T) {
 	said := record(t, dir, testcap.Pcap(packets), capsplit.RecordOptions{RotateTime: time.Minute, KeepBytes: 1 << 30})
 	relieve()
 	kept := packetsOf(t, dir)
-	if checkPackets(t, kept, packets[len(packets)-len(kept):]); len(kept) == len(packets) || len(kept) < 300 || !said.has("the disk is full") {
+	checkPackets(t, kept, packets[len(packets)-len(kept):])
+	if len(kept) == len(packets) || len(kept) < 300 || !said.has("the disk is full") {
 		t.Errorf("%d packets are kept, and it said: %s", len(kept), said.text.String())
 	}
 	must(t, capsplit.Files(dir).Verify(t.Context(), capsplit.Options{}))
@@ -66,11 +67,13 @@ func TestAFullDiskIsOtherwiseAnErrorThatLosesNothingWritten(t *testing.T) {
 		dir, ro := t.TempDir(), capsplit.RecordOptions{RotateTime: time.Minute, KeepTime: day}
 		relieve := cramp(t, dir, room)
 		summary, err := inMemory(testcap.Pcap(packets)).Record(t.Context(), dir, ro, capsplit.Options{})
-		if relieve(); !errors.Is(err, syscall.ENOSPC) || summary.Read != summary.Written+summary.Unconfirmed || summary.ExitStatus != 1 {
+		relieve()
+		if !errors.Is(err, syscall.ENOSPC) || summary.Read != summary.Written+summary.Unconfirmed || summary.ExitStatus != 1 {
 			t.Fatalf("with %d bytes: %v, and %v", room, err, summary)
 		}
 		_, err = capsplit.Files().Record(t.Context(), dir, ro, capsplit.Options{})
-		if must(t, err); uint64(len(packetsOf(t, dir))) != summary.Written {
+		must(t, err)
+		if uint64(len(packetsOf(t, dir))) != summary.Written {
 			t.Errorf("with %d bytes the store has %d packets, after %v", room, len(packetsOf(t, dir)), summary)
 		}
 	}

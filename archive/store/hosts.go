@@ -111,12 +111,14 @@ func (r *hostReader) block(e *entry, number int) []byte {
 	at := e.hostsAt + int64(number)*blockBytes
 	if at < r.windowAt || at-r.windowAt > int64(len(r.window)-blockBytes) {
 		size := blockBytes
-		if r.windowAt = at; e.hostBlocks <= smallFilterBlocks {
+		r.windowAt = at
+		if e.hostBlocks <= smallFilterBlocks {
 			size, r.windowAt = windowBytes, e.hostsAt
 		}
 		r.window = slices.Grow(r.window[:0], size)[:size]
 		read, _ := r.file.ReadAt(r.window, r.windowAt) // what is missing rules nothing out
-		if r.window = r.window[:read]; at-r.windowAt > int64(read-blockBytes) {
+		r.window = r.window[:read]
+		if at-r.windowAt > int64(read-blockBytes) {
 			return nil
 		}
 	}
@@ -147,7 +149,8 @@ func anyOf[T any](parts []T, testOf func(T) hostTest) hostTest {
 	}
 	tests := make([]hostTest, len(parts))
 	for i, part := range parts {
-		if tests[i] = testOf(part); tests[i] == nil {
+		tests[i] = testOf(part)
+		if tests[i] == nil {
 			return nil
 		}
 	}
@@ -157,7 +160,8 @@ func anyOf[T any](parts []T, testOf func(T) hostTest) hostTest {
 }
 
 func allOf(tests ...hostTest) hostTest {
-	if tests = slices.DeleteFunc(tests, func(test hostTest) bool { return test == nil }); len(tests) == 0 {
+	tests = slices.DeleteFunc(tests, func(test hostTest) bool { return test == nil })
+	if len(tests) == 0 {
 		return nil
 	}
 	return func(r *hostReader, e *entry) bool {

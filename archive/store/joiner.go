@@ -22,7 +22,8 @@ type joiner struct {
 // join changes a batch in place. First says that it has an archive's first blocks.
 func (j *joiner) join(batch *pcapio.Batch, first bool) {
 	if first {
-		if j.continued = nil; j.repeats(batch.Blocks) {
+		j.continued = nil
+		if j.repeats(batch.Blocks) {
 			j.continued = batch.Blocks[0].Section
 			batch.Blocks = slices.Delete(batch.Blocks, 0, len(j.declared))
 		}
@@ -52,14 +53,16 @@ func (j *joiner) follow(block *pcapio.Block) {
 		twin.Section = j.declared[0].Section
 		block.Section, block.Interface = twin.Section, &twin
 	default:
-		if block.Section = j.declared[0].Section; block.Interface != nil {
+		block.Section = j.declared[0].Section
+		if block.Interface != nil {
 			block.Interface = j.interfaces[block.Interface.Index]
 		}
 	}
 	if !declares(block) {
 		return
 	}
-	if j.declared = append(j.declared, leadingCopy(*block)); block.Interface != nil {
+	j.declared = append(j.declared, leadingCopy(*block))
+	if block.Interface != nil {
 		j.interfaces = append(j.interfaces, block.Interface)
 	}
 }

@@ -41,7 +41,8 @@ func (s *Snapshot) plan(q *archive.Query) []need {
 		}
 		numbered = numbered && e.has(indexed)
 		placed := all || e.hasTimes(&q.Selection) && hasNumbers(&q.Selection, first, e.packets, numbered)
-		if first += e.packets; !placed {
+		first += e.packets
+		if !placed {
 			continue
 		}
 		if all || mayHaveHosts(e) {
@@ -109,7 +110,8 @@ func (s *Snapshot) withinReach(i int) (near []int) {
 		var between uint64
 		for j := i + step; j >= 0 && j < len(s.entries) && between <= split.MaxFragmentPackets; j += step {
 			other := &s.entries[j]
-			if between += other.packets; !apart(own, other) && !apart(other, own) {
+			between += other.packets
+			if !apart(own, other) && !apart(other, own) {
 				near = append(near, j)
 			}
 		}

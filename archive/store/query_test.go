@@ -37,7 +37,8 @@ func drawQueries(t *testing.T, random *rand.Rand, capture testcap.Varied) []caps
 	var sessions []row
 	for line := range bytes.Lines(rows.Bytes()) {
 		var r row
-		if must(t, json.Unmarshal(line, &r)); r.Client != "" && r.CommunityID != "" {
+		must(t, json.Unmarshal(line, &r))
+		if r.Client != "" && r.CommunityID != "" {
 			sessions = append(sessions, r)
 		}
 	}
@@ -147,7 +148,8 @@ func TestTheCatalogueSparesArchives(t *testing.T) {
 		{capsplit.Options{Addresses: []string{"172.16.0.0/12", "2001:db8::1"}}, nil},
 	} {
 		got, summary := query(t, capsplit.Files(dir), test.o)
-		if checkPackets(t, testcap.Read(t, got).Packets, test.want); summary.Read != 600 {
+		checkPackets(t, testcap.Read(t, got).Packets, test.want)
+		if summary.Read != 600 {
 			t.Errorf("%d packets are accounted for, want 600", summary.Read)
 		}
 	}

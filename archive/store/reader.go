@@ -81,7 +81,8 @@ func (r *Reader) Origin() archive.Origin { return r.origin }
 func (r *Reader) Next(ctx context.Context, batch *pcapio.Batch) error {
 	batch.OnRelease = nil
 	for batch.Release(); r.ended == nil; batch.Release() {
-		if r.ended = ctx.Err(); r.ended != nil {
+		r.ended = ctx.Err()
+		if r.ended != nil {
 			break
 		}
 		if r.open == nil && r.next == len(r.entries) {
@@ -150,7 +151,8 @@ func (r *Reader) openMember(ctx context.Context, e *entry, n need) (*member, err
 		return m, nil
 	}
 	q := r.query
-	if q.Merged = q.Merged || n&needsFragments != 0; n == needsBlocks {
+	q.Merged = q.Merged || n&needsFragments != 0
+	if n == needsBlocks {
 		q.Selection, q.Merged = nothing(), false
 	}
 	capture, err := archive.OpenArchive(ctx, in, q)
@@ -168,7 +170,8 @@ func (s *Snapshot) openFile(e *entry) (*pcapio.Input, error) {
 	in, err := pcapio.OpenFile(s.path(e.name) + archive.PartSuffix)
 	if errors.Is(err, fs.ErrNotExist) {
 		// One that was not live has been finished in a copy, which holds the same in other bytes.
-		if in, err = pcapio.OpenFile(s.path(e.name)); !e.has(live) {
+		in, err = pcapio.OpenFile(s.path(e.name))
+		if !e.has(live) {
 			return in, err
 		}
 	}
@@ -184,7 +187,8 @@ func (r *Reader) leave(ctx context.Context, end error) {
 	if errors.Is(end, pcapio.ErrPaused) {
 		return
 	}
-	if r.open = nil; ctx.Err() == nil {
+	r.open = nil
+	if ctx.Err() == nil {
 		r.origin |= m.origin()
 	}
 	if m.losses != nil && (errors.Is(end, io.EOF) || hasNoSegment(end)) {
@@ -193,7 +197,8 @@ func (r *Reader) leave(ctx context.Context, end error) {
 		if unbounded && m.has(unfinished) && !m.has(live) {
 			r.cutOff = m.entry
 		}
-		switch end = io.EOF; {
+		end = io.EOF
+		switch {
 		case !m.has(unfinished) && unbounded:
 			notice.Warn(ctx, m.path+" has lost its end, and any packets that were there")
 		case m.has(live) && unbounded:
@@ -224,7 +229,8 @@ func (r *Reader) finish(ctx context.Context, batch *pcapio.Batch) (filled bool) 
 	if r.vanished > 0 {
 		notice.Note(ctx, fmt.Sprintf("%s lost %s while it was read, as a store does that keeps to a budget", r.dir, units.Counted(r.vanished, "archive")))
 	}
-	if r.ended = errors.Join(r.failures...); r.ended == nil {
+	r.ended = errors.Join(r.failures...)
+	if r.ended == nil {
 		r.ended = io.EOF
 	}
 	return false
@@ -236,7 +242,8 @@ const emptyCapture = "\xd4\xc3\xb2\xa1\x02\x00\x04\x00\x00\x00\x00\x00\x00\x00\x
 // Close implements pcapio.Source.
 func (r *Reader) Close() error {
 	m := r.open
-	if r.open, r.next = nil, len(r.entries); m == nil {
+	r.open, r.next = nil, len(r.entries)
+	if m == nil {
 		return nil
 	}
 	return m.Close()

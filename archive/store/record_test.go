@@ -187,7 +187,8 @@ func TestFirstBytesSpanArchivesUntilASessionIsIdle(t *testing.T) {
 		others := ticks(when, time.Millisecond, 20*(i+1))[20*i:]
 		others[3].Time = epoch.AddDate(3, 0, 0)
 		own := testcap.Packet{Time: when, Frame: frame}
-		if packets = append(append(packets, own), others...); i%5 < 3 {
+		packets = append(append(packets, own), others...)
+		if i%5 < 3 {
 			want = append(want, own)
 		}
 		want = append(want, others...)
@@ -195,7 +196,8 @@ func TestFirstBytesSpanArchivesUntilASessionIsIdle(t *testing.T) {
 	dir := t.TempDir()
 	summary, err := inMemory(testcap.Pcap(packets)).Record(t.Context(), dir, capsplit.RecordOptions{RotateBytes: 1000}, capsplit.Options{FirstBytes: 250})
 	must(t, err)
-	if checkPackets(t, packetsOf(t, dir), want); summary.Filtered != 3 || summary.Written != uint64(len(want)) {
+	checkPackets(t, packetsOf(t, dir), want)
+	if summary.Filtered != 3 || summary.Written != uint64(len(want)) {
 		t.Errorf("got %v", summary)
 	}
 }

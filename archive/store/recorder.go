@@ -133,7 +133,8 @@ func (r *Recorder) survey(ctx context.Context) (left []listed, err error) {
 	entries := entriesOf(l.archives, rows)
 	for i, each := range l.archives {
 		path := k.path(each.name)
-		if r.number = max(r.number, each.number); each.forms != sealedForm {
+		r.number = max(r.number, each.number)
+		if each.forms != sealedForm {
 			if info, err := os.Lstat(path + archive.PartSuffix); err == nil {
 				k.grow(info.Size())
 			}
@@ -145,7 +146,8 @@ func (r *Recorder) survey(ctx context.Context) (left []listed, err error) {
 		}
 		e := entries[i]
 		if e.size != info.Size() || e.hostsAt+int64(e.hostBlocks)*blockBytes > r.sealer.catalogue.hostsSize || !e.has(indexed) {
-			if e = unknownEntry(each.name, info.Size()); !isArchive(ctx, path) {
+			e = unknownEntry(each.name, info.Size())
+			if !isArchive(ctx, path) {
 				continue
 			}
 		}
@@ -171,7 +173,8 @@ func (r *Recorder) fail(err error) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.cancel(); r.err == nil { // what follows the first failure mostly repeats it
+	r.cancel()
+	if r.err == nil { // what follows the first failure mostly repeats it
 		r.err = err
 	}
 }

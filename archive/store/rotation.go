@@ -43,7 +43,8 @@ func (r *rotation) periodOf(nanos int64) (start, end int64) {
 
 // begin starts an archive with a packet, which admit is yet to see.
 func (r *rotation) begin(first *pcapio.Packet) {
-	if r.bytes, r.behind = 0, 0; r.Time > 0 {
+	r.bytes, r.behind = 0, 0
+	if r.Time > 0 {
 		r.start, r.end = r.periodOf(nanosOf(first.Time()))
 	}
 }
@@ -55,7 +56,8 @@ func (r *rotation) admit(packets []pcapio.Packet) int {
 		if r.Bytes > 0 && r.bytes > 0 && r.bytes+size > r.Bytes {
 			return i
 		}
-		if r.bytes += size; r.Time == 0 {
+		r.bytes += size
+		if r.Time == 0 {
 			continue
 		}
 		switch nanos := nanosOf(packets[i].Time()); {

@@ -163,7 +163,8 @@ func (s *sealer) copyIntact(ctx context.Context, n name, original fs.FileInfo) e
 	}
 	_, _, err = p.write(ctx, source, s.options, split.Options{Threads: s.options.Threads}, nil)
 	if err != nil || p.packets == 0 {
-		if p.packets = 0; err == nil || hasNoSegment(err) {
+		p.packets = 0
+		if err == nil || hasNoSegment(err) {
 			notice.Note(ctx, from+" was left without a whole packet, and is removed")
 			err = nil
 		}

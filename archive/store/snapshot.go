@@ -41,7 +41,8 @@ func Open(ctx context.Context, dir string) (*Snapshot, error) {
 	for i := range s.entries {
 		e, found := s.entries[i], true
 		if !trusted || !e.has(indexed) {
-			if e, found = s.inspect(ctx, l.archives[i]); e.has(indexed) {
+			e, found = s.inspect(ctx, l.archives[i])
+			if e.has(indexed) {
 				described++
 			}
 		}
@@ -50,7 +51,8 @@ func Open(ctx context.Context, dir string) (*Snapshot, error) {
 		}
 	}
 	const noticeable = 100
-	if s.entries = s.entries[:kept]; described > noticeable && !s.recording {
+	s.entries = s.entries[:kept]
+	if described > noticeable && !s.recording {
 		notice.Note(ctx, fmt.Sprintf("the catalogue of %s lacks %s, which makes queries slower; the next capsplit record adds them", dir, units.Counted(uint64(described), "archive")))
 	}
 	return s, ctx.Err()
@@ -87,7 +89,8 @@ func (s *Snapshot) inspect(ctx context.Context, l listed) (e entry, found bool) 
 		isLive := isLocked(path + archive.PartSuffix)
 		if info, err := os.Stat(path + archive.PartSuffix); err == nil {
 			e = unknownEntry(l.name, info.Size())
-			if e.traits |= unfinished; isLive {
+			e.traits |= unfinished
+			if isLive {
 				e.traits |= live
 			}
 			return e, info.Mode().IsRegular()

@@ -68,7 +68,8 @@ func (s *Starts) touch(entry *session.Entry, now int64) *start {
 	if added || s.apart(now, session.latest) {
 		session.packets, session.bytes, session.latest, session.hash = 0, 0, now, entry.Hash
 	}
-	switch session.latest = max(session.latest, now); {
+	session.latest = max(session.latest, now)
+	switch {
 	case s.sessions.Len() == 1:
 		s.oldest, s.newest = id, id
 	case id != s.newest || added:
@@ -85,7 +86,8 @@ func (s *Starts) touch(entry *session.Entry, now int64) *start {
 
 // unlink takes a session that is not the newest out of the list.
 func (s *Starts) unlink(id container.ID, session *start) {
-	if s.sessions.Value(session.newer).older = session.older; id == s.oldest {
+	s.sessions.Value(session.newer).older = session.older
+	if id == s.oldest {
 		s.oldest = session.newer
 	} else {
 		s.sessions.Value(session.older).newer = session.newer

@@ -33,7 +33,8 @@ func TestStartsForgetsAndKeepsWhatAFullTableWould(t *testing.T) {
 		binary.BigEndian.PutUint32(entry.Key.Flow.Src[:], uint32(sess))
 		entry.Hash = entry.Key.Hash()
 		w.Entries = append(w.Entries[:0], entry)
-		if s.Apply(&w); (len(w.Entries) == 1) != (kept[sess] <= 2) || s.sessions.Len() > 40 {
+		s.Apply(&w)
+		if (len(w.Entries) == 1) != (kept[sess] <= 2) || s.sessions.Len() > 40 {
 			t.Fatalf("packet %d is number %d of its session, and has %d entries; %d sessions are remembered", i, kept[sess], len(w.Entries), s.sessions.Len())
 		}
 	}

@@ -66,7 +66,8 @@ func record(t *testing.T, dir string, capture []byte, ro capsplit.RecordOptions)
 func query(t *testing.T, in capsplit.Input, o capsplit.Options) ([]byte, *capsplit.Summary) {
 	t.Helper()
 	var out bytes.Buffer
-	if o.Stdout, o.Logger = &out, new(messages).logger(); o.Type == "" {
+	o.Stdout, o.Logger = &out, new(messages).logger()
+	if o.Type == "" {
 		o.Type = "pcapng"
 	}
 	summary, err := in.Write(context.Background(), "-", o)

@@ -88,7 +88,8 @@ func checkCommandWords(root *cobra.Command, args []string) error {
 
 // commandLike returns the command or option that a word most likely stands for, or "".
 func commandLike(root *cobra.Command, word string) (meant string) {
-	if meant = otherNames[word]; meant != "" {
+	meant = otherNames[word]
+	if meant != "" {
 		return meant
 	}
 	least := 3

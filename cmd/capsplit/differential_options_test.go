@@ -151,7 +151,8 @@ func TestEveryDrawnOptionIsAccepted(t *testing.T) {
 			if attempt == 0 {
 				q.options = nil
 			}
-			if got.status = statusUsage; q.command&o.commands != 0 {
+			got.status = statusUsage
+			if q.command&o.commands != 0 {
 				q.options = append(q.options, expand(random, o.text, facts))
 				got = inputs.run(q, fromFile, 1)
 			}

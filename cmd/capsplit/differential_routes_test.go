@@ -134,7 +134,8 @@ func (in *inputs) prepare(r route, dir string) {
 		// More than 8 overlapping inputs are merged in another way.
 		for i, piece := range in.capture.Pieces(dealer, []int{2, 2, 3, 11}[dealer.IntN(4)], dealer.IntN(2) == 0) {
 			name := fmt.Sprintf("%02d", i)
-			if write(name, piece.Bytes()); r == fromIndexedPieces && random.IntN(2) == 0 {
+			write(name, piece.Bytes())
+			if r == fromIndexedPieces && random.IntN(2) == 0 {
 				store(name, nil, "-r", name)
 			} else if r == fromIndexedPieces {
 				index(name)

@@ -147,7 +147,8 @@ func decompressed(t *testing.T, tr tree) tree {
 			decoder, _ := zstd.NewReader(bytes.NewReader(data))
 			var err error
 			// Only a single file whose very ending could not be written may lack it.
-			if tr[name], err = io.ReadAll(decoder); err != nil && name != "one.pcap.zst" {
+			tr[name], err = io.ReadAll(decoder)
+			if err != nil && name != "one.pcap.zst" {
 				t.Fatalf("%s: %v", name, err)
 			}
 			decoder.Close()

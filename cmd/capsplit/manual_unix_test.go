@@ -106,7 +106,8 @@ func (s *session) run(t *testing.T) {
 		if err != nil {
 			break // the shell did not get this far
 		}
-		if last = fmt.Sprintf("$ %s\n%s", e.command, printed); e.checked && !shows(e.shown, string(printed)) {
+		last = fmt.Sprintf("$ %s\n%s", e.command, printed)
+		if e.checked && !shows(e.shown, string(printed)) {
 			t.Errorf("%s\nbut the page shows\n%s", last, strings.Join(e.shown, "\n"))
 		}
 	}

@@ -33,7 +33,8 @@ func recordCommand(c *commandLine) *cobra.Command {
 			if len(args) == 0 {
 				return usage(errors.New("record needs the store's directory, as in: capsplit record /var/lib/packets"))
 			}
-			if c.paths = append(c.paths, args[1:]...); len(c.paths) == 0 && job.IsTerminal(os.Stdin) {
+			c.paths = append(c.paths, args[1:]...)
+			if len(c.paths) == 0 && job.IsTerminal(os.Stdin) {
 				return usage(errors.New("no input: pipe a capture in, or name captures after the store's directory"))
 			}
 			return c.carryOut(command.Context(), func(ctx context.Context, in capsplit.Input, o capsplit.Options) error {

@@ -23,7 +23,8 @@ func TestALimitedAddressSpaceGetsOneArena(t *testing.T) {
 	if !bytes.Contains(environment, []byte("MALLOC_ARENA_MAX=")) {
 		t.Error("the program did not start again with a limit on arenas")
 	}
-	if l.in.Close(); l.Wait() != nil {
+	l.in.Close()
+	if l.Wait() != nil {
 		t.Errorf("the run failed: %s", &l.messages)
 	}
 }

@@ -91,7 +91,8 @@ func TestFilesBySizeKeepTheLimitInEveryFormat(t *testing.T) {
 			succeed(t, testcap.WriteTemp(t, "in", capture), "-s", "bytes", fmt.Sprint(limit), "-y", format, "-o", dir)
 			written := treeOf(t, dir)
 			for name, data := range written {
-				if kept += len(testcap.Read(t, data).Packets); len(data) > limit {
+				kept += len(testcap.Read(t, data).Packets)
+				if len(data) > limit {
 					t.Errorf("%s has %d bytes", name, len(data))
 				}
 			}

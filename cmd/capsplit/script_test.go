@@ -69,7 +69,8 @@ func statusCommand(ts *testscript.TestScript, _ bool, args []string) {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		got, err = exit.ExitCode(), nil
 	}
-	if ts.Check(err); strconv.Itoa(got) != args[0] {
+	ts.Check(err)
+	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("exit status %d, want %s", got, args[0])
 	}
 }
@@ -203,7 +204,8 @@ func goldenCommand(ts *testscript.TestScript, _ bool, args []string) {
 // resize FILE N: cut a file to N bytes or, if N is negative, by that many.
 func resizeCommand(ts *testscript.TestScript, _ bool, args []string) {
 	size, err := strconv.Atoi(args[1])
-	if ts.Check(err); size < 0 {
+	ts.Check(err)
+	if size < 0 {
 		size += len(ts.ReadFile(args[0]))
 	}
 	ts.Check(os.Truncate(ts.MkAbs(args[0]), int64(size)))

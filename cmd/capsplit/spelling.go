@@ -67,8 +67,10 @@ func respellWord(known knownFlags, word string) (respelled string, flag *pflag.F
 	}
 	name, value, attached := strings.Cut(strings.TrimPrefix(word[1:], "-"), "=")
 	lower := strings.ToLower(name)
-	if flag = known.first((*pflag.FlagSet).Lookup, lower); flag != nil || lower == "help" || lower == "version" {
-		if respelled = "--" + lower; attached {
+	flag = known.first((*pflag.FlagSet).Lookup, lower)
+	if flag != nil || lower == "help" || lower == "version" {
+		respelled = "--" + lower
+		if attached {
 			respelled += "=" + value
 		}
 		return respelled, takingValue(flag), value, attached
@@ -80,7 +82,8 @@ func respellWord(known knownFlags, word string) (respelled string, flag *pflag.F
 		word = "-" + lower + word[2:]
 	}
 	for i := 1; i < len(word); i++ {
-		if flag = takingValue(known.first((*pflag.FlagSet).ShorthandLookup, word[i:i+1])); flag != nil {
+		flag = takingValue(known.first((*pflag.FlagSet).ShorthandLookup, word[i:i+1]))
+		if flag != nil {
 			return word, flag, strings.TrimPrefix(word[i+1:], "="), i+1 < len(word)
 		}
 	}

@@ -151,7 +151,8 @@ func TestARunKilledBetweenTwoInputsIsNoticed(t *testing.T) {
 		entries, _ := os.ReadDir(dir)
 		return len(entries) <= 2
 	})
-	if l.stop(t, syscall.SIGKILL); !treeOf(t, dir).takeMarker() {
+	l.stop(t, syscall.SIGKILL)
+	if !treeOf(t, dir).takeMarker() {
 		t.Error("the run looks finished")
 	}
 
@@ -249,7 +250,8 @@ func TestAnInputThatShrinksIsAnError(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, _ = io.Copy(io.Discard, out)
-	if _ = command.Wait(); command.ProcessState.ExitCode() != 1 || !strings.Contains(messages.String(), "in.pcap: the input file shrank") {
+	_ = command.Wait()
+	if command.ProcessState.ExitCode() != 1 || !strings.Contains(messages.String(), "in.pcap: the input file shrank") {
 		t.Errorf("%v: %s", command.ProcessState, &messages)
 	}
 }
@@ -308,7 +310,8 @@ func TestLiveTcpdumpFeedsASplit(t *testing.T) {
 	})
 	_ = capture.Process.Signal(syscall.SIGTERM)
 	_ = capture.Wait()
-	if l.in.Close(); l.Wait() != nil {
+	l.in.Close()
+	if l.Wait() != nil {
 		t.Errorf("capsplit failed: %s", &l.messages)
 	}
 }

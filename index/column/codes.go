@@ -169,7 +169,8 @@ func decodeGolomb(codes []uint64, src []byte, k int) (at int) {
 			codes[0] = word>>((zeros+1)&63)&(1<<(width&63)-1) | uint64(some)<<(width&63)
 			codes, word, left = codes[1:], word>>(size&63), left-size
 		}
-		if at += 64 - left; left < 64 {
+		at += 64 - left
+		if left < 64 {
 			continue
 		}
 		zeros := bits.TrailingZeros64(word)

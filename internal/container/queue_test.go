@@ -6,7 +6,8 @@ func TestKeepsOrderWhileGrowingAroundTheRing(t *testing.T) {
 	var q Queue[int]
 	next := 0
 	for i := range 1000 {
-		if q.Push(i); i%3 == 0 {
+		q.Push(i)
+		if i%3 == 0 {
 			if got := q.Pop(); got != next {
 				t.Fatalf("popped %d, want %d", got, next)
 			}

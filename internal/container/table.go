@@ -76,7 +76,8 @@ func (t *Table[K, V]) Find(key *K, hash uint32) (id ID, found bool) {
 // Likely sets, for each hash, the value of the first element that has it, or nil.
 // It reads only the index, and in such a way that the cache misses overlap.
 func (t *Table[K, V]) Likely(hashes []uint32, values []*V) {
-	if values = values[:len(hashes)]; len(t.slots) == 0 {
+	values = values[:len(hashes)]
+	if len(t.slots) == 0 {
 		clear(values)
 		return
 	}
@@ -89,7 +90,8 @@ func (t *Table[K, V]) Likely(hashes []uint32, values []*V) {
 		for t.slots[at].hash != hash && t.slots[at].idPlus != 0 {
 			at = (at + 1) & mask
 		}
-		if values[i] = nil; t.slots[at].idPlus != 0 {
+		values[i] = nil
+		if t.slots[at].idPlus != 0 {
 			values[i] = t.Value(ID(t.slots[at].idPlus - 1))
 		}
 	}

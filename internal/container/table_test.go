@@ -21,7 +21,8 @@ func TestBehavesLikeAMapWhateverTheHash(t *testing.T) {
 			if added == present || *table.Value(id) != want || *table.Key(id) != key {
 				t.Fatalf("key %d: added %v with value %d, want value %d", key, added, *table.Value(id), want)
 			}
-			if *table.Value(id), model[key] = uint32(i), uint32(i); i%3 == 0 {
+			*table.Value(id), model[key] = uint32(i), uint32(i)
+			if i%3 == 0 {
 				table.Delete(id, hash(key))
 				delete(model, key)
 			}

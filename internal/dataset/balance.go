@@ -161,7 +161,8 @@ func (b *balancer) trySwap(one, other uint32) bool {
 		return false
 	}
 	gain := b.gain(one, there)
-	if b.move(one, there); gain+b.gain(other, here) > leastGain {
+	b.move(one, there)
+	if gain+b.gain(other, here) > leastGain {
 		b.move(other, here)
 		return true
 	}

@@ -165,12 +165,14 @@ func (c Capture) Add(name string, files []File, sessions report.Rows, small uint
 		}
 		if kept := b.add(b.source.Labels.of(&row, ofFiles), c.sink.complete(int(row.Number))); kept.fate.isKept() {
 			origin := report.Origin{Input: row.Origin.Input, Label: b.labels[kept.class]}
-			if labelled, row.Origin = true, &origin; b.lines.Write(row) != nil {
+			labelled, row.Origin = true, &origin
+			if b.lines.Write(row) != nil {
 				return b.lines.Flush()
 			}
 		}
 	}
-	if b.leftOut[tooSmall.String()] += small; !labelled {
+	b.leftOut[tooSmall.String()] += small
+	if !labelled {
 		b.barren = append(b.barren, name)
 	}
 	return cmp.Or(b.x.Err(), b.lengths.Err())
@@ -179,7 +181,8 @@ func (c Capture) Add(name string, files []File, sessions report.Rows, small uint
 // add records the next provisional row.
 func (b *Builder) add(label string, empty bool) *record {
 	r := b.record(b.rows)
-	if b.rows++; label == "" {
+	b.rows++
+	if label == "" {
 		r.fate = unlabelled
 		return r
 	}
@@ -187,7 +190,8 @@ func (b *Builder) add(label string, empty bool) *record {
 	if !known {
 		// Labels are shown in terminals, and must read the same in CSV and JSON.
 		printable := text.Printable(label)
-		if class, known = b.classes[printable]; !known {
+		class, known = b.classes[printable]
+		if !known {
 			class, b.labels = uint32(len(b.labels)), append(b.labels, printable)
 		}
 		b.classes[label], b.classes[printable] = class, class

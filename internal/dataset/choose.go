@@ -63,7 +63,8 @@ func (b *Builder) choose(ctx context.Context) (twins []uint32, err error) {
 		left, taken, random := b.classSizes(), make([]uint64, len(b.labels)), newDraw(c.Seed, forSampling)
 		b.drop(ctx, largeClass, "--max-per-class", func(_ int, r *record) bool {
 			keep := uint64(random.below(left[r.class])) < c.MaxPerClass-taken[r.class]
-			if left[r.class]--; keep {
+			left[r.class]--
+			if keep {
 				taken[r.class]++
 			}
 			return !keep
@@ -87,7 +88,8 @@ func (b *Builder) drop(ctx context.Context, why fate, option string, refuses fun
 			emptied = append(emptied, label)
 		}
 	}
-	if slices.Sort(emptied); emptied == nil {
+	slices.Sort(emptied)
+	if emptied == nil {
 		return
 	}
 	message := fmt.Sprintf("%s leaves no row of %s: %s", option, countClasses(len(emptied)), someOf(emptied))
@@ -140,7 +142,8 @@ func (b *Builder) findTwins(ctx context.Context) ([]uint32, error) {
 	})
 	twins := make([]uint32, b.rows)
 	for i, d := range digests {
-		if twins[d.row] = d.row; i > 0 && d.high == digests[i-1].high && d.low == digests[i-1].low {
+		twins[d.row] = d.row
+		if i > 0 && d.high == digests[i-1].high && d.low == digests[i-1].low {
 			twins[d.row] = twins[digests[i-1].row]
 		}
 	}

@@ -92,7 +92,8 @@ func TestPayloadSizesOutliveAnyCut(t *testing.T) {
 			}
 			seen := 0
 			check := func(packet *pcapio.Packet, layers *dissect.Layers) {
-				if seen++; payloadSize(packet, layers) != size {
+				seen++
+				if payloadSize(packet, layers) != size {
 					t.Errorf("%d bytes of %d give the size %d", len(packet.Frame()), len(frame), payloadSize(packet, layers))
 				}
 			}
@@ -117,7 +118,8 @@ type faulty struct {
 }
 
 func (f faulty) or(err error) error {
-	if *f.countdown--; *f.countdown == 0 {
+	*f.countdown--
+	if *f.countdown == 0 {
 		return errInjected
 	}
 	return err
@@ -150,7 +152,8 @@ func buildInto(t *testing.T, dir, label string) error {
 	err = b.Begin().Add(label, []File{{Path: label}}, func(yield func(report.Row, error) bool) {
 		for number := range uint64(10) {
 			row := report.Row{Number: number, Origin: &report.Origin{Input: label}, Statistics: new(session.Statistics)}
-			if row.ToServer.Packets = number / 2; !yield(row, nil) {
+			row.ToServer.Packets = number / 2
+			if !yield(row, nil) {
 				return
 			}
 		}

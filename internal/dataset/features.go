@@ -67,7 +67,8 @@ func payloadSize(packet *pcapio.Packet, l *dissect.Layers) int {
 	if ip := frame[l.IP:]; len(ip) >= 6 {
 		claimed := int(binary.BigEndian.Uint16(ip[2:]))
 		if ip[0]>>4 == 6 {
-			if claimed = int(binary.BigEndian.Uint16(ip[4:])); claimed > 0 {
+			claimed = int(binary.BigEndian.Uint16(ip[4:]))
+			if claimed > 0 {
 				claimed += 40
 			}
 		}

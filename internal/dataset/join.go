@@ -91,7 +91,8 @@ func open(dir string) (s Stored, err error) {
 	if err != nil {
 		return s, fsys.Explain("read", path, err)
 	}
-	if s.Dir = dir; json.Unmarshal(encoded, &s.Description) != nil || !s.isSound() {
+	s.Dir = dir
+	if json.Unmarshal(encoded, &s.Description) != nil || !s.isSound() {
 		return s, notAsWritten(path)
 	}
 	return s, nil

@@ -96,7 +96,8 @@ func (l *Labels) of(row *report.Row, ofFiles map[string]string) string {
 }
 
 func (l *Labels) lookUp(row *report.Row) string {
-	if l.sessions++; l.sessions == 1 {
+	l.sessions++
+	if l.sessions == 1 {
 		l.first, l.last, l.fitted = row.First, row.First, map[string]bool{}
 	}
 	if row.First.Compare(l.first) < 0 {

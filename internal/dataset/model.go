@@ -90,7 +90,8 @@ func NewModel(name string, given RowOptions) (m *Model, err error) {
 		}
 		m.name, o = names[chosen], given.over(meanings[chosen])
 	}
-	if m.withPayload = o.WithPayload; o.Features == "" {
+	m.withPayload = o.WithPayload
+	if o.Features == "" {
 		err = m.setBytes(&o)
 	} else {
 		err = m.setFeatures(&o)
@@ -133,8 +134,10 @@ func (m *Model) setFeatures(o *RowOptions) error {
 	if flag := o.byteFlag(); flag != "" {
 		return fmt.Errorf("%s is for rows of bytes, so it cannot be used with --features or the models sequence and stats", flag)
 	}
-	if m.statistics = strings.EqualFold(strings.TrimSpace(o.Features), statsFeature); m.statistics {
-		if m.row = (RowShape{Type: Float32, Shape: []int{len(statistics())}}); o.FirstPackets > 0 || o.WithPayload {
+	m.statistics = strings.EqualFold(strings.TrimSpace(o.Features), statsFeature)
+	if m.statistics {
+		m.row = (RowShape{Type: Float32, Shape: []int{len(statistics())}})
+		if o.FirstPackets > 0 || o.WithPayload {
 			return errors.New("--first-packets and --with-payload cannot be used with stats, which describes whole sessions")
 		}
 		return nil
@@ -146,7 +149,8 @@ func (m *Model) setFeatures(o *RowOptions) error {
 		}
 		m.features = append(m.features, feature(chosen))
 	}
-	if m.layout.Packets = cmp.Or(o.FirstPackets, defaultPackets); m.layout.Packets > math.MaxInt32/uint64(4*len(m.features)) {
+	m.layout.Packets = cmp.Or(o.FirstPackets, defaultPackets)
+	if m.layout.Packets > math.MaxInt32/uint64(4*len(m.features)) {
 		return errors.New("a row of an array must be under 2 GiB")
 	}
 	m.row = RowShape{Type: Float32, Shape: []int{int(m.layout.Packets), len(m.features)}}

@@ -60,7 +60,8 @@ func (l *Layout) Add(out *ArrayWriter, row int, f *Fill, frame []byte, layers *d
 		room = l.Bytes - uint64(at)
 	}
 	body := l.Layer.in(frame, layers).after(l.Offset).first(room)
-	if l.put(out, row, at, frame, body, layers); !l.HasSlots() {
+	l.put(out, row, at, frame, body, layers)
+	if !l.HasSlots() {
 		room = uint64(body.length())
 	}
 	f.Packets, f.Bytes = f.Packets+1, uint32(at)+uint32(room)

@@ -27,14 +27,16 @@ type memoryFile struct {
 }
 
 func (f *memoryFile) ReadAt(p []byte, offset int64) (int, error) {
-	if f.operations++; f.operations == f.failAt {
+	f.operations++
+	if f.operations == f.failAt {
 		return 0, npyErrInjected
 	}
 	return bytes.NewReader(f.data).ReadAt(p, offset)
 }
 
 func (f *memoryFile) WriteAt(p []byte, offset int64) (int, error) {
-	if f.operations++; f.operations == f.failAt {
+	f.operations++
+	if f.operations == f.failAt {
 		return 0, npyErrInjected
 	}
 	f.data = append(f.data, make([]byte, max(0, int(offset)+len(p)-len(f.data)))...)

@@ -67,7 +67,8 @@ func (w *ArrayWriter) Err() error { return w.err }
 
 // Flush writes all that was put, and extends the file to so many rows. Nothing may be put afterwards.
 func (w *ArrayWriter) Flush(rows int) error {
-	if w.retire(w.first + recentPages); w.err == nil {
+	w.retire(w.first + recentPages)
+	if w.err == nil {
 		w.err = w.late.spill()
 	}
 	if size := w.row.Offset(rows); w.err == nil && w.file.size < size {

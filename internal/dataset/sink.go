@@ -49,7 +49,8 @@ func (s *sink) add(mark *session.Mark, p *sample) {
 	f, row := s.fills.At(session.Row(mark.Number)), s.firstRow+int(mark.Number)
 	if slot := int(f.Packets); s.holdsBytes() {
 		taken := s.layout.Add(s.x, row, &f.Fill, p.packet.Frame(), p.layers)
-		if f.hasBytes = f.hasBytes || taken > 0; s.hasSlots() {
+		f.hasBytes = f.hasBytes || taken > 0
+		if s.hasSlots() {
 			s.putLength(row, slot, taken)
 		}
 	} else {

@@ -31,7 +31,8 @@ func ParseShares(text string) (s Shares, err error) {
 	}
 	var sum float64
 	for i := 0; len(parts) == splitCount && i < splitCount; i++ {
-		if s[i], err = strconv.ParseFloat(strings.Trim(parts[i], " %"), 64); err != nil || s[i] < 0 {
+		s[i], err = strconv.ParseFloat(strings.Trim(parts[i], " %"), 64)
+		if err != nil || s[i] < 0 {
 			s[i] = math.NaN()
 		}
 		sum += s[i]
@@ -96,7 +97,8 @@ func (b *Builder) split(ctx context.Context, twins []uint32) (*Leaks, error) {
 	trainedTwins, trainedServers := make([]bool, b.rows), make([]bool, len(members))
 	next := 0
 	for row, r := range b.kept {
-		if r.fate = train + fate(splits[members[next].unit]); r.fate == train && twins != nil {
+		r.fate = train + fate(splits[members[next].unit])
+		if r.fate == train && twins != nil {
 			trainedTwins[twins[row]], trainedServers[servers[next]] = true, true
 		}
 		next++

@@ -138,7 +138,8 @@ const usualHeadings = "the headings are label and any of src, dst, sport, dport,
 // unused returns the headings of the columns that decide nothing.
 func (h *header) unused() (headings []string) {
 	for place, cell := range h.cells {
-		if cell = strings.TrimSpace(cell); cell != "" && !slices.Contains(h.columns[:category], place+1) {
+		cell = strings.TrimSpace(cell)
+		if cell != "" && !slices.Contains(h.columns[:category], place+1) {
 			headings = append(headings, cell)
 		}
 	}

@@ -102,7 +102,8 @@ type passedOver struct {
 }
 
 func (p *passedOver) add(word string) {
-	if p.rows++; len(p.words) <= truthMaxNamed && !slices.Contains(p.words, word) {
+	p.rows++
+	if len(p.words) <= truthMaxNamed && !slices.Contains(p.words, word) {
 		p.words = append(p.words, word)
 	}
 }
@@ -129,7 +130,8 @@ func (r *reader) findHeader(text *bufio.Reader, labelHeading string) error {
 		if strings.HasPrefix(line, "PK\x03\x04") || strings.HasPrefix(line, "\xd0\xcf\x11\xe0") || strings.Contains(line, "\x00") {
 			return fmt.Errorf("%s is a workbook, or other data that is not text; save it as CSV in UTF-8", r.name)
 		}
-		if r.header = readHeader(line, labelHeading); r.header.has(label) && r.header.known() > 1 {
+		r.header = readHeader(line, labelHeading)
+		if r.header.has(label) && r.header.known() > 1 {
 			break
 		}
 		if r.header.known() > best.known() {
@@ -206,7 +208,8 @@ func (r *reader) addRow(cells []string, line int) error {
 	}
 	var made rule
 	var errs [fieldCount]error
-	switch made.protocol, errs[protocol] = parseProtocol(row[protocol]); {
+	made.protocol, errs[protocol] = parseProtocol(row[protocol])
+	switch {
 	case errors.Is(errs[protocol], errOtherProtocol):
 		r.otherProtocols.add(row[protocol])
 		return nil
@@ -224,7 +227,8 @@ func (r *reader) addRow(cells []string, line int) error {
 	made.label = r.labelNumber(row[label])
 	when := times{r.table.rules.count, line, cmp.Or(row[start], row[timestamp]), row[end], row[duration]}
 	r.table.rules.add(made)
-	if err = r.setTimes(when); errors.Is(err, errUnknownOrder) {
+	err = r.setTimes(when)
+	if errors.Is(err, errUnknownOrder) {
 		when.start, when.end, when.duration = strings.Clone(when.start), strings.Clone(when.end), strings.Clone(when.duration)
 		r.waiting, err = append(r.waiting, when), nil
 	}
@@ -255,7 +259,8 @@ func (r *reader) setTimes(cells times) error {
 	switch {
 	case !isAny(cells.end):
 		// 10:20 ends a period as 10:20:00 does, but a date alone takes in its day.
-		if to, toErr = r.clock.parse(cells.end); to.length == time.Minute {
+		to, toErr = r.clock.parse(cells.end)
+		if to.length == time.Minute {
 			to.length = time.Second
 		}
 		made.end = nanoseconds(to.Add(to.length - 1))

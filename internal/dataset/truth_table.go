@@ -79,7 +79,8 @@ func (p pattern) key(f *dissect.Flow) uint64 {
 	src, dst := networkOf(&f.Src, 0, p.srcBits), networkOf(&f.Dst, 0, p.dstBits)
 	copy(fixed[:], src.address[:])
 	copy(fixed[16:], dst.address[:])
-	if fixed[32], fixed[33] = p.srcBits, p.dstBits; p.srcPort {
+	fixed[32], fixed[33] = p.srcBits, p.dstBits
+	if p.srcPort {
 		binary.BigEndian.PutUint16(fixed[34:], f.SrcPort)
 	}
 	if p.dstPort {
@@ -131,7 +132,8 @@ func (t *Truth) index() {
 	t.nodes, t.trees = make([]node, t.rules.count), map[uint64][2]uint32{}
 	for number := range t.rules.count {
 		r := t.rules.at(number)
-		if t.nodes[number] = (node{key: r.key(), rule: number}); !slices.Contains(t.patterns, r.pattern()) {
+		t.nodes[number] = (node{key: r.key(), rule: number})
+		if !slices.Contains(t.patterns, r.pattern()) {
 			t.patterns = append(t.patterns, r.pattern())
 		}
 	}

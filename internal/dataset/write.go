@@ -31,7 +31,8 @@ func (b *Builder) describe(leaks *Leaks) Description {
 	var fates [fateCount]uint64
 	for row := range b.rows {
 		r := b.record(row)
-		if fates[r.fate]++; r.fate.isKept() {
+		fates[r.fate]++
+		if r.fate.isKept() {
 			held[r.class][r.fate]++
 		}
 		if r.fate.isKept() && r.empty {

@@ -60,7 +60,8 @@ func (r *LogReader) page(id pageID) (*page, error) {
 			continue
 		}
 		p := &r.pages[r.next]
-		if r.next, p.pageID = (r.next+1)%readerPages, (pageID{}); p.data == nil {
+		r.next, p.pageID = (r.next+1)%readerPages, (pageID{})
+		if p.data == nil {
 			p.data = make([]byte, pageSize)
 		}
 		if _, err := id.log.ReadAt(p.data, id.number*pageSize); err != nil {

@@ -78,7 +78,8 @@ func (l *ScratchLog) Write(data []byte) (written int, err error) {
 		size := min(len(data)-written, blockSize-len(l.tail))
 		block := data[written:][:size]
 		if size < blockSize {
-			if l.tail = append(l.tail, block...); len(l.tail) < blockSize {
+			l.tail = append(l.tail, block...)
+			if len(l.tail) < blockSize {
 				return len(data), nil
 			}
 			block, l.tail = l.tail, l.tail[:0]
@@ -103,7 +104,8 @@ func (l *ScratchLog) ReadAt(data []byte, offset int64) (read int, err error) {
 			return read + copy(data[read:], l.tail[within:][:len(data)-read]), nil
 		}
 		size, err := l.space.file.ReadAt(data[read:min(len(data), read+blockSize-int(within))], l.blocks[block]+within)
-		if read += size; err != nil {
+		read += size
+		if err != nil {
 			return read, l.space.explain("read", err)
 		}
 	}

@@ -36,7 +36,8 @@ func (s *Spool) Write(data []byte) (int, error) {
 		if err := s.store(s.tail); err != nil {
 			return 0, err
 		}
-		if s.tail = s.tail[:0]; len(data) > s.memoryBytes {
+		s.tail = s.tail[:0]
+		if len(data) > s.memoryBytes {
 			if err := s.store(data); err != nil {
 				return 0, err
 			}
@@ -84,7 +85,8 @@ func (s *Spool) explain(err error) error {
 // Close removes the copy, and leaves the spool empty.
 func (s *Spool) Close() error {
 	file := s.file
-	if s.file, s.filed, s.tail = nil, 0, nil; file == nil {
+	s.file, s.filed, s.tail = nil, 0, nil
+	if file == nil {
 		return nil
 	}
 	return file.Close()

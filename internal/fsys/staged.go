@@ -151,7 +151,8 @@ func clearAway(path string, replace bool, inputs *Inputs) error {
 	if err != nil {
 		return Explain("replace", path, err)
 	}
-	switch err = lock(old); {
+	err = lock(old)
+	switch {
 	case err != nil:
 		err = Explain("create", path, err)
 	case !replace:

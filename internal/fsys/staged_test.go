@@ -106,7 +106,8 @@ func TestAFileThatLostItsNameNeitherRenamesNorRemovesAnother(t *testing.T) {
 		for name, content := range after {
 			err = errors.Join(err, os.WriteFile(name, []byte(content), 0o644))
 		}
-		if err = errors.Join(err, f.Commit(), f.Discard()); !errors.Is(err, ErrVanished) {
+		err = errors.Join(err, f.Commit(), f.Discard())
+		if !errors.Is(err, ErrVanished) {
 			t.Errorf("got %v", err)
 		}
 		expect(t, after)

@@ -57,13 +57,15 @@ func (a *array) run(ctx context.Context, source pcapio.Source, o split.Options) 
 		err = fsys.Explain("write", fault.Path, fault)
 	}
 	named, _ := fsys.StillNamed(a.data)
-	if a.displaced = !named; a.displaced && endingOf(err, false) != failed {
+	a.displaced = !named
+	if a.displaced && endingOf(err, false) != failed {
 		err = fmt.Errorf("%s was removed or replaced during the run; run again with -d", a.data.Name())
 	}
 	if closeErr := a.data.Close(); closeErr != nil && endingOf(err, false) != failed {
 		err = fsys.Explain("finish writing", a.data.Name(), closeErr)
 	}
-	if a.closed = true; endingOf(err, false) == failed {
+	a.closed = true
+	if endingOf(err, false) == failed {
 		account.Written, account.Unconfirmed = 0, account.Written+account.Unconfirmed
 	}
 	return account, err

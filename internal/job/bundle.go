@@ -175,11 +175,13 @@ func (p *packed) run(ctx context.Context, source pcapio.Source, o split.Options)
 	account, err := split.Run(ctx, source, o, p.gathering.Sinks()...)
 	var lost error
 	p.result, lost = p.gathering.Close()
-	if p.closed = true; p.task.size() < 0 {
+	p.closed = true
+	if p.task.size() < 0 {
 		ctx = context.WithoutCancel(ctx) // a signal is how a stream ends
 	}
 	if endingOf(err, false) != failed && lost == nil {
-		if lost = p.add(ctx); lost == nil {
+		lost = p.add(ctx)
+		if lost == nil {
 			return account, err
 		}
 	}
@@ -193,7 +195,8 @@ func (p *packed) run(ctx context.Context, source pcapio.Source, o split.Options)
 var errBroken = errors.New("its files were not added, because the output had failed")
 
 func (p *packed) add(ctx context.Context) error {
-	if <-p.task.turn; ctx.Err() != nil {
+	<-p.task.turn
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if p.packing.broken.Load() {

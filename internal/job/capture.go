@@ -60,7 +60,8 @@ func (c Capture) withIndex(ctx context.Context, use func(*archive.Index)) {
 		return
 	}
 	ix, err := open.Index(ctx, c.task.inputs[0].Input, c.runner.openOptions())
-	if c.doWithout(err); ix == nil {
+	c.doWithout(err)
+	if ix == nil {
 		return
 	}
 	defer ix.Close()

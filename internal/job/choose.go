@@ -117,7 +117,8 @@ func (p *pass) chooseWanted(ctx context.Context) error {
 		}
 		chosen = p.Limits.Wanted.choose(all)
 	}
-	if p.Selection = onlySessions(p.Selection, chosen.flows); !isAll && len(chosen.hits) > 0 {
+	p.Selection = onlySessions(p.Selection, chosen.flows)
+	if !isAll && len(chosen.hits) > 0 {
 		if err := p.recount(ctx, chosen); err != nil {
 			return err
 		}
@@ -156,7 +157,8 @@ func (p *pass) scanCandidates(ctx context.Context, selection filter.Selection) (
 			if !searches.has(ref) {
 				continue
 			}
-			if *c.Flow = sessions.Key(ref).Flow; found != nil {
+			*c.Flow = sessions.Key(ref).Flow
+			if found != nil {
 				c.Names = found.Of(ref)
 			}
 			if counters != nil {

@@ -27,13 +27,15 @@ func (c Capture) chooseIn(ix *archive.Index, selection filter.Selection) (chosen
 	selection, some, err := w.narrow(ix, selection)
 	if err == nil && some {
 		var sessions report.Sessions
-		if sessions, answered = ix.Sessions(&selection); !answered {
+		sessions, answered = ix.Sessions(&selection)
+		if !answered {
 			return chosen, false
 		}
 		chosen = w.choose(func(yield func(*candidate) bool) {
 			var next candidate
 			for row, rowErr := range indexedRows(ix, sessions, w.usesNames(), w.deciding()) {
-				if err = rowErr; err != nil || !yield(next.setRow(&row)) {
+				err = rowErr
+				if err != nil || !yield(next.setRow(&row)) {
 					return
 				}
 			}

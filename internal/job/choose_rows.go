@@ -46,7 +46,8 @@ func (c Capture) listWanted(ctx context.Context, selection filter.Selection, nee
 		if !searches.has(sessions.At(uint32(row.Number))) || !w.accepts(&next.setRow(&row).Session, &matched) {
 			continue
 		}
-		if wanted[row.Number] = true; w.tally != nil {
+		wanted[row.Number] = true
+		if w.tally != nil {
 			w.tally.Add(&matched, next.packets, next.Span)
 		}
 	}

@@ -112,7 +112,8 @@ func (r *runner) items() (items []*open.Input) {
 
 func (r *runner) announce(inputs []*input) {
 	for _, in := range inputs {
-		if in.Tee = r.Input.Tee; r.Input.Found != nil && in.HasPath() && in.info != nil && !in.live() {
+		in.Tee = r.Input.Tee
+		if r.Input.Found != nil && in.HasPath() && in.info != nil && !in.live() {
 			for _, path := range in.Files() {
 				r.Input.Found(path)
 			}

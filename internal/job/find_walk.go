@@ -37,7 +37,8 @@ func (r *runner) walk(ctx context.Context, inputs []*input, argument *open.Input
 	for _, entry := range entries {
 		path := lead + entry.name
 		found := open.Path(path)
-		switch found.Shift = argument.Shift; {
+		found.Shift = argument.Shift
+		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case entry.kind.IsDir() && r.Input.Recursive && !fsys.IsBackup(entry.name):

@@ -72,7 +72,8 @@ func (c Capture) joinedRows(ctx context.Context, selection *filter.Selection, ne
 		return nil
 	}
 	j := &join{capture: c, selection: selection}
-	if ctx = notice.With(ctx, j); j.arrange(ctx) != nil || j.warned.Load() || j.collect(ctx) != nil {
+	ctx = notice.With(ctx, j)
+	if j.arrange(ctx) != nil || j.warned.Load() || j.collect(ctx) != nil {
 		return nil
 	}
 	order, err := j.number(ctx)
@@ -146,7 +147,8 @@ func (j *join) arrange(ctx context.Context) error {
 func (j *join) look(ix *archive.Index, in *joinedInput) error {
 	sessions, whole := ix.Sessions(j.selection)
 	// A lone fragment may belong to a datagram of another input.
-	if in.facts = ix.Facts(); !whole || in.facts.LoneFragments {
+	in.facts = ix.Facts()
+	if !whole || in.facts.LoneFragments {
 		return errUnjoinable
 	}
 	for _, err := range sessions {

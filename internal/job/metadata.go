@@ -77,7 +77,8 @@ func (p *pass) openOutput(ctx context.Context) (output, error) {
 	case !keepsBlocks, policy == metadata.Policy{Secrets: metadata.All, Names: metadata.All}:
 		return out, nil
 	case !p.isOneCapture(): // the writer shares out what the step lets through
-		if policy.Secrets = metadata.All; policy.Names == metadata.Needed {
+		policy.Secrets = metadata.All
+		if policy.Names == metadata.Needed {
 			policy.Names = metadata.All
 		}
 	}

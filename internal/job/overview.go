@@ -44,7 +44,8 @@ func (c Capture) Describe(ctx context.Context, selection filter.Selection) (*rep
 }
 
 func describeStorage(o *report.Overview, source *open.Capture) {
-	if o.Archive, o.Compression = source.Archive, source.Compression; o.Archive {
+	o.Archive, o.Compression = source.Archive, source.Compression
+	if o.Archive {
 		o.Remarks = source.Origin().Remarks()
 	}
 	if holes := source.Findings().Holes; holes > 0 {

@@ -27,11 +27,13 @@ func (c Capture) describeByIndex(ctx context.Context, o *report.Overview) (answe
 	var origin archive.Origin
 	var ending error
 	c.withIndex(ctx, func(ix *archive.Index) {
-		if o.Indexed, origin = true, ix.Origin; !o.Selected {
+		o.Indexed, origin = true, ix.Origin
+		if !o.Selected {
 			var err error
 			answered, err = overviewOfIndex(o, ix)
 			c.doWithout(err)
-			if o.Indexed = err == nil; answered {
+			o.Indexed = err == nil
+			if answered {
 				ending = ix.Conclude(ctx)
 			}
 		}
@@ -135,7 +137,8 @@ func (c Capture) describeMerged(ctx context.Context, o *report.Overview) bool {
 		}
 		origin |= ix.Origin
 		added := addMerged(o.Summary, names, ix.Index)
-		if ix.Close(); !added {
+		ix.Close()
+		if !added {
 			return false
 		}
 	}

@@ -47,14 +47,16 @@ func (r *runner) withPass(ctx context.Context, t *task, resources files.Resource
 		if err := t.eachStream(func(in *open.Input) error { return in.Keep(ctx) }); err != nil {
 			return err
 		}
-		if p.cutShort = ctx.Err() != nil; p.cutShort {
+		p.cutShort = ctx.Err() != nil
+		if p.cutShort {
 			ctx = context.WithoutCancel(ctx) // the signal ended the stream, and what was read is used
 		}
 	}
 	if err := p.chooseSessions(ctx); err != nil {
 		return err
 	}
-	if p.tracking = p.track(rows); p.Limits.measuresBuckets() {
+	p.tracking = p.track(rows)
+	if p.Limits.measuresBuckets() {
 		if err := p.measureBuckets(ctx); err != nil {
 			return err
 		}
@@ -136,7 +138,8 @@ func (p *pass) measureBuckets(ctx context.Context) error {
 	if err := readEarlier(ctx, source, p.options(source)); err != nil {
 		return err
 	}
-	if p.skip = p.Limits.SkipSingle && buckets.Len() <= 1; p.skip {
+	p.skip = p.Limits.SkipSingle && buckets.Len() <= 1
+	if p.skip {
 		p.observer.Note(fmt.Sprintf("all packets of %s fall in one bucket, so -z writes nothing", p.task.name()))
 	}
 	buckets.Rewind(func(_ session.Ref, size session.Size) bool {

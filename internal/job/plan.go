@@ -198,7 +198,8 @@ func (r *runner) groupFor(in *input) (*group.Group, error) {
 	text, options := r.Buckets.Group, r.Buckets.Options
 	switch {
 	case r.Output.Format.Type == files.Stream:
-		if text = "flow"; r.Buckets.BothWays {
+		text = "flow"
+		if r.Buckets.BothWays {
 			text = "session"
 		}
 	case r.Output.Kind == ToArchive || text == "" && (r.Output.Kind == ToFile || r.Output.Kind == ToSink):
@@ -258,7 +259,8 @@ func (r *runner) survey(ctx context.Context, tasks []*task) error {
 		if t.set == nil {
 			continue
 		}
-		if sets, sharing[t.set.Dir] = append(sets, t.set), append(sharing[t.set.Dir], t.set); len(sharing[t.set.Dir]) == 1 {
+		sets, sharing[t.set.Dir] = append(sets, t.set), append(sharing[t.set.Dir], t.set)
+		if len(sharing[t.set.Dir]) == 1 {
 			firsts = append(firsts, t)
 		}
 	}
@@ -267,7 +269,8 @@ func (r *runner) survey(ctx context.Context, tasks []*task) error {
 			continue
 		}
 		batch := files.NewBatch(sharing[t.set.Dir], absolute(t.inputs[0].argument), r.Shard)
-		if r.batches = append(r.batches, batch); batch.Unfinished() {
+		r.batches = append(r.batches, batch)
+		if batch.Unfinished() {
 			r.noteUnfinished(t.set.Dir)
 		}
 	}

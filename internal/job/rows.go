@@ -71,7 +71,8 @@ func (p *pass) identify(ctx context.Context, source *open.Capture) error {
 	}
 	flows := make([]dissect.Flow, m.buckets.Len())
 	for number, ref := range m.buckets.All() {
-		if flows[number] = m.buckets.Flow(ref); m.comparers != nil {
+		flows[number] = m.buckets.Flow(ref)
+		if m.comparers != nil {
 			flows[number] = m.comparers[ref.Shard].At(ref.Row).Flow
 		}
 	}

@@ -169,7 +169,8 @@ func (s *schedule) report(number int, outcome Outcome) {
 		delete(s.early, s.reported)
 		t.packets, t.files = outcome.Account.Written, outcome.Files
 		s.observer.Done(outcome)
-		if s.reported++; s.reported < len(s.tasks) && t.turn != nil {
+		s.reported++
+		if s.reported < len(s.tasks) && t.turn != nil {
 			close(s.tasks[s.reported].turn)
 		}
 	}

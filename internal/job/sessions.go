@@ -48,7 +48,8 @@ func (c Capture) Scan(ctx context.Context, selection filter.Selection, needs rep
 		}
 		o := p.options(source)
 		p.addRows(ctx, &o, needs)
-		if p.addEdits(&o); attach != nil {
+		p.addEdits(&o)
+		if attach != nil {
 			analysis := session.NewAnalysis(p.tracking.buckets)
 			attach(analysis)
 			o.Steps = append(o.Steps, analysis)
@@ -83,7 +84,8 @@ func (c Capture) List(ctx context.Context, selection filter.Selection, needs rep
 	var scanErr, err error
 	scanned := sync.OnceValue(func() report.Rows {
 		var scan *Scan
-		switch scan, scanErr = c.Scan(ctx, selection, needs, nil); {
+		scan, scanErr = c.Scan(ctx, selection, needs, nil)
+		switch {
 		case scan == nil:
 			return nil
 		case c.runner.ListsBuckets():
@@ -102,7 +104,8 @@ func (c Capture) List(ctx context.Context, selection filter.Selection, needs rep
 				return
 			}
 			var sessions report.Sessions
-			if sessions, answered = ix.Sessions(&selection); answered {
+			sessions, answered = ix.Sessions(&selection)
+			if answered {
 				err = errors.Join(use(c.orElse(c.complete(indexedRows(ix, sessions, withNames, needs.Names()), needs), scanned)), ix.Conclude(ctx))
 			}
 		})
@@ -154,7 +157,8 @@ func (c Capture) orElse(indexed report.Rows, scan func() report.Rows) report.Row
 				}
 				return
 			}
-			if next = row.ID + 1; !yield(row, nil) {
+			next = row.ID + 1
+			if !yield(row, nil) {
 				return
 			}
 		}

@@ -28,14 +28,16 @@ func (p *pass) track(rows bool) (t tracking) {
 	o := cutting
 	o.Shard, o.SnapLength = p.bucketShard, p.Limits.SnapLength
 	// Outputs that are plain bytes cut them themselves, at the exact length.
-	if o.First.Packets = p.Limits.FirstPackets; p.Output.Kind != ToArrays && format.MostBytes == 0 {
+	o.First.Packets = p.Limits.FirstPackets
+	if p.Output.Kind != ToArrays && format.MostBytes == 0 {
 		o.First.Bytes = p.Limits.FirstBytes
 	}
 	switch {
 	case g.IsSessions():
 		o.IDs = rows
 	case rows || g.Has(group.ByRole):
-		if cutting.IDs = rows; !g.Has(group.OneDirection) {
+		cutting.IDs = rows
+		if !g.Has(group.OneDirection) {
 			cutting.Idle, cutting.Reuse = 0, false
 		}
 		t.sessions = session.New(cutting)
@@ -69,7 +71,8 @@ func (p *pass) reading(source *open.Capture) split.Options {
 // options also has it decide which packets go to which buckets.
 func (p *pass) options(source *open.Capture) split.Options {
 	t, o := p.tracking, p.reading(source)
-	if o.Group, o.Buckets = p.task.group, t.buckets; t.sessions != nil {
+	o.Group, o.Buckets = p.task.group, t.buckets
+	if t.sessions != nil {
 		o.Group = group.Sessions()
 	}
 	// The selection takes real addresses, and all that follows gets pseudonyms.

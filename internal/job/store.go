@@ -26,7 +26,8 @@ func (r *runner) findStore(ctx context.Context, argument *open.Input, dir string
 	}
 	for _, file := range snapshot.Others() {
 		why := filepath.Join(dir, file) + " is not one of the store's archives"
-		if r.observer.Skipped(why); store.LooksLikeCapture(file) {
+		r.observer.Skipped(why)
+		if store.LooksLikeCapture(file) {
 			notice.Note(ctx, why+", so it is not read; name it as an input of its own")
 		}
 	}

@@ -42,7 +42,8 @@ func (p *pass) survey(ctx context.Context, selection filter.Selection, attach fu
 		return nil, err
 	}
 	sessions, o := session.New(session.Options{Threads: p.resources.Threads}), p.reading(source)
-	if o.Steps = []split.Step{sessions}; attach != nil {
+	o.Steps = []split.Step{sessions}
+	if attach != nil {
 		analysis := session.NewAnalysis(sessions)
 		attach(analysis)
 		o.Steps = append(o.Steps, analysis)

@@ -37,7 +37,8 @@ func matching(pattern string) (matches []string) {
 		return []string{pattern}
 	}
 	parent, last := filepath.Split(filepath.Clean(pattern))
-	if last = strings.ReplaceAll(strings.ToLower(last), "[", "[[]"); last == "*.*" {
+	last = strings.ReplaceAll(strings.ToLower(last), "[", "[[]")
+	if last == "*.*" {
 		last = "*"
 	}
 	for _, dir := range matching(filepath.Clean(parent)) {

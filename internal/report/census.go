@@ -203,7 +203,8 @@ func (v *domainVote) winner(names uint64) (domain string, count uint64) {
 func lastLabels(name string, labels int) string {
 	at := len(name)
 	for ; labels > 0; labels-- {
-		if at = strings.LastIndexByte(name[:at], '.'); at < 0 {
+		at = strings.LastIndexByte(name[:at], '.')
+		if at < 0 {
 			return ""
 		}
 	}

@@ -18,7 +18,8 @@ func (l *leaders[T]) offer(value *T) {
 	if l.values == nil { // growing by steps would leave several times as much garbage
 		l.values = make([]T, 0, 2*min(l.count, rowsPerPass))
 	}
-	if l.values = append(l.values, *value); len(l.values)/2 == l.count {
+	l.values = append(l.values, *value)
+	if len(l.values)/2 == l.count {
 		l.trim()
 		l.full = true
 	}

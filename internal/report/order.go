@@ -62,7 +62,8 @@ func (o Order) compare(a, b *placedRow) int {
 	mixedA, mixedB := a.Mixed&o.by.field, b.Mixed&o.by.field
 	order := 0
 	if mixedA|mixedB == 0 {
-		if order = o.by.compare(&a.Row, &b.Row); o.falling {
+		order = o.by.compare(&a.Row, &b.Row)
+		if o.falling {
 			order = -order
 		}
 	}
@@ -84,7 +85,8 @@ func (o Order) First(limit uint64, rows Rows, once bool) Rows {
 	return func(yield func(Row, error) bool) {
 		left := limit
 		for row, err := range rows {
-			if left--; !yield(row, err) || left == 0 {
+			left--
+			if !yield(row, err) || left == 0 {
 				return
 			}
 		}
@@ -103,7 +105,8 @@ func (o Order) sorted(perPass int, rows Rows) Rows {
 					return
 				}
 				candidate.Row = row
-				if candidate.place++; pass == 0 || o.compare(&candidate, &latest) > 0 {
+				candidate.place++
+				if pass == 0 || o.compare(&candidate, &latest) > 0 {
 					best.offer(&candidate)
 				}
 			}

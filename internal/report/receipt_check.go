@@ -105,7 +105,8 @@ func (c *checker) read(d *json.Decoder) error {
 	_, err := d.Token()
 	for err == nil && d.More() {
 		var key json.Token
-		switch key, err = d.Token(); {
+		key, err = d.Token()
+		switch {
 		case err != nil:
 		case key == "inputs" || key == "outputs":
 			lists++
@@ -180,7 +181,8 @@ func (c *checker) compare(r *CheckResult, buffer []byte) {
 		r.Err = &MismatchError{path, fmt.Sprintf("has %d bytes, where the receipt says %d", info.Size(), r.Size)}
 	default:
 		var found ReceiptEntry
-		if found, r.Err = hashFile(c.ctx, path, buffer); r.Err == nil && !strings.EqualFold(found.SHA256, r.SHA256) {
+		found, r.Err = hashFile(c.ctx, path, buffer)
+		if r.Err == nil && !strings.EqualFold(found.SHA256, r.SHA256) {
 			r.Err = &MismatchError{path, "has another SHA-256 than the receipt says"}
 		}
 	}

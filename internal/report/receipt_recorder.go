@@ -118,7 +118,8 @@ func (r *ReceiptRecorder) OutputFile(path string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.paths.WriteString(path)
-	if r.paths.WriteByte(0); r.paths.Len() < spillSize {
+	r.paths.WriteByte(0)
+	if r.paths.Len() < spillSize {
 		return
 	}
 	if r.spilled == nil && r.spillErr == nil {
@@ -175,7 +176,8 @@ func (r *ReceiptRecorder) writeOutputFiles(out *listWriter) error {
 		var batch []string
 		for more && len(batch) < batchSize {
 			path, err := paths.ReadString(0)
-			if more = err == nil; more {
+			more = err == nil
+			if more {
 				batch = append(batch, strings.TrimSuffix(path, "\x00"))
 			} else if !errors.Is(err, io.EOF) {
 				r.spillErr = err
@@ -198,7 +200,8 @@ func (r *ReceiptRecorder) writeOutputFiles(out *listWriter) error {
 // Close ends any hashing.
 func (r *ReceiptRecorder) Close() {
 	r.cancel()
-	if r.hashing.Wait(); r.spilled != nil {
+	r.hashing.Wait()
+	if r.spilled != nil {
 		_ = r.spilled.Close() // nothing more is needed of it
 	}
 }

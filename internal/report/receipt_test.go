@@ -35,7 +35,8 @@ func matches(t *testing.T, path string) (count int) {
 			count++
 		}
 	})
-	if must(t, err); status != 3 {
+	must(t, err)
+	if status != 3 {
 		t.Errorf("status %d", status)
 	}
 	return count
@@ -81,7 +82,8 @@ func TestAReceiptIsReadAsOtherToolsSaveIt(t *testing.T) {
 	must(t, os.WriteFile(path, append([]byte(byteOrderMark+"\r\n"), sorted...), 0o666))
 	moved := filepath.Join(t.TempDir(), "moved")
 	must(t, os.Rename(dir, moved))
-	if path = filepath.Join(moved, "r.json"); !IsReceipt(path) || matches(t, path) != 1 {
+	path = filepath.Join(moved, "r.json")
+	if !IsReceipt(path) || matches(t, path) != 1 {
 		t.Error("the file was not found")
 	}
 

@@ -29,7 +29,8 @@ func (o *StoreOverview) WriteText(out io.Writer, styled bool) error {
 	if o.Strays > 0 {
 		packets += ", of which " + units.FormatCount(o.Strays) + " with a stray time"
 	}
-	if p.addFact("Packets", packets); o.Packets > 0 {
+	p.addFact("Packets", packets)
+	if o.Packets > 0 {
 		p.addFact("Traffic", units.FormatBytes(o.Bytes)+" on the wire")
 		p.addFact("First", string(appendTime(nil, o.Span.From)))
 		p.addFact("Last", string(appendTime(nil, o.Span.To)))

@@ -44,14 +44,16 @@ func NewWriter(out io.Writer, layout Layout) *Writer {
 // Write adds a row. An error may be that of an earlier one.
 func (w *Writer) Write(row Row) error {
 	g := w.open
-	if g.rows = append(g.rows, row); len(g.rows) < measuredRows {
+	g.rows = append(g.rows, row)
+	if len(g.rows) < measuredRows {
 		return nil
 	}
 	g.filling.Go(func() {
 		profile.Enter(profile.Spread)
 		g.fill(w.layout)
 	})
-	if w.ahead.Push(g); w.ahead.Len() > min(runtime.GOMAXPROCS(0), maxGroupsAhead) {
+	w.ahead.Push(g)
+	if w.ahead.Len() > min(runtime.GOMAXPROCS(0), maxGroupsAhead) {
 		w.open = w.ahead.Pop()
 		return w.writeGroup(w.open)
 	}
@@ -71,11 +73,13 @@ func (w *Writer) Flush() error {
 
 // writeGroup also empties it.
 func (w *Writer) writeGroup(g *rowGroup) (err error) {
-	if g.filling.Wait(); !w.started && w.layout.format != JSON {
+	g.filling.Wait()
+	if !w.started && w.layout.format != JSON {
 		w.started = true
 		w.writeHeading(g)
 	}
-	if g.rows = g.rows[:0]; w.layout.format != Table {
+	g.rows = g.rows[:0]
+	if w.layout.format != Table {
 		_, err = w.out.Write(g.text)
 		return err
 	}
@@ -112,7 +116,8 @@ func (w *Writer) appendAligned(i int, value []byte, width int) {
 	if w.layout.columns[i].kind == number {
 		before, after = after, before
 	}
-	if after += 2; i == len(w.widths)-1 {
+	after += 2
+	if i == len(w.widths)-1 {
 		after = 0
 	}
 	w.line = appendSpaces(append(appendSpaces(w.line, before), value...), after)

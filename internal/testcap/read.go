@@ -64,7 +64,8 @@ func Parse(data []byte) (capture Capture, err error) {
 		}
 	}()
 	data = bytes.Clone(data)[:len(data):len(data)]
-	if capture.Pcapng = bytes.HasPrefix(data, []byte("\n\r\r\n")); capture.Pcapng {
+	capture.Pcapng = bytes.HasPrefix(data, []byte("\n\r\r\n"))
+	if capture.Pcapng {
 		capture.readPcapng(data)
 	} else {
 		capture.readPcap(data)

@@ -70,7 +70,8 @@ func (s *script) converse(client, server string, request, reply []byte) {
 			segment.Ack = next[1-from]
 		}
 		s.send(TCP(ends[from], ends[1-from], segment))
-		if next[from] += uint32(len(payload)); strings.ContainsAny(flags, "SF") {
+		next[from] += uint32(len(payload))
+		if strings.ContainsAny(flags, "SF") {
 			next[from]++
 		}
 	}

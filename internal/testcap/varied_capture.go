@@ -90,12 +90,14 @@ func (c Varied) Bytes() []byte {
 				out = append(out, s.InterfaceBlock(s.LinkTypes[declared], s.Option(2, fmt.Append(nil, "if", declared)))...)
 			}
 		}
-		if declare(1); !s.LateInterfaces {
+		declare(1)
+		if !s.LateInterfaces {
 			declare(len(s.LinkTypes))
 		}
 		for ; len(records) > 0 && records[0].Section == number; records = records[1:] {
 			r := records[0]
-			if declare(r.Interface + 1); r.Block == nil {
+			declare(r.Interface + 1)
+			if r.Block == nil {
 				r.Block = s.PacketBlock(r.Packet)
 			}
 			out = append(out, r.Block...)
@@ -181,7 +183,8 @@ func (d *drawing) records(e event, section int, f Format, pcapng bool) []VariedR
 	r.Time, r.Interface = e.time, e.port%len(f.LinkTypes)
 	r.LinkType = f.LinkTypes[r.Interface]
 	r.Frame = OnLink(r.LinkType, e.frame)
-	if r.WireLength = len(r.Frame); d.oneIn(40) {
+	r.WireLength = len(r.Frame)
+	if d.oneIn(40) {
 		r.Frame = r.Frame[:1+d.IntN(len(r.Frame))]
 	}
 	if pcapng && d.oneIn(30) {

@@ -140,7 +140,8 @@ func (d *drawing) connect(c *variedConversation) {
 func (d *drawing) sendTCP(c *variedConversation, from int, flags string, payload []byte) {
 	segment := Segment{Seq: c.seq[from], Ack: c.seq[1-from], Flags: flags, Payload: payload}
 	frame := TCP(c.ends[from].String(), c.ends[1-from].String(), segment)
-	if c.seq[from] += uint32(len(payload)); flags[0] == 'S' || flags[0] == 'F' {
+	c.seq[from] += uint32(len(payload))
+	if flags[0] == 'S' || flags[0] == 'F' {
 		c.seq[from]++
 	}
 	if d.oneIn(12) {

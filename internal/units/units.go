@@ -54,7 +54,8 @@ func sizeUnit(unit string) (uint64, bool) {
 func power(base uint64, prefix string) (uint64, bool) {
 	factor := uint64(1)
 	for i := 0; prefix != "" && i < len(prefixes); i++ {
-		if factor *= base; prefix == prefixes[i:i+1] {
+		factor *= base
+		if prefix == prefixes[i:i+1] {
 			return factor, true
 		}
 	}

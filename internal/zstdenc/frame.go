@@ -79,7 +79,8 @@ func (e *Encoder) shouldGoOn(addedBytes, addedFrameBytes int) bool {
 // Begin starts a frame at the end of dst.
 func (e *Encoder) Begin(dst []byte, goal Goal) {
 	e.frame, e.start, e.sequences, e.goal = appendFrameHeader(dst, 0), len(dst), 0, goal
-	if e.matcher.startFrame(); goal == Smallest {
+	e.matcher.startFrame()
+	if goal == Smallest {
 		if e.optimiser == nil {
 			e.optimiser = new(optimiser)
 		}
@@ -123,7 +124,8 @@ func (e *Encoder) appendBlock(dst []byte, start, end int, records []Record, opaq
 	m := &e.matcher
 	content, recent := m.src[start:end], m.recent
 	opaque = opaque && mostlyOpaque(content, records)
-	if m.matchBlock(start, records, opaque); e.goal == Smallest {
+	m.matchBlock(start, records, opaque)
+	if e.goal == Smallest {
 		e.optimiser.improve(m, start, end, recent)
 	}
 	header, body := len(dst), len(dst)+blockHeaderSize

@@ -49,7 +49,8 @@ func (h *huffman) encode(literals []byte) []byte {
 	at, room := sizes+2*(streams-1), out[:cap(out)]
 	for i := range streams {
 		size := writeStream(room[at:], literals[i*share:min((i+1)*share, len(literals))], &h.codes)
-		if at += size; i < streams-1 {
+		at += size
+		if i < streams-1 {
 			binary.LittleEndian.PutUint16(room[sizes+2*i:], uint16(size))
 		}
 	}
@@ -134,7 +135,8 @@ func (h *huffman) fit() bool {
 	var ofLength [maxCodeBits + 1]int
 	excess := -1 << maxCodeBits // of the code space, in units of the longest code
 	for node := 2*n - 3; node >= 0; node-- {
-		if depth[node] = depth[parent[node]] + 1; node < n {
+		depth[node] = depth[parent[node]] + 1
+		if node < n {
 			length := min(depth[node], maxCodeBits)
 			ofLength[length]++
 			excess += 1 << (maxCodeBits - length)

@@ -38,7 +38,8 @@ func TestAssemblyCodesShortAndLongValuesAlike(t *testing.T) {
 				got := []sequence{{literals: literals, length: length + leastMatch, offset: offset}}
 				want := slices.Clone(got)
 				native.gather(room, src, got)
-				if portable.gatherPortably(room, src, want); got[0] != want[0] || native != portable {
+				portable.gatherPortably(room, src, want)
+				if got[0] != want[0] || native != portable {
 					t.Fatalf("%d literals, length %d, offset %d: got %+v, want %+v", literals, length, offset, got, want)
 				}
 			}

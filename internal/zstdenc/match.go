@@ -109,7 +109,8 @@ func (m *matcher) matchHeadersPortably(at, end, model, twin int) (distance int) 
 			m.extend(at, stripe, distance)
 			closed = stripe
 		}
-		if at += closed; end-at >= leastMatch {
+		at += closed
+		if end-at >= leastMatch {
 			same = sameBytes(stripeAt(src, at), stripeAt(src, at-distance))
 		}
 	}
@@ -121,7 +122,8 @@ func (m *matcher) matchHeadersPortably(at, end, model, twin int) (distance int) 
 func matchEnd(src unsafe.Pointer, at, end, distance int) int {
 	for {
 		differ := wordAt(src, at) ^ wordAt(src, at-distance)
-		if at += bits.TrailingZeros64(differ) / 8; differ != 0 || at >= end {
+		at += bits.TrailingZeros64(differ) / 8
+		if differ != 0 || at >= end {
 			return min(at, end)
 		}
 	}

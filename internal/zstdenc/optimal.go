@@ -133,7 +133,8 @@ func (o *optimiser) improve(m *matcher, start, end int, before recent) {
 		step := 1
 		// Where nothing has matched for long, as in encrypted payload, few places are tried.
 		const longQuiet, sparse = 96, 8
-		if quiet++; promising && (quiet < longQuiet || quiet%sparse == 0 || quick.begins(i)) {
+		quiet++
+		if promising && (quiet < longQuiet || quiet%sparse == 0 || quick.begins(i)) {
 			longest := o.tryMatches(src, start+i, end, nodes[i:], quick.distanceAt(i))
 			if longest > leastMatch {
 				quiet = 0
@@ -164,7 +165,8 @@ func (q *quickParse) begins(at int) bool {
 func (q *quickParse) distanceAt(at int) int {
 	for ; q.begins(at); q.list = q.list[1:] {
 		first := &q.list[0]
-		if q.covered += int(first.literals + first.length); int(first.offset) > len(recent{}) {
+		q.covered += int(first.literals + first.length)
+		if int(first.offset) > len(recent{}) {
 			q.distance = int(first.offset) - len(recent{})
 		}
 	}

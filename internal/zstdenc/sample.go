@@ -51,9 +51,11 @@ func mostlyOpaque(src []byte, records []Record) bool {
 	at, next, others := 0, 0, 0
 	for _, r := range records {
 		payload := src[at+int(r.Headers) : at+int(r.Size)]
-		if at += int(r.Size); at > next && len(payload) >= sampleBytes {
+		at += int(r.Size)
+		if at > next && len(payload) >= sampleBytes {
 			var sample Sample
-			if sample.Add(sample.Choose(payload)); !sample.Opaque() {
+			sample.Add(sample.Choose(payload))
+			if !sample.Opaque() {
 				others++
 			}
 			next += step

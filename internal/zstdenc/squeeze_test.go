@@ -206,7 +206,8 @@ func TestLeavesSortAsAnyNumbersDo(t *testing.T) {
 			leaves[symbol] = leaves[symbol]<<8 | uint32(symbol)
 		}
 		want := slices.Sorted(slices.Values(leaves))
-		if sortByCount(leaves); !slices.Equal(leaves, want) {
+		sortByCount(leaves)
+		if !slices.Equal(leaves, want) {
 			t.Fatalf("got %x", leaves)
 		}
 	})

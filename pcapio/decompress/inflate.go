@@ -91,7 +91,8 @@ func (r *inflater) advance() {
 	case !errors.Is(err, errNeedInput):
 		r.err = err
 	case r.handed == r.written:
-		if _, r.err = r.source.Peek(r.source.Buffered() + 1); errors.Is(r.err, io.EOF) {
+		_, r.err = r.source.Peek(r.source.Buffered() + 1)
+		if errors.Is(r.err, io.EOF) {
 			r.err = io.ErrUnexpectedEOF
 		}
 	}

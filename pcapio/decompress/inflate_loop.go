@@ -28,7 +28,8 @@ func portableLoop(t *tables, in []byte, at int, window *[fullAt + slackBytes]byt
 		if e&isLink != 0 {
 			bits >>= literalBits
 			next += literalBits
-			if e = t.literals[e.follow(bits)]; e&isLiteral != 0 {
+			e = t.literals[e.follow(bits)]
+			if e&isLiteral != 0 {
 				window[written] = byte(e >> 16)
 				written++
 				at = next + int(e.width())

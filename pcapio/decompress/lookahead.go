@@ -151,7 +151,8 @@ func (t *task) run(source Source, format *memberFormat) {
 	defer format.spare.Put(decoder)
 	t.start = t.from - 1
 	for range maxFalseStarts {
-		if in.seek(t.start + 1); !find(in, format.magic, t.to) {
+		in.seek(t.start + 1)
+		if !find(in, format.magic, t.to) {
 			return
 		}
 		t.start = in.offset()

@@ -73,7 +73,8 @@ type skipWriter struct {
 
 func (s *skipWriter) Write(data []byte) (int, error) {
 	skipped := int(min(s.skip, int64(len(data))))
-	if s.skip -= int64(skipped); skipped == len(data) {
+	s.skip -= int64(skipped)
+	if skipped == len(data) {
 		return skipped, nil
 	}
 	n, err := s.sink.Write(data[skipped:])

@@ -92,7 +92,8 @@ func peekZstdHeader(stored *bufio.Reader) (header zstd.Header, err error) {
 		case string(head[:magicBytes]) != zstdMagic:
 			return header, Zstd.notAMember(head)
 		}
-		if err = header.Decode(head); !errors.Is(err, io.ErrUnexpectedEOF) {
+		err = header.Decode(head)
+		if !errors.Is(err, io.ErrUnexpectedEOF) {
 			return header, err
 		}
 	}

@@ -229,7 +229,8 @@ func checkAnyFrame(t rapid.TB, linkType uint16, frame []byte, tunnel Tunnel) {
 		t.Fatalf("%+v has the pieces %+v", l, pieces)
 	}
 	var link Link
-	if link.Read(linkType, frame); link.Start > link.Network || int(link.Network) > len(frame) || l.Flow.Version != 0 && link.Network != l.OuterIP {
+	link.Read(linkType, frame)
+	if link.Start > link.Network || int(link.Network) > len(frame) || l.Flow.Version != 0 && link.Network != l.OuterIP {
 		t.Fatalf("%+v has the link %+v", l, link)
 	}
 	l.TCPSequence(frame)
@@ -247,7 +248,8 @@ func checkGlance(t rapid.TB, linkType uint16, frame []byte, l *Layers) {
 	if ends, protocol := GlanceAtFlow(linkType, frame); ends != nil {
 		want := Flow{Version: 4, Protocol: protocol, Ports: RealPorts}
 		*(*[4]byte)(want.Src[:]), *(*[4]byte)(want.Dst[:]) = ends.Addresses()
-		if want.SrcPort, want.DstPort = ends.Ports(); l.Flow != want || l.Stop != Complete || l.Fragment != 0 {
+		want.SrcPort, want.DstPort = ends.Ports()
+		if l.Flow != want || l.Stop != Complete || l.Fragment != 0 {
 			t.Fatalf("a glance shows the flow %+v, and dissection %+v", want, l)
 		}
 	}

@@ -82,7 +82,8 @@ func (w *walker) byEtherType(etherType uint16) {
 		etherType = typeIPv6
 	}
 	w.etherType = etherType
-	if w.next = kindOfEtherType(etherType); w.next == none {
+	w.next = kindOfEtherType(etherType)
+	if w.next == none {
 		w.stop = NotIP
 	}
 }
@@ -105,7 +106,8 @@ const fddiSize = 13
 
 func (w *walker) fddi(b []byte) {
 	const formatMask, formatLLC = 0x70, 0x50
-	if w.enter(fddiSize, llc); w.next == llc && b[0]&formatMask != formatLLC {
+	w.enter(fddiSize, llc)
+	if w.next == llc && b[0]&formatMask != formatLLC {
 		w.finish(NotIP)
 	}
 }

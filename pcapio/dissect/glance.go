@@ -39,7 +39,8 @@ func GlanceAtFlow(linkType uint16, frame []byte) (ends *Ends, protocol uint8) {
 		return nil, 0
 	}
 	segment := min(int(be16(frame[16:18])), len(frame)-ethernetSize) - ipv4Size
-	switch protocol = frame[23]; {
+	protocol = frame[23]
+	switch {
 	case protocol == TCP && segment >= tcpSize && tcpHeaderSize(frame[headers:]) >= tcpSize:
 	case protocol == UDP && segment >= udpSize && int(be16(frame[headers+4:headers+6])) >= segment:
 	default:

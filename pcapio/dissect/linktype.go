@@ -78,7 +78,8 @@ func (w *walker) byLinkType(linkType uint32) {
 	case linkPktap:
 		w.next = pktap
 	case linkApplePktap:
-		if w.next = pktap; !looksLikePktap(w.rest()) {
+		w.next = pktap
+		if !looksLikePktap(w.rest()) {
 			w.finish(UnknownLink)
 		}
 	case linkERF:

@@ -108,7 +108,8 @@ func (p *Pseudonymizer) pseudonymizePlain(frame []byte, l *Layers) bool {
 		}
 		binary.BigEndian.PutUint64(ip[12:], uint64(src)<<32|uint64(dst))
 	} else {
-		if length = sum(be16(ip[4:])); length == 0 {
+		length = sum(be16(ip[4:]))
+		if length == 0 {
 			return false
 		}
 		addresses = sums{sumOf(ip[8:ipv6Size]), sumOf(l.Flow.Src[:]) + sumOf(l.Flow.Dst[:])}

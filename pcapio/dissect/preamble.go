@@ -100,7 +100,8 @@ func (w *walker) juniper(b []byte) {
 		return
 	}
 	// A small number, in the router's byte order, stands for the link header.
-	if b = w.rest(); !w.skip(4) {
+	b = w.rest()
+	if !w.skip(4) {
 		return
 	}
 	switch b[0] | b[3] {

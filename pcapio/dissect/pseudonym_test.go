@@ -72,7 +72,8 @@ func TestRememberingChangesNothing(t *testing.T) {
 		address := addresses.Draw(t, "address")
 		for _, size := range []int{len(address), min(len(address), 4), len(address)} {
 			got := slices.Clone(address[:size])
-			if m.IP(got); !bytes.Equal(got, byDefinition(keyBytes(), address[:size])) {
+			m.IP(got)
+			if !bytes.Equal(got, byDefinition(keyBytes(), address[:size])) {
 				t.Fatalf("%x became %x", address[:size], got)
 			}
 		}

@@ -64,7 +64,8 @@ func TestEveryAddressGetsItsPseudonym(t *testing.T) {
 			t.Errorf("%s: the payload has changed", s.name)
 		}
 		l, frame := dissected(s.linkType, before, s.tunnel), slices.Clone(before)
-		if (&Pseudonymizer{Map: testMap}).Pseudonymize(s.linkType, frame, l); *l != *dissected(s.linkType, after, s.tunnel) || !bytes.Equal(frame, after) {
+		(&Pseudonymizer{Map: testMap}).Pseudonymize(s.linkType, frame, l)
+		if *l != *dissected(s.linkType, after, s.tunnel) || !bytes.Equal(frame, after) {
 			t.Errorf("%s: the layers %+v do not describe %x", s.name, l, frame)
 		}
 	}
@@ -165,7 +166,8 @@ func TestFragmentsKeepTheChecksumOfTheWhole(t *testing.T) {
 			for i, fragment := range testcap.Fragment(join(usual.ether(packets[0])), 7, size) {
 				got, l := slices.Clone(fragment), dissected(1, fragment, TunnelDefault)
 				l.Flow = dissected(1, join(usual.ether(packets[0])), TunnelDefault).Flow // as its first fragment hands it on
-				if (&Pseudonymizer{Map: testMap}).Pseudonymize(1, got, l); !bytes.Equal(got[12:], want[i][12:]) {
+				(&Pseudonymizer{Map: testMap}).Pseudonymize(1, got, l)
+				if !bytes.Equal(got[12:], want[i][12:]) {
 					t.Errorf("fragment %d of %d bytes:\ngot  %x\nwant %x", i, size, got, want[i])
 				}
 			}

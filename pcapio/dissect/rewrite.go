@@ -171,7 +171,8 @@ func (r *rewriter) ip(b []byte, start, size int) (s sums) {
 // is no address, so they stay. It returns the sums of the last.
 func (r *rewriter) ips(list []byte, size int) (last sums) {
 	for ; len(list) > 0; list = part(list, size, len(list)) {
-		if last = (sums{}); sumOf(part(list, 0, size)) != 0 {
+		last = (sums{})
+		if sumOf(part(list, 0, size)) != 0 {
 			last = r.ip(list, 0, size)
 		}
 	}

@@ -11,7 +11,8 @@ func (r *rewriter) quote(w *walker) {
 	if !w.skip(controlSize) {
 		return
 	}
-	if w.byIPVersion(); w.next == none && sumOf(w.rest()) != 0 {
+	w.byIPVersion()
+	if w.next == none && sumOf(w.rest()) != 0 {
 		r.missed = NotIP
 		r.erase(w.rest())
 	}
@@ -46,7 +47,8 @@ func (r *rewriter) icmp(w *walker, h header) {
 		r.quote(w)
 		covers = MaskAll
 	case routerAdvertisement:
-		if covers = MaskIP; len(b) >= controlSize {
+		covers = MaskIP
+		if len(b) >= controlSize {
 			count, size := int(b[4]), 4*max(int(b[5]), 1)
 			for i := range count {
 				r.ip(b, controlSize+i*size, 4)
@@ -213,7 +215,8 @@ func (r *rewriter) pim(w *walker, h header) {
 		fixed.covered, fixed.length = part(b, 0, controlSize), min(c.length, controlSize)
 		leavesOut := (sumOf(fixed.covered)+fixed.addresses.before+fixed.protocol+fixed.length)%modulus == 0
 		r.keep(h, controlSize)
-		if r.quote(w); leavesOut {
+		r.quote(w)
+		if leavesOut {
 			c, c.since = fixed, r.change
 		}
 		covers = MaskAll

@@ -319,7 +319,8 @@ func (r *rewriter) udp(w *walker, h header) {
 	case w.next != none:
 		// Without a network header inside, this may be no tunnel at all.
 		payload, networks := *w, r.networks
-		if r.rest(w); r.networks == networks {
+		r.rest(w)
+		if r.networks == networks {
 			r.headersEnd = payload.at
 			r.names(&payload, b)
 		}

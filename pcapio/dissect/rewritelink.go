@@ -84,7 +84,8 @@ func (r *rewriter) cooked(k kind, b []byte) {
 	}
 	mayBeIP := len(address) == 4 || len(address) == room
 	if r.pseudonyms == nil {
-		if r.zero(MaskMAC, b, start, room); mayBeIP {
+		r.zero(MaskMAC, b, start, room)
+		if mayBeIP {
 			r.zero(MaskIP, b, start, room)
 		}
 		return

@@ -104,7 +104,8 @@ func TestALaterFragmentKeepsItsDataOnlyIfThatIsPayload(t *testing.T) {
 		if !c.kept {
 			clear(want)
 		}
-		if (&Masker{Fields: c.fields}).Mask(linkRaw, frame, l); !slices.Equal(frame[ipv4Size:], want) {
+		(&Masker{Fields: c.fields}).Mask(linkRaw, frame, l)
+		if !slices.Equal(frame[ipv4Size:], want) {
 			t.Errorf("%+v: got %x", c, frame)
 		}
 	}

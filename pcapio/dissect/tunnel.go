@@ -15,7 +15,8 @@ func (w *walker) byTunnelProtocol(protocol uint8) {
 	case protocolEthernet:
 		w.next = ethernet
 	case protocolL2TP:
-		if w.next = otherProtocol; w.tunnel.Depth() == TunnelInner {
+		w.next = otherProtocol
+		if w.tunnel.Depth() == TunnelInner {
 			w.next = l2tpInIP
 		}
 	default:

@@ -47,7 +47,8 @@ func looksLike(tunnel kind, b []byte) bool {
 func looksLikeMPLS(b []byte) bool {
 	for labels := 0; labels < maxHeaders && len(b) > 4; labels++ {
 		isBottom := b[2]&1 != 0
-		if b = b[4:]; isBottom {
+		b = b[4:]
+		if isBottom {
 			return b[0] == 0x45 || b[0]>>4 == 6 || fillsWithIP(b) || looksLikeEthernet(b) || looksLikeEthernet(part(b, 4, len(b)))
 		}
 	}
@@ -59,7 +60,8 @@ func looksLikeMPLS(b []byte) bool {
 func (w *walker) vxlan(b []byte) {
 	const hasNextProtocol = 0x04 // in the generic protocol extension
 	w.skip(8)
-	if w.next = ethernet; b[0]&hasNextProtocol != 0 {
+	w.next = ethernet
+	if b[0]&hasNextProtocol != 0 {
 		w.byNextProtocol(b[3])
 	}
 }
@@ -99,7 +101,8 @@ func (w *walker) teredo(b []byte) {
 	if !w.skip(teredoAuthenticationSize(b)) {
 		return
 	}
-	if b = w.rest(); len(b) >= 2 && be16(b) == teredoOrigin && !w.skip(teredoOriginSize) {
+	b = w.rest()
+	if len(b) >= 2 && be16(b) == teredoOrigin && !w.skip(teredoOriginSize) {
 		return
 	}
 	w.byEtherType(typeIPv6)

@@ -92,7 +92,8 @@ func (w *walker) ppi(b []byte) {
 		if le16(b[at:]) == fieldWifi {
 			w.hasFCS = le16(b[at+12:])&flagFCS != 0
 		}
-		if at += 4 + int(le16(b[at+2:])); b[1]&flagAligned != 0 {
+		at += 4 + int(le16(b[at+2:]))
+		if b[1]&flagAligned != 0 {
 			at = roundUp(at, 4)
 		}
 	}

@@ -93,7 +93,8 @@ func TestWrappedFramesHaveTheirOwnMACs(t *testing.T) {
 			t.Errorf("%s: got %d addresses, %x and %x", s.name, count, src, dst)
 		}
 		var link Link
-		if link.Read(s.linkType, join(s.frame)); at >= 0 && int(link.Start) != at/2 {
+		link.Read(s.linkType, join(s.frame))
+		if at >= 0 && int(link.Start) != at/2 {
 			t.Errorf("%s: the link header is at %d, want %d", s.name, link.Start, at/2)
 		}
 	}

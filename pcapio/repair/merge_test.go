@@ -234,7 +234,8 @@ func TestMergeWarnsOnceOfEachInput(t *testing.T) {
 	}
 	for _, budget := range []int{1, 8} {
 		var w warnings
-		if (&folder{budget: budget, salvage: func(context.Context, pcapio.Hole) {}}).merge(notice.With(t.Context(), &w), t, odd, odd); len(w.heard) != 2 {
+		(&folder{budget: budget, salvage: func(context.Context, pcapio.Hole) {}}).merge(notice.With(t.Context(), &w), t, odd, odd)
+		if len(w.heard) != 2 {
 			t.Errorf("with a budget of %d: %q", budget, w.heard)
 		}
 	}
@@ -255,7 +256,8 @@ func TestMergeOpensAStreamOnceAndHandsOnItsPauses(t *testing.T) {
 	var got reading
 	got.untilPause(ctx, t, merged)
 	cancel()
-	if err = errors.Join(merged.Next(ctx, new(pcapio.Batch)), merged.Close()); !errors.Is(err, context.Canceled) || opened != 1 || len(got.packets) != 20 {
+	err = errors.Join(merged.Next(ctx, new(pcapio.Batch)), merged.Close())
+	if !errors.Is(err, context.Canceled) || opened != 1 || len(got.packets) != 20 {
 		t.Errorf("opened %d times, %d packets, %v", opened, len(got.packets), err)
 	}
 }

@@ -134,7 +134,8 @@ func (r *Reordered) gather(ctx context.Context) error {
 		return err
 	}
 	if now := time.Now(); r.o.Hold > 0 && now.Sub(r.looked) >= r.o.Hold/holdSteps {
-		if r.looked = now; now.Sub(r.shelved) > r.o.Hold {
+		r.looked = now
+		if now.Sub(r.shelved) > r.o.Hold {
 			r.sorter.shelf, r.shelved = nil, now
 		}
 		return r.sorter.seal(ctx)
@@ -207,7 +208,8 @@ func (r *Reordered) passOn(ctx context.Context) error {
 		c := (*runs)[0].cursor
 		r.unifier.AddPacket(b, &c.strand, c.batch.Packets[c.packet])
 		b.SetInput(c.input())
-		if r.passed++; c.time.Compare(r.latest) < 0 {
+		r.passed++
+		if c.time.Compare(r.latest) < 0 {
 			r.late++
 		} else {
 			r.latest = c.time
@@ -278,7 +280,8 @@ func (s *inOrder) Next(ctx context.Context, batch *pcapio.Batch) error {
 			s.second.latest = latest
 		}
 		batch.Keep(func(i int) bool { return s.second.inOrder(batch.Packets[i].Time()) })
-		if batch.Blocks = batch.Blocks[:0]; len(batch.Packets) > 0 {
+		batch.Blocks = batch.Blocks[:0]
+		if len(batch.Packets) > 0 {
 			return nil
 		}
 	}

@@ -88,7 +88,8 @@ func TestReorderHoldsAStreamAndCountsLatePackets(t *testing.T) {
 	source, more := liveSource(t, testcap.Pcap(at(5, 3, 4)))
 	sorted := Reorder(source, ReorderOptions{Hold: 200 * time.Millisecond})
 	var got reading
-	if got.untilPause(ctx, t, sorted); len(got.packets) != 3 {
+	got.untilPause(ctx, t, sorted)
+	if len(got.packets) != 3 {
 		t.Fatalf("%d packets came while the stream was open", len(got.packets))
 	}
 	go func() {

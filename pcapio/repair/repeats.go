@@ -91,7 +91,8 @@ func datagramOf(linkType uint16, frame []byte) []byte {
 		ip = frame[ethernetHeader:]
 	} else {
 		var layers dissect.Layers
-		if dissect.Dissect(linkType, frame, dissect.TunnelOuter, &layers); layers.Flow.Version == 0 {
+		dissect.Dissect(linkType, frame, dissect.TunnelOuter, &layers)
+		if layers.Flow.Version == 0 {
 			return nil
 		}
 		ip = frame[layers.OuterIP:]

@@ -46,7 +46,8 @@ func (t *interfaceTable) find(i *pcapio.Interface) uint32 {
 	if !i.Section.Pcapng {
 		content.declaration = string(i.Section.Header)
 	}
-	if id, known = t.byContent[content]; !known {
+	id, known = t.byContent[content]
+	if !known {
 		id = uint32(len(t.list))
 		t.byContent[content], t.list = id, append(t.list, i)
 	}
@@ -154,7 +155,8 @@ func (s *stretch) Next(_ context.Context, batch *pcapio.Batch) error {
 	}
 	batch.Skipped, batch.Progress, s.skipped = s.skipped, s.progress, 0
 	for size := s.bufferBytes; s.offset < s.limit && len(batch.Packets)+len(batch.Blocks) == 0; {
-		if size = int(min(int64(size), s.limit-s.offset)); size > cap(s.buffer) || cap(s.buffer) > s.bufferBytes {
+		size = int(min(int64(size), s.limit-s.offset))
+		if size > cap(s.buffer) || cap(s.buffer) > s.bufferBytes {
 			s.buffer = make([]byte, size)
 		}
 		data := s.buffer[:size]
@@ -162,7 +164,8 @@ func (s *stretch) Next(_ context.Context, batch *pcapio.Batch) error {
 			return err
 		}
 		for len(data) >= labelBytes {
-			if size = labelBytes + int(binary.LittleEndian.Uint32(data)); size > len(data) {
+			size = labelBytes + int(binary.LittleEndian.Uint32(data))
+			if size > len(data) {
 				break
 			}
 			s.unpack(data[:size], batch)
@@ -195,7 +198,8 @@ func (s *stretch) unpack(labelled []byte, batch *pcapio.Batch) {
 }
 
 func (s *stretch) Close() error {
-	if s.shelf.readers--; s.shelf.readers == 0 {
+	s.shelf.readers--
+	if s.shelf.readers == 0 {
 		s.shelf.size, s.shelf.failure = 0, nil
 		_ = s.shelf.spool.Close() // all that mattered of it has been read
 	}

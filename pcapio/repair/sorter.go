@@ -130,7 +130,8 @@ func (s *sorter) compact(ctx context.Context, level int) error {
 // advance passes the packet in front of some runs.
 func advance(ctx context.Context, runs *queue[run]) error {
 	c := (*runs)[0].cursor
-	if c.packet++; c.packet == len(c.batch.Packets) {
+	c.packet++
+	if c.packet == len(c.batch.Packets) {
 		if err := c.nextBatch(ctx); err != nil {
 			runs.pop()
 			return errors.Join(unlessEOF(err), c.close())

@@ -46,7 +46,8 @@ func TestPseudonymizeLeavesNoTextInAnyBlock(t *testing.T) {
 				}
 			}
 			for _, packet := range window.Packets {
-				if before = append(before, packet.Record...); packet.Interface != declared || packet.Interface.Name() != "" {
+				before = append(before, packet.Record...)
+				if packet.Interface != declared || packet.Interface.Name() != "" {
 					t.Errorf("a packet has the interface %+v, and not the declared one", packet.Interface)
 				}
 			}
@@ -69,7 +70,8 @@ func TestLaterFragmentsGetThePseudonymsOfTheirFirst(t *testing.T) {
 	var first dissect.Layers
 	job.Run(t, splittest.Watch(func(window *session.Window) {
 		for i, packet := range window.Packets {
-			if flows = append(flows, window.Layers[i].Flow); len(flows) == 1 {
+			flows = append(flows, window.Layers[i].Flow)
+			if len(flows) == 1 {
 				dissect.Dissect(ethernet, packet.Frame(), dissect.TunnelDefault, &first)
 			}
 		}

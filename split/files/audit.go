@@ -132,7 +132,8 @@ func checkListing(records []*record) {
 	first := records[0].set
 	expected, found := first.found.strangers, map[*Set]backend.Sum{}
 	for _, r := range records {
-		if expected = expected.Plus(r.sum()); r.err == nil && r.partial {
+		expected = expected.Plus(r.sum())
+		if r.err == nil && r.partial {
 			sets = append(sets, r.set)
 		}
 	}

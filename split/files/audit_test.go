@@ -138,7 +138,8 @@ func surveyAlone(t *testing.T, dir, prefix string) (busy, unfinished bool) {
 	t.Helper()
 	set := &files.Set{Dir: dir, Prefix: prefix, Group: group.Sessions(), Earlier: files.Delete}
 	err := files.Survey(t.Context(), []*files.Set{set}, nil)
-	if busy = err != nil; busy && !strings.Contains(err.Error(), "another run") {
+	busy = err != nil
+	if busy && !strings.Contains(err.Error(), "another run") {
 		t.Fatal(err)
 	}
 	return busy, set.Unfinished()

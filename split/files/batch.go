@@ -60,7 +60,8 @@ func NewBatch(sets []*Set, input string, shard session.Shard) *Batch {
 	byPath := map[string]*place{b.top.like.Path(): b.top}
 	for _, set := range sets {
 		path := set.Path()
-		if set.place = byPath[path]; set.place == nil {
+		set.place = byPath[path]
+		if set.place == nil {
 			set.place = &place{batch: b, like: set}
 			byPath[path], b.places = set.place, append(b.places, set.place)
 		}
@@ -117,7 +118,8 @@ func (p *place) enter(ctx context.Context) (fsys.Dir, error) {
 func (p *place) announce(m *marker, inherited []string) error {
 	names, own := make([]string, len(p.sets)), map[string]bool{}
 	for i, set := range p.sets {
-		if names[i] = set.markerName(); len(inherited) > 0 {
+		names[i] = set.markerName()
+		if len(inherited) > 0 {
 			own[names[i]] = true
 		}
 	}
@@ -189,7 +191,8 @@ func (s *Set) EndTurn() {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.waiting--; p.waiting == 0 {
+	p.waiting--
+	if p.waiting == 0 {
 		p.vacate(true)
 	}
 }
@@ -220,7 +223,8 @@ func (b *Batch) Release(finished bool) (lost []*Set, err error) {
 	checkSizes(b.unchecked)
 	var first error
 	for _, p := range b.places {
-		if p.checkMarker(); len(p.records) > 0 {
+		p.checkMarker()
+		if len(p.records) > 0 {
 			checkListing(p.records)
 		}
 		for _, r := range p.records {

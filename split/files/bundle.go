@@ -120,7 +120,8 @@ func (w *BundleWriter) addInParallel(ctx context.Context, g *Gathering, threads 
 		for b := range w.batches(g) {
 			b.packed.Add(1)
 			ordered <- b
-			if unpacked <- b; ctx.Err() != nil {
+			unpacked <- b
+			if ctx.Err() != nil {
 				return
 			}
 		}
@@ -134,7 +135,8 @@ func (w *BundleWriter) addInParallel(ctx context.Context, g *Gathering, threads 
 		})
 	}
 	for b := range ordered {
-		if b.packed.Wait(); err == nil {
+		b.packed.Wait()
+		if err == nil {
 			if err = w.commit(ctx, b); err != nil {
 				stop()
 			}
@@ -210,7 +212,8 @@ type output struct {
 const minWrite = 128 << 10
 
 func (o *output) Write(data []byte) (int, error) {
-	if o.offset += int64(len(data)); len(o.pending)+len(data) < minWrite {
+	o.offset += int64(len(data))
+	if len(o.pending)+len(data) < minWrite {
 		o.pending = append(o.pending, data...)
 		return len(data), nil
 	}

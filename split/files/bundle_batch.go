@@ -48,7 +48,8 @@ func (w *BundleWriter) batches(g *Gathering) iter.Seq[*batch] {
 				b = nil
 			}
 			if b == nil {
-				if b, _ = w.spare.Get().(*batch); b == nil {
+				b, _ = w.spare.Get().(*batch)
+				if b == nil {
 					b = &batch{}
 				}
 				b.members, size = b.members[:0], 0
@@ -91,7 +92,8 @@ func (p *packer) pack(ctx context.Context, g *Gathering, b *batch) {
 		e := &b.entries[i]
 		var content []byte
 		content, b.err = p.measure(ctx, m, e, b.compressed)
-		if b.bytes = p.layout.appendHeader(b.bytes, e); !b.isLarge() {
+		b.bytes = p.layout.appendHeader(b.bytes, e)
+		if !b.isLarge() {
 			b.bytes = append(append(b.bytes, content...), make([]byte, p.layout.padding(e.stored))...)
 		}
 	}
@@ -109,7 +111,8 @@ func (p *packer) measure(ctx context.Context, m *Member, e *entry, log *fsys.Scr
 	}
 	for left, first := m.Size, true; first || left > 0; first = false {
 		p.plain = sized(p.plain, min(left, batchBytes))
-		if piece, left, err = p.plain, left-int64(len(p.plain)), p.reader.Fill(p.plain); err == nil && p.compressor != nil {
+		piece, left, err = p.plain, left-int64(len(p.plain)), p.reader.Fill(p.plain)
+		if err == nil && p.compressor != nil {
 			p.packed, err = p.compressor.Append(p.packed[:0], p.plain, first, left == 0)
 			piece = p.packed
 		}
@@ -126,7 +129,8 @@ func (p *packer) measure(ctx context.Context, m *Member, e *entry, log *fsys.Scr
 		if p.deflate {
 			extracted = p.plain
 		}
-		if e.size, e.stored = e.size+int64(len(extracted)), e.stored+int64(len(piece)); p.kind == Zip {
+		e.size, e.stored = e.size+int64(len(extracted)), e.stored+int64(len(piece))
+		if p.kind == Zip {
 			e.crc = crc32.Update(e.crc, crc32.IEEETable, extracted)
 		}
 	}
@@ -147,10 +151,12 @@ func (d *deflater) Append(dst, piece []byte, first, last bool) (_ []byte, err er
 			return nil, err
 		}
 	}
-	if d.out.Reset(); first {
+	d.out.Reset()
+	if first {
 		d.writer.Reset(&d.out)
 	}
-	if _, err = d.writer.Write(piece); err == nil && last {
+	_, err = d.writer.Write(piece)
+	if err == nil && last {
 		err = d.writer.Close()
 	}
 	return append(dst, d.out.Bytes()...), err

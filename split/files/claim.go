@@ -131,7 +131,8 @@ func (s *Set) lanePattern(r Resources, o Options) (lane, Resources) {
 	if o.Spare != nil {
 		return pattern, o.Spare.settle(r)
 	}
-	if r = r.withDefaults(); pattern.sole != nil {
+	r = r.withDefaults()
+	if pattern.sole != nil {
 		r.Threads = 1
 	}
 	return pattern, r

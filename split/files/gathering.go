@@ -50,7 +50,8 @@ func (l *lane) arrive(w *session.Window, place uint32, second bool, key *session
 	}
 	handle, first := l.gathered.Expect(key, hash)
 	if first != nil {
-		if *first = (backend.Arrival{Order: 2 * (l.passed + uint64(place)), Seconds: w.Packets[place].Time().Seconds}); second {
+		*first = (backend.Arrival{Order: 2 * (l.passed + uint64(place)), Seconds: w.Packets[place].Time().Seconds})
+		if second {
 			first.Order++
 		}
 	}
@@ -75,7 +76,8 @@ func (g *Gathering) Members() iter.Seq[Member] {
 		const never = 1<<64 - 1
 		next, orders := make([]int, len(g.stores)), make([]uint64, len(g.stores))
 		peek := func(lane int) {
-			if orders[lane] = never; next[lane] < g.stores[lane].Buckets() {
+			orders[lane] = never
+			if next[lane] < g.stores[lane].Buckets() {
 				_, first, _ := g.stores[lane].Bucket(next[lane])
 				orders[lane] = first.Order
 			}
@@ -109,7 +111,8 @@ func (g *Gathering) Members() iter.Seq[Member] {
 // AppendName appends a member's path, with slashes on every system.
 func (g *Gathering) AppendName(dst []byte, m *Member) []byte {
 	start := len(dst) + len(g.folder)
-	if dst = g.set.appendName(append(dst, g.folder...), m.key, m.part, g.extension); g.set.Subdirs {
+	dst = g.set.appendName(append(dst, g.folder...), m.key, m.part, g.extension)
+	if g.set.Subdirs {
 		dst[start+subdirLength-1] = '/'
 	}
 	return dst

@@ -69,7 +69,8 @@ func inspectMarker(path string) (live bool, others []string, err error) {
 	}
 	if err == nil {
 		defer file.Close()
-		if live, err = fsys.IsLocked(file); errors.Is(err, fsys.ErrNoLocks) {
+		live, err = fsys.IsLocked(file)
+		if errors.Is(err, fsys.ErrNoLocks) {
 			err = nil
 		}
 		others = listedIn(file)

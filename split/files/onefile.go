@@ -80,7 +80,8 @@ func (o *OneFile) raiseMarker(path string) (err error) {
 	markerPath := filepath.Join(dir, markerStem(name))
 	_, err = os.Lstat(markerPath)
 	o.Unfinished = err == nil
-	if o.marker, err = raiseMarker(markerPath, name); err == nil && o.marker == nil {
+	o.marker, err = raiseMarker(markerPath, name)
+	if err == nil && o.marker == nil {
 		return busyError(dir, name)
 	}
 	if _, unlockable := errors.AsType[*lockError](err); unlockable {

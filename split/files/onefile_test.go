@@ -30,7 +30,8 @@ func TestOneClassicFileSaysWhatDoesNotFit(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err = split.Run(t.Context(), source, split.Options{}, out.Sinks()...); err == nil || !strings.Contains(err.Error(), cause) {
+		_, err = split.Run(t.Context(), source, split.Options{}, out.Sinks()...)
+		if err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want an error with %q", err, cause)
 		}
 		_, err = out.Close()

@@ -24,7 +24,8 @@ func (p *payloads) encode(w *session.Window) error {
 			payload = w.Packets[entry.Index].Frame()[l.Payload:l.End]
 		}
 		if marks != nil {
-			if payload = p.limit(marks[i].Ref(), payload); len(payload) == 0 && !marks[i].Began {
+			payload = p.limit(marks[i].Ref(), payload)
+			if len(payload) == 0 && !marks[i].Began {
 				continue
 			}
 		}

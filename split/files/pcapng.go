@@ -18,7 +18,8 @@ func (p *wholePcapng) encode(w *session.Window) error {
 	if p.gathered != nil && len(w.Entries) > 0 {
 		p.arrive(w, w.Entries[0].Index, false, p.sole, 0)
 	}
-	if p.blocks = p.whole.Append(p.blocks[:0], w); len(p.blocks) == 0 {
+	p.blocks = p.whole.Append(p.blocks[:0], w)
+	if len(p.blocks) == 0 {
 		return nil
 	}
 	p.written = true

@@ -141,7 +141,8 @@ func PrefixOf(name string) (prefix string, ok bool) {
 		return "", false
 	}
 	stem = strings.TrimSuffix(stem, filepath.Ext(stem))
-	if prefix, ok = cutBucketName(stem); ok {
+	prefix, ok = cutBucketName(stem)
+	if ok {
 		return prefix, true
 	}
 	if _, err := strconv.ParseUint(strings.TrimPrefix(filepath.Ext(stem), "."), 10, 31); err != nil {

@@ -45,7 +45,8 @@ func (s *Spare) lane() *lane {
 
 // lend gives a lane its pool.
 func (s *Spare) lend(l *lane, memory int) (err error) {
-	if s.relay = (relay{Store: l.store}); s.pool == nil {
+	s.relay = (relay{Store: l.store})
+	if s.pool == nil {
 		s.pool, err = pool.New(&s.relay, memory)
 	}
 	l.store, l.pool = &s.relay, s.pool

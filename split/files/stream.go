@@ -13,7 +13,8 @@ type streams struct {
 func newStreams(l *lane) *streams {
 	s := &streams{payloads: payloads{lane: l}}
 	s.assembler = session.NewAssembler(session.AssemblerOptions{Tunnel: l.format.Tunnel, InTurn: true}, func(stream session.Stream, data []byte, _ bool) error {
-		if data = s.limit(stream.Ref, data); len(data) == 0 {
+		data = s.limit(stream.Ref, data)
+		if len(data) == 0 {
 			return nil
 		}
 		key := s.tracker.Key(stream.Ref)

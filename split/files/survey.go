@@ -41,11 +41,13 @@ func Survey(ctx context.Context, sets []*Set, inputs *fsys.Inputs) error {
 	var name []byte
 	for _, set := range sets {
 		path := set.Path()
-		if name = set.appendLongestName(name[:0]); len(name) > fitting[path] && !fsys.NameFits(path, string(name)) {
+		name = set.appendLongestName(name[:0])
+		if len(name) > fitting[path] && !fsys.NameFits(path, string(name)) {
 			return longNamesError(set)
 		}
 		set.found = findings{surveyed: true, listed: len(sets) > 1}
-		if byPath[path] = append(byPath[path], set); len(name) > fitting[path] && utf8.RuneCount(name) == len(name) {
+		byPath[path] = append(byPath[path], set)
+		if len(name) > fitting[path] && utf8.RuneCount(name) == len(name) {
 			fitting[path] = len(name)
 		}
 	}
@@ -98,7 +100,8 @@ func bySize(files []fs.FileInfo) map[int64][]fs.FileInfo {
 func (s *survey) visit(set *Set, name string) error {
 	found := &set.found
 	found.count++
-	if found.listed = found.listed && s.room > 0; found.listed || len(found.names) == 0 {
+	found.listed = found.listed && s.room > 0
+	if found.listed || len(found.names) == 0 {
 		found.names = append(found.names, name)
 		s.room--
 	}

@@ -51,7 +51,8 @@ func TestScreenRulesOutNothingThatIsKept(t *testing.T) {
 				r.Fatalf("packet %d is a fragment, and was ruled out", i)
 			}
 		}
-		if matcher.Select(w); !slices.Equal(w.Selected, want) {
+		matcher.Select(w)
+		if !slices.Equal(w.Selected, want) {
 			r.Fatalf("kept %v, and without the screen %v", w.Selected, want)
 		}
 	})

@@ -100,7 +100,8 @@ const maxItemLength = 120
 func addList[T any](list *[]T, text string, parse func(item string) (T, error)) error {
 	var values []T
 	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
-		if item = strings.TrimFunc(item, isBlank); item == "" {
+		item = strings.TrimFunc(item, isBlank)
+		if item == "" {
 			continue
 		}
 		value, err := parse(item)

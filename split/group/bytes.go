@@ -21,7 +21,8 @@ func buildBytes(argument string, o Options) (rule, error) {
 		return func(s sorter) {
 			for _, i := range s.Selected {
 				wasEmpty := file.bytes == 0
-				if file.add(s.Packets[i]); !wasEmpty && file.bytes > limit {
+				file.add(s.Packets[i])
+				if !wasEmpty && file.bytes > limit {
 					number, file = number+1, fileSize{pcapng: o.Pcapng}
 					file.add(s.Packets[i])
 				}

@@ -79,7 +79,8 @@ func (s *Set) addEvent(l *logLine) error {
 	if idErr == nil {
 		file(s, &s.communityIDs, id)
 	}
-	if file(s, &s.events, key); s.details == nil {
+	file(s, &s.events, key)
+	if s.details == nil {
 		s.details = map[int32]event{}
 	}
 	s.details[int32(len(s.texts)-1)] = e
@@ -102,13 +103,15 @@ func (l *logLine) parse() (key ends, e event, text string, err error) {
 			return key, e, "", fmt.Errorf("%s in the event is not an address", quote(l.addresses[i]))
 		}
 		port, err := strconv.ParseUint(l.ports[i], 10, 16)
-		if key[i] = netip.AddrPortFrom(address, uint16(port)); !hasPorts {
+		key[i] = netip.AddrPortFrom(address, uint16(port))
+		if !hasPorts {
 			words = append(words, address.String())
 		} else if words = append(words, key[i].String()); err != nil {
 			return key, e, "", fmt.Errorf("%s in the event is not a port", quote(l.ports[i]))
 		}
 	}
-	if e.timed = l.time != ""; e.timed {
+	e.timed = l.time != ""
+	if e.timed {
 		e.when, err = parseTime(l.time)
 	}
 	return endsOf(key[0], key[1], hasPorts), e, strings.TrimSpace(strings.Join(append(words, l.time), " ")), err

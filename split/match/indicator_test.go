@@ -121,7 +121,8 @@ func TestKeysCoverEveryHit(t *testing.T) {
 			t.Fatal(err)
 		}
 		domains, _, complete := s.Keys()
-		if slices.Sort(domains); complete && strings.Join(domains, " ") != want || complete == (want == "incomplete") {
+		slices.Sort(domains)
+		if complete && strings.Join(domains, " ") != want || complete == (want == "incomplete") {
 			t.Errorf("%s has the keys %q, complete %v", list, domains, complete)
 		}
 	}

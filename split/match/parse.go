@@ -45,7 +45,8 @@ func (s *Set) AddJA4s(list string) error {
 func (s *Set) addList(list string, add func(item string) error) error {
 	before := len(s.texts)
 	for item := range strings.SplitSeq(list, ",") {
-		if item = trim(item); item != "" {
+		item = trim(item)
+		if item != "" {
 			s.begin(item)
 			if err := add(item); err != nil {
 				return err
@@ -119,7 +120,8 @@ func (s *Set) addName(text string) {
 	} else if normal := names.AppendName(space[:0], []byte(text)); string(normal) != text {
 		name = string(normal)
 	}
-	if s.fileName(name); utf8.RuneCountInString(name) < len(name) {
+	s.fileName(name)
+	if utf8.RuneCountInString(name) < len(name) {
 		if encoded, err := idna.ToASCII(strings.ToLower(name)); err == nil {
 			s.fileName(encoded)
 		}

@@ -66,7 +66,8 @@ func (s *Set) Read(list io.Reader) (PassedOver, error) {
 }
 
 func (r *reader) next() (line string, more bool) {
-	if more = r.lines.Scan(); more {
+	more = r.lines.Scan()
+	if more {
 		r.number++
 	}
 	return r.lines.Text(), more
@@ -124,7 +125,8 @@ func (r *reader) readZeek(cells []string) (handled bool, err error) {
 	columns := r.columns
 	// Other tables have #fields too, such as Zeek's own lists of indicators.
 	if len(columns) != len(cells) || !slices.Contains(columns, "id.orig_h") && !slices.Contains(columns, "community_id") {
-		if columns = guessZeekColumns(cells); columns == nil {
+		columns = guessZeekColumns(cells)
+		if columns == nil {
 			return false, nil
 		}
 	}
@@ -199,7 +201,8 @@ func (r *reader) readJSON(line string) error {
 	value := []byte(line)
 	for depth := nesting(line); depth > 0 && len(value) < maxLine; depth += nesting(line) {
 		var more bool
-		if line, more = r.next(); !more {
+		line, more = r.next()
+		if !more {
 			break
 		}
 		value = append(append(value, '\n'), line...)

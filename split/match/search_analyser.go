@@ -92,12 +92,14 @@ func (a *analyser) readStream(stream session.Stream, data []byte, afterGap bool)
 	s := r.states[side]
 	if afterGap {
 		// A hole, or a new connection: either ends one run of bytes and begins another.
-		if s = 0; r.begun[side] && a.automaton.matchesAtEnd(r.states[side]) {
+		s = 0
+		if r.begun[side] && a.automaton.matchesAtEnd(r.states[side]) {
 			s = matched
 		}
 	}
 	s = a.automaton.read(s, data)
-	if r.states[side], r.begun[side] = s, true; s == matched {
+	r.states[side], r.begun[side] = s, true
+	if s == matched {
 		r.states[0] = matched
 		a.assembler.Release(stream.Ref)
 	}

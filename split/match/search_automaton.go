@@ -133,7 +133,8 @@ func (a *automaton) follow(place syntax.EmptyOp, r rune) (isMatch bool) {
 	clear(a.visited)
 	for len(a.stack) > 0 {
 		pc := a.stack[len(a.stack)-1]
-		if a.stack = a.stack[:len(a.stack)-1]; a.visited[pc] {
+		a.stack = a.stack[:len(a.stack)-1]
+		if a.visited[pc] {
 			continue
 		}
 		a.visited[pc] = true

@@ -90,7 +90,8 @@ func file[K comparable](s *Set, m *map[K]chain, key K) {
 
 func (s *Set) fileNetwork(prefix netip.Prefix) {
 	key := networkOf(prefix.Addr(), prefix.Bits())
-	if file(s, &s.networks, key); !slices.Contains(s.lengths[key.family], key.bits) {
+	file(s, &s.networks, key)
+	if !slices.Contains(s.lengths[key.family], key.bits) {
 		s.lengths[key.family] = append(s.lengths[key.family], key.bits)
 	}
 }

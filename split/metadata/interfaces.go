@@ -68,7 +68,8 @@ func (t *interfaces) identify(format pcapio.PcapngFormat, from *pcapio.Interface
 	id, known := t.section[from]
 	if !known {
 		key := declaration{from.Index, string(format.AppendInterface(nil, from))}
-		if id, known = t.ids[key]; !known {
+		id, known = t.ids[key]
+		if !known {
 			id = interfaceID(len(t.ids))
 			t.ids[key] = id
 		}

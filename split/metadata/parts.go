@@ -68,7 +68,8 @@ func (p *Parts) beginSection(section *pcapio.Section) {
 func (p *Parts) Append(dst []byte, window *session.Window, entry *session.Entry, isNew bool) []byte {
 	file, packet := &entry.Key, window.Packets[entry.Index]
 	p.advance(window.Number(int(entry.Index)))
-	if isNew = isNew || p.interfaces.hasForgotten(file); isNew {
+	isNew = isNew || p.interfaces.hasForgotten(file)
+	if isNew {
 		dst = append(dst, p.header...)
 	}
 	dst, index := p.interfaces.declare(dst, p.format, file, packet.Interface, isNew)

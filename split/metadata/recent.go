@@ -4,7 +4,8 @@ package metadata
 type recent[K comparable, V any] struct{ now, before map[K]V }
 
 func (r *recent[K, V]) get(key K) (value V, found bool) {
-	if value, found = r.now[key]; !found {
+	value, found = r.now[key]
+	if !found {
 		value, found = r.before[key]
 	}
 	return value, found

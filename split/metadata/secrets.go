@@ -72,7 +72,8 @@ func (k *keys) supply(dst []byte, format pcapio.PcapngFormat, seen *sighting) []
 				k.partials = append(k.partials, size)
 			}
 		}
-		if hidden = hidden || ambiguous; !ambiguous {
+		hidden = hidden || ambiguous
+		if !ambiguous {
 			dst = k.supplyLines(dst, format, seen.File, clue)
 		}
 	}

@@ -120,7 +120,8 @@ func (f *Finder) Find(p *Packet) *Findings {
 		if at < 0 {
 			return &f.found
 		}
-		if rest = rest[at:]; len(rest) == 1 || rest[1] == tlsMajor || rest[1] == dtlsMajor {
+		rest = rest[at:]
+		if len(rest) == 1 || rest[1] == tlsMajor || rest[1] == dtlsMajor {
 			f.examine(p, rest, len(rest) == len(payload))
 		}
 	}
@@ -200,7 +201,8 @@ func (f *Finder) findQUIC(p *Packet, payload []byte) {
 	for at := 0; at <= depth; at++ {
 		if names.BeginsQUIC(payload[at:]) {
 			f.found.Hidden = at == 0 && names.IsUnreadableQUIC(payload)
-			if f.readDatagram(p, payload[at:]); at == 0 || len(f.found.Clues) > 0 {
+			f.readDatagram(p, payload[at:])
+			if at == 0 || len(f.found.Clues) > 0 {
 				return
 			}
 		}

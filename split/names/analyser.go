@@ -118,7 +118,8 @@ func (a *analyser) addDatagram(w *session.Window, mark *session.Mark, watch *wat
 	}
 	r := a.rowOf(w, mark, watch)
 	state := (*Datagrams)(&r.streams[mark.Side()])
-	if a.parser.ReadDatagram(state, r.ports, payload); state.Finished() {
+	a.parser.ReadDatagram(state, r.ports, payload)
+	if state.Finished() {
 		watch.sides[mark.Side()] = unwanted
 	}
 }
@@ -130,7 +131,8 @@ func (a *analyser) addSegment(w *session.Window, mark *session.Mark, watch *watc
 		return
 	}
 	r, stream := a.rowOf(w, mark, watch), session.Stream{Ref: mark.Ref(), FromServer: mark.FromServer}
-	if watch.sides[i] = wanted; opens && r.streams[i].Finished() { // the ports are in use for another connection
+	watch.sides[i] = wanted
+	if opens && r.streams[i].Finished() { // the ports are in use for another connection
 		a.parser.ResetStream(&r.streams[i])
 	}
 	a.adding, a.delivered = stream, false
@@ -205,8 +207,10 @@ func (a *analyser) readStream(stream session.Stream, data []byte, afterGap bool)
 		r.brokeOff = r.brokeOff || r.streams[i].InMessage()
 		a.parser.SkipStream(&r.streams[i], UnknownSize)
 	}
-	if a.parser.ReadStream(&r.streams[i], r.ports, data); r.streams[i].Finished() {
-		if a.reading.sides[i] = unwanted; r.streams[1-i].Finished() {
+	a.parser.ReadStream(&r.streams[i], r.ports, data)
+	if r.streams[i].Finished() {
+		a.reading.sides[i] = unwanted
+		if r.streams[1-i].Finished() {
 			a.assembler.Release(stream.Ref)
 		}
 	}

@@ -43,7 +43,8 @@ func isStrayDNS(message []byte, ports Ports) bool {
 	}
 	at += dnsQuestionTail
 	for range be16(message[6:]) + be16(message[8:]) + be16(message[10:]) {
-		if at = skipDNSName(message, at); at < 0 || at+dnsRecordTail > len(message) {
+		at = skipDNSName(message, at)
+		if at < 0 || at+dnsRecordTail > len(message) {
 			return false
 		}
 		at += dnsRecordTail + be16(message[at+dnsRecordTail-2:])
@@ -97,7 +98,8 @@ func (p *Parser) readDNS(message []byte) bool {
 	}
 	for i, at := 0, dnsHeader; i < questions; i++ {
 		var ok bool
-		if p.message, ok = appendDNSName(p.message[:0], message, at); !ok {
+		p.message, ok = appendDNSName(p.message[:0], message, at)
+		if !ok {
 			return i > 0
 		}
 		p.reportName(DNS, p.message)

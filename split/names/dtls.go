@@ -59,7 +59,8 @@ func (p *Parser) readDTLSFragment(d *Datagrams, header, fragment []byte) {
 	h.owner = append(h.owner[:0], message...)
 	h.place(offset, fragment)
 	p.message = h.beginning(p.message)
-	if p.reportHello(DTLS, p.message, size); p.hello.Whole {
+	p.reportHello(DTLS, p.message, size)
+	if p.hello.Whole {
 		p.holds.release(&d.hold)
 	}
 }

@@ -124,7 +124,8 @@ func lineEnd(data []byte) int {
 // skipLine passes over the next bytes of a header that is of no interest.
 func (s *Stream) skipLine(data []byte) (rest []byte) {
 	end := lineEnd(data)
-	if s.state = inHeaders; end < 0 {
+	s.state = inHeaders
+	if end < 0 {
 		s.state = inOtherHeader
 		return nil
 	}
@@ -144,7 +145,8 @@ func (p *Parser) readLine(s *Stream, data []byte) (rest []byte) {
 	if resumed || !whole {
 		h := p.holds.need(&s.hold)
 		head := min(len(line), max(0, lineHead-len(h.data)))
-		if h.data = append(h.data, line[:head]...); head < len(line) {
+		h.data = append(h.data, line[:head]...)
+		if head < len(line) {
 			h.data = append(h.data, line[max(head, len(line)-lineTail):]...)
 			h.data = append(h.data[:lineHead], h.data[max(lineHead, len(h.data)-lineTail):]...)
 		}
@@ -186,7 +188,8 @@ func (p *Parser) actOnLine(s *Stream, line []byte) (understood bool) {
 		if len(trimBlanks(line)) == 0 { // the end of the chunk before
 			return true
 		}
-		if s.remaining, understood = parseSize(line, 16); s.remaining > 0 {
+		s.remaining, understood = parseSize(line, 16)
+		if s.remaining > 0 {
 			s.state = inBody
 		} else {
 			s.state, s.flags = inHeaders, s.flags&^chunked // the trailer
@@ -198,7 +201,8 @@ func (p *Parser) actOnLine(s *Stream, line []byte) (understood bool) {
 
 func (p *Parser) readHeader(s *Stream, line []byte) {
 	if len(line) == 0 || len(line) == 1 && line[0] == '\r' {
-		if s.state = inBody; s.flags&chunked != 0 {
+		s.state = inBody
+		if s.flags&chunked != 0 {
 			s.remaining = 0
 		}
 		return

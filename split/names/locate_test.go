@@ -185,7 +185,8 @@ func TestDatagramsLoseTheirNames(t *testing.T) {
 	}
 	for size := 1; size < 200; size += 9 {
 		for _, fragment := range (testcap.Hello{Name: oneName}).DTLSRecords(size) {
-			if ZeroInDatagram(webPorts, fragment); bytes.Contains(fragment[dtlsRecordHeader+dtlsFragmentHeader:], []byte("Q")) {
+			ZeroInDatagram(webPorts, fragment)
+			if bytes.Contains(fragment[dtlsRecordHeader+dtlsFragmentHeader:], []byte("Q")) {
 				t.Errorf("a fragment of DTLS became %q", fragment)
 			}
 		}

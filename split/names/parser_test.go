@@ -31,7 +31,8 @@ type recorder struct {
 func newRecorder() *recorder {
 	r := new(recorder)
 	r.Parser = NewParser(1<<20, func(f *Finding) {
-		if r.app = f.App; len(f.Name) > 0 && !slices.Contains(r.names, string(f.Name)) {
+		r.app = f.App
+		if len(f.Name) > 0 && !slices.Contains(r.names, string(f.Name)) {
 			r.names = append(r.names, string(f.Name))
 		}
 		if f.Hello != nil {
@@ -138,7 +139,8 @@ func TestHoles(t *testing.T) {
 	r.expect(t, "HTTP", HTTP, "a.example b.example c.example")
 
 	r = newRecorder().segments(webPorts, testcap.Hello{Name: "a.example", Random: [32]byte{7}}.Record()[:140])
-	if r.expect(t, "a snapped hello", TLS, "a.example"); r.ja4 != (JA4{}) || r.random[0] != 7 {
+	r.expect(t, "a snapped hello", TLS, "a.example")
+	if r.ja4 != (JA4{}) || r.random[0] != 7 {
 		t.Errorf("a snapped hello has JA4 %q and random %x", r.ja4, r.random)
 	}
 }
@@ -171,7 +173,8 @@ func TestDTLSFragmentsInAnyOrder(t *testing.T) {
 	testcap.CheckProperty(t, func(t *rapid.T) {
 		records := testcap.Hello{Name: "a.example", Padding: 300}.DTLSRecords(rapid.IntRange(20, 600).Draw(t, "size"))
 		r := newRecorder().packets(webPorts, rapid.Permutation(append(records, records[0])).Draw(t, "order")...)
-		if r.expect(t, "DTLS", DTLS, "a.example"); r.ja4.String() != "dd3"+testcap.ExampleJA4[3:] {
+		r.expect(t, "DTLS", DTLS, "a.example")
+		if r.ja4.String() != "dd3"+testcap.ExampleJA4[3:] {
 			t.Errorf("JA4 is %q", r.ja4)
 		}
 	})
@@ -198,7 +201,8 @@ func TestQUICFramesInAnyOrder(t *testing.T) {
 			packets = [][]byte{slices.Concat(packets...)}
 		}
 		r := newRecorder().packets(webPorts, packets...)
-		if r.expect(t, "QUIC", QUIC, "a.example"); r.ja4.String() != "q"+testcap.ExampleJA4[1:] || r.holds.used != 0 {
+		r.expect(t, "QUIC", QUIC, "a.example")
+		if r.ja4.String() != "q"+testcap.ExampleJA4[1:] || r.holds.used != 0 {
 			t.Errorf("JA4 is %q, and %d bytes are held", r.ja4, r.holds.used)
 		}
 	})
@@ -211,7 +215,8 @@ func initial(connection string, offset int, data []byte) []byte {
 func TestQUICConnections(t *testing.T) {
 	a, b := testcap.Hello{Name: "a.example", Padding: 900, ECH: true}.Message(), testcap.Hello{Name: "b.example"}.Message()
 	r := newRecorder().packets(webPorts, initial("original", 0, a[:500]), initial("retried", 500, a[500:]), initial("retried", 0, a[:500]))
-	if r.expect(t, "after a Retry", QUIC, "a.example"); !r.ech {
+	r.expect(t, "after a Retry", QUIC, "a.example")
+	if !r.ech {
 		t.Error("ECH was missed")
 	}
 	r.packets(webPorts, initial("another", 0, b)).expect(t, "from the same port", QUIC, "a.example b.example")
@@ -315,7 +320,8 @@ func fuzz(f *testing.F, read func(r *recorder, piece []byte), seeds ...[]byte) {
 			}
 		}
 		r.ResetStream(&r.stream)
-		if r.ResetDatagrams(&r.datagrams); r.holds.used != 0 || r.held() != 0 {
+		r.ResetDatagrams(&r.datagrams)
+		if r.holds.used != 0 || r.held() != 0 {
 			t.Errorf("%d bytes in %d holds have no owner", r.holds.used, r.held())
 		}
 	})
@@ -330,7 +336,8 @@ func FuzzTLS(f *testing.F) {
 
 func FuzzHTTP(f *testing.F) {
 	fuzz(f, func(r *recorder, piece []byte) {
-		if r.segments(webPorts, piece).packets(webPorts, piece); piece[0] == '!' {
+		r.segments(webPorts, piece).packets(webPorts, piece)
+		if piece[0] == '!' {
 			r.SkipStream(&r.stream, 3)
 		}
 	}, testcap.HTTPRequest("a.example:80"), []byte("PROXY x\r\nCONNECT a:1 HTTP/1.1\r\nContent-Length: 2\r\n\r\nab"),
@@ -348,7 +355,8 @@ func FuzzDNS(f *testing.F) {
 func FuzzQUIC(f *testing.F) {
 	message := testcap.Hello{Name: "a.example"}.Message()
 	fuzz(f, func(r *recorder, piece []byte) {
-		if r.packets(webPorts, piece); len(piece) > 5 && len(piece) < 1<<13 {
+		r.packets(webPorts, piece)
+		if len(piece) > 5 && len(piece) < 1<<13 {
 			packet := testcap.QUICInitial{Version: 1, Connection: []byte("original"), Frames: piece}.Packet()
 			r.packets(webPorts, packet[:len(packet)-int(piece[0]&1)])
 		}

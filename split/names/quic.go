@@ -48,10 +48,12 @@ func (l *longPacket) parse(data []byte) (rest []byte, ok bool) {
 	if l.version.isV2() {
 		kind = (kind - 1) & 3
 	}
-	if ok = !f.cut && max(len(l.destination), len(source)) <= maxConnectionID; !ok || kind == retryType {
+	ok = !f.cut && max(len(l.destination), len(source)) <= maxConnectionID
+	if !ok || kind == retryType {
 		return nil, ok
 	}
-	if l.initial = kind == initialType; l.initial {
+	l.initial = kind == initialType
+	if l.initial {
 		f.take(f.varint())
 	}
 	size := f.varint()
@@ -90,7 +92,8 @@ func (p *Parser) readInitial(d *Datagrams, packet *longPacket) bool {
 		h.owner = append(h.owner, packet.destination...)
 	}
 	eachCryptoFrame(p.frames, packet.version, h.place)
-	if p.message = h.beginning(p.message); p.readHandshake(QUIC, p.message) || len(h.parts) == 0 {
+	p.message = h.beginning(p.message)
+	if p.readHandshake(QUIC, p.message) || len(h.parts) == 0 {
 		p.holds.release(&d.hold)
 	}
 	return true

@@ -90,7 +90,8 @@ func (p *Parser) SkipStream(s *Stream, size uint64) {
 	case s.state == inBody && size <= uint64(s.remaining):
 		s.skip(uint32(size))
 	default:
-		if p.retry(s, nil); s.flags&spoke != 0 {
+		p.retry(s, nil)
+		if s.flags&spoke != 0 {
 			s.flags |= holed
 		}
 	}
@@ -105,8 +106,10 @@ func (p *Parser) ResetStream(s *Stream) {
 // skip passes over up to size bytes of a body, and returns how many.
 func (s *Stream) skip(size uint32) uint32 {
 	size = min(size, s.remaining)
-	if s.remaining -= size; s.remaining == 0 {
-		if s.state = betweenMessages; s.flags&chunked != 0 {
+	s.remaining -= size
+	if s.remaining == 0 {
+		s.state = betweenMessages
+		if s.flags&chunked != 0 {
 			s.state = inChunkSize
 		}
 	}
@@ -137,7 +140,8 @@ func (p *Parser) recognise(s *Stream, ports Ports, data []byte) (rest []byte) {
 	case p.readOldHello(data):
 		s.state = finished
 	default:
-		if data = afterPreamble(data); data == nil {
+		data = afterPreamble(data)
+		if data == nil {
 			p.loseTrack(s)
 		}
 	}
@@ -167,7 +171,8 @@ func (p *Parser) retry(s *Stream, data []byte) []byte {
 // loseTrack gives up on the present segment, and on the direction after too many.
 func (p *Parser) loseTrack(s *Stream) {
 	p.retry(s, nil)
-	if s.misses++; s.misses >= maxMisses && s.flags&holed == 0 {
+	s.misses++
+	if s.misses >= maxMisses && s.flags&holed == 0 {
 		s.state = finished
 	}
 }

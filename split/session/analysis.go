@@ -76,7 +76,8 @@ func AppendMarksOf(dst, marks []Mark, shard uint8) []Mark {
 	dst = append(dst, make([]Mark, len(marks))...)
 	for i := range marks {
 		// Copying every mark is cheaper than a branch that cannot be predicted.
-		if dst[count] = marks[i]; marks[i].Shard == shard {
+		dst[count] = marks[i]
+		if marks[i].Shard == shard {
 			count++
 		}
 	}

@@ -48,7 +48,8 @@ func (c *connection) follow(packet *pcapio.Packet, layers *dissect.Layers) (reus
 	}
 	switch {
 	case header.Has(dissect.SYN):
-		if reused = !c.ownsSYN(header, sender, peer); reused {
+		reused = !c.ownsSYN(header, sender, peer)
+		if reused {
 			*c = connection{}
 		}
 		sender.open(header.DataSeq(), layers.End > layers.Payload)

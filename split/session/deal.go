@@ -67,7 +67,8 @@ func (t *Tracker) Deal(w *Window) {
 		next = entry.Index + 1
 		key, hash, turned := &entry.Key, entry.Hash, false
 		if t.options.cuts() {
-			if conversation, turned = t.conversationOf(key); turned || key.Generation > 0 {
+			conversation, turned = t.conversationOf(key)
+			if turned || key.Generation > 0 {
 				key, hash = &conversation, conversation.Hash()
 			}
 		}
@@ -145,7 +146,8 @@ func (t *Tracker) conversationOf(key *Key) (conversation Key, turned bool) {
 	}
 	conversation.Generation = 0
 	hasTwoEnds := key.Flow.Ports != dissect.NoPorts || key.Flow.Dst != dissect.Addr{}
-	if turned = hasTwoEnds && key.Flow.Reversed(); turned {
+	turned = hasTwoEnds && key.Flow.Reversed()
+	if turned {
 		conversation.Flow.SetSession(&key.Flow)
 	}
 	return conversation, turned

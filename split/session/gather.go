@@ -39,7 +39,8 @@ func (t *Tracker) Gather(w *Window) {
 		mark := &k.marks[i]
 		out, own := &k.hands[mark.Shard].outcomes[taken[mark.Shard]], &n.shards[mark.Shard]
 		taken[mark.Shard]++
-		if mark.ID = 0; t.options.IDs {
+		mark.ID = 0
+		if t.options.IDs {
 			mark.ID = n.identify(own.ids.Known(out.conversation))
 		}
 		if !out.kept {
@@ -66,7 +67,8 @@ func (t *Tracker) Gather(w *Window) {
 		}
 		kept++
 	}
-	if k.marks = k.marks[:kept]; !t.options.Keyless {
+	k.marks = k.marks[:kept]
+	if !t.options.Keyless {
 		w.Entries = w.Entries[:kept]
 	}
 	// A packet without a bucket belongs to share 0, so that the shares' counts add up.
@@ -88,7 +90,8 @@ func (m *Mark) inherit(sessions []Mark, roles bool) []Mark {
 	for sessions[0].Packet < m.Packet {
 		sessions = sessions[1:]
 	}
-	if m.ID = sessions[0].ID; roles {
+	m.ID = sessions[0].ID
+	if roles {
 		m.FromServer = sessions[0].FromServer
 	}
 	return sessions

@@ -148,7 +148,8 @@ func traffic(t *rapid.T, loseOneIn int) (packets []testcap.Packet, sent map[uint
 			if to-from > 40 && random.IntN(3) == 0 {
 				parts = testcap.Fragment(parts[0], uint32(len(frames)), (to-from)/24*8+24)
 			}
-			if at = to; loseOneIn == 0 || random.IntN(loseOneIn) > 0 {
+			at = to
+			if loseOneIn == 0 || random.IntN(loseOneIn) > 0 {
 				frames = append(frames, slices.Repeat(parts, 1+random.IntN(2))...)
 			}
 		}
@@ -238,7 +239,8 @@ func talk(text string) []byte {
 		var s testcap.Segment
 		_, _ = fmt.Sscan(line, &direction, &s.Flags, &s.Seq, &payload)
 		from, to := "10.0.0.2:40000", serverEnd
-		if s.Payload = []byte(payload); direction == "<" {
+		s.Payload = []byte(payload)
+		if direction == "<" {
 			from, to = to, from
 		}
 		frames = append(frames, testcap.TCP(from, to, s))
@@ -268,7 +270,8 @@ func TestOptions(t *testing.T) {
 			if afterGap {
 				got += "|"
 			}
-			if got += string(data); strings.HasSuffix(got, "!") {
+			got += string(data)
+			if strings.HasSuffix(got, "!") {
 				a.Release(stream.Ref)
 			}
 			return nil

@@ -30,7 +30,8 @@ func merge(a, b *heldSegment) (root *heldSegment) {
 		*link, link = a, &a.left
 		a, a.right = a.right, a.left
 	}
-	if *link = a; a == nil {
+	*link = a
+	if a == nil {
 		*link = b
 	}
 	return root
@@ -104,10 +105,12 @@ func (q *queue) oldest() *heldSegment {
 
 func (q *queue) dropOldest() {
 	c := q.head
-	if c.dropped++; c.dropped < len(c.segments) {
+	c.dropped++
+	if c.dropped < len(c.segments) {
 		return
 	}
-	if q.head = c.next; q.head == nil {
+	q.head = c.next
+	if q.head == nil {
 		q.tail = nil
 	}
 	*c = page{next: q.free, segments: c.segments[:0], data: c.data[:0]}

@@ -56,7 +56,8 @@ func (t *Tracker) ApplyShard(number int, w *Window) error {
 		if !known {
 			row = s.insert(h, p)
 		}
-		if *out = (outcome{conversation: row, row: row}); p.entry == noEntry {
+		*out = (outcome{conversation: row, row: row})
+		if p.entry == noEntry {
 			continue
 		}
 		if s.options.cuts() {
@@ -67,7 +68,8 @@ func (t *Tracker) ApplyShard(number int, w *Window) error {
 		if limits && !s.admits(w, p, out.row, *flags) {
 			continue
 		}
-		if out.kept, out.began = true, *flags&begun == 0; out.began {
+		out.kept, out.began = true, *flags&begun == 0
+		if out.began {
 			*flags |= begin(&w.Layers[p.packet], p.reversed)
 		}
 		out.fromServer = p.reversed != (*flags&reversedIsClient != 0)
@@ -120,7 +122,8 @@ func (s *shard) cut(w *Window, p *probe, out *outcome) {
 	if s.options.Reuse && key.Flow.Protocol == dissect.TCP && now.connection.follow(packet, &w.Layers[p.packet]) {
 		now.generation++
 	}
-	if out.generation = now.generation; now.generation > 0 || p.turned {
+	out.generation = now.generation
+	if now.generation > 0 || p.turned {
 		own := *key
 		own.Generation = now.generation
 		out.row = s.keys.insert(own.Shorten(), &own, own.Hash())
@@ -161,7 +164,8 @@ func (s *shard) rewind(keep func(Row, Size) bool) {
 			size = *s.sizes.At(row)
 		}
 		hadPackets := *flags&begun != 0
-		if *flags = 0; hadPackets && keep(row, size) {
+		*flags = 0
+		if hadPackets && keep(row, size) {
 			*flags = wanted
 		}
 	}

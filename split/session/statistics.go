@@ -17,7 +17,8 @@ type Sample struct {
 }
 
 func (s *Sample) add(value float64) {
-	if s.Count++; s.Count == 1 {
+	s.Count++
+	if s.Count == 1 {
 		s.Min, s.Max = value, value
 	}
 	s.Min, s.Max = min(s.Min, value), max(s.Max, value)

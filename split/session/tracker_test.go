@@ -66,7 +66,8 @@ func TestMarksEqualAMap(t *testing.T) {
 				layers := &w.Layers[entry.Index]
 				_, known := numbers[entry.Key]
 				if !known {
-					if numbers[entry.Key], clients[entry.Key] = uint32(len(numbers)), layers.Flow; !session.SenderIsClient(layers) {
+					numbers[entry.Key], clients[entry.Key] = uint32(len(numbers)), layers.Flow
+					if !session.SenderIsClient(layers) {
 						clients[entry.Key] = session.Opposite(layers.Flow)
 					}
 				}

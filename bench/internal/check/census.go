@@ -42,7 +42,8 @@ func TakeCensus(path, text string) (*Census, error) {
 		}
 		session := Rule{Group: "session"}.group(&h).buckets[0]
 		held, seen := holds[session]
-		if holds[session] = held || bytes.Contains(h.payload, wanted); holds[session] && !held {
+		holds[session] = held || bytes.Contains(h.payload, wanted)
+		if holds[session] && !held {
 			c.Holding++
 		}
 		if seen {

@@ -27,7 +27,8 @@ func FrameBytes(path string) (total int64, err error) {
 			}
 			block := int(binary.LittleEndian.Uint16(data[end:])) | int(data[end+2])<<16
 			size := block >> 3
-			if last = block&1 != 0; block>>1&3 == repeatedByte {
+			last = block&1 != 0
+			if block>>1&3 == repeatedByte {
 				size = 1
 			}
 			end += blockHeader + size

@@ -128,7 +128,8 @@ func countAbsent(want, got []uint64) (absent int64) {
 		present[sum]++
 	}
 	for _, sum := range want {
-		if present[sum]--; present[sum] < 0 {
+		present[sum]--
+		if present[sum] < 0 {
 			absent++
 		}
 	}

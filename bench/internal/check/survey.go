@@ -52,7 +52,8 @@ func (p *popularity[T]) count(value T) {
 	if p.counts == nil {
 		p.counts = map[T]int{}
 	}
-	if p.counts[value]++; p.counts[value] == 1 {
+	p.counts[value]++
+	if p.counts[value] == 1 {
 		p.order = append(p.order, value)
 	}
 }

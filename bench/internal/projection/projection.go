@@ -49,7 +49,8 @@ func Measure(least time.Duration, reset, run func() error) ([]Stage, error) {
 			spent += time.Since(start)
 		}
 	}
-	if pprof.StopCPUProfile(); err != nil {
+	pprof.StopCPUProfile()
+	if err != nil {
 		return nil, err
 	}
 	parsed, err := samples.Parse(&recorded)
@@ -84,7 +85,8 @@ func serialStages(all []*samples.Sample) (stages []Stage) {
 		if stage == harness {
 			continue
 		}
-		if total += sample.Value[0]; stage != profile.Spread {
+		total += sample.Value[0]
+		if stage != profile.Spread {
 			counts[string(stage)] += sample.Value[0]
 		}
 	}

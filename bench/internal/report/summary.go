@@ -79,7 +79,8 @@ func correctness(run *result.Run) (lines []string) {
 			lines = append(lines, fmt.Sprintf("Skipped %s on %s: %s.", s.Name, s.Input.Name, s.Skipped))
 			continue
 		}
-		if measured++; s.Trials[0].Status == result.Correct {
+		measured++
+		if s.Trials[0].Status == result.Correct {
 			correct++
 		}
 	}
@@ -101,7 +102,8 @@ func standing(run *result.Run) []string {
 			leads = append(leads, lead.Ratio)
 		}
 		if lead, found := s.LeadOverAll(); found {
-			if contested++; lead.Ratio <= 1 {
+			contested++
+			if lead.Ratio <= 1 {
 				behind = append(behind, fmt.Sprintf("%s on %s (%s)", s.Name, s.Input.Name, lead.Peer))
 			}
 		}

@@ -119,7 +119,8 @@ func faults(run *result.Run) table {
 			}
 			words := strings.FieldsFunc(t.Outcome(), func(r rune) bool { return !unicode.IsLetter(r) })
 			k := kind{t.Tool, strings.Join(words, " ")}
-			if counts[k]++; counts[k] == 1 {
+			counts[k]++
+			if counts[k] == 1 {
 				examples[k] = s.Name + " on " + s.Input.Name + ", " + t.Outcome()
 			}
 		}

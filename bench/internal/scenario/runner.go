@@ -168,7 +168,8 @@ func (r *Runner) withFilter(s Scenario) (tool.Job, error) {
 			return job, skipError(err.Error())
 		}
 		var found bool
-		if job.Name, job.Port, found = census.RareName(); !found {
+		job.Name, job.Port, found = census.RareName()
+		if !found {
 			return job, skipError("the capture has no DNS question with a port of its own to ask for")
 		}
 		return job, nil

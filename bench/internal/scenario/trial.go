@@ -71,7 +71,8 @@ func (r *Runner) newTrial(e entry) (*trial, error) {
 	t.paths = tool.Paths{In: path, Out: filepath.Join(r.Scratch, "out"), Keep: filepath.Join(filepath.Dir(path), "keep-"+string(e.role)+"-"+strings.Fields(e.name)[0]), Capsplit: r.Kit.Capsplit.Path}
 	if e.tool != nil {
 		var able bool
-		if t.plan, able = e.tool.Plan(e.job, t.paths); !able {
+		t.plan, able = e.tool.Plan(e.job, t.paths)
+		if !able {
 			return nil, nil
 		}
 	}
@@ -92,7 +93,8 @@ func (t *trial) warmUp(ctx context.Context, subject *trial) error {
 	settings := t.runner.Settings
 	budget := t.allowTime(settings, subject)
 	if t.tool == nil {
-		if t.files = subject.files; subject.outcome.Status != result.Correct {
+		t.files = subject.files
+		if subject.outcome.Status != result.Correct {
 			t.fail(errors.New("capsplit gave it no files to imitate"))
 			return nil
 		}
@@ -105,7 +107,8 @@ func (t *trial) warmUp(ctx context.Context, subject *trial) error {
 		return err
 	}
 	t.repeats = min(settings.Repeats, int(budget/max(first.Wall, 1)))
-	if t.outcome.WarmedUp = t.repeats > 0; !t.outcome.WarmedUp {
+	t.outcome.WarmedUp = t.repeats > 0
+	if !t.outcome.WarmedUp {
 		t.usages = append(t.usages, first)
 	}
 	if err := t.inspect(ctx); err != nil || t.verify == nil || t.outcome.Status != result.Correct {

@@ -139,7 +139,8 @@ func find(ctx context.Context, p program, given string) (*Tool, error) {
 	t := &Tool{Name: p.name, arguments: p.arguments}
 	path := given
 	if given == "" {
-		if path = searchPath(p.file); path == "" {
+		path = searchPath(p.file)
+		if path == "" {
 			t.Absent = p.file + " is not on PATH"
 			return t, nil
 		}

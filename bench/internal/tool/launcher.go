@@ -86,7 +86,8 @@ func (w *wine) start(ctx context.Context) error {
 	if err := offline(ctx, append(wineWords(), "cmd", "/c", "exit")...).Run(); err != nil {
 		return fmt.Errorf("starting Wine: %w", err)
 	}
-	if w.root = firstLine(ctx, slices.Concat(offlineWords(), wineWords(), []string{"winepath", "-w", "/"})...); w.root == "" {
+	w.root = firstLine(ctx, slices.Concat(offlineWords(), wineWords(), []string{"winepath", "-w", "/"})...)
+	if w.root == "" {
 		return errors.New("winepath found no drive for /")
 	}
 	return nil

@@ -33,7 +33,8 @@ func (in Input) repeat(w io.Writer) error {
 		for _, at := range p.addresses {
 			readdress(frame[at:], i/len(packets))
 		}
-		if now = now.Add(p.gap); in.BytesPerMinute > 0 {
+		now = now.Add(p.gap)
+		if in.BytesPerMinute > 0 {
 			now = Start().Add(time.Duration(written*60_000/in.BytesPerMinute) * time.Millisecond)
 		}
 		if err := out.WritePacket(gopacket.CaptureInfo{Timestamp: now, CaptureLength: len(frame), Length: p.wireBytes}, frame); err != nil {
@@ -48,7 +49,8 @@ func (in Input) repeat(w io.Writer) error {
 // other. In the checksums' arithmetic the sum stays, so they all stay right.
 func readdress(words []byte, round int) {
 	const modulus = 0xffff
-	if round %= modulus; round == 0 {
+	round %= modulus
+	if round == 0 {
 		return
 	}
 	first, second := int(binary.BigEndian.Uint16(words)), int(binary.BigEndian.Uint16(words[2:]))

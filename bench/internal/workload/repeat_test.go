@@ -41,7 +41,8 @@ func TestNewAddressesKeepTheirChecksum(t *testing.T) {
 	for _, address := range [][4]byte{{10, 0, 0, 7}, {0, 0, 0, 0}, {255, 255, 255, 255}} {
 		for _, round := range []int{1, 300, 0xfffe} {
 			changed := address
-			if readdress(changed[:], round); changed == address || sum(changed[:]) != sum(address[:]) {
+			readdress(changed[:], round)
+			if changed == address || sum(changed[:]) != sum(address[:]) {
 				t.Errorf("%v became %v in round %d", address, changed, round)
 			}
 		}

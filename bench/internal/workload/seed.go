@@ -115,7 +115,8 @@ func (b *seedBuilder) generate() error {
 	}
 	for i := range packets {
 		when, frame := traffic.Next()
-		if b.add(when, frame, len(frame)); i%namedEvery != 0 {
+		b.add(when, frame, len(frame))
+		if i%namedEvery != 0 {
 			continue
 		}
 		name, port := fmt.Sprintf("site-%d.example", i), 2000+i/namedEvery

@@ -32,10 +32,12 @@ func writeTap(capture, path string, missed int, offset time.Duration, damaged bo
 	onTime, delayed := pcapgo.NewWriter(&tap), pcapgo.NewWriter(&late)
 	failed, number := onTime.WriteFileHeader(snapLength, layers.LinkTypeEthernet), 0
 	err = check.ReadCapture(capture, func(_ layers.LinkType, info gopacket.CaptureInfo, frame []byte) {
-		if number++; number%3 == missed || failed != nil {
+		number++
+		if number%3 == missed || failed != nil {
 			return
 		}
-		if info.Timestamp = info.Timestamp.Add(offset); number%lateEvery == 0 {
+		info.Timestamp = info.Timestamp.Add(offset)
+		if number%lateEvery == 0 {
 			failed = delayed.WritePacket(info, frame)
 			return
 		}

@@ -132,7 +132,8 @@ func (c *Cursor) Fail() { c.reader.Fail(c.levels[0].ref, malformed) }
 func (c *Cursor) seek(level int, key []uint64) bool {
 	page := &c.levels[level]
 	for c.reader.Err == nil {
-		if page.skipTo(key); page.row < page.rows {
+		page.skipTo(key)
+		if page.row < page.rows {
 			return true
 		}
 		if level+1 == len(c.levels) || !c.seek(level+1, key) {

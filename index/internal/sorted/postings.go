@@ -57,7 +57,8 @@ func (p *Postings) Reserve(pairs int) { p.run.Reserve(min(pairs, p.runPairs-len(
 
 // Add is that of a Run.
 func (p *Postings) Add(key, value uint64) {
-	if p.run.Add(key, value); len(p.run.pairs) == p.runPairs {
+	p.run.Add(key, value)
+	if len(p.run.pairs) == p.runPairs {
 		p.EndRun()
 	}
 }

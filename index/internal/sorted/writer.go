@@ -141,14 +141,16 @@ func (b *Book) Table(schema Schema, heldPages int) *Writer {
 
 // Add appends a row, whose key must not be below the last one's.
 func (w *Writer) Add(row ...uint64) {
-	if w.own.Add(row...); len(w.own.ends) > w.held {
+	w.own.Add(row...)
+	if len(w.own.ends) > w.held {
 		w.AddPages(w.own)
 	}
 }
 
 // AddPages stores pages at once, and empties them. No rows of Add may be waiting.
 func (w *Writer) AddPages(p *Pages) {
-	if p.EndPage(); w.parent == nil {
+	p.EndPage()
+	if w.parent == nil {
 		w.parent = w.book.Table(p.schema.branch(), heldBranches)
 		w.parent.own.level = p.level + 1
 	}
@@ -163,7 +165,8 @@ func (w *Writer) AddPages(p *Pages) {
 
 // Finish stores the remaining pages and returns the root.
 func (w *Writer) Finish() Ref {
-	if w.AddPages(w.own); w.stored <= 1 {
+	w.AddPages(w.own)
+	if w.stored <= 1 {
 		return w.last
 	}
 	return w.parent.Finish()

@@ -72,7 +72,8 @@ func (in *Input) HasPath() bool { return in.stream == nil && in.at == nil && in.
 // Info describes the input. It is nil if that cannot be reached; reading it will say why.
 func (in *Input) Info() fs.FileInfo {
 	if !in.stated {
-		if in.stated = true; in.name == Standard {
+		in.stated = true
+		if in.name == Standard {
 			in.info, _ = os.Stdin.Stat()
 		} else {
 			in.info, _ = os.Stat(in.name)
@@ -121,7 +122,8 @@ func (in *Input) spelledName() string {
 
 func (in *Input) tee(raw *pcapio.Input) (err error) {
 	at, tee := raw.ReaderAt(), in.Tee
-	if in.Tee = nil; tee == nil || at != nil && in.HasPath() {
+	in.Tee = nil
+	if tee == nil || at != nil && in.HasPath() {
 		return nil
 	}
 	if at == nil {

@@ -67,7 +67,8 @@ func (in *Input) inspect(ctx context.Context, files *fsys.Neighbours, kept *atom
 	if !in.stated {
 		in.info, _ = file.Stat()
 	}
-	if in.stated = true; in.info == nil || in.Live() {
+	in.stated = true
+	if in.info == nil || in.Live() {
 		return "", nil
 	}
 	size := in.info.Size()

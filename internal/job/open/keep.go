@@ -32,7 +32,8 @@ func (in *Input) Keep(ctx context.Context) error {
 // Forget frees what Keep or Inspect has kept of the input.
 func (in *Input) Forget() error {
 	kept := in.kept
-	if in.kept, in.content = nil, nil; kept == nil {
+	in.kept, in.content = nil, nil
+	if kept == nil {
 		return nil
 	}
 	return kept.Close()

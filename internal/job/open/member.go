@@ -75,7 +75,8 @@ func (m *member) openFile(ctx context.Context, o *Options, q archive.Query) erro
 		return err
 	}
 	m.stream = raw.ReaderAt() == nil
-	switch m.archive, err = archive.Is(ctx, raw); {
+	m.archive, err = archive.Is(ctx, raw)
+	switch {
 	case err != nil:
 		raw.Close()
 	case m.archive && o.Salvage:

@@ -150,7 +150,8 @@ func TestTeeGetsEveryStoredByteOnce(t *testing.T) {
 	for _, in := range []*Input{Stream("test", bytes.NewReader(data)), atBytes(data)} {
 		var copied bytes.Buffer
 		in.Tee = func(string) io.Writer { return &copied }
-		if contentOf(t, Options{Repairs: Repairs{Reorder: true}}, in); !bytes.Equal(copied.Bytes(), data) {
+		contentOf(t, Options{Repairs: Repairs{Reorder: true}}, in)
+		if !bytes.Equal(copied.Bytes(), data) {
 			t.Errorf("%d of %d bytes", copied.Len(), len(data))
 		}
 	}

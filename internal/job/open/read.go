@@ -114,7 +114,8 @@ func Read(ctx context.Context, inputs []*Input, o Options) (*Capture, error) {
 	if o.changes(inputs...) || o.Numbered && len(inputs) > 1 {
 		o.Selection = filter.Selection{}
 	}
-	if o.MemoryBytes = cmp.Or(o.MemoryBytes, DefaultMemory); o.Reorder {
+	o.MemoryBytes = cmp.Or(o.MemoryBytes, DefaultMemory)
+	if o.Reorder {
 		o.MemoryBytes -= min(sortBytes, o.MemoryBytes/2)
 	}
 	if err := c.merge(ctx, inputs, &o); err != nil {
@@ -159,7 +160,8 @@ func (c *Capture) merge(ctx context.Context, inputs []*Input, o *Options) (err e
 			return err
 		}
 		c.Source, c.Archive, c.Group, c.Compression = only, only.archive, only.group, only.compression
-		if c.Narrowed = only.narrowed != nil; c.Narrowed {
+		c.Narrowed = only.narrowed != nil
+		if c.Narrowed {
 			c.Selection = *only.narrowed
 		}
 		return nil

@@ -158,7 +158,8 @@ func (p *parser) load(named protocol) *value {
 	}
 	if p.accept(":") {
 		size := p.take()
-		if v.number, _ = parseNumber(size.text); v.number != 1 && v.number != 2 && v.number != 4 {
+		v.number, _ = parseNumber(size.text)
+		if v.number != 1 && v.number != 2 && v.number != 4 {
 			p.failAt(size, "a size of 1, 2 or 4")
 		}
 	}

@@ -180,7 +180,8 @@ func (p *parser) network(q qualifiers) *Node {
 		node.families = ipv6
 	}
 	if q.protocol.families != 0 {
-		if node.families &= q.protocol.families; node.families == 0 {
+		node.families &= q.protocol.families
+		if node.families == 0 {
 			return p.fail(t, "%s is not an address of the protocol named before it", p.quote(t))
 		}
 	}
@@ -188,7 +189,8 @@ func (p *parser) network(q qualifiers) *Node {
 	case p.accept("/"):
 		node.mask = maskOf(int(p.number("a prefix length", uint32(8*len(address)))), len(address))
 	case len(address) == 4 && p.accept("mask"):
-		if node.mask, _ = parseDotted(p.peek(0).text); node.mask == nil {
+		node.mask, _ = parseDotted(p.peek(0).text)
+		if node.mask == nil {
 			return p.expected("a netmask like 255.255.0.0")
 		}
 		p.take()

@@ -115,7 +115,8 @@ func (p *parser) failAt(t token, expected string) *Node {
 
 // descend counts one more level of nesting, until the result is called.
 func (p *parser) descend(at token) (ascend func()) {
-	if p.levels++; p.levels > maxLevels {
+	p.levels++
+	if p.levels > maxLevels {
 		p.fail(at, "the filter is nested too deeply; the limit is %d levels", maxLevels)
 	}
 	return func() { p.levels-- }
@@ -174,7 +175,8 @@ func (p *parser) primitive() *Node {
 	first := p.peek(0)
 	var q qualifiers
 	var hasProtocol bool
-	if q.protocol, hasProtocol = protocolNamed(first.text); hasProtocol {
+	q.protocol, hasProtocol = protocolNamed(first.text)
+	if hasProtocol {
 		p.take()
 	}
 	var hasEnds bool
@@ -213,7 +215,8 @@ func (q qualifiers) goTogether() bool {
 func (p *parser) ends() (ends, bool) {
 	first, other := source, "dst"
 	if !p.accept("src") {
-		if first, other = destination, "src"; !p.accept("dst") {
+		first, other = destination, "src"
+		if !p.accept("dst") {
 			return eitherEnd, false
 		}
 	}

@@ -46,7 +46,8 @@ func (p Page) writeMan(out *strings.Builder, version string) {
 
 // roff escapes a line, so that it is no request and can be pasted into a shell.
 func roff(line string) string {
-	if line = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`).Replace(line); strings.HasPrefix(line, ".") {
+	line = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`).Replace(line)
+	if strings.HasPrefix(line, ".") {
 		return `\&` + line
 	}
 	return line

@@ -48,7 +48,8 @@ func (c Compressor) Append(dst, piece []byte, first, last bool) (_ []byte, err e
 	if first {
 		dst = append(dst, c.codec.opening()...)
 	}
-	if dst, err = c.codec.appendPiece(dst, piece, first); last {
+	dst, err = c.codec.appendPiece(dst, piece, first)
+	if last {
 		dst = append(dst, c.codec.ending()...)
 	}
 	return dst, err

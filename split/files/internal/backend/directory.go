@@ -40,7 +40,8 @@ type directory struct {
 // InDirectory returns a store that keeps at most maxOpen files open.
 func InDirectory(place Place, maxOpen int, o Options) Store {
 	d := &directory{Place: place, Options: o, codec: newCodec(o.Compression), open: newDescriptors(maxOpen)}
-	if d.books = (bookkeeper{Ledger: place.Ledger, maxListed: place.MaxListed}); o.Append {
+	d.books = (bookkeeper{Ledger: place.Ledger, maxListed: place.MaxListed})
+	if o.Append {
 		d.books.maxListed = math.MaxInt
 	}
 	return d
@@ -80,7 +81,8 @@ func (d *directory) Append(file *pool.File, data []byte, header int) error {
 		return nil
 	}
 	name := out.name
-	if err = writeError(d.path(name), err); begins {
+	err = writeError(d.path(name), err)
+	if begins {
 		d.books.cancel(name, out.place)
 	}
 	if created {
@@ -126,7 +128,8 @@ func (d *directory) acquire(file *pool.File) (out *descriptor, created bool, err
 		return d.open.use(file), false, nil
 	}
 	name, opened, err := d.openExisting(file, fsys.Append)
-	if created = opened == nil && err == nil; created {
+	created = opened == nil && err == nil
+	if created {
 		opened, err = d.openWithRoom(name, fsys.Create)
 		if errors.Is(err, fs.ErrExist) {
 			return nil, false, fmt.Errorf("%s appeared during the run and was left alone; let other runs end, then run again with -d", d.path(name))
@@ -146,10 +149,12 @@ func (d *directory) acquire(file *pool.File) (out *descriptor, created bool, err
 
 // openExisting returns a nil file if there is none of this run's to open.
 func (d *directory) openExisting(file *pool.File, mode fsys.Mode) (name string, opened fsys.File, err error) {
-	if name, err = d.Name(file); err != nil || !d.Options.Append && !d.books.mayHave(name, file.Hash+file.Part) {
+	name, err = d.Name(file)
+	if err != nil || !d.Options.Append && !d.books.mayHave(name, file.Hash+file.Part) {
 		return name, nil, err
 	}
-	if opened, err = d.openWithRoom(name, mode); errors.Is(err, fs.ErrNotExist) {
+	opened, err = d.openWithRoom(name, mode)
+	if errors.Is(err, fs.ErrNotExist) {
 		return name, nil, nil
 	}
 	return name, opened, d.explain("open", name, err)

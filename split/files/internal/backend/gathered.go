@@ -99,7 +99,8 @@ func (g *Gathered) Append(file *pool.File, data []byte, header int) error {
 		f.header = g.intern(data[:header])
 		g.files++
 	}
-	if data = data[header:]; len(data) == 0 {
+	data = data[header:]
+	if len(data) == 0 {
 		return nil
 	}
 	if f.size == 0 {
@@ -188,7 +189,8 @@ func (r *GatheredReader) Open(g *Gathered, f *GatheredFile) error {
 	r.log, r.header, r.pieces = g.log, g.headers[f.header-1], r.pieces[:0]
 	for p, left := f.last, f.size; left > 0; {
 		r.pieces = append(r.pieces, p)
-		if left -= p.size; left > 0 {
+		left -= p.size
+		if left > 0 {
 			if err := r.reader.Read(r.log, r.link[:], p.offset-linkSize); err != nil {
 				return err
 			}
@@ -207,7 +209,8 @@ func (r *GatheredReader) Fill(data []byte) error {
 		if err := r.reader.Read(r.log, data[:size], p.offset); err != nil {
 			return err
 		}
-		if data, p.offset, p.size = data[size:], p.offset+size, p.size-size; p.size == 0 {
+		data, p.offset, p.size = data[size:], p.offset+size, p.size-size
+		if p.size == 0 {
 			r.pieces = r.pieces[:len(r.pieces)-1]
 		}
 	}

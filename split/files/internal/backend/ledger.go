@@ -68,7 +68,8 @@ func (b *bookkeeper) begin(name string, hash uint32, size int64) int {
 		return notListed
 	}
 	place := len(b.Listed)
-	if b.Listed = append(b.Listed, Entry{name, size}); place == 1 {
+	b.Listed = append(b.Listed, Entry{name, size})
+	if place == 1 {
 		b.places = map[string]int{}
 	}
 	if place > 0 {

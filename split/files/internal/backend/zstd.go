@@ -86,7 +86,8 @@ func unwrap(frame []byte) (_ []byte, ok bool) {
 			size = 1
 		}
 		block[0] &^= zstdLastBlock
-		if end += zstdBlockHeader + size; last {
+		end += zstdBlockHeader + size
+		if last {
 			return blocks[:min(end, len(blocks))], end <= len(blocks)
 		}
 	}

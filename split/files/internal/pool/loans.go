@@ -48,7 +48,8 @@ func (p *Pool) putLoan(d *debt, offset uintptr, size int) {
 func (p *Pool) expectLoans(files []*File) {
 	var places [lookahead]unsafe.Pointer
 	for i, file := range files {
-		if places[i%lookahead] = unsafe.Pointer(p); file != nil {
+		places[i%lookahead] = unsafe.Pointer(p)
+		if file != nil {
 			places[i%lookahead] = unsafe.Pointer(p.chunks.loanAt(file.borrowed.loans.last, file.borrowed.loans.size))
 		}
 	}

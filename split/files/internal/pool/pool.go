@@ -173,7 +173,8 @@ func (p *Pool) Write(file *File, data []byte) error {
 		}
 		p.chunks.append(&file.copied, data)
 	}
-	if file.dirty = true; file.waiting() >= writeSize {
+	file.dirty = true
+	if file.waiting() >= writeSize {
 		return p.drain(file)
 	}
 	return nil

@@ -47,7 +47,8 @@ func (t *traffic) add(number, hash uint32, record []byte) {
 	key := session.Key{Generation: number}
 	key.Flow.Version = uint8(4 + number%2*2) // so that half the keys are short
 	run := Run{Key: key.Shorten(), Hash: hash}
-	if run.SetBytes(record); run.Key.IsLong() {
+	run.SetBytes(record)
+	if run.Key.IsLong() {
 		run.Key, t.longKeys = session.LongKeyAt(len(t.longKeys)), append(t.longKeys, key)
 	}
 	t.runs = append(t.runs, run)
@@ -160,7 +161,8 @@ func TestBorrowedMemoryIsUsedOnlyUntilItIsReleased(t *testing.T) {
 			}
 			users := 2 // the pool, and the test while it writes
 			release := func() {
-				if users--; users == 0 {
+				users--
+				if users == 0 {
 					clear(memory)
 					held--
 				}

@@ -17,7 +17,8 @@ func main() {
 	man := flag.String("man", "", "write the man pages into this `directory`")
 	version := flag.String("version", "", "the `release` that the man pages name")
 	log.SetFlags(0)
-	if flag.Parse(); flag.NArg() == 0 || *markdown == "" && *man == "" {
+	flag.Parse()
+	if flag.NArg() == 0 || *markdown == "" && *man == "" {
 		log.Fatal("usage: generate [-markdown FILE] [-man DIRECTORY] [-version RELEASE] PROGRAM...")
 	}
 	pages, err := manual.Read(flag.Args()...)
