@@ -63,7 +63,7 @@ func (in Input) Packets(ctx context.Context, o Options) iter.Seq2[Packet, error]
 // A packetSink copies the packets out of each window, whose memory is reused or unmapped.
 type packetSink chan []Packet
 
-func (sink packetSink) Write(window *session.Window) error {
+func (sink packetSink) Write(window *session.Batch) error {
 	size := 0
 	for i := range window.Entries {
 		size += len(window.Packets[window.Entries[i].Index].Frame())

@@ -26,7 +26,7 @@ type chunker struct {
 	offset, nextPacket uint64
 	// undigested has the last packets of the span, in the window that is being written.
 	undigested []session.Mark
-	window     *session.Window
+	window     *session.Batch
 }
 
 func newChunker(out *output, o SidecarOptions) *chunker {
@@ -37,7 +37,7 @@ func newChunker(out *output, o SidecarOptions) *chunker {
 	return &chunker{sizes: o.sizes, out: out, index: builder}
 }
 
-func (c *chunker) Write(window *session.Window) error {
+func (c *chunker) Write(window *session.Batch) error {
 	c.window = window
 	inCaptureOrder(window, c.index.Marks(window), c.addBlock, func(marks []session.Mark) {
 		c.undigested = marks[:0]

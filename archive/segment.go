@@ -122,7 +122,7 @@ func (s *segment) roomToCopy(size int) []byte {
 }
 
 // describe adds the packets of some marks. It copies them if it is given room.
-func (p *piece) describe(window *session.Window, marks []session.Mark, room []byte) {
+func (p *piece) describe(window *session.Batch, marks []session.Mark, room []byte) {
 	known := len(p.records)
 	p.digest.Add(window, marks)
 	p.records = extend(p.records, len(marks))

@@ -88,7 +88,7 @@ type transcript struct {
 	warning  error
 }
 
-func (r *transcript) Write(w *session.Window) error {
+func (r *transcript) Write(w *session.Batch) error {
 	blocks := w.Blocks
 	for _, entry := range w.Entries {
 		for ; len(blocks) > 0 && blocks[0].Before <= int(entry.Index); blocks = blocks[1:] {

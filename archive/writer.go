@@ -143,7 +143,7 @@ func newWriter(out *output, o Options) *Writer {
 }
 
 // inCaptureOrder walks through the blocks and packets of a window.
-func inCaptureOrder(window *session.Window, marks []session.Mark, block func(*pcapio.Block), packets func([]session.Mark)) {
+func inCaptureOrder(window *session.Batch, marks []session.Mark, block func(*pcapio.Block), packets func([]session.Mark)) {
 	done := 0
 	for i := range window.Blocks {
 		before := window.Blocks[i].Before
@@ -158,7 +158,7 @@ func inCaptureOrder(window *session.Window, marks []session.Mark, block func(*pc
 type sink struct{ *Writer }
 
 // Write only decides where segments end. All else happens on other goroutines.
-func (w sink) Write(window *session.Window) error {
+func (w sink) Write(window *session.Batch) error {
 	inCaptureOrder(window, w.index.Marks(window), w.addBlock, func(marks []session.Mark) {
 		for len(marks) > 0 {
 			packets := window.Packets[marks[0].Packet:][:len(marks)]
@@ -181,7 +181,7 @@ const (
 	maxSmallHolds            = 64
 )
 
-func (w *Writer) addPackets(s *segment, window *session.Window, marks []session.Mark, size int) {
+func (w *Writer) addPackets(s *segment, window *session.Batch, marks []session.Mark, size int) {
 	s.packets, s.packetBytes, w.packets = s.packets+len(marks), s.packetBytes+size, w.packets+uint64(len(marks))
 	large, keepsBytes := size >= largeWindow, w.mayHold && window.Skipped == 0
 	hold, held := split.Hold{}, large || keepsBytes && size >= smallWindow && len(s.holds) < maxSmallHolds && !w.live

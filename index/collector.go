@@ -18,7 +18,7 @@ type Collector struct {
 }
 
 // Write counts the window's entries.
-func (c *Collector) Write(window *session.Window) error {
+func (c *Collector) Write(window *session.Batch) error {
 	if c.tracker == nil {
 		c.tracker = session.New(session.Options{Threads: 1})
 	}

@@ -119,7 +119,7 @@ type outerKey struct {
 }
 
 // Add takes the next packets, by their marks.
-func (d *Digest) Add(window *session.Window, marks []session.Mark) {
+func (d *Digest) Add(window *session.Batch, marks []session.Mark) {
 	for i := range marks {
 		layers := &window.Layers[marks[i].Packet]
 		if layers.Fragment != 0 || layers.OuterIP != layers.IP {

@@ -85,7 +85,7 @@ func TestBurstsCountAsTheirPacketsDo(t *testing.T) {
 		}
 		var got, want tally
 		tracker := session.New(session.Options{Keyless: true})
-		splittest.Job{Capture: testcap.Pcap(packets), BatchBytes: 5000, Steps: []split.Step{tracker}}.Run(t, splittest.Watch(func(w *session.Window) {
+		splittest.Job{Capture: testcap.Pcap(packets), BatchBytes: 5000, Steps: []split.Step{tracker}}.Run(t, splittest.Watch(func(w *session.Batch) {
 			got.addMarked(w.Packets, tracker.Marks(w))
 			for i := range w.Packets {
 				want.add(&w.Packets[i])
@@ -161,10 +161,10 @@ func (s *forgingStore) AppendPage(page []byte) int64 {
 // keptWindow is a sink that copies a small classic pcap into one window.
 type keptWindow struct {
 	Collector
-	session.Window
+	session.Batch
 }
 
-func (k *keptWindow) Write(w *session.Window) error {
+func (k *keptWindow) Write(w *session.Batch) error {
 	for _, block := range w.Blocks {
 		block.Bytes = slices.Clone(block.Bytes)
 		k.Blocks = append(k.Blocks, block)
@@ -178,7 +178,7 @@ func (k *keptWindow) Write(w *session.Window) error {
 }
 
 // build makes a chunk of each packet, with the packet's number as its offset.
-func build(w *session.Window, store *forgingStore) (*Index, error) {
+func build(w *session.Batch, store *forgingStore) (*Index, error) {
 	b := NewManualBuilder(store, Options{RunPostings: 500})
 	b.AddBlock(&w.Blocks[0])
 	var span Span
@@ -197,16 +197,16 @@ func build(w *session.Window, store *forgingStore) (*Index, error) {
 	return Open("test", bytes.NewReader(store.file), int64(len(store.file)), root)
 }
 
-func sample(t testing.TB) *session.Window {
+func sample(t testing.TB) *session.Batch {
 	packets := testcap.Random(1, 600, 2000)
 	copy(packets[300:], testcap.Packets(testcap.Fragment(testcap.UDP("10.9.0.1:7", "10.9.0.2:7", make([]byte, 90)), 1, 64)...))
 	packets[400].Frame = testcap.UDP("[2001:db8:77::1]:9", "[2001:db8:78::1]:9", nil)
 	var kept keptWindow
 	run(t, testcap.Pcap(packets), nil, &kept)
-	return &kept.Window
+	return &kept.Batch
 }
 
-func selections(w *session.Window) map[string]filter.Selection {
+func selections(w *session.Batch) map[string]filter.Selection {
 	network := func(text string) []netip.Prefix { return []netip.Prefix{netip.MustParsePrefix(text)} }
 	return map[string]filter.Selection{
 		"port":       {Ports: []filter.PortRange{{First: 7, Last: 7}}},
@@ -271,9 +271,9 @@ func FuzzIndex(f *testing.F) {
 }
 
 func TestAManualIndexOfOtherLayersIsRefused(t *testing.T) {
-	for name, change := range map[string]func(*session.Window){
-		"another depth":            func(w *session.Window) { w.Layers[5].Flow.SrcPort++ },
-		"without a first fragment": func(w *session.Window) { w.Entries = slices.Delete(w.Entries, 300, 301) },
+	for name, change := range map[string]func(*session.Batch){
+		"another depth":            func(w *session.Batch) { w.Layers[5].Flow.SrcPort++ },
+		"without a first fragment": func(w *session.Batch) { w.Entries = slices.Delete(w.Entries, 300, 301) },
 	} {
 		w := sample(t)
 		change(w)

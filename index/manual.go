@@ -13,7 +13,7 @@ import (
 // AddBlock and AddPacket are for one goroutine. Commit may run on another.
 type ManualBuilder struct {
 	builder *Builder
-	one     session.Window
+	one     session.Batch
 	// leftOut says that some packet of the split was not added, or added twice.
 	leftOut, laterFragments bool
 }
@@ -32,7 +32,7 @@ func (m *ManualBuilder) AddBlock(block *pcapio.Block) {
 }
 
 // AddPacket takes the next packet of the capture into a span.
-func (m *ManualBuilder) AddPacket(span *Span, window *session.Window, entry *session.Entry) session.Mark {
+func (m *ManualBuilder) AddPacket(span *Span, window *session.Batch, entry *session.Entry) session.Mark {
 	b, one, packet, layers := m.builder, &m.one, &window.Packets[entry.Index], &window.Layers[entry.Index]
 	m.leftOut = m.leftOut || window.Number(int(entry.Index)) != b.summary.Packets+b.summary.window.Packets
 	if !m.isPlain(packet, layers) {

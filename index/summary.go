@@ -55,7 +55,7 @@ type Interface struct {
 }
 
 // Write counts the window's blocks and entries.
-func (s *Summary) Write(window *session.Window) error {
+func (s *Summary) Write(window *session.Batch) error {
 	blocks := window.Blocks
 	for i := range window.Entries {
 		index := int(window.Entries[i].Index)

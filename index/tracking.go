@@ -57,7 +57,7 @@ func (b *Builder) Recapture() *split.Recapture {
 }
 
 // Marks returns a mark for each packet of such a window. Its Number is the session's ID.
-func (b *Builder) Marks(window *session.Window) []session.Mark { return b.tracker.Marks(window) }
+func (b *Builder) Marks(window *session.Batch) []session.Mark { return b.tracker.Marks(window) }
 
 // row is for after the run.
 func (t *tracking) row(id uint32) [sessionColumns]uint64 {

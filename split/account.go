@@ -73,7 +73,7 @@ func (a *accountant) add(w *parcel) {
 	if a.keepsAll {
 		w.written = uint64(len(w.Packets))
 	} else if !w.digested {
-		w.written = enteredPackets(&w.Window)
+		w.written = enteredPackets(&w.Batch)
 	}
 	window := Account{Read: uint64(len(w.Packets)) + w.Skipped, Written: w.written, Unclassified: w.Unclassified}
 	window.Filtered = window.Read - window.Written - window.TotalUnclassified()
@@ -88,7 +88,7 @@ func (a *accountant) add(w *parcel) {
 }
 
 // enteredPackets returns how many packets have an entry.
-func enteredPackets(w *session.Window) (count uint64) {
+func enteredPackets(w *session.Batch) (count uint64) {
 	for i := range w.Entries {
 		if i == 0 || w.Entries[i].Index != w.Entries[i-1].Index {
 			count++

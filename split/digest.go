@@ -19,12 +19,12 @@ type DigestingSink interface {
 // A Digester attaches to a window what some sinks need of its entries. It may be given many windows at once.
 type Digester interface {
 	// Begin empties what is attached.
-	Begin(w *session.Window)
+	Begin(w *session.Batch)
 	// Add takes the next part of the window, whose first packet has this place in it.
-	Add(w, part *session.Window, offset int)
+	Add(w, part *session.Batch, offset int)
 	// AddShort takes the next packets, from this place on, each for one bucket
 	// with a short key. It stops at a long key, and returns how many it took.
-	AddShort(w *session.Window, keys []session.ShortKey, offset int) int
+	AddShort(w *session.Batch, keys []session.ShortKey, offset int) int
 }
 
 func commonDigester(sinks []Sink) (common Digester) {
@@ -43,7 +43,7 @@ const partPackets = 128
 
 // A part is scratch space for a few packets of a window.
 type part struct {
-	session.Window
+	session.Batch
 	keys [partPackets]session.ShortKey
 }
 
@@ -57,7 +57,7 @@ func (p *pipeline) prepareInParts(w *parcel) bool {
 		part.Packets, part.Numbers = nil, nil
 		spareParts.Put(part)
 	}()
-	p.digester.Begin(&w.Window)
+	p.digester.Begin(&w.Batch)
 	w.Layers, w.Selected, w.Entries, w.Unclassified, w.written = w.Layers[:0], w.Selected[:0], w.Entries[:0], [session.Reasons]uint64{}, 0
 	for offset := 0; offset < len(w.Packets); offset += partPackets {
 		if !p.digestAtAGlance(w, part, offset, min(offset+partPackets, len(w.Packets))) {
@@ -70,17 +70,17 @@ func (p *pipeline) prepareInParts(w *parcel) bool {
 // digestAtAGlance is digest, but dissects only the packets that need it.
 func (p *pipeline) digestAtAGlance(w *parcel, part *part, start, end int) bool {
 	if p.glancer == nil {
-		return p.digest(w, &part.Window, start, end)
+		return p.digest(w, &part.Batch, start, end)
 	}
 	keys := part.keys[:end-start]
 	p.glancer.Keys(w.Packets[start:end], keys)
 	for len(keys) > 0 {
-		count := p.digester.AddShort(&w.Window, keys, start)
+		count := p.digester.AddShort(&w.Batch, keys, start)
 		start, keys, w.written = start+count, keys[count:], w.written+uint64(count)
 		for count = 0; count < len(keys) && keys[count].IsLong(); {
 			count++
 		}
-		if count > 0 && !p.digest(w, &part.Window, start, start+count) {
+		if count > 0 && !p.digest(w, &part.Batch, start, start+count) {
 			return false
 		}
 		start, keys = start+count, keys[count:]
@@ -89,7 +89,7 @@ func (p *pipeline) digestAtAGlance(w *parcel, part *part, start, end int) bool {
 }
 
 // digest gives the digester some packets of a window, unless one is a fragment.
-func (p *pipeline) digest(w *parcel, part *session.Window, start, end int) bool {
+func (p *pipeline) digest(w *parcel, part *session.Batch, start, end int) bool {
 	part.Packets, part.First = w.Packets[start:end], w.First+uint64(start)
 	if len(w.Numbers) > 0 {
 		part.Numbers = w.Numbers[start:end]
@@ -100,7 +100,7 @@ func (p *pipeline) digest(w *parcel, part *session.Window, start, end int) bool 
 	}
 	p.matcher.Select(part)
 	p.assign(part)
-	p.digester.Add(&w.Window, part, start)
+	p.digester.Add(&w.Batch, part, start)
 	w.written += enteredPackets(part)
 	for reason, count := range part.Unclassified {
 		w.Unclassified[reason] += count

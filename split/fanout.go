@@ -75,7 +75,7 @@ func (f *fanout) take(m message) {
 func (f *fanout) deliver(r *sinkRunner, m message) {
 	switch p := m.parcel; {
 	case p != nil:
-		f.attempt(func() error { return r.sink.Write(&p.Window) })
+		f.attempt(func() error { return r.sink.Write(&p.Batch) })
 		r.taken += p.written
 		giant := p.giant
 		p.release()

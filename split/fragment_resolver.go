@@ -119,7 +119,7 @@ func NewFragmentResolver(tunnel dissect.Tunnel) *FragmentResolver {
 }
 
 // Add takes the next window, with the indexes of its fragments in order.
-func (r *FragmentResolver) Add(w *session.Window, fragments []int) {
+func (r *FragmentResolver) Add(w *session.Batch, fragments []int) {
 	held := r.hold(w)
 	if len(fragments) == 0 && r.waiting.empty() {
 		return
@@ -146,13 +146,13 @@ func (r *FragmentResolver) Add(w *session.Window, fragments []int) {
 }
 
 // Next returns the oldest window if it is settled, or else nil.
-func (r *FragmentResolver) Next() *session.Window {
+func (r *FragmentResolver) Next() *session.Batch {
 	if r.held.Len() == 0 || (*r.held.Front()).waiters > 0 {
 		return nil
 	}
 	held := r.held.Pop()
 	r.spare = append(r.spare, held)
-	return held.Window
+	return held.Batch
 }
 
 // Finish ends every wait, since nothing more will come.

@@ -10,18 +10,18 @@ import (
 
 // heldWindow is a window that has not been given back yet.
 type heldWindow struct {
-	*session.Window
+	*session.Batch
 	added   time.Time
 	waiters int
 }
 
-func (r *FragmentResolver) hold(w *session.Window) *heldWindow {
+func (r *FragmentResolver) hold(w *session.Batch) *heldWindow {
 	if len(r.spare) == 0 {
 		r.spare = append(r.spare, new(heldWindow))
 	}
 	held := r.spare[len(r.spare)-1]
 	r.spare = r.spare[:len(r.spare)-1]
-	*held = heldWindow{Window: w, added: time.Now()}
+	*held = heldWindow{Batch: w, added: time.Now()}
 	r.held.Push(held)
 	return held
 }

@@ -79,7 +79,7 @@ func (s *fragmentStage) abandoned() uint64 {
 func (s *fragmentStage) resolve(m message) {
 	switch {
 	case m.parcel != nil:
-		s.resolver.Add(&m.parcel.Window, m.parcel.fragments)
+		s.resolver.Add(&m.parcel.Batch, m.parcel.fragments)
 	case m.end:
 		s.resolver.Finish()
 	case s.patience > 0:

@@ -18,7 +18,7 @@ type namer struct {
 	order []uint64
 }
 
-func (n *namer) Write(w *session.Window) error {
+func (n *namer) Write(w *session.Batch) error {
 	for _, entry := range w.Entries {
 		number := w.Number(int(entry.Index))
 		if n.names[number] != "" {

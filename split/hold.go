@@ -30,9 +30,9 @@ func (l *byteLease) release() {
 }
 
 // parcelOf returns nil for a window that did not come from Run, or is a copy.
-func parcelOf(w *session.Window) *parcel {
+func parcelOf(w *session.Batch) *parcel {
 	if session.HasAttached(w, &parcelOwner) {
-		if p := *session.Attached[*parcel](w, &parcelOwner); &p.Window == w {
+		if p := *session.Attached[*parcel](w, &parcelOwner); &p.Batch == w {
 			return p
 		}
 	}
@@ -40,13 +40,13 @@ func parcelOf(w *session.Window) *parcel {
 }
 
 // MostlyWritten reports whether half the packets of a sink's window or more have a bucket.
-func MostlyWritten(w *session.Window) bool {
+func MostlyWritten(w *session.Batch) bool {
 	p := parcelOf(w)
 	return p != nil && 2*p.written >= uint64(len(w.Packets))
 }
 
 // HoldWindow is called during Write. It reports false for a window that did not come from Run.
-func HoldWindow(w *session.Window) (Hold, bool) {
+func HoldWindow(w *session.Batch) (Hold, bool) {
 	p := parcelOf(w)
 	if p == nil {
 		return Hold{}, false

@@ -11,7 +11,7 @@ import (
 
 // A parcel is a window with the pipeline's own notes on it.
 type parcel struct {
-	session.Window
+	session.Batch
 	// ready receives the outcome of preparing the window.
 	ready chan error
 	// fragments lists the packets that are IP fragments.
@@ -80,7 +80,7 @@ func (pool *parcelPool) get() *parcel {
 	if len(pool.free) == 0 {
 		fresh := spareParcels.Get().(*parcel)
 		fresh.pool = pool
-		*session.Attached[*parcel](&fresh.Window, &parcelOwner) = fresh
+		*session.Attached[*parcel](&fresh.Batch, &parcelOwner) = fresh
 		pool.free = append(pool.free, fresh)
 	}
 	p := pool.free[len(pool.free)-1]
@@ -108,7 +108,7 @@ func (pool *parcelPool) handOn() {
 		if cap(p.Packets) <= maxPackets {
 			clear(p.Packets[:cap(p.Packets)])
 			clear(p.Blocks[:cap(p.Blocks)])
-			p.Window.Detach()
+			p.Batch.Detach()
 			p.pool = nil
 			spareParcels.Put(p)
 		}

@@ -39,7 +39,7 @@ type pipeline struct {
 	Options
 	failure
 	matcher *filter.Matcher
-	assign  func(*session.Window)
+	assign  func(*session.Batch)
 	// thorough says that packets are dissected even if they are not selected.
 	thorough bool
 	// dealer is the first step, if the readers can deal windows out for it.
@@ -89,7 +89,7 @@ func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 	p.failed = make(chan struct{})
 	keepsAll := o.Recapture != nil && !recaptures
 	if keepsAll {
-		p.assign = func(*session.Window) {}
+		p.assign = func(*session.Batch) {}
 	}
 	for _, sink := range sinks {
 		if tracked, ok := sink.(TrackedSink); ok && o.Buckets != nil {
@@ -130,7 +130,7 @@ func (p *pipeline) stepStages(steps []Step, next stage) stage {
 	for _, step := range slices.Backward(steps) {
 		switch step := step.(type) {
 		case Independent:
-			next = p.spread(&spreadStage{step: step.Step, work: func(w *parcel) { step.Apply(&w.Window) }, next: next})
+			next = p.spread(&spreadStage{step: step.Step, work: func(w *parcel) { step.Apply(&w.Batch) }, next: next})
 		case ShardedStep:
 			next = p.spread(&spreadStage{step: step, sharded: step, next: next})
 		default:
@@ -238,7 +238,7 @@ func (p *pipeline) next(ctx context.Context, parcel *parcel) (more bool) {
 		return false
 	}
 	p.giants.Wait()
-	err := p.source.Next(ctx, &parcel.Batch)
+	err := p.source.Next(ctx, &parcel.Batch.Batch)
 	parcel.paused = errors.Is(err, pcapio.ErrPaused)
 	if err != nil && !parcel.paused {
 		p.ended = err
@@ -271,7 +271,7 @@ func (p *pipeline) prepare(w *parcel) {
 		return
 	}
 	w.fragments, w.unknown = w.fragments[:0], w.unknown[:0]
-	p.dissect(&w.Window, w)
+	p.dissect(&w.Batch, w)
 	w.keyed = independent && len(w.fragments) == 0
 	if w.keyed {
 		p.key(w)
@@ -279,7 +279,7 @@ func (p *pipeline) prepare(w *parcel) {
 }
 
 // dissect screens and dissects a parcel's window, or a part of it.
-func (p *pipeline) dissect(w *session.Window, whole *parcel) {
+func (p *pipeline) dissect(w *session.Batch, whole *parcel) {
 	if p.thorough {
 		w.Selected = slices.Grow(w.Selected[:0], len(w.Packets))[:len(w.Packets)]
 		for i := range w.Selected {
@@ -302,15 +302,15 @@ func (p *pipeline) dissect(w *session.Window, whole *parcel) {
 }
 
 func (p *pipeline) key(w *parcel) {
-	p.matcher.Select(&w.Window)
-	p.assign(&w.Window)
+	p.matcher.Select(&w.Batch)
+	p.assign(&w.Batch)
 	if p.digester != nil {
-		p.digester.Begin(&w.Window)
-		p.digester.Add(&w.Window, &w.Window, 0)
+		p.digester.Begin(&w.Batch)
+		p.digester.Add(&w.Batch, &w.Batch, 0)
 	}
 	w.dealt = p.dealer != nil
 	if w.dealt {
-		p.dealer.Deal(&w.Window)
+		p.dealer.Deal(&w.Batch)
 	}
 }
 

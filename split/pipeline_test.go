@@ -28,7 +28,7 @@ type counter struct {
 
 var errSink = errors.New("the sink failed")
 
-func (c *counter) Write(w *session.Window) error {
+func (c *counter) Write(w *session.Batch) error {
 	c.windows++
 	if c.windows == c.failAt {
 		return errSink

@@ -36,7 +36,7 @@ func (p *pipeline) recaptureStages(next stage) stage {
 	}
 	dealer, changed := dealerOf(p.Recapture.Steps), p.Edited || p.Tunnel != dissect.TunnelDefault
 	return p.spread(&spreadStage{next: p.indexed, work: func(w *parcel) {
-		keepEntered(&w.Window)
+		keepEntered(&w.Batch)
 		w.fragments = w.fragments[:0]
 		for i := range w.Packets {
 			// A fragment's first one may have been selected away.
@@ -49,14 +49,14 @@ func (p *pipeline) recaptureStages(next stage) stage {
 		}
 		w.keyed = true
 		if dealer != nil && len(w.fragments) == 0 {
-			dealer.Deal(&w.Window)
+			dealer.Deal(&w.Batch)
 			w.dealt = true
 		}
 	}})
 }
 
 // keepEntered removes the packets that have no entry, and selects the rest.
-func keepEntered(w *session.Window) {
+func keepEntered(w *session.Batch) {
 	kept, blocks := 0, w.Blocks
 	w.Selected = w.Selected[:0]
 	for i := range w.Entries {

@@ -5,7 +5,7 @@
 //	 in turn       on all cores        in order    see Step           ├▶ sink
 //	                                                                  └▶ …
 //
-// What travels is a session.Window of a few thousand packets, so locks and calls
+// What travels is a session.Batch of a few thousand packets, so locks and calls
 // through interfaces are paid for each window and never for a packet. A window's
 // packets point into the source's memory, which is given back as soon as the last
 // sink has seen them. No result depends on the number of threads or on where the

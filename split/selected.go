@@ -78,7 +78,7 @@ type copier struct{ *Selected }
 func (copier) Flush() error  { return nil }
 func (copier) Finish() error { return nil }
 
-func (s copier) Write(w *session.Window) error {
+func (s copier) Write(w *session.Batch) error {
 	c := s.empty()
 	c.Progress = w.Progress
 	blocks := w.Blocks

@@ -11,7 +11,7 @@ import (
 type Sink interface {
 	// Write takes the window's Entries. The window is shared and read-only, and
 	// is valid only until Write returns.
-	Write(window *session.Window) error
+	Write(window *session.Batch) error
 	// Flush makes what was written visible to others. It is called on a timer
 	// when Options.FlushEvery is set, whether or not packets have come.
 	Flush() error

@@ -78,7 +78,7 @@ type orderedStage struct {
 
 func (s *orderedStage) take(m message) {
 	if m.parcel != nil {
-		s.attempt(infallible(func() { s.step.Apply(&m.parcel.Window) }))
+		s.attempt(infallible(func() { s.step.Apply(&m.parcel.Batch) }))
 	} else if m.end {
 		s.finish(s.step)
 	}
@@ -164,7 +164,7 @@ func (s *spreadStage) begin(p *parcel) {
 		return
 	}
 	if !p.dealt {
-		s.attempt(infallible(func() { s.sharded.Deal(&p.Window) }))
+		s.attempt(infallible(func() { s.sharded.Deal(&p.Batch) }))
 	}
 	p.dealt = false
 	p.working.Add(s.sharded.Shards())
@@ -183,7 +183,7 @@ func (s *spreadStage) applyAlone(p *parcel) {
 }
 
 func (s *spreadStage) applyShard(number int, p *parcel) {
-	s.attempt(func() error { return s.sharded.ApplyShard(number, &p.Window) })
+	s.attempt(func() error { return s.sharded.ApplyShard(number, &p.Batch) })
 	p.working.Done()
 }
 
@@ -191,7 +191,7 @@ func (s *spreadStage) collect(m message) {
 	if p := m.parcel; p != nil {
 		p.working.Wait()
 		if s.sharded != nil {
-			s.attempt(infallible(func() { s.sharded.Gather(&p.Window) }))
+			s.attempt(infallible(func() { s.sharded.Gather(&p.Batch) }))
 		}
 	} else if m.end {
 		for _, queue := range s.shards {

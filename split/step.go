@@ -9,7 +9,7 @@ import (
 // capture order, one at a time. Packets left without an entry count as filtered.
 // A step spreads over cores if it is Independent or a ShardedStep.
 type Step interface {
-	Apply(window *session.Window)
+	Apply(window *session.Batch)
 }
 
 // Independent is a step that may be given any windows at once, in any order.
@@ -21,11 +21,11 @@ type ShardedStep interface {
 	Step
 	Shards() int
 	// Deal may be given any windows at once, in any order.
-	Deal(window *session.Window)
+	Deal(window *session.Batch)
 	// ApplyShard gets the windows in order, and shares each with the other shards.
-	ApplyShard(shard int, window *session.Window) error
+	ApplyShard(shard int, window *session.Batch) error
 	// Gather gets the windows in order, and has each to itself.
-	Gather(window *session.Window)
+	Gather(window *session.Batch)
 }
 
 // A FinishingStep is told after the last window, before any sink finishes.
@@ -41,10 +41,10 @@ func needsEveryPacket(step Step) bool {
 }
 
 // StepFunc is a function as a Step.
-type StepFunc func(*session.Window)
+type StepFunc func(*session.Batch)
 
 // Apply calls f.
-func (f StepFunc) Apply(window *session.Window) { f(window) }
+func (f StepFunc) Apply(window *session.Batch) { f(window) }
 
 // Regroup returns the step that sorts the selected packets into a group's buckets
 // anew. It follows a first grouping that only served the steps between. Sessions

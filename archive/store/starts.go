@@ -40,7 +40,7 @@ type start struct {
 }
 
 // Apply implements split.Step.
-func (s *Starts) Apply(w *session.Window) {
+func (s *Starts) Apply(w *session.Batch) {
 	kept := w.Entries[:0]
 	for i := range w.Entries {
 		entry := &w.Entries[i]

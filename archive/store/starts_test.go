@@ -17,7 +17,7 @@ func TestStartsForgetsAndKeepsWhatAFullTableWould(t *testing.T) {
 	for i := range packets {
 		packets[i] = testcap.Packet{Time: testcap.Start.Add(time.Duration(i) * time.Second), Frame: []byte{1}}
 	}
-	var w session.Window
+	var w session.Batch
 	if _, err := new(pcapio.Parser).Parse(testcap.Pcap(packets), &w.Batch, count); err != nil {
 		t.Fatal(err)
 	}

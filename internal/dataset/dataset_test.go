@@ -97,7 +97,7 @@ func TestPayloadSizesOutliveAnyCut(t *testing.T) {
 					t.Errorf("%d bytes of %d give the size %d", len(packet.Frame()), len(frame), payloadSize(packet, layers))
 				}
 			}
-			splittest.Job{Capture: testcap.Pcap(packets), Group: "session"}.Run(t, splittest.Watch(func(w *session.Window) {
+			splittest.Job{Capture: testcap.Pcap(packets), Group: "session"}.Run(t, splittest.Watch(func(w *session.Batch) {
 				for _, entry := range w.Entries {
 					check(&w.Packets[entry.Index], &w.Layers[entry.Index])
 				}

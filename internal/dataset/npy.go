@@ -76,7 +76,7 @@ type TrackedArraySink struct{ *ArraySink }
 func (s TrackedArraySink) UseTracker(tracker *session.Tracker) { s.tracker = tracker }
 
 // Write adds the window's packets to their rows.
-func (s *ArraySink) Write(window *session.Window) error {
+func (s *ArraySink) Write(window *session.Batch) error {
 	window = s.tracker.Follow(window)
 	for _, mark := range s.tracker.Marks(window) {
 		s.rows = max(s.rows, int(mark.Number)+1)

@@ -94,7 +94,7 @@ func TestRowsAreTheStartOfEachBucket(t *testing.T) {
 			Capture:    testcap.Pcap(testcap.Random(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(0, 100).Draw(t, "count"), 10)),
 			Group:      rapid.SampledFrom([]string{"session", "host"}).Draw(t, "group"),
 			BatchBytes: rapid.IntRange(1, 20_000).Draw(t, "window"),
-		}.Run(t, sink, splittest.Watch(func(window *session.Window) {
+		}.Run(t, sink, splittest.Watch(func(window *session.Batch) {
 			for _, entry := range window.Entries {
 				if frames[entry.Key] == nil {
 					order = append(order, entry.Key)
@@ -223,9 +223,9 @@ func (discard) ReadAt(p []byte, _ int64) (int, error)  { return len(p), nil }
 func (discard) WriteAt(p []byte, _ int64) (int, error) { return len(p), nil }
 
 func BenchmarkSink(b *testing.B) {
-	splittest.Benchmark(b, "session", func() func(*session.Window) {
+	splittest.Benchmark(b, "session", func() func(*session.Batch) {
 		sink := newSink(b, discard{}, ArrayOptions{Bytes: 784, Layer: Payload})
 		sink.out.late.budget = 1 << 20 // so that writing is measured too
-		return func(window *session.Window) { _ = sink.Write(window) }
+		return func(window *session.Batch) { _ = sink.Write(window) }
 	})
 }

@@ -29,7 +29,7 @@ type fill struct {
 
 func (s *sink) UseTracker(tracker *session.Tracker) { s.tracker = tracker }
 
-func (s *sink) Write(w *session.Window) error {
+func (s *sink) Write(w *session.Batch) error {
 	if s.statistics {
 		return nil
 	}

@@ -103,7 +103,7 @@ func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete b
 // A sizer is a session.Counter that keeps only the totals, in a quarter of the memory.
 type sizer struct{ session.Column[index.Traffic] }
 
-func (s *sizer) Analyse(w *session.Window, marks []session.Mark) error {
+func (s *sizer) Analyse(w *session.Batch, marks []session.Mark) error {
 	for i := range marks {
 		traffic := s.At(marks[i].Row)
 		traffic.Packets++
@@ -120,7 +120,7 @@ type repeatCounter struct {
 	count   uint64
 }
 
-func (r *repeatCounter) Write(w *session.Window) error {
+func (r *repeatCounter) Write(w *session.Batch) error {
 	for i := range w.Entries {
 		if r.repeats.Add(w.Packets[w.Entries[i].Index]) {
 			r.count++

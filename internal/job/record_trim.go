@@ -37,7 +37,7 @@ func (t *renewedTrim) newTrim() *metadata.Trim {
 }
 
 // Apply implements split.Step.
-func (t *renewedTrim) Apply(w *session.Window) {
+func (t *renewedTrim) Apply(w *session.Batch) {
 	for _, block := range w.Blocks {
 		if block.Type == pcapio.SecretsBlock {
 			t.keyBytes += len(block.Bytes)

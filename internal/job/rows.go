@@ -207,7 +207,7 @@ func (t *task) origins(needs report.Needs) (origins []report.Origin) {
 // An originFinder notes which of the merged inputs has each bucket's first packet.
 type originFinder struct{ session.Column[uint32] }
 
-func (f *originFinder) Analyse(w *session.Window, marks []session.Mark) error {
+func (f *originFinder) Analyse(w *session.Batch, marks []session.Mark) error {
 	for i := range marks {
 		if mark := &marks[i]; mark.Began {
 			*f.At(mark.Row) = uint32(w.Batch.InputOf(int(mark.Packet)))

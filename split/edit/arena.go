@@ -41,7 +41,7 @@ type arena struct {
 type arenas struct{ freeList[arena] }
 
 // lendTo returns an empty arena, which comes back when the window is released.
-func (a *arenas) lendTo(window *session.Window) *arena {
+func (a *arenas) lendTo(window *session.Batch) *arena {
 	lent := a.take(func() *arena {
 		fresh := new(arena)
 		fresh.release = func() { a.giveBack(fresh) }

@@ -43,7 +43,7 @@ type editor struct {
 func (e *Edit) IsOrdered() bool { return e.Mask&dissect.MaskName != 0 }
 
 // Apply edits the window's packets.
-func (e *Edit) Apply(window *session.Window) {
+func (e *Edit) Apply(window *session.Batch) {
 	if e.Mask.Identifies() {
 		window.Blocks = e.bare.BlocksAndSecrets(window.Blocks)
 	}
@@ -72,7 +72,7 @@ func (e *Edit) newEditor() *editor {
 // followStreams shows the name mask the selected packets before an index, which have
 // no entry. So a packet is masked alike in every shard and under every limit.
 // It returns those after the index.
-func (e *editor) followStreams(window *session.Window, selected []uint32, index uint32) []uint32 {
+func (e *editor) followStreams(window *session.Batch, selected []uint32, index uint32) []uint32 {
 	for ; len(selected) > 0 && selected[0] <= index; selected = selected[1:] {
 		if i := selected[0]; i < index {
 			e.whole = append(e.whole[:0], window.Packets[i].Frame()...)

@@ -44,7 +44,7 @@ func TestEditMasksAndThenCuts(t *testing.T) {
 func TestEditKeepsWireLengthAndLayersInsideTheFrame(t *testing.T) {
 	packets := testcap.Random(1, 50, 5)
 	job := splittest.Job{Capture: testcap.Pcapng(packets), Steps: []split.Step{&edit.Edit{SnapLength: 41}}}
-	job.Run(t, splittest.Watch(func(window *session.Window) {
+	job.Run(t, splittest.Watch(func(window *session.Batch) {
 		for _, entry := range window.Entries {
 			packet, layers := window.Packets[entry.Index], window.Layers[entry.Index]
 			if want := len(packets[window.Number(int(entry.Index))].Frame); int(packet.WireLength()) != want {
@@ -63,7 +63,7 @@ func TestMaskingAddressesDropsNames(t *testing.T) {
 	capture := append(format.Pcapng(testcap.Random(1, 3, 1)), names...)
 	for mask, want := range map[dissect.Fields]bool{dissect.MaskIP: false, dissect.MaskMAC: false, dissect.MaskPort: true} {
 		kept := false
-		splittest.Job{Capture: capture, Steps: []split.Step{&edit.Edit{Mask: mask}}}.Run(t, splittest.Watch(func(window *session.Window) {
+		splittest.Job{Capture: capture, Steps: []split.Step{&edit.Edit{Mask: mask}}}.Run(t, splittest.Watch(func(window *session.Batch) {
 			kept = kept || slices.ContainsFunc(window.Blocks, func(block pcapio.Block) bool { return bytes.Equal(block.Bytes, names) })
 		}))
 		if kept != want {
@@ -76,7 +76,7 @@ func TestEditStillReleasesTheSource(t *testing.T) {
 	var change edit.Edit
 	released := 0
 	for range 3 {
-		window := session.Window{Batch: pcapio.Batch{OnRelease: func() { released++ }}}
+		window := session.Batch{Batch: pcapio.Batch{OnRelease: func() { released++ }}}
 		change.Apply(&window)
 		window.Release()
 	}
@@ -87,10 +87,10 @@ func TestEditStillReleasesTheSource(t *testing.T) {
 
 func BenchmarkSnapLength(b *testing.B) {
 	change := &edit.Edit{SnapLength: 96}
-	splittest.Benchmark(b, "session", func() func(*session.Window) { return change.Apply })
+	splittest.Benchmark(b, "session", func() func(*session.Batch) { return change.Apply })
 }
 
 func BenchmarkMask(b *testing.B) {
 	change := &edit.Edit{Mask: everyField}
-	splittest.Benchmark(b, "session", func() func(*session.Window) { return change.Apply })
+	splittest.Benchmark(b, "session", func() func(*session.Batch) { return change.Apply })
 }

@@ -16,7 +16,7 @@ import (
 func edited(t *testing.T, edit *edit.Edit, frames ...[]byte) (result [][]byte) {
 	t.Helper()
 	job := splittest.Job{Capture: testcap.Pcap(testcap.Packets(frames...)), Group: "nosplit", Steps: []split.Step{edit}}
-	job.Run(t, splittest.Watch(func(window *session.Window) {
+	job.Run(t, splittest.Watch(func(window *session.Batch) {
 		for _, entry := range window.Entries {
 			result = append(result, slices.Clone(window.Packets[entry.Index].Frame()))
 		}
@@ -67,12 +67,12 @@ func TestALimitDoesNotChangeHowAPacketIsMasked(t *testing.T) {
 	first, second, _ := bytes.Cut(testcap.Hello{Name: "secret.com"}.Record(), []byte("e"))
 	frames := [][]byte{segment(0, append(first, 'e')), segment(uint32(len(first)+1), second)}
 	want := edited(t, &edit.Edit{Mask: dissect.MaskName}, frames...)[1]
-	dropFirst := split.StepFunc(func(w *session.Window) {
+	dropFirst := split.StepFunc(func(w *session.Batch) {
 		w.Entries = slices.DeleteFunc(w.Entries, func(entry session.Entry) bool { return w.Number(int(entry.Index)) == 0 })
 	})
 	job := splittest.Job{Capture: testcap.Pcap(testcap.Packets(frames...)), Steps: []split.Step{dropFirst, &edit.Edit{Mask: dissect.MaskName}}}
 	var got []byte
-	job.Run(t, splittest.Watch(func(window *session.Window) {
+	job.Run(t, splittest.Watch(func(window *session.Batch) {
 		for _, entry := range window.Entries {
 			got = append(got, window.Packets[entry.Index].Frame()...)
 		}

@@ -38,7 +38,7 @@ type pseudonymizer struct {
 }
 
 // Apply rewrites the window's selected packets and its blocks.
-func (p *Pseudonymize) Apply(window *session.Window) {
+func (p *Pseudonymize) Apply(window *session.Batch) {
 	window.Blocks = p.bare.Blocks(window.Blocks)
 	arena := p.arenas.lendTo(window)
 	worker := p.workers.take(func() *pseudonymizer {

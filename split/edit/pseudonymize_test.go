@@ -37,7 +37,7 @@ func TestPseudonymizeLeavesNoTextInAnyBlock(t *testing.T) {
 		var before, after []byte
 		var declared *pcapio.Interface
 		job := splittest.Job{Capture: capture, Steps: []split.Step{&edit.Pseudonymize{Key: key}}}
-		job.Run(t, splittest.Watch(func(window *session.Window) {
+		job.Run(t, splittest.Watch(func(window *session.Batch) {
 			for _, block := range window.Blocks {
 				if _, known := block.Drops(); known {
 					after = append(after, block.Bytes...)
@@ -68,7 +68,7 @@ func TestLaterFragmentsGetThePseudonymsOfTheirFirst(t *testing.T) {
 	job := splittest.Job{Capture: testcap.Pcap(testcap.Packets(testcap.Fragment(tunnelled, 1, 80)...)), Steps: []split.Step{&edit.Pseudonymize{Key: key}}}
 	var flows []dissect.Flow
 	var first dissect.Layers
-	job.Run(t, splittest.Watch(func(window *session.Window) {
+	job.Run(t, splittest.Watch(func(window *session.Batch) {
 		for i, packet := range window.Packets {
 			flows = append(flows, window.Layers[i].Flow)
 			if len(flows) == 1 {
@@ -83,8 +83,8 @@ func TestLaterFragmentsGetThePseudonymsOfTheirFirst(t *testing.T) {
 
 func TestWindowsMayBeRewrittenAtOnce(t *testing.T) {
 	packets := append(testcap.Random(1, 60, 9), testcap.Packet{Time: testcap.Start, Frame: append(make([]byte, 12), "\x88\xb5unknown"...)})
-	var whole session.Window
-	splittest.Job{Capture: testcap.Pcapng(packets)}.Run(t, splittest.Watch(func(window *session.Window) {
+	var whole session.Batch
+	splittest.Job{Capture: testcap.Pcapng(packets)}.Run(t, splittest.Watch(func(window *session.Batch) {
 		for i, packet := range window.Packets {
 			packet.Record = slices.Clone(packet.Record)
 			index := uint32(len(whole.Packets))
@@ -97,7 +97,7 @@ func TestWindowsMayBeRewrittenAtOnce(t *testing.T) {
 	var all sync.WaitGroup
 	for i := range results {
 		all.Go(func() {
-			window := session.Window{Layers: slices.Clone(whole.Layers), Selected: whole.Selected, Entries: whole.Entries}
+			window := session.Batch{Layers: slices.Clone(whole.Layers), Selected: whole.Selected, Entries: whole.Entries}
 			window.Packets = slices.Clone(whole.Packets)
 			pseudonymize.Apply(&window)
 			change.Apply(&window)
@@ -115,5 +115,5 @@ func TestWindowsMayBeRewrittenAtOnce(t *testing.T) {
 
 func BenchmarkPseudonymize(b *testing.B) {
 	pseudonymize := &edit.Pseudonymize{Key: key}
-	splittest.Benchmark(b, "session", func() func(*session.Window) { return pseudonymize.Apply })
+	splittest.Benchmark(b, "session", func() func(*session.Batch) { return pseudonymize.Apply })
 }

@@ -7,7 +7,7 @@ package edit
 import "github.com/capsplit/capsplit/split/session"
 
 // keepEntries drops the window's entries for which keep returns false.
-func keepEntries(window *session.Window, keep func(*session.Entry) bool) {
+func keepEntries(window *session.Batch, keep func(*session.Entry) bool) {
 	kept := 0
 	for i := range window.Entries {
 		if entry := &window.Entries[i]; keep(entry) {

@@ -10,7 +10,7 @@ import (
 type TCPOnly struct{}
 
 // Apply drops the entries that are not of a TCP session.
-func (TCPOnly) Apply(window *session.Window) {
+func (TCPOnly) Apply(window *session.Batch) {
 	before := len(window.Entries)
 	keepEntries(window, func(entry *session.Entry) bool {
 		flow := &window.Layers[entry.Index].Flow

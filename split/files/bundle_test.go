@@ -64,7 +64,7 @@ func inDirectory(t rapid.TB, capture []byte, set Set) (members []member) {
 	claim := must(set.Claim(context.Background()))
 	writer := must(claim.Writer(Resources{}, Options{}))
 	var keys []session.Key
-	err := feedCapture(capture, set.Group, append(writer.Sinks(), splittest.Watch(func(w *session.Window) {
+	err := feedCapture(capture, set.Group, append(writer.Sinks(), splittest.Watch(func(w *session.Batch) {
 		for _, entry := range w.Entries {
 			if !slices.Contains(keys, entry.Key) {
 				keys = append(keys, entry.Key)

@@ -42,9 +42,9 @@ func newClassic(l *lane) *classic {
 	return &classic{lane: l, formats: make([]classicFormat, 1, 2)}
 }
 
-func (c *classic) encode(w *session.Window) error { return c.encodeRuns(w, c.runsOf(w)) }
+func (c *classic) encode(w *session.Batch) error { return c.encodeRuns(w, c.runsOf(w)) }
 
-func (c *classic) encodeRuns(w *session.Window, list *runList) error {
+func (c *classic) encodeRuns(w *session.Batch, list *runList) error {
 	runs := list.runs
 	for _, block := range w.Blocks {
 		c.result.Lost |= block.ClassicLoss()

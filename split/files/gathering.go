@@ -44,7 +44,7 @@ func (s *Set) Gather(space *fsys.ScratchSpace, r Resources, o Options) (g *Gathe
 // arrive tells a gathering lane's store of a packet that may be its bucket's
 // first, since the pool passes buckets on in another order. Second marks the
 // packet's second bucket. It returns the Handle for the bucket's first file.
-func (l *lane) arrive(w *session.Window, place uint32, second bool, key *session.Key, hash uint32) uint32 {
+func (l *lane) arrive(w *session.Batch, place uint32, second bool, key *session.Key, hash uint32) uint32 {
 	if l.sole != nil {
 		key, hash = l.sole, l.sole.Hash()
 	}

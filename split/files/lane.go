@@ -15,7 +15,7 @@ import (
 // to its lane's pool.
 type encoder interface {
 	// encode is called for every window.
-	encode(w *session.Window) error
+	encode(w *session.Batch) error
 	// finish writes what the encoder has held back.
 	finish() error
 }
@@ -61,7 +61,7 @@ type lane struct {
 	laneTracker
 }
 
-func (l *lane) Write(w *session.Window) error {
+func (l *lane) Write(w *session.Batch) error {
 	l.sawPackets = l.sawPackets || len(w.Packets) > 0 || w.Skipped > 0
 	err := l.borrow(w)
 	if err == nil {
@@ -73,8 +73,8 @@ func (l *lane) Write(w *session.Window) error {
 
 // borrow lets the pool leave a window's packets where they are, if that is in a
 // mapping. It is not worth keeping for a few selected packets, or for one file.
-func (l *lane) borrow(w *session.Window) error {
-	mapping := w.Batch.Mapping()
+func (l *lane) borrow(w *session.Batch) error {
+	mapping := w.Mapping()
 	if mapping == nil || mapping == l.borrowed || l.sole != nil || !split.MostlyWritten(w) {
 		return nil
 	}
@@ -87,7 +87,7 @@ func (l *lane) borrow(w *session.Window) error {
 }
 
 // entriesOf returns the entries that the lane owns, valid until the next call.
-func (l *lane) entriesOf(w *session.Window) []*session.Entry {
+func (l *lane) entriesOf(w *session.Batch) []*session.Entry {
 	l.listEntries(w)
 	if l.gathered == nil {
 		return l.entries
@@ -102,7 +102,7 @@ func (l *lane) entriesOf(w *session.Window) []*session.Entry {
 	return l.entries
 }
 
-func (l *lane) listEntries(w *session.Window) {
+func (l *lane) listEntries(w *session.Batch) {
 	l.entries = l.entries[:0]
 	if l.sole != nil {
 		for i := range w.Entries {

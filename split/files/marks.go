@@ -10,14 +10,14 @@ type laneTracker struct {
 	tracker *session.Tracker
 	shared  bool
 	marks   []session.Mark
-	share   session.Window
+	share   session.Batch
 }
 
 // UseTracker implements split.TrackedSink.
 func (t *laneTracker) UseTracker(tracker *session.Tracker) { t.tracker, t.shared = tracker, true }
 
 // marksOf returns a mark for each of some entries of a window, valid until the next call.
-func (t *laneTracker) marksOf(w *session.Window, entries []*session.Entry) []session.Mark {
+func (t *laneTracker) marksOf(w *session.Batch, entries []*session.Entry) []session.Mark {
 	if !t.shared {
 		return t.trackAlone(w, entries)
 	}
@@ -30,7 +30,7 @@ func (t *laneTracker) marksOf(w *session.Window, entries []*session.Entry) []ses
 	return t.marks
 }
 
-func (t *laneTracker) trackAlone(w *session.Window, entries []*session.Entry) []session.Mark {
+func (t *laneTracker) trackAlone(w *session.Batch, entries []*session.Entry) []session.Mark {
 	if t.tracker == nil {
 		t.tracker = session.New(session.Options{Threads: 1})
 	}

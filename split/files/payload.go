@@ -12,7 +12,7 @@ type payloads struct {
 	sizes []*session.Column[uint64]
 }
 
-func (p *payloads) encode(w *session.Window) error {
+func (p *payloads) encode(w *session.Batch) error {
 	entries := p.entriesOf(w)
 	var marks []session.Mark
 	if p.format.MostBytes > 0 {

@@ -14,7 +14,7 @@ type wholePcapng struct {
 	written bool
 }
 
-func (p *wholePcapng) encode(w *session.Window) error {
+func (p *wholePcapng) encode(w *session.Batch) error {
 	if p.gathered != nil && len(w.Entries) > 0 {
 		p.arrive(w, w.Entries[0].Index, false, p.sole, 0)
 	}
@@ -47,7 +47,7 @@ func newPcapngParts(l *lane) *pcapngParts {
 	return &pcapngParts{lane: l, parts: metadata.NewParts(l.live, l.options.Sharing)}
 }
 
-func (p *pcapngParts) encode(w *session.Window) (err error) {
+func (p *pcapngParts) encode(w *session.Batch) (err error) {
 	entries := p.entriesOf(w)
 	blocks := w.Blocks
 	for _, entry := range entries {
@@ -65,7 +65,7 @@ func (p *pcapngParts) encode(w *session.Window) (err error) {
 }
 
 // observe takes the blocks that come before a packet, and returns the rest.
-func (p *pcapngParts) observe(w *session.Window, blocks []pcapio.Block, before int) (_ []pcapio.Block, err error) {
+func (p *pcapngParts) observe(w *session.Batch, blocks []pcapio.Block, before int) (_ []pcapio.Block, err error) {
 	for ; err == nil && len(blocks) > 0 && blocks[0].Before <= before; blocks = blocks[1:] {
 		p.parts.Observe(w, blocks[0], func(key *session.Key, late []byte) {
 			if err == nil {
@@ -76,7 +76,7 @@ func (p *pcapngParts) observe(w *session.Window, blocks []pcapio.Block, before i
 	return blocks, err
 }
 
-func (p *pcapngParts) add(w *session.Window, entry *session.Entry) error {
+func (p *pcapngParts) add(w *session.Batch, entry *session.Entry) error {
 	file, err := p.file(&entry.Key, entry.Hash)
 	if err != nil {
 		return err

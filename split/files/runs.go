@@ -19,7 +19,7 @@ type runList struct {
 func (l *runList) reset() { *l = runList{runs: l.runs[:0], longKeys: l.longKeys[:0]} }
 
 // add takes the packet with this place in a window for a bucket.
-func (l *runList) add(w *session.Window, place uint32, key *session.Key, hash uint32, second bool) {
+func (l *runList) add(w *session.Batch, place uint32, key *session.Key, hash uint32, second bool) {
 	packet, short := &w.Packets[place], key.Shorten()
 	if packet.Interface == l.only {
 		run := &l.runs[len(l.runs)-1]
@@ -67,7 +67,7 @@ type runMaker struct {
 var runsOwner byte
 
 // Begin implements split.Digester.
-func (m runMaker) Begin(w *session.Window) {
+func (m runMaker) Begin(w *session.Batch) {
 	lists := session.Attached[[]runList](w, &runsOwner)
 	if *lists == nil {
 		*lists = make([]runList, m.lanes)
@@ -78,7 +78,7 @@ func (m runMaker) Begin(w *session.Window) {
 }
 
 // Add implements split.Digester.
-func (m runMaker) Add(w, part *session.Window, offset int) {
+func (m runMaker) Add(w, part *session.Batch, offset int) {
 	lists := *session.Attached[[]runList](w, &runsOwner)
 	var soleKey session.Key
 	soleKey.Flow.Version = 4 // any key will do, and a short one costs least
@@ -95,7 +95,7 @@ func (m runMaker) Add(w, part *session.Window, offset int) {
 }
 
 // AddShort implements split.Digester.
-func (m runMaker) AddShort(w *session.Window, keys []session.ShortKey, offset int) int {
+func (m runMaker) AddShort(w *session.Batch, keys []session.ShortKey, offset int) int {
 	lists, packets := *session.Attached[[]runList](w, &runsOwner), w.Packets[offset:][:len(keys)]
 	var run *pool.Run
 	for i, key := range keys {
@@ -121,7 +121,7 @@ func (l *lane) Digester() split.Digester {
 }
 
 // runsOf returns the lane's runs of a window. It makes them if the pipeline has not.
-func (l *lane) runsOf(w *session.Window) *runList {
+func (l *lane) runsOf(w *session.Batch) *runList {
 	if session.HasAttached(w, &runsOwner) {
 		return &(*session.Attached[[]runList](w, &runsOwner))[l.index]
 	}

@@ -23,7 +23,7 @@ func newStreams(l *lane) *streams {
 	return s
 }
 
-func (s *streams) encode(w *session.Window) error {
+func (s *streams) encode(w *session.Batch) error {
 	entries := s.entriesOf(w)
 	marks := s.marksOf(w, entries)
 	for i, entry := range entries {

@@ -291,7 +291,7 @@ func TestAMistakeIsPointedAt(t *testing.T) {
 
 // meets reports whether a window's packet meets a need, by the selections that
 // an index would look up.
-func meets(need Need, w *session.Window, packet int) bool {
+func meets(need Need, w *session.Batch, packet int) bool {
 	part := func(want bool) bool {
 		return slices.ContainsFunc(need.Parts, func(n Need) bool { return meets(n, w, packet) == want })
 	}
@@ -312,7 +312,7 @@ func meets(need Need, w *session.Window, packet int) bool {
 	return true
 }
 
-func mixedWindow(t testing.TB) *session.Window {
+func mixedWindow(t testing.TB) *session.Batch {
 	packets := plainPackets()
 	for i := 0; i < len(packets); i += 3 {
 		if p := &packets[i]; p.WireLength == 0 {
@@ -322,7 +322,7 @@ func mixedWindow(t testing.TB) *session.Window {
 	return windows(t, testcap.Pcap(packets), 0, 0)[0]
 }
 
-func checkNeed(t *testing.T, s *Selection, w *session.Window) {
+func checkNeed(t *testing.T, s *Selection, w *session.Batch) {
 	need := s.Expression.Need()
 	s.Matcher(0).Select(w)
 	for _, i := range w.Selected {

@@ -61,7 +61,7 @@ func (m *Matcher) Ordered() bool { return m.sessions != nil && m.sessions.number
 
 // Select removes from w.Selected, which Screen filled, the packets that do not
 // match. It needs their Layers.
-func (m *Matcher) Select(w *session.Window) {
+func (m *Matcher) Select(w *session.Batch) {
 	if m.Ordered() {
 		m.sessions.number(w.Layers[:len(w.Packets)])
 	}
@@ -105,7 +105,7 @@ func (m *Matcher) MatchesFlow(f *dissect.Flow) bool {
 
 // keep removes the packets that fail a test from w.Selected. It is small enough
 // to be inlined together with the test.
-func keep(w *session.Window, test func(packet uint32) bool) {
+func keep(w *session.Batch, test func(packet uint32) bool) {
 	selected, count := w.Selected, 0
 	for _, i := range selected {
 		selected[count] = i
@@ -128,7 +128,7 @@ func outerProtocol(p pcapio.Packet) uint8 {
 	return outer.Flow.Protocol
 }
 
-func (m *Matcher) keepPorts(w *session.Window) {
+func (m *Matcher) keepPorts(w *session.Batch) {
 	keep(w, func(i uint32) bool {
 		l := &w.Layers[i]
 		return m.ports.hasEnd(&l.Flow) || l.Carried && m.ports.hasEither(l.Carrier[0], l.Carrier[1])
@@ -137,14 +137,14 @@ func (m *Matcher) keepPorts(w *session.Window) {
 
 func (m *Matcher) hasProtocol(f *dissect.Flow) bool { return f.Version != 0 && m.protocols[f.Protocol] }
 
-func (m *Matcher) keepProtocols(w *session.Window) {
+func (m *Matcher) keepProtocols(w *session.Batch) {
 	keep(w, func(i uint32) bool {
 		l := &w.Layers[i]
 		return m.hasProtocol(&l.Flow) || isTunnelled(l) && m.protocols[outerProtocol(w.Packets[i])]
 	})
 }
 
-func (m *Matcher) keepNetworks(w *session.Window) {
+func (m *Matcher) keepNetworks(w *session.Batch) {
 	keep(w, func(i uint32) bool {
 		l := &w.Layers[i]
 		if matches := m.networks.HasEnd(&l.Flow); matches || !isTunnelled(l) {
@@ -172,7 +172,7 @@ func mergeRanges(ranges []PacketRange) []PacketRange {
 	return merged
 }
 
-func (m *Matcher) keepNumbers(w *session.Window) {
+func (m *Matcher) keepNumbers(w *session.Batch) {
 	keep(w, func(i uint32) bool {
 		number := w.Number(int(i))
 		at := sort.Search(len(m.packets), func(at int) bool { return m.packets[at].Last >= number })
@@ -186,7 +186,7 @@ func (m *Matcher) hasCommunityID(f *dissect.Flow) bool {
 
 // keepCommunityIDs remembers its answer for recent sessions, because a digest
 // costs many times what the rest of a packet does.
-func (m *Matcher) keepCommunityIDs(w *session.Window) {
+func (m *Matcher) keepCommunityIDs(w *session.Batch) {
 	var session dissect.Flow
 	var recent [1024]struct {
 		session dissect.Flow

@@ -19,14 +19,14 @@ import (
 )
 
 // windows reads and dissects a capture, in batches of about batchBytes.
-func windows(t testing.TB, capture []byte, tunnel dissect.Tunnel, batchBytes int) []*session.Window {
+func windows(t testing.TB, capture []byte, tunnel dissect.Tunnel, batchBytes int) []*session.Batch {
 	t.Helper()
 	reader, err := pcapio.NewReader(context.Background(), pcapio.NewInput("test", bytes.NewReader(capture)), pcapio.ReadOptions{BatchBytes: batchBytes})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer reader.Close()
-	var all []*session.Window
+	var all []*session.Batch
 	for {
 		var batch pcapio.Batch
 		if err := reader.Next(context.Background(), &batch); errors.Is(err, io.EOF) {
@@ -34,7 +34,7 @@ func windows(t testing.TB, capture []byte, tunnel dissect.Tunnel, batchBytes int
 		} else if err != nil {
 			t.Fatal(err)
 		}
-		w := &session.Window{Batch: pcapio.Batch{First: batch.First}, Layers: make([]dissect.Layers, len(batch.Packets))}
+		w := &session.Batch{Batch: pcapio.Batch{First: batch.First}, Layers: make([]dissect.Layers, len(batch.Packets))}
 		for i, p := range batch.Packets {
 			w.Packets = append(w.Packets, pcapio.Packet{Record: slices.Clone(p.Record), Interface: p.Interface})
 			dissect.Dissect(p.Interface.LinkType, p.Frame(), tunnel, &w.Layers[i])
@@ -44,13 +44,13 @@ func windows(t testing.TB, capture []byte, tunnel dissect.Tunnel, batchBytes int
 	}
 }
 
-func selectIn(m *Matcher, w *session.Window) {
+func selectIn(m *Matcher, w *session.Batch) {
 	m.Screen(w)
 	m.Select(w)
 }
 
 // kept returns the numbers, from 0, of the packets that a matcher selects.
-func kept(m *Matcher, all []*session.Window) []uint64 {
+func kept(m *Matcher, all []*session.Batch) []uint64 {
 	var numbers []uint64
 	for _, w := range all {
 		selectIn(m, w)

@@ -10,7 +10,7 @@ import (
 // Screen fills w.Selected with the packets that need dissecting: all but those
 // that a glance shows to have the wrong ports or addresses. It never rules out a
 // fragment, and may always be called concurrently.
-func (m *Matcher) Screen(w *session.Window) {
+func (m *Matcher) Screen(w *session.Batch) {
 	selected, count := slices.Grow(w.Selected[:0], len(w.Packets))[:len(w.Packets)], 0
 	switch {
 	case m.tunnel.Depth() == dissect.TunnelInner || m.Ordered() || m.ports == nil && m.networks == nil:

@@ -24,7 +24,7 @@ func TestAGlanceGivesTheKeyAndHashThatTheGroupAssigns(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		w := session.Window{Layers: make([]dissect.Layers, 1), Selected: []uint32{0}}
+		w := session.Batch{Layers: make([]dissect.Layers, 1), Selected: []uint32{0}}
 		if _, err := new(pcapio.Parser).Parse(testcap.Pcap(testcap.Packets(frame)), &w.Batch, 1); err != nil {
 			t.Fatal(err)
 		}

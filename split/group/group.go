@@ -132,7 +132,7 @@ func (g *Group) Ordered() bool { return g.ordered || g.Has(ByRole) }
 
 // Assigner returns the function that, for one run, fills the Entries and
 // Unclassified of a window from its Selected packets.
-func (g *Group) Assigner() func(*session.Window) {
+func (g *Group) Assigner() func(*session.Batch) {
 	if !g.Has(ByRole) {
 		assign, _ := g.AssignerOn(nil)
 		return assign
@@ -140,7 +140,7 @@ func (g *Group) Assigner() func(*session.Window) {
 	sessions := session.New(session.Options{Threads: 1})
 	assign, _ := g.AssignerOn(sessions)
 	bySession := Sessions().Assigner()
-	return func(w *session.Window) {
+	return func(w *session.Batch) {
 		bySession(w)
 		sessions.Apply(w)
 		assign(w)
@@ -149,9 +149,9 @@ func (g *Group) Assigner() func(*session.Window) {
 
 // AssignerOn is Assigner for windows that a tracker has marked by session, which
 // a group that is ByRole needs. It also says whether the function needs them in order.
-func (g *Group) AssignerOn(sessions *session.Tracker) (_ func(*session.Window), ordered bool) {
+func (g *Group) AssignerOn(sessions *session.Tracker) (_ func(*session.Batch), ordered bool) {
 	assign := g.start()
-	return func(w *session.Window) {
+	return func(w *session.Batch) {
 		w.Entries = slices.Grow(w.Entries[:0], maxBucketsForAPacket*len(w.Selected))
 		w.Unclassified = [session.Reasons]uint64{}
 		assign(sorter{w, g.options.All, sessions})
@@ -165,7 +165,7 @@ func (g *Group) AssignerOn(sessions *session.Tracker) (_ func(*session.Window), 
 	}, g.ordered
 }
 
-func (g *Group) addNetworks(w *session.Window) {
+func (g *Group) addNetworks(w *session.Batch) {
 	for i := range w.Entries {
 		entry := &w.Entries[i]
 		if g.options.VLAN {

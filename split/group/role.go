@@ -38,7 +38,7 @@ type endpoint struct {
 // of a session decides that, so that the session stays whole.
 func byRole(names naming, setKey func(key *dissect.Flow, version uint8, client, server endpoint)) func(string, Options) (rule, error) {
 	return always(stateless(func(s sorter) {
-		for _, mark := range s.sessions.Marks(s.Window) {
+		for _, mark := range s.sessions.Marks(s.Batch) {
 			l := &s.Layers[mark.Packet]
 			if !l.Flow.IsSession() {
 				s.skip(mark.Packet, whyNoSession(l))

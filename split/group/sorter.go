@@ -11,7 +11,7 @@ const maxBucketsForAPacket = 2
 // A sorter is a window as a group sees it. The group calls add or skip for each
 // of its Selected packets, in order.
 type sorter struct {
-	*session.Window
+	*session.Batch
 	all bool
 	// sessions has a mark for each selected packet, if the group is ByRole.
 	sessions *session.Tracker

@@ -56,7 +56,7 @@ func (a *analyser) states(yield func(*state) bool) {
 }
 
 // Analyse implements session.Analyser.
-func (a *analyser) Analyse(w *session.Window, marks []session.Mark) error {
+func (a *analyser) Analyse(w *session.Batch, marks []session.Mark) error {
 	for i := range marks {
 		mark := &marks[i]
 		r, layers := a.rows.At(mark.Row), &w.Layers[mark.Packet]
@@ -72,7 +72,7 @@ func (a *analyser) Analyse(w *session.Window, marks []session.Mark) error {
 	return a.assembler.EndWindow(w)
 }
 
-func (a *analyser) matchesDatagram(w *session.Window, mark *session.Mark) bool {
+func (a *analyser) matchesDatagram(w *session.Batch, mark *session.Mark) bool {
 	var s state
 	payload, begins := a.joiner.Payload(w, mark)
 	if !begins {

@@ -26,10 +26,10 @@ type run struct {
 	report Report
 }
 
-func (r *run) windows(t testing.TB, capture []byte) (windows []*session.Window) {
+func (r *run) windows(t testing.TB, capture []byte) (windows []*session.Batch) {
 	var parser pcapio.Parser
 	for first := uint64(0); len(capture) > 0; {
-		w := &session.Window{Batch: pcapio.Batch{First: first}}
+		w := &session.Batch{Batch: pcapio.Batch{First: first}}
 		size, err := parser.Parse(capture, &w.Batch, cmp.Or(r.windowPackets, math.MaxInt))
 		if err != nil || size == 0 {
 			t.Fatalf("bad capture: %v", err)

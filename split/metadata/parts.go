@@ -34,7 +34,7 @@ func NewParts(stream bool, sharing *Sharing) *Parts {
 // the packets before it and ahead of the others. If files that exist already
 // need something from it, deliver is called with blocks to append to each; its
 // arguments are valid during the call.
-func (p *Parts) Observe(window *session.Window, block pcapio.Block, deliver func(file *session.Key, blocks []byte)) {
+func (p *Parts) Observe(window *session.Batch, block pcapio.Block, deliver func(file *session.Key, blocks []byte)) {
 	p.advance(numberAt(window, block))
 	var late deliveries
 	switch block.Type {
@@ -65,7 +65,7 @@ func (p *Parts) beginSection(section *pcapio.Section) {
 
 // Append appends an entry's packet to the bytes of its file, after whatever that
 // still lacks. A new file, or a new section of an old one, starts with isNew.
-func (p *Parts) Append(dst []byte, window *session.Window, entry *session.Entry, isNew bool) []byte {
+func (p *Parts) Append(dst []byte, window *session.Batch, entry *session.Entry, isNew bool) []byte {
 	file, packet := &entry.Key, window.Packets[entry.Index]
 	p.advance(window.Number(int(entry.Index)))
 	isNew = isNew || p.interfaces.hasForgotten(file)

@@ -39,7 +39,7 @@ func newSupplier(stream bool, sharing *Sharing) *supplier {
 	return s
 }
 
-func sightingOf(file *session.Key, window *session.Window, index uint32, isNew bool) sighting {
+func sightingOf(file *session.Key, window *session.Batch, index uint32, isNew bool) sighting {
 	packet := &window.Packets[index]
 	frame := packet.Frame()
 	return sighting{
@@ -82,7 +82,7 @@ func (s *supplier) advance(number uint64) (ended int) {
 }
 
 // numberAt returns the number of the packet that follows a block.
-func numberAt(window *session.Window, block pcapio.Block) uint64 {
+func numberAt(window *session.Batch, block pcapio.Block) uint64 {
 	if block.Before > 0 {
 		return window.Number(block.Before-1) + 1
 	}

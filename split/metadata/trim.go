@@ -33,7 +33,7 @@ func NewTrim(policy Policy, stream bool, sharing *Sharing) *Trim {
 }
 
 // Apply rewrites the window's blocks.
-func (t *Trim) Apply(w *session.Window) {
+func (t *Trim) Apply(w *session.Batch) {
 	t.blocks = t.blocks[:0]
 	blocks := w.Blocks
 	for i := range w.Entries {
@@ -52,7 +52,7 @@ func (t *Trim) Apply(w *session.Window) {
 	w.Blocks = append(w.Blocks[:0], t.blocks...)
 }
 
-func (t *Trim) takeBlock(w *session.Window, block pcapio.Block) {
+func (t *Trim) takeBlock(w *session.Batch, block pcapio.Block) {
 	keep := All
 	switch {
 	case t.policy.Altered && !t.stripper.StripBlock(&block):
@@ -72,7 +72,7 @@ func (t *Trim) takeBlock(w *session.Window, block pcapio.Block) {
 	}
 }
 
-func (t *Trim) takePacket(w *session.Window, index uint32) {
+func (t *Trim) takePacket(w *session.Batch, index uint32) {
 	if t.policy.Altered {
 		t.stripper.StripPacket(&w.Packets[index])
 	}

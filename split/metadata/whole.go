@@ -21,7 +21,7 @@ type Whole struct {
 }
 
 // Append appends a window's blocks, and each packet that has an entry.
-func (w *Whole) Append(dst []byte, window *session.Window) []byte {
+func (w *Whole) Append(dst []byte, window *session.Batch) []byte {
 	blocks := window.Blocks
 	for i := range window.Entries {
 		index := window.Entries[i].Index

@@ -66,7 +66,7 @@ func newAnalyser(o *AnalyserOptions, shared *sessionTexts, heldBytes int) *analy
 }
 
 // Analyse implements session.Analyser.
-func (a *analyser) Analyse(w *session.Window, marks []session.Mark) error {
+func (a *analyser) Analyse(w *session.Batch, marks []session.Mark) error {
 	if a.store.texts.isOverBudget() {
 		a.release()
 		return nil
@@ -102,7 +102,7 @@ func (a *analyser) turnTo(number session.Row) *row {
 }
 
 // rowOf is turnTo for a packet, which may be the session's first that is of use.
-func (a *analyser) rowOf(w *session.Window, mark *session.Mark, watch *watch) *row {
+func (a *analyser) rowOf(w *session.Batch, mark *session.Mark, watch *watch) *row {
 	r := a.rows.At(mark.Row)
 	a.reading.number, a.reading.row, a.reading.watch = mark.Row, r, watch
 	r.ports, watch.hasRow = portsOf(&w.Layers[mark.Packet]), true
@@ -111,7 +111,7 @@ func (a *analyser) rowOf(w *session.Window, mark *session.Mark, watch *watch) *r
 
 func portsOf(l *dissect.Layers) Ports { return Ports{l.Flow.SrcPort, l.Flow.DstPort} }
 
-func (a *analyser) addDatagram(w *session.Window, mark *session.Mark, watch *watch) {
+func (a *analyser) addDatagram(w *session.Batch, mark *session.Mark, watch *watch) {
 	payload, begins := a.joiner.Payload(w, mark)
 	if !begins {
 		return
@@ -124,7 +124,7 @@ func (a *analyser) addDatagram(w *session.Window, mark *session.Mark, watch *wat
 	}
 }
 
-func (a *analyser) addSegment(w *session.Window, mark *session.Mark, watch *watch, opens bool) {
+func (a *analyser) addSegment(w *session.Batch, mark *session.Mark, watch *watch, opens bool) {
 	i, layers := mark.Side(), &w.Layers[mark.Packet]
 	isNew := watch.sides[i] < unwanted
 	if isNew && !opens && layers.Fragment == 0 && !a.isWorthAdding(w, mark, watch) {
@@ -156,20 +156,20 @@ func (a *analyser) addSegment(w *session.Window, mark *session.Mark, watch *watc
 }
 
 // readAlone reads a segment apart from its stream.
-func (a *analyser) readAlone(w *session.Window, mark *session.Mark, watch *watch) {
+func (a *analyser) readAlone(w *session.Batch, mark *session.Mark, watch *watch) {
 	var alone Stream
 	a.parser.ReadStream(&alone, a.rowOf(w, mark, watch).ports, payloadOf(w, mark))
 	a.parser.ResetStream(&alone)
 }
 
-func payloadOf(w *session.Window, mark *session.Mark) []byte {
+func payloadOf(w *session.Batch, mark *session.Mark) []byte {
 	layers := &w.Layers[mark.Packet]
 	return w.Packets[mark.Packet].Frame()[layers.Payload:layers.End]
 }
 
 // isWorthAdding is for a direction whose SYN was missed. The assembler would copy all
 // of that while it waits for earlier bytes, so it gets none until a name is in sight.
-func (a *analyser) isWorthAdding(w *session.Window, mark *session.Mark, watch *watch) bool {
+func (a *analyser) isWorthAdding(w *session.Batch, mark *session.Mark, watch *watch) bool {
 	i, layers, payload := mark.Side(), &w.Layers[mark.Packet], payloadOf(w, mark)
 	seq, _, _ := layers.TCPSequence(w.Packets[mark.Packet].Frame())
 	// Once both ends have sent something unknown, the session is past any hello.

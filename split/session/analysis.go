@@ -9,7 +9,7 @@ import (
 type Analyser interface {
 	// Analyse is called for every window, in order, with the marks of the
 	// analyser's shard. The window is read-only, and nothing may point into it afterwards.
-	Analyse(w *Window, marks []Mark) error
+	Analyse(w *Batch, marks []Mark) error
 	// Finish is called after the last window, before any sink finishes.
 	Finish() error
 }
@@ -53,10 +53,10 @@ func (a *Analysis) IsEmpty() bool { return len(a.shards[0].list) == 0 }
 func (a *Analysis) Shards() int { return len(a.shards) }
 
 // Deal has nothing to do, since the marks name their shards.
-func (*Analysis) Deal(*Window) {}
+func (*Analysis) Deal(*Batch) {}
 
 // ApplyShard shows a window to one shard's analysers.
-func (a *Analysis) ApplyShard(number int, w *Window) error {
+func (a *Analysis) ApplyShard(number int, w *Batch) error {
 	s, marks := &a.shards[number], a.tracker.Marks(w)
 	if len(a.shards) > 1 {
 		s.marks = AppendMarksOf(s.marks[:0], marks, uint8(number))
@@ -85,10 +85,10 @@ func AppendMarksOf(dst, marks []Mark, shard uint8) []Mark {
 }
 
 // Gather has nothing to do, since analysers change no window.
-func (*Analysis) Gather(*Window) {}
+func (*Analysis) Gather(*Batch) {}
 
 // Apply runs every shard on the caller's goroutine. Finish reports a failure.
-func (a *Analysis) Apply(w *Window) {
+func (a *Analysis) Apply(w *Batch) {
 	for i := range a.shards {
 		_ = a.ApplyShard(i, w)
 	}

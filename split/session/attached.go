@@ -6,7 +6,7 @@ type attachment struct{ owner, value any }
 // Attached returns the value that an owner keeps with a window, for its later
 // stages to find. The first call makes it, and needs the window to itself. The
 // value stays when the window is used again, so that its memory can be too.
-func Attached[T, Owner any](w *Window, owner *Owner) *T {
+func Attached[T, Owner any](w *Batch, owner *Owner) *T {
 	for _, a := range w.attached {
 		if a.owner == any(owner) {
 			return a.value.(*T)
@@ -18,7 +18,7 @@ func Attached[T, Owner any](w *Window, owner *Owner) *T {
 }
 
 // HasAttached reports whether an owner has called Attached on the window.
-func HasAttached[Owner any](w *Window, owner *Owner) bool {
+func HasAttached[Owner any](w *Batch, owner *Owner) bool {
 	for _, a := range w.attached {
 		if a.owner == any(owner) {
 			return true
@@ -28,7 +28,7 @@ func HasAttached[Owner any](w *Window, owner *Owner) bool {
 }
 
 // Detach drops all that owners have attached.
-func (w *Window) Detach() {
+func (w *Batch) Detach() {
 	clear(w.attached)
 	w.attached = w.attached[:0]
 }

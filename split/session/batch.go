@@ -6,7 +6,7 @@ import (
 )
 
 // This file holds the values that the stages of a split pass to each
-// other: a Window of packets, and the Key of the bucket that each one goes to.
+// other: a Batch of packets, and the Key of the bucket that each one goes to.
 //
 // A stage may change a window only while the pipeline has lent it to that stage
 // alone. Sinks share a window, so they only read it, and they keep nothing that
@@ -36,8 +36,8 @@ type Entry struct {
 	Index uint32
 }
 
-// A Window is a batch of packets on its way through the pipeline.
-type Window struct {
+// A Batch is a batch of packets on its way through the pipeline.
+type Batch struct {
 	pcapio.Batch
 	// Layers has an element for each packet, but only those of the selected
 	// packets mean anything.

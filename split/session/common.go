@@ -31,7 +31,7 @@ type Common struct {
 type Comparer struct{ Column[Common] }
 
 // Analyse implements Analyser.
-func (c *Comparer) Analyse(w *Window, marks []Mark) error {
+func (c *Comparer) Analyse(w *Batch, marks []Mark) error {
 	for i := range marks {
 		mark := &marks[i]
 		common, flow := c.At(mark.Row), w.Layers[mark.Packet].Flow

@@ -38,7 +38,7 @@ func (m *Mark) Side() (side int) {
 type Counter struct{ Column[Counts] }
 
 // Analyse implements Analyser.
-func (c *Counter) Analyse(w *Window, marks []Mark) error {
+func (c *Counter) Analyse(w *Batch, marks []Mark) error {
 	for i := range marks {
 		c.Expect(marks, i)
 		mark := &marks[i]

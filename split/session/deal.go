@@ -36,7 +36,7 @@ type probe struct {
 // noEntry marks a packet that is only numbered.
 const noEntry = 1<<32 - 1
 
-func (t *Tracker) work(w *Window) *work { return Attached[work](w, t) }
+func (t *Tracker) work(w *Batch) *work { return Attached[work](w, t) }
 
 // shardOf goes by the hash's high bits, because the table uses the low ones.
 func (t *Tracker) shardOf(hash uint32) uint8 {
@@ -44,7 +44,7 @@ func (t *Tracker) shardOf(hash uint32) uint8 {
 }
 
 // Deal shares a window's entries out among the shards. Windows may be dealt in any order, and at once.
-func (t *Tracker) Deal(w *Window) {
+func (t *Tracker) Deal(w *Batch) {
 	k := t.work(w)
 	if k.hands == nil {
 		k.hands = make([]hand, len(t.shards))
@@ -83,7 +83,7 @@ func (t *Tracker) Deal(w *Window) {
 }
 
 // dealPackets deals out packets that have no entry, by their sessions.
-func (t *Tracker) dealPackets(k *work, w *Window, from, to uint32) {
+func (t *Tracker) dealPackets(k *work, w *Batch, from, to uint32) {
 	for packet := from; packet < to; packet++ {
 		var p *probe
 		var mark *Mark

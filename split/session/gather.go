@@ -24,7 +24,7 @@ func (n *numbering) rewind() {
 
 // Gather finishes a window once every shard has had it: it drops the entries
 // that were not kept, and marks the others. It must get the windows in order.
-func (t *Tracker) Gather(w *Window) {
+func (t *Tracker) Gather(w *Batch) {
 	k, n := t.work(w), &t.numbers
 	var sessions []Mark
 	if t.options.Sessions != nil {

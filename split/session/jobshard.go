@@ -32,7 +32,7 @@ func (s Shard) Owns(key *Key) bool {
 
 // Apply drops the entries of other shares. A packet without a bucket belongs to
 // share 0, so that the shares' counts of them add up to those of one run.
-func (s Shard) Apply(w *Window) {
+func (s Shard) Apply(w *Batch) {
 	kept := w.Entries[:0]
 	for i := range w.Entries {
 		if s.Owns(&w.Entries[i].Key) {

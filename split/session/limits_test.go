@@ -67,7 +67,7 @@ func TestMeasureCountsLengthsOnTheWire(t *testing.T) {
 }
 
 func BenchmarkFirst(b *testing.B) {
-	splittest.Benchmark(b, "session", func() func(*session.Window) {
+	splittest.Benchmark(b, "session", func() func(*session.Batch) {
 		return session.New(session.Options{First: session.Size{Packets: 10, Bytes: 4000}, Threads: 1}).Apply
 	})
 }

@@ -40,7 +40,7 @@ func dialogue(script string) []byte {
 }
 
 func generations(t splittest.T, job splittest.Job) (each []uint32) {
-	job.Run(t, splittest.Watch(func(window *session.Window) {
+	job.Run(t, splittest.Watch(func(window *session.Batch) {
 		for _, entry := range window.Entries {
 			each = append(each, entry.Key.Generation)
 		}
@@ -164,9 +164,9 @@ func TestIdleCountsEachHostApart(t *testing.T) {
 }
 
 func BenchmarkIdle(b *testing.B) {
-	splittest.Benchmark(b, "session", func() func(*session.Window) { return session.New(session.Options{Idle: time.Minute, Threads: 1}).Apply })
+	splittest.Benchmark(b, "session", func() func(*session.Batch) { return session.New(session.Options{Idle: time.Minute, Threads: 1}).Apply })
 }
 
 func BenchmarkReuse(b *testing.B) {
-	splittest.Benchmark(b, "session", func() func(*session.Window) { return session.New(session.Options{Reuse: true, Threads: 1}).Apply })
+	splittest.Benchmark(b, "session", func() func(*session.Batch) { return session.New(session.Options{Reuse: true, Threads: 1}).Apply })
 }

@@ -69,7 +69,7 @@ func NewAssembler(o AssemblerOptions, emit Emit) *Assembler {
 
 // Write takes a window, with those of its marks that belong to this Assembler.
 // It is Add for each of them, and then EndWindow.
-func (a *Assembler) Write(window *Window, marks []Mark) error {
+func (a *Assembler) Write(window *Batch, marks []Mark) error {
 	for i := range marks {
 		a.Add(window, &marks[i])
 	}
@@ -77,13 +77,13 @@ func (a *Assembler) Write(window *Window, marks []Mark) error {
 }
 
 // Add takes the next packet of a session, and ignores one that is not TCP.
-func (a *Assembler) Add(window *Window, mark *Mark) {
+func (a *Assembler) Add(window *Batch, mark *Mark) {
 	a.advance(window, int(mark.Packet))
 	a.add(Stream{mark.Ref(), mark.FromServer}, window.Packets[mark.Packet], &window.Layers[mark.Packet])
 }
 
 // EndWindow must be called after every window, even one from which nothing was added.
-func (a *Assembler) EndWindow(window *Window) error {
+func (a *Assembler) EndWindow(window *Batch) error {
 	a.advance(window, len(window.Packets))
 	a.counted = 0
 	return a.err
@@ -124,7 +124,7 @@ func (a *Assembler) Finish() error {
 func (a *Assembler) Gaps() Gaps { return a.gaps }
 
 // advance moves the clock over the selected packets up to and including the one at index.
-func (a *Assembler) advance(window *Window, index int) {
+func (a *Assembler) advance(window *Batch, index int) {
 	for selected := window.Selected; a.counted < len(selected) && int(selected[a.counted]) <= index; a.counted++ {
 		a.clock += uint64(len(window.Packets[selected[a.counted]].Record)) + packetCost
 	}

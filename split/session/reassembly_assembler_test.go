@@ -49,7 +49,7 @@ type setup struct {
 
 // deal gives each lane a shard of the tracker. A lane keeps its error for Finish.
 func deal(tracker *session.Tracker, lanes ...*session.Assembler) splittest.Watch {
-	return func(window *session.Window) {
+	return func(window *session.Batch) {
 		window = tracker.Follow(window)
 		for n, lane := range lanes {
 			_ = lane.Write(window, session.AppendMarksOf(nil, tracker.Marks(window), uint8(n)))
@@ -284,7 +284,7 @@ func TestOptions(t *testing.T) {
 }
 
 func BenchmarkAssembler(b *testing.B) {
-	splittest.Benchmark(b, "flow", func() func(*session.Window) {
+	splittest.Benchmark(b, "flow", func() func(*session.Batch) {
 		return alone(session.NewAssembler(session.AssemblerOptions{}, discard))
 	})
 }

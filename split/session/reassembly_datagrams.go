@@ -45,7 +45,7 @@ func NewDatagramJoiner(tunnel dissect.Tunnel, budget int) *DatagramJoiner {
 // Payload returns a UDP packet's payload, valid until the next call. For a fragment
 // it returns the whole payload if that is the last to arrive. If not, it returns the
 // fragment's own share, and begins says whether the payload begins with that.
-func (j *DatagramJoiner) Payload(w *Window, mark *Mark) (payload []byte, begins bool) {
+func (j *DatagramJoiner) Payload(w *Batch, mark *Mark) (payload []byte, begins bool) {
 	packet, layers := &w.Packets[mark.Packet], &w.Layers[mark.Packet]
 	frame := packet.Frame()
 	payload, begins = frame[layers.Payload:layers.End], layers.Fragment&dissect.LaterFragment == 0

@@ -30,7 +30,7 @@ func (s *Shortcut) StartAt(side int, seq uint32) {
 }
 
 // AddBy is Add for a session with a Shortcut. It does not suit Options.InTurn.
-func (a *Assembler) AddBy(s *Shortcut, window *Window, mark *Mark) {
+func (a *Assembler) AddBy(s *Shortcut, window *Batch, mark *Mark) {
 	next, stage := &s.next[mark.Side()], &s.stages[mark.Side()]
 	stream := Stream{mark.Ref(), mark.FromServer}
 	if *stage == assembling || !a.takeShortcut(stream, next, stage, window, mark) {
@@ -55,7 +55,7 @@ func (a *Assembler) takeOver(s *Shortcut, stream Stream) {
 	s.stages[i] = assembling
 }
 
-func (a *Assembler) takeShortcut(stream Stream, next *uint32, stage *stage, window *Window, mark *Mark) (taken bool) {
+func (a *Assembler) takeShortcut(stream Stream, next *uint32, stage *stage, window *Batch, mark *Mark) (taken bool) {
 	packet, layers := &window.Packets[mark.Packet], &window.Layers[mark.Packet]
 	frame := packet.Frame()
 	header, hasHeader := dissect.ReadTCP(frame, layers)

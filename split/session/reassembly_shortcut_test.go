@@ -37,7 +37,7 @@ func TestAShortcutChangesNothing(t *testing.T) {
 		}
 		var shortcut session.Shortcut
 		tracker := session.New(session.Options{Threads: 1})
-		splittest.Job{Capture: testcap.Pcap(testcap.Packets(frames...)), Steps: []split.Step{tracker}}.Run(t, splittest.Watch(func(w *session.Window) {
+		splittest.Job{Capture: testcap.Pcap(testcap.Packets(frames...)), Steps: []split.Step{tracker}}.Run(t, splittest.Watch(func(w *session.Batch) {
 			for _, mark := range tracker.Marks(w) {
 				assemblers[0].Add(w, &mark)
 				assemblers[1].AddBy(&shortcut, w, &mark)

@@ -40,7 +40,7 @@ type outcome struct {
 
 // ApplyShard tracks one shard's share of a window that has been dealt. A shard
 // must get the windows in order.
-func (t *Tracker) ApplyShard(number int, w *Window) error {
+func (t *Tracker) ApplyShard(number int, w *Batch) error {
 	s, h := &t.shards[number], &t.work(w).hands[number]
 	h.outcomes = slices.Grow(h.outcomes[:0], len(h.probes))[:len(h.probes)]
 	limits := s.measuring || s.rewound || s.options.Shard.Count > 0 || s.options.First != Size{}
@@ -107,7 +107,7 @@ type part struct {
 }
 
 // cut finds the row of the packet's part.
-func (s *shard) cut(w *Window, p *probe, out *outcome) {
+func (s *shard) cut(w *Batch, p *probe, out *outcome) {
 	now, packet, key := s.parts.At(out.conversation), &w.Packets[p.packet], &w.Entries[p.entry].Key
 	if s.options.Idle > 0 {
 		when := packet.Time()
@@ -131,7 +131,7 @@ func (s *shard) cut(w *Window, p *probe, out *outcome) {
 }
 
 // admits reports whether the limits keep a packet.
-func (s *shard) admits(w *Window, p *probe, row Row, flags rowFlags) bool {
+func (s *shard) admits(w *Batch, p *probe, row Row, flags rowFlags) bool {
 	o, packet := s.options, &w.Packets[p.packet]
 	switch {
 	case s.measuring:

@@ -51,7 +51,7 @@ type Statistics struct {
 type Statistician struct{ Column[Statistics] }
 
 // Analyse implements Analyser.
-func (s *Statistician) Analyse(w *Window, marks []Mark) error {
+func (s *Statistician) Analyse(w *Batch, marks []Mark) error {
 	for i := range marks {
 		mark := &marks[i]
 		statistics := s.At(mark.Row)

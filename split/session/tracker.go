@@ -86,7 +86,7 @@ type Tracker struct {
 	// numbers belongs to Gather.
 	numbers numbering
 	// private is for Follow.
-	private Window
+	private Batch
 }
 
 // maxShards is about where dealing a window out costs as much as tracking it.
@@ -112,7 +112,7 @@ func (t *Tracker) Shards() int { return len(t.shards) }
 func (t *Tracker) NeedsEveryPacket() bool { return t.options.IDs }
 
 // Apply tracks the next window on the caller's goroutine.
-func (t *Tracker) Apply(w *Window) {
+func (t *Tracker) Apply(w *Batch) {
 	t.Deal(w)
 	for i := range t.shards {
 		_ = t.ApplyShard(i, w) // a tracker never fails
@@ -122,12 +122,12 @@ func (t *Tracker) Apply(w *Window) {
 
 // Marks returns a mark for each entry that the window had when it left the
 // tracker. They are valid as long as the window is.
-func (t *Tracker) Marks(w *Window) []Mark { return t.work(w).marks }
+func (t *Tracker) Marks(w *Batch) []Mark { return t.work(w).marks }
 
 // Follow is for a sink that may have been given no tracker. If the tracker is a
 // step of the run, it returns w. If not, it tracks a copy of w, and returns that,
 // valid until the next call. Either way, Marks takes the result.
-func (t *Tracker) Follow(w *Window) *Window {
+func (t *Tracker) Follow(w *Batch) *Batch {
 	if HasAttached(w, t) {
 		return w
 	}

@@ -33,7 +33,7 @@ type sighting struct {
 func track(t splittest.T, job splittest.Job, o session.Options) (tracker *session.Tracker, seen []sighting) {
 	tracker = session.New(o)
 	job.Steps = []split.Step{tracker}
-	job.Run(t, splittest.Watch(func(w *session.Window) {
+	job.Run(t, splittest.Watch(func(w *session.Batch) {
 		for _, m := range tracker.Marks(w) {
 			seen = append(seen, sighting{w.Number(int(m.Packet)), w.Entries[m.Entry].Key, m.Number, m.ID, m.Began, m.FromServer})
 		}
@@ -56,7 +56,7 @@ func TestMarksEqualAMap(t *testing.T) {
 		job := drawJob(t)
 		var want []sighting
 		ids, numbers, clients := map[dissect.Flow]uint32{}, map[session.Key]uint32{}, map[session.Key]dissect.Flow{}
-		job.Run(t, splittest.Watch(func(w *session.Window) {
+		job.Run(t, splittest.Watch(func(w *session.Batch) {
 			for i := range w.Packets {
 				if _, known := ids[w.Layers[i].Flow.Session()]; !known {
 					ids[w.Layers[i].Flow.Session()] = uint32(len(ids))
@@ -91,10 +91,10 @@ func TestKeylessMarksEqualThoseOfEntries(t *testing.T) {
 		job, threads := drawJob(t), rapid.IntRange(1, 32).Draw(t, "shards")
 		keyed, keyless := session.New(session.Options{Threads: threads}), session.New(session.Options{Threads: threads, Keyless: true})
 		assign := group.Sessions().Assigner()
-		job.Run(t, splittest.Watch(func(w *session.Window) {
-			bare := session.Window{Batch: w.Batch, Layers: w.Layers}
+		job.Run(t, splittest.Watch(func(w *session.Batch) {
+			bare := session.Batch{Batch: w.Batch, Layers: w.Layers}
 			keyless.Apply(&bare)
-			entered := session.Window{Batch: w.Batch, Layers: w.Layers, Selected: w.Selected}
+			entered := session.Batch{Batch: w.Batch, Layers: w.Layers, Selected: w.Selected}
 			assign(&entered)
 			keyed.Apply(&entered)
 			if len(keyless.Marks(&bare)) != len(w.Packets) || !slices.Equal(keyless.Marks(&bare), keyed.Marks(&entered)) {
@@ -183,5 +183,5 @@ func checkSample(t *testing.T, name string, got session.Sample, values []float64
 }
 
 func BenchmarkTracker(b *testing.B) {
-	splittest.Benchmark(b, "session", func() func(*session.Window) { return session.New(session.Options{Threads: 1}).Apply })
+	splittest.Benchmark(b, "session", func() func(*session.Batch) { return session.New(session.Options{Threads: 1}).Apply })
 }

@@ -31,10 +31,10 @@ type Job struct {
 }
 
 // Watch is a sink that calls itself with each window.
-type Watch func(*session.Window)
+type Watch func(*session.Batch)
 
 // Write calls w.
-func (w Watch) Write(window *session.Window) error { w(window); return nil }
+func (w Watch) Write(window *session.Batch) error { w(window); return nil }
 
 // Flush does nothing.
 func (Watch) Flush() error { return nil }
@@ -80,7 +80,7 @@ func (j Job) group(t T) *group.Group {
 func (j Job) Buckets(t T) map[string][][]byte {
 	t.Helper()
 	g, buckets := j.group(t), map[string][][]byte{}
-	j.Run(t, Watch(func(window *session.Window) {
+	j.Run(t, Watch(func(window *session.Batch) {
 		for _, entry := range window.Entries {
 			name := string(g.AppendName(nil, &entry.Key))
 			if entry.Hash != entry.Key.Hash() {
@@ -94,12 +94,12 @@ func (j Job) Buckets(t T) map[string][][]byte {
 
 // Benchmark times the function that start returns, over the windows of a seeded
 // capture with thousands of sessions. The function may change its window.
-func Benchmark(b *testing.B, groupName string, start func() func(*session.Window)) {
+func Benchmark(b *testing.B, groupName string, start func() func(*session.Batch)) {
 	const packets, sessions = 100_000, 5000
-	var windows []*session.Window
+	var windows []*session.Batch
 	job := Job{Capture: testcap.Pcap(testcap.Random(1, packets, sessions)), Group: groupName}
-	job.Run(b, Watch(func(window *session.Window) {
-		kept := new(session.Window)
+	job.Run(b, Watch(func(window *session.Batch) {
+		kept := new(session.Batch)
 		copyWindow(kept, window)
 		for i := range kept.Packets {
 			kept.Packets[i].Record = bytes.Clone(kept.Packets[i].Record)
@@ -107,7 +107,7 @@ func Benchmark(b *testing.B, groupName string, start func() func(*session.Window
 		windows = append(windows, kept)
 	}))
 
-	var scratch session.Window
+	var scratch session.Batch
 	b.ReportAllocs()
 	for b.Loop() {
 		process := start()
@@ -122,7 +122,7 @@ func Benchmark(b *testing.B, groupName string, start func() func(*session.Window
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/packets, "ns/packet")
 }
 
-func copyWindow(to, from *session.Window) {
+func copyWindow(to, from *session.Batch) {
 	to.Packets = append(to.Packets[:0], from.Packets...)
 	to.Layers = append(to.Layers[:0], from.Layers...)
 	to.Selected = append(to.Selected[:0], from.Selected...)

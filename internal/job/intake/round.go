@@ -79,7 +79,7 @@ func (r *Round) Open(ctx context.Context, isStep, keepsSecrets bool) (*open.Capt
 }
 
 // Apply implements split.Step. It drops the packets that the store has.
-func (r *Round) Apply(w *session.Window) {
+func (r *Round) Apply(w *session.Batch) {
 	r.places = r.places[:0]
 	r.read.pop(uint64(len(w.Packets)), func(s span) {
 		for i := range s.count {
@@ -100,7 +100,7 @@ func (r *Round) Apply(w *session.Window) {
 }
 
 // dropStoredSecrets drops the keys that were stored with the packets before the first new one.
-func (r *Round) dropStoredSecrets(w *session.Window) {
+func (r *Round) dropStoredSecrets(w *session.Batch) {
 	stored := slices.IndexFunc(r.places, func(p place) bool { return !p.isStored() })
 	r.begun = stored >= 0
 	if !r.begun {
