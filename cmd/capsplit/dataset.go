@@ -20,11 +20,10 @@ func init() { commands = append(commands, datasetCommand) }
 func datasetCommand(c *commandLine) *cobra.Command {
 	d := &capsplit.DatasetOptions{Command: append([]string{"capsplit"}, os.Args[1:]...)}
 	command := &cobra.Command{
-		Use:         "dataset INPUT... -o DIR [options]",
-		Short:       "Make labelled NumPy arrays, with a row for each session",
-		Long:        "Writes x.npy, y.npy, lengths.npy, rows.csv and dataset.json. A model is short for the other options of a row, which may change it.",
-		Example:     datasetExamples,
-		Annotations: map[string]string{ownOption: "--label folder"},
+		Use:     "dataset INPUT... -o DIR [options]",
+		Short:   "Make labelled NumPy arrays, with a row for each session",
+		Long:    "Writes x.npy, y.npy, lengths.npy, rows.csv and dataset.json. A model is short for the other options of a row, which may change it.",
+		Example: datasetExamples,
 		RunE: c.do(func(ctx context.Context, in capsplit.Input, o capsplit.Options) error {
 			summary, err := in.Dataset(ctx, c.directory, *d, o)
 			c.closeWith(ctx, summary, err)

@@ -24,11 +24,10 @@ func init() { commands = append(commands, recordCommand) }
 func recordCommand(c *commandLine) *cobra.Command {
 	var ro capsplit.RecordOptions
 	command := &cobra.Command{
-		Use:         "record DIR [CAPTURE...] [options]",
-		Short:       "Add standard input, or captures, to a store of rotated archives",
-		Long:        "A store reads as one capture, also while it is recorded. It remembers the files that it has taken, and adds only what is new in them. In --rotate and --keep, 5m is minutes and 5M a size.",
-		Example:     recordExamples,
-		Annotations: map[string]string{ownOption: "--rotate 5m"},
+		Use:     "record DIR [CAPTURE...] [options]",
+		Short:   "Add standard input, or captures, to a store of rotated archives",
+		Long:    "A store reads as one capture, also while it is recorded. It remembers the files that it has taken, and adds only what is new in them. In --rotate and --keep, 5m is minutes and 5M a size.",
+		Example: recordExamples,
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return usage(errors.New("record needs the store's directory, as in: capsplit record /var/lib/packets"))
