@@ -16,9 +16,11 @@ import (
 	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split"
 )
 
+// overviewOf counts each packet as a conversation of its own.
 func overviewOf(t *rapid.T, packets []testcap.Packet) *Overview {
 	ctx := context.Background()
 	source, err := pcapio.NewReader(ctx, pcapio.NewInput("test", bytes.NewReader(testcap.Pcapng(packets))), pcapio.ReadOptions{})
@@ -27,13 +29,14 @@ func overviewOf(t *rapid.T, packets []testcap.Packet) *Overview {
 	}
 	defer source.Close()
 	o := &Overview{Name: "a\x1b[2Jb", Size: -1, Summary: new(index.Summary)}
-	var collector index.Collector
-	if _, err := split.Run(ctx, source, split.Options{}, o.Summary, &collector); err != nil {
+	if _, err := split.Run(ctx, source, split.Options{}, o.Summary); err != nil {
 		t.Fatal(err)
 	}
 	if err := o.Count(func(yield func(*Conversation, error) bool) {
-		for _, s := range collector.All() {
-			yield(&Conversation{Flow: s.Flow, Traffic: s.Total()}, nil)
+		for _, packet := range packets {
+			var layers dissect.Layers
+			dissect.Dissect(testcap.Ethernet, packet.Frame, dissect.TunnelDefault, &layers)
+			yield(&Conversation{Flow: layers.Flow, Traffic: index.Traffic{Packets: 1, Bytes: uint64(len(packet.Frame))}}, nil)
 		}
 	}); err != nil {
 		t.Fatal(err)
