@@ -14,19 +14,21 @@ const (
 	defaultSpanBytes  = 2 << 20
 )
 
-// A chunker is the sink that cuts a plain capture into chunks, each of packets
-// or of other blocks, and indexes them.
+// A chunker is the sink that builds a sidecar. It divides a plain capture into
+// chunks, each of either packets or other blocks, and indexes them.
 type chunker struct {
 	sizes sizes
 	out   *output
 	index *index.Builder
 
-	span               index.Span
-	spanStart          uint64
+	// span is being filled, and begins at the offset spanStart of the capture.
+	span      index.Span
+	spanStart uint64
+	// offset and nextPacket are the position of the next record.
 	offset, nextPacket uint64
-	// undigested has the last packets of the span, in the window that is being written.
-	undigested []session.Mark
-	window     *session.Batch
+	// uncounted has the packets of batch that are in the span but not yet in its Stats.
+	uncounted []session.Mark
+	batch     *session.Batch
 }
 
 func newChunker(out *output, o SidecarOptions) *chunker {
@@ -37,20 +39,22 @@ func newChunker(out *output, o SidecarOptions) *chunker {
 	return &chunker{sizes: o.sizes, out: out, index: builder}
 }
 
-func (c *chunker) Write(window *session.Batch) error {
-	c.window = window
-	inCaptureOrder(window, c.index.Marks(window), c.addBlock, func(marks []session.Mark) {
-		c.undigested = marks[:0]
+func (c *chunker) Write(batch *session.Batch) error {
+	c.batch = batch
+	inCaptureOrder(batch, c.index.Marks(batch), c.addBlock, func(marks []session.Mark) {
+		c.uncounted = marks[:0]
 		for i := range marks {
-			packet, layers := &window.Packets[marks[i].Packet], &window.Layers[marks[i].Packet]
+			packet := &batch.Packets[marks[i].Packet]
+			layers := &batch.Layers[marks[i].Packet]
 			c.extend(len(packet.Record), false).Part++
-			c.nextPacket, c.undigested = c.nextPacket+1, c.undigested[:len(c.undigested)+1]
+			c.nextPacket++
+			c.uncounted = c.uncounted[:len(c.uncounted)+1]
 			c.span.Post(marks[i].Number)
 			if layers.Fragment != 0 {
 				c.span.PostFragment()
 			}
 		}
-		c.digest()
+		c.countPackets()
 	})
 	return c.out.flush()
 }
@@ -64,14 +68,13 @@ func (c *chunker) addBlock(block *pcapio.Block) {
 }
 
 // extend adds a record to the last chunk or to a new one, and returns that chunk.
-// A chunk's Part counts its packets.
-func (c *chunker) extend(size int, blocks bool) *index.Chunk {
-	chunks := c.span.Chunks
-	if len(chunks) == 0 || blocks != chunks[len(chunks)-1].Blocks || chunks[len(chunks)-1].Length+uint64(size) > uint64(c.sizes.partBytes) {
+// In a sidecar, a chunk's Part is the number of its packets.
+func (c *chunker) extend(size int, isBlock bool) *index.Chunk {
+	if !c.fitsLastChunk(size, isBlock) {
 		if c.offset-c.spanStart >= uint64(c.sizes.segmentBytes) {
 			c.endSpan()
 		}
-		c.span.AddChunk(index.Chunk{Offset: c.offset, FirstPacket: c.nextPacket, Blocks: blocks})
+		c.span.AddChunk(index.Chunk{Offset: c.offset, FirstPacket: c.nextPacket, Blocks: isBlock})
 	}
 	last := &c.span.Chunks[len(c.span.Chunks)-1]
 	last.Length += uint64(size)
@@ -79,14 +82,22 @@ func (c *chunker) extend(size int, blocks bool) *index.Chunk {
 	return last
 }
 
-func (c *chunker) digest() {
-	c.span.Digest.Add(c.window, c.undigested)
-	c.undigested = c.undigested[len(c.undigested):]
+func (c *chunker) fitsLastChunk(size int, isBlock bool) bool {
+	if len(c.span.Chunks) == 0 {
+		return false
+	}
+	last := &c.span.Chunks[len(c.span.Chunks)-1]
+	return last.Blocks == isBlock && last.Length+uint64(size) <= uint64(c.sizes.partBytes)
+}
+
+func (c *chunker) countPackets() {
+	c.span.Stats.Add(c.batch, c.uncounted)
+	c.uncounted = c.uncounted[len(c.uncounted):]
 }
 
 func (c *chunker) endSpan() {
-	if len(c.undigested) > 0 {
-		c.digest()
+	if len(c.uncounted) > 0 {
+		c.countPackets()
 	}
 	c.index.Commit(&c.span)
 	c.spanStart = c.offset

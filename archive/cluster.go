@@ -7,14 +7,16 @@ import (
 	"github.com/capsplit/capsplit/internal/zstdenc"
 )
 
-// clustering puts the packets of a segment in the order in which they are stored.
+// clustering orders the packets of a segment by session, so that they compress
+// better and a query for one session reads few parts. It reuses its memory.
 type clustering struct {
-	// slots has 1 + the place in members of each session, by its hash.
+	// slots is a hash table from a session's number to 1 + its index in members.
 	slots    []uint32
 	members  []member
 	clusters []cluster
 	sorted   []record
-	// unsampled waits to be added to the samples of these clusters, so that the cache misses overlap.
+	// unsampled has payloads that wait to be added to the samples of the clusters in
+	// owners. Adding several at once lets their cache misses overlap.
 	unsampled [16][]byte
 	owners    [16]uint32
 	waiting   int
@@ -25,60 +27,67 @@ type member struct {
 	session, cluster uint32
 	// first and last are the places of its first and its last packet.
 	first, last uint32
-	heard       uint32 // the low bits of its last packet's seconds
+	// lastSeen is the low bits of its last packet's time in seconds.
+	lastSeen uint32
 }
 
 // A cluster is packets that are stored together.
 type cluster struct {
-	// next first counts the packets, and then is the place in sorted of the next.
-	next   uint32
+	// next first counts the cluster's packets. After assignPlaces it is the index in
+	// sorted of its next packet.
+	next uint32
+	// opaque says that the payloads will not compress, to judge by the sample.
 	opaque bool
 	sample zstdenc.Sample
 }
 
-// sort returns the records in order of session, and how many of them come before
-// those whose payload will not shrink. Those come last, so that no time is spent
-// on them and the rest have more to match with.
-func (c *clustering) sort(pieces []*piece, packets int) (sorted []record, plain int) {
-	// Room that is never used is never touched, so it costs less than growing does.
-	c.members, c.clusters = resize(c.members, packets)[:0], resize(c.clusters, packets)[:0]
+// sort returns the records by cluster, with the opaque clusters last, and the number
+// of records before those. Keeping them apart saves the time of searching them for
+// matches, and brings the compressible records closer together.
+func (c *clustering) sort(runs []*packetRun, packets int) (sorted []record, compressible int) {
+	// Allocating for the worst case is cheaper than growing: untouched pages cost nothing.
+	c.members = resize(c.members, packets)[:0]
+	c.clusters = resize(c.clusters, packets)[:0]
 	c.slots = resize(c.slots, 2<<bits.Len(uint(max(packets, 1)-1)))
 	clear(c.slots)
-	before, place := uint32(0), uint32(0)
-	for _, p := range pieces {
-		for i := range p.records {
-			r := &p.records[i]
-			r.key = c.clusterFor(r, place, before)
-			joined := &c.clusters[r.key]
-			joined.next++
-			if chosen := joined.sample.Choose(r.payload()); len(chosen) > 0 {
+	var previous, place uint32
+	for _, run := range runs {
+		for i := range run.records {
+			r := &run.records[i]
+			r.key = c.clusterFor(r, place, previous)
+			target := &c.clusters[r.key]
+			target.next++
+			if chosen := target.sample.Choose(r.payload()); len(chosen) > 0 {
 				c.sampleLater(r.key, chosen)
 			}
-			before, place = r.key, place+1
+			previous, place = r.key, place+1
 		}
 	}
 	c.sampleNow()
 	for i := range c.clusters {
 		c.clusters[i].opaque = c.clusters[i].sample.Opaque()
 	}
-	plain = int(c.assignPlaces(false, 0))
-	c.assignPlaces(true, uint32(plain))
-	sorted, place = resize(c.sorted, packets), 0
-	for _, p := range pieces {
-		for i := range p.records {
-			joined := &c.clusters[p.records[i].key]
-			to := &sorted[joined.next]
-			*to = p.records[i]
+	compressible = int(c.assignPlaces(false, 0))
+	c.assignPlaces(true, uint32(compressible))
+	sorted = resize(c.sorted, packets)
+	place = 0
+	for _, run := range runs {
+		for i := range run.records {
+			target := &c.clusters[run.records[i].key]
+			to := &sorted[target.next]
+			*to = run.records[i]
 			to.key = place
-			joined.next, place = joined.next+1, place+1
+			target.next++
+			place++
 		}
 	}
 	c.sorted = sorted
-	return sorted, plain
+	return sorted, compressible
 }
 
 func (c *clustering) sampleLater(cluster uint32, chosen []byte) {
-	c.unsampled[c.waiting], c.owners[c.waiting] = chosen, cluster
+	c.unsampled[c.waiting] = chosen
+	c.owners[c.waiting] = cluster
 	c.waiting++
 	if c.waiting == len(c.owners) {
 		c.sampleNow()
@@ -93,8 +102,8 @@ func (c *clustering) sampleNow() {
 	c.waiting = 0
 }
 
-// interleaved reports whether most of the sessions that were sorted last long. A
-// query for one of them then has to decode a part of many a segment.
+// interleaved reports whether most sessions last through a large part of the segment.
+// A query for one of them then decodes a part of many segments, so parts should be small.
 func (c *clustering) interleaved() bool {
 	lasting := 0
 	for _, m := range c.members {
@@ -105,10 +114,11 @@ func (c *clustering) interleaved() bool {
 	return 2*lasting > len(c.members)
 }
 
-// clusterFor keeps a packet with its session, but for two cases in which it has
-// more in common with its neighbours in time: an ICMP error, which mostly quotes
-// the packet before it, and a session that goes on after a long silence.
-func (c *clustering) clusterFor(r *record, place, before uint32) uint32 {
+// clusterFor returns the cluster of a record; previous is that of the record before.
+// A packet stays with its session, except where it has more in common with its
+// neighbours in time: an ICMP error usually quotes the packet before it, and a session
+// that resumes after a long silence starts a new cluster.
+func (c *clustering) clusterFor(r *record, place, previous uint32) uint32 {
 	const longSilence = 30 // seconds
 	m, isNew := c.member(r.session)
 	m.last = place
@@ -117,16 +127,17 @@ func (c *clustering) clusterFor(r *record, place, before uint32) uint32 {
 	}
 	switch {
 	case r.flags&isICMPError != 0 && len(c.clusters) > 0:
-		m.cluster = before
-	case isNew || int32(r.key-m.heard) > longSilence:
-		m.cluster, c.clusters = uint32(len(c.clusters)), append(c.clusters, cluster{})
+		m.cluster = previous
+	case isNew || int32(r.key-m.lastSeen) > longSilence:
+		m.cluster = uint32(len(c.clusters))
+		c.clusters = append(c.clusters, cluster{})
 	}
-	m.heard = r.key
+	m.lastSeen = r.key
 	return m.cluster
 }
 
-// member first tries the session's own number, since those of a segment are mostly
-// consecutive, and then takes steps of its hash.
+// member finds or adds a session. The first probe is the session's own number, since
+// those of a segment are mostly consecutive. Further probes step by its hash.
 func (c *clustering) member(session uint32) (m *member, isNew bool) {
 	for at, mask := session, uint32(len(c.slots)-1); ; at += session*0x9e3779b1>>8 | 1 {
 		slot := &c.slots[at&mask]
@@ -142,8 +153,8 @@ func (c *clustering) member(session uint32) (m *member, isNew bool) {
 	}
 }
 
-// assignPlaces gives the clusters of one kind their places from a first one on,
-// and returns the place after them.
+// assignPlaces lays out the opaque clusters, or the others, from an index of sorted on.
+// It returns the index after them.
 func (c *clustering) assignPlaces(opaque bool, place uint32) uint32 {
 	for i := range c.clusters {
 		if each := &c.clusters[i]; each.opaque == opaque {

@@ -159,7 +159,7 @@ func TestUnknownEnvelopesAreSkipped(t *testing.T) {
 	capture := testcap.Pcap(awkward(1, 30))
 	var archive bytes.Buffer
 	w := NewWriter(&archive, Options{})
-	w.conveyor.out.writeEnvelope("news", []byte("of a later release"))
+	w.segments.out.writeEnvelope("news", []byte("of a later release"))
 	check(t, fill(t, w, capture, 0))
 	if got, err := query(t, pipe(archive.Bytes()), Query{}); err != nil || !bytes.Equal(got.capture, capture) {
 		t.Errorf("read %d bytes of %d, error %v", len(got.capture), len(capture), err)

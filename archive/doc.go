@@ -1,18 +1,21 @@
 // Package archive stores a capture in one indexed .capz file, and reads it back.
 // It also keeps the same index beside a plain capture, as a .capidx sidecar.
 //
-// An archive is a zstd stream. All but the packets is in skippable frames, here
-// called envelopes, so that stock zstd turns it into a capture:
+// An archive is a zstd stream. Everything but the capture's records is in skippable
+// frames, called envelopes, so that stock zstd turns an archive into a capture:
 //
 //	archive   header  segment…  index page…  tail
 //	segment   head  part…              some MiB of packets, clustered by session
-//	part      places  zstd frame       whole records, and where they belong
+//	part      places  zstd frame       whole records, and their original positions
 //
-// Index pages may also stand between segments. docs/archive-format.md has every
-// byte.
+// Index pages may also stand between segments. docs/archive-format.md defines
+// every byte.
 //
-// Writer.Run stores a split. Its sink only cuts the packets into segments; other
-// goroutines describe, cluster, pack and write them. OpenArchive and OpenNarrowed
-// give a pcapio.Source, and use an index where there is one. Each type is for one
-// goroutine at a time, and spreads its work over others by itself.
+// To write, call Create or NewWriter, then Run, Commit and Close. Run's sink only
+// cuts the packets into segments; a segmentWriter clusters, compresses and writes
+// them on other goroutines. To read, call OpenArchive, or OpenNarrowed for a capture
+// with a sidecar. Both give a pcapio.Source, which uses the index if that saves work.
+//
+// Each type is for one goroutine at a time, and starts others as it needs them.
+// The API of this package is not promised to last; the format is.
 package archive

@@ -10,8 +10,8 @@ import (
 	"github.com/capsplit/capsplit/index/column"
 )
 
-// An envelope is a zstd skippable frame with a type and a checksum. It is frozen
-// for all versions:
+// An envelope is a zstd skippable frame with a tag and a checksum. Its layout is the
+// same in all versions of the format:
 //
 //	magic (4) │ length of the rest (4) │ tag (4) │ body │ XXH64 of all before (8)
 const (
@@ -28,7 +28,7 @@ const (
 // A tag says what an envelope holds. Readers skip those that they do not know.
 type tag string
 
-// The tags. Frozen.
+// These tags are part of the format.
 const (
 	archiveTag     tag = "capz"
 	segmentTag     tag = "segm"
@@ -64,7 +64,7 @@ func envelopeSize(data []byte) int {
 	return int(size)
 }
 
-// An envelope's body points into the bytes that it was read from.
+// An envelope is one that has been read. Its body points into the reader's buffer.
 type envelope struct {
 	tag  tag
 	body []byte
@@ -72,10 +72,14 @@ type envelope struct {
 
 func (e envelope) size() int64 { return int64(len(e.body)) + envelopeBytes }
 
-// openEnvelope returns the envelope at the start of data, if it is intact.
-func openEnvelope(data []byte) (e envelope, intact bool) {
-	end := envelopeSize(data) - checksumBytes
-	if end < 0 || end+checksumBytes > len(data) || xxhash.Sum64(data[:end]) != binary.LittleEndian.Uint64(data[end:]) {
+// parseEnvelope returns the envelope at the start of data, if it is intact.
+func parseEnvelope(data []byte) (e envelope, intact bool) {
+	size := envelopeSize(data)
+	if size == 0 || size > len(data) {
+		return envelope{}, false
+	}
+	end := size - checksumBytes
+	if xxhash.Sum64(data[:end]) != binary.LittleEndian.Uint64(data[end:]) {
 		return envelope{}, false
 	}
 	return envelope{tag(data[tagAt:bodyAt]), data[bodyAt:end]}, true
@@ -107,19 +111,20 @@ func appendHeader(dst []byte, t tag, group string) []byte {
 	return appendEnvelope(dst, t, column.AppendBytes(column.AppendNumbers(nil, version, noFeatures), []byte(group)))
 }
 
-func readHeader(m *storage, want tag) (header, error) {
-	e, err := m.envelope(0)
+func readHeader(src *randomReader, want tag) (header, error) {
+	e, err := src.envelope(0)
 	if err != nil {
 		return header{}, err
 	}
 	in := column.NewFieldReader(e.body)
-	stored, features := in.Number(), in.Number()
+	stored := in.Number()
+	features := in.Number()
 	if e.tag == want && (stored > version || features != 0) {
-		return header{}, &versionError{m.name, stored, features}
+		return header{}, &versionError{src.name, stored, features}
 	}
 	group := in.Bytes()
 	if e.tag != want || stored != version || in.Failed() {
-		return header{}, m.damage(0, "its header is malformed")
+		return header{}, src.damage(0, "its header is malformed")
 	}
 	return header{string(group), e.size()}, nil
 }
@@ -139,7 +144,8 @@ func (t *tail) encode() []byte {
 
 func decodeTail(e envelope) (t tail, ok bool) {
 	in := column.NewFieldReader(e.body)
-	return tail{in.Word(), in.Word(), in.Word(), in.Word(), readRoot(in)}, e.tag == tailTag && e.size() == tailBytes
+	t = tail{identity: in.Word(), offset: in.Word(), segments: in.Word(), packets: in.Word(), root: readRoot(in)}
+	return t, e.tag == tailTag && e.size() == tailBytes
 }
 
 func readRoot(in *column.FieldReader) index.Root {

@@ -2,7 +2,6 @@ package archive
 
 import (
 	"context"
-	"os"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -11,7 +10,7 @@ import (
 	"github.com/capsplit/capsplit/pcapio"
 )
 
-// A fingerprint is the last envelope of a sidecar. It ties it to one capture.
+// A fingerprint is the last envelope of a sidecar. It identifies the indexed capture.
 type fingerprint struct {
 	root index.Root
 	// indexed is less than the size if the capture's last record is cut off.
@@ -25,28 +24,26 @@ type fingerprint struct {
 
 // A status is what the file system said of a capture when it was indexed.
 type status struct {
-	// changed is its changeTime.
+	// changed is its ChangeTime.
 	changed int64
 	// path is absolute. It is kept only in a sidecar that is not beside its capture.
 	path string
-	// warnings are those that reading the capture gave, with nameMark for its name.
-	warnings []string
+	// hasWarnings says that the release which made the sidecar stored warnings of
+	// damage in the capture. Such a sidecar is not used.
+	hasWarnings bool
 }
 
-const nameMark = "\x00"
-
-// encode ends with the envelope's size, by which a reader finds its start.
+// encode ends the body with the envelope's size, by which a reader finds its start.
 func (s *status) encode() []byte {
-	body := column.AppendBytes(column.AppendWords(nil, uint64(s.changed)), []byte(s.path))
-	body = column.AppendNumbers(body, uint64(len(s.warnings)))
-	for _, warning := range s.warnings {
-		body = column.AppendBytes(body, []byte(warning))
-	}
+	const noWarnings = 0
+	body := column.AppendWords(nil, uint64(s.changed))
+	body = column.AppendBytes(body, []byte(s.path))
+	body = column.AppendNumbers(body, noWarnings)
 	return column.AppendWords(body, uint64(len(body))+8+envelopeBytes)
 }
 
-// readStatus returns nil if no status ends at this offset.
-func readStatus(s *storage, end int64) *status {
+// readStatus returns the status envelope that ends at an offset, or nil if there is none.
+func readStatus(s *randomReader, end int64) *status {
 	word, _ := s.peek(max(end-checksumBytes-8, 0), 8)
 	size := column.NewFieldReader(word).Word()
 	if size > uint64(end) {
@@ -56,7 +53,8 @@ func readStatus(s *storage, end int64) *status {
 	in := column.NewFieldReader(e.body)
 	stored := &status{changed: int64(in.Word()), path: string(in.Bytes())}
 	for range in.Count() {
-		stored.warnings = append(stored.warnings, string(in.Bytes()))
+		in.Bytes()
+		stored.hasWarnings = true
 	}
 	if e.tag != statusTag || in.Failed() {
 		return nil
@@ -64,7 +62,7 @@ func readStatus(s *storage, end int64) *status {
 	return stored
 }
 
-// A stamp is what can be learnt of a capture at once.
+// A stamp is the part of a fingerprint that can be checked without reading the whole capture.
 type stamp struct {
 	size, modifiedSeconds, modifiedNanos uint64
 	// edges is the hash of the first and the last edgeBytes.
@@ -81,15 +79,15 @@ func (f *fingerprint) encode() []byte {
 		f.stamp.size, f.stamp.modifiedSeconds, f.stamp.modifiedNanos, f.stamp.edges, f.content)
 }
 
-func readFingerprint(m *storage) (fingerprint, error) {
-	at := max(m.size-fingerprintBytes, 0)
-	e, err := m.envelope(at)
+func readFingerprint(src *randomReader) (fingerprint, error) {
+	at := max(src.size-fingerprintBytes, 0)
+	e, err := src.envelope(at)
 	if isDamage(err) || err == nil && (e.tag != fingerprintTag || e.size() != fingerprintBytes) {
-		return fingerprint{}, m.damage(at, "its end is missing or altered")
+		return fingerprint{}, src.damage(at, "its end is missing or altered")
 	}
 	in := column.NewFieldReader(e.body)
 	f := fingerprint{root: readRoot(in), indexed: in.Word(), stamp: stamp{in.Word(), in.Word(), in.Word(), in.Word()}, content: in.Word()}
-	f.status = readStatus(m, at)
+	f.status = readStatus(src, at)
 	return f, err
 }
 
@@ -98,23 +96,25 @@ func stampOf(in *pcapio.Input) (stamp, error) {
 	if err != nil {
 		return stamp{}, err
 	}
-	m, edges := newStorage(in), xxhash.New()
-	for _, offset := range []int64{0, max(m.size-edgeBytes, 0)} {
-		data, err := m.peek(offset, edgeBytes)
+	src := newRandomReader(in)
+	edges := xxhash.New()
+	for _, offset := range []int64{0, max(src.size-edgeBytes, 0)} {
+		data, err := src.peek(offset, edgeBytes)
 		if err != nil {
 			return stamp{}, err
 		}
 		_, _ = edges.Write(data)
 	}
 	modified := info.ModTime()
-	return stamp{uint64(m.size), uint64(modified.Unix()), uint64(modified.Nanosecond()), edges.Sum64()}, nil
+	return stamp{uint64(src.size), uint64(modified.Unix()), uint64(modified.Nanosecond()), edges.Sum64()}, nil
 }
 
 func hashContent(ctx context.Context, in *pcapio.Input) (uint64, error) {
 	const step = 256 << 10
-	m, content := newStorage(in), xxhash.New()
-	for offset := int64(0); offset < m.size && ctx.Err() == nil; offset += step {
-		data, err := m.peek(offset, step)
+	src := newRandomReader(in)
+	content := xxhash.New()
+	for offset := int64(0); offset < src.size && ctx.Err() == nil; offset += step {
+		data, err := src.peek(offset, step)
 		if err != nil {
 			return 0, err
 		}
@@ -122,7 +122,3 @@ func hashContent(ctx context.Context, in *pcapio.Input) (uint64, error) {
 	}
 	return content.Sum64(), ctx.Err()
 }
-
-// ChangeTime returns when a file's content or status last changed, in nanoseconds
-// since 1970, or 0 if that is unknown.
-func ChangeTime(file *os.File) int64 { return changeTime(file) }

@@ -18,7 +18,7 @@ type forger struct{ decoder *zstd.Decoder }
 
 func (f forger) mend(archive []byte) {
 	for rest := archive; mendEnvelope(rest); {
-		e, _ := openEnvelope(rest)
+		e, _ := parseEnvelope(rest)
 		start := rest
 		rest = rest[e.size():]
 		h, ok := decodeHead(e)

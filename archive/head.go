@@ -2,19 +2,20 @@ package archive
 
 import (
 	"github.com/capsplit/capsplit/index/column"
+	"github.com/capsplit/capsplit/pcapio"
 )
 
-// Limits of the format, for one segment. Frozen.
+// The format sets these limits on one segment.
 const (
 	maxSegmentBytes   = 64 << 20 // stored, and also decompressed
 	maxSegmentRecords = 1 << 20
 	maxParts          = 1 << 16
 )
 
-// A head begins a segment, and has all that is needed to read it alone.
-type head struct {
-	// identity is the same throughout an archive. With offset, it tells a
-	// segment from one of another archive that was captured on its way.
+// A segmentHead begins a segment, and has all that is needed to read the segment alone.
+type segmentHead struct {
+	// identity is the same throughout an archive. With offset, it tells this archive's
+	// segments from those of another archive that appears in captured payloads.
 	identity, offset uint64
 	number           uint64
 	firstPacket      uint64
@@ -33,18 +34,31 @@ type position struct {
 	sections, interfaces uint64
 }
 
-// shortChecksum is what an index keeps of a part's checksum.
+// advance moves past a block, and reports whether that changes the position.
+func (p *position) advance(block *pcapio.Block) bool {
+	switch block.Type {
+	case pcapio.SectionBlock:
+		*p = position{sections: p.sections + 1}
+	case pcapio.InterfaceBlock:
+		p.interfaces++
+	default:
+		return false
+	}
+	return true
+}
+
+// shortChecksum masks the bits of a part's checksum that an index keeps.
 const shortChecksum = 1<<32 - 1
 
-// A part is an envelope of places and the zstd frame after it.
+// A part describes an envelope of places and the zstd frame after it.
 type part struct {
 	storedBytes, plainBytes, records int
 	checksum                         uint64
 }
 
-func (h *head) holdsBlocks(part int) bool { return h.hasBlocks && part == 0 }
+func (h *segmentHead) holdsBlocks(part int) bool { return h.hasBlocks && part == 0 }
 
-func (h *head) packets() (count int) {
+func (h *segmentHead) packets() (count int) {
 	for i, p := range h.parts {
 		if !h.holdsBlocks(i) {
 			count += p.records
@@ -53,14 +67,14 @@ func (h *head) packets() (count int) {
 	return count
 }
 
-func (h *head) storedBytes() (size int) {
+func (h *segmentHead) storedBytes() (size int) {
 	for _, p := range h.parts {
 		size += p.storedBytes
 	}
 	return size
 }
 
-func (h *head) encode() []byte {
+func (h *segmentHead) encode() []byte {
 	var hasBlocks uint64
 	if h.hasBlocks {
 		hasBlocks = 1
@@ -76,13 +90,17 @@ func (h *head) encode() []byte {
 }
 
 // decodeHead returns a head that shares no memory with the envelope.
-func decodeHead(e envelope) (h head, ok bool) {
+func decodeHead(e envelope) (h segmentHead, ok bool) {
 	in := column.NewFieldReader(e.body)
-	h = head{
-		identity: in.Word(), offset: in.Number(), number: in.Number(), firstPacket: in.Number(),
-		before:  position{in.Number(), in.Number()},
-		context: append([]byte(nil), in.Bytes()...), hasBlocks: in.Int(1) == 1,
-		parts: make([]part, min(in.Int(maxParts), len(in.Rest()))),
+	h = segmentHead{
+		identity:    in.Word(),
+		offset:      in.Number(),
+		number:      in.Number(),
+		firstPacket: in.Number(),
+		before:      position{sections: in.Number(), interfaces: in.Number()},
+		context:     append([]byte(nil), in.Bytes()...),
+		hasBlocks:   in.Int(1) == 1,
+		parts:       make([]part, min(in.Int(maxParts), len(in.Rest()))),
 	}
 	left := part{storedBytes: maxSegmentBytes, plainBytes: maxSegmentBytes, records: maxSegmentRecords}
 	for i := range h.parts {
@@ -91,7 +109,9 @@ func decodeHead(e envelope) (h head, ok bool) {
 			return h, false
 		}
 		h.parts[i] = p
-		left = part{storedBytes: left.storedBytes - p.storedBytes, plainBytes: left.plainBytes - p.plainBytes, records: left.records - p.records}
+		left.storedBytes -= p.storedBytes
+		left.plainBytes -= p.plainBytes
+		left.records -= p.records
 	}
 	return h, e.tag == segmentTag && len(h.parts) > 0 && !in.Failed()
 }

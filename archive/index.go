@@ -7,7 +7,6 @@ import (
 	"io"
 
 	"github.com/capsplit/capsplit/index"
-	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
@@ -22,9 +21,8 @@ type Index struct {
 	sidecar *pcapio.Input
 	// indexed is how many bytes of the capture a sidecar covers.
 	indexed int64
-	// warnings and cut are what a scan of that capture gives.
-	warnings []string
-	cut      error
+	// cut is the *pcapio.CutError with which a scan of that capture ends, or nil.
+	cut error
 }
 
 // OpenIndex returns an input's index, or nil if it has none, as a stream or an
@@ -43,21 +41,16 @@ func OpenIndexIn(ctx context.Context, in *pcapio.Input, indexDir string) (*Index
 	if archive, _ := Is(ctx, in); !archive {
 		return sidecarIndex(ctx, in, indexDir)
 	}
-	m, _, err := openHeader(ctx, in)
+	src, _, err := openHeader(ctx, in)
 	if err != nil {
 		return nil, nil // Open reports it, and goes no further
 	}
-	return archiveIndex(ctx, m)
+	return archiveIndex(ctx, src)
 }
 
-// Conclude is for whoever has answered from the index alone. It gives the warnings
-// that a scan would have given, and returns the *pcapio.CutError if that would end with one.
-func (ix *Index) Conclude(ctx context.Context) error {
-	for _, warning := range ix.warnings {
-		notice.Warn(ctx, warning)
-	}
-	return ix.cut
-}
+// Conclude returns the *pcapio.CutError with which a scan would end, if any. A caller
+// that answers from the index alone must report it.
+func (ix *Index) Conclude(context.Context) error { return ix.cut }
 
 // Close frees the index.
 func (ix *Index) Close() error {
@@ -68,57 +61,57 @@ func (ix *Index) Close() error {
 }
 
 // archiveIndex returns nil without a sound tail. A scan then tells what is wrong.
-func archiveIndex(ctx context.Context, m *storage) (*Index, error) {
-	if err := m.keepEnd(); err != nil {
+func archiveIndex(ctx context.Context, src *randomReader) (*Index, error) {
+	if err := src.keepEnd(); err != nil {
 		return nil, unusable(err)
 	}
-	at := max(m.size-tailBytes, 0)
-	e, _ := m.envelope(at)
+	at := max(src.size-tailBytes, 0)
+	e, _ := src.envelope(at)
 	t, ok := decodeTail(e)
 	if !ok || t.offset != uint64(at) {
 		return nil, nil
 	}
-	ix, err := index.Open(m.name, m.file, m.size, t.root)
+	ix, err := index.Open(src.name, src.file, src.size, t.root)
 	if err == nil {
 		err = confirm(ctx, ix, func(chunks []index.Chunk) loader {
-			return &picker{unpacker: newUnpacker(m, 0), chunks: chunks, packets: ix.Packets()}
+			return &partLoader{unpacker: newUnpacker(src, 0), chunks: chunks, packets: ix.Packets()}
 		})
 	}
 	if errors.Is(err, index.ErrOutdated) || errors.Is(err, index.ErrUnreliable) {
-		err = fmt.Errorf("%s: %w; capsplit recover makes a copy with a new index", m.name, err)
+		err = fmt.Errorf("%s: %w; capsplit recover makes a copy with a new index", src.name, err)
 	}
 	if err != nil {
 		return nil, unusable(err)
 	}
 	var origin originSeen
-	e, _ = m.envelope(max(at-originBytes, 0))
+	e, _ = src.envelope(max(at-originBytes, 0))
 	origin.add(e)
 	return &Index{Index: ix, Origin: origin.get()}, nil
 }
 
-// confirm reads the packets in which today's dissector may find more than the
-// one that made the index. It gives index.ErrOutdated if it does.
+// confirm checks an index that an older dissector made. It reads the packets that this
+// dissector may see differently, and returns index.ErrOutdated if it does.
 func confirm(ctx context.Context, ix *index.Index, open func([]index.Chunk) loader) error {
-	chunks, revision, err := ix.Doubts()
+	chunks, revision, err := ix.ChunksToRecheck()
 	if len(chunks) == 0 {
 		return err
 	}
-	var l load
+	var buf recordBuffer
 	var layers dissect.Layers
 	unknownLinks := false
 	for from := open(chunks); ctx.Err() == nil; {
-		err := from.load(&l)
+		err := from.load(&buf)
 		if _, cut := errors.AsType[*pcapio.CutError](err); cut || errors.Is(err, io.EOF) {
 			ix.Confirm(unknownLinks)
 			return nil
 		} else if err != nil {
 			return err
 		}
-		for _, slot := range l.slots {
+		for _, slot := range buf.slots {
 			if slot == 0 {
 				continue
 			}
-			packet := &l.packets[slot-1]
+			packet := &buf.packets[slot-1]
 			if dissect.ChangedSince(revision, packet.Interface.LinkType, packet.Frame()) {
 				return index.ErrOutdated
 			}

@@ -12,8 +12,8 @@ import (
 	"github.com/capsplit/capsplit/pcapio"
 )
 
-// IsLive reports whether an input is an archive's part that a run is still writing.
-func IsLive(in *pcapio.Input) bool {
+// isLive reports whether an input is an unfinished archive that a run is still writing.
+func isLive(in *pcapio.Input) bool {
 	if in.File() == nil || !strings.HasSuffix(in.Name(), PartSuffix) {
 		return false
 	}
@@ -25,28 +25,29 @@ func IsLive(in *pcapio.Input) bool {
 	return err == nil && now.Size() > in.Size()
 }
 
-// A liveEnd takes the missing end of such an archive for what it is.
+// A liveEnd turns the missing end of a live archive into io.EOF and a note, since it is
+// not damage.
 type liveEnd struct {
-	name    string
-	note    func(string)
-	packets bool
-	latest  pcapio.Time
+	name       string
+	note       func(string)
+	hasPackets bool
+	latest     pcapio.Time
 }
 
-// newLiveEnd returns nil unless the input IsLive.
+// newLiveEnd returns nil unless the input is live.
 func newLiveEnd(ctx context.Context, in *pcapio.Input) *liveEnd {
-	if !IsLive(in) {
+	if !isLive(in) {
 		return nil
 	}
 	return &liveEnd{name: in.Name(), note: func(message string) { notice.Note(ctx, message) }}
 }
 
-// follow takes the outcome of each load.
-func (e *liveEnd) follow(l *load, err error) error {
+// follow takes the outcome of each load, and returns the error to report.
+func (e *liveEnd) follow(buf *recordBuffer, err error) error {
 	if err == nil {
-		for _, slot := range l.slots {
-			if when := l.packets[slot-1].Time(); !e.packets || when.Compare(e.latest) > 0 {
-				e.packets, e.latest = true, when
+		for _, slot := range buf.slots {
+			if when := buf.packets[slot-1].Time(); !e.hasPackets || when.Compare(e.latest) > 0 {
+				e.hasPackets, e.latest = true, when
 			}
 		}
 		return nil
@@ -54,7 +55,7 @@ func (e *liveEnd) follow(l *load, err error) error {
 	if !errors.Is(err, errCutShort) {
 		return err
 	}
-	if e.packets {
+	if e.hasPackets {
 		latest := time.Unix(e.latest.Seconds, int64(e.latest.Nanos)).UTC()
 		e.note(e.name + " is still being written, complete up to " + latest.Format(time.RFC3339Nano))
 	} else {

@@ -8,17 +8,17 @@ import (
 	"github.com/capsplit/capsplit/internal/memory"
 )
 
-// An offHeap is memory outside the Go heap, for a writer's large buffers. What is
-// never touched of it costs nothing, whereas the heap may have to clear a buffer
-// whole, and lets as much garbage pile up as it has live bytes.
+// An offHeap allocates a writer's large buffers outside the Go heap. Pages that are
+// never touched cost nothing there. The heap may clear a whole buffer, and would let
+// garbage grow in proportion to the buffers' size.
 type offHeap struct {
 	mappings []mmap.MMap
 	// huge asks for huge pages from now on.
 	huge bool
 }
 
-// carve returns an empty slice, valid until free.
-func (r *offHeap) carve(size int) []byte {
+// alloc returns an empty slice of this capacity, which is valid until free.
+func (h *offHeap) alloc(size int) []byte {
 	if size < memory.HugePageSize/4 {
 		return make([]byte, 0, size)
 	}
@@ -26,17 +26,17 @@ func (r *offHeap) carve(size int) []byte {
 	if err != nil {
 		return make([]byte, 0, size)
 	}
-	r.mappings = append(r.mappings, mem)
+	h.mappings = append(h.mappings, mem)
 	aligned := mem[-uintptr(unsafe.Pointer(&mem[0]))%memory.HugePageSize:]
-	if r.huge {
+	if h.huge {
 		memory.PreferHugePages(aligned)
 	}
 	return aligned[:0:size]
 }
 
-func (r *offHeap) free() {
-	for _, memory := range r.mappings {
-		_ = memory.Unmap() // fails only for what is not mapped
+func (h *offHeap) free() {
+	for _, mapping := range h.mappings {
+		_ = mapping.Unmap() // fails only for what is not mapped
 	}
-	r.mappings = nil
+	h.mappings = nil
 }

@@ -45,13 +45,10 @@ type Capture struct {
 	Compression string
 
 	origin originSeen
-	stream bool
+
 	// narrowed says that an index is in use.
 	narrowed bool
 }
-
-// Stream reports whether the input is something other than a regular file.
-func (c *Capture) Stream() bool { return c.stream }
 
 // Narrowed reports whether an index is in use, so that packets are left out.
 func (c *Capture) Narrowed() bool { return c.narrowed }
@@ -71,7 +68,7 @@ func Open(ctx context.Context, in *pcapio.Input, q Query) (*Capture, error) {
 	case archive:
 		return OpenArchive(ctx, in, q)
 	}
-	c := &Capture{Selection: q.Selection, stream: in.ReaderAt() == nil}
+	c := &Capture{Selection: q.Selection}
 	c.narrowBySidecar(ctx, in, q)
 	if c.narrowed {
 		return c, nil
@@ -80,7 +77,8 @@ func Open(ctx context.Context, in *pcapio.Input, q Query) (*Capture, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Source, c.Compression = reader, reader.Compression()
+	c.Source = reader
+	c.Compression = reader.Compression()
 	return c, nil
 }
 
@@ -103,8 +101,8 @@ func Is(ctx context.Context, in *pcapio.Input) (bool, error) {
 const startBytes = 4 << 10
 
 // openHeader reads an archive's header, but waits no longer than ctx allows.
-func openHeader(ctx context.Context, in *pcapio.Input) (*storage, header, error) {
-	s := newStorage(in)
+func openHeader(ctx context.Context, in *pcapio.Input) (*randomReader, header, error) {
+	s := newRandomReader(in)
 	start, err := in.Peek(ctx, tagAt)
 	switch {
 	case err != nil:
@@ -129,13 +127,14 @@ func OpenArchive(ctx context.Context, in *pcapio.Input, q Query) (*Capture, erro
 		in.Close()
 		return nil, err
 	}
-	c := &Capture{Selection: q.Selection, Archive: true, Group: h.group, stream: s.stream != nil}
+	c := &Capture{Selection: q.Selection, Archive: true, Group: h.group}
 	unpacker := newUnpacker(s, q.Threads)
-	if !c.stream && !q.Selection.IsEmpty() {
+	if s.stream == nil && !q.Selection.IsEmpty() {
 		ix, err := archiveIndex(ctx, s)
 		if plan := c.narrow(ctx, ix, err, q); plan != nil {
-			picked := newSource(in, &picker{unpacker: unpacker, chunks: plan.Chunks, packets: ix.Packets()}, q)
-			c.Source, picked.packets = picked, ix.Packets()
+			narrowed := newSource(in, &partLoader{unpacker: unpacker, chunks: plan.Chunks, packets: ix.Packets()}, q)
+			c.Source = narrowed
+			narrowed.packets = ix.Packets()
 			c.origin.bits.Store(uint64(ix.Origin))
 			return c, nil
 		}
@@ -165,9 +164,9 @@ func (c *Capture) narrowBySidecar(ctx context.Context, in *pcapio.Input, q Query
 		defer ix.Close()
 	}
 	if plan := c.narrow(ctx, ix, err, q); plan != nil {
-		_ = ix.Conclude(ctx) // the excerpt ends with that error
-		excerpt := newSource(in, newExcerpter(in, plan.Chunks, ix), q)
-		c.Source, excerpt.packets = excerpt, ix.Packets()
+		narrowed := newSource(in, newChunkLoader(in, plan.Chunks, ix), q)
+		c.Source = narrowed
+		narrowed.packets = ix.Packets()
 	}
 }
 

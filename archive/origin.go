@@ -11,7 +11,7 @@ import (
 // wrote record none.
 type Origin uint64
 
-// The bits of an Origin. Frozen.
+// These bits are part of the format.
 const (
 	FromDamaged   Origin = 1 << iota // its source was damaged or cut off
 	FromSelection                    // only some of the source's packets were asked for
@@ -41,7 +41,7 @@ func (o *output) writeOrigin(origin Origin) {
 	}
 }
 
-// originSeen collects the origins that a reader meets, for any goroutine to ask.
+// originSeen collects the origins that a reader meets. It is safe for concurrent use.
 type originSeen struct{ bits atomic.Uint64 }
 
 func (o *originSeen) add(e envelope) {

@@ -29,8 +29,8 @@ func (o *output) write(data []byte) {
 	}
 }
 
-// writeParts makes one system call where it can. After each of many, the
-// goroutine would queue for a core behind those that compress.
+// writeParts writes with one system call where it can. After each of many calls, the
+// goroutine would have to wait for a core behind those that compress.
 func (o *output) writeParts(parts [][]byte) {
 	for _, part := range parts {
 		o.offset += int64(len(part))

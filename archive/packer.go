@@ -8,20 +8,21 @@ import (
 	"github.com/capsplit/capsplit/internal/zstdenc"
 )
 
-// A bale is the share of a segment that one packer takes. It becomes one part or
-// more, as many as its compression suggests.
-type bale struct {
+// A packJob is the share of a segment that one packer compresses. It becomes one part
+// or more: the encoder ends a part when a longer one would not compress better.
+type packJob struct {
 	// records is nil for the segment's blocks.
 	records []record
 	size    int
 	opaque  bool
 
 	parts []packedPart
-	// envelopes has the parts' envelopes of places, and sessions their sessions.
+	// envelopes and sessions are the memory behind those fields of the parts.
 	envelopes []byte
 	sessions  []uint32
 }
 
+// A packedPart is a part that is ready to be written, with what the index needs of it.
 type packedPart struct {
 	part
 	envelope, frame []byte
@@ -29,63 +30,71 @@ type packedPart struct {
 	fragments       bool
 }
 
-// cutBales clusters a segment, and cuts it into bales.
-func (s *segment) cutBales(baleBytes int, level Level) {
+// planJobs clusters a segment's packets and divides its records into jobs.
+func (s *segment) planJobs(jobBytes int, level Level) {
 	s.head.hasBlocks = len(s.blocks) > 0
 	if s.head.hasBlocks {
-		s.addBale(nil, len(s.blocks), false)
+		s.addJob(nil, len(s.blocks), false)
 	}
-	sorted, plain := s.clustering.sort(s.pieces, s.packets)
+	sorted, compressible := s.clustering.sort(s.runs, s.packets)
 	switch {
 	case level == Best:
-		s.goal, plain = zstdenc.Smallest, len(sorted)
+		s.goal = zstdenc.Smallest
+		compressible = len(sorted)
 	case s.clustering.interleaved():
 		s.goal = zstdenc.Quick
 	default:
 		s.goal = zstdenc.Small
 	}
-	for kind, records := range [...][]record{sorted[:plain], sorted[plain:]} {
-		for len(records) > 0 {
-			count, size := fitting(records, baleBytes)
-			s.addBale(records[:count], size, kind == 1)
-			records = records[count:]
-		}
+	s.addJobs(sorted[:compressible], jobBytes, false)
+	s.addJobs(sorted[compressible:], jobBytes, true)
+}
+
+func (s *segment) addJobs(records []record, jobBytes int, opaque bool) {
+	for len(records) > 0 {
+		count, size := fitting(records, jobBytes)
+		s.addJob(records[:count], size, opaque)
+		records = records[count:]
 	}
 }
 
-// fitting returns how many of the records fit in some room, and their size. The
-// first one always does.
+// fitting returns how many of the first records fit in room bytes, and their size. It
+// takes at least one.
 func fitting(records []record, room int) (count, size int) {
 	for count < len(records) && (count == 0 || size+int(records[count].size) <= room) {
-		count, size = count+1, size+int(records[count].size)
+		size += int(records[count].size)
+		count++
 	}
 	return count, size
 }
 
-func (s *segment) addBale(records []record, size int, opaque bool) {
-	s.bales = extend(s.bales, 1)
-	b := &s.bales[len(s.bales)-1]
-	*b = bale{records, size, opaque, b.parts[:0], b.envelopes[:0], b.sessions[:0]}
+func (s *segment) addJob(records []record, size int, opaque bool) {
+	s.jobs = extend(s.jobs, 1)
+	job := &s.jobs[len(s.jobs)-1]
+	*job = packJob{
+		records: records, size: size, opaque: opaque,
+		parts: job.parts[:0], envelopes: job.envelopes[:0], sessions: job.sessions[:0],
+	}
 }
 
-// A packer turns bales into their stored bytes. Each goroutine that compresses
-// has its own.
+// A packer compresses jobs, one at a time.
 type packer struct {
-	level                 Level
-	baleBytes, blockBytes int
-	frames                zstdenc.Encoder
-	columns               column.Encoder
+	level                Level
+	jobBytes, blockBytes int
+	frames               zstdenc.Encoder
+	columns              column.Encoder
 
+	// The rest is scratch space.
 	memory              offHeap
 	room, plain, column []byte
 	places              []uint64
-	shapes              []zstdenc.Record
-	pieces              [][]byte
+	layouts             []zstdenc.Record
+	sources             [][]byte
 }
 
-// roomFor returns room for a frame's content. That of a giant record is not kept.
+// roomFor returns a buffer for a frame's content. One for an oversized record is not kept.
 func (p *packer) roomFor(size int) []byte {
-	switch usual := p.baleBytes + zstdenc.Slack; {
+	switch usual := p.jobBytes + zstdenc.Slack; {
 	case size > usual:
 		return make([]byte, 0, size)
 	case size <= cap(p.room):
@@ -93,28 +102,30 @@ func (p *packer) roomFor(size int) []byte {
 		p.room = make([]byte, 0, size)
 	default:
 		p.memory.huge = true
-		p.room = p.memory.carve(usual)
+		p.room = p.memory.alloc(usual)
 	}
 	return p.room
 }
 
-func (p *packer) pack(s *segment, b *bale) {
+// pack fills job.parts.
+func (p *packer) pack(s *segment, job *packJob) {
 	const perFrame = 32
-	room := s.reserve(zstdenc.Bound(b.size) + (2*b.size/p.blockBytes+1)*perFrame)
+	room := s.reserve(zstdenc.Bound(job.size) + (2*job.size/p.blockBytes+1)*perFrame)
 	if p.level != Raw {
-		p.plain = p.roomFor(b.size + zstdenc.Slack)
+		p.plain = p.roomFor(job.size + zstdenc.Slack)
 		defer func() { p.plain = nil }()
 	}
-	if b.records == nil {
+	if job.records == nil {
 		p.places = append(p.places[:0], s.blockPlaces...)
-		frame, _, _ := p.appendFrame(room, min(s.goal, zstdenc.Small), []record{{data: &s.blocks[0], size: uint32(b.size)}}, false)
-		p.addPart(b, packedPart{frame: frame}, b.size)
+		frame, _, _ := p.appendFrame(room, min(s.goal, zstdenc.Small), []record{{data: &s.blocks[0], size: uint32(job.size)}}, false)
+		p.addPart(job, packedPart{frame: frame}, job.size)
 		return
 	}
-	for rest := b.records; len(rest) > 0; {
-		frame, count, size := p.appendFrame(room, s.goal, rest, b.opaque)
-		p.addPart(b, p.describe(b, frame, rest[:count]), size)
-		room, rest = frame[len(frame):], rest[count:]
+	for rest := job.records; len(rest) > 0; {
+		frame, count, size := p.appendFrame(room, s.goal, rest, job.opaque)
+		p.addPart(job, p.describe(job, frame, rest[:count]), size)
+		room = frame[len(frame):]
+		rest = rest[count:]
 	}
 }
 
@@ -129,57 +140,61 @@ func (p *packer) appendFrame(room []byte, goal zstdenc.Goal, records []record, o
 	for more := true; more && count < len(records); {
 		some, _ := fitting(records[count:], p.blockBytes)
 		block := records[count : count+some]
-		p.shapes = resize(p.shapes, len(block))
+		p.layouts = resize(p.layouts, len(block))
 		for i := range block {
-			shape := &p.shapes[i]
-			shape.Size, shape.Headers, shape.Kind = block[i].size, block[i].headers, block[i].kind
+			layout := &p.layouts[i]
+			layout.Size = block[i].size
+			layout.Headers = block[i].headers
+			layout.Kind = block[i].kind
 		}
 		p.plain = p.gather(p.plain, block)
-		more, count = p.frames.Add(p.plain, p.shapes, opaque), count+some
+		more = p.frames.Add(p.plain, p.layouts, opaque)
+		count += some
 	}
 	return p.frames.End(), count, len(p.plain)
 }
 
 // describe sets places for the records of a frame, and lists their sessions.
-func (p *packer) describe(b *bale, frame []byte, records []record) packedPart {
-	first := len(b.sessions)
+func (p *packer) describe(job *packJob, frame []byte, records []record) packedPart {
+	first := len(job.sessions)
 	p.places = resize(p.places, len(records))
 	var flags recordFlags
 	for i := range records {
 		r := &records[i]
-		p.places[i], flags = uint64(r.key), flags|r.flags
+		p.places[i] = uint64(r.key)
+		flags |= r.flags
 		if i == 0 || r.session != records[i-1].session {
-			b.sessions = append(b.sessions, r.session)
+			job.sessions = append(job.sessions, r.session)
 		}
 	}
-	return packedPart{frame: frame, sessions: b.sessions[first:], fragments: flags&isFragment != 0}
+	return packedPart{frame: frame, sessions: job.sessions[first:], fragments: flags&isFragment != 0}
 }
 
 // addPart completes a part from the packer's places.
-func (p *packer) addPart(b *bale, packed packedPart, plainBytes int) {
-	// Less its index, the place of a packet that follows its neighbour equals the last.
+func (p *packer) addPart(job *packJob, packed packedPart, plainBytes int) {
+	// The format stores each place minus its index, so consecutive packets have equal values.
 	for i := range p.places {
 		p.places[i] -= uint64(i)
 	}
-	first := len(b.envelopes)
+	first := len(job.envelopes)
 	p.column = p.columns.Append(p.column[:0], column.Delta, p.places)
-	b.envelopes = appendEnvelope(b.envelopes, placesTag, p.column)
-	packed.envelope = b.envelopes[first:]
+	job.envelopes = appendEnvelope(job.envelopes, placesTag, p.column)
+	packed.envelope = job.envelopes[first:]
 	var hash xxhash.Digest
 	hash.Reset()
 	_, _ = hash.Write(packed.envelope)
 	_, _ = hash.Write(packed.frame)
 	packed.part = part{len(packed.envelope) + len(packed.frame), plainBytes, len(p.places), hash.Sum64()}
-	b.parts = append(b.parts, packed)
+	job.parts = append(job.parts, packed)
 }
 
 // gather appends records end to end.
 func (p *packer) gather(dst []byte, records []record) []byte {
-	p.pieces = resize(p.pieces, len(records))
+	p.sources = resize(p.sources, len(records))
 	for i := range records {
-		p.pieces[i] = records[i].bytes()
+		p.sources[i] = records[i].bytes()
 	}
-	dst = memory.Gather(dst, p.pieces)
-	clear(p.pieces[:1]) // a giant record comes alone, and must not be kept
+	dst = memory.Gather(dst, p.sources)
+	clear(p.sources[:1]) // an oversized record comes alone, and must not stay reachable
 	return dst
 }

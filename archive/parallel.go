@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 )
 
-// maxThreads bounds the memory of coders. More would only wait for the disk.
+// maxThreads bounds the memory of encoders and decoders. More would only wait for the disk.
 const maxThreads = 32
 
 // threadCount turns an option into a number of goroutines; 0 means one a core.
@@ -17,8 +17,8 @@ func threadCount(asked int) int {
 	return min(asked, maxThreads)
 }
 
-// spread calls work for each job from 0 up, on up to so many goroutines.
-func spread(threads, jobs int, work func(job int)) {
+// parallelFor calls work for each job from 0 up, on at most this many goroutines.
+func parallelFor(threads, jobs int, work func(job int)) {
 	var taken atomic.Int64
 	run := func() {
 		for job := int(taken.Add(1)) - 1; job < jobs; job = int(taken.Add(1)) - 1 {

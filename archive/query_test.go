@@ -19,17 +19,20 @@ import (
 	"github.com/capsplit/capsplit/pcapio/repair"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // describe returns the sessions and the summary that a scan finds.
 func describe(t testing.TB, capture []byte) (sessions []index.Session, summary *index.Summary) {
-	var collector index.Collector
+	tracker := session.New(session.Options{Threads: 1, Keyless: true})
+	analysis := session.NewAnalysis(tracker)
+	counter := session.Attach(analysis, func() *session.Counter { return new(session.Counter) })[0]
 	summary = new(index.Summary)
 	reader := must(pcapio.NewReader(t.Context(), pipe(capture), pcapio.ReadOptions{}))(t)
 	defer reader.Close()
-	must(split.Run(t.Context(), reader, split.Options{}, &collector, summary))(t)
-	for _, session := range collector.All() {
-		sessions = append(sessions, session)
+	must(split.Run(t.Context(), reader, split.Options{Steps: []split.Step{tracker, analysis}}, summary))(t)
+	for id, ref := range tracker.All() {
+		sessions = append(sessions, index.SessionOf(uint64(id), tracker.Flow(ref), counter.At(ref.Row)))
 	}
 	return sessions, summary
 }
@@ -235,15 +238,15 @@ func TestAQueryPastFourGiBReadsLittle(t *testing.T) {
 	packets[15_000] = testcap.Packet{Time: packets[15_000].Time.Add(time.Microsecond), Frame: testcap.UDP("10.9.9.9:7", "10.9.9.8:7", nil)}
 	var content bytes.Buffer
 	w := NewWriter(&content, Options{sizes: sizes{segmentBytes: 1 << 16, partBytes: 1 << 12}})
-	w.conveyor.out.offset += gap
+	w.segments.out.offset += gap
 	check(t, fill(t, w, testcap.Pcap(packets), 0))
 
 	file := &sparse{gap: gap, content: content.Bytes()}
-	m := &storage{name: "sparse", file: file, size: w.conveyor.out.offset}
+	m := &randomReader{name: "sparse", file: file, size: w.segments.out.offset}
 	ix := must(archiveIndex(t.Context(), m))(t)
 	m.file, file.read = file, 0
 	plan := must(ix.Narrow(index.Query{Selection: filter.Selection{Networks: []netip.Prefix{netip.MustParsePrefix("10.9.9.9/32")}}}))(t)
-	source := newSource(pipe(nil), &picker{unpacker: newUnpacker(m, 1), chunks: plan.Chunks, packets: ix.Packets()}, Query{})
+	source := newSource(pipe(nil), &partLoader{unpacker: newUnpacker(m, 1), chunks: plan.Chunks, packets: ix.Packets()}, Query{})
 	defer source.Close()
 	var got transcript
 	must(split.Run(t.Context(), source, split.Options{Selection: plan.Selection}, &got))(t)

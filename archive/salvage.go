@@ -9,7 +9,7 @@ import (
 	"github.com/capsplit/capsplit/pcapio"
 )
 
-// A Loss is a stretch of a damaged archive that gave nothing. Other blocks than
+// A Loss is a stretch of a damaged archive that could not be read. Blocks other than
 // packets, such as secrets, are lost with it too.
 type Loss struct {
 	Offset, Length int64
@@ -19,8 +19,7 @@ type Loss struct {
 	// Unbounded says that the archive's end is missing, so that nobody can tell
 	// how many more packets than Packets there were.
 	Unbounded bool
-	// Surplus says that the loss is all from Offset on, which follows the
-	// archive's end and was not looked into.
+	// Surplus says that data follows the archive's tail, from Offset on. It was not read.
 	Surplus bool
 }
 
@@ -31,51 +30,52 @@ type Salvager struct {
 	// Group is the archive's default group, if its header is intact.
 	Group string
 
-	searcher *searcher
+	loader *salvageLoader
 }
 
 // Salvage opens an archive that may be damaged or unfinished. It owns the
 // input, and closes it on failure too. If no segment is intact, the source ends
 // with an error.
 func Salvage(ctx context.Context, in *pcapio.Input) (*Salvager, error) {
-	looksRight, _ := Is(ctx, in)
-	m, h, err := openHeader(ctx, in)
+	hasSignature, _ := Is(ctx, in)
+	src, h, err := openHeader(ctx, in)
 	if err != nil && !isDamage(err) {
 		in.Close()
 		return nil, err
 	}
-	s := &searcher{unpacker: newUnpacker(m, 0), offset: h.size, goodUpTo: h.size, hopeless: notArchive(in)}
-	if looksRight {
-		s.hopeless = m.damage(h.size, "not one segment is intact, so there is nothing to recover")
+	s := &salvageLoader{unpacker: newUnpacker(src, 0), offset: h.size, goodUpTo: h.size, errEmpty: notArchive(in)}
+	if hasSignature {
+		s.errEmpty = src.damage(h.size, "not one segment is intact, so there is nothing to recover")
 	}
-	return &Salvager{Source: newSource(in, s, Query{}), Group: h.group, searcher: s}, nil
+	return &Salvager{Source: newSource(in, s, Query{}), Group: h.group, loader: s}, nil
 }
 
 // Losses says what is missing. Call it once the source has given io.EOF.
-func (s *Salvager) Losses() []Loss { return s.searcher.losses }
+func (s *Salvager) Losses() []Loss { return s.loader.losses }
 
 // Origin returns that of the archive, with FromDamaged if packets may be lost.
 // Call it once the source has given io.EOF.
 func (s *Salvager) Origin() Origin {
-	origin := s.searcher.origin.get()
+	origin := s.loader.origin.get()
 	if slices.ContainsFunc(s.Losses(), func(l Loss) bool { return l.Packets > 0 || l.Unbounded }) {
 		origin |= FromDamaged
 	}
 	return origin
 }
 
-// A searcher loads every intact segment that it can find.
-type searcher struct {
+// A salvageLoader loads every intact segment that it can find.
+type salvageLoader struct {
 	*unpacker
 	offset int64
-	// hopeless is the error for an archive that gives nothing; nil once it has.
-	hopeless error
+	// errEmpty is the error to end with. It is nil once a segment has been loaded.
+	errEmpty error
 
+	// identity is the archive's, once it is identified.
 	identity   uint64
 	identified bool
 	// next is the lowest number that a segment may still have.
 	next uint64
-	// All is accounted for up to the byte goodUpTo and the packet accounted.
+	// Everything before the byte goodUpTo and the packet accounted is loaded or in losses.
 	goodUpTo  int64
 	accounted uint64
 	// known is how many packets the heads have told of, and saved how many were loaded.
@@ -84,14 +84,16 @@ type searcher struct {
 	origin       originSeen
 }
 
-func (s *searcher) load(l *load) error {
+func (s *salvageLoader) load(buf *recordBuffer) error {
 	for {
 		at := s.offset
-		e, err := s.storage.envelope(at)
+		e, err := s.input.envelope(at)
 		if isDamage(err) {
-			if found, err := s.skipDamage(); err != nil {
+			found, err := s.skipDamage()
+			if err != nil {
 				return err
-			} else if !found {
+			}
+			if !found {
 				return s.end(s.offset, s.known, true)
 			}
 			continue
@@ -107,7 +109,7 @@ func (s *searcher) load(l *load) error {
 			return s.end(at, t.packets, false)
 		}
 		if h, ok := decodeHead(e); ok && s.belongs(h.identity, h.offset, at) && h.number >= s.next {
-			if err := s.loadSegment(l, &h, at); !isDamage(err) {
+			if err := s.loadSegment(buf, &h, at); !isDamage(err) {
 				return err
 			}
 		} else if at == s.goodUpTo && e.tag != segmentTag && e.tag != placesTag {
@@ -116,9 +118,9 @@ func (s *searcher) load(l *load) error {
 	}
 }
 
-// belongs tells this archive's envelopes from those of one that was captured on
-// its way. Ours are where they say they are, unless bytes have gone missing.
-func (s *searcher) belongs(identity, offset uint64, at int64) bool {
+// belongs tells this archive's envelopes from those of an archive that appears in
+// captured payloads. The first envelope that is at its stated offset gives the identity.
+func (s *salvageLoader) belongs(identity, offset uint64, at int64) bool {
 	if !s.identified && offset == uint64(at) {
 		s.identity, s.identified = identity, true
 	}
@@ -126,9 +128,9 @@ func (s *searcher) belongs(identity, offset uint64, at int64) bool {
 }
 
 // skipDamage moves to the next magic number, or else to the end.
-func (s *searcher) skipDamage() (found bool, err error) {
+func (s *salvageLoader) skipDamage() (found bool, err error) {
 	for step := 4 << 10; ; step = min(2*step, 1<<20) {
-		data, err := s.storage.peek(s.offset, step)
+		data, err := s.input.peek(s.offset, step)
 		if err != nil || len(data) <= len(magic) {
 			s.offset += int64(len(data))
 			return false, err
@@ -141,38 +143,44 @@ func (s *searcher) skipDamage() (found bool, err error) {
 	}
 }
 
-func (s *searcher) loadSegment(l *load, h *head, at int64) error {
+func (s *salvageLoader) loadSegment(buf *recordBuffer, h *segmentHead, at int64) error {
 	s.known = max(s.known, h.firstPacket+uint64(h.packets()))
 	parser, state := s.parser, s.state
 	missed, ok := s.catchUp(h)
-	err := s.storage.damage(at, "the interfaces of a segment are lost")
+	err := s.input.damage(at, "the interfaces of a segment are lost")
 	if ok {
-		err = s.unpack(l, h, s.offset, nil)
+		err = s.unpack(buf, h, s.offset, nil)
 	}
 	if err != nil {
 		s.parser, s.state = parser, state
 		return err
 	}
-	if len(l.blocks) == 0 || l.blocks[0].Type != pcapio.SectionBlock {
-		l.blocks = slices.Insert(l.blocks, 0, missed...)
+	if len(buf.blocks) == 0 || buf.blocks[0].Type != pcapio.SectionBlock {
+		buf.blocks = slices.Insert(buf.blocks, 0, missed...)
 	}
 	s.lose(at, h.firstPacket, false)
 	s.offset += int64(h.storedBytes())
-	s.next, s.goodUpTo, s.accounted = h.number+1, s.offset, h.firstPacket+uint64(len(l.slots))
-	l.first, s.saved, s.hopeless = s.saved, s.saved+uint64(len(l.slots)), nil
+	s.next = h.number + 1
+	s.goodUpTo = s.offset
+	s.accounted = h.firstPacket + uint64(len(buf.slots))
+	buf.first = s.saved
+	s.saved += uint64(len(buf.slots))
+	s.errEmpty = nil
 	return nil
 }
 
 // catchUp takes from a head's context the section header and the interfaces that
 // were lost with earlier segments. It reports whether the segment can be read.
-func (s *searcher) catchUp(h *head) (missed []pcapio.Block, ok bool) {
+func (s *salvageLoader) catchUp(h *segmentHead) (missed []pcapio.Block, ok bool) {
 	if h.before == s.state {
 		return nil, true
 	}
 	if h.before.sections != s.state.sections {
-		s.parser, s.state = pcapio.Parser{}, position{}
+		s.parser = pcapio.Parser{}
+		s.state = position{}
 	}
-	sameSection, had := s.state.sections > 0, s.state.interfaces
+	sameSection := s.state.sections > 0
+	had := s.state.interfaces
 	// Without a context, a parser that knows nothing accepts only a new section.
 	s.state = h.before
 	if len(h.context) == 0 {
@@ -193,23 +201,25 @@ func (s *searcher) catchUp(h *head) (missed []pcapio.Block, ok bool) {
 	return fresh.Blocks, true
 }
 
-// lose notes what lies between the last good bytes and an offset, before which
-// so many packets were stored.
-func (s *searcher) lose(offset int64, packets uint64, unbounded bool) {
+// lose records the loss, if any, between the last good bytes and an offset. The archive
+// had this many packets before that offset.
+func (s *salvageLoader) lose(offset int64, packets uint64, unbounded bool) {
 	if lost := packets - min(s.accounted, packets); offset > s.goodUpTo || lost > 0 || unbounded {
 		s.losses = append(s.losses, Loss{Offset: s.goodUpTo, Length: offset - s.goodUpTo, FirstPacket: s.accounted, Packets: lost, Unbounded: unbounded})
 	}
 }
 
-func (s *searcher) end(offset int64, packets uint64, unbounded bool) error {
+func (s *salvageLoader) end(offset int64, packets uint64, unbounded bool) error {
 	s.lose(offset, packets, unbounded)
-	if more, err := s.storage.hold(s.offset, 1); err != nil {
+	more, err := s.input.hold(s.offset, 1)
+	if err != nil {
 		return err
-	} else if more > 0 {
+	}
+	if more > 0 {
 		s.losses = append(s.losses, Loss{Offset: s.offset, Surplus: true})
 	}
-	if s.hopeless != nil {
-		return s.hopeless
+	if s.errEmpty != nil {
+		return s.errEmpty
 	}
 	return io.EOF
 }

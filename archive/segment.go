@@ -15,16 +15,17 @@ import (
 )
 
 // A segment is a stretch of a capture on its way into an archive. It is filled,
-// clustered, packed and written in turn, and then used again.
+// clustered, compressed and written, and then reused.
 type segment struct {
-	head head
+	head segmentHead
 	span index.Span
 
-	// packets and packetBytes count what the pieces have.
+	// packets and packetBytes are the totals of runs. describing waits for the
+	// goroutines that are still filling some of those.
 	packets, packetBytes int
-	pieces               []*piece
+	runs                 []*packetRun
 	describing           sync.WaitGroup
-	// The packets' bytes are in windows that are held, or else in copies.
+	// The packets' bytes are in batches that are held, or else in copies.
 	holds  []split.Hold
 	copies []byte
 
@@ -34,16 +35,16 @@ type segment struct {
 
 	clustering clustering
 	goal       zstdenc.Goal
-	bales      []bale
-	// output has most of the bales' stored bytes.
+	jobs       []packJob
+	// output has the jobs' compressed frames, as far as they fit. reserved bytes are taken.
 	output   []byte
 	reserved atomic.Int64
 }
 
-// A piece is consecutive packets of a segment, which one goroutine describes.
-type piece struct {
+// A packetRun is consecutive packets of a segment, which one goroutine describes.
+type packetRun struct {
 	records []record
-	digest  index.Digest
+	stats   index.PacketStats
 	// busy says that it may have gone to another goroutine, so that no more may be added.
 	busy bool
 }
@@ -57,7 +58,8 @@ type record struct {
 	kind    uint8
 	flags   recordFlags
 	session uint32
-	// key is the low bits of the packet's seconds, then its cluster, and last its place.
+	// key has three uses in turn, to keep a record small. It starts as the low bits of the
+	// packet's seconds. Clustering makes it the cluster, and then the place in the segment.
 	key uint32
 }
 
@@ -73,8 +75,8 @@ func (r *record) payload() []byte { return r.bytes()[r.headers:] }
 
 func newSegment(memory *offHeap, sizes sizes) *segment {
 	return &segment{
-		copies: memory.carve(sizes.segmentBytes),
-		output: memory.carve(sizes.segmentBytes + sizes.segmentBytes/8),
+		copies: memory.alloc(sizes.segmentBytes),
+		output: memory.alloc(sizes.segmentBytes + sizes.segmentBytes/8),
 	}
 }
 
@@ -95,20 +97,21 @@ func (s *segment) addBlock(block *pcapio.Block, late bool) {
 	s.span.AddBlock(block, late)
 }
 
-// pieceFor returns the piece for some more packets.
-func (s *segment) pieceFor(busy bool) *piece {
-	count := len(s.pieces)
-	if count > 0 && !busy && !s.pieces[count-1].busy {
-		return s.pieces[count-1]
+// runFor returns the run to which the next packets are added. A busy run is always new.
+func (s *segment) runFor(busy bool) *packetRun {
+	count := len(s.runs)
+	if count > 0 && !busy && !s.runs[count-1].busy {
+		return s.runs[count-1]
 	}
-	if count < cap(s.pieces) && s.pieces[:count+1][count] != nil {
-		s.pieces = s.pieces[:count+1]
+	if count < cap(s.runs) && s.runs[:count+1][count] != nil {
+		s.runs = s.runs[:count+1]
 	} else {
-		s.pieces = append(s.pieces, new(piece))
+		s.runs = append(s.runs, new(packetRun))
 	}
-	p := s.pieces[count]
-	p.records, p.busy = p.records[:0], busy
-	return p
+	run := s.runs[count]
+	run.records = run.records[:0]
+	run.busy = busy
+	return run
 }
 
 // roomToCopy returns room for so many bytes of packets.
@@ -121,22 +124,30 @@ func (s *segment) roomToCopy(size int) []byte {
 	return s.copies[start : start : start+size]
 }
 
-// describe adds the packets of some marks. It copies them if it is given room.
-func (p *piece) describe(window *session.Batch, marks []session.Mark, room []byte) {
-	known := len(p.records)
-	p.digest.Add(window, marks)
-	p.records = extend(p.records, len(marks))
+// describe adds a record for each marked packet. Unless room is nil, it copies the
+// packets there.
+func (run *packetRun) describe(batch *session.Batch, marks []session.Mark, room []byte) {
+	known := len(run.records)
+	run.stats.Add(batch, marks)
+	run.records = extend(run.records, len(marks))
 	for i := range marks {
-		mark, r := &marks[i], &p.records[known+i]
-		packet, layers := &window.Packets[mark.Packet], &window.Layers[mark.Packet]
+		mark := &marks[i]
+		r := &run.records[known+i]
+		packet := &batch.Packets[mark.Packet]
+		layers := &batch.Layers[mark.Packet]
 		data := packet.Record
 		frameAt := cap(data) - cap(packet.Frame())
 		if room != nil {
 			room = append(room, data...)
 			data = room[len(room)-len(data):]
 		}
-		r.data, r.size, r.headers = unsafe.SliceData(data), uint32(len(data)), uint16(min(frameAt+int(layers.Payload), len(data), math.MaxUint16))
-		r.kind, r.flags, r.session, r.key = layers.Flow.Protocol<<1|uint8(mark.Side()), 0, mark.Number, uint32(mark.Seconds)
+		r.data = unsafe.SliceData(data)
+		r.size = uint32(len(data))
+		r.headers = uint16(min(frameAt+int(layers.Payload), len(data), math.MaxUint16))
+		r.kind = layers.Flow.Protocol<<1 | uint8(mark.Side())
+		r.flags = 0
+		r.session = mark.Number
+		r.key = uint32(mark.Seconds)
 		if layers.Fragment != 0 {
 			r.flags |= isFragment
 		}
@@ -146,7 +157,7 @@ func (p *piece) describe(window *session.Batch, marks []session.Mark, room []byt
 	}
 }
 
-// extend lengthens a slice by elements of any content.
+// extend lengthens a slice. The new elements may hold old values.
 func extend[T any](s []T, more int) []T {
 	if length := len(s) + more; length <= cap(s) {
 		return s[:length]
@@ -154,8 +165,8 @@ func extend[T any](s []T, more int) []T {
 	return append(s, make([]T, more)...)
 }
 
-// letGo frees the windows, once the packets' bytes are not needed any more.
-func (s *segment) letGo() {
+// releaseBatches releases the held batches. Call it once the packets are compressed.
+func (s *segment) releaseBatches() {
 	s.describing.Wait()
 	for _, hold := range s.holds {
 		hold.Release()
@@ -164,18 +175,25 @@ func (s *segment) letGo() {
 }
 
 func (s *segment) reset() {
-	// What points to a giant record would keep it in memory.
+	// Drop the pointers to an oversized record, which would keep it in memory.
 	if s.packetBytes > cap(s.copies) {
-		s.pieces, s.clustering, s.bales = nil, clustering{}, nil
+		s.runs = nil
+		s.clustering = clustering{}
+		s.jobs = nil
 	}
-	s.packets, s.packetBytes, s.pieces, s.copies = 0, 0, s.pieces[:0], s.copies[:0]
-	s.blocks, s.blockPlaces, s.bales = shrink(s.blocks), s.blockPlaces[:0], s.bales[:0]
+	s.packets = 0
+	s.packetBytes = 0
+	s.runs = s.runs[:0]
+	s.copies = s.copies[:0]
+	s.blocks = shrink(s.blocks)
+	s.blockPlaces = s.blockPlaces[:0]
+	s.jobs = s.jobs[:0]
 	s.reserved.Store(0)
 }
 
-// shrink empties a buffer, and lets go of one that a giant record has grown.
+// shrink empties a buffer, or drops it if an oversized record has grown it.
 func shrink(buffer []byte) []byte {
-	if cap(buffer) > 2*defaultBaleBytes {
+	if cap(buffer) > 2*defaultJobBytes {
 		return nil
 	}
 	return buffer[:0]

@@ -73,7 +73,7 @@ func sidecarIndex(ctx context.Context, capture *pcapio.Input, indexDir string) (
 	if err != nil {
 		return nil, unusable(err)
 	}
-	ix, stored, err := readSidecar(newStorage(sidecar))
+	ix, stored, err := readSidecar(newRandomReader(sidecar))
 	if err == nil {
 		err = checkFresh(ctx, capture, sidecar, &stored)
 	}
@@ -81,16 +81,11 @@ func sidecarIndex(ctx context.Context, capture *pcapio.Input, indexDir string) (
 	if opened.indexed < capture.Size() {
 		opened.cut = &pcapio.CutError{Name: capture.Name(), Offset: opened.indexed}
 	}
-	if stored.status != nil {
-		for _, warning := range stored.status.warnings {
-			opened.warnings = append(opened.warnings, strings.Replace(warning, nameMark, capture.Name(), 1))
-		}
-	}
-	if err == nil && opened.hidesDamage(ctx, capture, stored.status != nil) {
+	if err == nil && opened.hidesDamage(ctx, capture, stored.status) {
 		err = fmt.Errorf("%s does not tell of the damage in %s", path, capture.Name())
 	}
 	if err == nil {
-		err = confirm(ctx, ix, func(chunks []index.Chunk) loader { return newExcerpter(capture, chunks, opened) })
+		err = confirm(ctx, ix, func(chunks []index.Chunk) loader { return newChunkLoader(capture, chunks, opened) })
 	}
 	if errors.Is(err, index.ErrOutdated) {
 		err = fmt.Errorf("%s: %w; run capsplit index again", path, err)
@@ -102,7 +97,7 @@ func sidecarIndex(ctx context.Context, capture *pcapio.Input, indexDir string) (
 	return opened, nil
 }
 
-func readSidecar(s *storage) (ix *index.Index, stored fingerprint, err error) {
+func readSidecar(s *randomReader) (ix *index.Index, stored fingerprint, err error) {
 	if err = s.keepEnd(); err == nil {
 		_, err = readHeader(s, sidecarTag)
 	}
@@ -115,26 +110,30 @@ func readSidecar(s *storage) (ix *index.Index, stored fingerprint, err error) {
 	return ix, stored, err
 }
 
-// alwaysHashed is the size up to which a capture costs too little to hash to be
-// taken on trust.
+// alwaysHashed is the size up to which every query hashes the capture, since that is cheap.
 const alwaysHashed = 1 << 20
 
-// checkFresh hashes the whole capture unless the file system vouches that it is
-// untouched. Whoever edits a file can set its time back, but not its changeTime.
+// checkFresh returns a *StaleError if the capture is not the one that was indexed. It
+// hashes the whole capture unless its ChangeTime shows that it is untouched. The time of
+// modification is not enough, because a user can set that back.
 func checkFresh(ctx context.Context, capture, sidecar *pcapio.Input, stored *fingerprint) error {
 	stale := &StaleError{Sidecar: sidecar.Name(), Capture: capture.Name()}
-	if now, err := stampOf(capture); err != nil {
+	now, err := stampOf(capture)
+	if err != nil {
 		return err
-	} else if now != stored.stamp {
+	}
+	if now != stored.stamp {
 		return stale
 	}
 	untouched := stored.isUntouched(capture.File(), sidecar.File())
 	if untouched && capture.Size() > alwaysHashed {
 		return nil
 	}
-	if content, err := hashContent(ctx, capture); err != nil {
+	content, err := hashContent(ctx, capture)
+	if err != nil {
 		return err
-	} else if content != stored.content {
+	}
+	if content != stored.content {
 		return stale
 	}
 	if !untouched {
@@ -146,8 +145,8 @@ func checkFresh(ctx context.Context, capture, sidecar *pcapio.Input, stored *fin
 
 func (f *fingerprint) isUntouched(capture, sidecar *os.File) bool {
 	if f.status != nil {
-		return changeTime(capture) == f.status.changed
+		return ChangeTime(capture) == f.status.changed
 	}
 	written, err := sidecar.Stat()
-	return err == nil && changeTime(capture) <= written.ModTime().UnixNano()
+	return err == nil && ChangeTime(capture) <= written.ModTime().UnixNano()
 }

@@ -2,17 +2,22 @@ package archive
 
 import (
 	"context"
-	"errors"
 	"io"
 	"slices"
 
 	"github.com/capsplit/capsplit/pcapio"
 )
 
-// hidesDamage reports whether a sidecar was made by a version that took the
-// capture's damage for a cut, or only warned of it.
-func (ix *Index) hidesDamage(ctx context.Context, capture *pcapio.Input, keepsWarnings bool) bool {
-	return len(ix.warnings) > 0 || !keepsWarnings && beginsWithDamage(ctx, capture) || ix.cut != nil && !ix.endsInCut(capture)
+// hidesDamage reports whether a sidecar was made by a release that took the capture's
+// damage for a cut, only warned of it, or did not see it.
+func (ix *Index) hidesDamage(ctx context.Context, capture *pcapio.Input, stored *status) bool {
+	switch {
+	case stored != nil && stored.hasWarnings:
+		return true
+	case stored == nil && beginsWithDamage(ctx, capture):
+		return true
+	}
+	return ix.cut != nil && !ix.endsInCut(capture)
 }
 
 func beginsWithDamage(ctx context.Context, capture *pcapio.Input) bool {
@@ -27,10 +32,10 @@ func beginsWithDamage(ctx context.Context, capture *pcapio.Input) bool {
 		packets = len(batch.Packets)
 		batch.Release()
 	}
-	_, isDamaged := errors.AsType[*pcapio.DamageError](err)
-	return isDamaged
+	return isDamage(err)
 }
 
+// endsInCut reports whether the bytes after the last indexed record are a record that is cut off.
 func (ix *Index) endsInCut(capture *pcapio.Input) bool {
 	const maxRecord = 17 << 20
 	rest, err := io.ReadAll(io.NewSectionReader(capture.File(), ix.indexed, min(capture.Size()-ix.indexed, maxRecord)))
@@ -45,7 +50,8 @@ func (ix *Index) endsInCut(capture *pcapio.Input) bool {
 	var section *pcapio.Section
 	for _, i := range summary.Interfaces {
 		if i.Section != section {
-			section, headers = i.Section, slices.Clone(i.Section.Header)
+			section = i.Section
+			headers = slices.Clone(i.Section.Header)
 		}
 		headers = append(headers, i.Block...)
 	}

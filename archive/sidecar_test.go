@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/capsplit/capsplit/index/column"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
@@ -69,7 +70,7 @@ func TestAStaleSidecarIsNotUsed(t *testing.T) {
 		for changed := false; !changed; runtime.Gosched() {
 			check(t, errors.Join(os.WriteFile(path, c.content, 0o644), os.Chtimes(path, modified, modified)))
 			file := must(os.Open(path))(t)
-			changed = changeTime(file) > changeTime(sidecar)
+			changed = ChangeTime(file) > ChangeTime(sidecar)
 			file.Close()
 		}
 		sidecar.Close()
@@ -208,5 +209,24 @@ func TestVerifyChecksASidecarAndItsCapture(t *testing.T) {
 	check(t, os.Remove(path))
 	if got := must(Verify(t.Context(), input(t, path+SidecarSuffix), ""))(t); got.Capture != "" || got.Packets != 16 {
 		t.Errorf("without its capture: %+v", got)
+	}
+}
+
+func TestStoredWarningsAreRecognised(t *testing.T) {
+	for _, warnings := range [][]string{nil, {"\x00 holds nanoseconds", "another"}} {
+		body := column.AppendBytes(column.AppendWords(nil, 7), []byte("/path"))
+		body = column.AppendNumbers(body, uint64(len(warnings)))
+		for _, warning := range warnings {
+			body = column.AppendBytes(body, []byte(warning))
+		}
+		file := appendEnvelope(nil, statusTag, column.AppendWords(body, uint64(len(body))+8+envelopeBytes))
+		size := int64(len(file))
+		got := readStatus(&randomReader{file: bytes.NewReader(file), size: size}, size)
+		if want := (status{changed: 7, path: "/path", hasWarnings: warnings != nil}); got == nil || *got != want {
+			t.Fatalf("got %+v, want %+v", got, want)
+		}
+		if hides := new(Index).hidesDamage(t.Context(), nil, got); hides != got.hasWarnings {
+			t.Errorf("with warnings %q, the sidecar is refused: %v", warnings, hides)
+		}
 	}
 }

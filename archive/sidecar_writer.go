@@ -8,21 +8,19 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
-	"sync"
 	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
 )
 
 // SidecarOptions describe the making of a sidecar. The zero value is the default.
 type SidecarOptions struct {
+	// Read must not ask for Salvage, since chunks are located by adding up their records.
 	Read pcapio.ReadOptions
 	// Dir is the directory for the sidecar, if not that of the capture.
 	Dir string
@@ -40,16 +38,14 @@ type SidecarOptions struct {
 // is cut off in its last record, the sidecar is written and the error is a
 // *pcapio.CutError. After any other error there is no new sidecar.
 func WriteSidecar(ctx context.Context, in *pcapio.Input, o SidecarOptions) (path string, account split.Account, err error) {
-	heard := &warningRecorder{next: ctx, name: in.Name()}
-	ctx = notice.With(ctx, heard)
 	reader, err := openForSidecar(ctx, in, o.Read)
 	if err != nil {
 		return "", account, err
 	}
-	mark, err := markCapture(in, o.Dir)
+	stored, err := beginFingerprint(in, o.Dir)
 	if err == nil {
-		path = sidecarPath(in.Name(), o.Dir, mark.stamp)
-		account, err = writeSidecar(ctx, in, reader, path, mark, heard, o)
+		path = sidecarPath(in.Name(), o.Dir, stored.stamp)
+		account, err = writeSidecar(ctx, in, reader, path, stored, o)
 	}
 	if _, cut := errors.AsType[*pcapio.CutError](err); err != nil && !cut {
 		path = ""
@@ -57,19 +53,19 @@ func WriteSidecar(ctx context.Context, in *pcapio.Input, o SidecarOptions) (path
 	return path, account, errors.Join(err, reader.Close())
 }
 
-// markCapture begins a capture's fingerprint.
-func markCapture(in *pcapio.Input, indexDir string) (mark fingerprint, err error) {
-	mark.status = &status{changed: changeTime(in.File())}
+// beginFingerprint takes the parts of a fingerprint that must precede reading the capture.
+func beginFingerprint(in *pcapio.Input, indexDir string) (stored fingerprint, err error) {
+	stored.status = &status{changed: ChangeTime(in.File())}
 	// An edit within the same tick of the file system's clock would not show.
 	const tick = 20 * time.Millisecond
 	if in.Size() > alwaysHashed {
-		time.Sleep(min(tick, time.Until(time.Unix(0, mark.status.changed).Add(tick))))
+		time.Sleep(min(tick, time.Until(time.Unix(0, stored.status.changed).Add(tick))))
 	}
-	mark.stamp, err = stampOf(in)
+	stored.stamp, err = stampOf(in)
 	if err == nil && indexDir != "" {
-		mark.status.path, err = filepath.Abs(in.Name())
+		stored.status.path, err = filepath.Abs(in.Name())
 	}
-	return mark, err
+	return stored, err
 }
 
 func openForSidecar(ctx context.Context, in *pcapio.Input, o pcapio.ReadOptions) (*pcapio.Reader, error) {
@@ -92,7 +88,7 @@ func openForSidecar(ctx context.Context, in *pcapio.Input, o pcapio.ReadOptions)
 	return reader, err
 }
 
-func writeSidecar(ctx context.Context, in *pcapio.Input, reader *pcapio.Reader, path string, mark fingerprint, heard *warningRecorder, o SidecarOptions) (account split.Account, err error) {
+func writeSidecar(ctx context.Context, in *pcapio.Input, reader *pcapio.Reader, path string, stored fingerprint, o SidecarOptions) (account split.Account, err error) {
 	file, err := createSidecar(in, path, o.Dir)
 	if err != nil {
 		return account, err
@@ -102,7 +98,7 @@ func writeSidecar(ctx context.Context, in *pcapio.Input, reader *pcapio.Reader, 
 	hashing, stopHashing := context.WithCancel(ctx)
 	var hasher errgroup.Group
 	hasher.Go(func() (err error) {
-		mark.content, err = hashContent(hashing, in)
+		stored.content, err = hashContent(hashing, in)
 		return err
 	})
 	defer hasher.Wait() //nolint:errcheck // on the paths that have an error already
@@ -117,14 +113,14 @@ func writeSidecar(ctx context.Context, in *pcapio.Input, reader *pcapio.Reader, 
 	if err := hasher.Wait(); err != nil {
 		return account, err
 	}
-	mark.root, mark.indexed = sink.index.Finish(), sink.offset
-	mark.status.warnings = heard.all()
-	sink.out.writeEnvelope(statusTag, mark.status.encode())
-	sink.out.writeEnvelope(fingerprintTag, mark.encode())
+	stored.root = sink.index.Finish()
+	stored.indexed = sink.offset
+	sink.out.writeEnvelope(statusTag, stored.status.encode())
+	sink.out.writeEnvelope(fingerprintTag, stored.encode())
 	if err := sink.out.flush(); err != nil {
 		return account, err
 	}
-	if now, err := stampOf(in); err != nil || now != mark.stamp || changeTime(in.File()) != mark.status.changed {
+	if now, err := stampOf(in); err != nil || now != stored.stamp || ChangeTime(in.File()) != stored.status.changed {
 		return account, cmp.Or(err, fmt.Errorf("cannot index %s: it is changing; wait until the capture has ended", in.Name()))
 	}
 	if err := file.Commit(); err != nil || !isCut {
@@ -172,32 +168,4 @@ func mayReplace(path string) bool {
 	var start [bodyAt]byte
 	n, _ := file.ReadAt(start[:], 0)
 	return info.Size() == 0 || tag(start[tagAt:]) == sidecarTag || string(start[:len(magic)]) == magic && n < bodyAt
-}
-
-// A warningRecorder passes notices on, and keeps the warnings for the queries
-// that will not read all of the capture.
-type warningRecorder struct {
-	next context.Context //nolint:containedctx // it carries the next listener
-	name string
-
-	mu       sync.Mutex
-	warnings []string
-}
-
-func (r *warningRecorder) Note(message string) { notice.Note(r.next, message) }
-
-func (r *warningRecorder) Warning(message string) {
-	const maxKept = 100
-	notice.Warn(r.next, message)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.warnings) < maxKept {
-		r.warnings = append(r.warnings, strings.Replace(message, r.name, nameMark, 1))
-	}
-}
-
-func (r *warningRecorder) all() []string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.warnings
 }

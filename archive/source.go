@@ -10,32 +10,32 @@ import (
 	"github.com/capsplit/capsplit/pcapio"
 )
 
-// A loader fills a load with the next stretch of a capture, or gives io.EOF.
+// A loader fills a buffer with the next stretch of a capture, or gives io.EOF.
 type loader interface {
-	load(l *load) error
+	load(buf *recordBuffer) error
 }
 
-// source is a pcapio.Source over a loader, which it runs one load ahead.
+// source is a pcapio.Source over a loader, which it runs one buffer ahead.
 type source struct {
 	in         *pcapio.Input
 	loader     loader
 	batchBytes int
 	// packets is how many the whole capture has, if the loader skips some.
 	packets uint64
-	// lean is set if a load is read only when the one before is exhausted.
+	// lean is set if a buffer is read only when the one before is exhausted.
 	lean bool
 
 	// ready is nil until the first Next, and is closed once ended is set.
-	ready  chan *load
+	ready  chan *recordBuffer
 	ended  error
 	closed chan struct{}
 	// wanted tells a lean source's reader to go on.
 	wanted chan struct{}
-	spare  chan *load
+	spare  chan *recordBuffer
 
-	// waiting says that the last await gave up before its load came.
+	// waiting says that the last await gave up before its buffer came.
 	waiting bool
-	current *load
+	current *recordBuffer
 	// passed counts the packets that were handed out or reported as skipped.
 	passed uint64
 	err    error
@@ -44,10 +44,10 @@ type source struct {
 func newSource(in *pcapio.Input, loader loader, q Query) *source {
 	s := &source{
 		in: in, loader: loader, batchBytes: cmp.Or(max(q.Read.BatchBytes, 0), defaultBatchBytes), lean: q.Lean || q.Merged,
-		closed: make(chan struct{}), wanted: make(chan struct{}, 1), spare: make(chan *load, 2),
+		closed: make(chan struct{}), wanted: make(chan struct{}, 1), spare: make(chan *recordBuffer, 2),
 	}
 	if s.lean {
-		s.spare = make(chan *load, 1)
+		s.spare = make(chan *recordBuffer, 1)
 	}
 	return s
 }
@@ -66,51 +66,54 @@ func (s *source) Next(ctx context.Context, batch *pcapio.Batch) error {
 	}
 	if s.current == nil {
 		if _, cut := errors.AsType[*pcapio.CutError](s.err); (cut || errors.Is(s.err, io.EOF)) && s.passed < s.packets {
-			batch.Skipped, batch.Progress, s.passed = s.packets-s.passed, s.in.Size(), s.packets
+			batch.Skipped = s.packets - s.passed
+			batch.Progress = s.in.Size()
+			s.passed = s.packets
 			return nil
 		}
 		return s.err
 	}
-	l := s.current
-	l.deal(batch, s.batchBytes)
-	passed := l.first + uint64(l.nextSlot)
-	batch.Skipped, s.passed = passed-s.passed-uint64(len(batch.Packets)), passed
-	if l.exhausted() {
-		l.release()
+	buf := s.current
+	buf.fillBatch(batch, s.batchBytes)
+	passed := buf.first + uint64(buf.nextSlot)
+	batch.Skipped = passed - s.passed - uint64(len(batch.Packets))
+	s.passed = passed
+	if buf.exhausted() {
+		buf.release()
 		s.current = nil
 	}
 	return nil
 }
 
-func (s *source) await(ctx context.Context) (*load, error) {
+func (s *source) await(ctx context.Context) (*recordBuffer, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	if s.ready == nil {
-		s.ready = make(chan *load)
+		s.ready = make(chan *recordBuffer)
 		go s.readAhead()
 	} else if s.lean && !s.waiting {
 		s.wanted <- struct{}{}
 	}
-	l, more, err := pcapio.Receive(ctx, s.in, s.ready)
+	buf, more, err := pcapio.Receive(ctx, s.in, s.ready)
 	s.waiting = err != nil
 	if !more && err == nil {
 		return nil, s.ended
 	}
-	return l, err
+	return buf, err
 }
 
 func (s *source) readAhead() {
 	defer close(s.ready)
 	for {
-		l := s.emptyLoad()
-		s.ended = s.loader.load(l)
+		buf := s.emptyBuffer()
+		s.ended = s.loader.load(buf)
 		if s.ended != nil {
-			l.release()
+			buf.release()
 			return
 		}
 		select {
-		case s.ready <- l:
+		case s.ready <- buf:
 		case <-s.closed:
 			return
 		}
@@ -124,30 +127,30 @@ func (s *source) readAhead() {
 	}
 }
 
-// smallLoads are shared by all sources, since a merge may open many small archives in turn.
-var smallLoads = sync.Pool{New: func() any { return new(load) }}
+// smallBuffers are shared by all sources, since a merge may open many small archives in turn.
+var smallBuffers = sync.Pool{New: func() any { return new(recordBuffer) }}
 
-// emptyLoad never waits for a release, since a split may hold batches back.
-func (s *source) emptyLoad() (l *load) {
+// emptyBuffer never waits for a release, since a split may hold batches back.
+func (s *source) emptyBuffer() (buf *recordBuffer) {
 	select {
-	case l = <-s.spare:
+	case buf = <-s.spare:
 	default:
-		l = smallLoads.Get().(*load)
-		l.release = func() { s.release(l) }
+		buf = smallBuffers.Get().(*recordBuffer)
+		buf.release = func() { s.release(buf) }
 	}
-	l.nextSlot, l.nextBlock = 0, 0
-	l.users.Store(1)
-	return l
+	buf.nextSlot, buf.nextBlock = 0, 0
+	buf.users.Store(1)
+	return buf
 }
 
-func (s *source) release(l *load) {
+func (s *source) release(buf *recordBuffer) {
 	switch {
-	case l.users.Add(-1) > 0:
-	case cap(l.plain) <= defaultSegmentBytes/2:
-		smallLoads.Put(l)
+	case buf.users.Add(-1) > 0:
+	case cap(buf.plain) <= defaultSegmentBytes/2:
+		smallBuffers.Put(buf)
 	default:
 		select {
-		case s.spare <- l:
+		case s.spare <- buf:
 		default:
 		}
 	}

@@ -51,7 +51,7 @@ func save(t testing.TB, name string, data []byte) string {
 
 func input(t testing.TB, path string) *pcapio.Input { return must(pcapio.OpenInput(path))(t) }
 
-// fill runs a capture into a writer, in windows of this size.
+// fill runs a capture into a writer, in batches of this size.
 func fill(t testing.TB, w *Writer, capture []byte, batchBytes int) error {
 	reader := must(pcapio.NewReader(t.Context(), pipe(capture), pcapio.ReadOptions{BatchBytes: batchBytes}))(t)
 	defer reader.Close()
@@ -146,7 +146,7 @@ type storedSegment struct {
 
 func segmentsOf(t testing.TB, archive []byte) (segments []storedSegment) {
 	for at := 0; at < len(archive); {
-		e, intact := openEnvelope(archive[at:])
+		e, intact := parseEnvelope(archive[at:])
 		if !intact {
 			t.Fatalf("no envelope at %d", at)
 		}

@@ -20,7 +20,7 @@ const partGap = 32
 
 // An unpacker checks and decompresses segments, on all cores.
 type unpacker struct {
-	storage *storage
+	input   *randomReader
 	threads int
 	jobs    []partJob
 
@@ -55,20 +55,20 @@ var spareReaders = sync.Pool{New: func() any { return new(partReader) }}
 func withReader(use func(*partReader) error) error {
 	r := spareReaders.Get().(*partReader)
 	err := use(r)
-	if cap(r.stored) <= 2*defaultSegmentBytes { // not the room for a giant record
+	if cap(r.stored) <= 2*defaultSegmentBytes { // do not keep the memory of an oversized record
 		spareReaders.Put(r)
 	}
 	return err
 }
 
-func newUnpacker(m *storage, threads int) *unpacker {
-	return &unpacker{storage: m, threads: threadCount(threads)}
+func newUnpacker(src *randomReader, threads int) *unpacker {
+	return &unpacker{input: src, threads: threadCount(threads)}
 }
 
 const malformedSegment = "a segment contradicts itself"
 
-// A reading is the parts that are to be read of one segment.
-type reading struct {
+// A segmentRead lists the parts that are to be read of one segment.
+type segmentRead struct {
 	// offset is that of the head, and end how far the archive is then consumed.
 	offset, end int64
 	firstPacket uint64
@@ -78,13 +78,13 @@ type reading struct {
 	jobs               []partJob
 }
 
-// unpack fills a load from the segment whose parts begin at an offset. It takes
+// unpack fills a buffer from the segment whose parts begin at an offset. It takes
 // the parts for which wanted is true, or all if that is nil. After an error the
 // unpacker is as it was before.
-func (u *unpacker) unpack(l *load, h *head, offset int64, wanted []bool) error {
+func (u *unpacker) unpack(buf *recordBuffer, h *segmentHead, offset int64, wanted []bool) error {
 	size := h.storedBytes()
-	if exists, err := u.storage.hold(offset, size); err != nil || exists < size {
-		return cmp.Or(err, u.storage.cutShort(int64(h.offset)))
+	if exists, err := u.input.hold(offset, size); err != nil || exists < size {
+		return cmp.Or(err, u.input.cutShort(int64(h.offset)))
 	}
 	u.jobs = u.jobs[:0]
 	for i, p := range h.parts {
@@ -93,80 +93,94 @@ func (u *unpacker) unpack(l *load, h *head, offset int64, wanted []bool) error {
 		}
 		offset += int64(p.storedBytes)
 	}
-	return u.read(l, &reading{int64(h.offset), offset, h.firstPacket, h.packets(), h.hasBlocks, wanted != nil, u.jobs})
+	return u.read(buf, &segmentRead{
+		offset: int64(h.offset), end: offset,
+		firstPacket: h.firstPacket, packets: h.packets(),
+		hasBlocks: h.hasBlocks, partial: wanted != nil, jobs: u.jobs,
+	})
 }
 
-func (u *unpacker) read(l *load, h *reading) error {
-	jobs := h.layOut(l)
+func (u *unpacker) read(buf *recordBuffer, segment *segmentRead) error {
+	jobs := segment.layOut(buf)
 	parser, state := u.parser, u.state
-	l.blocks = l.blocks[:0]
-	if h.hasBlocks {
-		if err := withReader(func(r *partReader) error { return r.readBlocks(u.storage, &jobs[0], &parser, l) }); err != nil {
-			return u.locate(err, h)
+	buf.blocks = buf.blocks[:0]
+	if segment.hasBlocks {
+		if err := withReader(func(r *partReader) error { return r.readBlocks(u.input, &jobs[0], &parser, buf) }); err != nil {
+			return u.locate(err, segment)
 		}
 		jobs = jobs[1:]
 	}
-	spread(u.threads, len(jobs), func(i int) {
-		jobs[i].err = withReader(func(r *partReader) error { return r.readPackets(u.storage, &jobs[i], parser) })
+	parallelFor(u.threads, len(jobs), func(i int) {
+		jobs[i].err = withReader(func(r *partReader) error { return r.readPackets(u.input, &jobs[i], parser) })
 	})
 	for i := range jobs {
 		if jobs[i].err != nil {
-			return u.locate(jobs[i].err, h)
+			return u.locate(jobs[i].err, segment)
 		}
 	}
-	if !l.arrange(jobs, h.packets) {
-		return u.storage.damage(h.offset, malformedSegment)
+	if !buf.arrange(jobs, segment.packets) {
+		return u.input.damage(segment.offset, malformedSegment)
 	}
-	for i := range l.blocks {
-		state.advance(&l.blocks[i])
+	for i := range buf.blocks {
+		state.advance(&buf.blocks[i])
 	}
 	u.parser, u.state = parser, state
-	l.first, l.progress, l.partial = h.firstPacket, h.end, h.partial
+	buf.first = segment.firstPacket
+	buf.progress = segment.end
+	buf.partial = segment.partial
 	return nil
 }
 
-// locate moves damage to the start of its segment, which is how far the packets
-// that were handed out reach.
-func (u *unpacker) locate(err error, h *reading) error {
+// locate reports damage at the start of its segment, since the packets that were handed
+// out end there.
+func (u *unpacker) locate(err error, segment *segmentRead) error {
 	if damage, damaged := errors.AsType[*pcapio.DamageError](err); damaged {
-		return u.storage.damage(h.offset, damage.Cause)
+		return u.input.damage(segment.offset, damage.Cause)
 	}
 	return err
 }
 
-// layOut gives each part its share of the load's memory.
-func (h *reading) layOut(l *load) []partJob {
+// layOut gives each part its share of the buffer's memory.
+func (segment *segmentRead) layOut(buf *recordBuffer) []partJob {
 	plainBytes, records := 0, 0
-	for i := range h.jobs {
-		plainBytes, records = plainBytes+h.jobs[i].plainBytes+partGap, records+h.jobs[i].records
+	for i := range segment.jobs {
+		plainBytes += segment.jobs[i].plainBytes + partGap
+		records += segment.jobs[i].records
 	}
-	l.plain, l.packets, l.places = resize(l.plain, plainBytes), resize(l.packets, records), resize(l.places, records)
-	plain, packets, places := l.plain, l.packets, l.places
-	for i := range h.jobs {
-		job := &h.jobs[i]
-		job.plain, plain = plain[:0:job.plainBytes+partGap], plain[job.plainBytes+partGap:]
-		job.places, places = places[:job.records], places[job.records:]
-		if i > 0 || !h.hasBlocks {
-			job.packets, packets = packets[:job.records], packets[job.records:]
+	buf.plain = resize(buf.plain, plainBytes)
+	buf.packets = resize(buf.packets, records)
+	buf.places = resize(buf.places, records)
+	plain := buf.plain
+	packets := buf.packets
+	places := buf.places
+	for i := range segment.jobs {
+		job := &segment.jobs[i]
+		job.plain = plain[: 0 : job.plainBytes+partGap]
+		plain = plain[job.plainBytes+partGap:]
+		job.places = places[:job.records]
+		places = places[job.records:]
+		if i > 0 || !segment.hasBlocks {
+			job.packets = packets[:job.records]
+			packets = packets[job.records:]
 		}
 	}
-	return h.jobs
+	return segment.jobs
 }
 
 // read checks a part, and leaves its records and blocks in r.batch.
-func (r *partReader) read(m *storage, job *partJob, parser *pcapio.Parser) error {
-	stored, err := m.read(job.offset, job.storedBytes, &r.stored)
+func (r *partReader) read(src *randomReader, job *partJob, parser *pcapio.Parser) error {
+	stored, err := src.read(job.offset, job.storedBytes, &r.stored)
 	if err != nil {
 		return err
 	}
 	if xxhash.Sum64(stored)&job.checked != job.checksum {
-		return m.damage(job.offset, "a segment fails its checksum")
+		return src.damage(job.offset, "a segment fails its checksum")
 	}
 	if r.decoder == nil {
 		r.decoder = zstdenc.NewDecoder(maxSegmentBytes)
 	}
 	r.batch.Release()
-	places, intact := openEnvelope(stored)
+	places, intact := parseEnvelope(stored)
 	if intact && places.tag == placesTag {
 		_, placesErr := r.columns.Decode(job.places, places.body)
 		for i := range job.places {
@@ -178,30 +192,30 @@ func (r *partReader) read(m *storage, job *partJob, parser *pcapio.Parser) error
 			return nil
 		}
 	}
-	return m.damage(job.offset, malformedSegment)
+	return src.damage(job.offset, malformedSegment)
 }
 
-func (r *partReader) readBlocks(m *storage, job *partJob, parser *pcapio.Parser, l *load) error {
-	if err := r.read(m, job, parser); err != nil {
+func (r *partReader) readBlocks(src *randomReader, job *partJob, parser *pcapio.Parser, buf *recordBuffer) error {
+	if err := r.read(src, job, parser); err != nil {
 		return err
 	}
 	if len(r.batch.Blocks) != job.records || len(r.batch.Packets) > 0 || !slices.IsSorted(job.places) {
-		return m.damage(job.offset, malformedSegment)
+		return src.damage(job.offset, malformedSegment)
 	}
-	l.blocks = append(l.blocks, r.batch.Blocks...)
+	buf.blocks = append(buf.blocks, r.batch.Blocks...)
 	for i, place := range job.places {
-		l.blocks[i].Before = int(min(place, maxSegmentRecords+1))
+		buf.blocks[i].Before = int(min(place, maxSegmentRecords+1))
 	}
 	return nil
 }
 
 // readPackets has a copy of the parser, since packets do not change what it knows.
-func (r *partReader) readPackets(m *storage, job *partJob, parser pcapio.Parser) error {
-	if err := r.read(m, job, &parser); err != nil {
+func (r *partReader) readPackets(src *randomReader, job *partJob, parser pcapio.Parser) error {
+	if err := r.read(src, job, &parser); err != nil {
 		return err
 	}
 	if len(r.batch.Packets) != job.records || len(r.batch.Blocks) > 0 {
-		return m.damage(job.offset, malformedSegment)
+		return src.damage(job.offset, malformedSegment)
 	}
 	copy(job.packets, r.batch.Packets)
 	return nil

@@ -28,9 +28,11 @@ func Verify(ctx context.Context, in *pcapio.Input, indexDir string) (Report, err
 	if start, _ := in.Peek(ctx, bodyAt); len(start) == bodyAt && tag(start[tagAt:]) == sidecarTag {
 		return verifySidecar(ctx, in, nil)
 	}
-	if archive, err := Is(ctx, in); err != nil {
+	archive, err := Is(ctx, in)
+	if err != nil {
 		return Report{}, err
-	} else if !archive {
+	}
+	if !archive {
 		return verifyCapture(ctx, in, indexDir)
 	}
 	return VerifyArchive(ctx, in)
@@ -50,7 +52,7 @@ func VerifyArchive(ctx context.Context, in *pcapio.Input) (Report, error) {
 }
 
 // readBack verifies what a writer has written, and the root of its index.
-func readBack(ctx context.Context, s *storage) (report Report, err error) {
+func readBack(ctx context.Context, s *randomReader) (report Report, err error) {
 	h, err := readHeader(s, archiveTag)
 	if err == nil {
 		report, err = verifySegments(ctx, s, h, nil)
@@ -58,18 +60,18 @@ func readBack(ctx context.Context, s *storage) (report Report, err error) {
 	if err == nil {
 		_, err = archiveIndex(ctx, s)
 		if errors.Is(err, index.ErrUnreliable) {
-			err = nil // as it was written
+			err = nil // the writer marked it so
 		}
 	}
 	return report, err
 }
 
-func verifySegments(ctx context.Context, s *storage, h header, live *liveEnd) (report Report, err error) {
+func verifySegments(ctx context.Context, s *randomReader, h header, live *liveEnd) (report Report, err error) {
 	var origin originSeen
 	segments := newSource(pcapio.NewInput(s.name, nil), &scanner{unpacker: newUnpacker(s, 0), offset: h.size, origin: &origin, live: live}, Query{})
 	defer segments.Close()
 	for {
-		l, err := segments.await(ctx)
+		buf, err := segments.await(ctx)
 		report.Origin = origin.get()
 		if errors.Is(err, io.EOF) {
 			return report, nil
@@ -78,8 +80,8 @@ func verifySegments(ctx context.Context, s *storage, h header, live *liveEnd) (r
 			return report, err
 		}
 		report.Segments++
-		report.Packets += uint64(len(l.slots))
-		l.release()
+		report.Packets += uint64(len(buf.slots))
+		buf.release()
 	}
 }
 
@@ -102,12 +104,14 @@ func verifySidecar(ctx context.Context, sidecar, capture *pcapio.Input) (Report,
 	if sidecar.File() == nil {
 		return report, &pcapio.NotCaptureError{Name: sidecar.Name(), What: "the index of a capture", Remedy: "name its file to check it"}
 	}
-	s := newStorage(sidecar)
+	s := newRandomReader(sidecar)
 	ix, stored, err := readSidecar(s)
 	for offset := int64(0); err == nil && offset < s.size; {
 		var e envelope
-		if e, err = s.envelope(offset); err == nil {
-			offset, err = offset+e.size(), ctx.Err()
+		e, err = s.envelope(offset)
+		if err == nil {
+			offset += e.size()
+			err = ctx.Err()
 		}
 	}
 	if err != nil {

@@ -81,12 +81,12 @@ func TestThreadsAndWindowsDoNotChangeTheBytes(t *testing.T) {
 func TestTheDefaultGroupIsStored(t *testing.T) {
 	c := must(Open(t.Context(), pipe(store(t, testcap.Pcap(nil), Options{Group: "seconds=60"})), Query{}))(t)
 	defer c.Close()
-	if !c.Archive || c.Group != "seconds=60" || !c.Stream() {
+	if !c.Archive || c.Group != "seconds=60" {
 		t.Errorf("got %+v", c)
 	}
 }
 
-// unfinished passes windows to a writer, but never lets it finish.
+// unfinished passes batches to a writer, but never lets it finish.
 type unfinished struct{ sink }
 
 func (unfinished) Finish() error { return nil }

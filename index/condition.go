@@ -14,9 +14,10 @@ import (
 // A condition is what a session must meet for a selection to keep any of its
 // packets. The zero condition is met by all.
 type condition struct {
-	// shelves holds every session that meets it, and others; nil stands for all.
-	shelves *sorted.Set
-	test    func(id uint64, flow *dissect.Flow) bool
+	// sessionPages has the pages of the session table on which a session may meet it.
+	// Nil stands for all.
+	sessionPages *sorted.Set
+	test         func(id uint64, flow *dissect.Flow) bool
 }
 
 func (c condition) meets(id uint64, flow *dissect.Flow) bool {
@@ -25,11 +26,11 @@ func (c condition) meets(id uint64, flow *dissect.Flow) bool {
 
 // from returns the first session from this one on that may meet the condition.
 func (c condition) from(id uint64) (next uint64, found bool) {
-	if c.shelves == nil {
+	if c.sessionPages == nil {
 		return id, true
 	}
-	shelf, found := c.shelves.From(id / shelfSessions)
-	return max(id, shelf*shelfSessions), found
+	page, found := c.sessionPages.From(id / pageSessions)
+	return max(id, page*pageSessions), found
 }
 
 // and uses up both conditions, and so does or.
@@ -40,34 +41,34 @@ func (c condition) and(other condition) condition {
 	if other.test == nil {
 		return c
 	}
-	shelves := c.shelves
-	if shelves == nil {
-		shelves = other.shelves
-	} else if other.shelves != nil {
-		shelves.Intersect(other.shelves)
+	sessionPages := c.sessionPages
+	if sessionPages == nil {
+		sessionPages = other.sessionPages
+	} else if other.sessionPages != nil {
+		sessionPages.Intersect(other.sessionPages)
 	}
-	return condition{shelves, func(id uint64, flow *dissect.Flow) bool { return c.test(id, flow) && other.test(id, flow) }}
+	return condition{sessionPages, func(id uint64, flow *dissect.Flow) bool { return c.test(id, flow) && other.test(id, flow) }}
 }
 
 func (c condition) or(other condition) condition {
 	if c.test == nil || other.test == nil {
 		return condition{}
 	}
-	var shelves *sorted.Set
-	if c.shelves != nil && other.shelves != nil {
-		shelves = c.shelves
-		shelves.Union(other.shelves)
+	var sessionPages *sorted.Set
+	if c.sessionPages != nil && other.sessionPages != nil {
+		sessionPages = c.sessionPages
+		sessionPages.Union(other.sessionPages)
 	}
-	return condition{shelves, func(id uint64, flow *dissect.Flow) bool { return c.test(id, flow) || other.test(id, flow) }}
+	return condition{sessionPages, func(id uint64, flow *dissect.Flow) bool { return c.test(id, flow) || other.test(id, flow) }}
 }
 
 // among returns the condition of being one of these sessions.
 func among(ids *sorted.Set) condition {
-	shelves := new(sorted.Set)
+	sessionPages := new(sorted.Set)
 	for id := range ids.All() {
-		shelves.Add(id / shelfSessions)
+		sessionPages.Add(id / pageSessions)
 	}
-	return condition{shelves, func(id uint64, _ *dissect.Flow) bool { return ids.Has(id) }}
+	return condition{sessionPages, func(id uint64, _ *dissect.Flow) bool { return ids.Has(id) }}
 }
 
 // A search turns a selection into a condition, by way of the secondary indexes.
@@ -121,21 +122,21 @@ func (s *search) need(need filter.Need) (c condition) {
 	return c
 }
 
-// shelvesOf looks keys up in a secondary index. Without it, any shelf may do.
-func (s *search) shelvesOf(table section, keys []sorted.Range) *sorted.Set {
-	shelves := new(sorted.Set)
+// sessionPagesOf looks keys up in a secondary index. Without it, any page may do.
+func (s *search) sessionPagesOf(table section, keys []sorted.Range) *sorted.Set {
+	sessionPages := new(sorted.Set)
 	if len(keys) > 0 && !s.root.present[table] {
 		return nil
 	}
-	s.pages.Lookup(s.root.refs[table], sorted.Join(keys), s.root.sessions/shelfSessions+1, shelves)
-	return shelves
+	s.pages.Lookup(s.root.refs[table], sorted.Join(keys), s.root.sessions/pageSessions+1, sessionPages)
+	return sessionPages
 }
 
 // matches returns the condition of a selection that has one field.
-func matches(shelves *sorted.Set, selection filter.Selection) condition {
-	// Of many archives that are asked, most have no shelf to search.
+func matches(sessionPages *sorted.Set, selection filter.Selection) condition {
+	// Of many archives that are asked, most have no page to search.
 	matcher := sync.OnceValue(func() *filter.Matcher { return selection.Matcher(dissect.TunnelDefault) })
-	return condition{shelves, func(_ uint64, flow *dissect.Flow) bool { return matcher().MatchesFlow(flow) }}
+	return condition{sessionPages, func(_ uint64, flow *dissect.Flow) bool { return matcher().MatchesFlow(flow) }}
 }
 
 func (s *search) outermost(keys []sorted.Range) condition {
@@ -156,8 +157,8 @@ func keysOf[T any](values []T, key func(T) sorted.Range) []sorted.Range {
 }
 
 func (s *search) networks(networks []netip.Prefix) condition {
-	shelves := s.shelvesOf(addressSection, keysOf(networks, networkKeys))
-	return matches(shelves, filter.Selection{Networks: networks}).or(s.outermost(keysOf(networks, networkKeys)))
+	sessionPages := s.sessionPagesOf(addressSection, keysOf(networks, networkKeys))
+	return matches(sessionPages, filter.Selection{Networks: networks}).or(s.outermost(keysOf(networks, networkKeys)))
 }
 
 // networkKeys returns a range that has the key of every address in a network.
@@ -181,18 +182,18 @@ func (s *search) ports(ports []filter.PortRange) condition {
 	keys := keysOf(ports, func(r filter.PortRange) sorted.Range {
 		return sorted.Range{Low: uint64(r.First), High: uint64(r.Last)}
 	})
-	return matches(s.shelvesOf(portSection, keys), filter.Selection{Ports: ports})
+	return matches(s.sessionPagesOf(portSection, keys), filter.Selection{Ports: ports})
 }
 
 func (s *search) portless() condition {
-	shelves := s.shelvesOf(portSection, []sorted.Range{only(noPortsKey)})
-	return condition{shelves, func(_ uint64, flow *dissect.Flow) bool { return flow.Ports == dissect.NoPorts }}
+	sessionPages := s.sessionPagesOf(portSection, []sorted.Range{only(noPortsKey)})
+	return condition{sessionPages, func(_ uint64, flow *dissect.Flow) bool { return flow.Ports == dissect.NoPorts }}
 }
 
 func (s *search) protocols(protocols []uint8) condition {
 	inner := keysOf(protocols, func(p uint8) sorted.Range { return only(uint64(p)) })
 	outer := keysOf(protocols, func(p uint8) sorted.Range { return only(outerProtocolKeys + uint64(p)) })
-	return matches(s.shelvesOf(protocolSection, inner), filter.Selection{Protocols: protocols}).or(s.outermost(outer))
+	return matches(s.sessionPagesOf(protocolSection, inner), filter.Selection{Protocols: protocols}).or(s.outermost(outer))
 }
 
 func (s *search) hashKeys(id dissect.CommunityID) sorted.Range {
@@ -200,7 +201,7 @@ func (s *search) hashKeys(id dissect.CommunityID) sorted.Range {
 }
 
 func (s *search) communityIDs(ids []dissect.CommunityID) condition {
-	return matches(s.shelvesOf(hashSection, keysOf(ids, s.hashKeys)), filter.Selection{CommunityIDs: ids})
+	return matches(s.sessionPagesOf(hashSection, keysOf(ids, s.hashKeys)), filter.Selection{CommunityIDs: ids})
 }
 
 func (s *search) ids(ids []uint64) condition {
@@ -218,10 +219,10 @@ func (s *search) flows(flows []dissect.Flow) condition {
 		return among(new(sorted.Set))
 	}
 	keys := keysOf(flows, func(flow dissect.Flow) sorted.Range { return s.hashKeys(flow.CommunityID()) })
-	wanted := matches(s.shelvesOf(hashSection, keys), filter.Selection{Sessions: flows})
+	wanted := matches(s.sessionPagesOf(hashSection, keys), filter.Selection{Sessions: flows})
 	// What is not IP has no Community ID to be found by.
 	if slices.Contains(flows, dissect.Flow{}) {
-		wanted.shelves = wanted.or(s.portless()).shelves
+		wanted.sessionPages = wanted.or(s.portless()).sessionPages
 	}
 	return wanted
 }

@@ -30,7 +30,7 @@ type Facts struct {
 	revision int
 }
 
-// The flags of the facts page. Frozen.
+// These flags of the facts page are part of the format.
 const (
 	factRunsBackwards = 1 << iota
 	factLoneFragments
@@ -45,11 +45,12 @@ func (f *Facts) encode() []byte {
 		uint64(f.Earliest.Seconds), uint64(f.Earliest.Nanos), uint64(f.Latest.Seconds), uint64(f.Latest.Nanos))
 }
 
-// Facts returns the facts.
+// Facts returns what is known of the whole capture without further reading.
 func (ix *Index) Facts() Facts { return ix.facts }
 
 func (ix *Index) readFacts() error {
-	f, ref := &ix.facts, ix.root.refs[factsSection]
+	f := &ix.facts
+	ref := ix.root.refs[factsSection]
 	f.Packets, f.Sessions = ix.root.packets, ix.root.sessions
 	if !ix.root.present[factsSection] {
 		return ix.deriveFacts()
@@ -57,8 +58,11 @@ func (ix *Index) readFacts() error {
 	in := column.NewFieldReader(ix.pages.Get(ref))
 	f.revision = in.Int(math.MaxInt32)
 	flags := in.Number()
-	f.Earliest, f.Latest = timeOf(in.Number(), in.Number()), timeOf(in.Number(), in.Number())
-	f.RunsBackwards, f.LoneFragments, f.unknownLinks = flags&factRunsBackwards != 0, flags&factLoneFragments != 0, flags&factUnknownLinks != 0
+	f.Earliest = timeOf(in.Number(), in.Number())
+	f.Latest = timeOf(in.Number(), in.Number())
+	f.RunsBackwards = flags&factRunsBackwards != 0
+	f.LoneFragments = flags&factLoneFragments != 0
+	f.unknownLinks = flags&factUnknownLinks != 0
 	ix.confirmed = f.revision == dissect.Revision
 	if in.Failed() {
 		ix.pages.Fail(ref, "the facts in the index are malformed")
@@ -68,7 +72,7 @@ func (ix *Index) readFacts() error {
 	return ix.pages.Err
 }
 
-// deriveFacts finds them in an index of the first release.
+// deriveFacts computes the facts of an index that has no facts page.
 func (ix *Index) deriveFacts() error {
 	if ix.pages.Err != nil || !ix.root.isComplete() {
 		return ix.pages.Err
@@ -78,7 +82,9 @@ func (ix *Index) deriveFacts() error {
 		return err
 	}
 	f := &ix.facts
-	f.revision, f.Earliest, f.Latest = 1, summary.First, summary.Last
+	f.revision = 1
+	f.Earliest = summary.First
+	f.Latest = summary.Last
 	for s := range ix.spans() {
 		f.RunsBackwards = f.RunsBackwards || s.flags&runsBackwards != 0
 		f.LoneFragments = f.LoneFragments || s.flags&hasLoneFragments != 0
@@ -89,21 +95,24 @@ func (ix *Index) deriveFacts() error {
 // answers reports whether what the index gives for a selection is what a scan
 // gives. A scan warns of the packets whose link type hides their headers.
 func (ix *Index) answers(selection *filter.Selection) bool {
-	if chunks, _, err := ix.Doubts(); len(chunks) > 0 || err != nil {
+	if chunks, _, err := ix.ChunksToRecheck(); len(chunks) > 0 || err != nil {
 		return false
 	}
 	rest := *selection
-	rest.Since, rest.Until, rest.Packets, rest.IDs = nil, nil, nil, nil
+	rest.Since = nil
+	rest.Until = nil
+	rest.Packets = nil
+	rest.IDs = nil
 	return !ix.facts.unknownLinks || rest.IsEmpty()
 }
 
-// ErrOutdated says that an index has other sessions than today's dissector finds.
+// ErrOutdated says that an index has other sessions than this dissector finds.
 var ErrOutdated = errors.New("another version of capsplit made its index, and understood other protocols")
 
-// Doubts returns the chunks in whose packets today's dissector may find more than
-// the revision that made the index, with those of all blocks. Unless there are
-// none, the index answers nothing until Confirm.
-func (ix *Index) Doubts() (chunks []Chunk, revision int, err error) {
+// ChunksToRecheck returns the chunks whose packets this dissector may see differently
+// from the revision that made the index, together with the chunks of all blocks. If there
+// are any, the index answers nothing until the caller has read them and called Confirm.
+func (ix *Index) ChunksToRecheck() (chunks []Chunk, revision int, err error) {
 	revision = ix.facts.revision
 	switch {
 	case ix.confirmed:
@@ -122,13 +131,18 @@ func (ix *Index) Doubts() (chunks []Chunk, revision int, err error) {
 		ix.confirmed = ix.pages.Err == nil
 		return nil, revision, ix.pages.Err
 	}
-	numbers.Union(ix.landmarks(blockList))
+	numbers.Union(ix.chunksHolding(blockList))
 	if numbers.Len() > maxPlanned {
 		return nil, revision, ErrOutdated
 	}
 	return ix.locate(numbers), revision, ix.pages.Err
 }
 
-// Confirm says that no packet of the Doubts is dissected otherwise today, and
-// whether any has an unknown link type.
+// Confirm records that the packets of ChunksToRecheck are dissected as they were when
+// the index was made, and whether any of them has an unknown link type.
 func (ix *Index) Confirm(unknownLinks bool) { ix.confirmed, ix.facts.unknownLinks = true, unknownLinks }
+
+// HasFragments reports whether any packet is an IP fragment, or the index cannot say.
+func (ix *Index) HasFragments() bool {
+	return ix.chunksOf(sorted.Ranges{only(fragmentList)}).Len() > 0 || ix.pages.Err != nil
+}

@@ -13,7 +13,7 @@ import (
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
-// Every number and layout in this file is frozen: it is version 1 of the format.
+// Every number and layout in this file is part of the format, and must not change.
 
 // A Root locates an index in its file. The owner stores it under a checksum.
 type Root struct {
@@ -30,21 +30,22 @@ const (
 	chunkSection                   // a row for each chunk
 	contentSection                 // postings: list → chunk
 	outerSection                   // postings: outermost address or protocol → session
-	addressSection                 // postings: address → shelf
-	portSection                    // postings: port → shelf
-	protocolSection                // postings: protocol → shelf
-	hashSection                    // postings: leading bits of a Community ID → shelf
+	addressSection                 // postings: address → session page
+	portSection                    // postings: port → session page
+	protocolSection                // postings: protocol → session page
+	hashSection                    // postings: leading bits of a Community ID → session page
 	// The sections from here on are not in an index of the first release.
-	factsSection    // a page of fields
-	landmarkSection // postings: the content lists of blocks and fragments again
-	nameSection     // postings: hash of a name, parent domain or JA4 → rack
-	namePageSection // a row for each page of sessions' names
+	factsSection      // a page of fields
+	recordKindSection // postings: the content lists of blocks and fragments again
+	nameSection       // postings: hash of a name, parent domain or JA4 → name group
+	namePageSection   // a row for each page of sessions' names
 	sections
 )
 
-// A shelf is so many consecutive sessions. Secondary indexes point to shelves,
-// which takes fewer bits and costs nothing, since a page holds one shelf.
-const shelfSessions = 256
+// pageSessions is how many sessions a page of the session table holds. Secondary indexes
+// point to these session pages. That takes fewer bits than pointing to sessions, and
+// costs no more reading.
+const pageSessions = 256
 
 // The keys of the content table.
 const (
@@ -84,9 +85,13 @@ func (r *rootPage) encode() []byte {
 // decode reports whether the page is well formed. It skips unknown sections.
 func (r *rootPage) decode(page []byte) bool {
 	in := column.NewFieldReader(page)
-	r.packets, r.sessions, r.chunks, r.hashBits = in.Number(), in.Number(), in.Number(), in.Int(64)
+	r.packets = in.Number()
+	r.sessions = in.Number()
+	r.chunks = in.Number()
+	r.hashBits = in.Int(64)
 	for len(in.Rest()) > 0 {
-		s, ref := in.Number(), sorted.Ref{Offset: in.Number(), Length: in.Number(), Checksum: in.Word()}
+		s := in.Number()
+		ref := sorted.Ref{Offset: in.Number(), Length: in.Number(), Checksum: in.Word()}
 		if s < uint64(sections) {
 			r.set(section(s), ref)
 		}
@@ -122,7 +127,7 @@ const (
 const hasFragments = 1 << 8
 
 func sessionSchema() sorted.Schema {
-	return sorted.Schema{Key: 1, PageRows: shelfSessions, Columns: []column.Kind{
+	return sorted.Schema{Key: 1, PageRows: pageSessions, Columns: []column.Kind{
 		sessionID: column.Delta, sessionKind: column.Dictionary,
 		clientHigh: column.Dictionary, clientLow: column.Dictionary,
 		serverHigh: column.Dictionary, serverLow: column.Dictionary,
@@ -141,15 +146,22 @@ func (s *Session) row(fragments bool) (row [sessionColumns]uint64) {
 	row[sessionKind] = uint64(f.Version)<<16 | uint64(f.Protocol)<<8 | uint64(f.Ports)
 	row[clientHigh], row[clientLow] = addressWords(f.Version, &f.Src)
 	row[serverHigh], row[serverLow] = addressWords(f.Version, &f.Dst)
-	row[clientPort], row[serverPort] = uint64(f.SrcPort), uint64(f.DstPort)
-	seconds, nanos := s.Last.Seconds-s.First.Seconds, s.Last.Nanos-s.First.Nanos
+	row[clientPort] = uint64(f.SrcPort)
+	row[serverPort] = uint64(f.DstPort)
+	seconds := s.Last.Seconds - s.First.Seconds
+	nanos := s.Last.Nanos - s.First.Nanos
 	if nanos < 0 {
-		seconds, nanos = seconds-1, nanos+nanosPerSecond
+		seconds--
+		nanos += nanosPerSecond
 	}
-	row[firstSeconds], row[firstNanos] = uint64(s.First.Seconds), uint64(s.First.Nanos)
-	row[lastingSeconds], row[lastingNanos] = uint64(seconds), uint64(nanos)
-	row[packetsToServer], row[bytesToServer] = s.ToServer.Packets, s.ToServer.Bytes
-	row[packetsToClient], row[bytesToClient] = s.ToClient.Packets, s.ToClient.Bytes
+	row[firstSeconds] = uint64(s.First.Seconds)
+	row[firstNanos] = uint64(s.First.Nanos)
+	row[lastingSeconds] = uint64(seconds)
+	row[lastingNanos] = uint64(nanos)
+	row[packetsToServer] = s.ToServer.Packets
+	row[bytesToServer] = s.ToServer.Bytes
+	row[packetsToClient] = s.ToClient.Packets
+	row[bytesToClient] = s.ToClient.Bytes
 	row[sessionFlags] = uint64(s.TCPFlags)
 	if fragments {
 		row[sessionFlags] |= hasFragments
@@ -168,7 +180,8 @@ func flowAt(c *sorted.Cursor) dissect.Flow {
 }
 
 func sessionAt(c *sorted.Cursor) Session {
-	seconds, nanos := c.At(firstSeconds), c.At(firstNanos)
+	seconds := c.At(firstSeconds)
+	nanos := c.At(firstNanos)
 	return Session{
 		ID:       c.At(sessionID),
 		Flow:     flowAt(c),
@@ -215,7 +228,7 @@ func addressKey(version uint8, a *dissect.Addr) uint64 {
 	return high&^hashMask | xxhash.Sum64(a[:])&hashMask
 }
 
-// hashBitsFor gives about one stray shelf in four look-ups in a run.
+// hashBitsFor returns a key length at which about one look-up in four finds a page in vain.
 func hashBitsFor(sessions int) int { return bits.Len(uint(sessions)) + 2 }
 
 func hashKey(digest []byte, hashBits int) uint64 {

@@ -26,9 +26,11 @@ type Histogram struct {
 // Start returns the time at which a bin begins, and the one before it ends.
 func (h *Histogram) Start(bin int) pcapio.Time {
 	millis := (h.first + int64(bin)) << h.shift
-	seconds, rest := millis/1000, millis%1000
+	seconds := millis / 1000
+	rest := millis % 1000
 	if rest < 0 {
-		seconds, rest = seconds-1, rest+1000
+		seconds--
+		rest += 1000
 	}
 	return pcapio.Time{Seconds: seconds, Nanos: int32(rest) * 1e6}
 }
@@ -38,7 +40,9 @@ func (t *Timeline) histogram(room []Traffic) Histogram {
 	if len(t.Bins) == 0 {
 		return Histogram{}
 	}
-	low, high, joins := t.Bins[0].Number, t.Bins[len(t.Bins)-1].Number, 0
+	low := t.Bins[0].Number
+	high := t.Bins[len(t.Bins)-1].Number
+	joins := 0
 	for high>>joins-low>>joins >= maxBins {
 		joins++
 	}
@@ -58,7 +62,8 @@ func (h *Histogram) append(page []byte) []byte {
 }
 
 func (h *Histogram) read(in *column.FieldReader) {
-	h.shift, h.first = in.Int(maxShift), int64(in.Number())
+	h.shift = in.Int(maxShift)
+	h.first = int64(in.Number())
 	for range in.Int(maxBins) {
 		h.Bins = append(h.Bins, Traffic{in.Number(), in.Number()})
 	}

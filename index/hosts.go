@@ -47,6 +47,6 @@ func HostKeysOf(network netip.Prefix) (low, high uint64) {
 // HasPortless reports whether some session may have no ports. An expression can
 // keep the packets of such a session whatever its Need says.
 func (ix *Index) HasPortless() bool {
-	shelves := (&search{Index: ix}).portless().shelves
-	return shelves == nil || shelves.Len() > 0 || ix.pages.Err != nil
+	sessionPages := (&search{Index: ix}).portless().sessionPages
+	return sessionPages == nil || sessionPages.Len() > 0 || ix.pages.Err != nil
 }

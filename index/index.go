@@ -16,7 +16,7 @@ type Index struct {
 	pages sorted.Reader
 	root  rootPage
 	facts Facts
-	// confirmed says that today's dissector finds the sessions that are stored.
+	// confirmed says that this dissector finds the sessions that are stored.
 	confirmed bool
 }
 
@@ -42,7 +42,8 @@ func (ix *Index) Packets() uint64 { return ix.root.packets }
 
 // Summary returns what is stored about the whole capture.
 func (ix *Index) Summary() (*Summary, error) {
-	summary, ref := new(Summary), ix.root.refs[summarySection]
+	summary := new(Summary)
+	ref := ix.root.refs[summarySection]
 	if !summary.decode(ix.pages.Get(ref)) {
 		ix.pages.Fail(ref, "the summary in the index is malformed")
 		return nil, ix.pages.Err
@@ -128,7 +129,9 @@ func (ix *Index) Starts(use func(*Start) bool) error {
 	row := ix.pages.Cursor(ix.root.refs[sessionSection], schema)
 	var start Start
 	for more := row.Seek(); more; more = row.Next() {
-		start.ID, start.Flow, start.First = row.At(sessionID), flowAt(row), timeOf(row.At(firstSeconds), row.At(firstNanos))
+		start.ID = row.At(sessionID)
+		start.Flow = flowAt(row)
+		start.First = timeOf(row.At(firstSeconds), row.At(firstNanos))
 		if !use(&start) {
 			break
 		}

@@ -16,34 +16,46 @@ import (
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/filter"
-	"github.com/capsplit/capsplit/split/group"
 	"github.com/capsplit/capsplit/split/session"
 	"github.com/capsplit/capsplit/split/splittest"
 )
 
-func run(t testing.TB, capture []byte, g *group.Group, sink split.Sink) {
-	reader, err := pcapio.NewReader(t.Context(), pcapio.NewInput("test", bytes.NewReader(capture)), pcapio.ReadOptions{})
-	if err != nil {
-		t.Fatal(err)
+// build indexes a capture with a chunk for each packet, whose offset is the packet's number.
+func build(t testing.TB, packets []testcap.Packet, store *forgingStore, misjudged bool) (*Index, error) {
+	b := NewBuilder(store, Options{RunPostings: 500, Threads: 1})
+	recapture := b.Recapture()
+	var span Span
+	var number uint64
+	splittest.Job{Capture: testcap.Pcap(packets), Steps: recapture.Steps}.Run(t, splittest.Watch(func(batch *session.Batch) {
+		for i := range batch.Blocks {
+			span.AddBlock(&batch.Blocks[i], false)
+		}
+		marks := b.Marks(batch)
+		for i, mark := range marks {
+			span.AddChunk(Chunk{Offset: number})
+			span.Stats.Add(batch, marks[i:i+1])
+			span.Post(mark.Number)
+			if batch.Layers[mark.Packet].Fragment != 0 {
+				span.PostFragment()
+			}
+			number++
+			if number%50 == 0 || number == uint64(len(packets)) {
+				b.Commit(&span)
+			}
+		}
+	}))
+	if misjudged {
+		recapture.Misjudged()
 	}
-	defer reader.Close()
-	if _, err := split.Run(t.Context(), reader, split.Options{Group: g}, sink); err != nil {
-		t.Fatal(err)
-	}
+	root := b.Finish()
+	return Open("test", bytes.NewReader(store.file), int64(len(store.file)), root)
 }
 
 func at(millis int32) pcapio.Time {
 	return pcapio.Time{Seconds: testcap.Start.Unix(), Nanos: millis * 1e6}
 }
 
-func rows(c *Collector) (sessions []Session) {
-	for _, session := range c.All() {
-		sessions = append(sessions, session)
-	}
-	return sessions
-}
-
-func TestRowsOfSessionsAndOfOtherBuckets(t *testing.T) {
+func TestRowsOfSessions(t *testing.T) {
 	const client, server = "10.0.0.9:50000", "10.0.0.1:80"
 	packets := testcap.Packets(
 		testcap.TCP(server, client, testcap.Segment{Flags: "SA"}),
@@ -54,10 +66,18 @@ func TestRowsOfSessionsAndOfOtherBuckets(t *testing.T) {
 	)
 	packets[2].WireLength = 1000
 	packets[0].Time, packets[3].Time = packets[3].Time, packets[0].Time
-	var sessions, pairs Collector
-	run(t, testcap.Pcap(packets), nil, &sessions)
-	hostPairs, _ := group.Parse("hostpair", group.Options{})
-	run(t, testcap.Pcap(packets), hostPairs, &pairs)
+	ix, err := build(t, packets, new(forgingStore), false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []Session
+	rows, _ := ix.Sessions(&filter.Selection{})
+	for row, err := range rows {
+		if err != nil {
+			t.Fatal(err)
+		}
+		got = append(got, row)
+	}
 
 	flow := dissect.Flow{
 		Src: dissect.Addr{10, 0, 0, 9}, Dst: dissect.Addr{10, 0, 0, 1}, SrcPort: 50000, DstPort: 80,
@@ -67,12 +87,14 @@ func TestRowsOfSessionsAndOfOtherBuckets(t *testing.T) {
 		{Flow: flow, First: at(0), Last: at(3), ToServer: Traffic{2, 1060}, ToClient: Traffic{1, 60}, TCPFlags: 0x13},
 		{ID: 1, First: at(1), Last: at(1), ToServer: Traffic{1, 60}},
 	}
-	if got := rows(&sessions); len(got) != 3 || !slices.Equal(got[:2], want) {
+	if len(got) != 3 || !slices.Equal(got[:2], want) {
 		t.Errorf("sessions are %+v, want %+v", got, want)
 	}
-	want[0].Last, want[0].ToClient = at(4), Traffic{2, 120}
-	if got := rows(&pairs); !slices.Equal(got, want[:1]) {
-		t.Errorf("host pairs are %+v, want %+v", got, want[:1])
+}
+
+func TestAMisjudgedIndexIsRefused(t *testing.T) {
+	if _, err := build(t, sample(), new(forgingStore), true); !errors.Is(err, ErrUnreliable) {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -83,7 +105,7 @@ func TestBurstsCountAsTheirPacketsDo(t *testing.T) {
 			now = now.Add(time.Duration(rapid.SampledFrom([]int{0, 1, 1, 40, 40, 999, -1, -30, 700_000, -2_000_000}).Draw(t, "step")) * time.Microsecond)
 			packets[i].Time = now
 		}
-		var got, want tally
+		var got, want totals
 		tracker := session.New(session.Options{Keyless: true})
 		splittest.Job{Capture: testcap.Pcap(packets), BatchBytes: 5000, Steps: []split.Step{tracker}}.Run(t, splittest.Watch(func(w *session.Batch) {
 			got.addMarked(w.Packets, tracker.Marks(w))
@@ -158,74 +180,36 @@ func (s *forgingStore) AppendPage(page []byte) int64 {
 	return int64(len(s.file) - len(page))
 }
 
-// keptWindow is a sink that copies a small classic pcap into one window.
-type keptWindow struct {
-	Collector
-	session.Batch
-}
-
-func (k *keptWindow) Write(w *session.Batch) error {
-	for _, block := range w.Blocks {
-		block.Bytes = slices.Clone(block.Bytes)
-		k.Blocks = append(k.Blocks, block)
-	}
-	for i, packet := range w.Packets {
-		entry := w.Entries[i]
-		entry.Index, packet.Record = uint32(len(k.Packets)), slices.Clone(packet.Record)
-		k.Packets, k.Layers, k.Entries = append(k.Packets, packet), append(k.Layers, w.Layers[i]), append(k.Entries, entry)
-	}
-	return nil
-}
-
-// build makes a chunk of each packet, with the packet's number as its offset.
-func build(w *session.Batch, store *forgingStore) (*Index, error) {
-	b := NewManualBuilder(store, Options{RunPostings: 500})
-	b.AddBlock(&w.Blocks[0])
-	var span Span
-	for i := range w.Entries {
-		span.AddChunk(Chunk{Offset: uint64(i)})
-		mark := b.AddPacket(&span, w, &w.Entries[i])
-		span.Post(mark.Number)
-		if w.Layers[i].Fragment != 0 {
-			span.PostFragment()
-		}
-		if i%50 == 49 || i == len(w.Entries)-1 {
-			b.Commit(&span)
-		}
-	}
-	root := b.Finish()
-	return Open("test", bytes.NewReader(store.file), int64(len(store.file)), root)
-}
-
-func sample(t testing.TB) *session.Batch {
+func sample() []testcap.Packet {
 	packets := testcap.Random(1, 600, 2000)
 	copy(packets[300:], testcap.Packets(testcap.Fragment(testcap.UDP("10.9.0.1:7", "10.9.0.2:7", make([]byte, 90)), 1, 64)...))
 	packets[400].Frame = testcap.UDP("[2001:db8:77::1]:9", "[2001:db8:78::1]:9", nil)
-	var kept keptWindow
-	run(t, testcap.Pcap(packets), nil, &kept)
-	return &kept.Batch
+	return packets
 }
 
-func selections(w *session.Batch) map[string]filter.Selection {
+func selections(packets []testcap.Packet) map[string]filter.Selection {
+	const ethernet = 1
+	var layers dissect.Layers
+	dissect.Dissect(ethernet, packets[400].Frame, dissect.TunnelDefault, &layers)
 	network := func(text string) []netip.Prefix { return []netip.Prefix{netip.MustParsePrefix(text)} }
 	return map[string]filter.Selection{
 		"port":       {Ports: []filter.PortRange{{First: 7, Last: 7}}},
 		"address":    {Networks: network("2001:db8:77::1/128"), Protocols: []uint8{dissect.UDP}},
 		"network":    {Networks: network("2001:db8:78::/64")},
-		"hash":       {CommunityIDs: []dissect.CommunityID{w.Layers[400].Flow.CommunityID()}},
+		"hash":       {CommunityIDs: []dissect.CommunityID{layers.Flow.CommunityID()}},
 		"id":         {IDs: []uint64{0}, Packets: []filter.PacketRange{{First: 0, Last: 0}}},
 		"everything": {Since: &pcapio.Time{}},
 	}
 }
 
 func TestPlansNameOnlyTheChunksNeeded(t *testing.T) {
-	w := sample(t)
-	ix, err := build(w, new(forgingStore))
+	packets := sample()
+	ix, err := build(t, packets, new(forgingStore), false)
 	if err != nil {
 		t.Fatal(err)
 	}
 	want := map[string][]uint64{"port": {300, 301}, "address": {400}, "network": {400}, "hash": {400}, "id": {0}}
-	for name, selection := range selections(w) {
+	for name, selection := range selections(packets) {
 		plan, err := ix.Narrow(Query{Selection: selection})
 		var got []uint64
 		if plan != nil {
@@ -240,7 +224,7 @@ func TestPlansNameOnlyTheChunksNeeded(t *testing.T) {
 }
 
 func FuzzIndex(f *testing.F) {
-	w := sample(f)
+	packets := sample()
 	for page := range byte(32) {
 		f.Add([]byte{page, 0, 1, 0xff, page + 1, 0, 6, 0})
 	}
@@ -250,12 +234,12 @@ func FuzzIndex(f *testing.F) {
 				t.Fatal(err)
 			}
 		}
-		opened, err := build(w, &forgingStore{changes: changes})
+		opened, err := build(t, packets, &forgingStore{changes: changes}, false)
 		onlyDamage(err)
 		if err != nil {
 			return
 		}
-		for _, selection := range selections(w) {
+		for _, selection := range selections(packets) {
 			ix := *opened // so that one query's error does not stop the next
 			_, err = ix.Narrow(Query{Selection: selection, Merged: len(changes)%2 == 1})
 			onlyDamage(err)
@@ -268,17 +252,4 @@ func FuzzIndex(f *testing.F) {
 		_, err = opened.Summary()
 		onlyDamage(err)
 	})
-}
-
-func TestAManualIndexOfOtherLayersIsRefused(t *testing.T) {
-	for name, change := range map[string]func(*session.Batch){
-		"another depth":            func(w *session.Batch) { w.Layers[5].Flow.SrcPort++ },
-		"without a first fragment": func(w *session.Batch) { w.Entries = slices.Delete(w.Entries, 300, 301) },
-	} {
-		w := sample(t)
-		change(w)
-		if _, err := build(w, new(forgingStore)); !errors.Is(err, ErrUnreliable) {
-			t.Errorf("%s: got %v", name, err)
-		}
-	}
 }

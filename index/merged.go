@@ -17,10 +17,15 @@ func AddMerged(merge, input *Summary) bool {
 		}
 		merge.Interfaces[at].Packets += own.Packets
 	}
-	all, outOfOrder := &merge.all, merge.all.outOfOrder+input.all.outOfOrder
-	all.join(&tally{Traffic: input.Traffic, captured: input.CapturedBytes, earliest: input.First, latest: input.Last, timeline: input.all.timeline})
+	all := &merge.all
+	outOfOrder := merge.all.outOfOrder + input.all.outOfOrder
+	all.join(&totals{Traffic: input.Traffic, captured: input.CapturedBytes, earliest: input.First, latest: input.Last, timeline: input.all.timeline})
 	all.outOfOrder = outOfOrder
-	merge.Traffic, merge.CapturedBytes, merge.First, merge.Last, merge.hasTimeline = all.Traffic, all.captured, all.earliest, all.latest, true
+	merge.Traffic = all.Traffic
+	merge.CapturedBytes = all.captured
+	merge.First = all.earliest
+	merge.Last = all.latest
+	merge.hasTimeline = true
 	merge.Histogram = all.timeline.histogram(merge.Histogram.Bins)
 	return true
 }

@@ -22,19 +22,19 @@ func (ix *Index) HasNames() bool { return ix.root.present[namePageSection] && ix
 // fingerprints, or a name that is or is under one of the domains, if these keys
 // are complete. The names that are kept are valid until match returns.
 func (ix *Index) Named(domains []string, fingerprints []names.JA4, complete bool, keep names.Keep, match func(*names.Names) bool) (ids []uint64, err error) {
-	racks := new(sorted.Set)
-	if limit := ix.root.sessions/rackSessions + 1; complete {
+	groups := new(sorted.Set)
+	if limit := ix.root.sessions/nameGroupSessions + 1; complete {
 		keys := keysOf(domains, func(domain string) sorted.Range { return only(nameKey(domain, ix.root.hashBits)) })
 		for _, ja4 := range fingerprints {
 			keys = append(keys, only(nameKey(ja4.Folded().String(), ix.root.hashBits)))
 		}
-		ix.pages.Lookup(ix.root.refs[nameSection], sorted.Join(keys), limit, racks)
+		ix.pages.Lookup(ix.root.refs[nameSection], sorted.Join(keys), limit, groups)
 	} else {
-		racks.AddRange(0, limit)
+		groups.AddRange(0, limit)
 	}
 	r := ix.Names(keep)
-	for rack := range racks.All() {
-		for end := (rack + 1) * rackSessions; r.seek(rack*rackSessions, end); {
+	for group := range groups.All() {
+		for end := (group + 1) * nameGroupSessions; r.seek(group*nameGroupSessions, end); {
 			if id := r.session(); id >= end {
 				break
 			} else if match(r.take()) {
@@ -88,7 +88,7 @@ func (r *NameReader) Of(id uint64) (names.Names, error) {
 func (r *NameReader) session() uint64 { return r.entries[entrySession][r.at] }
 
 // seek moves to the first entry of a session from this one on, and reports
-// whether there is one. It reads no page that ends in a later rack than end does.
+// whether there is one. It reads no page that ends in a later name group than end does.
 func (r *NameReader) seek(id, end uint64) bool {
 	for r.ix.pages.Err == nil && !r.ended {
 		for sessions := r.entries[entrySession]; r.at < len(sessions); r.at++ {
@@ -113,10 +113,13 @@ func (r *NameReader) seek(id, end uint64) bool {
 func (r *NameReader) take() *names.Names {
 	id, n := r.session(), &r.names
 	app := r.entries[entryApp][r.at]
-	n.App, n.JA4, n.List, n.Unfinished = names.App(app&^unfinishedBit), names.JA4{}, n.List[:0], app&unfinishedBit != 0
+	n.App = names.App(app &^ unfinishedBit)
+	n.JA4 = names.JA4{}
+	n.List = n.List[:0]
+	n.Unfinished = app&unfinishedBit != 0
 	copy(n.JA4[:], r.texts[r.entries[entryJA4][r.at]])
 	clear(r.kept)
-	for more, isFirst := true, true; more; more, isFirst = r.seek(id, (id/rackSessions+1)*rackSessions) && r.session() == id, false {
+	for more, isFirst := true, true; more; more, isFirst = r.seek(id, (id/nameGroupSessions+1)*nameGroupSessions) && r.session() == id, false {
 		if name := r.texts[r.entries[entryName][r.at]]; name != "" {
 			r.addName(r.keep.Choose(name, isFirst))
 		}
@@ -131,13 +134,15 @@ func (r *NameReader) addName(name string) {
 		r.names.List = append(r.names.List, name)
 	case name != "" && !r.kept[name]:
 		name = strings.Clone(name) // or it would keep its whole page in memory
-		r.names.List, r.kept[name] = append(r.names.List, name), true
+		r.names.List = append(r.names.List, name)
+		r.kept[name] = true
 	}
 }
 
 func (r *NameReader) decode(ref sorted.Ref) {
 	in := column.NewFieldReader(r.ix.pages.Get(ref))
-	count, size := in.Int(maxNameEntries), in.Int(maxNameTexts)
+	count := in.Int(maxNameEntries)
+	size := in.Int(maxNameTexts)
 	if !r.decodeTexts(in.Bytes(), size) || count == 0 || !r.decodeEntries(in.Rest(), count) {
 		r.ix.pages.Fail(ref, "a page of names in the index is malformed")
 	}
@@ -156,7 +161,8 @@ func (r *NameReader) decodeTexts(frame []byte, size int) bool {
 	if err != nil || len(r.plain) != size {
 		return false
 	}
-	all, in := string(r.plain), column.NewFieldReader(r.plain)
+	all := string(r.plain)
+	in := column.NewFieldReader(r.plain)
 	for len(in.Rest()) > 0 {
 		length := len(in.Bytes())
 		r.texts = append(r.texts, all[size-len(in.Rest())-length:][:length])

@@ -17,14 +17,14 @@ import (
 //
 // An entry is a session, its protocol, its JA4 and one of its names. The last two
 // are 0 for none, 1 for the next text, and else 1 + how far back their text is.
-// The layout and these limits are frozen.
+// The layout and these limits are part of the format.
 const (
-	// A rack is so many consecutive sessions. The postings of names point to racks.
-	rackSessions   = 4096
-	maxNameEntries = 1 << 14
-	maxNameTexts   = 2 << 20
+	// A name group is this many consecutive sessions. The postings of names point to groups.
+	nameGroupSessions = 4096
+	maxNameEntries    = 1 << 14
+	maxNameTexts      = 2 << 20
 	// unfinishedBit is added to the protocol of a session whose Names are Unfinished.
-	// Its rack is posted under unfinishedText, which is no domain.
+	// Its name group is posted under unfinishedText, which is no domain.
 	unfinishedBit  = 1 << 7
 	unfinishedText = ""
 )
@@ -53,7 +53,7 @@ func namePageSchema() sorted.Schema {
 // nameKey returns the key of a domain, or of a JA4 in lower case.
 func nameKey(text string, hashBits int) uint64 { return xxhash.Sum64String(text) >> (64 - hashBits) }
 
-// packedNames is the names of one rack.
+// packedNames is the names of one name group.
 type packedNames struct {
 	pages [][]byte
 	// lasts has each page's last session.
@@ -66,7 +66,7 @@ type namePacker struct {
 	packed   packedNames
 	hashBits int
 	recent   recentKeys
-	racks    uint64
+	groups   uint64
 
 	columns [entryColumns][]uint64
 	texts   []byte
@@ -76,8 +76,9 @@ type namePacker struct {
 	frames  zstdenc.Encoder
 }
 
-func (p *namePacker) beginRack(sessions, hashBits int) {
-	p.hashBits, p.racks = hashBits, p.racks+1
+func (p *namePacker) beginGroup(sessions, hashBits int) {
+	p.hashBits = hashBits
+	p.groups++
 	for c := range p.columns {
 		if cap(p.columns[c]) < sessions {
 			p.columns[c] = make([]uint64, 0, sessions)
@@ -104,7 +105,7 @@ func (p *namePacker) add(id uint32, of *names.Names) {
 			}
 		}
 		if i < len(of.List) {
-			// Even a text that the page has may be new as a name, if it came as a JA4.
+			// A text that the page already has is still new as a name if it came as a JA4.
 			name, isNew = p.code(of.List[i])
 			if isNew || len(of.List[i]) == len(of.JA4) {
 				for domain := range names.Domains(of.List[i]) {
@@ -123,11 +124,12 @@ func (p *namePacker) add(id uint32, of *names.Names) {
 
 // addKey drops most repeats, as of a parent domain.
 func (p *namePacker) addKey(text string) {
-	if key := nameKey(text, p.hashBits); p.recent.add(key, p.racks) {
+	if key := nameKey(text, p.hashBits); p.recent.add(key, p.groups) {
 		p.packed.keys = append(p.packed.keys, key)
 	}
 }
 
+// code returns the value that stands for a text in an entry, and adds the text if it is new.
 func (p *namePacker) code(text string) (code uint64, isNew bool) {
 	if place := p.places[text]; place != 0 {
 		return 2 + uint64(len(p.places)) - place, false
@@ -154,16 +156,19 @@ func (p *namePacker) endPage() {
 	page := column.AppendBytes(column.AppendNumbers(nil, uint64(len(sessions)), uint64(len(p.texts))), frame)
 	p.packed.lasts = append(p.packed.lasts, sessions[len(sessions)-1])
 	for c, kind := range [...]column.Kind{entrySession: column.Delta, entryApp: column.Dictionary, entryName: column.Plain} {
-		page, p.columns[c] = p.encoder.Append(page, kind, p.columns[c]), p.columns[c][:0]
+		page = p.encoder.Append(page, kind, p.columns[c])
+		p.columns[c] = p.columns[c][:0]
 	}
-	p.packed.pages, p.texts = append(p.packed.pages, page), p.texts[:0]
+	p.packed.pages = append(p.packed.pages, page)
+	p.texts = p.texts[:0]
 	clear(p.places)
 }
 
-// endRack returns what was added since the last call.
-func (p *namePacker) endRack() (packed packedNames) {
+// endGroup returns what was added since the last call.
+func (p *namePacker) endGroup() (packed packedNames) {
 	p.endPage()
-	packed, p.packed = p.packed, packedNames{}
+	packed = p.packed
+	p.packed = packedNames{}
 	slices.Sort(packed.keys)
 	packed.keys = slices.Compact(packed.keys)
 	return packed

@@ -43,7 +43,8 @@ func (ix *Index) Narrow(q Query) (*Plan, error) {
 	}
 	// At another depth there are other sessions and fragments, and in a merge
 	// other numbers.
-	ownDepth, byID := q.Tunnel.Depth() == dissect.TunnelDefault, len(q.Selection.IDs) > 0
+	ownDepth := q.Tunnel.Depth() == dissect.TunnelDefault
+	byID := len(q.Selection.IDs) > 0
 	if !ownDepth && (byID || q.Merged) || q.Merged && (byID || len(q.Selection.Packets) > 0) {
 		return nil, ix.pages.Err
 	}
@@ -66,7 +67,7 @@ func (ix *Index) Narrow(q Query) (*Plan, error) {
 	if count := n.chunks.Len(); count > min(ix.root.chunks/2, maxPlanned) {
 		return nil, ix.pages.Err
 	}
-	n.chunks.Union(ix.landmarks(blockList))
+	n.chunks.Union(ix.chunksHolding(blockList))
 	if n.chunks.Len() > maxPlanned {
 		return nil, ix.pages.Err
 	}
@@ -126,11 +127,12 @@ func (ix *Index) chunksOf(lists sorted.Keys) *sorted.Set {
 	return chunks
 }
 
-// landmarks returns the chunks of blockList or fragmentList.
-func (ix *Index) landmarks(list uint64) *sorted.Set {
-	chunks, table := new(sorted.Set), contentSection
-	if ix.root.present[landmarkSection] {
-		table = landmarkSection
+// chunksHolding returns the chunks that hold a kind of record: blockList or fragmentList.
+func (ix *Index) chunksHolding(list uint64) *sorted.Set {
+	chunks := new(sorted.Set)
+	table := contentSection
+	if ix.root.present[recordKindSection] {
+		table = recordKindSection
 	}
 	ix.pages.Lookup(ix.root.refs[table], sorted.Ranges{only(list)}, ix.root.chunks, chunks)
 	return chunks
@@ -152,7 +154,8 @@ func (n *narrowing) findChunks() {
 	for s := range n.spans() {
 		if s.hasTimes(&n.selection) && s.hasNumbers(numbers) {
 			placed.AddRange(s.firstChunk, s.endChunk)
-			n.first, n.end = min(n.first, s.firstPacket), s.endPacket
+			n.first = min(n.first, s.firstPacket)
+			n.end = s.endPacket
 		}
 	}
 	if n.chunks != nil {
@@ -171,14 +174,14 @@ func (n *narrowing) needsFragments() bool {
 	if !n.fragmented && (len(s.Ports) > 0 || oneWithPorts) {
 		return false
 	}
-	return n.chunks.Overlaps(n.landmarks(fragmentList))
+	return n.chunks.Overlaps(n.chunksHolding(fragmentList))
 }
 
 // addFragments adds every fragment on which a wanted one may depend. A lone
 // fragment also needs all that follows it: its wait is limited in bytes, so with
 // gaps it might find a first fragment that a scan does not.
 func (n *narrowing) addFragments() {
-	fragments := n.landmarks(fragmentList)
+	fragments := n.chunksHolding(fragmentList)
 	var waitEnds uint64
 	for s := range n.spansInReach() {
 		if s.flags&hasLoneFragments != 0 {
@@ -229,7 +232,7 @@ func (n *narrowing) addPlacesOfBlocks() {
 	suspects := new(sorted.Set)
 	if !n.root.present[factsSection] {
 		if summary, err := n.Summary(); err == nil && summary.Pcapng {
-			suspects = n.landmarks(blockList)
+			suspects = n.chunksHolding(blockList)
 		}
 	}
 	var before storedSpan

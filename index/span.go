@@ -6,8 +6,9 @@ import (
 	"github.com/capsplit/capsplit/pcapio"
 )
 
-// A Chunk is the least that can be read of a capture. An index stores these
-// numbers for its owner, and gives them no meaning.
+// A Chunk is the smallest part of a capture that can be read by itself. The index only
+// stores these numbers. docs/archive-format.md says what each means in an archive and in
+// a sidecar.
 type Chunk struct {
 	Offset, Length uint64
 	Part           uint64
@@ -23,8 +24,8 @@ type Chunk struct {
 // A Span is a stretch of consecutive records of one section, of some MiB, on its
 // way into an index. Builder.Commit empties it. The zero Span is empty.
 type Span struct {
-	// Digest takes its packets.
-	Digest Digest
+	// Stats counts its packets.
+	Stats PacketStats
 	// Chunks grows by AddChunk. Its owner may change the numbers until Commit.
 	Chunks []Chunk
 
@@ -37,7 +38,7 @@ type Span struct {
 
 type posting struct {
 	list uint64
-	// chunks is how many there were, so the last of them is meant.
+	// chunks is 1 + the chunk's index in the span, so that no posting is the zero value.
 	chunks int
 }
 
@@ -67,13 +68,19 @@ func (s *Span) Post(session uint32) { s.post(sessionLists + uint64(session)) }
 func (s *Span) PostFragment() { s.post(fragmentList) }
 
 func (s *Span) post(list uint64) {
-	if p, recent := (posting{list, len(s.Chunks)}), &s.recent[list%uint64(len(s.recent))]; *recent != p {
-		*recent, s.postings = p, append(s.postings, p)
+	next := posting{list, len(s.Chunks)}
+	recent := &s.recent[list%uint64(len(s.recent))]
+	if *recent != next {
+		*recent = next
+		s.postings = append(s.postings, next)
 	}
 }
 
 func (s *Span) reset() {
-	s.Digest.empty()
+	s.Stats.empty()
 	clear(s.recent[:])
-	s.Chunks, s.blocks, s.lateBlocks, s.postings = s.Chunks[:0], nil, false, s.postings[:0]
+	s.Chunks = s.Chunks[:0]
+	s.blocks = nil
+	s.lateBlocks = false
+	s.postings = s.postings[:0]
 }

@@ -36,8 +36,9 @@ type Summary struct {
 	// drops has the last count of each interface of the current section.
 	drops map[uint32]uint64
 
-	// all has the packets so far, but for their interfaces. window is scratch space.
-	all, window tally
+	// all counts the packets so far, though not by interface. pending counts those of
+	// the current batch that have not been added to it.
+	all, pending totals
 	// hasTimeline is false for a summary that the first release stored.
 	hasTimeline bool
 }
@@ -54,18 +55,18 @@ type Interface struct {
 	Packets, Drops uint64
 }
 
-// Write counts the window's blocks and entries.
-func (s *Summary) Write(window *session.Batch) error {
-	blocks := window.Blocks
-	for i := range window.Entries {
-		index := int(window.Entries[i].Index)
+// Write counts the batch's blocks and entries.
+func (s *Summary) Write(batch *session.Batch) error {
+	blocks := batch.Blocks
+	for i := range batch.Entries {
+		index := int(batch.Entries[i].Index)
 		for ; len(blocks) > 0 && blocks[0].Before <= index; blocks = blocks[1:] {
-			s.addWindow()
+			s.addPending()
 			s.addBlock(&blocks[0])
 		}
-		s.window.add(&window.Packets[index])
+		s.pending.add(&batch.Packets[index])
 	}
-	s.addWindow()
+	s.addPending()
 	s.Histogram = s.all.timeline.histogram(s.Histogram.Bins)
 	for i := range blocks {
 		s.addBlock(&blocks[i])
@@ -79,19 +80,23 @@ func (*Summary) Flush() error { return nil }
 // Finish does nothing.
 func (*Summary) Finish() error { return nil }
 
-func (s *Summary) addWindow() {
-	s.addPackets(&s.window)
-	s.window.reset()
+func (s *Summary) addPending() {
+	s.addPackets(&s.pending)
+	s.pending.reset()
 }
 
 // addPackets takes the next packets, which are of the current section. It leaves
 // Histogram as it is.
-func (s *Summary) addPackets(more *tally) {
+func (s *Summary) addPackets(more *totals) {
 	if more.Packets == 0 {
 		return
 	}
 	s.all.join(more)
-	s.Traffic, s.CapturedBytes, s.First, s.Last, s.hasTimeline = s.all.Traffic, s.all.captured, s.all.earliest, s.all.latest, true
+	s.Traffic = s.all.Traffic
+	s.CapturedBytes = s.all.captured
+	s.First = s.all.earliest
+	s.Last = s.all.latest
+	s.hasTimeline = true
 	listed := s.Interfaces[s.sectionStart:]
 	for i, packets := range more.interfaces[:min(len(more.interfaces), len(listed))] {
 		listed[i].Packets += packets
@@ -109,7 +114,8 @@ func (s *Summary) addBlock(block *pcapio.Block) {
 	switch block.Type {
 	case pcapio.SectionBlock:
 		s.SectionCount++
-		s.Pcapng, s.sectionStart = block.Section.Pcapng, len(s.Interfaces)
+		s.Pcapng = block.Section.Pcapng
+		s.sectionStart = len(s.Interfaces)
 		clear(s.drops)
 		s.list(block)
 	case pcapio.InterfaceBlock:
@@ -162,9 +168,15 @@ func (s *Summary) encode() []byte {
 // decode reports whether the page is well formed.
 func (s *Summary) decode(page []byte) bool {
 	in := column.NewFieldReader(page)
-	s.Packets, s.Bytes, s.CapturedBytes = in.Number(), in.Number(), in.Number()
-	s.First, s.Last = timeOf(in.Number(), in.Number()), timeOf(in.Number(), in.Number())
-	s.Drops, s.Pcapng, s.SectionCount, s.InterfaceCount = in.Number(), in.Int(1) == 1, in.Number(), in.Number()
+	s.Packets = in.Number()
+	s.Bytes = in.Number()
+	s.CapturedBytes = in.Number()
+	s.First = timeOf(in.Number(), in.Number())
+	s.Last = timeOf(in.Number(), in.Number())
+	s.Drops = in.Number()
+	s.Pcapng = in.Int(1) == 1
+	s.SectionCount = in.Number()
+	s.InterfaceCount = in.Number()
 	s.Histogram.read(in)
 	var parser pcapio.Parser
 	var batch pcapio.Batch

@@ -11,11 +11,11 @@ import (
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
-// maxTasks bounds the memory of those under way, since each may sort a run.
+// maxTasks limits the tasks under way. That bounds memory, since each may sort a run.
 const maxTasks = 6
 
-// A task packs what one table has of some sessions, on any goroutine. It returns
-// the function that stores that, which is called in turn.
+// A task encodes one table's pages for a range of sessions, on any goroutine. It returns
+// a function that stores the pages. Those functions are called in the order of the tasks.
 type task func(*scratch) (store func())
 
 // scratch is the memory that tasks use one after the other.
@@ -39,14 +39,15 @@ type sessionTables struct {
 // fewSessions is how many may have all their pages in memory at once.
 const fewSessions = 1 << 16
 
-// Prepare may be called once the split has ended, while spans are still being
-// committed. It gives Finish a start if the sessions are few.
+// Prepare starts encoding the session tables if the sessions are few, so that Finish
+// waits less. Call it once the split has ended; spans may still be committed meanwhile.
 func (b *Builder) Prepare() {
 	if b.tracker.Len() <= fewSessions {
 		b.packSessions()
 	}
 }
 
+// packSessions starts the tasks, unless they have been started.
 func (b *Builder) packSessions() *sessionTables {
 	if b.packing != nil {
 		return b.packing
@@ -61,11 +62,14 @@ func (b *Builder) packSessions() *sessionTables {
 	}
 	tasks = append(tasks, b.rowTasks(&p.tables)...)
 	for range tasks {
-		p.stores, p.stored = append(p.stores, make(chan func(), 1)), append(p.stored, make(chan struct{}))
+		p.stores = append(p.stores, make(chan func(), 1))
+		p.stored = append(p.stored, make(chan struct{}))
 	}
-	workers, ahead := min(cmp.Or(max(b.options.Threads, 0), runtime.GOMAXPROCS(0)), maxTasks), maxTasks
+	workers := min(cmp.Or(max(b.options.Threads, 0), runtime.GOMAXPROCS(0)), maxTasks)
+	ahead := maxTasks
 	if b.tracker.Len() <= fewSessions {
-		workers, ahead = (workers+1)/2, len(tasks) // the last segment is still being packed
+		workers = (workers + 1) / 2
+		ahead = len(tasks) // the last segment is still being packed
 	}
 	var taken atomic.Int64
 	for range workers {
@@ -92,19 +96,22 @@ func (p *sessionTables) store() {
 	}
 }
 
-// ranges yields the first ID of each so many sessions, and the one after them.
+// ranges divides the session IDs into half-open ranges of this size.
 func (b *Builder) ranges(size int) iter.Seq2[uint32, uint32] {
 	return func(yield func(first, end uint32) bool) {
-		for first, all := 0, b.tracker.Len(); first < all && yield(uint32(first), uint32(min(first+size, all))); {
-			first += size
+		sessions := b.tracker.Len()
+		for first := 0; first < sessions; first += size {
+			if !yield(uint32(first), uint32(min(first+size, sessions))) {
+				return
+			}
 		}
 	}
 }
 
 func (b *Builder) rowTasks(tables *[sections]table) (tasks []task) {
-	rows := b.book.Table(sessionSchema(), 0)
+	rows := b.pages.Table(sessionSchema(), 0)
 	tables[sessionSection] = rows
-	for first, end := range b.ranges(rackSessions) {
+	for first, end := range b.ranges(nameGroupSessions) {
 		tasks = append(tasks, func(*scratch) func() {
 			pages := sorted.NewPages(sessionSchema())
 			pages.Expect(int(end - first))
@@ -123,7 +130,7 @@ func (b *Builder) secondaryTasks(tables *[sections]table) (tasks []task) {
 	runSessions := max(b.options.RunPostings/2, 1) // each has two addresses and two ports
 	b.root.hashBits = hashBitsFor(min(b.tracker.Len(), runSessions))
 	for s := hashSection; s >= addressSection; s-- {
-		postings := b.book.Table(sorted.PostingsSchema(), 0)
+		postings := b.pages.Table(sorted.PostingsSchema(), 0)
 		tables[s] = postings
 		for first, end := range b.ranges(runSessions) {
 			tasks = append(tasks, func(own *scratch) func() {
@@ -138,24 +145,26 @@ func (b *Builder) secondaryTasks(tables *[sections]table) (tasks []task) {
 }
 
 func (b *Builder) nameTasks(tables *[sections]table) (tasks []task) {
-	pages, postings := b.book.Table(namePageSchema(), heldPages), b.book.Postings(b.options.RunPostings)
-	tables[namePageSection], tables[nameSection] = pages, postings
-	for first, end := range b.ranges(rackSessions) {
+	pages := b.pages.Table(namePageSchema(), heldPages)
+	postings := b.pages.Postings(b.options.RunPostings)
+	tables[namePageSection] = pages
+	tables[nameSection] = postings
+	for first, end := range b.ranges(nameGroupSessions) {
 		tasks = append(tasks, func(own *scratch) func() {
-			own.names.beginRack(int(end-first), b.root.hashBits)
+			own.names.beginGroup(int(end-first), b.root.hashBits)
 			for id := first; id < end; id++ {
 				found := b.names.Of(b.tracker.At(id))
 				own.names.add(id, &found)
 			}
-			packed := own.names.endRack()
+			packed := own.names.endGroup()
 			return func() {
 				for i, page := range packed.pages {
-					ref := b.book.Put(page)
+					ref := b.pages.Put(page)
 					pages.Add(packed.lasts[i], ref.Offset, ref.Length, ref.Checksum)
 				}
 				postings.Reserve(len(packed.keys))
 				for _, key := range packed.keys {
-					postings.Add(key, uint64(first/rackSessions))
+					postings.Add(key, uint64(first/nameGroupSessions))
 				}
 				if int(end) == b.tracker.Len() {
 					postings.EndRun()
@@ -172,11 +181,12 @@ func (b *Builder) post(run *sorted.Run, s section, first, end uint32) {
 	var recent recentKeys
 	run.Reserve(int(end - first))
 	for id := first; id < end; id++ {
-		shelf, flow := uint64(id/shelfSessions), b.tracker.Flow(b.tracker.At(id))
+		page := uint64(id / pageSessions)
+		flow := b.tracker.Flow(b.tracker.At(id))
 		keys = b.root.appendKeys(keys[:0], s, &flow)
 		for _, key := range keys {
-			if recent.add(key, shelf) {
-				run.Add(key, shelf)
+			if recent.add(key, page) {
+				run.Add(key, page)
 			}
 		}
 	}
@@ -201,12 +211,13 @@ func (r *rootPage) appendKeys(keys []uint64, s section, flow *dissect.Flow) []ui
 	return keys
 }
 
-// recentKeys catches most repeats of a key on one shelf before they are sorted.
-type recentKeys [256]struct{ key, shelfPlusOne uint64 }
+// recentKeys catches most repeats of a key on one page before they are sorted.
+type recentKeys [256]struct{ key, pagePlusOne uint64 }
 
-func (r *recentKeys) add(key, shelf uint64) (added bool) {
+func (r *recentKeys) add(key, page uint64) (added bool) {
 	slot := &r[byte(key)]
-	added = slot.key != key || slot.shelfPlusOne != shelf+1
-	slot.key, slot.shelfPlusOne = key, shelf+1
+	added = slot.key != key || slot.pagePlusOne != page+1
+	slot.key = key
+	slot.pagePlusOne = page + 1
 	return added
 }

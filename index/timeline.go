@@ -31,7 +31,8 @@ func millisOf(when pcapio.Time) int64 {
 }
 
 func (t *Timeline) add(millis int64, traffic Traffic) {
-	number, at := millis>>(t.Shift&63), len(t.Bins)
+	number := millis >> (t.Shift & 63)
+	at := len(t.Bins)
 	found := at > 0 && t.Bins[at-1].Number == number
 	if found {
 		at--
@@ -42,11 +43,12 @@ func (t *Timeline) add(millis int64, traffic Traffic) {
 		t.Bins[at].add(traffic)
 		return
 	}
-	// Whatever passes a few dozen bins mostly fills them all.
+	// A timeline with more than a few dozen bins usually reaches the limit, so grow once.
 	if len(t.Bins) == cap(t.Bins) && len(t.Bins) >= 32 {
 		t.Bins = append(make([]TimeBin, 0, maxTimeBins+1), t.Bins...)
 	}
-	for t.Bins = slices.Insert(t.Bins, at, TimeBin{number, traffic}); len(t.Bins) > maxTimeBins; {
+	t.Bins = slices.Insert(t.Bins, at, TimeBin{number, traffic})
+	for len(t.Bins) > maxTimeBins {
 		t.widen(1)
 	}
 }
@@ -62,7 +64,8 @@ func (t *Timeline) widen(times int) {
 			joined = append(joined, bin)
 		}
 	}
-	t.Bins, t.Shift = joined, t.Shift+times
+	t.Bins = joined
+	t.Shift += times
 }
 
 func (t *Timeline) join(other *Timeline) {
@@ -82,16 +85,21 @@ func (t *Timeline) append(page []byte) []byte {
 	var encoder column.Encoder
 	var numbers, packets, bytes []uint64
 	for _, bin := range t.Bins {
-		numbers, packets, bytes = append(numbers, uint64(bin.Number)), append(packets, bin.Packets), append(bytes, bin.Bytes)
+		numbers = append(numbers, uint64(bin.Number))
+		packets = append(packets, bin.Packets)
+		bytes = append(bytes, bin.Bytes)
 	}
-	return encoder.Append(encoder.Append(encoder.Append(page, column.Delta, numbers), column.Plain, packets), column.Plain, bytes)
+	page = encoder.Append(page, column.Delta, numbers)
+	page = encoder.Append(page, column.Plain, packets)
+	return encoder.Append(page, column.Plain, bytes)
 }
 
 // read reports whether the fields are well formed.
 func (t *Timeline) read(in *column.FieldReader) bool {
 	t.Shift = in.Int(maxShift)
 	count := in.Int(maxTimeBins)
-	values, rest := make([]uint64, 3*count), in.Rest()
+	values := make([]uint64, 3*count)
+	rest := in.Rest()
 	var decoder column.Decoder
 	for some := range slices.Chunk(values, max(count, 1)) {
 		var err error

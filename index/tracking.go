@@ -15,7 +15,7 @@ import (
 // maxNameBytes is the memory for names. An index that would need more has none.
 const maxNameBytes = 48 << 20
 
-// tracking is the session tracker of a Builder, with what hangs on it.
+// tracking is the session tracker of a Builder, with its analysers.
 type tracking struct {
 	tracker  *session.Tracker
 	analysis *session.Analysis
@@ -31,7 +31,7 @@ func newTracking(o Options) tracking {
 	t := tracking{tracker: session.New(session.Options{Threads: shards, Keyless: true})}
 	t.analysis = session.NewAnalysis(t.tracker)
 	t.counters = session.Attach(t.analysis, func() *session.Counter { return new(session.Counter) })
-	if !o.NoSecondary && !o.noNames {
+	if !o.NoSecondary {
 		t.lostNames = new(warned)
 		options := names.AnalyserOptions{Keep: names.Keep{All: true}, Budget: maxNameBytes}
 		t.names = names.Attach(notice.With(context.Background(), t.lostNames), t.analysis, options)
@@ -45,7 +45,8 @@ type warned struct{ atomic.Bool }
 func (w *warned) Warning(string) { w.Store(true) }
 func (*warned) Note(string)      {}
 
-// hasAllNames is for after the run. Without all, a query reads the packets, and gives any warning itself.
+// hasAllNames reports, after the run, whether no name was lost. Otherwise none are
+// stored, so that a query reads the packets and gives any warning itself.
 func (t *tracking) hasAllNames() bool {
 	return t.names != nil && !t.lostNames.Load() && !t.names.IsOverBudget()
 }
@@ -56,10 +57,10 @@ func (b *Builder) Recapture() *split.Recapture {
 	return &split.Recapture{Steps: []split.Step{b.tracker, b.analysis}, Misjudged: func() { b.unreliable.Store(true) }}
 }
 
-// Marks returns a mark for each packet of such a window. Its Number is the session's ID.
-func (b *Builder) Marks(window *session.Batch) []session.Mark { return b.tracker.Marks(window) }
+// Marks returns a mark for each packet of a batch. A mark's Number is its session's ID.
+func (b *Builder) Marks(batch *session.Batch) []session.Mark { return b.tracker.Marks(batch) }
 
-// row is for after the run.
+// row returns a session's row of the session table, after the run.
 func (t *tracking) row(id uint32) [sessionColumns]uint64 {
 	ref := t.tracker.At(id)
 	counts := t.counters[ref.Shard].At(ref.Row)

@@ -24,7 +24,7 @@ func bestCoding(codes []uint64) (best, least int) {
 	if union == 0 {
 		return fixedWidth, 0
 	}
-	// With two tables, a run of one length does not wait for itself.
+	// Two tables let the processor overlap the increments of codes of equal length.
 	var ofLength [2][128]uint32
 	for i, code := range codes {
 		ofLength[i&1][length(code)&127]++
@@ -65,7 +65,8 @@ func appendCodes(dst []byte, codes []uint64) []byte {
 	}
 	end := len(dst) + (size+7)/8
 	out := slices.Grow(dst, end+8-len(dst))[:end+8]
-	if w := (bitWriter{at: len(dst)}); k < fixedWidth {
+	w := bitWriter{at: len(dst)}
+	if k < fixedWidth {
 		w.putGolomb(out, codes, k)
 	} else {
 		w.putFixed(out, codes, k-fixedWidth)
@@ -103,10 +104,12 @@ func (w bitWriter) putGolomb(out []byte, codes []uint64, k int) {
 
 // A bitWriter is passed by value, so that it stays in registers.
 type bitWriter struct {
-	pending   uint64
-	count, at int // of pending bits, under 8, and their byte
+	pending uint64
+	count   int // how many bits are pending, at most 7
+	at      int // the byte that they go to
 }
 
+// maxPut is the most bits that put takes.
 const maxPut = 56
 
 // put stores a whole word, so out must have room for that.

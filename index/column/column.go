@@ -6,10 +6,13 @@
 //	plain       0, unit, base, codes    value = (base + code) * unit
 //	delta       1, base, codes          value = the one before + unzigzag(code)
 //	rising      2, step, base, codes    value = the one before + step + code
-//	dictionary  3, size, a column of size words, a column of positions among them
+//	dictionary  3, size, a column of size entries, a column of positions among them
 //
 // The number of values is not stored. Coders reuse their scratch space, so each
 // is for one goroutine at a time.
+//
+// The package also writes and reads the single fields of which headers are made. Its API
+// is not promised to last.
 package column
 
 import (
@@ -43,7 +46,7 @@ var ErrMalformed = errors.New("malformed column of numbers")
 
 // An Encoder writes columns. The zero Encoder is ready.
 type Encoder struct {
-	codes, words, positions []uint64
+	codes, entries, positions []uint64
 }
 
 // Append appends a column of at least one value.
@@ -75,7 +78,8 @@ func appendDelta(dst []byte, values []uint64) []byte {
 	dst = AppendNumbers(dst, deltaForm, values[0])
 	before := values[0]
 	for i, value := range values {
-		values[i], before = zigzag(value-before), value
+		values[i] = zigzag(value - before)
+		before = value
 	}
 	return appendCodes(dst, values)
 }
@@ -88,7 +92,8 @@ func appendRising(dst []byte, values []uint64) []byte {
 	before := values[0] - step
 	dst = AppendNumbers(dst, risingForm, step, before)
 	for i, value := range values {
-		values[i], before = value-before-step, value
+		values[i] = value - before - step
+		before = value
 	}
 	return appendCodes(dst, values)
 }
@@ -108,29 +113,30 @@ func scaleToMicros(values []uint64) uint64 {
 
 // appendDictionary falls back on another kind if the values repeat too little.
 func (e *Encoder) appendDictionary(dst []byte, values []uint64) []byte {
-	if !e.findWords(values) || len(e.words) == 1 {
+	if !e.findEntries(values) || len(e.entries) == 1 {
 		return e.Append(dst, plainOrDelta(values), values)
 	}
-	dst = AppendNumbers(dst, dictionaryForm, uint64(len(e.words)))
-	return e.Append(e.Append(dst, Delta, e.words), Plain, e.positions)
+	dst = AppendNumbers(dst, dictionaryForm, uint64(len(e.entries)))
+	return e.Append(e.Append(dst, Delta, e.entries), Plain, e.positions)
 }
 
-// findWords fills words and positions, unless there are too many words.
-func (e *Encoder) findWords(values []uint64) bool {
-	const maxWords = 128
-	var slots [4 * maxWords]uint8 // 1 + a position, by the word's hash
-	e.words, e.positions = e.words[:0], e.positions[:0]
+// findEntries fills entries and positions, unless there are too many entries.
+func (e *Encoder) findEntries(values []uint64) bool {
+	const maxEntries = 128
+	var slots [4 * maxEntries]uint8 // 1 + a position, by the entry's hash
+	e.entries = e.entries[:0]
+	e.positions = e.positions[:0]
 	for _, value := range values {
 		at := int(value * 0x9e3779b97f4a7c15 >> 55)
-		for slots[at] != 0 && e.words[slots[at]-1] != value {
+		for slots[at] != 0 && e.entries[slots[at]-1] != value {
 			at = (at + 1) % len(slots)
 		}
 		if slots[at] == 0 {
-			if len(e.words) == min(maxWords, len(values)/2) {
+			if len(e.entries) == min(maxEntries, len(values)/2) {
 				return false
 			}
-			e.words = append(e.words, value)
-			slots[at] = uint8(len(e.words))
+			e.entries = append(e.entries, value)
+			slots[at] = uint8(len(e.entries))
 		}
 		e.positions = append(e.positions, uint64(slots[at]-1))
 	}
@@ -139,9 +145,12 @@ func (e *Encoder) findWords(values []uint64) bool {
 
 // plainOrDelta returns the kind whose codes have fewer bits.
 func plainOrDelta(values []uint64) Kind {
-	least, before, saved := slices.Min(values), values[0], 0
+	least := slices.Min(values)
+	before := values[0]
+	saved := 0
 	for _, value := range values {
-		saved, before = saved+bits.Len64(value-least)-bits.Len64(zigzag(value-before)), value
+		saved = saved + bits.Len64(value-least) - bits.Len64(zigzag(value-before))
+		before = value
 	}
 	if saved > len(values) {
 		return Delta
@@ -153,7 +162,7 @@ func zigzag(step uint64) uint64 { return step<<1 ^ uint64(int64(step)>>63) }
 
 // A Decoder reads columns. The zero Decoder is ready.
 type Decoder struct {
-	words []uint64
+	entries []uint64
 }
 
 // Decode fills values from the column at the start of src, and returns the
@@ -164,8 +173,8 @@ func (d *Decoder) Decode(values []uint64, src []byte) (rest []byte, err error) {
 		return decodeNumbers(values, src)
 	}
 	size := in.Int(len(values))
-	d.words = slices.Grow(d.words[:0], size)[:size]
-	if rest, err = decodeNumbers(d.words, in.Rest()); err != nil {
+	d.entries = slices.Grow(d.entries[:0], size)[:size]
+	if rest, err = decodeNumbers(d.entries, in.Rest()); err != nil {
 		return nil, err
 	}
 	if rest, err = decodeNumbers(values, rest); err != nil {
@@ -175,7 +184,7 @@ func (d *Decoder) Decode(values []uint64, src []byte) (rest []byte, err error) {
 		if position >= uint64(size) {
 			return nil, ErrMalformed
 		}
-		values[i] = d.words[position]
+		values[i] = d.entries[position]
 	}
 	return rest, nil
 }

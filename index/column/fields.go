@@ -5,8 +5,6 @@ import "encoding/binary"
 // This file writes and reads the three kinds of field that the headers of
 // archives and indexes are made of: a uvarint, a little-endian 64-bit word, and
 // a string of bytes after its length as a uvarint.
-//
-// A FieldReader returns slices of its input, and is for one goroutine at a time.
 
 // AppendNumbers appends uvarints.
 func AppendNumbers(dst []byte, numbers ...uint64) []byte {
@@ -31,12 +29,13 @@ func AppendBytes(dst, data []byte) []byte {
 
 // A FieldReader takes fields from the front of a slice. From the first one that is
 // cut short or out of range, it returns zeros, so that the caller checks once.
+// It returns slices of its input, and is for one goroutine at a time.
 type FieldReader struct {
 	rest   []byte
 	failed bool
 }
 
-// NewFieldReader returns a Reader of data.
+// NewFieldReader returns a reader of data.
 func NewFieldReader(data []byte) *FieldReader { return &FieldReader{rest: data} }
 
 // Failed reports whether any field was bad.

@@ -139,7 +139,8 @@ func (c *Cursor) seek(level int, key []uint64) bool {
 		if level+1 == len(c.levels) || !c.seek(level+1, key) {
 			return false
 		}
-		parent, k := &c.levels[level+1], c.schema.Key
+		parent := &c.levels[level+1]
+		k := c.schema.Key
 		ref := Ref{parent.at(parent.row, k), parent.at(parent.row, k+1), parent.at(parent.row, k+2)}
 		parent.row++
 		if page.rows > 0 && ref.Offset <= page.ref.Offset {
@@ -152,12 +153,16 @@ func (c *Cursor) seek(level int, key []uint64) bool {
 
 // decode reads the columns that the schema knows. A later version may add more.
 func (c *Cursor) decode(level int, ref Ref, stored []byte) {
-	known, optional := len(c.schema.Columns), c.schema.Optional
+	known := len(c.schema.Columns)
+	optional := c.schema.Optional
 	if level > 0 {
-		known, optional = c.schema.Key+3, 0
+		known = c.schema.Key + 3
+		optional = 0
 	}
 	in := column.NewFieldReader(stored)
-	storedLevel, rows, columns := in.Int(maxLevel), in.Int(maxRows), in.Int(maxColumns)
+	storedLevel := in.Int(maxLevel)
+	rows := in.Int(maxRows)
+	columns := in.Int(maxColumns)
 	if in.Failed() || storedLevel != level || rows == 0 || columns < known-optional {
 		c.reader.Fail(ref, malformed)
 		return

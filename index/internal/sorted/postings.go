@@ -6,9 +6,9 @@ import (
 	"github.com/capsplit/capsplit/index/column"
 )
 
-// PostingsSchema is that of a table that maps keys to values, many to many. Its rows are run, key and
-// value. Pairs are sorted a run at a time, so that writing takes flat memory
-// and no scratch file, and a search visits each run.
+// PostingsSchema describes a table that maps keys to values, many to many. Its columns
+// are run, key and value. Pairs are sorted a run at a time, so that writing takes flat
+// memory and no scratch file. A search visits each run.
 func PostingsSchema() Schema {
 	return Schema{Key: 2, Columns: []column.Kind{column.Plain, column.Delta, column.Delta}, PageRows: 1024}
 }
@@ -48,14 +48,14 @@ type Postings struct {
 }
 
 // Postings starts a postings table with this many pairs to a run.
-func (b *Book) Postings(runPairs int) *Postings {
-	return &Postings{table: b.Table(PostingsSchema(), 0), runPairs: runPairs}
+func (w *PageWriter) Postings(runPairs int) *Postings {
+	return &Postings{table: w.Table(PostingsSchema(), 0), runPairs: runPairs}
 }
 
 // Reserve makes room for so many more pairs, or for a whole run.
 func (p *Postings) Reserve(pairs int) { p.run.Reserve(min(pairs, p.runPairs-len(p.run.pairs))) }
 
-// Add is that of a Run.
+// Add posts a value under a key, and stores the run when it is full.
 func (p *Postings) Add(key, value uint64) {
 	p.run.Add(key, value)
 	if len(p.run.pairs) == p.runPairs {
@@ -65,8 +65,8 @@ func (p *Postings) Add(key, value uint64) {
 
 // EndRun stores the pairs so far.
 func (p *Postings) EndRun() {
-	p.run.End(p.number, p.table.own)
-	p.table.AddPages(p.table.own)
+	p.run.End(p.number, p.table.pending)
+	p.table.AddPages(p.table.pending)
 	p.number++
 }
 
@@ -95,7 +95,8 @@ func (r *Run) sort() {
 		}
 		start := 0
 		for digit, count := range next {
-			next[digit], start = start, start+count
+			next[digit] = start
+			start += count
 		}
 		for _, each := range r.pairs {
 			digit := byte(each.key >> shift)
@@ -121,7 +122,9 @@ func (r *Reader) Lookup(root Ref, keys Keys, limit uint64, values *Set) {
 	}
 	c := r.Cursor(root, PostingsSchema())
 	for more := c.Seek(0, lowest); more; {
-		run, key, value := c.At(0), c.At(1), c.At(2)
+		run := c.At(0)
+		key := c.At(1)
+		value := c.At(2)
 		switch next, found := keys.From(key); {
 		case !found:
 			more = run+1 > run && c.Seek(run+1, lowest)

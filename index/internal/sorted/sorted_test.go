@@ -26,7 +26,7 @@ func TestSeekingInTreesOfEveryHeight(t *testing.T) {
 	schema := Schema{Key: 1, Columns: []column.Kind{column.Delta, column.Plain}, PageRows: 2}
 	for _, rows := range []uint64{0, 1, 2, 3, 2 * branchRows, 2*branchRows + 1, 2*branchRows*branchRows + 1} {
 		var store memory
-		w := (&Book{Store: &store}).Table(schema, 1)
+		w := (&PageWriter{Store: &store}).Table(schema, 1)
 		for i := range rows {
 			w.Add(10*i, i)
 		}
@@ -58,7 +58,7 @@ func TestLookupFindsWhatWasPosted(t *testing.T) {
 			ranges = append(ranges, Range{min(a, b), max(a, b)})
 		}
 		var store memory
-		postings := (&Book{Store: &store}).Postings(rapid.IntRange(1, 50).Draw(t, "run"))
+		postings := (&PageWriter{Store: &store}).Postings(rapid.IntRange(1, 50).Draw(t, "run"))
 		var want []uint64
 		for value, key := range rapid.SliceOfN(key, 0, 200).Draw(t, "keys") {
 			postings.Add(key, uint64(value))

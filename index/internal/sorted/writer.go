@@ -7,7 +7,7 @@
 // level down: that page's last key, then its Ref. Since a Ref holds a checksum,
 // the root's Ref vouches for the whole table. The format is frozen.
 //
-// A Book, a Reader and all that comes from them are for one goroutine at a
+// A PageWriter, a Reader and all that comes from them are for one goroutine at a
 // time. A Reader keeps its first error, and reads nothing after it.
 package sorted
 
@@ -28,8 +28,8 @@ const (
 	maxBytes   = 4 << 20
 )
 
-// A writer holds this many pages of a level above the rows back, so that nearly
-// all of them end up side by side, where one read gets them.
+// Branch pages, those above level 0, have branchRows rows. A Writer keeps heldBranches of
+// them in memory, so that nearly all end up side by side and one read gets them.
 const branchRows, heldBranches = 128, 64
 
 // A Ref locates a page. The zero Ref stands for an empty table.
@@ -53,23 +53,24 @@ func (s Schema) branch() Schema {
 	return Schema{Key: s.Key, Columns: append(slices.Clone(s.Columns[:s.Key]), column.Delta, column.Plain, column.Plain), PageRows: branchRows}
 }
 
-// A Store keeps pages, each at a higher offset than the one before.
+// A Store keeps pages, each at a higher offset than the one before. A page is valid only
+// until AppendPage returns. If a write fails, the store must tell its owner.
 type Store interface {
 	AppendPage(page []byte) (offset int64)
 }
 
-// A Book writes the pages of any number of tables to one store.
-type Book struct {
+// A PageWriter writes the pages of any number of tables to one store.
+type PageWriter struct {
 	Store Store
 }
 
 // Put stores a page of any content.
-func (b *Book) Put(page []byte) Ref {
-	offset := b.Store.AppendPage(page)
+func (w *PageWriter) Put(page []byte) Ref {
+	offset := w.Store.AppendPage(page)
 	return Ref{uint64(offset), uint64(len(page)), xxhash.Sum64(page)}
 }
 
-// Pages packs rows into pages in memory. It needs no Book, so several may be
+// Pages packs rows into pages in memory. It needs no PageWriter, so several may be
 // filled at once.
 type Pages struct {
 	schema  Schema
@@ -118,32 +119,33 @@ func (p *Pages) EndPage() {
 		if i < p.schema.Key {
 			p.keys = append(p.keys, values[rows-1])
 		}
-		p.bytes, p.columns[i] = p.encoder.Append(p.bytes, p.schema.Columns[i], values), values[:0]
+		p.bytes = p.encoder.Append(p.bytes, p.schema.Columns[i], values)
+		p.columns[i] = values[:0]
 	}
 	p.ends = append(p.ends, len(p.bytes))
 }
 
 // A Writer writes one level of a table, and through its parent the rest.
 type Writer struct {
-	book *Book
-	own  *Pages
-	// held is how many full pages may wait in own.
+	out     *PageWriter
+	pending *Pages
+	// held is how many full pages may wait in pending.
 	held   int
 	stored int
 	last   Ref
 	parent *Writer
 }
 
-// Table starts a table, of whose rows up to this many pages wait for Finish.
-func (b *Book) Table(schema Schema, heldPages int) *Writer {
-	return &Writer{book: b, own: NewPages(schema), held: heldPages}
+// Table starts a table. Up to heldPages of its pages stay in memory until Finish.
+func (w *PageWriter) Table(schema Schema, heldPages int) *Writer {
+	return &Writer{out: w, pending: NewPages(schema), held: heldPages}
 }
 
 // Add appends a row, whose key must not be below the last one's.
 func (w *Writer) Add(row ...uint64) {
-	w.own.Add(row...)
-	if len(w.own.ends) > w.held {
-		w.AddPages(w.own)
+	w.pending.Add(row...)
+	if len(w.pending.ends) > w.held {
+		w.AddPages(w.pending)
 	}
 }
 
@@ -151,21 +153,26 @@ func (w *Writer) Add(row ...uint64) {
 func (w *Writer) AddPages(p *Pages) {
 	p.EndPage()
 	if w.parent == nil {
-		w.parent = w.book.Table(p.schema.branch(), heldBranches)
-		w.parent.own.level = p.level + 1
+		w.parent = w.out.Table(p.schema.branch(), heldBranches)
+		w.parent.pending.level = p.level + 1
 	}
-	start, row := 0, make([]uint64, 0, 8)
+	start := 0
+	row := make([]uint64, 0, 8)
 	for i, end := range p.ends {
-		w.last, start = w.book.Put(p.bytes[start:end]), end
-		w.parent.Add(append(append(row, p.keys[i*p.schema.Key:][:p.schema.Key]...), w.last.Offset, w.last.Length, w.last.Checksum)...)
+		w.last = w.out.Put(p.bytes[start:end])
+		start = end
+		row = append(row[:0], p.keys[i*p.schema.Key:][:p.schema.Key]...)
+		w.parent.Add(append(row, w.last.Offset, w.last.Length, w.last.Checksum)...)
 	}
 	w.stored += len(p.ends)
-	p.bytes, p.ends, p.keys = p.bytes[:0], p.ends[:0], p.keys[:0]
+	p.bytes = p.bytes[:0]
+	p.ends = p.ends[:0]
+	p.keys = p.keys[:0]
 }
 
 // Finish stores the remaining pages and returns the root.
 func (w *Writer) Finish() Ref {
-	w.AddPages(w.own)
+	w.AddPages(w.pending)
 	if w.stored <= 1 {
 		return w.last
 	}

@@ -20,22 +20,23 @@ func (w *Writer) Run(ctx context.Context, source pcapio.Source, o split.Options)
 	_, endedEarly := errors.AsType[*split.SourceError](err)
 	if err == nil || endedEarly {
 		w.origin |= originOf(source, account, err)
-		if endErr := w.End(ctx); endErr != nil {
+		if endErr := w.end(ctx); endErr != nil {
 			err = endErr
 		}
 	}
-	_ = w.stop() // its failure is in err
-	meant := account.Written + account.Unconfirmed
+	_ = w.stop() // err already has any failure
+	accepted := account.Written + account.Unconfirmed
 	account.Written = w.readable()
-	account.Unconfirmed = meant - account.Written
+	account.Unconfirmed = accepted - account.Written
 	return account, err
 }
 
-// adapt gives the archive a capture of its own, so that its index describes the
-// packets as they are stored.
+// adapt makes the split dissect and track the selected and edited packets again, so
+// that the index describes them as they are stored.
 func (w *Writer) adapt(o split.Options) split.Options {
 	// Segments are sealed on time even if flushes are asked for less often.
-	o.FlushEvery, o.Recapture = min(o.FlushEvery, time.Second), w.index.Recapture()
+	o.FlushEvery = min(o.FlushEvery, time.Second)
+	o.Recapture = w.index.Recapture()
 	w.live = o.FlushEvery > 0
 	w.mayHold = o.Selection.IsEmpty() && len(o.Steps) == 0
 	if o.Edited {
@@ -44,6 +45,7 @@ func (w *Writer) adapt(o split.Options) split.Options {
 	return o
 }
 
+// originOf returns how a split's output differs from the capture that was taken.
 func originOf(source pcapio.Source, account split.Account, ended error) (origin Origin) {
 	if known, ok := source.(interface{ Origin() Origin }); ok {
 		origin = known.Origin()
@@ -62,31 +64,31 @@ func (w *Writer) readable() uint64 {
 	if w.file != nil && errors.Is(w.file.CheckName(), fsys.ErrVanished) {
 		return 0
 	}
-	return min(w.conveyor.tail.packets, w.trusted)
+	return min(w.segments.tail.packets, w.trusted)
 }
 
-// End writes the index after Finish. Unless ctx is done, it also makes the
-// archive durable and verifies it, which otherwise is left to Commit.
-func (w *Writer) End(ctx context.Context) error {
+// end writes the index and the tail. Unless ctx is done, it also syncs and verifies the
+// archive; otherwise Commit does that.
+func (w *Writer) end(ctx context.Context) error {
 	if err := w.stop(); err != nil {
 		return err
 	}
-	if err := w.conveyor.finish(w.origin); err != nil {
+	if err := w.segments.finish(w.origin); err != nil {
 		return err
 	}
 	w.finished = true
 	if ctx.Err() != nil {
 		return nil
 	}
-	err := w.secure(ctx)
+	err := w.syncAndVerify(ctx)
 	if errors.Is(err, ctx.Err()) && err != nil {
 		return &split.SourceError{Err: ctx.Err()}
 	}
 	return err
 }
 
-func (w *Writer) secure(ctx context.Context) error {
-	if w.file == nil || w.secured {
+func (w *Writer) syncAndVerify(ctx context.Context) error {
+	if w.file == nil || w.synced {
 		return nil
 	}
 	if err := w.file.Sync(); err != nil {
@@ -95,7 +97,7 @@ func (w *Writer) secure(ctx context.Context) error {
 	}
 	if w.verify {
 		content := w.file.ReadBack()
-		report, err := readBack(ctx, &storage{name: w.file.Name(), file: content, size: content.Size()})
+		report, err := readBack(ctx, &randomReader{name: w.file.Name(), file: content, size: content.Size()})
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
@@ -105,7 +107,7 @@ func (w *Writer) secure(ctx context.Context) error {
 			return fmt.Errorf("the archive does not read back as it was written, so keep the original: %s", err.Error())
 		}
 	}
-	w.secured = true
+	w.synced = true
 	return nil
 }
 
@@ -118,7 +120,7 @@ func (w *Writer) Commit() error {
 	case w.file == nil:
 		return nil
 	}
-	if err := w.secure(context.Background()); err != nil {
+	if err := w.syncAndVerify(context.Background()); err != nil {
 		return err
 	}
 	err := w.file.Commit()
@@ -130,7 +132,7 @@ func (w *Writer) Commit() error {
 // that is not committed, or "" if there are none.
 func (w *Writer) Part() string {
 	_ = w.stop()
-	if w.file == nil || w.committed || w.file.IsDevice() || w.conveyor.tail.segments == 0 || w.file.CheckName() != nil {
+	if w.file == nil || w.committed || w.file.IsDevice() || w.segments.tail.segments == 0 || w.file.CheckName() != nil {
 		return ""
 	}
 	return w.file.Name()
@@ -143,7 +145,7 @@ func (w *Writer) Close() error {
 	switch {
 	case w.file == nil:
 		return nil
-	case w.conveyor.tail.segments == 0:
+	case w.segments.tail.segments == 0:
 		return w.file.Discard()
 	}
 	return w.file.Close()
