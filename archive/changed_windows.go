@@ -4,7 +4,7 @@ import (
 	"os"
 	"unsafe"
 
-	"golang.org/x/sys/batches"
+	"golang.org/x/sys/windows"
 )
 
 // ChangeTime returns when a file's content or status last changed, in
@@ -14,10 +14,10 @@ func ChangeTime(file *os.File) int64 {
 		created, accessed, written, changed int64
 		attributes                          uint64
 	}
-	_ = batches.GetFileInformationByHandleEx(batches.Handle(file.Fd()), batches.FileBasicInfo,
+	_ = windows.GetFileInformationByHandleEx(windows.Handle(file.Fd()), windows.FileBasicInfo,
 		(*byte)(unsafe.Pointer(&basic)), uint32(unsafe.Sizeof(basic)))
 	if basic.changed == 0 {
 		return 0
 	}
-	return (&batches.Filetime{LowDateTime: uint32(basic.changed), HighDateTime: uint32(basic.changed >> 32)}).Nanoseconds()
+	return (&windows.Filetime{LowDateTime: uint32(basic.changed), HighDateTime: uint32(basic.changed >> 32)}).Nanoseconds()
 }
