@@ -25,15 +25,25 @@ const (
 // most links.
 const usualSnapLength = 256 << 10
 
-// Link types that need care when packets move between files.
+// Link types that need care when packets move between files, or that gopacket decodes.
 const (
-	linkRaw        = 101
+	linkNull       = 0
+	linkEthernet   = 1
+	linkPPP        = 9
+	linkFDDI       = 10
 	linkRawBSD     = 12
 	linkRawOpenBSD = 14
+	linkRaw        = 101
+	linkWifi       = 105
+	linkLoop       = 108
 	linkCooked     = 113
 	linkPflog      = 117
+	linkPrism      = 119
+	linkRadiotap   = 127
 	linkUSB        = 189
 	linkUSBMapped  = 220
+	linkIPv4       = 228
+	linkIPv6       = 229
 	linkDBus       = 231
 	linkNFLOG      = 239
 	linkUSBPcap    = 249

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,23 +31,25 @@ const (
 	probePatience = 5 * patience
 )
 
-// ReadOptions tune a Reader. None of them changes what it yields, only where
-// batches end.
+// ReadOptions are the options of a Reader. Only Salvage changes which packets it yields.
 type ReadOptions struct {
 	// NoMmap reads a regular file into buffers instead of mapping it.
 	NoMmap bool
 	// BatchBytes is the size that batches aim for; 0 means 512 KiB.
 	BatchBytes int
+	// Salvage makes the reader go on after a damaged record, in place of failing
+	// with a *DamageError. Reader.Holes lists what it skipped.
+	Salvage bool
 }
 
-// Reading is all that can be asked of a Reader.
+// Reading adds to ReadOptions what a job with many inputs needs.
 type Reading struct {
 	ReadOptions
 	// Lean saves memory, for an input that is one of many: it is not mapped, and
 	// is read only a little ahead.
 	Lean bool
-	// Salvage, if set, makes the reader go on after damage, and is told of each
-	// stretch that it passes over.
+	// Salvage, if set, turns salvage on, and is told of each hole when it is
+	// found. The reader then keeps no list of them.
 	Salvage func(context.Context, Hole)
 }
 
@@ -74,7 +77,8 @@ func (o Reading) memory(in *Input, compressed bool) int {
 	return bytes + peekBytes
 }
 
-// A Reader is the Source for one pcap or pcapng input, compressed or not.
+// A Reader reads one pcap or pcapng input, compressed or not. It is a [Source] of
+// batches, and a packet data source for gopacket.
 type Reader struct {
 	in         *Input
 	content    *Input // in itself, or what it decompresses to
@@ -85,6 +89,10 @@ type Reader struct {
 	memory     int
 	packets    uint64
 	err        error
+	data       *DataSource
+	// holes has a lock because gopacket reads on a goroutine of its own.
+	holes   []Hole
+	holesMu sync.Mutex
 
 	compression string
 	// stored counts the compressed bytes that have been read.
@@ -116,12 +124,15 @@ func Read(ctx context.Context, in *Input, o Reading) (*Reader, error) {
 	}
 	if o.Salvage != nil {
 		r.salvager = &salvager{Parser: &r.parser, report: o.Salvage}
+	} else if o.ReadOptions.Salvage {
+		r.salvager = &salvager{Parser: &r.parser, report: r.addHole}
 	}
 	if o.Lean {
 		r.parser.probeLimit = o.BatchBytes/2 + 1 // so that it needs no second buffer
 	}
 	r.supply = newSupply(r.content, o)
 	r.memory += o.memory(in, r.compression != "")
+	r.data = r.newDataSource(ctx)
 	return r, nil
 }
 
@@ -162,6 +173,19 @@ func (r *Reader) Compression() string { return r.compression }
 
 // Stream reports whether the input can be read only once, unlike a regular file.
 func (r *Reader) Stream() bool { return r.in.at == nil }
+
+// Holes returns the parts of the capture that ReadOptions.Salvage has skipped so far.
+func (r *Reader) Holes() []Hole {
+	r.holesMu.Lock()
+	defer r.holesMu.Unlock()
+	return slices.Clone(r.holes)
+}
+
+func (r *Reader) addHole(_ context.Context, hole Hole) {
+	r.holesMu.Lock()
+	defer r.holesMu.Unlock()
+	r.holes = append(r.holes, hole)
+}
 
 // Next implements Source. On a stream it waits about 50 ms for a batch to fill,
 // and then returns as soon as it has anything. It never waits for a Release.
@@ -277,8 +301,11 @@ func (r *Reader) locate(err error) error {
 	return err
 }
 
-// Close implements Source.
-func (r *Reader) Close() error {
+// Close implements Source. It may be called while ReadPacketData waits on another
+// goroutine, but not while Next does.
+func (r *Reader) Close() error { return r.data.Close() }
+
+func (r *Reader) close() error {
 	defer r.closeInputs()
 	return r.supply.close()
 }
