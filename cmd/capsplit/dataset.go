@@ -22,7 +22,7 @@ func datasetCommand(c *commandLine) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "dataset INPUT... -o DIR [options]",
 		Short:   "Make labelled NumPy arrays, with a row for each session",
-		Long:    "Writes x.npy, y.npy, lengths.npy, rows.csv and dataset.json. A model is short for the other options of a row, which may change it.",
+		Long:    "It writes x.npy, y.npy, lengths.npy, rows.csv and dataset.json.\n--model is a preset of the other options under Rows, and those override it.",
 		Example: datasetExamples,
 		RunE: c.do(func(ctx context.Context, in capsplit.Input, o capsplit.Options) error {
 			summary, err := in.Dataset(ctx, c.directory, *d, o)
@@ -30,55 +30,46 @@ func datasetCommand(c *commandLine) *cobra.Command {
 			return err
 		}),
 	}
-	describe(command, rowFlags(&c.options, d), labelFlags(d), choiceFlags(d), c.datasetOutputFlags(d), c.selectionFlags(),
-		c.borrow("Sessions", "idle", "reuse", "min-packets", "min-bytes", "mask"), c.repairFlags(),
-		c.borrow("Input", "read", "recursive", "merge", "shard", "tunnel", "tunnel-port", "index-dir", "threads", "no-mmap", "strict", "quiet", "verbose"))
+	sessions := c.borrow("Sessions", "idle", "reuse", "min-packets", "min-bytes", "mask")
+	describe(command, c.withReadingFlags(c.rowFlags(d), labelFlags(d), samplingFlags(d), c.datasetOutputFlags(d), sessions)...)
 	return command
 }
 
-func rowFlags(o *capsplit.Options, d *capsplit.DatasetOptions) section {
-	s := newSection("Rows")
+func (c *commandLine) rowFlags(d *capsplit.DatasetOptions) section {
+	s, o := newSection("Rows"), &c.options
 	s.option("model", "", "NAME", "sequence (default), stats, ustc, yatc, netmamba or etbert", into(&d.Model, nonEmpty))
 	s.option("features", "", "LIST", "numbers for each packet: size, direction, gap, length, flags, window; or stats", into(&d.Features, nonEmpty))
-	s.option("first-packets", "", "N", "how many packets of each session", into(&o.FirstPackets, positive(units.Count)))
+	s.option("first-packets", "", "N", "take the first N packets of each session", into(&o.FirstPackets, positive(units.Count)))
 	s.BoolVar(&d.WithPayload, "with-payload", false, "take only the packets that have a payload")
-	s.option("first-bytes", "", "SIZE", "so many bytes of the packets, joined", into(&o.FirstBytes, positive(units.Bytes)))
-	s.option("snaplen", "", "SIZE", "so many bytes of each packet", into(&o.SnapLength, positive(units.Bytes)))
+	s.option("first-bytes", "", "SIZE", "join the packets, and take this many bytes", into(&o.FirstBytes, positive(units.Bytes)))
+	s.option("snaplen", "", "SIZE", "take at most this many bytes of each packet", into(&o.SnapLength, positive(units.Bytes)))
 	s.option("layer", "", "LAYER", "where each packet starts: frame (default), ip, transport or payload", into(&o.Layer, nonEmpty))
-	s.option("offset", "", "SIZE", "leave out so many bytes from there", into(&d.Offset, optional(units.Bytes)))
-	s.option("header-bytes", "", "SIZE", "put so many bytes of IP and transport headers before each payload", into(&d.HeaderBytes, optional(units.Bytes)))
+	s.option("offset", "", "SIZE", "skip this many bytes after the start of the layer", into(&d.Offset, pointer(units.Bytes)))
+	s.option("header-bytes", "", "SIZE", "put this many bytes of IP and transport headers before each payload", into(&d.HeaderBytes, pointer(units.Bytes)))
 	s.BoolVar(&d.ZeroAddresses, "zero-addresses", false, "zero the IP addresses but, unlike --mask ip, keep the checksums")
 	s.option("shape", "", "SHAPE", "the shape of a row, such as 28x28", into(&d.Shape, nonEmpty))
 	return s
 }
 
-// optional is for a number whose 0 differs from leaving it out.
-func optional(parse func(string) (uint64, error)) func(string) (*uint64, error) {
-	return func(text string) (*uint64, error) {
-		number, err := parse(text)
-		return &number, err
-	}
-}
-
 func labelFlags(d *capsplit.DatasetOptions) section {
 	s := newSection("Labels")
-	s.option("label", "", "SOURCE", "folder (default), file, name, or a truth file such as attacks.csv", into(&d.Label, nonEmpty))
-	s.option("default-label", "", "LABEL", "for the sessions that nothing labels, which are otherwise left out", into(&d.DefaultLabel, nonEmpty))
+	s.option("label", "", "SOURCE", "folder (default), file, name, or a CSV file of labels (a truth file)", into(&d.Label, nonEmpty))
+	s.option("default-label", "", "LABEL", "the label of unlabelled sessions, which are otherwise left out", into(&d.DefaultLabel, nonEmpty))
 	s.option("label-column", "", "HEADING", "the truth file's column of labels (default label)", into(&d.LabelColumn, nonEmpty))
-	s.option("label-zone", "", "ZONE", "the zone of its times: UTC, -03:00 or Europe/Berlin", into(&d.LabelZone, nonEmpty))
+	s.option("label-zone", "", "ZONE", "the truth file's time zone: UTC, -03:00 or Europe/Berlin", into(&d.LabelZone, nonEmpty))
 	s.option("label-dates", "", "ORDER", "dmy or mdy, for dates such as 03/07/2017", into(&d.LabelDates, nonEmpty))
-	s.option("label-pm-before", "", "HOUR", "its hours below this are in the afternoon; 8 for CIC-IDS2017", into(&d.LabelPMBefore, positive(units.Count)))
+	s.option("label-pm-before", "", "HOUR", "read hours below this as PM; 8 for CIC-IDS2017", into(&d.LabelPMBefore, positive(units.Count)))
 	return s
 }
 
-func choiceFlags(d *capsplit.DatasetOptions) section {
-	s := newSection("Choosing and splitting")
+func samplingFlags(d *capsplit.DatasetOptions) section {
+	s := newSection("Sampling and splitting (applied in this order)")
 	s.BoolVar(&d.DropEmpty, "drop-empty", false, "leave out the rows that are all padding")
-	s.BoolVar(&d.Unique, "unique", false, "leave out the rows that repeat an earlier one")
+	s.BoolVar(&d.Unique, "unique", false, "leave out the rows that repeat an earlier one, of any class")
 	s.option("min-per-class", "", "N", "leave out the classes with fewer rows", into(&d.MinPerClass, units.Count))
-	s.option("max-per-class", "", "N", "keep a random sample of each larger class", into(&d.MaxPerClass, positive(units.Count)))
+	s.option("max-per-class", "", "N", "keep a random sample of N rows of each larger class", into(&d.MaxPerClass, positive(units.Count)))
 	s.option("split", "", "A/B/C", "percentages of each class for train, validation and test, such as 80/10/10", into(&d.Split, nonEmpty))
-	s.option("split-by", "", "UNIT", "what never spans two splits: session (default), client, server or file", into(&d.SplitBy, nonEmpty))
+	s.option("split-by", "", "UNIT", "keep each session (default), client, server or file within one split", into(&d.SplitBy, nonEmpty))
 	s.option("seed", "", "N", "draw another sample and split (default 0)", into(&d.Seed, units.Count))
 	return s
 }
@@ -89,7 +80,7 @@ func (c *commandLine) datasetOutputFlags(d *capsplit.DatasetOptions) section {
 	s.BoolVarP(&o.Delete, "delete", "d", false, "replace an earlier dataset there, once the new one is whole")
 	s.alias("overwrite", "delete")
 	s.option("columns", "", "+LIST", "add columns to rows.csv, such as +name,part", into(&o.Columns, nonEmpty))
-	s.BoolVar(&d.Join, "join", false, "the inputs are datasets or their shards: make one of their rows")
-	s.AddFlagSet(c.borrow("", "summary", "receipt").FlagSet)
+	s.BoolVar(&d.Join, "join", false, "join datasets, or the shards of one, that are given as inputs")
+	s.AddFlagSet(c.borrow("", "summary", "receipt", "shard").FlagSet)
 	return s
 }

@@ -12,90 +12,117 @@ import (
 	"github.com/capsplit/capsplit/split/group"
 )
 
-// everyday are the options that the program's short help explains. It only names the others.
-var everyday = strings.Fields("read recursive merge group all ip port since until id filter name match mask output write archive bundle type delete manifest summary quiet")
+// everydayOptions are those that the short help explains. It only names the others.
+var everydayOptions = strings.Fields(`read recursive merge group all ip port since until id filter name match
+	mask output write archive bundle type delete manifest summary quiet`)
 
-// helpWidth is where lists of names are wrapped.
-const helpWidth = 110
+// helpWidth is the column at which lists of names are wrapped.
+const helpWidth = 100
+
+const helpFooter = `
+--help-all explains every option and group, with those for tuning and for SplitCap's command lines.
+--version shows the version, and 'capsplit COMMAND --help' explains a command.
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 damaged input, 130 or 143 stopped by a signal.
+`
 
 // describe gives a command its options, and a help page that shows examples
-// first and the options in their sections.
+// first and then the options in their sections.
 func describe(command *cobra.Command, sections ...section) {
 	command.DisableFlagsInUseLine = true
 	for _, s := range sections {
 		command.Flags().AddFlagSet(s.FlagSet)
 	}
-	fallback := (&cobra.Command{}).HelpFunc()
+	cobraHelp := (&cobra.Command{}).HelpFunc()
 	command.SetHelpFunc(func(asked *cobra.Command, args []string) {
-		if asked == command {
-			writeHelp(asked.OutOrStdout(), asked, sections, !asked.HasParent() && !asked.Flags().Changed("help-all"))
-		} else {
-			fallback(asked, args)
+		// The commands that cobra supplies inherit this function from the root.
+		if asked != command {
+			cobraHelp(asked, args)
+			return
 		}
+		short := !command.HasParent() && !command.Flags().Changed("help-all")
+		helpWriter{Writer: command.OutOrStdout(), short: short}.page(command, sections)
 	})
 }
 
-func writeHelp(w io.Writer, command *cobra.Command, sections []section, short bool) {
+// A helpWriter prints help pages. Package internal/manual parses what it prints.
+type helpWriter struct {
+	io.Writer
+	// short leaves out the advanced sections, and explains only the everyday options.
+	short bool
+}
+
+func (w helpWriter) page(command *cobra.Command, sections []section) {
 	fmt.Fprintf(w, "%s.\n\nUsage: %s\n\nExamples:\n%s\n", command.Short, command.UseLine(), command.Example)
 	if command.Long != "" {
 		fmt.Fprintf(w, "\n%s\n", command.Long)
 	}
 	if command.HasAvailableSubCommands() {
-		fmt.Fprint(w, "\nCommands:\n")
-		for _, sub := range command.Commands() {
-			if sub.IsAvailableCommand() {
-				writeRow(w, sub.Name(), sub.Short)
-			}
-		}
+		w.commands(command)
 	}
 	for _, s := range sections {
-		writeSection(w, s, short)
-	}
-	if command.HasParent() {
-		return
-	}
-	fmt.Fprint(w, "\nGroups:\n")
-	var groups []string
-	for _, kind := range group.Kinds() {
-		if term := strings.TrimSpace(kind.Name + " " + kind.Argument); short {
-			groups = append(groups, term)
-		} else {
-			writeRow(w, term, kind.Help)
+		if !w.short || !s.advanced {
+			w.options(s)
 		}
 	}
-	writeNames(w, groups)
-	fmt.Fprint(w, "\n--help-all explains every option and group, and --version shows the version.\n"+
-		"SplitCap's and RSplitCap's command lines run as they are.\n"+
-		"Exit status: 0 done, 1 failed, 2 wrong usage, 3 damaged input, 130 or 143 stopped by a signal.\n")
+	if !command.HasParent() {
+		w.groups()
+		fmt.Fprint(w, helpFooter)
+	}
 }
 
-func writeSection(w io.Writer, s section, short bool) {
+func (w helpWriter) commands(parent *cobra.Command) {
+	fmt.Fprint(w, "\nCommands:\n")
+	for _, command := range parent.Commands() {
+		if command.IsAvailableCommand() {
+			w.row(command.Name(), command.Short)
+		}
+	}
+}
+
+func (w helpWriter) options(s section) {
 	fmt.Fprintf(w, "\n%s:\n", s.title)
-	var others []string
+	var unexplained []string
 	s.VisitAll(func(flag *pflag.Flag) {
 		switch {
 		case flag.Hidden:
-		case short && !slices.Contains(everyday, flag.Name):
-			others = append(others, spelled(flag))
+		case w.short && !slices.Contains(everydayOptions, flag.Name):
+			unexplained = append(unexplained, spelled(flag))
 		default:
-			writeRow(w, synopsis(flag), flag.Usage)
+			w.row(synopsis(flag), flag.Usage)
 		}
 	})
-	writeNames(w, others)
+	w.names(unexplained)
 }
 
-func writeNames(w io.Writer, names []string) {
+func (w helpWriter) groups() {
+	fmt.Fprint(w, "\nGroups:\n")
+	var unexplained []string
+	for _, kind := range group.Kinds() {
+		term := strings.TrimSpace(kind.Name + " " + kind.Argument)
+		if w.short {
+			unexplained = append(unexplained, term)
+		} else {
+			w.row(term, kind.Help)
+		}
+	}
+	w.names(unexplained)
+}
+
+// names prints a list with commas, wrapped at helpWidth.
+func (w helpWriter) names(names []string) {
 	for len(names) > 0 {
 		line := "  " + names[0]
-		for names = names[1:]; len(names) > 0 && len(line)+len(names[0]) < helpWidth; names = names[1:] {
+		names = names[1:]
+		for len(names) > 0 && len(line)+len(names[0]) < helpWidth {
 			line += ", " + names[0]
+			names = names[1:]
 		}
 		fmt.Fprintln(w, line)
 	}
 }
 
-// writeRow leaves at least two spaces, at which internal/manual parts the columns.
-func writeRow(w io.Writer, term, meaning string) {
+// row leaves at least two spaces after the term, which is how internal/manual finds its end.
+func (w helpWriter) row(term, meaning string) {
 	fmt.Fprintf(w, "  %-22s  %s\n", term, meaning)
 }
 
@@ -106,9 +133,21 @@ func synopsis(flag *pflag.Flag) string {
 		names += ", --" + flag.Name
 	}
 	if flag.NoOptDefVal == "" {
-		names += " " + strings.ToUpper(flag.Value.Type())
-	} else if optional, ok := flag.Value.(*value); ok {
-		names += "[=" + optional.placeholder + "]"
+		return names + " " + strings.ToUpper(flag.Value.Type())
+	}
+	if optional, ok := flag.Value.(*value); ok {
+		return names + "[=" + optional.placeholder + "]"
 	}
 	return names
+}
+
+// spelled returns a flag's name as the manual writes it. Three long names have one dash, as in SplitCap.
+func spelled(flag *pflag.Flag) string {
+	switch {
+	case flag.Shorthand != "":
+		return "-" + flag.Shorthand
+	case flag.Name == "ip" || flag.Name == "port" || flag.Name == "recursive":
+		return "-" + flag.Name
+	}
+	return "--" + flag.Name
 }

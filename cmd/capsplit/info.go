@@ -16,13 +16,12 @@ func init() { commands = append(commands, infoCommand) }
 func infoCommand(c *commandLine) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "info INPUT... [options]",
-		Short:   "Show a capture's format, time span, traffic over time, and top services, talkers and names",
+		Short:   "Show a capture's time span, traffic, and top services, hosts and names",
 		Example: infoExamples,
 		RunE:    c.do(func(ctx context.Context, in capsplit.Input, o capsplit.Options) error { return in.Info(ctx, o) }),
 	}
 	output := newSection("Output")
 	output.option("format", "", "FORMAT", "text (default) or json", into(&c.options.Format, nonEmpty))
-	describe(command, output, c.selectionFlags(), c.repairFlags(),
-		c.borrow("Input", "read", "recursive", "merge", "tunnel", "tunnel-port", "index-dir", "threads", "no-mmap", "strict", "quiet", "verbose"))
+	describe(command, c.withReadingFlags(output)...)
 	return command
 }

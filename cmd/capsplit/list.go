@@ -22,21 +22,21 @@ func listCommand(c *commandLine) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "list INPUT... [options]",
 		Short:   "Print a row for each session",
-		Long:    "A row counts the selected packets. Its id is that of the whole capture, as --id takes it.",
+		Long:    "A row counts only the selected packets. Give its id to --id to extract that session.",
 		Example: listExamples,
 		RunE:    c.do(list),
 	}
 	rows, o := newSection("Rows"), &c.options
 	rows.option("format", "", "FORMAT", "table (default), csv or json (JSON Lines)", into(&o.Format, nonEmpty))
-	rows.option("sort", "", "COLUMN", "counts sort from high to low, all else from low to high; :asc or :desc may follow", into(&o.Sort, nonEmpty))
-	rows.option("limit", "", "N", "only the first rows", func(text string) error {
+	rows.option("sort", "", "COLUMN", "sort by this column, counts from high to low; :asc or :desc may follow", into(&o.Sort, nonEmpty))
+	rows.option("limit", "", "N", "print only the first N rows", func(text string) error {
 		limit, err := units.Count(text)
 		o.Limit = new(int(min(limit, math.MaxInt)))
 		return err
 	})
-	describe(command, rows, c.selectionFlags(),
-		c.borrow("Sessions", "group", "all", "key", "idle", "reuse", "min-packets", "min-bytes", "columns"), c.repairFlags(),
-		c.borrow("Input", "read", "recursive", "merge", "tunnel", "tunnel-port", "index-dir", "threads", "no-mmap", "strict", "quiet", "verbose"))
+	rows.AddFlagSet(c.borrow("", "columns").FlagSet)
+	buckets := c.borrow("Grouping (each bucket of packets becomes a row)", "group", "all", "key", "idle", "reuse", "min-packets", "min-bytes")
+	describe(command, c.withReadingFlags(rows, buckets)...)
 	return command
 }
 

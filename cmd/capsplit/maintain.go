@@ -11,12 +11,12 @@ import (
 func init() { commands = append(commands, indexCommand, verifyCommand, recoverCommand) }
 
 const indexExamples = `  capsplit index day.pcap                           writes day.pcap.capidx
-  capsplit -r day.pcap -ip 10.0.0.7 -w one.pcap     now reads only what it needs`
+  capsplit -r day.pcap -ip 10.0.0.7 -w one.pcap     uses that index`
 
 func indexCommand(c *commandLine) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "index CAPTURE... [options]",
-		Short:   "Write an index beside an uncompressed capture, and leave the capture alone",
+		Short:   "Index an uncompressed capture, so that queries read only what they need",
 		Example: indexExamples,
 		RunE: c.do(func(ctx context.Context, in capsplit.Input, o capsplit.Options) error {
 			_, err := in.Index(ctx, o)
@@ -30,7 +30,7 @@ func indexCommand(c *commandLine) *cobra.Command {
 func verifyCommand(c *commandLine) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "verify FILE... [options]",
-		Short:   "Check an archive, a sidecar and its capture, or the files that a receipt names",
+		Short:   "Check an archive, a store, a capture's index, or the files in a receipt",
 		Long:    "The exit status is 3 if a file is damaged or unfinished, or does not match.",
 		Example: "  capsplit verify day.capz\n  capsplit verify vendor.json",
 		RunE:    c.do(func(ctx context.Context, in capsplit.Input, o capsplit.Options) error { return in.Verify(ctx, o) }),
@@ -45,8 +45,8 @@ const recoverExamples = `  capsplit recover day.capz --archive saved.capz      a
 func recoverCommand(c *commandLine) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "recover ARCHIVE --archive NEW [options]",
-		Short:   "Rebuild a damaged or unfinished archive from its intact segments",
-		Long:    "Each loss is a warning. The damaged archive is left as it is.",
+		Short:   "Rebuild a damaged or unfinished archive from its intact parts",
+		Long:    "A warning names the packets that are lost. The damaged archive is left as it is.",
 		Example: recoverExamples,
 		RunE: c.do(func(ctx context.Context, in capsplit.Input, o capsplit.Options) error {
 			_, err := in.Recover(ctx, c.archive, o)

@@ -12,8 +12,8 @@ import (
 	"github.com/capsplit/capsplit/internal/units"
 )
 
-// rsplitcapModes are RSplitCap's spellings, in which --archive may be the input
-// and -o a file.
+// rsplitcapModes holds the options that only RSplitCap's command lines have. With
+// them, --archive may name the input, and -o may name a file.
 type rsplitcapModes struct {
 	mode, extract string
 	listFlows     bool
@@ -37,7 +37,8 @@ func (m *rsplitcapModes) flags() section {
 
 // rewrite turns the modes into ordinary options.
 func (m *rsplitcapModes) rewrite(c *commandLine) error {
-	reads := m.mode == "extract" || m.mode == "" && (m.listFlows || m.extract != "")
+	queries := m.listFlows || m.extract != ""
+	readsArchive := m.mode == "extract" || m.mode == "" && queries
 	switch {
 	case m.mode == "archive" && c.archive == "":
 		return errors.New("--mode archive needs --archive FILE")
@@ -45,8 +46,9 @@ func (m *rsplitcapModes) rewrite(c *commandLine) error {
 		return errors.New("--mode split writes no archive; leave out --archive, or use --mode archive")
 	case m.mode == "extract" && c.archive == "" && len(c.paths) == 0:
 		return errors.New("--mode extract needs the archive to read: --archive FILE")
-	case reads && c.archive != "":
-		c.paths, c.archive = append(c.paths, c.archive), ""
+	case readsArchive && c.archive != "":
+		c.paths = append(c.paths, c.archive)
+		c.archive = ""
 	}
 	if m.extract == "" {
 		return nil
@@ -54,17 +56,24 @@ func (m *rsplitcapModes) rewrite(c *commandLine) error {
 	if err := c.addIDs(m.extract); err != nil {
 		return fmt.Errorf("--extract: %w", err)
 	}
-	if c.file == "" {
-		c.file, c.directory = cmp.Or(c.directory, "."), ""
-		if info, err := os.Stat(c.file); err == nil && info.IsDir() {
-			c.file = filepath.Join(c.file, "flow_"+m.extract+".pcap")
-			return job.RefuseLink(c.file)
-		}
+	if c.file != "" {
+		return nil
+	}
+	// With --extract, -o names the file, or the directory that gets flow_ID.pcap.
+	c.file = cmp.Or(c.directory, ".")
+	c.directory = ""
+	info, err := os.Stat(c.file)
+	if err == nil && info.IsDir() {
+		c.file = filepath.Join(c.file, "flow_"+m.extract+".pcap")
+		return job.RefuseLink(c.file)
 	}
 	return nil
 }
 
-// dropSplitOptions is for --list-flows, which RSplitCap lets stand among the options of a split.
+// dropSplitOptions clears the options that RSplitCap accepts beside --list-flows and that list would refuse.
 func dropSplitOptions(o *capsplit.Options) {
-	o.Group, o.Type, o.Delete, o.NoSecondaryIndex = "", "", false, false
+	o.Group = ""
+	o.Type = ""
+	o.Delete = false
+	o.NoSecondaryIndex = false
 }

@@ -11,9 +11,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/split/filter"
 )
 
-// value is a flag's value that a function takes as it is parsed.
+// A value is a pflag.Value that hands its text to a function. The placeholder stands for it in the help.
 type value struct {
 	placeholder string
 	set         func(text string) error
@@ -23,16 +24,18 @@ func (v *value) Set(text string) error { return v.set(text) }
 func (v *value) Type() string          { return v.placeholder }
 func (v *value) String() string        { return "" }
 
-// section is a titled part of a command's options.
+// A section is a titled part of a command's options.
 type section struct {
 	title string
+	// advanced keeps the section out of the short help.
+	advanced bool
 	*pflag.FlagSet
 }
 
 func newSection(title string) section {
 	flags := pflag.NewFlagSet(title, pflag.ContinueOnError)
 	flags.SortFlags = false
-	return section{title, flags}
+	return section{title: title, FlagSet: flags}
 }
 
 // option adds a flag that takes a value.
@@ -40,19 +43,22 @@ func (s section) option(name, letter, placeholder, help string, set func(string)
 	s.VarP(&value{placeholder, set}, name, letter, help)
 }
 
-// optional adds a flag whose value, if it has one, follows an equals sign.
-func (s section) optional(name, placeholder, usual, help string, set func(string) error) {
+// optional adds a flag whose value follows an equals sign, and is defaultValue if it is left out.
+func (s section) optional(name, placeholder, defaultValue, help string, set func(string) error) {
 	s.option(name, "", placeholder, help, set)
-	s.Lookup(name).NoOptDefVal = usual
+	s.Lookup(name).NoOptDefVal = defaultValue
 }
 
 // alias adds another name for a flag, and keeps it out of the help.
 func (s section) alias(name, original string) {
 	flag := *s.Lookup(original)
-	flag.Name, flag.Shorthand, flag.Hidden = name, "", true
+	flag.Name = name
+	flag.Shorthand = ""
+	flag.Hidden = true
 	s.AddFlag(&flag)
 }
 
+// into parses a flag's value and stores it in target.
 func into[T any](target *T, parse func(string) (T, error)) func(string) error {
 	return func(text string) (err error) {
 		*target, err = parse(text)
@@ -60,8 +66,8 @@ func into[T any](target *T, parse func(string) (T, error)) func(string) error {
 	}
 }
 
-// onto adds each value to a list.
-func onto(list *[]string) func(string) error {
+// appendTo adds each value of a repeated flag to a list.
+func appendTo(list *[]string) func(string) error {
 	return func(text string) error {
 		element, err := nonEmpty(text)
 		*list = append(*list, element)
@@ -77,6 +83,7 @@ func nonEmpty(text string) (string, error) {
 	return text, nil
 }
 
+// positive makes a parser refuse 0, which the options would take for "no limit".
 func positive[T uint64 | time.Duration](parse func(string) (T, error)) func(string) (T, error) {
 	return func(text string) (T, error) {
 		number, err := parse(text)
@@ -87,13 +94,32 @@ func positive[T uint64 | time.Duration](parse func(string) (T, error)) func(stri
 	}
 }
 
-// hint reads a number for which every value must do; 0 leaves the choice to capsplit.
-func hint(text string) (int, error) {
-	if number, err := strconv.ParseInt(text, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
+// pointer makes a parser for an option whose 0 differs from leaving it out.
+func pointer(parse func(string) (uint64, error)) func(string) (*uint64, error) {
+	return func(text string) (*uint64, error) {
+		number, err := parse(text)
+		return &number, err
+	}
+}
+
+// parseHint reads a tuning value. SplitCap's scripts pass any number, so one that is
+// out of range is clamped. 0 leaves the choice to capsplit.
+func parseHint(text string) (int, error) {
+	number, err := strconv.ParseInt(text, 10, 32)
+	if err == nil || errors.Is(err, strconv.ErrRange) {
 		return int(max(number, 0)), nil
 	}
-	number, err := units.Bytes(text)
-	return int(min(number, math.MaxInt32)), err
+	size, err := units.Bytes(text)
+	return int(min(size, math.MaxInt32)), err
+}
+
+// parseTime never returns the zero time, which the options would take for "no bound".
+func parseTime(text string) (time.Time, error) {
+	moment, err := filter.ParseTime(text)
+	if moment.IsZero() {
+		moment = moment.Add(time.Nanosecond)
+	}
+	return moment, err
 }
 
 func parseShard(text string) (index, count uint64, err error) {
@@ -114,22 +140,11 @@ func explainFlagError(err error) error {
 		}
 		return fmt.Errorf("%s takes no value, but got %q", spelled(invalid.GetFlag()), invalid.GetValue())
 	}
-	if lacking, ok := errors.AsType[*pflag.ValueRequiredError](err); ok {
-		return fmt.Errorf("%s needs a value: %s", spelled(lacking.GetFlag()), synopsis(lacking.GetFlag()))
+	if missing, ok := errors.AsType[*pflag.ValueRequiredError](err); ok {
+		return fmt.Errorf("%s needs a value: %s", spelled(missing.GetFlag()), synopsis(missing.GetFlag()))
 	}
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() != "" {
 		return fmt.Errorf("unknown flag: -%s", unknown.GetSpecifiedShortnames())
 	}
 	return err
-}
-
-// spelled returns a flag's name as the manual writes it.
-func spelled(flag *pflag.Flag) string {
-	switch {
-	case flag.Shorthand != "":
-		return "-" + flag.Shorthand
-	case flag.Name == "ip" || flag.Name == "port" || flag.Name == "recursive":
-		return "-" + flag.Name
-	}
-	return "--" + flag.Name
 }
