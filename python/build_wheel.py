@@ -32,7 +32,7 @@ PLATFORMS = {
 
 
 def python_version(version: str) -> str:
-    """Spell a semantic version as PEP 440 does. What that has no word for becomes a development release."""
+    """Convert a semantic version to PEP 440. An unknown pre-release becomes a development release."""
     match = re.fullmatch(r"v?(\d+\.\d+\.\d+)(?:-(alpha|beta|rc)\.?(\d+))?([-+].+)?", version)
     if not match:
         raise ValueError(f"{version!r} is not a version such as 1.2.3")

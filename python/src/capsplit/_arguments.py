@@ -1,4 +1,4 @@
-"""Spells Python's values as a command line."""
+"""Turns Python values into a command line."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -13,11 +13,12 @@ Option: TypeAlias = Value | Iterable[Value] | None
 
 # The program takes these once, so their elements are joined instead of repeated.
 _JOINED = frozenset({"columns", "features", "shape", "split"})
+# These types are iterable, but each is one value.
 _SINGLE = (str, bytes, IPv4Network, IPv6Network)
 
 
 def arguments(inputs: Inputs, options: Mapping[str, Option]) -> list[str]:
-    """Return the options and then the inputs, none of which can pass for the other."""
+    """Return the options, then ``--``, then the inputs, so that no path is taken for an option."""
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     if not paths:
         raise ValueError("the list of inputs is empty")

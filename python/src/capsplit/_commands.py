@@ -20,21 +20,21 @@ def split(inputs: Inputs, output: StrPath | None = None, **options: Option) -> S
 
     `write`, `archive` or `bundle` writes one file instead.
     """
-    if options.get("pipe") or "-" in [value for name in ("write", "archive", "bundle") if (value := options.get(name))]:
+    destinations = [options.get(name) for name in ("write", "archive", "bundle")]
+    if options.get("pipe") or "-" in destinations:
         raise ValueError("split would drop what goes to standard output; name a file, or use buckets")
-    return _summarised([], inputs, {"output": output, **options})
+    return _run_with_summary([], inputs, {"output": output, **options})
 
 
 def dataset(inputs: Inputs, output: StrPath, **options: Option) -> Summary:
     """Build a dataset in the directory `output`, and return the summary. Its "dataset" counts the rows."""
-    # Without an option of the command's own, a folder named dataset would be taken as an input.
-    return _summarised(["dataset", "--seed=0"], inputs, {"output": output, **options})
+    return _run_with_summary(["dataset"], inputs, {"output": output, **options})
 
 
 def sessions(inputs: Inputs, **options: Option) -> Iterator[Session]:
     """Yield a row of ``capsplit list`` for each session. ``pandas.DataFrame`` takes them as they are."""
     with running(["list", "--quiet", *arguments(inputs, dict(**options, format="json"))]) as rows:
-        # A line without its end is that of a program that was killed, which leaving the block reports.
+        # A killed program can leave half a line. Skip it: leaving the block raises the real error.
         yield from (json.loads(row) for row in rows if row.endswith(b"\n"))
 
 
@@ -47,14 +47,14 @@ def buckets(inputs: Inputs, **options: Option) -> Iterator[tuple[str, bytes]]:
                 while member := bundle.next():
                     if content := bundle.extractfile(member):
                         yield member.name, content.read()
-                    bundle.members.clear()  # type: ignore[attr-defined]  # they would pile up
+                    bundle.members.clear()  # type: ignore[attr-defined]  # tarfile would keep every header
         except tarfile.ReadError as error:
-            fault = error  # the program's own message says more, so it comes first
+            fault = error  # raised below, unless the program has a better message
     if fault:
         raise Error(f"cannot read the program's output: {fault}") from fault
 
 
-def _summarised(command: list[str], inputs: Inputs, options: Mapping[str, Option]) -> Summary:
+def _run_with_summary(command: list[str], inputs: Inputs, options: Mapping[str, Option]) -> Summary:
     with tempfile.TemporaryDirectory(prefix="capsplit-") as scratch:
         path = options.get("summary") or Path(scratch, "summary.json")
         if not isinstance(path, str | Path) or path == "-":

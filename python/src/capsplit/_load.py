@@ -37,7 +37,7 @@ class Rows:
 
     def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> Array:
         if copy is False:
-            raise ValueError("the rows of a split are not side by side, so an array of them is a copy")
+            raise ValueError("the rows of a split are not contiguous, so an array of them is a copy")
         rows: Array = self._array[self._numbers]
         return rows if dtype is None else rows.astype(dtype, copy=False)
 
@@ -59,7 +59,7 @@ class Dataset:
     x: Array | Rows
     """The rows, which stay on disk until they are used."""
     y: Array
-    """Each row's class, as a place in `classes`."""
+    """Each row's class, as an index into `classes`."""
     lengths: Array | Rows
     """How much of each row, or of each packet's slot, is not padding."""
     classes: list[str]
@@ -72,7 +72,8 @@ class Dataset:
         except ImportError as error:
             raise ImportError("capsplit.load needs NumPy; install it with: pip install numpy") from error
 
-        self.directory, self.split = Path(directory).absolute(), split
+        self.directory = Path(directory).absolute()
+        self.split = split
         self.description = _read_description(self.directory)
         self.classes = self.description["classes"]
         if split is not None and split not in self.description["rows_by_split"]:
@@ -108,7 +109,7 @@ class Dataset:
         return iter((self.x, self.y))
 
     def __reduce__(self) -> tuple[type[Dataset], tuple[Path, str | None]]:
-        # A loader's worker maps the files again, and so is not sent their content.
+        # Pickle only the path, so that a DataLoader's worker maps the files instead of receiving a copy.
         return Dataset, (self.directory, self.split)
 
     def __repr__(self) -> str:

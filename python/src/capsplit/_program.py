@@ -40,7 +40,7 @@ def program() -> str:
 
 @functools.cache
 def _installed() -> str | None:
-    """Look in the installer's record, since a notebook's kernel seldom has its environment's scripts on PATH."""
+    """Find the program among the wheel's installed files, since a notebook seldom has them on PATH."""
     packages = Path(__file__).parent.parent
     for distribution in metadata.distributions(name="capsplit", path=[str(packages)]):
         for file in distribution.files or []:
@@ -54,8 +54,8 @@ def _installed() -> str | None:
 
 @contextlib.contextmanager
 def running(words: list[str]) -> Iterator[IO[bytes]]:
-    """Run the program and give its standard output. Leaving by an exception stops it."""
-    # A pipe for the messages could fill while nobody reads it.
+    """Run the program and yield its standard output. An exception in the block stops the program."""
+    # Messages go to a file, because a pipe could fill and block the program.
     with tempfile.TemporaryFile() as messages:
         try:
             process = subprocess.Popen(
@@ -78,7 +78,7 @@ def running(words: list[str]) -> Iterator[IO[bytes]]:
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:
-    """Ask first, so that the program can remove what it has not finished."""
+    """Terminate the program, so that it can clean up, and kill it if that takes too long."""
     assert process.stdout is not None
     process.stdout.close()
     process.terminate()
