@@ -26,4 +26,5 @@ contents:
   - {src: docs, dst: /usr/share/doc/capsplit}
   - {dst: /usr/share/doc/capsplit, type: dir}
   - {dst: /usr/share/doc/capsplit/cluster, type: dir}
+  - {dst: /usr/share/doc/capsplit/developers, type: dir}
   - {src: dist/LICENSES.txt, dst: /usr/share/doc/capsplit/copyright, file_info: {mode: 0644}}

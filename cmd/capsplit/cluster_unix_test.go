@@ -20,11 +20,13 @@ func TestSlurmRecipe(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	input, whole, parts, work := testcap.WriteTemp(t, "in put.pcap", testcap.Pcap(testcap.Sample())), t.TempDir(), t.TempDir(), t.TempDir()
+	input := testcap.WriteTemp(t, "in put.pcap", testcap.Pcap(testcap.Sample()))
+	whole, parts, work := t.TempDir(), t.TempDir(), t.TempDir()
 	succeed(t, input, "-o", whole)
 	task := func(job string, shard int) *exec.Cmd {
 		command := exec.Command("sh", filepath.Join(recipes, "split.sbatch"), "5", "-r", input, "-o", parts)
-		command.Dir, command.Env = work, append(os.Environ(), "SLURM_ARRAY_JOB_ID="+job, fmt.Sprint("SLURM_ARRAY_TASK_ID=", shard))
+		command.Dir = work
+		command.Env = append(os.Environ(), "SLURM_ARRAY_JOB_ID="+job, fmt.Sprint("SLURM_ARRAY_TASK_ID=", shard))
 		return command
 	}
 	wantUnfinished := func(want string, jobs ...string) {

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -14,7 +16,7 @@ import (
 
 const repository = "../.."
 
-// A page is one file of the manual, taken apart at its fences.
+// A page is one file of the manual, divided into prose and fenced code.
 type page struct {
 	path   string
 	prose  []string
@@ -27,16 +29,19 @@ type block struct {
 	lines    []string
 }
 
-func readPage(t *testing.T, path string) page {
+func readPage(t *testing.T, file string) page {
 	t.Helper()
-	p, fenced := page{path: path}, false
-	for line := range strings.Lines(string(testcap.FileBytes(t, path))) {
+	p := page{path: file}
+	fenced := false
+	for line := range strings.Lines(string(testcap.FileBytes(t, file))) {
 		line = strings.TrimRight(line, "\r\n")
-		switch language, fence := strings.CutPrefix(strings.TrimSpace(line), "```"); {
+		language, fence := strings.CutPrefix(strings.TrimSpace(line), "```")
+		switch {
 		case fence && fenced:
 			fenced = false
 		case fence:
-			fenced, p.blocks = true, append(p.blocks, block{language: language})
+			fenced = true
+			p.blocks = append(p.blocks, block{language: language})
 		case fenced:
 			last := &p.blocks[len(p.blocks)-1]
 			last.lines = append(last.lines, line)
@@ -47,19 +52,20 @@ func readPage(t *testing.T, path string) page {
 	return p
 }
 
-// forEachPage runs a subtest on the README and on each page under docs.
+// forEachPage runs a subtest on each Markdown file of the project.
 func forEachPage(t *testing.T, test func(*testing.T, page)) {
 	t.Helper()
-	paths, _ := filepath.Glob(filepath.Join(repository, "*.md"))
-	docs, _ := filepath.Glob(filepath.Join(repository, "docs", "*.md"))
-	if len(docs) == 0 {
-		t.Fatal("there is no manual")
-	}
-	for _, path := range append(paths, docs...) {
-		t.Run(filepath.Base(path), func(t *testing.T) {
-			t.Parallel()
-			test(t, readPage(t, path))
-		})
+	for _, folder := range []string{".", "docs", "docs/developers", "python"} {
+		names, err := fs.Glob(os.DirFS(repository), path.Join(folder, "*.md"))
+		if len(names) == 0 {
+			t.Fatalf("%s has no pages: %v", folder, err)
+		}
+		for _, name := range names {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				test(t, readPage(t, filepath.Join(repository, name)))
+			})
+		}
 	}
 }
 

@@ -26,7 +26,7 @@ import (
 func TestManualCommandsWork(t *testing.T) {
 	t.Parallel()
 	forEachPage(t, func(t *testing.T, p page) {
-		s := session{printed: t.TempDir()}
+		s := pageScript{printed: t.TempDir()}
 		for _, b := range p.blocks {
 			s.add(b)
 		}
@@ -36,8 +36,8 @@ func TestManualCommandsWork(t *testing.T) {
 	})
 }
 
-// A session is the commands of one page, as a script that keeps what each prints.
-type session struct {
+// A pageScript is the commands of one page, as a script that keeps what each prints.
+type pageScript struct {
 	script   strings.Builder
 	examples []example
 	printed  string // a directory with a file for each example
@@ -50,7 +50,7 @@ type example struct {
 	checked bool
 }
 
-func (s *session) add(b block) {
+func (s *pageScript) add(b block) {
 	code := strings.Join(b.lines, "\n")
 	switch b.language {
 	case "sh":
@@ -62,7 +62,7 @@ func (s *session) add(b block) {
 	}
 }
 
-func (s *session) addExamples(onError string, examples ...example) {
+func (s *pageScript) addExamples(onError string, examples ...example) {
 	fmt.Fprintf(&s.script, "set %s -o pipefail\n", onError)
 	for _, e := range examples {
 		fmt.Fprintf(&s.script, "{\n%s\n} >\"$PRINTED/%d\" 2>&1\n", e.command, len(s.examples))
@@ -70,11 +70,13 @@ func (s *session) addExamples(onError string, examples ...example) {
 	}
 }
 
+// transcript divides a console block into its commands, each with the lines that it should print.
 func transcript(lines []string) (examples []example) {
 	continued := false
 	for _, line := range lines {
 		command, prompt := strings.CutPrefix(line, "$ ")
-		switch last := len(examples) - 1; {
+		last := len(examples) - 1
+		switch {
 		case continued:
 			examples[last].command += "\n" + line
 		case prompt || last < 0:
@@ -87,13 +89,14 @@ func transcript(lines []string) (examples []example) {
 	return examples
 }
 
-func (s *session) run(t *testing.T) {
+func (s *pageScript) run(t *testing.T) {
 	script, dir := s.script.String(), scratchWithSample(t)
 	requireTools(t, script)
 	shell := exec.CommandContext(t.Context(), testcap.Tool(t, "bash"), "-c", script+"true")
 	// The system's Python is the one that has the system's NumPy.
 	path := strings.Join([]string{dir, "/usr/bin", os.Getenv("PATH")}, ":")
-	shell.Dir, shell.Env = dir, append(os.Environ(), "PATH="+path, "PRINTED="+s.printed, "TZ=UTC", "LC_ALL=C")
+	shell.Dir = dir
+	shell.Env = append(os.Environ(), "PATH="+path, "PRINTED="+s.printed, "TZ=UTC", "LC_ALL=C")
 	source, err := filepath.Abs(filepath.Join(repository, "python", "src"))
 	if err != nil {
 		t.Fatal(err)
@@ -142,7 +145,8 @@ func requireTools(t *testing.T, script string) {
 	}
 }
 
-// shows compares all but how long a run took, and tshark's advice to root.
+// shows reports whether a command printed what its page shows. It ignores how long a
+// run took, and the advice that tshark gives to root.
 func shows(shown []string, printed string) bool {
 	varying := regexp.MustCompile(`(?m) in [0-9.]+ s$|^Running as user .*\n| +$`)
 	pattern := `\A`

@@ -41,9 +41,9 @@ def test_a_wheel_needs_nothing_else(wheel):
 
 
 def test_the_manuals_baseline_trains_from_a_wheel(wheel):
-    page = (ROOT / "docs/python.md").read_text()
+    page = (ROOT / "docs/programming.md").read_text()
     setup = re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1]
-    recipe = re.search(r"## Train a baseline.*?```python\n(.*?)```", page, re.DOTALL)[1]
+    recipe = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
     scripts = install(wheel, "--system-site-packages")
     run("/bin/sh", "-ec", setup, PATH=f"{scripts}:{os.defpath}")
     assert recipe.count("\n") < 15

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Man returns a man page for each of the pages, by the name of its file.
+// Man returns a man page for each command, keyed by its file name.
 func Man(pages []Page, version string) map[string]string {
 	files := map[string]string{}
 	for _, page := range pages {
@@ -44,7 +44,7 @@ func (p Page) writeMan(out *strings.Builder, version string) {
 	}
 }
 
-// roff escapes a line, so that it is no request and can be pasted into a shell.
+// roff escapes a line, so that roff prints it as it is and a reader can paste it into a shell.
 func roff(line string) string {
 	line = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`).Replace(line)
 	if strings.HasPrefix(line, ".") {

@@ -1,6 +1,6 @@
 // Package manual turns capsplit's help pages into the option reference and the
-// man pages. It reads what --help prints, so the three cannot disagree, and the
-// program need not link it. It keeps no state.
+// man pages. It parses what --help prints, so the three cannot disagree and the
+// program need not link this package. It keeps no state.
 package manual
 
 import (
