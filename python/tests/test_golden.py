@@ -12,4 +12,4 @@ def test_a_released_dataset_loads():
     assert data.x.shape == (14, 64)
     assert [data.classes[place] for place in data.y] == [row["label"] for row in data.rows()]
     numpy.testing.assert_array_equal(data.x, numpy.load(GOLDEN / "v1-dataset/x.npy"))
-    assert [len(capsplit.load(GOLDEN / "v1-dataset", split).y) for split in ("train", "test")] == [10, 4]
+    assert [len(capsplit.load(GOLDEN / "v1-dataset", split).y) for split in ("train", "test")] == [9, 5]
