@@ -1,8 +1,6 @@
-// Package container is a first-in, first-out queue that reuses its memory, so that
-// a steady flow through it allocates nothing. It is for one goroutine at a time.
 package container
 
-// A Queue holds values in order of arrival. The zero Queue is empty.
+// A Queue is a first-in, first-out queue in a ring buffer.
 type Queue[T any] struct {
 	ring        []T // its length is a power of two
 	head, count int
@@ -22,16 +20,20 @@ func (q *Queue[T]) Front() *T { return q.At(0) }
 func (q *Queue[T]) Push(value T) {
 	if q.count == len(q.ring) {
 		larger := make([]T, max(2, 2*len(q.ring)))
-		copy(larger[copy(larger, q.ring[q.head:]):], q.ring[:q.head])
-		q.ring, q.head = larger, 0
+		copied := copy(larger, q.ring[q.head:])
+		copy(larger[copied:], q.ring[:q.head])
+		q.ring = larger
+		q.head = 0
 	}
 	*q.At(q.count) = value
 	q.count++
 }
 
 // Pop removes and returns the oldest value.
-func (q *Queue[T]) Pop() (value T) {
-	value, *q.Front() = *q.Front(), value
+func (q *Queue[T]) Pop() T {
+	var zero T
+	value := *q.Front()
+	*q.Front() = zero
 	q.head = (q.head + 1) & (len(q.ring) - 1)
 	q.count--
 	return value
