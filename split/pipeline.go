@@ -310,7 +310,7 @@ func (p *pipeline) key(w *parcel) {
 	}
 	w.dealt = p.dealer != nil
 	if w.dealt {
-		p.dealer.Deal(&w.Batch)
+		p.dealer.Partition(&w.Batch)
 	}
 }
 

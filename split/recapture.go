@@ -49,7 +49,7 @@ func (p *pipeline) recaptureStages(next stage) stage {
 		}
 		w.keyed = true
 		if dealer != nil && len(w.fragments) == 0 {
-			dealer.Deal(&w.Batch)
+			dealer.Partition(&w.Batch)
 			w.dealt = true
 		}
 	}})

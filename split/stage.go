@@ -164,7 +164,7 @@ func (s *spreadStage) begin(p *parcel) {
 		return
 	}
 	if !p.dealt {
-		s.attempt(infallible(func() { s.sharded.Deal(&p.Batch) }))
+		s.attempt(infallible(func() { s.sharded.Partition(&p.Batch) }))
 	}
 	p.dealt = false
 	p.working.Add(s.sharded.Shards())

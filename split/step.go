@@ -16,12 +16,12 @@ type Step interface {
 type Independent struct{ Step }
 
 // A ShardedStep keeps its state in shards, each of which gets a goroutine. Its
-// Apply is the same as Deal, then ApplyShard for each shard, then Gather.
+// Apply is the same as Partition, then ApplyShard for each shard, then Gather.
 type ShardedStep interface {
 	Step
 	Shards() int
-	// Deal may be given any windows at once, in any order.
-	Deal(window *session.Batch)
+	// Partition may be given any windows at once, in any order.
+	Partition(window *session.Batch)
 	// ApplyShard gets the windows in order, and shares each with the other shards.
 	ApplyShard(shard int, window *session.Batch) error
 	// Gather gets the windows in order, and has each to itself.

@@ -24,6 +24,9 @@ import (
 // DefaultIdle is the silence after which a recorder forgets a session.
 const DefaultIdle = 5 * time.Minute
 
+// maxRecordedSessions bounds the memory of a recorder's session tracker.
+const maxRecordedSessions = 1 << 20
+
 // Recording says how to record.
 type Recording struct {
 	Rotate, Keep store.Limit
@@ -172,17 +175,18 @@ func (p *pass) feed(ctx context.Context, round *intake.Round, recorder *store.Re
 
 // recording sets up the pipeline for a capture without end: none of its steps remembers every session.
 func (p *pass) recording(ctx context.Context, policy metadata.Policy) split.Options {
-	o, l := p.options(&open.Capture{Selection: p.Selection}), &p.Limits
+	if p.Limits.FirstPackets > 0 || p.Limits.FirstBytes > 0 {
+		p.Buckets.Idle = cmp.Or(p.Buckets.Idle, DefaultIdle)
+	}
+	p.tracking = p.track(false)
+	if tracker := p.tracking.buckets; tracker != nil {
+		tracker.ForgetIdle(maxRecordedSessions, sync.OnceFunc(func() {
+			notice.Warn(ctx, "over a million sessions are under way at once, so the quietest are forgotten before --idle, and more of them may be kept")
+		}))
+	}
+	o := p.options(&open.Capture{Selection: p.Selection})
 	if o.FlushEvery > 0 {
 		o.FlushEvery, o.FragmentWait = store.FlushEvery, store.FragmentWait
-	}
-	if l.FirstPackets > 0 || l.FirstBytes > 0 {
-		o.Steps = append(o.Steps, &store.Starts{
-			Packets: l.FirstPackets, Bytes: l.FirstBytes, SnapLength: l.SnapLength, Idle: cmp.Or(p.Buckets.Idle, DefaultIdle),
-			Crowded: sync.OnceFunc(func() {
-				notice.Warn(ctx, "over a million sessions are under way at once, so the quietest are forgotten before --idle, and more of them may be kept")
-			}),
-		})
 	}
 	p.addEdits(&o)
 	if policy != (metadata.Policy{Secrets: metadata.All, Names: metadata.All}) {

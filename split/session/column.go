@@ -12,15 +12,16 @@ const (
 	pageRows = 1 << pageBits
 )
 
-// A Row is a session's place in its shard. Rows count from 0 without gaps.
+// A Row is a session's index in the columns of its shard. Rows count from 0 without gaps.
 type Row uint32
 
 // A Column holds a value for each row of a shard. It grows by pages, so values
 // never move and memory does not spike. The zero Column is empty.
 //
-// One goroutine may add rows while others read the rows that it has told them of.
+// One goroutine may add rows while others read rows that were added before.
 type Column[T any] struct {
-	pages   atomic.Pointer[[]*[pageRows]T]
+	pages atomic.Pointer[[]*[pageRows]T]
+	// covered is how many rows Cover has allocated.
 	covered Row
 }
 
@@ -31,55 +32,56 @@ func (c *Column[T]) At(row Row) *T {
 			return &page[row%pageRows]
 		}
 	}
-	return c.add(row)
+	return c.addPage(row)
 }
 
-// Cover makes the first rows Known.
+// Cover allocates the first rows, so that Known may be used for them.
 func (c *Column[T]) Cover(rows Row) {
 	for ; c.covered < rows; c.covered += pageRows {
 		c.At(c.covered)
 	}
 }
 
-// Known is At for a row that Cover or At has had. It is small enough to be inlined.
+// Known is At for a row that Cover or At has allocated. It is small enough to be inlined.
 func (c *Column[T]) Known(row Row) *T { return &(*c.pages.Load())[row>>pageBits][row%pageRows] }
 
-// lookahead is how many rows are asked for at a time.
-const lookahead = 32
+// prefetchRows is how many rows are prefetched at a time.
+const prefetchRows = 32
 
-// Expect is called before the mark with this place is worked on. Now and then it
-// asks for the values of the next ones, so that their cache misses overlap.
-func (c *Column[T]) Expect(marks []Mark, place int) {
-	if place%lookahead == 0 {
-		c.expectMarks(marks[place:min(place+lookahead, len(marks))])
+// Expect prefetches the values of the marks from marks[i] on, so that their cache misses
+// overlap. Call it for each i of a loop over the marks; most calls do nothing.
+func (c *Column[T]) Expect(marks []Mark, i int) {
+	if i%prefetchRows == 0 {
+		c.prefetchMarks(marks[i:min(i+prefetchRows, len(marks))])
 	}
 }
 
-func (c *Column[T]) expectMarks(marks []Mark) {
-	var rows [lookahead]Row
+func (c *Column[T]) prefetchMarks(marks []Mark) {
+	var rows [prefetchRows]Row
 	for i := range marks {
-		rows[i%lookahead] = marks[i].Row
+		rows[i%prefetchRows] = marks[i].Row
 	}
-	c.expect(rows[:len(marks)])
+	c.prefetch(rows[:len(marks)])
 }
 
-func (c *Column[T]) expect(rows []Row) {
+// prefetch ignores rows that are not allocated.
+func (c *Column[T]) prefetch(rows []Row) {
 	pages := c.pages.Load()
 	if pages == nil {
 		return
 	}
-	var places [lookahead]unsafe.Pointer
+	var addresses [prefetchRows]unsafe.Pointer
 	count := 0
 	for _, row := range rows {
 		if number := int(row >> pageBits); number < len(*pages) && (*pages)[number] != nil {
-			places[count%lookahead] = unsafe.Pointer(&(*pages)[number][row%pageRows])
+			addresses[count%prefetchRows] = unsafe.Pointer(&(*pages)[number][row%pageRows])
 			count++
 		}
 	}
-	memory.PrefetchLines(places[:count])
+	memory.PrefetchLines(addresses[:count])
 }
 
-func (c *Column[T]) add(row Row) *T {
+func (c *Column[T]) addPage(row Row) *T {
 	number := int(row >> pageBits)
 	pages := c.pages.Load()
 	if pages == nil || number >= len(*pages) {
@@ -94,8 +96,8 @@ func (c *Column[T]) add(row Row) *T {
 	return &(*pages)[number][row%pageRows]
 }
 
-// Clear makes every value zero, and keeps the memory.
-func (c *Column[T]) Clear() {
+// clear makes every value zero, and keeps the memory.
+func (c *Column[T]) clear() {
 	if pages := c.pages.Load(); pages != nil {
 		for _, page := range *pages {
 			if page != nil {

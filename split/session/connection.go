@@ -8,18 +8,18 @@ import (
 // A connection knows enough of a TCP connection to recognise the handshake of
 // the next one. The zero value has seen nothing.
 type connection struct {
-	ends   [2]end
+	ends   [2]endpoint
 	closed bool
 }
 
-// An end is one side of a connection.
-type end struct {
+// An endpoint is one side of a connection.
+type endpoint struct {
 	// first is the sequence number of the first byte known to be sent.
 	first    uint32
 	evidence evidence
 }
 
-// evidence says how an end's first sequence number became known.
+// evidence says how an endpoint's first sequence number became known.
 type evidence uint8
 
 const (
@@ -32,7 +32,8 @@ const (
 // follow takes the next segment, and reports whether it begins a new connection.
 func (c *connection) follow(packet *pcapio.Packet, layers *dissect.Layers) (reused bool) {
 	sender, peer := &c.ends[0], &c.ends[1]
-	if sender.evidence != unknown && peer.evidence != unknown && layers.TCPFlags&(dissect.SYN|dissect.FIN|dissect.RST) == 0 {
+	bothKnown := sender.evidence != unknown && peer.evidence != unknown
+	if bothKnown && layers.TCPFlags&(dissect.SYN|dissect.FIN|dissect.RST) == 0 {
 		return false
 	}
 	header, ok := dissect.ReadTCP(packet.Frame(), layers)
@@ -54,17 +55,18 @@ func (c *connection) follow(packet *pcapio.Packet, layers *dissect.Layers) (reus
 		}
 		sender.open(header.DataSeq(), layers.End > layers.Payload)
 	case sender.evidence == unknown:
-		*sender = end{header.Seq, midstream}
+		*sender = endpoint{header.Seq, midstream}
 	}
 	if peer.evidence == unknown && header.Has(dissect.ACK) {
-		*peer = end{header.Ack, midstream}
+		*peer = endpoint{header.Ack, midstream}
 	}
 	c.closed = c.closed || header.Has(dissect.FIN)
 	return reused
 }
 
-// ownsSYN reports whether a SYN, however late or repeated, is of this connection.
-func (c *connection) ownsSYN(header dissect.TCPHeader, sender, peer *end) bool {
+// ownsSYN reports whether a SYN belongs to this connection, even if it is late or repeated.
+func (c *connection) ownsSYN(header dissect.TCPHeader, sender, peer *endpoint) bool {
+	// lead is how far the first byte that is known lies after the SYN's.
 	lead := sender.first - header.DataSeq()
 	switch {
 	case sender.evidence == unknown || lead == 0:
@@ -79,15 +81,16 @@ func (c *connection) ownsSYN(header dissect.TCPHeader, sender, peer *end) bool {
 	}
 }
 
-func (e *end) open(first uint32, withData bool) {
+// open takes the endpoint's SYN. A retransmission without data does not undo a Fast Open.
+func (e *endpoint) open(first uint32, withData bool) {
 	switch {
 	case withData:
-		*e = end{first, synWithData}
+		*e = endpoint{first, synWithData}
 	case e.evidence != synWithData || e.first != first:
-		*e = end{first, bareSYN}
+		*e = endpoint{first, bareSYN}
 	}
 }
 
-func (e *end) isAnsweredBy(ack uint32) bool {
+func (e *endpoint) isAnsweredBy(ack uint32) bool {
 	return ack == e.first || e.evidence == synWithData && ack-e.first <= dissect.FirstFlight
 }

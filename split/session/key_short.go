@@ -13,7 +13,7 @@ import (
 //	addresses   source (32) │ destination (32)
 //	rest        ports (32) │ protocol (8) │ kind of port (2) │ generation (21) │ 0
 //
-// Any other key is long. Its owner keeps it in a list, and the ShortKey has its place there.
+// Any other key is long. Its owner keeps it in a list, and the ShortKey holds its position there.
 type ShortKey struct{ addresses, rest uint64 }
 
 const (
@@ -21,41 +21,43 @@ const (
 	maxShortGeneration = 1<<21 - 1
 )
 
-// Shorten returns a key's short form, or else a long one at place 0.
-func (key *Key) Shorten() ShortKey {
-	le, f := binary.LittleEndian, &key.Flow
+// Shorten returns a key's short form, or else one that IsLong and has position 0.
+func (k *Key) Shorten() ShortKey {
+	le, f := binary.LittleEndian, &k.Flow
 	src, dst := le.Uint64(f.Src[:]), le.Uint64(f.Dst[:])
-	spare := (src|dst)>>32 | le.Uint64(f.Src[8:]) | le.Uint64(f.Dst[8:]) | uint64(f.Version^4) | uint64(f.Ports>>2) |
-		uint64(key.VLAN[0]|key.VLAN[1]) | uint64(key.VNI|key.Interface|key.Generation&^maxShortGeneration)
-	if spare != 0 {
+	// excess has a bit set for anything that the short form has no room for.
+	excess := (src|dst)>>32 | le.Uint64(f.Src[8:]) | le.Uint64(f.Dst[8:]) | uint64(f.Version^4) | uint64(f.Ports>>2) |
+		uint64(k.VLAN[0]|k.VLAN[1]) | uint64(k.VNI|k.Interface|k.Generation&^maxShortGeneration)
+	if excess != 0 {
 		return ShortKey{rest: isLong}
 	}
 	return ShortKey{
 		src | dst<<32,
-		uint64(f.SrcPort) | uint64(f.DstPort)<<16 | uint64(f.Protocol)<<32 | uint64(f.Ports)<<40 | uint64(key.Generation)<<42,
+		uint64(f.SrcPort) | uint64(f.DstPort)<<16 | uint64(f.Protocol)<<32 | uint64(f.Ports)<<40 | uint64(k.Generation)<<42,
 	}
 }
 
-// ShortKeyOf returns the key of the TCP or UDP flow between two ends. If bothWays
-// is all ones and not 0, it is that of the flow's session.
+// ShortKeyOf returns the key of the TCP or UDP flow between two ends. bothWays is a
+// mask: 0 gives the key of that direction, and all ones the key of its session.
 func ShortKeyOf(ends *dissect.Ends, protocol uint8, bothWays uint64) ShortKey {
-	key, _ := shortKeyOf(binary.BigEndian.Uint64(ends[:8]), uint64(binary.BigEndian.Uint32(ends[8:])), bothWays)
+	key, _ := packEnds(binary.BigEndian.Uint64(ends[:8]), uint64(binary.BigEndian.Uint32(ends[8:])), bothWays)
 	key.rest |= uint64(protocol)<<32 | uint64(dissect.RealPorts)<<40
 	return key
 }
 
-// ShortSessionOf returns the key of a flow's session, and whether the flow is
+// shortSessionOf returns the key of a flow's session, and whether the flow is
 // Reversed. The flow must be IPv4 with real ports.
-func ShortSessionOf(f *dissect.Flow) (key ShortKey, reversed bool) {
+func shortSessionOf(f *dissect.Flow) (key ShortKey, reversed bool) {
 	addresses := uint64(binary.BigEndian.Uint32(f.Src[:]))<<32 | uint64(binary.BigEndian.Uint32(f.Dst[:]))
-	key, swap := shortKeyOf(addresses, uint64(f.SrcPort)<<16|uint64(f.DstPort), math.MaxUint64)
+	key, swap := packEnds(addresses, uint64(f.SrcPort)<<16|uint64(f.DstPort), math.MaxUint64)
 	key.rest |= uint64(f.Protocol)<<32 | uint64(dissect.RealPorts)<<40
 	return key, swap != 0
 }
 
-// shortKeyOf takes the source in the higher half of each pair. It does not branch,
-// since the direction of the next packet cannot be predicted.
-func shortKeyOf(addresses, ports, bothWays uint64) (key ShortKey, swap uint64) {
+// packEnds makes a key of two addresses and two ports, each pair with the source in its
+// higher half. If bothWays is all ones, it puts the lower end first, and swap is all ones
+// if that exchanged them. It does not branch, since a packet's direction cannot be predicted.
+func packEnds(addresses, ports, bothWays uint64) (key ShortKey, swap uint64) {
 	src, dst := addresses>>32<<16|ports>>16, addresses<<32>>16|ports&0xffff
 	swap = uint64(int64(dst-src)>>63) & bothWays
 	change := (src ^ dst) & swap
@@ -68,13 +70,16 @@ func (s ShortKey) Key() (key Key) {
 	f := &key.Flow
 	binary.LittleEndian.PutUint32(f.Src[:], uint32(s.addresses))
 	binary.LittleEndian.PutUint32(f.Dst[:], uint32(s.addresses>>32))
-	f.SrcPort, f.DstPort, f.Version, f.Protocol = uint16(s.rest), uint16(s.rest>>16), 4, uint8(s.rest>>32)
-	f.Ports, key.Generation = dissect.PortKind(s.rest>>40&3), uint32(s.rest>>42)
+	f.SrcPort, f.DstPort = uint16(s.rest), uint16(s.rest>>16)
+	f.Version = 4
+	f.Protocol = uint8(s.rest >> 32)
+	f.Ports = dissect.PortKind(s.rest >> 40 & 3)
+	key.Generation = uint32(s.rest >> 42)
 	return key
 }
 
-// LongKeyAt stands for the long key at a place in its owner's list.
-func LongKeyAt(place int) ShortKey { return ShortKey{uint64(place), isLong} }
+// LongKeyAt stands for the long key at a position in its owner's list.
+func LongKeyAt(position int) ShortKey { return ShortKey{uint64(position), isLong} }
 
 // IsLong reports whether the key has no short form.
 func (s ShortKey) IsLong() bool { return s.rest == isLong }

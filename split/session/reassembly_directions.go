@@ -18,16 +18,9 @@ func (t *directions) handlesOf(ref Ref) *[2]Row {
 	return t.handles[ref.Shard].At(ref.Row)
 }
 
-func side(fromServer bool) int {
-	if fromServer {
-		return 1
-	}
-	return 0
-}
-
 // of returns a stream's state, adding it if need be.
 func (t *directions) of(stream Stream) *direction {
-	handle := &t.handlesOf(stream.Ref)[side(stream.FromServer)]
+	handle := &t.handlesOf(stream.Ref)[sideOf(stream.FromServer)]
 	if *handle == 0 {
 		if last := len(t.free) - 1; last >= 0 {
 			*handle, t.free = t.free[last], t.free[:last]
@@ -42,7 +35,7 @@ func (t *directions) of(stream Stream) *direction {
 
 // opposite returns nil if the other direction is not being followed.
 func (t *directions) opposite(d *direction) *direction {
-	if handle := t.handlesOf(d.stream.Ref)[side(!d.stream.FromServer)]; handle != 0 {
+	if handle := t.handlesOf(d.stream.Ref)[sideOf(!d.stream.FromServer)]; handle != 0 {
 		return t.states.At(handle - 1)
 	}
 	return nil

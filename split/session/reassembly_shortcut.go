@@ -46,7 +46,7 @@ func (a *Assembler) AddCopy(s *Shortcut, stream Stream, seq uint32, data []byte)
 }
 
 func (a *Assembler) takeOver(s *Shortcut, stream Stream) {
-	i := side(stream.FromServer)
+	i := sideOf(stream.FromServer)
 	if stage := s.stages[i]; stage == opened || stage == flowing {
 		d := a.directions.of(stream)
 		a.open(d, s.next[i])

@@ -18,6 +18,17 @@ func SenderIsClient(l *dissect.Layers) bool {
 	return portClass(l.Flow.SrcPort) >= portClass(l.Flow.DstPort)
 }
 
+// roleFlag returns reversedIsClient or 0, given a session's first packet and whether its flow is Reversed.
+func roleFlag(layers *dissect.Layers, reversed bool) rowFlags {
+	flow := &layers.Flow
+	toItself := flow.Src == flow.Dst && flow.SrcPort == flow.DstPort
+	fromClient := toItself || SenderIsClient(layers)
+	if reversed == fromClient {
+		return reversedIsClient
+	}
+	return 0
+}
+
 func portClass(port uint16) int {
 	switch {
 	case port < 1024:
@@ -28,8 +39,7 @@ func portClass(port uint16) int {
 	return 2
 }
 
-// Flow returns the flow of a row that is keyed by session, turned so that Src is
-// the client. It is for after a run.
+// Flow returns the flow of a row that is keyed by session, with the client as Src.
 func (t *Tracker) Flow(ref Ref) dissect.Flow {
 	flow := t.Key(ref).Flow
 	if *t.shards[ref.Shard].flags.Known(ref.Row)&reversedIsClient != 0 {
@@ -41,7 +51,8 @@ func (t *Tracker) Flow(ref Ref) dissect.Flow {
 // Opposite returns the other direction. A one-way ICMP message has none.
 func Opposite(f dissect.Flow) dissect.Flow {
 	if f.Ports != dissect.OneWayICMP {
-		f.Src, f.Dst, f.SrcPort, f.DstPort = f.Dst, f.Src, f.DstPort, f.SrcPort
+		f.Src, f.Dst = f.Dst, f.Src
+		f.SrcPort, f.DstPort = f.DstPort, f.SrcPort
 	}
 	return f
 }

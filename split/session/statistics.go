@@ -7,7 +7,7 @@ import (
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
-// A Sample sums up some numbers. Its other values mean nothing while Count is 0.
+// A Sample summarises a series of numbers in constant memory. Its other values mean nothing while Count is 0.
 type Sample struct {
 	Count          uint64
 	Min, Mean, Max float64
@@ -51,17 +51,21 @@ type Statistics struct {
 type Statistician struct{ Column[Statistics] }
 
 // Analyse implements Analyser.
-func (s *Statistician) Analyse(w *Batch, marks []Mark) error {
+func (s *Statistician) Analyse(b *Batch, marks []Mark) error {
 	for i := range marks {
 		mark := &marks[i]
 		statistics := s.At(mark.Row)
+		if mark.Began {
+			*statistics = Statistics{}
+		}
 		sent, when := &statistics.Sent[mark.Side()], mark.Time()
 		if sent.Sizes.Count > 0 {
 			sent.Gaps.add(Seconds(sent.previous, when))
 		}
 		sent.previous = when
 		sent.Sizes.add(float64(mark.Wire))
-		flags := uint64(w.Layers[mark.Packet].TCPFlags)
+		// Dividing by a flag moves its bit to the lowest place.
+		flags := uint64(b.Layers[mark.Packet].TCPFlags)
 		statistics.SYN += flags / dissect.SYN & 1
 		statistics.FIN += flags / dissect.FIN & 1
 		statistics.RST += flags / dissect.RST & 1
@@ -69,9 +73,6 @@ func (s *Statistician) Analyse(w *Batch, marks []Mark) error {
 	}
 	return nil
 }
-
-// Finish implements Analyser.
-func (*Statistician) Finish() error { return nil }
 
 // Seconds returns the time between two moments, even if no time.Duration can hold it.
 func Seconds(from, to pcapio.Time) float64 {

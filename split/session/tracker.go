@@ -1,16 +1,3 @@
-// Package session is the one table that knows sessions: their numbers, who the
-// client is, where they end, and how much of each has been kept.
-//
-// A Tracker is a step of the pipeline, and tracks whatever the window's entries
-// are keyed by: sessions under group.Sessions, and else the buckets of a group.
-// It is split into shards by hash, and each shard takes the windows in order:
-//
-//	Deal ─▶ shard 0 ─┬─▶ Gather ─▶ a Mark for each entry ─▶ Analysis, sinks
-//	     └▶ shard 1 ─┘   (numbers)
-//
-// All other state of a session hangs on the tracker, in a Column indexed by the
-// session's Row. An Analyser keeps such state for one shard. No result depends
-// on the number of shards.
 package session
 
 import (
@@ -27,36 +14,35 @@ type Options struct {
 	// Threads is the number of shards; 0 means one for each core.
 	Threads int
 
-	// Keyless gives every packet a mark for its session, as if it had an entry of
-	// group.Sessions in the same place. The windows need no entries, and keep them as
-	// they are. It goes with no other option but Threads.
+	// Keyless marks every packet with its session, straight from its Layers. The batches
+	// need no entries, and any that they have are left alone. It combines only with Threads.
 	Keyless bool
 	// IDs numbers the sessions of all packets, also of those without an entry, as
 	// list does. The entries must be keyed by session, and all packets dissected.
 	IDs bool
-	// Sessions is an earlier tracker with IDs, from which this one's marks take theirs.
-	// With Roles they also take their direction, for buckets that are not one session.
+	// Sessions is an earlier tracker of the run. This one's marks copy their ID from its marks.
 	Sessions *Tracker
-	Roles    bool
+	// Roles makes them copy FromServer too, for buckets that are not one session.
+	Roles bool
 
-	// Idle and Reuse start a new part of a session, by raising Key.Generation:
-	// after a longer silence, and at a new TCP handshake. Both directions turn
-	// over together, even when each has a bucket of its own.
+	// Idle starts a new part of a session after a longer silence, and Reuse at a new
+	// TCP handshake. Each part has the next Key.Generation. Both directions start their
+	// new part together, even when each has a bucket of its own.
 	Idle  time.Duration
 	Reuse bool
 
-	// Shard drops the entries of other shares of a job.
+	// Shard drops the entries that belong to the other shards of a job.
 	Shard Shard
-	// First keeps a packet while its bucket is below both limits. Bytes are those
-	// captured, counting at most SnapLength for a packet. A limit of 0 is none.
+	// First keeps a packet while its bucket is below both limits. A limit of 0 is none.
+	// Its bytes are those captured, counting at most SnapLength for a packet.
 	First      Size
 	SnapLength uint64
 }
 
-// A Size is how much a bucket holds.
-type Size struct{ Packets, Bytes uint64 }
+// hasParts reports whether sessions are divided into parts.
+func (o *Options) hasParts() bool { return o.Idle > 0 || o.Reuse }
 
-// A Ref finds a session: Shard picks one of the analysers, and Row its value in their columns.
+// A Ref locates a session: Shard picks one of the analysers, and Row the value in its columns.
 type Ref struct {
 	Row   Row
 	Shard uint8
@@ -65,31 +51,48 @@ type Ref struct {
 // A Mark is what the tracker knows of one entry.
 type Mark struct {
 	pcapio.Stamp
-	// Entry and Packet are places in the window's Entries, and in its Packets and Layers.
+	// Entry is an index in the batch's Entries, and Packet one in its Packets and Layers.
 	Entry, Packet uint32
-	// Number counts from 0, in order of first kept packet. Each part has its own.
+	// Number counts from 0, in order of first kept packet. Each part of a session has its own.
 	Number uint32
-	// ID is the session's in the whole capture, if Options.IDs or Sessions is set. Parts share it.
+	// ID is the session's number in the whole capture, which its parts share. It needs
+	// Options.IDs or Options.Sessions.
 	ID    uint32
 	Row   Row
 	Shard uint8
-	// Began marks the first kept packet of the row.
+	// Began is set for the first packet that is kept of a session or part.
 	Began bool
 	// FromServer is the direction. That first packet settles who the client is.
 	FromServer bool
 }
 
-// A Tracker serves one run, or several over the same packets with Rewind between them.
+// Ref returns where the mark's session is.
+func (m *Mark) Ref() Ref { return Ref{m.Row, m.Shard} }
+
+// Side is 0 for a packet from the client and 1 for one from the server.
+func (m *Mark) Side() int { return sideOf(m.FromServer) }
+
+func sideOf(fromServer bool) (side int) {
+	if fromServer {
+		side = 1
+	}
+	return side
+}
+
+// A Tracker is the table of sessions. It serves one run, or several over the same
+// packets with Rewind between them. Len, At, All, Find, Flow and ID are for after a run.
 type Tracker struct {
 	options Options
 	shards  []shard
-	// numbers belongs to Gather.
-	numbers numbering
-	// private is for Follow.
-	private Batch
+	// forgets is set by ForgetIdle.
+	forgets bool
+	// numbering belongs to Gather.
+	numbering numbering
+	// followed is the copy of a batch that Follow returns.
+	followed Batch
 }
 
-// maxShards is about where dealing a window out costs as much as tracking it.
+// maxShards is about where partitioning a batch costs as much as tracking it.
 const maxShards = 32
 
 // New returns a tracker that has seen nothing.
@@ -101,7 +104,7 @@ func New(o Options) *Tracker {
 	for i := range t.shards {
 		t.shards[i].options = &t.options
 	}
-	t.numbers.shards = make([]shardNumbers, len(t.shards))
+	t.numbering.shards = make([]shardNumbers, len(t.shards))
 	return t
 }
 
@@ -111,53 +114,46 @@ func (t *Tracker) Shards() int { return len(t.shards) }
 // NeedsEveryPacket reports whether packets that are not selected must be dissected too.
 func (t *Tracker) NeedsEveryPacket() bool { return t.options.IDs }
 
-// Apply tracks the next window on the caller's goroutine.
-func (t *Tracker) Apply(w *Batch) {
-	t.Deal(w)
+// Apply tracks the next batch on the caller's goroutine.
+func (t *Tracker) Apply(b *Batch) {
+	t.Partition(b)
 	for i := range t.shards {
-		_ = t.ApplyShard(i, w) // a tracker never fails
+		_ = t.ApplyShard(i, b) // a tracker never fails
 	}
-	t.Gather(w)
+	t.Gather(b)
 }
 
-// Marks returns a mark for each entry that the window had when it left the
-// tracker. They are valid as long as the window is.
-func (t *Tracker) Marks(w *Batch) []Mark { return t.work(w).marks }
+// Marks returns a mark for each entry that the batch had when it left the
+// tracker. They are valid as long as the batch is.
+func (t *Tracker) Marks(b *Batch) []Mark { return t.workOn(b).marks }
 
-// Follow is for a sink that may have been given no tracker. If the tracker is a
-// step of the run, it returns w. If not, it tracks a copy of w, and returns that,
-// valid until the next call. Either way, Marks takes the result.
-func (t *Tracker) Follow(w *Batch) *Batch {
-	if HasAttached(w, t) {
-		return w
+// Follow returns a batch that has this tracker's Marks. If the tracker is a step of the
+// run, that is b itself. Otherwise it tracks a copy of b, which is valid until the next
+// call. So a sink can use the run's tracker or one of its own in the same way.
+func (t *Tracker) Follow(b *Batch) *Batch {
+	if HasAttached(b, t) {
+		return b
 	}
-	p := &t.private
-	p.Batch, p.Layers, p.Selected, p.Entries = w.Batch, w.Layers, w.Selected, append(p.Entries[:0], w.Entries...)
-	t.Apply(p)
-	return p
+	copied := &t.followed
+	copied.Batch, copied.Layers, copied.Selected = b.Batch, b.Layers, b.Selected
+	copied.Entries = append(copied.Entries[:0], b.Entries...)
+	t.Apply(copied)
+	return copied
 }
 
 // Key returns the key of any row that a mark has named. It may be called while the tracker runs.
 func (t *Tracker) Key(ref Ref) Key { return t.shards[ref.Shard].keys.key(ref.Row) }
 
-// Ref returns where the mark's session is.
-func (m *Mark) Ref() Ref { return Ref{m.Row, m.Shard} }
-
-// What follows is for after a run.
-
 // Len returns how many rows have kept a packet.
-func (t *Tracker) Len() int { return int(t.numbers.next) }
+func (t *Tracker) Len() int { return int(t.numbering.next) }
 
 // At returns the row with this Number.
-func (t *Tracker) At(number uint32) Ref {
-	packed, shards := *t.numbers.order.At(Row(number)), uint32(len(t.shards))
-	return Ref{Row(packed / shards), uint8(packed % shards)}
-}
+func (t *Tracker) At(number uint32) Ref { return t.numbering.refOf(number) }
 
 // All yields the rows that have kept a packet, in order of Number.
 func (t *Tracker) All() iter.Seq2[uint32, Ref] {
 	return func(yield func(uint32, Ref) bool) {
-		for number := range t.numbers.next {
+		for number := range t.numbering.next {
 			if !yield(number, t.At(number)) {
 				return
 			}
@@ -167,30 +163,17 @@ func (t *Tracker) All() iter.Seq2[uint32, Ref] {
 
 // Find returns the row with a key, if it has kept a packet.
 func (t *Tracker) Find(key *Key) (ref Ref, found bool) {
-	conversation, _ := t.conversationOf(key)
+	conversation := *key
+	if t.keysByConversation() {
+		conversation, _ = key.conversation()
+	}
 	ref.Shard = t.shardOf(conversation.Hash())
 	s := &t.shards[ref.Shard]
-	ref.Row, found = s.keys.lookUp(key)
+	ref.Row, found = s.keys.findKey(key)
 	return ref, found && *s.flags.At(ref.Row)&begun != 0
 }
 
-// ID returns the ID of a row's first kept packet. It needs Options.IDs or Sessions.
-func (t *Tracker) ID(ref Ref) uint32 { return *t.numbers.shards[ref.Shard].ids.At(ref.Row) - 1 }
-
-// Rewind prepares another run over the same packets, in which only the rows
-// that keep accepts have entries. It is told what each row held in the last run,
-// if Measure was called before that.
-func (t *Tracker) Rewind(keep func(Ref, Size) bool) {
-	for i := range t.shards {
-		t.shards[i].rewind(func(row Row, size Size) bool { return keep(Ref{row, uint8(i)}, size) })
-	}
-	t.numbers.rewind()
-}
-
-// Measure makes the next run count each row's packets and their lengths on the
-// wire, for Rewind. That run keeps every entry, whatever the Options say.
-func (t *Tracker) Measure() {
-	for i := range t.shards {
-		t.shards[i].measuring = true
-	}
+// ID returns the ID of a row's first kept packet. It needs Options.IDs or Options.Sessions.
+func (t *Tracker) ID(ref Ref) uint32 {
+	return *t.numbering.shards[ref.Shard].idsPlusOne.At(ref.Row) - 1
 }

@@ -26,49 +26,37 @@ func (c *Counts) First() pcapio.Time {
 // Last returns the latest time of a packet.
 func (c *Counts) Last() pcapio.Time { return pcapio.Time{Seconds: c.lastSeconds, Nanos: c.lastNanos} }
 
-// Side is 0 for a packet from the client and 1 for one from the server.
-func (m *Mark) Side() (side int) {
-	if m.FromServer {
-		side = 1
-	}
-	return side
-}
-
 // A Counter is the analyser that keeps Counts. The zero Counter is ready.
 type Counter struct{ Column[Counts] }
 
 // Analyse implements Analyser.
-func (c *Counter) Analyse(w *Batch, marks []Mark) error {
+func (c *Counter) Analyse(b *Batch, marks []Mark) error {
 	for i := range marks {
 		c.Expect(marks, i)
 		mark := &marks[i]
 		c.Cover(mark.Row + 1)
-		counts, layers, when := c.Known(mark.Row), &w.Layers[mark.Packet], mark.Time()
+		counts := c.Known(mark.Row)
+		layers, when := &b.Layers[mark.Packet], mark.Time()
 		switch {
 		case mark.Began:
-			counts.firstSeconds, counts.firstNanos = when.Seconds, when.Nanos
+			*counts = Counts{firstSeconds: when.Seconds, firstNanos: when.Nanos}
 			fallthrough
 		case !isBefore(when, counts.Last()):
 			counts.lastSeconds, counts.lastNanos = when.Seconds, when.Nanos
 		case isBefore(when, counts.First()):
 			counts.firstSeconds, counts.firstNanos = when.Seconds, when.Nanos
 		}
-		sent := &counts.Sent[mark.Side()]
-		sent.Packets++
-		sent.Bytes += uint64(mark.Wire)
+		counts.Sent[mark.Side()].addPacket(uint64(mark.Wire))
 		counts.TCPFlags |= layers.TCPFlags
 		counts.Fragments = counts.Fragments || layers.Fragment != 0
 	}
 	return nil
 }
 
-// isBefore is a.Compare(b) < 0, but inlined, and with no branch on whether a second has passed.
+// isBefore is a.Compare(b) < 0, as one subtraction with borrow. It is inlined and has no branch.
 func isBefore(a, b pcapio.Time) bool {
 	const signBit = 1 << 63
 	_, borrow := bits.Sub64(uint64(a.Nanos), uint64(b.Nanos), 0)
 	_, borrow = bits.Sub64(uint64(a.Seconds)^signBit, uint64(b.Seconds)^signBit, borrow)
 	return borrow != 0
 }
-
-// Finish implements Analyser.
-func (*Counter) Finish() error { return nil }

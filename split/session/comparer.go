@@ -31,10 +31,11 @@ type Common struct {
 type Comparer struct{ Column[Common] }
 
 // Analyse implements Analyser.
-func (c *Comparer) Analyse(w *Batch, marks []Mark) error {
+func (c *Comparer) Analyse(b *Batch, marks []Mark) error {
 	for i := range marks {
 		mark := &marks[i]
-		common, flow := c.At(mark.Row), w.Layers[mark.Packet].Flow
+		common := c.At(mark.Row)
+		flow := b.Layers[mark.Packet].Flow
 		if mark.FromServer {
 			flow = Opposite(flow)
 		}
@@ -48,16 +49,15 @@ func (c *Comparer) Analyse(w *Batch, marks []Mark) error {
 	return nil
 }
 
-// Finish implements Analyser.
-func (*Comparer) Finish() error { return nil }
-
+// differences returns the fields in which two flows differ.
 func differences(a, b *dissect.Flow) (fields Fields) {
 	note := func(field Fields, differs bool) {
 		if differs {
 			fields |= field
 		}
 	}
-	otherVersion, otherPorts := a.Version != b.Version, a.Ports != b.Ports
+	otherVersion := a.Version != b.Version
+	otherPorts := a.Ports != b.Ports
 	note(Protocol, a.Protocol != b.Protocol || (a.Version == 0) != (b.Version == 0))
 	note(Client, otherVersion || a.Src != b.Src)
 	note(Server, otherVersion || a.Dst != b.Dst)

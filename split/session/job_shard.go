@@ -7,7 +7,7 @@ import (
 )
 
 // ShardHash returns a hash that is the same on every machine and in every
-// release. Frozen: it is XXH64, with seed 0, of the two addresses in 16 bytes
+// release, so it must never change. It is XXH64, with seed 0, of the two addresses in 16 bytes
 // each, the two ports in network order, the IP version and the protocol. The
 // rest of the key is left out, so that a conversation stays in one shard.
 func (k *Key) ShardHash() uint64 {
@@ -20,7 +20,8 @@ func (k *Key) ShardHash() uint64 {
 	return xxhash.Sum64(plain[:])
 }
 
-// A Shard is one of Count equal shares of the buckets. The zero Shard is all of them.
+// A Shard is one of Count equal shares of a job's buckets, as --shard selects. The zero
+// value is all of them. It has nothing to do with the shards of a Tracker.
 type Shard struct {
 	Index, Count uint64
 }
@@ -30,17 +31,22 @@ func (s Shard) Owns(key *Key) bool {
 	return s.Count == 0 || key.ShardHash()%s.Count == s.Index
 }
 
-// Apply drops the entries of other shares. A packet without a bucket belongs to
-// share 0, so that the shares' counts of them add up to those of one run.
-func (s Shard) Apply(w *Batch) {
-	kept := w.Entries[:0]
-	for i := range w.Entries {
-		if s.Owns(&w.Entries[i].Key) {
-			kept = append(kept, w.Entries[i])
+// Apply drops the entries of other shares.
+func (s Shard) Apply(b *Batch) {
+	kept := b.Entries[:0]
+	for i := range b.Entries {
+		if s.Owns(&b.Entries[i].Key) {
+			kept = append(kept, b.Entries[i])
 		}
 	}
-	w.Entries = kept
+	b.Entries = kept
+	s.dropUnclassified(b)
+}
+
+// dropUnclassified leaves the packets without a bucket to share 0, so that the shares'
+// counts of them add up to that of one run.
+func (s Shard) dropUnclassified(b *Batch) {
 	if s.Index != 0 {
-		w.Unclassified = [Reasons]uint64{}
+		b.Unclassified = [Reasons]uint64{}
 	}
 }

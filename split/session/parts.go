@@ -1,0 +1,83 @@
+package session
+
+import (
+	"time"
+
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+)
+
+// A part is the current stretch of a conversation that Options.Idle or Options.Reuse divides.
+type part struct {
+	// The time of the latest packet is valid if hasTime. It never runs backwards, so a
+	// late packet makes no silence appear. It is not a pcapio.Time, which has padding.
+	latestSeconds int64
+	latestNanos   int32
+	generation    uint32
+	hasTime       bool
+}
+
+// silenceUntil returns the time since the part's latest packet.
+func (p *part) silenceUntil(now pcapio.Time) time.Duration {
+	return now.Sub(pcapio.Time{Seconds: p.latestSeconds, Nanos: p.latestNanos})
+}
+
+// keysByConversation reports whether packets are looked up under Key.conversation.
+func (t *Tracker) keysByConversation() bool { return t.options.hasParts() && !t.forgets }
+
+// conversation returns the key under which all parts of a bucket, in both directions,
+// share their state. It reports whether that key has the ends exchanged.
+func (k *Key) conversation() (conversation Key, swapped bool) {
+	conversation = *k
+	conversation.Generation = 0
+	hasTwoEnds := k.Flow.Ports != dissect.NoPorts || k.Flow.Dst != dissect.Addr{}
+	swapped = hasTwoEnds && k.Flow.Reversed()
+	if swapped {
+		conversation.Flow.SetSession(&k.Flow)
+	}
+	return conversation, swapped
+}
+
+// findPart sets the row and generation of a packet's part, which the packet may begin.
+func (s *shard) findPart(b *Batch, l *lookup, out *result) {
+	current := s.parts.At(out.conversation)
+	packet, key := &b.Packets[l.packet], &b.Entries[l.entry].Key
+	isNew := !current.hasTime
+	ended := s.options.Idle > 0 && s.timesOut(current, packet.Time())
+	if s.options.Reuse && key.Flow.Protocol == dissect.TCP {
+		tcp := s.connections.At(out.conversation)
+		if ended {
+			*tcp = connection{}
+		}
+		ended = tcp.follow(packet, &b.Layers[l.packet]) || ended
+	}
+	if s.expiry != nil { // the new part takes over the row of the old one
+		if ended {
+			s.restart(out.row)
+		}
+		s.touch(out.row, isNew, packet.Time())
+		return
+	}
+	if ended {
+		current.generation++
+	}
+	out.generation = current.generation
+	if current.generation > 0 || l.swapped {
+		own := *key
+		own.Generation = current.generation
+		out.row = s.keys.insertKey(&own)
+	}
+}
+
+// timesOut notes the time of a part's next packet, and reports whether the part has ended before it.
+func (s *shard) timesOut(p *part, now pcapio.Time) bool {
+	silence := p.silenceUntil(now)
+	// A tracker that forgets runs for so long that the clock may be set back under it.
+	setBack := s.expiry != nil && silence < -s.options.Idle
+	ended := p.hasTime && (silence > s.options.Idle || setBack)
+	if !p.hasTime || ended || silence > 0 {
+		p.latestSeconds, p.latestNanos = now.Seconds, now.Nanos
+		p.hasTime = true
+	}
+	return ended
+}
