@@ -1,7 +1,7 @@
 package session
 
-// SetPatience lets a test give up on a hole after few packets.
-func (a *Assembler) SetPatience(packets uint64) { a.patience = packets }
+// SetHoldLimit lets a test give up on a hole after few bytes.
+func (a *Assembler) SetHoldLimit(bytes uint64) { a.holdLimit = bytes }
 
 const PacketCost, PageBytes = packetCost, pageBytes
 

@@ -40,8 +40,8 @@ func dialogue(script string) []byte {
 }
 
 func generations(t splittest.T, job splittest.Job) (each []uint32) {
-	job.Run(t, splittest.Watch(func(window *session.Batch) {
-		for _, entry := range window.Entries {
+	job.Run(t, splittest.Watch(func(batch *session.Batch) {
+		for _, entry := range batch.Entries {
 			each = append(each, entry.Key.Generation)
 		}
 	}))
@@ -143,7 +143,7 @@ func TestIdleCutsAfterSilence(t *testing.T) {
 		got := generations(t, splittest.Job{
 			Capture:    testcap.Pcap(packets),
 			Group:      rapid.SampledFrom([]string{"session", "flow", "hostpair"}).Draw(t, "group"),
-			BatchBytes: rapid.IntRange(1, 2000).Draw(t, "window"),
+			BatchBytes: rapid.IntRange(1, 2000).Draw(t, "batch"),
 			Steps:      []split.Step{session.New(session.Options{Idle: idle, Reuse: rapid.Bool().Draw(t, "reuse")})},
 		})
 		if !slices.Equal(got, want) {

@@ -48,7 +48,7 @@ func drawJob(t *rapid.T) splittest.Job {
 			packets[i].Frame = testcap.ICMP("10.9.0.1", fmt.Sprint("10.9.0.", i%5), 8, 0, nil)
 		}
 	}
-	return splittest.Job{Capture: testcap.Pcap(packets), BatchBytes: rapid.IntRange(2000, 50_000).Draw(t, "window")}
+	return splittest.Job{Capture: testcap.Pcap(packets), BatchBytes: rapid.IntRange(2000, 50_000).Draw(t, "batch")}
 }
 
 func TestMarksEqualAMap(t *testing.T) {
@@ -109,7 +109,7 @@ func TestKeylessMarksEqualThoseOfEntries(t *testing.T) {
 	})
 }
 
-func TestShardsAndWindowsMakeNoDifference(t *testing.T) {
+func TestShardsAndBatchesMakeNoDifference(t *testing.T) {
 	testcap.CheckProperty(t, func(t *rapid.T) {
 		job := drawJob(t)
 		job.Group = rapid.SampledFrom([]string{"session", "flow", "host"}).Draw(t, "group")

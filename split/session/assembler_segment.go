@@ -10,7 +10,7 @@ import (
 // A segment is a stretch of one direction's bytes.
 type segment struct {
 	data []byte
-	// length is the size on the wire, which a snapped packet's data falls short of.
+	// length is the size on the wire, which is more than len(data) if the packet was snapped.
 	length uint32
 	fin    bool
 }
@@ -27,16 +27,17 @@ func (a *Assembler) add(stream Stream, packet pcapio.Packet, layers *dissect.Lay
 	if !hasHeader && !later || header.Has(dissect.RST) {
 		return
 	}
-	d := a.directions.of(stream)
+	d := a.streams.of(stream)
 	s := segment{data: frame[layers.Payload:layers.End]}
 	if layers.Fragment != 0 {
-		a.fragments.pieces = dissect.AppendPieces(a.fragments.pieces[:0], packet.Interface.LinkType, frame, a.options.Tunnel)
+		a.pieces = dissect.AppendPieces(a.pieces[:0], packet.Interface.LinkType, frame, a.options.Tunnel)
 	}
 	if later {
-		a.addLaterFragment(d, s.data)
+		a.addLaterFragment(d, a.pieces, s.data)
 		return
 	}
-	payload, end := uint64(layers.Transport)+uint64(header.Length), wireEnd(packet, layers)
+	payload := uint64(layers.Transport) + uint64(header.Length)
+	end := wireEnd(packet, layers)
 	if payload > end {
 		return
 	}
@@ -48,7 +49,7 @@ func (a *Assembler) add(stream Stream, packet pcapio.Packet, layers *dissect.Lay
 	}
 	a.accept(d, header.DataSeq(), s)
 	if layers.Fragment != 0 {
-		a.placeDatagrams(d, a.fragments.pieces, header.DataSeq()-uint32(payload))
+		a.addFirstFragments(d, a.pieces, header.DataSeq()-uint32(payload))
 	}
 }
 
@@ -65,7 +66,7 @@ func wireEnd(packet pcapio.Packet, layers *dissect.Layers) uint64 {
 	}
 	length := binary.BigEndian.Uint16(frame[lengthAt:])
 	if length == 0 { // segmentation offload
-		return min(onWire, uint64(layers.End)+farAway)
+		return min(onWire, uint64(layers.End)+maxReordering)
 	}
 	return min(onWire, uint64(start)+uint64(length))
 }

@@ -41,24 +41,24 @@ func script(text string) (packets []testcap.Packet) {
 	return packets
 }
 
-// setup is all that must make no difference to the output, but for patience.
+// setup is all that must make no difference to the output, but for holdLimit.
 type setup struct {
-	lanes, window int
-	patience      uint64
+	shards, batch int
+	holdLimit     uint64
 }
 
-// deal gives each lane a shard of the tracker. A lane keeps its error for Finish.
-func deal(tracker *session.Tracker, lanes ...*session.Assembler) splittest.Watch {
-	return func(window *session.Batch) {
-		window = tracker.Follow(window)
-		for n, lane := range lanes {
-			_ = lane.Write(window, session.AppendMarksOf(nil, tracker.Marks(window), uint8(n)))
+// distribute gives each assembler a shard of the tracker. A assembler keeps its error for Finish.
+func distribute(tracker *session.Tracker, shards ...*session.Assembler) splittest.Watch {
+	return func(batch *session.Batch) {
+		batch = tracker.Follow(batch)
+		for n, assembler := range shards {
+			_ = assembler.Write(batch, session.AppendMarksOf(nil, tracker.Marks(batch), uint8(n)))
 		}
 	}
 }
 
 func alone(a *session.Assembler) splittest.Watch {
-	return deal(session.New(session.Options{Threads: 1}), a)
+	return distribute(session.New(session.Options{Threads: 1}), a)
 }
 
 func discard(session.Stream, []byte, bool) error { return nil }
@@ -66,39 +66,39 @@ func discard(session.Stream, []byte, bool) error { return nil }
 // assemble returns the stream from each source port.
 func (s setup) assemble(t splittest.T, packets []testcap.Packet) (streams map[uint16]string, gaps session.Gaps) {
 	streams = map[uint16]string{}
-	lanes, tracker := make([]*session.Assembler, s.lanes), session.New(session.Options{Threads: s.lanes})
-	for i := range lanes {
-		lanes[i] = session.NewAssembler(session.AssemblerOptions{}, func(stream session.Stream, data []byte, _ bool) error {
+	shards, tracker := make([]*session.Assembler, s.shards), session.New(session.Options{Threads: s.shards})
+	for i := range shards {
+		shards[i] = session.NewAssembler(session.AssemblerOptions{}, func(stream session.Stream, data []byte, _ bool) error {
 			streams[tracker.Key(stream.Ref).Flow.SrcPort] += string(data)
 			return nil
 		})
-		lanes[i].SetPatience(s.patience)
+		shards[i].SetHoldLimit(s.holdLimit)
 	}
-	splittest.Job{Capture: testcap.Pcap(packets), Group: "flow", BatchBytes: s.window}.Run(t, deal(tracker, lanes...))
-	for _, lane := range lanes {
-		if err := lane.Finish(); err != nil {
+	splittest.Job{Capture: testcap.Pcap(packets), Group: "flow", BatchBytes: s.batch}.Run(t, distribute(tracker, shards...))
+	for _, assembler := range shards {
+		if err := assembler.Finish(); err != nil {
 			t.Fatal(err)
 		}
-		gaps = session.Gaps{gaps.Count + lane.Gaps().Count, gaps.Bytes + lane.Gaps().Bytes}
+		gaps = session.Gaps{gaps.Count + assembler.Gaps().Count, gaps.Bytes + assembler.Gaps().Bytes}
 	}
 	return streams, gaps
 }
 
-var plain = setup{lanes: 1, patience: session.Patience}
+var plain = setup{shards: 1, holdLimit: session.HoldLimit}
 
 func TestStreams(t *testing.T) {
 	const short = 2 * session.PacketCost // two more packets
 	for _, c := range []struct {
 		name, script, want string
 		gaps               session.Gaps
-		patience           uint64
+		holdLimit          uint64
 	}{
 		{name: "retransmitted", script: "S 0, A 1 ab, A 1 XX, A 2 Xc, S 0, A 4 d", want: "abcd"},
 		{name: "out of order", script: "S 0, A 5 ef, A 3 cd, A 3 XX, A 1 ab", want: "abcdef"},
 		{name: "across the wrap", script: "S 4294967293, A 1 de, A 4294967294 abc", want: "abcde"},
 		{name: "Fast Open", script: "S 0 ab, S 0, A 1 ab, A 3 c", want: "abc"},
 		{name: "late SYN", script: "A 3 cd, S 0, A 1 ab", want: "abcd"},
-		{name: "very late SYN", script: "A 1 a, A 2 b, A 3 c, A 4 d, S 0, A 1 a, A 5 e", want: "abcde", patience: short},
+		{name: "very late SYN", script: "A 1 a, A 2 b, A 3 c, A 4 d, S 0, A 1 a, A 5 e", want: "abcde", holdLimit: short},
 		{name: "no SYN", script: "A 13 cd, A 11 ab, A 15 e", want: "abcde"},
 		{name: "ports reused", script: "S 900, A 901 ab, FA 903, S 10, A 11 cd, S 5000, A 5001 e", want: "abcde"},
 		{name: "ports reused, SYN missed", script: "S 900000000, A 900000001 ab, A 11 cd", want: "abcd"},
@@ -108,15 +108,15 @@ func TestStreams(t *testing.T) {
 		{name: "data after FIN", script: "S 0, FA 1 ab, A 4 cd", want: "abcd"},
 		{name: "hole", script: "S 0, A 1 a, A 5 e, A 9 i", want: "aei", gaps: session.Gaps{2, 6}},
 		{name: "hole before FIN", script: "S 0, A 1 a, FA 5", want: "a", gaps: session.Gaps{1, 3}},
-		{name: "hole filled too late", script: "S 0, A 2 b, A 3 c, A 4 d, A 1 a", want: "bcd", gaps: session.Gaps{1, 1}, patience: short},
+		{name: "hole filled too late", script: "S 0, A 2 b, A 3 c, A 4 d, A 1 a", want: "bcd", gaps: session.Gaps{1, 1}, holdLimit: short},
 		{name: "jump", script: "S 0, A 1 a, A 1000000002 b", want: "ab", gaps: session.Gaps{1, 1e9}},
-		{name: "stray segment", script: "S 0, A 1000000003 X, A 1 a, A 2 b, A 3 c, A 4 d", want: "aXbcd", gaps: session.Gaps{1, 1e9 + 1}, patience: short},
+		{name: "stray segment", script: "S 0, A 1000000003 X, A 1 a, A 2 b, A 3 c, A 4 d", want: "aXbcd", gaps: session.Gaps{1, 1e9 + 1}, holdLimit: short},
 		{name: "snapped", script: "S 0, A 1 abcdefgh 6, A 9 ijklmnop 8, A 17 qrstuvwx 2", want: "abqrstuv", gaps: session.Gaps{2, 16}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := plain
-			if c.patience > 0 {
-				s.patience = c.patience
+			if c.holdLimit > 0 {
+				s.holdLimit = c.holdLimit
 			}
 			if streams, gaps := s.assemble(t, script(c.script)); streams[1] != c.want || gaps != c.gaps {
 				t.Errorf("got %q with gaps %v, want %q with %v", streams[1], gaps, c.want, c.gaps)
@@ -158,25 +158,25 @@ func traffic(t *rapid.T, loseOneIn int) (packets []testcap.Packet, sent map[uint
 	return testcap.Packets(frames...), sent
 }
 
-func drawSetup(t *rapid.T, patience uint64) setup {
-	return setup{rapid.IntRange(1, 4).Draw(t, "lanes"), rapid.IntRange(1, 5000).Draw(t, "window"), patience}
+func drawSetup(t *rapid.T, holdLimit uint64) setup {
+	return setup{rapid.IntRange(1, 4).Draw(t, "shards"), rapid.IntRange(1, 5000).Draw(t, "batch"), holdLimit}
 }
 
 func TestAnyOrderGivesWhatWasSent(t *testing.T) {
 	testcap.CheckProperty(t, func(t *rapid.T) {
 		packets, sent := traffic(t, 0)
-		if got, gaps := drawSetup(t, session.Patience).assemble(t, packets); !maps.Equal(got, sent) || gaps != (session.Gaps{}) {
+		if got, gaps := drawSetup(t, session.HoldLimit).assemble(t, packets); !maps.Equal(got, sent) || gaps != (session.Gaps{}) {
 			t.Fatalf("the streams differ from what was sent, with gaps %v", gaps)
 		}
 	})
 }
 
-func TestLanesAndWindowsMakeNoDifference(t *testing.T) {
+func TestAssemblersAndBatchesMakeNoDifference(t *testing.T) {
 	testcap.CheckProperty(t, func(t *rapid.T) {
 		packets, _ := traffic(t, 6)
-		patience := rapid.Uint64Range(1, 20_000).Draw(t, "patience")
-		want, wantGaps := setup{lanes: 1, patience: patience}.assemble(t, packets)
-		if got, gaps := drawSetup(t, patience).assemble(t, packets); !maps.Equal(got, want) || gaps != wantGaps {
+		holdLimit := rapid.Uint64Range(1, 20_000).Draw(t, "holdLimit")
+		want, wantGaps := setup{shards: 1, holdLimit: holdLimit}.assemble(t, packets)
+		if got, gaps := drawSetup(t, holdLimit).assemble(t, packets); !maps.Equal(got, want) || gaps != wantGaps {
 			t.Fatalf("the streams differ, with gaps %v and %v", gaps, wantGaps)
 		}
 	})
@@ -202,14 +202,14 @@ func TestHeldMemoryIsBounded(t *testing.T) {
 		frames = append(frames, frame(i%500, "A", uint32(i)*2000, make([]byte, i%2*1400+1)))
 	}
 	a := session.NewAssembler(session.AssemblerOptions{}, discard)
-	a.SetPatience(8 * session.PageBytes)
+	a.SetHoldLimit(8 * session.PageBytes)
 	splittest.Job{Capture: testcap.Pcap(testcap.Packets(frames...)), Group: "flow"}.Run(t, alone(a))
 	if err := a.Finish(); err != nil {
 		t.Fatal(err)
 	}
 	pages := a.FreePages()
 	if pages == 0 || pages > 10 {
-		t.Errorf("%d pages were needed for a patience of 8", pages)
+		t.Errorf("%d pages were needed for a holdLimit of 8", pages)
 	}
 }
 
@@ -260,7 +260,6 @@ func TestOptions(t *testing.T) {
 		{"a hole keeps its turn", open + "> A 2 b, < A 1 C, > A 1 a, > A 3 d, < A 2 E", "abCdE", inTurn},
 		{"a lost segment keeps its turn", open + "> A 2 b, < A 1 C, > A 3 d", "|bCd", inTurn},
 		{"turns end with the connection", "> A 1 a, < A 1 B, > A 2 c, > S 9000000, < SA 9000000, > A 9000001 d", "aBc|d", inTurn},
-		{"eager", "> A 3 cd, > A 1 ab, > A 6 f, > A 5 e", "cdef", session.AssemblerOptions{Eager: true}},
 		{"gaps are told", open + "> A 1 a, > A 3 c, > A 4 d", "a|cd", session.AssemblerOptions{}},
 		{"released", open + "> A 3 c, < A 2 B, > A 1 a!", "a!", session.AssemblerOptions{}},
 	} {

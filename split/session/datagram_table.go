@@ -1,0 +1,73 @@
+package session
+
+import (
+	"hash/maphash"
+
+	"github.com/capsplit/capsplit/internal/container"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+)
+
+// A DatagramKey identifies a fragmented IP datagram. Stream keeps apart datagrams of
+// different sessions that have the same addresses and identification. It is zero
+// where the sessions are not known yet.
+type DatagramKey struct {
+	dissect.Datagram
+	Stream Stream
+}
+
+var datagramSeed = maphash.MakeSeed()
+
+func (k *DatagramKey) hash() uint32 { return uint32(maphash.Comparable(datagramSeed, *k)) }
+
+// A DatagramTable tracks fragmented IP datagrams, with some State for each, in the order
+// in which they were begun. Its owner bounds it by deleting the oldest. A pointer to a
+// State is valid until that datagram is deleted. The zero DatagramTable is empty.
+type DatagramTable[State any] struct {
+	states container.Table[DatagramKey, State]
+	byAge  container.List
+}
+
+// Find returns a datagram's state, or nil.
+func (t *DatagramTable[State]) Find(key DatagramKey) *State {
+	if id, found := t.states.Find(&key, key.hash()); found {
+		return t.states.Value(id)
+	}
+	return nil
+}
+
+// Begin adds a datagram as the newest. It replaces one with the same key, whose
+// identification has been used again.
+func (t *DatagramTable[State]) Begin(key DatagramKey, state State) *State {
+	id, added := t.states.Insert(&key, key.hash())
+	if !added {
+		t.byAge.Remove(id)
+	}
+	t.byAge.PushBack(id)
+	stored := t.states.Value(id)
+	*stored = state
+	return stored
+}
+
+// Delete removes a datagram, if it is there.
+func (t *DatagramTable[State]) Delete(key DatagramKey) {
+	hash := key.hash()
+	if id, found := t.states.Find(&key, hash); found {
+		t.byAge.Remove(id)
+		t.states.Delete(id, hash)
+	}
+}
+
+// Len returns the number of datagrams.
+func (t *DatagramTable[State]) Len() int { return t.states.Len() }
+
+// ExpireWhile deletes the oldest datagram for as long as expire returns true for it.
+func (t *DatagramTable[State]) ExpireWhile(expire func(oldest *State) bool) {
+	for {
+		id, found := t.byAge.Front()
+		if !found || !expire(t.states.Value(id)) {
+			return
+		}
+		t.byAge.Remove(id)
+		t.states.Delete(id, t.states.Key(id).hash())
+	}
+}
