@@ -45,52 +45,52 @@ func (a Account) Plus(b Account) Account {
 	return a
 }
 
-// accountant is the stage that keeps the account of a run.
+// An accountant is the stage that keeps the account of a run.
 type accountant struct {
 	Account
-	unknown  unknownLinks
-	progress func(Account)
-	failure  *failure
-	next     stage
-	// keepsAll says that every packet is written, and has no entry.
+	unknownLinks unknownLinks
+	progress     func(Account)
+	failure      *failure
+	next         stage
+	// keepsAll says that every packet is written, though none has an entry.
 	keepsAll bool
-	// drops is the latest count of each interface in the current section.
-	// Statistics blocks repeat running totals.
+	// drops has the latest count of each interface in the current section, since
+	// statistics blocks give running totals.
 	drops map[*pcapio.Interface]uint64
 }
 
 func (a *accountant) take(m message) {
-	if m.parcel != nil && !a.failure.hasFailed() { // or else the steps have not judged its packets
-		a.add(m.parcel)
+	if m.batch != nil && !a.failure.hasFailed() { // after a failure, the steps are skipped
+		a.add(m.batch)
 	}
 	a.next.take(m)
-	if m.parcel != nil && a.progress != nil {
+	if m.batch != nil && a.progress != nil {
 		a.progress(a.Account)
 	}
 }
 
-func (a *accountant) add(w *parcel) {
+func (a *accountant) add(b *batch) {
 	if a.keepsAll {
-		w.written = uint64(len(w.Packets))
-	} else if !w.digested {
-		w.written = enteredPackets(&w.Batch)
+		b.written = uint64(len(b.Packets))
+	} else if !b.digested {
+		b.written = packetsWithEntry(&b.Batch)
 	}
-	window := Account{Read: uint64(len(w.Packets)) + w.Skipped, Written: w.written, Unclassified: w.Unclassified}
-	window.Filtered = window.Read - window.Written - window.TotalUnclassified()
-	a.Account = a.Plus(window)
-	for _, link := range w.unknown {
-		a.unknown.add(link.linkType, link.packets)
+	own := Account{Read: uint64(len(b.Packets)) + b.Skipped, Written: b.written, Unclassified: b.Unclassified}
+	own.Filtered = own.Read - own.Written - own.TotalUnclassified()
+	a.Account = a.Plus(own)
+	for _, link := range b.unknownLinks {
+		a.unknownLinks.add(link.linkType, link.packets)
 	}
-	a.Bytes = max(a.Bytes, w.Progress)
-	for _, block := range w.Blocks {
+	a.Bytes = max(a.Bytes, b.Progress)
+	for _, block := range b.Blocks {
 		a.addDrops(block)
 	}
 }
 
-// enteredPackets returns how many packets have an entry.
-func enteredPackets(w *session.Batch) (count uint64) {
-	for i := range w.Entries {
-		if i == 0 || w.Entries[i].Index != w.Entries[i-1].Index {
+// packetsWithEntry returns how many packets have an entry.
+func packetsWithEntry(b *session.Batch) (count uint64) {
+	for i := range b.Entries {
+		if b.IsFirstEntry(i) {
 			count++
 		}
 	}

@@ -6,27 +6,29 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// A DigestingSink needs less of a window than its Layers and Entries. If a run
-// has no steps and all its sinks have equal Digesters, the readers key a few
-// packets at a time in scratch space that stays in their own cache, and the sinks
-// get windows with only the Batch and what the Digester has attached.
+// A DigestingSink needs only a digest of a batch's entries, such as the runs of adjacent
+// packets that go to one bucket. That allows the fast path of a plain split. If a run has
+// no steps, and all its sinks have the same Digester, the readers key a few packets at a
+// time in scratch space that stays in their core's cache. The sinks then get batches with
+// the packets and the digest, and without Layers or Entries.
 type DigestingSink interface {
 	Sink
-	// Digester returns a comparable value, or nil if the sink needs whole windows.
+	// Digester returns a comparable value, or nil if the sink needs whole batches.
 	Digester() Digester
 }
 
-// A Digester attaches to a window what some sinks need of its entries. It may be given many windows at once.
+// A Digester attaches a digest to a batch. It may be given many batches at once.
 type Digester interface {
-	// Begin empties what is attached.
-	Begin(w *session.Batch)
-	// Add takes the next part of the window, whose first packet has this place in it.
-	Add(w, part *session.Batch, offset int)
-	// AddShort takes the next packets, from this place on, each for one bucket
-	// with a short key. It stops at a long key, and returns how many it took.
-	AddShort(w *session.Batch, keys []session.ShortKey, offset int) int
+	// Begin empties the digest.
+	Begin(b *session.Batch)
+	// Add takes the entries of the next chunk of the batch, whose first packet has the index offset in b.
+	Add(b, chunk *session.Batch, offset int)
+	// AddShort takes the next packets, from the index offset on, each for the one bucket
+	// with its key. It stops at a long key, and returns how many it took.
+	AddShort(b *session.Batch, keys []session.ShortKey, offset int) int
 }
 
+// commonDigester returns nil unless all sinks have the same one.
 func commonDigester(sinks []Sink) (common Digester) {
 	for i, sink := range sinks {
 		digesting, ok := sink.(DigestingSink)
@@ -38,72 +40,81 @@ func commonDigester(sinks []Sink) (common Digester) {
 	return common
 }
 
-// partPackets makes a part's Layers and Entries fit in the first cache.
-const partPackets = 128
+// chunkPackets makes a chunk's Layers and Entries fit in the first-level cache.
+const chunkPackets = 128
 
-// A part is scratch space for a few packets of a window.
-type part struct {
+// A chunk is scratch space for a few packets of a batch.
+type chunk struct {
 	session.Batch
-	keys [partPackets]session.ShortKey
+	keys [chunkPackets]session.ShortKey
 }
 
-var spareParts = sync.Pool{New: func() any { return new(part) }}
+var spareChunks = sync.Pool{New: func() any { return new(chunk) }}
 
-// prepareInParts prepares and keys a window for the digester. It gives up, and
-// reports false, if it meets a fragment, since those need their Layers later.
-func (p *pipeline) prepareInParts(w *parcel) bool {
-	part := spareParts.Get().(*part)
+// prepareDigest makes a batch's digest, one chunk at a time. It gives up, and reports
+// false, if it meets a fragment, since the fragment stage needs the Layers.
+func (p *preparer) prepareDigest(b *batch) bool {
+	scratch := spareChunks.Get().(*chunk)
 	defer func() {
-		part.Packets, part.Numbers = nil, nil
-		spareParts.Put(part)
+		scratch.Packets, scratch.Numbers = nil, nil
+		spareChunks.Put(scratch)
 	}()
-	p.digester.Begin(&w.Batch)
-	w.Layers, w.Selected, w.Entries, w.Unclassified, w.written = w.Layers[:0], w.Selected[:0], w.Entries[:0], [session.Reasons]uint64{}, 0
-	for offset := 0; offset < len(w.Packets); offset += partPackets {
-		if !p.digestAtAGlance(w, part, offset, min(offset+partPackets, len(w.Packets))) {
+	p.digester.Begin(&b.Batch)
+	b.Layers, b.Selected, b.Entries = b.Layers[:0], b.Selected[:0], b.Entries[:0]
+	b.Unclassified = [session.Reasons]uint64{}
+	b.written = 0
+	for start := 0; start < len(b.Packets); start += chunkPackets {
+		if !p.digestChunk(b, scratch, start, min(start+chunkPackets, len(b.Packets))) {
 			return false
 		}
 	}
 	return true
 }
 
-// digestAtAGlance is digest, but dissects only the packets that need it.
-func (p *pipeline) digestAtAGlance(w *parcel, part *part, start, end int) bool {
-	if p.glancer == nil {
-		return p.digest(w, &part.Batch, start, end)
+// digestChunk digests the packets from start to end. It dissects only those that the fast path cannot key.
+func (p *preparer) digestChunk(b *batch, scratch *chunk, start, end int) bool {
+	if p.fastKeys == nil {
+		return p.digestDissected(b, &scratch.Batch, start, end)
 	}
-	keys := part.keys[:end-start]
-	p.glancer.Keys(w.Packets[start:end], keys)
+	keys := scratch.keys[:end-start]
+	p.fastKeys.Keys(b.Packets[start:end], keys)
 	for len(keys) > 0 {
-		count := p.digester.AddShort(&w.Batch, keys, start)
-		start, keys, w.written = start+count, keys[count:], w.written+uint64(count)
-		for count = 0; count < len(keys) && keys[count].IsLong(); {
-			count++
+		short := p.digester.AddShort(&b.Batch, keys, start)
+		b.written += uint64(short)
+		start, keys = start+short, keys[short:]
+
+		long := 0
+		for long < len(keys) && keys[long].IsLong() {
+			long++
 		}
-		if count > 0 && !p.digest(w, &part.Batch, start, start+count) {
+		if long > 0 && !p.digestDissected(b, &scratch.Batch, start, start+long) {
 			return false
 		}
-		start, keys = start+count, keys[count:]
+		start, keys = start+long, keys[long:]
 	}
 	return true
 }
 
-// digest gives the digester some packets of a window, unless one is a fragment.
-func (p *pipeline) digest(w *parcel, part *session.Batch, start, end int) bool {
-	part.Packets, part.First = w.Packets[start:end], w.First+uint64(start)
-	if len(w.Numbers) > 0 {
-		part.Numbers = w.Numbers[start:end]
+// digestDissected dissects and digests the packets from start to end. It reports false if one is a fragment.
+func (p *preparer) digestDissected(b *batch, scratch *session.Batch, start, end int) bool {
+	scratch.Packets = b.Packets[start:end]
+	scratch.First = b.First + uint64(start)
+	if len(b.Numbers) > 0 {
+		scratch.Numbers = b.Numbers[start:end]
 	}
-	p.dissect(part, w)
-	if len(w.fragments) > 0 || len(part.Selected) == 0 {
-		return len(w.fragments) == 0
+	p.dissect(scratch, b)
+	if len(b.fragments) > 0 {
+		return false
 	}
-	p.matcher.Select(part)
-	p.assign(part)
-	p.digester.Add(&w.Batch, part, start)
-	w.written += enteredPackets(part)
-	for reason, count := range part.Unclassified {
-		w.Unclassified[reason] += count
+	if len(scratch.Selected) == 0 {
+		return true
+	}
+	p.matcher.Select(scratch)
+	p.assign(scratch)
+	p.digester.Add(&b.Batch, scratch, start)
+	b.written += packetsWithEntry(scratch)
+	for reason, count := range scratch.Unclassified {
+		b.Unclassified[reason] += count
 	}
 	return true
 }

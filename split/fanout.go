@@ -1,8 +1,14 @@
 package split
 
-import "sync"
+import (
+	"fmt"
+	"reflect"
+	"sync"
 
-// sinkQueue is how many windows a sink may fall behind before the others wait.
+	"github.com/capsplit/capsplit/internal/profile"
+)
+
+// sinkQueue is how many batches a sink may fall behind before the others wait.
 const sinkQueue = 3
 
 // A sinkRunner is one sink and its queue.
@@ -11,14 +17,15 @@ type sinkRunner struct {
 	queue chan message
 	// taken counts the written packets that it has been given, and confirmed those it has flushed.
 	taken, confirmed uint64
-	endedWaits       uint64
+	// endedWaits adds up the results of WaitingSink.EndWaits.
+	endedWaits uint64
 }
 
-// fanout is the last stage. It gives every window to every sink, and the first failure stops them all.
+// A fanout is the last stage. It gives every batch to every sink, and the first failure stops them all.
 type fanout struct {
 	*failure
 	runners []sinkRunner
-	// started is set once each sink has a goroutine. Until then they are called in turn.
+	// started is set once each sink has a goroutine. Until then they are called one after the other.
 	started bool
 	done    sync.WaitGroup
 }
@@ -47,13 +54,28 @@ func (f *fanout) start() {
 	}
 }
 
-// take waits for a giant parcel to be written, so that no queue fills with them.
+// label names a sink's goroutine in a profile. Several sinks of one type share out one job.
+func (f *fanout) label(number int) {
+	if !profile.Active() {
+		return
+	}
+	sink := f.runners[number].sink
+	for i := range f.runners {
+		if i != number && reflect.TypeOf(f.runners[i].sink) == reflect.TypeOf(sink) {
+			profile.Enter(profile.Spread)
+			return
+		}
+	}
+	profile.Enter(profile.Stage(fmt.Sprintf("sink %T", sink)))
+}
+
+// take waits until an oversized batch is written, so that no queue fills with them.
 func (f *fanout) take(m message) {
-	p := m.parcel
-	if p != nil {
-		p.users.Add(int32(len(f.runners)))
-		if p.giant {
-			p.working.Add(len(f.runners))
+	b := m.batch
+	if b != nil {
+		b.users.Add(int32(len(f.runners)))
+		if b.oversized {
+			b.working.Add(len(f.runners))
 		}
 	}
 	for i := range f.runners {
@@ -63,9 +85,9 @@ func (f *fanout) take(m message) {
 			f.deliver(&f.runners[i], m)
 		}
 	}
-	if p != nil {
-		p.working.Wait()
-		p.release()
+	if b != nil {
+		b.working.Wait()
+		b.release()
 	}
 	if m.end {
 		f.done.Wait()
@@ -73,19 +95,21 @@ func (f *fanout) take(m message) {
 }
 
 func (f *fanout) deliver(r *sinkRunner, m message) {
-	switch p := m.parcel; {
-	case p != nil:
-		f.attempt(func() error { return r.sink.Write(&p.Batch) })
-		r.taken += p.written
-		giant := p.giant
-		p.release()
-		if giant {
-			p.working.Done()
+	switch b := m.batch; {
+	case b != nil:
+		f.attempt(func() error { return r.sink.Write(&b.Batch) })
+		r.taken += b.written
+		oversized := b.oversized // the batch may be reused once it is released
+		b.release()
+		if oversized {
+			b.working.Done()
 		}
 	case m.end:
 		f.attempt(r.sink.Finish)
-	case f.attempt(func() error { return r.flush(m.paused) }):
-		r.confirmed = r.taken
+	default:
+		if f.attempt(func() error { return r.flush(m.paused) }) {
+			r.confirmed = r.taken
+		}
 	}
 }
 

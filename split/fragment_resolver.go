@@ -1,78 +1,80 @@
 package split
 
 import (
-	"hash/maphash"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/container"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// This file gives each later IP fragment the flow of its datagram's first
-// fragment, so that both go to the same bucket.
-//
-// A fragment may come before its first one. Its window, and those after it, are
-// then held back, which keeps the capture's order. Whether two fragments meet
-// depends only on those two packets' places and times, never on where windows
-// fall. A Resolver is for one goroutine.
-
-// How far apart a fragment and its first fragment may be. Bytes limit only the
-// look ahead, for which the packets between are held in memory.
+// A fragment gets the flow of its datagram's first fragment only if the two are at most
+// this far apart, in either order.
 const (
 	MaxFragmentPackets = 1 << 16
 	MaxFragmentTime    = 60 * time.Second
-	maxBytes           = 32 << 20
 )
 
-// place is where in the capture a packet is.
-type place struct {
+// maxWaitBytes also limits the wait of a fragment that comes before the first one,
+// since all packets between them are held in memory.
+const maxWaitBytes = 32 << 20
+
+// A fragmentResolver gives each later IP fragment the flow of its datagram's first
+// fragment, so that both go to the same bucket. It is for one goroutine.
+//
+// A fragment that comes before its first one waits, and is counted in its batch's
+// waitingFragments. Whether two fragments are matched depends only on the positions of
+// those two packets, and never on where batches end.
+type fragmentResolver struct {
+	// tunnel is the depth to which the batches were dissected.
+	tunnel dissect.Tunnel
+	// misjudged, if set, is called when a first fragment comes after a wait for it was abandoned.
+	misjudged func()
+
+	datagrams session.DatagramTable[datagram]
+	waiting   waitlist
+	// These are kept up to date only while a fragment waits: a count of the bytes that
+	// have gone by, and the time of the last packet.
+	bytes    uint64
+	lastTime pcapio.Time
+	// abandoned has the recent fragments whose wait was cut short, and abandonedCount counts all of them.
+	abandoned      session.DatagramTable[position]
+	abandonedCount uint64
+	// pieces is reused for the fragmented IP headers of each packet.
+	pieces []dissect.Piece
+}
+
+// A position is where in the capture a packet is.
+type position struct {
 	number uint64
 	time   pcapio.Time
 }
 
-func (earlier place) reaches(later place) bool {
-	return later.number-earlier.number <= MaxFragmentPackets && later.time.Sub(earlier.time).Abs() <= MaxFragmentTime
+// reaches reports whether a later packet is near enough to be of the same datagram.
+func (p position) reaches(later position) bool {
+	return later.number-p.number <= MaxFragmentPackets && later.time.Sub(p.time).Abs() <= MaxFragmentTime
 }
 
-// inheritance is what a first fragment hands on.
-type inheritance struct {
-	flow dissect.Flow
-	vni  uint32
-	vlan [2]uint16
-	stop dissect.Stop
-	// The ports of a tunnel, if it is the tunnel's own datagram that is in fragments.
-	carried bool
-	carrier [2]uint16
+// A fragment is a packet of a batch.
+type fragment struct {
+	batch *batch
+	index int
 }
 
-// inheritanceOf returns what a packet hands on to one of the datagrams that it begins.
-func inheritanceOf(f fragment, begun *dissect.Datagram) inheritance {
-	l := f.layers()
-	h := inheritance{flow: l.Flow, vni: l.VNI, vlan: l.VLAN, stop: l.Stop}
-	if l.Carried {
-		outer := l.Hosts(f.window.Packets[f.index].Frame())
-		h.carrier, h.carried = l.Carrier, outer.Src == begun.Src && outer.Dst == begun.Dst
-	}
-	return h
-}
+func (f fragment) packet() *pcapio.Packet  { return &f.batch.Packets[f.index] }
+func (f fragment) layers() *dissect.Layers { return &f.batch.Layers[f.index] }
+func (f fragment) position() position      { return position{f.batch.Number(f.index), f.packet().Time()} }
 
-func (h *inheritance) giveTo(l *dissect.Layers) {
-	l.Flow, l.VNI, l.Stop = h.flow, h.vni, h.stop
-	if l.VLAN == [2]uint16{} {
-		l.VLAN = h.vlan
-	}
-	if l.IP == l.OuterIP { // a fragment inside a tunnel shows its own carrier
-		l.Carrier, l.Carried = h.carrier, h.carried
-	}
-}
-
-// datagram is the latest one seen with some addresses and identification.
+// A datagram is one whose first fragment has come.
 type datagram struct {
-	inheritance
-	first           place
-	received, total uint32 // bytes; total is 0 until the last fragment has come
+	headers firstHeaders
+	first   position
+	// These count bytes. Total is 0 until the last fragment has come.
+	received, total uint32
+}
+
+func datagramKey(piece *dissect.Piece) session.DatagramKey {
+	return session.DatagramKey{Datagram: piece.Datagram}
 }
 
 func (d *datagram) add(piece *dissect.Piece) {
@@ -82,150 +84,114 @@ func (d *datagram) add(piece *dissect.Piece) {
 	}
 }
 
-func (d *datagram) whole() bool { return d.total != 0 && d.received >= d.total }
+func (d *datagram) isComplete() bool { return d.total != 0 && d.received >= d.total }
 
-// opened is a first fragment in the queue of those to forget.
-type opened struct {
-	id     container.ID
-	hash   uint32
-	number uint64
+// firstHeaders is what only the first fragment of a datagram shows.
+type firstHeaders struct {
+	flow dissect.Flow
+	vni  uint32
+	vlan [2]uint16
+	stop dissect.Stop
+	// carrier has the ports of a tunnel. Carried says that the datagram is the tunnel's own.
+	carried bool
+	carrier [2]uint16
 }
 
-// A FragmentResolver takes windows in order, and gives them back in order once their
-// fragments are settled.
-type FragmentResolver struct {
-	// Misjudged, if set, is called when a first fragment comes after GiveUp has ended a wait for it.
-	Misjudged func()
-
-	tunnel    dissect.Tunnel
-	seed      maphash.Seed
-	datagrams container.Table[dissect.Datagram, datagram]
-	opened    container.Queue[opened]
-	held      container.Queue[*heldWindow]
-	spare     []*heldWindow
-	waiting   waitlist
-	position  uint64 // counts bytes while anything waits
-	pieces    []dissect.Piece
-	// latest is the time of the last packet that was added while anything waited.
-	latest pcapio.Time
-	// abandoned has the recent fragments whose wait was cut short, and abandonedCount counts all.
-	abandoned      map[dissect.Datagram]place
-	abandonedCount uint64
+// headersFor returns what a packet shows of one of the datagrams that it begins.
+func (f fragment) headersFor(begun *dissect.Datagram) firstHeaders {
+	layers := f.layers()
+	h := firstHeaders{flow: layers.Flow, vni: layers.VNI, vlan: layers.VLAN, stop: layers.Stop}
+	if layers.Carried {
+		outer := layers.Hosts(f.packet().Frame())
+		h.carrier = layers.Carrier
+		h.carried = outer.Src == begun.Src && outer.Dst == begun.Dst
+	}
+	return h
 }
 
-// NewFragmentResolver returns a resolver for windows dissected to this depth.
-func NewFragmentResolver(tunnel dissect.Tunnel) *FragmentResolver {
-	return &FragmentResolver{tunnel: tunnel, seed: maphash.MakeSeed()}
+func (h *firstHeaders) copyTo(layers *dissect.Layers) {
+	layers.Flow, layers.VNI, layers.Stop = h.flow, h.vni, h.stop
+	if layers.VLAN == [2]uint16{} {
+		layers.VLAN = h.vlan
+	}
+	if layers.IP == layers.OuterIP { // a fragment inside a tunnel shows its own carrier
+		layers.Carrier, layers.Carried = h.carrier, h.carried
+	}
 }
 
-// Add takes the next window, with the indexes of its fragments in order.
-func (r *FragmentResolver) Add(w *session.Batch, fragments []int) {
-	held := r.hold(w)
-	if len(fragments) == 0 && r.waiting.empty() {
+// add takes the next batch.
+func (r *fragmentResolver) add(b *batch) {
+	b.waitingFragments = 0
+	if len(b.fragments) == 0 && r.waiting.isEmpty() {
 		return
 	}
-	blocks := w.Blocks
-	for i := range w.Packets {
+	b.waitingSince = time.Now()
+	fragments, blocks := b.fragments, b.Blocks
+	for i := range b.Packets {
 		for ; len(blocks) > 0 && blocks[0].Before <= i; blocks = blocks[1:] {
-			r.position += uint64(len(blocks[0].Bytes))
+			r.bytes += uint64(len(blocks[0].Bytes))
 		}
-		r.position += uint64(len(w.Packets[i].Record))
-		r.expire(w.Number(i))
+		r.bytes += uint64(len(b.Packets[i].Record))
+		r.expireWaits(b.Number(i))
 		if len(fragments) > 0 && fragments[0] == i {
 			fragments = fragments[1:]
-			r.take(fragment{held, i})
+			r.addFragment(fragment{b, i})
 		}
 	}
-	if len(w.Packets) > 0 {
-		r.latest = w.Packets[len(w.Packets)-1].Time()
+	if len(b.Packets) > 0 {
+		r.lastTime = b.Packets[len(b.Packets)-1].Time()
 	}
 	for _, block := range blocks {
-		r.position += uint64(len(block.Bytes))
+		r.bytes += uint64(len(block.Bytes))
 	}
-	r.giveUpWhile(func(w *waiter) bool { return r.position-w.position > maxBytes })
+	r.endWaitsWhile(func(w *waiter) bool { return r.bytes-w.bytes > maxWaitBytes })
 }
 
-// Next returns the oldest window if it is settled, or else nil.
-func (r *FragmentResolver) Next() *session.Batch {
-	if r.held.Len() == 0 || (*r.held.Front()).waiters > 0 {
-		return nil
-	}
-	held := r.held.Pop()
-	r.spare = append(r.spare, held)
-	return held.Batch
-}
-
-// Finish ends every wait, since nothing more will come.
-func (r *FragmentResolver) Finish() { r.giveUpWhile(func(*waiter) bool { return true }) }
-
-func (r *FragmentResolver) hash(id *dissect.Datagram) uint32 {
-	return uint32(maphash.Comparable(r.seed, *id))
-}
-
-// dissect returns the packet's fragmented headers, valid until the next call.
-func (r *FragmentResolver) dissect(f fragment) []dissect.Piece {
-	packet := f.window.Packets[f.index]
+// piecesOf returns a packet's fragmented IP headers, which are valid until the next call.
+func (r *fragmentResolver) piecesOf(f fragment) []dissect.Piece {
+	packet := f.packet()
 	r.pieces = dissect.AppendPieces(r.pieces[:0], packet.Interface.LinkType, packet.Frame(), r.tunnel)
 	return r.pieces
 }
 
-func (r *FragmentResolver) take(f fragment) {
-	pieces := r.dissect(f)
+func (r *fragmentResolver) addFragment(f fragment) {
+	pieces := r.piecesOf(f)
 	if len(pieces) == 0 {
 		return
 	}
-	// Only the innermost can be a later piece, as nothing is dissected behind one.
+	at := f.position()
+	r.datagrams.ExpireWhile(func(oldest *datagram) bool { return at.number-oldest.first.number > MaxFragmentPackets })
+	// Only the innermost piece can be a later one, since nothing is dissected behind that.
 	if piece := pieces[len(pieces)-1]; piece.Offset != 0 {
-		hash := r.hash(&piece.Datagram)
-		id, found := r.datagrams.Find(&piece.Datagram, hash)
-		if !found || !r.datagrams.Value(id).first.reaches(f.place()) {
-			r.wait(f, piece, hash)
+		d := r.datagrams.Find(datagramKey(&piece))
+		if d == nil || !d.first.reaches(at) {
+			r.wait(f, piece)
 			return
 		}
-		d := r.datagrams.Value(id)
-		d.giveTo(f.layers())
-		if d.whole() {
+		d.headers.copyTo(f.layers())
+		if d.isComplete() {
 			// This is a duplicate, unless the identification is about to be used again.
-			r.wait(f, piece, hash)
+			r.wait(f, piece)
 			return
 		}
 		d.add(&piece)
 	}
-	r.settle(f)
+	r.beginDatagrams(f)
 }
 
-// settle is called once a fragment's own flow is final. It hands that flow on to
-// the datagrams that the packet begins.
-func (r *FragmentResolver) settle(f fragment) {
+// beginDatagrams is called once a fragment's own flow is final. It records that flow
+// for each datagram of which the packet holds the first fragment.
+func (r *fragmentResolver) beginDatagrams(f fragment) {
 	for i := 0; ; i++ {
-		pieces := r.dissect(f) // again each time, since open may settle others
+		pieces := r.piecesOf(f) // again each time, since resolveWaiters overwrites them
 		if i >= len(pieces) || pieces[i].Offset != 0 {
 			return
 		}
-		r.open(f, pieces[i])
-	}
-}
-
-func (r *FragmentResolver) open(f fragment, piece dissect.Piece) {
-	hash := r.hash(&piece.Datagram)
-	id, _ := r.datagrams.Insert(&piece.Datagram, hash)
-	d := r.datagrams.Value(id)
-	*d = datagram{inheritance: inheritanceOf(f, &piece.Datagram), first: f.place()}
-	d.add(&piece)
-	r.opened.Push(opened{id, hash, d.first.number})
-	r.checkAbandoned(&piece.Datagram, d.first)
-	r.wake(&piece.Datagram, hash, d)
-}
-
-// expire ends what cannot reach the packet with this number or any after it.
-func (r *FragmentResolver) expire(number uint64) {
-	r.giveUpWhile(func(w *waiter) bool {
-		return number-w.place.number > MaxFragmentPackets || r.position-w.position > maxBytes
-	})
-	for r.opened.Len() > 0 && number-r.opened.Front().number > MaxFragmentPackets {
-		old := r.opened.Pop()
-		if id, found := r.datagrams.Find(r.datagrams.Key(old.id), old.hash); found && r.datagrams.Value(id).first.number == old.number {
-			r.datagrams.Delete(id, old.hash)
-		}
+		piece := pieces[i]
+		key := datagramKey(&piece)
+		d := r.datagrams.Begin(key, datagram{headers: f.headersFor(&piece.Datagram), first: f.position()})
+		d.add(&piece)
+		r.checkAbandoned(key, d.first)
+		r.resolveWaiters(key, d)
 	}
 }

@@ -21,7 +21,7 @@ func datagram(port int, id uint32) [][]byte {
 
 func conversation(port int) string { return "UDP_10-0-0-1_" + strconv.Itoa(port) + "_10-0-0-2_53" }
 
-func TestFragmentsFollowTheirFirstInAnyOrderAndWindow(t *testing.T) {
+func TestFragmentsFollowTheirFirstInAnyOrderAndBatch(t *testing.T) {
 	type piece struct {
 		frame []byte
 		port  int

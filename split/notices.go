@@ -32,27 +32,20 @@ func selectsByHeader(s *filter.Selection) bool {
 	return len(s.Networks)+len(s.Ports)+len(s.Protocols)+len(s.CommunityIDs) > 0 || s.Expression != nil
 }
 
-// tell says what the run could not do as asked.
-func (p *pipeline) tell(ctx context.Context) {
-	if len(p.account.unknown) > 0 && selectsByHeader(&p.Selection) {
+// giveNotices tells the user what the run could not do as asked.
+func (p *pipeline) giveNotices(ctx context.Context) {
+	if len(p.account.unknownLinks) > 0 && selectsByHeader(&p.Selection) {
 		var counts []string
-		for _, link := range p.account.unknown {
-			counts = append(counts, fmt.Sprintf("%s of link type %d", counted(link.packets, "packet"), link.linkType))
+		for _, link := range p.account.unknownLinks {
+			counts = append(counts, fmt.Sprintf("%s of link type %d", units.Counted(link.packets, "packet"), link.linkType))
 		}
 		notice.Warn(ctx, "the selection could not look inside "+strings.Join(counts, " and ")+
 			", which capsplit does not know; if they may matter, select with tshark, or by time or frame number")
 	}
-	if abandoned := max(p.first.abandoned(), p.indexed.abandoned()); abandoned > 0 {
-		notice.Note(ctx, fmt.Sprintf("the live input paused, so %s went on without the first fragment of the datagram", counted(abandoned, "fragment")))
+	if abandoned := max(p.first.resolver.abandonedCount, p.lastFragments.resolver.abandonedCount); abandoned > 0 {
+		notice.Note(ctx, fmt.Sprintf("the live input paused, so %s went on without the first fragment of the datagram", units.Counted(abandoned, "fragment")))
 	}
 	if waits := p.sinks.endedWaits(); waits > 0 {
-		notice.Note(ctx, fmt.Sprintf("the live input paused, so %s without a SYN began at the earliest byte seen by then", counted(waits, "TCP stream")))
+		notice.Note(ctx, fmt.Sprintf("the live input paused, so %s without a SYN began at the earliest byte seen by then", units.Counted(waits, "TCP stream")))
 	}
-}
-
-func counted(count uint64, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return units.FormatCount(count) + " " + noun
 }

@@ -17,10 +17,10 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// counter counts packets by bucket, and fails its nth window if failAt is set.
+// counter counts packets by bucket, and fails its nth batch if failAt is set.
 type counter struct {
 	buckets          container.Table[session.Key, uint64]
-	packets, windows uint64
+	packets, batches uint64
 	failAt           uint64
 	finished         bool
 	onWrite          func()
@@ -29,8 +29,8 @@ type counter struct {
 var errSink = errors.New("the sink failed")
 
 func (c *counter) Write(w *session.Batch) error {
-	c.windows++
-	if c.windows == c.failAt {
+	c.batches++
+	if c.batches == c.failAt {
 		return errSink
 	}
 	for i := range w.Entries {
@@ -56,8 +56,8 @@ func TestAFailedSinkStopsTheRunAndConfirmsNothing(t *testing.T) {
 	for _, serial := range []bool{false, true} {
 		failing := &counter{failAt: 3}
 		account, err := split.Run(t.Context(), openBytes(t, capture, 2000), split.Options{Serial: serial}, failing, &counter{})
-		if !errors.Is(err, errSink) || failing.finished || failing.windows != 3 {
-			t.Errorf("got %v after %d windows, finished %v", err, failing.windows, failing.finished)
+		if !errors.Is(err, errSink) || failing.finished || failing.batches != 3 {
+			t.Errorf("got %v after %d batches, finished %v", err, failing.batches, failing.finished)
 		}
 		if account.Written != 0 || account.Unconfirmed != account.Read || account.Read == 2000 {
 			t.Errorf("the account is %+v", account)
@@ -100,14 +100,14 @@ func TestCancellingDeliversAllThatWasRead(t *testing.T) {
 	}
 }
 
-// lender counts the batches that are out at once.
-type lender struct {
+// countingSource counts the batches that are out at once.
+type countingSource struct {
 	pcapio.Source
 	out  atomic.Int32
 	most int32
 }
 
-func (l *lender) Next(ctx context.Context, batch *pcapio.Batch) error {
+func (l *countingSource) Next(ctx context.Context, batch *pcapio.Batch) error {
 	if err := l.Source.Next(ctx, batch); err != nil {
 		return err
 	}
@@ -124,11 +124,11 @@ func (l *lender) Next(ctx context.Context, batch *pcapio.Batch) error {
 	return nil
 }
 
-func TestGiantRecordsGoThroughAlone(t *testing.T) {
+func TestOversizedRecordsGoThroughAlone(t *testing.T) {
 	const count = 12
 	capture := testcap.Pcap(testcap.Packets(slices.Repeat([][]byte{make([]byte, 2<<20)}, count)...))
 	for _, failAt := range []uint64{0, count / 2} {
-		source := &lender{Source: openBytes(t, capture, 0)}
+		source := &countingSource{Source: openBytes(t, capture, 0)}
 		slow := &counter{failAt: failAt, onWrite: func() { time.Sleep(2 * time.Millisecond) }}
 		_, err := split.Run(t.Context(), source, split.Options{Threads: 4}, slow, &counter{})
 		if failAt == 0 && (err != nil || slow.packets != count) || failAt > 0 && !errors.Is(err, errSink) {

@@ -1,15 +1,3 @@
-// Package split reads a capture, selects packets, sorts them
-// into buckets and hands them to sinks:
-//
-//	source ─▶ dissect, select, key ─▶ fragments ─▶ steps ─▶ account ─▶ sink
-//	 in turn       on all cores        in order    see Step           ├▶ sink
-//	                                                                  └▶ …
-//
-// What travels is a session.Batch of a few thousand packets, so locks and calls
-// through interfaces are paid for each window and never for a packet. A window's
-// packets point into the source's memory, which is given back as soon as the last
-// sink has seen them. No result depends on the number of threads or on where the
-// windows fall.
 package split
 
 import (
@@ -29,26 +17,26 @@ type Options struct {
 	Group     *group.Group
 	Selection filter.Selection
 	Tunnel    dissect.Tunnel
-	// Steps are applied in turn to each window, after grouping.
+	// Steps are applied in turn to each batch, after grouping.
 	Steps []Step
 	// Edited says that some step changes the bytes of packets.
 	Edited bool
 	// Buckets is the tracker among the Steps whose marks fit the entries that the
 	// sinks get. Each sink that is a TrackedSink is told of it.
 	Buckets *session.Tracker
-	// Recapture, if set, gives the sinks a capture of its own.
+	// Recapture, if set, dissects the packets again for the sinks.
 	Recapture *Recapture
 
-	// Threads is how many windows are dissected at once; 0 means one for each core.
+	// Threads is how many batches are dissected at once; 0 means one for each core.
 	Threads int
-	// Serial runs the stages in turn, with one window under way.
+	// Serial runs all stages on one goroutine, with one batch under way.
 	Serial bool
-	// FlushEvery, if set, is the longest that a packet of a live stream may take
-	// to leave the sinks, unless it waits behind a fragment for the first one.
+	// FlushEvery, if set, is the longest that a packet of a live stream may take to leave
+	// the sinks, unless it is held behind a fragment that waits for its first fragment.
 	FlushEvery time.Duration
 	// FragmentWait, if set, is the longest that such a wait lasts.
 	FragmentWait time.Duration
-	// Progress, if set, is told the account so far after each window.
+	// Progress, if set, is told the account so far after each batch.
 	Progress func(Account)
 }
 
@@ -70,8 +58,10 @@ func Run(ctx context.Context, source pcapio.Source, o Options, sinks ...Sink) (A
 		o.Threads = runtime.GOMAXPROCS(0)
 	}
 	if o.Group.Has(group.ByRole) {
+		// Roles are known only once the packets have been tracked by session.
 		sessions := session.New(session.Options{Threads: o.Threads})
-		o.Group, o.Steps = group.Sessions(), append([]Step{sessions, Regroup(o.Group, sessions)}, o.Steps...)
+		o.Steps = append([]Step{sessions, Regroup(o.Group, sessions)}, o.Steps...)
+		o.Group = group.Sessions()
 	}
 	return newPipeline(source, o, sinks).run(ctx)
 }

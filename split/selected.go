@@ -8,36 +8,37 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// Selected is a source that yields the packets that a run would write, with all
-// the metadata, as a capture of their own. It puts selections and steps in front
-// of a sink that must see a whole capture, as an archive must.
+// Selected is a source that yields the packets that a run would write, with all the
+// metadata, as a capture of their own. A recorder uses it to put one run, whose sessions
+// and datagrams last across rotations, in front of the runs that write its archives.
 type Selected struct {
-	batches chan *copied
-	spare   chan *copied
-	next    uint64
+	batches chan *copiedBatch
+	spare   chan *copiedBatch
+	// packets counts those that have been yielded.
+	packets uint64
 	stop    context.CancelFunc
 	account Account
 	err     error
 }
 
-// spareBatches is about how many batches a run has under way.
-const spareBatches = 12
+// maxSpareCopies is about how many batches a run has under way.
+const maxSpareCopies = 12
 
-// copied is a batch whose bytes outlive the window that they came from.
-type copied struct {
+// A copiedBatch is a batch with its own copy of the packets' bytes.
+type copiedBatch struct {
 	pcapio.Batch
 	bytes   []byte
 	recycle func()
 }
 
 // Select starts reading source, which the caller closes after closing the result.
-// The reading ends when ctx is cancelled. Any other sinks see the same run.
-func Select(ctx context.Context, source pcapio.Source, o Options, others ...Sink) *Selected {
-	s := &Selected{batches: make(chan *copied), spare: make(chan *copied, spareBatches)}
+// The reading ends when ctx is cancelled.
+func Select(ctx context.Context, source pcapio.Source, o Options) *Selected {
+	s := &Selected{batches: make(chan *copiedBatch), spare: make(chan *copiedBatch, maxSpareCopies)}
 	ctx, s.stop = context.WithCancel(ctx)
 	go func() {
 		defer close(s.batches)
-		s.account, s.err = Run(ctx, source, o, append([]Sink{copier{s}}, others...)...)
+		s.account, s.err = Run(ctx, source, o, copier{s})
 	}()
 	return s
 }
@@ -54,9 +55,9 @@ func (s *Selected) Next(ctx context.Context, batch *pcapio.Batch) error {
 	}
 	*batch = pcapio.Batch{
 		Packets: append(batch.Packets[:0], c.Packets...), Blocks: append(batch.Blocks[:0], c.Blocks...),
-		First: s.next, Progress: c.Progress, OnRelease: c.recycle,
+		First: s.packets, Progress: c.Progress, OnRelease: c.recycle,
 	}
-	s.next += uint64(len(c.Packets))
+	s.packets += uint64(len(c.Packets))
 	return nil
 }
 
@@ -72,32 +73,33 @@ func (s *Selected) Close() error {
 // Account returns the account of the input. Call it after Close.
 func (s *Selected) Account() Account { return s.account }
 
-// copier is the sink that feeds a Selected.
+// A copier is the sink that feeds a Selected.
 type copier struct{ *Selected }
 
 func (copier) Flush() error  { return nil }
 func (copier) Finish() error { return nil }
 
-func (s copier) Write(w *session.Batch) error {
+func (s copier) Write(b *session.Batch) error {
 	c := s.empty()
-	c.Progress = w.Progress
-	blocks := w.Blocks
+	c.Progress = b.Progress
+	blocks := b.Blocks
 	copyBlocks := func(before int) {
 		for ; len(blocks) > 0 && blocks[0].Before <= before; blocks = blocks[1:] {
 			block := blocks[0]
-			block.Before, block.Bytes = len(c.Packets), c.keep(block.Bytes)
+			block.Before = len(c.Packets)
+			block.Bytes = c.keep(block.Bytes)
 			c.Blocks = append(c.Blocks, block)
 		}
 	}
-	for i, entry := range w.Entries {
-		if i == 0 || entry.Index != w.Entries[i-1].Index {
+	for i, entry := range b.Entries {
+		if b.IsFirstEntry(i) {
 			copyBlocks(int(entry.Index))
-			packet := w.Packets[entry.Index]
+			packet := b.Packets[entry.Index]
 			packet.Record = c.keep(packet.Record)
 			c.Packets = append(c.Packets, packet)
 		}
 	}
-	copyBlocks(len(w.Packets))
+	copyBlocks(len(b.Packets))
 	if len(c.bytes) == 0 {
 		c.recycle()
 	} else {
@@ -106,14 +108,15 @@ func (s copier) Write(w *session.Batch) error {
 	return nil
 }
 
-func (s copier) empty() *copied {
+// empty returns a spare batch, or a new one.
+func (s copier) empty() *copiedBatch {
 	select {
 	case c := <-s.spare:
 		c.Packets, c.Blocks, c.bytes = c.Packets[:0], c.Blocks[:0], c.bytes[:0]
 		return c
 	default:
 	}
-	c := &copied{}
+	c := &copiedBatch{}
 	c.recycle = func() {
 		select {
 		case s.spare <- c:
@@ -124,7 +127,7 @@ func (s copier) empty() *copied {
 }
 
 // keep copies data. Earlier copies stay valid when the buffer grows.
-func (c *copied) keep(data []byte) []byte {
+func (c *copiedBatch) keep(data []byte) []byte {
 	c.bytes = append(c.bytes, data...)
 	return c.bytes[len(c.bytes)-len(data):]
 }

@@ -1,72 +1,29 @@
 package split
 
 import (
-	"sync"
+	"fmt"
 	"time"
 
 	"github.com/capsplit/capsplit/internal/profile"
-	"github.com/capsplit/capsplit/pcapio"
 )
 
-// A message is what passes down the stages: a parcel, the end, or else a call to flush.
+// A message is what passes down the stages: a batch, the end, or else a request to flush.
 type message struct {
-	parcel *parcel
-	end    bool
-	// paused says, with a call to flush, that the source has really been silent for a while.
+	batch *batch
+	end   bool
+	// paused says, in a request to flush, that the source has been silent for a while.
 	paused bool
-	// caughtUp is the time of such a call if no window is waiting to enter the stages.
+	// caughtUp is the time of that request, or zero if a batch was waiting to enter the stages.
 	caughtUp time.Time
 }
 
-// A stage takes messages in order, one at a time, and passes each on, even
-// after a failure. It takes over the hold on a parcel. For the end and for a
-// giant parcel, it returns only when the later stages have too.
+// isSynchronous reports whether a stage must wait until the later stages have dealt with the message.
+func (m *message) isSynchronous() bool { return m.end || m.batch != nil && m.batch.oversized }
+
+// A stage takes messages in order, one at a time, and passes each on, even after a
+// failure. It takes over the caller's hold on a batch.
 type stage interface {
 	take(m message)
-}
-
-// failure is the first error of a run.
-type failure struct {
-	once   sync.Once
-	failed chan struct{}
-	err    error
-}
-
-// attempt does some work unless the run has failed, and reports success.
-func (f *failure) attempt(work func() error) bool {
-	if f.hasFailed() {
-		return false
-	}
-	err := pcapio.Guard(work)
-	f.fail(err)
-	return err == nil
-}
-
-func (f *failure) hasFailed() bool {
-	select {
-	case <-f.failed:
-		return true
-	default:
-		return false
-	}
-}
-
-// fail stops the run if err is not nil.
-func (f *failure) fail(err error) {
-	if err != nil {
-		f.once.Do(func() {
-			f.err = err
-			close(f.failed)
-		})
-	}
-}
-
-// infallible adapts work that can fail only by touching a file that has shrunk.
-func infallible(work func()) func() error {
-	return func() error {
-		work()
-		return nil
-	}
 }
 
 // An orderedStage applies a step on the goroutine of the stage before it.
@@ -77,8 +34,8 @@ type orderedStage struct {
 }
 
 func (s *orderedStage) take(m message) {
-	if m.parcel != nil {
-		s.attempt(infallible(func() { s.step.Apply(&m.parcel.Batch) }))
+	if m.batch != nil {
+		s.attempt(infallible(func() { s.step.Apply(&m.batch.Batch) }))
 	} else if m.end {
 		s.finish(s.step)
 	}
@@ -91,107 +48,119 @@ func (f *failure) finish(step Step) {
 	}
 }
 
-// A spreadStage has other goroutines work on its parcels, and one more that
-// collects them in order and runs the stages after it. Until start, it does all in turn.
-type spreadStage struct {
+// A parallelStage has other goroutines work on its batches. One more goroutine collects
+// them in order, and runs the ordered stages that follow. Before start, it does all on
+// the caller's goroutine.
+type parallelStage struct {
 	*failure
 	step Step
-	// sharded is nil if the work on a parcel is independent of all others.
+	// Either sharded is set, or work, which gets a goroutine for each batch.
 	sharded ShardedStep
-	work    func(*parcel)
+	work    func(*batch)
 	next    stage
+	// ahead is how many batches may wait to be collected.
+	ahead int
 
-	ahead   int
-	shards  []chan *parcel
+	// These are made by start.
+	shards  []chan *batch
 	pending chan message
-	passed  chan struct{}
+	// collected receives a value after each synchronous message.
+	collected chan struct{}
 }
 
-func (s *spreadStage) start(number int) {
-	s.pending, s.passed = make(chan message, s.ahead), make(chan struct{})
-	go func() {
-		s.label(number)
-		for more := true; more; {
-			m := <-s.pending
-			awaited := m.isAwaited()
-			s.collect(m)
-			if awaited {
-				s.passed <- struct{}{}
-			}
-			more = !m.end
-		}
-	}()
-	for number := 0; s.sharded != nil && number < s.sharded.Shards(); number++ {
-		queue := make(chan *parcel, s.ahead+1)
+// start starts the goroutines. Number is the stage's among the parallel ones, for a profile.
+func (s *parallelStage) start(number int) {
+	s.pending = make(chan message, s.ahead)
+	s.collected = make(chan struct{})
+	go s.runCollector(number)
+	if s.sharded == nil {
+		return
+	}
+	for shard := range s.sharded.Shards() {
+		queue := make(chan *batch, s.ahead+1)
 		s.shards = append(s.shards, queue)
 		go func() {
 			profile.Enter(profile.Spread)
-			for p := range queue {
-				s.applyShard(number, p)
+			for b := range queue {
+				s.applyShard(shard, b)
 			}
 		}()
 	}
 }
 
-func (m *message) isAwaited() bool { return m.end || m.parcel != nil && m.parcel.giant }
+func (s *parallelStage) isStarted() bool { return s.pending != nil }
 
-func (s *spreadStage) take(m message) {
-	if m.parcel != nil {
-		s.begin(m.parcel)
+func (s *parallelStage) runCollector(number int) {
+	if profile.Active() {
+		profile.Enter(profile.Stage(fmt.Sprintf("gathering %d, %T", number, s.step)))
 	}
-	if s.pending == nil {
+	for more := true; more; {
+		m := <-s.pending
+		synchronous := m.isSynchronous() // the batch may be reused after collect
+		s.collect(m)
+		if synchronous {
+			s.collected <- struct{}{}
+		}
+		more = !m.end
+	}
+}
+
+func (s *parallelStage) take(m message) {
+	if m.batch != nil && s.sharded != nil {
+		s.beginShards(m.batch)
+	} else if m.batch != nil {
+		s.beginWork(m.batch)
+	}
+	if !s.isStarted() {
 		s.collect(m)
 		return
 	}
-	awaited := m.isAwaited()
+	synchronous := m.isSynchronous() // the batch may be reused once it is sent
 	s.pending <- m
-	if awaited {
-		<-s.passed
+	if synchronous {
+		<-s.collected
 	}
 }
 
-func (s *spreadStage) begin(p *parcel) {
-	if s.sharded == nil {
-		p.working.Add(1)
-		if s.pending == nil {
-			s.applyAlone(p)
-		} else {
-			go func() {
-				profile.Enter(profile.Spread)
-				s.applyAlone(p)
-			}()
-		}
+func (s *parallelStage) beginWork(b *batch) {
+	if !s.isStarted() {
+		s.applyWork(b)
 		return
 	}
-	if !p.dealt {
-		s.attempt(infallible(func() { s.sharded.Partition(&p.Batch) }))
+	b.working.Go(func() {
+		profile.Enter(profile.Spread)
+		s.applyWork(b)
+	})
+}
+
+func (s *parallelStage) applyWork(b *batch) { s.attempt(infallible(func() { s.work(b) })) }
+
+func (s *parallelStage) beginShards(b *batch) {
+	if !b.partitioned {
+		s.attempt(infallible(func() { s.sharded.Partition(&b.Batch) }))
 	}
-	p.dealt = false
-	p.working.Add(s.sharded.Shards())
-	for number := range s.sharded.Shards() {
-		if s.pending == nil {
-			s.applyShard(number, p)
+	b.partitioned = false
+	b.working.Add(s.sharded.Shards())
+	for shard := range s.sharded.Shards() {
+		if s.isStarted() {
+			s.shards[shard] <- b
 		} else {
-			s.shards[number] <- p
+			s.applyShard(shard, b)
 		}
 	}
 }
 
-func (s *spreadStage) applyAlone(p *parcel) {
-	s.attempt(infallible(func() { s.work(p) }))
-	p.working.Done()
+func (s *parallelStage) applyShard(shard int, b *batch) {
+	s.attempt(func() error { return s.sharded.ApplyShard(shard, &b.Batch) })
+	b.working.Done()
 }
 
-func (s *spreadStage) applyShard(number int, p *parcel) {
-	s.attempt(func() error { return s.sharded.ApplyShard(number, &p.Batch) })
-	p.working.Done()
-}
-
-func (s *spreadStage) collect(m message) {
-	if p := m.parcel; p != nil {
-		p.working.Wait()
+// collect waits for the work on a message, and passes it on.
+func (s *parallelStage) collect(m message) {
+	if b := m.batch; b != nil {
+		b.working.Wait()
 		if s.sharded != nil {
-			s.attempt(infallible(func() { s.sharded.Gather(&p.Batch) }))
+			s.attempt(infallible(func() { s.sharded.Gather(&b.Batch) }))
 		}
 	} else if m.end {
 		for _, queue := range s.shards {

@@ -5,14 +5,14 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// A Step drops or changes the Entries of a window. It sees the windows in
+// A Step drops or changes the Entries of a batch. It sees the batches in
 // capture order, one at a time. Packets left without an entry count as filtered.
-// A step spreads over cores if it is Independent or a ShardedStep.
+// A step runs on several cores if it is Independent or a ShardedStep.
 type Step interface {
-	Apply(window *session.Batch)
+	Apply(batch *session.Batch)
 }
 
-// Independent is a step that may be given any windows at once, in any order.
+// Independent is a step that may be given any batches at once, in any order.
 type Independent struct{ Step }
 
 // A ShardedStep keeps its state in shards, each of which gets a goroutine. Its
@@ -20,35 +20,48 @@ type Independent struct{ Step }
 type ShardedStep interface {
 	Step
 	Shards() int
-	// Partition may be given any windows at once, in any order.
-	Partition(window *session.Batch)
-	// ApplyShard gets the windows in order, and shares each with the other shards.
-	ApplyShard(shard int, window *session.Batch) error
-	// Gather gets the windows in order, and has each to itself.
-	Gather(window *session.Batch)
+	// Partition may be given any batches at once, in any order.
+	Partition(batch *session.Batch)
+	// ApplyShard gets the batches in order, and shares each with the other shards.
+	ApplyShard(shard int, batch *session.Batch) error
+	// Gather gets the batches in order, and has each to itself.
+	Gather(batch *session.Batch)
 }
 
-// A FinishingStep is told after the last window, before any sink finishes.
+// A FinishingStep is told after the last batch, before any sink finishes.
 type FinishingStep interface {
 	Step
 	Finish() error
 }
 
-// needsEveryPacket reports whether a step reads the Layers of packets that are not selected.
+// An EveryPacketStep may read the Layers of packets that are not selected.
+type EveryPacketStep interface {
+	Step
+	// NeedsEveryPacket reports whether it does, so that all packets must be dissected.
+	NeedsEveryPacket() bool
+}
+
 func needsEveryPacket(step Step) bool {
-	tracker, ok := step.(*session.Tracker)
-	return ok && tracker.NeedsEveryPacket()
+	asked, ok := step.(EveryPacketStep)
+	return ok && asked.NeedsEveryPacket()
+}
+
+// firstIfSharded returns the first step if it is a ShardedStep, or else nil.
+func firstIfSharded(steps []Step) (first ShardedStep) {
+	if len(steps) > 0 {
+		first, _ = steps[0].(ShardedStep)
+	}
+	return first
 }
 
 // StepFunc is a function as a Step.
 type StepFunc func(*session.Batch)
 
 // Apply calls f.
-func (f StepFunc) Apply(window *session.Batch) { f(window) }
+func (f StepFunc) Apply(batch *session.Batch) { f(batch) }
 
-// Regroup returns the step that sorts the selected packets into a group's buckets
-// anew. It follows a first grouping that only served the steps between. Sessions
-// is a tracker among those, keyed by session, if the group needs roles.
+// Regroup returns a step that replaces the entries with those of another group. If that
+// group needs to know client from server, sessions must be an earlier step, keyed by session.
 func Regroup(g *group.Group, sessions *session.Tracker) Step {
 	assign, ordered := g.AssignerOn(sessions)
 	if ordered {

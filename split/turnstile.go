@@ -16,7 +16,7 @@ type turnstile struct {
 	watched atomic.Bool
 }
 
-func (t *turnstile) enter() {
+func (t *turnstile) Lock() {
 	if !t.lock.TryLock() && !t.watch() {
 		t.lock.Lock()
 	}
@@ -35,4 +35,4 @@ func (t *turnstile) watch() (entered bool) {
 	return entered
 }
 
-func (t *turnstile) leave() { t.lock.Unlock() }
+func (t *turnstile) Unlock() { t.lock.Unlock() }

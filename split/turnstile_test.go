@@ -15,13 +15,13 @@ func TestTurnstileLetsOneInAtATime(t *testing.T) {
 	for range goroutines {
 		all.Go(func() {
 			for turn := range turns {
-				gate.enter()
+				gate.Lock()
 				before := passed
 				if turn%50 == 0 {
 					time.Sleep(time.Millisecond)
 				}
 				passed = before + 1
-				gate.leave()
+				gate.Unlock()
 			}
 		})
 	}

@@ -5,12 +5,11 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/capsplit/capsplit/split"
-
 	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/split"
 )
 
-// RandomJob draws a small capture, a group and a size of window.
+// RandomJob draws a small capture, a group and a size of batch.
 func RandomJob(t *rapid.T) Job {
 	packets := testcap.Random(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(1, 80).Draw(t, "packets"), 8)
 	format := testcap.Format{BigEndian: rapid.Bool().Draw(t, "big-endian")}
@@ -21,7 +20,7 @@ func RandomJob(t *rapid.T) Job {
 	return Job{
 		Capture:    write(packets),
 		Group:      rapid.SampledFrom([]string{"session", "flow", "host", "nosplit"}).Draw(t, "group"),
-		BatchBytes: rapid.IntRange(1, 20_000).Draw(t, "window"),
+		BatchBytes: rapid.IntRange(1, 20_000).Draw(t, "batch"),
 	}
 }
 

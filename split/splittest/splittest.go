@@ -1,5 +1,6 @@
 // Package splittest runs the pipeline over captures in memory, for the tests
-// and benchmarks of steps and sinks. What it returns belongs to the caller.
+// and benchmarks of steps and sinks. What it returns belongs to the caller. Its API
+// is not promised to last.
 package splittest
 
 import (
@@ -25,16 +26,16 @@ type Job struct {
 	Capture []byte
 	// Group is spelled as on the command line; empty means "session".
 	Group string
-	// BatchBytes is the size of a window; 0 means the default.
+	// BatchBytes is the size of a batch; 0 means the default.
 	BatchBytes int
 	Steps      []split.Step
 }
 
-// Watch is a sink that calls itself with each window.
+// Watch is a function as a sink. It is called with each batch.
 type Watch func(*session.Batch)
 
 // Write calls w.
-func (w Watch) Write(window *session.Batch) error { w(window); return nil }
+func (w Watch) Write(batch *session.Batch) error { w(batch); return nil }
 
 // Flush does nothing.
 func (Watch) Flush() error { return nil }
@@ -80,40 +81,40 @@ func (j Job) group(t T) *group.Group {
 func (j Job) Buckets(t T) map[string][][]byte {
 	t.Helper()
 	g, buckets := j.group(t), map[string][][]byte{}
-	j.Run(t, Watch(func(window *session.Batch) {
-		for _, entry := range window.Entries {
+	j.Run(t, Watch(func(batch *session.Batch) {
+		for _, entry := range batch.Entries {
 			name := string(g.AppendName(nil, &entry.Key))
 			if entry.Hash != entry.Key.Hash() {
 				name += " with a stale hash"
 			}
-			buckets[name] = append(buckets[name], bytes.Clone(window.Packets[entry.Index].Frame()))
+			buckets[name] = append(buckets[name], bytes.Clone(batch.Packets[entry.Index].Frame()))
 		}
 	}))
 	return buckets
 }
 
-// Benchmark times the function that start returns, over the windows of a seeded
-// capture with thousands of sessions. The function may change its window.
+// Benchmark times the function that start returns, over the batches of a seeded
+// capture with thousands of sessions. The function may change its batch.
 func Benchmark(b *testing.B, groupName string, start func() func(*session.Batch)) {
 	const packets, sessions = 100_000, 5000
-	var windows []*session.Batch
+	var batches []*session.Batch
 	job := Job{Capture: testcap.Pcap(testcap.Random(1, packets, sessions)), Group: groupName}
-	job.Run(b, Watch(func(window *session.Batch) {
+	job.Run(b, Watch(func(batch *session.Batch) {
 		kept := new(session.Batch)
-		copyWindow(kept, window)
+		copyBatch(kept, batch)
 		for i := range kept.Packets {
 			kept.Packets[i].Record = bytes.Clone(kept.Packets[i].Record)
 		}
-		windows = append(windows, kept)
+		batches = append(batches, kept)
 	}))
 
 	var scratch session.Batch
 	b.ReportAllocs()
 	for b.Loop() {
 		process := start()
-		for _, window := range windows {
+		for _, batch := range batches {
 			b.StopTimer()
-			copyWindow(&scratch, window)
+			copyBatch(&scratch, batch)
 			b.StartTimer()
 			process(&scratch)
 			scratch.Release()
@@ -122,7 +123,7 @@ func Benchmark(b *testing.B, groupName string, start func() func(*session.Batch)
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/packets, "ns/packet")
 }
 
-func copyWindow(to, from *session.Batch) {
+func copyBatch(to, from *session.Batch) {
 	to.Packets = append(to.Packets[:0], from.Packets...)
 	to.Layers = append(to.Layers[:0], from.Layers...)
 	to.Selected = append(to.Selected[:0], from.Selected...)

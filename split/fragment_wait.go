@@ -1,0 +1,145 @@
+package split
+
+import (
+	"time"
+
+	"github.com/capsplit/capsplit/internal/container"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
+)
+
+// A waiter is a fragment whose first fragment may still come.
+type waiter struct {
+	fragment fragment
+	piece    dissect.Piece
+	position position
+	// bytes is the resolver's count when the wait began.
+	bytes uint64
+	done  bool
+	// previous is the waiter before this one for the same datagram, or 0.
+	previous waiterID
+}
+
+// A waiterID numbers the waiters in order of arrival, from 1.
+type waiterID uint64
+
+// A waitlist holds the waiters in order of arrival, and finds them by datagram.
+type waitlist struct {
+	queue container.Queue[waiter]
+	// popped is the last waiter that has left the queue.
+	popped waiterID
+	// newest has the last waiter for each datagram.
+	newest session.DatagramTable[waiterID]
+}
+
+func (l *waitlist) isEmpty() bool { return l.queue.Len() == 0 }
+
+func (l *waitlist) push(w waiter) {
+	key := datagramKey(&w.piece)
+	if previous := l.newest.Find(key); previous != nil {
+		w.previous = *previous
+	}
+	l.queue.Push(w)
+	l.newest.Begin(key, l.popped+waiterID(l.queue.Len()))
+}
+
+func (l *waitlist) pop() waiter {
+	l.popped++
+	l.newest.ExpireWhile(func(id *waiterID) bool { return *id <= l.popped })
+	return l.queue.Pop()
+}
+
+// at returns nil for a waiter that has left the queue, and for the ID 0.
+func (l *waitlist) at(id waiterID) *waiter {
+	if id <= l.popped {
+		return nil
+	}
+	return l.queue.At(int(id - l.popped - 1))
+}
+
+func (r *fragmentResolver) wait(f fragment, piece dissect.Piece) {
+	r.waiting.push(waiter{fragment: f, piece: piece, position: f.position(), bytes: r.bytes})
+	f.batch.waitingFragments++
+}
+
+// resolveWaiters ends the waits for a datagram whose first fragment has come.
+func (r *fragmentResolver) resolveWaiters(key session.DatagramKey, d *datagram) {
+	newest := r.waiting.newest.Find(key)
+	if newest == nil {
+		return
+	}
+	w := r.waiting.at(*newest)
+	r.waiting.newest.Delete(key)
+	first, headers := d.first, d.headers // endWait may begin the datagram anew
+	for ; w != nil; w = r.waiting.at(w.previous) {
+		// A first fragment that had to wait itself may be the earlier of the two.
+		if w.position.reaches(first) || first.reaches(w.position) {
+			headers.copyTo(w.fragment.layers())
+			d.add(&w.piece)
+		}
+		r.endWait(w)
+	}
+}
+
+func (r *fragmentResolver) endWait(w *waiter) {
+	if !w.done {
+		w.done = true
+		w.fragment.batch.waitingFragments--
+		r.beginDatagrams(w.fragment)
+	}
+}
+
+// endWaitsWhile ends the oldest waits for as long as they are overdue.
+func (r *fragmentResolver) endWaitsWhile(overdue func(*waiter) bool) {
+	for !r.waiting.isEmpty() {
+		if oldest := r.waiting.queue.Front(); !oldest.done && !overdue(oldest) {
+			return
+		}
+		oldest := r.waiting.pop()
+		r.endWait(&oldest)
+	}
+}
+
+// expireWaits ends the waits that neither the packet with this number nor a later one can end.
+func (r *fragmentResolver) expireWaits(number uint64) {
+	r.endWaitsWhile(func(w *waiter) bool {
+		return number-w.position.number > MaxFragmentPackets || r.bytes-w.bytes > maxWaitBytes
+	})
+}
+
+// finish ends every wait, since no more packets will come.
+func (r *fragmentResolver) finish() { r.endWaitsWhile(func(*waiter) bool { return true }) }
+
+// abandonBefore abandons the waits that began up to a moment on the machine's clock.
+func (r *fragmentResolver) abandonBefore(moment time.Time) {
+	r.abandonWhile(func(w *waiter) bool { return !w.fragment.batch.waitingSince.After(moment) })
+}
+
+// abandonStale abandons the waits that can succeed only if the capture's clock runs backwards.
+func (r *fragmentResolver) abandonStale() {
+	r.abandonWhile(func(w *waiter) bool { return r.lastTime.Sub(w.position.time) > MaxFragmentTime })
+}
+
+// abandonWhile ends waits sooner than a run over a file would, since a live capture cannot
+// wait for ever. It remembers them, so that checkAbandoned can tell when that was wrong.
+func (r *fragmentResolver) abandonWhile(overdue func(*waiter) bool) {
+	r.endWaitsWhile(func(w *waiter) bool {
+		if !overdue(w) {
+			return false
+		}
+		r.abandoned.ExpireWhile(func(oldest *position) bool { return w.position.number-oldest.number > MaxFragmentPackets })
+		r.abandoned.Begin(datagramKey(&w.piece), w.position)
+		r.abandonedCount++
+		return true
+	})
+}
+
+// checkAbandoned calls misjudged if an abandoned fragment would have got this first fragment's flow.
+func (r *fragmentResolver) checkAbandoned(key session.DatagramKey, first position) {
+	if r.misjudged == nil || r.abandoned.Len() == 0 {
+		return
+	}
+	if early := r.abandoned.Find(key); early != nil && early.reaches(first) {
+		r.misjudged()
+	}
+}

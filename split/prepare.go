@@ -1,0 +1,112 @@
+package split
+
+import (
+	"slices"
+
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/session"
+)
+
+// A preparer dissects and selects the packets of batches, and gives them their entries.
+type preparer struct {
+	tunnel  dissect.Tunnel
+	matcher *filter.Matcher
+	assign  func(*session.Batch)
+	// ordered says that the selection or the group must get the batches in order.
+	ordered bool
+	// dissectsAll says that packets are dissected even if they are not selected.
+	dissectsAll bool
+	// firstSharded is the first step if that is sharded, so that the readers can partition for it.
+	firstSharded ShardedStep
+	// digester is set if the sinks need no more than it attaches to a batch.
+	digester Digester
+	// fastKeys is set if most packets need not be dissected for the digester.
+	fastKeys *group.Glancer
+}
+
+// newPreparer makes no entries if the options have no Group.
+func newPreparer(o *Options, sinks []Sink) *preparer {
+	p := &preparer{
+		tunnel:       o.Tunnel,
+		matcher:      o.Selection.Matcher(o.Tunnel),
+		assign:       func(*session.Batch) {},
+		dissectsAll:  slices.ContainsFunc(o.Steps, needsEveryPacket),
+		firstSharded: firstIfSharded(o.Steps),
+	}
+	p.ordered = p.matcher.Ordered()
+	if o.Group != nil {
+		p.assign = o.Group.Assigner()
+		p.ordered = p.ordered || o.Group.Ordered()
+	}
+	if len(o.Steps) == 0 && o.Recapture == nil {
+		p.digester = commonDigester(sinks)
+		if o.Selection.IsEmpty() {
+			p.fastKeys = o.Group.GlancerFor(o.Tunnel)
+		}
+	}
+	return p
+}
+
+// prepare does all for a batch that does not depend on the batches before it. It may be
+// called for many at once. If it cannot key the batch, the fragment stage does.
+func (p *preparer) prepare(b *batch) {
+	b.partitioned = false
+	b.resetFindings()
+	b.digested = !p.ordered && p.digester != nil && p.prepareDigest(b)
+	if b.digested {
+		b.keyed = true
+		return
+	}
+	b.resetFindings()
+	p.dissect(&b.Batch, b)
+	b.keyed = !p.ordered && len(b.fragments) == 0
+	if b.keyed {
+		p.key(b)
+	}
+}
+
+// resetFindings clears what preparer.dissect notes.
+func (b *batch) resetFindings() {
+	b.fragments = b.fragments[:0]
+	b.unknownLinks = b.unknownLinks[:0]
+}
+
+// dissect dissects those packets of b that may be selected. It notes fragments and
+// unknown link types in whole, which is the batch that b is all or a chunk of.
+func (p *preparer) dissect(b *session.Batch, whole *batch) {
+	if p.dissectsAll {
+		b.Selected = slices.Grow(b.Selected[:0], len(b.Packets))[:len(b.Packets)]
+		for i := range b.Selected {
+			b.Selected[i] = uint32(i)
+		}
+	} else {
+		p.matcher.Screen(b)
+	}
+	b.Layers = slices.Grow(b.Layers[:0], len(b.Packets))[:len(b.Packets)]
+	for _, i := range b.Selected {
+		packet, layers := &b.Packets[i], &b.Layers[i]
+		dissect.Dissect(packet.Interface.LinkType, packet.Frame(), p.tunnel, layers)
+		switch {
+		case layers.Fragment != 0:
+			whole.fragments = append(whole.fragments, int(i))
+		case layers.Stop == dissect.UnknownLink:
+			whole.unknownLinks.add(packet.Interface.LinkType, 1)
+		}
+	}
+}
+
+// key selects the packets of a dissected batch, and gives them their entries.
+func (p *preparer) key(b *batch) {
+	p.matcher.Select(&b.Batch)
+	p.assign(&b.Batch)
+	if p.digester != nil {
+		p.digester.Begin(&b.Batch)
+		p.digester.Add(&b.Batch, &b.Batch, 0)
+	}
+	b.partitioned = p.firstSharded != nil
+	if b.partitioned {
+		p.firstSharded.Partition(&b.Batch)
+	}
+}
