@@ -239,21 +239,21 @@ func checkAnyFrame(t rapid.TB, linkType uint16, frame []byte, tunnel Tunnel) {
 	checkMask(t, linkType, frame, &l)
 	checkShortCuts(t, linkType, frame, &l)
 	if tunnel != TunnelInner {
-		checkGlance(t, linkType, frame, &l)
+		checkFastPath(t, linkType, frame, &l)
 	}
 }
 
-// checkGlance checks that dissection finds no end that a glance has not shown.
-func checkGlance(t rapid.TB, linkType uint16, frame []byte, l *Layers) {
-	if ends, protocol := GlanceAtFlow(linkType, frame); ends != nil {
+// checkFastPath checks that dissection finds no end that the fast path has not shown.
+func checkFastPath(t rapid.TB, linkType uint16, frame []byte, l *Layers) {
+	if ends, protocol := FastFlow(linkType, frame); ends != nil {
 		want := Flow{Version: 4, Protocol: protocol, Ports: RealPorts}
 		*(*[4]byte)(want.Src[:]), *(*[4]byte)(want.Dst[:]) = ends.Addresses()
 		want.SrcPort, want.DstPort = ends.Ports()
 		if l.Flow != want || l.Stop != Complete || l.Fragment != 0 {
-			t.Fatalf("a glance shows the flow %+v, and dissection %+v", want, l)
+			t.Fatalf("the fast path shows the flow %+v, and dissection %+v", want, l)
 		}
 	}
-	ends := Glance(linkType, frame)
+	ends := FastEnds(linkType, frame)
 	if ends == nil {
 		return
 	}
@@ -262,29 +262,29 @@ func checkGlance(t rapid.TB, linkType uint16, frame []byte, l *Layers) {
 	otherHosts := l.Flow.Version != 0 && (l.Flow.SrcAddr() != netip.AddrFrom4(src) || l.Flow.DstAddr() != netip.AddrFrom4(dst))
 	otherPorts := l.Flow.Ports != NoPorts && (l.Flow.SrcPort != srcPort || l.Flow.DstPort != dstPort)
 	if otherHosts || otherPorts || l.IP != l.OuterIP || l.Fragment != 0 {
-		t.Fatalf("a glance shows %x, and dissection %+v", *ends, l)
+		t.Fatalf("the fast path shows %x, and dissection %+v", *ends, l)
 	}
 }
 
-func TestGlanceAtEveryChangeOfOneByte(t *testing.T) {
+func TestFastPathAtEveryChangeOfOneByte(t *testing.T) {
 	for _, frame := range [][]byte{join(usual.ether("0800", usual.tcp4())), testcap.UDP("10.0.0.1:1", "10.0.0.2:2", make([]byte, 40))} {
 		tagged := testcap.Tagged(frame, 7)
-		if ends, _ := GlanceAtFlow(linkEthernet, tagged); ends == nil || Glance(linkEthernet, frame) == nil {
-			t.Fatalf("a glance shows nothing of %x", frame)
+		if ends, _ := FastFlow(linkEthernet, tagged); ends == nil || FastEnds(linkEthernet, frame) == nil {
+			t.Fatalf("the fast path shows nothing of %x", frame)
 		}
-		checkGlanceAtChanges(t, frame)
-		checkGlanceAtChanges(t, tagged)
+		checkFastPathAtChanges(t, frame)
+		checkFastPathAtChanges(t, tagged)
 	}
 }
 
-func checkGlanceAtChanges(t *testing.T, frame []byte) {
+func checkFastPathAtChanges(t *testing.T, frame []byte) {
 	for at := range frame {
-		checkGlance(t, linkEthernet, frame[:at], dissected(linkEthernet, frame[:at], TunnelDefault))
+		checkFastPath(t, linkEthernet, frame[:at], dissected(linkEthernet, frame[:at], TunnelDefault))
 		changed := slices.Clone(frame)
 		for value := range 256 {
 			changed[at] = byte(value)
-			checkGlance(t, linkEthernet, changed, dissected(linkEthernet, changed, TunnelDefault))
-			checkGlance(t, linkEthernet, changed, dissected(linkEthernet, changed, TunnelOuter))
+			checkFastPath(t, linkEthernet, changed, dissected(linkEthernet, changed, TunnelDefault))
+			checkFastPath(t, linkEthernet, changed, dissected(linkEthernet, changed, TunnelOuter))
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // Screen fills w.Selected with the packets that need dissecting: all but those
-// that a glance shows to have the wrong ports or addresses. It never rules out a
+// that the fast path shows to have the wrong ports or addresses. It never rules out a
 // fragment, and may always be called concurrently.
 func (m *Matcher) Screen(w *session.Batch) {
 	selected, count := slices.Grow(w.Selected[:0], len(w.Packets))[:len(w.Packets)], 0
@@ -20,7 +20,7 @@ func (m *Matcher) Screen(w *session.Batch) {
 	case m.ports != nil:
 		for i := range w.Packets {
 			packet := &w.Packets[i]
-			if ends := dissect.Glance(packet.Interface.LinkType, packet.Frame()); ends == nil || m.ports.hasEither(ends.Ports()) {
+			if ends := dissect.FastEnds(packet.Interface.LinkType, packet.Frame()); ends == nil || m.ports.hasEither(ends.Ports()) {
 				selected[count] = uint32(i)
 				count++
 			}
@@ -28,7 +28,7 @@ func (m *Matcher) Screen(w *session.Batch) {
 	default:
 		for i := range w.Packets {
 			packet := &w.Packets[i]
-			if ends := dissect.Glance(packet.Interface.LinkType, packet.Frame()); ends == nil || m.networks.HasIPv4(ends.Addresses()) {
+			if ends := dissect.FastEnds(packet.Interface.LinkType, packet.Frame()); ends == nil || m.networks.HasIPv4(ends.Addresses()) {
 				selected[count] = uint32(i)
 				count++
 			}

@@ -27,7 +27,7 @@ func (g *Group) GlancerFor(tunnel dissect.Tunnel) *Glancer {
 func (g *Glancer) Keys(packets []pcapio.Packet, keys []session.ShortKey) {
 	keys = keys[:len(packets)]
 	for i := range packets {
-		if ends, protocol := dissect.GlanceAtFlow(packets[i].Interface.LinkType, packets[i].Frame()); ends != nil {
+		if ends, protocol := dissect.FastFlow(packets[i].Interface.LinkType, packets[i].Frame()); ends != nil {
 			keys[i] = session.ShortKeyOf(ends, protocol, g.bothWays)
 		} else {
 			keys[i] = session.LongKeyAt(0)

@@ -12,7 +12,7 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-func TestAGlanceGivesTheKeyAndHashThatTheGroupAssigns(t *testing.T) {
+func TestTheFastPathGivesTheKeyAndHashThatTheGroupAssigns(t *testing.T) {
 	end := rapid.Custom(func(t *rapid.T) string {
 		number := rapid.SampledFrom([]int{0, 1, 128, 255})
 		return fmt.Sprintf("%d.0.0.%d:%d", number.Draw(t, "first"), number.Draw(t, "last"), number.Draw(t, "high")<<8|number.Draw(t, "low"))
@@ -33,7 +33,7 @@ func TestAGlanceGivesTheKeyAndHashThatTheGroupAssigns(t *testing.T) {
 		var keys [1]session.ShortKey
 		g.GlancerFor(dissect.TunnelDefault).Keys(w.Packets, keys[:])
 		if want := w.Entries[0]; keys[0].Key() != want.Key || keys[0].Hash() != want.Hash {
-			t.Fatalf("a glance gives %+v, want %+v", keys[0].Key(), want.Key)
+			t.Fatalf("the fast path gives %+v, want %+v", keys[0].Key(), want.Key)
 		}
 	})
 }
