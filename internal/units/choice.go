@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Choose returns the place among words of the one that text is, in any letter case.
+// Choose returns the index of the word that equals text, in any letter case.
 func Choose(text string, words ...string) (int, error) {
 	for i, word := range words {
 		if strings.EqualFold(strings.TrimSpace(text), word) {

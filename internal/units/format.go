@@ -23,3 +23,11 @@ func FormatBytes(n uint64) string {
 	}
 	return strconv.FormatFloat(size, 'f', 1, 64) + " " + "KMGTPE"[prefix:prefix+1] + "iB"
 }
+
+// Counted returns a number with its noun, as in "1 file" or "2 files".
+func Counted(count uint64, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return FormatCount(count) + " " + noun
+}

@@ -1,5 +1,5 @@
-// Package units reads counts, sizes and durations as people type them, and
-// writes them for people to read. It has no state.
+// Package units reads counts, sizes, durations and times as people type them, and
+// writes counts and sizes for people to read. It has no state.
 //
 // Letter case does not matter, a space may come before a unit, and digits may be
 // grouped in threes by commas or underscores.
@@ -51,6 +51,7 @@ func sizeUnit(unit string) (uint64, bool) {
 	return power(1024, unit)
 }
 
+// power returns the factor of a prefix such as k or m, which may be empty.
 func power(base uint64, prefix string) (uint64, bool) {
 	factor := uint64(1)
 	for i := 0; prefix != "" && i < len(prefixes); i++ {
@@ -62,9 +63,10 @@ func power(base uint64, prefix string) (uint64, bool) {
 	return 1, prefix == ""
 }
 
-// scaled reads one number and its unit.
-func scaled(text string, factorOf func(unit string) (uint64, bool), whole bool) (uint64, error) {
-	n, unit, err := cutNumber(normal(text))
+// scaled reads one number and its unit. With mustBeWhole, it refuses a result that
+// would be rounded.
+func scaled(text string, factorOf func(unit string) (uint64, bool), mustBeWhole bool) (uint64, error) {
+	n, unit, err := cutNumber(normalize(text))
 	if err != nil {
 		return 0, err
 	}
@@ -74,7 +76,7 @@ func scaled(text string, factorOf func(unit string) (uint64, bool), whole bool) 
 	}
 	value, exact, err := n.times(factor)
 	// Much of the world writes a thousand as 1.000, so that is not taken for 1.
-	if err == nil && (factor == 1 && n.scale > 1 || whole && !exact) {
+	if err == nil && (factor == 1 && n.scale > 1 || mustBeWhole && !exact) {
 		err = errors.New("it must be a whole number")
 	}
 	return value, err
@@ -83,7 +85,7 @@ func scaled(text string, factorOf func(unit string) (uint64, bool), whole bool) 
 // Duration reads a length of time such as 90, 0.5s, 5m, 1h30m or 2 days. A bare
 // number is in seconds.
 func Duration(text string) (time.Duration, error) {
-	duration, err := sumOfTimes(normal(text))
+	duration, err := sumOfTimes(normalize(text))
 	if err != nil {
 		return 0, fmt.Errorf("%q is not a duration: %w; write one like 90, 500ms, 5m, 1h30m or 1d", text, err)
 	}
@@ -138,7 +140,7 @@ func timeUnit(unit string) time.Duration {
 	return 0
 }
 
-func normal(text string) string {
+func normalize(text string) string {
 	return strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "+")
 }
 

@@ -1,4 +1,6 @@
-// Package text makes text from captures and file names safe to show. It has no state.
+// Package text handles the text that enters and leaves capsplit. It decodes the
+// files that users write, and makes text from captures and file names safe to
+// show. Its functions are safe for concurrent use.
 package text
 
 import (
