@@ -9,37 +9,14 @@ import (
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
-// This file tests the addresses of dissected packets against networks.
-// A NetworkSet does not change, so it is safe for concurrent use.
+// An addressNumber is a dissect.Addr as a 128-bit integer.
+type addressNumber struct{ high, low uint64 }
 
-// LastAddress returns the highest address of a network.
-func LastAddress(prefix netip.Prefix) netip.Addr {
-	address := prefix.Addr().AsSlice()
-	for bit := prefix.Bits(); bit < 8*len(address); bit++ {
-		address[bit/8] |= 0x80 >> (bit % 8)
-	}
-	last, _ := netip.AddrFromSlice(address)
-	return last
+func numberOf(a *dissect.Addr) addressNumber {
+	return addressNumber{binary.BigEndian.Uint64(a[:]), binary.BigEndian.Uint64(a[8:])}
 }
 
-// MaskLength returns the number of ones that an IPv4 netmask begins with, or -1
-// if others follow a zero.
-func MaskLength(mask netip.Addr) int {
-	value := binary.BigEndian.Uint32(mask.AsSlice())
-	if length := bits.OnesCount32(value); length == bits.LeadingZeros32(^value) {
-		return length
-	}
-	return -1
-}
-
-// A number is a dissect.Addr as an integer.
-type number struct{ high, low uint64 }
-
-func numberOf(a *dissect.Addr) number {
-	return number{binary.BigEndian.Uint64(a[:]), binary.BigEndian.Uint64(a[8:])}
-}
-
-func numberOfAddr(addr netip.Addr) number {
+func numberOfAddr(addr netip.Addr) addressNumber {
 	var a dissect.Addr
 	copy(a[:], addr.AsSlice())
 	return numberOf(&a)
@@ -47,18 +24,19 @@ func numberOfAddr(addr netip.Addr) number {
 
 // below is 1 if n < m, and otherwise 0. It does not branch, since the addresses
 // of successive packets cannot be predicted.
-func (n number) below(m number) uint64 {
+func (n addressNumber) below(m addressNumber) uint64 {
 	_, borrow := bits.Sub64(n.low, m.low, 0)
 	_, borrow = bits.Sub64(n.high, m.high, borrow)
 	return borrow
 }
 
-// A span includes both of its ends.
-type span struct{ first, last number }
+// An addressRange includes both of its ends.
+type addressRange struct{ first, last addressNumber }
 
-// A NetworkSet holds networks as sorted spans that do not overlap, so that a list of
-// thousands costs little more than one.
-type NetworkSet struct{ v4, v6 []span }
+// A NetworkSet holds networks as sorted ranges that do not overlap, so that a list of
+// thousands costs little more than one. It does not change, so it is safe for
+// concurrent use.
+type NetworkSet struct{ v4, v6 []addressRange }
 
 // NewNetworkSet returns the union of networks. An invalid one holds no address.
 func NewNetworkSet(networks []netip.Prefix) *NetworkSet {
@@ -77,7 +55,7 @@ func NewNetworkSet(networks []netip.Prefix) *NetworkSet {
 			continue
 		}
 		previous = prefix
-		addresses := span{numberOfAddr(prefix.Addr()), numberOfAddr(LastAddress(prefix))}
+		addresses := addressRange{numberOfAddr(prefix.Addr()), numberOfAddr(lastAddress(prefix))}
 		if prefix.Addr().Is4() {
 			s.v4 = append(s.v4, addresses)
 		} else {
@@ -89,11 +67,11 @@ func NewNetworkSet(networks []netip.Prefix) *NetworkSet {
 
 // HasEnd reports whether the flow's source or destination is in the set.
 func (s *NetworkSet) HasEnd(f *dissect.Flow) bool {
-	spans := s.v4
+	ranges := s.v4
 	if f.Version != 4 {
-		spans = s.v6
+		ranges = s.v6
 	}
-	return f.Version != 0 && len(spans) > 0 && misses(spans, numberOf(&f.Src))&misses(spans, numberOf(&f.Dst)) == 0
+	return f.Version != 0 && len(ranges) > 0 && misses(ranges, numberOf(&f.Src))&misses(ranges, numberOf(&f.Dst)) == 0
 }
 
 // HasIPv4 reports whether either of two IPv4 addresses is in the set.
@@ -101,18 +79,19 @@ func (s *NetworkSet) HasIPv4(a, b [4]byte) bool {
 	return len(s.v4) > 0 && misses(s.v4, numberOfIPv4(a))&misses(s.v4, numberOfIPv4(b)) == 0
 }
 
-func numberOfIPv4(addr [4]byte) number {
-	return number{uint64(binary.BigEndian.Uint32(addr[:])) << 32, 0}
+func numberOfIPv4(addr [4]byte) addressNumber {
+	return addressNumber{uint64(binary.BigEndian.Uint32(addr[:])) << 32, 0}
 }
 
-// misses is 0 if n is in one of the spans, and otherwise 1.
-func misses(spans []span, n number) uint64 {
-	for len(spans) > 1 {
-		if middle := len(spans) / 2; n.below(spans[middle].first) == 1 {
-			spans = spans[:middle]
+// misses is 0 if n is in one of the ranges, and otherwise 1. There must be a range.
+func misses(ranges []addressRange, n addressNumber) uint64 {
+	for len(ranges) > 1 {
+		middle := len(ranges) / 2
+		if n.below(ranges[middle].first) == 1 {
+			ranges = ranges[:middle]
 		} else {
-			spans = spans[middle:]
+			ranges = ranges[middle:]
 		}
 	}
-	return n.below(spans[0].first) | spans[0].last.below(n)
+	return n.below(ranges[0].first) | ranges[0].last.below(n)
 }

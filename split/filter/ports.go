@@ -2,8 +2,8 @@ package filter
 
 import "github.com/capsplit/capsplit/pcapio/dissect"
 
-// A portSet has a bit for each port. Clients' ports are all over it, so it has to
-// fit in the first cache.
+// A portSet has a bit for each port. Clients' ports are looked up all over it, so it
+// has to fit in the L1 cache.
 type portSet [1 << 16 / 64]uint64
 
 func newPortSet(ranges []PortRange) *portSet {

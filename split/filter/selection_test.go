@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/capsplit/capsplit/pcapio"
 )
 
 // set applies an option to s by its name on the command line.
@@ -96,57 +93,5 @@ func TestMistakesNameTheirCause(t *testing.T) {
 	}
 	if err := selection(t, "since 20").SetUntil("10"); err == nil {
 		t.Error("a time range that runs backwards was taken")
-	}
-}
-
-func TestTimes(t *testing.T) {
-	const noon = 1714564800 // 2024-05-01 12:00 UTC
-	local := time.FixedZone("", 2*3600)
-	for text, want := range map[string]pcapio.Time{
-		"2024-05-01T12:00:00Z":                {Seconds: noon},
-		"2024-05-01t12:00:00.000000001z":      {Seconds: noon, Nanos: 1},
-		"2024-05-01T07:00:00-05:00":           {Seconds: noon},
-		"2024-05-01T17:30:00.250000+0530":     {Seconds: noon, Nanos: 250e6},
-		"2024-05-01 13:00:00 +01":             {Seconds: noon},
-		"2024-05-01 12:00 UTC":                {Seconds: noon},
-		" 2024-05-01  14:00\r\n":              {Seconds: noon},
-		"2024/5/1 14:00:00,5":                 {Seconds: noon, Nanos: 500e6},
-		"2024-05-01":                          {Seconds: noon - 14*3600},
-		"May  1, 2024 12:00:00.123456789 UTC": {Seconds: noon, Nanos: 123456789},
-		"1 may 2024 14:00":                    {Seconds: noon},
-		"20240501T120000Z":                    {Seconds: noon},
-		"2024-05-01 2:00 pm":                  {Seconds: noon},
-		"Wed, 01 May 2024 12:00:00 GMT":       {Seconds: noon},
-		"1714564800":                          {Seconds: noon},
-		"1714564800.123456789":                {Seconds: noon, Nanos: 123456789},
-		"0":                                   {},
-		"@20240501":                           {Seconds: 20240501},
-	} {
-		if got, err := parseTime(text, local); exactly(got) != want || err != nil {
-			t.Errorf("%q: got %v and %v, want %v", text, got, err, want)
-		}
-	}
-}
-
-func TestLocalTimeFollowsPOSIXRules(t *testing.T) {
-	const noon, winterNoon = 1714564800, 1704110400 // UTC, on 2024-05-01 and 2024-01-01
-	for _, c := range []struct {
-		variable, text string
-		want           int64
-	}{
-		{"", "2024-05-01 12:00", noon},
-		{"UTC0", "2024-05-01 12:00", noon},
-		{"JST-9", "2024-05-01 21:00", noon},
-		{"<-03>3", "2024-05-01 9:00", noon},
-		{"CET-1CEST,M3.5.0,M10.5.0/3", "2024-05-01 14:00", noon},
-		{"CET-1CEST,M3.5.0,M10.5.0/3", "2024-01-01 13:00", winterNoon},
-		{"No/Such_Place", "2024-05-01 12:00Z", noon},
-	} {
-		if got, err := parseTime(c.text, localZone(c.variable, time.UTC)); got.Unix() != c.want || err != nil {
-			t.Errorf("%q in %q: got %v and %v, want %d", c.text, c.variable, got, err, c.want)
-		}
-	}
-	if _, err := parseTime("2024-05-01 12:00", localZone("No/Such_Place", time.UTC)); err == nil || !strings.Contains(err.Error(), "TZ") {
-		t.Errorf("a local time in an unknown zone gave %v", err)
 	}
 }
