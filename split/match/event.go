@@ -1,18 +1,17 @@
 package match
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"net/netip"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/filter"
 )
 
 // clockSlack is how far from a session an event may lie, since a sensor and a
@@ -37,22 +36,29 @@ func endsOf(a, b netip.AddrPort, hasPorts bool) ends {
 
 // An event is what a log line says of its session, besides its ends.
 type event struct {
-	when               pcapio.Time
-	protocol           uint8
-	timed, hasProtocol bool
+	when                 pcapio.Time
+	protocol             uint8
+	hasTime, hasProtocol bool
 }
 
+func (e event) mayHavePorts() bool {
+	return !e.hasProtocol || e.protocol == dissect.TCP || e.protocol == dissect.UDP || e.protocol == dissect.SCTP
+}
+
+// fits reports whether the event may be about a session that has its ends.
 func (e event) fits(protocol uint8, span Span) bool {
-	isICMP := func(protocol uint8) bool { return protocol == dissect.ICMP || protocol == dissect.ICMPv6 }
-	// Zeek calls both kinds icmp.
-	if e.hasProtocol && e.protocol != protocol && (!isICMP(e.protocol) || !isICMP(protocol)) {
+	// Zeek calls both ICMP and ICMPv6 icmp.
+	isSameProtocol := e.protocol == protocol || isICMP(e.protocol) && isICMP(protocol)
+	if e.hasProtocol && !isSameProtocol {
 		return false
 	}
-	return !e.timed || span.First.Sub(e.when) <= clockSlack && e.when.Sub(span.Last) <= clockSlack
+	return !e.hasTime || span.First.Sub(e.when) <= clockSlack && e.when.Sub(span.Last) <= clockSlack
 }
 
-// A logLine has the fields of an event, as text.
-type logLine struct {
+func isICMP(protocol uint8) bool { return protocol == dissect.ICMP || protocol == dissect.ICMPv6 }
+
+// eventFields are the fields of a logged event, as text.
+type eventFields struct {
 	communityID, protocol, time string
 	addresses, ports            [2]string
 }
@@ -60,175 +66,88 @@ type logLine struct {
 // errNoSession is for an event that is about something else, such as the sensor's statistics.
 var errNoSession = errors.New("the event has neither a Community ID nor two addresses")
 
-func (s *Set) addEvent(l *logLine) error {
-	id, idErr := dissect.ParseCommunityID(l.communityID)
+func (s *Set) addEvent(fields *eventFields) error {
+	id, idErr := dissect.ParseCommunityID(fields.communityID)
+	hasID := idErr == nil
 	switch {
-	case l.communityID != "" && idErr != nil:
+	case fields.communityID != "" && !hasID:
 		return idErr
-	case idErr == nil && l.addresses[0] == "":
-		return s.add(l.communityID)
-	case l.addresses[0] == "" || l.addresses[1] == "":
+	case hasID && fields.addresses[0] == "":
+		return s.add(fields.communityID)
+	case fields.addresses[0] == "" || fields.addresses[1] == "":
 		return errNoSession
 	}
-	key, e, text, err := l.parse()
+	var e event
+	e.protocol, e.hasProtocol = parseProtocol(fields.protocol)
+	hasPorts := fields.ports != [2]string{} && e.mayHavePorts()
+	both, err := fields.parseEnds(hasPorts)
 	if err != nil {
 		return err
 	}
-	// The ends are filed as well, since a sensor may have its own seed for Community IDs.
-	s.begin(cmp.Or(l.communityID, text))
-	if idErr == nil {
-		file(s, &s.communityIDs, id)
+	e.hasTime = fields.time != ""
+	if e.hasTime {
+		e.when, err = parseTime(fields.time)
+		if err != nil {
+			return err
+		}
 	}
-	file(s, &s.events, key)
+	if hasID {
+		s.begin(fields.communityID)
+		insert(s, &s.communityIDs, id)
+	} else {
+		s.begin(fields.describe(both, hasPorts))
+	}
+	// The ends are a key even beside a Community ID, since a sensor may use its own seed.
+	insert(s, &s.events, endsOf(both[0], both[1], hasPorts))
 	if s.details == nil {
 		s.details = map[int32]event{}
 	}
-	s.details[int32(len(s.texts)-1)] = e
+	s.details[s.latest()] = e
 	return nil
 }
 
-func (l *logLine) parse() (key ends, e event, text string, err error) {
-	if number, err := strconv.ParseUint(l.protocol, 10, 8); err == nil {
-		e.protocol, e.hasProtocol = uint8(number), true
-	} else if strings.EqualFold(l.protocol, "IPv6-ICMP") {
-		e.protocol, e.hasProtocol = dissect.ICMPv6, true
-	} else {
-		e.protocol, e.hasProtocol = dissect.ProtocolNumber(strings.ToLower(l.protocol))
+func parseProtocol(name string) (number uint8, known bool) {
+	if number, err := strconv.ParseUint(name, 10, 8); err == nil {
+		return uint8(number), true
 	}
-	hasPorts := l.ports != [2]string{} && (!e.hasProtocol || e.protocol == dissect.TCP || e.protocol == dissect.UDP || e.protocol == dissect.SCTP)
-	words := []string{strings.ToLower(l.protocol)}
-	for i := range key {
-		address, err := netip.ParseAddr(l.addresses[i])
-		if err != nil {
-			return key, e, "", fmt.Errorf("%s in the event is not an address", quote(l.addresses[i]))
-		}
-		port, err := strconv.ParseUint(l.ports[i], 10, 16)
-		key[i] = netip.AddrPortFrom(address, uint16(port))
-		if !hasPorts {
-			words = append(words, address.String())
-		} else if words = append(words, key[i].String()); err != nil {
-			return key, e, "", fmt.Errorf("%s in the event is not a port", quote(l.ports[i]))
-		}
+	if strings.EqualFold(name, "IPv6-ICMP") {
+		return dissect.ICMPv6, true
 	}
-	e.timed = l.time != ""
-	if e.timed {
-		e.when, err = parseTime(l.time)
-	}
-	return endsOf(key[0], key[1], hasPorts), e, strings.TrimSpace(strings.Join(append(words, l.time), " ")), err
+	return dissect.ProtocolNumber(strings.ToLower(name))
 }
 
-// parseTime reads seconds or milliseconds since 1970, or ISO 8601.
+// parseEnds returns the two ends in the event's order.
+func (f *eventFields) parseEnds(hasPorts bool) (both [2]netip.AddrPort, err error) {
+	for i := range both {
+		address, ok := filter.ParseAddress(f.addresses[i])
+		if !ok {
+			return both, fmt.Errorf("%s in the event is not an address", quote(f.addresses[i]))
+		}
+		port, err := strconv.ParseUint(f.ports[i], 10, 16)
+		if hasPorts && err != nil {
+			return both, fmt.Errorf("%s in the event is not a port", quote(f.ports[i]))
+		}
+		both[i] = netip.AddrPortFrom(address, uint16(port))
+	}
+	return both, nil
+}
+
+// describe returns the text that stands for an event without a Community ID.
+func (f *eventFields) describe(both [2]netip.AddrPort, hasPorts bool) string {
+	spell := func(end netip.AddrPort) string {
+		if hasPorts {
+			return end.String()
+		}
+		return end.Addr().String()
+	}
+	return strings.TrimSpace(strings.ToLower(f.protocol) + " " + spell(both[0]) + " " + spell(both[1]) + " " + f.time)
+}
+
 func parseTime(text string) (pcapio.Time, error) {
-	const maxSeconds = 1e11
-	if number, err := strconv.ParseFloat(text, 64); err == nil && 0 <= number && number < 1000*maxSeconds {
-		if number >= maxSeconds {
-			number /= 1000
-		}
-		seconds, fraction := math.Modf(number)
-		return pcapio.Time{Seconds: int64(seconds), Nanos: int32(fraction * 1e9)}, nil
+	parser := units.TimeParser{Source: units.Log}
+	stamp, err := parser.Parse(text)
+	if err != nil {
+		return pcapio.Time{}, fmt.Errorf("%s in the event is not a time with a zone, or seconds since 1970", quote(text))
 	}
-	for _, layout := range [...]string{"2006-01-02T15:04:05Z0700", time.RFC3339} {
-		if t, err := time.Parse(layout, text); err == nil {
-			return pcapio.Time{Seconds: t.Unix(), Nanos: int32(t.Nanosecond())}, nil
-		}
-	}
-	return pcapio.Time{}, fmt.Errorf("%s in the event is not a time with a zone, or seconds since 1970", quote(text))
-}
-
-// A scalar is a JSON string or number.
-type scalar string
-
-func (s *scalar) UnmarshalJSON(data []byte) error {
-	if data[0] == '"' {
-		return json.Unmarshal(data, (*string)(s))
-	}
-	if string(data) != "null" {
-		*s = scalar(data)
-	}
-	return nil
-}
-
-// jsonEvent has the fields of Suricata's eve.json and of Zeek's logs.
-type jsonEvent struct {
-	CommunityID scalar `json:"community_id"`
-	Protocol    scalar `json:"proto"`
-
-	EventType  scalar `json:"event_type"`
-	Timestamp  scalar `json:"timestamp"`
-	Source     scalar `json:"src_ip"`
-	SourcePort scalar `json:"src_port"`
-	Target     scalar `json:"dest_ip"`
-	TargetPort scalar `json:"dest_port"`
-	Flow       struct {
-		Start scalar `json:"start"`
-	} `json:"flow"`
-	Netflow struct {
-		Start scalar `json:"start"`
-	} `json:"netflow"`
-
-	Time           scalar `json:"ts"`
-	Originator     scalar `json:"id.orig_h"`
-	OriginatorPort scalar `json:"id.orig_p"`
-	Responder      scalar `json:"id.resp_h"`
-	ResponderPort  scalar `json:"id.resp_p"`
-}
-
-func (j *jsonEvent) line() *logLine {
-	either := func(values ...scalar) string { return string(cmp.Or(values...)) }
-	when := either(j.Timestamp, j.Time)
-	if j.EventType == "flow" || j.EventType == "netflow" { // these are written long after the session's end
-		when = either(j.Flow.Start, j.Netflow.Start, j.Timestamp)
-	}
-	return &logLine{
-		communityID: string(j.CommunityID), protocol: string(j.Protocol), time: when,
-		addresses: [2]string{either(j.Source, j.Originator), either(j.Target, j.Responder)},
-		ports:     [2]string{either(j.SourcePort, j.OriginatorPort), either(j.TargetPort, j.ResponderPort)},
-	}
-}
-
-// zeekLine reads the cells of a tab-separated log, under the names of its columns.
-func zeekLine(columns, cells []string) *logLine {
-	l := new(logLine)
-	for i, cell := range cells[:min(len(cells), len(columns))] {
-		if cell == "-" || cell == "(empty)" {
-			continue
-		}
-		switch columns[i] {
-		case "ts":
-			l.time = cell
-		case "id.orig_h":
-			l.addresses[0] = cell
-		case "id.orig_p":
-			l.ports[0] = cell
-		case "id.resp_h":
-			l.addresses[1] = cell
-		case "id.resp_p":
-			l.ports[1] = cell
-		case "proto":
-			l.protocol = cell
-		case "community_id":
-			l.communityID = cell
-		}
-	}
-	return l
-}
-
-// guessZeekColumns returns the columns of a line that grep or zeek-cut has parted
-// from its header, or nil if it is no such line.
-func guessZeekColumns(cells []string) []string {
-	isAddress := func(cell string) bool { _, err := netip.ParseAddr(cell); return err == nil }
-	for at := 0; at+4 <= len(cells); at++ {
-		if !isAddress(cells[at]) || !isNumber(cells[at+1]) || !isAddress(cells[at+2]) || !isNumber(cells[at+3]) {
-			continue
-		}
-		columns := append(make([]string, at), "id.orig_h", "id.orig_p", "id.resp_h", "id.resp_p", "")
-		if _, err := parseTime(cells[0]); err == nil {
-			columns[0] = "ts"
-		}
-		if at+4 < len(cells) && (cells[at+4] == "tcp" || cells[at+4] == "udp" || cells[at+4] == "icmp") {
-			columns[at+4] = "proto"
-		}
-		return columns
-	}
-	return nil
+	return pcapio.Time{Seconds: stamp.Unix(), Nanos: int32(stamp.Nanosecond())}, nil
 }

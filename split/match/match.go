@@ -15,7 +15,7 @@ type Session struct {
 	Span Span
 }
 
-// A Match is how a session hits a Set. It holds the keys that were hit and not
+// A Match says which indicators of a Set a session hits. It holds the keys that were hit and not
 // their indicators, since thousands of URLs may share one host.
 type Match struct {
 	keys []chain
@@ -59,7 +59,7 @@ func (s *Set) testName(name string, m *Match) {
 	for domain := range names.Domains(name) {
 		m.add(s.domains[domain])
 		if len(domain) < len(name) {
-			m.add(s.under[domain])
+			m.add(s.subdomains[domain])
 		}
 	}
 	for _, pattern := range s.patternList {
@@ -72,7 +72,7 @@ func (s *Set) testName(name string, m *Match) {
 func (s *Set) testFlow(flow *dissect.Flow, m *Match) {
 	both := [2]netip.AddrPort{netip.AddrPortFrom(flow.SrcAddr(), flow.SrcPort), netip.AddrPortFrom(flow.DstAddr(), flow.DstPort)}
 	for _, end := range both {
-		for _, bits := range s.lengths[familyOf(end.Addr())] {
+		for _, bits := range s.prefixLengths[familyOf(end.Addr())] {
 			m.add(s.networks[networkOf(end.Addr(), int(bits))])
 		}
 		if flow.Ports == dissect.RealPorts {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/net/idna"
 
+	"github.com/capsplit/capsplit/internal/text"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/filter"
 	"github.com/capsplit/capsplit/split/names"
@@ -26,7 +27,7 @@ func (s *Set) AddNames(list string) error {
 		if strings.Trim(host, ".") == "" {
 			return fmt.Errorf("%s is not a name like example.com, or a pattern like *.example.com", quote(item))
 		}
-		s.addName(withoutPort(host))
+		s.insertNameForms(withoutPort(host))
 		return nil
 	})
 }
@@ -36,7 +37,7 @@ func (s *Set) AddJA4s(list string) error {
 	return s.addList(list, func(item string) error {
 		ja4, err := names.ParseJA4(item)
 		if err == nil {
-			file(s, &s.fingerprints, ja4)
+			insert(s, &s.fingerprints, ja4)
 		}
 		return err
 	})
@@ -60,8 +61,8 @@ func (s *Set) addList(list string, add func(item string) error) error {
 }
 
 // trim drops spaces, and the invisible marks that are copied along with text.
-func trim(text string) string {
-	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' })
+func trim(s string) string {
+	return strings.TrimFunc(s, text.IsBlank)
 }
 
 func quote(text string) string {
@@ -101,29 +102,33 @@ func authorityOf(url string) string {
 
 func withoutPort(authority string) string {
 	colon := strings.LastIndexByte(authority, ':')
-	if colon <= 0 || !isNumber(authority[colon+1:]) || strings.Contains(authority[:colon], ":") && authority[colon-1] != ']' {
+	if colon <= 0 || !isNumber(authority[colon+1:]) {
 		return authority
 	}
-	return authority[:colon]
+	host := authority[:colon]
+	if strings.Contains(host, ":") && !strings.HasSuffix(host, "]") { // the number is part of an IPv6 address
+		return authority
+	}
+	return host
 }
 
 func isNumber(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
 
-// addName files the latest indicator under a name, in each form in which it could be sent.
-func (s *Set) addName(text string) {
+// insertNameForms inserts the latest indicator under each form in which a name could be sent.
+func (s *Set) insertNameForms(text string) {
 	text = strings.TrimPrefix(text, ".")
 	var space [256]byte
 	name := text
-	// A backslash is in a name that was copied from this program's output.
+	// A name with an escape was copied from capsplit's output, so it is escaped already.
 	if strings.Contains(text, `\x`) {
 		name = strings.ToLower(text)
 	} else if normal := names.AppendName(space[:0], []byte(text)); string(normal) != text {
 		name = string(normal)
 	}
-	s.fileName(name)
+	s.insertName(name)
 	if utf8.RuneCountInString(name) < len(name) {
 		if encoded, err := idna.ToASCII(strings.ToLower(name)); err == nil {
-			s.fileName(encoded)
+			s.insertName(encoded)
 		}
 	}
 }
@@ -138,90 +143,94 @@ func isDomain(text string) bool {
 	}
 	name := strings.Trim(text, ".")
 	last := name[strings.LastIndexByte(name, '.')+1:]
-	looksLikeAddress := isNumber(last) || name != "" && strings.Trim(name, "0123456789.*?-") == ""
-	return strings.ContainsAny(text, ".*") && !looksLikeAddress && name != "" && !strings.Contains(text, "..")
+	looksLikeAddress := isNumber(last) || strings.Trim(name, "0123456789.*?-") == ""
+	hasEmptyLabel := name == "" || strings.Contains(text, "..")
+	return strings.ContainsAny(text, ".*") && !looksLikeAddress && !hasEmptyLabel
 }
 
 // add adds one indicator of any kind but an event.
 func (s *Set) add(text string) error {
 	s.begin(text)
-	err := s.fileText(text)
+	err := s.insertText(text)
 	if err != nil {
-		s.texts, s.places = s.texts[:len(s.texts)-1], s.places[:len(s.places)-1]
+		s.texts = s.texts[:len(s.texts)-1]
+		s.places = s.places[:len(s.places)-1]
 	}
 	return err
 }
 
-func (s *Set) fileText(text string) error {
+// insertText inserts the latest indicator under the keys that its text stands for.
+func (s *Set) insertText(text string) error {
 	if isDomain(text) {
-		s.addName(text)
+		s.insertNameForms(text)
 		return nil
 	}
-	if address, err := netip.ParseAddr(text); err == nil {
-		s.fileAddress(address)
+	if address, ok := filter.ParseAddress(text); ok {
+		s.insertAddress(address)
 		return nil
 	}
 	if strings.HasPrefix(text, "1:") {
 		id, err := dissect.ParseCommunityID(text)
 		if err == nil {
-			file(s, &s.communityIDs, id)
+			insert(s, &s.communityIDs, id)
 		}
-		if err == nil || !strings.Contains(text[2:], ":") {
+		mayBeIPv6 := strings.Contains(text[2:], ":")
+		if err == nil || !mayBeIPv6 {
 			return err
 		}
 	}
 	if len(text) == len(names.JA4{}) {
 		if ja4, err := names.ParseJA4(text); err == nil {
-			file(s, &s.fingerprints, ja4)
+			insert(s, &s.fingerprints, ja4)
 			return nil
 		}
 	}
-	return s.fileLocation(text)
+	return s.insertLocation(text)
 }
 
-func (s *Set) fileAddress(address netip.Addr) {
-	address = address.WithZone("").Unmap()
-	s.fileNetwork(netip.PrefixFrom(address, address.BitLen()))
+func (s *Set) insertAddress(address netip.Addr) {
+	address = address.Unmap()
+	s.insertNetwork(netip.PrefixFrom(address, address.BitLen()))
 }
 
-// fileLocation takes a network, a range, an address with a port, a URL or a name, any of them defanged.
-func (s *Set) fileLocation(text string) error {
+// insertLocation takes a network, a range, an address with a port, a URL or a name, any of them defanged.
+func (s *Set) insertLocation(text string) error {
 	plain := refang(text)
 	authority := authorityOf(plain)
 	host := withoutPort(authority)
 	if isDomain(host) {
-		s.addName(host)
+		s.insertNameForms(host)
 		return nil
 	}
 	var selection filter.Selection
 	_, length, _ := strings.Cut(plain, "/")
 	if err := selection.AddNetworks(plain); err == nil || isNumber(length) {
 		for _, prefix := range selection.Networks {
-			s.fileNetwork(prefix)
+			s.insertNetwork(prefix)
 		}
 		return err
 	}
 	if service, err := netip.ParseAddrPort(authority); err == nil && authority == plain {
-		file(s, &s.services, service)
+		insert(s, &s.services, service)
 		return nil
 	}
-	if address, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
-		s.fileAddress(address)
-		s.addName(host) // a request through a proxy has it only as its name
+	if address, ok := filter.ParseAddress(host); ok {
+		s.insertAddress(address)
+		s.insertNameForms(host) // a request through a proxy has it only as its name
 		return nil
 	}
-	return meaningless(text)
+	return notAnIndicator(text)
 }
 
-func meaningless(text string) error {
+func notAnIndicator(item string) error {
 	hint := ""
 	switch {
-	case len(text) >= 32 && strings.Trim(strings.ToLower(text), "0123456789abcdef") == "":
+	case len(item) >= 32 && strings.Trim(strings.ToLower(item), "0123456789abcdef") == "":
 		hint = "; hashes of files, and JA3, cannot be matched"
-	case strings.ContainsRune(text, 0) || !utf8.ValidString(text):
-		hint = "; save the file as UTF-8 text"
-	case isDomain(text + "."):
+	case strings.ContainsRune(item, 0) || !utf8.ValidString(item):
+		hint = "; " + text.SaveAsUTF8
+	case isDomain(item + "."):
 		hint = "; for a name of one label, put a dot after it"
 	}
-	return fmt.Errorf("%s is not an address, network, name, URL, Community ID, JA4 or event%s", quote(text), hint)
+	return fmt.Errorf("%s is not an address, network, name, URL, Community ID, JA4 or event%s", quote(item), hint)
 }

@@ -11,7 +11,7 @@ import (
 type Picker struct {
 	sets  []*Set
 	mutex sync.RWMutex
-	// firsts has the first name that was seen to hit each combination of keys.
+	// firsts has, for each combination of keys, the name that stands for all that hit it.
 	firsts map[string]string
 }
 

@@ -3,21 +3,19 @@ package match
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/capsplit/capsplit/internal/text"
 )
 
-// maxLine bounds a line, and a JSON value that takes several.
-const maxLine = 64 << 20
+// maxLineBytes bounds the memory of one line.
+const maxLineBytes = 64 << 20
 
-// A LineError says which line of a list means nothing.
+// A LineError says which line of a list could not be understood.
 type LineError struct {
 	Line int
 	Err  error
@@ -28,238 +26,117 @@ func (e *LineError) Unwrap() error { return e.Err }
 
 // PassedOver is what a list had besides indicators, blank lines and comments.
 type PassedOver struct {
-	// Heading is the line that was taken for one, or 0.
+	// Heading is the number of the line that was taken for a heading, or 0.
 	Heading int
-	// Events counts those that are not about a session.
+	// Events counts the events that are not about a session.
 	Events int
 }
 
-// A reader is the state of reading one list.
-type reader struct {
-	*Set
-	PassedOver
-	lines  *bufio.Scanner
-	number int
-	// begun says that there has been a line with content.
-	begun bool
-	// columns are those of a Zeek log.
-	columns []string
+// A listReader reads one list. Each record may be of another kind, since people
+// join lists: see readRecord.
+type listReader struct {
+	set    *Set
+	passed PassedOver
+	lines  *lineReader
+	// rows reads from lines.
+	rows *csv.Reader
+	// records counts those that have begun.
+	records int
+	// zeekColumns are the latest names that a Zeek log gave for its columns.
+	zeekColumns []string
 }
 
 // Read adds the indicators of a list in UTF-8, or in UTF-16 with a byte-order mark.
 func (s *Set) Read(list io.Reader) (PassedOver, error) {
-	r := &reader{Set: s, lines: bufio.NewScanner(transform.NewReader(list, unicode.BOMOverride(transform.Nop)))}
-	r.lines.Buffer(make([]byte, 64<<10), maxLine)
-	r.lines.Split(scanLines)
+	lines := newLineReader(text.NewReader(list))
+	r := &listReader{set: s, lines: lines, rows: newRowReader(lines)}
 	s.reading.List++
-	for line, more := r.next(); more; line, more = r.next() {
-		number := r.number
-		s.reading.Line, s.reading.Item = int32(number), 0
-		if err := r.readLine(line); err != nil && r.lines.Err() == nil {
-			return r.PassedOver, &LineError{number, err}
+	for lines.next() {
+		firstLine := lines.number
+		s.reading.Line = int32(firstLine)
+		s.reading.Item = 0
+		err := r.readRecord(lines.text())
+		if err != nil && lines.scanner.Err() == nil {
+			return r.passed, &LineError{firstLine, err}
 		}
 	}
-	if errors.Is(r.lines.Err(), bufio.ErrTooLong) {
-		return r.PassedOver, &LineError{r.number + 1, errors.New("the line is too long; write one indicator or event on each")}
+	err := lines.scanner.Err()
+	if errors.Is(err, bufio.ErrTooLong) {
+		err = &LineError{lines.number + 1, errors.New("the line is too long; write one indicator or event on each")}
 	}
-	return r.PassedOver, r.lines.Err()
+	return r.passed, err
 }
 
-func (r *reader) next() (line string, more bool) {
-	more = r.lines.Scan()
-	if more {
-		r.number++
-	}
-	return r.lines.Text(), more
-}
-
-// scanLines is bufio.ScanLines that also takes a lone CR for the end of a line.
-func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	for i, c := range data {
-		switch {
-		case c > '\r':
-		case c == '\r' && i+1 == len(data) && !atEOF:
-			return 0, nil, nil
-		case bytes.HasPrefix(data[i:], []byte("\r\n")):
-			return i + 2, data[:i], nil
-		case c == '\r', c == '\n':
-			return i + 1, data[:i], nil
-		}
-	}
-	return bufio.ScanLines(data, atEOF)
-}
-
-func (r *reader) readLine(raw string) error {
-	const endOfFile = "\x1a" // which some Windows programs still write
-	line := trim(raw)
-	if fields, found := strings.CutPrefix(line, "#fields\t"); found {
-		r.columns = strings.Split(fields, "\t")
-	}
-	if strings.Trim(line, ",;\t\" ") == "" || line[0] == '#' || line == endOfFile || !r.begun && strings.HasPrefix(line, "sep=") {
+// readRecord reads the record that begins with a line. A new kind of list is a case here.
+func (r *listReader) readRecord(line string) error {
+	if r.takeZeekHeader(line) || r.isFiller(line) {
 		return nil
 	}
-	first := !r.begun
-	r.begun = true
+	r.records++
 	if isJSON(line) {
 		return r.readJSON(line)
 	}
-	if strings.Contains(line, "\t") {
-		if handled, err := r.readZeek(strings.Split(line, "\t")); handled {
-			return err
-		}
+	if fields := r.zeekEvent(line); fields != nil {
+		return r.addSensorEvent(fields)
 	}
-	cell, hasMore := r.firstCell(line)
-	err := r.readCell(cell)
-	if err != nil && first && isHeading(cell, hasMore) {
-		r.Heading = r.number
-		return nil
-	}
-	return err
+	return r.readRow(line)
 }
 
-func (r *reader) readZeek(cells []string) (handled bool, err error) {
-	if slices.Contains(cells, "id.orig_h") { // the heading of zeek-cut -m
-		r.columns = cells
-		return true, nil
-	}
-	columns := r.columns
-	// Other tables have #fields too, such as Zeek's own lists of indicators.
-	if len(columns) != len(cells) || !slices.Contains(columns, "id.orig_h") && !slices.Contains(columns, "community_id") {
-		columns = guessZeekColumns(cells)
-		if columns == nil {
-			return false, nil
-		}
-	}
-	return true, r.count(r.addEvent(zeekLine(columns, cells)))
+// isFiller reports whether a line is blank, a comment, or a mark that some program adds to a file.
+func (r *listReader) isFiller(line string) bool {
+	const dosEndOfFile = "\x1a"
+	isEmptyRow := strings.Trim(line, ",;\t\" ") == ""
+	isExcelHint := r.records == 0 && strings.HasPrefix(line, "sep=")
+	return isEmptyRow || isExcelHint || line[0] == '#' || line == dosEndOfFile
 }
 
-func (r *reader) count(err error) error {
+// addSensorEvent adds an event of Suricata or Zeek, or counts it if it is not about a session.
+func (r *listReader) addSensorEvent(fields *eventFields) error {
+	err := r.set.addEvent(fields)
 	if errors.Is(err, errNoSession) {
-		r.Events++
+		r.passed.Events++
 		return nil
 	}
 	return err
 }
 
-// firstCell reads a line of CSV with any usual separator, and the lines that its quoted cells run on to.
-func (r *reader) firstCell(line string) (cell string, hasMore bool) {
-	const separators = ",;\t|"
-	cell, rest := line, ""
-	if open := strings.IndexFunc(line, func(c rune) bool { return !strings.ContainsRune(`"'“‘`, c) }); open > 0 {
-		cell = line[open:]
-		if end := strings.IndexAny(cell, `"'”’`); end >= 0 {
-			cell, rest = cell[:end], cell[end+1:]
-		}
-	} else if end := strings.IndexAny(line, separators); end >= 0 {
-		cell, rest = line[:end], line[end:]
-	}
-	for open := endsInQuotes(rest, false); open; {
-		next, more := r.next()
-		open = more && endsInQuotes(next, true)
-	}
-	return trim(cell), strings.ContainsAny(rest, separators)
+// A lineReader steps through the lines of a list. It is also an io.Reader that begins
+// at the current line and gives at most one line for each call, so that a CSV or
+// JSON decoder takes only the lines of one record.
+type lineReader struct {
+	scanner *bufio.Scanner
+	// number is that of the current line, from 1.
+	number int
+	// line is the current line, trimmed and with a line feed. unread is the part of it
+	// that Read has not given.
+	line, unread []byte
 }
 
-// endsInQuotes reports whether a quoted cell is open after some CSV.
-func endsInQuotes(text string, open bool) bool {
-	for i := range len(text) {
-		if text[i] == '"' && (open || i > 0 && strings.IndexByte(",;\t\"", text[i-1]) >= 0) {
-			open = !open
-		}
-	}
-	return open
+func newLineReader(list io.Reader) *lineReader {
+	scanner := bufio.NewScanner(list)
+	scanner.Buffer(make([]byte, 64<<10), maxLineBytes)
+	return &lineReader{scanner: scanner}
 }
 
-func (r *reader) readCell(cell string) error {
-	if strings.IndexByte(cell, ' ') < 0 {
-		return r.add(cell)
-	}
-	cell, _, _ = strings.Cut(cell, " #")
-	// Block lists come in the form of a hosts file.
-	if words := strings.Fields(cell); len(words) == 2 && (words[0] == "0.0.0.0" || words[0] == "127.0.0.1") {
-		cell = words[1]
-	}
-	return r.add(trim(cell))
-}
-
-// isHeading recognises the name of a column, as opposed to a mistyped indicator or a sentence.
-func isHeading(cell string, hasMore bool) bool {
-	const maxWords, maxLength = 3, 30
-	if cell == "" || cell[0] <= '9' || strings.ContainsAny(cell, ":?!\x00") {
+// next moves to the next line, and reports whether there is one.
+func (l *lineReader) next() bool {
+	if !l.scanner.Scan() {
 		return false
 	}
-	return hasMore || len(cell) <= maxLength && len(strings.Fields(cell)) <= maxWords && !strings.Contains(cell, ".")
+	l.number++
+	l.line = append(append(l.line[:0], bytes.TrimFunc(l.scanner.Bytes(), text.IsBlank)...), '\n')
+	l.unread = l.line
+	return true
 }
 
-func isJSON(line string) bool {
-	rest := strings.TrimLeft(line[1:], " ")
-	return line[0] == '{' || line[0] == '[' && (rest == "" || strings.IndexByte(`{"]`, rest[0]) >= 0)
-}
+// text returns the current line without its line feed.
+func (l *lineReader) text() string { return string(l.line[:len(l.line)-1]) }
 
-// readJSON reads an event or an array, which may run on to further lines, as jq prints them.
-func (r *reader) readJSON(line string) error {
-	value := []byte(line)
-	for depth := nesting(line); depth > 0 && len(value) < maxLine; depth += nesting(line) {
-		var more bool
-		line, more = r.next()
-		if !more {
-			break
-		}
-		value = append(append(value, '\n'), line...)
+func (l *lineReader) Read(p []byte) (int, error) {
+	if len(l.unread) == 0 && !l.next() {
+		return 0, io.EOF
 	}
-	if value[0] == '{' {
-		return r.readObject(value)
-	}
-	var items []json.RawMessage
-	if err := json.Unmarshal(value, &items); err != nil {
-		return fmt.Errorf("the JSON is wrong: %w", err)
-	}
-	for i, item := range items {
-		r.reading.Item++
-		var text string
-		err := json.Unmarshal(item, &text)
-		if err == nil {
-			err = r.add(trim(text))
-		} else {
-			err = r.readObject(item)
-		}
-		if err != nil {
-			return fmt.Errorf("item %d: %w", i+1, err)
-		}
-	}
-	return nil
-}
-
-func (r *reader) readObject(object []byte) error {
-	var e jsonEvent
-	if err := json.Unmarshal(object, &e); err != nil {
-		return fmt.Errorf("the JSON is wrong: %w", err)
-	}
-	err := r.addEvent(e.line())
-	if isFromASensor := e.EventType != "" || e.Time != ""; isFromASensor {
-		return r.count(err)
-	}
-	return err
-}
-
-// nesting returns how many more brackets a line of JSON opens than it closes.
-func nesting(line string) (depth int) {
-	inString := false
-	for i := 0; i < len(line); i++ {
-		switch c := line[i]; {
-		case c == '"':
-			inString = !inString
-		case inString && c == '\\':
-			i++
-		case inString:
-		case c == '{', c == '[':
-			depth++
-		case c == '}', c == ']':
-			depth--
-		}
-	}
-	if inString { // no string spans lines, so this one is cut
-		return 0
-	}
-	return depth
+	n := copy(p, l.unread)
+	l.unread = l.unread[n:]
+	return n, nil
 }

@@ -3,6 +3,14 @@
 // An indicator is an address, a network, a name, a pattern of names, a Community
 // ID, a JA4, or an event from Suricata or Zeek. The cost of testing a session does
 // not grow with their number, unless they are patterns with inner wildcards.
+//
+// A list is text with one record after another: an indicator on a line of its own,
+// a row of CSV that begins with one, a line of a Zeek log, or a JSON event or array.
+// A Set is filled by one goroutine, and may then be tested by many.
+//
+// The package also searches the contents of sessions for text and regular expressions.
+//
+// Its API is not promised to last. The root package has the one that is.
 package match
 
 import (
@@ -17,30 +25,32 @@ import (
 
 // A Set is a list of indicators. The zero Set is empty. Once filled, it is safe for concurrent use.
 type Set struct {
-	// texts has each indicator as its user knows it. Its place there is its number.
+	// texts has each indicator as the user wrote it, and places where. An indicator's
+	// number is its index in both.
 	texts  []string
 	places []Place
 	// reading is the place that the next indicator comes from.
 	reading Place
-	// links chains the indicators that share a key in one of the maps. Chains count from 1.
+	// links holds the lists of the indicators that share a key in one of the maps below.
 	links []link
 
-	// domains holds names, and under those that select only what is under them.
-	domains, under map[string]chain
+	// domains has names such as example.com, and subdomains has example.com for *.example.com.
+	domains, subdomains map[string]chain
 	// patterns has the other patterns, and patternList its keys.
 	patterns     map[string]chain
 	patternList  []string
 	fingerprints map[names.JA4]chain
 	communityIDs map[dissect.CommunityID]chain
 	networks     map[network]chain
-	// lengths lists those of the IPv4 networks, and of the IPv6 ones.
-	lengths  [2][]uint8
-	services map[netip.AddrPort]chain
-	events   map[ends]chain
-	// details has the events, by indicator.
+	// prefixLengths lists the lengths that occur in networks, for IPv4 and for IPv6.
+	prefixLengths [2][]uint8
+	services      map[netip.AddrPort]chain
+	events        map[ends]chain
+	// details has the protocol and time of each event, by the indicator's number.
 	details map[int32]event
 }
 
+// A chain is a linked list of indicators: the index of its first link plus one, or 0 if it is empty.
 type chain int32
 
 type link struct {
@@ -48,7 +58,7 @@ type link struct {
 	next      chain
 }
 
-// A network is a netip.Prefix without its pointer.
+// A network is a netip.Prefix without its pointer, so that the garbage collector need not scan the map.
 type network struct {
 	address      [16]byte
 	family, bits uint8
@@ -74,49 +84,53 @@ func (s *Set) Len() int {
 	return len(s.texts)
 }
 
-// begin makes a text the latest indicator.
+// latest returns the number of the indicator that is being added.
+func (s *Set) latest() int32 { return int32(len(s.texts) - 1) }
+
+// begin starts a new indicator, which has no keys yet.
 func (s *Set) begin(text string) {
-	s.texts, s.places = append(s.texts, text), append(s.places, s.reading)
+	s.texts = append(s.texts, text)
+	s.places = append(s.places, s.reading)
 }
 
-// file puts the latest indicator under a key.
-func file[K comparable](s *Set, m *map[K]chain, key K) {
+// insert puts the latest indicator under a key in one of the set's maps.
+func insert[K comparable](s *Set, m *map[K]chain, key K) {
 	if *m == nil {
 		*m = map[K]chain{}
 	}
-	s.links = append(s.links, link{int32(len(s.texts) - 1), (*m)[key]})
+	s.links = append(s.links, link{s.latest(), (*m)[key]})
 	(*m)[key] = chain(len(s.links))
 }
 
-func (s *Set) fileNetwork(prefix netip.Prefix) {
+func (s *Set) insertNetwork(prefix netip.Prefix) {
 	key := networkOf(prefix.Addr(), prefix.Bits())
-	file(s, &s.networks, key)
-	if !slices.Contains(s.lengths[key.family], key.bits) {
-		s.lengths[key.family] = append(s.lengths[key.family], key.bits)
+	insert(s, &s.networks, key)
+	if !slices.Contains(s.prefixLengths[key.family], key.bits) {
+		s.prefixLengths[key.family] = append(s.prefixLengths[key.family], key.bits)
 	}
 }
 
-func (s *Set) fileName(name string) {
+func (s *Set) insertName(name string) {
 	parent, isUnder := strings.CutPrefix(name, "*.")
 	switch {
 	case !names.IsPattern(name):
-		file(s, &s.domains, name)
+		insert(s, &s.domains, name)
 	case isUnder && !names.IsPattern(parent):
-		file(s, &s.under, parent)
+		insert(s, &s.subdomains, parent)
 	default:
 		if s.patterns[name] == 0 {
 			s.patternList = append(s.patternList, name)
 		}
-		file(s, &s.patterns, name)
+		insert(s, &s.patterns, name)
 	}
 }
 
 // UsesNames reports whether some indicator is a name, a pattern or a JA4.
 func (s *Set) UsesNames() bool {
-	return s != nil && len(s.domains)+len(s.under)+len(s.patterns)+len(s.fingerprints) > 0
+	return s != nil && len(s.domains)+len(s.subdomains)+len(s.patterns)+len(s.fingerprints) > 0
 }
 
-// UsesFlows reports whether some indicator goes by addresses.
+// UsesFlows reports whether some indicator depends on addresses.
 func (s *Set) UsesFlows() bool {
 	return s != nil && len(s.communityIDs)+len(s.networks)+len(s.services)+len(s.events) > 0
 }
@@ -124,10 +138,12 @@ func (s *Set) UsesFlows() bool {
 // Keys returns what an index can look up. If they are complete, every session that
 // hits has one of the fingerprints, or a name that is or is under one of the domains.
 func (s *Set) Keys() (domains []string, fingerprints []names.JA4, complete bool) {
-	domains, complete = slices.AppendSeq(slices.Collect(maps.Keys(s.domains)), maps.Keys(s.under)), !s.UsesFlows()
+	domains = slices.AppendSeq(slices.Collect(maps.Keys(s.domains)), maps.Keys(s.subdomains))
+	complete = !s.UsesFlows()
 	for _, p := range s.patternList {
 		_, domain, found := strings.Cut(p[strings.LastIndexAny(p, "*?"):], ".")
-		domains, complete = append(domains, domain), complete && found
+		domains = append(domains, domain)
+		complete = complete && found
 	}
 	return domains, slices.Collect(maps.Keys(s.fingerprints)), complete
 }

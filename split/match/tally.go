@@ -23,7 +23,7 @@ func (p Place) String() string {
 	return text
 }
 
-// Totals describe some sessions together.
+// Totals are the sums and the span of some sessions.
 type Totals struct {
 	Sessions, Packets uint64
 	Span
@@ -94,6 +94,7 @@ func (t *Tally) Add(m *Match, packets uint64, span Span) {
 	t.pending[string(keys)] = &pendingMatch{m.Clone(), session}
 }
 
+// credit adds totals to those of each indicator of a match.
 func (t *Tally) credit(m *Match, totals Totals) {
 	for _, number := range t.set.indicators(m) {
 		t.credited[number] = t.credited[number].plus(totals)

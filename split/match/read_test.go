@@ -88,6 +88,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		utf16, "\ufeffexample.com\r\n10.0.0.1", "example.com\r10.0.0.1\r", "# two\n\n  example.com\u00a0\n\t10.0.0.1\t\n\x1a",
 		"Indicator\n\"example.com\"\n'10.0.0.1'\n", "sep=;\nIOC;Seen on\nexample.com;a.b\n;\n10.0.0.1;\n",
 		"ioc,note\nexample.com,\"two \"\"odd\"\"\nlines\"\n\"10.0.0.1\",5\" disk\n", "#fields\tindicator\ttype\nexample.com\tDOMAIN\n10.0.0.1\tADDR\n",
+		"\"example.com\" , padded\n“10.0.0.1”,\"a\" b\n", "ioc;caf\xe9\n\"example.com\";\"a,b\"\n10.0.0.1|\"c\n\nd\"", "[\n  \"example.com\"\n]\n10.0.0.1",
 		"example.com\n{\"event_type\":\"stats\"}\n10.0.0.1",
 	} {
 		if got := hits(t, list, web); !slices.Equal(got, []string{"example.com", "10.0.0.1"}) {
@@ -100,7 +101,8 @@ func TestALineThatMeansNothingIsAnError(t *testing.T) {
 	for _, line := range []string{
 		"word", "two words", "a.example b.example", "10.0.0.256", "10.0.0", "10.0.0.*", "10.0.0.0/33", "1:short", "a..b", "http://", "me@example.com",
 		"d41d8cd98f00b204e9800998ecf8427e", ",example.com", `{"a":1}`, `{"src_ip":"10.0.`, "[{", eve(`"timestamp":"noon"`), eve(`"src_port":65536`),
-		`{"src_ip":"192.0.2.7","dest_ip":"10.0.0.1","dest_port":1}`,
+		`{"src_ip":"192.0.2.7","dest_ip":"10.0.0.1","dest_port":1}`, `["a.example"] b.example`, eve(`"a":1`) + eve(`"a":2`),
+		"a.example,\"open\nb.example", "b\xfccher.example",
 	} {
 		var wrong *LineError
 		if _, err := new(Set).Read(strings.NewReader("example.com\r\n\r\n" + line + "\r\n")); !errors.As(err, &wrong) || wrong.Line != 3 {
