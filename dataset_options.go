@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/capsplit/capsplit/internal/dataset"
+	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
@@ -129,7 +130,7 @@ func (d *DatasetOptions) truthOptions() (t dataset.TruthOptions, err error) {
 		return t, errors.New("--label-pm-before: write an hour from 1 to 12")
 	}
 	if d.LabelZone != "" {
-		if t.Zone, err = dataset.ParseZone(strings.TrimSpace(d.LabelZone)); err != nil {
+		if t.Zone, err = units.Zone(strings.TrimSpace(d.LabelZone)); err != nil {
 			return t, flagged("--label-zone", err)
 		}
 	}

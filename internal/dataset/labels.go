@@ -105,7 +105,7 @@ func (l *Labels) lookUp(row *report.Row) string {
 	} else if row.First.Compare(l.last) > 0 {
 		l.last = row.First
 	}
-	label := l.Truth.Label(row.Flow, row.First)
+	label := l.Truth.label(row.Flow, row.First)
 	if label != "" {
 		l.fitted[label] = true
 	}
@@ -118,7 +118,7 @@ func (l *Labels) remark(ctx context.Context) {
 		return
 	}
 	var unused []string
-	for _, label := range l.Truth.Labels() {
+	for _, label := range l.Truth.allLabels() {
 		if !l.fitted[label] {
 			unused = append(unused, label)
 		}
@@ -130,7 +130,7 @@ func (l *Labels) remark(ctx context.Context) {
 		return
 	}
 	hint := "check its addresses and ports"
-	if first, last, timed := l.Truth.Span(); timed {
+	if first, last, timed := l.Truth.timeSpan(); timed {
 		spell := func(t pcapio.Time) string { return time.Unix(t.Seconds, 0).UTC().Format(time.DateTime) }
 		hint = fmt.Sprintf("in UTC, its times go from %s to %s, and the sessions begin from %s to %s",
 			first.Format(time.DateTime), last.Format(time.DateTime), spell(l.first), spell(l.last))

@@ -3,16 +3,60 @@ package dataset
 import (
 	"errors"
 	"fmt"
-	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
-
+	"github.com/capsplit/capsplit/internal/text"
+	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/filter"
 )
+
+// A truthRow has a row's cell for each field.
+type truthRow [fieldCount]string
+
+func (h *truthHeader) rowOf(cells []string) (row truthRow) {
+	for f, column := range h.columns[:categoryField] {
+		if column > 0 && column <= len(cells) {
+			row[f] = strings.TrimSpace(cells[column-1])
+		}
+	}
+	return row
+}
+
+func isFilled(cell string) bool { return strings.TrimSpace(cell) != "" }
+
+// isFiller reports whether a row is empty, a comment, or the headings again, as in
+// files that were joined.
+func (h *truthHeader) isFiller(row *truthRow, cells []string) bool {
+	isEmpty := !slices.ContainsFunc(row[:], func(cell string) bool { return !isAny(cell) })
+	isComment := strings.HasPrefix(cells[0], "#") && !slices.ContainsFunc(cells[1:], isFilled)
+	isHeader := row[labelField] == h.heading(labelField) && slices.Equal(cells[1:], h.cells[1:])
+	return isEmpty || isComment || isHeader
+}
+
+// checkCells refuses a row whose cells may not be under their headings.
+func (h *truthHeader) checkCells(cells []string) error {
+	hasTooFew := len(cells) < slices.Max(h.columns[:categoryField])
+	hasTooMany := slices.ContainsFunc(cells[min(len(cells), len(h.cells)):], isFilled)
+	if hasTooFew || hasTooMany {
+		return fmt.Errorf("the row has %s under %s; give each heading a cell, and put quotes around any that holds %q",
+			units.Counted(uint64(len(cells)), "cell"), units.Counted(uint64(len(h.cells)), "heading"), h.separator)
+	}
+	if slices.ContainsFunc(cells, h.hasSwallowedRows) {
+		return errors.New("a quote is not closed, so a cell takes in the rows below it; close it or remove it")
+	}
+	return nil
+}
+
+// hasSwallowedRows reports whether a cell of several lines has a whole row's separators.
+func (h *truthHeader) hasSwallowedRows(cell string) bool {
+	_, below, several := strings.Cut(cell, "\n")
+	return several && strings.Count(below, string(h.separator)) >= len(h.cells)-1
+}
 
 // isAny reports whether a cell sets no condition.
 func isAny(cell string) bool {
@@ -23,18 +67,16 @@ func parseNetwork(cell string) (network, error) {
 	if isAny(cell) {
 		return network{}, nil
 	}
-	var prefix netip.Prefix
-	if address, err := netip.ParseAddr(strings.Trim(cell, "[]")); err == nil {
-		prefix = netip.PrefixFrom(address, address.BitLen())
-	} else if prefix, err = netip.ParsePrefix(cell); err != nil {
+	prefix, ok := filter.ParseNetwork(cell)
+	if !ok {
 		return network{}, fmt.Errorf("%q is not an address or a network; write one like 10.0.0.7 or 10.0.0.0/8, or nothing for any", cell)
 	}
-	address, version := dissect.Addr(prefix.Addr().As16()), uint8(6)
+	n := network{version: 6, bits: uint8(prefix.Bits())}
 	if prefix.Addr().Is4() {
-		four := prefix.Addr().As4()
-		address, version = dissect.Addr{four[0], four[1], four[2], four[3]}, 4
+		n.version = 4
 	}
-	return networkOf(&address, version, uint8(prefix.Bits())), nil
+	copy(n.address[:], prefix.Addr().AsSlice())
+	return n, nil
 }
 
 func parsePorts(cell string) (portRange, error) {
@@ -54,26 +96,28 @@ func parsePorts(cell string) (portRange, error) {
 }
 
 // parseWhole reads a whole number as tables spell it: 443, 0x01bb, 443.0, 4.43E+02 or 49,152.
-func parseWhole(text string, bits int) (uint64, bool) {
-	text = strings.TrimSpace(text)
-	if number, err := strconv.ParseUint(text, 10, bits); err == nil {
+func parseWhole(word string, bits int) (uint64, bool) {
+	word = strings.TrimSpace(word)
+	if number, err := strconv.ParseUint(word, 10, bits); err == nil {
 		return number, true
 	}
-	if digits, ok := strings.CutPrefix(strings.ToLower(text), "0x"); ok {
+	if digits, ok := strings.CutPrefix(strings.ToLower(word), "0x"); ok {
 		number, err := strconv.ParseUint(digits, 16, bits)
 		return number, err == nil
 	}
 	// An exponent is taken only if no digit was rounded away.
-	if mantissa, exponent, ok := strings.Cut(strings.ToUpper(text), "E+"); ok {
+	if mantissa, exponent, ok := strings.Cut(strings.ToUpper(word), "E+"); ok {
 		digits := strings.NewReplacer(".", "", ",", "").Replace(mantissa)
 		number, err := strconv.ParseUint(digits, 10, bits)
 		power, _ := strconv.Atoi(exponent)
 		return number, err == nil && len(digits) == power+1 && strings.IndexAny(mantissa, ".,") == 1
 	}
-	if point := strings.LastIndexAny(text, ".,"); point >= 0 && (text[point+1:] == "0" || text[point+1:] == "00") {
-		text = text[:point]
+	point := strings.LastIndexAny(word, ".,")
+	if point >= 0 && (word[point+1:] == "0" || word[point+1:] == "00") {
+		word = word[:point]
 	}
-	groups := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(".,'’", r) || unicode.IsSpace(r) })
+	// What is left may have its digits grouped in threes.
+	groups := strings.FieldsFunc(word, func(r rune) bool { return strings.ContainsRune(".,'’", r) || unicode.IsSpace(r) })
 	for i, group := range groups {
 		if i > 0 && len(group) != 3 {
 			return 0, false
@@ -107,11 +151,12 @@ func parseProtocol(cell string) (uint8, error) {
 	return 0, errUnknownProtocol
 }
 
-// decodeLabel takes what is not UTF-8 for Windows-1252, in which Excel and CIC-IDS2017 write.
-func decodeLabel(cell string) string {
-	if utf8.ValidString(cell) {
-		return strings.Clone(cell)
+// parseLabel returns a copy of a label, which must be UTF-8.
+func parseLabel(cell string) (string, error) {
+	// CIC-IDS2017 is ASCII, except for the Windows-1252 dash in its labels of web attacks.
+	label := strings.ReplaceAll(cell, " \x96 ", " – ")
+	if !utf8.ValidString(label) {
+		return "", fmt.Errorf("%q is not in UTF-8; %s, which Excel calls CSV UTF-8", cell, text.SaveAsUTF8)
 	}
-	decoded, _ := charmap.Windows1252.NewDecoder().String(cell) // every byte has a meaning
-	return strings.TrimSpace(decoded)
+	return strings.Clone(label), nil
 }

@@ -9,42 +9,42 @@ import (
 	"unicode"
 )
 
-// A field is what a column means.
-type field uint8
+// A truthField is what a column of a truth file means.
+type truthField uint8
 
 const (
-	label field = iota
-	src
-	dst
-	srcPort
-	dstPort
-	protocol
-	start
-	end
-	// timestamp and duration are when a flow began and how many microseconds it
-	// lasted, as CICFlowMeter writes them.
-	timestamp
-	duration
-	// category is UNSW-NB15's kind of attack, and the label if no column has that name.
-	category
+	labelField truthField = iota
+	srcField
+	dstField
+	srcPortField
+	dstPortField
+	protocolField
+	startField
+	endField
+	// timestampField and durationField are when a flow began and how many
+	// microseconds it lasted, as CICFlowMeter writes them.
+	timestampField
+	durationField
+	// categoryField is UNSW-NB15's kind of attack. It is the label if no column has
+	// that name, and is otherwise not read, so it comes last.
+	categoryField
 	fieldCount
 )
 
-// headings returns a field's own heading and then those of other tools, as plainHeading spells them.
-func (f field) headings() []string {
-	return strings.Fields([fieldCount]string{
-		label:     "label",
-		src:       "src srcip sourceip source srcaddr sourceaddress saddr",
-		dst:       "dst dstip destinationip destination destip dest dstaddr destinationaddress daddr",
-		srcPort:   "sport srcport sourceport",
-		dstPort:   "dport dsport dstport destinationport destport",
-		protocol:  "proto protocol",
-		start:     "start stime starttime",
-		end:       "end ltime endtime lasttime",
-		timestamp: "timestamp",
-		duration:  "flowduration",
-		category:  "attackcat attackcategory",
-	}[f])
+// knownHeadings has each field's own heading and then those of published data sets,
+// as plainHeading spells them. To read another layout, add its headings here.
+var knownHeadings = [fieldCount][]string{
+	labelField:     {"label"},
+	srcField:       {"src", "srcip", "sourceip", "source", "srcaddr", "sourceaddress", "saddr"},
+	dstField:       {"dst", "dstip", "destinationip", "destination", "destip", "dest", "dstaddr", "destinationaddress", "daddr"},
+	srcPortField:   {"sport", "srcport", "sourceport"},
+	dstPortField:   {"dport", "dsport", "dstport", "destinationport", "destport"},
+	protocolField:  {"proto", "protocol"},
+	startField:     {"start", "stime", "starttime"},
+	endField:       {"end", "ltime", "endtime", "lasttime"},
+	timestampField: {"timestamp"},
+	durationField:  {"flowduration"},
+	categoryField:  {"attackcat", "attackcategory"},
 }
 
 // plainHeading keeps only letters and digits, in lower case.
@@ -57,21 +57,21 @@ func plainHeading(heading string) string {
 	}, heading)
 }
 
-// A header is the line of headings.
-type header struct {
+// A truthHeader is a truth file's line of headings.
+type truthHeader struct {
 	separator rune
 	cells     []string
-	// columns has each field's place plus one, or 0.
+	// columns has the number of each field's column, from 1, or 0 if it has none.
 	columns [fieldCount]int
-	// repeated is the place of a second column for some field, or 0.
+	// repeated is the index in cells of a second column for some field, or 0.
 	repeated int
 }
 
-func (h *header) has(f field) bool { return h.columns[f] > 0 }
+func (h *truthHeader) has(f truthField) bool { return h.columns[f] > 0 }
 
-func (h *header) heading(f field) string { return strings.TrimSpace(h.cells[h.columns[f]-1]) }
+func (h *truthHeader) heading(f truthField) string { return strings.TrimSpace(h.cells[h.columns[f]-1]) }
 
-func (h *header) known() (count int) {
+func (h *truthHeader) knownCount() (count int) {
 	for f := range fieldCount {
 		if h.has(f) {
 			count++
@@ -80,55 +80,59 @@ func (h *header) known() (count int) {
 	return count
 }
 
-// readHeader tries a line as the headings, with the separator that makes most of them known.
-func readHeader(line, labelHeading string) (best header) {
+// parseHeader tries a line as the headings, with the separator that makes most of them known.
+func parseHeader(line, labelHeading string) (best truthHeader) {
 	for _, separator := range ",;\t|" {
-		h := header{separator: separator}
+		h := truthHeader{separator: separator}
 		h.cells, _ = newCSVReader(strings.NewReader(line), separator).Read() // a line that is no CSV has no headings
-		for place, cell := range h.cells {
+		for index, cell := range h.cells {
 			f, ok := fieldOf(plainHeading(cell), plainHeading(labelHeading))
 			switch {
 			case ok && h.has(f):
-				h.repeated = place
+				h.repeated = index
 			case ok:
-				h.columns[f] = place + 1
+				h.columns[f] = index + 1
 			}
 		}
-		if h.known() > best.known() {
+		if h.knownCount() > best.knownCount() {
 			best = h
 		}
 	}
-	if !best.has(label) && labelHeading == "" {
-		best.columns[label], best.columns[category] = best.columns[category], 0
+	if !best.has(labelField) && labelHeading == "" {
+		best.columns[labelField] = best.columns[categoryField]
+		best.columns[categoryField] = 0
 	}
 	return best
 }
 
-func fieldOf(heading, labelHeading string) (field, bool) {
+// fieldOf returns what a plain heading means. If the user has named the column of the
+// labels, no other column is taken for it.
+func fieldOf(heading, labelHeading string) (truthField, bool) {
 	if labelHeading != "" && heading == labelHeading {
-		return label, true
+		return labelField, true
 	}
 	for f := range fieldCount {
-		if slices.Contains(f.headings(), heading) {
-			return f, f != label || labelHeading == ""
+		if slices.Contains(knownHeadings[f], heading) {
+			return f, f != labelField || labelHeading == ""
 		}
 	}
 	return 0, false
 }
 
-// check refuses headings that cannot be used, and forgets those that another one outranks.
-func (h *header) check() error {
-	if h.has(start) {
-		h.columns[timestamp] = 0
+// check refuses headings that cannot be used, and ignores the times that another column gives better.
+func (h *truthHeader) check() error {
+	if h.has(startField) {
+		h.columns[timestampField] = 0
 	}
-	if !h.has(timestamp) || h.has(end) {
-		h.columns[duration] = 0
+	if !h.has(timestampField) || h.has(endField) {
+		h.columns[durationField] = 0
 	}
-	switch conditions := h.columns[src:category]; {
+	conditions := h.columns[srcField:categoryField]
+	switch {
 	case h.repeated > 0:
 		return fmt.Errorf("the column %q means the same as an earlier one; rename or remove one of them", strings.TrimSpace(h.cells[h.repeated]))
 	case !slices.ContainsFunc(conditions, func(column int) bool { return column > 0 }):
-		return fmt.Errorf("no heading but %q is known, so the first row would fit every session; %s", h.heading(label), usualHeadings)
+		return fmt.Errorf("no heading but %q is known, so the first row would fit every session; %s", h.heading(labelField), usualHeadings)
 	}
 	return nil
 }
@@ -136,10 +140,10 @@ func (h *header) check() error {
 const usualHeadings = "the headings are label and any of src, dst, sport, dport, proto, start and end"
 
 // unused returns the headings of the columns that decide nothing.
-func (h *header) unused() (headings []string) {
-	for place, cell := range h.cells {
+func (h *truthHeader) unused() (headings []string) {
+	for index, cell := range h.cells {
 		cell = strings.TrimSpace(cell)
-		if cell != "" && !slices.Contains(h.columns[:category], place+1) {
+		if cell != "" && !slices.Contains(h.columns[:categoryField], index+1) {
 			headings = append(headings, cell)
 		}
 	}
@@ -148,6 +152,10 @@ func (h *header) unused() (headings []string) {
 
 func newCSVReader(text io.Reader, separator rune) *csv.Reader {
 	r := csv.NewReader(text)
-	r.Comma, r.FieldsPerRecord, r.LazyQuotes, r.TrimLeadingSpace = separator, -1, true, separator != '\t'
+	r.Comma = separator
+	r.FieldsPerRecord = -1
+	r.LazyQuotes = true
+	r.TrimLeadingSpace = separator != '\t'
+	r.ReuseRecord = true
 	return r
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
@@ -44,7 +45,7 @@ func (h *heard) Warning(message string) { h.WriteString("warning: " + message + 
 
 func read(t *testing.T, text string, o TruthOptions) (*Truth, string, error) {
 	var h heard
-	table, err := ReadTruth(notice.With(t.Context(), &h), strings.NewReader(text), "truth.csv", o)
+	table, err := readTruth(notice.With(t.Context(), &h), strings.NewReader(text), "truth.csv", o)
 	return table, h.String(), err
 }
 
@@ -84,18 +85,18 @@ func TestEverySpellingGivesTheSameRule(t *testing.T) {
 			continue
 		}
 		for when, want := range map[string]string{"12:59:59.999": "", "13:00:00": "DoS", "13:10:00.999": "DoS", "13:10:01": ""} {
-			if got := table.Label(attack, at("2017-07-03T"+when+"Z")); got != want {
+			if got := table.label(attack, at("2017-07-03T"+when+"Z")); got != want {
 				t.Errorf("%s: the label at %s is %q, want %q", name, when, got, want)
 			}
 		}
-		if got := table.Label(flowOf(dissect.TCP, "10.0.0.8:49152", "192.0.2.1:80"), at("2017-07-03T13:05:00Z")); got != "" {
+		if got := table.label(flowOf(dissect.TCP, "10.0.0.8:49152", "192.0.2.1:80"), at("2017-07-03T13:05:00Z")); got != "" {
 			t.Errorf("%s: another client has the label %q", name, got)
 		}
 	}
 }
 
 func TestWhatIsUnclearIsRefusedWithItsCause(t *testing.T) {
-	berlin, err := ParseZone("Europe/Berlin")
+	berlin, err := units.Zone("Europe/Berlin")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -113,6 +114,7 @@ func TestWhatIsUnclearIsRefusedWithItsCause(t *testing.T) {
 		"dport,label\n4.92E+04,a":        "is not a port",
 		"proto,label\ntcp/udp,a":         "is not a protocol",
 		"dport,label\n80,a,b":            "3 cells under 2 headings",
+		"dport,label\n80,D\xe9ni":        `line 2: under label, "D\xe9ni" is not in UTF-8; save`,
 		"label,dport\na":                 "1 cell under 2 headings",
 		"dport,label\n80,\"a\n81,b\n":    "quote is not closed",
 
@@ -125,7 +127,7 @@ func TestWhatIsUnclearIsRefusedWithItsCause(t *testing.T) {
 		"start,label\n2017-10-29 02:30,a":             "twice or never",
 		"start,label\n2017-03-26 02:30,a":             "twice or never",
 		"start,label\n42919.5,a":                      "a date as a number",
-		"start,label\n20170703,a":                     "a date as a number",
+		"start,label\n20170703,a":                     "2017-07-03 or @20170703",
 		"start,label\n1.49909E+09,a":                  "all their digits",
 		"start,label\n1499086800000,a":                "milliseconds",
 		"start,label\n10:00,a":                        "is not a time",
@@ -139,11 +141,6 @@ func TestWhatIsUnclearIsRefusedWithItsCause(t *testing.T) {
 	if _, _, err := read(t, "start,label\n2017-07-03 10:00,a", TruthOptions{}); err == nil || !strings.Contains(err.Error(), "--label-zone") {
 		t.Errorf("a time without a zone gave %v", err)
 	}
-	for _, zone := range []string{"EST", "Local", "", "+", "Mars/Olympus"} {
-		if _, err := ParseZone(zone); err == nil {
-			t.Errorf("the zone %q was accepted", zone)
-		}
-	}
 }
 
 func TestWhatIsPassedOverIsTold(t *testing.T) {
@@ -156,7 +153,7 @@ func TestWhatIsPassedOverIsTold(t *testing.T) {
 			t.Errorf("%q is missing from\n%s", want, told)
 		}
 	}
-	if got := table.Label(attack, at("2017-07-03T02:00:59Z")); got != "Web – XSS" {
+	if got := table.label(attack, at("2017-07-03T02:00:59Z")); got != "Web – XSS" {
 		t.Errorf("the label is %q", got)
 	}
 }
@@ -197,7 +194,7 @@ func TestTheFirstRowThatFitsWins(t *testing.T) {
 						want = fmt.Sprint(i)
 					}
 				}
-				if got := table.Label(flowOf(dissect.TCP, ends[0], ends[1]), pcapio.Time{Seconds: second, Nanos: 5}); got != want {
+				if got := table.label(flowOf(dissect.TCP, ends[0], ends[1]), pcapio.Time{Seconds: second, Nanos: 5}); got != want {
 					outer.Fatalf("%v at %d has the label %q, want %q, of\n%s", ends, second, got, want, text)
 				}
 			}
@@ -210,7 +207,7 @@ func FuzzRead(f *testing.F) {
 	f.Add("timestamp,flow duration,label\n13/7/2017 9:00,5,\"a\"")
 	f.Fuzz(func(t *testing.T, text string) {
 		if table, _, err := read(t, text, TruthOptions{Zone: time.UTC}); err == nil {
-			table.Label(attack, pcapio.Time{})
+			table.label(attack, pcapio.Time{})
 		} else if !strings.HasPrefix(err.Error(), "truth.csv") {
 			t.Errorf("the error does not name the file: %v", err)
 		}
