@@ -6,17 +6,14 @@ import (
 	"errors"
 	"hash/maphash"
 	"io"
-	"math/bits"
 	"slices"
-	"strings"
 	"sync"
 
-	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/internal/fsys"
 )
 
 const (
-	// Each part keeps up to 256 KiB in memory, and the rest in a scratch file.
+	// censusParts is the number of logs. Each keeps up to 256 KiB in memory, and the rest in a scratch file.
 	censusParts = 128
 	// censusPassBytes is how much of a part is counted at a time.
 	censusPassBytes = 16 << 20
@@ -32,7 +29,7 @@ type Census struct {
 	parts     [censusParts]censusPart
 }
 
-// A censusPart is a log of entries: session (number) | size (number) | name.
+// A censusPart is a log of entries: session (uvarint) | size of the name (uvarint) | name.
 type censusPart struct {
 	sync.Mutex
 	log   *fsys.ScratchLog
@@ -64,7 +61,7 @@ func (c *Census) Add(session uint64, name string) {
 	}
 }
 
-// each calls use with every name, and its sessions in order.
+// each calls use with every name and its sorted sessions.
 func (c *Census) each(use func(name string, sessions []uint64)) error {
 	reader := bufio.NewReaderSize(nil, 32<<10)
 	for i := range c.parts {
@@ -88,6 +85,7 @@ func (c *Census) each(use func(name string, sessions []uint64)) error {
 	return nil
 }
 
+// A sessionList has the numbers of the sessions with one name.
 type sessionList []uint64
 
 func (l *sessionList) add(session uint64) {
@@ -103,6 +101,7 @@ func (l *sessionList) compact() {
 	*l = slices.Compact(*l)
 }
 
+// readCensus reads a part's log, and returns the sessions of the wanted names.
 func readCensus(reader *bufio.Reader, isWanted func(name []byte) bool) (map[string]*sessionList, error) {
 	byName := map[string]*sessionList{}
 	var name []byte
@@ -127,86 +126,4 @@ func readCensus(reader *bufio.Reader, isWanted func(name []byte) bool) (map[stri
 		}
 		sessions.add(session)
 	}
-}
-
-// CountNames finds the commonest names. A session counts for each of its names.
-func (o *Overview) CountNames(census *Census, trafficOf func(session uint64) index.Traffic) error {
-	best := leaders[share]{count: listed, compare: commonestFirst}
-	var vote domainVote
-	var named []uint64 // a bit for each session
-	o.nameCount, o.named = 0, 0
-	err := census.each(func(name string, sessions []uint64) {
-		s := share{name: name}
-		for _, session := range sessions {
-			s.amount = s.plus(&Conversation{Traffic: trafficOf(session)})
-			named = append(named, make([]uint64, max(int(session/64)+1-len(named), 0))...)
-			named[session/64] |= 1 << (session % 64)
-		}
-		best.offer(&s)
-		vote.cast(name)
-		o.nameCount++
-	})
-	if err != nil {
-		return err
-	}
-	for _, word := range named {
-		o.named += uint64(bits.OnesCount64(word))
-	}
-	o.names = best.take()
-	if o.nameCount >= 4*listed {
-		err = census.each(func(name string, _ []uint64) { vote.recount(name) })
-	}
-	o.commonDomain, o.underCommon = vote.winner(o.nameCount)
-	return err
-}
-
-// A domainVote finds the longest domain that most of many names are under. That gives
-// away made-up domains and tunnels through DNS, in which no one name stands out.
-// It has a candidate of one label, one of two and one of three.
-type domainVote [3]struct {
-	domain      string
-	lead, count uint64
-}
-
-// cast takes each name once. If any domain has a majority, it is the one that is left.
-func (v *domainVote) cast(name string) {
-	for i := range v {
-		candidate, parent := &v[i], lastLabels(name, i+1)
-		if candidate.lead == 0 || parent == candidate.domain {
-			candidate.domain = parent
-			candidate.lead++
-		} else {
-			candidate.lead--
-		}
-	}
-}
-
-// recount takes each name again, after all were cast.
-func (v *domainVote) recount(name string) {
-	for i := range v {
-		if lastLabels(name, i+1) == v[i].domain {
-			v[i].count++
-		}
-	}
-}
-
-func (v *domainVote) winner(names uint64) (domain string, count uint64) {
-	for _, candidate := range slices.Backward(v[:]) {
-		if candidate.domain != "" && 2*candidate.count > names {
-			return candidate.domain, candidate.count
-		}
-	}
-	return "", 0
-}
-
-// lastLabels returns "" unless the name has more labels than that.
-func lastLabels(name string, labels int) string {
-	at := len(name)
-	for ; labels > 0; labels-- {
-		at = strings.LastIndexByte(name[:at], '.')
-		if at < 0 {
-			return ""
-		}
-	}
-	return name[at+1:]
 }

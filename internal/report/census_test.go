@@ -37,7 +37,7 @@ func TestACensusCountsEachSessionOnceForEachName(t *testing.T) {
 		slices.SortFunc(want, func(a, b share) int { return commonestFirst(&a, &b) })
 		var o Overview
 		err := o.CountNames(census, trafficByNumber)
-		if err != nil || !slices.Equal(o.names, want[:min(len(want), listed)]) || o.nameCount != uint64(len(want)) || o.named != uint64(len(named)) {
+		if err != nil || !slices.Equal(o.names, want[:min(len(want), rankingSize)]) || o.nameCount != uint64(len(want)) || o.named != uint64(len(named)) {
 			r.Fatalf("%d names in %d sessions, led by %v, %v; want %v", o.nameCount, o.named, o.names, err, want)
 		}
 	})

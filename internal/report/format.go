@@ -1,8 +1,3 @@
-// Package report renders what capsplit knows about a capture, for people and
-// for scripts: rows of sessions, and the overview that info shows.
-//
-// Memory does not grow with the number of rows. Text that came from a capture
-// or a file name stays text in every format. Nothing here is for concurrent use.
 package report
 
 import (
@@ -53,13 +48,19 @@ func FormatOfFile(path string) Format {
 
 func utc(t pcapio.Time) time.Time { return time.Unix(t.Seconds, int64(t.Nanos)).UTC() }
 
-// appendTime writes RFC 3339 in UTC, in microseconds unless that would lose digits.
+// appendTime writes RFC 3339 in UTC, with six decimals, or nine if the time has nanoseconds.
 func appendTime(dst []byte, t pcapio.Time) []byte {
 	// Only the standard layouts are formatted quickly, so the fraction is added here.
 	dst = utc(t).AppendFormat(dst, time.RFC3339)
 	dst[len(dst)-1] = '.'
-	for unit := int32(1e8); unit >= 1000 || unit > 0 && t.Nanos%1000 != 0; unit /= 10 {
+	lastUnit := int32(1000)
+	if t.Nanos%1000 != 0 {
+		lastUnit = 1
+	}
+	for unit := int32(1e8); unit >= lastUnit; unit /= 10 {
 		dst = append(dst, byte('0'+t.Nanos/unit%10))
 	}
 	return append(dst, 'Z')
 }
+
+func formatTime(t pcapio.Time) string { return string(appendTime(nil, t)) }

@@ -9,9 +9,10 @@ import (
 // AppendHits appends a CSV file with a row for each hit. Its columns are frozen.
 func AppendHits(dst []byte, hits []match.Hit) []byte {
 	dst = append(dst, "indicator,sessions,packets,first,last\n"...)
+	q := newQuoter()
 	for _, hit := range hits {
-		dst = fmt.Appendf(appendCSV(dst, label, []byte(hit.Indicator)), ",%d,%d,", hit.Sessions, hit.Packets)
-		dst = append(appendTime(append(appendTime(dst, hit.First), ','), hit.Last), '\n')
+		dst = q.appendCSV(dst, textCell, hit.Indicator)
+		dst = fmt.Appendf(dst, ",%d,%d,%s,%s\n", hit.Sessions, hit.Packets, formatTime(hit.First), formatTime(hit.Last))
 	}
 	return dst
 }

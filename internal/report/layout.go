@@ -2,26 +2,23 @@ package report
 
 import (
 	"fmt"
-	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
-
-	"github.com/capsplit/capsplit/pcapio/dissect"
-	"github.com/capsplit/capsplit/split/session"
 )
 
-// A Shape says what rows are about, which decides their usual columns.
+// A Shape says what rows are about, which decides their default columns.
 type Shape struct {
 	Format Format
 	// Files is set for a manifest, and Arrays if those files are arrays.
 	Files, Arrays bool
 	// Labels offers the column label to rows that are not those of arrays.
 	Labels bool
-	// These say that rows come from several inputs, that sessions are cut into
-	// parts, and that rows are of other buckets than sessions.
-	Inputs, Parts, Buckets bool
+	// Inputs says that rows come from several inputs.
+	Inputs bool
+	// Parts says that sessions are cut into parts.
+	Parts bool
+	// Buckets says that rows are of other buckets than sessions.
+	Buckets bool
 }
 
 // A Layout is a format and the columns to write in it.
@@ -31,12 +28,12 @@ type Layout struct {
 }
 
 // NewLayout reads a choice of columns: "a,b" for just those, "+a,b" for those
-// after the usual ones, or nothing. The name "stats" stands for all Statistics.
+// after the default ones, or nothing. The name "stats" stands for all Statistics.
 func NewLayout(shape Shape, choice string) (Layout, error) {
 	choice, adds := strings.CutPrefix(strings.TrimSpace(choice), "+")
 	l := Layout{format: shape.Format}
 	if adds || choice == "" {
-		l.columns = shape.usual()
+		l.columns = shape.defaultColumns()
 	}
 	if !adds && choice == "" {
 		return l, nil
@@ -47,7 +44,7 @@ func NewLayout(shape Shape, choice string) (Layout, error) {
 			return l, err
 		}
 		for _, c := range found {
-			if !slices.ContainsFunc(l.columns, func(had column) bool { return had.name == c.name }) {
+			if indexOf(l.columns, c.name) < 0 {
 				l.columns = append(l.columns, c)
 			}
 		}
@@ -63,29 +60,32 @@ func (l Layout) Needs() (needs Needs) {
 	return needs
 }
 
-// usual adds nothing to the frozen columns of CSV, except where rows could not be told apart without.
-func (s Shape) usual() []column {
-	columns, other := append(usualColumns(), s.outputColumns()...), otherColumns()
-	input, part, bucket := other[0], other[1], other[2]
+// defaultColumns returns those that are shown without --columns. CSV gets more than
+// its frozen columns only if its rows could not be told apart otherwise.
+func (s Shape) defaultColumns() []column {
+	columns := frozenColumns()
 	if s.Format == Table {
-		columns = append(tableColumns(), s.outputColumns()...)
+		columns = tableColumns()
 	}
-	switch {
-	case !s.Buckets || s.Files:
-	case s.Format == Table:
-		columns[0] = bucket
-	default:
-		columns = append(columns, bucket)
+	columns = append(columns, s.outputColumns()...)
+	optional := optionalColumns()
+	if s.Buckets && !s.Files {
+		if s.Format == Table {
+			columns[0] = named(optional, "bucket") // in place of the id
+		} else {
+			columns = append(columns, named(optional, "bucket"))
+		}
 	}
 	if s.Parts && s.Format != CSV {
-		columns = append(columns, part)
+		columns = append(columns, named(optional, "part"))
 	}
 	if s.Inputs && s.Format != CSV {
-		columns = append(columns, input)
+		columns = append(columns, named(optional, "input"))
 	}
 	return columns
 }
 
+// outputColumns are those of a manifest that say where a row's packets went.
 func (s Shape) outputColumns() (columns []column) {
 	if s.Files {
 		columns = append(columns, fileColumn())
@@ -98,11 +98,12 @@ func (s Shape) outputColumns() (columns []column) {
 
 // lookUp returns the column with a name, or those of a set.
 func (s Shape) lookUp(name string) ([]column, error) {
-	plain, statistics := strings.ReplaceAll(strings.ToLower(name), "-", "_"), statisticColumns()
+	plain := strings.ReplaceAll(strings.ToLower(name), "-", "_")
+	statistics := statisticColumns()
 	if plain == "stats" {
 		return statistics, nil
 	}
-	all := slices.Concat(usualColumns(), otherColumns(), s.outputColumns())
+	all := slices.Concat(frozenColumns(), optionalColumns(), s.outputColumns())
 	if s.Labels {
 		all = append(all, labelColumn())
 	}
@@ -116,41 +117,4 @@ func (s Shape) lookUp(name string) ([]column, error) {
 	}
 	return nil, fmt.Errorf("there is no column %q; use one of %s, or stats for %s and others like %s", name,
 		strings.Join(names[:len(all)-len(statistics)], ", "), statistics[0].name, statistics[len(statistics)-2].name)
-}
-
-// tableColumns are few and short enough for 120 columns of a terminal, with IPv4 addresses.
-func tableColumns() []column {
-	usual := usualColumns()
-	id, protocol, packets, bytes := usual[0], usual[1], usual[8], usual[9]
-	return []column{
-		id, protocol,
-		endpoint("client", session.Client, session.ClientPort, func(f *dissect.Flow) (netip.Addr, uint16) { return f.SrcAddr(), f.SrcPort }),
-		endpoint("server", session.Server, session.ServerPort, func(f *dissect.Flow) (netip.Addr, uint16) { return f.DstAddr(), f.DstPort }),
-		{name: "first", kind: word, append: func(dst []byte, r *Row) []byte { return utc(r.First).AppendFormat(dst, time.RFC3339) }},
-		{name: "duration", append: func(dst []byte, r *Row) []byte {
-			seconds, decimals := session.Seconds(r.First, r.Last), 3
-			if seconds >= 10_000 {
-				decimals = 0
-			}
-			return strconv.AppendFloat(dst, seconds, 'f', decimals, 64)
-		}},
-		packets, bytes,
-	}
-}
-
-// endpoint joins an address and its port. A star stands for either if it is mixed.
-func endpoint(name string, address, port session.Fields, of func(*dissect.Flow) (netip.Addr, uint16)) column {
-	return column{name: name, kind: word, append: func(dst []byte, r *Row) []byte {
-		addr, number := of(&r.Flow)
-		hasPort := r.Flow.Ports != dissect.NoPorts && r.Mixed&port == 0
-		switch {
-		case r.Mixed&address != 0 && hasPort:
-			return strconv.AppendUint(append(dst, "*:"...), uint64(number), 10)
-		case r.Mixed&address != 0:
-			return append(dst, '*')
-		case hasPort:
-			return netip.AddrPortFrom(addr, number).AppendTo(dst)
-		}
-		return addr.AppendTo(dst)
-	}}
 }

@@ -11,16 +11,16 @@ import (
 	"github.com/capsplit/capsplit/index"
 )
 
-// Sessions yields sessions, or at last an error. It can be run many times.
+// Sessions yields sessions, and ends after an error. It can be run many times.
 type Sessions = iter.Seq2[index.Session, error]
 
 // rowsPerPass bounds the memory of sorting, which holds twice as many rows.
 const rowsPerPass = 1 << 17
 
-// An Order sorts rows by a column, and keeps equal ones as they came. The zero Order sorts nothing.
+// An Order sorts rows by a column, and keeps equal rows in their order. The zero Order sorts nothing.
 type Order struct {
-	by      column
-	falling bool
+	by         column
+	descending bool
 }
 
 // ParseOrder reads a column's name, which ":asc" or ":desc" may follow. Without
@@ -45,39 +45,39 @@ func ParseOrder(text string) (Order, error) {
 			return bytes.Compare(first, second)
 		}
 	}
-	return Order{by, direction == "desc" || direction == "" && by.amount}, nil
+	return Order{by, direction == "desc" || direction == "" && by.descending}, nil
 }
 
 // Needs returns what the rows must hold to be sorted.
 func (o Order) Needs() Needs { return o.by.needs }
 
-// placedRow is a row with its place before sorting.
-type placedRow struct {
+// A numberedRow is a row with its position before sorting.
+type numberedRow struct {
 	Row
-	place uint64
+	position uint64
 }
 
 // compare puts rows whose column is mixed, and so empty, last.
-func (o Order) compare(a, b *placedRow) int {
+func (o Order) compare(a, b *numberedRow) int {
 	mixedA, mixedB := a.Mixed&o.by.field, b.Mixed&o.by.field
 	order := 0
 	if mixedA|mixedB == 0 {
 		order = o.by.compare(&a.Row, &b.Row)
-		if o.falling {
+		if o.descending {
 			order = -order
 		}
 	}
-	return cmp.Or(cmp.Compare(mixedA, mixedB), order, cmp.Compare(a.place, b.place))
+	return cmp.Or(cmp.Compare(mixedA, mixedB), order, cmp.Compare(a.position, b.position))
 }
 
 // First returns the first rows in this order, up to limit. To keep memory flat,
-// it runs through all the rows again for each rowsPerPass of them. With once it
-// runs through them once, and holds as many as it returns.
-func (o Order) First(limit uint64, rows Rows, once bool) Rows {
+// it runs through all the rows again for each rowsPerPass that it returns. With
+// inOnePass it runs through them once, and holds as many as it returns.
+func (o Order) First(limit uint64, rows Rows, inOnePass bool) Rows {
 	switch {
 	case limit == 0:
 		return func(func(Row, error) bool) {}
-	case o.by.compare != nil && once:
+	case o.by.compare != nil && inOnePass:
 		rows = o.sorted(int(min(limit, math.MaxInt/2)), rows)
 	case o.by.compare != nil:
 		rows = o.sorted(int(min(limit, rowsPerPass)), rows)
@@ -93,26 +93,27 @@ func (o Order) First(limit uint64, rows Rows, once bool) Rows {
 	}
 }
 
+// sorted finds in each pass the perPass rows that follow those yielded so far.
 func (o Order) sorted(perPass int, rows Rows) Rows {
 	return func(yield func(Row, error) bool) {
-		best := leaders[placedRow]{count: perPass, compare: o.compare}
-		var candidate, latest placedRow
+		best := topN[numberedRow]{count: perPass, compare: o.compare}
+		var candidate, lastYielded numberedRow
 		for pass := 0; ; pass++ {
-			candidate.place = 0
+			candidate.position = 0
 			for row, err := range rows {
 				if err != nil {
 					yield(row, err)
 					return
 				}
 				candidate.Row = row
-				candidate.place++
-				if pass == 0 || o.compare(&candidate, &latest) > 0 {
+				candidate.position++
+				if pass == 0 || o.compare(&candidate, &lastYielded) > 0 {
 					best.offer(&candidate)
 				}
 			}
 			found := best.take()
-			for _, latest = range found {
-				if !yield(latest.Row, nil) {
+			for _, lastYielded = range found {
+				if !yield(lastYielded.Row, nil) {
 					return
 				}
 			}

@@ -14,8 +14,8 @@ import (
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
-// listed is how many rows each of an overview's rankings has.
-const listed = 8
+// rankingSize is how many rows each of an overview's rankings has.
+const rankingSize = 8
 
 // An Overview is what info shows about one input.
 type Overview struct {
@@ -38,7 +38,8 @@ type Overview struct {
 	protocols, services, talkers, names []share
 	// nameCount counts distinct names, and named the sessions that have any.
 	nameCount, named uint64
-	// commonDomain has underCommon of the names under it, which is most of them, or else is empty.
+	// commonDomain is a domain that most names are under, if there is one, and
+	// underCommon counts those names.
 	commonDomain string
 	underCommon  uint64
 }
@@ -50,7 +51,7 @@ type Conversation struct {
 	index.Traffic
 }
 
-// Conversations yields sessions, or at last an error. It can be run many times.
+// Conversations yields sessions, and ends after an error. It can be run many times.
 type Conversations = iter.Seq2[*Conversation, error]
 
 // An amount is the traffic of some sessions.
@@ -87,8 +88,9 @@ func commonestFirst(a, b *share) int {
 	return cmp.Or(cmp.Compare(b.sessions, a.sessions), largestFirst(a, b))
 }
 
+// rank returns the largest amounts in order. describe gives each its name.
 func rank[K comparable](amounts map[K]amount, describe func(K) share) []share {
-	best := leaders[share]{count: listed, compare: largestFirst}
+	best := topN[share]{count: rankingSize, compare: largestFirst}
 	for key, a := range amounts {
 		s := describe(key)
 		s.amount = a
@@ -108,8 +110,9 @@ func (o *Overview) Count(conversations Conversations) error {
 		o.sessions++
 		protocol := protocolName(&c.Flow)
 		protocols[protocol] = protocols[protocol].plus(c)
-		if e := (serverPort{c.Flow.DstPort, c.Flow.Protocol}); c.Flow.Ports == dissect.RealPorts {
-			services[e] = services[e].plus(c)
+		if c.Flow.Ports == dissect.RealPorts {
+			service := serverPort{c.Flow.DstPort, c.Flow.Protocol}
+			services[service] = services[service].plus(c)
 		}
 	}
 	o.protocols = rank(protocols, func(name string) share { return share{name: name} })
@@ -117,7 +120,7 @@ func (o *Overview) Count(conversations Conversations) error {
 	return o.countTalkers(conversations)
 }
 
-// host is an address without the pointer that netip.Addr holds.
+// A host is an address without the pointer of netip.Addr, which the garbage collector would scan.
 type host struct {
 	addr    dissect.Addr
 	version uint8
@@ -131,8 +134,9 @@ func (h *host) address() netip.Addr {
 // a table of them all could be larger than that of the sessions.
 func (o *Overview) countTalkers(conversations Conversations) error {
 	const sessionsForAPart, maxParts = 1_000_000, 4
-	parts, seed := min(1+o.sessions/sessionsForAPart, maxParts), maphash.MakeSeed()
-	best := leaders[share]{count: listed, compare: largestFirst}
+	parts := min(1+o.sessions/sessionsForAPart, maxParts)
+	seed := maphash.MakeSeed()
+	best := topN[share]{count: rankingSize, compare: largestFirst}
 	for part := range parts {
 		var hosts container.Table[host, amount]
 		count := func(h host, c *Conversation) {
@@ -153,7 +157,9 @@ func (o *Overview) countTalkers(conversations Conversations) error {
 			}
 		}
 		for id := range hosts.All() {
-			if a := hosts.Value(id); !best.full || a.Bytes >= best.values[listed-1].Bytes { // spelling it is most of the cost
+			// Formatting an address is most of the cost, so those that cannot rank are skipped.
+			a := hosts.Value(id)
+			if !best.full || a.Bytes >= best.values[rankingSize-1].Bytes {
 				best.offer(&share{name: hosts.Key(id).address().String(), amount: *a})
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
-// The field names below are what scripts read.
+// Scripts read the JSON names below, so they must not change.
 
 type overviewJSON struct {
 	File          jsonText        `json:"file"`
@@ -72,9 +72,10 @@ type binJSON struct {
 	Bytes   uint64   `json:"bytes"`
 }
 
+// A jsonText is a string that is safe to show in a terminal.
 type jsonText string
 
-func (t jsonText) MarshalJSON() ([]byte, error) { return appendJSONString(nil, string(t)), nil }
+func (t jsonText) MarshalJSON() ([]byte, error) { return newQuoter().appendJSON(nil, string(t)), nil }
 
 type jsonTime pcapio.Time
 

@@ -106,9 +106,9 @@ func TestStrayTimesDoNotFlattenTheChart(t *testing.T) {
 
 func TestWords(t *testing.T) {
 	for _, c := range [][2]string{
-		{bitRate(124.99), "1 kbit/s"}, {bitRate(1_543_000), "12.3 Mbit/s"},
-		{duration(0), "0 s"}, {duration(0.016), "16 ms"}, {duration(59.9), "1 min 0 s"}, {duration(7384), "2 h 3 min"},
-		{duration(secondsBetween(pcapio.Time{}, pcapio.Time{Seconds: math.MaxInt32 * 86400})), "2,147,483,647 d 0 h"},
+		{formatBitRate(124.99), "1 kbit/s"}, {formatBitRate(1_543_000), "12.3 Mbit/s"},
+		{formatSeconds(0), "0 s"}, {formatSeconds(0.016), "16 ms"}, {formatSeconds(59.9), "1 min 0 s"}, {formatSeconds(7384), "2 h 3 min"},
+		{formatSeconds(secondsBetween(pcapio.Time{}, pcapio.Time{Seconds: math.MaxInt32 * 86400})), "2,147,483,647 d 0 h"},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("got %q, want %q", c[0], c[1])

@@ -4,31 +4,10 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/capsplit/capsplit/internal/text"
 	"github.com/capsplit/capsplit/internal/units"
 )
-
-// A page is an overview being laid out. It fits 80 columns unless names are long.
-type page struct {
-	strings.Builder
-	styled bool
-}
-
-// The terminal's own attributes, which suit any colour scheme.
-const (
-	bold   = "1"
-	faint  = "2"
-	accent = "36"
-)
-
-func (p *page) paint(attribute, s string) string {
-	if !p.styled || s == "" {
-		return s
-	}
-	return "\x1b[" + attribute + "m" + s + "\x1b[0m"
-}
 
 // WriteText writes the overview for a person, with a terminal's attributes if styled.
 func (o *Overview) WriteText(out io.Writer, styled bool) error {
@@ -36,7 +15,7 @@ func (o *Overview) WriteText(out io.Writer, styled bool) error {
 	p.WriteString(p.paint(bold, text.Printable(o.Name)) + "\n")
 	o.addFacts(p)
 	timeline, outOfOrder, _ := o.Summary.Timeline()
-	o.addFaults(p, outOfOrder)
+	o.addWarnings(p, outOfOrder)
 	p.addChart(timeline)
 	o.addInterfaces(p)
 	p.addShares("Protocols", o.protocols, o.Summary.Bytes)
@@ -47,13 +26,9 @@ func (o *Overview) WriteText(out io.Writer, styled bool) error {
 	return err
 }
 
-func (p *page) addFact(name, value string) {
-	fmt.Fprintf(p, "  %s  %s\n", p.paint(faint, fmt.Sprintf("%-8s", name)), value)
-}
-
 func (o *Overview) addFacts(p *page) {
-	s, fact := o.Summary, p.addFact
-	fact("Format", o.describeFormat())
+	s := o.Summary
+	p.addFact("Format", o.describeFormat())
 	packets := units.FormatCount(s.Packets)
 	if o.Selected {
 		packets += " selected"
@@ -61,31 +36,31 @@ func (o *Overview) addFacts(p *page) {
 	if s.Drops > 0 {
 		packets += ", and " + units.FormatCount(s.Drops) + " dropped while capturing"
 	}
-	fact("Packets", packets)
+	p.addFact("Packets", packets)
 	if s.Packets == 0 {
 		return
 	}
-	fact("Sessions", units.FormatCount(o.sessions))
+	p.addFact("Sessions", units.FormatCount(o.sessions))
 	if o.nameCount > 0 {
 		names := units.FormatCount(o.nameCount) + " in " + units.Counted(o.named, "session")
 		if o.commonDomain != "" {
 			names += "; " + units.FormatCount(o.underCommon) + " of the names end in ." + text.Printable(o.commonDomain)
 		}
-		fact("Names", names)
+		p.addFact("Names", names)
 	}
 	traffic := units.FormatBytes(s.Bytes)
 	if captured := units.FormatBytes(s.CapturedBytes); captured != traffic {
 		traffic += " on the wire, " + captured + " captured"
 	}
 	if seconds := o.seconds(); seconds > 0 {
-		traffic += ", at " + bitRate(float64(s.Bytes)/seconds) + " on average"
+		traffic += ", at " + formatBitRate(float64(s.Bytes)/seconds) + " on average"
 	}
-	fact("Traffic", traffic)
-	fact("First", string(appendTime(nil, s.First)))
-	fact("Last", string(appendTime(nil, s.Last))+", "+duration(o.seconds())+" later")
+	p.addFact("Traffic", traffic)
+	p.addFact("First", formatTime(s.First))
+	p.addFact("Last", formatTime(s.Last)+", "+formatSeconds(o.seconds())+" later")
 }
 
-func (o *Overview) addFaults(p *page, outOfOrder uint64) {
+func (o *Overview) addWarnings(p *page, outOfOrder uint64) {
 	if outOfOrder > 0 {
 		p.addFact("Order", units.Counted(outOfOrder, "packet")+" out of time order; --reorder sorts them")
 	}
@@ -138,8 +113,8 @@ func (o *Overview) addInterfaces(p *page) {
 	}
 }
 
-// nameEnd keeps the end of a long name, which says the most.
-func nameEnd(name string) string {
+// shortenName keeps the end of a long name, which says the most.
+func shortenName(name string) string {
 	const maxWidth = 60
 	if runes := []rune(name); len(runes) > maxWidth {
 		return "…" + string(runes[len(runes)-maxWidth+1:])
@@ -149,39 +124,12 @@ func nameEnd(name string) string {
 
 func (p *page) addShares(title string, shares []share, totalBytes uint64) {
 	const barWidth = 9
-	rows, bars := [][]string{{title, "sessions", "packets", "bytes", "share"}}, []string{""}
+	rows := [][]string{{title, "sessions", "packets", "bytes", "share"}}
+	bars := []string{""}
 	for _, s := range shares {
 		part := min(1, float64(s.Bytes)/float64(max(totalBytes, 1)))
-		rows = append(rows, []string{"  " + nameEnd(text.Printable(s.name)), units.FormatCount(s.sessions), units.FormatCount(s.Packets), units.FormatBytes(s.Bytes), fmt.Sprintf("%.0f%%", 100*part)})
+		rows = append(rows, []string{"  " + shortenName(text.Printable(s.name)), units.FormatCount(s.sessions), units.FormatCount(s.Packets), units.FormatBytes(s.Bytes), fmt.Sprintf("%.0f%%", 100*part)})
 		bars = append(bars, strings.Repeat("━", int(part*barWidth+0.5)))
 	}
 	p.addTable(rows, bars)
-}
-
-// addTable lays out a heading and its rows, if there are any. The first column
-// is text and the others are numbers. Each row may end in a bar.
-func (p *page) addTable(rows [][]string, bars []string) {
-	if len(rows) == 1 {
-		return
-	}
-	widths := []int{27, 11, 9, 10, 5}
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
-		}
-	}
-	p.WriteString("\n")
-	for n, row := range rows {
-		name, numbers := fmt.Sprintf("%-*s", widths[0], row[0]), ""
-		for i := 1; i < len(row); i++ {
-			numbers += fmt.Sprintf("  %*s", widths[i], row[i])
-		}
-		if n == 0 {
-			name, numbers = p.paint(bold, name), p.paint(faint, numbers)
-		}
-		if n < len(bars) && bars[n] != "" {
-			numbers += " " + p.paint(accent, bars[n])
-		}
-		p.WriteString(name + numbers + "\n")
-	}
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -16,10 +15,9 @@ import (
 	"strings"
 
 	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/internal/text"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
-
-const byteOrderMark = "\ufeff"
 
 // IsReceipt reports whether a path is that of a file that begins as a receipt does.
 func IsReceipt(path string) bool {
@@ -32,8 +30,8 @@ func IsReceipt(path string) bool {
 	}
 	defer file.Close()
 	start := make([]byte, 64)
-	n, _ := io.ReadFull(file, start)
-	return bytes.HasPrefix(bytes.TrimLeft(start[:n], byteOrderMark+" \t\r\n"), []byte("{"))
+	n, _ := io.ReadFull(text.NewReader(file), start)
+	return bytes.HasPrefix(bytes.TrimSpace(start[:n]), []byte("{"))
 }
 
 // A ReceiptFormatError says that a file is not a whole receipt.
@@ -51,16 +49,16 @@ type MismatchError struct{ Path, How string }
 
 func (e *MismatchError) Error() string { return e.Path + " " + e.How }
 
-// A CheckResult is what became of one entry.
+// A CheckResult is the result of checking one entry.
 type CheckResult struct {
 	ReceiptEntry
 	Input bool
-	// Absent says that there is no such file, and Err that there is a fault in it.
+	// Absent says that there is no such file, and Err that it differs or cannot be read.
 	Absent bool
 	Err    error
 }
 
-// CheckReceipt hashes each file that a receipt names, and hands on the results in order.
+// CheckReceipt hashes each file that a receipt names, and reports the results in order.
 // It returns the exit status that the receipt records.
 func CheckReceipt(ctx context.Context, path string, report func(CheckResult)) (exitStatus int, err error) {
 	file, err := os.Open(path)
@@ -68,16 +66,11 @@ func CheckReceipt(ctx context.Context, path string, report func(CheckResult)) (e
 		return 0, fsys.Explain("read", path, err)
 	}
 	defer file.Close()
-	var start int64
-	mark := make([]byte, len(byteOrderMark))
-	if _, err := file.ReadAt(mark, 0); err == nil && string(mark) == byteOrderMark {
-		start = int64(len(mark))
-	}
 	decoder := func() *json.Decoder {
-		return json.NewDecoder(bufio.NewReader(io.NewSectionReader(file, start, math.MaxInt64-start)))
+		return json.NewDecoder(text.NewReader(io.NewSectionReader(file, 0, math.MaxInt64)))
 	}
 	// A tool that rewrites JSON may sort the keys, so the lists are read after the rest.
-	c := checker{ctx: ctx, path: path, report: report}
+	c := receiptChecker{ctx: ctx, path: path, report: report}
 	if err := c.read(decoder()); err != nil {
 		return 0, err
 	}
@@ -85,14 +78,15 @@ func CheckReceipt(ctx context.Context, path string, report func(CheckResult)) (e
 	return c.summary.ExitStatus, c.read(decoder())
 }
 
-type checker struct {
+// A receiptChecker reads a receipt twice, and hashes its files in the second pass.
+type receiptChecker struct {
 	ctx    context.Context
 	path   string
 	report func(CheckResult)
-	// hashing is unset in the first pass, which reads only the head and the form.
+	// hashing is false in the first pass, which reads the head and checks the receipt's syntax.
 	hashing bool
 
-	search search
+	search redactedSearch
 
 	recordedPath string
 	summary      struct {
@@ -100,7 +94,7 @@ type checker struct {
 	}
 }
 
-func (c *checker) read(d *json.Decoder) error {
+func (c *receiptChecker) read(d *json.Decoder) error {
 	lists := 0
 	_, err := d.Token()
 	for err == nil && d.More() {
@@ -131,13 +125,13 @@ func (c *checker) read(d *json.Decoder) error {
 	return &ReceiptFormatError{c.path, err}
 }
 
-func (c *checker) readList(d *json.Decoder, inputs bool) error {
+func (c *receiptChecker) readList(d *json.Decoder, inputs bool) error {
 	if open, err := d.Token(); err != nil || open != json.Delim('[') {
 		return cmp.Or(err, errors.New("a list is missing"))
 	}
 	for d.More() {
 		var batch []CheckResult
-		for d.More() && len(batch) < batchSize {
+		for d.More() && len(batch) < filesPerBatch {
 			result := CheckResult{Input: inputs}
 			if err := d.Decode(&result.ReceiptEntry); err != nil {
 				return err
@@ -150,7 +144,7 @@ func (c *checker) readList(d *json.Decoder, inputs bool) error {
 		if !c.hashing {
 			continue
 		}
-		spread(len(batch), func(i int, buffer []byte) { c.compare(&batch[i], buffer) })
+		inParallel(len(batch), func(i int, buffer []byte) { c.compare(&batch[i], buffer) })
 		if c.ctx.Err() != nil {
 			return c.ctx.Err()
 		}
@@ -162,7 +156,8 @@ func (c *checker) readList(d *json.Decoder, inputs bool) error {
 	return err
 }
 
-func (c *checker) compare(r *CheckResult, buffer []byte) {
+// compare checks one file against its entry, and fills in the result.
+func (c *receiptChecker) compare(r *CheckResult, buffer []byte) {
 	if r.Stream {
 		return
 	}
@@ -190,7 +185,7 @@ func (c *checker) compare(r *CheckResult, buffer []byte) {
 
 // places returns where a file would be had it moved along with the receipt, and
 // then its path as recorded.
-func (c *checker) places(recorded string) []string {
+func (c *receiptChecker) places(recorded string) []string {
 	relative, err := filepath.Rel(filepath.Dir(c.recordedPath), filepath.FromSlash(recorded))
 	if err != nil {
 		return []string{recorded}
@@ -199,7 +194,7 @@ func (c *checker) places(recorded string) []string {
 }
 
 // locate returns the first of a file's places at which there is one, or else the last.
-func (c *checker) locate(recorded string) (path string, info fs.FileInfo, err error) {
+func (c *receiptChecker) locate(recorded string) (path string, info fs.FileInfo, err error) {
 	for _, path = range c.places(recorded) {
 		info, err = os.Stat(path)
 		if err == nil {

@@ -18,7 +18,8 @@ import (
 	"github.com/capsplit/capsplit/internal/fsys"
 )
 
-// A ReceiptRecorder learns of a run's inputs and outputs, from any goroutine.
+// A ReceiptRecorder collects a run's inputs and outputs, and writes its receipt.
+// They may be added from any goroutine.
 type ReceiptRecorder struct {
 	// RedactInput and RedactOutput, if set, give the path that the receipt shows for a file.
 	RedactInput, RedactOutput func(path string) string
@@ -27,22 +28,23 @@ type ReceiptRecorder struct {
 	cancel context.CancelFunc
 
 	mu      sync.Mutex
-	inputs  []*input
+	inputs  []*recordedInput
 	hashing sync.WaitGroup
 	started int // how many of the inputs are being hashed
-	streams []*Digest
+	streams []*digest
 
-	// The outputs' paths, each ended by a zero byte. All but the latest are in spilled.
+	// paths has the latest outputs' paths, each ended by a zero byte. Earlier ones
+	// are in spilled.
 	paths    bytes.Buffer
 	spilled  *fsys.Scratch
 	spillErr error
 }
 
-// An input has a path and an info, or else a digest that is fed from outside.
-type input struct {
+// A recordedInput is a file, with a path and an info, or a stream, with a digest.
+type recordedInput struct {
 	path   string
 	info   fs.FileInfo
-	digest *Digest
+	digest *digest
 
 	entry ReceiptEntry
 	err   error
@@ -54,7 +56,7 @@ func NewReceiptRecorder() *ReceiptRecorder {
 	return &ReceiptRecorder{ctx: ctx, cancel: cancel}
 }
 
-func (r *ReceiptRecorder) add(in *input) {
+func (r *ReceiptRecorder) add(in *recordedInput) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.inputs = append(r.inputs, in)
@@ -63,14 +65,14 @@ func (r *ReceiptRecorder) add(in *input) {
 // InputFile adds a path, if it is that of a regular file.
 func (r *ReceiptRecorder) InputFile(path string) {
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		r.add(&input{path: path, info: info})
+		r.add(&recordedInput{path: path, info: info})
 	}
 }
 
 // InputStream adds an input, and returns where its bytes are to be copied.
 func (r *ReceiptRecorder) InputStream(name string) io.Writer {
 	d := newDigest(name)
-	r.add(&input{digest: d})
+	r.add(&recordedInput{digest: d})
 	return d
 }
 
@@ -81,7 +83,7 @@ func (r *ReceiptRecorder) HashInputs() {
 	fresh := r.inputs[r.started:]
 	r.started = len(r.inputs)
 	r.hashing.Go(func() {
-		spread(len(fresh), func(i int, buffer []byte) {
+		inParallel(len(fresh), func(i int, buffer []byte) {
 			if in := fresh[i]; in.digest == nil && r.ctx.Err() == nil {
 				in.entry, in.err = hashFile(r.ctx, in.path, buffer)
 			}
@@ -94,14 +96,19 @@ func (r *ReceiptRecorder) Changed() (paths []string) {
 	r.HashInputs()
 	r.hashing.Wait()
 	for _, in := range r.inputs {
-		if in.info == nil {
-			continue
-		}
-		if now, err := os.Stat(in.path); err != nil || !fsys.SameFile(now, in.info) || now.Size() != in.info.Size() || !now.ModTime().Equal(in.info.ModTime()) {
+		if in.info != nil && in.hasChanged() {
 			paths = append(paths, in.path)
 		}
 	}
 	return paths
+}
+
+func (in *recordedInput) hasChanged() bool {
+	now, err := os.Stat(in.path)
+	if err != nil || !fsys.SameFile(now, in.info) {
+		return true
+	}
+	return now.Size() != in.info.Size() || !now.ModTime().Equal(in.info.ModTime())
 }
 
 // OutputStream adds an output, and returns where its bytes are to be copied.
@@ -145,7 +152,7 @@ func (r *ReceiptRecorder) Write(w io.Writer, head ReceiptHead) error {
 		if in.digest != nil {
 			in.entry = in.digest.entry(true)
 		}
-		// One that the run could not read either is among the summary's errors.
+		// An input that may not be read is left out, since the summary has that error.
 		if in.err == nil {
 			out.add(in.entry, r.RedactInput)
 		} else if !errors.Is(in.err, fs.ErrPermission) {
@@ -174,7 +181,7 @@ func (r *ReceiptRecorder) writeOutputFiles(out *listWriter) error {
 	paths := bufio.NewReader(all)
 	for more := true; more && r.spillErr == nil; {
 		var batch []string
-		for more && len(batch) < batchSize {
+		for more && len(batch) < filesPerBatch {
 			path, err := paths.ReadString(0)
 			more = err == nil
 			if more {
@@ -186,7 +193,7 @@ func (r *ReceiptRecorder) writeOutputFiles(out *listWriter) error {
 		slices.Sort(batch)
 		batch = slices.Compact(batch)
 		entries, errs := make([]ReceiptEntry, len(batch)), make([]error, len(batch))
-		spread(len(batch), func(i int, buffer []byte) { entries[i], errs[i] = hashFile(r.ctx, batch[i], buffer) })
+		inParallel(len(batch), func(i int, buffer []byte) { entries[i], errs[i] = hashFile(r.ctx, batch[i], buffer) })
 		if err := cmp.Or(errs...); err != nil {
 			return err
 		}

@@ -10,9 +10,9 @@ import (
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
-// A search finds the files whose paths a receipt has redacted, by their size and
+// A redactedSearch finds the files whose paths a receipt has redacted, by their size and
 // hash. It lists each directory once, and is safe for concurrent use.
-type search struct {
+type redactedSearch struct {
 	mutex    sync.Mutex
 	listings map[string]*listing
 }
@@ -23,7 +23,7 @@ type listing struct {
 	filesBySize map[int64][]string
 }
 
-func (s *search) list(dir string) *listing {
+func (s *redactedSearch) list(dir string) *listing {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if known := s.listings[dir]; known != nil {
@@ -48,8 +48,9 @@ func (s *search) list(dir string) *listing {
 	return l
 }
 
-// directories returns those that a path may stand for. An element with a tag stands for any.
-func (s *search) directories(path string) (found []string) {
+// directories returns the directories that a path may stand for. An element that was
+// redacted has a tag, and may stand for any directory.
+func (s *redactedSearch) directories(path string) (found []string) {
 	if _, err := os.Stat(path); err == nil || !dissect.HasTag(path) {
 		return []string{path}
 	}
@@ -65,7 +66,7 @@ func (s *search) directories(path string) (found []string) {
 }
 
 // candidates returns the files of a size that a path may stand for, the likeliest first.
-func (s *search) candidates(path string, size int64) (found []string) {
+func (s *redactedSearch) candidates(path string, size int64) (found []string) {
 	name := filepath.Base(path)
 	for _, dir := range s.directories(filepath.Dir(path)) {
 		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && info.Size() == size {
@@ -78,7 +79,7 @@ func (s *search) candidates(path string, size int64) (found []string) {
 }
 
 // findRedacted reports whether some file that the entry's path may stand for has its content.
-func (c *checker) findRedacted(e *ReceiptEntry, buffer []byte) bool {
+func (c *receiptChecker) findRedacted(e *ReceiptEntry, buffer []byte) bool {
 	for _, place := range c.places(e.Path) {
 		for _, path := range c.search.candidates(place, e.Size) {
 			if found, err := hashFile(c.ctx, path, buffer); err == nil && strings.EqualFold(found.SHA256, e.SHA256) {

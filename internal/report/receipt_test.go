@@ -79,7 +79,7 @@ func TestAReceiptIsReadAsOtherToolsSaveIt(t *testing.T) {
 	must(t, json.Unmarshal(data, &fields))
 	sorted, err := json.Marshal(fields)
 	must(t, err)
-	must(t, os.WriteFile(path, append([]byte(byteOrderMark+"\r\n"), sorted...), 0o666))
+	must(t, os.WriteFile(path, append([]byte("\ufeff"+"\r\n"), sorted...), 0o666))
 	moved := filepath.Join(t.TempDir(), "moved")
 	must(t, os.Rename(dir, moved))
 	path = filepath.Join(moved, "r.json")

@@ -11,14 +11,14 @@ import (
 // A Row describes a session, a part of one, or another bucket.
 type Row struct {
 	index.Session
-	// Mixed is the fields that are not the same throughout the bucket. Their columns are empty.
+	// Mixed has the fields that are not the same throughout the bucket. Their columns are empty.
 	Mixed session.Fields
 	// Generation counts the earlier parts of the session.
 	Generation uint32
 	// Number is the row's place in an array.
 	Number uint64
 
-	// What follows is set only if some column Needs it.
+	// The fields below are set only if the Needs of some column ask for them.
 
 	Origin       *Origin
 	Bucket, File string
@@ -29,10 +29,10 @@ type Row struct {
 // An Origin is the input that held a row's first packet.
 type Origin struct{ Input, Label string }
 
-// Rows yields rows, or at last an error. It can be run many times.
+// Rows yields rows, and ends after an error. It can be run many times.
 type Rows = iter.Seq2[Row, error]
 
-// Needs is a set of things that rows lack unless a column asks for them.
+// Needs is a set of the optional fields of a Row, which cost time or memory to fill.
 type Needs uint8
 
 // The needs.
@@ -41,12 +41,13 @@ const (
 	NeedsBucket
 	NeedsFile
 	NeedsStatistics
-	// NeedsApp is for the protocol and the JA4, which take no names.
+	// NeedsApp asks for the application protocol and the JA4, but for no name.
 	NeedsApp
 	needsFirstName
 	needsAllNames
 
-	// Each of these includes the one before, so any of the three overlaps NeedsNames.
+	// NeedsName asks for the first name too, and NeedsNames for all. So
+	// needs&NeedsNames != 0 tells whether Row.Names is needed at all.
 	NeedsName  = NeedsApp | needsFirstName
 	NeedsNames = NeedsName | needsAllNames
 )

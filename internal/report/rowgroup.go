@@ -2,37 +2,45 @@ package report
 
 import (
 	"bytes"
-	"fmt"
 	"strings"
 	"sync"
-	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/capsplit/capsplit/internal/text"
 )
 
-// A rowGroup is some rows, and the text that fill makes of them on any goroutine.
+// A rowGroup is some consecutive rows and their text. Groups are formatted in parallel.
 type rowGroup struct {
-	rows    []Row
-	filling sync.WaitGroup
-	// text is whole lines. For a table, it is the cells end to end, since their
-	// places depend on the groups before.
-	text  []byte
-	cells []cell
+	rows       []Row
+	formatting sync.WaitGroup
+	// text has whole lines. For a table, it has the cells without padding, since the
+	// widths of its columns depend on the groups before.
+	text   []byte
+	cells  []tableCell
+	quoter *quoter
 }
 
-// A cell is the size in bytes and the width in characters of a table's value.
-type cell struct{ size, width int }
+// A tableCell is the size in bytes and the width in characters of a table's value.
+type tableCell struct{ size, width int }
 
-func (g *rowGroup) fill(layout Layout) {
+func newRowGroup() *rowGroup { return &rowGroup{quoter: newQuoter()} }
+
+// format makes the text of the rows.
+func (g *rowGroup) format(layout Layout) {
 	g.text, g.cells = g.text[:0], g.cells[:0]
 	var value []byte
 	for row := range g.rows {
 		for i := range layout.columns {
 			c := &layout.columns[i]
 			value = c.value(value[:0], &g.rows[row])
-			g.addCell(layout.format, i, c, value)
+			switch layout.format {
+			case JSON:
+				g.addJSON(i == 0, c, value)
+			case CSV:
+				g.addCSV(i == 0, c, value)
+			default:
+				g.addToTable(c, value)
+			}
 		}
 		if layout.format == JSON {
 			g.text = append(g.text, '}')
@@ -43,86 +51,59 @@ func (g *rowGroup) fill(layout Layout) {
 	}
 }
 
-func (g *rowGroup) addCell(format Format, i int, c *column, value []byte) {
-	if c.kind == labels && format != JSON {
-		value = bytes.ReplaceAll(bytes.TrimSuffix(value, []byte{0}), []byte{0}, []byte{' '})
+// textOf returns a value as one text, with spaces between the items of a list.
+func (c *column) textOf(value []byte) string {
+	if c.kind == listCell {
+		return strings.ReplaceAll(strings.TrimSuffix(string(value), "\x00"), "\x00", " ")
 	}
-	switch format {
-	case JSON:
-		g.text = append(g.text, "{,"[min(i, 1)], '"')
-		g.text = appendJSON(append(append(g.text, c.name...), `":`...), c.kind, value)
-	case CSV:
-		g.text = appendCSVCell(g.text, i, c.kind, value)
-	default:
-		if len(value) == 0 {
-			value = append(value, '-')
-		} else if c.kind >= label {
-			value = []byte(text.Printable(string(value)))
-		}
-		g.text, g.cells = append(g.text, value...), append(g.cells, cell{len(value), utf8.RuneCount(value)})
+	return string(value)
+}
+
+func (g *rowGroup) addToTable(c *column, value []byte) {
+	if c.kind.needsGuard() {
+		value = append(value[:0], text.Printable(c.textOf(value))...)
+	}
+	if len(value) == 0 {
+		value = append(value, '-')
+	}
+	g.text = append(g.text, value...)
+	g.cells = append(g.cells, tableCell{len(value), utf8.RuneCount(value)})
+}
+
+func (g *rowGroup) addCSV(isFirst bool, c *column, value []byte) {
+	if !isFirst {
+		g.text = append(g.text, ',')
+	}
+	if c.kind.needsGuard() {
+		g.text = g.quoter.appendCSV(g.text, c.kind, c.textOf(value))
+	} else {
+		g.text = append(g.text, value...)
 	}
 }
 
-func appendCSVCell(dst []byte, i int, k kind, value []byte) []byte {
-	if i > 0 {
-		dst = append(dst, ',')
+func (g *rowGroup) addJSON(isFirst bool, c *column, value []byte) {
+	separator := byte(',')
+	if isFirst {
+		separator = '{'
 	}
-	return appendCSV(dst, k, value)
-}
-
-// appendCSV keeps a spreadsheet from taking the user's text for a formula. A
-// path is guarded in a way that still names the same file.
-func appendCSV(dst []byte, k kind, value []byte) []byte {
-	if k < label {
-		return append(dst, value...)
-	}
-	field := text.Printable(string(value))
-	if strings.IndexAny(strings.TrimSpace(field), "=+-@") == 0 {
-		if k == path {
-			field = "./" + field
-		} else {
-			field = "'" + field
-		}
-	}
-	if strings.ContainsAny(field, `",;`) {
-		field = `"` + strings.ReplaceAll(field, `"`, `""`) + `"`
-	}
-	return append(dst, field...)
-}
-
-func appendJSON(dst []byte, k kind, value []byte) []byte {
+	dst := g.text
+	dst = append(dst, separator, '"')
+	dst = append(append(dst, c.name...), `":`...)
 	switch {
-	case k == labels:
+	case c.kind == listCell:
 		dst = append(dst, '[')
-		for text := range strings.FieldsFuncSeq(string(value), func(r rune) bool { return r == 0 }) {
-			dst = append(appendJSONString(dst, text), ',')
+		for item := range strings.FieldsFuncSeq(string(value), func(r rune) bool { return r == 0 }) {
+			dst = append(g.quoter.appendJSON(dst, item), ',')
 		}
-		return append(bytes.TrimSuffix(dst, []byte{','}), ']')
-	case k >= label:
-		return appendJSONString(dst, string(value))
+		dst = append(bytes.TrimSuffix(dst, []byte{','}), ']')
+	case c.kind.needsGuard():
+		dst = g.quoter.appendJSON(dst, string(value))
 	case len(value) == 0:
-		return append(dst, "null"...)
-	case k == number:
-		return append(dst, value...)
+		dst = append(dst, "null"...)
+	case c.kind == numberCell:
+		dst = append(dst, value...)
+	default:
+		dst = append(append(append(dst, '"'), value...), '"')
 	}
-	return append(append(append(dst, '"'), value...), '"')
-}
-
-// appendJSONString escapes more than encoding/json does: JSON is shown in
-// terminals too, which act on more than the ASCII controls.
-func appendJSONString(dst []byte, s string) []byte {
-	dst = append(dst, '"')
-	for _, r := range s {
-		switch {
-		case r == '"' || r == '\\':
-			dst = append(dst, '\\', byte(r))
-		case unicode.IsPrint(r):
-			dst = utf8.AppendRune(dst, r)
-		default:
-			for _, unit := range utf16.AppendRune(nil, r) {
-				dst = fmt.Appendf(dst, `\u%04x`, unit)
-			}
-		}
-	}
-	return append(dst, '"')
+	g.text = dst
 }

@@ -71,7 +71,7 @@ func TestRowsInEachFormat(t *testing.T) {
 }
 
 func TestTableIsAlignedAndWhole(t *testing.T) {
-	for _, count := range []int{0, 1, measuredRows / 2, measuredRows} {
+	for _, count := range []int{0, 1, rowsPerGroup / 2, rowsPerGroup} {
 		rows := slices.Repeat([]Row{{File: "x"}, {Session: web, File: "x"}}, count)
 		lines := slices.Collect(strings.Lines(render(layoutOf(Shape{Files: true}, ""), rows...)))
 		if len(lines) != 1+len(rows) {
@@ -86,7 +86,7 @@ func TestTableIsAlignedAndWhole(t *testing.T) {
 }
 
 func TestManyRowsKeepTheirOrderAndWidenATableFromThereOn(t *testing.T) {
-	rows := make([]Row, (maxGroupsAhead+3)*measuredRows+7)
+	rows := make([]Row, (maxGroupsAhead+3)*rowsPerGroup+7)
 	for i := range rows {
 		rows[i].ID = uint64(i)
 	}

@@ -5,18 +5,16 @@ import (
 	"strings"
 )
 
-// This file says which capsplit this is.
-
-const module = "github.com/capsplit/capsplit"
+const modulePath = "github.com/capsplit/capsplit"
 
 // Release is set at start-up by a packaged build of the program.
 var Release string
 
-// Version returns the release, or else what the go command recorded.
+// Version returns capsplit's version: the release, or else what the go command recorded.
 func Version() string {
 	name := Release
 	if name == "" {
-		name = recorded()
+		name = moduleVersion()
 	}
 	if name == "" || name == "(devel)" {
 		return "devel"
@@ -24,10 +22,10 @@ func Version() string {
 	return strings.TrimPrefix(name, "v")
 }
 
-func recorded() string {
+func moduleVersion() string {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, m := range append(info.Deps, &info.Main) {
-			if m.Path == module {
+			if m.Path == modulePath {
 				return m.Version
 			}
 		}

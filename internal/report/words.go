@@ -10,8 +10,8 @@ import (
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
-// bitRate returns a rate in three digits, with the decimal prefixes of networks.
-func bitRate(bytesPerSecond float64) string {
+// formatBitRate returns a rate in three digits, with the decimal prefixes of networks.
+func formatBitRate(bytesPerSecond float64) string {
 	const prefixes = "kMGTPE"
 	rate, prefix := 8*bytesPerSecond, ""
 	for i := 0; rate >= 999.5 && i < len(prefixes); i++ {
@@ -20,8 +20,8 @@ func bitRate(bytesPerSecond float64) string {
 	return fmt.Sprintf("%.3g %sbit/s", rate, prefix)
 }
 
-// duration returns a length of time in its largest one or two units.
-func duration(seconds float64) string {
+// formatSeconds returns a length of time in its largest one or two units.
+func formatSeconds(seconds float64) string {
 	const minute, hour, day = 60, 3600, 86400
 	switch whole := int64(math.Round(min(seconds, 1e18))); {
 	case seconds > 0 && seconds < 0.9995:

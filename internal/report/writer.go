@@ -10,19 +10,19 @@ import (
 	"github.com/capsplit/capsplit/internal/profile"
 )
 
-// measuredRows is how many rows set the widths of a table. A wider value further
-// down widens its column from there on. It is also the size of a rowGroup.
-const measuredRows = 1000
+// rowsPerGroup is the size of a rowGroup. The first group sets the widths of a table.
+// A wider value further down widens its column from there on.
+const rowsPerGroup = 1000
 
-// maxGroupsAhead bounds the memory of the groups that other goroutines are filling.
+// maxGroupsAhead bounds the memory of the groups that other goroutines are formatting.
 const maxGroupsAhead = 16
 
-// A Writer writes rows. It spells their values on all cores, so what a row points
+// A Writer writes rows. It formats them on all cores, so what a row points
 // to must not change before Flush.
 type Writer struct {
 	out    *bufio.Writer
 	layout Layout
-	// open takes the next rows, and ahead has the groups before it that are not written yet.
+	// open takes the next rows. ahead has the earlier groups that are not written yet.
 	open  *rowGroup
 	ahead container.Queue[*rowGroup]
 
@@ -34,7 +34,7 @@ type Writer struct {
 // NewWriter returns a Writer, which must be flushed. CSV and tables have a
 // heading even if there are no rows.
 func NewWriter(out io.Writer, layout Layout) *Writer {
-	w := &Writer{out: bufio.NewWriterSize(out, 64<<10), layout: layout, open: new(rowGroup)}
+	w := &Writer{out: bufio.NewWriterSize(out, 64<<10), layout: layout, open: newRowGroup()}
 	for _, c := range layout.columns {
 		w.widths = append(w.widths, len(c.name))
 	}
@@ -45,35 +45,35 @@ func NewWriter(out io.Writer, layout Layout) *Writer {
 func (w *Writer) Write(row Row) error {
 	g := w.open
 	g.rows = append(g.rows, row)
-	if len(g.rows) < measuredRows {
+	if len(g.rows) < rowsPerGroup {
 		return nil
 	}
-	g.filling.Go(func() {
+	g.formatting.Go(func() {
 		profile.Enter(profile.Spread)
-		g.fill(w.layout)
+		g.format(w.layout)
 	})
 	w.ahead.Push(g)
 	if w.ahead.Len() > min(runtime.GOMAXPROCS(0), maxGroupsAhead) {
 		w.open = w.ahead.Pop()
 		return w.writeGroup(w.open)
 	}
-	w.open = new(rowGroup)
+	w.open = newRowGroup()
 	return nil
 }
 
 // Flush writes what is left, and must follow the last row.
 func (w *Writer) Flush() error {
-	w.open.fill(w.layout)
+	w.open.format(w.layout)
 	for w.ahead.Len() > 0 {
-		_ = w.writeGroup(w.ahead.Pop()) // the buffer keeps an error
+		_ = w.writeGroup(w.ahead.Pop()) // the last Flush returns any error
 	}
 	_ = w.writeGroup(w.open)
 	return w.out.Flush()
 }
 
-// writeGroup also empties it.
+// writeGroup waits for the text of a group, writes it, and empties the group.
 func (w *Writer) writeGroup(g *rowGroup) (err error) {
-	g.filling.Wait()
+	g.formatting.Wait()
 	if !w.started && w.layout.format != JSON {
 		w.started = true
 		w.writeHeading(g)
@@ -97,23 +97,28 @@ func (w *Writer) writeGroup(g *rowGroup) (err error) {
 
 func (w *Writer) writeHeading(first *rowGroup) {
 	for i, c := range first.cells {
-		w.widths[i%len(w.widths)] = max(w.widths[i%len(w.widths)], c.width)
+		width := &w.widths[i%len(w.widths)]
+		*width = max(*width, c.width)
 	}
 	w.line = w.line[:0]
 	for i, c := range w.layout.columns {
-		if w.layout.format == Table {
+		switch {
+		case w.layout.format == Table:
 			w.appendAligned(i, []byte(c.name), len(c.name))
-		} else {
-			w.line = appendCSVCell(w.line, i, c.kind, []byte(c.name))
+		case i == 0:
+			w.line = append(w.line, c.name...)
+		default:
+			w.line = append(append(w.line, ','), c.name...)
 		}
 	}
 	_, _ = w.out.Write(append(w.line, '\n'))
 }
 
+// appendAligned adds a value to the line, padded to the width of column i.
 func (w *Writer) appendAligned(i int, value []byte, width int) {
 	w.widths[i] = max(w.widths[i], width)
 	before, after := 0, w.widths[i]-width
-	if w.layout.columns[i].kind == number {
+	if w.layout.columns[i].kind == numberCell {
 		before, after = after, before
 	}
 	after += 2

@@ -30,6 +30,7 @@ func Statistics() []Statistic {
 	return list
 }
 
+// appendSample appends the four statistics of one sample.
 func appendSample(list []Statistic, prefix string, of func(*Row) *session.Sample) []Statistic {
 	add := func(suffix string, value func(*session.Sample) float64) {
 		list = append(list, Statistic{prefix + suffix, func(r *Row) float64 {
@@ -49,7 +50,7 @@ func appendSample(list []Statistic, prefix string, of func(*Row) *session.Sample
 func statisticColumns() (columns []column) {
 	for i, s := range Statistics() {
 		columns = append(columns, column{
-			name: s.Name, amount: true,
+			name: s.Name, descending: true,
 			append:  func(dst []byte, r *Row) []byte { return appendMeasure(dst, s.Of(r)) },
 			compare: func(a, b *Row) int { return cmp.Compare(s.Of(a), s.Of(b)) },
 		})

@@ -19,7 +19,8 @@ const (
 )
 
 // withoutStrays returns the bins that a chart should span, and how many packets the
-// others hold. Those are at most a few, and far from the rest, as when a clock was not yet set.
+// others hold. Stray packets are few and far from the rest in time, as when a clock
+// was not yet set.
 func withoutStrays(bins []index.TimeBin) (kept []index.TimeBin, strays uint64) {
 	const few, farAway = 5, 4
 	var packets uint64
@@ -27,6 +28,7 @@ func withoutStrays(bins []index.TimeBin) (kept []index.TimeBin, strays uint64) {
 		packets += bin.Packets
 	}
 	allowed := max(packets/100, min(few, packets/10))
+	// Drop as many packets as are allowed from each end, then take back the bins that are near.
 	first, last := 0, len(bins)-1
 	for left := allowed; first < last && bins[first].Packets <= left; first++ {
 		left -= bins[first].Packets
@@ -55,7 +57,8 @@ func withoutStrays(bins []index.TimeBin) (kept []index.TimeBin, strays uint64) {
 
 // barsOf returns the bytes of each bar, and the times at which the first begins and the last ends.
 func barsOf(bins []index.TimeBin, shift int) (bars []float64, from, to time.Time) {
-	first, last, joins := bins[0].Number, bins[len(bins)-1].Number, 0
+	first, last := bins[0].Number, bins[len(bins)-1].Number
+	joins := 0 // how many times neighbouring bins are joined in pairs
 	for last>>joins-first>>joins >= 4*chartWidth {
 		joins++
 	}
@@ -76,15 +79,16 @@ func (p *page) addChart(timeline index.Timeline) {
 		return
 	}
 	bars, from, to := barsOf(bins, timeline.Shift)
-	barWidth, tallest := chartWidth/len(bars), max(slices.Max(bars), 1)
+	barWidth := chartWidth / len(bars)
+	tallest := max(slices.Max(bars), 1)
 	seconds := float64(to.UnixMilli()-from.UnixMilli()) / 1000
 	barSeconds := seconds / float64(len(bars))
 
-	fmt.Fprintf(p, "\n%s  %s\n", p.paint(bold, "Traffic over time"), p.paint(faint, "each bar is "+duration(barSeconds)+"; times are UTC"))
+	fmt.Fprintf(p, "\n%s  %s\n", p.paint(bold, "Traffic over time"), p.paint(faint, "each bar is "+formatSeconds(barSeconds)+"; times are UTC"))
 	for line := chartHeight - 1; line >= 0; line-- {
 		scale, cells := "│", ""
 		if height := line + 1; height%(chartHeight/2) == 0 {
-			scale = bitRate(tallest/barSeconds*float64(height)/chartHeight) + " ┤"
+			scale = formatBitRate(tallest/barSeconds*float64(height)/chartHeight) + " ┤"
 		}
 		for _, bar := range bars {
 			cells += strings.Repeat(barCell(bar/tallest*chartHeight-float64(line)), barWidth)
@@ -111,7 +115,8 @@ func (p *page) addTimeAxis(from, to time.Time, width int) {
 	case span >= time.Minute:
 		layout = time.TimeOnly
 	}
-	left, margin := from.Format(layout), strings.Repeat(" ", scaleWidth+1)
+	left := from.Format(layout)
+	margin := strings.Repeat(" ", scaleWidth+1)
 	p.WriteString(p.paint(faint, margin+"└"+strings.Repeat("─", width)) + "\n")
 	p.WriteString(p.paint(faint, fmt.Sprintf("%s %s %*s", margin, left, width-len(left)-1, to.Format(layout))) + "\n")
 }

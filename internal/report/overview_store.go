@@ -32,12 +32,12 @@ func (o *StoreOverview) WriteText(out io.Writer, styled bool) error {
 	p.addFact("Packets", packets)
 	if o.Packets > 0 {
 		p.addFact("Traffic", units.FormatBytes(o.Bytes)+" on the wire")
-		p.addFact("First", string(appendTime(nil, o.Span.From)))
-		p.addFact("Last", string(appendTime(nil, o.Span.To)))
-		p.addFact("Span", duration(o.Span.Seconds()))
+		p.addFact("First", formatTime(o.Span.From))
+		p.addFact("Last", formatTime(o.Span.To))
+		p.addFact("Span", formatSeconds(o.Span.Seconds()))
 	}
 	if o.Growth() > 0 {
-		p.addFact("Rate", bitRate(float64(o.Bytes)/o.Covered())+", which takes "+units.FormatBytes(uint64(min(o.Growth()*secondsOfDay, 1<<62)))+" a day on the disk")
+		p.addFact("Rate", formatBitRate(float64(o.Bytes)/o.Covered())+", which takes "+units.FormatBytes(uint64(min(o.Growth()*secondsOfDay, 1<<62)))+" a day on the disk")
 	}
 	p.addFact("Budget", o.describeBudget())
 	o.addGaps(p)
@@ -62,13 +62,13 @@ func (o *StoreOverview) describeBudget() string {
 		limits = append(limits, units.FormatBytes(uint64(o.Keep.Bytes)))
 	}
 	if o.Keep.Time > 0 {
-		limits = append(limits, duration(o.Keep.Time.Seconds()))
+		limits = append(limits, formatSeconds(o.Keep.Time.Seconds()))
 	}
 	switch description := strings.Join(limits, " or "); {
 	case len(limits) == 0:
 		return "none is known; without --keep, nothing is deleted"
 	case o.Keep.Bytes > 0 && o.Growth() > 0:
-		return fmt.Sprintf("%s, which lasts %s at this rate; %.0f%% is used", description, duration(o.Lasts()), 100*float64(o.Size)/float64(o.Keep.Bytes))
+		return fmt.Sprintf("%s, which lasts %s at this rate; %.0f%% is used", description, formatSeconds(o.Lasts()), 100*float64(o.Size)/float64(o.Keep.Bytes))
 	default:
 		return description
 	}
@@ -82,18 +82,19 @@ func (o *StoreOverview) addGaps(p *page) {
 		return
 	}
 	shown := slices.SortedStableFunc(slices.Values(o.Gaps), func(a, b store.Period) int { return cmp.Compare(b.Seconds(), a.Seconds()) })
-	summary := units.FormatCount(uint64(len(o.Gaps))) + ", " + duration(o.Span.Seconds()-o.Covered()) + " in all"
+	summary := units.FormatCount(uint64(len(o.Gaps))) + ", " + formatSeconds(o.Span.Seconds()-o.Covered()) + " in all"
 	if len(shown) > maxShown {
-		shown, summary = shown[:maxShown], summary+"; the longest are"
+		shown = shown[:maxShown]
+		summary += "; the longest are"
 	}
 	p.addFact("Gaps", summary)
 	slices.SortFunc(shown, func(a, b store.Period) int { return a.From.Compare(b.From) })
 	for _, gap := range shown {
-		p.addFact("", duration(gap.Seconds())+" from "+string(appendTime(nil, gap.From)))
+		p.addFact("", formatSeconds(gap.Seconds())+" from "+formatTime(gap.From))
 	}
 }
 
-// The field names below are what scripts read.
+// Scripts read the JSON names below, so they must not change.
 
 type storeJSON struct {
 	File          jsonText  `json:"file"`
@@ -122,6 +123,7 @@ type gapJSON struct {
 	Seconds float64  `json:"seconds"`
 }
 
+// unlessZero returns nil for 0, which JSON then shows as null.
 func unlessZero[T int64 | float64](value T) *T {
 	if value == 0 {
 		return nil
