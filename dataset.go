@@ -16,7 +16,7 @@ import (
 type Dataset struct {
 	Type    string   `json:"dtype"`   // NumPy's name for the values of x.npy
 	Shape   []int    `json:"shape"`   // of one row
-	Classes []string `json:"classes"` // sorted; a value of y.npy is a place among them
+	Classes []string `json:"classes"` // sorted; a value of y.npy is an index among them
 
 	Rows        int                       `json:"rows"`
 	RowsByClass map[string]int            `json:"rows_by_class"`
@@ -104,7 +104,8 @@ func (in Input) newDatasetRun(dir string, o *Options, d *DatasetOptions) (m *dat
 	if j.Shard.Count > 0 {
 		m.output.Dir = dataset.ShardDir(dir, j.Shard.Index)
 	}
-	m.run, m.output.Inputs = newRun(j, o), j.InputFiles()
+	m.run = newRun(j, o)
+	m.output.Inputs = j.InputFiles()
 	return m, m.checkReports()
 }
 
@@ -123,37 +124,27 @@ func (m *datasetRun) checkReports() error {
 	return nil
 }
 
-// A filler adds all rows to a dataset, and reports whether none is missing. It has recorded why not.
+// A filler adds all rows to a dataset, and reports whether none is missing. If one is,
+// it has recorded the cause in the run.
 type filler func(context.Context) (whole bool)
 
+// beginCaptures finds the inputs and starts a dataset of their sessions.
 func (m *datasetRun) beginCaptures(ctx context.Context) (_ filler, err error) {
 	if err := m.job.Limits.Wanted.Load(ctx); err != nil {
 		return nil, err
 	}
-	if m.batch, err = m.job.Batch(ctx, m.run); err != nil {
+	m.batch, err = m.job.Batch(ctx, m.run)
+	if err != nil {
 		return nil, err
 	}
 	if m.summary.InputsFailed > 0 {
 		return nil, errIncomplete
 	}
-	if labels := &m.source.Labels; labels.Source == dataset.ByTruth {
-		if labels.Truth, err = dataset.OpenTruth(ctx, labels.TruthPath, m.truth); err != nil {
-			return nil, err
-		}
-		if info, err := os.Stat(labels.TruthPath); err == nil {
-			m.output.Inputs.Add(labels.TruthPath, info)
-			if found := m.job.Input.Found; found != nil && info.Mode().IsRegular() {
-				found(labels.TruthPath)
-			}
-		}
+	if err := m.readTruth(ctx); err != nil {
+		return nil, err
 	}
 	m.source.Mask = maskNames(m.job.Limits.Mask)
-	if m.source.Mask != nil && !m.source.Model.CanBeMasked() {
-		m.Note("--mask changes nothing in these rows, which hold only sizes, directions and times")
-	}
-	if labels := &m.source.Labels; labels.Default != "" && labels.Source <= dataset.ByFile && !slices.Contains(m.job.Input.Paths, job.Standard) {
-		m.Note("--default-label is not needed, since every input has a folder or a name")
-	}
+	m.noteUnusedOptions()
 	m.builder, err = dataset.New(m.output, m.source)
 	return func(ctx context.Context) bool {
 		for _, capture := range m.batch.Captures {
@@ -166,8 +157,38 @@ func (m *datasetRun) beginCaptures(ctx context.Context) (_ filler, err error) {
 	}, err
 }
 
+// readTruth reads the truth file, if there is one, and protects it like any other input.
+func (m *datasetRun) readTruth(ctx context.Context) (err error) {
+	labels := &m.source.Labels
+	if labels.Source != dataset.ByTruth {
+		return nil
+	}
+	labels.Truth, err = dataset.OpenTruth(ctx, labels.TruthPath, m.truth)
+	if err != nil {
+		return err
+	}
+	if info, err := os.Stat(labels.TruthPath); err == nil {
+		m.output.Inputs.Add(labels.TruthPath, info)
+		if found := m.job.Input.Found; found != nil && info.Mode().IsRegular() {
+			found(labels.TruthPath)
+		}
+	}
+	return nil
+}
+
+func (m *datasetRun) noteUnusedOptions() {
+	if m.source.Mask != nil && !m.source.Model.CanBeMasked() {
+		m.Note("--mask changes nothing in these rows, which hold only sizes, directions and times")
+	}
+	labels := &m.source.Labels
+	if labels.Default != "" && labels.Source <= dataset.ByFile && !slices.Contains(m.job.Input.Paths, job.Standard) {
+		m.Note("--default-label is not needed, since every input has a folder or a name")
+	}
+}
+
 var errIncomplete = errors.New("no dataset was written, since it would lack the rows of an input")
 
+// add reads one capture into the dataset, and reports whether it has all its rows.
 func (m *datasetRun) add(ctx context.Context, capture job.Capture) bool {
 	rows := m.builder.Begin()
 	scan, err := capture.Scan(ctx, m.job.Selection, m.source.Needs(), nil, rows.Sink())
@@ -188,6 +209,7 @@ func (m *datasetRun) add(ctx context.Context, capture job.Capture) bool {
 	return err == nil
 }
 
+// beginJoin finds the datasets to join and starts a dataset of their rows.
 func (m *datasetRun) beginJoin(context.Context) (filler, error) {
 	if len(m.job.Input.Items) > 0 {
 		return nil, usagef("--join takes the paths of directories")
@@ -211,8 +233,10 @@ func (m *datasetRun) beginJoin(context.Context) (filler, error) {
 	return func(ctx context.Context) bool {
 		for i := range datasets {
 			outcome := job.Outcome{Input: datasets[i].Dir}
-			if outcome.Account.Read, outcome.Err = m.builder.Join(ctx, &datasets[i]); outcome.Err == nil {
-				outcome.Output, outcome.Account.Written = m.output.Dir, outcome.Account.Read
+			outcome.Account.Read, outcome.Err = m.builder.Join(ctx, &datasets[i])
+			if outcome.Err == nil {
+				outcome.Output = m.output.Dir
+				outcome.Account.Written = outcome.Account.Read
 			}
 			m.Done(outcome)
 			if outcome.Err != nil {
@@ -225,9 +249,11 @@ func (m *datasetRun) beginJoin(context.Context) (filler, error) {
 
 // complete fills and finishes the dataset. Only then does a packet count as written, if its session has a row.
 func (m *datasetRun) complete(ctx context.Context, fill filler) error {
-	whole, s := fill(ctx), &m.summary
+	whole := fill(ctx)
 	m.endProgress()
-	s.Written, s.Unconfirmed = 0, s.Written
+	s := &m.summary
+	s.Unconfirmed = s.Written
+	s.Written = 0
 	switch {
 	case !whole && ctx.Err() != nil:
 		return nil
@@ -243,8 +269,11 @@ func (m *datasetRun) complete(ctx context.Context, fill filler) error {
 	if err != nil {
 		return err
 	}
-	s.Written, s.Filtered, s.Unconfirmed = result.Packets, s.Filtered+s.Unconfirmed-result.Packets, 0
-	s.Files, s.Dataset = uint64(len(result.Files)), datasetOf(&result.Description)
+	s.Written = result.Packets
+	s.Filtered += s.Unconfirmed - result.Packets
+	s.Unconfirmed = 0
+	s.Files = uint64(len(result.Files))
+	s.Dataset = datasetOf(&result.Description)
 	for _, path := range result.Files {
 		if wrote := m.job.Output.Wrote; wrote != nil {
 			wrote(path)

@@ -62,13 +62,14 @@ func firstGiven(flags ...givenFlag) string {
 	return ""
 }
 
+// truthFlag returns the name of an option that is set and needs a truth file, or "".
 func (d *DatasetOptions) truthFlag() string {
 	return firstGiven(
 		givenFlag{"--label-column", d.LabelColumn != ""}, givenFlag{"--label-zone", d.LabelZone != ""},
 		givenFlag{"--label-dates", d.LabelDates != ""}, givenFlag{"--label-pm-before", d.LabelPMBefore > 0})
 }
 
-// checkJoin refuses what is about captures.
+// checkJoin refuses the options that apply only to captures.
 func (d *DatasetOptions) checkJoin() error {
 	flag := cmp.Or(d.truthFlag(), firstGiven(
 		givenFlag{"--model", d.Model != ""}, givenFlag{"--features", d.Features != ""}, givenFlag{"--with-payload", d.WithPayload},
@@ -80,6 +81,7 @@ func (d *DatasetOptions) checkJoin() error {
 	return nil
 }
 
+// choice checks and parses the options that choose and split rows.
 func (d *DatasetOptions) choice(o *Options) (c dataset.Choice, err error) {
 	c = dataset.Choice{DropEmpty: d.DropEmpty, Unique: d.Unique, MinPerClass: d.MinPerClass, MaxPerClass: d.MaxPerClass, Seed: d.Seed}
 	needsAllRows := firstGiven(givenFlag{"--split", d.Split != ""}, givenFlag{"--unique", d.Unique},
@@ -94,14 +96,16 @@ func (d *DatasetOptions) choice(o *Options) (c dataset.Choice, err error) {
 	case d.Split == "":
 		return c, nil
 	}
-	if c.Shares, err = dataset.ParseShares(d.Split); err != nil {
+	c.Shares, err = dataset.ParseShares(d.Split)
+	if err != nil {
 		return c, flagged("--split", err)
 	}
 	c.SplitBy, err = dataset.ParseUnit(cmp.Or(d.SplitBy, "session"))
 	return c, flagged("--split-by", err)
 }
 
-// source takes the options that shape a row out of o, where they would cut the sessions short.
+// source says how captures become rows. It clears the options of o that shape a row,
+// since they would otherwise cut the sessions short.
 func (d *DatasetOptions) source(o *Options) (s *dataset.Source, err error) {
 	s = &dataset.Source{Merged: o.Merge, Labels: dataset.Labels{Default: d.DefaultLabel, TruthPath: d.Label}}
 	s.Model, err = dataset.NewModel(d.Model, dataset.RowOptions{
@@ -112,10 +116,12 @@ func (d *DatasetOptions) source(o *Options) (s *dataset.Source, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.Columns, err = dataset.NewColumns(o.Columns); err != nil {
+	s.Columns, err = dataset.NewColumns(o.Columns)
+	if err != nil {
 		return nil, flagged("--columns", err)
 	}
-	if s.Labels.Source, err = dataset.ParseLabelSource(d.Label); err != nil {
+	s.Labels.Source, err = dataset.ParseLabelSource(d.Label)
+	if err != nil {
 		return nil, flagged("--label", err)
 	}
 	if flag := d.truthFlag(); flag != "" && s.Labels.Source != dataset.ByTruth {
@@ -125,12 +131,13 @@ func (d *DatasetOptions) source(o *Options) (s *dataset.Source, err error) {
 }
 
 func (d *DatasetOptions) truthOptions() (t dataset.TruthOptions, err error) {
-	t = (dataset.TruthOptions{Column: d.LabelColumn, PMBefore: int(d.LabelPMBefore)})
+	t = dataset.TruthOptions{Column: d.LabelColumn, PMBefore: int(d.LabelPMBefore)}
 	if d.LabelPMBefore > 12 {
 		return t, errors.New("--label-pm-before: write an hour from 1 to 12")
 	}
 	if d.LabelZone != "" {
-		if t.Zone, err = units.Zone(strings.TrimSpace(d.LabelZone)); err != nil {
+		t.Zone, err = units.Zone(strings.TrimSpace(d.LabelZone))
+		if err != nil {
 			return t, flagged("--label-zone", err)
 		}
 	}

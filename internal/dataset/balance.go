@@ -6,10 +6,11 @@ import (
 	"slices"
 )
 
-// A member is the rows that one unit has of one class.
+// A member counts the rows of one class in one unit. A unit, such as a session or a
+// client, goes to one split as a whole.
 type member struct{ unit, class, rows uint32 }
 
-// A balancer deals units to splits, so that each class comes near the shares. It
+// A balancer assigns units to splits, so that each class comes near the shares. It
 // lowers the sum, over classes and splits, of the squared rows too many or too
 // few, divided by the size of the class.
 //
@@ -17,16 +18,18 @@ type member struct{ unit, class, rows uint32 }
 // would round differently on some processors, and so give another split.
 type balancer struct {
 	shares Shares
-	sizes  []int
-	// members is sorted by unit, and starts has the place of each unit's first.
+	// sizes counts the rows of each class.
+	sizes []int
+	// members is sorted by unit, and starts has the index of each unit's first member.
 	members []member
 	starts  []uint32
-	splits  []uint8
-	held    [][splitCount]int
+	// splits has the split of each unit, and rowsInSplit the rows of each class in each split.
+	splits      []uint8
+	rowsInSplit [][splitCount]int
 }
 
 const (
-	// maxRounds bounds the rounds of improvement, of which two or three usually do all.
+	// maxRounds bounds the rounds of improvement, of which two or three are usually enough.
 	maxRounds = 12
 	// maxSwapped is how many units of each class are tried in pairs.
 	maxSwapped = 48
@@ -34,13 +37,14 @@ const (
 	leastGain = 1e-12
 )
 
-// balance returns the split of each unit. Units count from 0 without gaps, and members is used up.
-func balance(members []member, sizes []int, shares Shares, random draw) []uint8 {
-	b := &balancer{shares: shares, sizes: sizes, held: make([][splitCount]int, len(sizes))}
-	b.gather(members)
+// balance returns the split of each unit. Units are numbered from 0 without gaps.
+// It overwrites members.
+func balance(members []member, sizes []int, shares Shares, rng random) []uint8 {
+	b := &balancer{shares: shares, sizes: sizes, rowsInSplit: make([][splitCount]int, len(sizes))}
+	b.setMembers(members)
 	order := make([]uint32, len(b.splits))
 	for i := range order {
-		j := random.below(i + 1)
+		j := rng.below(i + 1)
 		order[i], order[j] = order[j], uint32(i)
 	}
 	// Large units go first, so that small ones can even out what they leave. All
@@ -55,7 +59,7 @@ func balance(members []member, sizes []int, shares Shares, random draw) []uint8 
 	})
 	order = slices.Insert(order, 0, large...)
 	for _, unit := range order {
-		b.deal(unit, random.below(splitCount))
+		b.assign(unit, rng.below(splitCount))
 	}
 	for range maxRounds {
 		if !b.moveUnits(order) && !b.swapUnits(order) {
@@ -65,7 +69,8 @@ func balance(members []member, sizes []int, shares Shares, random draw) []uint8 
 	return b.splits
 }
 
-func (b *balancer) gather(members []member) {
+// setMembers sorts members by unit, and adds up those of one unit and class.
+func (b *balancer) setMembers(members []member) {
 	slices.SortFunc(members, func(a, b member) int { return cmp.Or(cmp.Compare(a.unit, b.unit), cmp.Compare(a.class, b.class)) })
 	b.members = members[:0]
 	for _, m := range members {
@@ -79,7 +84,8 @@ func (b *balancer) gather(members []member) {
 		}
 		b.members = append(b.members, m)
 	}
-	b.splits, b.starts = make([]uint8, len(b.starts)), append(b.starts, uint32(len(b.members)))
+	b.splits = make([]uint8, len(b.starts))
+	b.starts = append(b.starts, uint32(len(b.members)))
 }
 
 func (b *balancer) membersOf(unit uint32) []member { return b.members[b.starts[unit]:b.starts[unit+1]] }
@@ -89,22 +95,22 @@ func (b *balancer) isLarge(unit uint32) bool {
 	return slices.ContainsFunc(b.membersOf(unit), func(m member) bool { return m.rows > 1 && int(m.rows) > b.sizes[m.class]/50 })
 }
 
-// deal puts a unit into the split that is least full with half of it added, as
-// Sainte-Laguë's method deals seats. A tie goes to the first split from a given one on.
-func (b *balancer) deal(unit uint32, from int) {
+// assign puts a unit into the split that is least full with half of it added, as
+// Sainte-Laguë's method allots seats. A tie goes to the first split, counting from the split from.
+func (b *balancer) assign(unit uint32, from int) {
 	least := math.Inf(1)
 	for i := range splitCount {
 		split, fullness := (from+i)%splitCount, 0.0
 		for _, m := range b.membersOf(unit) {
 			rows, size := float64(m.rows), float64(b.sizes[m.class])
-			fullness += float64(rows*float64(2*b.held[m.class][split]+int(m.rows))) / float64(size*size)
+			fullness += float64(rows*float64(2*b.rowsInSplit[m.class][split]+int(m.rows))) / float64(size*size)
 		}
 		if share := b.shares[split]; share > 0 && fullness/share < least {
 			least, b.splits[unit] = fullness/share, uint8(split)
 		}
 	}
 	for _, m := range b.membersOf(unit) {
-		b.held[m.class][b.splits[unit]] += int(m.rows)
+		b.rowsInSplit[m.class][b.splits[unit]] += int(m.rows)
 	}
 }
 
@@ -112,8 +118,8 @@ func (b *balancer) deal(unit uint32, from int) {
 func (b *balancer) gain(unit uint32, to uint8) (gain float64) {
 	from := b.splits[unit]
 	for _, m := range b.membersOf(unit) {
-		held, size := &b.held[m.class], float64(b.sizes[m.class])
-		excess := float64(held[from]-held[to]-int(m.rows)) - float64(size*(b.shares[from]-b.shares[to]))
+		rowsInSplit, size := &b.rowsInSplit[m.class], float64(b.sizes[m.class])
+		excess := float64(rowsInSplit[from]-rowsInSplit[to]-int(m.rows)) - float64(size*(b.shares[from]-b.shares[to]))
 		gain += float64(float64(m.rows)*excess) / size
 	}
 	return gain
@@ -121,12 +127,13 @@ func (b *balancer) gain(unit uint32, to uint8) (gain float64) {
 
 func (b *balancer) move(unit uint32, to uint8) {
 	for _, m := range b.membersOf(unit) {
-		b.held[m.class][b.splits[unit]] -= int(m.rows)
-		b.held[m.class][to] += int(m.rows)
+		b.rowsInSplit[m.class][b.splits[unit]] -= int(m.rows)
+		b.rowsInSplit[m.class][to] += int(m.rows)
 	}
 	b.splits[unit] = to
 }
 
+// moveUnits moves each unit to another split if that gains.
 func (b *balancer) moveUnits(order []uint32) (changed bool) {
 	for _, unit := range slices.Backward(order) {
 		for to := range uint8(splitCount) {
@@ -139,7 +146,8 @@ func (b *balancer) moveUnits(order []uint32) (changed bool) {
 	return changed
 }
 
-// swapUnits helps the classes that have few units, where no single move may.
+// swapUnits exchanges pairs of units. In a class with few units, that may gain when no
+// single move does.
 func (b *balancer) swapUnits(order []uint32) (changed bool) {
 	tried := make([][]uint32, len(b.sizes))
 	for _, unit := range order {

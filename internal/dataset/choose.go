@@ -24,30 +24,33 @@ type Choice struct {
 	Seed                     uint64
 }
 
-// A draw gives random numbers that are the same on every machine and in every release.
-type draw struct{ *rand.PCG }
+// A random gives random numbers that are the same on every machine and in every release.
+type random struct{ *rand.PCG }
 
-// The uses of a seed, which must not see the same numbers.
+// Each use of the seed has its own stream of numbers.
 const (
 	forSampling = iota + 1
 	forSplitting
 )
 
-func newDraw(seed, use uint64) draw { return draw{rand.NewPCG(seed, use)} }
+func newRandom(seed, use uint64) random { return random{rand.NewPCG(seed, use)} }
 
-func (d draw) below(limit int) int {
-	high, _ := bits.Mul64(d.Uint64(), uint64(limit))
+// below returns a number from 0 to limit-1.
+func (r random) below(limit int) int {
+	high, _ := bits.Mul64(r.Uint64(), uint64(limit))
 	return int(high)
 }
 
-// choose leaves out rows. If rows are to be compared, it returns for each the first one with the same bytes.
+// choose leaves out the rows that the options refuse. If --unique or the count of leaks
+// needs them, it returns the twins: for each row, the first one with the same bytes.
 func (b *Builder) choose(ctx context.Context) (twins []uint32, err error) {
 	c := &b.options.Choice
 	if c.DropEmpty {
-		b.drop(ctx, empty, "--drop-empty", func(_ int, r *record) bool { return r.empty })
+		b.drop(ctx, allPadding, "--drop-empty", func(_ int, r *record) bool { return r.empty })
 	}
 	if c.Unique || c.Shares.of(test) > 0 {
-		if twins, err = b.findTwins(ctx); err != nil {
+		twins, err = b.findTwins(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -60,9 +63,11 @@ func (b *Builder) choose(ctx context.Context) (twins []uint32, err error) {
 	}
 	if c.MaxPerClass > 0 {
 		// Each row is kept with the chance that makes all samples of its class equally likely.
-		left, taken, random := b.classSizes(), make([]uint64, len(b.labels)), newDraw(c.Seed, forSampling)
+		left := b.classSizes()
+		taken := make([]uint64, len(b.labels))
+		rng := newRandom(c.Seed, forSampling)
 		b.drop(ctx, largeClass, "--max-per-class", func(_ int, r *record) bool {
-			keep := uint64(random.below(left[r.class])) < c.MaxPerClass-taken[r.class]
+			keep := uint64(rng.below(left[r.class])) < c.MaxPerClass-taken[r.class]
 			left[r.class]--
 			if keep {
 				taken[r.class]++
@@ -74,11 +79,11 @@ func (b *Builder) choose(ctx context.Context) (twins []uint32, err error) {
 }
 
 // drop leaves out the rows that an option refuses, and tells of the classes that this empties.
-func (b *Builder) drop(ctx context.Context, why fate, option string, refuses func(int, *record) bool) {
+func (b *Builder) drop(ctx context.Context, why outcome, option string, refuses func(int, *record) bool) {
 	before := b.classSizes()
 	for row, r := range b.kept {
 		if refuses(row, r) {
-			r.fate = why
+			r.outcome = why
 		}
 	}
 	var emptied []string
@@ -92,7 +97,7 @@ func (b *Builder) drop(ctx context.Context, why fate, option string, refuses fun
 	if emptied == nil {
 		return
 	}
-	message := fmt.Sprintf("%s leaves no row of %s: %s", option, countClasses(len(emptied)), someOf(emptied))
+	message := fmt.Sprintf("%s leaves no row of %s: %s", option, formatClasses(len(emptied)), listSome(emptied))
 	if why == smallClass && slices.Max(after) > 0 {
 		notice.Note(ctx, message)
 	} else {
@@ -108,26 +113,29 @@ func (b *Builder) classSizes() []int {
 	return sizes
 }
 
-// findTwins compares rows by 128 bits of hash, so that no two of billions are confused.
+// findTwins returns for each kept row the first one with the same bytes. It compares
+// 128 bits of hash, so that no two among billions of rows are confused.
 func (b *Builder) findTwins(ctx context.Context) ([]uint32, error) {
 	type digest struct {
 		high, low uint64
 		row       uint32
 	}
-	digests, shape := make([]digest, 0, b.rows), b.content.row()
-	in := bufio.NewReaderSize(io.NewSectionReader(b.out.parts[xFile], shape.Offset(0), shape.Offset(b.rows)-shape.Offset(0)), blockSize)
+	digests := make([]digest, 0, b.rows)
+	shape := b.content.row()
+	in := bufio.NewReaderSize(io.NewSectionReader(b.out.parts[xFile], shape.offset(0), shape.offset(b.rows)-shape.offset(0)), blockSize)
 	var high, low xxhash.Digest
 	for row := range b.rows {
 		high.ResetWithSeed(1)
 		low.ResetWithSeed(2)
-		isKept := b.record(row).fate.isKept()
-		err := eachPiece(in, shape.Size(), func(piece []byte) {
+		isKept := b.record(row).outcome.isKept()
+		err := eachPiece(in, shape.size(), func(piece []byte) {
 			if isKept {
 				_, _ = high.Write(piece) // a hash never fails
 				_, _ = low.Write(piece)
 			}
 		})
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		err = cmp.Or(err, ctx.Err())
+		if err != nil {
 			return nil, err
 		}
 		if isKept {

@@ -36,7 +36,7 @@ func TestSessionsAreSplitToTheNearestRow(t *testing.T) {
 			}
 		}
 		held := make([][splitCount]float64, len(sizes))
-		for unit, split := range balance(slices.Clone(members), sizes, shares, newDraw(rapid.Uint64().Draw(t, "seed"), 0)) {
+		for unit, split := range balance(slices.Clone(members), sizes, shares, newRandom(rapid.Uint64().Draw(t, "seed"), 0)) {
 			held[members[unit].class][split]++
 		}
 		for class, size := range sizes {
@@ -53,7 +53,7 @@ func TestFewUnitsOfUnequalSizeFindTheBestSplit(t *testing.T) {
 	for seed := range uint64(50) {
 		members := []member{{0, 0, 40}, {1, 0, 10}, {2, 0, 25}, {3, 0, 10}, {4, 0, 15}}
 		var held [splitCount]uint32
-		for unit, split := range balance(slices.Clone(members), []int{100}, Shares{0.8, 0.1, 0.1}, newDraw(seed, 0)) {
+		for unit, split := range balance(slices.Clone(members), []int{100}, Shares{0.8, 0.1, 0.1}, newRandom(seed, 0)) {
 			held[split] += members[unit].rows
 		}
 		if held != [splitCount]uint32{80, 10, 10} {
@@ -68,7 +68,7 @@ func TestTheDrawIsFrozen(t *testing.T) {
 	for unit := range uint32(30) {
 		members = append(members, member{unit, unit % 2, 1 + unit%3})
 	}
-	if got := fmt.Sprintf("%d", balance(members, []int{30, 30}, Shares{0.6, 0.2, 0.2}, newDraw(0, forSplitting))); got != "[2 0 0 0 2 0 0 0 0 1 1 0 0 0 2 0 1 1 0 1 0 0 0 2 0 0 0 0 1 2]" {
+	if got := fmt.Sprintf("%d", balance(members, []int{30, 30}, Shares{0.6, 0.2, 0.2}, newRandom(0, forSplitting))); got != "[2 0 0 0 2 0 0 0 0 1 1 0 0 0 2 0 1 1 0 1 0 0 0 2 0 0 0 0 1 2]" {
 		t.Errorf("the splits are %s", got)
 	}
 }
@@ -113,7 +113,7 @@ var errInjected = errors.New("injected fault")
 
 // A faulty file fails the operation at which a countdown, shared by all files, reaches 0.
 type faulty struct {
-	part
+	partFile
 	countdown *int
 }
 
@@ -129,24 +129,25 @@ func (f faulty) ReadAt(p []byte, offset int64) (int, error) {
 	if err := f.or(nil); err != nil {
 		return 0, err
 	}
-	return f.part.ReadAt(p, offset)
+	return f.partFile.ReadAt(p, offset)
 }
 
 func (f faulty) WriteAt(p []byte, offset int64) (int, error) {
 	if err := f.or(nil); err != nil {
 		return 0, err
 	}
-	return f.part.WriteAt(p, offset)
+	return f.partFile.WriteAt(p, offset)
 }
 
-func (f faulty) Truncate(size int64) error { return f.or(f.part.Truncate(size)) }
-func (f faulty) Close() error              { return f.or(f.part.Close()) }
+func (f faulty) Truncate(size int64) error { return f.or(f.partFile.Truncate(size)) }
+func (f faulty) Close() error              { return f.or(f.partFile.Close()) }
 
 func buildInto(t *testing.T, dir, label string) error {
 	model, modelErr := NewModel("stats", RowOptions{})
 	columns, columnsErr := NewColumns("")
 	b, err := New(Options{Destination: Destination{Dir: dir, Replace: true}, Choice: Choice{Unique: true}}, &Source{Model: model, Columns: columns})
-	if err = errors.Join(modelErr, columnsErr, err); err != nil {
+	err = errors.Join(modelErr, columnsErr, err)
+	if err != nil {
 		t.Fatal(err)
 	}
 	err = b.Begin().Add(label, []File{{Path: label}}, func(yield func(report.Row, error) bool) {
@@ -165,16 +166,16 @@ func buildInto(t *testing.T, dir, label string) error {
 }
 
 func TestAnyFaultLeavesTheEarlierDataset(t *testing.T) {
-	dir, sound := t.TempDir(), adopt
+	dir, sound := t.TempDir(), wrapPart
 	if err := buildInto(t, dir, "earlier"); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { adopt = sound })
+	t.Cleanup(func() { wrapPart = sound })
 	for failAt := 1; ; failAt++ {
 		countdown := failAt
-		adopt = func(file *os.File) part { return faulty{sound(file), &countdown} }
+		wrapPart = func(file *os.File) partFile { return faulty{sound(file), &countdown} }
 		err := buildInto(t, dir, "later")
-		stored, openErr := open(dir)
+		stored, openErr := openStored(dir)
 		files, _ := os.ReadDir(dir)
 		want := "earlier"
 		if countdown > 0 {

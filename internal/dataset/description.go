@@ -2,9 +2,11 @@ package dataset
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/units"
 )
 
@@ -13,7 +15,7 @@ type Description struct {
 	Version string   `json:"version"`
 	Command []string `json:"command"`
 	Content
-	// Classes are the labels, sorted by their bytes. A value of y.npy is a place among them.
+	// Classes are the labels, sorted by their bytes. A value of y.npy is an index among them.
 	Classes     []string       `json:"classes"`
 	Rows        int            `json:"rows"`
 	RowsByClass map[string]int `json:"rows_by_class"`
@@ -45,8 +47,8 @@ type Content struct {
 	Merged bool `json:"merged,omitempty"`
 }
 
-func (c *Content) row() RowShape        { return RowShape{Type: ValueType(c.Type), Shape: c.Shape} }
-func (c *Content) lengthsRow() RowShape { return RowShape{Type: Int32, Shape: c.LengthsShape} }
+func (c *Content) row() rowShape        { return rowShape{Type: valueType(c.Type), Shape: c.Shape} }
+func (c *Content) lengthsRow() rowShape { return rowShape{Type: int32Type, Shape: c.LengthsShape} }
 
 // Leaks counts the test rows that share something with a training row.
 type Leaks struct {
@@ -54,94 +56,102 @@ type Leaks struct {
 	Servers int `json:"test_rows_with_server"`
 }
 
+// describe counts the rows. leaks is nil unless the dataset is split.
+func (b *Builder) describe(leaks *Leaks) Description {
+	d := Description{
+		Version: report.Version(), Command: append([]string{}, b.options.Command...), Content: b.content, Leaks: leaks, LeftOut: b.leftOut,
+		RowsByClass: map[string]int{}, RowsBySplit: map[string]map[string]int{},
+	}
+	if shard := b.options.Shard; shard.Count > 0 {
+		d.Shard, d.Shards = &shard.Index, shard.Count
+	}
+	rowsByClass := make([][test + 1]int, len(b.labels))
+	var outcomes [outcomeCount]uint64
+	for row := range b.rows {
+		r := b.record(row)
+		outcomes[r.outcome]++
+		if r.outcome.isKept() {
+			rowsByClass[r.class][r.outcome]++
+		}
+		if r.outcome.isKept() && r.empty {
+			d.EmptyRows++
+		}
+	}
+	for reason := unlabelled; reason < outcomeCount; reason++ {
+		d.LeftOut[reason.String()] += outcomes[reason]
+	}
+	for split := train; split <= test && leaks != nil; split++ {
+		d.RowsBySplit[split.String()] = map[string]int{}
+	}
+	for class, rows := range b.classSizes() {
+		if rows == 0 {
+			continue
+		}
+		d.Rows += rows
+		d.RowsByClass[b.labels[class]] = rows
+		for split := train; split <= test && leaks != nil; split++ {
+			d.RowsBySplit[split.String()][b.labels[class]] = rowsByClass[class][split]
+		}
+	}
+	d.Classes = append([]string{}, slices.Sorted(maps.Keys(d.RowsByClass))...)
+	return d
+}
+
 // Lines says in a few lines what the dataset holds.
 func (d *Description) Lines() []string {
-	var shape, classes []string
-	for _, dimension := range d.Shape {
-		shape = append(shape, fmt.Sprint(dimension))
-	}
+	var classes []string
 	for _, class := range d.Classes {
-		classes = append(classes, class+" "+count(d.RowsByClass[class]))
+		classes = append(classes, class+" "+formatCount(d.RowsByClass[class]))
 	}
-	line := fmt.Sprintf("%s of %s %s", units.Counted(uint64(d.Rows), "row"), strings.Join(shape, " × "), d.Type)
+	line := fmt.Sprintf("%s of %s %s", units.Counted(uint64(d.Rows), "row"), joinShape(d.Shape, " × "), d.Type)
 	if len(classes) > 0 {
-		line += fmt.Sprintf(" in %s: %s", countClasses(len(classes)), someOf(classes))
+		line += fmt.Sprintf(" in %s: %s", formatClasses(len(classes)), listSome(classes))
 	}
 	lines := []string{line}
 	if d.EmptyRows > 0 {
 		lines = append(lines, fmt.Sprintf("all padding: %s; --drop-empty leaves such rows out", units.Counted(uint64(d.EmptyRows), "row")))
 	}
 	var reasons []string
-	for reason := unlabelled; reason < fateCount; reason++ {
+	for reason := unlabelled; reason < outcomeCount; reason++ {
 		if sessions := d.LeftOut[reason.String()]; sessions > 0 {
-			reasons = append(reasons, units.FormatCount(sessions)+" "+reason.words())
+			reasons = append(reasons, units.FormatCount(sessions)+" "+reason.explanation())
 		}
 	}
 	if reasons != nil {
 		lines = append(lines, "sessions left out: "+strings.Join(reasons, ", "))
 	}
 	if d.Leaks != nil {
-		lines = append(lines, fmt.Sprintf("split: %s train, %s validation, %s test", count(d.rowsIn(train)), count(d.rowsIn(validation)), count(d.rowsIn(test))))
+		lines = append(lines, fmt.Sprintf("split: %s train, %s validation, %s test", formatCount(d.rowsIn(train)), formatCount(d.rowsIn(validation)), formatCount(d.rowsIn(test))))
 	}
 	if d.rowsIn(test) > 0 {
-		lines = append(lines, fmt.Sprintf("test rows with a twin in the training rows: %s; with a server there: %s", count(d.Leaks.Twins), count(d.Leaks.Servers)))
+		lines = append(lines, fmt.Sprintf("test rows with a twin in the training rows: %s; with a server there: %s", formatCount(d.Leaks.Twins), formatCount(d.Leaks.Servers)))
 	}
 	return lines
 }
 
-func (d *Description) rowsIn(split fate) (rows int) {
+func (d *Description) rowsIn(split outcome) (rows int) {
 	for _, count := range d.RowsBySplit[split.String()] {
 		rows += count
 	}
 	return rows
 }
 
-func count(n int) string { return units.FormatCount(uint64(n)) }
+func formatCount(n int) string { return units.FormatCount(uint64(n)) }
 
-func countClasses(n int) string {
+func formatClasses(n int) string {
 	if n == 1 {
 		return "1 class"
 	}
-	return count(n) + " classes"
+	return formatCount(n) + " classes"
 }
 
 // maxNamed is how many items of a list a message gives.
 const maxNamed = 8
 
-func someOf(items []string) string {
+// listSome joins the first few items for a message, and counts the rest.
+func listSome(items []string) string {
 	if len(items) > maxNamed {
-		items = append(slices.Clip(items[:maxNamed]), "and "+count(len(items)-maxNamed)+" more")
+		items = append(slices.Clip(items[:maxNamed]), "and "+formatCount(len(items)-maxNamed)+" more")
 	}
 	return strings.Join(items, ", ")
-}
-
-// A fate is what becomes of a session: the split of its row, or why it has none.
-type fate uint8
-
-const (
-	unsplit fate = iota
-	train
-	validation
-	test
-	unlabelled
-	tooSmall
-	empty
-	repeated
-	smallClass
-	largeClass
-	fateCount
-)
-
-func (f fate) isKept() bool { return f < unlabelled }
-
-// String returns the fate as files spell it. Scripts depend on these names.
-func (f fate) String() string {
-	return [fateCount]string{"", "train", "validation", "test", "unlabelled", "too_small", "empty", "repeated", "class_too_small", "class_too_large"}[f]
-}
-
-func (f fate) words() string {
-	return [fateCount]string{
-		unlabelled: "without a label", tooSmall: "under --min-packets or --min-bytes", empty: "empty", repeated: "repeated",
-		smallClass: "in classes under --min-per-class", largeClass: "beyond --max-per-class",
-	}[f]
 }

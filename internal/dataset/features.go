@@ -13,20 +13,21 @@ import (
 type feature uint8
 
 const (
-	size feature = iota
-	direction
-	gap
-	length
-	flags
-	window
+	sizeFeature feature = iota
+	directionFeature
+	gapFeature
+	lengthFeature
+	flagsFeature
+	windowFeature
 )
 
+// featureNames returns the values of --features, in the order of the constants.
 func featureNames() []string {
 	return []string{"size", "direction", "gap", "length", "flags", "window"}
 }
 
-// A sample is a packet with what its session knows of it.
-type sample struct {
+// A sessionPacket is a packet with what its session knows of it.
+type sessionPacket struct {
 	packet     *pcapio.Packet
 	layers     *dissect.Layers
 	fromServer bool
@@ -34,20 +35,20 @@ type sample struct {
 	gap float64
 }
 
-func (f feature) of(s *sample) float64 {
+func (f feature) of(s *sessionPacket) float64 {
 	switch f {
-	case size:
+	case sizeFeature:
 		return float64(payloadSize(s.packet, s.layers))
-	case direction:
+	case directionFeature:
 		if s.fromServer {
 			return -1
 		}
 		return 1
-	case gap:
+	case gapFeature:
 		return s.gap * 1000
-	case length:
+	case lengthFeature:
 		return float64(s.packet.WireLength())
-	case flags:
+	case flagsFeature:
 		return float64(s.layers.TCPFlags)
 	}
 	if header := s.packet.Frame()[s.layers.Transport:s.layers.Payload]; s.layers.Flow.Protocol == dissect.TCP && len(header) >= 16 {

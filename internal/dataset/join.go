@@ -6,116 +6,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"math"
 	"os"
-	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/capsplit/capsplit/internal/fsys"
 )
-
-const shardPrefix = "shard"
-
-// ShardDir returns the directory in which one shard's dataset goes.
-func ShardDir(dir string, shard uint64) string {
-	return filepath.Join(dir, shardPrefix+strconv.FormatUint(shard, 10))
-}
-
-// A Stored dataset is one that an earlier run has finished.
-type Stored struct {
-	Dir string
-	Description
-}
-
-// Find returns the datasets that directories stand for: all the shards in one that
-// has any, and else its own. They hold the same kind of row.
-func Find(dirs []string) (found []Stored, err error) {
-	for _, dir := range dirs {
-		datasets, err := findShards(dir)
-		if err == nil && datasets == nil {
-			datasets = make([]Stored, 1)
-			datasets[0], err = open(dir)
-		}
-		if err != nil {
-			return nil, err
-		}
-		found = append(found, datasets...)
-	}
-	for _, other := range found {
-		if first := found[0]; other.Options != first.Options || !slices.Equal(other.Mask, first.Mask) || other.Merged != first.Merged {
-			return nil, fmt.Errorf("%s and %s hold different kinds of row; make both with the same model, --mask and --merge", first.Dir, other.Dir)
-		}
-	}
-	return found, nil
-}
-
-func findShards(dir string) (shards []Stored, err error) {
-	entries, _ := os.ReadDir(dir) // opening it as a dataset will say why
-	isShard := func(entry fs.DirEntry) bool {
-		number, ok := strings.CutPrefix(entry.Name(), shardPrefix)
-		_, err := strconv.ParseUint(number, 10, 32)
-		return ok && err == nil && !entry.Type().IsRegular()
-	}
-	if !slices.ContainsFunc(entries, isShard) {
-		return nil, nil
-	}
-	for index, count := uint64(0), uint64(1); index < count; index++ {
-		shard, err := open(ShardDir(dir, index))
-		if err != nil {
-			return nil, err
-		}
-		if index == 0 {
-			count = shard.Shards
-		}
-		if shard.Shard == nil || *shard.Shard != index || shard.Shards != count {
-			return nil, fmt.Errorf("%s is not shard %d of %d; make all the shards again with one count", shard.Dir, index, count)
-		}
-		shards = append(shards, shard)
-	}
-	return shards, nil
-}
-
-func open(dir string) (s Stored, err error) {
-	path := Paths(dir)[descriptionFile]
-	encoded, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return s, fmt.Errorf("%s holds no finished dataset, since it has no %s; make it, or wait for its run to end", dir, filepath.Base(path))
-	}
-	if err != nil {
-		return s, fsys.Explain("read", path, err)
-	}
-	s.Dir = dir
-	if json.Unmarshal(encoded, &s.Description) != nil || !s.isSound() {
-		return s, notAsWritten(path)
-	}
-	return s, nil
-}
-
-func (d *Description) isSound() bool {
-	isShape := func(row RowShape) bool {
-		size := int64(row.Type.Size())
-		for _, dimension := range row.Shape {
-			if dimension < 1 || int64(dimension) > math.MaxInt32/size {
-				return false
-			}
-			size *= int64(dimension)
-		}
-		return len(row.Shape) <= MaxDimensions
-	}
-	row := d.row()
-	return (row.Type == Uint8 || row.Type == Float32) && isShape(row) && isShape(d.lengthsRow()) && d.Rows >= 0 && !slices.Contains(d.Classes, "")
-}
-
-func notAsWritten(path string) error {
-	return fmt.Errorf("%s is not as capsplit dataset wrote it; make that dataset again", path)
-}
 
 // NewJoin begins a dataset of the rows of others, which Find has returned. It must be closed.
 func NewJoin(o Options, datasets []Stored) (*Builder, error) {
@@ -132,18 +29,18 @@ type storedReader struct {
 // Join adds the rows of a dataset, without their splits, and returns the packets of their sessions.
 func (b *Builder) Join(ctx context.Context, s *Stored) (packets uint64, err error) {
 	r := storedReader{Stored: s, paths: Paths(s.Dir)}
-	for name := range r.files {
-		file, err := os.Open(r.paths[name])
+	for kind := range r.files {
+		file, err := os.Open(r.paths[kind])
 		if err != nil {
-			return 0, fsys.Explain("read", r.paths[name], err)
+			return 0, fsys.Explain("read", r.paths[kind], err)
 		}
 		defer file.Close()
-		r.files[name] = bufio.NewReaderSize(file, blockSize)
+		r.files[kind] = bufio.NewReaderSize(file, blockSize)
 	}
-	for name, row := range [...]RowShape{xFile: b.content.row(), yFile: classRow(), lengthsFile: b.content.lengthsRow()} {
-		sound := false
-		if err := r.read(name, arrayHeaderSize, func(header []byte) { sound = row.IsHeader(header, s.Rows) }); err != nil || !sound {
-			return 0, cmp.Or(err, notAsWritten(r.paths[name]))
+	for kind, row := range [...]rowShape{xFile: b.content.row(), yFile: classRow(), lengthsFile: b.content.lengthsRow()} {
+		isValid := false
+		if err := r.read(kind, arrayHeaderSize, func(header []byte) { isValid = row.isHeader(header, s.Rows) }); err != nil || !isValid {
+			return 0, cmp.Or(err, notAsWritten(r.paths[kind]))
 		}
 	}
 	if err := b.joinHeading(&r); err != nil {
@@ -151,7 +48,8 @@ func (b *Builder) Join(ctx context.Context, s *Stored) (packets uint64, err erro
 	}
 	for range s.Rows {
 		count, err := b.joinRow(&r)
-		if err = cmp.Or(err, b.x.Err(), b.lengths.Err(), ctx.Err()); err != nil {
+		err = cmp.Or(err, b.x.Err(), b.lengths.Err(), ctx.Err())
+		if err != nil {
 			return 0, err
 		}
 		packets += count
@@ -165,18 +63,18 @@ func (b *Builder) Join(ctx context.Context, s *Stored) (packets uint64, err erro
 	return packets, nil
 }
 
-func (r *storedReader) explain(name int, err error) error {
+func (r *storedReader) explain(kind int, err error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return notAsWritten(r.paths[name])
+		return notAsWritten(r.paths[kind])
 	}
-	return fsys.Explain("read", r.paths[name], err)
+	return fsys.Explain("read", r.paths[kind], err)
 }
 
-func (r *storedReader) read(name, size int, use func([]byte)) error {
-	return r.explain(name, eachPiece(r.files[name], size, use))
+func (r *storedReader) read(kind, size int, use func([]byte)) error {
+	return r.explain(kind, eachPiece(r.files[kind], size, use))
 }
 
-// line returns the next line of rows.csv, less its split.
+// line returns the next line of rows.csv, without its last cell, which is the split.
 func (r *storedReader) line() ([]byte, error) {
 	line, err := readLine(r.files[rowsFile])
 	return line[:max(bytes.LastIndexByte(line, ','), 0)], r.explain(rowsFile, err)
@@ -204,13 +102,14 @@ func (b *Builder) joinRow(r *storedReader) (packets uint64, err error) {
 	isEmpty := true
 	err = cmp.Or(
 		r.read(yFile, 4, func(piece []byte) { class = binary.LittleEndian.Uint32(piece) }),
-		r.read(xFile, b.content.row().Size(), func(piece []byte) {
-			b.x.Put(b.rows, inX, piece)
+		r.read(xFile, b.content.row().size(), func(piece []byte) {
+			b.x.put(b.rows, inX, piece)
 			inX += len(piece)
 		}),
-		r.read(lengthsFile, b.content.lengthsRow().Size(), func(piece []byte) {
-			b.lengths.Put(b.rows, inLengths, piece)
-			inLengths, isEmpty = inLengths+len(piece), isEmpty && len(bytes.Trim(piece, "\x00")) == 0
+		r.read(lengthsFile, b.content.lengthsRow().size(), func(piece []byte) {
+			b.lengths.put(b.rows, inLengths, piece)
+			inLengths += len(piece)
+			isEmpty = isEmpty && len(bytes.Trim(piece, "\x00")) == 0
 		}),
 	)
 	if err != nil {
@@ -223,7 +122,8 @@ func (b *Builder) joinRow(r *storedReader) (packets uint64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if packets, err = packetsIn(line); err != nil {
+	packets, err = packetsIn(line)
+	if err != nil {
 		return 0, notAsWritten(r.paths[rowsFile])
 	}
 	b.add(r.Classes[class], isEmpty)

@@ -20,9 +20,9 @@ type LabelSource uint8
 
 // The sources.
 const (
-	ByFolder LabelSource = iota
+	byFolder LabelSource = iota
 	ByFile
-	ByName
+	byName
 	ByTruth
 )
 
@@ -46,10 +46,11 @@ type Labels struct {
 	// Default is the label of a session that nothing else labels. If it is empty, that session has no row.
 	Default string
 
-	// first and last span the beginnings of the sessions that were looked up in Truth, and fitted has the labels found.
+	// sessions counts those that were looked up in Truth. first and last are their
+	// earliest and latest start, and found has the labels that they got.
 	first, last pcapio.Time
 	sessions    uint64
-	fitted      map[string]bool
+	found       map[string]bool
 }
 
 // A File is one of a capture's inputs.
@@ -64,7 +65,7 @@ func (l *Labels) ofFiles(files []File) map[string]string {
 	labels := map[string]string{}
 	for _, file := range files {
 		switch {
-		case l.Source == ByFolder && file.Folder != "":
+		case l.Source == byFolder && file.Folder != "":
 			labels[file.Path] = file.Folder
 		case l.Source > ByFile:
 		case file.Path == "-":
@@ -76,7 +77,7 @@ func (l *Labels) ofFiles(files []File) map[string]string {
 	return labels
 }
 
-// stem returns a file's name less its extension, and less that of its compression.
+// stem returns a file's name without its extension and that of its compression.
 func stem(path string) string {
 	name := filepath.Base(path)
 	if _, err := units.Choose(filepath.Ext(name), ".gz", ".zst", ".xz", ".bz2", ".lz4"); err == nil {
@@ -85,9 +86,10 @@ func stem(path string) string {
 	return cmp.Or(strings.TrimSuffix(name, filepath.Ext(name)), filepath.Base(path))
 }
 
+// of returns the label of a session, or "" if it has none.
 func (l *Labels) of(row *report.Row, ofFiles map[string]string) string {
 	switch l.Source {
-	case ByName:
+	case byName:
 		return cmp.Or(row.Names.First(), l.Default)
 	case ByTruth:
 		return cmp.Or(l.lookUp(row), l.Default)
@@ -98,7 +100,8 @@ func (l *Labels) of(row *report.Row, ofFiles map[string]string) string {
 func (l *Labels) lookUp(row *report.Row) string {
 	l.sessions++
 	if l.sessions == 1 {
-		l.first, l.last, l.fitted = row.First, row.First, map[string]bool{}
+		l.first, l.last = row.First, row.First
+		l.found = map[string]bool{}
 	}
 	if row.First.Compare(l.first) < 0 {
 		l.first = row.First
@@ -107,25 +110,25 @@ func (l *Labels) lookUp(row *report.Row) string {
 	}
 	label := l.Truth.label(row.Flow, row.First)
 	if label != "" {
-		l.fitted[label] = true
+		l.found[label] = true
 	}
 	return label
 }
 
-// remark tells of a truth file that seems not to be about these captures, as when its zone is wrong.
+// remark warns of a truth file that seems not to be about these captures, as when its zone is wrong.
 func (l *Labels) remark(ctx context.Context) {
 	if l.sessions == 0 {
 		return
 	}
 	var unused []string
 	for _, label := range l.Truth.allLabels() {
-		if !l.fitted[label] {
+		if !l.found[label] {
 			unused = append(unused, label)
 		}
 	}
-	if len(l.fitted) > 0 {
+	if len(l.found) > 0 {
 		if unused != nil {
-			notice.Note(ctx, fmt.Sprintf("%s: no session has the label %s", l.TruthPath, someOf(unused)))
+			notice.Note(ctx, fmt.Sprintf("%s: no session has the label %s", l.TruthPath, listSome(unused)))
 		}
 		return
 	}

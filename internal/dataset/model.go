@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,25 +27,48 @@ const (
 	defaultPackets = 30
 )
 
-// models are short forms of RowOptions.
-func models() (names []string, meanings []RowOptions) {
-	return []string{"sequence", "stats", "ustc", "yatc", "netmamba", "etbert"}, []RowOptions{
-		{Features: "size,direction,gap", FirstPackets: defaultPackets, WithPayload: true},
-		{Features: statsFeature},
-		{Layer: "payload", FirstBytes: 784},
-		{Layer: "payload", FirstPackets: 5, HeaderBytes: new(uint64(80)), SnapLength: 240, Shape: "40x40"},
-		{Layer: "payload", FirstPackets: 5, HeaderBytes: new(uint64(80)), SnapLength: 240, ZeroAddresses: true, Shape: "1600"},
-		{Layer: "frame", FirstPackets: 5, Offset: new(uint64(38)), SnapLength: 129},
+// A preset is a value of --model: a short form of some RowOptions.
+type preset struct {
+	name    string
+	options RowOptions
+}
+
+// presets lists the values of --model. The first is the default.
+func presets() []preset {
+	return []preset{
+		{"sequence", RowOptions{Features: "size,direction,gap", FirstPackets: defaultPackets, WithPayload: true}},
+		{"stats", RowOptions{Features: statsFeature}},
+		{"ustc", RowOptions{Layer: "payload", FirstBytes: 784}},
+		{"yatc", RowOptions{Layer: "payload", FirstPackets: 5, HeaderBytes: new(uint64(80)), SnapLength: 240, Shape: "40x40"}},
+		{"netmamba", RowOptions{Layer: "payload", FirstPackets: 5, HeaderBytes: new(uint64(80)), SnapLength: 240, ZeroAddresses: true, Shape: "1600"}},
+		{"etbert", RowOptions{Layer: "frame", FirstPackets: 5, Offset: new(uint64(38)), SnapLength: 129}},
 	}
 }
 
-// over returns a model's options, changed by those that the user gave.
-func (o RowOptions) over(model RowOptions) RowOptions {
+// presetNamed returns the default for an empty name.
+func presetNamed(name string) (preset, error) {
+	all := presets()
+	var names []string
+	for _, p := range all {
+		names = append(names, p.name)
+	}
+	chosen, err := units.Choose(cmp.Or(name, names[0]), names...)
+	return all[chosen], err
+}
+
+// withDefaults returns the options with each that is not set taken from defaults.
+func (o *RowOptions) withDefaults(defaults RowOptions) RowOptions {
 	return RowOptions{
-		cmp.Or(o.Features, model.Features),
-		cmp.Or(o.FirstPackets, model.FirstPackets), cmp.Or(o.FirstBytes, model.FirstBytes), cmp.Or(o.SnapLength, model.SnapLength),
-		cmp.Or(o.Layer, model.Layer), cmp.Or(o.Offset, model.Offset), cmp.Or(o.HeaderBytes, model.HeaderBytes),
-		o.WithPayload || model.WithPayload, o.ZeroAddresses || model.ZeroAddresses, cmp.Or(o.Shape, model.Shape),
+		Features:      cmp.Or(o.Features, defaults.Features),
+		FirstPackets:  cmp.Or(o.FirstPackets, defaults.FirstPackets),
+		FirstBytes:    cmp.Or(o.FirstBytes, defaults.FirstBytes),
+		SnapLength:    cmp.Or(o.SnapLength, defaults.SnapLength),
+		Layer:         cmp.Or(o.Layer, defaults.Layer),
+		Offset:        cmp.Or(o.Offset, defaults.Offset),
+		HeaderBytes:   cmp.Or(o.HeaderBytes, defaults.HeaderBytes),
+		WithPayload:   o.WithPayload || defaults.WithPayload,
+		ZeroAddresses: o.ZeroAddresses || defaults.ZeroAddresses,
+		Shape:         cmp.Or(o.Shape, defaults.Shape),
 	}
 }
 
@@ -71,24 +93,25 @@ func (o *RowOptions) byteFlag() string {
 type Model struct {
 	// name is empty if only general options were given.
 	name        string
-	row         RowShape
+	row         rowShape
 	withPayload bool
 	// layout has only its Packets set in a model of features.
-	layout     Layout
+	layout     byteLayout
 	features   []feature
 	statistics bool
 }
 
 // NewModel reads a model's name, which may be empty, and the options that change or replace it.
 func NewModel(name string, given RowOptions) (m *Model, err error) {
-	m, o := new(Model), given
+	m = new(Model)
+	o := given
 	if name != "" || given.Features == "" && given.byteFlag() == "" {
-		names, meanings := models()
-		chosen, err := units.Choose(cmp.Or(name, names[0]), names...)
+		chosen, err := presetNamed(name)
 		if err != nil {
 			return nil, fmt.Errorf("--model: %w", err)
 		}
-		m.name, o = names[chosen], given.over(meanings[chosen])
+		m.name = chosen.name
+		o = given.withDefaults(chosen.options)
 	}
 	m.withPayload = o.WithPayload
 	if o.Features == "" {
@@ -108,25 +131,28 @@ func NewModel(name string, given RowOptions) (m *Model, err error) {
 
 func (m *Model) setBytes(o *RowOptions) (err error) {
 	l := &m.layout
-	l.Bytes, l.Packets, l.PacketBytes, l.ZeroAddresses = o.FirstBytes, o.FirstPackets, o.SnapLength, o.ZeroAddresses
-	l.Offset, l.HeaderBytes = *cmp.Or(o.Offset, new(uint64)), *cmp.Or(o.HeaderBytes, new(uint64))
+	l.ArrayOptions = ArrayOptions{Bytes: o.FirstBytes, Packets: o.FirstPackets, PacketBytes: o.SnapLength}
+	l.ZeroAddresses = o.ZeroAddresses
+	l.Offset = *cmp.Or(o.Offset, new(uint64))
+	l.HeaderBytes = *cmp.Or(o.HeaderBytes, new(uint64))
 	if l.HeaderBytes > 0 {
 		l.Layer = Payload
 	}
 	if o.Layer != "" {
-		if l.Layer, err = ParseLayer(strings.TrimSpace(o.Layer)); err != nil {
+		l.Layer, err = parseLayer(strings.TrimSpace(o.Layer))
+		if err != nil {
 			return fmt.Errorf("--layer: %w", err)
 		}
 	}
 	switch {
 	case l.Bytes == 0 && (l.Packets == 0 || l.PacketBytes == 0):
 		return errors.New("a row of bytes needs a size: give --first-bytes N, --first-packets P with --snaplen L, or a --model")
-	case l.HeaderBytes > 0 && !l.HasSlots():
+	case l.HeaderBytes > 0 && !l.hasSlots():
 		return errors.New("--header-bytes, which yatc and netmamba have, needs a slot for each packet, so it cannot be used with --first-bytes")
 	case l.ZeroAddresses && l.HeaderBytes == 0 && l.Layer > IP:
 		return fmt.Errorf("--zero-addresses has no effect on --layer %s, which begins after the addresses", l.Layer)
 	}
-	m.row = l.Row()
+	m.row = l.shape()
 	return l.Check()
 }
 
@@ -136,7 +162,7 @@ func (m *Model) setFeatures(o *RowOptions) error {
 	}
 	m.statistics = strings.EqualFold(strings.TrimSpace(o.Features), statsFeature)
 	if m.statistics {
-		m.row = (RowShape{Type: Float32, Shape: []int{len(statistics())}})
+		m.row = rowShape{Type: float32Type, Shape: []int{len(statistics())}}
 		if o.FirstPackets > 0 || o.WithPayload {
 			return errors.New("--first-packets and --with-payload cannot be used with stats, which describes whole sessions")
 		}
@@ -150,25 +176,28 @@ func (m *Model) setFeatures(o *RowOptions) error {
 		m.features = append(m.features, feature(chosen))
 	}
 	m.layout.Packets = cmp.Or(o.FirstPackets, defaultPackets)
-	if m.layout.Packets > math.MaxInt32/uint64(4*len(m.features)) {
-		return errors.New("a row of an array must be under 2 GiB")
+	if m.layout.Packets > maxRowBytes/uint64(4*len(m.features)) {
+		return errRowTooLarge
 	}
-	m.row = RowShape{Type: Float32, Shape: []int{int(m.layout.Packets), len(m.features)}}
+	m.row = rowShape{Type: float32Type, Shape: []int{int(m.layout.Packets), len(m.features)}}
 	return nil
 }
 
+// reshape gives the row a shape such as 28x28, which must hold as many values.
 func (m *Model) reshape(text string) error {
 	if text == "" {
 		return nil
 	}
 	var shape []int
-	elements, product := uint64(m.row.Size()/m.row.Type.Size()), uint64(1)
+	elements := uint64(m.row.size() / m.row.Type.size())
+	product := uint64(1)
 	for word := range strings.SplitSeq(strings.NewReplacer(",", "x", "X", "x", "×", "x").Replace(text), "x") {
 		dimension, err := strconv.ParseUint(strings.TrimSpace(word), 10, 31)
-		if err != nil || dimension == 0 || len(shape) == MaxDimensions {
-			return fmt.Errorf("%q is not a shape; write up to %d numbers, such as 28x28", text, MaxDimensions)
+		if err != nil || dimension == 0 || len(shape) == maxDimensions {
+			return fmt.Errorf("%q is not a shape; write up to %d numbers, such as 28x28", text, maxDimensions)
 		}
-		shape, product = append(shape, int(dimension)), min(product*dimension, elements+1)
+		shape = append(shape, int(dimension))
+		product = min(product*dimension, elements+1) // capped, so that it cannot overflow
 	}
 	if product != elements {
 		return fmt.Errorf("%s does not hold the %d values of a row; give numbers that multiply to that", text, elements)
@@ -177,13 +206,15 @@ func (m *Model) reshape(text string) error {
 	return nil
 }
 
-func (m *Model) holdsBytes() bool { return m.row.Type == Uint8 }
+func (m *Model) holdsBytes() bool { return m.row.Type == uint8Type }
 
 // CanBeMasked reports whether a row holds anything that a mask may change.
-func (m *Model) CanBeMasked() bool { return m.holdsBytes() || slices.Contains(m.features, window) }
+func (m *Model) CanBeMasked() bool {
+	return m.holdsBytes() || slices.Contains(m.features, windowFeature)
+}
 
 // hasSlots reports whether lengths.npy has a number for each packet.
-func (m *Model) hasSlots() bool { return m.holdsBytes() && m.layout.HasSlots() }
+func (m *Model) hasSlots() bool { return m.holdsBytes() && m.layout.hasSlots() }
 
 // content describes the rows.
 func (m *Model) content() Content {
@@ -233,9 +264,5 @@ func (m *Model) options() string {
 	if m.layout.ZeroAddresses {
 		words = append(words, "--zero-addresses")
 	}
-	var shape []string
-	for _, dimension := range m.row.Shape {
-		shape = append(shape, strconv.Itoa(dimension))
-	}
-	return strings.Join(append(words, "--shape", strings.Join(shape, "x")), " ")
+	return strings.Join(append(words, "--shape", joinShape(m.row.Shape, "x")), " ")
 }

@@ -1,100 +1,90 @@
 package dataset
 
 import (
-	"errors"
-	"io"
-	"math"
-
-	"github.com/capsplit/capsplit/split/session"
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"strconv"
+	"strings"
 )
 
-// This file writes NumPy arrays whose rows fill in any order. Its Sink writes a
-// split as one array of uint8, with a row for each bucket, in order of first packet.
-//
-// The file is in the NPY format, version 1.0:
+// An array is a file in NumPy's NPY format, version 1.0:
 //
 //	\x93NUMPY 1 0 | header length | {'descr': '|u1', ... 'shape': (rows, ...)} | row 0 | row 1 | ...
 //
-// The header is written last, so an unfinished array does not load. A Sink is
-// for one goroutine, and copies what it needs from a window.
+// The header is written last, so an unfinished array does not load.
 
-// A ArrayFile is where an array goes. It must be empty at first, and read as zeros
-// where it has not been written, as an *os.File does.
-type ArrayFile interface {
-	io.ReaderAt
-	io.WriterAt
-}
+// arrayHeaderSize leaves room for any shape of up to maxDimensions, and aligns the data as NumPy does.
+const arrayHeaderSize = 128
 
-// ArrayOptions give the shape of a row, which is padded with zeros.
-//
-// With Bytes, the array is rows × Bytes: packets are joined, and the other two
-// limits apply if they are not 0. Without it, the array is rows × Packets ×
-// PacketBytes, and each packet has a slot, even one with nothing at this layer.
-type ArrayOptions struct {
-	Bytes       uint64
-	Packets     uint64
-	PacketBytes uint64
-	Layer       Layer
-}
+// maxDimensions is the most dimensions that a row may have.
+const maxDimensions = 4
 
-// Check returns an error if the options describe no row.
-func (o ArrayOptions) Check() error {
-	const widest = math.MaxInt32
-	switch {
-	case o.Bytes == 0 && (o.Packets == 0 || o.PacketBytes == 0):
-		return errors.New("an array needs a row size: a number of bytes, or a number of packets and a length for each")
-	case o.Bytes > widest || o.Bytes == 0 && o.Packets > widest/o.PacketBytes:
-		return errors.New("a row of an array must be under 2 GiB")
+// A valueType is the type of an array's elements, by NumPy's name. All are little-endian.
+type valueType string
+
+const (
+	uint8Type   valueType = "uint8"
+	int32Type   valueType = "int32"
+	float32Type valueType = "float32"
+)
+
+// size returns the bytes of one element.
+func (t valueType) size() int {
+	if t == uint8Type {
+		return 1
 	}
-	return nil
+	return 4
 }
 
-// A ArraySink writes one array.
-type ArraySink struct {
-	_       [0]func() // not comparable, as it was released
-	layout  Layout
-	out     *ArrayWriter
-	tracker *session.Tracker
-	// fills is indexed by a row's number.
-	fills session.Column[Fill]
-	rows  int
-}
-
-// NewArraySink returns a sink that writes to file, which the caller closes.
-func NewArraySink(file ArrayFile, o ArrayOptions) (*ArraySink, error) {
-	if err := o.Check(); err != nil {
-		return nil, err
+func (t valueType) descriptor() string {
+	switch t {
+	case int32Type:
+		return "<i4"
+	case float32Type:
+		return "<f4"
 	}
-	layout := Layout{ArrayOptions: o}
-	return &ArraySink{layout: layout, out: NewArrayWriter(file, layout.Row()), tracker: session.New(session.Options{Threads: 1})}, nil
+	return "|u1"
 }
 
-// A TrackedArraySink is a Sink that takes its rows' numbers from the run's tracker, if there is one.
-type TrackedArraySink struct{ *ArraySink }
-
-// UseTracker implements split.TrackedSink.
-func (s TrackedArraySink) UseTracker(tracker *session.Tracker) { s.tracker = tracker }
-
-// Write adds the window's packets to their rows.
-func (s *ArraySink) Write(window *session.Batch) error {
-	window = s.tracker.Follow(window)
-	for _, mark := range s.tracker.Marks(window) {
-		s.rows = max(s.rows, int(mark.Number)+1)
-		if fill := s.fills.At(session.Row(mark.Number)); !s.layout.IsFull(*fill) {
-			s.layout.Add(s.out, int(mark.Number), fill, window.Packets[mark.Packet].Frame(), &window.Layers[mark.Packet])
-		}
-	}
-	return s.out.Err()
+// A rowShape is the type and shape of an array, without its first dimension.
+type rowShape struct {
+	Type  valueType
+	Shape []int
 }
 
-// Flush does nothing: an array is of no use before it is finished.
-func (s *ArraySink) Flush() error { return nil }
-
-// Finish writes what is left, and then the header.
-func (s *ArraySink) Finish() error {
-	if err := s.out.Flush(s.rows); err != nil {
-		return err
+// size returns the bytes of one row.
+func (r rowShape) size() int {
+	size := r.Type.size()
+	for _, dimension := range r.Shape {
+		size *= dimension
 	}
-	_, err := s.out.file.WriteAt(s.layout.Row().Header(s.rows), 0)
-	return err
+	return size
+}
+
+// offset returns where a row begins in the file.
+func (r rowShape) offset(number int) int64 { return arrayHeaderSize + int64(number)*int64(r.size()) }
+
+// header returns the start of a file of so many rows.
+func (r rowShape) header(rows int) []byte {
+	const magic = "\x93NUMPY\x01\x00"
+	const textSize = arrayHeaderSize - len(magic) - 2
+	shape := joinShape(append([]int{rows}, r.Shape...), ", ")
+	if len(r.Shape) == 0 {
+		shape += "," // a Python tuple of one
+	}
+	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': (%s), }", r.Type.descriptor(), shape)
+	return fmt.Appendf(binary.LittleEndian.AppendUint16([]byte(magic), uint16(textSize)), "%-*s\n", textSize-1, text)
+}
+
+// isHeader reports whether data is what header gives for so many rows.
+func (r rowShape) isHeader(data []byte, rows int) bool { return bytes.Equal(data, r.header(rows)) }
+
+// joinShape writes the dimensions of a shape with a separator between them.
+func joinShape(shape []int, separator string) string {
+	dimensions := make([]string, len(shape))
+	for i, dimension := range shape {
+		dimensions[i] = strconv.Itoa(dimension)
+	}
+	return strings.Join(dimensions, separator)
 }

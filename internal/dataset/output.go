@@ -17,7 +17,7 @@ import (
 	"github.com/capsplit/capsplit/internal/notice"
 )
 
-// The files of a dataset. The description gets its name last, and stands for all.
+// The files of a dataset. The description is renamed last, so a dataset that has one is whole.
 const (
 	xFile = iota
 	yFile
@@ -42,20 +42,20 @@ type Destination struct {
 	Inputs  *fsys.Inputs
 }
 
-// A part is a file under its provisional name.
-type part interface {
+// A partFile is a file that is being written under a temporary name.
+type partFile interface {
 	ArrayFile
 	Truncate(size int64) error
 	Close() error
 }
 
-// adopt is a variable so that tests can inject faults.
-var adopt = func(file *os.File) part { return explained{file} }
+// wrapPart is a variable so that tests can inject faults.
+var wrapPart = func(file *os.File) partFile { return explainedFile{file} }
 
-// explained is a file whose errors say what failed and what to do.
-type explained struct{ file *os.File }
+// An explainedFile is a file whose errors say what failed and what to do.
+type explainedFile struct{ file *os.File }
 
-func (e explained) ReadAt(p []byte, offset int64) (int, error) {
+func (e explainedFile) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := e.file.ReadAt(p, offset)
 	if errors.Is(err, io.EOF) {
 		return n, err
@@ -63,21 +63,21 @@ func (e explained) ReadAt(p []byte, offset int64) (int, error) {
 	return n, fsys.Explain("read", e.file.Name(), err)
 }
 
-func (e explained) WriteAt(p []byte, offset int64) (int, error) {
+func (e explainedFile) WriteAt(p []byte, offset int64) (int, error) {
 	n, err := e.file.WriteAt(p, offset)
 	return n, fsys.Explain("write", e.file.Name(), err)
 }
 
-func (e explained) Write(p []byte) (int, error) {
+func (e explainedFile) Write(p []byte) (int, error) {
 	n, err := e.file.Write(p)
 	return n, fsys.Explain("write", e.file.Name(), err)
 }
 
-func (e explained) Truncate(size int64) error {
+func (e explainedFile) Truncate(size int64) error {
 	return fsys.Explain("write", e.file.Name(), e.file.Truncate(size))
 }
 
-func (e explained) Close() error {
+func (e explainedFile) Close() error {
 	return fsys.Explain("finish writing", e.file.Name(), e.file.Close())
 }
 
@@ -88,12 +88,14 @@ type output struct {
 	readers fsys.Readers
 	// description holds the lock that keeps other runs away from all the files.
 	description *fsys.StagedFile
-	// parts has nil for each file that is closed. Those before created have provisional names.
-	parts   [descriptionFile]part
+	// parts has nil for each file that is closed. The first created of them exist
+	// under temporary names.
+	parts   [descriptionFile]partFile
 	created int
 }
 
-func (d *Destination) claim() (o *output, err error) {
+// createOutput locks the destination and creates the dataset's files under temporary names.
+func (d *Destination) createOutput() (o *output, err error) {
 	o = &output{Destination: *d, paths: Paths(d.Dir), readers: d.Inputs.Readers()}
 	if err := os.MkdirAll(d.Dir, d.Inputs.Readers().DirMode(d.Dir)); err != nil {
 		return nil, fsys.Explain("create the output directory", d.Dir, err)
@@ -140,7 +142,7 @@ func (o *output) checkNames(paths []string, suffix string) error {
 	return nil
 }
 
-// createPart always makes a new file, because an old one may have other names.
+// createPart always makes a new file, because an old one may have other hard links.
 func (o *output) createPart() error {
 	path := o.paths[o.created] + fsys.PartSuffix
 	if err := remove(path); err != nil {
@@ -150,7 +152,7 @@ func (o *output) createPart() error {
 	if err != nil {
 		return fsys.Explain("create", path, err)
 	}
-	o.parts[o.created] = adopt(file)
+	o.parts[o.created] = wrapPart(file)
 	o.created++
 	return nil
 }
@@ -165,13 +167,15 @@ func remove(path string) error {
 func (o *output) closeParts() (err error) {
 	for i, file := range o.parts {
 		if file != nil {
-			err, o.parts[i] = cmp.Or(err, file.Close()), nil
+			err = cmp.Or(err, file.Close())
+			o.parts[i] = nil
 		}
 	}
 	return err
 }
 
-// commit gives the files their names. At no moment does a description stand beside arrays that are not its own.
+// commit gives the files their final names. A description is never beside arrays that
+// are not its own, even for a moment.
 func (o *output) commit(ctx context.Context, d *Description) ([]string, error) {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
@@ -187,7 +191,7 @@ func (o *output) commit(ctx context.Context, d *Description) ([]string, error) {
 		return nil, err
 	}
 	backup := fsys.NewBackup(o.Dir, "-dataset")
-	if err := o.takeNames(backup); err != nil {
+	if err := o.renameParts(backup); err != nil {
 		for _, path := range o.paths[o.created:descriptionFile] {
 			err = errors.Join(err, remove(path))
 		}
@@ -199,8 +203,8 @@ func (o *output) commit(ctx context.Context, d *Description) ([]string, error) {
 	return o.paths[:], nil
 }
 
-// takeNames moves an earlier dataset into the backup, and renames the parts.
-func (o *output) takeNames(backup *fsys.Backup) error {
+// renameParts moves an earlier dataset into the backup, and renames the parts.
+func (o *output) renameParts(backup *fsys.Backup) error {
 	for _, path := range slices.Backward(o.paths[:]) {
 		if _, err := os.Lstat(path); err != nil {
 			continue
@@ -218,7 +222,7 @@ func (o *output) takeNames(backup *fsys.Backup) error {
 	return o.description.Commit()
 }
 
-// discard removes what has not got its name.
+// discard removes the files that still have temporary names.
 func (o *output) discard() (err error) {
 	_ = o.closeParts() // their content no longer matters
 	for ; o.created > 0; o.created-- {

@@ -8,47 +8,51 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// A sink fills the rows of one capture. A session's row is its number, after the rows of earlier captures.
-type sink struct {
+// A rowSink fills the rows of one capture. A session's row is its number, after the rows of earlier captures.
+type rowSink struct {
 	*Model
-	x, lengths *ArrayWriter
+	x, lengths *arrayWriter
 	firstRow   int
 	tracker    *session.Tracker
-	// These are indexed by number. Most packets find their row full, so that is kept apart, where it stays in the cache.
+	// full and fills are indexed by a session's number. Most packets find their row
+	// full, so that flag is kept apart, where it stays in the cache.
 	full   session.Column[bool]
-	fills  session.Column[fill]
+	fills  session.Column[rowProgress]
 	values []byte
 }
 
-type fill struct {
-	Fill
+// A rowProgress says what a row holds so far.
+type rowProgress struct {
+	rowFill
 	// previous is the time of the row's latest packet.
 	previous pcapio.Time
 	hasBytes bool
 }
 
-func (s *sink) UseTracker(tracker *session.Tracker) { s.tracker = tracker }
+func (s *rowSink) UseTracker(tracker *session.Tracker) { s.tracker = tracker }
 
-func (s *sink) Write(w *session.Batch) error {
+func (s *rowSink) Write(batch *session.Batch) error {
 	if s.statistics {
 		return nil
 	}
-	marks := s.tracker.Marks(w)
+	marks := s.tracker.Marks(batch)
 	for i := range marks {
 		if mark := &marks[i]; !*s.full.At(session.Row(mark.Number)) {
-			s.add(mark, &sample{packet: &w.Packets[mark.Packet], layers: &w.Layers[mark.Packet], fromServer: mark.FromServer})
+			s.add(mark, &sessionPacket{packet: &batch.Packets[mark.Packet], layers: &batch.Layers[mark.Packet], fromServer: mark.FromServer})
 		}
 	}
 	return cmp.Or(s.x.Err(), s.lengths.Err())
 }
 
-func (s *sink) add(mark *session.Mark, p *sample) {
+func (s *rowSink) add(mark *session.Mark, p *sessionPacket) {
 	if s.withPayload && payloadSize(p.packet, p.layers) == 0 {
 		return
 	}
-	f, row := s.fills.At(session.Row(mark.Number)), s.firstRow+int(mark.Number)
-	if slot := int(f.Packets); s.holdsBytes() {
-		taken := s.layout.Add(s.x, row, &f.Fill, p.packet.Frame(), p.layers)
+	f := s.fills.At(session.Row(mark.Number))
+	row := s.firstRow + int(mark.Number)
+	slot := int(f.Packets)
+	if s.holdsBytes() {
+		taken := s.layout.add(s.x, row, &f.rowFill, p.packet.Frame(), p.layers)
 		f.hasBytes = f.hasBytes || taken > 0
 		if s.hasSlots() {
 			s.putLength(row, slot, taken)
@@ -62,23 +66,25 @@ func (s *sink) add(mark *session.Mark, p *sample) {
 		for _, feature := range s.features {
 			s.values = appendFloat(s.values, feature.of(p))
 		}
-		s.x.Put(row, slot*len(s.values), s.values)
-		f.previous, f.Packets = now, f.Packets+1
+		s.x.put(row, slot*len(s.values), s.values)
+		f.previous = now
+		f.Packets++
 	}
-	*s.full.At(session.Row(mark.Number)) = s.layout.IsFull(f.Fill)
+	*s.full.At(session.Row(mark.Number)) = s.layout.isFull(f.rowFill)
 }
 
-func (s *sink) putLength(row, slot, length int) {
+func (s *rowSink) putLength(row, slot, length int) {
 	s.values = binary.LittleEndian.AppendUint32(s.values[:0], uint32(length))
-	s.lengths.Put(row, 4*slot, s.values)
+	s.lengths.put(row, 4*slot, s.values)
 }
 
 // complete writes the length of a row whose packets have all come, and reports whether it is all padding.
-func (s *sink) complete(number int) (empty bool) {
-	f, row := s.fills.At(session.Row(number)), s.firstRow+number
+func (s *rowSink) complete(number int) (empty bool) {
+	f := s.fills.At(session.Row(number))
+	row := s.firstRow + number
 	switch {
 	case s.statistics:
-		s.putLength(row, 0, s.row.Size()/4)
+		s.putLength(row, 0, s.row.size()/4)
 		return false
 	case !s.holdsBytes():
 		s.putLength(row, 0, int(f.Packets))
@@ -89,5 +95,5 @@ func (s *sink) complete(number int) (empty bool) {
 	return !f.hasBytes
 }
 
-func (*sink) Flush() error  { return nil }
-func (*sink) Finish() error { return nil }
+func (*rowSink) Flush() error  { return nil }
+func (*rowSink) Finish() error { return nil }

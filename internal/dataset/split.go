@@ -21,7 +21,7 @@ type Shares [splitCount]float64
 
 const splitCount = 3
 
-func (s Shares) of(split fate) float64 { return s[split-train] }
+func (s Shares) of(split outcome) float64 { return s[split-train] }
 
 // ParseShares reads percentages, as in 80/10/10, or 80/20 for no validation rows. Fractions of 1 will do too.
 func ParseShares(text string) (s Shares, err error) {
@@ -37,21 +37,22 @@ func ParseShares(text string) (s Shares, err error) {
 		}
 		sum += s[i]
 	}
-	if whole := math.Abs(sum-100) < 1e-6 || math.Abs(sum-1) < 1e-8; !whole {
+	addsUp := math.Abs(sum-100) < 1e-6 || math.Abs(sum-1) < 1e-8
+	if !addsUp {
 		return Shares{}, fmt.Errorf("%q will not do: write the percentages of training, validation and test rows, which add up to 100, such as 80/10/10", text)
 	}
 	return Shares{s[0] / sum, s[1] / sum, s[2] / sum}, nil
 }
 
-// A Unit is what never spans two splits.
+// A Unit is a kind of group of rows, such as those of one client, that stays in one split.
 type Unit uint8
 
 // The units.
 const (
-	BySession Unit = iota
-	ByClient
-	ByServer
-	ByInput
+	bySession Unit = iota
+	byClient
+	byServer
+	byInput
 )
 
 func unitNames() []string { return []string{"session", "client", "server", "file"} }
@@ -62,15 +63,7 @@ func ParseUnit(text string) (Unit, error) {
 	return Unit(chosen), err
 }
 
-// The places of list's columns, which are frozen.
-const (
-	idColumn      = 0
-	clientColumn  = 2
-	serverColumn  = 4
-	packetsColumn = 8
-)
-
-// numbering gives each text a number, in order of first appearance. It keeps
+// A numbering gives each text a number, in order of first appearance. It keeps
 // only hashes: two units that are taken for one merely stay in one split.
 type numbering map[uint64]uint32
 
@@ -83,7 +76,7 @@ func (n numbering) of(hash uint64) uint32 {
 	return number
 }
 
-// split gives each kept row its split, if there are any.
+// split gives each kept row its split and counts the leaks, if the dataset is to be split.
 func (b *Builder) split(ctx context.Context, twins []uint32) (*Leaks, error) {
 	c := &b.options.Choice
 	if c.Shares == (Shares{}) {
@@ -93,22 +86,23 @@ func (b *Builder) split(ctx context.Context, twins []uint32) (*Leaks, error) {
 	if err != nil {
 		return nil, err
 	}
-	splits := balance(slices.Clone(members), b.classSizes(), c.Shares, newDraw(c.Seed, forSplitting))
+	splits := balance(slices.Clone(members), b.classSizes(), c.Shares, newRandom(c.Seed, forSplitting))
 	trainedTwins, trainedServers := make([]bool, b.rows), make([]bool, len(members))
-	next := 0
+	next := 0 // the index in members and servers, which have only the kept rows
 	for row, r := range b.kept {
-		r.fate = train + fate(splits[members[next].unit])
-		if r.fate == train && twins != nil {
+		r.outcome = train + outcome(splits[members[next].unit])
+		if r.outcome == train && twins != nil {
 			trainedTwins[twins[row]], trainedServers[servers[next]] = true, true
 		}
 		next++
 	}
-	leaks, next := new(Leaks), 0
+	leaks := new(Leaks)
+	next = 0
 	for row, r := range b.kept {
-		if r.fate == test && trainedTwins[twins[row]] {
+		if r.outcome == test && trainedTwins[twins[row]] {
 			leaks.Twins++
 		}
-		if r.fate == test && trainedServers[servers[next]] {
+		if r.outcome == test && trainedServers[servers[next]] {
 			leaks.Servers++
 		}
 		next++
@@ -123,18 +117,20 @@ func (b *Builder) readUnits(ctx context.Context) (members []member, servers []ui
 	if err != nil {
 		return nil, nil, err
 	}
-	inputColumn, unitNumbers, serverNumbers := slices.Index(heading, "input"), numbering{}, numbering{}
+	inputColumn := slices.Index(heading, "input")
+	unitNumbers, serverNumbers := numbering{}, numbering{}
 	table.ReuseRecord = true
 	for row := range b.rows {
 		r := b.record(row)
-		if r.fate == unlabelled {
+		if r.outcome == unlabelled {
 			continue
 		}
 		cells, err := table.Read()
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		err = cmp.Or(err, ctx.Err())
+		if err != nil {
 			return nil, nil, err
 		}
-		if r.fate.isKept() {
+		if r.outcome.isKept() {
 			members = append(members, member{unit: unitNumbers.of(b.unitOf(cells, cells[inputColumn])), class: r.class, rows: 1})
 			servers = append(servers, serverNumbers.of(xxhash.Sum64String(cells[serverColumn])))
 		}
@@ -142,13 +138,14 @@ func (b *Builder) readUnits(ctx context.Context) (members []member, servers []ui
 	return members, servers, nil
 }
 
+// unitOf returns a hash of a row's unit.
 func (b *Builder) unitOf(cells []string, input string) uint64 {
 	switch b.options.SplitBy {
-	case ByClient:
+	case byClient:
 		return xxhash.Sum64String(cells[clientColumn])
-	case ByServer:
+	case byServer:
 		return xxhash.Sum64String(cells[serverColumn])
-	case ByInput:
+	case byInput:
 		return xxhash.Sum64String(input)
 	}
 	// The parts of a session under --idle share its id, and so its split.
@@ -175,8 +172,8 @@ func (b *Builder) remarkOnSplits(ctx context.Context, d *Description) {
 		return
 	}
 	cause := "too few sessions; --min-per-class leaves such classes out"
-	if c.SplitBy != BySession {
+	if c.SplitBy != bySession {
 		cause = fmt.Sprintf("too few %ss for --split-by %[1]s", unitNames()[c.SplitBy])
 	}
-	notice.Warn(ctx, fmt.Sprintf("some split has no row of %s (%s), with %s", countClasses(len(lacking)), someOf(lacking), cause))
+	notice.Warn(ctx, fmt.Sprintf("some split has no row of %s (%s), with %s", formatClasses(len(lacking)), listSome(lacking), cause))
 }

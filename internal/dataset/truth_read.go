@@ -253,16 +253,16 @@ func (r *truthReader) readWaitingDates() (err error) {
 func (r *truthReader) remark(ctx context.Context) {
 	note := func(format string, args ...any) { notice.Note(ctx, r.name+": "+fmt.Sprintf(format, args...)) }
 	if unused := r.header.unused(); len(unused) > 0 {
-		note("%s not used: %s", units.Counted(uint64(len(unused)), "column"), someOf(unused))
+		note("%s not used: %s", units.Counted(uint64(len(unused)), "column"), listSome(unused))
 	}
 	if r.header.has(categoryField) {
 		note("the labels are those of %s; --label-column %q takes the kinds of attack", r.header.heading(labelField), r.header.heading(categoryField))
 	}
 	if p := r.otherProtocols; p.count > 0 {
-		note("passed over %s for other protocols than TCP and UDP: %s", units.Counted(p.count, "row"), someOf(p.words))
+		note("passed over %s for other protocols than TCP and UDP: %s", units.Counted(p.count, "row"), listSome(p.words))
 	}
 	if p := r.unknownProtocols; p.count > 0 {
-		notice.Warn(ctx, fmt.Sprintf("%s: passed over %s with an unknown protocol: %s; correct any that mean tcp or udp", r.name, units.Counted(p.count, "row"), someOf(p.words)))
+		notice.Warn(ctx, fmt.Sprintf("%s: passed over %s with an unknown protocol: %s; correct any that mean tcp or udp", r.name, units.Counted(p.count, "row"), listSome(p.words)))
 	}
 	if r.unlabelled > 0 {
 		note("%s without a label; a session that fits such a row first counts as unlabelled", units.Counted(r.unlabelled, "row"))

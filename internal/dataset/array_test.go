@@ -18,8 +18,6 @@ import (
 	"github.com/capsplit/capsplit/split/splittest"
 )
 
-var npyErrInjected = errors.New("injected fault")
-
 // memoryFile fails its failAt'th operation, counted from 1.
 type memoryFile struct {
 	data               []byte
@@ -29,7 +27,7 @@ type memoryFile struct {
 func (f *memoryFile) ReadAt(p []byte, offset int64) (int, error) {
 	f.operations++
 	if f.operations == f.failAt {
-		return 0, npyErrInjected
+		return 0, errInjected
 	}
 	return bytes.NewReader(f.data).ReadAt(p, offset)
 }
@@ -37,7 +35,7 @@ func (f *memoryFile) ReadAt(p []byte, offset int64) (int, error) {
 func (f *memoryFile) WriteAt(p []byte, offset int64) (int, error) {
 	f.operations++
 	if f.operations == f.failAt {
-		return 0, npyErrInjected
+		return 0, errInjected
 	}
 	f.data = append(f.data, make([]byte, max(0, int(offset)+len(p)-len(f.data)))...)
 	return copy(f.data[offset:], p), nil
@@ -93,13 +91,13 @@ func TestRowsAreTheStartOfEachBucket(t *testing.T) {
 		splittest.Job{
 			Capture:    testcap.Pcap(testcap.Random(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(0, 100).Draw(t, "count"), 10)),
 			Group:      rapid.SampledFrom([]string{"session", "host"}).Draw(t, "group"),
-			BatchBytes: rapid.IntRange(1, 20_000).Draw(t, "window"),
-		}.Run(t, sink, splittest.Watch(func(window *session.Batch) {
-			for _, entry := range window.Entries {
+			BatchBytes: rapid.IntRange(1, 20_000).Draw(t, "batch"),
+		}.Run(t, sink, splittest.Watch(func(batch *session.Batch) {
+			for _, entry := range batch.Entries {
 				if frames[entry.Key] == nil {
 					order = append(order, entry.Key)
 				}
-				frames[entry.Key] = append(frames[entry.Key], bytes.Clone(window.Packets[entry.Index].Frame()))
+				frames[entry.Key] = append(frames[entry.Key], bytes.Clone(batch.Packets[entry.Index].Frame()))
 			}
 		}))
 		var want []byte
@@ -129,7 +127,7 @@ func TestLayersLineUpAcrossLinkTypes(t *testing.T) {
 	copy(frame[47:], "padding")
 	tagged := slices.Concat(frame[:12], []byte{0x81, 0, 0, 7}, frame[12:])
 	for layer, want := range map[string][]byte{"IP": packet, "transport": packet[20:], "payload": []byte("hello")} {
-		parsed, err := ParseLayer(layer)
+		parsed, err := parseLayer(layer)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -153,7 +151,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 			t.Errorf("%+v was accepted", o)
 		}
 	}
-	if _, err := ParseLayer("link"); err == nil {
+	if _, err := parseLayer("link"); err == nil {
 		t.Error("an unknown layer was accepted")
 	}
 }
@@ -168,7 +166,7 @@ func TestAFailedArrayHasNoHeader(t *testing.T) {
 		if file.operations < failAt {
 			return
 		}
-		if !errors.Is(err, npyErrInjected) || bytes.HasPrefix(file.data, []byte("\x93")) {
+		if !errors.Is(err, errInjected) || bytes.HasPrefix(file.data, []byte("\x93")) {
 			t.Fatalf("failing operation %d gave the error %v, or left a header", failAt, err)
 		}
 	}
@@ -226,6 +224,6 @@ func BenchmarkSink(b *testing.B) {
 	splittest.Benchmark(b, "session", func() func(*session.Batch) {
 		sink := newSink(b, discard{}, ArrayOptions{Bytes: 784, Layer: Payload})
 		sink.out.late.budget = 1 << 20 // so that writing is measured too
-		return func(window *session.Batch) { _ = sink.Write(window) }
+		return func(batch *session.Batch) { _ = sink.Write(batch) }
 	})
 }

@@ -1,0 +1,85 @@
+package dataset
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"strconv"
+)
+
+// The table is rows.csv. report.Writer has quoted its cells and escaped any line
+// break in them, so its lines are copied as they are, and only the split is added.
+
+// These are indexes among list's default columns, which never change.
+const (
+	idColumn      = 0
+	clientColumn  = 2
+	serverColumn  = 4
+	packetsColumn = 8
+)
+
+// readTable returns a reader of the scratch table.
+func (b *Builder) readTable() *bufio.Reader {
+	return bufio.NewReaderSize(io.NewSectionReader(explainedFile{b.table.File}, 0, math.MaxInt64), blockSize)
+}
+
+// readLine returns the next line without its end, valid until the next read.
+func readLine(in *bufio.Reader) ([]byte, error) {
+	line, err := in.ReadSlice('\n')
+	if errors.Is(err, bufio.ErrBufferFull) {
+		var rest []byte
+		line = bytes.Clone(line)
+		rest, err = in.ReadBytes('\n')
+		line = append(line, rest...)
+	}
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return bytes.TrimRight(line, "\r\n"), err
+}
+
+// packetsIn reads a line's count of packets. No cell before it needs quotes.
+func packetsIn(line []byte) (uint64, error) {
+	for range packetsColumn {
+		_, line, _ = bytes.Cut(line, []byte{','})
+	}
+	cell, _, _ := bytes.Cut(line, []byte{','})
+	return strconv.ParseUint(string(cell), 10, 64)
+}
+
+// writeTable writes the lines of the kept rows, and returns the packets of their sessions.
+func (b *Builder) writeTable(ctx context.Context, file partFile) (packets uint64, err error) {
+	in := b.readTable()
+	out := bufio.NewWriterSize(io.NewOffsetWriter(file, 0), blockSize)
+	add := func(line []byte, split string) {
+		whole := append(out.AvailableBuffer(), line...)
+		whole = append(append(whole, ','), split...)
+		_, _ = out.Write(append(whole, '\n')) // Flush returns the error
+	}
+	heading, err := readLine(in)
+	if err != nil {
+		return 0, err
+	}
+	add(heading, "split")
+	for row := range b.rows {
+		r := b.record(row)
+		if r.outcome == unlabelled {
+			continue
+		}
+		line, err := readLine(in)
+		err = cmp.Or(err, ctx.Err())
+		if err != nil {
+			return 0, err
+		}
+		if r.outcome.isKept() {
+			count, _ := packetsIn(line) // the line was made here, or checked by a join
+			packets += count
+			add(line, r.outcome.String())
+		}
+	}
+	return packets, out.Flush()
+}
