@@ -103,17 +103,20 @@ func (n *Node) test(p *packet) verdict {
 	return n.testHeaders(p)
 }
 
+// testHeaders tries a leaf on the outermost network header, and then on the session's.
 func (n *Node) testHeaders(p *packet) verdict {
 	outer, known := p.outer()
 	if !known && (n.op != compares || len(n.comparison.needs) > 0) {
 		return rejected
 	}
 	l := p.layers
-	if v := n.testHeader(p, &outer); v != no || l.IP == l.OuterIP && l.Fragment&dissect.LaterFragment == 0 {
+	v := n.testHeader(p, &outer)
+	isOnlyHeader := l.IP == l.OuterIP && l.Fragment&dissect.LaterFragment == 0
+	if v != no || isOnlyHeader {
 		return v
 	}
-	// A later fragment of IPv6 may name any protocol, but has its first one's.
-	if n.op == hasProtocol && endsDissection(uint8(n.number)) && n.number != uint16(l.Flow.Protocol) {
+	// A later IPv6 fragment may name any protocol. That of its first fragment counts.
+	if n.op == hasProtocol && isInnermost(uint8(n.number)) && n.number != uint16(l.Flow.Protocol) {
 		return no
 	}
 	if inner := p.ipHeaderAt(l.IP); inner.hasHosts(&l.Flow) {
@@ -127,36 +130,38 @@ func (n *Node) testHeaders(p *packet) verdict {
 	return n.testFlow(&l.Flow)
 }
 
+// testFlow tries a leaf on the dissected flow, without reading the frame.
 func (n *Node) testFlow(flow *dissect.Flow) verdict {
 	switch {
 	case n.op == hasPort:
 		if n.number != 0 && n.number != uint16(flow.Protocol) {
 			return no
 		}
-		return n.testEnds(verdictOf(n.spans(flow.SrcPort)), verdictOf(n.spans(flow.DstPort)))
+		return n.combineEnds(verdictOf(n.inRange(flow.SrcPort)), verdictOf(n.inRange(flow.DstPort)))
 	case n.families&familyOfVersion(flow.Version) == 0:
 		return no
 	case n.op == hasProtocol:
 		return verdictOf(n.number == uint16(flow.Protocol))
 	case n.op == hasAddress:
-		return n.testEnds(n.testAddress(flow.Src[:], 0), n.testAddress(flow.Dst[:], 0))
+		return n.combineEnds(n.testAddress(flow.Src[:], 0), n.testAddress(flow.Dst[:], 0))
 	}
 	return yes
 }
 
 func (n *Node) testMAC(p *packet) verdict {
 	if p.Interface.LinkType == linkEthernet {
-		return n.testEnds(n.testAddress(p.Frame(), 6), n.testAddress(p.Frame(), 0))
+		return n.combineEnds(n.testAddress(p.Frame(), 6), n.testAddress(p.Frame(), 0))
 	}
 	src, dst, count := dissect.MACs(p.Interface.LinkType, p.Frame())
-	return n.testEnds(
-		verdictOf(count >= 1 && equalUnder(n.mask, src[:], n.address)),
-		verdictOf(count == 2 && equalUnder(n.mask, dst[:], n.address)))
+	return n.combineEnds(
+		verdictOf(count >= 1 && equalMasked(n.mask, src[:], n.address)),
+		verdictOf(count == 2 && equalMasked(n.mask, dst[:], n.address)))
 }
 
+// testLink tests a VLAN tag or an EtherType other than those of IP and ARP.
 func (n *Node) testLink(p *packet) verdict {
 	if p.layers.OuterIP == ethernetSize && p.Interface.LinkType == linkEthernet {
-		return no // IP comes at once
+		return no // IP directly follows the Ethernet header
 	}
 	var link dissect.Link
 	p.readLink(&link)
@@ -164,7 +169,7 @@ func (n *Node) testLink(p *packet) verdict {
 	case n.op == hasEtherType && slices.Contains(link.Types(), n.number):
 		return yes
 	case n.op == hasTag && int(n.number) < len(tags):
-		return verdictOf(n.spans(tags[n.number]))
+		return verdictOf(n.inRange(tags[n.number]))
 	case link.Cut:
 		return rejected
 	}

@@ -34,8 +34,8 @@ const (
 	IsProtocol
 )
 
-// Need returns a condition that every packet meets if the expression keeps it
-// and its flow has ports.
+// Need returns a condition that narrows a search: among the packets whose flow has
+// ports, every one that the expression keeps meets it.
 func (n *Node) Need() Need {
 	switch n.op {
 	case allOf, anyOf:
@@ -51,12 +51,12 @@ func (n *Node) Need() Need {
 		}
 		return Need{Kind: AllOf, Parts: []Need{ports, {Kind: IsProtocol, Protocol: uint8(n.number)}}}
 	case hasProtocol:
-		if endsDissection(uint8(n.number)) {
+		if isInnermost(uint8(n.number)) {
 			return Need{Kind: IsProtocol, Protocol: uint8(n.number)}
 		}
 	case compares:
 		for _, need := range n.comparison.needs {
-			if endsDissection(need.number) {
+			if isInnermost(need.number) {
 				return Need{Kind: IsProtocol, Protocol: need.number}
 			}
 		}
@@ -84,9 +84,9 @@ func (n *Node) needOfParts() Need {
 	return Need{Kind: AllOf, Parts: parts}
 }
 
-// endsDissection reports whether a packet that carries this protocol has it as
+// isInnermost reports whether a packet that carries this protocol has it as
 // its flow's. Another, such as GRE or AH, may have more inside.
-func endsDissection(number uint8) bool {
+func isInnermost(number uint8) bool {
 	return hasPorts(number) || number == dissect.ICMP || number == dissect.ICMPv6
 }
 

@@ -17,17 +17,20 @@ const (
 //	term       = "not" term | "(" expression ")" | comparison | keyword | [qualifiers] ID
 //	qualifiers = [protocol] ["src" | "dst" | "src or dst" | "src and dst"] [kind]
 //
-// After the first mistake it sees only the end of the text, and so unwinds.
+// After the first error all tokens are dropped, so every method returns soon without
+// checking for one.
 type parser struct {
 	text   string
 	tokens []token
 	err    *SyntaxError
 	levels int
 
+	// last has the qualifiers that a bare ID inherits.
 	last qualifiers
 	// onlyIDs is set within the parentheses of "port (80 or 443)".
 	onlyIDs bool
-	// tags counts the vlan tests that must hold for this place to be reached.
+	// tags counts the vlan tests that have passed when evaluation gets to this point.
+	// As in tcpdump, each one moves the next to a tag further in.
 	tags uint16
 }
 
@@ -61,6 +64,7 @@ func (p *parser) take() token {
 	return t
 }
 
+// accept takes the next token if it has this text.
 func (p *parser) accept(text string) bool {
 	found := p.peek(0).text == text
 	if found {
@@ -75,7 +79,7 @@ func (p *parser) require(text string) {
 	}
 }
 
-// fail records the first mistake, and returns a node to stand in its place.
+// fail records an error if it is the first, and returns a placeholder node.
 func (p *parser) fail(at token, format string, arguments ...any) *Node {
 	if p.err == nil {
 		p.err = &SyntaxError{p.text, at.start, at.end, fmt.Sprintf(format, arguments...)}
@@ -86,7 +90,7 @@ func (p *parser) fail(at token, format string, arguments ...any) *Node {
 
 // quote returns a token as it was typed, fit for a message.
 func (p *parser) quote(t token) string {
-	return `"` + shorten(visible(p.text[t.start:t.end]), 48) + `"`
+	return `"` + shorten(printableASCII(p.text[t.start:t.end]), 48) + `"`
 }
 
 // expected fails at the next token.
@@ -95,13 +99,13 @@ func (p *parser) expected(what string) *Node { return p.failAt(p.peek(0), what) 
 // failAt fails at a token that is not what was expected, with the most likely
 // reason for it to be there.
 func (p *parser) failAt(t token, expected string) *Node {
-	advice, isRefused := refusal(t.text)
+	advice, isUnsupported := unsupportedKeyword(t.text)
 	field, _, dotted := strings.Cut(t.text, ".")
 	_, isProtocol := protocolNamed(field)
 	switch {
 	case t.text == "":
 		return p.fail(t, "the filter ends where %s should be", expected)
-	case isRefused:
+	case isUnsupported:
 		return p.fail(t, "tcpdump's %s is not supported%s", p.quote(t), advice)
 	case dotted && (isProtocol || field == "eth" || field == "ipv6" || field == "frame"):
 		return p.fail(t, `%s belongs to Wireshark's display filters; write tcpdump's, like "host 10.0.0.1 and tcp port 443"`, p.quote(t))
@@ -171,6 +175,7 @@ type qualifiers struct {
 	kind     string
 }
 
+// primitive reads a test with its qualifiers, such as "tcp dst port 80".
 func (p *parser) primitive() *Node {
 	first := p.peek(0)
 	var q qualifiers
@@ -189,16 +194,17 @@ func (p *parser) primitive() *Node {
 	default:
 		return p.unqualified(first, q.protocol)
 	}
-	if !q.goTogether() {
+	if !q.areCompatible() {
 		return p.fail(first, "%s cannot qualify %q; join two tests with \"and\"", p.quote(first), q.kind)
 	}
-	p.last, p.onlyIDs = q, true
+	p.last = q
+	p.onlyIDs = true
 	node := p.term()
 	p.onlyIDs = false
 	return node
 }
 
-func (q qualifiers) goTogether() bool {
+func (q qualifiers) areCompatible() bool {
 	switch layer := q.protocol.layer; {
 	case layer == 0:
 		return true
@@ -212,6 +218,7 @@ func (q qualifiers) goTogether() bool {
 	return q.protocol.layer == networkLayer
 }
 
+// ends reads "src", "dst", "src or dst" or "src and dst", if one comes next.
 func (p *parser) ends() (ends, bool) {
 	first, other := source, "dst"
 	if !p.accept("src") {
@@ -260,7 +267,7 @@ func (p *parser) unqualified(first token, named protocol) *Node {
 	return p.unknownTest(first)
 }
 
-// vlan reads a test of the first tag that the tests before it have not claimed.
+// vlan reads a test of the outermost tag that no earlier vlan test has matched.
 func (p *parser) vlan() *Node {
 	const highestID = 4095
 	node := &Node{op: hasTag, number: p.tags, last: highestID}
@@ -274,6 +281,7 @@ func (p *parser) vlan() *Node {
 
 func isNumeric(t token) bool { return t.text != "" && t.text[0] >= '0' && t.text[0] <= '9' }
 
+// number reads a number up to highest. what names it in an error.
 func (p *parser) number(what string, highest uint32) uint32 {
 	t := p.take()
 	number, err := parseNumber(t.text)

@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -12,18 +11,23 @@ import (
 type token struct {
 	// text is in lower case, and in one spelling where there are several.
 	text string
-	// start and end are its place in the expression.
+	// start and end are its byte offsets in the expression.
 	start, end int
 }
 
 func (t token) isWord() bool {
-	return t.text != "" && (isWordByte(t.text[0]) || len(t.text) > 1 && t.text[0] == ':' || t.text[0] == '\\')
+	if t.text == "" {
+		return false
+	}
+	isIPv6 := len(t.text) > 1 && t.text[0] == ':'
+	return isWordByte(t.text[0]) || isIPv6 || t.text[0] == '\\'
 }
 
 func isWordByte(c byte) bool {
 	return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '_' || c == '.'
 }
 
+// scan splits an expression into tokens.
 func scan(text string) []token {
 	var tokens []token
 	brackets := 0
@@ -40,7 +44,7 @@ func scan(text string) []token {
 			brackets--
 		}
 		size = max(size, tokenSize(text[at:], brackets > 0))
-		tokens = append(tokens, token{spelling(text[at : at+size]), at, at + size})
+		tokens = append(tokens, token{canonical(text[at : at+size]), at, at + size})
 		at += size
 	}
 	return append(tokens, token{"", len(text), len(text)})
@@ -67,7 +71,8 @@ func tokenSize(text string, inBrackets bool) int {
 	return size
 }
 
-func spelling(text string) string {
+// canonical returns the one spelling of a token that the parser knows.
+func canonical(text string) string {
 	switch text {
 	case "&&":
 		return "and"
@@ -95,48 +100,4 @@ func parseNumber(text string) (uint32, error) {
 	}
 	number, err := strconv.ParseUint(text, base, 32)
 	return uint32(number), err
-}
-
-// A SyntaxError is a mistake in an expression, or a part that is not supported.
-type SyntaxError struct {
-	expression string
-	start, end int
-	cause      string
-}
-
-// Error returns the cause, and then two lines that point at its place. Nothing
-// in them can control a terminal.
-func (e *SyntaxError) Error() string {
-	const context = 36
-	before, place, after := visible(e.expression[:e.start]), visible(e.expression[e.start:e.end]), visible(e.expression[e.end:])
-	if len(before) > context+3 {
-		before = "..." + before[len(before)-context:]
-	}
-	place = shorten(place, 2*context)
-	return fmt.Sprintf("%s\n  %s%s%s\n  %s%s", e.cause, before, place, shorten(after, context),
-		strings.Repeat(" ", len(before)), strings.Repeat("^", max(len(place), 1)))
-}
-
-// visible returns text as one line of printable ASCII, so that each byte takes
-// one column.
-func visible(text string) string {
-	var line strings.Builder
-	for _, r := range text {
-		switch {
-		case r == '\t' || r == '\n' || r == '\r':
-			line.WriteByte(' ')
-		case r >= ' ' && r <= '~':
-			line.WriteRune(r)
-		default:
-			line.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return line.String()
-}
-
-func shorten(text string, size int) string {
-	if len(text) > size+3 {
-		return text[:size] + "..."
-	}
-	return text
 }

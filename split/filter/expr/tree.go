@@ -1,11 +1,13 @@
 // Package expr parses tcpdump's filter language and tests packets against it.
 //
-// An expression becomes a tree whose leaves read the frame as libpcap's code
-// would, in the same order, so that even a frame that is cut short gets the same
-// answer. A leaf is tried on the outermost network header, wherever tags have
-// moved it, and then on the session's, if that is inside a tunnel.
+// Parse turns an expression into a tree, whose leaves read the frame as libpcap's
+// code would and in the same order, so that even a frame that is cut short gets the
+// same answer. A leaf is tried on the outermost network header, after any VLAN tags,
+// and then on the session's header, if that is inside a tunnel.
 //
 // A tree does not change once parsed, so it is safe for concurrent use.
+//
+// The API is not promised to last. The root package has the one that is.
 package expr
 
 // A Node is a test of a packet. It is one struct for all kinds of test, and not
@@ -16,8 +18,9 @@ type Node struct {
 
 	ends     ends
 	families families
-	// number is an EtherType, an IP protocol, or how many tags lie outside the
-	// one to test. For a port it is the protocol, or 0 for any that has ports.
+	// number is the EtherType of hasEtherType, and the IP protocol of hasProtocol.
+	// For hasTag it counts the VLAN tags outside the one to test. For hasPort it is
+	// the protocol, or 0 for any that has ports.
 	number uint16
 	// first and last bound a port or a tag's identifier.
 	first, last uint16
@@ -26,6 +29,7 @@ type Node struct {
 	comparison    *comparison
 }
 
+// An op is the kind of test that a Node makes.
 type op uint8
 
 const (
@@ -85,6 +89,7 @@ type value struct {
 	left, right *value
 }
 
+// The operators of a value that are not binary.
 const (
 	constant   = 'k'
 	wireLength = 'w'

@@ -23,11 +23,11 @@ type Console struct {
 // New returns a console that writes to out.
 func New(out *os.File) *Console { return &Console{out: out} }
 
-// Error tells of a failure.
+// Error shows a failure.
 func (c *Console) Error(err error) {
 	// A filter's error points at the mistake on further lines. Any other line
 	// break came from a name, and is shown as an escape.
-	if _, pointing := errors.AsType[*expr.SyntaxError](err); pointing {
+	if _, isSyntaxError := errors.AsType[*expr.SyntaxError](err); isSyntaxError {
 		c.line("capsplit: " + err.Error())
 	} else {
 		c.Note(err.Error())
@@ -37,6 +37,7 @@ func (c *Console) Error(err error) {
 // Note shows a message.
 func (c *Console) Note(message string) { c.line("capsplit: " + text.Printable(message)) }
 
+// line writes a line in place of the progress bar, which is drawn again below it.
 func (c *Console) line(line string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

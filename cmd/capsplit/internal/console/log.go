@@ -9,7 +9,8 @@ import (
 // Logger returns a logger that shows the messages of just these levels.
 func (c *Console) Logger(levels ...slog.Level) *slog.Logger { return slog.New(handler{c, levels}) }
 
-// handler has no use for attributes, since capsplit's messages are whole sentences.
+// A handler shows log records as notes. It ignores attributes,
+// since capsplit's messages are whole sentences.
 type handler struct {
 	console *Console
 	levels  []slog.Level

@@ -17,7 +17,7 @@ const (
 	barWidth   = 24
 )
 
-// progress is the bar. It uses no escape codes, so that it works in every Windows console.
+// progress is the state of the progress bar. It uses no escape codes, so that it works in every Windows console.
 type progress struct {
 	total   int64
 	start   time.Time
@@ -38,8 +38,10 @@ func (c *Console) Progress(bytes, totalBytes int64, packets uint64) {
 	defer c.mu.Unlock()
 	p := &c.progress
 	p.bytes, p.total, p.packets = bytes, totalBytes, packets
-	if p.timer == nil && bytes == 0 && packets == 0 && term.IsTerminal(int(c.out.Fd())) {
-		p.start, p.timer = time.Now(), time.AfterFunc(quietTime, c.redraw)
+	isStart := p.timer == nil && bytes == 0 && packets == 0
+	if isStart && term.IsTerminal(int(c.out.Fd())) {
+		p.start = time.Now()
+		p.timer = time.AfterFunc(quietTime, c.redraw)
 	}
 }
 

@@ -42,6 +42,7 @@ func (c *Console) Summary(s *capsplit.Summary, canKeepAll bool) {
 	c.Note(fmt.Sprintf("%s in %.2f s", line, s.Seconds))
 }
 
+// describeUnclassified says why packets got no bucket.
 func describeUnclassified(s *capsplit.Summary, canKeepAll bool) string {
 	wording := map[session.Reason]string{
 		session.UnknownLink:  "of an unknown link type",

@@ -92,8 +92,10 @@ func apply(operator byte, left, right uint32) (uint32, bool) {
 	return left % right, true
 }
 
+// read loads the bytes of a term such as tcp[12:2], and reports false if they were not captured.
 func (v *value) read(p *packet, h *header, offset uint32) (uint32, bool) {
-	b, start := h.bytes, uint64(offset)
+	b := h.bytes
+	start := uint64(offset)
 	switch layer := v.protocol.layer; {
 	case layer == linkLayer && p.Interface.LinkType == linkEthernet:
 		b = p.Frame()

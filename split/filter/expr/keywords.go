@@ -2,6 +2,7 @@ package expr
 
 import "github.com/capsplit/capsplit/pcapio/dissect"
 
+// protocolNamed returns what a keyword such as ether, ip6 or tcp stands for.
 func protocolNamed(word string) (protocol, bool) {
 	switch word {
 	case "ether", "link", "fddi", "wlan":
@@ -15,16 +16,17 @@ func protocolNamed(word string) (protocol, bool) {
 	case "rarp":
 		return protocol{layer: networkLayer, families: rarp}, true
 	case "tcp", "udp", "sctp", "ah", "esp", "pim":
-		return carriedBy(ipv4|ipv6, word), true
+		return overIP(ipv4|ipv6, word), true
 	case "icmp", "igmp", "igrp", "vrrp", "carp":
-		return carriedBy(ipv4, word), true
+		return overIP(ipv4, word), true
 	case "icmp6":
-		return carriedBy(ipv6, word), true
+		return overIP(ipv6, word), true
 	}
 	return protocol{}, false
 }
 
-func carriedBy(versions families, name string) protocol {
+// overIP returns the protocol with a name, when these versions of IP carry it.
+func overIP(versions families, name string) protocol {
 	number, _ := dissect.ProtocolNumber(name)
 	return protocol{transportLayer, versions, number}
 }
@@ -55,6 +57,7 @@ func familyOf(etherType uint16) families {
 	return 0
 }
 
+// constants are libpcap's names for offsets and values in comparisons.
 var constants = [...]struct {
 	name   string
 	number uint32
@@ -93,9 +96,9 @@ func constantNamed(word string) (uint32, bool) {
 	return 0, false
 }
 
-// refusal returns what to add to the refusal of a keyword that tcpdump has and
-// this package does not.
-func refusal(word string) (advice string, isRefused bool) {
+// unsupportedKeyword reports whether tcpdump has a keyword that this package lacks,
+// and returns any advice to add to the error.
+func unsupportedKeyword(word string) (advice string, isUnsupported bool) {
 	switch word {
 	case "mpls", "pppoes":
 		return "; leave it out, since other tests see through labels and PPPoE", true

@@ -28,7 +28,7 @@ func precedence(text string) int {
 func (p *parser) startsComparison() bool {
 	first := p.peek(0).text
 	_, isConstant := constantNamed(first)
-	_, notNumber := parseNumber(first)
+	_, numberErr := parseNumber(first)
 	after := 1
 	switch {
 	case first == "len" || strings.HasPrefix(first, "len-") || first == "length" || first == "-" || isConstant || p.peek(1).text == "[":
@@ -42,7 +42,7 @@ func (p *parser) startsComparison() bool {
 				open--
 			}
 		}
-	case notNumber != nil:
+	case numberErr != nil:
 		return false
 	}
 	return isRelation(p.peek(after).text) || precedence(p.peek(after).text) > 0

@@ -11,7 +11,8 @@ import (
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
-// id reads the address, port or protocol that qualifiers announce.
+// id reads what tcpdump's manual calls an ID: the address, port or protocol after
+// the qualifiers.
 func (p *parser) id(q qualifiers) *Node {
 	switch {
 	case q.kind == "port" || q.kind == "portrange":
@@ -32,22 +33,23 @@ func (p *parser) name() string { return strings.TrimPrefix(p.peek(0).text, `\`) 
 
 // unknownTest fails at a word that stands where a test should.
 func (p *parser) unknownTest(t token) *Node {
-	_, isRefused := refusal(t.text)
+	_, isUnsupported := unsupportedKeyword(t.text)
 	_, isService := dissect.ServiceNamed(t.text)
 	_, isProtocol := dissect.ProtocolNumber(t.text)
-	_, notAddress := netip.ParseAddr(t.text)
+	_, addressErr := netip.ParseAddr(t.text)
 	switch {
-	case isRefused:
+	case isUnsupported:
 	case isService:
 		return p.fail(t, `%s is not a test; write "port %s"`, p.quote(t), t.text)
 	case isProtocol:
 		return p.fail(t, `%s is not a test; write "proto %s"`, p.quote(t), t.text)
-	case notAddress == nil:
+	case addressErr == nil:
 		return p.fail(t, `%s needs "host" or "net" before it`, p.quote(t))
 	}
 	return p.failAt(t, "a test such as host, net, port, tcp or ip6")
 }
 
+// ports reads the ID of "port" or "portrange".
 func (p *parser) ports(q qualifiers) *Node {
 	const highestPort = 65535
 	t := p.peek(0)
@@ -84,6 +86,7 @@ func (p *parser) ports(q qualifiers) *Node {
 	return node
 }
 
+// etherType reads the ID of "ether proto".
 func (p *parser) etherType() *Node {
 	const lowestType = 1501
 	t := p.peek(0)
@@ -91,7 +94,7 @@ func (p *parser) etherType() *Node {
 		p.take()
 		return &Node{op: hasFamily, families: named.families}
 	}
-	if _, isRefused := refusal(p.name()); isRefused {
+	if _, isUnsupported := unsupportedKeyword(p.name()); isUnsupported {
 		return p.failAt(token{p.name(), t.start, t.end}, "")
 	}
 	number := uint16(p.number("ip, ip6, arp, rarp or an EtherType", 0xffff))
@@ -104,6 +107,7 @@ func (p *parser) etherType() *Node {
 	return &Node{op: hasEtherType, number: number}
 }
 
+// ipProtocol reads the ID of "proto".
 func (p *parser) ipProtocol(q qualifiers) *Node {
 	node := &Node{op: hasProtocol, families: q.protocol.families}
 	if node.families == 0 {
@@ -202,7 +206,7 @@ func (p *parser) network(q qualifiers) *Node {
 	if q.kind != "net" && !bytes.Equal(node.mask, allOnes(len(address))) {
 		return p.fail(t, `a network needs "net" before it`)
 	}
-	if !equalUnder(node.mask, address, address) {
+	if !equalMasked(node.mask, address, address) {
 		return p.fail(t, "%s has bits set beyond its mask; write the network's first address", p.quote(t))
 	}
 	return node
@@ -210,12 +214,12 @@ func (p *parser) network(q qualifiers) *Node {
 
 func (p *parser) notAnAddress(t token) *Node {
 	_, isMAC := parseMAC(t.text)
-	_, isRefused := refusal(t.text)
+	_, isUnsupported := unsupportedKeyword(t.text)
 	isName := t.isWord() && !strings.Contains(t.text, ":") && strings.ContainsAny(t.text, "abcdefghijklmnopqrstuvwxyz")
 	switch {
 	case isMAC:
 		return p.fail(t, `a MAC address needs "ether host", "ether src" or "ether dst" before it`)
-	case isName && !isRefused && t.text != "and" && t.text != "or":
+	case isName && !isUnsupported && t.text != "and" && t.text != "or":
 		return p.fail(t, "%s is not an IP address, and host names are not looked up", p.quote(t))
 	}
 	return p.failAt(t, "an IP address")

@@ -22,24 +22,24 @@ func (n *Node) testHeader(p *packet, h *header) verdict {
 	case n.families&h.family == 0:
 		return no
 	case n.op == hasProtocol:
-		return h.carries(uint8(n.number))
+		return h.testProtocol(uint8(n.number))
 	case n.op == hasAddress:
-		src, dst := h.addressPlaces()
-		return n.testEnds(n.testAddress(h.bytes, src), n.testAddress(h.bytes, dst))
+		src, dst := h.addressOffsets()
+		return n.combineEnds(n.testAddress(h.bytes, src), n.testAddress(h.bytes, dst))
 	}
 	return yes
 }
 
-// testEnds joins the verdicts on a source and a destination, as if the second
+// combineEnds joins the verdicts on a source and a destination, as if the second
 // were only read when the first leaves the answer open.
-func (n *Node) testEnds(src, dst verdict) verdict {
+func (n *Node) combineEnds(src, dst verdict) verdict {
 	if n.ends == destination || n.ends == eitherEnd && src == no || n.ends == bothEnds && src == yes {
 		return dst
 	}
 	return src
 }
 
-// Places in IP headers.
+// Offsets and sizes in IP headers.
 const (
 	ipv4Fragment   = 6
 	ipv4Protocol   = 9
@@ -48,29 +48,31 @@ const (
 	ipv6Size       = 40
 )
 
-func (h *header) addressPlaces() (src, dst int) {
+func (h *header) addressOffsets() (src, dst int) {
 	switch h.family {
 	case ipv4:
 		return 12, 16
 	case ipv6:
 		return 8, 24
 	}
-	return 14, 24
+	return 14, 24 // ARP for IPv4 over Ethernet
 }
 
+// testAddress tests the address at an offset in b.
 func (n *Node) testAddress(b []byte, at int) verdict {
 	if at+len(n.address) <= len(b) {
-		return verdictOf(equalUnder(n.mask, b[at:], n.address))
+		return verdictOf(equalMasked(n.mask, b[at:], n.address))
 	}
-	// An IPv6 address is read four bytes at a time, until some differ.
-	if captured := (len(b) - at) &^ 3; n.families == ipv6 && captured > 0 && !equalUnder(n.mask[:captured], b[at:], n.address) {
+	// libpcap reads an IPv6 address four bytes at a time, and stops when they differ.
+	captured := (len(b) - at) &^ 3
+	if n.families == ipv6 && captured > 0 && !equalMasked(n.mask[:captured], b[at:], n.address) {
 		return no
 	}
 	return rejected
 }
 
-// equalUnder reports whether the start of b, in the bits of mask, is want.
-func equalUnder(mask, b, want []byte) bool {
+// equalMasked reports whether the start of b, in the bits of mask, is want.
+func equalMasked(mask, b, want []byte) bool {
 	for ; len(mask) >= 4; mask, b, want = mask[4:], b[4:], want[4:] {
 		if binary.NativeEndian.Uint32(b)&binary.NativeEndian.Uint32(mask) != binary.NativeEndian.Uint32(want) {
 			return false
@@ -91,9 +93,9 @@ func (h *header) byteIs(at int, want uint8) verdict {
 	return verdictOf(h.bytes[at] == want)
 }
 
-// carries tests an IP header's protocol. Of IPv6's extensions, libpcap looks
+// testProtocol tests an IP header's protocol. Of IPv6's extensions, libpcap looks
 // only past a fragment header that comes first.
-func (h *header) carries(number uint8) verdict {
+func (h *header) testProtocol(number uint8) verdict {
 	const fragmentHeader = 44
 	if h.family == ipv4 {
 		return h.byteIs(ipv4Protocol, number)
@@ -128,21 +130,21 @@ func (n *Node) testPorts(h *header) verdict {
 	case !hasPorts(number) || n.number != 0 && n.number != uint16(number):
 		return no
 	}
-	return n.testEnds(n.testPort(h.bytes, at), n.testPort(h.bytes, at+2))
+	return n.combineEnds(n.testPort(h.bytes, at), n.testPort(h.bytes, at+2))
 }
 
 func (n *Node) testPort(b []byte, at int) verdict {
 	if at+2 > len(b) {
 		return rejected
 	}
-	return verdictOf(n.spans(binary.BigEndian.Uint16(b[at:])))
+	return verdictOf(n.inRange(binary.BigEndian.Uint16(b[at:])))
 }
 
-func (n *Node) spans(number uint16) bool { return number-n.first <= n.last-n.first }
+func (n *Node) inRange(number uint16) bool { return number-n.first <= n.last-n.first }
 
 // hasHosts reports whether a whole IP header has the addresses of a flow.
 func (h *header) hasHosts(flow *dissect.Flow) bool {
-	src, dst := h.addressPlaces()
+	src, dst := h.addressOffsets()
 	size := dst - src
 	return h.family == familyOfVersion(flow.Version) &&
 		bytes.Equal(h.bytes[src:][:size], flow.Src[:size]) && bytes.Equal(h.bytes[dst:][:size], flow.Dst[:size])
