@@ -19,27 +19,39 @@ func newRowReader(lines io.Reader) *csv.Reader {
 
 // readRow adds the indicator that is a whole line, or the first cell of a row of CSV.
 func (r *listReader) readRow(line string) error {
-	firstLine := r.lines.number
-	cell, hasMoreCells := line, false
-	if at := firstSeparator(line); at >= 0 {
-		r.rows.Comma = rune(line[at])
-		cells, err := r.rows.Read()
-		// A stray quote does no harm unless it makes a cell of the lines below.
-		if err != nil && r.lines.number > firstLine {
-			return errors.New("a quote is not closed, so a cell takes in the lines below it; close it or remove it")
-		}
-		cell, hasMoreCells = line[:at], true
-		if len(cells) > 0 {
-			cell = cells[0]
-		}
+	cell, hasMoreCells, err := r.firstCell(line)
+	if err != nil {
+		return err
 	}
 	cell = trim(unquote(cell))
-	err := r.set.add(indicatorIn(cell))
+	err = r.set.add(indicatorIn(cell))
 	if err != nil && r.records == 1 && isHeading(cell, hasMoreCells) {
 		r.passed.Heading = r.lines.number
 		return nil
 	}
 	return err
+}
+
+// firstCell reads the row that begins with a line. A quoted cell may continue it on further lines.
+func (r *listReader) firstCell(line string) (cell string, hasMoreCells bool, err error) {
+	at := firstSeparator(line)
+	if at < 0 {
+		return line, false, nil
+	}
+	if !strings.Contains(line, `"`) {
+		return line[:at], true, nil
+	}
+	firstLine := r.lines.number
+	r.rows.Comma = rune(line[at])
+	cells, err := r.rows.Read()
+	// A stray quote does no harm unless it makes a cell of the lines below.
+	switch {
+	case err != nil && r.lines.number > firstLine:
+		return "", false, errors.New("a quote is not closed, so a cell takes in the lines below it; close it or remove it")
+	case len(cells) == 0:
+		return line[:at], true, nil
+	}
+	return cells[0], true, nil
 }
 
 // firstSeparator returns the index of the separator that ends a row's first cell, or -1.
