@@ -48,9 +48,12 @@ func OpenIndexIn(ctx context.Context, in *pcapio.Input, indexDir string) (*Index
 	return archiveIndex(ctx, src)
 }
 
-// Conclude returns the *pcapio.CutError with which a scan would end, if any. A caller
+// Cut returns the *pcapio.CutError with which a scan would end, if any. A caller
 // that answers from the index alone must report it.
-func (ix *Index) Conclude(context.Context) error { return ix.cut }
+func (ix *Index) Cut() error { return ix.cut }
+
+// IsSidecar reports whether the index is that of a plain capture, and not of an archive.
+func (ix *Index) IsSidecar() bool { return ix.sidecar != nil }
 
 // Close frees the index.
 func (ix *Index) Close() error {

@@ -73,7 +73,7 @@ func drawSelection(t *rapid.T, sessions []index.Session) (s filter.Selection) {
 		case 4:
 			s.IDs = append(s.IDs, rapid.SampledFrom([]uint64{one.ID, one.ID, 1 << 40}).Draw(t, "id"))
 		case 5:
-			s.Sessions = append(s.Sessions, one.Flow.Session())
+			s.Sessions = filter.NewSessionSet(append(s.Sessions.Flows(), one.Flow)...)
 		case 6:
 			first := rapid.Uint64Max(1000).Draw(t, "frame")
 			s.Packets = append(s.Packets, filter.PacketRange{First: first, Last: first + rapid.Uint64Max(80).Draw(t, "frames")})

@@ -3,7 +3,6 @@ package index
 import (
 	"math"
 	"net/netip"
-	"slices"
 	"sync"
 
 	"github.com/capsplit/capsplit/index/internal/sorted"
@@ -91,7 +90,7 @@ func (s *search) condition(selection *filter.Selection) (all condition) {
 	if len(selection.CommunityIDs) > 0 {
 		all = all.and(s.communityIDs(selection.CommunityIDs))
 	}
-	if len(selection.IDs)+len(selection.Sessions) > 0 {
+	if len(selection.IDs)+selection.Sessions.Len() > 0 {
 		all = all.and(s.ids(selection.IDs).or(s.flows(selection.Sessions)))
 	}
 	if selection.Expression != nil {
@@ -214,14 +213,20 @@ func (s *search) ids(ids []uint64) condition {
 	return among(existing)
 }
 
-func (s *search) flows(flows []dissect.Flow) condition {
-	if len(flows) == 0 {
+func (s *search) flows(sessions *filter.SessionSet) condition {
+	// Looking a session up takes a digest, which costs as much as testing several rows.
+	const rowsPerLookup = 8
+	if sessions.Len() == 0 {
 		return among(new(sorted.Set))
 	}
-	keys := keysOf(flows, func(flow dissect.Flow) sorted.Range { return s.hashKeys(flow.CommunityID()) })
-	wanted := matches(s.sessionPagesOf(hashSection, keys), filter.Selection{Sessions: flows})
+	wanted := condition{test: func(_ uint64, flow *dissect.Flow) bool { return sessions.Has(flow) }}
+	if uint64(sessions.Len()) > 1+s.root.sessions/rowsPerLookup {
+		return wanted
+	}
+	keys := keysOf(sessions.Flows(), func(flow dissect.Flow) sorted.Range { return s.hashKeys(flow.CommunityID()) })
+	wanted.sessionPages = s.sessionPagesOf(hashSection, keys)
 	// What is not IP has no Community ID to be found by.
-	if slices.Contains(flows, dissect.Flow{}) {
+	if sessions.Has(&dissect.Flow{}) {
 		wanted.sessionPages = wanted.or(s.portless()).sessionPages
 	}
 	return wanted

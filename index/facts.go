@@ -144,5 +144,5 @@ func (ix *Index) Confirm(unknownLinks bool) { ix.confirmed, ix.facts.unknownLink
 
 // HasFragments reports whether any packet is an IP fragment, or the index cannot say.
 func (ix *Index) HasFragments() bool {
-	return ix.chunksOf(sorted.Ranges{only(fragmentList)}).Len() > 0 || ix.pages.Err != nil
+	return ix.chunksHolding(fragmentList).Len() > 0 || ix.pages.Err != nil
 }

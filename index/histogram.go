@@ -48,7 +48,7 @@ func (t *Timeline) histogram(room []Traffic) Histogram {
 	}
 	h := Histogram{Bins: append(room[:0], make([]Traffic, high>>joins-low>>joins+1)...), shift: t.Shift + joins, first: low >> joins}
 	for _, bin := range t.Bins {
-		h.Bins[bin.Number>>joins-h.first].add(bin.Traffic)
+		h.Bins[bin.Number>>joins-h.first].Add(bin.Traffic)
 	}
 	return h
 }

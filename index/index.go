@@ -56,7 +56,7 @@ func (ix *Index) Summary() (*Summary, error) {
 // a session's packets, so that the packets must be read: for times, frame
 // numbers, an expression, or a match in the outer header of a tunnel.
 func (ix *Index) Sessions(selection *filter.Selection) (rows iter.Seq2[Session, error], whole bool) {
-	if selectsByPlace(selection) || selection.Expression != nil || !ix.answers(selection) {
+	if !selection.KeepsWholeSessions() || !ix.answers(selection) {
 		return nil, false
 	}
 	search := search{Index: ix}
@@ -73,6 +73,42 @@ func (ix *Index) Sessions(selection *filter.Selection) (rows iter.Seq2[Session, 
 	}, !search.matchedOuter
 }
 
+// Check reads the pages that Sessions needs for a selection, and those with the sessions'
+// names if withNames is set. It finds damage before the first row is used, at a small part
+// of the rows' cost, since it verifies the pages' checksums and unpacks next to nothing.
+func (ix *Index) Check(selection *filter.Selection, withNames bool) error {
+	wanted := (&search{Index: ix}).condition(selection)
+	schema := sessionSchema()
+	schema.Columns = schema.Columns[:sessionID+1]
+	row := ix.pages.Cursor(ix.root.refs[sessionSection], schema)
+	for id, found := wanted.from(0); found && row.Seek(id); {
+		id, found = wanted.from(row.At(sessionID) + 1)
+	}
+	if !withNames {
+		return ix.pages.Err
+	}
+	page := ix.pages.Cursor(ix.root.refs[namePageSection], namePageSchema())
+	var first uint64 // a session's names may go on from one page to the next
+	for more := page.Seek(); more; more = page.Next() {
+		last := page.At(namePageLast)
+		if id, found := wanted.from(first); found && id <= last {
+			ix.pages.Get(namePageAt(page))
+		}
+		first = last
+	}
+	return ix.pages.Err
+}
+
+// FragmentedFlows returns the flow of each session that has an IP fragment.
+func (ix *Index) FragmentedFlows() (flows []dissect.Flow, err error) {
+	for row := range ix.matching(condition{}) {
+		if row.At(sessionFlags)&hasFragments != 0 {
+			flows = append(flows, flowAt(row))
+		}
+	}
+	return flows, ix.pages.Err
+}
+
 // IDs returns the ID of each session, named by a flow of either direction.
 func (ix *Index) IDs(flows []dissect.Flow) ([]uint64, error) {
 	found := make(map[dissect.Flow]uint64, len(flows))
@@ -80,7 +116,7 @@ func (ix *Index) IDs(flows []dissect.Flow) ([]uint64, error) {
 	for i := range flows {
 		sessions[i] = flows[i].Session()
 	}
-	for row := range ix.matching((&search{Index: ix}).flows(sessions)) {
+	for row := range ix.matching((&search{Index: ix}).flows(filter.NewSessionSet(sessions...))) {
 		flow := flowAt(row)
 		found[flow.Session()] = row.At(sessionID)
 	}

@@ -146,7 +146,7 @@ func TestHistogramBinsHoldTheirPackets(t *testing.T) {
 			var want Traffic
 			for _, when := range times {
 				if when.Compare(h.Start(bin)) >= 0 && when.Compare(h.Start(bin+1)) < 0 {
-					want.add(Traffic{1, 10})
+					want.Add(Traffic{1, 10})
 				}
 			}
 			total += got.Packets

@@ -45,9 +45,9 @@ func (ix *Index) Named(domains []string, fingerprints []names.JA4, complete bool
 	return ids, ix.pages.Err
 }
 
-// Unfinished returns, in order, the IDs of the sessions whose Names are Unfinished.
-func (ix *Index) Unfinished() ([]uint64, error) {
-	return ix.Named([]string{unfinishedText}, nil, true, names.Keep{}, func(n *names.Names) bool { return n.Unfinished })
+// namePageAt returns where the page of names is that a row of their table describes.
+func namePageAt(row *sorted.Cursor) sorted.Ref {
+	return sorted.Ref{Offset: row.At(namePageOffset), Length: row.At(namePageLength), Checksum: row.At(namePageChecksum)}
 }
 
 // A NameReader gives the names of sessions, in order of ID.
@@ -104,7 +104,7 @@ func (r *NameReader) seek(id, end uint64) bool {
 		if !r.opened {
 			break
 		}
-		r.decode(sorted.Ref{Offset: r.table.At(namePageOffset), Length: r.table.At(namePageLength), Checksum: r.table.At(namePageChecksum)})
+		r.decode(namePageAt(r.table))
 	}
 	return false
 }

@@ -45,7 +45,8 @@ func (ix *Index) Narrow(q Query) (*Plan, error) {
 	// other numbers.
 	ownDepth := q.Tunnel.Depth() == dissect.TunnelDefault
 	byID := len(q.Selection.IDs) > 0
-	if !ownDepth && (byID || q.Merged) || q.Merged && (byID || len(q.Selection.Packets) > 0) {
+	byNumber := len(q.Selection.Packets) > 0 && !q.Selection.IsNothing()
+	if !ownDepth && (byID || q.Merged) || q.Merged && (byID || byNumber) {
 		return nil, ix.pages.Err
 	}
 	n := narrowing{Index: ix, selection: q.Selection}
@@ -117,7 +118,7 @@ func (n *narrowing) findSessions() {
 	}
 	// If no session matched, no packet is read, and the IDs do no harm.
 	if len(flows) > 0 {
-		n.selection.IDs, n.selection.Sessions = nil, flows
+		n.selection = n.selection.Only(filter.NewSessionSet(flows...))
 	}
 }
 
@@ -170,7 +171,7 @@ func (n *narrowing) findChunks() {
 // ports, which only some selections are sure to reject.
 func (n *narrowing) needsFragments() bool {
 	s := &n.selection
-	oneWithPorts := (len(s.CommunityIDs) == 1 || len(s.Sessions) == 1) && !n.portless
+	oneWithPorts := (len(s.CommunityIDs) == 1 || s.Sessions.Len() == 1) && !n.portless
 	if !n.fragmented && (len(s.Ports) > 0 || oneWithPorts) {
 		return false
 	}

@@ -30,7 +30,8 @@ type Traffic struct {
 	Packets, Bytes uint64
 }
 
-func (t *Traffic) add(more Traffic) {
+// Add adds more traffic to t.
+func (t *Traffic) Add(more Traffic) {
 	t.Packets += more.Packets
 	t.Bytes += more.Bytes
 }

@@ -40,7 +40,7 @@ func (t *Timeline) add(millis int64, traffic Traffic) {
 		at, found = slices.BinarySearchFunc(t.Bins, number, func(bin TimeBin, number int64) int { return cmp.Compare(bin.Number, number) })
 	}
 	if found {
-		t.Bins[at].add(traffic)
+		t.Bins[at].Add(traffic)
 		return
 	}
 	// A timeline with more than a few dozen bins usually reaches the limit, so grow once.
@@ -59,7 +59,7 @@ func (t *Timeline) widen(times int) {
 	for _, bin := range t.Bins {
 		bin.Number >>= times
 		if len(joined) > 0 && joined[len(joined)-1].Number == bin.Number {
-			joined[len(joined)-1].add(bin.Traffic)
+			joined[len(joined)-1].Add(bin.Traffic)
 		} else {
 			joined = append(joined, bin)
 		}

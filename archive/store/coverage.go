@@ -105,7 +105,7 @@ func (s *Snapshot) summarise(ctx context.Context, i int) (summary *index.Summary
 		}
 	}
 	summary = new(index.Summary)
-	reader := s.with(s.entries[i:i+1]).Read(archive.Query{}, false)
+	reader := s.only(i).Read(archive.Query{}, false)
 	_, err = split.Run(ctx, reader, split.Options{}, summary)
 	return summary, errors.Join(err, reader.Close())
 }

@@ -64,11 +64,6 @@ func unknownEntry(n name, size int64) entry {
 	}
 }
 
-// nothing is a selection that keeps no packet, so that only blocks are read.
-func nothing() filter.Selection {
-	return filter.Selection{Packets: []filter.PacketRange{{First: math.MaxUint64, Last: math.MaxUint64}}}
-}
-
 // withIndex calls use if a sealed archive has a usable index, and returns the archive's size.
 func withIndex(ctx context.Context, path string, use func(*archive.Index)) (size int64, err error) {
 	in, err := pcapio.OpenFile(path)
@@ -115,7 +110,7 @@ func holdsMetadata(ctx context.Context, path string) bool {
 	if err != nil {
 		return true
 	}
-	capture, err := archive.OpenArchive(notice.With(ctx, nil), in, archive.Query{Selection: nothing(), Threads: 1, Lean: true})
+	capture, err := archive.OpenArchive(notice.With(ctx, nil), in, archive.Query{Selection: filter.Nothing(), Threads: 1, Lean: true})
 	if err != nil {
 		return true
 	}

@@ -172,7 +172,7 @@ func allOf(tests ...hostTest) hostTest {
 func selectionTest(s *filter.Selection) hostTest {
 	tests := []hostTest{anyOf(s.Networks, networkTest)}
 	if len(s.IDs) == 0 {
-		tests = append(tests, anyOf(s.Sessions, sessionTest))
+		tests = append(tests, anyOf(s.Sessions.Flows(), sessionTest))
 	}
 	if s.Expression != nil {
 		if test := needTest(s.Expression.Need()); test != nil {

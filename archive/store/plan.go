@@ -16,45 +16,80 @@ import (
 type need uint8
 
 const (
+	// needsSelected is for an archive that may have selected packets.
 	needsSelected need = 1 << iota
 	// needsFragments is for the archives on both sides of a datagram that a rotation may have cut.
 	needsFragments
+	// needsBlocks is for metadata that bears on the packets of other archives.
 	needsBlocks
 )
 
+// An Archive is one of a snapshot's files.
+type Archive struct {
+	Path string
+	Size int64
+	// Unfinished is nil for a sealed archive, which is read like any other. An
+	// unfinished one must be read through this snapshot, which holds it alone.
+	Unfinished *Snapshot
+}
+
+// Archives returns, in order, the archives whose packets may bear on a selection
+// at the default tunnel depth. It opens none of them.
+func (s *Snapshot) Archives(selection filter.Selection) (archives []Archive) {
+	for i, need := range s.plan(&archive.Query{Selection: selection}) {
+		if need&(needsSelected|needsFragments) == 0 {
+			continue
+		}
+		e := &s.entries[i]
+		a := Archive{Path: s.path(e.name), Size: e.size}
+		if e.has(unfinished) {
+			a.Unfinished = s.only(i)
+		}
+		archives = append(archives, a)
+	}
+	return archives
+}
+
 // plan returns what a query needs of each archive, from the catalogue alone.
 func (s *Snapshot) plan(q *archive.Query) []need {
-	needs := make([]need, len(s.entries))
+	selection := &q.Selection
 	mayHaveHosts, done := s.hostsOf(q)
 	defer done()
+	// A merge puts a packet whose time runs backwards behind the latest one before it, selected or not.
+	needsAll := selection.IsEmpty() || q.Merged && s.runsBackwards()
 	// At another depth there are other fragments than an index knows of.
-	ownDepth := q.Tunnel.Depth() == dissect.TunnelDefault
-	has := func(i int, t traits) bool { return !ownDepth || s.entries[i].has(t) }
-	// A merge puts a packet whose time runs backwards behind the latest one before it.
-	all := q.Selection.IsEmpty() || q.Merged && s.runsBackwards()
-	var first uint64
-	numbered := true
+	otherDepth := q.Tunnel.Depth() != dissect.TunnelDefault
+	mayHaveFragments := func(i int) bool { return otherDepth || s.entries[i].has(hasFragments) }
+
+	needs := make([]need, len(s.entries))
+	var packetsBefore uint64
+	countsAreKnown := true
 	for i := range s.entries {
 		e := &s.entries[i]
 		if e.has(hasMetadata) {
 			needs[i] |= needsBlocks
 		}
-		numbered = numbered && e.has(indexed)
-		placed := all || e.hasTimes(&q.Selection) && hasNumbers(&q.Selection, first, e.packets, numbered)
-		first += e.packets
-		if !placed {
+		countsAreKnown = countsAreKnown && e.has(indexed)
+		inRange := needsAll || e.hasTimes(selection) && hasNumbers(selection, packetsBefore, e.packets, countsAreKnown)
+		packetsBefore += e.packets
+		if !inRange {
 			continue
 		}
-		if all || mayHaveHosts(e) {
+		if needsAll || mayHaveHosts(e) {
 			needs[i] |= needsSelected
 		}
-		if !has(i, hasLoneFragments) || q.Selection.IsEmpty() {
+		if selection.IsEmpty() || !mayHaveFragments(i) {
 			continue
 		}
-		// A lone fragment may get its addresses from a first one next door.
-		near := slices.DeleteFunc(s.withinReach(i), func(j int) bool { return !has(j, hasFragments) })
-		if needs[i]&needsSelected != 0 || slices.ContainsFunc(near, func(j int) bool { return mayHaveHosts(&s.entries[j]) }) {
-			for _, j := range append(near, i) {
+		// A fragment gets its flow from a first one, which may be in a neighbouring archive. That
+		// holds even if the index found one in this archive, since identifications are used again.
+		neighbours := slices.DeleteFunc(s.withinReach(i), func(j int) bool { return !mayHaveFragments(j) })
+		if len(neighbours) == 0 {
+			continue
+		}
+		hasHosts := func(j int) bool { return mayHaveHosts(&s.entries[j]) }
+		if needs[i]&needsSelected != 0 || slices.ContainsFunc(neighbours, hasHosts) {
+			for _, j := range append(neighbours, i) {
 				needs[j] |= needsFragments
 			}
 		}
@@ -77,14 +112,14 @@ func (e *entry) hasTimes(s *filter.Selection) bool {
 	return (s.Since == nil || e.latest >= s.Since.Seconds) && (s.Until == nil || e.earliest <= s.Until.Seconds)
 }
 
-// hasNumbers reports whether some packets may be selected by number. Unless known
-// is set, their numbers are only known to be no lower than first.
-func hasNumbers(s *filter.Selection, first, packets uint64, known bool) bool {
-	return len(s.Packets) == 0 || slices.ContainsFunc(s.Packets, func(r filter.PacketRange) bool {
-		return r.Last >= first && r.First != math.MaxUint64 && (!known || r.First < first+packets)
-	})
+// hasNumbers reports whether a selection may keep some of count packets, whose numbers begin
+// at first. Unless isExact is set, the numbers are only known to be no lower than first.
+func hasNumbers(s *filter.Selection, first, count uint64, isExact bool) bool {
+	overlaps := func(r filter.PacketRange) bool { return r.Last >= first && (!isExact || r.First < first+count) }
+	return len(s.Packets) == 0 || !s.IsNothing() && slices.ContainsFunc(s.Packets, overlaps)
 }
 
+// runsBackwards reports whether some archive begins before the one before it ends.
 func (s *Snapshot) runsBackwards() bool {
 	latest := int64(math.MinInt64)
 	for i := range s.entries {

@@ -222,16 +222,19 @@ func TestADamagedArchiveDoesNotHideTheRest(t *testing.T) {
 	checkPackets(t, testcap.Read(t, out.Bytes()).Packets, slices.Concat(packets[:60], packets[120:]))
 }
 
-func TestAroundKeepsAMarginOnEachSide(t *testing.T) {
+func TestArchivesAreThoseThatMayHaveTheSelectedTimes(t *testing.T) {
 	dir := t.TempDir()
 	record(t, dir, testcap.Pcap(ticks(epoch, time.Second, 600)), capsplit.RecordOptions{RotateTime: time.Minute})
 	snapshot, err := store.Open(t.Context(), dir)
 	must(t, err)
 	var selection filter.Selection
-	must(t, selection.SetTimes(epoch.Add(250*time.Second), epoch.Add(260*time.Second)))
-	near, far := snapshot.Around(&selection, 1)
-	if all := snapshot.Files(); !slices.Equal(near.Files(), all[3:6]) || !slices.Equal(far.Files(), slices.Concat(all[:3], all[6:])) {
-		t.Errorf("near is %v, and far %v", near.Files(), far.Files())
+	must(t, selection.SetTimes(epoch.Add(250*time.Second), epoch.Add(310*time.Second)))
+	var paths []string
+	for _, archive := range snapshot.Archives(selection) {
+		paths = append(paths, archive.Path)
+	}
+	if want := snapshot.Files()[4:6]; !slices.Equal(paths, want) {
+		t.Errorf("got %v, want %v", paths, want)
 	}
 }
 

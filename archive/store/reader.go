@@ -61,7 +61,8 @@ type member struct {
 // Read begins a reading. The query's selection must still be applied. With salvage
 // it reads on after damage inside an archive, and only warns of it.
 func (s *Snapshot) Read(q archive.Query, salvage bool) *Reader {
-	if len(q.Selection.IDs) > 0 { // sessions are numbered by reading them all
+	// Sessions are numbered by reading them all, and so are the packets of a merge.
+	if len(q.Selection.IDs) > 0 || q.Merged && len(q.Selection.Packets) > 0 && !q.Selection.IsNothing() {
 		q.Selection = filter.Selection{}
 	}
 	r := &Reader{Snapshot: s, query: q, salvage: salvage, needs: s.plan(&q)}
@@ -153,7 +154,7 @@ func (r *Reader) openMember(ctx context.Context, e *entry, n need) (*member, err
 	q := r.query
 	q.Merged = q.Merged || n&needsFragments != 0
 	if n == needsBlocks {
-		q.Selection, q.Merged = nothing(), false
+		q.Selection, q.Merged = filter.Nothing(), false
 	}
 	capture, err := archive.OpenArchive(ctx, in, q)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/split/filter"
 )
 
 // A Snapshot is a store as it was at one moment. Each reading gives the same
@@ -107,6 +108,17 @@ func (s *Snapshot) inspect(ctx context.Context, l listed) (e entry, found bool) 
 }
 
 func (s *Snapshot) path(n name) string { return filepath.Join(s.dir, n.String()) }
+
+// only returns a snapshot of one of the archives alone.
+func (s *Snapshot) only(i int) *Snapshot {
+	return &Snapshot{dir: s.dir, entries: s.entries[i : i+1], recording: s.recording}
+}
+
+// WarnOfLosses gives the warning of lost packets that a reading of the whole store
+// would give. It is for a caller that has answered from the indexes alone.
+func (s *Snapshot) WarnOfLosses(ctx context.Context) {
+	s.warnOfMissing(ctx, s.lossesWithin(&filter.Selection{}))
+}
 
 // Size returns that of all archives.
 func (s *Snapshot) Size() (bytes int64) {

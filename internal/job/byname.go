@@ -7,55 +7,45 @@ import (
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio/dissect"
-	"github.com/capsplit/capsplit/split/names"
-	"github.com/capsplit/capsplit/split/session"
 )
 
-// nameBuckets finds each session's first name, if the task's group goes by that.
+// nameBuckets reads the task for each session's first name, if the group goes by that.
 func (p *pass) nameBuckets(ctx context.Context) error {
 	g := p.task.group
 	if !g.NeedsNames() {
 		return nil
 	}
-	var found *names.Found
-	selection, _ := ofWholeSessions(p.Selection)
-	selection, err := p.amongCurrent(ctx, selection)
-	if err != nil {
-		return err
-	}
-	sessions, err := p.survey(ctx, selection, func(analysis *session.Analysis) {
-		found = names.Attach(ctx, analysis, names.AnalyserOptions{Keep: names.Keep{First: true}, Tunnel: p.Buckets.Tunnel})
-	})
-	if err != nil {
-		return err
-	}
-	byName, bySession := map[string]*dissect.Flow{"": nil}, map[dissect.Flow]*dissect.Flow{}
 	var pseudonyms *dissect.Pseudonymizer
 	if p.Limits.Key != nil {
 		pseudonyms = &dissect.Pseudonymizer{Map: p.Limits.Key.NewMap()}
 	}
+	// A bucket's key has the type of a flow. It is nil for a session that gets no bucket.
+	keyOfName := map[string]*dissect.Flow{"": nil}
+	keyOfSession := map[dissect.Flow]*dissect.Flow{}
 	var nameless uint64
-	for _, ref := range sessions.All() {
-		found, flow := found.Of(ref), sessions.Flow(ref)
-		if len(found.List) == 0 && flow.IsSession() {
+	err := p.querySource.FirstNames(ctx, p.Selection, func(flow dissect.Flow, name string) {
+		if name == "" && flow.IsSession() {
 			nameless++
 		}
-		key, known := byName[found.First()]
+		key, known := keyOfName[name]
 		if !known {
-			key = g.KeyOfName(found.First())
-			byName[found.First()] = key
+			key = g.KeyOfName(name)
+			keyOfName[name] = key
 		}
 		if key == nil {
-			continue
+			return
 		}
 		if pseudonyms != nil { // packets have theirs by the time that they are grouped
 			pseudonyms.PseudonymizeFlow(&flow)
 		}
-		bySession[flow.Session()] = key
+		keyOfSession[flow.Session()] = key
+	})
+	if err != nil {
+		return err
 	}
 	if nameless > 0 && !p.Buckets.Options.All {
 		notice.Note(ctx, fmt.Sprintf("-s name leaves out %s of %s without a name; --all puts those in Other", units.Counted(nameless, "session"), p.task.name()))
 	}
-	p.task.group = g.WithNames(func(flow *dissect.Flow) *dissect.Flow { return bySession[flow.Session()] })
+	p.task.group = g.WithNames(func(flow *dissect.Flow) *dissect.Flow { return keyOfSession[flow.Session()] })
 	return nil
 }

@@ -2,14 +2,11 @@ package job
 
 import (
 	"context"
-	"errors"
 	"slices"
 
-	"github.com/capsplit/capsplit/archive"
-	"github.com/capsplit/capsplit/internal/job/open"
-	"github.com/capsplit/capsplit/pcapio"
-	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/files"
 	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/group"
 )
 
 // A Capture is one input, or several that are read as one.
@@ -27,7 +24,8 @@ func (j *Job) Captures(ctx context.Context, observer Observer) ([]Capture, error
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(r.namedOutputs(), func(o namedOutput) bool { return o.path != "" }) { // a list has none
+	hasPath := func(o namedOutput) bool { return o.path != "" }
+	if slices.ContainsFunc(r.namedOutputs(), hasPath) { // list and info write no file
 		if err := r.protect(inputs); err != nil {
 			return nil, err
 		}
@@ -45,32 +43,18 @@ func (j *Job) Captures(ctx context.Context, observer Observer) ([]Capture, error
 // Name returns the capture as messages spell it.
 func (c Capture) Name() string { return c.task.name() }
 
-// open opens a capture that is not merged, without interpreting it.
-func (c Capture) open() (*pcapio.Input, error) { return c.task.inputs[0].Raw() }
-
-// begin announces that the capture is about to be read, and returns what reports its progress.
-func (c Capture) begin() func(split.Account) {
-	c.runner.observer.Begin(c.task.size())
-	return c.runner.progress()
+// newPass plans a reading of the capture with a selection, and with the job's group or else by session.
+func (c Capture) newPass(ctx context.Context, selection filter.Selection) (_ *pass, err error) {
+	r, t := *c.runner, *c.task
+	r.Selection = selection
+	t.group = group.Sessions()
+	if r.Buckets.Group != "" {
+		if t.group, err = group.Parse(r.Buckets.Group, r.Buckets.Options); err != nil {
+			return nil, err
+		}
+	}
+	return r.newPass(ctx, &t, files.Resources{Threads: r.Tuning.Threads})
 }
 
-// withIndex calls use with the capture's index, if it has one that can be used.
-func (c Capture) withIndex(ctx context.Context, use func(*archive.Index)) {
-	if len(c.task.inputs) > 1 {
-		return
-	}
-	ix, err := open.Index(ctx, c.task.inputs[0].Input, c.runner.openOptions())
-	c.doWithout(err)
-	if ix == nil {
-		return
-	}
-	defer ix.Close()
-	use(ix.Index)
-}
-
-// doWithout tells of a fault in an index, if there is one.
-func (c Capture) doWithout(err error) {
-	if err != nil && !errors.Is(err, context.Canceled) {
-		c.runner.observer.Note(err.Error() + "; reading the packets instead")
-	}
-}
+// beginProgress tells the observer how much a pass over a Capture may have to read.
+func (p *pass) beginProgress() { p.observer.Begin(p.totalBytes([]*task{p.task})) }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/capsplit/capsplit/archive"
+	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/files"
 )
@@ -32,15 +33,24 @@ func (o *ArchiveOptions) level() archive.Level {
 	return archive.Fast
 }
 
+// openRaw opens a capture that is not merged, without interpreting it.
+func (c Capture) openRaw() (*pcapio.Input, error) { return c.task.inputs[0].Raw() }
+
+// beginProgress announces that the capture is about to be read once, and returns what reports its progress.
+func (c Capture) beginProgress() func(split.Account) {
+	c.runner.observer.Begin(c.task.size())
+	return c.runner.progress()
+}
+
 // WriteSidecar indexes a plain capture, and returns the sidecar's name if it was written.
 func (c Capture) WriteSidecar(ctx context.Context) (string, split.Account, error) {
-	in, err := c.open()
+	in, err := c.openRaw()
 	if err != nil {
 		return "", split.Account{}, err
 	}
 	r := c.runner
 	return archive.WriteSidecar(ctx, in, archive.SidecarOptions{
-		Read: r.Input.Read, Dir: r.Output.IndexDir, NoSecondaryIndex: r.Output.NoSecondaryIndex, Threads: r.Tuning.Threads, Progress: c.begin(),
+		Read: r.Input.Read, Dir: r.Output.IndexDir, NoSecondaryIndex: r.Output.NoSecondaryIndex, Threads: r.Tuning.Threads, Progress: c.beginProgress(),
 	})
 }
 
@@ -49,7 +59,7 @@ func (c Capture) Verify(ctx context.Context) (archive.Report, error) {
 	if snapshot := c.task.store(); snapshot != nil {
 		return verifyStore(ctx, snapshot)
 	}
-	in, err := c.open()
+	in, err := c.openRaw()
 	if err != nil {
 		return archive.Report{}, err
 	}
@@ -58,7 +68,7 @@ func (c Capture) Verify(ctx context.Context) (archive.Report, error) {
 
 // Recover stores the intact segments of an archive in the job's archive.
 func (c Capture) Recover(ctx context.Context) (account split.Account, losses []archive.Loss, err error) {
-	in, err := c.open()
+	in, err := c.openRaw()
 	if err != nil {
 		return account, nil, err
 	}
@@ -74,7 +84,7 @@ func (c Capture) Recover(ctx context.Context) (account split.Account, losses []a
 	if err != nil {
 		return account, nil, errors.Join(err, salvager.Close())
 	}
-	account, err = writer.Run(ctx, salvager, split.Options{Threads: r.Tuning.Threads, Progress: c.begin()})
+	account, err = writer.Run(ctx, salvager, split.Options{Threads: r.Tuning.Threads, Progress: c.beginProgress()})
 	if err == nil {
 		losses = salvager.Losses()
 	}

@@ -7,40 +7,48 @@ import (
 
 	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/internal/job/open"
+	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio/repair"
 	"github.com/capsplit/capsplit/split"
-	"github.com/capsplit/capsplit/split/files"
 	"github.com/capsplit/capsplit/split/filter"
-	"github.com/capsplit/capsplit/split/group"
 	"github.com/capsplit/capsplit/split/names"
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// Describe gives an overview of the selected packets of the capture, from its index if that
-// knows enough. An input that is cut off or damaged gives both an overview of
-// what comes before and an error.
+// Describe gives an overview of the selected packets of the capture, from its indexes if they
+// know enough. An input that is cut off or damaged gives both an overview of what comes
+// before and an error.
 func (c Capture) Describe(ctx context.Context, selection filter.Selection) (*report.Overview, error) {
-	o := &report.Overview{Name: c.Name(), Size: c.task.size(), Selected: !selection.IsEmpty() || !c.runner.Limits.Wanted.IsEmpty()}
-	if answered, err := c.describeByIndex(ctx, o); answered {
-		return o, err
-	} else if err != nil {
+	ctx = notice.Once(ctx)
+	p, err := c.newPass(ctx, selection)
+	if err != nil {
 		return nil, err
 	}
-
-	answered := false
-	r, t := *c.runner, *c.task
-	r.Selection, t.group = selection, group.Sessions()
-	r.observer.Begin(r.totalBytes([]*task{&t}))
-	err := r.withPass(ctx, &t, files.Resources{Threads: r.Tuning.Threads}, false, func(ctx context.Context, p *pass) (err error) {
-		answered, err = p.scanOverview(ctx, o)
+	p.beginProgress()
+	o := &report.Overview{Name: c.Name(), Size: c.task.size(), Selected: c.selects(selection)}
+	if !o.Selected {
+		if answered, err := p.querySource.Describe(ctx, o); answered {
+			noteDamage(o, err)
+			return o, err
+		}
+	}
+	o.Indexed = p.querySource.IsIndexed(ctx)
+	complete := false
+	err = p.withEarlierReadings(ctx, false, func(ctx context.Context) (err error) {
+		complete, err = p.scanOverview(ctx, o)
 		return err
 	})
-	if !answered {
+	if !complete {
 		return nil, err
 	}
 	return o, err
+}
+
+// selects reports whether a selection or the job's other options may leave packets out.
+func (c Capture) selects(selection filter.Selection) bool {
+	return !selection.IsEmpty() || !c.runner.Limits.Wanted.IsEmpty()
 }
 
 func describeStorage(o *report.Overview, source *open.Capture) {
@@ -59,8 +67,8 @@ func noteDamage(o *report.Overview, ending error) {
 	}
 }
 
-// scanOverview reports whether it has seen all that there is. If so, an error is a
-// cut or damage at the input's end, or the signal that is a stream's ordinary end.
+// scanOverview fills in an overview from the packets, and reports whether it has seen all
+// that there is. If so, an error is the cut, the damage or the signal that ended the input.
 func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete bool, err error) {
 	source, err := p.source(ctx)
 	if err != nil {
@@ -68,31 +76,35 @@ func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete b
 	}
 	sessions := session.New(session.Options{Threads: p.resources.Threads})
 	analysis := session.NewAnalysis(sessions)
-	sizes := session.Attach(analysis, func() *sizer { return new(sizer) })
-	census, shards := report.NewCensus(), uint64(sessions.Shards())
+	counters := session.Attach(analysis, func() *trafficCounter { return new(trafficCounter) })
+
+	// The census knows a session by one number, which is made of its row and its shard.
+	census := report.NewCensus()
 	defer census.Close()
+	shards := uint64(sessions.Shards())
+	trafficOf := func(number uint64) index.Traffic { return *counters[number%shards].At(session.Row(number / shards)) }
 	names.Attach(ctx, analysis, names.AnalyserOptions{Tunnel: p.Buckets.Tunnel, Visit: func(ref session.Ref, name string) {
 		census.Add(uint64(ref.Row)*shards+uint64(ref.Shard), name)
 	}})
+
 	options := p.reading(source)
-	options.Steps, o.Summary = []split.Step{sessions, analysis}, new(index.Summary)
-	repeats := &repeatCounter{repeats: repair.NewRepeats(repair.DefaultWindow)}
-	_, err = split.Run(ctx, source, options, o.Summary, repeats)
-	o.Duplicates = &repeats.count
+	options.Steps = []split.Step{sessions, analysis}
+	duplicates := &duplicateCounter{repeats: repair.NewRepeats(repair.DefaultWindow)}
+	o.Summary, o.Duplicates = new(index.Summary), &duplicates.count
+	_, err = split.Run(ctx, source, options, o.Summary, duplicates)
 	describeStorage(o, source)
 	err = errors.Join(err, source.Close())
-	if err != nil && !endedByItsContent(err) && (p.task.size() >= 0 || !errors.Is(err, context.Canceled)) {
+	if !p.hasSeenAll(err) {
 		return false, err
 	}
 	noteDamage(o, err)
-	trafficOf := func(number uint64) index.Traffic { return *sizes[number%shards].At(session.Row(number / shards)) }
 	if err := o.CountNames(census, trafficOf); err != nil {
 		return false, err
 	}
 	return true, errors.Join(err, o.Count(func(yield func(*report.Conversation, error) bool) {
 		var c report.Conversation
 		for _, ref := range sessions.All() {
-			c = report.Conversation{Flow: sessions.Flow(ref), Traffic: *sizes[ref.Shard].At(ref.Row)}
+			c = report.Conversation{Flow: sessions.Flow(ref), Traffic: *counters[ref.Shard].At(ref.Row)}
 			if !yield(&c, nil) {
 				return
 			}
@@ -100,34 +112,34 @@ func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete b
 	}))
 }
 
-// A sizer is a session.Counter that keeps only the totals, in a quarter of the memory.
-type sizer struct{ session.Column[index.Traffic] }
+// A trafficCounter is a session.Counter that keeps only the totals, in a quarter of the memory.
+type trafficCounter struct{ session.Column[index.Traffic] }
 
-func (s *sizer) Analyse(w *session.Batch, marks []session.Mark) error {
+func (c *trafficCounter) Analyse(batch *session.Batch, marks []session.Mark) error {
 	for i := range marks {
-		traffic := s.At(marks[i].Row)
+		traffic := c.At(marks[i].Row)
 		traffic.Packets++
-		traffic.Bytes += uint64(w.Packets[marks[i].Packet].WireLength())
+		traffic.Bytes += uint64(batch.Packets[marks[i].Packet].WireLength())
 	}
 	return nil
 }
 
-func (*sizer) Finish() error { return nil }
+func (*trafficCounter) Finish() error { return nil }
 
-// A repeatCounter is the sink that counts what --dedup would drop.
-type repeatCounter struct {
+// A duplicateCounter is the sink that counts what --dedup would drop.
+type duplicateCounter struct {
 	repeats *repair.Repeats
 	count   uint64
 }
 
-func (r *repeatCounter) Write(w *session.Batch) error {
-	for i := range w.Entries {
-		if r.repeats.Add(w.Packets[w.Entries[i].Index]) {
-			r.count++
+func (c *duplicateCounter) Write(batch *session.Batch) error {
+	for i := range batch.Entries {
+		if c.repeats.Add(batch.Packets[batch.Entries[i].Index]) {
+			c.count++
 		}
 	}
 	return nil
 }
 
-func (*repeatCounter) Flush() error  { return nil }
-func (*repeatCounter) Finish() error { return nil }
+func (*duplicateCounter) Flush() error  { return nil }
+func (*duplicateCounter) Finish() error { return nil }

@@ -8,24 +8,31 @@ import (
 
 	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/internal/query"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/files"
 	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/group"
 	"github.com/capsplit/capsplit/split/session"
 )
 
 // A pass is the reading of a task that gives its result. Options that must know
 // a whole session or bucket first have earlier readings, which prepare it.
 type pass struct {
-	// runner is the task's own copy, since an earlier reading may change its Selection.
+	// runner is the task's own copy, since resolving the plan changes its Selection.
 	*runner
 	task      *task
 	resources files.Resources
+	// querySource is the task as the planner sees it.
+	querySource *query.Source
+	// queryPlan is nil once Selection says exactly which packets are wanted.
+	queryPlan *query.Plan
 	tracking  tracking
 	edits     edits
 	// rows is set if the buckets are to be listed.
 	rows *rowMaker
+	// pickNames, unless nil, adds to the names of rows those by which they will be tested.
+	pickNames func(name string) string
 	// skip is set if nothing is to be written, not even a header.
 	skip bool
 	// cutShort is set if a signal ended the copy of a stream.
@@ -33,18 +40,35 @@ type pass struct {
 }
 
 // withPass does the earlier readings of a task, and calls last to do the final one.
-func (r *runner) withPass(ctx context.Context, t *task, resources files.Resources, rows bool, last func(context.Context, *pass) error) (err error) {
-	p := &pass{runner: r, task: t, resources: resources}
-	if err := r.checkStores(t); err != nil {
+// Rows says that the buckets are to be listed.
+func (r *runner) withPass(ctx context.Context, t *task, resources files.Resources, rows bool, last func(context.Context, *pass) error) error {
+	if r.rereads() {
+		ctx = notice.Once(ctx)
+	}
+	p, err := r.newPass(ctx, t, resources)
+	if err != nil {
 		return err
 	}
-	if r.rereads() {
-		own := *r
-		ctx, p.runner = notice.Once(ctx), &own
+	return p.withEarlierReadings(ctx, rows, func(ctx context.Context) error { return last(ctx, p) })
+}
+
+// newPass plans the task's query. It reads no stream.
+func (r *runner) newPass(ctx context.Context, t *task, resources files.Resources) (*pass, error) {
+	if err := r.checkStores(t); err != nil {
+		return nil, err
 	}
-	if r.copiesStreams(t) {
-		defer func() { err = errors.Join(err, t.eachStream((*open.Input).Forget)) }()
-		if err := t.eachStream(func(in *open.Input) error { return in.Keep(ctx) }); err != nil {
+	p := &pass{runner: new(*r), task: t, resources: resources}
+	p.querySource = &query.Source{Inputs: t.openInputs(), Options: r.openOptions(), Read: p.runSteps, Threads: resources.Threads}
+	var err error
+	p.queryPlan, err = p.querySource.Plan(ctx, p.query())
+	return p, err
+}
+
+// withEarlierReadings prepares the final reading, and calls last to do it.
+func (p *pass) withEarlierReadings(ctx context.Context, rows bool, last func(context.Context) error) (err error) {
+	if p.copiesStreams(p.task) {
+		defer func() { err = errors.Join(err, p.task.eachStream((*open.Input).Forget)) }()
+		if err := p.task.eachStream(func(in *open.Input) error { return in.Keep(ctx) }); err != nil {
 			return err
 		}
 		p.cutShort = ctx.Err() != nil
@@ -52,7 +76,10 @@ func (r *runner) withPass(ctx context.Context, t *task, resources files.Resource
 			ctx = context.WithoutCancel(ctx) // the signal ended the stream, and what was read is used
 		}
 	}
-	if err := p.chooseSessions(ctx); err != nil {
+	if err := p.resolveQuery(ctx); err != nil {
+		return err
+	}
+	if err := p.nameBuckets(ctx); err != nil {
 		return err
 	}
 	p.tracking = p.track(rows)
@@ -61,7 +88,16 @@ func (r *runner) withPass(ctx context.Context, t *task, resources files.Resource
 			return err
 		}
 	}
-	return last(ctx, p)
+	return last(ctx)
+}
+
+// resolveQuery turns the options that select whole sessions into a Selection, unless that is done.
+func (p *pass) resolveQuery(ctx context.Context) (err error) {
+	if p.queryPlan != nil {
+		p.Selection, err = p.queryPlan.Resolve(ctx)
+		p.queryPlan = nil
+	}
+	return err
 }
 
 // copiesStreams reports whether the task has a stream that must be read more than once.
@@ -82,26 +118,53 @@ func (t *task) eachStream(visit func(*open.Input) error) error {
 	return nil
 }
 
-// read begins a reading of the task. Unless every packet is wanted, an index may
-// leave out those that the selection would not keep.
-func (p *pass) read(ctx context.Context, selection filter.Selection, everyPacket bool) (*open.Capture, error) {
-	opened := p.task.opened
-	p.task.opened = nil
-	// The plan has opened it for the job's own selection, which no index narrows in a stream.
-	if opened != nil && (p.task.size() < 0 || !p.rereads() && (!everyPacket || selection.IsEmpty())) {
-		return opened, nil
+func (t *task) openInputs() []*open.Input {
+	inputs := make([]*open.Input, len(t.inputs))
+	for i, in := range t.inputs {
+		inputs[i] = in.Input
 	}
-	if opened != nil {
+	return inputs
+}
+
+func (r *runner) openOptions() open.Options {
+	o := open.Options{
+		Repairs: r.Input.Repairs, Read: r.Input.Read, Tunnel: r.Buckets.Tunnel,
+		IndexDir: r.Output.IndexDir, Threads: r.Tuning.Threads, MemoryBytes: open.DefaultMemory,
+	}
+	if r.Output.Kind == ToFile { // it needs next to no buffers, so the inputs may have more
+		o.MemoryBytes *= 3
+	}
+	return o
+}
+
+// read opens a task's inputs. An index may leave out packets that the selection would not keep.
+func (r *runner) read(ctx context.Context, t *task, selection filter.Selection) (*open.Capture, error) {
+	o := r.openOptions()
+	o.Selection = selection
+	o.Numbered = t.group == nil || t.group.Has(group.CountsPackets)
+	return open.Read(ctx, t.openInputs(), o)
+}
+
+// beginReading is runner.read, but uses the source that was opened to plan the job if that
+// still fits. With everyPacket, the source also yields the packets that are not selected.
+func (p *pass) beginReading(ctx context.Context, selection filter.Selection, everyPacket bool) (*open.Capture, error) {
+	if opened := p.task.opened; opened != nil {
+		p.task.opened = nil
+		// It was opened with the job's own selection, by which an index may have narrowed it.
+		isStream := p.task.size() < 0
+		fits := !p.rereads() && (!everyPacket || selection.IsEmpty())
+		if isStream || fits {
+			return opened, nil
+		}
 		if err := opened.Close(); err != nil {
 			return nil, err
 		}
 	}
-	narrowing := selection
-	if everyPacket {
-		narrowing = filter.Selection{}
+	if !everyPacket {
+		return p.read(ctx, p.task, selection)
 	}
-	source, err := p.runner.read(ctx, p.task, narrowing)
-	if err == nil && everyPacket {
+	source, err := p.read(ctx, p.task, filter.Selection{})
+	if err == nil {
 		source.Selection = selection
 	}
 	return source, err
@@ -109,12 +172,21 @@ func (p *pass) read(ctx context.Context, selection filter.Selection, everyPacket
 
 // source begins a reading that the pass's trackers see.
 func (p *pass) source(ctx context.Context) (*open.Capture, error) {
-	// An index that narrows the reading can tell the IDs afterwards, if its sessions are the pass's.
-	indexKnowsIDs := len(p.task.inputs) == 1 && p.Buckets.Tunnel == dissect.TunnelDefault && p.Limits.Key == nil
-	if s := p.task.store(); s != nil { // it has no such index, but may have no IDs to keep to
-		indexKnowsIDs = s.Unnumbered() != ""
+	// An index knows the IDs by real addresses, and not by pseudonyms.
+	canLookUpIDs := p.querySource.CanLookUpIDs() && (p.Limits.Key == nil || p.task.store() != nil)
+	everyPacket := p.tracking.numbersSessions && !canLookUpIDs && !p.Selection.IsNothing()
+	return p.beginReading(ctx, p.Selection, everyPacket)
+}
+
+// runSteps is an earlier reading on behalf of the planner.
+func (p *pass) runSteps(ctx context.Context, selection filter.Selection, steps ...split.Step) error {
+	source, err := p.beginReading(ctx, selection, false)
+	if err != nil {
+		return err
 	}
-	return p.read(ctx, p.Selection, p.tracking.numbersSessions && !indexKnowsIDs)
+	o := p.reading(source)
+	o.Steps = steps
+	return readEarlier(ctx, source, o)
 }
 
 // readEarlier runs an earlier reading, and closes its source. A fault in the
@@ -127,7 +199,7 @@ func readEarlier(ctx context.Context, source *open.Capture, o split.Options) err
 	return errors.Join(err, source.Close())
 }
 
-// measureBuckets makes the tracker drop the buckets that are too small.
+// measureBuckets reads the task to make the tracker drop the buckets that are too small.
 func (p *pass) measureBuckets(ctx context.Context) error {
 	source, err := p.source(ctx)
 	if err != nil {

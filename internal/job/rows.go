@@ -1,15 +1,13 @@
 package job
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"path/filepath"
 	"slices"
 
 	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/internal/job/open"
-	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/query"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split"
@@ -55,7 +53,7 @@ func (p *pass) addRows(ctx context.Context, o *split.Options, needs report.Needs
 			o.Steps = append(o.Steps, named)
 		}
 		keep := needs.Names()
-		keep.Pick = p.Limits.Wanted.pickForRows
+		keep.Pick = p.pickNames
 		m.names = names.Attach(ctx, named, names.AnalyserOptions{Keep: keep, Tunnel: p.Buckets.Tunnel})
 	}
 	if needs&report.NeedsOrigin != 0 && len(p.task.inputs) > 1 {
@@ -64,7 +62,7 @@ func (p *pass) addRows(ctx context.Context, o *split.Options, needs report.Needs
 }
 
 // identify takes the rows' IDs from the index, after a reading that it has narrowed.
-func (p *pass) identify(ctx context.Context, source *open.Capture) error {
+func (p *pass) identify(ctx context.Context, source *open.Capture) (err error) {
 	m := p.rows
 	if m == nil || !source.Narrowed || len(p.task.inputs) > 1 || m.buckets.Len() == 0 {
 		return nil
@@ -76,16 +74,7 @@ func (p *pass) identify(ctx context.Context, source *open.Capture) error {
 			flows[number] = m.comparers[ref.Shard].At(ref.Row).Flow
 		}
 	}
-	if p.task.store() != nil {
-		m.ids = numberInTurn(flows)
-		return nil
-	}
-	ix, err := open.Index(notice.With(context.WithoutCancel(ctx), nil), p.task.inputs[0].Input, p.openOptions())
-	if ix == nil {
-		return cmp.Or(err, fmt.Errorf("the index of %s has gone during the run; run again", p.task.name()))
-	}
-	defer ix.Close()
-	m.ids, err = ix.IDs(flows)
+	m.ids, err = p.querySource.IDs(ctx, flows)
 	return err
 }
 
@@ -104,7 +93,11 @@ func (m *rowMaker) rows(numbers []uint32, file func(*session.Key) string) report
 		origins[i].Input, origins[i].Label = redactor.Redact(origins[i].Input), redactor.Redact(origins[i].Label)
 	}
 	return func(yield func(report.Row, error) bool) {
-		for i := range uint32(m.buckets.Len()) {
+		count := m.buckets.Len()
+		if numbers != nil {
+			count = len(numbers)
+		}
+		for i := range uint32(count) {
 			number := i
 			if numbers != nil {
 				number = numbers[i]
@@ -185,6 +178,22 @@ func (m *rowMaker) byID() []uint32 {
 	numbers := make([]uint32, len(pairs))
 	for i, pair := range pairs {
 		numbers[i] = uint32(pair)
+	}
+	return numbers
+}
+
+// passing returns the numbers of the buckets that pass a test, in order of their sessions' IDs.
+func (m *rowMaker) passing(test func(*query.Session) bool) []uint32 {
+	numbers := []uint32{} // not nil, which would stand for all
+	var current report.Row
+	var s query.Session
+	for row := range m.rows(m.byID(), nil) { // these rows have no errors
+		current = row
+		s.SetRow(&current)
+		s.Ref = m.buckets.At(uint32(row.Number))
+		if test(&s) {
+			numbers = append(numbers, uint32(row.Number))
+		}
 	}
 	return numbers
 }

@@ -13,9 +13,7 @@ import (
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/pcapio"
-	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/filter"
-	"github.com/capsplit/capsplit/split/session"
 )
 
 // findStore returns a directory as one input if it is a store, and otherwise nil.
@@ -68,21 +66,10 @@ func isOfStore(path, dir string) bool {
 	return store.Owns(filepath.Base(path)) && resolved(filepath.Dir(path)) == resolved(dir)
 }
 
-// numberInTurn gives IDs to the sessions of a store that has none to keep to.
-func numberInTurn(flows []dissect.Flow) []uint64 {
-	var sessions session.Numberer
-	ids := make([]uint64, len(flows))
-	for i := range flows {
-		number, _ := sessions.Number(&flows[i])
-		ids[i] = uint64(number)
-	}
-	return ids
-}
-
 // DescribeStore returns nil unless the capture is a store, with nothing selected or
 // repaired. If some archive is damaged, there is both an overview and an error.
 func (c Capture) DescribeStore(ctx context.Context, selection filter.Selection) (*report.StoreOverview, error) {
-	if c.task.store() == nil || !selection.IsEmpty() || !c.runner.Limits.Wanted.IsEmpty() || c.runner.repairs(c.task) {
+	if c.task.store() == nil || c.selects(selection) || c.runner.repairs(c.task) {
 		return nil, nil
 	}
 	coverage, err := c.task.store().Coverage(ctx)

@@ -10,10 +10,10 @@ import (
 
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/query"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/split/match"
-	"github.com/capsplit/capsplit/split/names"
 )
 
 // Wanted selects whole sessions by what they hold. A session must match every
@@ -28,8 +28,6 @@ type Wanted struct {
 	// listed and tally are made by Load.
 	listed *match.Set
 	tally  *match.Tally
-	// pickForRows adds to the names of rows those by which they will be chosen afterwards.
-	pickForRows func(name string) string
 }
 
 // AddText adds bytes to look for.
@@ -48,18 +46,31 @@ func addPattern(list *[]match.Pattern, parse func(string) (match.Pattern, error)
 
 // IsEmpty reports whether nothing is set.
 func (w *Wanted) IsEmpty() bool {
-	return w.Names.Len()+w.JA4s.Len()+len(w.Lists) == 0 && !w.searches()
+	return w.Names.Len()+w.JA4s.Len()+len(w.Lists)+len(w.Texts)+len(w.Regexes) == 0
 }
 
-func (w *Wanted) searches() bool { return len(w.Texts)+len(w.Regexes) > 0 }
-
-func (w *Wanted) usesNames() bool {
-	return w.Names.UsesNames() || w.JA4s.UsesNames() || w.listed.UsesNames()
+// condition returns what a session must meet, or nil. Each option has one line.
+func (w *Wanted) condition() query.Condition {
+	return query.All(
+		query.Indicators(unlessEmpty(w.Names)),
+		query.Indicators(unlessEmpty(w.JA4s)),
+		query.Indicators(w.listed),
+		query.Content(w.Texts),
+		query.Content(w.Regexes),
+	)
 }
 
-// deciding keeps, of a session's names, only enough to tell what it hits.
-func (w *Wanted) deciding() names.Keep {
-	return names.Keep{Pick: match.NewPicker(&w.Names, w.listed).Pick}
+func unlessEmpty(set match.Set) *match.Set {
+	if set.Len() == 0 {
+		return nil
+	}
+	return &set
+}
+
+// query returns all that the job selects by.
+func (j *Job) query() query.Query {
+	w := &j.Limits.Wanted
+	return query.Query{Packets: j.Selection, Sessions: w.condition(), WholeSessions: j.Limits.WholeSessions, Tally: w.tally, Tallied: w.listed}
 }
 
 // Load reads the Lists. It must be called before the job is run. A list that

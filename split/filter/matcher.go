@@ -20,7 +20,8 @@ type Matcher struct {
 	ports        *portSet
 	protocols    *[256]bool
 	networks     *NetworkSet
-	sessions     *sessionSet
+	sessions     *SessionSet
+	ids          *idResolver
 	communityIDs map[dissect.CommunityID]bool
 	expression   *Expression
 }
@@ -43,8 +44,11 @@ func (s *Selection) Matcher(tunnel dissect.Tunnel) *Matcher {
 	if len(s.Networks) > 0 {
 		m.networks = NewNetworkSet(s.Networks)
 	}
-	if len(s.IDs)+len(s.Sessions) > 0 {
-		m.sessions = newSessionSet(s.IDs, s.Sessions)
+	if s.Sessions.Len() > 0 {
+		m.sessions = s.Sessions
+	}
+	if len(s.IDs) > 0 {
+		m.ids = newIDResolver(s.IDs)
 	}
 	if len(s.CommunityIDs) > 0 {
 		m.communityIDs = make(map[dissect.CommunityID]bool)
@@ -57,13 +61,13 @@ func (s *Selection) Matcher(tunnel dissect.Tunnel) *Matcher {
 
 // Ordered reports whether Select must be given every window of the capture, in
 // order and one at a time. If not, it may be called concurrently.
-func (m *Matcher) Ordered() bool { return m.sessions != nil && m.sessions.numbered }
+func (m *Matcher) Ordered() bool { return m.ids != nil }
 
 // Select removes from w.Selected, which Screen filled, the packets that do not
 // match. It needs their Layers.
 func (m *Matcher) Select(w *session.Batch) {
 	if m.Ordered() {
-		m.sessions.number(w.Layers[:len(w.Packets)])
+		m.ids.see(w.Layers[:len(w.Packets)])
 	}
 	// The cheapest tests come first, so that the others see fewer packets.
 	if m.packets != nil {
@@ -81,8 +85,8 @@ func (m *Matcher) Select(w *session.Batch) {
 	if m.since != nil || m.until != nil {
 		keep(w, func(i uint32) bool { return m.hasTime(w.Packets[i].Time()) })
 	}
-	if m.sessions != nil {
-		keep(w, func(i uint32) bool { return m.sessions.has(&w.Layers[i].Flow) })
+	if m.sessions != nil || m.ids != nil {
+		keep(w, func(i uint32) bool { return m.hasSession(&w.Layers[i].Flow) })
 	}
 	if m.expression != nil {
 		keep(w, func(i uint32) bool { return m.expression.root.Match(&w.Packets[i], &w.Layers[i]) })
@@ -99,7 +103,7 @@ func (m *Matcher) MatchesFlow(f *dissect.Flow) bool {
 	return (m.ports == nil || m.ports.hasEnd(f)) &&
 		(m.protocols == nil || m.hasProtocol(f)) &&
 		(m.networks == nil || m.networks.HasEnd(f)) &&
-		(m.sessions == nil || m.sessions.numbered || m.sessions.has(f)) &&
+		(m.sessions == nil || m.ids != nil || m.sessions.Has(f)) &&
 		(m.communityIDs == nil || m.hasCommunityID(f))
 }
 
@@ -153,6 +157,10 @@ func (m *Matcher) keepNetworks(w *session.Batch) {
 		outer := l.Hosts(w.Packets[i].Frame())
 		return m.networks.HasEnd(&outer)
 	})
+}
+
+func (m *Matcher) hasSession(f *dissect.Flow) bool {
+	return m.sessions != nil && m.sessions.Has(f) || m.ids != nil && m.ids.resolved.Has(f)
 }
 
 func (m *Matcher) hasTime(t pcapio.Time) bool {

@@ -151,7 +151,7 @@ func TestSessionsStandForIDs(t *testing.T) {
 		}
 	}
 	for id, session := range sessions {
-		byID, byFlow := selection(t, fmt.Sprint("id ", id)).Matcher(0), (&Selection{Sessions: []dissect.Flow{session}}).Matcher(0)
+		byID, byFlow := selection(t, fmt.Sprint("id ", id)).Matcher(0), (&Selection{Sessions: NewSessionSet(session)}).Matcher(0)
 		if !byID.Ordered() || byFlow.Ordered() || !byFlow.MatchesFlow(&session) || byFlow.MatchesFlow(&sessions[(id+1)%len(sessions)]) {
 			t.Fatalf("session %d: the matchers describe themselves wrongly", id)
 		}

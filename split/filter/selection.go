@@ -9,6 +9,7 @@ package filter
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -35,11 +36,9 @@ type Selection struct {
 	CommunityIDs []dissect.CommunityID
 
 	// IDs and Sessions are one list. An ID numbers a session from 0, in order of
-	// first packet in the whole capture. Sessions names sessions by their
-	// Flow.Session(), as an index resolves IDs. All packets without an IP header
-	// are one session, whose flow is zero.
+	// first packet in the whole capture.
 	IDs      []uint64
-	Sessions []dissect.Flow
+	Sessions *SessionSet
 
 	Packets []PacketRange
 
@@ -55,9 +54,40 @@ type PacketRange struct{ First, Last uint64 }
 
 // IsEmpty reports whether s keeps every packet because nothing is set.
 func (s *Selection) IsEmpty() bool {
-	lists := len(s.Networks) + len(s.Ports) + len(s.Protocols) + len(s.CommunityIDs) +
-		len(s.IDs) + len(s.Sessions) + len(s.Packets)
-	return lists == 0 && s.Since == nil && s.Until == nil && s.Expression == nil
+	lists := len(s.Networks) + len(s.Ports) + len(s.Protocols) + len(s.CommunityIDs) + len(s.IDs) + s.Sessions.Len()
+	return lists == 0 && s.KeepsWholeSessions()
+}
+
+// Nothing returns a selection that keeps no packet. A reading with it yields only metadata.
+func Nothing() Selection { return Selection{Packets: []PacketRange{noPacket}} }
+
+// noPacket is a range that no capture reaches.
+var noPacket = PacketRange{math.MaxUint64, math.MaxUint64}
+
+// IsNothing reports whether s comes from Nothing.
+func (s *Selection) IsNothing() bool { return len(s.Packets) == 1 && s.Packets[0] == noPacket }
+
+// KeepsWholeSessions reports whether s goes by flows alone, and not by the times,
+// numbers or bytes of single packets.
+func (s *Selection) KeepsWholeSessions() bool {
+	return s.Since == nil && s.Until == nil && len(s.Packets) == 0 && s.Expression == nil
+}
+
+// OfWholeSessions returns the part of s that goes by flows alone.
+func (s Selection) OfWholeSessions() Selection {
+	if !s.IsNothing() {
+		s.Since, s.Until, s.Packets, s.Expression = nil, nil, nil, nil
+	}
+	return s
+}
+
+// Only returns s with some sessions in place of its IDs and Sessions. If there are none, it returns Nothing.
+func (s Selection) Only(sessions *SessionSet) Selection {
+	if sessions.Len() == 0 {
+		return Nothing()
+	}
+	s.IDs, s.Sessions = nil, sessions
+	return s
 }
 
 // AddNetworks adds a comma list of addresses, networks such as 10.0.0.0/8, and

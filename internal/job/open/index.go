@@ -3,6 +3,7 @@ package open
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/pcapio"
@@ -15,11 +16,17 @@ type Indexed struct {
 	raw *pcapio.Input
 }
 
+// UsesIndexes reports whether the inputs' indexes, if they have any, describe the sessions that Read would yield.
+func (o *Options) UsesIndexes(inputs ...*Input) bool {
+	lacksIndex := func(in *Input) bool { return in.Live() || in.at == nil && !in.HasPath() }
+	return !o.changes(inputs...) && o.Tunnel == dissect.TunnelDefault && !slices.ContainsFunc(inputs, lacksIndex)
+}
+
 // Index returns an input's index if it describes the packets that Read would
 // yield, and otherwise nil. An error says why one that exists cannot be used; the
 // input may still be read.
 func Index(ctx context.Context, in *Input, o Options) (*Indexed, error) {
-	if in.Live() || o.changes(in) || o.Tunnel != dissect.TunnelDefault || in.at == nil && !in.HasPath() {
+	if !o.UsesIndexes(in) {
 		return nil, nil
 	}
 	raw, err := in.raw(true, o.IndexDir)

@@ -47,6 +47,7 @@ func (m *member) Memory() int  { return m.memory }
 // open begins to read the input. The allowance is nil unless it is merged.
 func (in *Input) open(ctx context.Context, o *Options, allowance *repair.Allowance, h *history) (*member, error) {
 	q := archive.Query{Read: o.Read, Selection: o.Selection, Tunnel: o.Tunnel, Threads: o.Threads, IndexDir: o.IndexDir}
+	q.Merged = o.Fragments // a merge needs them all
 	if allowance != nil {
 		q.Merged, q.Lean, q.Read.BatchBytes = true, allowance.Lean, cmp.Or(o.Read.BatchBytes, allowance.BatchBytes)
 	}

@@ -42,6 +42,8 @@ type Options struct {
 	// Numbered says that packets must have the numbers that they have among all.
 	// A merge numbers only those that it is given, so it then uses no index.
 	Numbered bool
+	// Fragments says that every IP fragment must be yielded, whatever is selected.
+	Fragments bool
 	// IndexDir is where to look for sidecars, besides next to their captures.
 	IndexDir string
 	// Threads is how many cores may decompress an archive; 0 means all.

@@ -1,0 +1,184 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/capsplit/capsplit/archive"
+	"github.com/capsplit/capsplit/index"
+	"github.com/capsplit/capsplit/internal/job/open"
+	"github.com/capsplit/capsplit/internal/report"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/names"
+	"github.com/capsplit/capsplit/split/session"
+)
+
+// A consultation asks the index of each part about a condition. The package's
+// comment lists the reasons for which it leaves a session in doubt.
+type consultation struct {
+	*Plan
+	// among selects the sessions in question.
+	among filter.Selection
+	test  Test
+	// keep is nil unless names are needed.
+	keep *names.Keep
+	// several says that there is more than one part.
+	several bool
+
+	// matches met the condition in some part, which settles it unless they are in doubts too.
+	matches []accepted
+	doubts  *filter.SessionSet
+	// seen has the sessions of the parts so far, if it matters whether one is in several.
+	seen session.Numberer
+	// fragmented has the sessions that have fragments, and fragmentedParts counts the parts that may.
+	fragmented      []dissect.Flow
+	fragmentedParts int
+}
+
+// consultIndexes narrows the plan's doubtful sessions. With an error it leaves the plan as it is.
+func (p *Plan) consultIndexes(ctx context.Context) error {
+	if len(p.doubtful.IDs) > 0 && !p.source.isOneFile() {
+		return errNeedsPackets // each index has IDs of its own
+	}
+	parts := p.source.parts(p.doubtful)
+	c := &consultation{Plan: p, among: p.doubtful, test: p.query.Sessions.NewTest(nil), several: len(parts) > 1, doubts: new(filter.SessionSet)}
+	if p.needs.Names {
+		c.keep = new(p.needs.Keep())
+	}
+	for _, part := range parts {
+		if err := c.consult(ctx, part); err != nil {
+			return err
+		}
+	}
+	if c.fragmentedParts > 1 {
+		if p.source.store() == nil {
+			return errNeedsPackets // a merge can part a fragment from its first one, and so make a session that no index has
+		}
+		for i := range c.fragmented {
+			c.doubts.Add(&c.fragmented[i])
+		}
+	}
+	p.accepted = slices.DeleteFunc(c.matches, func(a accepted) bool { return c.doubts.Has(&a.flow) })
+	p.doubtful = c.among.Only(c.doubts)
+	p.narrowed = true
+	return nil
+}
+
+func (c *consultation) consult(ctx context.Context, part *open.Input) error {
+	err := c.source.withIndex(ctx, part, c.consultIndex)
+	if errors.Is(err, errNeedsPackets) && c.several && c.source.store() != nil {
+		// A store that is being recorded always has an archive without an index, which must not cost a scan of all.
+		err = c.doubtAllIn(ctx, part)
+	}
+	return err
+}
+
+func (c *consultation) consultIndex(ix *archive.Index) error {
+	lacksNames := c.needs.Names && !ix.HasNames()
+	if !c.several {
+		if lacksNames {
+			return errNeedsPackets
+		}
+		return c.testCandidates(ix)
+	}
+	if err := c.findFragmented(ix); err != nil {
+		return err
+	}
+	if lacksNames {
+		return c.eachFlow(ix, c.doubts.Add)
+	}
+	if err := c.findSpanning(ix); err != nil {
+		return err
+	}
+	return c.testCandidates(ix)
+}
+
+// doubtAllIn reads a part whose index cannot answer, for the sessions that it has.
+func (c *consultation) doubtAllIn(ctx context.Context, part *open.Input) error {
+	sessions := session.New(session.Options{Threads: c.source.Threads})
+	err := c.source.readQuietly(ctx, []*open.Input{part}, c.source.Options, []split.Step{sessions})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // the store has deleted it to keep to its budget
+	} else if err != nil {
+		return err
+	}
+	for _, ref := range sessions.All() {
+		flow := sessions.Flow(ref)
+		if c.among.Sessions == nil || c.among.Sessions.Has(&flow) {
+			c.doubts.Add(&flow)
+		}
+	}
+	c.fragmentedParts++
+	return nil
+}
+
+// findSpanning doubts the sessions that an earlier part has too, if one part cannot tell what is needed of them.
+func (c *consultation) findSpanning(ix *archive.Index) error {
+	if !c.needs.Names && !c.needs.Totals {
+		return nil
+	}
+	return c.eachFlow(ix, func(flow *dissect.Flow) {
+		if !c.needs.Totals && !flow.IsSession() {
+			return // only TCP and UDP have names
+		}
+		if _, isNew := c.seen.Number(flow); !isNew {
+			c.doubts.Add(flow)
+		}
+	})
+}
+
+// eachFlow calls use with each of an index's sessions that is in question.
+func (c *consultation) eachFlow(ix *archive.Index, use func(*dissect.Flow)) error {
+	if !c.among.IsEmpty() {
+		return eachRow(ix, c.among, nil, func(row *report.Row) { use(&row.Flow) })
+	}
+	return ix.Starts(func(s *index.Start) bool {
+		use(&s.Flow)
+		return true
+	})
+}
+
+func (c *consultation) findFragmented(ix *archive.Index) error {
+	if !ix.HasFragments() {
+		return nil
+	}
+	flows, err := ix.FragmentedFlows()
+	c.fragmented = append(c.fragmented, flows...)
+	c.fragmentedParts++
+	return err
+}
+
+// testCandidates tests the sessions that the index cannot rule out by looking them up.
+func (c *consultation) testCandidates(ix *archive.Index) error {
+	candidates, err := c.query.Sessions.Narrow(ix.Index)
+	if err != nil {
+		return err
+	}
+	selection := c.among
+	if len(selection.IDs) > 0 {
+		candidates = candidates.intersect(SessionsWithIDs(slices.Sorted(slices.Values(selection.IDs))))
+	}
+	if candidates.isEmpty() {
+		return nil
+	}
+	if !candidates.all {
+		selection.IDs, selection.Sessions = candidates.ids, nil
+	}
+	var s Session
+	return eachRow(ix, selection, c.keep, func(row *report.Row) {
+		if c.among.Sessions != nil && !c.among.Sessions.Has(&row.Flow) {
+			return
+		}
+		s.SetRow(row)
+		switch c.test(&s) {
+		case Yes:
+			c.matches = append(c.matches, c.accept(&s))
+		case Maybe:
+			c.doubts.Add(&row.Flow)
+		}
+	})
+}

@@ -1,0 +1,199 @@
+package query
+
+import (
+	"context"
+
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/match"
+	"github.com/capsplit/capsplit/split/session"
+)
+
+// A Query keeps the packets that Packets selects, of the sessions that meet Sessions.
+type Query struct {
+	Packets filter.Selection
+	// Sessions is nil if any session will do.
+	Sessions Condition
+	// WholeSessions widens the result to all packets of each session that has one in it.
+	WholeSessions bool
+	// Tally, unless nil, counts the sessions of the result that hit each of Tallied's indicators.
+	Tally   *match.Tally
+	Tallied *match.Set
+}
+
+// A Plan is what the indexes have found out about a query, and what is left to read.
+type Plan struct {
+	source *Source
+	query  Query
+	needs  Needs
+	// accepted has the sessions that are known to meet the condition.
+	accepted []accepted
+	// doubtful selects the sessions that must be read to be tested.
+	doubtful filter.Selection
+	// narrowed says that an index has settled some session.
+	narrowed bool
+}
+
+// An accepted session meets the condition.
+type accepted struct {
+	flow dissect.Flow
+	// hit is nil unless the query has a tally.
+	hit *hit
+}
+
+// A hit is what one session adds to a tally.
+type hit struct {
+	match   match.Match
+	packets uint64
+	span    match.Span
+}
+
+// Plan asks the source's indexes about a query. It does not read a stream.
+func (s *Source) Plan(ctx context.Context, q Query) (*Plan, error) {
+	p := &Plan{source: s, query: q}
+	if q.Sessions == nil {
+		return p, nil
+	}
+	p.needs = q.Sessions.Needs()
+	p.needs.Totals = p.needs.Totals || q.Tally != nil
+	var err error
+	if p.doubtful, err = s.sessionsTouchedBy(ctx, q.Packets); err != nil {
+		return nil, err
+	}
+	if !q.Sessions.Needs().areIndexed() || p.doubtful.IsNothing() || !s.Options.UsesIndexes(s.Inputs...) {
+		return p, nil
+	}
+	if err := p.consultIndexes(ctx); err != nil {
+		noteUnusable(ctx, err)
+	}
+	return p, nil
+}
+
+// sessionsTouchedBy returns a selection of whole sessions, among them all that have a
+// selected packet. A condition must see those whole, since the packet that has the
+// name may not be selected.
+func (s *Source) sessionsTouchedBy(ctx context.Context, selection filter.Selection) (filter.Selection, error) {
+	whole := selection.OfWholeSessions()
+	// A store is mostly asked about minutes out of days, so a look at those first is well spent.
+	if s.store() == nil || selection.Since == nil && selection.Until == nil || !s.Options.UsesIndexes(s.Inputs...) {
+		return whole, nil
+	}
+	active, err := s.sessionsOf(ctx, selection)
+	return whole.Only(active), err
+}
+
+func (p *Plan) accept(s *Session) accepted {
+	a := accepted{flow: *s.Flow}
+	if p.query.Tally != nil {
+		a.hit = &hit{packets: s.Packets, span: s.Span}
+		p.query.Tallied.Test(&s.Session, &a.hit.match)
+	}
+	return a
+}
+
+func (p *Plan) count(a accepted) {
+	if h := a.hit; h != nil && h.packets > 0 {
+		p.query.Tally.Add(&h.match, h.packets, h.span)
+	}
+}
+
+// Resolve reads the packets that the plan needs, and returns a selection that keeps
+// exactly what the query asks for. It adds to the tally, so it must be called only once.
+func (p *Plan) Resolve(ctx context.Context) (filter.Selection, error) {
+	selection, err := p.applyCondition(ctx)
+	if err != nil || !p.query.WholeSessions {
+		return selection, err
+	}
+	touched, err := p.source.sessionsOf(ctx, selection)
+	return filter.Selection{}.Only(touched), err
+}
+
+func (p *Plan) applyCondition(ctx context.Context) (filter.Selection, error) {
+	selection := p.query.Packets
+	if p.query.Sessions == nil {
+		return selection, nil
+	}
+	if err := p.testDoubtful(ctx); err != nil {
+		return selection, err
+	}
+	sessions := new(filter.SessionSet)
+	for i := range p.accepted {
+		sessions.Add(&p.accepted[i].flow)
+	}
+	selection = selection.Only(sessions)
+	if p.query.Tally != nil && len(p.accepted) > 0 && !selection.KeepsWholeSessions() {
+		if err := p.recount(ctx, selection); err != nil {
+			return selection, err
+		}
+	}
+	for _, a := range p.accepted {
+		p.count(a)
+	}
+	p.accepted = nil
+	return selection, nil
+}
+
+// testDoubtful reads the sessions that no index has settled, and accepts those that meet the condition.
+func (p *Plan) testDoubtful(ctx context.Context) error {
+	if p.doubtful.IsNothing() {
+		return nil
+	}
+	var test Test
+	var describe describer
+	sessions, err := p.source.scan(ctx, p.doubtful, func(reading *Reading) {
+		describe = reading.attach(ctx, p.needs)
+		test = p.query.Sessions.NewTest(reading)
+	})
+	if err != nil {
+		return err
+	}
+	for _, ref := range sessions.All() {
+		if s := describe.session(sessions, ref); test(s) == Yes {
+			p.accepted = append(p.accepted, p.accept(s))
+		}
+	}
+	return nil
+}
+
+// recount makes the hits describe only the packets of the result.
+func (p *Plan) recount(ctx context.Context, selection filter.Selection) error {
+	var describe describer
+	sessions, err := p.source.scan(ctx, selection, func(reading *Reading) { describe = reading.attach(ctx, Needs{Totals: true}) })
+	if err != nil {
+		return err
+	}
+	for _, a := range p.accepted {
+		ref, found := sessions.Find(&session.Key{Flow: a.flow.Session()})
+		if !found {
+			a.hit.packets = 0
+		} else if !p.query.WholeSessions {
+			s := describe.session(sessions, ref)
+			a.hit.packets, a.hit.span = s.Packets, s.Span
+		}
+	}
+	return nil
+}
+
+// CanTestInline reports whether Resolve would only read the very packets that a list of
+// all sessions reads too. That list may then use InlineTest in place of Resolve, which
+// spares a reading, and the copy of a stream.
+func (p *Plan) CanTestInline() bool {
+	q := &p.query
+	return q.Sessions != nil && !p.narrowed && q.Packets.KeepsWholeSessions() && !q.WholeSessions && !p.source.lacksIDs()
+}
+
+// Needs returns what InlineTest must be told of each session.
+func (p *Plan) Needs() Needs { return p.needs }
+
+// InlineTest returns the test for the sessions of the caller's own reading. It adds
+// those that pass to the tally, so each must be tested only once.
+func (p *Plan) InlineTest(analysis *session.Analysis) func(*Session) bool {
+	test := p.query.Sessions.NewTest(&Reading{analysis, p.source.Options.Tunnel})
+	return func(s *Session) bool {
+		meets := test(s) == Yes
+		if meets {
+			p.count(p.accept(s))
+		}
+		return meets
+	}
+}

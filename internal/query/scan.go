@@ -1,0 +1,91 @@
+package query
+
+import (
+	"context"
+
+	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/match"
+	"github.com/capsplit/capsplit/split/names"
+	"github.com/capsplit/capsplit/split/session"
+)
+
+// scan reads the selected packets, and returns their sessions. Prepare may attach analysers first.
+func (s *Source) scan(ctx context.Context, selection filter.Selection, prepare func(*Reading)) (*session.Tracker, error) {
+	sessions := session.New(session.Options{Threads: s.Threads})
+	analysis := session.NewAnalysis(sessions)
+	prepare(&Reading{analysis, s.Options.Tunnel})
+	return sessions, s.Read(ctx, selection, sessions, analysis)
+}
+
+// sessionsOf reads the selected packets, and returns their sessions.
+func (s *Source) sessionsOf(ctx context.Context, selection filter.Selection) (*filter.SessionSet, error) {
+	sessions := session.New(session.Options{Threads: s.Threads})
+	set := new(filter.SessionSet)
+	if err := s.Read(ctx, selection, sessions); err != nil {
+		return set, err
+	}
+	for _, ref := range sessions.All() {
+		flow := sessions.Flow(ref)
+		set.Add(&flow)
+	}
+	return set, nil
+}
+
+// FirstNames reads each session that may have a selected packet, and calls use with
+// its first name, or with "" if it has none.
+func (s *Source) FirstNames(ctx context.Context, selection filter.Selection, use func(flow dissect.Flow, name string)) error {
+	whole, err := s.sessionsTouchedBy(ctx, selection)
+	if err != nil {
+		return err
+	}
+	var found *names.Found
+	sessions, err := s.scan(ctx, whole, func(reading *Reading) {
+		found = names.Attach(ctx, reading.Analysis, names.AnalyserOptions{Keep: names.Keep{First: true}, Tunnel: reading.Tunnel})
+	})
+	if err != nil {
+		return err
+	}
+	for _, ref := range sessions.All() {
+		own := found.Of(ref)
+		use(sessions.Flow(ref), own.First())
+	}
+	return nil
+}
+
+// A describer makes a Session of what the analysers of a reading have found.
+type describer struct {
+	// Each of these is nil if it is not needed.
+	names    *names.Found
+	counters []*session.Counter
+
+	flow    dissect.Flow
+	current Session
+}
+
+// attach adds only the analysers that some needs call for.
+func (r *Reading) attach(ctx context.Context, needs Needs) (d describer) {
+	if needs.Names {
+		d.names = names.Attach(ctx, r.Analysis, names.AnalyserOptions{Keep: needs.Keep(), Tunnel: r.Tunnel})
+	}
+	if needs.Totals {
+		d.counters = session.Attach(r.Analysis, func() *session.Counter { return new(session.Counter) })
+	}
+	return d
+}
+
+// session returns a Session that is valid until the next call.
+func (d *describer) session(sessions *session.Tracker, ref session.Ref) *Session {
+	d.flow = sessions.Flow(ref)
+	s := &d.current
+	*s = Session{Session: match.Session{Flow: &d.flow}, Ref: ref}
+	if d.names != nil {
+		s.Names = d.names.Of(ref)
+	}
+	if d.counters != nil {
+		counts := d.counters[ref.Shard].At(ref.Row)
+		s.Packets = counts.Sent[0].Packets + counts.Sent[1].Packets
+		s.Span = match.Span{First: counts.First(), Last: counts.Last()}
+	}
+	return s
+}
