@@ -71,7 +71,9 @@ var options = []option{
 	{both, 12, "--packet {$frame|1-$frame|$frame-}"},
 	{both, 7, "-f {host $client|port $client_port|tcp and dst port $server_port|not host $server|udp or arp|vlan and host $server|ip6|greater 500}"},
 	{both, 12, "--whole-sessions -f {greater 500|udp}"},
-	{both, 12, "--name {example.com|*.example}"},
+	{both, 4, "--name {example.com|host1.example.org,host2.example.com|*.example|host3.*}"},
+	{both, 10, "--match ../{names|indicators}"},
+	{both, 15, "--match ../{names|indicators} --hits hits.csv"},
 	{both, 20, "--contains {GET|a}"},
 	{both, 30, "--regex [0-9][0-9]x"},
 	{both, 25, "--dedup"},
@@ -83,7 +85,11 @@ var options = []option{
 }
 
 // optionFiles has the files that an option may name, as ../NAME.
-var optionFiles = map[string]string{"key": strings.Repeat("0123456789abcdef", 4)}
+var optionFiles = map[string]string{
+	"key":        strings.Repeat("0123456789abcdef", 4),
+	"names":      "example.org\nhost1.example.com\n",
+	"indicators": "10.0.1.0/30\n2001:db8::5\nhost4.example.com\n",
+}
 
 // destinations has the ways to end a split's command line. File names begin with
 // the input's name unless there is a prefix.

@@ -44,6 +44,8 @@ const (
 	fromJoined          route = "joined"
 	fromPieces          route = "pieces"
 	fromIndexedPieces   route = "indexed-pieces"
+	fromFirstSection    route = "first-section"
+	fromStore           route = "store"
 	fromReleasedArchive route = "released-archive"
 	fromReleasedSidecar route = "released-sidecar"
 )
@@ -52,10 +54,14 @@ func (r route) merges() bool { return r == fromPieces || r == fromIndexedPieces 
 
 // reference returns the route whose output this one's must equal. A merge of
 // pcapng files is one section, so it is held to the file that it writes, and that
-// file to the capture's packets.
+// file to the capture's packets. A query does not open a store's archives only for their
+// section headers, interfaces or statistics, so the store is made of a capture with few of those.
 func (r route) reference() route {
-	if r.merges() {
+	switch {
+	case r.merges():
 		return fromJoined
+	case r == fromStore:
+		return fromFirstSection
 	}
 	return fromFile
 }
@@ -127,6 +133,10 @@ func (in *inputs) prepare(r route, dir string) {
 	case fromSidecar, fromReleasedSidecar:
 		write("in", in.data)
 		index("in")
+	case fromFirstSection:
+		write("in", in.capture.FirstSection().Bytes())
+	case fromStore:
+		in.must(dir, nil, program, "record", "in", in.source(fromFirstSection)[1], secondary, "--rotate", in.tinyRotation(random))
 	case fromJoined:
 		in.join(dir)
 	case fromPieces, fromIndexedPieces:
@@ -142,6 +152,13 @@ func (in *inputs) prepare(r route, dir string) {
 			}
 		}
 	}
+}
+
+// tinyRotation returns a size that cuts the capture into as many as 60 archives,
+// so that most sessions and many messages lie in several.
+func (in *inputs) tinyRotation(random *rand.Rand) string {
+	archives := 2 + random.IntN(59)
+	return fmt.Sprint(1+len(in.capture.FirstSection().Bytes())/archives/1024, "K")
 }
 
 func (in *inputs) join(dir string) {

@@ -16,13 +16,14 @@ import (
 var (
 	usualSeeds = flag.Int("differential.seeds", seedsByDefault(), "draw from this many fixed seeds")
 	freshFor   = flag.Duration("differential.for", 0, "draw from fresh seeds for this long")
+	onlyRoute  = flag.String("differential.route", "", "compare this route alone")
 	onlySeed   = flag.Uint64("differential.seed", 0, "draw from this seed alone")
 	release    = flag.String("differential.release", "", "the absolute path of a released program, whose archives and sidecars are to be read")
 )
 
 const queriesPerCapture = 6
 
-var routes = []route{fromFile, fromPipe, fromArchive, fromPipedArchive, fromSidecar, fromPieces, fromIndexedPieces}
+var routes = []route{fromFile, fromPipe, fromArchive, fromPipedArchive, fromSidecar, fromPieces, fromIndexedPieces, fromStore}
 
 // seedsByDefault keeps the run under the race detector short.
 func seedsByDefault() int {
@@ -36,6 +37,10 @@ func seedsByDefault() int {
 // give the same output, by whatever route they come and on any number of threads.
 func TestDifferential(t *testing.T) {
 	t.Parallel()
+	if *onlyRoute != "" {
+		compareRoutes(t, []route{route(*onlyRoute)})
+		return
+	}
 	compareRoutes(t, routes)
 }
 

@@ -32,6 +32,8 @@ type VariedRecord struct {
 	Packet
 	Section int
 	Block   []byte
+
+	isStatistics bool
 }
 
 // NewVaried draws a capture of about this many conversations, of some 6 KB each. Each
@@ -104,6 +106,17 @@ func (c Varied) Bytes() []byte {
 		}
 	}
 	return out
+}
+
+// FirstSection returns the capture's first section, without its statistics, and with all its interfaces at the start.
+func (c Varied) FirstSection() Varied {
+	first := Varied{Pcapng: c.Pcapng, Sections: []VariedSection{{Format: c.Sections[0].Format}}}
+	for _, r := range c.Records {
+		if r.Section == 0 && !r.isStatistics {
+			first.Records = append(first.Records, r)
+		}
+	}
+	return first
 }
 
 // Pieces deals the records to captures whose merge by time has the packets in
@@ -193,7 +206,7 @@ func (d *drawing) records(e event, section int, f Format, pcapng bool) []VariedR
 	if !pcapng || !d.oneIn(60) {
 		return []VariedRecord{r}
 	}
-	statistics := VariedRecord{Section: section, Packet: Packet{Interface: r.Interface}}
+	statistics := VariedRecord{Section: section, Packet: Packet{Interface: r.Interface}, isStatistics: true}
 	dropped := f.Option(droppedOption, f.Order().AppendUint64(nil, d.Uint64N(100)))
 	statistics.Block = f.Block(statisticsType, f.Words(uint32(r.Interface), 0, 0), dropped, f.Words(0))
 	return []VariedRecord{r, statistics}

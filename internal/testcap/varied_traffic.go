@@ -96,6 +96,8 @@ func (d *drawing) converse() {
 	case d.oneIn(15) && c.ends[0].Addr().Is4():
 		d.sendIP(&c, ICMP(client, server, 8, 0, d.payload()))
 		d.sendIP(&c, ICMP(server, client, 0, 0, d.payload()))
+	case d.oneIn(6):
+		d.sendCutName(&c)
 	case c.ends[1].Port() == 53:
 		d.sendUDP(&c, 0, dnsMessage(c.name, false))
 		d.sendUDP(&c, 1, dnsMessage(c.name, true))
@@ -105,6 +107,20 @@ func (d *drawing) converse() {
 		}
 	default:
 		d.connect(&c)
+	}
+}
+
+// sendCutName sends a name that can be read only from two packets together, so
+// that a rotation between them hides it from the indexes of both archives.
+func (d *drawing) sendCutName(c *variedConversation) {
+	cuts := CutNames(c.ends[0].String(), c.ends[1].String(), c.name)
+	cut := cuts[d.IntN(len(cuts))]
+	for _, frame := range cut.Before {
+		d.send(c, c.wrap(frame))
+	}
+	c.now = c.now.Add(cut.Pause)
+	for _, frame := range cut.After {
+		d.send(c, c.wrap(frame))
 	}
 }
 
