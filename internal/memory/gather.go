@@ -1,13 +1,9 @@
-// Package memory joins pieces that lie scattered in memory.
-//
-// Each piece is a wait for main memory, and for a page table too. So a piece is
-// asked for well before it is copied, and the waits overlap.
 package memory
 
 import "slices"
 
-// The next pieces are asked for as far as their first bytes. From there on, the
-// processor sees by itself what a copy will need.
+// Gather prefetches the firstBytes of the piece that is this far ahead. From there on,
+// the processor's own prefetcher follows the copy.
 const (
 	ahead      = 24
 	firstBytes = 1024

@@ -9,12 +9,12 @@ import "unsafe"
 //go:noescape
 func Prefetch(data []byte)
 
-// PrefetchEach is Bytes for many pieces in one call.
+// PrefetchEach is Prefetch for many pieces in one call.
 //
 //go:noescape
 func PrefetchEach(pieces [][]byte)
 
-// PrefetchLines asks for the cache line at each place.
+// PrefetchLines prefetches the cache line at each address.
 //
 //go:noescape
 func PrefetchLines(places []unsafe.Pointer)

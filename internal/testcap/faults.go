@@ -10,9 +10,6 @@ import (
 	"github.com/capsplit/capsplit/internal/fsys"
 )
 
-// This file makes one operation of package fsys fail, for tests. A test
-// that uses it cannot run in parallel with others.
-
 // Fault is a kind of failure.
 type Fault string
 
@@ -37,7 +34,8 @@ type Injector struct {
 	MostOpen, open atomic.Int64
 }
 
-// InjectFaults puts an injector in place until the test ends. It fails nothing until Arm.
+// InjectFaults makes the operations of package fsys pass through an injector until the test
+// ends, so the test cannot run in parallel with others. It fails nothing until Arm.
 func InjectFaults(t testing.TB) *Injector {
 	in := &Injector{}
 	openDir, adopt, openFile, sync, rename := fsys.OpenDir, fsys.Adopt, fsys.OpenFile, fsys.Sync, fsys.Rename
@@ -45,19 +43,19 @@ func InjectFaults(t testing.TB) *Injector {
 		fsys.OpenDir, fsys.Adopt, fsys.OpenFile, fsys.Sync, fsys.Rename = openDir, adopt, openFile, sync, rename
 	})
 	fsys.OpenFile = func(path string, flags int, permissions fs.FileMode) (*os.File, error) {
-		if in.strikes(OpenFault) {
+		if in.shouldFail(OpenFault) {
 			return nil, syscall.EIO
 		}
 		return openFile(path, flags, permissions)
 	}
 	fsys.Sync = func(file *os.File) error {
-		if in.strikes(SyncFault) {
+		if in.shouldFail(SyncFault) {
 			return syscall.EIO
 		}
 		return sync(file)
 	}
 	fsys.Rename = func(from, to string) error {
-		if in.strikes(RenameFault) {
+		if in.shouldFail(RenameFault) {
 			return syscall.EIO
 		}
 		return rename(from, to)
@@ -82,7 +80,7 @@ func (in *Injector) Disarm() bool { return in.left.Swap(0) <= 0 }
 // Leaked returns how many files are still open.
 func (in *Injector) Leaked() int { return int(in.open.Load()) }
 
-func (in *Injector) strikes(kind Fault) bool { return in.kind == kind && in.left.Add(-1) == 0 }
+func (in *Injector) shouldFail(kind Fault) bool { return in.kind == kind && in.left.Add(-1) == 0 }
 
 func (in *Injector) track(inner fsys.File) fsys.File {
 	now := in.open.Add(1)
@@ -98,7 +96,7 @@ type dir struct {
 }
 
 func (d dir) Open(name string, mode fsys.Mode, permissions fs.FileMode) (fsys.File, error) {
-	if d.in.strikes(OpenFault) {
+	if d.in.shouldFail(OpenFault) {
 		return nil, syscall.EIO
 	}
 	inner, err := d.Dir.Open(name, mode, permissions)
@@ -115,9 +113,9 @@ type file struct {
 
 func (f file) Write(data []byte) (int, error) {
 	switch {
-	case f.in.strikes(WriteFault):
+	case f.in.shouldFail(WriteFault):
 		return 0, syscall.EIO
-	case f.in.strikes(ShortWriteFault):
+	case f.in.shouldFail(ShortWriteFault):
 		written, _ := f.File.Write(data[:len(data)*2/3])
 		return written, syscall.ENOSPC
 	}
@@ -126,7 +124,7 @@ func (f file) Write(data []byte) (int, error) {
 
 func (f file) Close() error {
 	f.in.open.Add(-1)
-	if err := f.File.Close(); err != nil || !f.in.strikes(CloseFault) {
+	if err := f.File.Close(); err != nil || !f.in.shouldFail(CloseFault) {
 		return err
 	}
 	return syscall.EIO

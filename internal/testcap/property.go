@@ -9,11 +9,6 @@ import (
 	"pgregory.net/rapid"
 )
 
-// This file runs rapid's property tests from a fixed seed, so that a test
-// fails for a change in the code and never by chance. The flag -rapid.seed or the
-// variable RAPID_SEED chooses another seed, and 0 a fresh one for each run.
-// Parallel tests may use it.
-
 const seedFlag, seedVariable, usualSeed = "rapid.seed", "RAPID_SEED", "1"
 
 var fixSeed = sync.OnceValue(func() error {
@@ -26,6 +21,10 @@ var fixSeed = sync.OnceValue(func() error {
 })
 
 // CheckProperty fails the test if it finds a case in which the property does not hold.
+// Parallel tests may call it.
+//
+// The seed is fixed, so that a test fails for a change in the code and never by chance. The
+// flag -rapid.seed or the variable RAPID_SEED chooses another, and 0 a fresh one for each run.
 func CheckProperty(t *testing.T, property func(*rapid.T)) {
 	t.Helper()
 	if err := fixSeed(); err != nil {

@@ -1,8 +1,3 @@
-// Package testcap builds frames and captures for tests, and reads captures back.
-//
-// It shares no code with the product, so that it can serve as a witness. Its
-// builders panic on arguments that make no sense, since those are a test's own
-// mistakes. Every function returns fresh memory and may be called concurrently.
 package testcap
 
 import (

@@ -59,17 +59,17 @@ func (b *blockEncoder) append(dst, src []byte, list []sequence, opaque bool) []b
 func (t *codeTables) gatherPortably(literals, src []byte, list []sequence) (from, to int) {
 	const short = 16
 	for i := range list {
-		q := &list[i]
-		size := int(q.literals)
+		seq := &list[i]
+		size := int(seq.literals)
 		if size <= short {
 			*(*[short]byte)(literals[to:]) = [short]byte(src[from:])
 		} else {
 			copy(literals[to:], src[from:from+size])
 		}
-		from, to = from+size+int(q.length), to+size
-		ll, ml, of := literalsCode(q.literals)%maxCodes, lengthCode(q.length-leastMatch)%maxCodes, offsetCode(q.offset)%maxCodes
-		extra := bitWriter{}.put(q.literals, literalsExtraBits[ll]).put(q.length-leastMatch, lengthExtraBits[ml]).put(q.offset, of)
-		q.literals, q.length, q.codes = uint32(extra.pending), uint32(extra.pending>>32), codes{extra.count, ll, ml, of}
+		from, to = from+size+int(seq.length), to+size
+		ll, ml, of := literalsCode(seq.literals)%maxCodes, lengthCode(seq.length-leastMatch)%maxCodes, offsetCode(seq.offset)%maxCodes
+		extra := bitWriter{}.put(seq.literals, literalsExtraBits[ll]).put(seq.length-leastMatch, lengthExtraBits[ml]).put(seq.offset, of)
+		seq.literals, seq.length, seq.codes = uint32(extra.pending), uint32(extra.pending>>32), codes{extra.count, ll, ml, of}
 		t.literals.counts[ll]++
 		t.lengths.counts[ml]++
 		t.offsets.counts[of]++
@@ -99,22 +99,22 @@ func (t *codeTables) appendBits(dst []byte, list []sequence) []byte {
 	return w.put(endMark, 1).close(out, int(s.at))
 }
 
-func (w bitWriter) putExtra(q *sequence) bitWriter {
-	return bitWriter{w.pending | (uint64(q.literals)|uint64(q.length)<<32)<<(w.count&63), w.count + q.codes.extraBits}
+func (w bitWriter) putExtra(seq *sequence) bitWriter {
+	return bitWriter{w.pending | (uint64(seq.literals)|uint64(seq.length)<<32)<<(w.count&63), w.count + seq.codes.extraBits}
 }
 
 func (t *codeTables) writeBitsPortably(s *bitsState, out []byte, list []sequence) {
 	w, at := bitWriter{s.pending, uint8(s.count)}, int(s.at)
 	literals, length, offset := uint32(s.literals), uint32(s.length), uint32(s.offset)
 	for i := len(list) - 1; i >= 0; i-- {
-		q := &list[i]
-		w, offset = t.offsets.step(w, offset, q.codes.offset)
-		w, length = t.lengths.step(w, length, q.codes.length)
-		w, literals = t.literals.step(w, literals, q.codes.literals)
-		if q.codes.extraBits > 32 {
+		seq := &list[i]
+		w, offset = t.offsets.step(w, offset, seq.codes.offset)
+		w, length = t.lengths.step(w, length, seq.codes.length)
+		w, literals = t.literals.step(w, literals, seq.codes.literals)
+		if seq.codes.extraBits > 32 {
 			w, at = w.flush(out, at)
 		}
-		w, at = w.putExtra(q).flush(out, at)
+		w, at = w.putExtra(seq).flush(out, at)
 	}
 	*s = bitsState{w.pending, uint64(w.count), uint64(at), uint64(literals), uint64(length), uint64(offset)}
 }

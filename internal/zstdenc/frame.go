@@ -50,35 +50,44 @@ type Encoder struct {
 	block     blockEncoder
 
 	frame []byte
-	// start and lastBlock are places in frame.
+	// start and lastBlock are the offsets in frame of its header and its last block.
 	start, lastBlock int
 	sequences        int
 	goal             Goal
 }
 
-// A Goal says what a frame is made for. A query must decode a whole frame to get one packet.
+// A Goal says how to weigh a frame's size against speed. A longer frame compresses better,
+// but a query must decode a whole frame to get one packet.
 type Goal uint8
 
 // The goals.
 const (
-	// Quick frames go on only while they are quick to decode, or have much of
-	// their content from earlier blocks.
+	// A Quick frame grows only while it is quick to decode, or takes much of its
+	// content from its earlier blocks.
 	Quick Goal = iota
-	// Small frames go on while they shrink well.
+	// A Small frame grows while its content compresses well.
 	Small
-	// Smallest frames go on, and are many times slower to make.
+	// A Smallest frame grows without limit, and is many times slower to make.
 	Smallest
 )
 
-func (e *Encoder) shouldGoOn(addedBytes, addedFrameBytes int) bool {
+// shouldGrow judges by the last Add whether the frame should take more records.
+func (e *Encoder) shouldGrow(addedBytes, addedFrameBytes int) bool {
 	const quickSequences, farShare = 4 << 10, 8
-	shrinks := addedFrameBytes < addedBytes-addedBytes/4
-	return e.goal == Smallest || shrinks && (e.goal == Small || e.sequences < quickSequences) || e.matcher.farBytes*farShare > addedBytes
+	usesEarlierBlocks := e.matcher.farBytes*farShare > addedBytes
+	if e.goal == Smallest || usesEarlierBlocks {
+		return true
+	}
+	compressesWell := addedFrameBytes < addedBytes-addedBytes/4
+	return compressesWell && (e.goal == Small || e.sequences < quickSequences)
 }
 
 // Begin starts a frame at the end of dst.
 func (e *Encoder) Begin(dst []byte, goal Goal) {
-	e.frame, e.start, e.sequences, e.goal = appendFrameHeader(dst, 0), len(dst), 0, goal
+	e.frame = appendFrameHeader(dst, 0)
+	e.start = len(dst)
+	e.sequences = 0
+	e.goal = goal
 	e.matcher.startFrame()
 	if goal == Smallest {
 		if e.optimiser == nil {
@@ -88,15 +97,16 @@ func (e *Encoder) Begin(dst []byte, goal Goal) {
 	}
 }
 
-// Add compresses the next records, which are one or else fit a block. They end
-// src, which is all of the frame's content so far. If they are thought to be
-// opaque, their payload is searched only in long steps. Add reports
-// whether the frame had better go on.
+// Add compresses the next records. Src is all of the frame's content so far, and ends with
+// them. They must fit in a block, unless there is only one. If they are thought to be
+// opaque, that is encrypted or compressed, their payload is searched only in long steps.
+// Add reports whether the frame should take more records.
 func (e *Encoder) Add(src []byte, records []Record, opaque bool) (more bool) {
 	m := &e.matcher
-	start, before := len(m.src), len(e.frame)
+	start := len(m.src)
+	before := len(e.frame)
 	m.src = slices.Grow(src, Slack)
-	clear(m.src[len(src):][:Slack]) // what an earlier frame left there would steer the search
+	clear(m.src[len(src):][:Slack]) // so that the output does not depend on stale bytes
 	for at := start; at < len(src); at += BlockBytes {
 		end := min(len(src), at+BlockBytes)
 		if len(src)-start > BlockBytes {
@@ -106,10 +116,10 @@ func (e *Encoder) Add(src []byte, records []Record, opaque bool) (more bool) {
 		e.frame = e.appendBlock(e.frame, at, end, records, opaque)
 		e.sequences += m.count
 	}
-	return e.shouldGoOn(len(src)-start, len(e.frame)-before)
+	return e.shouldGrow(len(src)-start, len(e.frame)-before)
 }
 
-// End returns what Begin was given, with the frame.
+// End finishes the frame, and returns the dst of Begin with the frame appended.
 func (e *Encoder) End() []byte {
 	const isLast = 1
 	frame, content := e.frame, e.matcher.src
@@ -122,13 +132,15 @@ func (e *Encoder) End() []byte {
 // appendBlock appends the frame's content from start to end.
 func (e *Encoder) appendBlock(dst []byte, start, end int, records []Record, opaque bool) []byte {
 	m := &e.matcher
-	content, recent := m.src[start:end], m.recent
+	content := m.src[start:end]
+	recent := m.recent
 	opaque = opaque && mostlyOpaque(content, records)
 	m.matchBlock(start, records, opaque)
 	if e.goal == Smallest {
 		e.optimiser.improve(m, start, end, recent)
 	}
-	header, body := len(dst), len(dst)+blockHeaderSize
+	header := len(dst)
+	body := len(dst) + blockHeaderSize
 	dst = e.block.append(slices.Grow(dst, Bound(len(content)))[:body], content, m.list[:m.count], opaque)
 	if len(dst)-body < len(content) {
 		append24(dst[:header], blockHeader(compressedBlock, len(dst)-body, false))

@@ -42,7 +42,8 @@ func (t *table) build(dst []byte) []byte {
 		maxBits := tableLog + 1 - bits.Len(uint(share-1)|1)
 		t.codes[code].bitsDelta = uint32(maxBits<<16 - share<<max(maxBits, 0))
 		t.codes[code].statesDelta = uint32(total - share)
-		next[code], total = total, total+share
+		next[code] = total
+		total += share
 	}
 	for state, code := range owners {
 		t.states[next[code]] = uint16(tableSize + state)
@@ -51,7 +52,7 @@ func (t *table) build(dst []byte) []byte {
 	return appendShares(dst, shares[:])
 }
 
-// shares deals the table's states out in proportion to the counts.
+// shares returns the normalised counts: how many of the table's states each code gets.
 func (t *table) shares() (shares [maxCodes]int) {
 	// A table must have two codes or more.
 	t.counts[0], t.counts[1] = max(t.counts[0], 1), max(t.counts[1], 1)
@@ -75,12 +76,14 @@ func (t *table) shares() (shares [maxCodes]int) {
 
 func appendShares(dst []byte, shares []int) []byte {
 	dst = slices.Grow(dst, 2*maxCodes+8)
-	out, at := dst[:cap(dst)], len(dst)
+	out := dst[:cap(dst)]
+	at := len(dst)
 	const leastLog = 5
 	w := bitWriter{}.put(tableLog-leastLog, 4)
 	for code, left := 0, tableSize; left > 0; code++ {
 		// A value is at most left+1, and the smallest ones take a bit less.
-		value, width := shares[code]+1, bits.Len(uint(left+1))
+		value := shares[code] + 1
+		width := bits.Len(uint(left + 1))
 		switch short := 1<<width - 1 - (left + 1); {
 		case value < short:
 			width--
@@ -95,7 +98,8 @@ func appendShares(dst []byte, shares []int) []byte {
 			for ; zeros < 3 && shares[code+1] == 0; code++ {
 				zeros++
 			}
-			w, more = w.put(zeros, 2), zeros == 3
+			w = w.put(zeros, 2)
+			more = zeros == 3
 		}
 		w, at = w.flush(out, at)
 	}
@@ -108,7 +112,7 @@ func (t *table) start(code uint8) uint32 {
 	return state
 }
 
-// step moves to a state that yields the code, and writes the way back.
+// step moves to a state that yields the code, and writes the bits that lead a decoder back.
 func (t *table) step(w bitWriter, state uint32, code uint8) (bitWriter, uint32) {
 	c := t.codes[code%maxCodes]
 	size := uint8((state+c.bitsDelta)>>16) & 31

@@ -28,7 +28,7 @@ func (h *huffman) encode(literals []byte) []byte {
 		return nil
 	}
 	counted := h.count(literals)
-	if !h.fit() {
+	if !h.buildLengths() {
 		return nil
 	}
 	sampleBits := 0
@@ -45,8 +45,10 @@ func (h *huffman) encode(literals []byte) []byte {
 	}
 	h.out = out
 	const streams = 4
-	sizes, share := len(out), (len(literals)+streams-1)/streams
-	at, room := sizes+2*(streams-1), out[:cap(out)]
+	sizes := len(out)
+	share := (len(literals) + streams - 1) / streams
+	at := sizes + 2*(streams-1)
+	room := out[:cap(out)]
 	for i := range streams {
 		size := writeStream(room[at:], literals[i*share:min((i+1)*share, len(literals))], &h.codes)
 		at += size
@@ -60,26 +62,26 @@ func (h *huffman) encode(literals []byte) []byte {
 	return room[:at]
 }
 
-// count fills counts, and returns their sum. A sample serves if it has nearly
-// every byte, since then it costs little to give the others a code too.
+// count fills counts, and returns their sum. It counts only a sample if that has nearly
+// every byte value, since it then costs little to give the missing values a code too.
 func (h *huffman) count(literals []byte) (total int) {
 	const piece, step, leastToSample, fewMissing = 64, 5 * 64, 16 << 10, 32
-	var lanes [4][256]uint32 // so that a run of one byte does not wait for itself
+	var tables [4][256]uint32 // four tables let the increments for a run of one byte overlap
 	add := func(some []byte) {
 		for ; len(some) >= 4; some = some[4:] {
-			lanes[0][some[0]]++
-			lanes[1][some[1]]++
-			lanes[2][some[2]]++
-			lanes[3][some[3]]++
+			tables[0][some[0]]++
+			tables[1][some[1]]++
+			tables[2][some[2]]++
+			tables[3][some[3]]++
 		}
 		for _, symbol := range some {
-			lanes[0][symbol]++
+			tables[0][symbol]++
 		}
 	}
 	sum := func(least uint32) (missing int) {
 		total = 0
 		for symbol := range h.counts {
-			count := lanes[0][symbol] + lanes[1][symbol] + lanes[2][symbol] + lanes[3][symbol]
+			count := tables[0][symbol] + tables[1][symbol] + tables[2][symbol] + tables[3][symbol]
 			missing += 1 - int(min(count, 1))
 			h.counts[symbol] = max(count, least)
 			total += int(h.counts[symbol])
@@ -93,15 +95,16 @@ func (h *huffman) count(literals []byte) (total int) {
 		if sum(1) <= fewMissing {
 			return total
 		}
-		lanes = [4][256]uint32{}
+		tables = [4][256]uint32{}
 	}
 	add(literals)
 	sum(0)
 	return total
 }
 
-// fit sets the lengths. It fails for fewer than two distinct bytes.
-func (h *huffman) fit() bool {
+// buildLengths sets the code lengths, limited to maxCodeBits. It fails for fewer than two
+// distinct bytes.
+func (h *huffman) buildLengths() bool {
 	var room [256]uint32
 	byCount := room[:0]
 	for symbol, count := range h.counts {
@@ -127,7 +130,8 @@ func (h *huffman) fit() bool {
 			if leaf < n && (joined == node || weight[leaf] <= weight[joined]) {
 				lightest = &leaf
 			}
-			weight[node], parent[*lightest] = weight[node]+weight[*lightest], uint16(node)
+			weight[node] += weight[*lightest]
+			parent[*lightest] = uint16(node)
 			*lightest++
 		}
 	}
@@ -178,7 +182,8 @@ func sortByCount(leaves []uint32) {
 		}
 		start := uint8(0)
 		for digit, count := range next {
-			next[digit], start = start, start+count
+			next[digit] = start
+			start += count
 		}
 		for _, leaf := range leaves {
 			place := &next[leaf>>(shift&31)%(1<<digitBits)]
@@ -192,16 +197,19 @@ func sortByCount(leaves []uint32) {
 // appendTable sets the codes and appends their description, or returns nil if
 // the format cannot describe them.
 func (h *huffman) appendTable(dst []byte) []byte {
-	longest, last := slices.Max(h.lengths[:]), 0
+	longest := slices.Max(h.lengths[:])
+	last := 0
 	var next [maxCodeBits + 1]uint64
 	var weights [256]uint8
 	for symbol, length := range h.lengths {
 		if length > 0 {
 			next[length-1]++
-			weights[symbol], last = longest+1-length, symbol
+			weights[symbol] = longest + 1 - length
+			last = symbol
 		}
 	}
-	// The longest codes have the lowest values. Until now next[n-1] counts those of n bits.
+	// The longest codes have the lowest values. Before this loop, next[n-1] counts the codes
+	// of n bits. After it, next[n] is the first of them.
 	for length, value := longest, uint64(0); length > 0; length-- {
 		next[length], value = value, (value+next[length-1])/2
 	}
@@ -212,14 +220,16 @@ func (h *huffman) appendTable(dst []byte) []byte {
 
 	// The last weight follows from the others.
 	const direct, weightsLog = 128, 6
-	h.weights.TableLog, h.weights.Out = weightsLog, h.weights.Out[:0]
+	h.weights.TableLog = weightsLog
+	h.weights.Out = h.weights.Out[:0]
 	if coded, err := fse.Compress(weights[:last], &h.weights); err == nil && len(coded) < min(direct, last/2) {
 		return append(append(dst, byte(len(coded))), coded...)
 	}
 	if last > direct {
 		return nil
 	}
-	dst, weights[last] = append(dst, byte(direct-1+last)), 0
+	dst = append(dst, byte(direct-1+last))
+	weights[last] = 0
 	for i := 0; i < last; i += 2 {
 		dst = append(dst, weights[i]<<4|weights[i+1])
 	}
@@ -230,7 +240,8 @@ func (h *huffman) appendTable(dst []byte) []byte {
 // size. out must have room for them and eight bytes more.
 func writeStream(out, literals []byte, codes *[256]uint64) int {
 	var w bitWriter
-	at, whole := 0, len(literals)-len(literals)%groupLiterals
+	at := 0
+	whole := len(literals) - len(literals)%groupLiterals
 	for _, symbol := range slices.Backward(literals[whole:]) {
 		w = w.putCode(codes[symbol])
 	}

@@ -30,7 +30,7 @@ var theShortCodes = sync.OnceValue(func() *shortCodes {
 })
 
 //go:noescape
-func matchHeadersBMI2(s *sequences, src unsafe.Pointer, at, end, model, twin int) (distance int)
+func matchHeadersBMI2(s *sequences, src unsafe.Pointer, at, end, sameKind, sameSize int) (distance int)
 
 //go:noescape
 func gatherBMI2(t *codeTables, literals, src *byte, list []sequence, short *shortCodes) (from, to int)
@@ -41,11 +41,11 @@ func writeBitsBMI2(t *codeTables, s *bitsState, out *byte, list []sequence)
 //go:noescape
 func writeGroupsBMI2(s *bitsState, out *byte, literals []byte, codes *[256]uint64)
 
-func (m *matcher) matchHeaders(at, end, model, twin int) (distance int) {
+func (m *matcher) matchHeaders(at, end, sameKind, sameSize int) (distance int) {
 	if m.native {
-		return matchHeadersBMI2(&m.sequences, unsafe.Pointer(unsafe.SliceData(m.src)), at, end, model, twin)
+		return matchHeadersBMI2(&m.sequences, unsafe.Pointer(unsafe.SliceData(m.src)), at, end, sameKind, sameSize)
 	}
-	return m.matchHeadersPortably(at, end, model, twin)
+	return m.matchHeadersPortably(at, end, sameKind, sameSize)
 }
 
 func (t *codeTables) gather(literals, src []byte, list []sequence) (from, to int) {

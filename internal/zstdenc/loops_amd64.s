@@ -1,6 +1,6 @@
 //go:build !purego
 
-// Each loop here does what its portable twin does, and gives the same bytes.
+// Each loop here does what its portable version does, and gives the same bytes.
 
 #include "go_asm.h"
 #include "textflag.h"
@@ -98,7 +98,7 @@ stored:                                       \
 	ADDQ    $sequence__size, R15;             \
 done:
 
-// func matchHeadersBMI2(s *sequences, src unsafe.Pointer, at, end, model, twin int) (distance int)
+// func matchHeadersBMI2(s *sequences, src unsafe.Pointer, at, end, sameKind, sameSize int) (distance int)
 //
 // SI is the place and R10 the end, both as pointers. R11 is the distance, R14
 // covered as a pointer, and R15 the next sequence.
@@ -115,13 +115,13 @@ TEXT ·matchHeadersBMI2(SB), NOSPLIT, $8-56
 	ADDQ sequences_list(R8), R15
 
 	LOAD_STRIPE
-	MOVQ model+32(FP), R11
+	MOVQ sameKind+32(FP), R11
 	MOVQ SI, DI
 	SUBQ R11, DI
 	SAME
 	MOVQ AX, R9
 	MOVQ SI, DI
-	SUBQ twin+40(FP), DI
+	SUBQ sameSize+40(FP), DI
 	SAME
 	RUN_STARTS(R9, BX)
 	RUN_STARTS(AX, CX)
@@ -129,7 +129,7 @@ TEXT ·matchHeadersBMI2(SB), NOSPLIT, $8-56
 	POPCNTQ CX, CX
 	CMPQ    CX, BX
 	CMOVQCC AX, R9
-	CMOVQCC twin+40(FP), R11
+	CMOVQCC sameSize+40(FP), R11
 	MOVQ    R11, distance+48(FP)
 	LEAQ    const_leastMatch(SI), AX
 	CMPQ    AX, R10

@@ -4,8 +4,8 @@ package zstdenc
 
 func hasBMI2() bool { return false }
 
-func (m *matcher) matchHeaders(at, end, model, twin int) (distance int) {
-	return m.matchHeadersPortably(at, end, model, twin)
+func (m *matcher) matchHeaders(at, end, sameKind, sameSize int) (distance int) {
+	return m.matchHeadersPortably(at, end, sameKind, sameSize)
 }
 
 func (t *codeTables) gather(literals, src []byte, list []sequence) (from, to int) {

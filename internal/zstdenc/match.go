@@ -11,14 +11,14 @@ import (
 const Slack = stripe + 16
 
 const (
-	// stripe is how many bytes are compared at once: one for each bit of a word.
+	// stripe is how many bytes are compared at once, giving one bit of a word each.
 	stripe     = 64
 	leastMatch = 3
 	hashBits   = 14
 	// leastOpaque is the size up to which an opaque payload is not searched.
 	leastOpaque = 40
-	// A search's step grows by one for each 1<<patience bytes without a match.
-	plainPatience, opaquePatience = 5, 2
+	// A search's step grows by one for each 1<<skipShift bytes without a match.
+	plainSkipShift, opaqueSkipShift = 5, 2
 	// maxDistance keeps the extra bits of a sequence within one write.
 	maxDistance = 1<<24 - 4
 )
@@ -33,10 +33,10 @@ type matcher struct {
 	blockStart, farBytes int
 	// native says that the processor can run the assembly.
 	native bool
-	// models has where the last record of each kind begins, and twins the last of
-	// each kind and size, which mostly has the same lengths and options too.
-	models [256]uint32
-	twins  [512]uint32
+	// lastOfKind has where the last record of each kind begins. lastOfSize has the last of
+	// each kind and size, which usually has the same length fields and options too.
+	lastOfKind [256]uint32
+	lastOfSize [512]uint32
 	// seen has where some bytes of payload were last seen, by their hash.
 	seen [1 << hashBits]uint32
 }
@@ -56,30 +56,31 @@ func (m *matcher) startFrame() {
 	if m.list == nil {
 		m.list = make([]sequence, BlockBytes/leastMatch+1)
 	}
-	m.src, m.recent, m.native = nil, recent{1, 4, 8}, hasBMI2()
+	m.src, m.recent, m.native = nil, repeatOffsets{1, 4, 8}, hasBMI2()
 	clear(m.seen[:])
-	clear(m.models[:])
-	clear(m.twins[:])
+	clear(m.lastOfKind[:])
+	clear(m.lastOfSize[:])
 }
 
+// matchBlock finds the sequences of the records that begin at an offset of src.
 func (m *matcher) matchBlock(at int, records []Record, opaque bool) {
 	m.count, m.covered, m.blockStart, m.farBytes = 0, at, at, 0
-	least, patience := 0, plainPatience
+	least, skipShift := 0, plainSkipShift
 	if opaque {
-		least, patience = leastOpaque, opaquePatience
+		least, skipShift = leastOpaque, opaqueSkipShift
 	}
 	for _, r := range records {
 		end := at + int(r.Size)
 		payload, distance := min(at+int(r.Headers), end), 1
 		_ = m.src[:end+Slack]
-		model, twin := &m.models[r.Kind], &m.twins[(r.Size*31+uint32(r.Kind))%uint32(len(m.twins))]
+		sameKind, sameSize := &m.lastOfKind[r.Kind], &m.lastOfSize[(r.Size*31+uint32(r.Kind))%uint32(len(m.lastOfSize))]
 		if at > 0 {
-			distance = m.matchHeaders(at, payload, min(at-int(*model), maxDistance), min(at-int(*twin), maxDistance))
+			distance = m.matchHeaders(at, payload, min(at-int(*sameKind), maxDistance), min(at-int(*sameSize), maxDistance))
 		}
 		if end-payload > least {
-			m.search(payload, end, distance, patience)
+			m.search(payload, end, distance, skipShift)
 		}
-		*model, *twin, at = uint32(at), uint32(at), end
+		*sameKind, *sameSize, at = uint32(at), uint32(at), end
 	}
 }
 
@@ -88,15 +89,15 @@ func stripeAt(src unsafe.Pointer, at int) *[stripe]byte { return (*[stripe]byte)
 // runStarts returns a bit for each byte at which leastMatch equal ones begin.
 func runStarts(same uint64) uint64 { return same & (same >> 1) & (same >> 2) }
 
-// matchHeadersPortably picks the one of two distances at which a record's first
-// stripe has more bytes in matches. It makes a match of each run of bytes from at
-// to end that equals those so far back.
-func (m *matcher) matchHeadersPortably(at, end, model, twin int) (distance int) {
+// matchHeadersPortably matches a record's headers, from at to end, against those of an
+// earlier record. Of the two distances it picks the one at which the first stripe has more
+// bytes in matches. It then makes a match of each run of equal bytes.
+func (m *matcher) matchHeadersPortably(at, end, sameKind, sameSize int) (distance int) {
 	src := unsafe.Pointer(unsafe.SliceData(m.src))
-	distance = model
-	same, other := sameBytes(stripeAt(src, at), stripeAt(src, at-model)), sameBytes(stripeAt(src, at), stripeAt(src, at-twin))
+	distance = sameKind
+	same, other := sameBytes(stripeAt(src, at), stripeAt(src, at-sameKind)), sameBytes(stripeAt(src, at), stripeAt(src, at-sameSize))
 	if bits.OnesCount64(runStarts(other)) >= bits.OnesCount64(runStarts(same)) {
-		distance, same = twin, other
+		distance, same = sameSize, other
 	}
 	for end-at >= leastMatch {
 		// A run that reaches the end of a stripe may go on, so the next stripe begins with it.
@@ -141,10 +142,10 @@ func (m *matcher) addBackwards(at, end, distance int) {
 	m.extend(at, end-at, distance)
 }
 
-// search takes matches in a payload as it comes upon them, in longer steps the
-// longer it finds none. It prefers the distance to the model of its headers,
-// which costs next to nothing to store.
-func (m *matcher) search(start, end, model, patience int) {
+// search finds matches in a payload greedily. It takes longer steps the longer it finds
+// none. It first tries the distance at which the headers matched, which as a repeat offset
+// is almost free to store.
+func (m *matcher) search(start, end, headerDistance, skipShift int) {
 	const shortest = 4
 	src := unsafe.Pointer(unsafe.SliceData(m.src))
 	for at, quietSince := max(start, 1), start; at+shortest < end; {
@@ -154,15 +155,15 @@ func (m *matcher) search(start, end, model, patience int) {
 		*here, *next = uint32(at), uint32(at+1)
 		distance := maxDistance + 1
 		switch {
-		case uint32((wordAt(src, at-model)^word)>>8) == 0:
-			at, distance = at+1, model
+		case uint32((wordAt(src, at-headerDistance)^word)>>8) == 0:
+			at, distance = at+1, headerDistance
 		case uint32(wordAt(src, first)^word) == 0:
 			distance = at - first
 		case uint32(wordAt(src, second)^word>>8) == 0:
 			at, distance = at+1, at+1-second
 		}
 		if distance > maxDistance {
-			at += 2 + (at-quietSince)>>(patience&63)
+			at += 2 + (at-quietSince)>>(skipShift&63)
 			continue
 		}
 		to := matchEnd(src, at+shortest, end, distance)

@@ -7,11 +7,11 @@ import (
 )
 
 const (
-	// A place is linked to the last one with the same first four bytes, and up to
-	// chainDepth of those are tried. The last with the same eight is tried too.
+	// A hash chain links each position to the last with the same first four bytes, and up
+	// to chainDepth of those are tried. So is the last with the same first eight bytes.
 	chainBits, longBits, chainWindow = 18, 20, 1 << 21
 	chainDepth                       = 8
-	// A match this long is taken without a look at the places inside it.
+	// A match this long is taken without a look at the positions inside it.
 	longEnough = 192
 )
 
@@ -27,14 +27,14 @@ type optimiser struct {
 	nodes  []node
 }
 
-// A node is the cheapest way that is known to a place in the block.
+// A node is the cheapest known path to a position in the block.
 type node struct {
 	price int32
 	// length is that of the match that ends here, or 0 after a literal.
 	length, distance uint32
 	// literals is how many have come since the last match.
 	literals uint32
-	recent   recent
+	recent   repeatOffsets
 }
 
 // prices are in sixteenths of a bit.
@@ -47,20 +47,20 @@ const oneBit = 16
 
 func (p *prices) learn(content []byte, list []sequence) {
 	*p = prices{}
-	for _, q := range list {
-		for _, b := range content[:q.literals] {
+	for _, seq := range list {
+		for _, b := range content[:seq.literals] {
 			p.bytes[b]++
 		}
-		content = content[q.literals+q.length:]
-		p.literals[literalsCode(q.literals)]++
-		p.lengths[lengthCode(q.length-leastMatch)]++
-		p.offsets[offsetCode(q.offset)]++
+		content = content[seq.literals+seq.length:]
+		p.literals[literalsCode(seq.literals)]++
+		p.lengths[lengthCode(seq.length-leastMatch)]++
+		p.offsets[offsetCode(seq.offset)]++
 	}
 	for _, b := range content {
 		p.bytes[b]++
 	}
 	for _, counts := range [...][]int32{p.bytes[:], p.literals[:], p.lengths[:], p.offsets[:]} {
-		// What the first parse did not use must still be affordable.
+		// A symbol that the first parse did not use still needs a finite price.
 		var total int32
 		for _, count := range counts {
 			total += count
@@ -92,11 +92,13 @@ func (o *optimiser) startFrame() {
 	o.linked = 1
 }
 
-// link puts the places before end into the chains.
+// link puts the positions before end into the chains.
 func (o *optimiser) link(src unsafe.Pointer, end int) {
 	for ; o.linked < end; o.linked++ {
 		short, long := o.slots(wordAt(src, o.linked))
-		o.chain[o.linked%chainWindow], *short, *long = *short, uint32(o.linked), uint32(o.linked)
+		o.chain[o.linked%chainWindow] = *short
+		*short = uint32(o.linked)
+		*long = uint32(o.linked)
 	}
 }
 
@@ -104,14 +106,17 @@ func (o *optimiser) slots(word uint64) (short, long *uint32) {
 	return &o.heads[word<<32*hashFactor>>(64-chainBits)], &o.longs[word*hashFactor>>(64-longBits)]
 }
 
-// improve replaces the sequences that the matcher has found for the block from
-// start to end. Before is what a decoder remembers at its start.
-func (o *optimiser) improve(m *matcher, start, end int, before recent) {
+// improve replaces the sequences that the matcher has found for the block from start to
+// end. Before has the repeat offsets at the block's start.
+func (o *optimiser) improve(m *matcher, start, end int, before repeatOffsets) {
 	o.prices.learn(m.src[start:end], m.list[:m.count])
 	if o.chain == nil {
-		o.chain, o.nodes = make([]uint32, chainWindow), make([]node, BlockBytes+2)
+		o.chain = make([]uint32, chainWindow)
+		o.nodes = make([]node, BlockBytes+2)
 	}
-	src, nodes, p := unsafe.Pointer(unsafe.SliceData(m.src[:end+Slack])), o.nodes[:end-start+2], &o.prices
+	src := unsafe.Pointer(unsafe.SliceData(m.src[:end+Slack]))
+	nodes := o.nodes[:end-start+2]
+	p := &o.prices
 	for i := range nodes {
 		nodes[i].price = math.MaxInt32
 	}
@@ -131,7 +136,7 @@ func (o *optimiser) improve(m *matcher, start, end int, before recent) {
 			nodes[i+1] = node{price: price, literals: here.literals + 1, recent: here.recent}
 		}
 		step := 1
-		// Where nothing has matched for long, as in encrypted payload, few places are tried.
+		// Where nothing has matched for long, as in encrypted payload, few positions are tried.
 		const longQuiet, sparse = 96, 8
 		quiet++
 		if promising && (quiet < longQuiet || quiet%sparse == 0 || quick.begins(i)) {
@@ -145,11 +150,14 @@ func (o *optimiser) improve(m *matcher, start, end int, before recent) {
 		}
 		i += step
 	}
-	m.count, m.covered, m.recent = 0, start, before
+	m.count = 0
+	m.covered = start
+	m.recent = before
 	o.follow(m, start, nodes[:end-start+1])
 }
 
-// A quickParse follows the matcher's sequences, which know which record is like which.
+// A quickParse walks along the matcher's sequences. Their distances are good hints, since
+// the matcher knows which records are alike.
 type quickParse struct {
 	list []sequence
 	// covered is where those end that have left the list, and distance the last new one among them.
@@ -161,20 +169,20 @@ func (q *quickParse) begins(at int) bool {
 	return len(q.list) > 0 && q.covered+int(q.list[0].literals) <= at
 }
 
-// distanceAt returns 0 if there is none yet. Places must come in order.
+// distanceAt returns 0 if there is none yet. Positions must come in order.
 func (q *quickParse) distanceAt(at int) int {
 	for ; q.begins(at); q.list = q.list[1:] {
 		first := &q.list[0]
 		q.covered += int(first.literals + first.length)
-		if int(first.offset) > len(recent{}) {
-			q.distance = int(first.offset) - len(recent{})
+		if int(first.offset) > len(repeatOffsets{}) {
+			q.distance = int(first.offset) - len(repeatOffsets{})
 		}
 	}
 	return q.distance
 }
 
-// tryMatches offers the matches at a place to the nodes that they reach, and
-// returns the length of the longest. The first node is that place's.
+// tryMatches offers the matches at a position to the nodes that they reach, and
+// returns the length of the longest. The first node is that position's.
 func (o *optimiser) tryMatches(src unsafe.Pointer, at, end int, nodes []node, hint int) (longest int) {
 	here, p := &nodes[0], &o.prices
 	try := func(distance, shortest int) {
@@ -186,7 +194,9 @@ func (o *optimiser) tryMatches(src unsafe.Pointer, at, end int, nodes []node, hi
 		base := here.price + p.offsets[offsetCode(after.use(uint32(distance), here.literals))] + p.literals[0]
 		for n := length; n >= shortest && n > length-longEnough; n-- {
 			if price := base + p.lengths[lengthCode(uint32(n-leastMatch))%maxCodes]; price < nodes[n].price {
-				nodes[n].price, nodes[n].length, nodes[n].distance = price, uint32(n), uint32(distance)
+				nodes[n].price = price
+				nodes[n].length = uint32(n)
+				nodes[n].distance = uint32(distance)
 			}
 		}
 		longest = max(longest, length)
@@ -223,7 +233,9 @@ func (*optimiser) follow(m *matcher, start int, nodes []node) {
 	next := 0
 	for i := len(nodes) - 1; i > 0; {
 		if n := &nodes[i]; n.length > 0 {
-			n.price, next, i = int32(next), i, i-int(n.length)
+			n.price = int32(next)
+			next = i
+			i -= int(n.length)
 		} else {
 			i--
 		}

@@ -32,7 +32,7 @@ func (s *Sample) Opaque() bool {
 	if s.taken < leastIfOpaque {
 		return false
 	}
-	// A byte for each value, unlike a bit, can be set without waiting for the last one.
+	// Setting a byte for each value is faster than setting a bit, which must be read first.
 	var seen [256]byte
 	for _, b := range s.bytes[:s.taken] {
 		seen[b] = 1
@@ -44,8 +44,8 @@ func (s *Sample) Opaque() bool {
 	return sums*0x0101010101010101>>56 >= leastIfOpaque
 }
 
-// mostlyOpaque looks at a payload in each eighth of a block. A session that
-// began with random bytes may go on with others.
+// mostlyOpaque samples a payload in each eighth of a block, since a session that began
+// with random bytes may continue with compressible ones.
 func mostlyOpaque(src []byte, records []Record) bool {
 	const step = BlockBytes / 8
 	at, next, others := 0, 0, 0

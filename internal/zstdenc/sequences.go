@@ -26,16 +26,16 @@ type sequences struct {
 	count int
 	// covered is where the last match ends.
 	covered int
-	recent  recent
+	recent  repeatOffsets
 }
 
-// recent has the distances that a decoder remembers, the latest first.
-type recent [3]uint32
+// repeatOffsets has the three distances that a decoder remembers, the latest first.
+type repeatOffsets [3]uint32
 
 const repeatOffset = 1
 
 // use returns the offset of a match that follows so many literals, and remembers its distance.
-func (r *recent) use(distance, literals uint32) (offset uint32) {
+func (r *repeatOffsets) use(distance, literals uint32) (offset uint32) {
 	// Without literals the last distance cannot be repeated, and the others move up.
 	offset, skipped := distance+uint32(len(r)), 1-min(literals, 1)
 	switch {
