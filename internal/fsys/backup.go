@@ -37,9 +37,10 @@ func (b *Backup) IsEmpty() bool { return !b.made[b.path] }
 
 // Take moves a file into the backup, if it exists. The name may have one subdirectory.
 func (b *Backup) Take(name string) error {
-	from, to := filepath.Join(b.dir, name), filepath.Join(b.path, name)
+	from := filepath.Join(b.dir, name)
+	to := filepath.Join(b.path, name)
 	if b.Inherited {
-		if _, err := os.Lstat(to); err == nil { // so this is what the killed run wrote in its place
+		if _, err := os.Lstat(to); err == nil { // the backup has the original, so from is what the killed run wrote
 			return Explain("delete", from, ignoreMissing(os.Remove(from)))
 		}
 	}
@@ -79,21 +80,7 @@ func (b *Backup) Restore() error {
 	return b.Delete()
 }
 
-// A CleanupError is a failure to remove something after the outputs have become
-// final. It cannot be undone, and the outputs are whole, so the run has not failed.
-type CleanupError struct{ Err error }
-
-func (e *CleanupError) Error() string { return e.Err.Error() + "; the outputs are whole" }
-
-// Cleanup wraps an error, unless it is nil.
-func Cleanup(err error) error {
-	if err == nil {
-		return nil
-	}
-	return &CleanupError{err}
-}
-
-// Delete gives up the earlier files.
+// Delete removes the backup with the earlier files.
 func (b *Backup) Delete() error {
 	if b.IsEmpty() {
 		return nil

@@ -17,13 +17,16 @@ type Checkpoint struct {
 	header [24]byte
 }
 
-// BeginAppend notes the state of an open file, and closes it to all but the readers of what will be added.
+// BeginAppend records the state of an open file, and restricts its permissions to the
+// readers of what will be added.
 func BeginAppend(file *os.File, readers Readers) (c Checkpoint, err error) {
 	info, err := file.Stat()
 	if err != nil {
 		return c, err
 	}
-	c.size, c.modified, c.mode = info.Size(), info.ModTime().UnixNano(), info.Mode().Perm()
+	c.size = info.Size()
+	c.modified = info.ModTime().UnixNano()
+	c.mode = info.Mode().Perm()
 	if _, err := file.ReadAt(c.header[:min(c.size, int64(len(c.header)))], 0); err != nil {
 		return c, err
 	}

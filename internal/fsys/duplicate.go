@@ -14,7 +14,7 @@ func Duplicate(file *os.File) (*os.File, error) {
 	}
 	var copied uintptr
 	controlErr := raw.Control(func(original uintptr) { copied, err = duplicate(original) })
-	if err = cmp.Or(controlErr, err); err != nil {
+	if err := cmp.Or(controlErr, err); err != nil {
 		return nil, err
 	}
 	return os.NewFile(copied, file.Name()), nil

@@ -59,3 +59,17 @@ func Explain(action, path string, err error) error {
 	}
 	return fmt.Errorf("cannot %s %s: %w%s", action, path, Cause(err), remedy)
 }
+
+// A CleanupError is a failure to remove something after the outputs have become final.
+// The outputs are whole, so the run has not failed.
+type CleanupError struct{ Err error }
+
+func (e *CleanupError) Error() string { return e.Err.Error() + "; the outputs are whole" }
+
+// Cleanup wraps an error in a CleanupError, unless it is nil.
+func Cleanup(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &CleanupError{err}
+}

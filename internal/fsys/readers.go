@@ -71,7 +71,7 @@ func (r Readers) allowed(group int) fs.FileMode {
 	return 0o600
 }
 
-// DirMode is FileMode for a directory. The names of files give away addresses too.
+// DirMode is FileMode for a directory, whose file names give away addresses too.
 func (r Readers) DirMode(path string) fs.FileMode {
 	mode := r.FileMode(path)
 	return mode | mode&0o444>>2
@@ -98,9 +98,9 @@ func (r Readers) Restrict(file *os.File) error {
 
 const noGroup = -1
 
-// TakeOwnership gives a new file the owner, group and mode of the file that it
+// takeOwnership gives a new file the owner, group and mode of the file that it
 // replaces, if the system lets this user. Otherwise it stays as it was created.
-func TakeOwnership(file *os.File, path string, replaced fs.FileInfo) {
+func takeOwnership(file *os.File, path string, replaced fs.FileInfo) {
 	owner, group, known := ownerOf(replaced)
 	if known && !hasACL(path) && (file.Chown(owner, group) == nil || file.Chown(-1, group) == nil) {
 		_ = file.Chmod(replaced.Mode().Perm() | 0o600)

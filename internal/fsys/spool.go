@@ -1,93 +1,99 @@
 package fsys
 
 import (
-	"fmt"
+	"cmp"
 	"io"
-	"os"
 )
 
-// This file keeps a temporary copy of bytes that must be read again.
-
-// A Spool is written at its end and read anywhere. It lies in memory while it is
-// small, and otherwise in a file in the temporary directory. Reads may run
+// A Spool is a sequence of bytes that is written at its end and read anywhere. Its last,
+// partial block is in memory, and the others are in a ScratchSpace. Reads may run
 // concurrently with each other, but not with a write.
 type Spool struct {
-	purpose     string
-	memoryBytes int
-
-	file *Scratch
-	// filed bytes are in the file, and tail follows them.
-	filed int64
-	tail  []byte
+	space     *ScratchSpace
+	ownsSpace bool
+	blockSize int64
+	// blocks has the offsets of the whole blocks in the space, and tail follows them.
+	blocks []int64
+	tail   []byte
 }
 
-// NewSpool returns an empty spool that holds up to memoryBytes in memory. Purpose
-// begins the sentence "… needs a temporary file".
+// ScratchLog is a Spool in a shared space.
+type ScratchLog = Spool
+
+// NewSpool returns an empty spool with a space of its own, which it needs only from
+// memoryBytes on. Purpose begins the sentence "… needs a temporary file".
 func NewSpool(purpose string, memoryBytes int) *Spool {
-	return &Spool{purpose: purpose, memoryBytes: memoryBytes}
+	space := &ScratchSpace{purpose: purpose, blockSize: memoryBytes}
+	s := space.NewLog()
+	s.ownsSpace = true
+	return s
+}
+
+// NewSpool returns an empty spool in this space.
+func (s *ScratchSpace) NewLog() *Spool {
+	return &Spool{space: s, blockSize: int64(cmp.Or(s.blockSize, defaultBlockSize))}
 }
 
 // Size returns how many bytes have been written.
-func (s *Spool) Size() int64 { return s.filed + int64(len(s.tail)) }
+func (s *Spool) Size() int64 { return s.filedBytes() + int64(len(s.tail)) }
+
+func (s *Spool) filedBytes() int64 { return int64(len(s.blocks)) * s.blockSize }
 
 // Write implements io.Writer.
-func (s *Spool) Write(data []byte) (int, error) {
-	if len(s.tail)+len(data) > s.memoryBytes {
-		if err := s.store(s.tail); err != nil {
-			return 0, err
-		}
-		s.tail = s.tail[:0]
-		if len(data) > s.memoryBytes {
-			if err := s.store(data); err != nil {
-				return 0, err
-			}
+func (s *Spool) Write(data []byte) (written int, err error) {
+	for {
+		rest := data[written:]
+		room := int(s.blockSize) - len(s.tail)
+		if len(rest) < room {
+			s.tail = append(s.tail, rest...)
 			return len(data), nil
 		}
-	}
-	s.tail = append(s.tail, data...)
-	return len(data), nil
-}
-
-func (s *Spool) store(data []byte) (err error) {
-	if s.file == nil {
-		if s.file, err = CreateScratch(); err != nil {
-			return s.explain(err)
+		block := rest[:room]
+		if len(s.tail) > 0 {
+			block = append(s.tail, block...) //nolint:gocritic // the tail must stay as it is if the write fails
+			s.tail = block[:len(s.tail)]
 		}
+		offset, err := s.space.writeBlock(block)
+		if err != nil {
+			return written, err
+		}
+		s.blocks = append(s.blocks, offset)
+		s.tail = s.tail[:0]
+		written += room
 	}
-	if _, err := s.file.WriteAt(data, s.filed); err != nil {
-		return s.explain(err)
-	}
-	s.filed += int64(len(data))
-	return nil
 }
 
 // ReadAt implements io.ReaderAt.
-func (s *Spool) ReadAt(buffer []byte, offset int64) (n int, err error) {
-	if offset < s.filed {
-		if n, err = s.file.ReadAt(buffer[:min(int64(len(buffer)), s.filed-offset)], offset); err != nil {
-			return n, s.explain(err)
+func (s *Spool) ReadAt(data []byte, offset int64) (read int, err error) {
+	for read < len(data) && offset < s.filedBytes() {
+		block := offset / s.blockSize
+		within := offset % s.blockSize
+		size := min(len(data)-read, int(s.blockSize-within))
+		n, err := s.space.file.ReadAt(data[read:read+size], s.blocks[block]+within)
+		read += n
+		if err != nil {
+			return read, s.space.explain(err)
 		}
+		offset += int64(n)
 	}
-	if at := offset + int64(n) - s.filed; at >= 0 && at < int64(len(s.tail)) {
-		n += copy(buffer[n:], s.tail[at:])
+	if at := offset - s.filedBytes(); at >= 0 && at < int64(len(s.tail)) {
+		read += copy(data[read:], s.tail[at:])
 	}
-	if n < len(buffer) {
-		return n, io.EOF
+	if read < len(data) {
+		return read, io.EOF
 	}
-	return n, nil
+	return read, nil
 }
 
-func (s *Spool) explain(err error) error {
-	return fmt.Errorf("%s needs a temporary file in %s: %w; set %s to a directory with room for it",
-		s.purpose, os.TempDir(), Cause(err), TempVariable)
-}
-
-// Close removes the copy, and leaves the spool empty.
+// Close empties the spool and frees its blocks. It can fail only for a spool that has a
+// space of its own.
 func (s *Spool) Close() error {
-	file := s.file
-	s.file, s.filed, s.tail = nil, 0, nil
-	if file == nil {
+	s.space.release(s.blocks)
+	s.blocks, s.tail = nil, nil
+	if !s.ownsSpace {
 		return nil
 	}
-	return file.Close()
+	used := s.space
+	s.space = &ScratchSpace{purpose: used.purpose, blockSize: used.blockSize}
+	return used.Close()
 }

@@ -7,17 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 )
 
-// This file keeps a run that fails from harming the files that were there.
-//
-// A StagedFile is written under a provisional name, and gets the real one only when it is
-// whole and durable. A Target does so only if there is a file to lose. A Backup does
-// the same for many files, and a Checkpoint for one that is appended to.
-// Each is for one goroutine at a time.
-
-// PartSuffix makes the provisional name.
+// PartSuffix is added to a StagedFile's name until it is committed.
 const PartSuffix = ".part"
 
 // ErrBeingWritten means that another run is writing the same file.
@@ -40,15 +32,17 @@ func (e *ExistsError) Error() string {
 	return e.Path + " already exists"
 }
 
-// A StagedFile is being written.
+// A StagedFile is written under a provisional name, and gets its final name only when it
+// is whole and durable. It is locked meanwhile, which tells it from one that a killed run left.
 type StagedFile struct {
 	file *os.File // nil once closed
 	out  File
 	// final is empty if the file is a device or a pipe, which has no other name.
-	final string
-	// replace allows Commit to take the name from another file, and replaces says that one had it at the start.
-	replace, replaces bool
+	final      string
+	mayReplace bool // Commit may take the name from another file
+	replaces   bool // another file had the name at the start
 
+	// These count the bytes that were written, sent on to the disk, and synced.
 	written, writtenBack, synced int64
 }
 
@@ -56,10 +50,10 @@ type StagedFile struct {
 // never of one of the inputs. The path may be a symbolic link; the provisional
 // name is never followed.
 func CreateStaged(path string, replace bool, inputs *Inputs) (*StagedFile, error) {
-	return create(path, PartSuffix, replace, inputs)
+	return createStaged(path, PartSuffix, replace, inputs)
 }
 
-func create(path, suffix string, replace bool, inputs *Inputs) (*StagedFile, error) {
+func createStaged(path, suffix string, replace bool, inputs *Inputs) (*StagedFile, error) {
 	readers := inputs.Readers()
 	existing, err := os.Stat(path)
 	switch {
@@ -81,17 +75,17 @@ func create(path, suffix string, replace bool, inputs *Inputs) (*StagedFile, err
 	if info, err := os.Lstat(provisional); err == nil && inputs.Has(info) {
 		provisional = path + ".new" + suffix
 	}
-	if err := clearAway(provisional, replace, inputs); err != nil {
+	if err := removeUnfinished(provisional, replace, inputs); err != nil {
 		return nil, err
 	}
-	file, err := claim(provisional, readers.FileMode(filepath.Dir(path)))
+	file, err := createLocked(provisional, readers.FileMode(filepath.Dir(path)))
 	if err != nil {
 		return nil, err
 	}
 	if existing != nil && inputs.Readers().AreEveryone() {
-		TakeOwnership(file, path, existing)
+		takeOwnership(file, path, existing)
 	}
-	return &StagedFile{file: file, out: Adopt(file), final: path, replace: replace, replaces: existing != nil, synced: -1}, nil
+	return &StagedFile{file: file, out: Adopt(file), final: path, mayReplace: replace, replaces: existing != nil, synced: -1}, nil
 }
 
 // followLinks returns the name that a path stands for, even if no file has it yet.
@@ -119,23 +113,25 @@ func openDevice(path string) (*StagedFile, error) {
 	return &StagedFile{file: file, out: Adopt(file)}, nil
 }
 
-// claim creates and locks the provisional file. It is always a new one, because
-// an old one may have other names.
-func claim(path string, mode fs.FileMode) (*os.File, error) {
+// createLocked creates and locks the provisional file. It never reuses an old one, which
+// may have hard links.
+func createLocked(path string, mode fs.FileMode) (*os.File, error) {
 	file, err := OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
-	switch {
-	case errors.Is(err, fs.ErrExist):
+	if errors.Is(err, fs.ErrExist) {
 		err = ErrBeingWritten
-	case err == nil:
-		if err = lock(file); err != nil {
-			file.Close()
-		}
 	}
-	return file, Explain("create", path, err)
+	if err != nil {
+		return nil, Explain("create", path, err)
+	}
+	if err := lockNamed(file); err != nil {
+		file.Close()
+		return nil, Explain("create", path, err)
+	}
+	return file, nil
 }
 
-// clearAway removes what an earlier run left, if that is allowed.
-func clearAway(path string, replace bool, inputs *Inputs) error {
+// removeUnfinished removes what an earlier run left, if that is allowed.
+func removeUnfinished(path string, replace bool, inputs *Inputs) error {
 	info, err := os.Lstat(path)
 	switch {
 	case err != nil:
@@ -151,7 +147,7 @@ func clearAway(path string, replace bool, inputs *Inputs) error {
 	if err != nil {
 		return Explain("replace", path, err)
 	}
-	err = lock(old)
+	err = lockNamed(old)
 	switch {
 	case err != nil:
 		err = Explain("create", path, err)
@@ -164,16 +160,10 @@ func clearAway(path string, replace bool, inputs *Inputs) error {
 	return err
 }
 
-// lock makes a file ours, if it still has its name. Where the file system has
-// no locks, CheckName is what keeps two runs apart.
-func lock(file *os.File) error {
-	// A reader that asks whether the file is locked holds the lock for an instant.
-	const tries, pause = 5, 2 * time.Millisecond
+// lockNamed locks a file and checks that it still has its name. Where the file system
+// has no locks, CheckName keeps two runs apart.
+func lockNamed(file *os.File) error {
 	err := Lock(file)
-	for try := 1; try < tries && errors.Is(err, ErrLocked); try++ {
-		time.Sleep(pause)
-		err = Lock(file)
-	}
 	if named, _ := StillNamed(file); !named || errors.Is(err, ErrLocked) {
 		return ErrBeingWritten
 	}
@@ -192,7 +182,8 @@ func (f *StagedFile) Write(data []byte) (int, error) {
 	return f.out.Write(data)
 }
 
-// WriteVector implements VectorWriter, which is how the bulk of a file comes.
+// WriteVector implements VectorWriter. It also starts writing back to the disk, so that
+// the final sync has little to wait for.
 func (f *StagedFile) WriteVector(pieces [][]byte) error {
 	const writeBackStep = 4 << 20
 	for _, piece := range pieces {
@@ -255,7 +246,7 @@ func (f *StagedFile) Commit() error {
 	if err := f.Sync(); err != nil {
 		return err
 	}
-	if _, err := os.Lstat(f.final); err == nil && !f.replace {
+	if _, err := os.Lstat(f.final); err == nil && !f.mayReplace {
 		return fmt.Errorf("%s has appeared during the run, so the new file stays as %s", f.final, f.Name())
 	}
 	if err := f.renameAndClose(); err != nil {
@@ -269,8 +260,19 @@ func (f *StagedFile) Commit() error {
 	return nil
 }
 
-func (f *StagedFile) rename(from string) error {
-	return Explain("rename "+from+" to", f.final, Rename(from, f.final))
+// renameAndClose holds the lock until the provisional name is gone, if the system allows that.
+func (f *StagedFile) renameAndClose() error {
+	name := f.Name()
+	if !canUnlinkOpenFiles {
+		if err := f.Close(); err != nil {
+			return err
+		}
+	}
+	if err := Rename(name, f.final); err != nil {
+		return Explain("rename "+name+" to", f.final, err)
+	}
+	_ = f.Close() // the sync has reported any failure, and the earlier file is gone
+	return nil
 }
 
 // Close leaves the file under the name that it has. It may be called twice.
@@ -289,5 +291,6 @@ func (f *StagedFile) Discard() error {
 		return f.Close()
 	}
 	name := f.Name()
-	return Explain("remove", name, f.removeAndClose(name))
+	err, _ := removeAndClose(name, f) // the content does not matter any more
+	return Explain("remove", name, err)
 }

@@ -38,9 +38,12 @@ func lockError(err error) error {
 
 func unlockFile(file *os.File) error { return unix.Flock(int(file.Fd()), unix.LOCK_UN) }
 
-// RemoveLocked deletes and closes a file that the caller has locked.
-func RemoveLocked(file *os.File) error {
-	return errors.Join(os.Remove(file.Name()), file.Close())
+// canUnlinkOpenFiles says that an open file can be renamed or removed.
+const canUnlinkOpenFiles = true
+
+// cannotSync reports whether the file system has no way to sync.
+func cannotSync(err error) bool {
+	return errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported)
 }
 
 // DescriptorLimit returns how many files the process may have open. The Go
@@ -73,3 +76,9 @@ func OutOfSpace(err error) bool {
 
 // inUse is never the cause here, where an open file can be replaced or deleted.
 func inUse(error) bool { return false }
+
+func duplicate(descriptor uintptr) (uintptr, error) {
+	const firstFree = 3
+	copied, err := unix.FcntlInt(descriptor, unix.F_DUPFD_CLOEXEC, firstFree)
+	return uintptr(copied), err
+}

@@ -36,10 +36,12 @@ func unlockFile(file *os.File) error {
 	return windows.UnlockFileEx(windows.Handle(file.Fd()), 0, 1, 0, lockedByte())
 }
 
-// RemoveLocked closes and deletes a file that the caller has locked. Windows
-// cannot delete an open file.
-func RemoveLocked(file *os.File) error {
-	return errors.Join(file.Close(), os.Remove(file.Name()))
+// canUnlinkOpenFiles says that an open file can be renamed or removed.
+const canUnlinkOpenFiles = false
+
+// cannotSync reports whether the file system has no way to sync.
+func cannotSync(err error) bool {
+	return errors.Is(err, windows.ERROR_INVALID_FUNCTION) || errors.Is(err, errors.ErrUnsupported)
 }
 
 // DescriptorLimit returns how many files the process may have open.
@@ -64,4 +66,11 @@ func OutOfSpace(err error) bool {
 
 func inUse(err error) bool {
 	return errors.Is(err, windows.ERROR_SHARING_VIOLATION) || errors.Is(err, windows.ERROR_USER_MAPPED_FILE)
+}
+
+func duplicate(handle uintptr) (uintptr, error) {
+	var copied windows.Handle
+	self := windows.CurrentProcess()
+	err := windows.DuplicateHandle(self, windows.Handle(handle), self, &copied, 0, false, windows.DUPLICATE_SAME_ACCESS)
+	return uintptr(copied), err
 }

@@ -11,8 +11,8 @@ import (
 	"strings"
 )
 
-// replacementSuffix is not Suffix, because a Target is replaced without -d, and
-// other programs name their downloads so.
+// replacementSuffix differs from PartSuffix because a Target's leftovers are removed
+// without -d, and other programs use that suffix for their downloads.
 const replacementSuffix = ".capsplit-part"
 
 // TargetOptions say how a Target is written.
@@ -20,15 +20,14 @@ type TargetOptions struct {
 	Inputs *Inputs
 	// Append adds to what the file holds.
 	Append bool
-	// Live writes in place and for good, since somebody may be reading along.
+	// Live writes in place and cannot be undone, since somebody may be reading along.
 	Live bool
 }
 
-// A Target is a file that the user named, and that is replaced without asking. A
-// new one is written in place. One that exists stays as it is until Commit, or is
-// made so again by Undo.
+// A Target is a file that the user named, and that is replaced without asking. A new one
+// is written in place. One that exists stays as it is until Commit, or is restored by Undo.
 type Target struct {
-	// StagedFile is open for writing. Close it before Commit, Undo or Discard.
+	// File is open for writing. Close it before Commit, Undo or Discard.
 	File *os.File
 	// IsStream is set for a device, a pipe or an inherited descriptor.
 	IsStream bool
@@ -123,7 +122,7 @@ func (t *Target) openReplacement(inputs *Inputs) error {
 		return Explain("replace", t.path, err)
 	}
 	probe.Close()
-	if t.replacement, err = create(t.path, replacementSuffix, true, inputs); err != nil {
+	if t.replacement, err = createStaged(t.path, replacementSuffix, true, inputs); err != nil {
 		return err
 	}
 	// A second descriptor, since the first holds the lock until the rename.

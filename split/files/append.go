@@ -15,15 +15,15 @@ import (
 // after a cut record or under a foreign header could never be read.
 func checkAppendable(ctx context.Context, path string, format Format, stat func(string) (fs.FileInfo, error)) error {
 	info, err := stat(path)
-	holdsPackets := format.Type == Pcap || format.Type == Pcapng
+	isCapture := fileTypes[format.Type].isCapture
 	switch {
 	case err != nil:
 		return fsys.Explain("read", path, err)
 	case !info.Mode().IsRegular():
 		err = fmt.Errorf("%s is not a regular file", path)
-	case holdsPackets && info.Size() == 0:
+	case isCapture && info.Size() == 0:
 		err = fmt.Errorf("%s has no header", path)
-	case holdsPackets:
+	case isCapture:
 		err = readThrough(ctx, path, format)
 	}
 	if err == nil || ctx.Err() != nil {
@@ -39,7 +39,7 @@ func readThrough(ctx context.Context, path string, format Format) error {
 		return err
 	}
 	defer reader.Close()
-	if reader.Compression() != [...]string{Plain: "", Gzip: "gzip", Zstd: "zstd"}[format.Compression] {
+	if reader.Compression() != compressions[format.Compression].name {
 		return fmt.Errorf("the compression of %s is not the one asked for", path)
 	}
 	var batch pcapio.Batch

@@ -39,7 +39,7 @@ type namedFile struct {
 	opened fs.FileInfo
 }
 
-// check fails unless the path still leads to the file, and that has grown by so much.
+// check fails unless the path still leads to the file, and that has grown by at least growth.
 func (f *namedFile) check(growth int64) error {
 	info, err := os.Stat(f.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -51,53 +51,55 @@ func (f *namedFile) check(growth int64) error {
 	return nil
 }
 
-// A record is what one claim has written.
-type record struct {
-	set     *Set
-	ledgers []*backend.Ledger
-	// created are the Exact files.
+// A writtenFiles is what one transaction has written.
+type writtenFiles struct {
+	set   *Set
+	lists []*backend.FileList
+	// created are the set's Exact files.
 	created []namedFile
-	// partial is set if the ledgers do not list all files.
+	// partial is set if some files are in no list, so that only a directory listing checks them.
 	partial bool
 	// err is the result of the audit.
 	err error
 }
 
-func (r *record) sum() (sum backend.Sum) {
-	for _, ledger := range r.ledgers {
-		sum = sum.Plus(ledger.Sum)
+func (w *writtenFiles) sum() (sum backend.NameSum) {
+	for _, list := range w.lists {
+		sum = sum.Plus(list.Sum)
 	}
 	return sum
 }
 
-func (r *record) hasUnlisted() bool {
-	return slices.ContainsFunc(r.ledgers, func(ledger *backend.Ledger) bool { return uint64(len(ledger.Listed)) < ledger.Sum.Count })
+func (w *writtenFiles) hasUnlisted() bool {
+	return slices.ContainsFunc(w.lists, (*backend.FileList).HasUnlisted)
 }
 
-// checkSizes looks up the listed files.
-func checkSizes(records []*record) {
-	type share struct {
-		record  *record
+// checkSizes looks up the listed files on several threads, and sets err for each set that
+// has lost one.
+func checkSizes(written []*writtenFiles) {
+	type job struct {
+		written *writtenFiles
 		entries []backend.Entry
 		err     error
 	}
 	const filesForAThread = 256
-	shares := make([]share, 0, len(records))
+	jobs := make([]job, 0, len(written))
 	total := 0
-	for _, r := range records {
-		r.partial = r.partial || r.hasUnlisted()
-		for _, ledger := range r.ledgers {
-			for entries := range slices.Chunk(ledger.Listed, filesForAThread) {
-				shares, total = append(shares, share{record: r, entries: entries}), total+len(entries)
+	for _, w := range written {
+		w.partial = w.partial || w.hasUnlisted()
+		for _, list := range w.lists {
+			for entries := range slices.Chunk(list.Listed, filesForAThread) {
+				jobs = append(jobs, job{written: w, entries: entries})
+				total += len(entries)
 			}
 		}
 	}
 	threads := min(runtime.GOMAXPROCS(0), total/filesForAThread+1)
 	check := func(thread int) {
-		var files fsys.Neighbours // it opens a directory anew, which may have lost its name
+		var files fsys.Neighbours // it opens the directory by its path, to notice if that is gone
 		defer files.Close()
-		for i := thread * len(shares) / threads; i < (thread+1)*len(shares)/threads; i++ {
-			shares[i].err = checkEntries(&files, shares[i].record.set.Path(), shares[i].entries)
+		for i := thread * len(jobs) / threads; i < (thread+1)*len(jobs)/threads; i++ {
+			jobs[i].err = checkEntries(&files, jobs[i].written.set.Path(), jobs[i].entries)
 		}
 	}
 	var others sync.WaitGroup
@@ -106,16 +108,17 @@ func checkSizes(records []*record) {
 	}
 	check(0)
 	others.Wait()
-	for _, s := range shares {
-		if s.record.err == nil {
-			s.record.err = s.err
+	for _, s := range jobs {
+		if s.written.err == nil {
+			s.written.err = s.err
 		}
 	}
 }
 
 func checkEntries(files *fsys.Neighbours, dir string, entries []backend.Entry) error {
 	for _, entry := range entries {
-		switch size, err := files.Size(dir, entry.Name); {
+		size, err := files.Size(dir, entry.Name)
+		switch {
 		case errors.Is(err, fs.ErrNotExist), err == nil && size != entry.Size:
 			return &VanishedError{filepath.Join(dir, entry.Name)}
 		case err != nil:
@@ -125,24 +128,26 @@ func checkEntries(files *fsys.Neighbours, dir string, entries []backend.Entry) e
 	return nil
 }
 
-// checkListing compares a directory with the records of all sets that were
+// checkListing compares a directory with the written files of all sets that were
 // written in it, if any has files that checkSizes has not seen.
-func checkListing(records []*record) {
+func checkListing(written []*writtenFiles) {
 	var sets []*Set
-	first := records[0].set
-	expected, found := first.found.strangers, map[*Set]backend.Sum{}
-	for _, r := range records {
-		expected = expected.Plus(r.sum())
-		if r.err == nil && r.partial {
-			sets = append(sets, r.set)
+	first := written[0].set
+	expected := first.found.foreign
+	found := map[*Set]backend.NameSum{}
+	for _, w := range written {
+		expected = expected.Plus(w.sum())
+		if w.err == nil && w.partial {
+			sets = append(sets, w.set)
 		}
 	}
 	if len(sets) == 0 {
 		return
 	}
 	// One sum for the whole directory usually agrees, which spares parsing every name.
-	var all backend.Sum
-	ctx, extension := context.Background(), first.Format.extension()
+	var all backend.NameSum
+	ctx := context.Background()
+	extension := first.Format.extension()
 	err := eachName(ctx, first, func(name string) error {
 		if strings.HasSuffix(name, extension) {
 			all = all.Plus(backend.SumOf(name))
@@ -158,14 +163,14 @@ func checkListing(records []*record) {
 			return nil
 		}, nil)
 	}
-	for _, r := range records {
+	for _, w := range written {
 		switch {
-		case r.err != nil || !r.partial:
+		case w.err != nil || !w.partial:
 		case err != nil:
-			r.err = err
+			w.err = err
 		// Where the first files exist but none is found, the file system lists names in another spelling.
-		case found[r.set] != r.sum() && found[r.set].Count > 0:
-			r.err = &VanishedError{fmt.Sprintf("one of the files of %s in %s", r.set.Prefix, r.set.Path())}
+		case found[w.set] != w.sum() && found[w.set].Count > 0:
+			w.err = &VanishedError{fmt.Sprintf("one of the files of %s in %s", w.set.Prefix, w.set.Path())}
 		}
 	}
 }

@@ -56,8 +56,8 @@ func written(t *testing.T, set *files.Set, capture []byte) *files.Claim {
 	return claim
 }
 
-func glob(dir, pattern string) []string {
-	paths, _ := filepath.Glob(filepath.Join(dir, pattern))
+func glob(dir, template string) []string {
+	paths, _ := filepath.Glob(filepath.Join(dir, template))
 	return paths
 }
 
@@ -119,22 +119,22 @@ func TestAMissingFileIsNoticedAmongThousands(t *testing.T) {
 	}
 }
 
-func claimedBatch(t *testing.T, dir string, prefixes ...string) (*files.Batch, []*files.Set) {
+func begunTree(t *testing.T, dir string, prefixes ...string) (*files.Batch, []*files.Set) {
 	t.Helper()
 	var sets []*files.Set
 	for _, prefix := range prefixes {
 		below, prefix := filepath.Split(prefix)
 		sets = append(sets, &files.Set{Dir: dir, Below: below, Prefix: prefix, Group: group.Sessions(), Earlier: files.Delete})
 	}
-	batch := files.NewBatch(sets, "folder", session.Shard{})
-	if err := errors.Join(files.Survey(t.Context(), sets, nil), batch.Claim(t.Context())); err != nil {
+	tree := files.NewBatch(sets, "folder", session.Shard{})
+	if err := errors.Join(files.Survey(t.Context(), sets, nil), tree.Claim(t.Context())); err != nil {
 		t.Fatal(err)
 	}
-	return batch, sets
+	return tree, sets
 }
 
-// surveyAlone returns what a run on one input finds.
-func surveyAlone(t *testing.T, dir, prefix string) (busy, unfinished bool) {
+// preflightAlone returns what a run on one input finds.
+func preflightAlone(t *testing.T, dir, prefix string) (busy, unfinished bool) {
 	t.Helper()
 	set := &files.Set{Dir: dir, Prefix: prefix, Group: group.Sessions(), Earlier: files.Delete}
 	err := files.Survey(t.Context(), []*files.Set{set}, nil)
@@ -145,13 +145,13 @@ func surveyAlone(t *testing.T, dir, prefix string) (busy, unfinished bool) {
 	return busy, set.Unfinished()
 }
 
-func TestOneMarkerStandsForAllSetsOfABatch(t *testing.T) {
+func TestOneMarkerStandsForAllSetsOfATree(t *testing.T) {
 	dir, capture := t.TempDir(), sessionsCapture(2)
-	batch, sets := claimedBatch(t, dir, "done", "failed", "lost", "sub/done")
-	if busy, _ := surveyAlone(t, dir, "lost"); !busy || len(glob(dir, markers)) != 1 {
-		t.Errorf("a set of the batch is not locked, or the markers are %v", glob(dir, markers))
+	tree, sets := begunTree(t, dir, "done", "failed", "lost", "sub/done")
+	if busy, _ := preflightAlone(t, dir, "lost"); !busy || len(glob(dir, markers)) != 1 {
+		t.Errorf("a set of the tree is not locked, or the markers are %v", glob(dir, markers))
 	}
-	if busy, unfinished := surveyAlone(t, dir, "other"); busy || unfinished {
+	if busy, unfinished := preflightAlone(t, dir, "other"); busy || unfinished {
 		t.Error("another input may not share the directory")
 	}
 	for _, set := range sets {
@@ -165,39 +165,39 @@ func TestOneMarkerStandsForAllSetsOfABatch(t *testing.T) {
 		set.EndTurn()
 	}
 	removeErr := os.Remove(glob(dir, "lost.*")[1])
-	if lost, err := batch.Release(true); removeErr != nil || !isVanished(err) || !slices.Equal(lost, sets[2:3]) {
+	if lost, err := tree.Release(true); removeErr != nil || !isVanished(err) || !slices.Equal(lost, sets[2:3]) {
 		t.Errorf("%d sets are lost, with the errors %v and %v", len(lost), err, removeErr)
 	}
 	for prefix, want := range map[string]bool{"done": false, "failed": true, "lost": true} {
-		if busy, unfinished := surveyAlone(t, dir, prefix); busy || unfinished != want {
+		if busy, unfinished := preflightAlone(t, dir, prefix); busy || unfinished != want {
 			t.Errorf("%s: busy is %v, and unfinished %v", prefix, busy, unfinished)
 		}
 	}
 
-	batch, sets = claimedBatch(t, dir, "failed", "lost")
+	tree, sets = begunTree(t, dir, "failed", "lost")
 	for _, set := range sets {
 		if err := written(t, set, capture).Release(true); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if _, err := batch.Release(true); err != nil || len(glob(dir, markers))+len(glob(dir, "sub/"+markers)) != 0 {
+	if _, err := tree.Release(true); err != nil || len(glob(dir, markers))+len(glob(dir, "sub/"+markers)) != 0 {
 		t.Errorf("after a run that finished, the markers are %v (error: %v)", glob(dir, markers), err)
 	}
 }
 
-func TestTheSetsOfAKilledBatchStayUnfinished(t *testing.T) {
+func TestTheSetsOfAKilledTreeStayUnfinished(t *testing.T) {
 	dir, killed := t.TempDir(), t.TempDir()
-	batch, _ := claimedBatch(t, dir, "a", "b")
+	tree, _ := begunTree(t, dir, "a", "b")
 	copyErr := os.CopyFS(killed, os.DirFS(dir))
-	if _, err := batch.Release(true); err != nil || copyErr != nil {
+	if _, err := tree.Release(true); err != nil || copyErr != nil {
 		t.Fatal(err, copyErr)
 	}
-	if busy, unfinished := surveyAlone(t, killed, "b"); busy || !unfinished {
+	if busy, unfinished := preflightAlone(t, killed, "b"); busy || !unfinished {
 		t.Errorf("busy is %v, and unfinished %v", busy, unfinished)
 	}
-	batch, _ = claimedBatch(t, killed, "a", "c")
-	_, err := batch.Release(true)
-	if _, unfinished := surveyAlone(t, killed, "b"); err != nil || !unfinished || len(glob(killed, markers)) != 1 {
-		t.Errorf("a later batch without b left the markers %v (error: %v)", glob(killed, markers), err)
+	tree, _ = begunTree(t, killed, "a", "c")
+	_, err := tree.Release(true)
+	if _, unfinished := preflightAlone(t, killed, "b"); err != nil || !unfinished || len(glob(killed, markers)) != 1 {
+		t.Errorf("a later tree without b left the markers %v (error: %v)", glob(killed, markers), err)
 	}
 }

@@ -11,14 +11,6 @@ import (
 	"github.com/capsplit/capsplit/split/files/internal/backend"
 )
 
-// This file writes the files of a split end to end: as a zip file, as a tar
-// file, or each after its length.
-//
-// Members are read back, named, checksummed and compressed in batches on all
-// cores, and written in order. No byte depends on the number of threads. The
-// formats are written here because archive/zip keeps every member in memory, and
-// both it and archive/tar take one member at a time.
-
 // BundleKind is a format of bundle.
 type BundleKind uint8
 
@@ -37,31 +29,39 @@ type entry struct {
 	crc          uint32
 }
 
-// A layout is what one Kind puts around the members.
+// A layout is what one BundleKind puts around the members.
+//
+// Zip and tar are written here and not by a library, because a bundle may have millions of
+// tiny members. The zip writers keep each member's header in memory until the end, which is
+// more than a run may spend on a session. Formatting a header with archive/tar costs more
+// than all the rest of a small member's split.
 type layout interface {
 	// appendHeader may be called from any goroutine.
 	appendHeader(dst []byte, e *entry) []byte
 	// padding returns how many zeros follow a member's content.
 	padding(stored int64) int
-	// note is told of the members in order, with the offsets of their headers.
-	note(e *entry, offset int64) error
+	// record is told of the members in order, with the offsets of their headers.
+	record(e *entry, offset int64) error
 	// finish writes what follows the last member, which ends at an offset.
 	finish(out io.Writer, offset int64) error
 }
 
-// A BundleWriter writes one bundle. After an error, the bundle is of no use.
+// A BundleWriter writes the files of a split end to end: as a zip file, as a tar file, or each
+// after its length. Members are read back, named, checksummed and compressed in chunks on
+// all cores, and written in order. No byte depends on the number of threads. After an
+// error, the bundle is of no use.
 type BundleWriter struct {
 	out    output
 	kind   BundleKind
 	layout layout
 	space  *fsys.ScratchSpace
 	// compression is that of the members' own content, and deflate is zip's.
-	compression backend.Compression
+	compression Compression
 	deflate     bool
 
-	packers []*packer
-	spare   sync.Pool
-	members uint64
+	packers    []*packer
+	freeChunks sync.Pool
+	members    uint64
 }
 
 // MemberCompression returns how the members of a bundle are compressed in
@@ -76,16 +76,23 @@ func MemberCompression(kind BundleKind, c Compression) Compression {
 // NewBundleWriter returns a writer that keeps what it must in some scratch space.
 func NewBundleWriter(out io.Writer, kind BundleKind, c Compression, space *fsys.ScratchSpace) *BundleWriter {
 	own := MemberCompression(kind, c)
-	w := &BundleWriter{out: output{to: out}, kind: kind, space: space, compression: backend.Compression(own), deflate: own != c}
-	w.layout = [...]layout{Zip: &zipLayout{deflated: w.deflate, directory: space.NewLog()}, Tar: tarLayout{}, Frames: frameLayout{}}[kind]
+	w := &BundleWriter{out: output{to: out}, kind: kind, space: space, compression: own, deflate: own != c}
+	switch kind {
+	case Zip:
+		w.layout = &zipLayout{deflated: w.deflate, directory: space.NewLog()}
+	case Tar:
+		w.layout = tarLayout{}
+	case Frames:
+		w.layout = frameLayout{}
+	}
 	return w
 }
 
 // Members returns how many members have been added.
 func (w *BundleWriter) Members() uint64 { return w.members }
 
-// Add writes the files of a gathering that has been closed.
-func (w *BundleWriter) Add(ctx context.Context, g *Gathering, threads int) error {
+// Add writes the files of a set that has been closed.
+func (w *BundleWriter) Add(ctx context.Context, set *Gathering, threads int) error {
 	if threads <= 0 {
 		threads = runtime.GOMAXPROCS(0)
 	}
@@ -94,33 +101,34 @@ func (w *BundleWriter) Add(ctx context.Context, g *Gathering, threads int) error
 		w.packers = append(w.packers, &packer{BundleWriter: w})
 	}
 	if threads > 1 {
-		return w.addInParallel(ctx, g, threads)
+		return w.addInParallel(ctx, set, threads)
 	}
-	for b := range w.batches(g) {
-		w.packers[0].pack(ctx, g, b)
-		if err := w.commit(ctx, b); err != nil {
+	for chunk := range w.chunks(set) {
+		w.packers[0].pack(ctx, set, chunk)
+		if err := w.commit(ctx, chunk); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// maxPackers keeps their buffers within the memory that the lanes have given back.
+// maxPackers keeps the packers' buffers within the memory that the closed writers have freed.
 const maxPackers = DefaultMemory / (4 << 20)
 
-func (w *BundleWriter) addInParallel(ctx context.Context, g *Gathering, threads int) (err error) {
+func (w *BundleWriter) addInParallel(ctx context.Context, set *Gathering, threads int) (err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	ordered, unpacked := make(chan *batch, threads+1), make(chan *batch)
+	ordered := make(chan *memberChunk, threads+1)
+	unpacked := make(chan *memberChunk)
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	workers.Go(func() {
 		defer close(ordered)
 		defer close(unpacked)
-		for b := range w.batches(g) {
-			b.packed.Add(1)
-			ordered <- b
-			unpacked <- b
+		for chunk := range w.chunks(set) {
+			chunk.packed.Add(1)
+			ordered <- chunk
+			unpacked <- chunk
 			if ctx.Err() != nil {
 				return
 			}
@@ -128,16 +136,17 @@ func (w *BundleWriter) addInParallel(ctx context.Context, g *Gathering, threads 
 	})
 	for _, p := range w.packers[:threads] {
 		workers.Go(func() {
-			for b := range unpacked {
-				p.pack(ctx, g, b)
-				b.packed.Done()
+			for chunk := range unpacked {
+				p.pack(ctx, set, chunk)
+				chunk.packed.Done()
 			}
 		})
 	}
-	for b := range ordered {
-		b.packed.Wait()
+	for chunk := range ordered {
+		chunk.packed.Wait()
 		if err == nil {
-			if err = w.commit(ctx, b); err != nil {
+			err = w.commit(ctx, chunk)
+			if err != nil {
 				stop()
 			}
 		}
@@ -145,43 +154,43 @@ func (w *BundleWriter) addInParallel(ctx context.Context, g *Gathering, threads 
 	return cmp.Or(err, ctx.Err())
 }
 
-// commit writes a batch that has been packed.
-func (w *BundleWriter) commit(ctx context.Context, b *batch) error {
-	defer w.spare.Put(b)
-	if b.err != nil {
-		return b.err
+// commit writes a chunk that has been packed.
+func (w *BundleWriter) commit(ctx context.Context, chunk *memberChunk) error {
+	defer w.freeChunks.Put(chunk)
+	if chunk.err != nil {
+		return chunk.err
 	}
-	for i := range b.entries {
-		if err := w.layout.note(&b.entries[i], w.out.offset+b.offsets[i]); err != nil {
+	for i := range chunk.entries {
+		if err := w.layout.record(&chunk.entries[i], w.out.offset+chunk.offsets[i]); err != nil {
 			return err
 		}
 	}
-	w.members += uint64(len(b.entries))
-	if _, err := w.out.Write(b.bytes); err != nil || !b.isLarge() {
+	w.members += uint64(len(chunk.entries))
+	if _, err := w.out.Write(chunk.bytes); err != nil || !chunk.isLarge() {
 		return err
 	}
-	return w.copyLarge(ctx, b)
+	return w.copyLarge(ctx, chunk)
 }
 
 // copyLarge writes the content of a member that no buffer holds.
-func (w *BundleWriter) copyLarge(ctx context.Context, b *batch) error {
-	stored := b.entries[0].stored
-	var reader backend.GatheredReader
-	if b.compressed != nil {
-		defer b.compressed.Free()
-	} else if err := b.members[0].Open(&reader); err != nil {
+func (w *BundleWriter) copyLarge(ctx context.Context, chunk *memberChunk) error {
+	stored := chunk.entries[0].stored
+	var reader backend.SpooledReader
+	if chunk.compressed != nil {
+		defer chunk.compressed.Close()
+	} else if err := chunk.members[0].open(&reader); err != nil {
 		return err
 	}
-	for offset := int64(0); offset < stored; offset += batchBytes {
+	for offset := int64(0); offset < stored; offset += chunkBytes {
 		err := ctx.Err()
-		b.bytes = sized(b.bytes, min(stored-offset, batchBytes))
-		if err == nil && b.compressed != nil {
-			_, err = b.compressed.ReadAt(b.bytes, offset)
+		chunk.bytes = sized(chunk.bytes, min(stored-offset, chunkBytes))
+		if err == nil && chunk.compressed != nil {
+			_, err = chunk.compressed.ReadAt(chunk.bytes, offset)
 		} else if err == nil {
-			err = reader.Fill(b.bytes)
+			err = reader.Fill(chunk.bytes)
 		}
 		if err == nil {
-			_, err = w.out.Write(b.bytes)
+			_, err = w.out.Write(chunk.bytes)
 		}
 		if err != nil {
 			return err
@@ -232,3 +241,14 @@ func (o *output) flush() (err error) {
 	}
 	return err
 }
+
+// frameLayout puts only its length before each member.
+type frameLayout struct{}
+
+func (frameLayout) appendHeader(dst []byte, e *entry) []byte {
+	return le.AppendUint64(dst, uint64(e.stored))
+}
+
+func (frameLayout) padding(int64) int             { return 0 }
+func (frameLayout) record(*entry, int64) error    { return nil }
+func (frameLayout) finish(io.Writer, int64) error { return nil }

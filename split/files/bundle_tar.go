@@ -5,7 +5,7 @@ import (
 	"strconv"
 )
 
-// Where the fields of a ustar header are. Frozen: they are POSIX's.
+// These are the offsets of the fields of a POSIX ustar header, and their limits.
 const (
 	tarBlock                                                   = 512
 	tarMode, tarOwner, tarGroup, tarSize, tarTime, tarChecksum = 100, 108, 116, 124, 136, 148
@@ -26,7 +26,8 @@ func (t tarLayout) appendHeader(dst []byte, e *entry) []byte {
 		records = appendPaxRecord(records, "path", e.name)
 	}
 	if size > maxTarNumber {
-		records, size = appendPaxRecord(records, "size", strconv.AppendInt(nil, size, 10)), 0
+		records = appendPaxRecord(records, "size", strconv.AppendInt(nil, size, 10))
+		size = 0
 	}
 	if len(records) > 0 {
 		dst = appendUstar(dst, tarExtension, []byte("PaxHeader"), int64(len(records)), e.seconds)
@@ -74,8 +75,8 @@ func putOctal(field []byte, number int64) {
 	}
 }
 
-func (tarLayout) padding(stored int64) int { return int(-stored & (tarBlock - 1)) }
-func (tarLayout) note(*entry, int64) error { return nil }
+func (tarLayout) padding(stored int64) int   { return int(-stored & (tarBlock - 1)) }
+func (tarLayout) record(*entry, int64) error { return nil }
 
 // finish writes two empty blocks.
 func (tarLayout) finish(out io.Writer, _ int64) error {

@@ -196,7 +196,7 @@ func TestSizesAndOffsetsBeyondTheirFields(t *testing.T) {
 	head, tail := z.appendHeader(nil, giant), bytes.NewBuffer(z.appendHeader(nil, next))
 	offset := int64(len(head)) + giant.size
 	end := offset + int64(tail.Len())
-	if err := errors.Join(z.note(giant, 0), z.note(next, offset), z.finish(tail, end)); err != nil {
+	if err := errors.Join(z.record(giant, 0), z.record(next, offset), z.finish(tail, end)); err != nil {
 		t.Fatal(err)
 	}
 	file := &sparse{head, tail.Bytes(), offset + int64(tail.Len())}

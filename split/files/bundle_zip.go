@@ -10,8 +10,8 @@ import (
 	"github.com/capsplit/capsplit/internal/fsys"
 )
 
-// Frozen: these are zip's. A number that does not fit its field is all ones there,
-// and stands in a zip64 record.
+// These are from the zip specification. A number that does not fit its field is all ones
+// there, and stands in a zip64 record.
 const (
 	localSignature, centralSignature                     = 0x04034b50, 0x02014b50
 	endSignature, zip64EndSignature, zip64EndLocatorMark = 0x06054b50, 0x06064b50, 0x07064b50
@@ -32,9 +32,9 @@ var le = binary.LittleEndian
 // zipLayout keeps the central directory in scratch space until the end.
 type zipLayout struct {
 	deflated  bool
-	directory *fsys.ScratchLog
+	directory *fsys.Spool
 	members   uint64
-	record    []byte
+	buffer    []byte
 }
 
 func (z *zipLayout) appendHeader(dst []byte, e *entry) []byte {
@@ -48,26 +48,32 @@ func (z *zipLayout) appendHeader(dst []byte, e *entry) []byte {
 
 func (*zipLayout) padding(int64) int { return 0 }
 
-func (z *zipLayout) note(e *entry, offset int64) error {
+func (z *zipLayout) record(e *entry, offset int64) error {
 	var wide []int64
 	if max(e.size, e.stored, offset) >= math.MaxUint32 {
-		wide, offset = []int64{e.size, e.stored, offset}, math.MaxUint32
+		wide = []int64{e.size, e.stored, offset}
+		offset = math.MaxUint32
 	}
-	r := le.AppendUint16(le.AppendUint32(z.record[:0], centralSignature), madeOnUnix|zip64Version)
+	r := le.AppendUint16(le.AppendUint32(z.buffer[:0], centralSignature), madeOnUnix|zip64Version)
 	r = append(z.appendCommon(r, e, len(wide)), 0, 0, 0, 0, 0, 0) // no comment, the first disk, not text
 	r = le.AppendUint32(le.AppendUint32(r, (regularFile|memberMode)<<16), uint32(offset))
-	z.record = appendExtras(append(r, e.name...), e, wide)
+	z.buffer = appendExtras(append(r, e.name...), e, wide)
 	z.members++
-	_, err := z.directory.Write(z.record)
+	_, err := z.directory.Write(z.buffer)
 	return err
 }
 
 // appendCommon appends the fields that both headers have. With any zip64 fields, the sizes are among those.
 func (z *zipLayout) appendCommon(dst []byte, e *entry, zip64Fields int) []byte {
 	var flags, method, extra uint16
-	version, size, stored := uint16(baseVersion), uint32(e.size), uint32(e.stored)
+	version := uint16(baseVersion)
+	size := uint32(e.size)
+	stored := uint32(e.stored)
 	if zip64Fields > 0 {
-		version, size, stored, extra = zip64Version, math.MaxUint32, math.MaxUint32, uint16(4+8*zip64Fields)
+		version = zip64Version
+		size = math.MaxUint32
+		stored = math.MaxUint32
+		extra = uint16(4 + 8*zip64Fields)
 	}
 	if utf8.Valid(e.name) {
 		flags = utf8Flag
@@ -81,7 +87,8 @@ func (z *zipLayout) appendCommon(dst []byte, e *entry, zip64Fields int) []byte {
 	return le.AppendUint16(le.AppendUint16(dst, uint16(len(e.name))), extra+timeExtraSize)
 }
 
-// appendExtras appends any zip64 fields, and the time. The one in the header has no zone, so readers take it for local time.
+// appendExtras appends any zip64 fields, and the time in UTC. The DOS time in the header has
+// no zone, so readers would take that for local time.
 func appendExtras(dst []byte, e *entry, fields []int64) []byte {
 	if len(fields) > 0 {
 		dst = le.AppendUint16(le.AppendUint16(dst, zip64Extra), uint16(8*len(fields)))
@@ -105,7 +112,7 @@ func dosTime(seconds int64) uint32 {
 
 func (z *zipLayout) finish(out io.Writer, offset int64) error {
 	size := z.directory.Size()
-	if _, err := io.CopyBuffer(out, io.NewSectionReader(z.directory, 0, size), make([]byte, min(size+1, batchBytes))); err != nil {
+	if _, err := io.CopyBuffer(out, io.NewSectionReader(z.directory, 0, size), make([]byte, min(size+1, chunkBytes))); err != nil {
 		return err
 	}
 	var end []byte

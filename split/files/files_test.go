@@ -136,7 +136,7 @@ func TestOutputsAreExactlyTheInputWhateverTheResources(t *testing.T) {
 			Resources: files.Resources{
 				Threads: rapid.IntRange(1, 7).Draw(t, "threads"), OpenFiles: rapid.IntRange(1, 9).Draw(t, "open files"), Memory: rapid.IntRange(1, 400_000).Draw(t, "memory"),
 			},
-			batchBytes: rapid.IntRange(1, 200_000).Draw(t, "window"), serial: rapid.Bool().Draw(t, "serial"),
+			batchBytes: rapid.IntRange(1, 200_000).Draw(t, "batch"), serial: rapid.Bool().Draw(t, "serial"),
 		}.run(capture)
 		if err != nil || !maps.EqualFunc(contents(t, set.Dir), want, bytes.Equal) {
 			t.Fatalf("the files differ from those of a plain run (error: %v)", err)

@@ -10,16 +10,15 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/capsplit/capsplit/internal/fsys"
 )
 
-// A marker is a file that stands beside the outputs until they are whole. The
-// run holds a lock on it, which tells a live run from one that died.
-// After a line for people, it may list the names of other markers that it stands for.
+// A marker is a file that stands beside the outputs until they are whole. The run holds a
+// lock on it, which tells a live run from one that died. After a line for people, it may
+// list the names of other markers that it stands for.
 type marker struct {
 	file *os.File
 	// inherited is set if an earlier run had left it.
@@ -45,8 +44,8 @@ func (s *Set) markerName() string {
 	return fmt.Sprintf("%s.%d-of-%d", markerStem(s.family()), s.Shard.Index, s.Shard.Count)
 }
 
-// sharesMarker reports whether a marker stands for some of the set's files. Only
-// the other shards of the same division are sure to have none of them.
+// sharesMarker reports whether a marker stands for some of the set's files. The marker of
+// another shard does not, if both divide the buckets into the same number of shards.
 func (s *Set) sharesMarker(name string) bool {
 	if !IsMarker(name) || !strings.HasPrefix(name, markerStem(s.family())) {
 		return false
@@ -87,15 +86,15 @@ func listedIn(file *os.File) (names []string) {
 	return names
 }
 
-// raiseMarker creates and locks a marker, or takes over a dead run's. It returns
-// nil if a live run holds it.
-func raiseMarker(path, outputs string) (*marker, error) {
+// acquireMarker creates and locks a marker, or takes over a dead run's. It returns nil if a
+// live run holds it.
+func acquireMarker(path, outputs string) (*marker, error) {
 	for replaced := false; ; {
 		file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|fsys.NoFollow, 0o666)
 		if err != nil {
 			return nil, err
 		}
-		lockErr := lockPatiently(file)
+		lockErr := fsys.Lock(file)
 		if errors.Is(lockErr, fsys.ErrLocked) {
 			return nil, file.Close()
 		}
@@ -107,10 +106,11 @@ func raiseMarker(path, outputs string) (*marker, error) {
 		switch {
 		case named && lockErr != nil && size > 0 && !replaced:
 			// Without locks its run may be alive. It will find its marker replaced, and fail.
-			replaced, err = true, fsys.RemoveLocked(file)
+			replaced = true
+			err = fsys.RemoveLocked(file)
 		case named:
 			if size == 0 {
-				// The name does the work, so a full disk need not stop the run here.
+				// Only the marker's name matters, so a full disk need not stop the run here.
 				_, _ = file.WriteString(markerText(outputs))
 			}
 			return &marker{file, size > 0 || replaced}, nil
@@ -123,16 +123,6 @@ func raiseMarker(path, outputs string) (*marker, error) {
 	}
 }
 
-// lockPatiently outwaits another run that is only testing the lock.
-func lockPatiently(file *os.File) error {
-	err := fsys.Lock(file)
-	for tries := 0; tries < 3 && errors.Is(err, fsys.ErrLocked); tries++ {
-		time.Sleep(time.Millisecond)
-		err = fsys.Lock(file)
-	}
-	return err
-}
-
 // A lockError is a failure to lock that is not due to another run.
 type lockError struct{ cause error }
 
@@ -142,8 +132,8 @@ func markerText(outputs string) string {
 	return fmt.Sprintf("capsplit has not finished writing the outputs of %q.\n", outputs)
 }
 
-// leaveMarker makes a marker that no run holds, unless there is one.
-func leaveMarker(path, outputs string) error {
+// createMarker makes a marker that no run holds, unless there is one.
+func createMarker(path, outputs string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
 		return nil
@@ -151,7 +141,7 @@ func leaveMarker(path, outputs string) error {
 	if err != nil {
 		return err
 	}
-	_, _ = file.WriteString(markerText(outputs)) // the name does the work
+	_, _ = file.WriteString(markerText(outputs)) // only the marker's name matters
 	return file.Close()
 }
 
@@ -175,12 +165,13 @@ func (m *marker) check() error {
 	return nil
 }
 
-// lower gives up the lock, and removes the marker if the outputs are whole. One
-// that has been removed is put back if it can be, and another run's is left alone.
-func (m *marker) lower(finished bool) error {
+// release unlocks the marker, and removes it if the outputs are whole. If the marker has been
+// removed meanwhile, it is put back where possible. Another run's marker is left alone.
+func (m *marker) release(finished bool) error {
 	path := m.file.Name()
 	if err := m.check(); err != nil {
-		_, _ = m.file.Close(), leaveMarker(path, "a run that failed")
+		_ = m.file.Close()
+		_ = createMarker(path, "a run that failed")
 		if !finished {
 			return nil
 		}

@@ -34,12 +34,12 @@ const oneFileMemory = 1 << 20
 // CreateOneFile opens the path as given, so it may be a link, a FIFO or a device.
 func CreateOneFile(ctx context.Context, path string, format Format, options fsys.TargetOptions) (*OneFile, error) {
 	o := &OneFile{}
-	if err := o.raiseMarker(path); err != nil {
+	if err := o.acquireMarker(path); err != nil {
 		return nil, err
 	}
 	target, err := o.openTarget(ctx, path, format, options)
 	if err != nil {
-		return nil, errors.Join(err, o.lowerMarker(!o.Unfinished))
+		return nil, errors.Join(err, o.releaseMarker(!o.Unfinished))
 	}
 	if err := o.begin(target, format); err != nil {
 		return nil, errors.Join(err, o.Release(false))
@@ -54,9 +54,9 @@ func AdoptOneFile(file *os.File, name string, format Format) (*OneFile, error) {
 }
 
 func (o *OneFile) begin(target backend.Target, format Format) (err error) {
-	pattern := lane{format: format, appending: target.Earlier != nil, sole: &session.Key{}, path: target.Path}
-	o.store = backend.InOneFile(target, pattern.storeOptions())
-	o.Writer, err = newWriter(pattern, Resources{Threads: 1, Memory: oneFileMemory}, func() backend.Store { return o.store })
+	template := writer{format: format, appending: target.Earlier != nil, sole: &session.Key{}, path: target.Path}
+	o.store = backend.InOneFile(target, template.storeOptions())
+	o.Writer, err = newWriters(template, Resources{Threads: 1, Memory: oneFileMemory}, func() backend.Store { return o.store })
 	return err
 }
 
@@ -70,17 +70,18 @@ func (o *OneFile) remove() error {
 	return os.Remove(named.path)
 }
 
-// raiseMarker marks a regular file as unfinished, if its directory allows. A
+// acquireMarker marks a regular file as unfinished, if its directory allows. A
 // file may be writable where its directory is not.
-func (o *OneFile) raiseMarker(path string) (err error) {
+func (o *OneFile) acquireMarker(path string) (err error) {
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		return nil
 	}
-	dir, name := filepath.Dir(path), filepath.Base(path)
+	dir := filepath.Dir(path)
+	name := filepath.Base(path)
 	markerPath := filepath.Join(dir, markerStem(name))
 	_, err = os.Lstat(markerPath)
 	o.Unfinished = err == nil
-	o.marker, err = raiseMarker(markerPath, name)
+	o.marker, err = acquireMarker(markerPath, name)
 	if err == nil && o.marker == nil {
 		return busyError(dir, name)
 	}
@@ -90,11 +91,11 @@ func (o *OneFile) raiseMarker(path string) (err error) {
 	return nil
 }
 
-func (o *OneFile) lowerMarker(finished bool) error {
+func (o *OneFile) releaseMarker(finished bool) error {
 	if o.marker == nil {
 		return nil
 	}
-	return o.marker.lower(finished)
+	return o.marker.release(finished)
 }
 
 func (o *OneFile) openTarget(ctx context.Context, path string, format Format, options fsys.TargetOptions) (backend.Target, error) {
@@ -149,7 +150,7 @@ func (o *OneFile) Audit() (err error) {
 	return err
 }
 
-// Replaces reports whether a run that finishes gives up an earlier file.
+// Replaces reports whether a run that finishes deletes an earlier file.
 func (o *OneFile) Replaces() bool { return o.target != nil && o.target.Replaces() }
 
 // CanUndo reports whether there was a file, which a run that does not finish leaves as it was.
@@ -168,13 +169,15 @@ func (o *OneFile) Release(finished bool) (err error) {
 		err = o.target.Commit()
 	}
 	if finished && err == nil {
-		return fsys.Cleanup(o.lowerMarker(true))
+		return fsys.Cleanup(o.releaseMarker(true))
 	}
 	whole := false
 	// A file that has taken the name of the one that was appended to is not cut.
 	if o.CanUndo() && (o.Replaces() || o.named == nil || o.named.check(0) == nil) {
 		undoErr := o.target.Undo()
-		o.undone, whole, err = true, undoErr == nil && !o.Unfinished, errors.Join(err, undoErr)
+		o.undone = true
+		whole = undoErr == nil && !o.Unfinished
+		err = errors.Join(err, undoErr)
 	}
-	return errors.Join(err, o.lowerMarker(whole))
+	return errors.Join(err, o.releaseMarker(whole))
 }

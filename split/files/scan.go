@@ -15,17 +15,18 @@ import (
 	"github.com/capsplit/capsplit/split/files/internal/backend"
 )
 
-// A sightedMarker is one that stands for some of a set's files.
-type sightedMarker struct {
+// A foundMarker is a marker that stands for some of a set's files.
+type foundMarker struct {
 	name string
 	live bool
 	// shared is set if it stands for other sets too.
 	shared bool
 }
 
-// scan visits the outputs and the markers of sets that share a directory. Either
-// function may be nil, and some markers may be ignored. It returns the sum of the other files with their extension.
-func scan(ctx context.Context, sets []*Set, output func(*Set, string) error, marker func(*Set, sightedMarker), ignored ...string) (strangers backend.Sum, err error) {
+// scan visits the outputs and the markers of sets that share a directory, except the ignored
+// markers. Either function may be nil. It returns the sum of the foreign files: those that
+// have the sets' extension but are not their outputs.
+func scan(ctx context.Context, sets []*Set, output func(*Set, string) error, marker func(*Set, foundMarker), ignored ...string) (foreign backend.NameSum, err error) {
 	index := setIndex{sets: sets}
 	extension := sets[0].Format.extension()
 	err = eachName(ctx, sets[0], func(name string) error {
@@ -35,14 +36,14 @@ func scan(ctx context.Context, sets []*Set, output func(*Set, string) error, mar
 			}
 		}
 		if strings.HasSuffix(name, extension) {
-			strangers = strangers.Plus(backend.SumOf(name))
+			foreign = foreign.Plus(backend.SumOf(name))
 		}
 		if marker == nil || !IsMarker(name) || slices.Contains(ignored, name) {
 			return nil
 		}
-		return index.sight(name, marker)
+		return index.visitMarker(name, marker)
 	})
-	return strangers, err
+	return foreign, err
 }
 
 // A setIndex finds the sets of one directory by the names of their files and markers.
@@ -72,16 +73,16 @@ func (x *setIndex) owner(name string, accepts func(*Set, string) bool) *Set {
 	return nil
 }
 
-// sight shows a marker to each set that it stands for.
-func (x *setIndex) sight(name string, visit func(*Set, sightedMarker)) error {
+// visitMarker calls visit for each set that a marker stands for.
+func (x *setIndex) visitMarker(name string, visit func(*Set, foundMarker)) error {
 	live, others, err := inspectMarker(filepath.Join(x.sets[0].Path(), name))
 	if set := x.owner(name, (*Set).sharesMarker); set != nil {
-		visit(set, sightedMarker{name, live, false})
+		visit(set, foundMarker{name, live, false})
 		return err
 	}
 	for _, other := range others {
 		if set := x.owner(other, (*Set).sharesMarker); set != nil {
-			visit(set, sightedMarker{name, live, true})
+			visit(set, foundMarker{name, live, true})
 		}
 	}
 	return nil

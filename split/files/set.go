@@ -37,7 +37,8 @@ type Set struct {
 	// Shard limits the set to some of the buckets.
 	Shard   session.Shard
 	Earlier Earlier
-	// Readers are the most who may read the files. Survey narrows them to those of the files that are replaced.
+	// Readers limits who may read the files. Preflight narrows it to the readers of the files
+	// that are replaced.
 	Readers fsys.Readers
 	// Live is set for an input that may never end. Pcapng secrets and names then
 	// reach only the files that had packets shortly before them.
@@ -46,8 +47,8 @@ type Set struct {
 	Exact []string
 
 	found findings
-	// place is set if the set is one of a Batch.
-	place *place
+	// treeDir is set if the set is in a Tree.
+	treeDir *treeDir
 }
 
 // Path returns the directory that holds the set.
@@ -81,7 +82,7 @@ func (s *Set) appendName(dst []byte, key *session.Key, part uint32, extension st
 	return dst
 }
 
-// subdirOf is frozen: the low byte of the name's XXH64.
+// subdirOf returns the low byte of the name's XXH64. Users rely on it, so it must not change.
 func subdirOf(name []byte) uint8 { return uint8(xxhash.Sum64(name)) }
 
 func subdirName(number uint8) string {
@@ -98,7 +99,7 @@ func (s *Set) owns(name string) bool {
 	middle := strings.TrimSuffix(strings.TrimPrefix(filepath.Base(name), s.Prefix+"."), extension)
 	part := uint64(1)
 	key, ok := s.Group.ParseName(middle) // which may have dots of its own
-	if dot := strings.LastIndexByte(middle, '.'); !ok && dot >= 0 && s.Format.Type == Pcap {
+	if dot := strings.LastIndexByte(middle, '.'); !ok && dot >= 0 && fileTypes[s.Format.Type].hasParts {
 		part, _ = strconv.ParseUint(middle[dot+1:], 10, 31) // nonsense fails the comparison below
 		key, ok = s.Group.ParseName(middle[:dot])
 	}
@@ -137,10 +138,11 @@ func (s *Set) soleKey() *session.Key {
 // group and format could produce.
 func PrefixOf(name string) (prefix string, ok bool) {
 	stem := strings.TrimSuffix(strings.TrimSuffix(name, ".gz"), ".zst")
-	if extension := filepath.Ext(stem); extension != ".pcap" && extension != ".pcapng" && extension != ".bin" {
+	extension := filepath.Ext(stem)
+	if !slices.ContainsFunc(fileTypes[:], func(t fileType) bool { return t.extension == extension }) {
 		return "", false
 	}
-	stem = strings.TrimSuffix(stem, filepath.Ext(stem))
+	stem = strings.TrimSuffix(stem, extension)
 	prefix, ok = cutBucketName(stem)
 	if ok {
 		return prefix, true

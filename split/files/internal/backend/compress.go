@@ -83,7 +83,8 @@ func (c *gzipCodec) appendPiece(dst, data []byte, _ bool) (_ []byte, err error) 
 	} else if c.writer, err = gzip.NewWriterLevel(out, gzip.BestSpeed); err != nil {
 		return nil, err
 	}
-	if _, err = c.writer.Write(data); err == nil {
+	_, err = c.writer.Write(data)
+	if err == nil {
 		err = c.writer.Close()
 	}
 	return out.Bytes(), err

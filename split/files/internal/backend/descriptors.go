@@ -9,13 +9,13 @@ import (
 type descriptor struct {
 	file         fsys.File
 	name         string
-	place        int // in the ledger
+	index        int // in the FileList, or notListed
 	owner        *pool.File
 	newer, older uint32
 }
 
 // descriptors keeps the most recently used files open. A pool.File's Handle is
-// its place in slots. Slot 0 closes the ring: newer leads from it to the least
+// its index in slots. Slot 0 closes the ring: newer leads from it to the least
 // recently used file.
 type descriptors struct {
 	slots        []descriptor
@@ -43,7 +43,8 @@ func (d *descriptors) add(owner *pool.File, file fsys.File, name string) *descri
 		d.free = append(d.free, uint32(len(d.slots)))
 		d.slots = append(d.slots, descriptor{})
 	}
-	owner.Handle, d.free = d.free[len(d.free)-1], d.free[:len(d.free)-1]
+	owner.Handle = d.free[len(d.free)-1]
+	d.free = d.free[:len(d.free)-1]
 	d.slots[owner.Handle] = descriptor{file: file, name: name, owner: owner}
 	d.count++
 	return d.link(owner.Handle)
@@ -73,5 +74,6 @@ func (d *descriptors) link(at uint32) *descriptor {
 
 func (d *descriptors) unlink(at uint32) {
 	slot := &d.slots[at]
-	d.slots[slot.older].newer, d.slots[slot.newer].older = slot.newer, slot.older
+	d.slots[slot.older].newer = slot.newer
+	d.slots[slot.newer].older = slot.older
 }

@@ -11,16 +11,16 @@ import (
 	"github.com/capsplit/capsplit/split/files/internal/pool"
 )
 
-// A Place is a directory and the way in which its files are named.
-type Place struct {
+// DirOptions describe a directory and the way in which its files are named.
+type DirOptions struct {
 	Dir  fsys.Dir
 	Path string
 	// Permissions are those of new files.
 	Permissions fs.FileMode
 	// Name returns a file's name, and sees to it that its subdirectory exists.
 	Name func(file *pool.File) (string, error)
-	// Ledger is filled in, listing up to MaxListed files, or all when appending.
-	Ledger    *Ledger
+	// List is filled in, listing up to MaxListed files, or all when appending.
+	List      *FileList
 	MaxListed int
 	// Wrote, if set, is told the path of each file that is created or added to.
 	Wrote func(path string)
@@ -28,26 +28,27 @@ type Place struct {
 
 // directory stores each file under its own name.
 type directory struct {
-	Place
+	DirOptions
 	Options
 	codec  codec
 	packed []byte
 	open   descriptors
-	// books spares a failed open for a new file, and catches a stranger's in its place.
-	books bookkeeper
+	// written saves trying to open a file that is new. It also keeps the store from
+	// appending to a file of that name that something else has made.
+	written fileIndex
 }
 
 // InDirectory returns a store that keeps at most maxOpen files open.
-func InDirectory(place Place, maxOpen int, o Options) Store {
-	d := &directory{Place: place, Options: o, codec: newCodec(o.Compression), open: newDescriptors(maxOpen)}
-	d.books = (bookkeeper{Ledger: place.Ledger, maxListed: place.MaxListed})
+func InDirectory(dir DirOptions, maxOpen int, o Options) Store {
+	d := &directory{DirOptions: dir, Options: o, codec: newCodec(o.Compression), open: newDescriptors(maxOpen)}
+	d.written = fileIndex{FileList: dir.List, maxListed: dir.MaxListed}
 	if o.Append {
-		d.books.maxListed = math.MaxInt
+		d.written.maxListed = math.MaxInt
 	}
 	return d
 }
 
-func (d *directory) Files() uint64 { return d.Ledger.Sum.Count }
+func (d *directory) Files() uint64 { return d.List.Sum.Count }
 
 func (d *directory) path(name string) string { return filepath.Join(d.Path, name) }
 
@@ -57,7 +58,7 @@ func (d *directory) Append(file *pool.File, data []byte, header int) error {
 		return err
 	}
 	// A listed file that had to be created again keeps its entry, which then shows the loss.
-	begins := out.place == notListed && (created || d.Options.Append)
+	begins := out.index == notListed && (created || d.Options.Append)
 	if begins {
 		var size int64
 		if !created {
@@ -65,15 +66,15 @@ func (d *directory) Append(file *pool.File, data []byte, header int) error {
 				return d.explain("append to", out.name, err)
 			}
 		}
-		out.place = d.books.begin(out.name, file.Hash+file.Part, size)
+		out.index = d.written.add(out.name, file.Hash+file.Part, size)
 	}
 	if !created {
 		data = data[header:]
 	}
 	growth, err := d.write(out.file, data, begins || created)
 	if err == nil {
-		if out.place != notListed {
-			d.Ledger.Listed[out.place].Size += int64(growth)
+		if out.index != notListed {
+			d.List.Listed[out.index].Size += int64(growth)
 		}
 		if begins && d.Wrote != nil {
 			d.Wrote(d.path(out.name))
@@ -83,7 +84,7 @@ func (d *directory) Append(file *pool.File, data []byte, header int) error {
 	name := out.name
 	err = writeError(d.path(name), err)
 	if begins {
-		d.books.cancel(name, out.place)
+		d.written.undoAdd(name, out.index)
 	}
 	if created {
 		_ = d.open.close(file) // the write's error is the one to report
@@ -109,13 +110,13 @@ func (d *directory) write(file fsys.File, data []byte, begins bool) (growth int,
 		data = d.packed
 	}
 	if len(removed) > 0 {
-		if err := takeBack(file, len(removed), nil); err != nil {
+		if err := truncateBy(file, len(removed), nil); err != nil {
 			return 0, err
 		}
 	}
 	written, err := file.Write(data)
 	if err != nil {
-		if undoErr := takeBack(file, written, removed); undoErr != nil {
+		if undoErr := truncateBy(file, written, removed); undoErr != nil {
 			return 0, fmt.Errorf("%w, and the file may end inside a packet (%w)", err, undoErr)
 		}
 	}
@@ -143,14 +144,14 @@ func (d *directory) acquire(file *pool.File) (out *descriptor, created bool, err
 		return nil, false, err
 	}
 	out = d.open.add(file, opened, name)
-	out.place = d.books.place(name)
+	out.index = d.written.index(name)
 	return out, created, nil
 }
 
 // openExisting returns a nil file if there is none of this run's to open.
 func (d *directory) openExisting(file *pool.File, mode fsys.Mode) (name string, opened fsys.File, err error) {
 	name, err = d.Name(file)
-	if err != nil || !d.Options.Append && !d.books.mayHave(name, file.Hash+file.Part) {
+	if err != nil || !d.Options.Append && !d.written.mayHave(name, file.Hash+file.Part) {
 		return name, nil, err
 	}
 	opened, err = d.openWithRoom(name, mode)
@@ -215,7 +216,7 @@ func (d *directory) ReplaceHeader(file *pool.File, header []byte) error {
 func (d *directory) Begun(file *pool.File) (bool, error) {
 	if d.Options.Append {
 		name, err := d.Name(file)
-		return d.books.place(name) != notListed, err
+		return d.written.index(name) != notListed, err
 	}
 	name, opened, err := d.openExisting(file, fsys.Read)
 	if opened == nil || err != nil {

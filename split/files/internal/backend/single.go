@@ -55,16 +55,17 @@ func (s *Single) Append(_ *pool.File, data []byte, header int) (err error) {
 		}
 		data = s.packed
 	}
-	if err = s.write(data); err == nil {
-		s.begun = true
+	if err := s.write(data); err != nil {
+		return err
 	}
-	return err
+	s.begun = true
+	return nil
 }
 
 func (s *Single) write(data []byte) error {
 	written, err := s.File.Write(data)
 	if err != nil {
-		_ = takeBack(s.File, written, nil) // a pipe or a device cannot be taken back
+		_ = truncateBy(s.File, written, nil) // a pipe or a device cannot be truncated
 	} else {
 		s.written += int64(written)
 	}

@@ -1,6 +1,6 @@
-// Package backend puts a pool's bytes into files: one for each bucket in a
-// directory, or one for all. Whatever fails, a file is left ending on a whole
-// packet, and one that never got a whole header is removed.
+// Package backend puts a pool's bytes into files: one for each bucket in a directory or a
+// spool, or one for all buckets. Whatever fails, a file is left ending on a whole packet,
+// and one that never got a whole header is removed.
 //
 // A store is for one goroutine, and keeps none of the data that it is given.
 package backend
@@ -36,9 +36,9 @@ type Options struct {
 	Append bool
 }
 
-// takeBack removes what a failed write left at the end of a file, and restores
-// the ending that the file had.
-func takeBack(file fsys.File, written int, ending []byte) error {
+// truncateBy removes bytes from the end of a file, such as those of a failed write, and
+// then appends the codec's ending that the file had before.
+func truncateBy(file fsys.File, written int, ending []byte) error {
 	size, err := file.Size()
 	if err == nil {
 		err = file.Truncate(size - int64(written))

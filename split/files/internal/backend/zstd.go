@@ -22,7 +22,7 @@ type zstdCodec struct {
 	frame, trial, decoded []byte
 }
 
-// A block header. Frozen: it is zstd's.
+// The header of a zstd block:
 //
 //	size (21 bits) | type (2) | last (1)
 const (
@@ -81,7 +81,8 @@ func unwrap(frame []byte) (_ []byte, ok bool) {
 	}
 	for end := 0; end+zstdBlockHeader <= len(blocks); {
 		block := blocks[end:]
-		size, last := (int(block[0])|int(block[1])<<8|int(block[2])<<16)>>3, block[0]&zstdLastBlock != 0
+		size := (int(block[0]) | int(block[1])<<8 | int(block[2])<<16) >> 3
+		last := block[0]&zstdLastBlock != 0
 		if block[0]>>1&3 == zstdRunBlock {
 			size = 1
 		}
@@ -94,7 +95,8 @@ func unwrap(frame []byte) (_ []byte, ok bool) {
 	return nil, false
 }
 
-// standsAlone decodes blocks after a run of one byte, into which all repeat offsets point.
+// standsAlone reports whether blocks decode to data without the initial repeat offsets. It
+// decodes them after a run of one byte, into which all repeat offsets point.
 func (c *zstdCodec) standsAlone(blocks, data []byte) bool {
 	// No literals, and three matches of 3 bytes at a distance of 2^17 - 3.
 	const threeMatches, matchedBytes = "\x00\x03\x54\x00\x11\x00\x00\x00\x00\x00\x00\x00\x08", 9

@@ -18,8 +18,8 @@ type chain struct {
 	size        int32
 }
 
-// An arena hands out chunks of one mapping. That keeps them out of the garbage
-// collector's reckoning, and only the pages that get used become resident.
+// An arena hands out chunks of one anonymous mapping. The garbage collector does not count
+// that memory, and only the pages that get used become resident.
 type arena struct {
 	memory mmap.MMap
 	// next links each chunk to the next of its chain, or of the free list.
@@ -101,7 +101,8 @@ func (a *arena) take(dst []byte, c *chain) []byte {
 	for index, left := c.first, c.size; left > 0; index, left = a.next[index], left-chunkSize {
 		a.pieces = append(a.pieces, a.chunk(index)[:min(left, chunkSize)])
 	}
-	dst, a.available = memory.Gather(dst, a.pieces), a.available+len(a.pieces)
+	dst = memory.Gather(dst, a.pieces)
+	a.available += len(a.pieces)
 	a.next[c.last], a.freed = a.freed, c.first
 	*c = chain{}
 	return dst

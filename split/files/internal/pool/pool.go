@@ -6,8 +6,8 @@
 // oldest and its memory is needed. Its name follows from its key, so nothing need
 // be kept, and memory stays flat however many buckets pass through.
 //
-// Bytes that lie in memory which the pool has borrowed are not copied until they
-// are written, or until that memory must be given back.
+// Packets in a mapped input are not copied into the pool. It keeps a span for each, which
+// says where the bytes are, until the file is written or the mapping must be released.
 //
 // A Pool and its Store are for one goroutine.
 package pool
@@ -37,13 +37,14 @@ type File struct {
 	// held is set while the pool has the file.
 	held bool
 	// dirty is set if the store has yet to see something, if only that the file exists.
+	// stored is set once the store has seen the file.
 	dirty, stored bool
-	// active is set if the bucket has had a packet since it was last passed over.
+	// active is set if the bucket has had a packet since admit last looked at it.
 	active bool
-	// The bytes that wait are those of copied, and then those of borrowed.
-	borrowed debt
-	copied   chain
-	Handle   uint32
+	// The bytes that wait are those of copied, and then those of pending.
+	pending pendingSpans
+	copied  chain
+	Handle  uint32
 
 	Key  *session.Key
 	Hash uint32
@@ -56,7 +57,7 @@ type File struct {
 	_ [32]byte
 }
 
-func (f *File) waiting() int32 { return f.copied.size + f.borrowed.size }
+func (f *File) waiting() int32 { return f.copied.size + f.pending.size }
 
 // Continue returns the bucket's next file, adding it if need be.
 func (f *File) Continue() *File {
@@ -67,15 +68,15 @@ func (f *File) Continue() *File {
 }
 
 const (
-	// writeSize is where the cost of a write is all in its bytes.
+	// writeSize is the size from which a larger write is no cheaper for each byte.
 	writeSize = 128 << 10
-	// directSize is where copying data costs more than a write of its own.
+	// directSize is the size from which copying data costs more than a write of its own.
 	directSize = 32 << 10
 	// bytesPerBucket divides the memory to give the most buckets held at once.
 	bytesPerBucket = 2 << 10
 	// firstBuckets is how many are held until buckets are seen to come back.
 	firstBuckets = 256
-	// rememberedBuckets is how many forgotten buckets can be seen to come back.
+	// rememberedBuckets is how many hashes of evicted buckets are kept, to see them come back.
 	rememberedBuckets = 1 << 13
 	leastMemory       = 2 * directSize
 )
@@ -91,7 +92,7 @@ type Pool struct {
 	// forgotten has the hashes of some buckets that made way for others.
 	forgotten [rememberedBuckets]uint32
 	chunks    arena
-	lenders   lenders
+	mappings  mappingRing
 	// These are scratch space.
 	gathered, listed []byte
 	pieces           [][]byte
@@ -126,13 +127,16 @@ func (p *Pool) Bucket(key *session.Key, hash uint32) (*File, error) {
 	}
 	id, _ := p.files.Insert(key, hash)
 	file := p.files.Value(id)
-	file.Key, file.Hash, file.short, file.held = p.files.Key(id), hash, key.Shorten(), true
+	file.Key = p.files.Key(id)
+	file.Hash = hash
+	file.short = key.Shorten()
+	file.held = true
 	p.oldest.Push(id)
 	return file, nil
 }
 
-// admit makes a place for one more bucket. One that comes back shows that too
-// few are held. Any other takes the place of one that has gone quiet.
+// admit makes room for one more bucket. If that was evicted before, too few are held, so
+// the limit grows. Otherwise a bucket that has gone quiet is evicted, by the clock algorithm.
 func (p *Pool) admit(hash uint32) error {
 	if p.forgotten[hash%rememberedBuckets] == hash && p.heldBuckets < p.maxBuckets {
 		p.heldBuckets = min(p.heldBuckets+p.heldBuckets/32+1, p.maxBuckets)
@@ -154,7 +158,7 @@ func (p *Pool) HasRoom() bool { return p.chunks.available > directSize/chunkSize
 
 // Write adds whole packets to a file. Even with no data, the file will exist.
 func (p *Pool) Write(file *File, data []byte) error {
-	if room := p.chunks.room(&file.copied); len(data) < len(room) && file.borrowed.size == 0 {
+	if room := p.chunks.room(&file.copied); len(data) < len(room) && file.pending.size == 0 {
 		file.copied.size += int32(copy(room, data))
 		return nil
 	}
@@ -165,10 +169,10 @@ func (p *Pool) Write(file *File, data []byte) error {
 		}
 		return p.store.Append(file, data, 0)
 	}
-	if offset, lent := p.lenders.offsetOf(data); lent {
-		p.addLoan(&file.borrowed, offset, len(data))
+	if offset, mapped := p.mappings.offsetOf(data); mapped {
+		p.addSpan(&file.pending, offset, len(data))
 	} else {
-		if err := p.settle(file, len(data)); err != nil {
+		if err := p.copySpans(file, len(data)); err != nil {
 			return err
 		}
 		p.chunks.append(&file.copied, data)
@@ -187,16 +191,17 @@ func (p *Pool) Flush() error {
 			return err
 		}
 	}
-	p.lenders.release(p.lenders.count)
+	p.mappings.release(p.mappings.count)
 	return nil
 }
 
 // Close frees the memory, with whatever has not been flushed.
 func (p *Pool) Close() error {
-	p.lenders.release(p.lenders.count)
+	p.mappings.release(p.mappings.count)
 	return p.chunks.close()
 }
 
+// evict writes out and forgets the oldest bucket.
 func (p *Pool) evict() error {
 	id := p.oldest.Pop()
 	first := p.files.Value(id)
@@ -214,6 +219,7 @@ func (p *Pool) evict() error {
 	return nil
 }
 
+// drain writes what a file has waiting.
 func (p *Pool) drain(file *File) error {
 	if !file.dirty {
 		return nil
@@ -223,7 +229,7 @@ func (p *Pool) drain(file *File) error {
 		header = nil
 	}
 	p.gathered = p.chunks.take(append(p.gathered[:0], header...), &file.copied)
-	p.gathered = p.collect(p.gathered, &file.borrowed)
+	p.gathered = p.takeSpans(p.gathered, &file.pending)
 	file.dirty, file.stored = false, true
 	return p.store.Append(file, p.gathered, len(header))
 }

@@ -35,7 +35,7 @@ func (s *memoryStore) Forget(file *File) error {
 
 // traffic is packets for a pool, with what its files should then hold.
 type traffic struct {
-	runs     []Run
+	bursts   []Burst
 	longKeys []session.Key
 	want     map[uint32][]byte
 }
@@ -46,12 +46,12 @@ func (t *traffic) add(number, hash uint32, record []byte) {
 	}
 	key := session.Key{Generation: number}
 	key.Flow.Version = uint8(4 + number%2*2) // so that half the keys are short
-	run := Run{Key: key.Shorten(), Hash: hash}
-	run.SetBytes(record)
-	if run.Key.IsLong() {
-		run.Key, t.longKeys = session.LongKeyAt(len(t.longKeys)), append(t.longKeys, key)
+	burst := Burst{Key: key.Shorten(), Hash: hash}
+	burst.SetBytes(record)
+	if burst.Key.IsLong() {
+		burst.Key, t.longKeys = session.LongKeyAt(len(t.longKeys)), append(t.longKeys, key)
 	}
-	t.runs = append(t.runs, run)
+	t.bursts = append(t.bursts, burst)
 	t.want[number] = append(t.want[number], record...)
 }
 
@@ -61,17 +61,17 @@ func (t *traffic) writeTo(store Store, memory int) error {
 		return err
 	}
 	defer p.Close()
-	if err := p.writeAll(t.runs, t.longKeys); err != nil {
+	if err := p.writeAll(t.bursts, t.longKeys); err != nil {
 		return err
 	}
 	return p.Flush()
 }
 
-// writeAll gives a file's first run to the caller, as a new file needs.
-func (p *Pool) writeAll(runs []Run, longKeys []session.Key) error {
-	return p.WriteRuns(runs, longKeys, 1, func(place int, file *File) error {
+// writeAll gives a file's first burst to the caller, as a new file needs.
+func (p *Pool) writeAll(bursts []Burst, longKeys []session.Key) error {
+	return p.WriteBursts(bursts, longKeys, 1, func(place int, file *File) error {
 		file.State = 1
-		return p.Write(file, runs[place].Bytes())
+		return p.Write(file, bursts[place].Bytes())
 	})
 }
 
@@ -134,21 +134,21 @@ func TestMoreBucketsAreHeldWhenTheyComeBack(t *testing.T) {
 	}
 }
 
-// Memory is overwritten as soon as it is released, so a loan that outlives it shows.
-func TestBorrowedMemoryIsUsedOnlyUntilItIsReleased(t *testing.T) {
+// Memory is overwritten as soon as it is released, so a span that outlives it shows.
+func TestAMappingIsUsedOnlyUntilItIsReleased(t *testing.T) {
 	t.Parallel()
 	testcap.CheckProperty(t, func(t *rapid.T) {
 		seed := rapid.Uint64().Draw(t, "seed")
 		random, noise := rand.New(rand.NewPCG(seed, 0)), rand.NewChaCha8([32]byte{byte(seed)})
 		buckets, longest := rapid.Uint32Range(1, 600).Draw(t, "buckets"), rapid.SampledFrom([]int{20, 2000, 2 * directSize}).Draw(t, "longest")
-		store, lenders, held := newMemoryStore(), rapid.IntRange(1, 2*maxLenders).Draw(t, "lenders"), 0
+		store, mappings, held := newMemoryStore(), rapid.IntRange(1, 2*maxMappings).Draw(t, "mappings"), 0
 		p, err := New(store, rapid.IntRange(0, 4<<20).Draw(t, "memory"))
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer p.Close()
 		var sent traffic
-		for range min(lenders, 1<<20/longest) {
+		for range min(mappings, 1<<20/longest) {
 			memory := make([]byte, 4*longest)
 			_, _ = noise.Read(memory)
 			for range 20 {
@@ -168,12 +168,12 @@ func TestBorrowedMemoryIsUsedOnlyUntilItIsReleased(t *testing.T) {
 				}
 			}
 			held++
-			err = errors.Join(err, p.Borrow(memory, release, 1), p.writeAll(sent.runs, sent.longKeys))
+			err = errors.Join(err, p.AddMapping(memory, release, 1), p.writeAll(sent.bursts, sent.longKeys))
 			release()
-			sent.runs = nil
+			sent.bursts = nil
 		}
 		if err := errors.Join(err, p.Flush()); err != nil || held != 0 {
-			t.Fatalf("the error is %v, and %d lenders are still held", err, held)
+			t.Fatalf("the error is %v, and %d mappings are still held", err, held)
 		}
 		if !maps.EqualFunc(store.files, sent.want, bytes.Equal) {
 			t.Fatal("the files differ from what was written")
@@ -181,7 +181,7 @@ func TestBorrowedMemoryIsUsedOnlyUntilItIsReleased(t *testing.T) {
 	})
 }
 
-func TestBorrowedBytesAreNotCopiedUntilTheyAreWritten(t *testing.T) {
+func TestMappedBytesAreNotCopiedUntilTheyAreWritten(t *testing.T) {
 	t.Parallel()
 	store, memory := newMemoryStore(), []byte("before")
 	p, err := New(store, 1<<20)
@@ -192,7 +192,7 @@ func TestBorrowedBytesAreNotCopiedUntilTheyAreWritten(t *testing.T) {
 	var sent traffic
 	sent.add(0, 0, memory[:3])
 	sent.add(0, 0, memory[3:])
-	err = errors.Join(p.Borrow(memory, func() {}, 1), p.writeAll(sent.runs, nil))
+	err = errors.Join(p.AddMapping(memory, func() {}, 1), p.writeAll(sent.bursts, nil))
 	copy(memory, "after!")
 	if err := errors.Join(err, p.Flush()); err != nil || string(store.files[0]) != "after!" {
 		t.Errorf("the file has %q, and the error is %v", store.files[0], err)
