@@ -14,7 +14,8 @@ import (
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 
-// A handover is a run on a planted capture, in a directory whose folder "sent" gets all that it writes.
+// A handover is a run that prepares a capture for a third party. The capture has known
+// addresses, names and keys planted in it, and all output goes to the folder "sent".
 type handover struct {
 	*rapid.T
 	planted
@@ -51,7 +52,7 @@ func (h handover) writeCapture(name string, frames ...[][]byte) {
 	h.write(name, append(h.pcapng(format, slices.Concat(frames...)), format.Words(6, 64)...))
 }
 
-// run takes words that spaces part. A ~ stands for a space inside one.
+// run runs capsplit with arguments that are separated by spaces. A ~ stands for a space inside one.
 func (h handover) run(line string) []byte {
 	command := exec.Command("capsplit")
 	for word := range strings.FieldsSeq(line) {

@@ -18,28 +18,34 @@ type edits struct {
 	cutAndMask *edit.Edit
 }
 
-// addEdits adds the step that cuts and masks the packets that are written, if there is one.
+// addEdits adds the step that cuts and masks the packets that are written, if one is needed.
 func (p *pass) addEdits(o *split.Options) {
-	l := &p.Limits
-	change := &edit.Edit{SnapLength: int(min(l.SnapLength, math.MaxInt32)), Mask: l.Mask, HeadersOnly: l.HeadersOnly, Tunnel: p.Buckets.Tunnel}
-	switch t := p.Output.Format.Type; {
-	case p.Output.Kind == ToArrays: // which cut each packet at their layer
-		change.SnapLength = 0
-	case t == files.Stream: // which writes no header, but needs them to place the bytes
-		change.Mask &= dissect.MaskName
+	limits := &p.Limits
+	step := &edit.Edit{
+		SnapLength:  int(min(limits.SnapLength, math.MaxInt32)),
+		Mask:        limits.Mask,
+		HeadersOnly: limits.HeadersOnly,
+		Tunnel:      p.Buckets.Tunnel,
 	}
-	if change.SnapLength == 0 && change.Mask == 0 && !change.HeadersOnly {
+	switch {
+	case p.Output.Kind == ToArrays: // arrays cut each packet themselves, counting from their layer
+		step.SnapLength = 0
+	case p.Output.Format.Type == files.Stream: // a stream holds no headers, but needs them intact to order its bytes
+		step.Mask &= dissect.MaskName
+	}
+	if step.SnapLength == 0 && step.Mask == 0 && !step.HeadersOnly {
 		return
 	}
-	p.edits.cutAndMask, o.Edited = change, true
-	if change.IsOrdered() {
-		o.Steps = append(o.Steps, change)
+	p.edits.cutAndMask = step
+	o.Edited = true
+	if step.IsOrdered() {
+		o.Steps = append(o.Steps, step)
 	} else {
-		o.Steps = append(o.Steps, split.Independent{Step: change})
+		o.Steps = append(o.Steps, split.Independent{Step: step})
 	}
 }
 
-// warnOfUnmasked tells of the packets that the edits could not parse, and returns how many there are.
+// warnOfUnmasked reports the packets that the edits could not parse, and returns how many there are.
 func (p *pass) warnOfUnmasked(ctx context.Context) uint64 {
 	var unmasked *edit.Unmasked
 	option, zeroes := "--pseudonymize", true
@@ -47,7 +53,9 @@ func (p *pass) warnOfUnmasked(ctx context.Context) uint64 {
 	case e.pseudonyms != nil:
 		unmasked = &e.pseudonyms.Unmasked
 	case e.cutAndMask != nil:
-		unmasked, option, zeroes = &e.cutAndMask.Unmasked, "--mask", e.cutAndMask.Mask.Identifies()
+		unmasked = &e.cutAndMask.Unmasked
+		option = "--mask"
+		zeroes = e.cutAndMask.Mask.Identifies()
 	default:
 		return 0
 	}
@@ -56,7 +64,7 @@ func (p *pass) warnOfUnmasked(ctx context.Context) uint64 {
 	case unmasked.Packets() == 0:
 	case !zeroes:
 		notice.Warn(ctx, fmt.Sprintf("%s: --mask could not parse all of %s; add ip to the mask to zero those parts", p.task.name(), unmasked))
-	case unmasked.HasUnknownLink(): // such packets are of no use any more
+	case unmasked.HasUnknownLink(): // nothing is left of such packets
 		notice.Warn(ctx, zeroed)
 	default:
 		notice.Note(ctx, zeroed)

@@ -29,10 +29,10 @@ const (
 
 // selectsAway reports whether the options may keep some packets from the output.
 func (p *pass) selectsAway() bool {
-	l := p.Limits
 	_, sole := p.task.group.Sole()
+	cutsSessions := p.Limits.FirstPackets > 0 || p.Limits.FirstBytes > 0
 	dropsUnclassified := p.Output.Kind == ToFile && p.Buckets.Group != "" && !p.Buckets.Options.All && !sole
-	return !p.Selection.IsEmpty() || p.rereads() || l.FirstPackets > 0 || l.FirstBytes > 0 || p.bucketShard.Count > 0 || dropsUnclassified
+	return !p.Selection.IsEmpty() || p.rereads() || cutsSessions || p.bucketShard.Count > 0 || dropsUnclassified
 }
 
 // isOneCapture reports whether all packets of the task go to one file.
@@ -50,9 +50,17 @@ func (p *pass) policy() (policy metadata.Policy) {
 		policy = metadata.Policy{Secrets: metadata.Needed, Names: metadata.Needed, Altered: true}
 	default:
 		repaired := p.Input.Repairs != open.Repairs{} || len(p.Input.ShiftOf) > 0
-		policy = metadata.Policy{Secrets: metadata.All, Names: metadata.All, Altered: repaired || len(p.task.inputs) > 1 || p.Limits.SnapLength > 0}
+		altered := repaired || len(p.task.inputs) > 1 || p.Limits.SnapLength > 0
+		policy = metadata.Policy{Secrets: metadata.All, Names: metadata.All, Altered: altered}
 	}
-	policy.Secrets = [...]metadata.Keep{DefaultSecrets: policy.Secrets, NeededSecrets: metadata.Needed, AllSecrets: metadata.All, NoSecrets: metadata.None}[p.Output.Secrets]
+	switch p.Output.Secrets {
+	case NeededSecrets:
+		policy.Secrets = metadata.Needed
+	case AllSecrets:
+		policy.Secrets = metadata.All
+	case NoSecrets:
+		policy.Secrets = metadata.None
+	}
 	return policy
 }
 
@@ -69,29 +77,31 @@ func (p *pass) openOutput(ctx context.Context) (output, error) {
 	policy := p.policy()
 	sharing := &metadata.Sharing{Secrets: policy.Secrets}
 	out, err := p.openDestination(ctx, files.Options{Sharing: sharing, Spare: p.task.spare, Wrote: p.Output.Wrote})
-	switch keepsBlocks := p.Output.Kind == ToArchive || p.Output.Format.Type == files.Pcapng; {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case !keepsBlocks && p.Output.Secrets == NoSecrets: // so that their loss is not remarked on
+	}
+	switch keepsBlocks := p.Output.Kind == ToArchive || p.Output.Format.Type == files.Pcapng; {
+	case !keepsBlocks && p.Output.Secrets == NoSecrets: // drop them here, so that the writer does not warn of losing them
 		policy = metadata.Policy{Secrets: metadata.None, Names: metadata.All}
 	case !keepsBlocks, policy == metadata.Policy{Secrets: metadata.All, Names: metadata.All}:
 		return out, nil
-	case !p.isOneCapture(): // the writer shares out what the step lets through
+	case !p.isOneCapture(): // the writer picks what each file needs, so the step must let it all through
 		policy.Secrets = metadata.All
 		if policy.Names == metadata.Needed {
 			policy.Names = metadata.All
 		}
 	}
-	return &trimmed{out, p.task.name(), metadata.NewTrim(policy, p.task.size() < 0, sharing), sharing}, nil
+	isStream := p.task.size() < 0
+	return &trimmed{output: out, input: p.task.name(), trim: metadata.NewTrim(policy, isStream, sharing), sharing: sharing}, nil
 }
 
 func (t *trimmed) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
 	o.Steps = append(o.Steps, t.trim)
 	account, err := t.output.run(ctx, source, o)
 	report := t.sharing.Report()
-	if report.Untold > 0 {
+	if report.Unmatched > 0 {
 		notice.Warn(ctx, fmt.Sprintf("%s: %s of the sessions written may need TLS keys that were left out, because an encrypted renegotiation, ECH or "+
-			"a broken handshake hides which they are; --secrets all keeps every key, also those of other sessions", t.input, units.FormatCount(report.Untold)))
+			"a broken handshake hides which they are; --secrets all keeps every key, also those of other sessions", t.input, units.FormatCount(report.Unmatched)))
 	}
 	if len(report.Withheld) > 0 {
 		notice.Note(ctx, fmt.Sprintf("%s has %s secrets that cannot be tied to one session, so they were left out; "+

@@ -2,9 +2,9 @@ package job
 
 import "path/filepath"
 
-// RedactOutput returns the path of a file that the job has named, as reports show
-// it. Only a directory that the user typed is redacted: the rest has pseudonyms
-// for addresses, or names that were asked for.
+// RedactOutput returns the path of an output file as reports show it. Only the
+// directory that the user typed is redacted. The rest of the path holds pseudonyms
+// in place of addresses, or names that the user asked for.
 func (j *Job) RedactOutput(path string) string {
 	typed := j.Output.Path
 	redacted := j.Limits.Redactor.Redact(typed)

@@ -7,9 +7,9 @@ import (
 )
 
 // Edit replaces the packets that have an entry with edited copies, which live
-// until the window is released. Keys and wire lengths stay as they were.
+// until the batch is released. Keys and wire lengths stay as they were.
 //
-// Unless it masks names, it may be applied to many windows at once, in any order.
+// Unless it masks names, it may be applied to many batches at once, in any order.
 type Edit struct {
 	// SnapLength is the most bytes kept of each frame; 0 keeps all.
 	SnapLength int
@@ -29,39 +29,41 @@ type Edit struct {
 	editors freeList[editor]
 }
 
-// An editor edits one window at a time.
+// An editor edits one batch at a time.
 type editor struct {
 	*Edit
-	masker dissect.Masker
-	copier bareCopier
-	missed misses
-	// whole is the copy of a frame that is masked before it is cut, and uncut that of a bare record.
+	masker   dissect.Masker
+	copier   bareCopier
+	failures failureCounts
+	// These are scratch space: whole for a frame that is masked before it is cut, and
+	// uncut for a record that loses its options before it is cut.
 	whole, uncut []byte
 }
 
-// IsOrdered reports whether the step must see the windows one at a time, in order.
+// IsOrdered reports whether the step must see the batches one at a time, in order.
 func (e *Edit) IsOrdered() bool { return e.Mask&dissect.MaskName != 0 }
 
-// Apply edits the window's packets.
-func (e *Edit) Apply(window *session.Batch) {
+// Apply edits the batch's packets.
+func (e *Edit) Apply(batch *session.Batch) {
 	if e.Mask.Identifies() {
-		window.Blocks = e.bare.BlocksAndSecrets(window.Blocks)
+		batch.Blocks = e.bare.BlocksAndSecrets(batch.Blocks)
 	}
-	arena, editor := e.arenas.lendTo(window), e.editors.take(e.newEditor)
+	arena := e.arenas.attachTo(batch)
+	editor := e.editors.take(e.newEditor)
 	editor.masker.Fields, editor.masker.Tunnel = e.Mask, e.Tunnel
 	var selected []uint32
 	if e.IsOrdered() {
-		selected = window.Selected
+		selected = batch.Selected
 	}
-	for i := range window.Entries {
-		index := window.Entries[i].Index
-		if i == 0 || index != window.Entries[i-1].Index {
-			selected = editor.followStreams(window, selected, index)
-			arena.records = editor.edit(arena.records, &window.Packets[index], &window.Layers[index])
+	for i := range batch.Entries {
+		index := batch.Entries[i].Index
+		if i == 0 || index != batch.Entries[i-1].Index {
+			selected = editor.followStreams(batch, selected, index)
+			arena.records = editor.edit(arena.records, &batch.Packets[index], &batch.Layers[index])
 		}
 	}
-	editor.followStreams(window, selected, uint32(len(window.Packets)))
-	e.Unmasked.take(&editor.missed)
+	editor.followStreams(batch, selected, uint32(len(batch.Packets)))
+	e.Unmasked.take(&editor.failures)
 	e.editors.put(editor)
 }
 
@@ -69,14 +71,14 @@ func (e *Edit) newEditor() *editor {
 	return &editor{Edit: e, masker: dissect.Masker{ZeroNames: e.names.zero}, copier: bareCopier{bare: &e.bare}}
 }
 
-// followStreams shows the name mask the selected packets before an index, which have
-// no entry. So a packet is masked alike in every shard and under every limit.
-// It returns those after the index.
-func (e *editor) followStreams(window *session.Batch, selected []uint32, index uint32) []uint32 {
+// followStreams shows the name mask the selected packets before an index, although
+// they are not written. A packet is thus masked alike in every shard and under every
+// limit. It returns the selected packets after the index.
+func (e *editor) followStreams(batch *session.Batch, selected []uint32, index uint32) []uint32 {
 	for ; len(selected) > 0 && selected[0] <= index; selected = selected[1:] {
 		if i := selected[0]; i < index {
-			e.whole = append(e.whole[:0], window.Packets[i].Frame()...)
-			e.mask(&window.Packets[i], e.whole, &window.Layers[i])
+			e.whole = append(e.whole[:0], batch.Packets[i].Frame()...)
+			e.mask(&batch.Packets[i], e.whole, &batch.Layers[i])
 		}
 	}
 	return selected
@@ -96,13 +98,13 @@ func (e *editor) edit(records []byte, packet *pcapio.Packet, layers *dissect.Lay
 	case length == len(frame):
 		stop = e.mask(packet, packet.Frame(), layers)
 	default:
-		// Some tunnels are told by lengths that a cut would make wrong.
+		// Some tunnels are recognised by their lengths, so the frame is masked before it is cut.
 		e.whole = append(e.whole[:0], frame...)
 		stop = e.mask(packet, e.whole, layers)
 		copy(packet.Frame(), e.whole)
 	}
 	if stop != dissect.Complete && !e.HeadersOnly { // which cuts off what cannot be parsed
-		e.missed.add(miss{stop, packet.Interface.LinkType})
+		e.failures.add(parseFailure{stop, packet.Interface.LinkType})
 	}
 	if length < len(frame) {
 		clamp(layers, uint32(length))
@@ -124,6 +126,7 @@ func (e *editor) replace(records []byte, packet *pcapio.Packet, length int) []by
 	return records
 }
 
+// lengthKept returns how much of a frame is left after the cuts.
 func (e *editor) lengthKept(linkType uint16, frame []byte, layers *dissect.Layers) int {
 	length := len(frame)
 	if e.HeadersOnly {
@@ -142,6 +145,7 @@ func (e *editor) mask(packet *pcapio.Packet, frame []byte, layers *dissect.Layer
 	return e.masker.Mask(packet.Interface.LinkType, frame, layers)
 }
 
+// clamp keeps the offsets of the layers within a frame that was cut.
 func clamp(layers *dissect.Layers, length uint32) {
 	layers.OuterIP = min(layers.OuterIP, length)
 	layers.IP = min(layers.IP, length)

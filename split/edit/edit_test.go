@@ -44,10 +44,10 @@ func TestEditMasksAndThenCuts(t *testing.T) {
 func TestEditKeepsWireLengthAndLayersInsideTheFrame(t *testing.T) {
 	packets := testcap.Random(1, 50, 5)
 	job := splittest.Job{Capture: testcap.Pcapng(packets), Steps: []split.Step{&edit.Edit{SnapLength: 41}}}
-	job.Run(t, splittest.Watch(func(window *session.Batch) {
-		for _, entry := range window.Entries {
-			packet, layers := window.Packets[entry.Index], window.Layers[entry.Index]
-			if want := len(packets[window.Number(int(entry.Index))].Frame); int(packet.WireLength()) != want {
+	job.Run(t, splittest.Watch(func(batch *session.Batch) {
+		for _, entry := range batch.Entries {
+			packet, layers := batch.Packets[entry.Index], batch.Layers[entry.Index]
+			if want := len(packets[batch.Number(int(entry.Index))].Frame); int(packet.WireLength()) != want {
 				t.Errorf("wire length is %d, want %d", packet.WireLength(), want)
 			}
 			if !slices.IsSorted([]uint32{layers.IP, layers.Transport, layers.Payload, layers.End, 41}) {
@@ -63,8 +63,8 @@ func TestMaskingAddressesDropsNames(t *testing.T) {
 	capture := append(format.Pcapng(testcap.Random(1, 3, 1)), names...)
 	for mask, want := range map[dissect.Fields]bool{dissect.MaskIP: false, dissect.MaskMAC: false, dissect.MaskPort: true} {
 		kept := false
-		splittest.Job{Capture: capture, Steps: []split.Step{&edit.Edit{Mask: mask}}}.Run(t, splittest.Watch(func(window *session.Batch) {
-			kept = kept || slices.ContainsFunc(window.Blocks, func(block pcapio.Block) bool { return bytes.Equal(block.Bytes, names) })
+		splittest.Job{Capture: capture, Steps: []split.Step{&edit.Edit{Mask: mask}}}.Run(t, splittest.Watch(func(batch *session.Batch) {
+			kept = kept || slices.ContainsFunc(batch.Blocks, func(block pcapio.Block) bool { return bytes.Equal(block.Bytes, names) })
 		}))
 		if kept != want {
 			t.Errorf("mask %v: names kept is %v, want %v", mask, kept, want)
@@ -76,9 +76,9 @@ func TestEditStillReleasesTheSource(t *testing.T) {
 	var change edit.Edit
 	released := 0
 	for range 3 {
-		window := session.Batch{Batch: pcapio.Batch{OnRelease: func() { released++ }}}
-		change.Apply(&window)
-		window.Release()
+		batch := session.Batch{Batch: pcapio.Batch{OnRelease: func() { released++ }}}
+		change.Apply(&batch)
+		batch.Release()
 	}
 	if released != 3 {
 		t.Errorf("the source got back %d of 3 batches", released)

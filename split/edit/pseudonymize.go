@@ -7,11 +7,11 @@ import (
 )
 
 // Pseudonymize replaces the selected packets with copies that have pseudonyms
-// for their addresses, also in their Layers. The copies live until the window is
+// for their addresses, also in their Layers. The copies live until the batch is
 // released. Of pcapng's metadata, it keeps only numbers.
 //
 // It belongs between selecting and grouping, after later fragments have been
-// given their flows. It may be applied to many windows at once, in any order.
+// given their flows. It may be applied to many batches at once, in any order.
 type Pseudonymize struct {
 	Key *dissect.PseudonymKey
 	// Tunnel gives the added ports of tunnels. Its depth does not matter.
@@ -30,40 +30,50 @@ type Pseudonymize struct {
 	workers freeList[pseudonymizer]
 }
 
-// A pseudonymizer rewrites one window at a time.
+// A pseudonymizer rewrites one batch at a time.
 type pseudonymizer struct {
 	dissect.Pseudonymizer
-	missed misses
-	copier bareCopier
+	failures failureCounts
+	copier   bareCopier
 }
 
-// Apply rewrites the window's selected packets and its blocks.
-func (p *Pseudonymize) Apply(window *session.Batch) {
-	window.Blocks = p.bare.Blocks(window.Blocks)
-	arena := p.arenas.lendTo(window)
-	worker := p.workers.take(func() *pseudonymizer {
-		return &pseudonymizer{Pseudonymizer: dissect.Pseudonymizer{Map: p.Key.NewMap(), Tunnel: p.Tunnel}, copier: bareCopier{bare: &p.bare}}
-	})
+// Apply rewrites the batch's selected packets and its blocks.
+func (p *Pseudonymize) Apply(batch *session.Batch) {
+	batch.Blocks = p.bare.Blocks(batch.Blocks)
+	arena := p.arenas.attachTo(batch)
+	worker := p.workers.take(p.newWorker)
 	records := arena.records
-	for _, i := range window.Selected {
-		packet := &window.Packets[i]
+	for _, i := range batch.Selected {
+		packet := &batch.Packets[i]
 		records = worker.copier.replace(records, packet)
 		linkType := packet.Interface.LinkType
-		if stop := worker.Pseudonymize(linkType, packet.Frame(), &window.Layers[i]); stop != dissect.Complete && !p.HeadersOnly {
-			worker.missed.add(miss{stop, linkType})
+		stop := worker.Pseudonymize(linkType, packet.Frame(), &batch.Layers[i])
+		if stop != dissect.Complete && !p.HeadersOnly {
+			worker.failures.add(parseFailure{stop, linkType})
 		}
 	}
 	arena.records = records
 	if p.EveryFlow {
-		selected := window.Selected
-		for i := range window.Layers {
-			if len(selected) > 0 && int(selected[0]) == i {
-				selected = selected[1:]
-			} else {
-				worker.PseudonymizeFlow(&window.Layers[i].Flow)
-			}
+		worker.pseudonymizeUnselectedFlows(batch)
+	}
+	p.Unmasked.take(&worker.failures)
+	p.workers.put(worker)
+}
+
+func (p *Pseudonymize) newWorker() *pseudonymizer {
+	return &pseudonymizer{
+		Pseudonymizer: dissect.Pseudonymizer{Map: p.Key.NewMap(), Tunnel: p.Tunnel},
+		copier:        bareCopier{bare: &p.bare},
+	}
+}
+
+func (p *pseudonymizer) pseudonymizeUnselectedFlows(batch *session.Batch) {
+	selected := batch.Selected
+	for i := range batch.Layers {
+		if len(selected) > 0 && int(selected[0]) == i {
+			selected = selected[1:]
+		} else {
+			p.PseudonymizeFlow(&batch.Layers[i].Flow)
 		}
 	}
-	p.Unmasked.take(&worker.missed)
-	p.workers.put(worker)
 }

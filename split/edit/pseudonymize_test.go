@@ -37,15 +37,15 @@ func TestPseudonymizeLeavesNoTextInAnyBlock(t *testing.T) {
 		var before, after []byte
 		var declared *pcapio.Interface
 		job := splittest.Job{Capture: capture, Steps: []split.Step{&edit.Pseudonymize{Key: key}}}
-		job.Run(t, splittest.Watch(func(window *session.Batch) {
-			for _, block := range window.Blocks {
+		job.Run(t, splittest.Watch(func(batch *session.Batch) {
+			for _, block := range batch.Blocks {
 				if _, known := block.Drops(); known {
 					after = append(after, block.Bytes...)
 				} else {
 					before, declared = append(before, block.Bytes...), block.Interface
 				}
 			}
-			for _, packet := range window.Packets {
+			for _, packet := range batch.Packets {
 				before = append(before, packet.Record...)
 				if packet.Interface != declared || packet.Interface.Name() != "" {
 					t.Errorf("a packet has the interface %+v, and not the declared one", packet.Interface)
@@ -68,9 +68,9 @@ func TestLaterFragmentsGetThePseudonymsOfTheirFirst(t *testing.T) {
 	job := splittest.Job{Capture: testcap.Pcap(testcap.Packets(testcap.Fragment(tunnelled, 1, 80)...)), Steps: []split.Step{&edit.Pseudonymize{Key: key}}}
 	var flows []dissect.Flow
 	var first dissect.Layers
-	job.Run(t, splittest.Watch(func(window *session.Batch) {
-		for i, packet := range window.Packets {
-			flows = append(flows, window.Layers[i].Flow)
+	job.Run(t, splittest.Watch(func(batch *session.Batch) {
+		for i, packet := range batch.Packets {
+			flows = append(flows, batch.Layers[i].Flow)
 			if len(flows) == 1 {
 				dissect.Dissect(ethernet, packet.Frame(), dissect.TunnelDefault, &first)
 			}
@@ -84,11 +84,11 @@ func TestLaterFragmentsGetThePseudonymsOfTheirFirst(t *testing.T) {
 func TestWindowsMayBeRewrittenAtOnce(t *testing.T) {
 	packets := append(testcap.Random(1, 60, 9), testcap.Packet{Time: testcap.Start, Frame: append(make([]byte, 12), "\x88\xb5unknown"...)})
 	var whole session.Batch
-	splittest.Job{Capture: testcap.Pcapng(packets)}.Run(t, splittest.Watch(func(window *session.Batch) {
-		for i, packet := range window.Packets {
+	splittest.Job{Capture: testcap.Pcapng(packets)}.Run(t, splittest.Watch(func(batch *session.Batch) {
+		for i, packet := range batch.Packets {
 			packet.Record = slices.Clone(packet.Record)
 			index := uint32(len(whole.Packets))
-			whole.Packets, whole.Layers = append(whole.Packets, packet), append(whole.Layers, window.Layers[i])
+			whole.Packets, whole.Layers = append(whole.Packets, packet), append(whole.Layers, batch.Layers[i])
 			whole.Selected, whole.Entries = append(whole.Selected, index), append(whole.Entries, session.Entry{Index: index})
 		}
 	}))
@@ -97,14 +97,14 @@ func TestWindowsMayBeRewrittenAtOnce(t *testing.T) {
 	var all sync.WaitGroup
 	for i := range results {
 		all.Go(func() {
-			window := session.Batch{Layers: slices.Clone(whole.Layers), Selected: whole.Selected, Entries: whole.Entries}
-			window.Packets = slices.Clone(whole.Packets)
-			pseudonymize.Apply(&window)
-			change.Apply(&window)
-			for _, packet := range window.Packets {
+			batch := session.Batch{Layers: slices.Clone(whole.Layers), Selected: whole.Selected, Entries: whole.Entries}
+			batch.Packets = slices.Clone(whole.Packets)
+			pseudonymize.Apply(&batch)
+			change.Apply(&batch)
+			for _, packet := range batch.Packets {
 				results[i] = append(results[i], packet.Record...)
 			}
-			window.Release()
+			batch.Release()
 		})
 	}
 	all.Wait()

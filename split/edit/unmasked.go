@@ -12,17 +12,17 @@ import (
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
-// A miss is why a part of a packet could not be parsed.
-type miss struct {
+// A parseFailure is why a part of a packet could not be parsed.
+type parseFailure struct {
 	cause    dissect.Stop
 	linkType uint16
 }
 
-func (m miss) String() string {
-	link := fmt.Sprint("link type ", m.linkType)
-	switch m.cause {
+func (f parseFailure) String() string {
+	link := fmt.Sprint("link type ", f.linkType)
+	switch f.cause {
 	case dissect.UnknownLink:
-		if name := dissect.LinkName(m.linkType); name != "" {
+		if name := dissect.LinkName(f.linkType); name != "" {
 			return fmt.Sprintf("with an unknown kind of frame on %s, %s", link, name)
 		}
 		return "of the unknown " + link
@@ -34,40 +34,40 @@ func (m miss) String() string {
 	return "with an unknown EtherType or protocol in place of IP on " + link
 }
 
-// misses counts packets. Its zero value is empty.
-type misses map[miss]uint64
+// failureCounts counts packets. Its zero value is empty.
+type failureCounts map[parseFailure]uint64
 
-func (m *misses) add(what miss) {
-	if *m == nil {
-		*m = misses{}
+func (c *failureCounts) add(failure parseFailure) {
+	if *c == nil {
+		*c = failureCounts{}
 	}
-	(*m)[what]++
+	(*c)[failure]++
 }
 
 // Unmasked counts the packets that a mask or pseudonyms could not parse in
 // full, by cause and link type. It is safe for concurrent use.
 type Unmasked struct {
 	mutex  sync.Mutex
-	counts misses
+	counts failureCounts
 }
 
-// take moves the counts of one window into u.
-func (u *Unmasked) take(from *misses) {
+// take moves the counts of one batch into u.
+func (u *Unmasked) take(from *failureCounts) {
 	if len(*from) == 0 {
 		return
 	}
 	u.mutex.Lock()
 	defer u.mutex.Unlock()
 	if u.counts == nil {
-		u.counts = misses{}
+		u.counts = failureCounts{}
 	}
-	for what, count := range *from {
-		u.counts[what] += count
+	for failure, count := range *from {
+		u.counts[failure] += count
 	}
 	clear(*from)
 }
 
-// Packets returns how many there are in all.
+// Packets returns the total count.
 func (u *Unmasked) Packets() (total uint64) {
 	u.mutex.Lock()
 	defer u.mutex.Unlock()
@@ -81,26 +81,26 @@ func (u *Unmasked) Packets() (total uint64) {
 func (u *Unmasked) HasUnknownLink() bool {
 	u.mutex.Lock()
 	defer u.mutex.Unlock()
-	for what := range u.counts {
-		if what.cause == dissect.UnknownLink {
+	for failure := range u.counts {
+		if failure.cause == dissect.UnknownLink {
 			return true
 		}
 	}
 	return false
 }
 
-// String counts the packets, and then each cause, commonest first.
+// String gives the total, and then the count of each cause, commonest first.
 func (u *Unmasked) String() string {
 	const maxCauses = 5
 	total := u.Packets()
 	u.mutex.Lock()
 	defer u.mutex.Unlock()
-	causes := slices.SortedFunc(maps.Keys(u.counts), func(a, b miss) int {
+	causes := slices.SortedFunc(maps.Keys(u.counts), func(a, b parseFailure) int {
 		return cmp.Or(cmp.Compare(u.counts[b], u.counts[a]), cmp.Compare(a.cause, b.cause), cmp.Compare(a.linkType, b.linkType))
 	})
 	var parts []string
-	for _, what := range causes[:min(len(causes), maxCauses)] {
-		parts = append(parts, fmt.Sprint(units.FormatCount(u.counts[what]), " ", what))
+	for _, failure := range causes[:min(len(causes), maxCauses)] {
+		parts = append(parts, fmt.Sprint(units.FormatCount(u.counts[failure]), " ", failure))
 	}
 	if len(causes) > maxCauses {
 		parts = append(parts, "and others")

@@ -8,13 +8,17 @@ import (
 // ContentFound says which sessions of a run match. It may be read once the analysis has finished.
 type ContentFound struct{ shards []*analyser }
 
-// The budgets for automata, and for unfinished datagrams.
-const automatonBytes, datagramBytes = 16 << 20, 16 << 20
+// The budgets of all shards together, for automata and for fragmented datagrams.
+const (
+	automatonBytes = 16 << 20
+	datagramBytes  = 16 << 20
+)
 
 // AttachSearch adds an analyser that looks for any of the patterns in each UDP payload,
 // and in each TCP direction once it is reassembled. No match spans a hole.
 func AttachSearch(analysis *session.Analysis, tunnel dissect.Tunnel, patterns []Pattern) *ContentFound {
-	p, shards := compile(patterns), analysis.Shards()
+	p := compile(patterns)
+	shards := analysis.Shards()
 	return &ContentFound{session.Attach(analysis, func() *analyser {
 		a := &analyser{joiner: session.NewDatagramJoiner(tunnel, datagramBytes/shards)}
 		a.automaton = newAutomaton(p, automatonBytes/shards, a.states)
@@ -29,16 +33,17 @@ func (f *ContentFound) Has(ref session.Ref) bool {
 	return ref.Row < a.rowCount && a.rows.At(ref.Row).hasMatched()
 }
 
-// A row has the state of the client's stream and of the server's.
+// A row has the state of the client's stream and then of the server's. A match in either is noted in the first.
 type row struct {
 	states [2]state
-	// begun says that a stream has had any bytes.
-	begun    [2]bool
+	// hasBytes says that a stream has had any bytes.
+	hasBytes [2]bool
 	shortcut session.Shortcut
 }
 
 func (r *row) hasMatched() bool { return r.states[0] == matched }
 
+// An analyser searches the sessions of one shard.
 type analyser struct {
 	rows      session.Column[row]
 	rowCount  session.Row
@@ -47,6 +52,7 @@ type analyser struct {
 	joiner    *session.DatagramJoiner
 }
 
+// states yields the state of every stream, for the automaton to renumber.
 func (a *analyser) states(yield func(*state) bool) {
 	for i := range a.rowCount {
 		if r := a.rows.At(i); !yield(&r.states[0]) || !yield(&r.states[1]) {
@@ -56,36 +62,39 @@ func (a *analyser) states(yield func(*state) bool) {
 }
 
 // Analyse implements session.Analyser.
-func (a *analyser) Analyse(w *session.Batch, marks []session.Mark) error {
+func (a *analyser) Analyse(batch *session.Batch, marks []session.Mark) error {
 	for i := range marks {
 		mark := &marks[i]
-		r, layers := a.rows.At(mark.Row), &w.Layers[mark.Packet]
+		r := a.rows.At(mark.Row)
+		layers := &batch.Layers[mark.Packet]
 		a.rowCount = max(a.rowCount, mark.Row+1)
 		switch isEmpty := layers.Payload == layers.End && layers.Fragment == 0; {
 		case r.hasMatched(), isEmpty && layers.TCPFlags&dissect.SYN == 0, !layers.Flow.IsSession():
 		case layers.Flow.Protocol == dissect.TCP:
-			a.assembler.AddBy(&r.shortcut, w, mark)
-		case a.matchesDatagram(w, mark):
+			a.assembler.AddBy(&r.shortcut, batch, mark)
+		case a.matchesDatagram(batch, mark):
 			r.states[0] = matched
 		}
 	}
-	return a.assembler.EndWindow(w)
+	return a.assembler.EndWindow(batch)
 }
 
-func (a *analyser) matchesDatagram(w *session.Batch, mark *session.Mark) bool {
+func (a *analyser) matchesDatagram(batch *session.Batch, mark *session.Mark) bool {
 	var s state
-	payload, begins := a.joiner.Payload(w, mark)
+	payload, begins := a.joiner.Payload(batch, mark)
 	if !begins {
 		s = a.automaton.afterGap()
 	}
 	s = a.automaton.read(s, payload)
-	layers := &w.Layers[mark.Packet]
+	layers := &batch.Layers[mark.Packet]
 	isWhole := layers.Fragment == 0 || len(payload) > int(layers.End-layers.Payload)
 	return s == matched || isWhole && a.automaton.matchesAtEnd(s)
 }
 
+// readStream receives ordered bytes from the assembler.
 func (a *analyser) readStream(stream session.Stream, data []byte, afterGap bool) error {
-	r, side := a.rows.At(stream.Row), 0
+	r := a.rows.At(stream.Row)
+	side := 0
 	if stream.FromServer {
 		side = 1
 	}
@@ -93,12 +102,13 @@ func (a *analyser) readStream(stream session.Stream, data []byte, afterGap bool)
 	if afterGap {
 		// A hole, or a new connection: either ends one run of bytes and begins another.
 		s = 0
-		if r.begun[side] && a.automaton.matchesAtEnd(r.states[side]) {
+		if a.matchesAtEnd(r, side) {
 			s = matched
 		}
 	}
 	s = a.automaton.read(s, data)
-	r.states[side], r.begun[side] = s, true
+	r.states[side] = s
+	r.hasBytes[side] = true
 	if s == matched {
 		r.states[0] = matched
 		a.assembler.Release(stream.Ref)
@@ -106,12 +116,17 @@ func (a *analyser) readStream(stream session.Stream, data []byte, afterGap bool)
 	return nil
 }
 
+// matchesAtEnd reports whether a stream matches if it has no more bytes.
+func (a *analyser) matchesAtEnd(r *row, side int) bool {
+	return r.hasBytes[side] && a.automaton.matchesAtEnd(r.states[side])
+}
+
 // Finish implements session.Analyser.
 func (a *analyser) Finish() error {
 	err := a.assembler.Finish()
 	for i := range a.rowCount {
 		r := a.rows.At(i)
-		if r.begun[0] && a.automaton.matchesAtEnd(r.states[0]) || r.begun[1] && a.automaton.matchesAtEnd(r.states[1]) {
+		if a.matchesAtEnd(r, 0) || a.matchesAtEnd(r, 1) {
 			r.states[0] = matched
 		}
 	}

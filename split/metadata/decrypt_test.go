@@ -42,7 +42,7 @@ func (c *tappedConn) Write(data []byte) (int, error) {
 	return c.Conn.Write(data)
 }
 
-// converse records a real TLS session in which a client sends a request.
+// converse records a real tlsKeyLog session in which a client sends a request.
 func (r *recording) converse(t *testing.T, from string, version uint16, request string) {
 	public, private, err := ed25519.GenerateKey(nil)
 	if err != nil {

@@ -16,21 +16,23 @@ import (
 
 var ng testcap.Format
 
-// A run is a small stand-in for the pipeline and the file sink.
+// A run stands in for the pipeline and the file writers.
 type run struct {
-	windowPackets, lanes int
-	oneFile, stream      bool // oneFile puts all packets in a bucket with no address
-	keep                 Keep
+	batchPackets, writers int
+	oneFile, stream       bool // oneFile puts all packets in a bucket with no address
+	keep                  Keep
 	// trim makes the one file with the step, as -w does.
-	trim   bool
-	report Report
+	trim bool
+	// nameLimit, unless 0, replaces nameGenerationBytes.
+	nameLimit int
+	report    Report
 }
 
-func (r *run) windows(t testing.TB, capture []byte) (windows []*session.Batch) {
+func (r *run) batches(t testing.TB, capture []byte) (batches []*session.Batch) {
 	var parser pcapio.Parser
 	for first := uint64(0); len(capture) > 0; {
 		w := &session.Batch{Batch: pcapio.Batch{First: first}}
-		size, err := parser.Parse(capture, &w.Batch, cmp.Or(r.windowPackets, math.MaxInt))
+		size, err := parser.Parse(capture, &w.Batch, cmp.Or(r.batchPackets, math.MaxInt))
 		if err != nil || size == 0 {
 			t.Fatalf("bad capture: %v", err)
 		}
@@ -43,22 +45,23 @@ func (r *run) windows(t testing.TB, capture []byte) (windows []*session.Batch) {
 			}
 			w.Entries = append(w.Entries, entry)
 		}
-		windows, capture, first = append(windows, w), capture[size:], first+uint64(len(w.Packets))
+		batches, capture, first = append(batches, w), capture[size:], first+uint64(len(w.Packets))
 	}
-	return windows
+	return batches
 }
 
 type files map[session.Key][]byte
 
 func (r *run) split(t testing.TB, capture []byte) files {
-	out, windows, lanes := files{}, r.windows(t, capture), max(r.lanes, 1)
+	out, batches, writers := files{}, r.batches(t, capture), max(r.writers, 1)
 	late := func(file *session.Key, blocks []byte) { out[*file] = append(out[*file], blocks...) }
 	sharing := &Sharing{Secrets: r.keep}
 	defer func() { r.report = sharing.Report() }()
 	if r.trim {
 		step := NewTrim(Policy{Secrets: r.keep, Altered: true}, r.stream, sharing)
+		step.distributor.nameLimit = cmp.Or(r.nameLimit, nameGenerationBytes)
 		var whole Whole
-		for _, w := range windows {
+		for _, w := range batches {
 			w.Entries = slices.DeleteFunc(w.Entries, func(e session.Entry) bool { return !isOf(&e.Key, client) })
 			step.Apply(w)
 			out[session.Key{}] = whole.Append(out[session.Key{}], w)
@@ -66,15 +69,19 @@ func (r *run) split(t testing.TB, capture []byte) files {
 		_ = step.Finish()
 		return out
 	}
-	for lane := range lanes {
-		parts := NewParts(r.stream, sharing)
-		for _, w := range windows {
+	var encoders []*Parts
+	for range writers {
+		encoders = append(encoders, NewParts(r.stream, sharing))
+	}
+	for writer, parts := range encoders {
+		parts.distributor.nameLimit = cmp.Or(r.nameLimit, nameGenerationBytes)
+		for _, w := range batches {
 			blocks := w.Blocks
 			for i := 0; i <= len(w.Entries); i++ {
 				for ; len(blocks) > 0 && blocks[0].Before <= i; blocks = blocks[1:] {
 					parts.Observe(w, blocks[0], late)
 				}
-				if i < len(w.Entries) && int(w.Entries[i].Key.Hash()%uint32(lanes)) == lane {
+				if i < len(w.Entries) && int(w.Entries[i].Key.Hash()%uint32(writers)) == writer {
 					file := w.Entries[i].Key
 					out[file] = parts.Append(out[file], w, &w.Entries[i], out[file] == nil)
 				}

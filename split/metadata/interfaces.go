@@ -1,16 +1,17 @@
 package metadata
 
 import (
+	"github.com/capsplit/capsplit/internal/container"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// An interfaceID counts a capture's distinct interfaces. Sections that repeat
+// An interfaceID numbers a capture's distinct interfaces. Sections that repeat
 // a declaration, as joined files do, share one.
 type interfaceID uint32
 
 type declaration struct {
-	index uint32 // in its section, which keeps twins there apart
+	index uint32 // in its section, which may declare two equal interfaces
 	block string
 }
 
@@ -32,35 +33,37 @@ type interfaces struct {
 	last    *pcapio.Interface
 	lastID  interfaceID
 
-	files recent[session.Key, fileInterfaces]
-	// ages counts, up to keptEpochs, the epochs that ended while all were listed.
-	ages int
+	files container.Generations[session.Key, fileInterfaces]
+	// rotations counts, up to keptEpochs, the epochs that ended while all files were listed.
+	rotations int
 }
 
 func newInterfaces(stream bool) interfaces {
 	return interfaces{stream: stream, ids: map[declaration]interfaceID{}, section: map[*pcapio.Interface]interfaceID{}}
 }
 
-func (t *interfaces) listsAll() bool { return t.stream && len(t.ids) > 1 }
+func (t *interfaces) listsAllFiles() bool { return t.stream && len(t.ids) > 1 }
 
-func (t *interfaces) age() {
-	if t.listsAll() {
-		t.files.age()
-		t.ages = min(t.ages+1, keptEpochs)
+// rotate ends an epoch of a stream.
+func (t *interfaces) rotate() {
+	if t.listsAllFiles() {
+		t.files.Rotate()
+		t.rotations = min(t.rotations+1, keptEpochs)
 	}
 }
 
 // hasForgotten reports whether it is no longer known what a file has declared.
 func (t *interfaces) hasForgotten(file *session.Key) bool {
-	if t.ages < keptEpochs {
+	if t.rotations < keptEpochs {
 		return false
 	}
-	_, listed := t.files.get(*file)
+	_, listed := t.files.Get(*file)
 	return !listed
 }
 
 func (t *interfaces) beginSection() { clear(t.section) }
 
+// identify returns an interface's ID, and gives it one if it is new.
 func (t *interfaces) identify(format pcapio.PcapngFormat, from *pcapio.Interface) interfaceID {
 	if from == t.last {
 		return t.lastID
@@ -84,18 +87,18 @@ func (t *interfaces) identify(format pcapio.PcapngFormat, from *pcapio.Interface
 func (t *interfaces) declare(dst []byte, format pcapio.PcapngFormat, file *session.Key, from *pcapio.Interface, isNew bool) (_ []byte, index uint32) {
 	id := t.identify(format, from)
 	if isNew {
-		if id != 0 || t.listsAll() {
-			t.files.set(*file, fileInterfaces{first: id})
+		if id != 0 || t.listsAllFiles() {
+			t.files.Set(*file, fileInterfaces{first: id})
 		}
 		return format.AppendInterface(dst, from), 0
 	}
 	if len(t.ids) == 1 {
 		return dst, 0
 	}
-	declared, current := t.files.now[*file]
-	if !current && t.listsAll() {
-		declared, _ = t.files.get(*file)
-		t.files.set(*file, declared)
+	declared, current := t.files.Newer[*file]
+	if !current && t.listsAllFiles() {
+		declared, _ = t.files.Get(*file)
+		t.files.Set(*file, declared)
 	}
 	if id == declared.first {
 		return dst, 0
@@ -106,7 +109,7 @@ func (t *interfaces) declare(dst []byte, format pcapio.PcapngFormat, file *sessi
 	}
 	if declared.others == nil {
 		declared.others = map[interfaceID]uint32{}
-		t.files.set(*file, declared)
+		t.files.Set(*file, declared)
 	}
 	index = uint32(len(declared.others)) + 1
 	declared.others[id] = index

@@ -30,6 +30,20 @@ func addressOf(recordType uint16, value []byte) (a address, ok bool) {
 	return a, true
 }
 
+// identifier returns the address as the log of names knows it.
+func (a address) identifier() identifier {
+	id := newIdentifier(hostAddress, a.bytes[:])
+	id.bytes[len(a.bytes)] = byte(a.recordType)
+	return id
+}
+
+// address is the inverse of address.identifier.
+func (id identifier) address() (a address) {
+	copy(a.bytes[:], id.bytes[:])
+	a.recordType = uint16(id.bytes[len(a.bytes)])
+	return a
+}
+
 // appendEnds appends a flow's distinct addresses. The key of a host has no Dst.
 func appendEnds(dst []address, flow *dissect.Flow) []address {
 	if flow.Version == 0 {
@@ -48,54 +62,55 @@ func appendEnds(dst []address, flow *dissect.Flow) []address {
 
 // nameRecords gives each file the name records of its addresses.
 //
-// Capture tools often write names last, so it must know which files had which
-// addresses. Those in a file's key are listed once, and others are asked for.
+// Capture tools often write names last, so it must remember which files had which
+// addresses. Most are in a file's key, which is listed once. The file subscribes to any others.
 type nameRecords struct {
-	records map[address][]string
-	known   map[string]bool // the values of all records
-	hasMACs bool
+	log           *logReader
+	subscriptions *subscriptions
+	// files lists those whose keys hold addresses: the older generation, and then the newer.
+	files [2]fileList
 
-	// keyed lists the files whose keys hold addresses, for each of two epochs.
-	keyed [2]roster
-	// lessons counts the blocks that have brought new records.
-	lessons  int
-	audience *audience
+	// usefulBlocks counts the blocks that have brought new records.
+	usefulBlocks int
+	hasMACs      bool
+
+	records []entry // scratch space
 }
 
-// forget ends an epoch of a stream.
-func (n *nameRecords) forget() { n.keyed = [2]roster{n.keyed[1]} }
+func (n *nameRecords) rotateFiles() { n.files = [2]fileList{n.files[1]} }
 
 // supply appends the known names that a packet's file lacks.
-func (n *nameRecords) supply(dst []byte, format pcapio.PcapngFormat, seen *sighting) []byte {
-	key, flow := &seen.File.Flow, &seen.Layers.Flow
-	if seen.isNew && key.Version != 0 {
-		n.keyed[1].add(seen.File)
+func (n *nameRecords) supply(dst []byte, format pcapio.PcapngFormat, p *packet) []byte {
+	key, flow := &p.file.Flow, &p.layers.Flow
+	if p.startsFile && key.Version != 0 {
+		n.files[1].add(p.file)
 		for _, a := range appendEnds(make([]address, 0, 2), key) {
 			dst = n.appendRecords(dst, format, a)
 		}
 	}
 	sameEnds := key.Src == flow.Src && key.Dst == flow.Dst || key.Src == flow.Dst && key.Dst == flow.Src
-	if sameEnds && key.Version == flow.Version && seen.Layers.IP == seen.Layers.OuterIP && !n.hasMACs {
+	if sameEnds && key.Version == flow.Version && p.layers.IP == p.layers.OuterIP && !n.hasMACs {
 		return dst
 	}
 	inKey := appendEnds(make([]address, 0, 2), key)
-	for _, a := range n.appendAddresses(make([]address, 0, 6), seen) {
-		if !slices.Contains(inKey, a) && n.audience.ask(seen.File, topicOf(a)) {
+	for _, a := range n.appendAddresses(make([]address, 0, 6), p) {
+		if !slices.Contains(inKey, a) && n.subscriptions.subscribe(p.file, topicOf(a)) {
 			dst = n.appendRecords(dst, format, a)
 		}
 	}
 	return dst
 }
 
-func (n *nameRecords) appendAddresses(dst []address, seen *sighting) []address {
-	dst = appendEnds(dst, &seen.Layers.Flow)
-	if seen.Layers.IP != seen.Layers.OuterIP {
-		outer := seen.Layers.Hosts(seen.Frame)
+// appendAddresses appends the addresses of a packet that may have names.
+func (n *nameRecords) appendAddresses(dst []address, p *packet) []address {
+	dst = appendEnds(dst, &p.layers.Flow)
+	if p.layers.IP != p.layers.OuterIP {
+		outer := p.layers.Hosts(p.frame)
 		dst = appendEnds(dst, &outer)
 	}
 	if n.hasMACs {
-		src, to, count := dissect.MACs(seen.linkType, seen.Frame)
-		for _, mac := range [][6]byte{src, to}[:count] {
+		source, destination, count := dissect.MACs(p.linkType, p.frame)
+		for _, mac := range [][6]byte{source, destination}[:count] {
 			a := address{recordType: macRecord}
 			copy(a.bytes[:], mac[:])
 			dst = append(dst, a)
@@ -105,70 +120,65 @@ func (n *nameRecords) appendAddresses(dst []address, seen *sighting) []address {
 }
 
 func (n *nameRecords) appendRecords(dst []byte, format pcapio.PcapngFormat, a address) []byte {
-	for _, value := range n.records[a] {
-		dst = format.AppendName(dst, a.recordType, []byte(value))
+	if n.usefulBlocks == 0 { // most captures have no names, and need not take the log's lock
+		return dst
+	}
+	n.records = n.log.claim(n.records, a.identifier())
+	for _, record := range n.records {
+		dst = format.AppendName(dst, a.recordType, record.data)
 	}
 	return dst
 }
 
-// A freshName is an address with the blocks of the records that it just gained.
-type freshName struct {
-	address address
-	blocks  []byte
-}
-
-// observe learns a block's records, and passes new ones to the files that have
-// had their addresses.
+// observe reads a block's records, and passes new ones to the files that have had their addresses.
 func (n *nameRecords) observe(format pcapio.PcapngFormat, block pcapio.Block, late deliveries) {
-	fresh, places := n.learn(format, block)
-	if len(fresh) == 0 {
+	addresses, blocks := n.readBlock(format, block)
+	if len(addresses) == 0 {
 		return
 	}
-	// Most captures have a few such blocks, for which a search saves an index's
-	// memory. One with a block for each host would take quadratic time.
-	const maxSearches = 8
-	n.lessons++
-	for i := range n.keyed {
-		if files := &n.keyed[i]; n.lessons <= maxSearches {
-			for a, file := range files.from(0) {
-				if place, found := places[a]; found {
-					late[*file] = append(late[*file], fresh[place].blocks...)
+	// Most captures have a few such blocks, for which a scan saves the memory of an
+	// index. With a block for each host, scans would take quadratic time.
+	const maxScans = 8
+	n.usefulBlocks++
+	for i := range n.files {
+		if n.usefulBlocks <= maxScans {
+			for a, file := range n.files[i].from(0) {
+				if encoded := blocks[a]; encoded != nil {
+					late[*file] = append(late[*file], encoded...)
 				}
 			}
-		} else {
-			for _, name := range fresh {
-				for _, file := range files.having(name.address) {
-					late[*file] = append(late[*file], name.blocks...)
-				}
+			continue
+		}
+		for _, a := range addresses {
+			for _, file := range n.files[i].having(a) {
+				late[*file] = append(late[*file], blocks[a]...)
 			}
 		}
 	}
-	for _, name := range fresh {
-		for file := range n.audience.of(topicOf(name.address)) {
-			late[*file] = append(late[*file], name.blocks...)
+	for _, a := range addresses {
+		for file := range n.subscriptions.subscribers(topicOf(a)) {
+			late[*file] = append(late[*file], blocks[a]...)
 		}
 	}
 }
 
-func (n *nameRecords) learn(format pcapio.PcapngFormat, block pcapio.Block) (fresh []freshName, places map[address]int) {
-	places = map[address]int{}
-	for recordType, value := range block.Names() {
-		a, ok := addressOf(recordType, value)
-		if !ok || n.known[string(value)] {
-			continue
+// readBlock returns the addresses that a block has new records for, in its order, and those records as blocks.
+func (n *nameRecords) readBlock(format pcapio.PcapngFormat, block pcapio.Block) (addresses []address, blocks map[address][]byte) {
+	fresh := n.log.readBlock(func(yield func(entry) bool) {
+		for recordType, value := range block.Names() {
+			if a, ok := addressOf(recordType, value); ok && !yield(entry{id: a.identifier(), data: slices.Clone(value)}) {
+				return
+			}
 		}
-		if n.records == nil {
-			n.records, n.known = map[address][]string{}, map[string]bool{}
+	})
+	blocks = map[address][]byte{}
+	for _, record := range fresh {
+		a := record.id.address()
+		if blocks[a] == nil {
+			addresses = append(addresses, a)
 		}
-		record := string(value)
-		n.records[a], n.known[record] = append(n.records[a], record), true
-		n.hasMACs = n.hasMACs || recordType == macRecord
-		place, found := places[a]
-		if !found {
-			place, places[a] = len(fresh), len(fresh)
-			fresh = append(fresh, freshName{address: a})
-		}
-		fresh[place].blocks = format.AppendName(fresh[place].blocks, recordType, value)
+		blocks[a] = format.AppendName(blocks[a], a.recordType, record.data)
+		n.hasMACs = n.hasMACs || a.recordType == macRecord
 	}
-	return fresh, places
+	return addresses, blocks
 }

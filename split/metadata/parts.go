@@ -14,34 +14,35 @@ const maxSharedHeader = 4 << 10
 type Parts struct {
 	format pcapio.PcapngFormat
 	header []byte
-	// metadata is false while the input is classic, and so has no names or secrets.
-	metadata bool
+	// hasMetadata is false while the input is classic, and so has no names or secrets.
+	hasMetadata bool
 
-	interfaces interfaces
-	supplier   *supplier
+	interfaces  interfaces
+	distributor *distributor
 }
 
-// NewParts returns an encoder for one capture. To place metadata that follows
-// its packets, it remembers a little about each file. For a stream, which may
-// never end, it does so for a limited number of packets.
-func NewParts(stream bool, sharing *Sharing) *Parts {
-	p := &Parts{interfaces: newInterfaces(stream), supplier: newSupplier(stream, sharing)}
-	p.supplier.keys.keyLog() // so that the log forgets no line before this encoder has passed it
-	return p
+// NewParts returns an encoder for one capture. To place metadata that follows its
+// packets, it remembers a little about each file. For a stream, which may never end,
+// it does so for a limited number of packets, and keeps only the latest metadata.
+//
+// All encoders of a capture must be made before any is used.
+func NewParts(stream bool, shared *Sharing) *Parts {
+	policy := Policy{Secrets: shared.Secrets, Names: Needed}
+	return &Parts{interfaces: newInterfaces(stream), distributor: newDistributor(policy, retentionOf(stream), shared)}
 }
 
-// Observe takes note of a block of the window. It must see every block, after
+// Observe takes note of a block of the batch. It must see every block, after
 // the packets before it and ahead of the others. If files that exist already
 // need something from it, deliver is called with blocks to append to each; its
 // arguments are valid during the call.
-func (p *Parts) Observe(window *session.Batch, block pcapio.Block, deliver func(file *session.Key, blocks []byte)) {
-	p.advance(numberAt(window, block))
+func (p *Parts) Observe(batch *session.Batch, block pcapio.Block, deliver func(file *session.Key, blocks []byte)) {
+	p.advance(numberAfter(batch, block))
 	var late deliveries
 	switch block.Type {
 	case pcapio.SectionBlock:
 		p.beginSection(block.Section)
 	case pcapio.NamesBlock, pcapio.SecretsBlock:
-		late = p.supplier.observe(p.format, block)
+		late = p.distributor.observe(p.format, block)
 	}
 	if block.Interface != nil {
 		p.interfaces.identify(p.format, block.Interface)
@@ -55,7 +56,7 @@ func (p *Parts) beginSection(section *pcapio.Section) {
 	if p.header == nil {
 		p.format = formatOf(section)
 	}
-	p.metadata = p.metadata || section.Pcapng
+	p.hasMetadata = p.hasMetadata || section.Pcapng
 	if len(section.Header) > maxSharedHeader {
 		section = &pcapio.Section{}
 	}
@@ -64,28 +65,28 @@ func (p *Parts) beginSection(section *pcapio.Section) {
 }
 
 // Append appends an entry's packet to the bytes of its file, after whatever that
-// still lacks. A new file, or a new section of an old one, starts with isNew.
-func (p *Parts) Append(dst []byte, window *session.Batch, entry *session.Entry, isNew bool) []byte {
-	file, packet := &entry.Key, window.Packets[entry.Index]
-	p.advance(window.Number(int(entry.Index)))
-	isNew = isNew || p.interfaces.hasForgotten(file)
-	if isNew {
+// still lacks. A new file, or a new section of an old one, starts with startsFile.
+func (p *Parts) Append(dst []byte, batch *session.Batch, entry *session.Entry, startsFile bool) []byte {
+	file, packet := &entry.Key, batch.Packets[entry.Index]
+	p.advance(batch.Number(int(entry.Index)))
+	startsFile = startsFile || p.interfaces.hasForgotten(file)
+	if startsFile {
 		dst = append(dst, p.header...)
 	}
-	dst, index := p.interfaces.declare(dst, p.format, file, packet.Interface, isNew)
-	if p.metadata {
-		seen := sightingOf(file, window, entry.Index, isNew)
-		dst = p.supplier.names.supply(dst, p.format, &seen)
-		dst = p.supplier.keys.supply(dst, p.format, &seen)
+	dst, index := p.interfaces.declare(dst, p.format, file, packet.Interface, startsFile)
+	if p.hasMetadata {
+		written := packetOf(file, batch, entry.Index, startsFile)
+		dst = p.distributor.names.supply(dst, p.format, &written)
+		dst = p.distributor.secrets.supply(dst, p.format, &written)
 	}
 	return p.format.AppendPacket(dst, packet, index)
 }
 
-// Finish completes the Report of the encoder's Sharing.
-func (p *Parts) Finish() { p.supplier.finish() }
+// Finish adds the encoder's last counts to the shared Report.
+func (p *Parts) Finish() { p.distributor.finish() }
 
 func (p *Parts) advance(number uint64) {
-	for range p.supplier.advance(number) {
-		p.interfaces.age()
+	for range p.distributor.advance(number) {
+		p.interfaces.rotate()
 	}
 }

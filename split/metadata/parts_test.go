@@ -26,10 +26,10 @@ func TestWhole(t *testing.T) {
 		return kept
 	}
 	var verbatim, selected []byte
-	for _, w := range (&run{windowPackets: 7}).windows(t, rich) {
+	for _, w := range (&run{batchPackets: 7}).batches(t, rich) {
 		verbatim = new(Whole).Append(verbatim, w)
 	}
-	for _, w := range (&run{windowPackets: 2}).windows(t, f.Pcap(packets)) {
+	for _, w := range (&run{batchPackets: 2}).batches(t, f.Pcap(packets)) {
 		w.Entries[0] = w.Entries[1] // a packet in two buckets
 		selected = new(Whole).Append(selected, w)
 	}
@@ -82,7 +82,7 @@ func TestFilesGetTheNamesOfTheirAddresses(t *testing.T) {
 }
 
 func TestNamesInManyLateBlocksReachTheirFiles(t *testing.T) {
-	const hosts = rosterPage + 20
+	const hosts = fileListPage + 20
 	input := capture()
 	for n := range hosts {
 		host := fmt.Sprintf("10.1.%d.%d", n/256, n%256)
@@ -121,7 +121,7 @@ func TestFilesDoNotDependOnWindowsOrLanes(t *testing.T) {
 			}
 		}
 		oneFile := rapid.Bool().Draw(r, "one file")
-		other := run{windowPackets: rapid.IntRange(1, 9).Draw(r, "window"), lanes: rapid.IntRange(1, 4).Draw(r, "lanes"), oneFile: oneFile}
+		other := run{batchPackets: rapid.IntRange(1, 9).Draw(r, "batch"), writers: rapid.IntRange(1, 4).Draw(r, "lanes"), oneFile: oneFile}
 		want := (&run{oneFile: oneFile}).split(t, input)
 		for _, file := range want {
 			packets -= len(testcap.Read(t, file).Packets)
@@ -139,7 +139,7 @@ func TestOnlyAStreamForgetsOldFiles(t *testing.T) {
 		packetBlocks(segment("10.0.0.2:2", 0, tlsHello(2))),
 		ng.SecretsBlock(keyLines(1, 2)), namesBlock("10.0.0.9", "server"))
 	for stream, old := range map[bool]int{false: 1, true: 0} {
-		out := (&run{stream: stream, windowPackets: 8192}).split(t, input)
+		out := (&run{stream: stream, batchPackets: 8192}).split(t, input)
 		expectCounts(t, out.of(t, "10.0.0.1:1"), map[string]int{keyLines(1): old, "server": old})
 		expectCounts(t, out.of(t, "10.0.0.2:2"), map[string]int{keyLines(2): 1, "server": 1})
 	}
@@ -148,7 +148,7 @@ func TestOnlyAStreamForgetsOldFiles(t *testing.T) {
 func TestAStreamOfSeveralInterfacesKeepsOnlyActiveFiles(t *testing.T) {
 	packets := testcap.Packets(testcap.RawIP(testcap.UDP("10.0.0.1:1", "10.0.0.9:9", nil)), testcap.UDP("10.0.0.1:1", "10.0.0.9:9", nil))
 	packets[0].Interface = 1
-	w := new(run).windows(t, testcap.Format{LinkTypes: []uint16{testcap.Ethernet, testcap.Raw}}.Pcapng(packets))[0]
+	w := new(run).batches(t, testcap.Format{LinkTypes: []uint16{testcap.Ethernet, testcap.Raw}}.Pcapng(packets))[0]
 	parts, out := NewParts(true, &Sharing{}), files{}
 	for _, block := range w.Blocks {
 		parts.Observe(w, block, nil)
@@ -165,7 +165,7 @@ func TestAStreamOfSeveralInterfacesKeepsOnlyActiveFiles(t *testing.T) {
 		add(active, epoch%2)
 		add(epoch, 0)
 	}
-	if listed := len(parts.interfaces.files.now) + len(parts.interfaces.files.before); listed != 1+keptEpochs {
+	if listed := len(parts.interfaces.files.Newer) + len(parts.interfaces.files.Older); listed != 1+keptEpochs {
 		t.Errorf("%d files are listed, want the active one and one for each epoch kept", listed)
 	}
 	add(idle, 1)
@@ -194,7 +194,7 @@ func BenchmarkParts(b *testing.B) {
 	packets := testcap.Random(1, 4096, 100)
 	for name, input := range map[string][]byte{"pcap": testcap.Pcap(packets), "pcapng": testcap.Pcapng(packets)} {
 		b.Run(name, func(b *testing.B) {
-			w, parts, out := new(run).windows(b, input)[0], NewParts(false, &Sharing{}), make([]byte, 0, 4096)
+			w, parts, out := new(run).batches(b, input)[0], NewParts(false, &Sharing{}), make([]byte, 0, 4096)
 			for _, block := range w.Blocks {
 				parts.Observe(w, block, nil)
 			}

@@ -5,178 +5,145 @@ import (
 	"hash/maphash"
 	"slices"
 
+	"github.com/capsplit/capsplit/internal/container"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// keys gives each file the secrets of its own sessions, whether they come before
-// or after the packets.
-type keys struct {
-	*Sharing
-	audience *audience
-	finder   *Finder
-	stream   bool
-	// reader is made by keyLog.
-	reader *KeyLogReader
-	// partials lists the sizes of the partial tokens that files are waiting on.
-	partials []int
-	// unserved has the hellos that may hide another, and have had no key of their own.
-	unserved recent[topic, struct{}]
+// secrets gives each file the secrets of its own sessions, whether they come before
+// or after the packets. If All are asked for, it gives each file every block instead.
+type secrets struct {
+	shared        *Sharing
+	subscriptions *subscriptions
 
-	// blocks has every secret, if All are given.
-	blocks []secretsBlock
-	seen   map[uint64]bool
+	// These are set if only the Needed secrets are given.
+	log    *logReader
+	finder *finder
+	// prefixSizes lists the sizes of the cut client randoms that have been seen.
+	prefixSizes []uint8
+	// unmatched has the sessions that may need a key under another identifier, and have had none under their own.
+	unmatched container.Generations[topic, struct{}]
+	lines     []entry // scratch space
 
-	lines []KeyLine // scratch
+	// These are used if All are given.
+	blocks      []secretsBlock
+	blockHashes map[uint64]bool
 }
 
 type secretsBlock struct {
-	kind SecretType
+	kind secretType
 	data []byte
 }
 
-// hiddenSession is a topic that serves only to count each session once.
+// hiddenSession is a topic that serves only to count each such session once.
 type hiddenSession struct{ flow dissect.Flow }
 
 // allSecrets is the topic of a file that gets them all.
 type allSecrets struct{}
 
-// keyLog joins the readers of the capture's log. A reader that is given no
-// blocks would keep the log from forgetting, so none is made before it is needed.
-func (k *keys) keyLog() *KeyLogReader {
-	if k.reader == nil {
-		k.reader = k.log.NewReader(k.stream)
-	}
-	return k.reader
-}
-
 // supply appends the known secrets that a packet's file lacks.
-func (k *keys) supply(dst []byte, format pcapio.PcapngFormat, seen *sighting) []byte {
-	switch k.Secrets {
+func (s *secrets) supply(dst []byte, format pcapio.PcapngFormat, p *packet) []byte {
+	switch s.shared.Secrets {
 	case None:
 		return dst
 	case All:
-		return k.supplyWhole(dst, format, seen.File)
+		return s.supplyAll(dst, format, p.file)
 	}
-	if k.finder == nil {
-		k.finder = NewFinder()
-	}
-	found := k.finder.Find(&seen.Packet)
-	hidden := found.Hidden
-	for _, clue := range found.Clues {
-		var ambiguous bool
-		if size := clue.Token.Partial(); size > 0 {
-			clue.Token, ambiguous = k.keyLog().Complete(clue.Token)
-			if !slices.Contains(k.partials, size) {
-				k.partials = append(k.partials, size)
+	found := s.finder.find(p)
+	hidden := found.hidden
+	for _, h := range found.handshakes {
+		if h.id.isPrefix() {
+			if !slices.Contains(s.prefixSizes, h.id.size) {
+				s.prefixSizes = append(s.prefixSizes, h.id.size)
 			}
+			whole, ambiguous := s.log.complete(h.id)
+			if ambiguous { // all but one of the keys are of other sessions
+				hidden = true
+				continue
+			}
+			h.id = whole
 		}
-		hidden = hidden || ambiguous
-		if !ambiguous {
-			dst = k.supplyLines(dst, format, seen.File, clue)
-		}
+		dst = s.supplyLines(dst, format, p.file, h)
 	}
-	if hidden && k.audience.ask(seen.File, topicOf(hiddenSession{seen.Layers.Flow.Session()})) {
-		k.untold.Add(1)
+	if hidden && s.subscriptions.subscribe(p.file, topicOf(hiddenSession{p.layers.Flow.Session()})) {
+		s.shared.unmatched.Add(1)
 	}
 	return dst
 }
 
-func (k *keys) supplyLines(dst []byte, format pcapio.PcapngFormat, file *session.Key, clue Clue) []byte {
-	t := topicOf(clue.Token)
-	isNew := k.audience.ask(file, t)
-	if !isNew && !clue.ECH {
+func (s *secrets) supplyLines(dst []byte, format pcapio.PcapngFormat, file *session.Key, h handshake) []byte {
+	t := topicOf(h.id)
+	isNew := s.subscriptions.subscribe(file, t)
+	if !isNew && !h.offersECH {
 		return dst
 	}
-	k.lines = k.keyLog().Claim(k.lines, clue.Token)
-	k.noteService(t, clue.ECH)
+	lines := s.claim(t, h)
 	if !isNew {
 		return dst
 	}
 	var text []byte
-	for _, line := range k.lines {
-		text = append(text, line.Text...)
+	for _, line := range lines {
+		text = append(text, line.data...)
 	}
-	return appendKeyLog(dst, format, clue.Token.Type(), text)
+	return appendKeyLog(dst, format, h.id.secretType(), text)
 }
 
-// noteService goes by the lines that have just been claimed for a topic.
-func (k *keys) noteService(t topic, offersECH bool) {
-	if slices.ContainsFunc(k.lines, func(line KeyLine) bool { return line.Decrypts() }) {
-		k.unserved.remove(t)
-	} else if offersECH || len(k.lines) > 0 {
-		k.unserved.set(t, struct{}{})
+// claim returns the lines of a handshake that files know under a topic, and notes whether they can decrypt it.
+func (s *secrets) claim(t topic, h handshake) []entry {
+	s.lines = s.log.claim(s.lines, h.id)
+	if slices.ContainsFunc(s.lines, decryptsSession) {
+		s.unmatched.Delete(t)
+	} else if h.offersECH || len(s.lines) > 0 {
+		s.unmatched.Set(t, struct{}{})
 	}
+	return s.lines
 }
 
-func (k *keys) supplyWhole(dst []byte, format pcapio.PcapngFormat, file *session.Key) []byte {
-	if k.audience.ask(file, topicOf(allSecrets{})) {
-		for _, block := range k.blocks {
-			dst = format.AppendSecrets(dst, uint32(block.kind), block.data)
-		}
-	}
-	return dst
-}
+// decryptsSession is false for a line that only opens an encrypted client hello. The
+// session's keys are then logged under the random inside that.
+func decryptsSession(line entry) bool { return !bytes.HasPrefix(line.data, []byte("ECH_")) }
 
-// observe learns a block's secrets, and passes them to the files that have asked.
-func (k *keys) observe(format pcapio.PcapngFormat, block pcapio.Block, late deliveries) {
+// observe reads a block's secrets, and passes them to the files that have subscribed.
+func (s *secrets) observe(format pcapio.PcapngFormat, block pcapio.Block, late deliveries) {
 	number, data := block.Secrets()
-	switch kind := SecretType(number); {
-	case k.Secrets == None:
-	case k.Secrets == All:
-		k.observeWhole(format, secretsBlock{kind, data}, late)
-	case kind.IsKnown():
-		k.observeKeyLog(format, kind, data, late)
+	switch kind := secretType(number); {
+	case s.shared.Secrets == None:
+	case s.shared.Secrets == All:
+		s.observeAll(format, secretsBlock{kind, data}, late)
+	case kind.isKnown():
+		s.observeKeyLog(format, kind, data, late)
 	default:
-		k.unknown.Store(true)
+		s.shared.unknown.Store(true)
 	}
 }
 
-func (k *keys) observeWhole(format pcapio.PcapngFormat, block secretsBlock, late deliveries) {
-	hash := maphash.Bytes(topicSeed, block.data) + uint64(block.kind)
-	if k.seen[hash] {
-		return
-	}
-	if k.seen == nil {
-		k.seen = map[uint64]bool{}
-	}
-	k.seen[hash], block.data = true, bytes.Clone(block.data)
-	k.blocks = append(k.blocks, block)
-	for file := range k.audience.of(topicOf(allSecrets{})) {
-		late[*file] = format.AppendSecrets(late[*file], uint32(block.kind), block.data)
-	}
-}
-
-func (k *keys) observeKeyLog(format pcapio.PcapngFormat, kind SecretType, data []byte, late deliveries) {
-	fresh := k.keyLog().Learn(kind, data)
-	texts, claimed := deliveries{}, map[topic]bool{}
-	give := func(line KeyLine, t topic) {
-		for file := range k.audience.of(t) {
-			if !bytes.HasSuffix(texts[*file], line.Text) { // a file may have asked in two ways
-				texts[*file] = append(texts[*file], line.Text...)
+func (s *secrets) observeKeyLog(format pcapio.PcapngFormat, kind secretType, data []byte, late deliveries) {
+	texts := map[session.Key][]byte{}
+	claimed := map[topic]bool{}
+	deliver := func(line entry, t topic) {
+		for file := range s.subscriptions.subscribers(t) {
+			if !bytes.HasSuffix(texts[*file], line.data) { // a file may have subscribed to a random and to its prefix
+				texts[*file] = append(texts[*file], line.data...)
 			}
 			if !claimed[t] {
-				claimed[t], k.lines = true, k.keyLog().Claim(k.lines, line.Token)
-				k.noteService(t, false)
+				claimed[t] = true
+				s.claim(t, handshake{id: line.id})
 			}
 		}
 	}
-	for _, line := range fresh {
-		give(line, topicOf(line.Token))
-		for _, size := range k.partials {
-			start := line.Token.Start(size)
-			if start == line.Token {
-				break
-			}
-			t := topicOf(start)
-			if _, ambiguous := k.keyLog().Complete(start); !ambiguous {
-				give(line, t)
-				continue
-			}
-			for range k.audience.of(t) {
-				k.unserved.set(t, struct{}{})
-				break
+	for _, line := range s.log.readBlock(kind.lines(data, s.shared.noteWithheld)) {
+		deliver(line, topicOf(line.id))
+		if line.id.kind != clientRandom {
+			continue
+		}
+		for _, size := range s.prefixSizes {
+			prefix := line.id.prefix(size)
+			t := topicOf(prefix)
+			if _, ambiguous := s.log.complete(prefix); !ambiguous {
+				deliver(line, t)
+			} else if s.subscriptions.hasSubscriber(t) {
+				s.unmatched.Set(t, struct{}{})
 			}
 		}
 	}
@@ -185,19 +152,45 @@ func (k *keys) observeKeyLog(format pcapio.PcapngFormat, kind SecretType, data [
 	}
 }
 
-// forget ends an epoch of a stream.
-func (k *keys) forget() {
-	k.untold.Add(uint64(len(k.unserved.before)))
-	k.unserved.age()
+// rotateUnmatched counts and forgets the sessions that have been without their keys since its last call.
+func (s *secrets) rotateUnmatched() {
+	s.shared.unmatched.Add(uint64(len(s.unmatched.Older)))
+	s.unmatched.Rotate()
 }
 
-// appendKeyLog appends lines in blocks of a size that every reader takes.
-func appendKeyLog(dst []byte, format pcapio.PcapngFormat, kind SecretType, lines []byte) []byte {
+func (s *secrets) supplyAll(dst []byte, format pcapio.PcapngFormat, file *session.Key) []byte {
+	if s.subscriptions.subscribe(file, topicOf(allSecrets{})) {
+		for _, block := range s.blocks {
+			dst = format.AppendSecrets(dst, uint32(block.kind), block.data)
+		}
+	}
+	return dst
+}
+
+func (s *secrets) observeAll(format pcapio.PcapngFormat, block secretsBlock, late deliveries) {
+	hash := maphash.Bytes(seed, block.data) + uint64(block.kind)
+	if s.blockHashes[hash] {
+		return
+	}
+	if s.blockHashes == nil {
+		s.blockHashes = map[uint64]bool{}
+	}
+	s.blockHashes[hash] = true
+	block.data = bytes.Clone(block.data)
+	s.blocks = append(s.blocks, block)
+	for file := range s.subscriptions.subscribers(topicOf(allSecrets{})) {
+		late[*file] = format.AppendSecrets(late[*file], uint32(block.kind), block.data)
+	}
+}
+
+// appendKeyLog appends lines in blocks of a size that every reader accepts.
+func appendKeyLog(dst []byte, format pcapio.PcapngFormat, kind secretType, lines []byte) []byte {
 	const blockBytes = 1 << 20
 	for len(lines) > 0 {
 		end := min(len(lines), blockBytes) - 1
 		end += bytes.IndexByte(lines[end:], '\n') + 1
-		dst, lines = format.AppendSecrets(dst, uint32(kind), lines[:end]), lines[end:]
+		dst = format.AppendSecrets(dst, uint32(kind), lines[:end])
+		lines = lines[end:]
 	}
 	return dst
 }

@@ -1,39 +1,41 @@
 package metadata
 
 import (
-	"bytes"
-
+	"github.com/capsplit/capsplit/internal/container"
+	"github.com/capsplit/capsplit/internal/tlswire"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/names"
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// A Clue is a token that a packet shows.
-type Clue struct {
-	Token Token
-	// ECH is set for a hello that may hide another, with a token of its own.
-	ECH bool
+// A handshake is the identifier that a packet shows of a session's keys.
+type handshake struct {
+	id identifier
+	// offersECH is set for a hello that may wrap another, with a random of its own.
+	offersECH bool
 }
 
-// Findings are what one packet shows.
-type Findings struct {
-	Clues []Clue
-	// Hidden is set if it belongs to a handshake whose token cannot be read.
-	Hidden bool
+// findings are what one packet shows.
+type findings struct {
+	handshakes []handshake
+	// hidden is set if the packet belongs to a handshake whose identifier cannot be read.
+	hidden bool
 }
 
-func (f *Findings) add(c Clue) { f.Clues = append(f.Clues, c) }
+func (f *findings) add(id identifier) { f.handshakes = append(f.handshakes, handshake{id: id}) }
 
-// A Finder looks for handshakes anywhere in a frame, so that no tunnel or
-// preamble hides them. It knows a session only while that is in the middle of a
-// hello, so it suits a stream that never ends. It is for one goroutine.
-type Finder struct {
-	parser *names.Parser
-	found  Findings
-	// unfinished is for this epoch and the one before.
-	unfinished [2]map[direction]*hello
-	// reading is the hello that the parser is being given.
-	reading *hello
+// A finder picks the identifiers of keys out of packets. It looks anywhere in a
+// payload, so that no tunnel or preamble hides a handshake.
+//
+// It is not an analyser of the session tracker, for two reasons. A key must be written
+// ahead of its hello, so the finder cannot wait for late segments. And it keeps state for
+// a session only in the middle of a hello, so that it suits a stream that never ends.
+type finder struct {
+	parser     *names.Parser
+	found      findings
+	unfinished container.Generations[direction, *hello]
+	// current is the hello that the parser is reading.
+	current *hello
 }
 
 // A direction is one way of a session, as it goes into one file.
@@ -42,157 +44,129 @@ type direction struct {
 	flow dissect.Flow
 }
 
-// A hello is the state of reading one.
+func (p *packet) direction() direction { return direction{*p.file, p.layers.Flow} }
+
+// A hello is the state of reading a client hello.
 type hello struct {
 	stream    names.Stream
 	datagrams names.Datagrams
-	// next is the TCP sequence number that follows the size bytes that were read.
-	next uint32
+	follower  names.Follower
+	// size counts the bytes of TCP that have been read.
 	size int
 
-	clue       Clue
+	// handshake is valid once recognised is set. Its identifier may be a prefix.
+	handshake  handshake
 	recognised bool
 }
 
-// NewFinder returns a Finder that has seen nothing.
-func NewFinder() *Finder {
-	const heldBytes = 4 << 20
-	f := &Finder{}
-	f.parser = names.NewParser(heldBytes, func(found *names.Finding) {
-		if found.Hello == nil {
-			return
-		}
-		h := f.reading
-		h.clue, h.recognised = Clue{newToken(clientRandom, found.Hello.Random), found.Hello.ECH}, true
-		if len(found.Hello.Random) == randomSize {
-			f.found.add(h.clue)
-		}
-	})
+func newFinder() *finder {
+	const bufferBytes = 4 << 20
+	f := &finder{}
+	f.parser = names.NewParser(bufferBytes, f.noteHello)
 	return f
 }
 
-// Age forgets the hellos that were unfinished at its last call.
-func (f *Finder) Age() {
-	for _, h := range f.unfinished[1] {
+// noteHello receives the parser's findings.
+func (f *finder) noteHello(finding *names.Finding) {
+	if finding.Hello == nil {
+		return
+	}
+	h := f.current
+	h.handshake = handshake{newIdentifier(clientRandom, finding.Hello.Random), finding.Hello.ECH}
+	h.recognised = true
+	if !h.handshake.id.isPrefix() {
+		f.found.handshakes = append(f.found.handshakes, h.handshake)
+	}
+}
+
+// rotate forgets the hellos that have not advanced since its last call.
+func (f *finder) rotate() {
+	for _, h := range f.unfinished.Older {
 		f.release(h)
 	}
-	f.unfinished = [2]map[direction]*hello{nil, f.unfinished[0]}
+	f.unfinished.Rotate()
 }
 
-// A Packet is one on its way into a file.
-type Packet struct {
-	File   *session.Key
-	Frame  []byte
-	Layers *dissect.Layers
-	// Snapped is set if the frame was longer on the wire.
-	Snapped bool
-}
-
-// Payload returns what follows the last header that was understood.
-func (p *Packet) Payload() []byte {
-	if p.Layers.Flow.Version == 0 {
-		return p.Frame[p.Layers.Payload:]
-	}
-	return p.Frame[p.Layers.Payload:p.Layers.End]
-}
-
-// Find takes the next packet. The result is valid until the next call.
-func (f *Finder) Find(p *Packet) *Findings {
-	f.found = Findings{Clues: f.found.Clues[:0]}
-	payload := p.Payload()
+// find reads the next packet. The result is valid until the next call.
+func (f *finder) find(p *packet) *findings {
+	f.found = findings{handshakes: f.found.handshakes[:0]}
+	payload := p.payload()
 	if len(payload) == 0 {
 		return &f.found
 	}
-	switch p.Layers.Flow.Protocol {
+	switch p.layers.Flow.Protocol {
 	case dissect.TCP:
-		f.readSegment(p, payload)
+		f.found.addSSH(payload)
+		f.found.hidden = hasRenegotiation(payload)
+		f.continueHello(p, payload)
 	case dissect.UDP:
 		f.findQUIC(p, payload)
-		f.findWireGuard(payload)
-		f.findESP(p, payload)
+		f.found.addWireGuard(payload)
+		f.found.addESP(p, payload)
 	case espProtocol:
-		f.findESP(p, payload)
+		f.found.addESP(p, payload)
 	case dissect.ICMP, dissect.ICMPv6: // an error quotes the hello of another session
 		return &f.found
 	}
-	for rest := payload; ; rest = rest[1:] {
-		at := bytes.IndexByte(rest, handshakeRecord)
-		if at < 0 {
-			return &f.found
+	tlswire.FindHandshake(payload, len(payload), func(data []byte) bool {
+		if len(data) == 1 || data[1] == tlswire.Major || data[1] == tlswire.DTLSMajor {
+			f.readRecord(p, data, len(data) == len(payload))
 		}
-		rest = rest[at:]
-		if len(rest) == 1 || rest[1] == tlsMajor || rest[1] == dtlsMajor {
-			f.examine(p, rest, len(rest) == len(payload))
-		}
-	}
+		return false // there may be more
+	})
+	return &f.found
 }
 
-// examine looks at the end of a payload, where a handshake record might begin.
-func (f *Finder) examine(p *Packet, data []byte, isPayload bool) {
-	content, size, isRecord := tlsRecordOf(data)
+// readRecord reads the end of a payload, from a place where a handshake record may begin.
+func (f *finder) readRecord(p *packet, data []byte, startsPayload bool) {
 	switch {
-	case names.BeginsDTLSHello(data):
+	case tlswire.IsDTLSClientHello(data):
 		f.readDatagram(p, data)
-	case names.BeginsHello(data) && (isPayload || len(data) >= tlsRecordHeader): // a few bytes could be anything
+	case tlswire.MayBeClientHello(data) && (startsPayload || len(data) >= tlswire.RecordHeader): // a few bytes could be anything
 		f.readStream(p, &hello{}, data)
-	case renegotiates(data):
-		// Inside a payload, only a record that ends with it is more than chance.
-		f.found.Hidden = f.found.Hidden || !isRecord || size == len(content) && tlsRecordHeader+size == len(data)
-	case isRecord:
-		f.readMessages(content)
+	default:
+		f.found.addOtherRecord(data)
 	}
 }
 
-func (f *Finder) readSegment(p *Packet, payload []byte) {
-	if cookie, found := sshCookieOf(payload); found {
-		f.found.add(Clue{Token: cookie})
-	}
-	f.found.Hidden = beginsRenegotiation(payload)
+// continueHello reads a segment as the rest of its direction's unfinished hello, if there is one.
+func (f *finder) continueHello(p *packet, payload []byte) {
 	h := f.take(p)
 	if h == nil {
 		return
 	}
-	sequence, _, isFirstFragment := p.Layers.TCPSequence(p.Frame)
-	switch repeated := int(int32(h.next - sequence)); {
-	case !isFirstFragment || repeated >= len(payload):
+	sequence, _, hasHeader := p.layers.TCPSequence(p.frame)
+	switch _, fresh, ahead := h.follower.Place(sequence, payload); {
+	case !hasHeader || len(fresh) == 0:
 		f.keep(p, h)
-	case repeated < 0:
-		f.giveUp(p, h)
+	case ahead > 0:
+		f.finishEarly(p, h)
 	default:
-		f.readStream(p, h, payload[repeated:])
+		f.readStream(p, h, fresh)
 	}
 }
 
-// readStream takes the end of a payload as the next bytes of a TLS hello.
-func (f *Finder) readStream(p *Packet, h *hello, data []byte) {
+// readStream reads the end of a payload as the next bytes of a TLS hello.
+func (f *finder) readStream(p *packet, h *hello, data []byte) {
 	// maxUnrecognised allows for a hello in many small records.
 	const maxUnrecognised = 64
-	f.reading, h.size = h, h.size+len(data)
+	f.current = h
+	h.size += len(data)
 	f.parser.ReadStream(&h.stream, names.Ports{}, data)
-	sequence, _, isTCP := p.Layers.TCPSequence(p.Frame)
+	sequence, _, isTCP := p.layers.TCPSequence(p.frame)
 	switch {
 	case h.stream.Finished(), !h.recognised && h.size > maxUnrecognised:
 		f.release(h)
-	case !isTCP || p.Snapped:
-		f.giveUp(p, h)
+	case !isTCP || p.snapped:
+		f.finishEarly(p, h)
 	default:
-		h.next = sequence + p.Layers.End - p.Layers.Payload
+		h.follower.Next = sequence + p.layers.End - p.layers.Payload
 		f.keep(p, h)
 	}
 }
 
-// giveUp makes do with what has been read of a hello.
-func (f *Finder) giveUp(p *Packet, h *hello) {
-	f.release(h)
-	if h.clue.Token.size >= minRandom {
-		f.found.add(h.clue)
-	} else if h.size >= tlsRecordHeader && !p.Snapped { // no key can decrypt what was snapped so short
-		f.found.Hidden = true
-	}
-}
-
-func (f *Finder) findQUIC(p *Packet, payload []byte) {
-	// A client pads each datagram with an Initial packet to minInitial bytes.
+func (f *finder) findQUIC(p *packet, payload []byte) {
+	// A client pads each datagram with an Initial packet to minInitial bytes, so only those can hold one in a tunnel.
 	const minInitial, maxTunnelBytes = 1200, 160
 	depth := 0
 	if len(payload) >= minInitial {
@@ -200,56 +174,62 @@ func (f *Finder) findQUIC(p *Packet, payload []byte) {
 	}
 	for at := 0; at <= depth; at++ {
 		if names.BeginsQUIC(payload[at:]) {
-			f.found.Hidden = at == 0 && names.IsUnreadableQUIC(payload)
+			f.found.hidden = at == 0 && names.IsUnreadableQUIC(payload)
 			f.readDatagram(p, payload[at:])
-			if at == 0 || len(f.found.Clues) > 0 {
+			if at == 0 || len(f.found.handshakes) > 0 {
 				return
 			}
 		}
 	}
 }
 
-// readDatagram takes the end of a payload as a datagram of DTLS or QUIC.
-func (f *Finder) readDatagram(p *Packet, data []byte) {
+// readDatagram reads the end of a payload as a datagram of DTLS or QUIC.
+func (f *finder) readDatagram(p *packet, data []byte) {
 	h := f.take(p)
 	if h == nil {
 		h = &hello{}
 	}
-	f.reading = h
+	f.current = h
 	f.parser.ReadDatagram(&h.datagrams, names.Ports{}, data)
-	if p.Snapped || !h.datagrams.Unfinished() {
-		f.giveUp(p, h)
+	if p.snapped || !h.datagrams.InMessage() {
+		f.finishEarly(p, h)
 	} else {
 		f.keep(p, h)
 	}
 }
 
-// take removes and returns the unfinished hello of a packet's direction, if there is one.
-func (f *Finder) take(p *Packet) *hello {
-	for _, epoch := range f.unfinished {
-		if len(epoch) == 0 {
-			continue
-		}
-		key := direction{*p.File, p.Layers.Flow}
-		if h := epoch[key]; h != nil {
-			delete(epoch, key)
-			return h
-		}
+// finishEarly reports as much of a hello's random as has been read, since no more will come.
+func (f *finder) finishEarly(p *packet, h *hello) {
+	f.release(h)
+	if h.handshake.id.size >= minRandom {
+		f.found.handshakes = append(f.found.handshakes, h.handshake)
+	} else if h.size >= tlswire.RecordHeader && !p.snapped { // no key can decrypt what was snapped so short
+		f.found.hidden = true
 	}
-	return nil
 }
 
-func (f *Finder) keep(p *Packet, h *hello) {
+// take removes and returns the unfinished hello of a packet's direction, or returns nil.
+func (f *finder) take(p *packet) *hello {
+	if f.unfinished.Len() == 0 {
+		return nil
+	}
+	key := p.direction()
+	h, found := f.unfinished.Get(key)
+	if found {
+		f.unfinished.Delete(key)
+	}
+	return h
+}
+
+// keep makes h the unfinished hello of a packet's direction.
+func (f *finder) keep(p *packet, h *hello) {
 	if earlier := f.take(p); earlier != nil {
 		f.release(earlier)
 	}
-	if f.unfinished[0] == nil {
-		f.unfinished[0] = map[direction]*hello{}
-	}
-	f.unfinished[0][direction{*p.File, p.Layers.Flow}] = h
+	f.unfinished.Set(p.direction(), h)
 }
 
-func (f *Finder) release(h *hello) {
+func (f *finder) release(h *hello) {
 	f.parser.ResetStream(&h.stream)
 	f.parser.ResetDatagrams(&h.datagrams)
 }

@@ -47,7 +47,7 @@ func snapped(frame []byte, payloadBytes int) []byte {
 	return ng.PacketBlock(testcap.Packet{Time: testcap.Start, Frame: frame[:54+payloadBytes], WireLength: len(frame)})
 }
 
-func secretsOf(kind SecretType, text string) []byte {
+func secretsOf(kind secretType, text string) []byte {
 	return ng.Block(10, ng.Words(uint32(kind), uint32(len(text))), []byte(text))
 }
 
@@ -64,9 +64,9 @@ func TestFileGetsTheLinesOfItsSession(t *testing.T) {
 	}
 	encrypted := func(kind byte, size int) []byte { return tlsRecord(kind, bytes.Repeat([]byte{0xee}, size)) }
 	type example struct {
-		packets []byte
-		want    string
-		untold  uint64
+		packets   []byte
+		want      string
+		unmatched uint64
 	}
 	cases := map[string]example{
 		"no hello":       {packetBlocks(segment(client, 0, []byte("\x16\x03\x03\x00\x30\x02\x00\x00\x2c\x03\x03"))), "", 0},
@@ -102,15 +102,15 @@ func TestFileGetsTheLinesOfItsSession(t *testing.T) {
 	for name, c := range cases {
 		packets := slices.Concat(c.packets, bystander)
 		for when, input := range map[string][]byte{"early": capture(log, packets), "late": capture(packets, log), "twice": capture(log, packets, log)} {
-			parts, trim := run{lanes: 2}, run{trim: true}
+			parts, trim := run{writers: 2}, run{trim: true}
 			out := parts.split(t, input)
 			for _, file := range [][]byte{out.of(t, client), trim.split(t, input)[session.Key{}]} {
 				if got := testcap.Read(t, file).Secrets; got != c.want {
 					t.Errorf("%s, %s: got\n%swant\n%s", name, when, got, c.want)
 				}
 			}
-			if parts.report.Untold != c.untold || trim.report.Untold != c.untold {
-				t.Errorf("%s, %s: %d and %d sessions may lack keys, want %d", name, when, parts.report.Untold, trim.report.Untold, c.untold)
+			if parts.report.Unmatched != c.unmatched || trim.report.Unmatched != c.unmatched {
+				t.Errorf("%s, %s: %d and %d sessions may lack keys, want %d", name, when, parts.report.Unmatched, trim.report.Unmatched, c.unmatched)
 			}
 			if got := testcap.Read(t, out.of(t, "10.0.0.2:2")).Secrets; got != keyLines(2) {
 				t.Errorf("%s, %s: another session got\n%s", name, when, got)
@@ -124,7 +124,7 @@ func TestAPartOfARandomThatFitsTwoSessionsGetsNeither(t *testing.T) {
 	log, packet := ng.SecretsBlock(keyLines(1)+twin), snapped(segment(client, 0, tlsHello(1)), 30)
 	for _, input := range [][]byte{capture(log, packet), capture(packet, log)} {
 		r := new(run)
-		if got := testcap.Read(t, r.split(t, input).of(t, client)).Secrets; got != "" || r.report.Untold != 1 {
+		if got := testcap.Read(t, r.split(t, input).of(t, client)).Secrets; got != "" || r.report.Unmatched != 1 {
 			t.Errorf("got %q, with the report %+v", got, r.report)
 		}
 	}
@@ -134,7 +134,7 @@ func TestSecretsThatNameNoRandom(t *testing.T) {
 	rsa := func(n byte) string { return fmt.Sprintf("RSA %x 01\n", randomNumbered(n)[:8]) }
 	resumed := func(n byte) string { return fmt.Sprintf("RSA Session-ID:%x Master-Key:01\n", randomNumbered(n)) }
 	ssh := func(n byte) string { return fmt.Sprintf("%x SHARED_SECRET 01\n", randomNumbered(n)[:16]) }
-	blocks := slices.Concat(secretsOf(TLS, rsa(1)+rsa(2)+resumed(1)+resumed(2)), secretsOf(SSH, ssh(1)+ssh(2)),
+	blocks := slices.Concat(secretsOf(tlsKeyLog, rsa(1)+rsa(2)+resumed(1)+resumed(2)), secretsOf(sshKeyLog, ssh(1)+ssh(2)),
 		secretsOf(7, "of an unknown type"))
 	packets := packetBlocks(
 		segment("10.0.0.1:1", 0, tlsRecord(22, slices.Concat([]byte{16, 0, 0, 66, 0, 64}, randomNumbered(1), randomNumbered(1)))),

@@ -19,40 +19,51 @@ type Policy struct {
 // went to one file. What is Needed comes just ahead of the first packet that needs
 // it or, if the capture has it later, where the capture has it.
 type Trim struct {
-	policy   Policy
-	supplier *supplier
-	stripper pcapio.Stripper
-	blocks   []pcapio.Block
-	file     session.Key
+	policy      Policy
+	distributor *distributor
+	stripper    pcapio.Stripper
+	blocks      []pcapio.Block
+	// file is the zero key, which stands for the one output.
+	file session.Key
 }
 
-// NewTrim returns the step for one capture. The stream is as for NewParts. Where
-// secrets are Needed, sharing hears what could not be placed.
-func NewTrim(policy Policy, stream bool, sharing *Sharing) *Trim {
-	return &Trim{policy: policy, supplier: newSupplier(stream, sharing)}
+// NewTrim returns the step for one capture. Of a stream, it keeps only the latest
+// metadata. Where secrets are Needed, shared reports those that could not be placed.
+func NewTrim(policy Policy, stream bool, shared *Sharing) *Trim {
+	return &Trim{policy: policy, distributor: newDistributor(policy, retentionOf(stream), shared)}
 }
 
-// Apply rewrites the window's blocks.
-func (t *Trim) Apply(w *session.Batch) {
+// NewRecordingTrim is NewTrim for a recording, which may take in any number of
+// files. Its key log is therefore bounded even if the input is not a stream.
+func NewRecordingTrim(policy Policy, stream bool) *Trim {
+	retention := forgetWithKeys
+	if stream {
+		retention = forgetInStream
+	}
+	return &Trim{policy: policy, distributor: newDistributor(policy, retention, &Sharing{Secrets: policy.Secrets})}
+}
+
+// Apply rewrites the batch's blocks.
+func (t *Trim) Apply(batch *session.Batch) {
 	t.blocks = t.blocks[:0]
-	blocks := w.Blocks
-	for i := range w.Entries {
-		index := w.Entries[i].Index
-		if !w.Packets[index].Interface.Section.Pcapng || i > 0 && index == w.Entries[i-1].Index {
+	blocks := batch.Blocks
+	for i := range batch.Entries {
+		index := batch.Entries[i].Index
+		if !batch.Packets[index].Interface.Section.Pcapng || i > 0 && index == batch.Entries[i-1].Index {
 			continue
 		}
 		for ; len(blocks) > 0 && blocks[0].Before <= int(index); blocks = blocks[1:] {
-			t.takeBlock(w, blocks[0])
+			t.takeBlock(batch, blocks[0])
 		}
-		t.takePacket(w, index)
+		t.takePacket(batch, index)
 	}
 	for _, block := range blocks {
-		t.takeBlock(w, block)
+		t.takeBlock(batch, block)
 	}
-	w.Blocks = append(w.Blocks[:0], t.blocks...)
+	batch.Blocks = append(batch.Blocks[:0], t.blocks...)
 }
 
-func (t *Trim) takeBlock(w *session.Batch, block pcapio.Block) {
+func (t *Trim) takeBlock(batch *session.Batch, block pcapio.Block) {
 	keep := All
 	switch {
 	case t.policy.Altered && !t.stripper.StripBlock(&block):
@@ -66,32 +77,34 @@ func (t *Trim) takeBlock(w *session.Batch, block pcapio.Block) {
 	case All:
 		t.blocks = append(t.blocks, block)
 	case Needed:
-		t.supplier.advance(numberAt(w, block))
-		t.insert(t.supplier.observe(formatOf(block.Section), block)[t.file], block.Section, block.Before)
+		t.distributor.advance(numberAfter(batch, block))
+		late := t.distributor.observe(formatOf(block.Section), block)
+		t.insert(late[t.file], block.Section, block.Before)
 	case None:
 	}
 }
 
-func (t *Trim) takePacket(w *session.Batch, index uint32) {
+func (t *Trim) takePacket(batch *session.Batch, index uint32) {
 	if t.policy.Altered {
-		t.stripper.StripPacket(&w.Packets[index])
+		t.stripper.StripPacket(&batch.Packets[index])
 	}
 	if t.policy.Names != Needed && t.policy.Secrets != Needed {
 		return
 	}
-	t.supplier.advance(w.Number(int(index)))
-	section, seen := w.Packets[index].Interface.Section, sightingOf(&t.file, w, index, false)
+	t.distributor.advance(batch.Number(int(index)))
+	section := batch.Packets[index].Interface.Section
+	written := packetOf(&t.file, batch, index, false)
 	var encoded []byte
 	if t.policy.Names == Needed {
-		encoded = t.supplier.names.supply(encoded, formatOf(section), &seen)
+		encoded = t.distributor.names.supply(encoded, formatOf(section), &written)
 	}
 	if t.policy.Secrets == Needed {
-		encoded = t.supplier.keys.supply(encoded, formatOf(section), &seen)
+		encoded = t.distributor.secrets.supply(encoded, formatOf(section), &written)
 	}
 	t.insert(encoded, section, int(index))
 }
 
-// insert adds blocks that lie end to end, and keeps their memory.
+// insert adds encoded blocks ahead of a packet. The blocks point into encoded.
 func (t *Trim) insert(encoded []byte, section *pcapio.Section, before int) {
 	var order binary.ByteOrder = binary.LittleEndian
 	if section.BigEndian {
@@ -104,8 +117,8 @@ func (t *Trim) insert(encoded []byte, section *pcapio.Section, before int) {
 	}
 }
 
-// Finish completes the Report of the step's Sharing.
+// Finish adds the step's last counts to the shared Report.
 func (t *Trim) Finish() error {
-	t.supplier.finish()
+	t.distributor.finish()
 	return nil
 }

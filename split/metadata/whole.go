@@ -1,11 +1,3 @@
-// Package metadata encodes pcapng output: Whole for one file, and Parts for many
-// files that each get what they need of a capture's metadata. Trim is the step
-// that takes away what one file or an archive should not get.
-//
-// It does no I/O. Encoders append to the caller's memory and keep nothing that
-// points into a window. Each is for one goroutine, and must be given the capture
-// in order. What a file gets depends only on the capture and on which packets
-// the file has, never on where windows end or on which files share an encoder.
 package metadata
 
 import (
@@ -13,25 +5,25 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// Whole encodes one file with every block of its windows. Pcapng is copied as it
-// is, and classic pcap is converted. The zero Whole is ready.
+// Whole encodes one file with every block of its batches. Pcapng is copied as it
+// is, and classic pcap is converted. The zero value is ready for use.
 type Whole struct {
 	// section is the last that was begun. Joined classic files with one header share theirs.
 	section *pcapio.Section
 }
 
-// Append appends a window's blocks, and each packet that has an entry.
-func (w *Whole) Append(dst []byte, window *session.Batch) []byte {
-	blocks := window.Blocks
-	for i := range window.Entries {
-		index := window.Entries[i].Index
-		if i > 0 && index == window.Entries[i-1].Index {
+// Append appends a batch's blocks, and each packet that has an entry.
+func (w *Whole) Append(dst []byte, batch *session.Batch) []byte {
+	blocks := batch.Blocks
+	for i := range batch.Entries {
+		index := batch.Entries[i].Index
+		if i > 0 && index == batch.Entries[i-1].Index {
 			continue
 		}
 		for ; len(blocks) > 0 && blocks[0].Before <= int(index); blocks = blocks[1:] {
 			dst = w.appendBlock(dst, blocks[0])
 		}
-		packet := window.Packets[index]
+		packet := batch.Packets[index]
 		dst = formatOf(packet.Interface.Section).AppendPacket(dst, packet, packet.Interface.Index)
 	}
 	for _, block := range blocks {

@@ -5,38 +5,41 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// A watch is all that most packets need. Its array, like a row's, has the client's side and then the server's.
-type watch struct {
-	// early is the place of the session's latest early segment.
-	early  uint32
-	sides  [2]side
+// A status is the little that is kept for every session, and all that most packets need.
+type status struct {
+	// early is the place of the session's latest early segment, or 0.
+	early uint32
+	// sides has the client's direction and then the server's.
+	sides  [2]attachment
 	hasRow bool
-	// guessedStart says that a stream was taken to begin at its first segment.
+	// guessedStart says that a stream without a SYN was taken to begin at its first segment.
 	guessedStart bool
 }
 
-// A side says how much of a direction is wanted. Below unwanted, it counts the
-// segments that looked like nothing, in a TCP direction whose SYN was missed.
-type side uint8
+// An attachment says whether the analyser reads a direction. Below detached it is
+// undecided, and counts the unrecognised segments of a TCP direction whose SYN was missed.
+type attachment uint8
 
 const (
-	// maxEarly of those are kept as early segments.
-	maxEarly side = 32
-	unwanted side = 64
-	wanted   side = 255
+	// maxEarly is how many of those are kept as early segments.
+	maxEarly attachment = 32
+	detached attachment = 64
+	attached attachment = 255
 )
 
-// A row is kept for a session that has been given to the parser.
+// A row is kept only for a session that has been given to the parser.
 type row struct {
 	record
-	ports    Ports
+	ports Ports
+	// streams has the client's direction and then the server's.
 	streams  [2]Stream
 	shortcut session.Shortcut
 }
 
-// An analyser serves one shard.
+// An analyser finds the names of one shard's sessions. It passes their bytes to a
+// Parser, and detaches from a direction as soon as that can hold no more names.
 type analyser struct {
-	watches   session.Column[watch]
+	statuses  session.Column[status]
 	rows      session.Column[row]
 	rowCount  session.Row
 	store     store
@@ -46,28 +49,29 @@ type analyser struct {
 	joiner    *session.DatagramJoiner
 	finished  func()
 
-	// reading is the session that the parser is given.
-	reading struct {
+	// current is the session that the parser is reading.
+	current struct {
 		number session.Row
 		*row
-		*watch
+		*status
 	}
-	// delivered says that the assembler has passed on bytes of the stream that is being added to.
-	delivered bool
+	// adding is the stream whose segment was last given to the assembler, and
+	// delivered says that the assembler has passed on bytes of it since.
 	adding    session.Stream
+	delivered bool
 }
 
-func newAnalyser(o *AnalyserOptions, shared *sessionTexts, heldBytes int) *analyser {
-	a := &analyser{joiner: session.NewDatagramJoiner(o.Tunnel, heldBytes), finished: func() {}}
-	a.store = store{options: o, texts: shared, linked: map[rowAndText]struct{}{}}
-	a.parser = NewParser(heldBytes, func(f *Finding) { a.store.learn(a.reading.number, &a.reading.record, f) })
+func newAnalyser(o *AnalyserOptions, table *nameTable, bufferBytes int) *analyser {
+	a := &analyser{joiner: session.NewDatagramJoiner(o.Tunnel, bufferBytes), finished: func() {}}
+	a.store = store{options: o, table: table, linked: map[rowAndID]struct{}{}}
+	a.parser = NewParser(bufferBytes, func(f *Finding) { a.store.learn(a.current.number, &a.current.record, f) })
 	a.assembler = session.NewAssembler(session.AssemblerOptions{Tunnel: o.Tunnel}, a.readStream)
 	return a
 }
 
 // Analyse implements session.Analyser.
-func (a *analyser) Analyse(w *session.Batch, marks []session.Mark) error {
-	if a.store.texts.isOverBudget() {
+func (a *analyser) Analyse(batch *session.Batch, marks []session.Mark) error {
+	if a.store.table.isOverBudget() {
 		a.release()
 		return nil
 	}
@@ -75,142 +79,152 @@ func (a *analyser) Analyse(w *session.Batch, marks []session.Mark) error {
 		a.store.shard = marks[0].Ref()
 	}
 	for i := range marks {
-		a.watches.Expect(marks, i)
+		a.statuses.Expect(marks, i)
 		mark := &marks[i]
 		a.rowCount = max(a.rowCount, mark.Row+1)
-		a.watches.Cover(a.rowCount)
-		layers, watch := &w.Layers[mark.Packet], a.watches.Known(mark.Row)
-		opens := layers.TCPFlags&dissect.SYN != 0
-		if !opens && (watch.sides[mark.Side()] == unwanted || layers.Payload == layers.End && layers.Fragment == 0) || !layers.Flow.IsSession() {
-			continue
-		}
-		if layers.Flow.Protocol == dissect.TCP {
-			a.addSegment(w, mark, watch, opens)
-		} else {
-			a.addDatagram(w, mark, watch)
+		a.statuses.Cover(a.rowCount)
+		layers := &batch.Layers[mark.Packet]
+		status := a.statuses.Known(mark.Row)
+		isSYN := layers.TCPFlags&dissect.SYN != 0
+		switch {
+		case !isSYN && status.sides[mark.Side()] == detached:
+		case !isSYN && layers.Payload == layers.End && layers.Fragment == 0:
+		case !layers.Flow.IsSession():
+		case layers.Flow.Protocol == dissect.TCP:
+			a.addSegment(batch, mark, status, isSYN)
+		default:
+			a.addDatagram(batch, mark, status)
 		}
 	}
-	return a.assembler.EndWindow(w)
+	return a.assembler.EndWindow(batch)
 }
 
-// turnTo makes a session the one that is being read.
-func (a *analyser) turnTo(number session.Row) *row {
-	if r := &a.reading; r.row == nil || r.number != number {
-		r.number, r.row, r.watch = number, a.rows.At(number), a.watches.Known(number)
+// switchTo makes a session that has a row the current one.
+func (a *analyser) switchTo(number session.Row) *row {
+	if c := &a.current; c.row == nil || c.number != number {
+		c.number, c.row, c.status = number, a.rows.At(number), a.statuses.Known(number)
 	}
-	return a.reading.row
+	return a.current.row
 }
 
-// rowOf is turnTo for a packet, which may be the session's first that is of use.
-func (a *analyser) rowOf(w *session.Batch, mark *session.Mark, watch *watch) *row {
+// rowOf makes a packet's session the current one, and gives it a row if it has none.
+func (a *analyser) rowOf(batch *session.Batch, mark *session.Mark, status *status) *row {
 	r := a.rows.At(mark.Row)
-	a.reading.number, a.reading.row, a.reading.watch = mark.Row, r, watch
-	r.ports, watch.hasRow = portsOf(&w.Layers[mark.Packet]), true
+	a.current.number, a.current.row, a.current.status = mark.Row, r, status
+	r.ports = portsOf(&batch.Layers[mark.Packet])
+	status.hasRow = true
 	return r
 }
 
-func portsOf(l *dissect.Layers) Ports { return Ports{l.Flow.SrcPort, l.Flow.DstPort} }
+func portsOf(layers *dissect.Layers) Ports { return Ports{layers.Flow.SrcPort, layers.Flow.DstPort} }
 
-func (a *analyser) addDatagram(w *session.Batch, mark *session.Mark, watch *watch) {
-	payload, begins := a.joiner.Payload(w, mark)
+func payloadOf(batch *session.Batch, mark *session.Mark) []byte {
+	layers := &batch.Layers[mark.Packet]
+	return batch.Packets[mark.Packet].Frame()[layers.Payload:layers.End]
+}
+
+func (a *analyser) addDatagram(batch *session.Batch, mark *session.Mark, status *status) {
+	payload, begins := a.joiner.Payload(batch, mark)
 	if !begins {
 		return
 	}
-	r := a.rowOf(w, mark, watch)
+	r := a.rowOf(batch, mark, status)
 	state := (*Datagrams)(&r.streams[mark.Side()])
 	a.parser.ReadDatagram(state, r.ports, payload)
-	if state.Finished() {
-		watch.sides[mark.Side()] = unwanted
+	if state.finished() {
+		status.sides[mark.Side()] = detached
 	}
 }
 
-func (a *analyser) addSegment(w *session.Batch, mark *session.Mark, watch *watch, opens bool) {
-	i, layers := mark.Side(), &w.Layers[mark.Packet]
-	isNew := watch.sides[i] < unwanted
-	if isNew && !opens && layers.Fragment == 0 && !a.isWorthAdding(w, mark, watch) {
+func (a *analyser) addSegment(batch *session.Batch, mark *session.Mark, status *status, isSYN bool) {
+	side := mark.Side()
+	wasUndecided := status.sides[side] < detached
+	if wasUndecided && !isSYN && batch.Layers[mark.Packet].Fragment == 0 && !a.shouldAttach(batch, mark, status) {
 		return
 	}
-	r, stream := a.rowOf(w, mark, watch), session.Stream{Ref: mark.Ref(), FromServer: mark.FromServer}
-	watch.sides[i] = wanted
-	if opens && r.streams[i].Finished() { // the ports are in use for another connection
-		a.parser.ResetStream(&r.streams[i])
+	status.sides[side] = attached
+	r := a.rowOf(batch, mark, status)
+	if isSYN && r.streams[side].Finished() { // another connection uses the same ports
+		a.parser.ResetStream(&r.streams[side])
 	}
+	stream := session.Stream{Ref: mark.Ref(), FromServer: mark.FromServer}
 	a.adding, a.delivered = stream, false
-	a.assembler.AddBy(&r.shortcut, w, mark)
-	if isNew && watch.early != 0 {
-		for s := range a.early.of(mark.Row, watch.early) {
-			if s.side == i && watch.sides[i] == wanted {
-				a.assembler.AddCopy(&r.shortcut, stream, s.seq, s.data)
+	a.assembler.AddBy(&r.shortcut, batch, mark)
+	if wasUndecided && status.early != 0 {
+		for early := range a.early.of(mark.Row, status.early) {
+			if early.side == side && status.sides[side] == attached {
+				a.assembler.AddCopy(&r.shortcut, stream, early.seq, early.data)
 			}
 		}
 	}
 	if a.delivered {
 		return
 	}
-	switch hint := Glance(r.ports, payloadOf(w, mark)); {
-	case hint == Answers && mark.FromServer: // behind a hole, the assembler would go on copying a whole download
-		watch.sides[i] = unwanted
-	case hint == Asks && watch.guessedStart: // it may lie before that start
-		a.readAlone(w, mark, watch)
+	switch kind := classifySegment(r.ports, payloadOf(batch, mark)); {
+	case kind == responseSegment && mark.FromServer: // behind a hole, the assembler would go on copying a whole download
+		status.sides[side] = detached
+	case kind == requestSegment && status.guessedStart: // it may lie before that start
+		a.readAlone(batch, mark, status)
 	}
 }
 
-// readAlone reads a segment apart from its stream.
-func (a *analyser) readAlone(w *session.Batch, mark *session.Mark, watch *watch) {
-	var alone Stream
-	a.parser.ReadStream(&alone, a.rowOf(w, mark, watch).ports, payloadOf(w, mark))
-	a.parser.ResetStream(&alone)
-}
-
-func payloadOf(w *session.Batch, mark *session.Mark) []byte {
-	layers := &w.Layers[mark.Packet]
-	return w.Packets[mark.Packet].Frame()[layers.Payload:layers.End]
-}
-
-// isWorthAdding is for a direction whose SYN was missed. The assembler would copy all
-// of that while it waits for earlier bytes, so it gets none until a name is in sight.
-func (a *analyser) isWorthAdding(w *session.Batch, mark *session.Mark, watch *watch) bool {
-	i, layers, payload := mark.Side(), &w.Layers[mark.Packet], payloadOf(w, mark)
-	seq, _, _ := layers.TCPSequence(w.Packets[mark.Packet].Frame())
+// shouldAttach decides on a segment of a direction whose SYN was missed. The assembler
+// would copy all of that direction while it waits for earlier bytes, so it is given
+// none until a segment looks like the start of a request.
+func (a *analyser) shouldAttach(batch *session.Batch, mark *session.Mark, status *status) bool {
+	side := mark.Side()
+	layers := &batch.Layers[mark.Packet]
+	payload := payloadOf(batch, mark)
+	seq, _, _ := layers.TCPSequence(batch.Packets[mark.Packet].Frame())
 	// Once both ends have sent something unknown, the session is past any hello.
-	other := watch.sides[1-i]
-	mayBeEarly := watch.sides[i] < maxEarly && (other == 0 || other >= unwanted && !mark.FromServer)
-	switch hint := Glance(portsOf(layers), payload); {
-	case hint == Asks:
-		if watch.sides[i] == 0 { // nothing has come that could lie before it
-			a.rowOf(w, mark, watch).shortcut.StartAt(i, seq)
-			watch.guessedStart = true
+	other := status.sides[1-side]
+	mayBeEarly := status.sides[side] < maxEarly && (other == 0 || other >= detached && !mark.FromServer)
+	switch kind := classifySegment(portsOf(layers), payload); {
+	case kind == requestSegment:
+		if status.sides[side] == 0 { // nothing has come that could lie before it
+			a.rowOf(batch, mark, status).shortcut.StartAt(side, seq)
+			status.guessedStart = true
 		}
 		return true
-	case hint == MayAsk && mayBeEarly:
+	case kind == shortSegment && mayBeEarly:
 		return true
-	case hint == Answers:
-		a.readAlone(w, mark, watch) // for its protocol
+	case kind == responseSegment:
+		a.readAlone(batch, mark, status) // to learn its protocol
 		if mark.FromServer || !mayBeEarly {
-			watch.sides[i] = unwanted
+			status.sides[side] = detached
 			return false
 		}
 	case mayBeEarly:
-		watch.early = a.early.add(mark.Row, watch.early, earlySegment{i, seq, payload})
+		status.early = a.early.add(mark.Row, status.early, earlySegment{side, seq, payload})
 	}
-	watch.sides[i]++
+	status.sides[side]++
 	return false
 }
 
+// readAlone reads a segment apart from its stream.
+func (a *analyser) readAlone(batch *session.Batch, mark *session.Mark, status *status) {
+	var alone Stream
+	a.parser.ReadStream(&alone, a.rowOf(batch, mark, status).ports, payloadOf(batch, mark))
+	a.parser.ResetStream(&alone)
+}
+
+// readStream receives ordered bytes from the assembler.
 func (a *analyser) readStream(stream session.Stream, data []byte, afterGap bool) error {
-	r, i := a.turnTo(stream.Row), 0
+	r := a.switchTo(stream.Row)
+	side := 0
 	if stream.FromServer {
-		i = 1
+		side = 1
 	}
+	state := &r.streams[side]
 	a.delivered = a.delivered || stream == a.adding
 	if afterGap {
-		r.brokeOff = r.brokeOff || r.streams[i].InMessage()
-		a.parser.SkipStream(&r.streams[i], UnknownSize)
+		r.droppedMessage = r.droppedMessage || state.inMessage()
+		a.parser.skipHole(state)
 	}
-	a.parser.ReadStream(&r.streams[i], r.ports, data)
-	if r.streams[i].Finished() {
-		a.reading.sides[i] = unwanted
-		if r.streams[1-i].Finished() {
+	a.parser.ReadStream(state, r.ports, data)
+	if state.Finished() {
+		a.current.sides[side] = detached
+		if r.streams[1-side].Finished() {
 			a.assembler.Release(stream.Ref)
 		}
 	}
@@ -221,14 +235,16 @@ func (a *analyser) readStream(stream session.Stream, data []byte, afterGap bool)
 func (a *analyser) release() {
 	if a.store.linked != nil {
 		a.store.linked, a.store.links = nil, nil
-		a.store.texts.seal()
+		a.store.table.seal()
 	}
 }
 
-// Finish implements session.Analyser.
+// Finish implements session.Analyser. It frees all but the results.
 func (a *analyser) Finish() error {
 	err := a.assembler.Finish()
-	a.store.linked, a.early, a.assembler, a.joiner = nil, earlySegments{}, nil, nil
+	a.store.linked = nil
+	a.early = earlySegments{}
+	a.assembler, a.joiner = nil, nil
 	a.finished()
 	return err
 }

@@ -6,33 +6,38 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// A record is one session's Names, as places in a store. Each place counts from 1, and 0 is none.
+// A record is the compact form of one session's Names. Its numbers count from 1, and 0 is none.
 type record struct {
-	first uint32 // in texts
-	last  uint32 // in links, if there are more names
-	ja4   uint32
-	app   App
-	// brokeOff says that a message was dropped at a hole.
-	brokeOff bool
+	first nameID
+	// last is the link of the latest name, if there is more than one.
+	last uint32
+	// ja4 is the number in store.fingerprints.
+	ja4 uint32
+	app App
+	// droppedMessage says that a message was dropped at a hole.
+	droppedMessage bool
 	// named says that there has been a name, even if it was not kept.
 	named bool
 }
 
-// A link is a session's second or later name.
-type link struct{ text, before uint32 }
+// A link holds a session's second or later name, and the number of the link before it.
+type link struct {
+	id     nameID
+	before uint32
+}
 
 // A store keeps the names and fingerprints of a shard's sessions.
 type store struct {
 	options *AnalyserOptions
-	// shard is any session of the shard.
+	// shard is the reference of any session in the shard, which gives the shard's number.
 	shard session.Ref
-	// recent spares most of the work on a name that a session repeats.
+	// recent caches the latest names, since sessions often repeat one.
 	recent       [256]rowAndName
-	texts        *sessionTexts
+	table        *nameTable
 	fingerprints pool[JA4]
 	links        []link
-	// linked tells at once whether a session has a link for a name.
-	linked map[rowAndText]struct{}
+	// linked says whether a session has a link for a name.
+	linked map[rowAndID]struct{}
 }
 
 type rowAndName struct {
@@ -40,39 +45,20 @@ type rowAndName struct {
 	name string
 }
 
-type rowAndText struct {
-	row  session.Row
-	text uint32
+type rowAndID struct {
+	row session.Row
+	id  nameID
 }
 
-// A pool numbers distinct values from 1.
-type pool[T comparable] struct {
-	values []T
-	places map[T]uint32
-}
-
-func (p *pool[T]) add(value T) uint32 {
-	place := p.places[value]
-	if place == 0 {
-		if p.places == nil {
-			p.places = map[T]uint32{}
-		}
-		p.values = append(p.values, value)
-		place = uint32(len(p.values))
-		p.places[value] = place
+func (s *store) learn(row session.Row, r *record, finding *Finding) {
+	if r.app == NoApp || !r.named && len(finding.Name) > 0 {
+		r.app = finding.App
 	}
-	return place
-}
-
-func (s *store) learn(row session.Row, r *record, f *Finding) {
-	if r.app == NoApp || !r.named && len(f.Name) > 0 {
-		r.app = f.App
+	if len(finding.Name) > 0 {
+		s.addName(row, r, finding.Name)
 	}
-	if len(f.Name) > 0 {
-		s.addName(row, r, f.Name)
-	}
-	if f.Hello != nil && r.ja4 == 0 {
-		if ja4 := f.Hello.JA4(); ja4 != (JA4{}) {
+	if finding.Hello != nil && r.ja4 == 0 {
+		if ja4 := finding.Hello.ja4(); ja4 != (JA4{}) {
 			r.ja4 = s.fingerprints.add(ja4)
 		}
 	}
@@ -80,7 +66,7 @@ func (s *store) learn(row session.Row, r *record, f *Finding) {
 
 func (s *store) addName(row session.Row, r *record, raw []byte) {
 	recent := &s.recent[int(row)%len(s.recent)]
-	if recent.row == row && recent.name == string(raw) || s.texts.isOverBudget() {
+	if recent.row == row && recent.name == string(raw) || s.table.isOverBudget() {
 		return
 	}
 	name := string(raw)
@@ -88,23 +74,24 @@ func (s *store) addName(row session.Row, r *record, raw []byte) {
 	if s.options.Visit != nil {
 		s.options.Visit(session.Ref{Shard: s.shard.Shard, Row: row}, name)
 	}
-	name, r.named = s.options.Choose(name, !r.named), true
+	name = s.options.Choose(name, !r.named)
+	r.named = true
 	if name == "" {
 		return
 	}
-	text := s.texts.add(name)
-	if r.first == text {
+	id := s.table.add(name)
+	if r.first == id {
 		return
 	}
 	if r.first == 0 {
-		r.first = text
+		r.first = id
 		return
 	}
-	if _, known := s.linked[rowAndText{row, text}]; !known {
-		s.linked[rowAndText{row, text}] = struct{}{}
-		s.links = append(s.links, link{text, r.last})
+	if _, known := s.linked[rowAndID{row, id}]; !known {
+		s.linked[rowAndID{row, id}] = struct{}{}
+		s.links = append(s.links, link{id, r.last})
 		r.last = uint32(len(s.links))
-		s.texts.charge(linkCost)
+		s.table.charge(linkCost)
 	}
 }
 
@@ -114,9 +101,9 @@ func (s *store) names(r *record) Names {
 		n.JA4 = s.fingerprints.values[r.ja4-1]
 	}
 	if r.first != 0 {
-		n.List = s.texts.at(r.first)
+		n.List = s.table.listOf(r.first)
 		for at := r.last; at != 0; at = s.links[at-1].before {
-			n.List = append(n.List, s.texts.at(s.links[at-1].text)...)
+			n.List = append(n.List, s.table.listOf(s.links[at-1].id)...)
 		}
 		slices.Reverse(n.List[1:])
 	}

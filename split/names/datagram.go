@@ -1,68 +1,79 @@
 package names
 
-// Datagrams is the state of one direction of a UDP session. The zero value has seen
-// nothing. It converts from a Stream, so that one place can keep either.
+import "github.com/capsplit/capsplit/internal/tlswire"
+
+// Datagrams is a Parser's state for one direction of a UDP session. The zero value has
+// seen nothing. It converts from a Stream, so that one field can hold either.
 type Datagrams Stream
 
-// A direction is given up after so many misses. Once it has spoken QUIC or DNS there
-// may be more, as before another connection from the same port.
-const maxDatagramMisses, maxMissesAfterSpeaking = 32, 255
+// A direction is given up after so many unknown datagrams in a row. More are allowed
+// once it has carried a message, since another QUIC connection may use the same port.
+const (
+	maxDatagramMisses     = 32
+	maxMissesAfterMessage = 255
+)
 
-// Finished reports whether the direction is taken to hold no more names.
-func (d *Datagrams) Finished() bool { return d.state == finished }
+func (d *Datagrams) finished() bool { return d.state == finished }
 
-// isSTUN recognises what comes before DTLS in a call, for any length of time.
-func isSTUN(payload []byte) bool {
-	return len(payload) >= 20 && string(payload[4:8]) == "\x21\x12\xa4\x42"
-}
+// InMessage reports whether the direction has a part of a hello, and awaits the rest.
+func (d *Datagrams) InMessage() bool { return d.buffer != 0 }
 
-// ReadDatagram takes the payload of a direction's next datagram, which may be cut short.
+// ReadDatagram reads the payload of a direction's next datagram, which may be cut short.
 func (p *Parser) ReadDatagram(d *Datagrams, ports Ports, payload []byte) {
-	if d.Finished() || len(payload) == 0 {
+	if d.finished() || len(payload) == 0 {
 		return
 	}
-	p.holds.isLost(&d.hold)
+	p.buffers.checkEvicted(&d.buffer)
 	switch {
 	case p.recogniseDatagram(d, ports, payload):
-		d.misses, d.flags = 0, d.flags|spoke
+		(*Stream)(d).noteMessage()
 	case !isSTUN(payload):
 		d.misses++
 	}
-	if d.misses >= maxMissesAfterSpeaking || d.misses >= maxDatagramMisses && d.flags&spoke == 0 {
+	if d.misses >= maxMissesAfterMessage || d.misses >= maxDatagramMisses && d.flags&sawMessage == 0 {
 		d.state = finished
-		p.holds.release(&d.hold)
+		p.buffers.release(&d.buffer)
 	}
-	p.holds.charge(d.hold)
+	p.buffers.charge(d.buffer)
 }
 
-// ResetDatagrams frees what is held for a direction, and makes it ready for another session.
-func (p *Parser) ResetDatagrams(d *Datagrams) {
-	p.holds.release(&d.hold)
-	*d = Datagrams{}
-}
+// ResetDatagrams frees a direction's buffer, and makes it ready for another session.
+func (p *Parser) ResetDatagrams(d *Datagrams) { p.ResetStream((*Stream)(d)) }
 
+// recogniseDatagram tries the protocols in order, and reports whether one could read the payload.
 func (p *Parser) recogniseDatagram(d *Datagrams, ports Ports, payload []byte) bool {
-	// A handshake inside another protocol comes early.
-	const maxMissesBeforePreamble = 8
 	switch {
-	case ports.areDNS() && len(payload) >= dnsHeader && be16(payload[4:]) > 0 && p.readDNS(payload):
+	case ports.areDNS() && len(payload) >= dnsHeader && dnsQuestionCount(payload) > 0 && p.readDNS(payload):
 	case p.readQUIC(d, payload):
 		p.reportApp(QUIC)
-	case isDTLSRecord(payload):
-		p.readDTLS(d, payload)
+	case p.readDTLS(d, payload):
 		p.reportApp(DTLS)
-	case ports.areDNS() && p.readDNS(payload), isStrayDNS(payload, ports) && p.readDNS(payload):
+	// QUIC and DTLS also use the port of DNS, where they may look like a message without a question.
+	case (ports.areDNS() || isWholeDNSMessage(payload, ports)) && p.readDNS(payload):
 	case p.readHTTPDatagram(payload):
-	case d.misses >= maxMissesBeforePreamble:
-		return false
+	case p.readWrappedHello(d, payload):
 	default:
-		hello := findHello(payload)
-		if isDTLSHello(hello) {
-			p.readDTLS(d, hello)
-		} else {
-			p.readHandshake(TLS, recordContent(hello))
-		}
-		return hello != nil
+		return false
 	}
 	return true
+}
+
+// readWrappedHello reports whether there is a client hello after the header of another protocol.
+func (p *Parser) readWrappedHello(d *Datagrams, payload []byte) bool {
+	const maxMissesBefore = 8 // a handshake comes early
+	if d.misses >= maxMissesBefore {
+		return false
+	}
+	hello := findHello(payload)
+	if message, isTLS := tlswire.FirstMessage(hello); isTLS {
+		p.readMessage(TLS, message)
+		return true
+	}
+	return p.readDTLS(d, hello)
+}
+
+// isSTUN recognises the datagrams that come before DTLS in a call, in any number.
+func isSTUN(payload []byte) bool {
+	const header, magicCookie = 20, "\x21\x12\xa4\x42"
+	return len(payload) >= header && string(payload[4:8]) == magicCookie
 }

@@ -1,66 +1,52 @@
 package names
 
-import "bytes"
+import (
+	"bytes"
 
-// A DTLS record with a fragment of a handshake message. Frozen: it is DTLS's.
-//
-//	22 | 254, minor | epoch (2) | sequence (6) | length (2) |
-//	type | length (3) | message number (2) | offset (3) | fragment length (3) | fragment
-const (
-	dtlsMajor          = 254
-	dtlsRecordHeader   = 13
-	dtlsFragmentHeader = 12
+	"github.com/capsplit/capsplit/internal/tlswire"
 )
 
-func isDTLSRecord(data []byte) bool {
-	const dtls10, dtls12, beforeTheRFC = 0xfeff, 0xfefd, 0x0100
-	if len(data) < dtlsRecordHeader || data[0] < changeCipherRecord || data[0] > dataRecord {
-		return false
-	}
-	version := be16(data[1:])
-	return (version == dtls10 || version == dtls12 || version == beforeTheRFC && data[0] == handshakeRecord) &&
-		data[3] == 0 && be16(data[dtlsRecordHeader-2:]) <= maxRecord
-}
-
-// isDTLSHello recognises a record that begins with any fragment of a client hello.
-func isDTLSHello(data []byte) bool {
-	if !isDTLSRecord(data) || data[0] != handshakeRecord || data[4] != 0 || len(data) < dtlsRecordHeader+dtlsFragmentHeader {
-		return false
-	}
-	m := data[dtlsRecordHeader:]
-	size := be24(m[1:])
-	return m[0] == clientHello && minHello <= size && size <= maxHello && be24(m[6:])+be24(m[9:]) <= size &&
-		dtlsFragmentHeader+be24(m[9:]) <= be16(data[dtlsRecordHeader-2:])
-}
-
-// readDTLS reads the records of a datagram.
-func (p *Parser) readDTLS(d *Datagrams, datagram []byte) {
-	for records := (fields{rest: datagram}); isDTLSRecord(records.rest); {
-		isHello := isDTLSHello(records.rest)
-		records.take(dtlsRecordHeader - 2)
-		content := fields{rest: records.takeAtMost(records.uint16())}
-		for isHello && len(content.rest) >= dtlsFragmentHeader && content.rest[0] == clientHello {
-			header := content.take(dtlsFragmentHeader)
-			p.readDTLSFragment(d, header, content.takeAtMost(be24(header[9:])))
+// readDTLS reads the client hellos in a datagram, and reports whether it is DTLS.
+func (p *Parser) readDTLS(d *Datagrams, datagram []byte) (isDTLS bool) {
+	for {
+		record, rest, ok := tlswire.CutDTLSRecord(datagram)
+		if !ok {
+			return isDTLS
 		}
+		if tlswire.IsDTLSClientHello(datagram) {
+			p.readDTLSHello(d, record.Content)
+		}
+		isDTLS = true
+		datagram = rest
 	}
 }
 
-func (p *Parser) readDTLSFragment(d *Datagrams, header, fragment []byte) {
-	message, size, offset := header[:6], be24(header[1:]), be24(header[6:])
-	if offset == 0 && len(fragment) >= size {
-		p.reportHello(DTLS, fragment, size)
+// readDTLSHello reads the fragments of a client hello that begin a record's content.
+func (p *Parser) readDTLSHello(d *Datagrams, content []byte) {
+	for {
+		fragment, rest, ok := tlswire.CutFragment(content)
+		if !ok || fragment.Type != tlswire.ClientHello {
+			return
+		}
+		p.readDTLSFragment(d, &fragment)
+		content = rest
+	}
+}
+
+func (p *Parser) readDTLSFragment(d *Datagrams, fragment *tlswire.Fragment) {
+	if fragment.Offset == 0 && len(fragment.Data) >= fragment.MessageSize {
+		p.readHello(DTLS, fragment.Data, fragment.MessageSize)
 		return
 	}
-	if h := p.holds.get(d.hold); h != nil && !bytes.Equal(h.owner, message) {
-		p.holds.release(&d.hold)
+	if b := p.buffers.get(d.buffer); b != nil && !bytes.Equal(b.messageID, fragment.MessageID) {
+		p.buffers.release(&d.buffer)
 	}
-	h := p.holds.need(&d.hold)
-	h.owner = append(h.owner[:0], message...)
-	h.place(offset, fragment)
-	p.message = h.beginning(p.message)
-	p.reportHello(DTLS, p.message, size)
-	if p.hello.Whole {
-		p.holds.release(&d.hold)
+	b := p.buffers.need(&d.buffer)
+	b.messageID = append(b.messageID[:0], fragment.MessageID...)
+	b.place(fragment.Offset, fragment.Data)
+	p.message = b.contiguousPrefix(p.message)
+	p.readHello(DTLS, p.message, fragment.MessageSize)
+	if p.hello.whole {
+		p.buffers.release(&d.buffer)
 	}
 }

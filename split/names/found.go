@@ -10,9 +10,7 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// This file is the analyser that finds each session's names, protocol and JA4.
-
-// Names is what one session has said of itself.
+// Names holds what was found in one session.
 type Names struct {
 	// App is the protocol of the first name, or else the first that was recognised.
 	App App
@@ -36,11 +34,11 @@ func (n *Names) First() string {
 // has finished, by any number of goroutines.
 type Found struct {
 	shards []*analyser
-	texts  *sessionTexts
+	table  *nameTable
 }
 
-// heldBytes is the budget for unfinished messages, and again for unfinished datagrams.
-const heldBytes = 16 << 20
+// bufferBytes is the budget of all shards for unfinished messages. Fragmented datagrams get as much again.
+const bufferBytes = 16 << 20
 
 // AnalyserOptions say what to do with the names that are found.
 type AnalyserOptions struct {
@@ -56,37 +54,58 @@ type AnalyserOptions struct {
 // Attach adds the analyser to an analysis whose rows are sessions or their
 // directions. Warnings go to ctx.
 func Attach(ctx context.Context, analysis *session.Analysis, o AnalyserOptions) *Found {
-	found := &Found{texts: &sessionTexts{seed: maphash.MakeSeed(), budget: o.Budget}}
-	found.shards = session.Attach(analysis, func() *analyser { return newAnalyser(&o, found.texts, heldBytes/analysis.Shards()) })
+	found := &Found{table: &nameTable{seed: maphash.MakeSeed(), budget: o.Budget}}
+	found.shards = session.Attach(analysis, func() *analyser { return newAnalyser(&o, found.table, bufferBytes/analysis.Shards()) })
 	found.shards[len(found.shards)-1].finished = func() {
-		found.texts.seal()
+		found.table.seal()
 		found.warn(ctx)
 	}
 	return found
 }
 
 // IsOverBudget reports whether the analyser has given up, so that Of must not be called.
-func (f *Found) IsOverBudget() bool { return f.texts.isOverBudget() }
+func (f *Found) IsOverBudget() bool { return f.table.isOverBudget() }
 
 // Of returns a session's names. The list must not be changed.
 func (f *Found) Of(ref session.Ref) Names {
 	a := f.shards[ref.Shard]
-	if ref.Row >= a.rowCount || !a.watches.At(ref.Row).hasRow {
+	if ref.Row >= a.rowCount || !a.statuses.At(ref.Row).hasRow {
 		return Names{}
 	}
 	r := a.rows.At(ref.Row)
 	n := a.store.names(&r.record)
-	n.Unfinished = r.brokeOff || r.streams[0].InMessage() || r.streams[1].InMessage()
+	n.Unfinished = r.droppedMessage || r.streams[0].inMessage() || r.streams[1].inMessage()
 	return n
 }
 
 func (f *Found) warn(ctx context.Context) {
 	var lost uint64
 	for _, a := range f.shards {
-		lost += a.parser.Lost()
+		lost += a.parser.buffers.lost
 	}
 	if lost > 0 {
 		notice.Warn(ctx, "names may be missing: "+units.FormatCount(lost)+
 			" unfinished hellos and requests were given up, because too many were waiting for their next packet")
 	}
+}
+
+// Keep says which of a session's names go into its List. A tunnel through DNS has
+// millions, and few questions need them all. The zero Keep keeps none.
+type Keep struct {
+	// First keeps the first name, and All every name.
+	First, All bool
+	// Pick, unless nil, sees the names that are not kept otherwise. It returns
+	// the name to keep for one, or "". It may be called concurrently.
+	Pick func(name string) string
+}
+
+// Choose returns the name to keep for one that a session has, or "".
+func (k *Keep) Choose(name string, isFirst bool) string {
+	switch {
+	case k.All, k.First && isFirst:
+		return name
+	case k.Pick != nil:
+		return k.Pick(name)
+	}
+	return ""
 }

@@ -2,14 +2,10 @@ package names
 
 import (
 	"bytes"
-	"math"
 )
 
-const (
-	maxMethod = 24
-	// Of a line that spans segments, only so much of the head and tail is kept.
-	lineHead, lineTail = 512, 16
-)
+// maxMethod is the length of the longest method that is recognised.
+const maxMethod = 24
 
 // mayBeRequest reports whether data, as far as it goes, is a method and a space.
 func mayBeRequest(data []byte) bool {
@@ -26,11 +22,32 @@ func mayBeRequest(data []byte) bool {
 
 func isResponse(data []byte) bool { return bytes.HasPrefix(data, []byte("HTTP/1.")) }
 
+// beginHTTPResponse reports whether data begins a response. A server names no host, so that finishes the direction.
+func (p *Parser) beginHTTPResponse(s *Stream, data []byte) bool {
+	if !isResponse(data) || s.flags&sawMessage != 0 {
+		return false
+	}
+	p.reportApp(HTTP)
+	s.state = finished
+	return true
+}
+
+// beginHTTPRequest reports whether data may begin a request.
+func (s *Stream) beginHTTPRequest(data []byte) bool {
+	isLikelyText := !isUpper(data[0]) && len(data) <= maxMethod
+	if isLikelyText || !mayBeRequest(data) {
+		return false
+	}
+	s.state = inRequestLine
+	return true
+}
+
 // parseRequestLine returns the target of a line like "GET /a HTTP/1.1".
 func parseRequestLine(line []byte) (target []byte, ok bool) {
 	const version = " HTTP/1."
 	line = trimBlanks(line)
-	space, end := bytes.IndexByte(line, ' '), len(line)-len(version)-1
+	space := bytes.IndexByte(line, ' ')
+	end := len(line) - len(version) - 1
 	switch {
 	case space < 0 || !mayBeRequest(line):
 		return nil, false
@@ -63,57 +80,7 @@ func hostOfTarget(line, target []byte) []byte {
 	return withoutPort(target[bytes.LastIndexByte(target, '@')+1:])
 }
 
-// headerValue returns the value of a header line with this lower-case name and colon.
-func headerValue(line []byte, name string) (value []byte, ok bool) {
-	if !hasPrefixFold(line, name) {
-		return nil, false
-	}
-	return trimBlanks(line[len(name):]), true
-}
-
-func hasPrefixFold(data []byte, lower string) bool {
-	if len(data) < len(lower) {
-		return false
-	}
-	for i := range len(lower) {
-		if c := data[i]; c != lower[i] && (c|0x20 != lower[i] || !isLetter(c)) {
-			return false
-		}
-	}
-	return true
-}
-
-func trimBlanks(text []byte) []byte {
-	isBlank := func(c byte) bool { return c == ' ' || c == '\t' || c == '\r' }
-	for len(text) > 0 && isBlank(text[0]) {
-		text = text[1:]
-	}
-	for len(text) > 0 && isBlank(text[len(text)-1]) {
-		text = text[:len(text)-1]
-	}
-	return text
-}
-
-// parseSize reads the digits that begin text, and reports false if there are none.
-// A size of 4 GiB or more is cut, so the parser loses track inside such a body.
-func parseSize(text []byte, base uint64) (_ uint32, ok bool) {
-	var size uint64
-	for _, c := range text {
-		digit := base
-		if isLetter(c) {
-			digit = uint64(c|0x20-'a') + 10
-		} else if isDigit(c) {
-			digit = uint64(c - '0')
-		}
-		if digit >= base {
-			break
-		}
-		size, ok = min(size*base+digit, math.MaxUint32), true
-	}
-	return uint32(size), ok
-}
-
-// lineEnd is bytes.IndexByte for a newline, without the call for a client that sends a byte at a time.
+// lineEnd returns the offset of the first newline, or -1. It saves a call when a client sends a byte at a time.
 func lineEnd(data []byte) int {
 	if len(data) == 1 && data[0] != '\n' {
 		return -1
@@ -132,42 +99,56 @@ func (s *Stream) skipLine(data []byte) (rest []byte) {
 	return data[end+1:]
 }
 
-// readLine takes the next bytes of a line of a request, and acts on it once it is whole.
+// appendLine adds the next bytes of a line that spans segments, and returns the line
+// so far. Only its head and tail are kept, since a request line ends in its version.
+func (b *buffer) appendLine(part []byte) []byte {
+	const headSize, tailSize = 512, 16
+	head := min(len(part), max(0, headSize-len(b.data)))
+	b.data = append(b.data, part[:head]...)
+	if head < len(part) {
+		b.data = append(b.data, part[max(head, len(part)-tailSize):]...)
+		b.data = append(b.data[:headSize], b.data[max(headSize, len(b.data)-tailSize):]...)
+	}
+	return b.data
+}
+
+// isOtherHeader reports whether its first byte shows that a header is none of those in readHeader.
+func isOtherHeader(first byte) bool {
+	first |= 0x20
+	return isLetter(first) && first != 'h' && first != 'c' && first != 't'
+}
+
+// readLine reads the next bytes of a line of a request, and acts on the line once it is whole.
 func (p *Parser) readLine(s *Stream, data []byte) (rest []byte) {
-	resumed := s.hold != 0
-	if first := data[0] | 0x20; s.state == inHeaders && !resumed && isLetter(first) && first != 'h' && first != 'c' && first != 't' {
+	resumed := s.buffer != 0
+	if s.state == inHeaders && !resumed && isOtherHeader(data[0]) {
 		return s.skipLine(data)
 	}
-	line, whole := data, false
-	if end := lineEnd(data); end >= 0 {
-		line, rest, whole = data[:end], data[end+1:], true
+	line := data
+	end := lineEnd(data)
+	whole := end >= 0
+	if whole {
+		line, rest = data[:end], data[end+1:]
 	}
 	if resumed || !whole {
-		h := p.holds.need(&s.hold)
-		head := min(len(line), max(0, lineHead-len(h.data)))
-		h.data = append(h.data, line[:head]...)
-		if head < len(line) {
-			h.data = append(h.data, line[max(head, len(line)-lineTail):]...)
-			h.data = append(h.data[:lineHead], h.data[max(lineHead, len(h.data)-lineTail):]...)
-		}
-		line = h.data
+		line = p.buffers.need(&s.buffer).appendLine(line)
 	}
 	understood := true
 	switch {
 	case whole:
 		understood = p.actOnLine(s, line)
-		p.holds.release(&s.hold)
+		p.buffers.release(&s.buffer)
 	case s.state == inRequestLine:
 		understood = mayBeRequest(line) && bytes.IndexByte(data, 0) < 0
 	}
 	switch {
 	case understood:
 		return rest
-	case resumed: // what was held may have been a false start
+	case resumed: // the buffered part may have been a false start
 		s.misses += maxMisses / 4
-		return p.retry(s, data)
+		return p.restart(s, data)
 	case whole && bytes.HasPrefix(line, []byte("PROXY ")): // a load balancer's preamble
-		return p.retry(s, rest)
+		return p.restart(s, rest)
 	}
 	p.loseTrack(s)
 	return nil
@@ -178,7 +159,9 @@ func (p *Parser) actOnLine(s *Stream, line []byte) (understood bool) {
 	case inRequestLine:
 		target, ok := parseRequestLine(line)
 		if ok {
-			s.state, s.remaining, s.misses, s.flags = inHeaders, 0, 0, s.flags&^chunked|spoke
+			s.noteMessage()
+			s.state, s.remaining = inHeaders, 0
+			s.flags &^= chunked
 			p.reportName(HTTP, hostOfTarget(line, target))
 		}
 		return ok
@@ -192,7 +175,8 @@ func (p *Parser) actOnLine(s *Stream, line []byte) (understood bool) {
 		if s.remaining > 0 {
 			s.state = inBody
 		} else {
-			s.state, s.flags = inHeaders, s.flags&^chunked // the trailer
+			s.state = inHeaders // the trailer
+			s.flags &^= chunked
 		}
 		return understood
 	}
@@ -217,7 +201,7 @@ func (p *Parser) readHeader(s *Stream, line []byte) {
 			s.remaining, _ = parseSize(size, 10)
 		}
 	case 't':
-		if codings, ok := headerValue(line, "transfer-encoding:"); ok && hasPrefixFold(codings[max(0, len(codings)-len("chunked")):], "chunked") {
+		if codings, ok := headerValue(line, "transfer-encoding:"); ok && hasSuffixFold(codings, "chunked") {
 			s.flags |= chunked
 		}
 	}
@@ -239,5 +223,13 @@ func (p *Parser) readHTTPDatagram(datagram []byte) bool {
 			break
 		}
 	}
-	return s.flags&spoke != 0
+	return s.flags&sawMessage != 0
+}
+
+// headerValue returns the value of a header line with this lower-case name and colon.
+func headerValue(line []byte, name string) (value []byte, ok bool) {
+	if !hasPrefixFold(line, name) {
+		return nil, false
+	}
+	return trimBlanks(line[len(name):]), true
 }

@@ -6,14 +6,20 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/capsplit/capsplit/internal/tlswire"
 )
 
 // A JA4 is a TLS client's fingerprint, as FoxIO specifies it, in its usual text
 // form: t13d1516h2_8daaf6152771_e5627efa2ab1. The zero value is none.
 type JA4 [36]byte
 
-// Where the hashes of the ciphers and of the extensions begin, and their length.
-const ja4Ciphers, ja4Extensions, ja4Hash = 11, 24, 12
+// The offsets of the two hashes in a JA4, and the length of each.
+const (
+	ja4Ciphers    = 11
+	ja4Extensions = 24
+	ja4Hash       = 12
+)
 
 // String returns "" for the zero value.
 func (j JA4) String() string {
@@ -31,9 +37,9 @@ func ParseJA4(text string) (JA4, error) {
 		j = j.Folded()
 	}
 	isAll := func(part []byte, allowed string) bool { return strings.Trim(string(part), allowed) == "" }
-	if !isAll(j[:1], "tqd") || !isAll(j[3:4], "di") || !isAll(j[4:8], hexDigits[:10]) ||
-		j[ja4Ciphers-1] != '_' || !isAll(j[ja4Ciphers:][:ja4Hash], hexDigits) ||
-		j[ja4Extensions-1] != '_' || !isAll(j[ja4Extensions:], hexDigits) {
+	hasHashAt := func(at int) bool { return j[at-1] == '_' && isAll(j[at:][:ja4Hash], hexDigits) }
+	hasPrefix := isAll(j[:1], "tqd") && isAll(j[3:4], "di") && isAll(j[4:8], hexDigits[:10])
+	if !hasPrefix || !hasHashAt(ja4Ciphers) || !hasHashAt(ja4Extensions) {
 		return JA4{}, fmt.Errorf("%q is not a JA4 fingerprint, which looks like t13d1516h2_8daaf6152771_e5627efa2ab1", text)
 	}
 	return j, nil
@@ -50,67 +56,74 @@ func (j JA4) Folded() JA4 {
 	return j
 }
 
-// JA4 returns the hello's fingerprint, or the zero value if the hello is
-// unfinished or malformed.
-func (h *Hello) JA4() (j JA4) {
+// ja4 returns the hello's fingerprint, or the zero value if the hello is unfinished or malformed.
+func (h *Hello) ja4() JA4 {
 	if !h.wellFormed {
-		return j
+		return JA4{}
 	}
 	var cipherSpace, extensionSpace, codeSpace [64]uint16
 	var textSpace [512]byte
-	ciphers, extensions := appendCodes(cipherSpace[:0], h.ciphers), extensionSpace[:0]
-	var signatures, alpn []byte
-	version, destination, count := h.version, byte('i'), 0
-	for list := (fields{rest: h.extensions}); len(list.rest) > 0; {
-		kind, data := uint16(list.uint16()), fields{rest: list.take(list.uint16())}
-		if isGREASE(kind) {
+	ciphers := appendCodes(cipherSpace[:0], h.ciphers)
+
+	// The server name and ALPN are counted, but not hashed.
+	hashed := extensionSpace[:0]
+	destination := byte('i')
+	count := 0
+	for _, kind := range h.extensions {
+		switch {
+		case isGREASE(kind):
 			continue
+		case kind == serverNameExtension:
+			destination = 'd'
+		case kind != alpnExtension:
+			hashed = append(hashed, kind)
 		}
 		count++
-		switch kind {
-		case serverNameExtension:
-			destination = 'd'
-			continue
-		case alpnExtension:
-			data.take(2)
-			alpn = data.take(data.uint8())
-			continue
-		case signaturesExtension:
-			signatures = data.take(data.uint16())
-		case versionsExtension:
-			if offered := appendCodes(codeSpace[:0], data.take(data.uint8())); len(offered) > 0 {
-				version = h.newest(offered)
-			}
-		}
-		extensions = append(extensions, kind)
 	}
 
-	out := append(make([]byte, 0, len(j)), [...]byte{TLS: 't', DTLS: 'd', QUIC: 'q'}[h.app])
-	out = append(append(out, versionLabel(version)...), destination)
-	out = appendCount(appendCount(out, len(ciphers)), count)
-	out = appendALPN(out, alpn)
+	out := append(make([]byte, 0, len(JA4{})), [...]byte{TLS: 't', DTLS: 'd', QUIC: 'q'}[h.app])
+	out = append(out, versionLabel(h.newestVersion())...)
+	out = append(out, destination)
+	out = appendCount(out, len(ciphers))
+	out = appendCount(out, count)
+	out = appendALPN(out, h.firstALPN())
 
 	slices.Sort(ciphers)
 	out = appendHash(out, appendList(textSpace[:0], ciphers))
 
-	slices.Sort(extensions)
-	text := appendList(textSpace[:0], extensions)
-	if codes := appendCodes(codeSpace[:0], signatures); len(codes) > 0 {
+	slices.Sort(hashed)
+	text := appendList(textSpace[:0], hashed)
+	signatures := cursor{rest: h.signatures}
+	if codes := appendCodes(codeSpace[:0], signatures.take(signatures.uint16())); len(codes) > 0 {
 		text = appendList(append(text, '_'), codes)
 	}
 	return JA4(appendHash(out, text))
 }
 
-func (h *Hello) newest(versions []uint16) int {
-	if h.app == DTLS && slices.Min(versions)>>8 == dtlsMajor { // its numbers count down
-		return int(slices.Min(versions))
+// newestVersion returns the newest of the supported versions, or else the hello's own.
+func (h *Hello) newestVersion() int {
+	var space [8]uint16
+	list := cursor{rest: h.versions}
+	switch offered := appendCodes(space[:0], list.take(list.uint8())); {
+	case len(offered) == 0:
+		return h.version
+	case h.app == DTLS && slices.Min(offered)>>8 == tlswire.DTLSMajor: // its numbers count down
+		return int(slices.Min(offered))
+	default:
+		return int(slices.Max(offered))
 	}
-	return int(slices.Max(versions))
+}
+
+func (h *Hello) firstALPN() []byte {
+	list := cursor{rest: h.alpn}
+	list.take(2) // its length
+	return list.take(list.uint8())
 }
 
 // isGREASE recognises the values that clients make up to keep servers tolerant (RFC 8701).
 func isGREASE(code uint16) bool { return code&0x0f0f == 0x0a0a && code>>8 == code&0xff }
 
+// appendCodes appends a list of 16-bit numbers, without those that are GREASE.
 func appendCodes(dst []uint16, list []byte) []uint16 {
 	for ; len(list) >= 2; list = list[2:] {
 		if code := uint16(be16(list)); !isGREASE(code) {

@@ -2,6 +2,8 @@ package names
 
 import (
 	"bytes"
+	"iter"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 )
@@ -20,7 +22,7 @@ func AppendName(dst, raw []byte) []byte {
 	for len(raw) > 0 {
 		c, size := raw[0], 1
 		switch {
-		case 'A' <= c && c <= 'Z':
+		case isUpper(c):
 			dst = append(dst, c+'a'-'A')
 		case ' ' <= c && c <= '~' && c != '\\':
 			dst = append(dst, c)
@@ -32,14 +34,13 @@ func AppendName(dst, raw []byte) []byte {
 	return dst
 }
 
+// appendUnusual appends the first character of raw, escaped unless it is printable, and returns its size.
 func appendUnusual(dst, raw []byte) (_ []byte, size int) {
 	if r, size := utf8.DecodeRune(raw); size > 1 && unicode.IsGraphic(r) {
 		return append(dst, raw[:size]...), size
 	}
 	return append(dst, '\\', 'x', hexDigits[raw[0]>>4], hexDigits[raw[0]&15]), 1
 }
-
-const hexDigits = "0123456789abcdef"
 
 // withoutPort returns the host of host:port. An IPv6 address keeps its brackets.
 func withoutPort(authority []byte) []byte {
@@ -57,5 +58,36 @@ func withoutPort(authority []byte) []byte {
 	return host
 }
 
-func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
-func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+// Domains yields a name and then each domain that it is under.
+func Domains(name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for more := true; more && yield(name); {
+			_, name, more = strings.Cut(name, ".")
+		}
+	}
+}
+
+// IsPattern reports whether text has a wildcard.
+func IsPattern(text string) bool { return strings.ContainsAny(text, "*?") }
+
+// Matches reports whether all of a name fits a pattern, in which * stands for any
+// text, dots included, and ? for one byte.
+func Matches(pattern, name string) bool {
+	// Only the latest star is ever tried again, so the time is at most the product of the lengths.
+	star, resume := -1, 0
+	for p, n := 0, 0; n < len(name) || p < len(pattern); {
+		switch {
+		case p < len(pattern) && pattern[p] == '*':
+			star, resume = p, n
+			p++
+		case p < len(pattern) && n < len(name) && (pattern[p] == '?' || pattern[p] == name[n]):
+			p, n = p+1, n+1
+		case star >= 0 && resume < len(name):
+			resume++
+			p, n = star+1, resume
+		default:
+			return false
+		}
+	}
+	return true
+}

@@ -36,7 +36,7 @@ func newRecorder() *recorder {
 			r.names = append(r.names, string(f.Name))
 		}
 		if f.Hello != nil {
-			r.ja4, r.random, r.ech = cmp.Or(r.ja4, f.Hello.JA4()), bytes.Clone(f.Hello.Random), f.Hello.ECH
+			r.ja4, r.random, r.ech = cmp.Or(r.ja4, f.Hello.ja4()), bytes.Clone(f.Hello.Random), f.Hello.ECH
 		}
 	})
 	return r
@@ -62,7 +62,7 @@ func (r *recorder) expect(t interface{ Errorf(string, ...any) }, what string, ap
 	}
 }
 
-func (r *recorder) held() int { return len(r.holds.slots) - len(r.holds.free) }
+func (r *recorder) held() int { return len(r.buffers.slots) - len(r.buffers.free) }
 
 func texts(parts ...string) (list [][]byte) {
 	for _, part := range parts {
@@ -98,8 +98,8 @@ func TestNamesDoNotDependOnSegments(t *testing.T) {
 				rest = rest[size:]
 			}
 			r.expect(t, "in segments", c.app, c.names)
-			if c.app == TLS && (r.ja4.String() != testcap.ExampleJA4 || !r.stream.Finished()) || r.holds.used != 0 {
-				t.Errorf("JA4 %q, finished %v, %d bytes held", r.ja4, r.stream.Finished(), r.holds.used)
+			if c.app == TLS && (r.ja4.String() != testcap.ExampleJA4 || !r.stream.Finished()) || r.buffers.used != 0 {
+				t.Errorf("JA4 %q, finished %v, %d bytes held", r.ja4, r.stream.Finished(), r.buffers.used)
 			}
 		})
 	}
@@ -132,9 +132,9 @@ func TestStreamsThatBeginWithSomethingElse(t *testing.T) {
 
 func TestHoles(t *testing.T) {
 	r := newRecorder().segments(webPorts, []byte("POST / HTTP/1.1\r\nHost: a.example\r\nContent-Length: 10\r\n\r\n12"))
-	r.SkipStream(&r.stream, 5)
-	r.segments(webPorts, []byte("890GET / HTTP/1.1\r\nHost: b.example\r\n\r\nGET / HTTP/1.1\r\nHost: cut"))
-	r.SkipStream(&r.stream, 5)
+	r.skipHole(&r.stream)
+	r.segments(webPorts, []byte("GET / HTTP/1.1\r\nHost: b.example\r\n\r\nGET / HTTP/1.1\r\nHost: cut"))
+	r.skipHole(&r.stream)
 	r.segments(webPorts, slices.Repeat(texts("\x00noise\r\n"), 2*maxMisses)...).segments(webPorts, testcap.HTTPRequest("c.example"))
 	r.expect(t, "HTTP", HTTP, "a.example b.example c.example")
 
@@ -202,8 +202,8 @@ func TestQUICFramesInAnyOrder(t *testing.T) {
 		}
 		r := newRecorder().packets(webPorts, packets...)
 		r.expect(t, "QUIC", QUIC, "a.example")
-		if r.ja4.String() != "q"+testcap.ExampleJA4[1:] || r.holds.used != 0 {
-			t.Errorf("JA4 is %q, and %d bytes are held", r.ja4, r.holds.used)
+		if r.ja4.String() != "q"+testcap.ExampleJA4[1:] || r.buffers.used != 0 {
+			t.Errorf("JA4 is %q, and %d bytes are held", r.ja4, r.buffers.used)
 		}
 	})
 }
@@ -264,8 +264,8 @@ func TestHellosThatNeverEndCostNoOtherItsName(t *testing.T) {
 		}
 		r.ReadStream(s, webPorts, record[:20])
 	}
-	if r.Lost() > 0 {
-		t.Errorf("%d hellos were lost", r.Lost())
+	if r.buffers.lost > 0 {
+		t.Errorf("%d hellos were lost", r.buffers.lost)
 	}
 }
 
@@ -275,13 +275,13 @@ func TestHeldBytesStayWithinTheBudget(t *testing.T) {
 	for i := range streams {
 		r.ReadStream(&streams[i], webPorts, record[:1400])
 	}
-	if r.holds.used > r.holds.budget || r.held() == len(streams) || r.Lost() > 0 {
-		t.Errorf("%d bytes in %d holds, and %d lost", r.holds.used, r.held(), r.Lost())
+	if r.buffers.used > r.buffers.budget || r.held() == len(streams) || r.buffers.lost > 0 {
+		t.Errorf("%d bytes in %d holds, and %d lost", r.buffers.used, r.held(), r.buffers.lost)
 	}
 	r.ReadStream(&streams[0], webPorts, record[1400:])
 	r.expect(t, "the oldest", TLS, "")
-	if r.Lost() != 1 {
-		t.Errorf("%d are lost", r.Lost())
+	if r.buffers.lost != 1 {
+		t.Errorf("%d are lost", r.buffers.lost)
 	}
 	r.ReadStream(&streams[len(streams)-1], webPorts, record[1400:])
 	r.expect(t, "the newest", TLS, "a.example")
@@ -290,7 +290,7 @@ func TestHeldBytesStayWithinTheBudget(t *testing.T) {
 func TestWholeMessagesNeedNoAllocation(t *testing.T) {
 	p := NewParser(1<<20, func(f *Finding) {
 		if f.Hello != nil {
-			f.Hello.JA4()
+			f.Hello.ja4()
 		}
 	})
 	hello, request, query := testcap.Hello{Name: "a.example"}.Record(), testcap.HTTPRequest("a.example"), testcap.DNSQuery("a.example")
@@ -321,8 +321,8 @@ func fuzz(f *testing.F, read func(r *recorder, piece []byte), seeds ...[]byte) {
 		}
 		r.ResetStream(&r.stream)
 		r.ResetDatagrams(&r.datagrams)
-		if r.holds.used != 0 || r.held() != 0 {
-			t.Errorf("%d bytes in %d holds have no owner", r.holds.used, r.held())
+		if r.buffers.used != 0 || r.held() != 0 {
+			t.Errorf("%d bytes in %d holds have no owner", r.buffers.used, r.held())
 		}
 	})
 }
@@ -338,7 +338,7 @@ func FuzzHTTP(f *testing.F) {
 	fuzz(f, func(r *recorder, piece []byte) {
 		r.segments(webPorts, piece).packets(webPorts, piece)
 		if piece[0] == '!' {
-			r.SkipStream(&r.stream, 3)
+			r.skipHole(&r.stream)
 		}
 	}, testcap.HTTPRequest("a.example:80"), []byte("PROXY x\r\nCONNECT a:1 HTTP/1.1\r\nContent-Length: 2\r\n\r\nab"),
 		[]byte("\r\n\r\n\x00\r\nQUIT\n\x21\x11\x00\x00PUT http://u@a/ HTTP/1.1\nTransfer-Encoding: chunked\n\n1\na\n0\n\n"))

@@ -3,7 +3,6 @@ package names
 import (
 	"bytes"
 	"crypto/aes"
-	"crypto/cipher"
 	"encoding/binary"
 )
 
@@ -17,6 +16,7 @@ const (
 	minQUICProtected = maxPacketNumber + aes.BlockSize
 )
 
+// A longPacket is a packet with a long header, which QUIC uses during its handshake.
 type longPacket struct {
 	version     quicVersion
 	initial     bool
@@ -27,40 +27,42 @@ type longPacket struct {
 }
 
 // parse reads the packet that begins data, and returns what is coalesced with it.
-func (l *longPacket) parse(data []byte) (rest []byte, ok bool) {
+func (packet *longPacket) parse(data []byte) (rest []byte, ok bool) {
 	const initialType, retryType = 0, 3
 	if len(data) < 7 || data[0]&longHeader == 0 {
 		return nil, false
 	}
-	*l = longPacket{version: quicVersion(binary.BigEndian.Uint32(data[1:]))}
-	if !l.version.isKnown() && !l.version.forcesNegotiation() {
+	*packet = longPacket{version: quicVersionOf(data)}
+	if !packet.version.isKnown() && !packet.version.forcesNegotiation() {
 		return nil, false
 	}
-	f := fields{rest: data[5:]}
+	c := cursor{rest: data[5:]}
 	var source []byte
-	if quicDraft <= l.version && l.version <= quicDraft+21 { // both lengths are in one byte, less 3
-		sizes := f.uint8()
-		l.destination, source = f.take(sizes>>4+3*min(sizes>>4, 1)), f.take(sizes&15+3*min(sizes&15, 1))
+	if quicDraft <= packet.version && packet.version <= quicDraft+21 { // both lengths are in one byte, less 3
+		sizes := c.uint8()
+		packet.destination = c.take(sizes>>4 + 3*min(sizes>>4, 1))
+		source = c.take(sizes&15 + 3*min(sizes&15, 1))
 	} else {
-		l.destination, source = f.take(f.uint8()), f.take(f.uint8())
+		packet.destination = c.take(c.uint8())
+		source = c.take(c.uint8())
 	}
 	kind := data[0] >> 4 & 3
-	if l.version.isV2() {
+	if packet.version.isV2() {
 		kind = (kind - 1) & 3
 	}
-	ok = !f.cut && max(len(l.destination), len(source)) <= maxConnectionID
+	ok = !c.cut && max(len(packet.destination), len(source)) <= maxConnectionID
 	if !ok || kind == retryType {
 		return nil, ok
 	}
-	l.initial = kind == initialType
-	if l.initial {
-		f.take(f.varint())
+	packet.initial = kind == initialType
+	if packet.initial {
+		c.take(c.varint()) // the token
 	}
-	size := f.varint()
-	l.header = data[:len(data)-len(f.rest)]
-	l.protected = f.takeAtMost(size)
-	l.cut = f.cut
-	return f.rest, size >= minQUICProtected
+	size := c.varint()
+	packet.header = data[:len(data)-len(c.rest)]
+	packet.protected = c.takeAtMost(size)
+	packet.cut = c.cut
+	return c.rest, size >= minQUICProtected
 }
 
 // readQUIC reads a datagram's packets, and reports whether it is QUIC at all.
@@ -78,101 +80,52 @@ func (p *Parser) readQUIC(d *Datagrams, datagram []byte) (isQUIC bool) {
 	}
 }
 
-// readInitial reports whether the packet is a client's. Keys come from the
-// destination of the connection's first packet, which changes once the server has
-// spoken. After a Retry they come from the new one, and the hello starts again.
+// readInitial reads an Initial packet, and reports whether it is a client's. The keys
+// come from the destination ID of the connection's first packet, although later packets
+// carry the ID that the server chose. After a Retry, the keys come from the new ID, and
+// the hello starts again.
 func (p *Parser) readInitial(d *Datagrams, packet *longPacket) bool {
-	h := p.holds.get(d.hold)
-	if h == nil || !p.decrypt(packet, h.owner) {
-		if h != nil && bytes.Equal(h.owner, packet.destination) || !p.decrypt(packet, packet.destination) {
+	b := p.buffers.get(d.buffer)
+	if b == nil || !p.decrypt(packet, b.messageID) {
+		alreadyTried := b != nil && bytes.Equal(b.messageID, packet.destination)
+		if alreadyTried || !p.decrypt(packet, packet.destination) {
 			return false
 		}
-		p.holds.release(&d.hold)
-		h = p.holds.need(&d.hold)
-		h.owner = append(h.owner, packet.destination...)
+		p.buffers.release(&d.buffer)
+		b = p.buffers.need(&d.buffer)
+		b.messageID = append(b.messageID, packet.destination...)
 	}
-	eachCryptoFrame(p.frames, packet.version, h.place)
-	p.message = h.beginning(p.message)
-	if p.readHandshake(QUIC, p.message) || len(h.parts) == 0 {
-		p.holds.release(&d.hold)
+	eachCryptoFrame(p.frames, packet.version, b.place)
+	p.message = b.contiguousPrefix(p.message)
+	if p.readHandshake(QUIC, p.message) || len(b.parts) == 0 {
+		p.buffers.release(&d.buffer)
 	}
 	return true
 }
 
-// decrypt leaves the packet's frames in p.frames, if this connection's keys fit.
-func (p *Parser) decrypt(packet *longPacket, connection []byte) bool {
-	if len(packet.protected) < minQUICProtected {
-		return false
-	}
-	for _, salt := range packet.version.salts() {
-		if salt == "" {
-			break
-		}
-		if keys, err := packet.version.clientKeys(salt, connection); err == nil && p.decryptWith(packet, &keys) {
-			return true
-		}
-	}
-	return false
-}
-
-func (p *Parser) decryptWith(packet *longPacket, keys *initialKeys) bool {
-	const reservedBits = 0x0c
-	// The scratch space holds the mask, the nonce with a counter, and the unmasked header.
-	p.message = append(append(p.message[:0], make([]byte, 2*aes.BlockSize)...), packet.header...)
-	mask, counter := p.message[:aes.BlockSize], p.message[aes.BlockSize:2*aes.BlockSize]
-	keys.header.Encrypt(mask, packet.protected[maxPacketNumber:])
-	flags := packet.header[0] ^ mask[0]&0x0f
-	p.message[2*aes.BlockSize] = flags
-	nonce, numberSize := counter[:copy(counter, keys.nonce[:])], int(flags&3)+1
-	for i := range numberSize {
-		b := packet.protected[i] ^ mask[1+i]
-		nonce[len(nonce)-numberSize+i] ^= b
-		p.message = append(p.message, b)
-	}
-	sealed := packet.protected[numberSize:]
-
-	if packet.cut { // without the tag, frames that make sense must do as proof
-		counter[aes.BlockSize-1] = 2
-		p.frames = append(p.frames[:0], sealed...)
-		cipher.NewCTR(keys.payload, counter).XORKeyStream(p.frames, p.frames)
-		hasHello := false
-		return flags&reservedBits == 0 && eachCryptoFrame(p.frames, packet.version, func(offset int, data []byte) {
-			hasHello = hasHello || offset+len(data) <= maxHello && len(data) > 0
-		}) && hasHello
-	}
-	aead, err := cipher.NewGCM(keys.payload)
-	if err != nil {
-		return false
-	}
-	frames, err := aead.Open(p.frames[:0], nonce, sealed, p.message[2*aes.BlockSize:])
-	if err == nil {
-		p.frames = frames
-	}
-	return err == nil
-}
-
-// eachCryptoFrame reports whether all frames are of the kinds that an Initial packet may hold.
+// eachCryptoFrame calls use for each CRYPTO frame. It reports whether all frames
+// are of the kinds that an Initial packet may hold.
 func eachCryptoFrame(frames []byte, version quicVersion, use func(offset int, data []byte)) bool {
 	const padding, ping, ack, ackWithECN, crypto, googleCrypto, connectionClose = 0, 1, 2, 3, 6, 8, 0x1c
-	f := fields{rest: frames}
+	c := cursor{rest: frames}
 	skip := func(varints int) {
-		for ; varints > 0 && !f.cut; varints-- {
-			f.varint()
+		for ; varints > 0 && !c.cut; varints-- {
+			c.varint()
 		}
 	}
-	for len(f.rest) > 0 {
-		switch kind := f.uint8(); {
+	for len(c.rest) > 0 {
+		switch kind := c.uint8(); {
 		case kind == padding:
-			f.rest = bytes.TrimLeft(f.rest, "\x00")
+			c.rest = bytes.TrimLeft(c.rest, "\x00")
 		case kind == ping:
 		case kind == ack, kind == ackWithECN:
 			skip(2)
-			skip(2*f.varint() + 1 + 3*(kind-ack))
+			skip(2*c.varint() + 1 + 3*(kind-ack))
 		case kind == crypto, kind == googleCrypto && (version == quicT050 || version == quicT051):
-			use(f.varint(), f.takeAtMost(f.varint()))
+			use(c.varint(), c.takeAtMost(c.varint()))
 		case kind == connectionClose:
 			skip(2)
-			f.take(f.varint())
+			c.take(c.varint())
 		default:
 			return false
 		}
@@ -180,11 +133,16 @@ func eachCryptoFrame(frames []byte, version quicVersion, use func(offset int, da
 	return true
 }
 
-// IsUnreadableQUIC recognises a packet of a draft whose keys are not known here.
-func IsUnreadableQUIC(datagram []byte) bool {
-	if len(datagram) < 5 || datagram[0]&longHeader == 0 {
-		return false
-	}
-	version := quicVersion(binary.BigEndian.Uint32(datagram[1:]))
-	return version.isKnown() && version.salts()[0] == ""
+// BeginsQUIC reports whether data is a long header of a known version of QUIC.
+func BeginsQUIC(data []byte) bool {
+	return len(data) > 5 && data[0]&longHeader != 0 && quicVersionOf(data).isKnown()
+}
+
+// IsUnreadableQUIC reports whether data is a long header of an early draft, whose keys are not known here.
+func IsUnreadableQUIC(data []byte) bool {
+	return BeginsQUIC(data) && quicVersionOf(data).salts()[0] == ""
+}
+
+func quicVersionOf(header []byte) quicVersion {
+	return quicVersion(binary.BigEndian.Uint32(header[1:]))
 }
