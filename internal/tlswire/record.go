@@ -11,7 +11,10 @@
 // point into the input, and nothing is allocated.
 package tlswire
 
-import "bytes"
+import (
+	"bytes"
+	"iter"
+)
 
 // The types of record.
 const (
@@ -95,18 +98,17 @@ func CutDTLSRecord(data []byte) (record Record, rest []byte, ok bool) {
 	return record, rest, true
 }
 
-// FindHandshake returns the offset of the first handshake record that begins within
-// limit bytes and that accept takes, or -1. Accept is given data from that offset on.
-func FindHandshake(data []byte, limit int, accept func([]byte) bool) int {
-	end := min(len(data), limit)
-	for at := 0; ; at++ {
-		skip := bytes.IndexByte(data[at:end], Handshake)
-		if skip < 0 {
-			return -1
-		}
-		at += skip
-		if accept(data[at:]) {
-			return at
+// HandshakeStarts yields data from each place within limit bytes that has the type
+// of a handshake record. The caller decides whether a record begins there.
+func HandshakeStarts(data []byte, limit int) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		end := min(len(data), limit)
+		for at := 0; ; at++ {
+			skip := bytes.IndexByte(data[at:end], Handshake)
+			at += skip
+			if skip < 0 || !yield(data[at:]) {
+				return
+			}
 		}
 	}
 }

@@ -108,12 +108,11 @@ func (f *finder) find(p *packet) *findings {
 	case dissect.ICMP, dissect.ICMPv6: // an error quotes the hello of another session
 		return &f.found
 	}
-	tlswire.FindHandshake(payload, len(payload), func(data []byte) bool {
+	for data := range tlswire.HandshakeStarts(payload, len(payload)) {
 		if len(data) == 1 || data[1] == tlswire.Major || data[1] == tlswire.DTLSMajor {
 			f.readRecord(p, data, len(data) == len(payload))
 		}
-		return false // there may be more
-	})
+	}
 	return &f.found
 }
 

@@ -81,10 +81,12 @@ func renegotiates(record *tlswire.Record) bool {
 
 // hasRenegotiation looks at the TLS records that follow each other from the start of a payload.
 func hasRenegotiation(payload []byte) bool {
-	for record, rest, ok := tlswire.CutRecord(payload); ok; record, rest, ok = tlswire.CutRecord(rest) {
+	for tlswire.IsRecord(payload) {
+		record, rest, _ := tlswire.CutRecord(payload)
 		if renegotiates(&record) {
 			return true
 		}
+		payload = rest
 	}
 	return false
 }

@@ -1,7 +1,5 @@
 package names
 
-import "github.com/capsplit/capsplit/internal/tlswire"
-
 // A streamProtocol is what a direction of a TCP connection carries at some point.
 type streamProtocol uint8
 
@@ -114,8 +112,8 @@ func (s *streamScanner) recognise(e *eraser, ports Ports, c *cursor) {
 	case areHTTP2Frames(data):
 		s.protocol, s.http2 = http2Protocol, http2Scanner{confirmed: true}
 	default:
-		if at := tlswire.FindHandshake(data, maxPreamble, beginsHandshake); at > 0 {
-			preamble := cursor{rest: c.take(at)}
+		if record := findRecord(data, beginsHandshake); record != nil {
+			preamble := cursor{rest: c.take(len(data) - len(record))}
 			for len(preamble.rest) > 0 && s.lines.part != http2Preface {
 				s.lines.scanLine(e, &preamble)
 			}

@@ -9,12 +9,15 @@ const maxPreamble = 256
 // beginTLS reports whether data begins a TLS record. Only a client hello has a
 // name, so any other record finishes the direction.
 func (p *Parser) beginTLS(s *Stream, data []byte) bool {
+	if !tlswire.MayBeRecord(data) {
+		return false
+	}
 	// Long after a hole, the bytes may be those of a body that only look like a record.
 	isInStep := s.flags&afterHole == 0 || s.misses == 0
 	switch {
 	case tlswire.MayBeClientHello(data):
 		s.state = inHello
-	case tlswire.IsRecord(data) && isInStep:
+	case len(data) >= tlswire.RecordHeader && isInStep:
 		p.reportApp(TLS)
 		s.state = finished
 	default:
@@ -25,14 +28,10 @@ func (p *Parser) beginTLS(s *Stream, data []byte) bool {
 
 // findHello returns data from where a TLS or DTLS client hello begins after a preamble, or nil.
 func findHello(data []byte) []byte {
-	at := tlswire.FindHandshake(data, maxPreamble, func(record []byte) bool {
+	return findRecord(data, func(record []byte) bool {
 		message, _ := tlswire.FirstMessage(record)
 		return len(message.Body) > 0 && tlswire.MayBeClientHello(record) || tlswire.IsDTLSClientHello(record)
 	})
-	if at < 0 {
-		return nil
-	}
-	return data[at:]
 }
 
 // readTLS reads the next bytes of the records that hold a client hello. It returns
@@ -93,4 +92,14 @@ func (p *Parser) readSSL2Hello(s *Stream, data []byte) bool {
 // mayBeHandshakeRecord reports whether data, as far as it goes, is a handshake record.
 func mayBeHandshakeRecord(data []byte) bool {
 	return len(data) > 0 && data[0] == tlswire.Handshake && tlswire.MayBeRecord(data)
+}
+
+// findRecord returns data from the first handshake record after a preamble that passes a test, or nil.
+func findRecord(data []byte, passes func([]byte) bool) []byte {
+	for record := range tlswire.HandshakeStarts(data, maxPreamble) {
+		if passes(record) {
+			return record
+		}
+	}
+	return nil
 }

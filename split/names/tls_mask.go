@@ -32,7 +32,6 @@ func beginsHandshake(data []byte) bool {
 	return message.Size < tlswire.MaxHello && (isHello && hasVersion || message.Type == tlswire.Certificate)
 }
 
-
 // beginsOtherRecord reports whether data begins with a record that is not of the handshake.
 func beginsOtherRecord(data []byte) bool {
 	return tlswire.IsRecord(data) && data[0] != tlswire.Handshake
@@ -107,19 +106,17 @@ func (e *eraser) inHello(reader *helloReader, body []byte) {
 	}
 }
 
-// inDTLS zeroes the names in the clear handshake records of a datagram.
+// inDTLS zeroes the names in the clear handshake records of a datagram, which may have a preamble.
 func (e *eraser) inDTLS(datagram []byte) {
 	if !tlswire.IsDTLSRecord(datagram) {
-		start := tlswire.FindHandshake(datagram, maxPreamble, tlswire.IsDTLSRecord)
-		if start < 0 {
-			return
-		}
-		datagram = datagram[start:]
+		datagram = findRecord(datagram, tlswire.IsDTLSRecord)
 	}
-	for record, rest, ok := tlswire.CutDTLSRecord(datagram); ok; record, rest, ok = tlswire.CutDTLSRecord(rest) {
+	for tlswire.IsDTLSRecord(datagram) {
+		record, rest, _ := tlswire.CutDTLSRecord(datagram)
 		if record.Type == tlswire.Handshake && record.Epoch == 0 {
 			e.inDTLSFragments(record.Content)
 		}
+		datagram = rest
 	}
 }
 
