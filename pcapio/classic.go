@@ -56,9 +56,9 @@ type ClassicFormat struct {
 	header [classicHeader]byte
 	magic  uint32
 	order  byteOrder
-	// ancient marks a version before 2.4, whose two lengths may be swapped.
-	ancient bool
-	compat  bool
+	// oldVersion marks a version before 2.4, whose two lengths may be swapped.
+	oldVersion bool
+	compat     bool
 }
 
 // classicMagic reads the first four bytes of a file.
@@ -77,11 +77,12 @@ func ParseClassicHeader(data []byte) (ClassicFormat, error) {
 	if !ok {
 		return ClassicFormat{}, errors.New("no pcap file header")
 	}
-	major, minor := o.uint16(data[headerVersion:]), o.uint16(data[headerVersion+2:])
+	major := o.uint16(data[headerVersion:])
+	minor := o.uint16(data[headerVersion+2:])
 	if major != 2 {
 		return ClassicFormat{}, fmt.Errorf("unknown pcap version %d.%d", major, minor)
 	}
-	return ClassicFormat{header: [classicHeader]byte(data), magic: magic, order: o, ancient: minor < 4}, nil
+	return ClassicFormat{header: [classicHeader]byte(data), magic: magic, order: o, oldVersion: minor < 4}, nil
 }
 
 func newClassicFormat(o byteOrder, magic, snapLength uint32, linkType uint16) ClassicFormat {
@@ -128,7 +129,7 @@ func (f ClassicFormat) Holds(i *Interface) bool {
 		return false
 	case f.compat:
 		return true
-	case f.ancient:
+	case f.oldVersion:
 		return f.Verbatim(i)
 	}
 	return f.magic == nanoMagic || i.clock.resolution.fits(microseconds)
@@ -136,7 +137,7 @@ func (f ClassicFormat) Holds(i *Interface) bool {
 
 // Verbatim reports whether AppendRecord would only copy an interface's records.
 func (f ClassicFormat) Verbatim(i *Interface) bool {
-	return f.magic == i.classic.magic && f.order == i.classic.order && f.ancient == i.classic.ancient && !f.compat
+	return f.magic == i.classic.magic && f.order == i.classic.order && f.oldVersion == i.classic.oldVersion && !f.compat
 }
 
 // AppendRecord appends a packet of an interface that the format holds. A time
@@ -145,7 +146,9 @@ func (f ClassicFormat) AppendRecord(dst []byte, p Packet) []byte {
 	if f.Verbatim(p.Interface) {
 		return append(dst, p.Record...)
 	}
-	frame, t, wire := p.Frame(), p.Time(), p.WireLength()
+	frame := p.Frame()
+	t := p.Time()
+	wire := p.WireLength()
 	if f.compat {
 		wire = uint32(len(frame))
 	}
@@ -186,7 +189,7 @@ func (f *ClassicFormat) nanosPerTick() uint64 {
 
 // lengthFields returns where a record keeps its two lengths.
 func (f *ClassicFormat) lengthFields(record []byte) (captured, wire int) {
-	if f.ancient && f.order.uint32(record[classicCaptured:]) > f.order.uint32(record[classicWire:]) {
+	if f.oldVersion && f.order.uint32(record[classicCaptured:]) > f.order.uint32(record[classicWire:]) {
 		return classicWire, classicCaptured
 	}
 	return classicCaptured, classicWire
@@ -199,18 +202,18 @@ func (f *ClassicFormat) newInterface() *Interface {
 		LinkType:   f.linkType(),
 		SnapLength: f.order.uint32(f.header[headerSnapLength:]),
 
-		recordHeader: classicRecord,
-		clock:        clock{resolution: microseconds},
-		classic:      *f,
+		headerSize: classicRecord,
+		clock:      clock{resolution: microseconds},
+		classic:    *f,
 	}
 	switch f.magic {
 	case nanoMagic:
 		i.clock.resolution = nanoseconds
 	case modifiedMagic:
-		i.recordHeader = modifiedRecord
+		i.headerSize = modifiedRecord
 	}
-	if !f.order.big && !f.ancient {
-		i.usualTick = uint32(f.nanosPerTick())
+	if !f.order.big && !f.oldVersion {
+		i.fastTickNanos = uint32(f.nanosPerTick())
 	}
 	return i
 }

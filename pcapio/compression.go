@@ -20,8 +20,9 @@ const (
 	archiveTag   = "capz"
 )
 
-// isArchive is content with either mark, so that damage to the other cannot
-// make an archive pass for plain zstd, whose packets would be out of order.
+// isArchive reports whether head begins a capsplit archive. Either mark is enough, so
+// that damage to the other cannot make an archive pass for plain zstd, whose packets
+// would be out of order.
 func isArchive(head []byte) bool {
 	return decompress.SkippableSize(head) > 0 &&
 		(binary.LittleEndian.Uint32(head) == archiveMagic || bytes.HasPrefix(head[decompress.SkippableHeader:], []byte(archiveTag)))
@@ -44,7 +45,8 @@ func sniffCompression(ctx context.Context, in *Input) (decompress.Format, error)
 		if size == 0 || at > maxSkipped {
 			break
 		}
-		if head, err = in.Peek(ctx, int(at)+decompress.SkippableHeader); err != nil {
+		head, err = in.Peek(ctx, int(at)+decompress.SkippableHeader)
+		if err != nil {
 			return "", err
 		}
 		head = head[min(int(at), len(head)):]
@@ -55,14 +57,14 @@ func sniffCompression(ctx context.Context, in *Input) (decompress.Format, error)
 	return decompress.Zstd, nil
 }
 
-// unwrap returns the content of a compressed input, and keeps stored at the
-// number of bytes read from that. Closing the content leaves the input open.
-func unwrap(format decompress.Format, in *Input, stored *atomic.Int64, lean bool) *Input {
+// decompressInput returns the content of a compressed input. It keeps stored at the
+// number of compressed bytes read. Closing the content leaves the input open.
+func decompressInput(format decompress.Format, in *Input, stored *atomic.Int64, lean bool) *Input {
 	source := decompress.Source{Stream: in, Progress: stored}
 	if in.at != nil && !lean {
 		source.Size = in.size
 		source.From = func(offset int64) io.Reader {
-			return NewInput(in.name, &snapshot{file: in.at, offset: min(offset, in.size), size: in.size})
+			return NewInput(in.name, &fixedSizeReader{file: in.at, offset: min(offset, in.size), size: in.size})
 		}
 	}
 	decoder := format.NewReader(source)

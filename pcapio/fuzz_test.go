@@ -39,7 +39,7 @@ func parseInPieces(data []byte, pieceBytes int) (r reading) {
 	for end, size := 0, 1; r.err == nil && (end < len(data) || size > 0); {
 		var batch Batch
 		end = min(end+pieceBytes, len(data))
-		parser.unfinished = end < len(data)
+		parser.moreComing = end < len(data)
 		size, r.err = parser.Parse(data[len(r.bytes):end], &batch, 2)
 		r.keep(&batch)
 	}

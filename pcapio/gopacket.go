@@ -46,7 +46,7 @@ type DataSource struct {
 
 // A DataPacket is a packet on its way to a DataSource.
 type DataPacket struct {
-	// Data must be writable, and valid until the next packet is asked for.
+	// Data must be writable, and valid until the next packet is prefetched for.
 	Data           []byte
 	Time           time.Time
 	WireLength     int
@@ -267,7 +267,9 @@ func (c *batchCopier) copyBatch(ctx context.Context) error {
 		return err
 	}
 	defer c.batch.Release()
-	c.frames, c.packets, c.taken = c.frames[:0], c.packets[:0], 0
+	c.frames = c.frames[:0]
+	c.packets = c.packets[:0]
+	c.taken = 0
 	err := Guard(func() error {
 		for _, p := range c.batch.Packets {
 			c.add(p)
@@ -276,7 +278,7 @@ func (c *batchCopier) copyBatch(ctx context.Context) error {
 	})
 	// The rest of a mapped page that was cut reads as zeros, without a fault.
 	if err != nil || c.batch.Mapping() != nil && c.reader.in.shrunk() {
-		return c.reader.locate(ErrShrunk)
+		return c.reader.annotate(ErrShrunk)
 	}
 	return nil
 }

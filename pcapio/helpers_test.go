@@ -28,7 +28,8 @@ type reading struct {
 func drain(t testing.TB, source Source) (r reading) {
 	t.Helper()
 	for batch := new(Batch); ; batch.Release() {
-		if r.err = source.Next(context.Background(), batch); r.err != nil {
+		r.err = source.Next(context.Background(), batch)
+		if r.err != nil {
 			if len(batch.Packets)+len(batch.Blocks) > 0 {
 				t.Errorf("a batch came with the error %v", r.err)
 			}

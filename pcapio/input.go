@@ -25,8 +25,8 @@ type Input struct {
 	file *os.File    // nil unless regular
 	at   io.ReaderAt // nil for a stream
 	size int64
-	// whole is all of an input that lies in memory.
-	whole []byte
+	// memory is all of an input that lies in memory.
+	memory []byte
 
 	reader io.Reader
 	// connect, if set, yields reader. It may block, so it waits for the first read.
@@ -37,7 +37,7 @@ type Input struct {
 
 	// origin is the input that this one is decompressed from, if any.
 	origin *Input
-	// reads counts the beginnings and ends of reads, so it is odd during one.
+	// reads goes up at the start and at the end of each read, so it is odd during one.
 	reads atomic.Uint64
 	// tee, if set, gets every byte that is read from a stream.
 	tee io.Writer
@@ -57,12 +57,12 @@ func NewInput(name string, r io.Reader) *Input {
 // NewInputAt returns an input that can be read at any offset, as a file can.
 // Closing it does not close r.
 func NewInputAt(name string, r io.ReaderAt, size int64) *Input {
-	return &Input{name: name, at: r, size: size, reader: &snapshot{file: r, size: size}}
+	return &Input{name: name, at: r, size: size, reader: &fixedSizeReader{file: r, size: size}}
 }
 
 // NewInputBytes returns an input whose packets will point into data.
 func NewInputBytes(name string, data []byte) *Input {
-	return &Input{name: name, at: bytes.NewReader(data), size: int64(len(data)), whole: data, peeked: data, err: io.EOF}
+	return &Input{name: name, at: bytes.NewReader(data), size: int64(len(data)), memory: data, peeked: data, err: io.EOF}
 }
 
 // ReaderAt returns what reads an input at any offset, or nil for a stream.
@@ -71,7 +71,8 @@ func (in *Input) ReaderAt() io.ReaderAt { return in.at }
 // Limit makes a file that has not been read end at an earlier size.
 func (in *Input) Limit(size int64) {
 	if in.file != nil && size < in.size {
-		in.size, in.reader = size, &snapshot{file: in.file, size: size}
+		in.size = size
+		in.reader = &fixedSizeReader{file: in.file, size: size}
 	}
 }
 
@@ -117,8 +118,10 @@ func fileInput(name string, file *os.File) (*Input, error) {
 	case info.Mode()&fs.ModeNamedPipe != 0:
 		enlargePipe(file)
 	case info.Mode().IsRegular() && atStart(file):
-		in.file, in.at, in.size = file, file, info.Size()
-		in.reader = &snapshot{file: file, size: in.size}
+		in.file = file
+		in.at = file
+		in.size = info.Size()
+		in.reader = &fixedSizeReader{file: file, size: in.size}
 	}
 	return in, nil
 }
@@ -188,14 +191,14 @@ func (in *Input) Peek(ctx context.Context, n int) ([]byte, error) {
 	return in.peeked, in.err
 }
 
-// readSome leaves a blocked read behind when ctx ends, because not every
-// platform can interrupt one.
+// readSome reads once. If ctx ends first, it abandons the blocked read, because not
+// every platform can interrupt one.
 func (in *Input) readSome(ctx context.Context, size int) ([]byte, error) {
 	var n int
 	var err error
 	buffer, done := make([]byte, size), make(chan struct{})
 	read := func() {
-		n, err = in.readFresh(buffer)
+		n, err = in.readUnbuffered(buffer)
 		close(done)
 	}
 	if in.at != nil {
@@ -222,29 +225,33 @@ func (in *Input) Read(buffer []byte) (int, error) {
 	if in.err != nil {
 		return 0, in.err
 	}
-	return in.readFresh(buffer)
+	return in.readUnbuffered(buffer)
 }
 
-func (in *Input) readFresh(buffer []byte) (n int, err error) {
-	in.reads.Add(1)
-	if in.reader == nil {
-		if in.reader, err = in.connect(); err != nil {
-			in.reader = nil
-		}
-	}
-	if err == nil {
-		n, err = in.reader.Read(buffer)
-	}
-	in.reads.Add(1)
+func (in *Input) readUnbuffered(buffer []byte) (int, error) {
+	n, err := in.connectAndRead(buffer)
 	if in.tee != nil && n > 0 {
-		if _, failure := in.tee.Write(buffer[:n]); failure != nil {
-			err = failure
+		if _, teeErr := in.tee.Write(buffer[:n]); teeErr != nil {
+			err = teeErr
 		}
 	}
-	if _, failed := errors.AsType[*readError](err); err != nil && err != io.EOF && !failed { //nolint:errorlint // io.Reader returns io.EOF itself
+	if _, wrapped := errors.AsType[*readError](err); err != nil && err != io.EOF && !wrapped { //nolint:errorlint // io.Reader returns io.EOF itself
 		err = &readError{accessError(in.name, err)}
 	}
 	return n, err
+}
+
+func (in *Input) connectAndRead(buffer []byte) (int, error) {
+	in.reads.Add(1)
+	defer in.reads.Add(1)
+	if in.reader == nil {
+		reader, err := in.connect()
+		if err != nil {
+			return 0, err
+		}
+		in.reader = reader
+	}
+	return in.reader.Read(buffer)
 }
 
 // A readError is a failure to get an input's bytes, not a fault in them.
@@ -257,21 +264,22 @@ func (in *Input) Close() error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	owned := in.owned
-	in.owned, in.closed = nil, true
+	in.owned = nil
+	in.closed = true
 	if owned == nil {
 		return nil
 	}
 	return owned.Close()
 }
 
-// A snapshot reads a file up to a fixed size, as a mapping does, even if a
-// capture is still adding to it.
-type snapshot struct {
+// A fixedSizeReader reads a file up to the size that it had when it was opened, as a
+// mapping does, even if a capture is still appending to it.
+type fixedSizeReader struct {
 	file         io.ReaderAt
 	offset, size int64
 }
 
-func (s *snapshot) Read(buffer []byte) (int, error) {
+func (s *fixedSizeReader) Read(buffer []byte) (int, error) {
 	if s.offset == s.size {
 		return 0, io.EOF
 	}

@@ -56,8 +56,8 @@ func (p Packet) ClassicLoss() Loss {
 	return loss
 }
 
-// ClassicLoss returns what is lost by leaving the block out. The descriptions
-// and counters that nearly every pcapng file has are not worth a mention.
+// ClassicLoss returns what is lost by leaving the block out. It does not count the
+// descriptions and counters that nearly every pcapng file has.
 func (b Block) ClassicLoss() Loss {
 	var loss Loss
 	switch b.Type {

@@ -9,7 +9,7 @@ import (
 
 // All of this is advice to the kernel, so a refusal is not an error.
 
-// enlargePipe lets the writer run whole batches ahead instead of 64 KiB.
+// enlargePipe lets the writer of a pipe run whole batches ahead, and not just 64 KiB.
 func enlargePipe(pipe *os.File) {
 	if conn, err := pipe.SyscallConn(); err == nil {
 		_ = conn.Control(func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, 2*defaultBatchBytes) })

@@ -17,32 +17,33 @@ const (
 
 const magicBytes = 4
 
-// A Parser turns the bytes of a capture into packets and blocks. Captures that
-// are joined end to end are sections of one. The zero Parser expects a file header.
+// A Parser turns the bytes of a capture into packets and blocks, without any I/O. Captures
+// that are joined end to end are sections of one. The zero Parser expects a file header.
 type Parser struct {
 	section    *Section
 	interfaces []*Interface
 	offset     int64
 
-	// need is how many bytes the next call must have to get any further. If
-	// lookingAhead, they only serve to judge a record, which can do without them.
-	need         int
+	// need is how many bytes the next call must have to get any further.
+	need int
+	// lookingAhead says that those bytes lie past a record and only help to check it.
 	lookingAhead bool
-	// unfinished says that more of the input is on its way, and final that the
-	// data is all that is left of it. A stream that has gone quiet is neither.
-	unfinished, final bool
+	// moreComing says that more of the input is on its way, and atEOF that the data
+	// is all that is left of it. On a stream that has paused, neither is set.
+	moreComing, atEOF bool
 
-	// trusting turns off all that doubts a record which is well formed.
-	trusting bool
-	habits   habits
+	// skipChecks accepts every record whose framing is right.
+	skipChecks bool
+	history    recordHistory
 	// nextRecord, unless 0, is where a record begins inside the one that was just refused.
 	nextRecord int
-	// unit is what the first records of a classic section say about their times.
-	// nextUnit is that of a section whose header has not been taken.
+	// unit probes the time unit of the current classic section, and nextUnit that of
+	// a section whose header has not been consumed yet.
 	unit, nextUnit unitProbe
-	// probeLimit, unless 0, is how far a probe may look. An impatient one waits for no bytes.
+	// probeLimit, unless 0, is how far a probe may look.
 	probeLimit int
-	impatient  bool
+	// probeTimedOut makes a probe decide without waiting for more bytes.
+	probeTimedOut bool
 	// Each of these completes a sentence that begins with the input's name.
 	warnings, notes []string
 }
@@ -54,21 +55,23 @@ type Parser struct {
 // An error is a *DamageError without a Name, whose Offset counts all that the
 // parser has consumed. What came before the damage has been appended.
 func (p *Parser) Parse(data []byte, batch *Batch, maxPackets int) (consumed int, err error) {
-	return p.repeat(p.step, data, batch, maxPackets)
+	return p.runSteps(p.step, data, batch, maxPackets)
 }
 
 // ParseStored is Parse for records that were accepted once, and may since have
 // been edited or put in another order. It goes by their framing alone.
 func (p *Parser) ParseStored(data []byte, batch *Batch) (consumed int, err error) {
-	p.trusting = true
+	p.skipChecks = true
 	return p.Parse(data, batch, math.MaxInt)
 }
 
-// A step takes something off the start of data, or notes a need, or fails.
+// A step parses something at the start of data and returns its size, or sets
+// Parser.need, or fails.
 type step func(data []byte, batch *Batch, maxPackets int) (size int, err error)
 
-func (p *Parser) repeat(take step, data []byte, batch *Batch, maxPackets int) (consumed int, err error) {
-	p.need, p.lookingAhead = 0, false
+func (p *Parser) runSteps(take step, data []byte, batch *Batch, maxPackets int) (consumed int, err error) {
+	p.need = 0
+	p.lookingAhead = false
 	first := len(batch.Packets)
 	for p.need == 0 && err == nil && len(batch.Packets)-first < maxPackets {
 		var size int
@@ -82,8 +85,8 @@ func (p *Parser) repeat(take step, data []byte, batch *Batch, maxPackets int) (c
 	return consumed, nil
 }
 
-// step takes a run of ordinary packets in a tight loop, or else one thing of
-// any kind with every check.
+// step takes a run of ordinary packets on the fast path, or else one record or block on
+// the general path.
 func (p *Parser) step(data []byte, batch *Batch, maxPackets int) (int, error) {
 	switch {
 	case p.section == nil:
@@ -93,8 +96,8 @@ func (p *Parser) step(data []byte, batch *Batch, maxPackets int) (int, error) {
 			return size, nil
 		}
 		return p.parseBlock(data, batch)
-	case !p.trusting && (!p.unit.done || p.unit.nanos):
-		return 0, p.doubtUnit(data)
+	case !p.skipChecks && (!p.unit.done || p.unit.nanos):
+		return 0, p.checkTimeUnit(data)
 	}
 	if size := p.scanRecords(data, batch, maxPackets); size > 0 {
 		return size, nil
@@ -102,42 +105,43 @@ func (p *Parser) step(data []byte, batch *Batch, maxPackets int) (int, error) {
 	return p.parseRecord(data, batch)
 }
 
-// A scan asks for the bytes lookAhead in front of it, prefetchStep at a time.
+// A scan prefetches the bytes prefetchDistance in front of it, prefetchStep at a time.
 const (
-	lookAhead    = 2 << 10
-	prefetchStep = 1 << 10
+	prefetchDistance = 2 << 10
+	prefetchStep     = 1 << 10
 )
 
-// askAhead prefetches past what was asked for, and returns how far it got. What
-// a long record has skipped is not fetched.
-func askAhead(data []byte, at, asked int) int {
-	until := at + lookAhead + prefetchStep
-	memory.Prefetch(data[min(max(at, asked), len(data)):min(until, len(data))])
+// prefetchAhead prefetches from where the last call ended, and returns where this one
+// does. It leaves out the bytes that a long record has skipped.
+func prefetchAhead(data []byte, at, prefetched int) int {
+	until := at + prefetchDistance + prefetchStep
+	memory.Prefetch(data[min(max(at, prefetched), len(data)):min(until, len(data))])
 	return until
 }
 
-// lacks reports whether data is shorter than size, and notes the need if so.
-func (p *Parser) lacks(data []byte, size int) bool {
+// needs reports whether data is shorter than size, and sets p.need if so.
+func (p *Parser) needs(data []byte, size int) bool {
 	if len(data) < size {
 		p.need = size
 	}
 	return len(data) < size
 }
 
-// awaits is lacks for bytes past a record, which the input may not have.
-func (p *Parser) awaits(data []byte, size int) bool {
-	p.lookingAhead = p.unfinished && p.lacks(data, size)
+// needsLookahead is needs for bytes past a record. It is false if they are not on their
+// way, and the caller must then do without them.
+func (p *Parser) needsLookahead(data []byte, size int) bool {
+	p.lookingAhead = p.moreComing && p.needs(data, size)
 	return p.lookingAhead
 }
 
-// awaitsMore is awaits for a walk that starts again when more bytes have come. It
-// asks for twice as many, so that all the walks together take linear time.
-func (p *Parser) awaitsMore(data []byte, size int) bool {
-	return len(data) < size && p.awaits(data, 2*size)
+// needsMoreLookahead is needsLookahead for a scan that starts again when more bytes have
+// come. It asks for twice as many, so that all the scans together take linear time.
+func (p *Parser) needsMoreLookahead(data []byte, size int) bool {
+	return len(data) < size && p.needsLookahead(data, 2*size)
 }
 
 func (p *Parser) parseFileHeader(data []byte, batch *Batch) (int, error) {
-	if p.lacks(data, magicBytes) {
+	if p.needs(data, magicBytes) {
 		return 0, nil
 	}
 	if startsSection(data) {
@@ -146,7 +150,7 @@ func (p *Parser) parseFileHeader(data []byte, batch *Batch) (int, error) {
 	if !StartsCapture(data) {
 		return 0, errors.New("no pcap or pcapng file header")
 	}
-	if p.lacks(data, classicHeader) {
+	if p.needs(data, classicHeader) {
 		return 0, nil
 	}
 	format, err := ParseClassicHeader(data)
@@ -154,7 +158,7 @@ func (p *Parser) parseFileHeader(data []byte, batch *Batch) (int, error) {
 		return 0, err
 	}
 	// The header waits for the probe, so that it comes in one batch with the first records.
-	if _, mayBeFiner := format.InNanoseconds(); mayBeFiner && !p.trusting {
+	if _, mayBeFiner := format.InNanoseconds(); mayBeFiner && !p.skipChecks {
 		p.probe(&p.nextUnit, &format, data, classicHeader)
 		if !p.nextUnit.done {
 			return 0, nil
@@ -168,12 +172,14 @@ func (p *Parser) parseFileHeader(data []byte, batch *Batch) (int, error) {
 	return classicHeader, nil
 }
 
-// beginClassic keeps the section and the interface if the header is the same as
-// the last, so that joined captures of one kind are one to whoever writes them.
+// beginClassic starts a classic section. It keeps the Section and the Interface if the
+// header is the same as the last, so that writers treat such joined captures as one.
 func (p *Parser) beginClassic(format ClassicFormat, header []byte, batch *Batch) {
 	if p.section == nil || p.section.Pcapng || p.interfaces[0].classic != format {
 		only := format.newInterface()
-		p.section, p.interfaces, p.habits = only.Section, []*Interface{only}, habits{}
+		p.section = only.Section
+		p.interfaces = []*Interface{only}
+		p.history = recordHistory{}
 	}
 	_, mayBeFiner := format.InNanoseconds()
 	p.unit = unitProbe{done: !mayBeFiner}

@@ -19,34 +19,36 @@ func WithPause(ctx context.Context, length time.Duration) context.Context {
 	return context.WithValue(ctx, pauseKey{}, length)
 }
 
-// PauseOf returns the length that WithPause gave a context, or 0.
-func PauseOf(ctx context.Context) time.Duration {
+// pauseOf returns the length that WithPause gave a context, or 0.
+func pauseOf(ctx context.Context) time.Duration {
 	length, _ := ctx.Value(pauseKey{}).(time.Duration)
 	return length
 }
 
-// A silence measures how long one read of a stream has got nothing. It counts
-// waits and not the time of day, and asks the system whether bytes have come, so
-// a busy machine, a stopped process or a slow decompressor makes no silence.
-type silence struct {
+// A silenceTimer measures how long one read of a stream has been waiting for bytes. It
+// counts poll intervals, not the time of day, and asks the system whether bytes have
+// come. So a busy machine, a stopped process or a slow decompressor does not count as
+// silence.
+type silenceTimer struct {
 	reads  uint64
 	length time.Duration
 }
 
-// observe is called after each wait that ran out of patience.
-func (s *silence) observe(in *Input) {
-	stream := in.stored()
+// observe is called whenever pollInterval has passed without a result.
+func (s *silenceTimer) observe(in *Input) {
+	stream := in.raw()
 	reads := stream.reads.Load()
-	if stream.at == nil && reads%2 == 1 && reads == s.reads && !stream.hasPendingBytes() {
-		s.length += patience
+	inSameRead := reads%2 == 1 && reads == s.reads
+	if stream.at == nil && inSameRead && !stream.hasPendingBytes() {
+		s.length += pollInterval
 	} else {
 		s.length = 0
 	}
 	s.reads = reads
 }
 
-// stored returns the input as it is before any decompression.
-func (in *Input) stored() *Input {
+// raw returns the input as it is before any decompression.
+func (in *Input) raw() *Input {
 	if in.origin != nil {
 		return in.origin
 	}
@@ -66,26 +68,27 @@ func (in *Input) hasPendingBytes() (pending bool) {
 	return pending
 }
 
-// Receive waits for a value from a goroutine that reads the input, and that sends
-// all it has before it reads on. It gives ErrPaused as a Reader would, or the
-// context's error. More is false once the channel is closed.
+// Receive waits for a value from a goroutine that reads the input, and that sends all it
+// has before it reads on. It returns ErrPaused when a Reader would, or the context's
+// error. More is false once the channel is closed.
 func Receive[T any](ctx context.Context, in *Input, values <-chan T) (value T, more bool, err error) {
 	var ticks <-chan time.Time
-	pause := PauseOf(ctx)
+	pause := pauseOf(ctx)
 	if pause > 0 && in.at == nil {
-		ticker := time.NewTicker(patience)
+		ticker := time.NewTicker(pollInterval)
 		defer ticker.Stop()
 		ticks = ticker.C
 	}
-	for quiet := (silence{}); ; {
+	var silence silenceTimer
+	for {
 		select {
 		case value, more = <-values:
 			return value, more, nil
 		case <-ctx.Done():
 			return value, false, ctx.Err()
 		case <-ticks:
-			quiet.observe(in)
-			if quiet.length >= pause && len(values) == 0 {
+			silence.observe(in)
+			if silence.length >= pause && len(values) == 0 {
 				return value, false, ErrPaused
 			}
 		}

@@ -2,5 +2,5 @@
 
 package pcapio
 
-// isReadable cannot tell, which leaves a silence to be judged by the read alone.
+// isReadable cannot tell, which leaves only the blocked read as a sign of silence.
 func isReadable(uintptr) bool { return false }

@@ -1,9 +1,6 @@
 package pcapio
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // A PcapngFormat encodes the blocks of one pcapng section. It takes them from
 // classic pcap or from pcapng of either byte order, and keeps their options.
@@ -76,7 +73,9 @@ func (f PcapngFormat) AppendPacket(dst []byte, p Packet, index uint32) []byte {
 }
 
 func (f PcapngFormat) appendEnhanced(dst []byte, p Packet, index uint32, frame []byte) []byte {
-	o, start, ticks := f.order(), len(dst), p.ticks()
+	o := f.order()
+	start := len(dst)
+	ticks := p.ticks()
 	dst = o.append32(f.begin(dst, enhancedPacketBlock), index)
 	dst = o.appendTicks(dst, ticks)
 	dst = o.append32(o.append32(dst, uint32(len(frame))), p.WireLength())
@@ -132,7 +131,8 @@ func (f PcapngFormat) AppendBlock(dst []byte, b Block, index uint32) []byte {
 // appendSwappedBody appends what lies before the options of a block that has
 // the other byte order.
 func (f PcapngFormat) appendSwappedBody(dst []byte, b Block) []byte {
-	body, words := b.Bytes[blockBody:len(b.Bytes)-blockTrailer], 0
+	body := b.Bytes[blockBody : len(b.Bytes)-blockTrailer]
+	words := 0
 	switch b.Type {
 	case NamesBlock:
 		for code, value := range b.Names() {
@@ -140,16 +140,18 @@ func (f PcapngFormat) appendSwappedBody(dst []byte, b Block) []byte {
 		}
 		return f.appendOption(dst, optionEnd, nil)
 	case StatisticsBlock:
-		body, words = b.Bytes[blockBody:statisticsOptions], 3
+		body = b.Bytes[blockBody:statisticsOptions]
+		words = 3
 	case SecretsBlock:
 		_, data := b.Secrets()
-		body, words = b.Bytes[blockBody:secretsData+padded(len(data))], 2
-	case customBlock, localCustomBlock:
+		body = b.Bytes[blockBody : secretsData+padded(len(data))]
+		words = 2
+	case customBlock, noCopyCustomBlock:
 		words = 1
 	}
 	start := len(dst)
 	dst = append(dst, body...)
-	numbers{width: 4, count: words}.swap(dst[start:])
+	integerFields{width: 4, count: words}.swap(dst[start:])
 	return dst
 }
 
@@ -187,30 +189,23 @@ func (f PcapngFormat) appendOption(dst []byte, code uint16, value []byte) []byte
 	return appendPadded(f.order().appendPair(dst, code, uint16(len(value))), value)
 }
 
-func (f PcapngFormat) appendOptions(dst []byte, kind BlockType, list options) []byte {
+func (f PcapngFormat) appendOptions(dst []byte, kind BlockType, list optionList) []byte {
 	if list.order == f.order() || len(list.rest) == 0 {
 		return append(dst, list.rest...)
 	}
 	for code, value := range list.all() {
 		start := len(dst) + optionHeader
 		dst = f.appendOption(dst, code, value)
-		numbersIn(kind, code, value).swap(dst[start:][:len(value)])
+		integersIn(kind, code, value).swap(dst[start:][:len(value)])
 	}
 	return f.appendOption(dst, optionEnd, nil)
 }
 
-// numbers locates the integers in a value: count of one width, after skip bytes.
-type numbers struct{ skip, width, count int }
-
-func (n numbers) swap(value []byte) {
-	for at := n.skip; n.count > 0 && at+n.width <= len(value); at, n.count = at+n.width, n.count-1 {
-		slices.Reverse(value[at : at+n.width])
-	}
-}
-
-// numbersIn returns the part of an option that follows the section's byte order.
-func numbersIn(kind BlockType, code uint16, value []byte) numbers {
-	word, twoWords, long := numbers{0, 4, 1}, numbers{0, 4, 2}, numbers{0, 8, 1}
+// integersIn returns the part of an option that follows the section's byte order.
+func integersIn(kind BlockType, code uint16, value []byte) integerFields {
+	word := integerFields{0, 4, 1}
+	twoWords := integerFields{0, 4, 2}
+	long := integerFields{0, 8, 1}
 	type option struct {
 		kind BlockType
 		code uint16
@@ -229,11 +224,11 @@ func numbersIn(kind BlockType, code uint16, value []byte) numbers {
 		return long
 	case option{enhancedPacketBlock, 7}: // verdict: a number if it comes from eBPF
 		if len(value) == 9 && (value[0] == 1 || value[0] == 2) {
-			return numbers{1, 8, 1}
+			return integerFields{1, 8, 1}
 		}
 	}
 	if kind == StatisticsBlock && code >= 4 && code <= 8 { // counters
 		return long
 	}
-	return numbers{}
+	return integerFields{}
 }

@@ -21,14 +21,14 @@ const (
 	// on the page faults of fresh memory.
 	earlyPackets      = 1 << 15
 	earlyBatchPackets = 512
-	// typicalRecordBytes is a short record, by which room for packets is guessed.
+	// typicalRecordBytes is a short record, which is used to estimate the number of packets.
 	typicalRecordBytes = 64
 	// lookAheadPause is how long a stream must be silent before an odd record is
-	// judged without the one after it.
-	lookAheadPause = 2 * patience
-	// probePatience is how long the first records of a busy stream wait for those
-	// that tell their unit of time.
-	probePatience = 5 * patience
+	// checked without the one after it.
+	lookAheadPause = 2 * pollInterval
+	// probeTimeout is how long the first records of a busy stream are held back
+	// while their unit of time is unknown.
+	probeTimeout = 5 * pollInterval
 )
 
 // ReadOptions are the options of a Reader. Only Salvage changes which packets it yields.
@@ -61,15 +61,15 @@ func (o Reading) buffersAhead() int {
 	return 4
 }
 
-// memory estimates what a reader holds, besides the state of one decoder.
-func (o Reading) memory(in *Input, compressed bool) int {
-	const parallelDecoding, mappedViews = 64 << 20, 3
+// estimateMemory estimates what a reader holds, besides the state of one decoder.
+func (o Reading) estimateMemory(in *Input, compressed bool) int {
+	const parallelDecoding, mappingsHeld = 64 << 20, 3
 	bytes := (o.buffersAhead() + 2) * (o.BatchBytes + o.BatchBytes/headroomShare)
 	switch {
 	case compressed && !o.Lean:
 		bytes += parallelDecoding
 	case !compressed && !o.Lean:
-		bytes = mappedViews * viewBatches * o.BatchBytes
+		bytes = mappingsHeld * mappingBatches * o.BatchBytes
 	}
 	if !compressed && in.at != nil {
 		bytes = int(min(int64(bytes), in.size))
@@ -82,9 +82,9 @@ func (o Reading) memory(in *Input, compressed bool) int {
 type Reader struct {
 	in         *Input
 	content    *Input // in itself, or what it decompresses to
-	supply     supply
+	bytes      byteSource
 	parser     Parser
-	salvager   *salvager // nil unless asked for
+	salvager   *salvager // nil unless prefetched for
 	batchBytes int
 	memory     int
 	packets    uint64
@@ -118,7 +118,7 @@ func NewReader(ctx context.Context, in *Input, o ReadOptions) (*Reader, error) {
 func Read(ctx context.Context, in *Input, o Reading) (*Reader, error) {
 	o.BatchBytes = cmp.Or(max(o.BatchBytes, 0), defaultBatchBytes)
 	r := &Reader{in: in, content: in, batchBytes: o.BatchBytes}
-	if err := r.locate(r.sniff(ctx, o.Lean)); err != nil {
+	if err := r.annotate(r.sniff(ctx, o.Lean)); err != nil {
 		r.closeInputs()
 		return nil, err
 	}
@@ -130,8 +130,8 @@ func Read(ctx context.Context, in *Input, o Reading) (*Reader, error) {
 	if o.Lean {
 		r.parser.probeLimit = o.BatchBytes/2 + 1 // so that it needs no second buffer
 	}
-	r.supply = newSupply(r.content, o)
-	r.memory += o.memory(in, r.compression != "")
+	r.bytes = newByteSource(r.content, o)
+	r.memory += o.estimateMemory(in, r.compression != "")
 	r.data = r.newDataSource(ctx)
 	return r, nil
 }
@@ -141,9 +141,10 @@ func Read(ctx context.Context, in *Input, o Reading) (*Reader, error) {
 func Identify(ctx context.Context, in *Input) error {
 	r := &Reader{in: in, content: in}
 	defer r.closeInputs()
-	return r.locate(r.sniff(ctx, true))
+	return r.annotate(r.sniff(ctx, true))
 }
 
+// sniff finds the compression, and fails unless the content is a capture.
 func (r *Reader) sniff(ctx context.Context, lean bool) error {
 	format, err := sniffCompression(ctx, r.in)
 	if err != nil {
@@ -152,7 +153,8 @@ func (r *Reader) sniff(ctx context.Context, lean bool) error {
 	if format != "" {
 		head, _ := r.in.Peek(ctx, r.peekable())
 		r.memory = format.Memory(head)
-		r.compression, r.content = string(format), unwrap(format, r.in, &r.stored, lean)
+		r.compression = string(format)
+		r.content = decompressInput(format, r.in, &r.stored, lean)
 	}
 	return expectCapture(ctx, r.content, r.compression)
 }
@@ -194,7 +196,7 @@ func (r *Reader) Next(ctx context.Context, batch *Batch) error {
 	batch.reset()
 	err := r.err
 	if err == nil {
-		err = r.locate(Guard(func() error { return r.fill(ctx, batch) }))
+		err = r.annotate(Guard(func() error { return r.fill(ctx, batch) }))
 	}
 	if err != nil {
 		batch.reset()
@@ -205,34 +207,40 @@ func (r *Reader) Next(ctx context.Context, batch *Batch) error {
 	return err
 }
 
+// fill parses the next batch, and waits for bytes until it has something or fails.
 func (r *Reader) fill(ctx context.Context, batch *Batch) error {
 	var waitingSince time.Time
 	for {
-		need, lookingAhead := max(r.parser.need, 1), r.parser.lookingAhead
-		data, end := r.supply.peek(ctx, need, r.pause(ctx))
-		r.parser.unfinished, r.parser.final = end == nil, errors.Is(end, io.EOF)
+		need := max(r.parser.need, 1)
+		lookingAhead := r.parser.lookingAhead
+		data, end := r.bytes.peek(ctx, need, r.pause(ctx))
+		r.parser.moreComing = end == nil
+		r.parser.atEOF = errors.Is(end, io.EOF)
 		if lookingAhead && waitingSince.IsZero() && r.Stream() {
 			waitingSince = time.Now()
 		}
-		r.parser.impatient = !waitingSince.IsZero() && time.Since(waitingSince) > probePatience
+		r.parser.probeTimedOut = !waitingSince.IsZero() && time.Since(waitingSince) > probeTimeout
 		data = data[:min(len(data), max(need, r.batchBytes))]
-		switch size, err := r.parse(ctx, data, batch); {
-		case size > 0 && len(batch.Packets)+len(batch.Blocks) == 0: // a hole
-			r.supply.take(size, batch)
+		size, err := r.parse(ctx, data, batch)
+		switch {
+		case size > 0 && len(batch.Packets)+len(batch.Blocks) == 0: // salvage skipped a hole
+			r.bytes.take(size, batch)
 			batch.Release()
 			if err := ctx.Err(); err != nil && r.Stream() {
 				return err
 			}
-		case size > 0: // damage behind these bytes is met again by the next call
-			r.supply.take(size, batch)
-			batch.First, batch.Progress = r.packets, r.progress()
+		case size > 0: // the next call finds any damage after these bytes again
+			r.bytes.take(size, batch)
+			batch.First = r.packets
+			batch.Progress = r.progress()
 			r.packets += uint64(len(batch.Packets))
 			return nil
 		case err != nil:
 			return err
-		case r.parser.final && len(data) > 0:
-			return r.cut()
-		case end != nil && (!lookingAhead || !errors.Is(end, ErrPaused)):
+		case r.parser.atEOF && len(data) > 0:
+			return r.cutError()
+		case lookingAhead && errors.Is(end, ErrPaused): // the parser has done without the lookahead
+		case end != nil:
 			return end
 		}
 	}
@@ -246,7 +254,7 @@ func (r *Reader) pause(ctx context.Context) time.Duration {
 	case r.parser.lookingAhead:
 		return lookAheadPause
 	}
-	return PauseOf(ctx)
+	return pauseOf(ctx)
 }
 
 func (r *Reader) parse(ctx context.Context, data []byte, batch *Batch) (size int, err error) {
@@ -282,15 +290,15 @@ func (r *Reader) progress() int64 {
 	return r.parser.offset
 }
 
-func (r *Reader) cut() error {
+func (r *Reader) cutError() error {
 	if r.parser.section == nil {
 		return &DamageError{Cause: "it ends inside its file header"}
 	}
 	return &CutError{r.in.name, r.parser.offset}
 }
 
-// locate tells which input an error is about, and where.
-func (r *Reader) locate(err error) error {
+// annotate adds the input's name and the offset to an error.
+func (r *Reader) annotate(err error) error {
 	damage, damaged := errors.AsType[*DamageError](err)
 	switch {
 	case errors.Is(err, ErrShrunk), damaged && r.in.shrunk():
@@ -307,10 +315,10 @@ func (r *Reader) Close() error { return r.data.Close() }
 
 func (r *Reader) close() error {
 	defer r.closeInputs()
-	return r.supply.close()
+	return r.bytes.close()
 }
 
-// closeInputs drops errors, which mean nothing for what was only read.
+// closeInputs ignores errors, since nothing was written to the inputs.
 func (r *Reader) closeInputs() {
 	r.content.Close()
 	r.in.Close()

@@ -246,7 +246,7 @@ func TestGuardCatchesOnlyMemoryFaults(t *testing.T) {
 	path, _, reader, batch := openToShrink(t, ReadOptions{})
 	defer reader.Close()
 	defer batch.Release()
-	if _, mapped := reader.supply.(*mappedSupply); !mapped {
+	if _, mapped := reader.bytes.(*mappedByteSource); !mapped {
 		t.Skip("the file left the page cache, and so was not mapped")
 	}
 	if err := os.Truncate(path, 0); err != nil {
@@ -290,7 +290,7 @@ func TestViewIsReadWhereMappingFails(t *testing.T) {
 	}
 	defer in.Close()
 	const unaligned = 1
-	if r := newMappedSupply(in, 100).load(unaligned, 100); r.err != nil || !bytes.Equal(r.data, data[unaligned:]) {
+	if r := newMappedByteSource(in, 100).load(unaligned, 100); r.err != nil || !bytes.Equal(r.data, data[unaligned:]) {
 		t.Errorf("%d of %d bytes, %v", len(r.data), len(data)-unaligned, r.err)
 	}
 }

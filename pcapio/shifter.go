@@ -3,7 +3,6 @@ package pcapio
 import (
 	"bytes"
 	"math"
-	"math/bits"
 	"time"
 )
 
@@ -27,7 +26,8 @@ type shiftedInterface struct {
 
 // AddBlock adds a copy of the capture's next block.
 func (s *Shifter) AddBlock(b *Builder, block Block) {
-	start, about := len(b.bytes), block.Interface
+	start := len(b.bytes)
+	about := block.Interface
 	switch {
 	case block.Type == SectionBlock && about != nil:
 		if len(s.interfaces) != 1 || s.interfaces[0].from != about {
@@ -50,7 +50,8 @@ func (s *Shifter) AddBlock(b *Builder, block Block) {
 		return
 	}
 	block.Bytes = b.bytes[start:]
-	list, shifted := block.options(), &s.interfaces[about.Index]
+	list := block.options()
+	shifted := &s.interfaces[about.Index]
 	s.moveTicks(list.order, block.Bytes[statisticsTicks:], shifted)
 	for code, value := range list.all() {
 		if (code == optionStartTime || code == optionEndTime) && len(value) == 8 {
@@ -61,7 +62,9 @@ func (s *Shifter) AddBlock(b *Builder, block Block) {
 
 // AddPacket adds a copy of the capture's next packet.
 func (s *Shifter) AddPacket(b *Builder, p Packet) {
-	shifted, start, o := &s.interfaces[p.Interface.Index], len(b.bytes), p.order()
+	shifted := &s.interfaces[p.Interface.Index]
+	start := len(b.bytes)
+	o := p.order()
 	if !p.isClassic() {
 		b.endPacket(append(b.bytes, p.Record...), shifted.result)
 		if p.blockType() == simplePacketBlock {
@@ -92,7 +95,8 @@ func (s *Shifter) AddPacket(b *Builder, p Packet) {
 	o.put32(b.bytes[start+classicFraction:], fraction)
 }
 
-// move saturates, and says if it did not have to.
+// move shifts a time by a number of ticks. It saturates, and is exact if it did not have
+// to.
 func (s *Shifter) move(ticks, by uint64) (moved uint64, exact bool) {
 	if s.By < 0 {
 		return ticks - min(ticks, by), ticks >= by
@@ -100,12 +104,14 @@ func (s *Shifter) move(ticks, by uint64) (moved uint64, exact bool) {
 	return ticks + min(by, math.MaxUint64-ticks), by <= math.MaxUint64-ticks
 }
 
-// moveTicks moves a time of pcapng in place.
+// moveTicks shifts a pcapng time in place, and reports whether the result is exact.
 func (s *Shifter) moveTicks(o byteOrder, field []byte, shifted *shiftedInterface) bool {
-	ticks, fits := o.splitTicks(field), true
+	ticks := o.ticks(field)
+	fits := true
 	if shifted.result != shifted.from {
 		seconds, nanos := shifted.from.clock.resolution.split(ticks)
-		ticks, fits = seconds*nanosPerSecond+nanos, seconds < math.MaxUint64/nanosPerSecond
+		ticks = seconds*nanosPerSecond + nanos
+		fits = seconds < math.MaxUint64/nanosPerSecond
 		if !fits {
 			ticks = math.MaxUint64
 		}
@@ -121,26 +127,6 @@ func (s *Shifter) shifted(from *Interface) shiftedInterface {
 		return shiftedInterface{from, from, ticks}
 	}
 	return shiftedInterface{from, withNanoseconds(from), nanos}
-}
-
-// ticksIn converts nanoseconds, if they are a whole number of ticks that fits.
-func (r resolution) ticksIn(nanos uint64) (ticks uint64, whole bool) {
-	const maxDecimal = 19
-	var perSecond uint64
-	switch {
-	case r&powerOfTwo != 0 && r&^powerOfTwo < 64:
-		perSecond = 1 << (r &^ powerOfTwo)
-	case r <= maxDecimal:
-		perSecond = uint64(math.Pow10(int(r)))
-	default:
-		return 0, false
-	}
-	high, low := bits.Mul64(nanos, perSecond)
-	if high >= nanosPerSecond {
-		return 0, false
-	}
-	ticks, rest := bits.Div64(high, low, nanosPerSecond)
-	return ticks, rest == 0
 }
 
 // withNanoseconds returns an interface that differs only in its unit of time.
@@ -159,13 +145,7 @@ func withNanoseconds(from *Interface) *Interface {
 	}
 	block = f.appendOption(f.appendOption(block, optionResolution, []byte{byte(nanoseconds)}), optionEnd, nil)
 	result := *from
-	result.Block, result.clock.resolution = f.end(block, 0), nanoseconds
+	result.Block = f.end(block, 0)
+	result.clock.resolution = nanoseconds
 	return &result
-}
-
-// modernNanoseconds is InNanoseconds for any variant, whose records must then be encoded anew.
-func (f ClassicFormat) modernNanoseconds() ClassicFormat {
-	f.magic, f.ancient = nanoMagic, false
-	f.order.appendPair(f.order.append32(f.header[:0], nanoMagic), 2, 4)
-	return f
 }

@@ -10,12 +10,12 @@ import (
 // they must share one block.
 const maxUnifiedComments = 1 << 20
 
-// ErrTooManyInterfaces means that inputs cannot be made one section.
-var ErrTooManyInterfaces = errors.New("the inputs have more than 65,536 different interfaces, which one capture cannot hold; take fewer at a time")
+// errTooManyInterfaces means that inputs cannot be made one section.
+var errTooManyInterfaces = errors.New("the inputs have more than 65,536 different interfaces, which one capture cannot hold; take fewer at a time")
 
-// A Unifier makes one section of the parts of many. That is a classic pcap as
-// long as all have the same file header, and otherwise pcapng. Interfaces that are
-// declared alike become one, as suits rotated files. The zero Unifier is ready.
+// A Unifier combines the sections of many inputs into one. That is a classic pcap as
+// long as all have the same file header, and otherwise pcapng. Interfaces with the same
+// declaration become one, as suits rotated files. The zero Unifier is ready.
 type Unifier struct {
 	first  *Section
 	pcapng bool
@@ -26,46 +26,47 @@ type Unifier struct {
 
 	interfaces    []*unifiedInterface
 	byDeclaration map[declaration]*unifiedInterface
-	// recent spares making a declaration for an interface that was seen lately.
+	// recent caches the lookup in byDeclaration, which is costly.
 	recent map[*Interface]*unifiedInterface
 
-	// section is the one that was last added to a batch. Of the interfaces, so
-	// many have been declared in it, and so many have had their statistics added.
-	section          *Section
+	// section is the one that was last added to a batch.
+	section *Section
+	// declared counts the interfaces that have been declared in it, and closed those
+	// whose statistics have been added.
 	declared, closed int
 }
 
 type declaration struct {
-	index uint32 // in its own section, which keeps twins within one input apart
+	index uint32 // in its own section, which keeps identical interfaces of one input apart
 	block string
 }
 
 type unifiedInterface struct {
-	// first is the one that was declared first, and result what all become.
+	// first is the first input interface with this declaration, and result is the output interface.
 	first, result *Interface
 	statistics    statisticsSum
 }
 
-// A Strand is what a Unifier knows of one input. The zero Strand is ready.
-type Strand struct {
+// A UnifierInput is what a Unifier knows of one input. The zero value is ready.
+type UnifierInput struct {
 	// interfaces has an element for each index that has been in use.
-	interfaces []strandInterface
+	interfaces []inputInterface
 	// statistics has the latest block about each interface of the current section.
 	statistics map[*unifiedInterface]Block
 }
 
-type strandInterface struct {
+type inputInterface struct {
 	from    *Interface
 	unified *unifiedInterface
 }
 
-// Observe takes note of an input's next block. It reports whether the block is
-// one that must be given to AddBlock, and is not just news of a section or an
-// interface. A Strand that is dropped without End has added no statistics.
-func (u *Unifier) Observe(s *Strand, b Block) (carry bool, err error) {
+// Observe takes note of an input's next block. It reports whether the caller must pass
+// the block to AddBlock, which is so for all but sections, interfaces and statistics. An
+// input's statistics count only after End.
+func (u *Unifier) Observe(in *UnifierInput, b Block) (carry bool, err error) {
 	switch b.Type {
 	case SectionBlock:
-		u.End(s)
+		u.End(in)
 		u.admit(b.Section)
 	case InterfaceBlock, StatisticsBlock:
 	default:
@@ -74,32 +75,33 @@ func (u *Unifier) Observe(s *Strand, b Block) (carry bool, err error) {
 	if b.Interface == nil {
 		return false, nil
 	}
-	unified := u.unify(s, b.Interface)
+	unified := u.unify(in, b.Interface)
 	if len(u.interfaces) > maxInterfaces {
-		return false, ErrTooManyInterfaces
+		return false, errTooManyInterfaces
 	}
 	if b.Type == StatisticsBlock {
-		if s.statistics == nil {
-			s.statistics = map[*unifiedInterface]Block{}
+		if in.statistics == nil {
+			in.statistics = map[*unifiedInterface]Block{}
 		}
 		b.Bytes = bytes.Clone(b.Bytes)
-		s.statistics[unified] = b
+		in.statistics[unified] = b
 	}
 	return false, nil
 }
 
 // End adds the last statistics of an input to those of the others.
-func (u *Unifier) End(s *Strand) {
-	for unified, b := range s.statistics {
+func (u *Unifier) End(in *UnifierInput) {
+	for unified, b := range in.statistics {
 		unified.statistics.add(b)
 	}
-	*s = Strand{}
+	*in = UnifierInput{}
 }
 
 func (u *Unifier) admit(s *Section) {
 	if u.first == nil {
 		u.first, u.format.BigEndian = s, s.BigEndian
-		u.byDeclaration, u.recent = map[declaration]*unifiedInterface{}, map[*Interface]*unifiedInterface{}
+		u.byDeclaration = map[declaration]*unifiedInterface{}
+		u.recent = map[*Interface]*unifiedInterface{}
 	}
 	u.pcapng = u.pcapng || s.Pcapng || !bytes.Equal(s.Header, u.first.Header)
 	list := s.options()
@@ -112,14 +114,14 @@ func (u *Unifier) admit(s *Section) {
 	}
 }
 
-func (u *Unifier) unify(s *Strand, from *Interface) *unifiedInterface {
-	if int(from.Index) < len(s.interfaces) && s.interfaces[from.Index].from == from {
-		return s.interfaces[from.Index].unified
+func (u *Unifier) unify(in *UnifierInput, from *Interface) *unifiedInterface {
+	if int(from.Index) < len(in.interfaces) && in.interfaces[from.Index].from == from {
+		return in.interfaces[from.Index].unified
 	}
-	return u.find(s, from)
+	return u.find(in, from)
 }
 
-func (u *Unifier) find(s *Strand, from *Interface) *unifiedInterface {
+func (u *Unifier) find(in *UnifierInput, from *Interface) *unifiedInterface {
 	const maxRecent = 1024
 	unified := u.recent[from]
 	if unified == nil {
@@ -127,23 +129,24 @@ func (u *Unifier) find(s *Strand, from *Interface) *unifiedInterface {
 		unified = u.byDeclaration[key]
 		if unified == nil {
 			unified = &unifiedInterface{first: from}
-			u.byDeclaration[key], u.interfaces = unified, append(u.interfaces, unified)
+			u.byDeclaration[key] = unified
+			u.interfaces = append(u.interfaces, unified)
 		}
 		if len(u.recent) == maxRecent {
 			clear(u.recent)
 		}
 		u.recent[from] = unified
 	}
-	if missing := int(from.Index) + 1 - len(s.interfaces); missing > 0 {
-		s.interfaces = append(s.interfaces, make([]strandInterface, missing)...)
+	if missing := int(from.Index) + 1 - len(in.interfaces); missing > 0 {
+		in.interfaces = append(in.interfaces, make([]inputInterface, missing)...)
 	}
-	s.interfaces[from.Index] = strandInterface{from, unified}
+	in.interfaces[from.Index] = inputInterface{from, unified}
 	return unified
 }
 
-// Declare adds the section and the interfaces that have been observed and not yet
-// added. It must return true, which it does unless the batch fills up, before
-// anything else is added.
+// Declare adds the section and the interfaces that have been observed but not yet added.
+// It returns false if the batch filled up first. Nothing else may be added until it has
+// returned true.
 func (u *Unifier) Declare(b *Builder) (done bool) {
 	if u.first == nil {
 		return true
@@ -152,10 +155,12 @@ func (u *Unifier) Declare(b *Builder) (done bool) {
 		u.addSection(b)
 	}
 	for ; u.declared < len(u.interfaces) && !b.Full(); u.declared++ {
-		unified, grown := u.interfaces[u.declared], u.format.AppendInterface(b.bytes, u.interfaces[u.declared].first)
+		unified := u.interfaces[u.declared]
+		grown := u.format.AppendInterface(b.bytes, unified.first)
+		block := grown[len(b.bytes):]
 		unified.result = &Interface{
 			Section: u.section, Index: uint32(u.declared), LinkType: unified.first.LinkType, clock: unified.first.clock,
-			SnapLength: u.format.order().uint32(grown[len(b.bytes)+blockBody+4:]), Block: bytes.Clone(grown[len(b.bytes):]),
+			SnapLength: u.format.order().uint32(block[blockBody+4:]), Block: bytes.Clone(block),
 		}
 		b.endBlock(grown, InterfaceBlock, u.section, unified.result)
 	}
@@ -163,9 +168,12 @@ func (u *Unifier) Declare(b *Builder) (done bool) {
 }
 
 func (u *Unifier) addSection(b *Builder) {
-	if only := u.interfaces; !u.pcapng {
-		u.section, u.declared, only[0].result = only[0].first.Section, 1, only[0].first
-		b.endBlock(append(b.bytes, u.section.Header...), SectionBlock, u.section, only[0].result)
+	if !u.pcapng {
+		only := u.interfaces[0]
+		only.result = only.first
+		u.section = only.first.Section
+		u.declared = 1
+		b.endBlock(append(b.bytes, u.section.Header...), SectionBlock, u.section, only.result)
 		return
 	}
 	u.section = &Section{Pcapng: true, BigEndian: u.format.BigEndian, Header: u.format.appendSection(nil, u.first, u.comments)}
@@ -174,12 +182,12 @@ func (u *Unifier) addSection(b *Builder) {
 }
 
 // AddPacket adds a copy of a packet whose interface has been declared.
-func (u *Unifier) AddPacket(b *Builder, s *Strand, p Packet) {
+func (u *Unifier) AddPacket(b *Builder, in *UnifierInput, p Packet) {
 	if !u.pcapng {
 		b.endPacket(append(b.bytes, p.Record...), u.interfaces[0].result)
 		return
 	}
-	result := u.unify(s, p.Interface).result
+	result := u.unify(in, p.Interface).result
 	b.endPacket(u.format.AppendPacket(b.bytes, p, result.Index), result)
 }
 

@@ -6,15 +6,15 @@ import (
 	"github.com/capsplit/capsplit/pcapio"
 )
 
-// A cursor is the place that has been reached in one source.
+// A cursor is a read position in one source.
 type cursor struct {
 	source pcapio.Source
 	batch  pcapio.Batch
-	// packet and block come next in batch.
+	// packet and block are the indexes in batch of the next of each.
 	packet, block int
-	strand        pcapio.Strand
+	unifierInput  pcapio.UnifierInput
 
-	// time is that of the next packet, and position breaks a tie.
+	// time is that of the next packet, and position orders cursors with equal times.
 	time     pcapio.Time
 	position int
 }
@@ -37,7 +37,10 @@ func (c *cursor) nextBatch(ctx context.Context) error {
 func (c *cursor) close() error {
 	c.batch.Release()
 	source := c.source
-	c.source, c.batch, c.packet, c.block = nil, pcapio.Batch{}, 0, 0
+	c.source = nil
+	c.batch = pcapio.Batch{}
+	c.packet = 0
+	c.block = 0
 	if source == nil {
 		return nil
 	}
@@ -54,23 +57,23 @@ func (c *cursor) precedes(other *cursor) bool {
 	return c.position < other.position
 }
 
-// A queue is a heap of cursors, each with what it belongs to, that has the
-// earliest in front. Unlike container/heap it makes no call for a comparison.
-type queue[T any] []queued[T]
+// A cursorHeap is a min-heap of cursors by time, each with its owner. Unlike
+// container/heap, it compares without a call through an interface.
+type cursorHeap[T any] []heapEntry[T]
 
-type queued[T any] struct {
+type heapEntry[T any] struct {
 	*cursor
 	owner T
 }
 
-func (q queue[T]) arrange() {
+func (q cursorHeap[T]) heapify() {
 	for i := len(q)/2 - 1; i >= 0; i-- {
-		q.sink(i)
+		q.siftDown(i)
 	}
 }
 
-// sink moves a cursor whose time has grown back to its place.
-func (q queue[T]) sink(i int) {
+// siftDown restores the heap after the time of the cursor at i has grown.
+func (q cursorHeap[T]) siftDown(i int) {
 	for child := 2*i + 1; child < len(q); i, child = child, 2*child+1 {
 		if child+1 < len(q) && q[child+1].precedes(q[child].cursor) {
 			child++
@@ -82,16 +85,16 @@ func (q queue[T]) sink(i int) {
 	}
 }
 
-// retime is called when the front cursor has come to another packet.
-func (q queue[T]) retime() {
+// updateFront restores the heap after the front cursor has moved to another packet.
+func (q cursorHeap[T]) updateFront() {
 	c := q[0].cursor
 	c.time = c.batch.Packets[c.packet].Time()
-	q.sink(0)
+	q.siftDown(0)
 }
 
-func (q *queue[T]) pop() {
+func (q *cursorHeap[T]) pop() {
 	last := len(*q) - 1
-	(*q)[0], (*q)[last] = (*q)[last], queued[T]{}
+	(*q)[0], (*q)[last] = (*q)[last], heapEntry[T]{}
 	*q = (*q)[:last]
-	q.sink(0)
+	q.siftDown(0)
 }

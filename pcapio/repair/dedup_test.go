@@ -63,7 +63,7 @@ func TestRepeatsAgreesWithAMap(t *testing.T) {
 		for now := range int32(200_000) {
 			fingerprint := random.Uint64N(uint64(2*window)) * 0x9e3779b97f4a7c15 >> random.IntN(2)
 			before, known := seen[fingerprint]
-			if got := repeats.AddFingerprint(fingerprint, pcapio.Time{Nanos: now}); got != (known && now-before <= int32(window)) {
+			if got := repeats.addFingerprint(fingerprint, pcapio.Time{Nanos: now}); got != (known && now-before <= int32(window)) {
 				t.Fatalf("window %d: at %d, %v for what was seen at %d", window, now, got, before)
 			}
 			seen[fingerprint] = now

@@ -53,7 +53,8 @@ func (r *reading) keep(batch *pcapio.Batch) {
 func drain(ctx context.Context, t testing.TB, source pcapio.Source) (r reading) {
 	t.Helper()
 	for batch := new(pcapio.Batch); ; batch.Release() {
-		if r.err = source.Next(ctx, batch); r.err != nil {
+		r.err = source.Next(ctx, batch)
+		if r.err != nil {
 			if len(batch.Packets)+len(batch.Blocks) > 0 {
 				t.Errorf("a batch came with the error %v", r.err)
 			}

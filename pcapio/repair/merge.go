@@ -10,12 +10,12 @@ import (
 	"github.com/capsplit/capsplit/pcapio"
 )
 
-// An Opener opens one input of a merge. It may be called again after the source
-// is closed, unless that lacks a method Stream() bool that returns false. A
-// method Memory() int may say how many bytes the source holds while it is open.
+// An Opener opens one input of a merge. If the source has a method Stream() bool that
+// returns false, the merge may close it and call the Opener again. A method Memory() int
+// may say how many bytes the source holds while it is open.
 type Opener func(context.Context, Allowance) (pcapio.Source, error)
 
-// An Allowance tells an input what it may spend. It never changes what is read.
+// An Allowance tells an input how much memory it may use. It never changes what is read.
 type Allowance struct {
 	// Lean asks for little memory at some cost in speed.
 	Lean bool
@@ -36,21 +36,21 @@ type Allowance struct {
 // An input that fails does not stop the others. Next returns their errors,
 // joined, in place of io.EOF. Merge itself fails if no input yields a header.
 func Merge(ctx context.Context, inputs []Opener, memoryBytes int) (pcapio.Source, error) {
-	m := &merger{room: newRoom(memoryBytes, len(inputs))}
-	m.leading.shelf = newShelf("merging inputs with so much metadata", new(interfaceTable))
+	m := &merger{budget: newInputBudget(memoryBytes, len(inputs))}
+	m.leading.spill = newSpill("merging inputs with so much metadata", new(interfaceTable))
 	m.survey(pcapio.WithPause(ctx, 0), inputs)
 	if len(m.queue) == 0 {
 		return nil, cmp.Or(errors.Join(append(m.failures, m.Close())...), errors.New("there is nothing to merge"))
 	}
-	m.queue.arrange()
+	m.queue.heapify()
 	return m, nil
 }
 
-// A merger copies packets into batches of its own, so that it pins no input's
-// memory and can close each input as it ends.
+// A merger copies packets into batches of its own, so that it holds no input's memory
+// and can close each input as it ends.
 type merger struct {
-	queue   queue[*member]
-	room    room
+	queue   cursorHeap[*mergeInput]
+	budget  inputBudget
 	unifier pcapio.Unifier
 	builder pcapio.Builder
 	leading blockQueue
@@ -59,21 +59,21 @@ type merger struct {
 	skipped  uint64
 	progress int64
 	failures []error
-	// cancelled says that the failures have the end of the context, which every input reports.
+	// cancelled says that failures has the context's error, which every input would repeat.
 	cancelled bool
 }
 
-// A member is one input of a merge. Its source is nil while it is closed.
-type member struct {
+// A mergeInput is one input of a merge. Its source is nil while it is closed.
+type mergeInput struct {
 	cursor
 	open   Opener
 	stream bool
 	memory int
-	// started says that the merge has got to it, so that it cannot be opened again.
+	// started says that the input is open for good, or has ended.
 	started bool
-	// surveyed is how many of its blocks the survey has dealt with, and ended why
-	// the survey found no packet.
+	// surveyed is how many of its blocks the survey has already passed on.
 	surveyed int
+	// ended is the error, or io.EOF, that the survey met before any packet.
 	ended    error
 	progress int64
 }
@@ -87,18 +87,20 @@ func (m *merger) Next(ctx context.Context, batch *pcapio.Batch) error {
 	}
 	if err != nil {
 		m.fail(err)
-		m.retireAll()
+		m.closeAll()
 	}
 	if m.builder.Empty() && m.skipped == 0 {
 		batch.Release()
 		return cmp.Or(errors.Join(m.failures...), io.EOF)
 	}
 	batch.First, batch.Skipped, batch.Progress = m.packets, m.skipped, m.progress
-	m.packets, m.skipped = m.packets+uint64(len(batch.Packets)), 0
+	m.packets += uint64(len(batch.Packets))
+	m.skipped = 0
 	return nil
 }
 
-// fill adds nothing only when all inputs have ended, or with an error.
+// fill fills the builder's batch. It leaves it empty only when all inputs have ended, or
+// with an error.
 func (m *merger) fill(ctx context.Context) error {
 	b := &m.builder
 	if !m.unifier.Declare(b) {
@@ -108,30 +110,30 @@ func (m *merger) fill(ctx context.Context) error {
 		return err
 	}
 	for len(m.queue) > 0 && !b.Full() {
-		c := m.queue[0].owner
+		in := m.queue[0].owner
 		switch {
-		case !c.started:
-			m.retireUnless(m.start(ctx, c))
-		case c.atBlock():
-			if err := m.takeBlock(c); err != nil {
+		case !in.started:
+			m.closeFrontIfEnded(m.start(ctx, in))
+		case in.atBlock():
+			if err := m.takeBlock(in); err != nil {
 				return err
 			}
-		case c.atPacket():
-			m.unifier.AddPacket(b, &c.strand, c.batch.Packets[c.packet])
-			b.SetInput(c.position)
-			c.packet++
-		case c.stream && !b.Empty(): // more may be long in coming
+		case in.atPacket():
+			m.unifier.AddPacket(b, &in.unifierInput, in.batch.Packets[in.packet])
+			b.SetInput(in.position)
+			in.packet++
+		case in.stream && !b.Empty(): // its next batch may take long
 			return nil
 		default:
-			err := m.refill(ctx, c)
+			err := m.refill(ctx, in)
 			if errors.Is(err, pcapio.ErrPaused) {
 				return err
 			}
-			m.retireUnless(err)
+			m.closeFrontIfEnded(err)
 		}
 		// A cursor stays in front until the time of its next packet is known.
-		if len(m.queue) > 1 && c.atPacket() {
-			m.queue.retime()
+		if len(m.queue) > 1 && in.atPacket() {
+			m.queue.updateFront()
 		}
 	}
 	if len(m.queue) == 0 {
@@ -140,15 +142,15 @@ func (m *merger) fill(ctx context.Context) error {
 	return nil
 }
 
-func (m *merger) takeBlock(c *member) error {
-	block := c.batch.Blocks[c.block]
-	c.block++
-	carry, err := m.unifier.Observe(&c.strand, block)
+func (m *merger) takeBlock(in *mergeInput) error {
+	block := in.batch.Blocks[in.block]
+	in.block++
+	carry, err := m.unifier.Observe(&in.unifierInput, block)
 	switch {
 	case err != nil:
 		return err
-	case c.surveyed > 0:
-		c.surveyed--
+	case in.surveyed > 0:
+		in.surveyed--
 	case carry:
 		m.unifier.AddBlock(&m.builder, block)
 	}
@@ -156,50 +158,52 @@ func (m *merger) takeBlock(c *member) error {
 	return nil
 }
 
-func (m *merger) refill(ctx context.Context, c *member) error {
-	if c.ended != nil {
-		return c.ended
+func (m *merger) refill(ctx context.Context, in *mergeInput) error {
+	if in.ended != nil {
+		return in.ended
 	}
-	if err := c.nextBatch(ctx); err != nil {
+	if err := in.nextBatch(ctx); err != nil {
 		return err
 	}
-	m.skipped += c.batch.Skipped
-	m.progress, c.progress = m.progress+c.batch.Progress-c.progress, c.batch.Progress
+	m.skipped += in.batch.Skipped
+	m.progress += in.batch.Progress - in.progress
+	in.progress = in.batch.Progress
 	return nil
 }
 
-// retireUnless takes the front input out of the queue if it has ended.
-func (m *merger) retireUnless(end error) {
+// closeFrontIfEnded removes and closes the front input, unless end is nil.
+func (m *merger) closeFrontIfEnded(end error) {
 	if end != nil {
-		c := m.queue[0].owner
+		in := m.queue[0].owner
 		m.queue.pop()
-		m.retire(c, end)
+		m.closeInput(in, end)
 	}
 }
 
-// retire closes an input that is out of the queue, and notes why it ended.
-func (m *merger) retire(c *member, cause error) {
-	m.unifier.End(&c.strand)
+// closeInput closes an input that is not in the queue, and records why it ended.
+func (m *merger) closeInput(in *mergeInput, cause error) {
+	m.unifier.End(&in.unifierInput)
 	m.fail(cause)
-	m.fail(m.room.close(c))
+	m.fail(m.budget.close(in))
 }
 
 func (m *merger) fail(err error) {
 	cancelled := errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
 	if unlessEOF(err) != nil && (!cancelled || !m.cancelled) {
-		m.failures, m.cancelled = append(m.failures, err), m.cancelled || cancelled
+		m.failures = append(m.failures, err)
+		m.cancelled = m.cancelled || cancelled
 	}
 }
 
-func (m *merger) retireAll() {
-	for _, c := range m.queue {
-		m.retire(c.owner, nil)
+func (m *merger) closeAll() {
+	for _, entry := range m.queue {
+		m.closeInput(entry.owner, nil)
 	}
 	m.queue = nil
 }
 
 func (m *merger) Close() error {
 	reported := len(m.failures)
-	m.retireAll()
-	return errors.Join(append(slices.Clone(m.failures[reported:]), m.leading.shelf.spool.Close(), m.room.shelf.spool.Close())...)
+	m.closeAll()
+	return errors.Join(append(slices.Clone(m.failures[reported:]), m.leading.spill.spool.Close(), m.budget.spill.spool.Close())...)
 }

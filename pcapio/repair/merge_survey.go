@@ -2,7 +2,6 @@ package repair
 
 import (
 	"context"
-	"math"
 
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/pcapio"
@@ -12,102 +11,110 @@ import (
 // interfaces and when it begins. It waits for no stream's first packet until all
 // streams are open, since one program may be writing them all.
 func (m *merger) survey(ctx context.Context, inputs []Opener) {
-	var waiting []*member
+	var waiting []*mergeInput
 	for position, open := range inputs {
-		c := &member{open: open, cursor: cursor{position: position, time: pcapio.Time{Seconds: math.MinInt64}}}
-		heard := new(heldNotices)
-		switch err := m.room.open(notice.With(ctx, heard), c, m.room.glance()); {
+		in := &mergeInput{open: open, cursor: cursor{position: position, time: beginningOfTime}}
+		notices := new(bufferedNotices)
+		switch err := m.budget.open(notice.With(ctx, notices), in, m.budget.leanAllowance()); {
 		case err != nil:
 			m.fail(err)
-		case c.stream:
-			heard.repeat(ctx)
-			waiting = append(waiting, c)
+		case in.stream:
+			notices.replay(ctx)
+			waiting = append(waiting, in)
 		case len(waiting) > 0:
-			waiting = append(waiting, c)
-			m.fail(m.room.close(c))
+			waiting = append(waiting, in)
+			m.fail(m.budget.close(in))
 		default:
-			m.surveyOne(ctx, c, heard)
+			m.surveyOne(ctx, in, notices)
 		}
 	}
-	for _, c := range waiting {
-		heard := new(heldNotices)
-		if c.source == nil {
-			if err := m.room.open(notice.With(ctx, heard), c, m.room.glance()); err != nil {
+	for _, in := range waiting {
+		notices := new(bufferedNotices)
+		if in.source == nil {
+			if err := m.budget.open(notice.With(ctx, notices), in, m.budget.leanAllowance()); err != nil {
 				m.fail(err)
 				continue
 			}
 		}
-		m.surveyOne(ctx, c, heard)
+		m.surveyOne(ctx, in, notices)
 	}
 }
 
-// surveyOne queues an open input. It is left open if there is room, and otherwise
-// meets its faults and gives its notices when it is opened again.
-func (m *merger) surveyOne(ctx context.Context, c *member, heard *heldNotices) {
+// surveyOne reads an open input up to its first packet, and queues it. If the budget
+// allows, the input stays open. Otherwise it is closed, and reports its errors and
+// notices when it is opened again.
+func (m *merger) surveyOne(ctx context.Context, in *mergeInput, notices *bufferedNotices) {
 	var skipped uint64
 	err := pcapio.Guard(func() error {
-		for !c.atPacket() {
-			if c.atBlock() {
-				if err := m.surveyBlock(c); err != nil {
+		for !in.atPacket() {
+			if in.atBlock() {
+				if err := m.surveyBlock(in); err != nil {
 					return err
 				}
-			} else if c.ended = c.nextBatch(notice.With(ctx, heard)); c.ended != nil {
-				return nil
-			} else {
-				skipped, c.progress = skipped+c.batch.Skipped, c.batch.Progress
+				continue
 			}
+			in.ended = in.nextBatch(notice.With(ctx, notices))
+			if in.ended != nil {
+				return nil
+			}
+			skipped += in.batch.Skipped
+			in.progress = in.batch.Progress
 		}
-		c.time = c.batch.Packets[c.packet].Time()
+		in.time = in.batch.Packets[in.packet].Time()
 		return nil
 	})
-	if err != nil || c.surveyed == 0 {
-		heard.repeat(ctx)
+	if err != nil || in.surveyed == 0 {
+		notices.replay(ctx)
 		m.fail(err)
-		m.retire(c, c.ended)
+		m.closeInput(in, in.ended)
 		return
 	}
-	m.queue = append(m.queue, queued[*member]{&c.cursor, c})
-	if c.stream || c.ended != nil || m.room.mayKeep(c) {
-		heard.repeat(ctx)
-		c.started, c.surveyed = true, 0
-		m.skipped, m.progress = m.skipped+skipped, m.progress+c.progress
-		if c.ended != nil {
-			m.fail(m.room.close(c))
+	m.queue = append(m.queue, heapEntry[*mergeInput]{&in.cursor, in})
+	if in.stream || in.ended != nil || m.budget.mayStayOpen(in) {
+		notices.replay(ctx)
+		in.started = true
+		in.surveyed = 0
+		m.skipped += skipped
+		m.progress += in.progress
+		if in.ended != nil {
+			m.fail(m.budget.close(in))
 		}
 		return
 	}
-	c.strand, c.progress = pcapio.Strand{}, 0
-	m.fail(m.room.close(c))
+	in.unifierInput = pcapio.UnifierInput{}
+	in.progress = 0
+	m.fail(m.budget.close(in))
 }
 
-func (m *merger) surveyBlock(c *member) error {
-	block := c.batch.Blocks[c.block]
-	c.block++
-	c.surveyed++
-	carry, err := m.unifier.Observe(&c.strand, block)
+func (m *merger) surveyBlock(in *mergeInput) error {
+	block := in.batch.Blocks[in.block]
+	in.block++
+	in.surveyed++
+	carry, err := m.unifier.Observe(&in.unifierInput, block)
 	if carry {
-		return m.leading.shelf.addBlock(block)
+		return m.leading.spill.addBlock(block)
 	}
 	return err
 }
 
-// start opens an input again when its time has come.
-func (m *merger) start(ctx context.Context, c *member) error {
+// start opens an input again when the merge reaches its first packet.
+func (m *merger) start(ctx context.Context, in *mergeInput) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	c.started = true
-	return m.room.admit(ctx, c)
+	in.started = true
+	return m.budget.reopen(ctx, in)
 }
 
-// heldNotices keeps what an input says until it is known not to be opened again.
-// An input speaks on the goroutine that calls it.
-type heldNotices struct{ warnings, notes []string }
+// bufferedNotices holds an input's warnings and notes until it is known that the input
+// will not be opened again and repeat them. It needs no lock, since an input gives
+// notices on the goroutine that calls it.
+type bufferedNotices struct{ warnings, notes []string }
 
-func (h *heldNotices) Warning(message string) { h.warnings = append(h.warnings, message) }
-func (h *heldNotices) Note(message string)    { h.notes = append(h.notes, message) }
+func (h *bufferedNotices) Warning(message string) { h.warnings = append(h.warnings, message) }
+func (h *bufferedNotices) Note(message string)    { h.notes = append(h.notes, message) }
 
-func (h *heldNotices) repeat(ctx context.Context) {
+func (h *bufferedNotices) replay(ctx context.Context) {
 	for _, message := range h.notes {
 		notice.Note(ctx, message)
 	}

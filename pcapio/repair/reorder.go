@@ -17,18 +17,19 @@ import (
 // DefaultHold is how long a stream's packets wait for earlier ones.
 const DefaultHold = 2 * time.Second
 
-// holdSteps is how often held packets are looked at within the holding time.
+// holdSteps is how many times within the holding time a stream's packets are flushed and
+// checked.
 const holdSteps = 4
 
 // ReorderOptions say how a source can be read. All are optional.
 type ReorderOptions struct {
-	// Again opens the source a second time. Only the packets that are out of order
-	// are then kept aside, and not all.
+	// Again opens the source a second time. With it, only the packets that are out
+	// of order need to be sorted, and the rest are read again.
 	Again func(context.Context) (pcapio.Source, error)
 	// MayShrink says that the second reading may lack whole batches, as that of a store
 	// does after a deletion. The others must have the Progress that they had.
 	MayShrink bool
-	// Hold is for a stream, whose packets go on after this time at the latest.
+	// Hold is how long the packets of a live stream wait for earlier ones.
 	Hold time.Duration
 	// MemoryBytes is how much is sorted at a time; the rest lies in a temporary file.
 	MemoryBytes int
@@ -37,25 +38,26 @@ type ReorderOptions struct {
 // A Reordered is a capture in order of time. Equal times keep their order. It is
 // one section, whose blocks come before the packets and whose statistics come last.
 type Reordered struct {
-	o       ReorderOptions
+	options ReorderOptions
 	input   cursor
 	unifier pcapio.Unifier
 	builder pcapio.Builder
 	blocks  blockQueue
 	sorter  sorter
 
-	first course
-	// latestBefore has the latest time before each batch that begins with an earlier one, by its Progress.
+	firstPass passSummary
+	// latestBefore serves MayShrink. For each batch that begins out of order, it maps
+	// the batch's Progress to the latest time before it.
 	latestBefore map[int64]pcapio.Time
-	// ended is why the source gave no more. It is reported after the last packet.
+	// ended is the source's final error, or io.EOF. It is returned after the last packet.
 	ended    error
 	progress int64
-	// looked is when a stream's packets were last sealed, and shelved when they
-	// last got a new shelf, so that the old one can go.
-	looked, shelved time.Time
+	// lastFlush is when a stream's buffered packets were last made a run. spillStarted
+	// is when the current spill began: it is replaced now and then, to free the old one.
+	lastFlush, spillStarted time.Time
 
-	passed, late uint64
-	latest       pcapio.Time
+	emitted, late uint64
+	latest        pcapio.Time
 }
 
 var beginningOfTime = pcapio.Time{Seconds: math.MinInt64}
@@ -64,16 +66,16 @@ var beginningOfTime = pcapio.Time{Seconds: math.MinInt64}
 // o.Hold is set.
 func Reorder(source pcapio.Source, o ReorderOptions) *Reordered {
 	const defaultMemory = 24 << 20
-	r := &Reordered{o: o, input: cursor{source: source}, first: course{latest: beginningOfTime}, latest: beginningOfTime}
+	r := &Reordered{options: o, input: cursor{source: source}, firstPass: passSummary{latest: beginningOfTime}, latest: beginningOfTime}
 	if o.MayShrink {
 		r.latestBefore = map[int64]pcapio.Time{}
 	}
 	r.sorter.memoryBytes = cmp.Or(o.MemoryBytes, defaultMemory)
-	r.blocks.shelf = newShelf(reordering, &r.sorter.interfaces)
+	r.blocks.spill = newSpill(reordering, &r.sorter.interfaces)
 	return r
 }
 
-// Late returns how many packets of a stream came after a later one had gone on.
+// Late returns how many packets of a stream arrived after a later one had been emitted.
 // It must not be called while Next runs.
 func (r *Reordered) Late() uint64 { return r.late }
 
@@ -91,37 +93,41 @@ func (r *Reordered) Next(ctx context.Context, batch *pcapio.Batch) error {
 		}
 		return r.ended
 	}
-	batch.First = r.passed - uint64(len(batch.Packets))
+	batch.First = r.emitted - uint64(len(batch.Packets))
 	batch.Progress = r.progress
-	if r.passed < r.first.packets {
-		batch.Progress = int64(float64(r.progress) * float64(r.passed) / float64(r.first.packets))
+	if r.emitted < r.firstPass.packets {
+		batch.Progress = int64(float64(r.progress) * float64(r.emitted) / float64(r.firstPass.packets))
 	}
 	return nil
 }
 
-// fill adds nothing only when all has been passed on, or with an error.
+// fill fills the builder's batch. It leaves it empty only when all has been emitted, or
+// with an error.
 func (r *Reordered) fill(ctx context.Context) error {
 	for {
-		if r.ended != nil || r.hasRipePackets() {
-			if err := r.passOn(ctx); err != nil || r.ended != nil || !r.builder.Empty() {
+		if r.ended != nil || r.hasDuePackets() {
+			if err := r.emit(ctx); err != nil || r.ended != nil || !r.builder.Empty() {
 				return err
 			}
 		}
-		if err := r.gather(ctx); err != nil {
+		if err := r.readInput(ctx); err != nil {
 			return err
 		}
 	}
 }
 
-func (r *Reordered) hasRipePackets() bool {
-	return r.o.Hold > 0 && len(r.sorter.runs) > 0 && r.looked.Sub(r.sorter.runs[0].owner.sealed) >= r.o.Hold
+// hasDuePackets reports whether the earliest packet of a stream has been held long
+// enough.
+func (r *Reordered) hasDuePackets() bool {
+	return r.options.Hold > 0 && len(r.sorter.runs) > 0 && r.lastFlush.Sub(r.sorter.runs[0].owner.flushed) >= r.options.Hold
 }
 
-// gather takes in one batch, or a pause, or the source's end.
-func (r *Reordered) gather(ctx context.Context) error {
-	reading, holding := ctx, r.o.Hold > 0 && !r.sorter.isEmpty()
+// readInput handles the source's next batch, pause or end.
+func (r *Reordered) readInput(ctx context.Context) error {
+	reading := ctx
+	holding := r.options.Hold > 0 && !r.sorter.isEmpty()
 	if holding {
-		reading = pcapio.WithPause(ctx, r.o.Hold/holdSteps)
+		reading = pcapio.WithPause(ctx, r.options.Hold/holdSteps)
 	}
 	switch err := r.input.nextBatch(reading); {
 	case err == nil:
@@ -133,12 +139,12 @@ func (r *Reordered) gather(ctx context.Context) error {
 	case !holding:
 		return err
 	}
-	if now := time.Now(); r.o.Hold > 0 && now.Sub(r.looked) >= r.o.Hold/holdSteps {
-		r.looked = now
-		if now.Sub(r.shelved) > r.o.Hold {
-			r.sorter.shelf, r.shelved = nil, now
+	if now := time.Now(); r.options.Hold > 0 && now.Sub(r.lastFlush) >= r.options.Hold/holdSteps {
+		r.lastFlush = now
+		if now.Sub(r.spillStarted) > r.options.Hold {
+			r.sorter.spill, r.spillStarted = nil, now
 		}
-		return r.sorter.seal(ctx)
+		return r.sorter.flush(ctx)
 	}
 	return nil
 }
@@ -146,21 +152,22 @@ func (r *Reordered) gather(ctx context.Context) error {
 func (r *Reordered) takeBatch(ctx context.Context) error {
 	batch := &r.input.batch
 	defer batch.Release()
-	if len(batch.Packets) > 0 && r.first.advance(batch) && r.o.MayShrink && batch.Packets[0].Time().Compare(r.first.latest) < 0 {
-		r.latestBefore[batch.Progress] = r.first.latest
+	progressed := len(batch.Packets) > 0 && r.firstPass.advance(batch)
+	if progressed && r.options.MayShrink && batch.Packets[0].Time().Compare(r.firstPass.latest) < 0 {
+		r.latestBefore[batch.Progress] = r.firstPass.latest
 	}
 	r.progress = batch.Progress
 	for _, block := range batch.Blocks {
-		carry, err := r.unifier.Observe(&r.input.strand, block)
+		carry, err := r.unifier.Observe(&r.input.unifierInput, block)
 		if carry {
-			err = r.blocks.shelf.addBlock(block)
+			err = r.blocks.spill.addBlock(block)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	for i, p := range batch.Packets {
-		if t := p.Time(); !r.first.inOrder(t) || r.o.Again == nil {
+		if t := p.Time(); !r.firstPass.inOrder(t) || r.options.Again == nil {
 			if err := r.sorter.add(ctx, p, t, batch.InputOf(i)); err != nil {
 				return err
 			}
@@ -169,21 +176,22 @@ func (r *Reordered) takeBatch(ctx context.Context) error {
 	return nil
 }
 
-// finish is called at the source's end. All that a stream sent is passed on even
-// after a signal, which is its ordinary end.
+// finish is called at the source's end. All that a stream sent is emitted even after
+// cancellation, since a signal is how a live capture normally ends.
 func (r *Reordered) finish(ctx context.Context, end error) error {
-	r.unifier.End(&r.input.strand)
+	r.unifier.End(&r.input.unifierInput)
 	if err := r.input.close(); err != nil {
 		return err
 	}
-	if r.o.Hold == 0 && ctx.Err() != nil {
+	if r.options.Hold == 0 && ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if r.o.Again != nil && r.first.packets > 0 {
-		source, err := r.o.Again(notice.With(ctx, nil))
+	if r.options.Again != nil && r.firstPass.packets > 0 {
+		source, err := r.options.Again(notice.With(ctx, nil))
 		if err == nil {
-			// A packet in order has come before all others of its time.
-			err = r.sorter.addRun(ctx, &inOrder{Source: source, first: r.first, second: course{latest: beginningOfTime}, latestBefore: r.latestBefore}, 0, run{})
+			inOrder := &secondPass{Source: source, first: r.firstPass, second: passSummary{latest: beginningOfTime}, latestBefore: r.latestBefore}
+			// Position 0 wins ties, since a packet that was in order came before all others of its time.
+			err = r.sorter.addRun(ctx, inOrder, 0, run{})
 		}
 		if err != nil {
 			return err
@@ -193,9 +201,10 @@ func (r *Reordered) finish(ctx context.Context, end error) error {
 	return r.sorter.finish(ctx)
 }
 
-func (r *Reordered) passOn(ctx context.Context) error {
+// emit fills the batch with the packets that are due, and after the last with the statistics.
+func (r *Reordered) emit(ctx context.Context) error {
 	b, runs := &r.builder, &r.sorter.runs
-	if r.o.Hold == 0 && len(*runs) > 0 && ctx.Err() != nil {
+	if r.options.Hold == 0 && len(*runs) > 0 && ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if !r.unifier.Declare(b) {
@@ -204,11 +213,11 @@ func (r *Reordered) passOn(ctx context.Context) error {
 	if done, err := r.blocks.moveTo(ctx, b, &r.unifier); !done || err != nil {
 		return err
 	}
-	for len(*runs) > 0 && !b.Full() && (r.ended != nil || r.hasRipePackets()) {
+	for len(*runs) > 0 && !b.Full() && (r.ended != nil || r.hasDuePackets()) {
 		c := (*runs)[0].cursor
-		r.unifier.AddPacket(b, &c.strand, c.batch.Packets[c.packet])
+		r.unifier.AddPacket(b, &c.unifierInput, c.batch.Packets[c.packet])
 		b.SetInput(c.input())
-		r.passed++
+		r.emitted++
 		if c.time.Compare(r.latest) < 0 {
 			r.late++
 		} else {
@@ -218,36 +227,49 @@ func (r *Reordered) passOn(ctx context.Context) error {
 			return err
 		}
 	}
-	if r.ended != nil && len(*runs) == 0 && r.unifier.AddStatistics(b) && b.Empty() && r.late > 0 && r.o.Hold > 0 {
-		notice.Warn(ctx, fmt.Sprintf("--reorder holds a stream's packets for %v, and %s came later than that and stayed out of order; "+
-			"hold them longer, as with --reorder=%v", r.o.Hold, units.Counted(r.late, "packet"), 10*r.o.Hold))
-		r.o.Hold = 0
+	if r.ended == nil || len(*runs) > 0 {
+		return nil
+	}
+	if done := r.unifier.AddStatistics(b); done && b.Empty() {
+		r.warnOfLatePackets(ctx)
 	}
 	return nil
 }
 
-// Close implements pcapio.Source.
-func (r *Reordered) Close() error {
-	return errors.Join(r.input.close(), r.sorter.close(), r.blocks.shelf.spool.Close())
+func (r *Reordered) warnOfLatePackets(ctx context.Context) {
+	hold := r.options.Hold
+	if r.late == 0 || hold <= 0 {
+		return
+	}
+	notice.Warn(ctx, fmt.Sprintf("--reorder holds a stream's packets for %v, and %s came later than that and stayed out of order; "+
+		"hold them longer, as with --reorder=%v", hold, units.Counted(r.late, "packet"), 10*hold))
+	r.options.Hold = 0 // so that it warns only once
 }
 
-// A course sums up the times of one pass over a capture.
-type course struct {
+// Close implements pcapio.Source.
+func (r *Reordered) Close() error {
+	return errors.Join(r.input.close(), r.sorter.close(), r.blocks.spill.spool.Close())
+}
+
+// A passSummary sums up the times of one pass over a capture, to check that the next
+// pass sees the same.
+type passSummary struct {
 	packets, digest uint64
 	latest          pcapio.Time
 	progress        int64
 }
 
 // advance takes a batch with packets, and reports whether it is the first with its Progress.
-func (c *course) advance(batch *pcapio.Batch) bool {
+func (c *passSummary) advance(batch *pcapio.Batch) bool {
 	before := c.progress
 	c.progress = batch.Progress
 	return c.progress != before
 }
 
-// inOrder takes the next packet's time, and reports whether none before was later.
-func (c *course) inOrder(t pcapio.Time) bool {
-	c.packets, c.digest = c.packets+1, c.digest*31+uint64(t.Seconds)<<30+uint64(t.Nanos)
+// secondPass takes the next packet's time, and reports whether none before was later.
+func (c *passSummary) inOrder(t pcapio.Time) bool {
+	c.packets++
+	c.digest = c.digest*31 + uint64(t.Seconds)<<30 + uint64(t.Nanos)
 	if t.Compare(c.latest) < 0 {
 		return false
 	}
@@ -257,15 +279,16 @@ func (c *course) inOrder(t pcapio.Time) bool {
 
 var errChanged = errors.New("an input changed while --reorder read it twice; try again on a copy that nothing changes")
 
-// inOrder is the second pass: a source of the packets that the first did not keep.
-type inOrder struct {
+// A secondPass is a source of the packets that were in order, which the first pass did
+// not keep.
+type secondPass struct {
 	pcapio.Source
-	first, second course
+	first, second passSummary
 	// latestBefore is nil unless batches may be missing.
 	latestBefore map[int64]pcapio.Time
 }
 
-func (s *inOrder) Next(ctx context.Context, batch *pcapio.Batch) error {
+func (s *secondPass) Next(ctx context.Context, batch *pcapio.Batch) error {
 	for quiet := notice.With(ctx, nil); s.second.packets < s.first.packets; batch.Release() {
 		err := s.Source.Next(quiet, batch)
 		if errors.Is(err, io.EOF) && s.latestBefore != nil {
@@ -275,7 +298,7 @@ func (s *inOrder) Next(ctx context.Context, batch *pcapio.Batch) error {
 		if err != nil {
 			return cmp.Or(unlessEOF(err), errChanged)
 		}
-		// What was kept aside for a packet that is now missing must not come twice.
+		// The first pass sorted some packets because of one that is now missing. They must not come twice.
 		if latest, found := s.latestBefore[batch.Progress]; len(batch.Packets) > 0 && s.second.advance(batch) && found {
 			s.second.latest = latest
 		}

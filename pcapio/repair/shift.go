@@ -35,7 +35,9 @@ func (s *shift) Next(ctx context.Context, batch *pcapio.Batch) error {
 	}
 	defer s.batch.Release()
 	s.builder.Begin(batch)
-	batch.First, batch.Skipped, batch.Progress = s.batch.First, s.batch.Skipped, s.batch.Progress
+	batch.First = s.batch.First
+	batch.Skipped = s.batch.Skipped
+	batch.Progress = s.batch.Progress
 	batch.Numbers = append(batch.Numbers, s.batch.Numbers...)
 	err := pcapio.Guard(func() error {
 		for block, packet := range s.batch.Parts() {

@@ -22,7 +22,7 @@ type Source interface {
 	Close() error
 }
 
-// A Batch is a stretch of a capture. The bytes of its packets and blocks are
+// A Batch is a consecutive part of a capture. The bytes of its packets and blocks are
 // read-only, and valid until Release.
 type Batch struct {
 	Packets []Packet
@@ -42,7 +42,7 @@ type Batch struct {
 	// OnRelease, if a source sets it, gives the batch's bytes back to it.
 	OnRelease func()
 
-	// inputs has what InputOf returns, and ends where only zeros would follow.
+	// inputs has what InputOf returns, without the zeros at its end.
 	inputs  []uint32
 	mapping *Mapping
 }
@@ -89,8 +89,8 @@ func (b *Batch) SetInput(i, input int) {
 	}
 }
 
-// Keep takes out of a batch the packets that keep, which is asked about each in
-// turn, does not want. Blocks stay in their places. Numbering is left to the caller.
+// Keep removes the packets for which keep, which is called in order, returns false.
+// Blocks stay in their places. The caller must renumber the packets.
 func (b *Batch) Keep(keep func(i int) bool) {
 	kept, blocks := 0, b.Blocks
 	for i := range b.Packets {
@@ -119,10 +119,52 @@ func (b *Batch) Parts() iter.Seq2[*Block, *Packet] {
 		block, packet := 0, 0
 		for more := true; more && (block < len(b.Blocks) || packet < len(b.Packets)); {
 			if block < len(b.Blocks) && b.Blocks[block].Before <= packet {
-				more, block = yield(&b.Blocks[block], nil), block+1
+				more = yield(&b.Blocks[block], nil)
+				block++
 			} else {
-				more, packet = yield(nil, &b.Packets[packet]), packet+1
+				more = yield(nil, &b.Packets[packet])
+				packet++
 			}
 		}
 	}
+}
+
+// A Builder fills a batch with copies, in memory that the batch owns.
+type Builder struct {
+	batch *Batch
+	bytes []byte
+}
+
+// Begin empties a batch and starts to fill it. The batch must be released even if
+// nothing is added.
+func (b *Builder) Begin(batch *Batch) {
+	buffer := newReadBuffer(defaultBatchBytes)
+	batch.reset()
+	b.batch = batch
+	b.bytes = buffer.bytes[:0]
+	batch.OnRelease = buffer.release
+}
+
+// Empty reports whether the batch has neither a packet nor a block.
+func (b *Builder) Empty() bool { return len(b.bytes) == 0 }
+
+// Full reports whether the batch has reached its target size. More may still be added.
+func (b *Builder) Full() bool {
+	return len(b.bytes) >= defaultBatchBytes || len(b.batch.Packets) >= maxBatchPackets
+}
+
+// SetInput says which input the packet that was added last came from.
+func (b *Builder) SetInput(input int) { b.batch.SetInput(len(b.batch.Packets)-1, input) }
+
+// endPacket adds the packet whose record was appended to b.bytes to give grown. If that
+// append reallocated, earlier packets still point to the old memory, which stays valid.
+func (b *Builder) endPacket(grown []byte, from *Interface) {
+	b.batch.Packets = append(b.batch.Packets, Packet{grown[len(b.bytes):], from})
+	b.bytes = grown
+}
+
+// endBlock is endPacket for a block.
+func (b *Builder) endBlock(grown []byte, kind BlockType, section *Section, about *Interface) {
+	b.batch.Blocks = append(b.batch.Blocks, Block{kind, len(b.batch.Packets), grown[len(b.bytes):], section, about})
+	b.bytes = grown
 }

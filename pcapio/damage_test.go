@@ -236,7 +236,7 @@ type slowFile struct{ io.ReaderAt }
 
 func (f slowFile) ReadAt(buffer []byte, offset int64) (int, error) {
 	if offset > 0 {
-		time.Sleep(4 * patience)
+		time.Sleep(4 * pollInterval)
 	}
 	return f.ReaderAt.ReadAt(buffer, offset)
 }

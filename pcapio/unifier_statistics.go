@@ -12,7 +12,7 @@ const (
 	optionLastCounter  = 8
 )
 
-// A statisticsSum joins statistics blocks that tell of one interface in different
+// A statisticsSum adds up the statistics blocks about one interface from different
 // captures. The order in which they are added makes no difference.
 type statisticsSum struct {
 	blocks int
@@ -25,23 +25,14 @@ type statisticsSum struct {
 	comments []string
 }
 
-// splitTicks reads a time, which pcapng stores as two words with the high one first.
-func (o byteOrder) splitTicks(b []byte) uint64 {
-	return uint64(o.uint32(b))<<32 | uint64(o.uint32(b[4:]))
-}
-
-func (o byteOrder) appendTicks(dst []byte, ticks uint64) []byte {
-	return o.append32(o.append32(dst, uint32(ticks>>32)), uint32(ticks))
-}
-
-// add keeps the block.
+// add adds a block, whose bytes must stay valid.
 func (s *statisticsSum) add(b Block) {
 	s.blocks++
 	if s.blocks == 1 {
 		s.first = b
 	}
 	list := b.options()
-	s.ticks = max(s.ticks, list.order.splitTicks(b.Bytes[statisticsTicks:]))
+	s.ticks = max(s.ticks, list.order.ticks(b.Bytes[statisticsTicks:]))
 	for code, value := range list.all() {
 		switch {
 		case code == optionComment:
@@ -52,9 +43,9 @@ func (s *statisticsSum) add(b Block) {
 		case code >= optionFirstCounter:
 			s.values[code] += list.order.uint64(value)
 		case code == optionStartTime && s.known[code]:
-			s.values[code] = min(s.values[code], list.order.splitTicks(value))
+			s.values[code] = min(s.values[code], list.order.ticks(value))
 		default:
-			s.values[code] = max(s.values[code], list.order.splitTicks(value))
+			s.values[code] = max(s.values[code], list.order.ticks(value))
 		}
 		s.known[code] = true
 	}

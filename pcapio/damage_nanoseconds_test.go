@@ -108,7 +108,7 @@ func TestStoredNanosecondsAreMended(t *testing.T) {
 		var got reading
 		for _, part := range [][]byte{data[:split], data[split:]} {
 			var batch Batch
-			parser.trusting = true
+			parser.skipChecks = true
 			if _, err := parser.Parse(part, &batch, math.MaxInt); err != nil {
 				t.Fatal(err)
 			}

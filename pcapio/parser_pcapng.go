@@ -17,13 +17,16 @@ const (
 	smallestPacketBlock = packetFrame + blockTrailer
 )
 
-// scanPacketBlocks takes whole, sound enhanced packet blocks and returns their bytes.
+// scanPacketBlocks is the fast path for pcapng. It takes whole, well-formed enhanced
+// packet blocks, and returns their size.
 func (p *Parser) scanPacketBlocks(data []byte, batch *Batch, maxPackets int) int {
-	o, interfaces, packets := p.section.order(), p.interfaces, batch.Packets
-	at, asked := 0, 0
+	o := p.section.order()
+	interfaces := p.interfaces
+	packets := batch.Packets
+	at, prefetched := 0, 0
 	for ; maxPackets > 0 && at+smallestPacketBlock <= len(data); maxPackets-- {
-		if at+lookAhead > asked {
-			asked = askAhead(data, at, asked)
+		if at+prefetchDistance > prefetched {
+			prefetched = prefetchAhead(data, at, prefetched)
 		}
 		head := data[at : at+smallestPacketBlock]
 		size, index := o.uint32(head[blockSize:]), o.uint32(head[blockBody:])
@@ -39,9 +42,9 @@ func (p *Parser) scanPacketBlocks(data []byte, batch *Batch, maxPackets int) int
 	return at
 }
 
-// parseBlock takes one block of any type.
+// parseBlock is the general path for pcapng. It checks and takes one block of any type.
 func (p *Parser) parseBlock(data []byte, batch *Batch) (int, error) {
-	if p.lacks(data, smallestBlock) {
+	if p.needs(data, smallestBlock) {
 		return 0, nil
 	}
 	if _, _, classic := classicMagic(data); classic {
@@ -51,7 +54,8 @@ func (p *Parser) parseBlock(data []byte, batch *Batch) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	kind, declared := BlockType(o.uint32(data)), o.uint32(data[blockSize:])
+	kind := BlockType(o.uint32(data))
+	declared := o.uint32(data[blockSize:])
 	if declared > maxRecordBytes {
 		return 0, tooLarge("block", declared)
 	}
@@ -60,10 +64,10 @@ func (p *Parser) parseBlock(data []byte, batch *Batch) (int, error) {
 	if size < kind.smallest() {
 		return 0, fmt.Errorf("a block of type %d cannot be %d bytes long", kind, declared)
 	}
-	if p.final && len(data) < size && !p.isCutOffBlock(o, data) {
+	if p.atEOF && len(data) < size && !p.isCutOffBlock(o, data) {
 		return 0, fmt.Errorf("a block claims %d bytes, but ends sooner", declared)
 	}
-	if p.lacks(data, size) {
+	if p.needs(data, size) {
 		return 0, nil
 	}
 	if repeated := o.uint32(data[size-blockTrailer:]); repeated != declared {
@@ -91,25 +95,6 @@ func (p *Parser) blockOrder(block []byte) (byteOrder, error) {
 	return o, nil
 }
 
-// smallest returns the size of a block's fixed fields.
-func (t BlockType) smallest() int {
-	switch t {
-	case SectionBlock:
-		return sectionOptions + blockTrailer
-	case InterfaceBlock:
-		return interfaceOptions + blockTrailer
-	case StatisticsBlock:
-		return statisticsOptions + blockTrailer
-	case SecretsBlock:
-		return secretsData + blockTrailer
-	case simplePacketBlock:
-		return simpleFrame + blockTrailer
-	case enhancedPacketBlock, obsoletePacketBlock:
-		return smallestPacketBlock
-	}
-	return smallestBlock
-}
-
 func (p *Parser) addPacket(kind BlockType, block []byte, batch *Batch) error {
 	o := p.section.order()
 	var index uint32
@@ -119,7 +104,7 @@ func (p *Parser) addPacket(kind BlockType, block []byte, batch *Batch) error {
 	case obsoletePacketBlock:
 		index = uint32(o.uint16(block[blockBody:]))
 	}
-	from, err := p.declared(index)
+	from, err := p.interfaceAt(index)
 	if err != nil {
 		return err
 	}
@@ -136,7 +121,7 @@ func (p *Parser) addPacket(kind BlockType, block []byte, batch *Batch) error {
 	return nil
 }
 
-func (p *Parser) declared(index uint32) (*Interface, error) {
+func (p *Parser) interfaceAt(index uint32) (*Interface, error) {
 	if index >= uint32(len(p.interfaces)) {
 		return nil, fmt.Errorf("a block refers to interface %d, which its section has not declared", index)
 	}
@@ -150,7 +135,7 @@ func (p *Parser) addBlock(o byteOrder, b Block, batch *Batch) (err error) {
 	case InterfaceBlock:
 		b.Interface, err = p.addInterface(b.Bytes)
 	case StatisticsBlock:
-		b.Interface, err = p.declared(o.uint32(b.Bytes[blockBody:]))
+		b.Interface, err = p.interfaceAt(o.uint32(b.Bytes[blockBody:]))
 	case SecretsBlock:
 		if size := o.uint32(b.Bytes[blockBody+4:]); size > uint32(len(b.Bytes)-b.Type.smallest()) {
 			err = fmt.Errorf("secrets of %d bytes do not fit their block of %d", size, len(b.Bytes))
@@ -167,7 +152,8 @@ func (p *Parser) beginSection(o byteOrder, block []byte) error {
 	if major := o.uint16(block[sectionVersion:]); major != 1 {
 		return fmt.Errorf("unknown pcapng version %d.%d", major, o.uint16(block[sectionVersion+2:]))
 	}
-	p.section, p.interfaces = &Section{Pcapng: true, BigEndian: o.big, Header: bytes.Clone(block)}, nil
+	p.section = &Section{Pcapng: true, BigEndian: o.big, Header: bytes.Clone(block)}
+	p.interfaces = nil
 	return nil
 }
 
@@ -199,4 +185,18 @@ func (p *Parser) addInterface(block []byte) (*Interface, error) {
 	}
 	p.interfaces = append(p.interfaces, added)
 	return added, nil
+}
+
+// framedBlock returns the size of the pcapng block that data begins with, or 0 if its
+// two lengths differ.
+func framedBlock(o byteOrder, data []byte) int {
+	if len(data) < smallestBlock {
+		return 0
+	}
+	declared := o.uint32(data[blockSize:])
+	size := padded(int(min(declared, maxRecordBytes+1)))
+	if size < smallestBlock || size > len(data) || o.uint32(data[size-blockTrailer:]) != declared {
+		return 0
+	}
+	return size
 }

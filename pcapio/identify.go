@@ -29,7 +29,7 @@ const (
 	unpackFirst        = "unpack it and name the captures inside"
 )
 
-// A foreignFormat is something that people mistake for a capture.
+// A foreignFormat is a file format that people mistake for pcap or pcapng.
 type foreignFormat struct {
 	offset       int
 	magic        string
@@ -85,7 +85,8 @@ func expectCapture(ctx context.Context, in *Input, compression string) error {
 	}
 	what, remedy := identify(head)
 	if compression != "" && isArchive(head) {
-		what, remedy = "a capsplit archive", "decompress it first, since an archive is read only as it was written"
+		what = "a capsplit archive"
+		remedy = "decompress it first, since an archive is read only as it was written"
 	}
 	if compression != "" {
 		what += " (after " + compression + " decompression)"
@@ -206,7 +207,8 @@ func isETL(head []byte) bool {
 	if len(head) < bufferHeader+4 {
 		return false
 	}
-	size, event := binary.LittleEndian.Uint32(head), head[bufferHeader:]
+	size := binary.LittleEndian.Uint32(head)
+	event := head[bufferHeader:]
 	return size > 0 && size%1024 == 0 && size <= maxRecordBytes && (event[2] == 1 || event[2] == 2) && event[3] == markerFlags
 }
 
@@ -217,8 +219,10 @@ func isERF(head []byte) bool {
 	const header, lastType, year1990 = 16, 48, 631152000
 	records := 0
 	for ; len(head) >= header; records++ {
-		seconds, kind := binary.LittleEndian.Uint32(head[4:]), head[8]&0x7f
-		size, wire := int(binary.BigEndian.Uint16(head[10:])), int(binary.BigEndian.Uint16(head[14:]))
+		seconds := binary.LittleEndian.Uint32(head[4:])
+		kind := head[8] & 0x7f
+		size := int(binary.BigEndian.Uint16(head[10:]))
+		wire := int(binary.BigEndian.Uint16(head[14:]))
 		if seconds < year1990 || kind == 0 || kind > lastType || size < header || wire > 16<<10 || size > wire+256 {
 			return false
 		}

@@ -2,9 +2,9 @@ package pcapio
 
 import "encoding/binary"
 
-// swapLinkHeader reverses the numbers in a frame's link header that readers take
-// to be in the byte order of the file around it, which so far was from. It turns
-// the same fields as libpcap and Wireshark do, as far as they were captured.
+// swapLinkHeader changes the byte order of the link header fields that follow the byte
+// order of the file, which was from. It swaps the same fields as libpcap and Wireshark,
+// as far as they were captured.
 func swapLinkHeader(linkType uint16, from byteOrder, frame []byte) {
 	switch linkType {
 	case linkNFLOG:
@@ -14,7 +14,7 @@ func swapLinkHeader(linkType uint16, from byteOrder, frame []byte) {
 	case linkPflog:
 		// The header begins with its length. Old ones end before the user and process numbers.
 		if len(frame) > 0 {
-			numbers{skip: 44, width: 4, count: 4}.swap(frame[:min(len(frame), int(frame[0]))])
+			integerFields{skip: 44, width: 4, count: 4}.swap(frame[:min(len(frame), int(frame[0]))])
 		}
 	case linkCooked:
 		swapCAN(frame, 14, 16)
@@ -23,7 +23,7 @@ func swapLinkHeader(linkType uint16, from byteOrder, frame []byte) {
 	}
 }
 
-// swapNFLOG turns the length and the type of each attribute.
+// swapNFLOG swaps the length and the type of each attribute.
 //
 //	family | version | resource (2) | length (2) | type (2) | value, padded | …
 func swapNFLOG(from byteOrder, frame []byte) {
@@ -33,7 +33,7 @@ func swapNFLOG(from byteOrder, frame []byte) {
 	}
 	for at := header; at+attributeHeader <= len(frame); {
 		size := padded(int(from.uint16(frame[at:])))
-		numbers{skip: at, width: 2, count: 2}.swap(frame)
+		integerFields{skip: at, width: 2, count: 2}.swap(frame)
 		if size < attributeHeader {
 			return
 		}
@@ -41,8 +41,8 @@ func swapNFLOG(from byteOrder, frame []byte) {
 	}
 }
 
-// swapUSB turns the header of Linux's usbmon. The mapped kind is 16 bytes longer,
-// and is followed by a descriptor for each part of an isochronous transfer.
+// swapUSB swaps the header of Linux's usbmon. The mapped kind is 16 bytes longer, and is
+// followed by a descriptor for each part of an isochronous transfer.
 func swapUSB(from byteOrder, frame []byte, mapped bool) {
 	const (
 		transferType, isochronous = 9, 0
@@ -50,25 +50,25 @@ func swapUSB(from byteOrder, frame []byte, mapped bool) {
 		mappedHeader, descriptor  = 64, 16
 	)
 	// The identifier; the bus; seconds; microseconds, status and two lengths.
-	for _, field := range [...]numbers{{0, 8, 1}, {12, 2, 1}, {16, 8, 1}, {24, 4, 4}} {
+	for _, field := range [...]integerFields{{0, 8, 1}, {12, 2, 1}, {16, 8, 1}, {24, 4, 4}} {
 		field.swap(frame)
 	}
 	isIsochronous := len(frame) > transferType && frame[transferType] == isochronous
 	if isIsochronous { // two counts stand in place of the setup packet
-		numbers{40, 4, 2}.swap(frame)
+		integerFields{40, 4, 2}.swap(frame)
 	}
 	if !mapped {
 		return
 	}
 	if isIsochronous && len(frame) >= mappedHeader {
 		for i := range int(min(from.uint32(frame[descriptorCount:]), uint32(len(frame)/descriptor))) {
-			numbers{mappedHeader + i*descriptor, 4, 3}.swap(frame)
+			integerFields{mappedHeader + i*descriptor, 4, 3}.swap(frame)
 		}
 	}
-	numbers{48, 4, 4}.swap(frame)
+	integerFields{48, 4, 4}.swap(frame)
 }
 
-// swapCAN turns the SocketCAN header that follows a cooked header, if one does.
+// swapCAN swaps the SocketCAN header that follows a cooked header, if there is one.
 func swapCAN(frame []byte, protocolAt, header int) {
 	const classic, flexible, extraLong = 0x0c, 0x0d, 0x0e
 	if len(frame) < header {
@@ -76,9 +76,9 @@ func swapCAN(frame []byte, protocolAt, header int) {
 	}
 	switch binary.BigEndian.Uint16(frame[protocolAt:]) {
 	case classic, flexible:
-		numbers{header, 4, 1}.swap(frame)
+		integerFields{header, 4, 1}.swap(frame)
 	case extraLong: // priority, payload length and acceptance field
-		for _, field := range [...]numbers{{0, 4, 1}, {6, 2, 1}, {8, 4, 1}} {
+		for _, field := range [...]integerFields{{0, 4, 1}, {6, 2, 1}, {8, 4, 1}} {
 			field.swap(frame[header:])
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/capsplit/capsplit/pcapio"
 )
 
-// An interfaceTable numbers interfaces, so that records can be stored without
-// pointers. Those whose records are read in the same way share a number.
+// An interfaceTable numbers interfaces, so that records can be stored without pointers.
+// Interfaces with the same declaration share a number.
 type interfaceTable struct {
 	list      []*pcapio.Interface
 	byContent map[interfaceContent]uint32
@@ -40,7 +40,8 @@ func (t *interfaceTable) find(i *pcapio.Interface) uint32 {
 		return id
 	}
 	if t.list == nil {
-		t.byContent, t.recent = map[interfaceContent]uint32{}, map[*pcapio.Interface]uint32{}
+		t.byContent = map[interfaceContent]uint32{}
+		t.recent = map[*pcapio.Interface]uint32{}
 	}
 	content := interfaceContent{i.Index, i.Section.BigEndian, string(i.Block)}
 	if !i.Section.Pcapng {
@@ -49,7 +50,8 @@ func (t *interfaceTable) find(i *pcapio.Interface) uint32 {
 	id, known = t.byContent[content]
 	if !known {
 		id = uint32(len(t.list))
-		t.byContent[content], t.list = id, append(t.list, i)
+		t.byContent[content] = id
+		t.list = append(t.list, i)
 	}
 	if len(t.recent) == maxRecent {
 		clear(t.recent)
@@ -58,45 +60,45 @@ func (t *interfaceTable) find(i *pcapio.Interface) uint32 {
 	return id
 }
 
-// On a shelf, each packet or block follows a label.
+// In a spill, each packet or block follows a header of four words.
 //
 //	size | interface, or noInterface | flags | a block's type, or a packet's input
 const (
-	labelBytes  = 16
-	noInterface = 1<<32 - 1
+	spillHeaderBytes = 16
+	noInterface      = 1<<32 - 1
 
 	isBlock     = 1
 	isPcapng    = 2
 	isBigEndian = 4
 )
 
-// A shelf is a spool of packets and blocks. Any number of stretches of it can be
+// A spill holds packets and blocks in a temporary file. Any number of parts of it can be
 // read at once, with one descriptor and little memory.
-type shelf struct {
+type spill struct {
 	spool      *fsys.Spool
 	interfaces *interfaceTable
-	label      [labelBytes]byte
-	// size is where the last whole packet or block ends, and failure why no more is added.
+	header     [spillHeaderBytes]byte
+	// size is where the last whole packet or block ends, and failure why nothing more can be added.
 	size    int64
 	failure error
-	// readers counts the stretches that are open. The last to close empties the shelf.
+	// readers counts the open spillReaders. The last to close empties the spill.
 	readers int
 }
 
-// shelfMemory is how much a shelf holds before it needs a file.
-const shelfMemory = 1 << 20
+// spillMemory is how much a spill holds before it needs a file.
+const spillMemory = 1 << 20
 
-func newShelf(purpose string, interfaces *interfaceTable) *shelf {
-	return &shelf{spool: fsys.NewSpool(purpose, shelfMemory), interfaces: interfaces}
+func newSpill(purpose string, interfaces *interfaceTable) *spill {
+	return &spill{spool: fsys.NewSpool(purpose, spillMemory), interfaces: interfaces}
 }
 
 // addPacket adds the packet that a cursor is at.
-func (s *shelf) addPacket(c *cursor) error {
+func (s *spill) addPacket(c *cursor) error {
 	p := c.batch.Packets[c.packet]
 	return s.add(p.Record, s.interfaces.idOf(p.Interface), 0, uint32(c.input()))
 }
 
-func (s *shelf) addBlock(b pcapio.Block) error {
+func (s *spill) addBlock(b pcapio.Block) error {
 	id, flags := uint32(noInterface), uint32(isBlock)
 	if b.Interface != nil {
 		id = s.interfaces.idOf(b.Interface)
@@ -110,14 +112,14 @@ func (s *shelf) addBlock(b pcapio.Block) error {
 	return s.add(b.Bytes, id, flags, uint32(b.Type))
 }
 
-func (s *shelf) add(data []byte, id, flags, detail uint32) error {
+func (s *spill) add(data []byte, id, flags, detail uint32) error {
 	for i, word := range [...]uint32{uint32(len(data)), id, flags, detail} {
-		binary.LittleEndian.PutUint32(s.label[4*i:], word)
+		binary.LittleEndian.PutUint32(s.header[4*i:], word)
 	}
 	if s.failure == nil && s.spool.Size() != s.size {
-		s.failure = pcapio.ErrShrunk // it struck in the middle of a copy
+		s.failure = pcapio.ErrShrunk // a fault interrupted the previous write
 	}
-	for _, part := range [...][]byte{s.label[:], data} {
+	for _, part := range [...][]byte{s.header[:], data} {
 		if s.failure == nil {
 			_, s.failure = s.spool.Write(part)
 		}
@@ -128,27 +130,28 @@ func (s *shelf) add(data []byte, id, flags, detail uint32) error {
 	return s.failure
 }
 
-// since returns a source of what has been added since the shelf had a size.
-func (s *shelf) since(start int64, bufferBytes int) *stretch {
+// readerFrom returns a source of all that has been added from an offset on.
+func (s *spill) readerFrom(start int64, bufferBytes int) *spillReader {
 	s.readers++
-	return &stretch{shelf: s, offset: start, limit: s.size, bufferBytes: bufferBytes, end: io.EOF}
+	return &spillReader{spill: s, offset: start, limit: s.size, bufferBytes: bufferBytes, end: io.EOF}
 }
 
-// A stretch is a Source of a part of a shelf. Each batch must be released before
-// the next, and a block's Section only tells its format, unless it begins one.
-type stretch struct {
-	shelf         *shelf
+// A spillReader is a Source of a part of a spill. Each batch must be released before the
+// next is read. Except in a section header, a block's Section gives only its format and
+// byte order.
+type spillReader struct {
+	spill         *spill
 	offset, limit int64
 	bufferBytes   int
 	buffer        []byte
 
-	// What the source that was shelved reported.
-	skipped      uint64
-	progress     int64
-	end, closing error
+	// These repeat what the spilled source reported.
+	skipped       uint64
+	progress      int64
+	end, closeErr error
 }
 
-func (s *stretch) Next(_ context.Context, batch *pcapio.Batch) error {
+func (s *spillReader) Next(_ context.Context, batch *pcapio.Batch) error {
 	batch.Release()
 	if s.offset == s.limit && s.skipped == 0 {
 		return s.end
@@ -160,28 +163,30 @@ func (s *stretch) Next(_ context.Context, batch *pcapio.Batch) error {
 			s.buffer = make([]byte, size)
 		}
 		data := s.buffer[:size]
-		if _, err := s.shelf.spool.ReadAt(data, s.offset); err != nil {
+		if _, err := s.spill.spool.ReadAt(data, s.offset); err != nil {
 			return err
 		}
-		for len(data) >= labelBytes {
-			size = labelBytes + int(binary.LittleEndian.Uint32(data))
+		for len(data) >= spillHeaderBytes {
+			size = spillHeaderBytes + int(binary.LittleEndian.Uint32(data))
 			if size > len(data) {
 				break
 			}
 			s.unpack(data[:size], batch)
-			data, s.offset = data[size:], s.offset+int64(size)
+			data = data[size:]
+			s.offset += int64(size)
 		}
 	}
 	return nil
 }
 
-func (s *stretch) unpack(labelled []byte, batch *pcapio.Batch) {
+func (s *spillReader) unpack(entry []byte, batch *pcapio.Batch) {
 	var from *pcapio.Interface
-	if id := binary.LittleEndian.Uint32(labelled[4:]); id != noInterface {
-		from = s.shelf.interfaces.list[id]
+	if id := binary.LittleEndian.Uint32(entry[4:]); id != noInterface {
+		from = s.spill.interfaces.list[id]
 	}
-	data, flags := labelled[labelBytes:], binary.LittleEndian.Uint32(labelled[8:])
-	detail := binary.LittleEndian.Uint32(labelled[12:])
+	data := entry[spillHeaderBytes:]
+	flags := binary.LittleEndian.Uint32(entry[8:])
+	detail := binary.LittleEndian.Uint32(entry[12:])
 	if flags&isBlock == 0 {
 		batch.SetInput(len(batch.Packets), int(detail))
 		batch.Packets = append(batch.Packets, pcapio.Packet{Record: data, Interface: from})
@@ -197,18 +202,18 @@ func (s *stretch) unpack(labelled []byte, batch *pcapio.Batch) {
 	batch.Blocks = append(batch.Blocks, block)
 }
 
-func (s *stretch) Close() error {
-	s.shelf.readers--
-	if s.shelf.readers == 0 {
-		s.shelf.size, s.shelf.failure = 0, nil
-		_ = s.shelf.spool.Close() // all that mattered of it has been read
+func (s *spillReader) Close() error {
+	s.spill.readers--
+	if s.spill.readers == 0 {
+		s.spill.size, s.spill.failure = 0, nil
+		_ = s.spill.spool.Close() // nothing more is read from it
 	}
-	return s.closing
+	return s.closeErr
 }
 
-// A blockQueue holds blocks that go ahead of the packets.
+// A blockQueue holds the blocks that are emitted ahead of the packets.
 type blockQueue struct {
-	shelf *shelf
+	spill *spill
 	// front is nil until the blocks are taken. None is added from then on until
 	// all have been.
 	front *cursor
@@ -217,8 +222,8 @@ type blockQueue struct {
 // moveTo adds the blocks to a batch, and reports whether it had room for them all.
 func (q *blockQueue) moveTo(ctx context.Context, b *pcapio.Builder, unifier *pcapio.Unifier) (done bool, err error) {
 	const bufferBytes = 64 << 10
-	if q.front == nil && q.shelf.size > 0 {
-		q.front = &cursor{source: q.shelf.since(0, bufferBytes)}
+	if q.front == nil && q.spill.size > 0 {
+		q.front = &cursor{source: q.spill.readerFrom(0, bufferBytes)}
 	}
 	for c := q.front; c != nil; {
 		if b.Full() {
@@ -229,14 +234,15 @@ func (q *blockQueue) moveTo(ctx context.Context, b *pcapio.Builder, unifier *pca
 			c.block++
 		} else if err := c.nextBatch(ctx); err != nil {
 			q.front = nil
-			_ = c.close() // a stretch's own Close does not fail
+			_ = c.close() // closing a spillReader does not fail
 			return true, unlessEOF(err)
 		}
 	}
 	return true, nil
 }
 
-// unlessEOF passes over the end of a source, but not a fault that wraps io.EOF.
+// unlessEOF returns nil for the end of a source, but not for an error that only wraps
+// io.EOF.
 func unlessEOF(err error) error {
 	if err == io.EOF { //nolint:errorlint // sources return io.EOF itself
 		return nil
