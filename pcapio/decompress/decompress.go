@@ -1,8 +1,15 @@
-// Package decompress reads gzip, zstd, lz4, xz and bzip2.
+// Package decompress reads gzip, zstd, lz4, xz and bzip2. [Detect] tells the format,
+// and [Format.NewReader] decodes it. The members of a large file are decoded in parallel.
 //
-// Every format keeps the same three promises. It hands over all that came
-// before a fault. It does not hold decoded bytes back while it waits for a
-// quiet stream. And an input that ends early never gives a plain io.EOF.
+// The reader of every format behaves alike in three ways:
+//
+//   - it returns all the content that came before a fault;
+//   - it does not hold decoded bytes back while it waits for a quiet stream;
+//   - an input that ends early never gives a plain io.EOF.
+//
+// A reader is for one goroutine, but Close may be called on another.
+//
+// This package serves the rest of capsplit, and its API is not promised to last.
 package decompress
 
 import (
@@ -137,14 +144,14 @@ func (r *reader) Close() error {
 	return r.decoder.Close()
 }
 
-// An input is a buffered place in a Source.
+// An input is a buffered read position in a Source.
 type input struct {
 	*bufio.Reader
 	source  Source
 	fetched int64 // the offset of the end of the buffer
 }
 
-// spareBuffers spares each of many small inputs its own.
+// spareBuffers saves allocating a buffer for each of many small inputs.
 var spareBuffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, bufferBytes) }}
 
 func newInput(source Source) *input {
@@ -167,13 +174,14 @@ func (in *input) fetch(buffer []byte) (int, error) {
 
 func (in *input) offset() int64 { return in.fetched - int64(in.Buffered()) }
 
-// seek is for a regular file only.
+// seek moves to an offset. The source must be a regular file.
 func (in *input) seek(offset int64) {
-	in.source.Stream, in.fetched = in.source.From(offset), offset
+	in.source.Stream = in.source.From(offset)
+	in.fetched = offset
 	in.Reset(readerFunc(in.fetch))
 }
 
-// recycle ends the use of the input.
+// recycle returns the buffer to the pool. The input must not be used again.
 func (in *input) recycle() {
 	in.Reset(nil)
 	spareBuffers.Put(in.Reader)

@@ -31,7 +31,8 @@ func (e *UnsupportedError) Error() string {
 	return fmt.Sprintf("its %s stream uses %s; %s", e.Format, e.Feature, e.Remedy)
 }
 
-// unsupported sends the user to the format's own program.
+// unsupported returns an error that tells the user to pipe the input from the format's
+// own program.
 func (f Format) unsupported(feature, options string) error {
 	return &UnsupportedError{f, feature, fmt.Sprintf("pipe it from `%s -dc%s`", f, options)}
 }
@@ -48,15 +49,17 @@ func (f Format) notAMember(head []byte) error {
 	return errors.New("what follows a member is not another")
 }
 
-// perhapsDictionary is for a block that does not decode. A frame need not say
-// that it was made with a dictionary, and then nothing tells that from damage.
+// perhapsDictionary adds a hint to the error for a block that does not decode. A frame
+// need not say that it was made with a dictionary, and then that looks just like damage.
 func (f Format) perhapsDictionary(err error) error {
 	return fmt.Errorf("%w; or, if it was made with a dictionary, pipe it from `%s -dc -D DICTIONARY`", err, f)
 }
 
-// A sourceError carries a failure to read through a decoder.
+// A sourceError marks a failure to read the source, so that it is not taken for
+// corruption.
 type sourceError struct{ error }
 
+// classify turns a decoder's error into one of those that NewReader lists.
 func (f Format) classify(err error) error {
 	if failure, failed := errors.AsType[*sourceError](err); failed {
 		return failure.error

@@ -2,13 +2,14 @@ package decompress
 
 import (
 	"bufio"
+	"encoding/binary"
 	"errors"
 	"io"
 )
 
 // This file decodes DEFLATE (RFC 1951). It accepts what compress/flate
 // accepts, at a fraction of the CPU time, and never waits for input while it
-// has bytes to hand over.
+// has bytes to return.
 
 const (
 	historyBytes = 32 << 10
@@ -31,48 +32,48 @@ func (e deflateError) Error() string { return string(e) }
 // of it has been consumed.
 var errNeedInput = errors.New("more input is needed")
 
-type phase uint8
+type inflatePhase uint8
 
 const (
-	atHeader phase = iota
+	atHeader inflatePhase = iota
 	inStoredBlock
 	inCodedBlock
 )
 
-// A inflater decodes one stream at a time, in about 140 KiB. Call Reset first.
+// An inflater decodes one DEFLATE stream at a time, in about 140 KiB. Call Reset first.
 type inflater struct {
-	progress
+	inflateState
 	tables tables
 	window [fullAt + slackBytes]byte
 }
 
-// progress is the part of a Reader that starts afresh with each stream.
-type progress struct {
+// inflateState is the part of an inflater that starts afresh with each stream.
+type inflateState struct {
 	source     *bufio.Reader
-	usedBits   int // of the source's next byte
-	phase      phase
+	usedBits   int // how many bits of the source's next byte are consumed
+	phase      inflatePhase
 	lastBlock  bool
 	storedLeft int
-	// window[:written] is the history, of which Read has returned [:handed].
-	handed, written int
-	err             error
+	// window[:written] is the history, of which Read has returned [:returned].
+	returned, written int
+	err               error
 }
 
 // Reset begins a stream. When Read returns io.EOF, the source stands at the
 // first byte after it.
-func (r *inflater) Reset(source *bufio.Reader) { r.progress = progress{source: source} }
+func (r *inflater) Reset(source *bufio.Reader) { r.inflateState = inflateState{source: source} }
 
-// Read returns all that precedes a fault, and then a CorruptError,
+// Read returns all the content before a fault, and then a deflateError,
 // io.ErrUnexpectedEOF or the source's own error.
 func (r *inflater) Read(buffer []byte) (int, error) {
-	for r.handed == r.written {
+	for r.returned == r.written {
 		if r.err != nil {
 			return 0, r.err
 		}
 		r.advance()
 	}
-	n := copy(buffer, r.window[r.handed:r.written])
-	r.handed += n
+	n := copy(buffer, r.window[r.returned:r.written])
+	r.returned += n
 	return n, nil
 }
 
@@ -80,7 +81,7 @@ func (r *inflater) Read(buffer []byte) (int, error) {
 func (r *inflater) advance() {
 	if r.written >= fullAt {
 		r.written = copy(r.window[:], r.window[r.written-historyBytes:r.written])
-		r.handed = r.written
+		r.returned = r.written
 	}
 	buffered, _ := r.source.Peek(r.source.Buffered())
 	in := bitReader{buffered, r.usedBits}
@@ -90,7 +91,7 @@ func (r *inflater) advance() {
 	switch {
 	case !errors.Is(err, errNeedInput):
 		r.err = err
-	case r.handed == r.written:
+	case r.returned == r.written:
 		_, r.err = r.source.Peek(r.source.Buffered() + 1)
 		if errors.Is(r.err, io.EOF) {
 			r.err = io.ErrUnexpectedEOF
@@ -129,8 +130,8 @@ func (r *inflater) copyStored(in *bitReader) error {
 	return nil
 }
 
-// decodeSymbols leaves to decodeSymbol whatever the fast loop stops at: the end
-// of a block, a fault, or the last bytes of the input.
+// decodeSymbols runs the fast loop, and then decodes the one symbol that it stopped at:
+// the end of a block, a fault, or one in the last bytes of the input.
 func (r *inflater) decodeSymbols(in *bitReader) error {
 	if len(in.data)-in.at/8 > 2*inputMargin {
 		in.at, r.written = fastLoop(&r.tables, in.data, in.at, &r.window, r.written)
@@ -177,4 +178,44 @@ func (r *inflater) decodeSymbol(in *bitReader) error {
 		r.written++
 	}
 	return nil
+}
+
+// A bitReader reads zeros past the end of its data, so that a caller can parse
+// a whole item and then ask once whether it was all there.
+type bitReader struct {
+	data []byte
+	at   int // in bits
+}
+
+func (b *bitReader) overrun() bool { return b.at > 8*len(b.data) }
+func (b *bitReader) align()        { b.at = (b.at + 7) &^ 7 }
+
+// peek returns at least 57 bits.
+func (b *bitReader) peek() uint64 {
+	rest := b.data[min(b.at>>3, len(b.data)):]
+	if len(rest) < 8 {
+		var padded [8]byte
+		copy(padded[:], rest)
+		rest = padded[:]
+	}
+	return binary.LittleEndian.Uint64(rest) >> (b.at & 7)
+}
+
+func (b *bitReader) take(count int) int {
+	value := b.peek() & (1<<count - 1)
+	b.at += count
+	return int(value)
+}
+
+// symbol consumes a code with its extra bits, and returns what they stand for.
+func (b *bitReader) symbol(table []entry, rootBits int) (entry, int) {
+	bits := b.peek()
+	e := table[bits&(1<<rootBits-1)]
+	if e&isLink != 0 {
+		bits >>= rootBits
+		b.at += rootBits
+		e = table[e.follow(bits)]
+	}
+	b.at += int(e.width())
+	return e, e.value(bits)
 }

@@ -12,7 +12,8 @@ func (r *inflater) beginBlock(in *bitReader) (err error) {
 	switch ahead.take(2) {
 	case 0:
 		ahead.align()
-		next, r.storedLeft = inStoredBlock, ahead.take(16)
+		next = inStoredBlock
+		r.storedLeft = ahead.take(16)
 		if ahead.take(16) != r.storedLeft^0xffff {
 			err = deflateError("a stored block's two lengths differ")
 		}
@@ -46,7 +47,9 @@ func (t *tables) useFixedCodes() {
 
 func (t *tables) readCodes(in *bitReader) error {
 	t.fixed = false
-	literals, distances, lengthCodes := 257+in.take(5), 1+in.take(5), 4+in.take(4)
+	literals := 257 + in.take(5)
+	distances := 1 + in.take(5)
+	lengthCodes := 4 + in.take(4)
 	if literals > maxLiteralCodes || distances > maxDistanceCodes {
 		return deflateError("a block has too many codes")
 	}
@@ -74,7 +77,7 @@ func readLengths(in *bitReader, lengthCodes int, lengths []uint8) error {
 		own[symbol] = uint8(in.take(3))
 	}
 	var table [1 << rootBits]entry
-	if !buildTable(table[:], rootBits, own[:], meanings().lengths[:]) {
+	if !buildTable(table[:], rootBits, own[:], symbolEntries().lengths[:]) {
 		return errCodeLengths
 	}
 	for at := 0; at < len(lengths); {
@@ -90,7 +93,8 @@ func readLengths(in *bitReader, lengthCodes int, lengths []uint8) error {
 			at++
 			continue
 		case symbol == 16:
-			repeated, count = lengths[at-1], 3+in.take(2)
+			repeated = lengths[at-1]
+			count = 3 + in.take(2)
 		case symbol == 17:
 			count = 3 + in.take(3)
 		default:

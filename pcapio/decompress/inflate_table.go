@@ -53,14 +53,14 @@ func (e entry) withCode(width int) entry {
 	return e + entry(width<<8+width)
 }
 
-// alphabets holds each symbol's entry, but for its code.
+// alphabets holds the entry of each symbol, without its code.
 type alphabets struct {
 	literals  [288]entry
 	distances [32]entry
 	lengths   [19]entry
 }
 
-var meanings = sync.OnceValue(func() *alphabets {
+var symbolEntries = sync.OnceValue(func() *alphabets {
 	a := new(alphabets)
 	for i := range 256 {
 		a.literals[i] = entry(i)<<16 | literalBits<<8 | isLiteral
@@ -93,8 +93,8 @@ type tables struct {
 }
 
 func (t *tables) build(literals, distances []uint8) bool {
-	return buildTable(t.literals[:], literalBits, literals, meanings().literals[:]) &&
-		buildTable(t.distances[:], distanceBits, distances, meanings().distances[:])
+	return buildTable(t.literals[:], literalBits, literals, symbolEntries().literals[:]) &&
+		buildTable(t.distances[:], distanceBits, distances, symbolEntries().distances[:])
 }
 
 // buildTable fails unless the lengths make a complete code, a lone code of one
@@ -123,7 +123,8 @@ func buildTable(table []entry, rootBits int, lengths []uint8, meaning []entry) b
 	// Codes arrive lowest bit first, so doubling the table repeats each shorter
 	// code wherever it belongs. The code is kept aligned to the top of 16 bits.
 	table[0] = isUnusual.withCode(1)
-	next, code := sorted[:used], uint16(0)
+	next := sorted[:used]
+	code := uint16(0)
 	for length := 1; length <= rootBits; length++ {
 		copy(table[1<<(length-1):1<<length], table)
 		for _, e := range next[:counts[length]] {
@@ -142,7 +143,8 @@ func buildSubtables(table []entry, rootBits int, counts *[maxCodeBits + 1]int, s
 	free, prefix := 1<<rootBits, -1
 	for length := rootBits + 1; length <= maxCodeBits; length++ {
 		for ; counts[length] > 0; counts[length]-- {
-			index, width := int(bits.Reverse16(code)), length-rootBits
+			index := int(bits.Reverse16(code))
+			width := length - rootBits
 			if root := index & (1<<rootBits - 1); root != prefix {
 				depth := width
 				for filled := counts[length]; filled < 1<<depth; {
@@ -150,7 +152,8 @@ func buildSubtables(table []entry, rootBits int, counts *[maxCodeBits + 1]int, s
 					filled = 2*filled + counts[rootBits+depth]
 				}
 				table[root] = entry(free<<16|depth<<8|rootBits) | isUnusual | isLink
-				subtable, prefix = table[free:free+1<<depth], root
+				subtable = table[free : free+1<<depth]
+				prefix = root
 				free += len(subtable)
 			}
 			for i := index >> rootBits; i < len(subtable); i += 1 << width {

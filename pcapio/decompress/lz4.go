@@ -13,9 +13,9 @@ const (
 	legacyLZ4Magic = "\x02\x21\x4c\x18"
 	// The library holds each block in flight twice, and a block has up to 4 MiB.
 	lz4BlockCost = 8 << 20
-	// More threads would wait for the frame's checksum, which takes one.
+	// More threads would only wait for the frame's checksum, which runs on one.
 	maxLZ4Threads = 4
-	// minParallelLZ4 is the size of the smallest file that is worth them.
+	// minParallelLZ4 is the size of the smallest file that is worth decoding in parallel.
 	minParallelLZ4 = 4 << 20
 )
 
@@ -31,7 +31,7 @@ func decodeLZ4(in *input) io.ReadCloser {
 		}
 		rest, err := lz4.NewReader(in.Reader).WriteTo(&skipWriter{sink, written})
 		switch {
-		case errors.Is(err, lz4.ErrInvalidFrameDescriptor): // whose checksum was right
+		case errors.Is(err, lz4.ErrInvalidFrameDescriptor): // its checksum was right, so it is no damage
 			err = LZ4.unsupported("a dictionary or a later version of the format", " [-D DICTIONARY]")
 		case errors.Is(err, lz4.ErrInvalidSourceShortBuffer) && rest == 0:
 			err = LZ4.perhapsDictionary(err)
@@ -43,7 +43,7 @@ func decodeLZ4(in *input) io.ReadCloser {
 
 // copyLZ4InParallel decodes the independent blocks of a large file. It does not
 // report a fault, since which one the library meets first is a matter of timing.
-// The caller finds it again by decoding in turn.
+// The caller finds it again by decoding sequentially.
 func copyLZ4InParallel(sink io.Writer, source Source) (written int64, done bool) {
 	threads := min(runtime.GOMAXPROCS(0), maxLZ4Threads)
 	cost := (threads + 2) * lz4BlockCost

@@ -34,16 +34,17 @@ func (f *memberFormat) decoder() memberDecoder {
 	return f.newDecoder()
 }
 
-// A memberReader decodes members in turn, but takes them ready-made where a
-// lookahead has them. So every fault is met here, as it would be without one.
+// A memberReader decodes members one after another, but takes their content from a
+// lookahead where that has it. A lookahead never reports a fault, so errors are the same
+// with and without one.
 type memberReader struct {
 	in      *input
 	format  *memberFormat
 	decoder memberDecoder
 
 	inMember bool
-	member   extent
-	ready    []byte // from ahead, and not yet handed over
+	member   memberExtent
+	ready    []byte // content from ahead that Read has not returned yet
 
 	// ahead is nil for a stream. Close takes mu, which Read holds only on a
 	// regular file, where it never waits for long.
@@ -52,8 +53,9 @@ type memberReader struct {
 	closed bool
 }
 
-// An extent measures a member.
-type extent struct {
+// A memberExtent has the offsets of a member, the size of its content, and the memory
+// that decoding it takes.
+type memberExtent struct {
 	start, end, content int64
 	memory              int
 }
@@ -102,9 +104,10 @@ func (m *memberReader) readMember(buffer []byte) (int, error) {
 	if !errors.Is(err, io.EOF) {
 		return n, err
 	}
-	m.inMember, m.member.end = false, m.in.offset()
+	m.inMember = false
+	m.member.end = m.in.offset()
 	if m.ahead != nil {
-		m.ahead.learn(m.member)
+		m.ahead.observe(m.member)
 	}
 	return n, nil
 }
@@ -113,7 +116,7 @@ func (m *memberReader) nextMember() (err error) {
 	if err := m.decoder.skipGap(m.in.Reader); err != nil {
 		return err
 	}
-	m.member = extent{start: m.in.offset()}
+	m.member = memberExtent{start: m.in.offset()}
 	if m.ahead != nil {
 		if content, end, ok := m.ahead.take(m.member.start); ok {
 			m.ready = content

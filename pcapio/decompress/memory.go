@@ -6,8 +6,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// Memory estimates what decoding in turn will hold, from the first few KiB of
-// the stream. A later member may ask for more.
+// Memory estimates what sequential decoding will hold, from the first few KiB of the
+// stream. A later member may need more.
 func (f Format) Memory(head []byte) int {
 	head = afterSkippable(head)
 	switch f {

@@ -20,7 +20,8 @@ func decodeXZ(stored *bufio.Reader) io.Reader {
 			return 0, errAboutToWait
 		}
 		n, err := stored.Read(buffer)
-		mayWait, ended = decoder == nil, errors.Is(err, io.EOF)
+		mayWait = decoder == nil
+		ended = errors.Is(err, io.EOF)
 		return n, err
 	})
 	return readerFunc(func(buffer []byte) (n int, err error) {
@@ -35,7 +36,7 @@ func decodeXZ(stored *bufio.Reader) io.Reader {
 			err = nil
 		case errors.Is(err, xz.ErrMemlimit):
 			err = XZ.windowTooLarge("")
-		case errors.Is(err, xz.ErrOptions): // in a header whose checksum was right
+		case errors.Is(err, xz.ErrOptions): // the header's checksum was right, so it is no damage
 			err = XZ.unsupported("a filter or option that capsplit does not decode, such as --arm64 or --riscv", "")
 		case errors.Is(err, xz.ErrUnsupportedCheck):
 			err = XZ.unsupported("a check other than CRC32, CRC64 or SHA-256", "")

@@ -42,7 +42,8 @@ func (z *zstdDecoder) skipGap(stored *bufio.Reader) error {
 		case !hasSkippableMagic(head):
 			return notEOF(err)
 		}
-		if head, err = stored.Peek(SkippableHeader); err == nil {
+		head, err = stored.Peek(SkippableHeader)
+		if err == nil {
 			_, err = io.CopyN(io.Discard, stored, SkippableSize(head))
 		}
 		if err != nil {
@@ -65,11 +66,13 @@ func (z *zstdDecoder) begin(stored *bufio.Reader) (memory int, err error) {
 	}
 	if z.library == nil {
 		// With a concurrency of 1 the library starts no goroutine, and needs no Close.
-		if z.library, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindowBytes)); err != nil {
+		z.library, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindowBytes))
+		if err != nil {
 			return 0, err
 		}
 	}
-	z.frame, z.started = zstdFrame{stored: stored, left: header.HeaderSize, summed: header.HasCheckSum}, false
+	z.frame = zstdFrame{stored: stored, left: header.HeaderSize, hasChecksum: header.HasCheckSum}
+	z.started = false
 	return int(window) + zstdWorkBytes, z.library.Reset(&z.frame)
 }
 
@@ -114,9 +117,9 @@ func (z *zstdDecoder) Read(buffer []byte) (int, error) {
 
 // A zstdFrame yields the bytes of one frame. The library would go on to the next.
 type zstdFrame struct {
-	stored       *bufio.Reader
-	left         int // of the header or the block
-	last, summed bool
+	stored            *bufio.Reader
+	left              int // the unread bytes of the header or the block
+	last, hasChecksum bool
 }
 
 func (f *zstdFrame) Read(buffer []byte) (int, error) {
@@ -129,11 +132,12 @@ func (f *zstdFrame) Read(buffer []byte) (int, error) {
 			return 0, notEOF(err)
 		}
 		fields := int(header[0]) | int(header[1])<<8 | int(header[2])<<16
-		f.last, f.left = fields&1 != 0, zstdBlockHeader+fields>>3
+		f.last = fields&1 != 0
+		f.left = zstdBlockHeader + fields>>3
 		if fields>>1&3 == zstdRunBlock {
 			f.left = zstdBlockHeader + 1
 		}
-		if f.last && f.summed {
+		if f.last && f.hasChecksum {
 			f.left += zstdChecksum
 		}
 	}

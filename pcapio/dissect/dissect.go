@@ -1,14 +1,23 @@
-// Package dissect finds the addresses, ports and payload of a captured frame,
-// through link headers, tags and tunnels.
+// Package dissect finds the addresses, ports and payload of a captured frame, through
+// link headers, tags and tunnels. It also masks those fields, or replaces addresses
+// with pseudonyms.
 //
-// Every function takes any bytes: what is cut short or wrong ends the search,
-// and what was found up to there is returned. Nothing that reads a frame
-// allocates or keeps a reference to it, and only masks and pseudonyms change
-// it. All functions are safe for concurrent use.
+// [Dissect] fills in a [Layers]. Common frames take the fast path in fastpath.go. All
+// others go to the walker (walk*.go), which steps through the headers one by one. The
+// rewriter (rewrite*.go) follows the walker, and changes fields for a [Masker] or a
+// [Pseudonymizer].
+//
+// Every function takes any bytes: a header that is cut short or wrong ends the walk,
+// and what was found up to there is returned. Nothing that reads a frame allocates or
+// keeps a reference to it. All is safe for concurrent use, except that a [Pseudonyms]
+// and its Pseudonymizer are for one goroutine.
+//
+// This package serves the rest of capsplit, and its API is not promised to last.
 package dissect
 
-// dissectAny is Dissect for every frame.
-func dissectAny(linkType uint16, frame []byte, tunnel Tunnel, out *Layers) {
+// dissectGeneral is the general path of Dissect. It walks through the headers of any
+// frame.
+func dissectGeneral(linkType uint16, frame []byte, tunnel Tunnel, out *Layers) {
 	*out = Layers{}
 	var w walker
 	w.begin(linkType, frame, tunnel)
@@ -23,7 +32,7 @@ func dissectAny(linkType uint16, frame []byte, tunnel Tunnel, out *Layers) {
 		case vxlan, geneve:
 			out.VNI = be32(b[4:]) >> 8
 		case ipv4, ipv6:
-			if w.isTrustedIP(h) {
+			if w.isValidIP(h) {
 				out.noteAddresses(h, b)
 				out.noteIPHeader(&w, h)
 			}
@@ -48,7 +57,8 @@ func (l *Layers) noteAddresses(h header, b []byte) {
 	if l.Flow.Version == 0 {
 		l.OuterIP = uint32(h.start)
 	} else if l.IP == l.OuterIP && l.Flow.Ports == RealPorts {
-		l.Carrier, l.Carried = [2]uint16{l.Flow.SrcPort, l.Flow.DstPort}, true
+		l.Carrier = [2]uint16{l.Flow.SrcPort, l.Flow.DstPort}
+		l.Carried = true
 	}
 	l.IP = uint32(h.start)
 	l.Flow.setHosts(b)
@@ -58,7 +68,7 @@ func (l *Layers) noteAddresses(h header, b []byte) {
 func (l *Layers) noteIPHeader(w *walker, h header) {
 	l.Flow.Protocol = w.protocol
 	l.Transport, l.Payload, l.End = uint32(w.at), uint32(w.at), uint32(w.end)
-	switch offset, more := fragmentPlace(h.kind, w.bytes(h)); {
+	switch offset, more := fragmentOffset(h.kind, w.bytes(h)); {
 	case offset != 0:
 		l.Fragment |= LaterFragment
 	case more:
@@ -73,29 +83,11 @@ func (l *Layers) notePorts(w *walker, h header) bool {
 	if len(b) < 4 {
 		return false
 	}
-	l.Flow.SrcPort, l.Flow.DstPort, l.Flow.Ports = be16(b), be16(b[2:]), RealPorts
+	l.Flow.SrcPort = be16(b)
+	l.Flow.DstPort = be16(b[2:])
+	l.Flow.Ports = RealPorts
 	if h.kind == tcp && len(b) > 13 {
 		l.TCPFlags = b[13]
 	}
 	return true
-}
-
-// Hosts returns the Src, Dst and Version of the outermost IP header of frame,
-// which l must describe. It returns the zero Flow if there is none.
-func (l *Layers) Hosts(frame []byte) Flow {
-	var hosts Flow
-	if l.Flow.Version != 0 {
-		hosts.setHosts(frame[l.OuterIP:])
-	}
-	return hosts
-}
-
-// TCPSequence returns the sequence and acknowledgement numbers of frame, which
-// l must describe. It reports false unless frame itself holds them, which a
-// later fragment does not.
-func (l *Layers) TCPSequence(frame []byte) (seq, ack uint32, ok bool) {
-	if l.Flow.Protocol != TCP || l.Payload-l.Transport < 12 {
-		return 0, 0, false
-	}
-	return be32(frame[l.Transport+4:]), be32(frame[l.Transport+8:]), true
 }

@@ -215,7 +215,7 @@ func checkAnyFrame(t rapid.TB, linkType uint16, frame []byte, tunnel Tunnel) {
 	l := Layers{Flow: Flow{Src: Addr{15: 1}, Dst: Addr{15: 1}}, VNI: 1, VLAN: [2]uint16{1, 1}, Carried: true, TCPFlags: 1, Fragment: 1, Stop: 1}
 	walked := l
 	Dissect(linkType, frame, tunnel, &l)
-	dissectAny(linkType, frame, tunnel, &walked)
+	dissectGeneral(linkType, frame, tunnel, &walked)
 	if l != walked {
 		t.Fatalf("the short cut gives %+v, and the walk %+v", l, walked)
 	}
@@ -370,7 +370,7 @@ func TestNothingAllocates(t *testing.T) {
 			AppendPieces(pieces, s.linkType, frame, s.tunnel)
 			MACs(s.linkType, frame)
 			BSSID(s.linkType, frame)
-			(&Pseudonymizer{Map: testMap}).pseudonymizeAny(s.linkType, frame, &l)
+			(&Pseudonymizer{Map: testMap}).pseudonymizeGeneral(s.linkType, frame, &l)
 			Mask(s.linkType, frame, MaskIP|MaskMAC)
 		}); count != 0 {
 			t.Errorf("%s: %v allocations", s.name, count)

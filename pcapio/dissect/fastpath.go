@@ -20,14 +20,17 @@ func skipFixedLink(linkType uint16, frame []byte, vlans *[2]uint16) (end int, et
 	}
 	switch linkType {
 	case linkEthernet:
-		end, etherType = ethernetSize, be16(frame[12:])
+		end = ethernetSize
+		etherType = be16(frame[12:])
 	case linkCooked:
 		if be16(frame[2:]) <= lastSimpleDevice {
-			end, etherType = cookedSize, be16(frame[14:])
+			end = cookedSize
+			etherType = be16(frame[14:])
 		}
 	case linkCooked2:
 		if be16(frame[8:]) <= lastSimpleDevice {
-			end, etherType = cooked2Size, be16(frame)
+			end = cooked2Size
+			etherType = be16(frame)
 		}
 	case linkRaw, linkRawMostBSDs, linkRawOpenBSD, linkIPv4, linkIPv6:
 		if frame[0]>>4 == 4 {
@@ -84,7 +87,7 @@ func FastEnds(linkType uint16, frame []byte) *Ends {
 	return nil
 }
 
-// isTCPOrUDP spares a branch that mixed traffic makes unpredictable.
+// isTCPOrUDP saves a branch that mixed traffic makes unpredictable.
 var isTCPOrUDP = [256]bool{TCP: true, UDP: true}
 
 // FastFlow is FastEnds for a well-formed frame, which may have one VLAN tag. If it
@@ -114,7 +117,8 @@ func FastFlow(linkType uint16, frame []byte) (ends *Ends, protocol uint8) {
 func Dissect(linkType uint16, frame []byte, tunnel Tunnel, out *Layers) {
 	*out = Layers{}
 	// Untagged Ethernet is worth sparing the call.
-	start, etherType := ethernetSize, uint16(0)
+	start := ethernetSize
+	etherType := uint16(0)
 	if linkType == linkEthernet && len(frame) >= ethernetSize {
 		etherType = be16(frame[12:])
 	}
@@ -127,12 +131,16 @@ func Dissect(linkType uint16, frame []byte, tunnel Tunnel, out *Layers) {
 	var protocol uint8
 	switch {
 	case etherType == typeIPv4 && len(ip) >= ipv4Size && isSimpleIPv4((*[ipv4Size]byte)(ip)):
-		ipSize, length, protocol = ipv4Size, int(be16(ip[2:4])), ip[9]
+		ipSize = ipv4Size
+		length = int(be16(ip[2:4]))
+		protocol = ip[9]
 		out.Flow.Version = 4
 		*(*[4]byte)(out.Flow.Src[:]) = [4]byte(ip[12:16])
 		*(*[4]byte)(out.Flow.Dst[:]) = [4]byte(ip[16:20])
 	case etherType == typeIPv6 && isIPv6(ip):
-		ipSize, length, protocol = ipv6Size, ipv6Size+int(be16(ip[4:6])), ip[6]
+		ipSize = ipv6Size
+		length = ipv6Size + int(be16(ip[4:6]))
+		protocol = ip[6]
 		out.Flow.Version = 6
 		out.Flow.Src = Addr(ip[8:24])
 		out.Flow.Dst = Addr(ip[24:40])
@@ -147,7 +155,7 @@ func Dissect(linkType uint16, frame []byte, tunnel Tunnel, out *Layers) {
 		out.TCPFlags = segment[13]
 	case protocol == UDP && isSimpleUDP(segment) && tunnel.Depth() != TunnelInner:
 	default:
-		dissectAny(linkType, frame, tunnel, out)
+		dissectGeneral(linkType, frame, tunnel, out)
 		return
 	}
 	out.Flow.SrcPort, out.Flow.DstPort = be16(segment[0:2]), be16(segment[2:4])

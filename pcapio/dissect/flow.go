@@ -6,6 +6,48 @@ import (
 	"net/netip"
 )
 
+// An Addr is an IP address in network order. An IPv4 address fills the first
+// four bytes and the rest are zero.
+type Addr [16]byte
+
+// A Flow is one direction of a conversation. It has no padding and no
+// pointers, so that it can be hashed and compared as plain memory.
+type Flow struct {
+	Src, Dst Addr
+	// For ICMP and ICMPv6 the ports are the type and its counterpart or code,
+	// as Community ID defines them.
+	SrcPort, DstPort uint16
+	Version          uint8 // 4 or 6; 0 if the packet has no IP header
+	Protocol         uint8
+	Ports            PortKind
+}
+
+// PortKind says what a flow's port fields hold. It has 16 bits so that Flow has no
+// padding.
+type PortKind uint16
+
+// The kinds of port.
+const (
+	NoPorts    PortKind = iota // another protocol, or its header was not captured
+	RealPorts                  // TCP, UDP or SCTP
+	PairedICMP                 // a request or reply type, which has a counterpart
+	OneWayICMP                 // any other type, with its code
+)
+
+// IP protocol numbers.
+const (
+	ICMP   = 1
+	TCP    = 6
+	UDP    = 17
+	ICMPv6 = 58
+	SCTP   = 132
+)
+
+// IsSession reports whether the flow is TCP or UDP with known ports.
+func (f *Flow) IsSession() bool {
+	return f.Ports == RealPorts && f.Protocol != SCTP
+}
+
 // setHosts makes f a flow that has only the addresses of a whole IP header.
 func (f *Flow) setHosts(ip []byte) {
 	if ip[0]>>4 == 6 {
@@ -23,9 +65,12 @@ func (f *Flow) setICMP(b []byte) bool {
 	if len(b) < 2 {
 		return false
 	}
-	f.SrcPort, f.DstPort, f.Ports = uint16(b[0]), uint16(b[1]), OneWayICMP
+	f.SrcPort = uint16(b[0])
+	f.DstPort = uint16(b[1])
+	f.Ports = OneWayICMP
 	if other, ok := icmpCounterpart(f.Protocol, b[0]); ok {
-		f.DstPort, f.Ports = uint16(other), PairedICMP
+		f.DstPort = uint16(other)
+		f.Ports = PairedICMP
 	}
 	return true
 }
@@ -59,8 +104,8 @@ func (f *Flow) Session() (session Flow) {
 	return session
 }
 
-// SetSession makes f equal to of.Session(), and spares the copy. It does not
-// branch, because the direction of the next packet cannot be predicted.
+// SetSession sets f to of.Session() without an extra copy. It does not branch, because
+// the direction of the next packet cannot be predicted.
 func (f *Flow) SetSession(of *Flow) {
 	swap := -of.reversed()
 	swapIf(swap, (*[8]byte)(f.Src[:8]), (*[8]byte)(f.Dst[:8]), le64(of.Src[:8]), le64(of.Dst[:8]))
@@ -80,7 +125,8 @@ func swapIf(swap uint64, first, second *[8]byte, a, b uint64) {
 // Reversed reports whether Session swaps the ends of f.
 func (f *Flow) Reversed() bool { return f.reversed() != 0 }
 
-// reversed is the borrow left by taking the source from the destination.
+// reversed returns 1 if the destination sorts before the source, and otherwise 0. It
+// subtracts them and takes the borrow, to avoid branches.
 func (f *Flow) reversed() uint64 {
 	if f.Ports == OneWayICMP {
 		return 0

@@ -31,16 +31,19 @@ func AppendPieces(dst []Piece, linkType uint16, frame []byte, tunnel Tunnel) []P
 	w.begin(linkType, frame, tunnel)
 	for h := w.step(); h.kind != none; h = w.step() {
 		b := w.bytes(h)
-		if w.isTrustedIP(h) {
+		if w.isValidIP(h) {
 			hosts.setHosts(b)
 		}
-		offset, more := fragmentPlace(h.kind, b)
+		offset, more := fragmentOffset(h.kind, b)
 		if offset == 0 && !more {
 			continue
 		}
-		datagram, size := Datagram{Src: hosts.Src, Dst: hosts.Dst, Version: hosts.Version}, fragmentSize
+		datagram := Datagram{Src: hosts.Src, Dst: hosts.Dst, Version: hosts.Version}
+		size := fragmentSize
 		if h.kind == ipv4 {
-			datagram.ID, datagram.Protocol, size = uint32(be16(b[4:])), b[9], ipv4HeaderSize(b)
+			datagram.ID = uint32(be16(b[4:]))
+			datagram.Protocol = b[9]
+			size = ipv4HeaderSize(b)
 		} else {
 			datagram.ID = be32(b[4:])
 		}
@@ -50,9 +53,9 @@ func AppendPieces(dst []Piece, linkType uint16, frame []byte, tunnel Tunnel) []P
 	return dst
 }
 
-// fragmentPlace returns what a header says about fragmentation. For a whole
-// datagram, and for any other kind of header, that is 0 and false.
-func fragmentPlace(k kind, b []byte) (offset uint32, more bool) {
+// fragmentOffset returns a header's fragment offset in bytes, and its more-fragments
+// flag. For a whole datagram, and for any other kind of header, they are 0 and false.
+func fragmentOffset(k kind, b []byte) (offset uint32, more bool) {
 	switch {
 	case k == ipv4 && isIPv4(b):
 		field := be16(b[6:])

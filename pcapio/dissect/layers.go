@@ -1,47 +1,5 @@
 package dissect
 
-// An Addr is an IP address in network order. An IPv4 address fills the first
-// four bytes and the rest are zero.
-type Addr [16]byte
-
-// A Flow is one direction of a conversation. It has no padding and no
-// pointers, so that it can be hashed and compared as plain memory.
-type Flow struct {
-	Src, Dst Addr
-	// For ICMP and ICMPv6 the ports are the type and its counterpart or code,
-	// as Community ID defines them.
-	SrcPort, DstPort uint16
-	Version          uint8 // 4 or 6; 0 if the packet has no IP header
-	Protocol         uint8
-	Ports            PortKind
-}
-
-// PortKind says what a flow's port fields hold. It is as wide as it is to
-// leave no padding in Flow.
-type PortKind uint16
-
-// The kinds of port.
-const (
-	NoPorts    PortKind = iota // another protocol, or its header was not captured
-	RealPorts                  // TCP, UDP or SCTP
-	PairedICMP                 // a request or reply type, which has a counterpart
-	OneWayICMP                 // any other type, with its code
-)
-
-// IP protocol numbers.
-const (
-	ICMP   = 1
-	TCP    = 6
-	UDP    = 17
-	ICMPv6 = 58
-	SCTP   = 132
-)
-
-// IsSession reports whether the flow is TCP or UDP with known ports.
-func (f *Flow) IsSession() bool {
-	return f.Ports == RealPorts && f.Protocol != SCTP
-}
-
 // Layers is what the dissector found in one frame. Offsets count from the
 // start of the frame.
 type Layers struct {
@@ -97,13 +55,22 @@ const (
 	TooDeep                 // more than 16 nested headers
 )
 
-// Tunnel says how far into tunnels the dissector looks. WithPorts makes further
-// values, so compare its Depth with the constants.
-type Tunnel uint8
+// Hosts returns the Src, Dst and Version of the outermost IP header of frame,
+// which l must describe. It returns the zero Flow if there is none.
+func (l *Layers) Hosts(frame []byte) Flow {
+	var hosts Flow
+	if l.Flow.Version != 0 {
+		hosts.setHosts(frame[l.OuterIP:])
+	}
+	return hosts
+}
 
-// The depths.
-const (
-	TunnelDefault Tunnel = iota // IP-in-IP and GRE, up to the first TCP or UDP header
-	TunnelInner                 // also the tunnels over UDP, and L2TP
-	TunnelOuter                 // stop at the first IP header
-)
+// TCPSequence returns the sequence and acknowledgement numbers of frame, which
+// l must describe. It reports false unless frame itself holds them, which a
+// later fragment does not.
+func (l *Layers) TCPSequence(frame []byte) (seq, ack uint32, ok bool) {
+	if l.Flow.Protocol != TCP || l.Payload-l.Transport < 12 {
+		return 0, 0, false
+	}
+	return be32(frame[l.Transport+4:]), be32(frame[l.Transport+8:]), true
+}

@@ -23,7 +23,7 @@ func MACs(linkType uint16, frame []byte) (src, dst [6]byte, count int) {
 }
 
 func (w *walker) wifiMACs(f wifiFrame) (src, dst [6]byte, count int) {
-	from, to, _ := f.places()
+	from, to, _ := f.addressOffsets()
 	if !f.is(wifiManagement) && !f.is(wifiData) || len(f.bytes) < max(from, to)+6 {
 		return src, dst, 0
 	}
@@ -50,10 +50,11 @@ func BSSID(linkType uint16, frame []byte) ([6]byte, bool) {
 	if h.kind != wifi || h.limit-h.start < 2 {
 		return [6]byte{}, false
 	}
-	f, at := w.wifiFrameOf(w.bytes(h)), 0
+	f := w.wifiFrameOf(w.bytes(h))
+	at := 0
 	switch subtype := f.control & subtypeMask; {
 	case f.is(wifiManagement), f.is(wifiData):
-		_, _, at = f.places()
+		_, _, at = f.addressOffsets()
 	case f.is(wifiControlType) && subtype == powerSavePoll:
 		at = wifiAddress1
 	case f.is(wifiControlType) && (subtype == contentionFreeEnd || subtype == contentionFreeEndAck):
@@ -115,7 +116,9 @@ func (l *Link) Read(linkType uint16, frame []byte) {
 			l.tagCount++
 		}
 	}
-	l.Type, l.Network, l.Cut = w.etherType, uint32(w.at), w.stop == Malformed
+	l.Type = w.etherType
+	l.Network = uint32(w.at)
+	l.Cut = w.stop == Malformed
 }
 
 // Types returns the EtherTypes passed, outermost first, up to the sixteenth. The

@@ -64,7 +64,7 @@ type Masker struct {
 	Fields Fields
 	// Tunnel gives the added ports. Its depth does not matter.
 	Tunnel Tunnel
-	// ZeroNames does the work of MaskName on a TCP or UDP payload, and reports
+	// ZeroNames masks the names in a TCP or UDP payload for MaskName, and reports
 	// whether it has changed anything.
 	ZeroNames func(Payload) bool
 }
@@ -78,13 +78,16 @@ type Payload struct {
 	Bytes    []byte
 }
 
-// payloadOf is given at least 8 bytes of the transport header.
+// payloadOf makes a Payload. The transport header must have at least 8 bytes.
 func payloadOf(hosts Flow, protocol uint8, header, payload []byte) Payload {
-	const flagSYN = 0x02
 	p := Payload{Flow: hosts, Bytes: payload}
-	p.Flow.Protocol, p.Flow.Ports, p.Flow.SrcPort, p.Flow.DstPort = protocol, RealPorts, be16(header), be16(header[2:])
+	p.Flow.Protocol = protocol
+	p.Flow.Ports = RealPorts
+	p.Flow.SrcPort = be16(header)
+	p.Flow.DstPort = be16(header[2:])
 	if protocol == TCP && len(header) >= tcpSize {
-		p.SYN, p.Sequence = header[13]&flagSYN != 0, be32(header[4:])
+		p.SYN = header[13]&SYN != 0
+		p.Sequence = be32(header[4:])
 	}
 	return p
 }
@@ -92,19 +95,19 @@ func payloadOf(hosts Flow, protocol uint8, header, payload []byte) Payload {
 // Mask masks frame, which l must describe unless it is zero. It returns Complete,
 // or the reason why a part of the frame could not be parsed.
 func (m *Masker) Mask(linkType uint16, frame []byte, l *Layers) Stop {
-	if isPlain(linkType, frame, m.Tunnel, l) && m.maskPlain(frame, l) {
+	if canRewriteFast(linkType, frame, m.Tunnel, l) && m.maskFast(frame, l) {
 		return Complete
 	}
-	return m.maskAny(linkType, frame, l)
+	return m.maskGeneral(linkType, frame, l)
 }
 
-func (m *Masker) maskAny(linkType uint16, frame []byte, l *Layers) Stop {
+func (m *Masker) maskGeneral(linkType uint16, frame []byte, l *Layers) Stop {
 	r := rewriter{mask: m.Fields & MaskAll, zeroNames: m.ZeroNames, layers: *l}
 	if m.Fields.Identifies() {
 		r.mask |= opaque
 	}
 	r.rewrite(linkType, frame, m.Tunnel)
-	return r.missed
+	return r.stop
 }
 
 // Mask is Masker.Mask for the usual ports and the fields of headers.

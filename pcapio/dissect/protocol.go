@@ -37,7 +37,7 @@ func ProtocolNumber(name string) (uint8, bool) {
 			return p.number, true
 		}
 	}
-	// Whoever writes ip6 means the version, and never TCP.
+	// The round trip refuses "ip6", which means the version and not protocol 6.
 	number, _ := strconv.ParseUint(strings.TrimPrefix(strings.ToUpper(name), "IP"), 10, 8)
 	return uint8(number), strings.EqualFold(name, ProtocolName(uint8(number)))
 }

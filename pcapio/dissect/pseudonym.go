@@ -16,15 +16,14 @@ import (
 // Hardware addresses are mapped in the same way with another pad, except that
 // they keep the bit that marks a group, and that all zeros and all ones stay.
 
-type block = [aes.BlockSize]byte
+type aesBlock = [aes.BlockSize]byte
 
-// A Pseudonyms gives the pseudonyms of one key, and remembers recent ones, since each
-// bit costs an encryption. It takes about 1 MiB, and is not safe for concurrent
-// use.
+// A Pseudonyms computes the pseudonyms of one key. It caches recent ones, since each bit
+// costs an encryption. It takes about 1 MiB, and is not safe for concurrent use.
 type Pseudonyms struct {
-	secrets
+	keyMaterial
 	// These are fields so that the cipher's interface does not make them escape.
-	inputs, outputs [8]block
+	inputs, outputs [8]aesBlock
 
 	ipv4 [1 << 16]struct{ address, pseudonym uint32 }
 	macs [1 << 12]macSlot
@@ -35,14 +34,14 @@ type Pseudonyms struct {
 type macSlot struct{ address, pseudonym uint64 }
 
 type prefix struct {
-	address, pseudonym block
+	address, pseudonym aesBlock
 	size               int
 }
 
-// NewMap returns an empty Map.
-func (k *PseudonymKey) NewMap() *Pseudonyms { return &Pseudonyms{secrets: k.secrets()} }
+// NewMap returns a Pseudonyms with an empty cache.
+func (k *PseudonymKey) NewMap() *Pseudonyms { return &Pseudonyms{keyMaterial: k.material()} }
 
-const golden = 0x9e3779b97f4a7c15 // spreads a number over the top bits of a product
+const hashMultiplier = 0x9e3779b97f4a7c15 // spreads a number over the top bits of a product
 
 // IP replaces an IPv4 or IPv6 address, or as much of its start as there is.
 func (m *Pseudonyms) IP(address []byte) {
@@ -56,7 +55,7 @@ func (m *Pseudonyms) IP(address []byte) {
 // ipv4Slot keeps the hosts of a network side by side, in few lines of the
 // processor's cache.
 func ipv4Slot(address uint32) uint16 {
-	return uint16(uint64(address>>8)*golden>>48) + uint16(address&0xff)
+	return uint16(uint64(address>>8)*hashMultiplier>>48) + uint16(address&0xff)
 }
 
 // IPv4 returns the pseudonym of an IPv4 address.
@@ -77,10 +76,10 @@ func (m *Pseudonyms) newIPv4(address uint32) uint32 {
 }
 
 // ofPrefix returns the pseudonym of 1 to 16 bytes, which is valid until the next call.
-func (m *Pseudonyms) ofPrefix(start []byte) *block {
-	var address, pseudonym block
+func (m *Pseudonyms) ofPrefix(start []byte) *aesBlock {
+	var address, pseudonym aesBlock
 	size := copy(address[:], start)
-	hash := (binary.LittleEndian.Uint64(address[:])*golden ^ binary.LittleEndian.Uint64(address[8:]) + uint64(size)) * golden
+	hash := (binary.LittleEndian.Uint64(address[:])*hashMultiplier ^ binary.LittleEndian.Uint64(address[8:]) + uint64(size)) * hashMultiplier
 	slot := &m.prefixes[hash>>51]
 	if slot.size == size && slot.address == address {
 		return &slot.pseudonym
@@ -98,7 +97,7 @@ func (m *Pseudonyms) ofPrefix(start []byte) *block {
 }
 
 // flips returns the bits to flip in the last of 1 to 16 bytes.
-func (m *Pseudonyms) flips(pad *block, start []byte) (flips byte) {
+func (m *Pseudonyms) flips(pad *aesBlock, start []byte) (flips byte) {
 	last := len(start) - 1
 	input := *pad
 	copy(input[:], start)
@@ -122,8 +121,8 @@ const macSize = 6
 // MAC replaces a hardware address. Of one that is longer than 16 bytes, as
 // InfiniBand's are, the last 16 and the rest are mapped apart.
 func (m *Pseudonyms) MAC(address []byte) {
-	for len(address) > len(block{}) {
-		last := len(address) - len(block{})
+	for len(address) > len(aesBlock{}) {
+		last := len(address) - len(aesBlock{})
 		m.newMAC(address[last:])
 		address = address[:last]
 	}
@@ -137,18 +136,18 @@ func (m *Pseudonyms) MAC(address []byte) {
 	copy(address, number[:])
 }
 
-// MACPair replaces the two addresses that begin an Ethernet frame.
-func (m *Pseudonyms) MACPair(pair *[2 * macSize]byte) {
+// macPair replaces the two addresses that begin an Ethernet frame.
+func (m *Pseudonyms) macPair(pair *[2 * macSize]byte) {
 	first := m.macOf(binary.LittleEndian.Uint64(pair[:]) << 16 >> 16)
 	second := m.macOf(binary.LittleEndian.Uint64(pair[4:]) >> 16)
 	binary.LittleEndian.PutUint64(pair[:], first|second<<48)
 	binary.LittleEndian.PutUint32(pair[8:], uint32(second>>16))
 }
 
-// macOf maps six bytes, read as a little-endian number. An empty slot says that
-// all zeros stay, which is true.
+// macOf maps six bytes, read as a little-endian number. An empty cache slot maps zero to
+// zero, which is correct.
 func (m *Pseudonyms) macOf(address uint64) uint64 {
-	slot := &m.macs[address*golden>>52]
+	slot := &m.macs[address*hashMultiplier>>52]
 	if slot.address != address {
 		m.learnMAC(slot, address)
 	}

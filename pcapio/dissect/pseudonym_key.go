@@ -15,34 +15,34 @@ import (
 // PseudonymKeySize is the number of bytes in a key.
 const PseudonymKeySize = 32
 
-// A PseudonymKey decides every pseudonym. It does not change, may be shared, and prints
-// as a fixed text.
+// A PseudonymKey determines every pseudonym. It does not change, may be shared, and
+// prints as a fixed text.
 type PseudonymKey struct {
-	// The secrets are behind a function, which no formatting or encoding can see into.
-	secrets func() secrets
+	// The material is behind a function, which no formatting or encoding can see into.
+	material func() keyMaterial
 }
 
-type secrets struct {
+type keyMaterial struct {
 	cipher        cipher.Block
-	ipPad, macPad block
+	ipPad, macPad aesBlock
 }
 
 // NewPseudonymKey returns the key for these bytes, which Crypto-PAn splits into an AES
 // key and the seed of a pad.
 func NewPseudonymKey(key [PseudonymKeySize]byte) *PseudonymKey {
-	var s secrets
+	var s keyMaterial
 	s.cipher, _ = aes.NewCipher(key[:aes.BlockSize]) // it fails only for other sizes
 	s.cipher.Encrypt(s.ipPad[:], key[aes.BlockSize:])
 	// With one pad for both, a vendor's well-known prefix would give away the
 	// pseudonym of the IP network that has the same bits.
 	s.cipher.Encrypt(s.macPad[:], s.ipPad[:])
-	return &PseudonymKey{func() secrets { return s }}
+	return &PseudonymKey{func() keyMaterial { return s }}
 }
 
 func (*PseudonymKey) String() string { return "(a secret key)" }
 
-// ErrNotAKey is the cause of the error for a file that holds something else.
-var ErrNotAKey = errors.New("a key is 32 bytes or 64 hexadecimal digits")
+// errNotAKey is the cause of the error for a file that holds something else.
+var errNotAKey = errors.New("a key is 32 bytes or 64 hexadecimal digits")
 
 // ReadPseudonymKey reads a file that holds 32 bytes, or 64 hexadecimal digits with any
 // white space. An error never quotes the file's content.
@@ -57,7 +57,7 @@ func ReadPseudonymKey(path string) (*PseudonymKey, error) {
 		if errors.As(err, &onPath) {
 			err = onPath.Err
 		}
-		if LooksLikeKey(path) {
+		if looksLikeKey(path) {
 			return nil, fmt.Errorf("the key must be in a file, and the option takes that file's name: %w", err)
 		}
 		if errors.Is(err, fs.ErrNotExist) {
@@ -72,14 +72,14 @@ func ReadPseudonymKey(path string) (*PseudonymKey, error) {
 	}
 	key, ok := parseKey(content)
 	if !ok {
-		return nil, fmt.Errorf("key file %s does not hold a key: %w: %s", path, ErrNotAKey, remedy)
+		return nil, fmt.Errorf("key file %s does not hold a key: %w: %s", path, errNotAKey, remedy)
 	}
 	return NewPseudonymKey(key), nil
 }
 
-// LooksLikeKey reports whether text may be a key itself, perhaps mistyped, and
+// looksLikeKey reports whether text may be a key itself, perhaps mistyped, and
 // not the name of its file. Such text must not be repeated in any output.
-func LooksLikeKey(text string) bool {
+func looksLikeKey(text string) bool {
 	return len(text) >= PseudonymKeySize && len(bytes.Trim([]byte(text), "0123456789abcdefABCDEFx \r\n")) == 0
 }
 

@@ -123,7 +123,7 @@ func TestKeyFiles(t *testing.T) {
 		switch {
 		case isKey && (err != nil || pseudonymOf(key.NewMap(), "128.11.68.132") != "135.242.180.132"):
 			t.Errorf("%q is not read as the key: %v", content, err)
-		case !isKey && (!errors.Is(err, ErrNotAKey) || strings.Contains(err.Error(), referenceKey[:8])):
+		case !isKey && (!errors.Is(err, errNotAKey) || strings.Contains(err.Error(), referenceKey[:8])):
 			t.Errorf("%q: got %v", content, err)
 		}
 	}

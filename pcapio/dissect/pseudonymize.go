@@ -1,8 +1,6 @@
 package dissect
 
-import (
-	"encoding/binary"
-)
+import "encoding/binary"
 
 // A Pseudonymizer replaces the MAC and IP addresses that a Masker would zero. A
 // checksum that was right stays right, even if the frame holds only a part of
@@ -19,10 +17,10 @@ func (p *Pseudonymizer) Pseudonymize(linkType uint16, frame []byte, l *Layers) S
 	// The flow is mapped on its own, since that of a later fragment may come
 	// from another frame.
 	p.PseudonymizeFlow(&l.Flow)
-	if isPlain(linkType, frame, p.Tunnel, l) && p.pseudonymizePlain(frame, l) {
+	if canRewriteFast(linkType, frame, p.Tunnel, l) && p.pseudonymizeFast(frame, l) {
 		return Complete
 	}
-	return p.pseudonymizeAny(linkType, frame, l)
+	return p.pseudonymizeGeneral(linkType, frame, l)
 }
 
 // PseudonymizeFlow replaces a flow's addresses.
@@ -37,8 +35,8 @@ func (p *Pseudonymizer) PseudonymizeFlow(f *Flow) {
 	}
 }
 
-func (p *Pseudonymizer) pseudonymizeAny(linkType uint16, frame []byte, l *Layers) Stop {
+func (p *Pseudonymizer) pseudonymizeGeneral(linkType uint16, frame []byte, l *Layers) Stop {
 	r := rewriter{pseudonyms: p.Map, mask: opaque, layers: *l}
 	r.rewrite(linkType, frame, p.Tunnel)
-	return r.missed
+	return r.stop
 }

@@ -238,12 +238,12 @@ func checkShortCuts(t rapid.TB, linkType uint16, frame []byte, l *Layers) {
 	}
 	for _, fields := range []Fields{MaskAll, 1 << (len(frame) % 10), Fields(sumOf(frame)) & MaskAll} {
 		masker, short, walked := Masker{Fields: fields, ZeroNames: zeroPayload}, slices.Clone(frame), slices.Clone(frame)
-		if masker.Mask(linkType, short, l) != masker.maskAny(linkType, walked, l) || !bytes.Equal(short, walked) {
+		if masker.Mask(linkType, short, l) != masker.maskGeneral(linkType, walked, l) || !bytes.Equal(short, walked) {
 			t.Fatalf("masking %b: the short cut gives %x, and the walk %x", fields, short, walked)
 		}
 	}
 	p, layers, rewritten, general := Pseudonymizer{Map: testMap}, *l, slices.Clone(frame), slices.Clone(frame)
-	if p.Pseudonymize(linkType, rewritten, &layers) != p.pseudonymizeAny(linkType, general, l) || !bytes.Equal(rewritten, general) {
+	if p.Pseudonymize(linkType, rewritten, &layers) != p.pseudonymizeGeneral(linkType, general, l) || !bytes.Equal(rewritten, general) {
 		t.Fatalf("pseudonyms: the short cut gives %x, and the walk %x", rewritten, general)
 	}
 	before := slices.Clone(frame)

@@ -1,7 +1,7 @@
 package dissect
 
-// Revision counts the changes to what Dissect finds at the default depth. An
-// index records it, since it holds what the dissector of its day found.
+// Revision counts the changes to what Dissect finds at the default depth. An index
+// records the revision that wrote it, since its flows may differ from this one's.
 //
 //  1. The first release.
 //  2. PKTAP, ERF, Juniper, IPoIB, switch tags, Arista, MACsec and NSH.

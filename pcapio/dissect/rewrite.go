@@ -8,7 +8,7 @@ const maxRewritten = 4096
 // always reach equally far.
 //
 // It changes a header after the walker has read it, so that the walk is not led
-// astray, and settles a checksum after all that the checksum covers.
+// astray, and fixes a checksum after all that the checksum covers.
 type rewriter struct {
 	// mask is the fields to zero.
 	mask      Fields
@@ -26,7 +26,7 @@ type rewriter struct {
 	// hosts has the real addresses of the last IP header, if names are masked.
 	hosts Flow
 	// src and dst are the addresses that a transport checksum would cover.
-	src, dst sums
+	src, dst sumChange
 	// nextHop is the real destination of the last IPv6 header.
 	nextHop [16]byte
 	// fragmented is set if the last IP header is that of a fragment.
@@ -35,8 +35,8 @@ type rewriter struct {
 	// networks counts the IP and ARP headers found.
 	networks   int
 	headersEnd int
-	// missed says why a network header may lie beyond the end of the walk.
-	missed Stop
+	// stop says why the walk ended, if a network header may lie beyond that point.
+	stop Stop
 }
 
 func (r *rewriter) rewrite(linkType uint16, frame []byte, tunnel Tunnel) {
@@ -67,7 +67,7 @@ func (r *rewriter) rest(w *walker) {
 		}
 	}
 	if w.stop == TooDeep || w.previous == none && w.at < w.end {
-		r.missed = w.stop
+		r.stop = w.stop
 		r.erase(w.rest())
 	}
 }
@@ -75,7 +75,7 @@ func (r *rewriter) rest(w *walker) {
 // header rewrites the header that w has just read, and erases the bytes inside
 // it that the walk will not reach.
 func (r *rewriter) header(w *walker, h header) {
-	// What follows the length of these two is more of their own kind, and not a trailer.
+	// Bytes past the length are a trailer, except in these two, where more of the same follow.
 	if h.kind != nflog && h.kind != wifiSubframe {
 		r.erase(w.frame[w.end:h.limit])
 	}
@@ -91,7 +91,8 @@ func (r *rewriter) header(w *walker, h header) {
 	}
 }
 
-// noteStop judges a walk that has ended at h, short of a transport header.
+// noteStop records that the walk ended at h, short of a transport header, unless no
+// network header can lie beyond it.
 func (r *rewriter) noteStop(w *walker, h header) {
 	b := w.bytes(h)
 	switch {
@@ -105,7 +106,7 @@ func (r *rewriter) noteStop(w *walker, h header) {
 	case h.kind == ipv4 && isIPv4(b), h.kind == ipv6 && b[0]>>4 == 6:
 		// The header is cut short, and what there is of it will be rewritten.
 	default:
-		r.missed = w.stop
+		r.stop = w.stop
 	}
 }
 
@@ -118,7 +119,7 @@ func (r *rewriter) zero(kinds Fields, b []byte, start, size int) {
 
 func (r *rewriter) clear(field []byte) {
 	if r.pseudonyms != nil {
-		r.noteWrite(field, sums{sumOf(field), 0})
+		r.noteWrite(field, sumChange{sumOf(field), 0})
 	}
 	clear(field)
 }
@@ -143,14 +144,14 @@ func (r *rewriter) hardware(b []byte, start, size int) {
 	address := part(b, start, size)
 	before := sumOf(address)
 	r.pseudonyms.MAC(address)
-	r.noteWrite(address, sums{before, sumOf(address)})
+	r.noteWrite(address, sumChange{before, sumOf(address)})
 }
 
 // holdsMAC reports whether an IPv6 address ends in an EUI-64 that was made from a MAC address.
 func holdsMAC(address []byte) bool { return len(address) >= 13 && be16(address[11:]) == 0xfffe }
 
 // ip rewrites what was captured of an address of up to 16 bytes.
-func (r *rewriter) ip(b []byte, start, size int) (s sums) {
+func (r *rewriter) ip(b []byte, start, size int) (s sumChange) {
 	address := part(b, start, size)
 	s.before = sumOf(address)
 	switch {
@@ -169,9 +170,9 @@ func (r *rewriter) ip(b []byte, start, size int) (s sums) {
 
 // ips rewrites a list of addresses of one size. In a list, zeros mean that there
 // is no address, so they stay. It returns the sums of the last.
-func (r *rewriter) ips(list []byte, size int) (last sums) {
+func (r *rewriter) ips(list []byte, size int) (last sumChange) {
 	for ; len(list) > 0; list = part(list, size, len(list)) {
-		last = (sums{})
+		last = (sumChange{})
 		if sumOf(part(list, 0, size)) != 0 {
 			last = r.ip(list, 0, size)
 		}
@@ -197,5 +198,27 @@ func (r *rewriter) prefix(field []byte, bits int) {
 	for i := 0; isNetwork && i < len(field); i++ {
 		field[i] &^= hostBits[i]
 	}
-	r.noteWrite(field, sums{before, sumOf(field)})
+	r.noteWrite(field, sumChange{before, sumOf(field)})
+}
+
+// HeadersEnd returns where the contiguous headers that a mask covers end. All that
+// follows is payload, or is not understood. Only the added ports of tunnel matter, and
+// not its depth. l must describe frame.
+func HeadersEnd(linkType uint16, frame []byte, tunnel Tunnel, l *Layers) int {
+	if canRewriteFast(linkType, frame, tunnel, l) {
+		return int(l.Payload)
+	}
+	end := headersEndGeneral(linkType, frame, tunnel)
+	// A pseudonym replaces the prefix by which Teredo was recognised, so the walk
+	// may have stopped before the inner packet.
+	if l.Carried && l.Fragment&LaterFragment == 0 && l.Flow.Ports == RealPorts && end <= int(l.IP) {
+		return int(l.IP) + headersEndGeneral(linkRaw, frame[l.IP:], tunnel)
+	}
+	return end
+}
+
+func headersEndGeneral(linkType uint16, frame []byte, tunnel Tunnel) int {
+	var r rewriter // without a mask or pseudonyms, it changes nothing
+	r.rewrite(linkType, frame, tunnel)
+	return min(r.headersEnd, len(frame))
 }

@@ -1,11 +1,9 @@
 package dissect
 
-import (
-	"strings"
-)
+import "strings"
 
-// This file knows the names of well-known ports. It has its own table, so
-// that a name means the same on every machine. It has no state.
+// This file knows the names of well-known ports. It has its own table, so that
+// a name means the same on every machine.
 
 // A Service is a port that has a name.
 type Service struct {
@@ -14,37 +12,33 @@ type Service struct {
 	Protocol uint8
 }
 
-const (
-	both    = 0
-	overTCP = TCP
-	overUDP = UDP
-)
+const tcpAndUDP = 0
 
 var services = [...]struct {
 	name     string
 	port     uint16
 	protocol uint8
 }{
-	{"echo", 7, both}, {"discard", 9, both}, {"daytime", 13, both}, {"chargen", 19, both},
-	{"ftp-data", 20, overTCP}, {"ftp", 21, overTCP}, {"ssh", 22, overTCP}, {"telnet", 23, overTCP}, {"smtp", 25, overTCP},
-	{"time", 37, both}, {"whois", 43, overTCP}, {"tacacs", 49, both}, {"domain", 53, both}, {"dns", 53, both},
-	{"bootps", 67, overUDP}, {"bootpc", 68, overUDP}, {"tftp", 69, overUDP}, {"gopher", 70, overTCP}, {"finger", 79, overTCP},
-	{"http", 80, overTCP}, {"www", 80, overTCP}, {"kerberos", 88, both}, {"pop3", 110, overTCP}, {"sunrpc", 111, both},
-	{"auth", 113, overTCP}, {"ident", 113, overTCP}, {"nntp", 119, overTCP}, {"ntp", 123, overUDP}, {"epmap", 135, overTCP},
-	{"netbios-ns", 137, overUDP}, {"netbios-dgm", 138, overUDP}, {"netbios-ssn", 139, overTCP}, {"imap", 143, overTCP},
-	{"imap2", 143, overTCP}, {"snmp", 161, both}, {"snmp-trap", 162, both}, {"snmptrap", 162, both},
-	{"bgp", 179, overTCP}, {"ldap", 389, both}, {"https", 443, both}, {"microsoft-ds", 445, overTCP},
-	{"smb", 445, overTCP}, {"kpasswd", 464, both}, {"submissions", 465, overTCP}, {"smtps", 465, overTCP},
-	{"isakmp", 500, overUDP}, {"syslog", 514, both}, {"printer", 515, overTCP}, {"dhcpv6-client", 546, overUDP},
-	{"dhcpv6-server", 547, overUDP}, {"rtsp", 554, both}, {"submission", 587, overTCP}, {"ipp", 631, overTCP},
-	{"ldaps", 636, both}, {"ldp", 646, both}, {"domain-s", 853, both}, {"rsync", 873, overTCP},
-	{"ftps-data", 989, overTCP}, {"ftps", 990, overTCP}, {"imaps", 993, overTCP}, {"pop3s", 995, overTCP},
-	{"socks", 1080, overTCP}, {"openvpn", 1194, both}, {"ms-sql-s", 1433, overTCP}, {"l2tp", 1701, overUDP},
-	{"radius", 1812, both}, {"radius-acct", 1813, both}, {"ssdp", 1900, overUDP}, {"nfs", 2049, both},
-	{"iscsi-target", 3260, overTCP}, {"mysql", 3306, overTCP}, {"ms-wbt-server", 3389, overTCP}, {"rdp", 3389, both},
-	{"ipsec-nat-t", 4500, overUDP}, {"sip", 5060, both}, {"sip-tls", 5061, both}, {"xmpp-client", 5222, overTCP},
-	{"xmpp-server", 5269, overTCP}, {"mdns", 5353, overUDP}, {"llmnr", 5355, both}, {"postgresql", 5432, overTCP},
-	{"x11", 6000, overTCP}, {"redis", 6379, overTCP}, {"ircd", 6667, overTCP}, {"http-alt", 8080, overTCP}, {"git", 9418, overTCP},
+	{"echo", 7, tcpAndUDP}, {"discard", 9, tcpAndUDP}, {"daytime", 13, tcpAndUDP}, {"chargen", 19, tcpAndUDP},
+	{"ftp-data", 20, TCP}, {"ftp", 21, TCP}, {"ssh", 22, TCP}, {"telnet", 23, TCP}, {"smtp", 25, TCP},
+	{"time", 37, tcpAndUDP}, {"whois", 43, TCP}, {"tacacs", 49, tcpAndUDP}, {"domain", 53, tcpAndUDP}, {"dns", 53, tcpAndUDP},
+	{"bootps", 67, UDP}, {"bootpc", 68, UDP}, {"tftp", 69, UDP}, {"gopher", 70, TCP}, {"finger", 79, TCP},
+	{"http", 80, TCP}, {"www", 80, TCP}, {"kerberos", 88, tcpAndUDP}, {"pop3", 110, TCP}, {"sunrpc", 111, tcpAndUDP},
+	{"auth", 113, TCP}, {"ident", 113, TCP}, {"nntp", 119, TCP}, {"ntp", 123, UDP}, {"epmap", 135, TCP},
+	{"netbios-ns", 137, UDP}, {"netbios-dgm", 138, UDP}, {"netbios-ssn", 139, TCP}, {"imap", 143, TCP},
+	{"imap2", 143, TCP}, {"snmp", 161, tcpAndUDP}, {"snmp-trap", 162, tcpAndUDP}, {"snmptrap", 162, tcpAndUDP},
+	{"bgp", 179, TCP}, {"ldap", 389, tcpAndUDP}, {"https", 443, tcpAndUDP}, {"microsoft-ds", 445, TCP},
+	{"smb", 445, TCP}, {"kpasswd", 464, tcpAndUDP}, {"submissions", 465, TCP}, {"smtps", 465, TCP},
+	{"isakmp", 500, UDP}, {"syslog", 514, tcpAndUDP}, {"printer", 515, TCP}, {"dhcpv6-client", 546, UDP},
+	{"dhcpv6-server", 547, UDP}, {"rtsp", 554, tcpAndUDP}, {"submission", 587, TCP}, {"ipp", 631, TCP},
+	{"ldaps", 636, tcpAndUDP}, {"ldp", 646, tcpAndUDP}, {"domain-s", 853, tcpAndUDP}, {"rsync", 873, TCP},
+	{"ftps-data", 989, TCP}, {"ftps", 990, TCP}, {"imaps", 993, TCP}, {"pop3s", 995, TCP},
+	{"socks", 1080, TCP}, {"openvpn", 1194, tcpAndUDP}, {"ms-sql-s", 1433, TCP}, {"l2tp", 1701, UDP},
+	{"radius", 1812, tcpAndUDP}, {"radius-acct", 1813, tcpAndUDP}, {"ssdp", 1900, UDP}, {"nfs", 2049, tcpAndUDP},
+	{"iscsi-target", 3260, TCP}, {"mysql", 3306, TCP}, {"ms-wbt-server", 3389, TCP}, {"rdp", 3389, tcpAndUDP},
+	{"ipsec-nat-t", 4500, UDP}, {"sip", 5060, tcpAndUDP}, {"sip-tls", 5061, tcpAndUDP}, {"xmpp-client", 5222, TCP},
+	{"xmpp-server", 5269, TCP}, {"mdns", 5353, UDP}, {"llmnr", 5355, tcpAndUDP}, {"postgresql", 5432, TCP},
+	{"x11", 6000, TCP}, {"redis", 6379, TCP}, {"ircd", 6667, TCP}, {"http-alt", 8080, TCP}, {"git", 9418, TCP},
 }
 
 // ServiceNamed returns the service that has a name, in any letter case.
@@ -55,4 +49,17 @@ func ServiceNamed(name string) (Service, bool) {
 		}
 	}
 	return Service{}, false
+}
+
+// ServiceName returns the name of the service that usually has a port of a protocol, or "".
+func ServiceName(port uint16, protocol uint8) string {
+	if port == 53 { // better known as dns than as domain
+		return "dns"
+	}
+	for _, s := range services {
+		if s.port == port && (s.protocol == tcpAndUDP || s.protocol == protocol) {
+			return s.name
+		}
+	}
+	return ""
 }

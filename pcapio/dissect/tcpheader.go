@@ -1,9 +1,8 @@
 package dissect
 
-// This file reads the fields of a TCP header that telling connections apart
-// and reassembling them need. It keeps no state and no reference to a frame.
+// This file reads the fields of a TCP header that session tracking and reassembly need.
 
-// The flags of a header. Frozen: they are TCP's.
+// The flags of a TCP header.
 const (
 	FIN = 0x01
 	SYN = 0x02
@@ -12,8 +11,8 @@ const (
 	ACK = 0x10
 )
 
-// FirstFlight is the most data that is taken to travel with a SYN, or to be
-// captured ahead of it.
+// FirstFlight is the most data that is assumed to travel with a SYN, or to be captured
+// ahead of it.
 const FirstFlight = 1 << 16
 
 // A TCPHeader is the start of a TCP header.
@@ -27,13 +26,13 @@ type TCPHeader struct {
 // ReadTCP returns the header of the packet's session. There is none in another
 // protocol, in a later fragment, or if the frame is cut before the flags.
 func ReadTCP(frame []byte, layers *Layers) (TCPHeader, bool) {
-	const dataOffset, throughFlags, shortest = 12, 14, 20
+	const dataOffset, throughFlags = 12, 14
 	seq, ack, ok := layers.TCPSequence(frame)
 	if !ok || layers.Payload-layers.Transport < throughFlags {
 		return TCPHeader{}, false
 	}
 	header := TCPHeader{Seq: seq, Ack: ack, Flags: layers.TCPFlags, Length: frame[layers.Transport+dataOffset] >> 4 * 4}
-	return header, header.Length >= shortest
+	return header, header.Length >= tcpSize
 }
 
 // Has reports whether any of these flags is set.

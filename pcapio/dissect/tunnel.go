@@ -1,118 +1,150 @@
 package dissect
 
-func (w *walker) byTunnelProtocol(protocol uint8) {
-	switch protocol {
-	case protocolIPv4:
-		w.byEtherType(typeIPv4)
-	case protocolIPv6:
-		w.byEtherType(typeIPv6)
-	case protocolGRE:
-		w.next = gre
-	case protocolEtherIP:
-		w.next = etherIP
-	case protocolMPLS:
-		w.next = mpls
-	case protocolEthernet:
-		w.next = ethernet
-	case protocolL2TP:
-		w.next = otherProtocol
-		if w.tunnel.Depth() == TunnelInner {
-			w.next = l2tpInIP
-		}
-	default:
-		w.next = otherProtocol
-	}
-}
-
-// Flags of a GRE header.
-const (
-	greChecksum = 0x8000
-	greRouting  = 0x4000
-	greKey      = 0x2000
-	greSequence = 0x1000
-	greAck      = 0x0080 // in version 1, which PPTP uses
-	greVersion  = 0x0007
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
 )
 
-// greFixedSize returns the size of a header without its route.
-func greFixedSize(flags uint16) int {
-	size := 4
-	for _, field := range [...]uint16{greChecksum | greRouting, greKey, greSequence} {
-		if flags&field != 0 {
-			size += 4
-		}
-	}
-	if flags&greVersion == 1 && flags&greAck != 0 {
-		size += 4
-	}
-	return size
+// Tunnel says how far into tunnels the dissector looks. WithPorts makes further
+// values, so compare its Depth with the constants.
+type Tunnel uint8
+
+// The depths.
+const (
+	TunnelDefault Tunnel = iota // IP-in-IP and GRE, up to the first TCP or UDP header
+	TunnelInner                 // also the tunnels over UDP, and L2TP
+	TunnelOuter                 // stop at the first IP header
+)
+
+// A TunnelPort says that a UDP port carries a kind of tunnel. Make one with
+// ParseTunnelPort.
+type TunnelPort struct {
+	port uint16
+	kind kind
 }
 
-func (w *walker) gre(b []byte) {
-	if !w.has(4) {
-		return
+// wellKnownTunnel returns the tunnel that a UDP port carries by convention, or none.
+func wellKnownTunnel(port uint16) kind {
+	switch port {
+	case 4789, 4790, 8472:
+		return vxlan
+	case 6081:
+		return geneve
+	case 2152:
+		return gtp
+	case 3544:
+		return teredo
+	case 5247:
+		return capwap
+	case 37008:
+		return tzsp
+	case 1701:
+		return l2tp
+	case 6635:
+		return mpls
 	}
-	flags := be16(b)
-	if !w.skip(greFixedSize(flags)) {
-		return
-	}
-	for more := flags&greRouting != 0; more; {
-		entry := w.rest()
-		if !w.has(4) || !w.skip(4+int(entry[3])) {
-			return
-		}
-		more = entry[3] != 0
-	}
-	if w.at == w.end { // a keep-alive or a bare acknowledgement
-		w.finish(Complete)
-		return
-	}
-	w.byGREType(be16(b[2:]), flags&greSequence != 0)
+	return none
 }
 
-func (w *walker) byGREType(protocol uint16, sequenced bool) {
-	const (
-		typeERSPAN, typeERSPAN3, typeWCCP = 0x88be, 0x22eb, 0x883e
-		firstAruba, lastAruba             = 0x8200, 0x8370
-	)
-	switch {
-	case protocol == typeERSPAN && !sequenced: // type I has no header
-		w.next = ethernet
-	case protocol == typeERSPAN || protocol == typeERSPAN3:
-		w.next = erspan
-	case protocol == typeWCCP:
-		// Only version 2 puts a header before the packet.
-		if b := w.rest(); len(b) > 0 && b[0]>>4 == 4 || w.skip(4) {
-			w.byIPVersion()
-		}
-	case protocol >= firstAruba && protocol <= lastAruba && protocol&0xf == 0:
-		w.next, w.padded, w.swapped = wifi, false, false
-	default:
-		w.byEtherType(protocol)
-	}
+var tunnelNames = [...]struct {
+	name string
+	kind kind
+}{
+	{"vxlan", vxlan}, {"geneve", geneve}, {"gtp", gtp}, {"teredo", teredo},
+	{"capwap", capwap}, {"tzsp", tzsp}, {"l2tp", l2tp}, {"mpls", mpls},
 }
 
-func (w *walker) erspan(b []byte) {
-	const typeII, typeIII, frameEthernet, frameIP = 1, 2, 0, 2
-	if !w.has(8) {
-		return
+// tunnelKindNames returns the kinds of tunnel that ParseTunnelPort knows.
+func tunnelKindNames() []string {
+	var names []string
+	for _, tunnel := range tunnelNames {
+		names = append(names, tunnel.name)
 	}
-	switch b[0] >> 4 {
-	case typeII:
-		w.enter(8, ethernet)
-	case typeIII:
-		if !w.skip(12) || b[11]&1 != 0 && !w.skip(8) {
-			return
-		}
-		switch b[10] >> 2 & 0x1f {
-		case frameEthernet:
-			w.next = ethernet
-		case frameIP:
-			w.byIPVersion()
-		default:
-			w.finish(NotIP)
-		}
-	default:
-		w.finish(NotIP)
+	return names
+}
+
+// ParseTunnelPort reads a tunnel's name and a port, as in vxlan=4800.
+func ParseTunnelPort(text string) (TunnelPort, error) {
+	name, number, found := strings.Cut(text, "=")
+	if !found {
+		return TunnelPort{}, errors.New("write a tunnel and a UDP port, as in vxlan=4800")
 	}
+	name = strings.ToLower(strings.TrimSpace(name))
+	switch name {
+	case "gtp-u", "gtpu":
+		name = "gtp"
+	case "vxlan-gpe":
+		name = "vxlan"
+	}
+	i := slices.Index(tunnelKindNames(), name)
+	if i < 0 {
+		return TunnelPort{}, fmt.Errorf("%q is not a tunnel over UDP: use one of %s", name, strings.Join(tunnelKindNames(), ", "))
+	}
+	port, err := strconv.ParseUint(strings.TrimSpace(number), 10, 16)
+	if err != nil || port == 0 {
+		return TunnelPort{}, fmt.Errorf("%q is not a port: use a number from 1 to 65535", number)
+	}
+	return TunnelPort{uint16(port), tunnelNames[i].kind}, nil
+}
+
+// A Tunnel is passed with every frame and is one byte, so its upper bits are the
+// number of a list of added ports. Lists never change, and last as long as the
+// process. List 0 is empty.
+const (
+	depthBits = 2
+	depthMask = 1<<depthBits - 1
+)
+
+var (
+	portLists     [1 << (8 - depthBits)]atomic.Pointer[[]TunnelPort]
+	portListMutex sync.Mutex // of those who add a list
+)
+
+// Depth returns t without any added ports: TunnelDefault, TunnelInner or
+// TunnelOuter.
+func (t Tunnel) Depth() Tunnel { return t & depthMask }
+
+// withDepth returns t's added ports at another depth.
+func (t Tunnel) withDepth(depth Tunnel) Tunnel { return t&^depthMask | depth }
+
+// WithPorts returns a Tunnel of t's depth that also knows tunnels at these
+// ports, in place of any that were added to t. Equal ports give equal values.
+func (t Tunnel) WithPorts(ports []TunnelPort) (Tunnel, error) {
+	if len(ports) == 0 {
+		return t.Depth(), nil
+	}
+	ports = slices.Compact(slices.SortedFunc(slices.Values(ports), func(a, b TunnelPort) int {
+		return cmp.Or(cmp.Compare(a.port, b.port), cmp.Compare(a.kind, b.kind))
+	}))
+	for i := 1; i < len(ports); i++ {
+		if ports[i].port == ports[i-1].port {
+			return t, fmt.Errorf("port %d is given to two kinds of tunnel: keep one", ports[i].port)
+		}
+	}
+	portListMutex.Lock()
+	defer portListMutex.Unlock()
+	for i := 1; i < len(portLists); i++ {
+		if portLists[i].CompareAndSwap(nil, &ports) || slices.Equal(*portLists[i].Load(), ports) {
+			return Tunnel(i<<depthBits) | t.Depth(), nil
+		}
+	}
+	return t, fmt.Errorf("one process can use at most %d different sets of tunnel ports", len(portLists)-1)
+}
+
+// kindAt returns the tunnel that a UDP port may carry, or none.
+func (t Tunnel) kindAt(port uint16) kind {
+	if added := portLists[t>>depthBits].Load(); added != nil {
+		for _, tunnel := range *added {
+			if tunnel.port == port {
+				return tunnel.kind
+			}
+		}
+	}
+	return wellKnownTunnel(port)
 }

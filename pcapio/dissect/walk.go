@@ -1,7 +1,5 @@
 package dissect
 
-import "encoding/binary"
-
 // maxHeaders is how many nested headers are read. A stack of tags or labels
 // counts as one, and an IP header's extensions count with it.
 const maxHeaders = 16
@@ -22,7 +20,7 @@ const (
 	juniper
 	leadingTag // of a Broadcom switch
 
-	// What a capture puts in its place.
+	// What a capture puts in place of the link header.
 	direction
 	cooked
 	cooked2
@@ -125,7 +123,10 @@ type header struct {
 
 // begin points a zero walker at the first header of frame.
 func (w *walker) begin(linkType uint16, frame []byte, tunnel Tunnel) {
-	w.frame, w.end, w.tunnel, w.maxDepth = frame, len(frame), tunnel, maxHeaders
+	w.frame = frame
+	w.end = len(frame)
+	w.tunnel = tunnel
+	w.maxDepth = maxHeaders
 	w.byLinkType(uint32(linkType))
 }
 
@@ -159,8 +160,8 @@ func (w *walker) nests(k kind) bool {
 	return true
 }
 
-// read is a switch and not a table of functions so that the walker can stay on
-// the stack.
+// read parses a header of kind k at the start of b. It is a switch, and not a table of
+// functions, so that the walker can stay on the stack.
 func (w *walker) read(k kind, b []byte) {
 	switch k {
 	case radiotap:
@@ -276,8 +277,8 @@ func (w *walker) rest() []byte { return w.frame[w.at:w.end] }
 // bytes returns h and what it encloses, as far as that was captured.
 func (w *walker) bytes(h header) []byte { return w.frame[h.start:h.limit] }
 
-// isTrustedIP reports whether h is an IP header whose addresses can be used.
-func (w *walker) isTrustedIP(h header) bool {
+// isValidIP reports whether h is an IP header whose addresses can be used.
+func (w *walker) isValidIP(h header) bool {
 	return h.kind == ipv4 && isIPv4(w.bytes(h)) || h.kind == ipv6 && isIPv6(w.bytes(h))
 }
 
@@ -317,13 +318,3 @@ func (w *walker) clip(size int) {
 		w.end = w.at + size
 	}
 }
-
-func be16(b []byte) uint16 { return binary.BigEndian.Uint16(b) }
-func be32(b []byte) uint32 { return binary.BigEndian.Uint32(b) }
-func be64(b []byte) uint64 { return binary.BigEndian.Uint64(b) }
-func le16(b []byte) uint16 { return binary.LittleEndian.Uint16(b) }
-func le32(b []byte) uint32 { return binary.LittleEndian.Uint32(b) }
-func le64(b []byte) uint64 { return binary.LittleEndian.Uint64(b) }
-
-// roundUp returns the first multiple of unit, a power of two, that is at least n.
-func roundUp(n, unit int) int { return (n + unit - 1) &^ (unit - 1) }

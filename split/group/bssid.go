@@ -8,16 +8,16 @@ import (
 var _ = register(Kind{
 	Name:  "bssid",
 	Help:  "the 802.11 frames of one wireless network",
-	build: always(stateless(assignBSSIDs, stationed("BSSID_"))),
+	build: fixedRule(stateless(assignBSSIDs, macNames("BSSID_"))),
 })
 
-func assignBSSIDs(s sorter) {
-	for _, i := range s.Selected {
-		packet := s.Packets[i]
+func assignBSSIDs(a assignment) {
+	for _, i := range a.Selected {
+		packet := a.Packets[i]
 		if bssid, ok := dissect.BSSID(packet.Interface.LinkType, packet.Frame()); ok {
-			setStation(s.add(i), bssid[:])
+			setMAC(a.add(i), bssid[:])
 		} else {
-			s.skip(i, session.NoBSSID)
+			a.skip(i, session.NoBSSID)
 		}
 	}
 }

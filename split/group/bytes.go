@@ -15,22 +15,23 @@ var _ = register(Kind{
 
 func buildBytes(argument string, o Options) (rule, error) {
 	limit, err := positive(units.Bytes(argument))
-	start := func() func(sorter) {
+	start := func() func(assignment) {
 		var number int64
 		file := fileSize{pcapng: o.Pcapng}
-		return func(s sorter) {
-			for _, i := range s.Selected {
+		return func(a assignment) {
+			for _, i := range a.Selected {
 				wasEmpty := file.bytes == 0
-				file.add(s.Packets[i])
+				file.add(a.Packets[i])
 				if !wasEmpty && file.bytes > limit {
-					number, file = number+1, fileSize{pcapng: o.Pcapng}
-					file.add(s.Packets[i])
+					number++
+					file = fileSize{pcapng: o.Pcapng}
+					file.add(a.Packets[i])
 				}
-				setNumber(s.add(i), number)
+				setNumber(a.add(i), number)
 			}
 		}
 	}
-	return rule{start: start, names: numbered("Bytes_"), ordered: true}, err
+	return rule{start: start, names: numberNames("Bytes_"), ordered: true}, err
 }
 
 // A fileSize is an upper bound for a file's headers and packets. It leaves out
@@ -43,7 +44,7 @@ type fileSize struct {
 
 func (f *fileSize) add(packet pcapio.Packet) {
 	const classicHeader = 24
-	// What these blocks take, but for the frame, when they are made from classic pcap.
+	// The sizes of these blocks, without the frame, when they are made from classic pcap.
 	const sectionAndInterface, packetBlock = 28 + 40, 32
 	if !f.pcapng {
 		f.bytes = max(f.bytes, classicHeader) + uint64(len(packet.Record))

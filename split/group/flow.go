@@ -10,24 +10,24 @@ var flowKind = register(Kind{
 	Name:   "flow",
 	Help:   "one direction of a conversation",
 	traits: Conversation | OneDirection,
-	build:  always(stateless(assignFlows, flowNames{})),
+	build:  fixedRule(stateless(assignFlows, flowNames{})),
 })
 
-func assignFlows(s sorter) {
-	for _, i := range s.Selected {
-		switch l := &s.Layers[i]; {
+func assignFlows(a assignment) {
+	for _, i := range a.Selected {
+		switch l := &a.Layers[i]; {
 		case l.Flow.IsSession():
-			*s.add(i) = l.Flow
+			*a.add(i) = l.Flow
 		case l.Flow.Version != 0:
-			*s.add(i) = dissect.Flow{Src: l.Flow.Src, Dst: l.Flow.Dst, Version: l.Flow.Version}
+			*a.add(i) = dissect.Flow{Src: l.Flow.Src, Dst: l.Flow.Dst, Version: l.Flow.Version}
 		default:
-			s.skip(i, whyNoSession(l))
+			a.skip(i, whyNoSession(l))
 		}
 	}
 }
 
-// flowNames spells a flow like a session. Outside TCP and UDP, SplitCap leaves
-// the protocol and the ports empty: _10-0-0-2__10-0-0-1_.
+// flowNames names a flow like a session. Outside TCP and UDP, SplitCap leaves the
+// protocol and the ports empty: _10-0-0-2__10-0-0-1_.
 type flowNames struct{}
 
 func (flowNames) appendName(dst []byte, flow *dissect.Flow) []byte {

@@ -1,12 +1,13 @@
-// Package group decides which buckets a packet belongs to, and what they are
-// called.
+// Package group decides which buckets a packet belongs to, and what they are called.
 //
-// A group is one file here: a definition that registers itself, with a function
-// that assigns packets and a naming for the keys that it makes. Names are a
+// Each group is one file, such as vlan.go. It registers a [Kind] with a function that
+// assigns packets to keys, and a naming for those keys. Bucket names are a stable
 // format, since users' scripts parse them, and no two keys share one.
 //
-// A Group does not change and may be shared. The state of a run is in the
-// function that Assigner returns.
+// A [Group] does not change and may be shared. The state of a run is in the function
+// that [Group.Assigner] returns.
+//
+// This package serves the rest of capsplit, and its API is not promised to last.
 package group
 
 import (
@@ -14,8 +15,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/capsplit/capsplit/split/session"
 )
 
 // Options adjust any group.
@@ -49,12 +48,13 @@ type Kind struct {
 	build  func(argument string, o Options) (rule, error)
 }
 
-// A rule is what one group does.
+// A rule is how a group, with its argument and options, assigns packets and names
+// buckets.
 type rule struct {
-	// start returns the function that assigns the windows of one run.
-	start func() func(sorter)
+	// start returns the function that assigns the batches of one run.
+	start func() func(assignment)
 	names naming
-	// ordered is set if that function remembers earlier windows.
+	// ordered is set if that function remembers earlier batches.
 	ordered bool
 }
 
@@ -66,12 +66,13 @@ func register(kind Kind) *Kind {
 }
 
 // stateless makes the rule of a group that looks at each packet alone.
-func stateless(assign func(sorter), names naming) rule {
-	return rule{start: func() func(sorter) { return assign }, names: names}
+func stateless(assign func(assignment), names naming) rule {
+	return rule{start: func() func(assignment) { return assign }, names: names}
 }
 
-// always makes the builder of a group that has no argument and no options.
-func always(r rule) func(string, Options) (rule, error) {
+// fixedRule makes the build function of a group that has no argument and ignores the
+// options.
+func fixedRule(r rule) func(string, Options) (rule, error) {
 	return func(string, Options) (rule, error) { return r, nil }
 }
 
@@ -88,7 +89,8 @@ func Kinds() []Kind {
 // Parse reads a group as the command line spells it: "session", "seconds=60"
 // or "seconds 60", in any letter case.
 func Parse(text string, o Options) (*Group, error) {
-	name, argument := strings.TrimSpace(text), ""
+	name := strings.TrimSpace(text)
+	argument := ""
 	if at := strings.IndexAny(name, "= "); at >= 0 {
 		name, argument = name[:at], strings.TrimLeft(name[at:], "= ")
 	}
@@ -126,56 +128,41 @@ func (g *Group) String() string { return g.text }
 // Name returns the group's name without its value.
 func (g *Group) Name() string { return g.kind.Name }
 
-// Ordered reports whether the function from Assigner must see the windows in
-// order, on one goroutine. If not, it may be called concurrently.
-func (g *Group) Ordered() bool { return g.ordered || g.Has(ByRole) }
+// Traits are what other parts need to know about a kind of group.
+type Traits uint8
 
-// Assigner returns the function that, for one run, fills the Entries and
-// Unclassified of a window from its Selected packets.
-func (g *Group) Assigner() func(*session.Batch) {
-	if !g.Has(ByRole) {
-		assign, _ := g.AssignerOn(nil)
-		return assign
+// The traits.
+const (
+	// Conversation says that a bucket is one session, or one direction of one.
+	Conversation Traits = 1 << iota
+	// OneDirection says that a bucket is one direction of a session.
+	OneDirection
+	// Slices says that a bucket is a consecutive part of the capture, whatever its addresses.
+	Slices
+	// Scattered says that a bucket's packets have nothing in common but a hash.
+	Scattered
+	// CountsPackets says that a bucket follows from a packet's number in the capture.
+	CountsPackets
+	// ByRole says that a bucket follows from who a session's client is.
+	ByRole
+	// OneBucket says that all packets go to the same bucket.
+	OneBucket
+)
+
+// Has reports whether a group has any of some traits.
+func (g *Group) Has(traits Traits) bool { return g.kind.traits&traits != 0 }
+
+// IsSessions reports whether the group's keys are those by which sessions are numbered.
+func (g *Group) IsSessions() bool { return g.kind == sessionKind && !g.options.extendsKeys() }
+
+// Family returns a word that is equal for any two groups that may make the same bucket
+// name.
+func (g *Group) Family() string {
+	if g.Has(Conversation) {
+		return sessionKind.Name
 	}
-	sessions := session.New(session.Options{Threads: 1})
-	assign, _ := g.AssignerOn(sessions)
-	bySession := Sessions().Assigner()
-	return func(w *session.Batch) {
-		bySession(w)
-		sessions.Apply(w)
-		assign(w)
-	}
+	return g.Name()
 }
 
-// AssignerOn is Assigner for windows that a tracker has marked by session, which
-// a group that is ByRole needs. It also says whether the function needs them in order.
-func (g *Group) AssignerOn(sessions *session.Tracker) (_ func(*session.Batch), ordered bool) {
-	assign := g.start()
-	return func(w *session.Batch) {
-		w.Entries = slices.Grow(w.Entries[:0], maxBucketsForAPacket*len(w.Selected))
-		w.Unclassified = [session.Reasons]uint64{}
-		assign(sorter{w, g.options.All, sessions})
-		if g.options.keysNetworks() {
-			g.addNetworks(w)
-		}
-		for i := range w.Entries {
-			entry := &w.Entries[i]
-			entry.Hash = entry.Key.Hash()
-		}
-	}, g.ordered
-}
-
-func (g *Group) addNetworks(w *session.Batch) {
-	for i := range w.Entries {
-		entry := &w.Entries[i]
-		if g.options.VLAN {
-			entry.Key.VLAN = w.Layers[entry.Index].VLAN
-		}
-		if g.options.VNI {
-			entry.Key.VNI = w.Layers[entry.Index].VNI
-		}
-		if g.options.Interface {
-			entry.Key.Interface = w.Packets[entry.Index].Interface.Index
-		}
-	}
-}
+// extendsKeys reports whether the VLAN, the VNI or the interface is a part of every key.
+func (o *Options) extendsKeys() bool { return o.VLAN || o.VNI || o.Interface }

@@ -3,20 +3,20 @@ package group
 var _ = register(Kind{
 	Name:  "host",
 	Help:  "all that one IP address sent or received",
-	build: always(stateless(assignHosts, addressed("Host_"))),
+	build: fixedRule(stateless(assignHosts, addressNames("Host_"))),
 })
 
-func assignHosts(s sorter) {
-	for _, i := range s.Selected {
-		l := &s.Layers[i]
+func assignHosts(a assignment) {
+	for _, i := range a.Selected {
+		l := &a.Layers[i]
 		if l.Flow.Version == 0 {
-			s.skip(i, whyNoSession(l))
+			a.skip(i, whyNoSession(l))
 			continue
 		}
-		hosts := l.Hosts(s.Packets[i].Frame())
-		setAddress(s.add(i), hosts.Version, &hosts.Src)
+		hosts := l.Hosts(a.Packets[i].Frame())
+		setAddress(a.add(i), hosts.Version, &hosts.Src)
 		if hosts.Dst != hosts.Src {
-			setAddress(s.add(i), hosts.Version, &hosts.Dst)
+			setAddress(a.add(i), hosts.Version, &hosts.Dst)
 		}
 	}
 }

@@ -9,16 +9,16 @@ import (
 var _ = register(Kind{
 	Name:  "hostpair",
 	Help:  "all between two IP addresses",
-	build: always(stateless(assignHostPairs, hostPairNames{})),
+	build: fixedRule(stateless(assignHostPairs, hostPairNames{})),
 })
 
-func assignHostPairs(s sorter) {
-	for _, i := range s.Selected {
-		if l := &s.Layers[i]; l.Flow.Version != 0 {
-			hosts := l.Hosts(s.Packets[i].Frame())
-			s.add(i).SetSession(&hosts)
+func assignHostPairs(a assignment) {
+	for _, i := range a.Selected {
+		if l := &a.Layers[i]; l.Flow.Version != 0 {
+			hosts := l.Hosts(a.Packets[i].Frame())
+			a.add(i).SetSession(&hosts)
 		} else {
-			s.skip(i, whyNoSession(l))
+			a.skip(i, whyNoSession(l))
 		}
 	}
 }

@@ -3,11 +3,11 @@ package group
 var _ = register(Kind{
 	Name:  "interface",
 	Help:  "the packets of one capture interface",
-	build: always(stateless(assignInterfaces, numbered("Interface_"))),
+	build: fixedRule(stateless(assignInterfaces, numberNames("Interface_"))),
 })
 
-func assignInterfaces(s sorter) {
-	for _, i := range s.Selected {
-		setNumber(s.add(i), int64(s.Packets[i].Interface.Index))
+func assignInterfaces(a assignment) {
+	for _, i := range a.Selected {
+		setNumber(a.add(i), int64(a.Packets[i].Interface.Index))
 	}
 }

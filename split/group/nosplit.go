@@ -10,12 +10,12 @@ var noSplitKind = register(Kind{
 	Help:   "everything selected, in one file",
 	traits: OneBucket,
 	build: func(_ string, o Options) (rule, error) {
-		return stateless(func(s sorter) {
-			for _, i := range s.Selected {
-				if l := &s.Layers[i]; o.Compat && l.Flow.Version == 0 {
-					s.skip(i, whyNoSession(l))
+		return stateless(func(a assignment) {
+			for _, i := range a.Selected {
+				if l := &a.Layers[i]; o.Compat && l.Flow.Version == 0 {
+					a.skip(i, whyNoSession(l))
 				} else {
-					setNumber(s.add(i), 0)
+					setNumber(a.add(i), 0)
 				}
 			}
 		}, noSplitNames{}), nil
@@ -33,7 +33,7 @@ func (g *Group) Sole() (key session.Key, ok bool) {
 	setNumber(&key.Flow, 0)
 	o := g.options
 	hasOther := o.Compat && o.All
-	return key, g.Has(OneBucket) && !hasOther && !o.keysNetworks()
+	return key, g.Has(OneBucket) && !hasOther && !o.extendsKeys()
 }
 
 const noSplitName = "NoSplit"

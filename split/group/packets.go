@@ -16,11 +16,11 @@ var _ = register(Kind{
 
 func buildPackets(argument string, _ Options) (rule, error) {
 	count, err := positive(units.Count(argument))
-	return stateless(func(s sorter) {
-		for _, i := range s.Selected {
-			setNumber(s.add(i), int64(s.Number(int(i))/count))
+	return stateless(func(a assignment) {
+		for _, i := range a.Selected {
+			setNumber(a.add(i), int64(a.Number(int(i))/count))
 		}
-	}, numbered("Packets_")), err
+	}, numberNames("Packets_")), err
 }
 
 func positive(value uint64, err error) (uint64, error) {

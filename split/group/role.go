@@ -7,7 +7,7 @@ var (
 		Name:   "client",
 		Help:   "the TCP and UDP sessions that one address opened",
 		traits: ByRole,
-		build: byRole(addressed("Client_"), func(key *dissect.Flow, version uint8, client, _ endpoint) {
+		build: byRole(addressNames("Client_"), func(key *dissect.Flow, version uint8, client, _ endpoint) {
 			setAddress(key, version, client.addr)
 		}),
 	})
@@ -15,7 +15,7 @@ var (
 		Name:   "server",
 		Help:   "the TCP and UDP sessions that one address served",
 		traits: ByRole,
-		build: byRole(addressed("Server_"), func(key *dissect.Flow, version uint8, _, server endpoint) {
+		build: byRole(addressNames("Server_"), func(key *dissect.Flow, version uint8, _, server endpoint) {
 			setAddress(key, version, server.addr)
 		}),
 	})
@@ -23,7 +23,7 @@ var (
 		Name:   "service",
 		Help:   "the TCP and UDP sessions to one server port",
 		traits: ByRole,
-		build: byRole(numbered("Service_"), func(key *dissect.Flow, _ uint8, _, server endpoint) {
+		build: byRole(numberNames("Service_"), func(key *dissect.Flow, _ uint8, _, server endpoint) {
 			setNumber(key, int64(server.port))
 		}),
 	})
@@ -37,18 +37,19 @@ type endpoint struct {
 // byRole makes a group whose key depends on who the client is. The first packet
 // of a session decides that, so that the session stays whole.
 func byRole(names naming, setKey func(key *dissect.Flow, version uint8, client, server endpoint)) func(string, Options) (rule, error) {
-	return always(stateless(func(s sorter) {
-		for _, mark := range s.sessions.Marks(s.Batch) {
-			l := &s.Layers[mark.Packet]
+	return fixedRule(stateless(func(a assignment) {
+		for _, mark := range a.sessions.Marks(a.Batch) {
+			l := &a.Layers[mark.Packet]
 			if !l.Flow.IsSession() {
-				s.skip(mark.Packet, whyNoSession(l))
+				a.skip(mark.Packet, whyNoSession(l))
 				continue
 			}
-			client, server := endpoint{&l.Flow.Src, l.Flow.SrcPort}, endpoint{&l.Flow.Dst, l.Flow.DstPort}
+			client := endpoint{&l.Flow.Src, l.Flow.SrcPort}
+			server := endpoint{&l.Flow.Dst, l.Flow.DstPort}
 			if mark.FromServer {
 				client, server = server, client
 			}
-			setKey(s.add(mark.Packet), l.Flow.Version, client, server)
+			setKey(a.add(mark.Packet), l.Flow.Version, client, server)
 		}
 	}, names))
 }

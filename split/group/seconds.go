@@ -24,17 +24,17 @@ func buildSeconds(argument string, o Options) (rule, error) {
 		return rule{}, fmt.Errorf("%q is not a whole number of seconds from 1 up", argument)
 	}
 	slice := int64(length / time.Second)
-	return stateless(func(s sorter) {
+	return stateless(func(a assignment) {
 		var start int64
-		for _, i := range s.Selected {
-			if l := &s.Layers[i]; o.Compat && l.Flow.Version == 0 {
-				s.skip(i, whyNoSession(l))
+		for _, i := range a.Selected {
+			if l := &a.Layers[i]; o.Compat && l.Flow.Version == 0 {
+				a.skip(i, whyNoSession(l))
 				continue
 			}
-			if second := s.Packets[i].Time().Seconds; second < start || uint64(second-start) >= uint64(slice) {
+			if second := a.Packets[i].Time().Seconds; second < start || uint64(second-start) >= uint64(slice) {
 				start = second - (second%slice+slice)%slice // rounds down before 1970 too
 			}
-			setNumber(s.add(i), start)
+			setNumber(a.add(i), start)
 		}
-	}, numbered("Seconds_")), nil
+	}, numberNames("Seconds_")), nil
 }

@@ -37,7 +37,7 @@ func TestEachNameHasOneSafeFileName(t *testing.T) {
 		}
 	})
 	for _, name := range []string{"_ipp._tcp.example.com", "192.0.2.1"} {
-		if got := spell(name); got != name {
+		if got := escapeName(name); got != name {
 			t.Errorf("%s is spelled %s", name, got)
 		}
 	}

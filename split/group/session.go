@@ -10,7 +10,7 @@ var sessionKind = register(Kind{
 	Name:   "session",
 	Help:   "both directions of a TCP or UDP conversation",
 	traits: Conversation,
-	build:  always(stateless(assignSessions, sessionNames{})),
+	build:  fixedRule(stateless(assignSessions, sessionNames{})),
 })
 
 // Sessions returns the session group with Options.All, in which every packet
@@ -20,19 +20,19 @@ func Sessions() *Group {
 	return g
 }
 
-func assignSessions(s sorter) {
-	for _, i := range s.Selected {
-		l := &s.Layers[i]
-		if l.Flow.IsSession() || s.all && l.Flow.Version != 0 {
-			s.add(i).SetSession(&l.Flow)
+func assignSessions(a assignment) {
+	for _, i := range a.Selected {
+		l := &a.Layers[i]
+		if l.Flow.IsSession() || a.all && l.Flow.Version != 0 {
+			a.add(i).SetSession(&l.Flow)
 		} else {
-			s.skip(i, whyNoSession(l))
+			a.skip(i, whyNoSession(l))
 		}
 	}
 }
 
-// sessionNames spells TCP_10-0-0-1_80_10-0-0-2_5000, or IP47_10-0-0-1_10-0-0-2
-// where there are no ports.
+// sessionNames makes names such as TCP_10-0-0-1_80_10-0-0-2_5000, or
+// IP47_10-0-0-1_10-0-0-2 where there are no ports.
 type sessionNames struct{}
 
 func (sessionNames) appendName(dst []byte, flow *dissect.Flow) []byte {
@@ -47,7 +47,7 @@ func (sessionNames) parseName(name string) (flow dissect.Flow, ok bool) {
 	fields := strings.Split(name, "_")
 	if protocol, numeric := strings.CutPrefix(fields[0], "IP"); numeric && len(fields) == 3 {
 		flow, ok = parseAddresses(fields[1], fields[2])
-		flow.Protocol = uint8(lenientNumber(protocol))
+		flow.Protocol = uint8(numberOrZero(protocol))
 	} else {
 		flow, ok = parseEndpoints(fields)
 	}
@@ -89,7 +89,8 @@ func parseEndpoints(fields []string) (flow dissect.Flow, ok bool) {
 	for _, protocol := range portProtocols {
 		if len(fields) == 5 && fields[0] == protocol.name {
 			flow, ok = parseAddresses(fields[1], fields[3])
-			flow.SrcPort, flow.DstPort = uint16(lenientNumber(fields[2])), uint16(lenientNumber(fields[4]))
+			flow.SrcPort = uint16(numberOrZero(fields[2]))
+			flow.DstPort = uint16(numberOrZero(fields[4]))
 			flow.Protocol, flow.Ports = protocol.number, protocol.ports
 		}
 	}

@@ -15,10 +15,10 @@ var _ = register(Kind{
 
 func buildShards(argument string, _ Options) (rule, error) {
 	count, err := positive(units.Count(argument))
-	return stateless(func(s sorter) {
-		for _, i := range s.Selected {
-			sess := session.Key{Flow: s.Layers[i].Flow.Session()}
-			setNumber(s.add(i), int64(sess.ShardHash()%count))
+	return stateless(func(a assignment) {
+		for _, i := range a.Selected {
+			key := session.Key{Flow: a.Layers[i].Flow.Session()}
+			setNumber(a.add(i), int64(key.ShardHash()%count))
 		}
-	}, numbered("Shard_")), err
+	}, numberNames("Shard_")), err
 }

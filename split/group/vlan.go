@@ -5,15 +5,15 @@ import "github.com/capsplit/capsplit/split/session"
 var _ = register(Kind{
 	Name:  "vlan",
 	Help:  "the frames with one outermost VLAN tag",
-	build: always(stateless(assignVLANs, numbered("VLAN_"))),
+	build: fixedRule(stateless(assignVLANs, numberNames("VLAN_"))),
 })
 
-func assignVLANs(s sorter) {
-	for _, i := range s.Selected {
-		if tag := s.Layers[i].VLAN[0]; tag != 0 {
-			setNumber(s.add(i), int64(tag))
+func assignVLANs(a assignment) {
+	for _, i := range a.Selected {
+		if tag := a.Layers[i].VLAN[0]; tag != 0 {
+			setNumber(a.add(i), int64(tag))
 		} else {
-			s.skip(i, session.NoVLAN)
+			a.skip(i, session.NoVLAN)
 		}
 	}
 }

@@ -13,7 +13,7 @@ type sum uint64
 
 const modulus = 0xffff
 
-// sumOf returns 0 only if all bytes are.
+// sumOf adds up the 16-bit words of b. It returns 0 only if all bytes are 0.
 func sumOf(b []byte) (total sum) {
 	for ; len(b) >= 32; b = b[32:] {
 		words, carry := bits.Add64(be64(b), be64(b[8:]), 0)
@@ -35,37 +35,39 @@ func checksumIsRight(b []byte) bool {
 	return total != 0 && total%modulus == 0
 }
 
-// sums are those of a field before and after it was rewritten.
-type sums struct{ before, after sum }
+// A sumChange holds the sums of a field before and after it was rewritten.
+type sumChange struct{ before, after sum }
 
-func (s sums) change() sum { return s.after%modulus + modulus - s.before%modulus }
+func (s sumChange) change() sum { return s.after%modulus + modulus - s.before%modulus }
 
-// aligned converts between words counted from the start of b, and from the end
-// of the frame's memory, which is the same place for all parts of a frame. If the
-// two are an odd distance apart, the bytes of each word change places.
+// aligned converts a sum between two ways to pair bytes into words: from the start of b,
+// and from the end of the frame's memory, which all slices of a frame share. If the two
+// are an odd distance apart, the bytes of each word change places.
 func aligned(b []byte, s sum) sum { return s << (8 * (cap(b) & 1)) }
 
-func (r *rewriter) noteWrite(field []byte, s sums) { r.change += aligned(field, s.change()) }
+func (r *rewriter) noteWrite(field []byte, s sumChange) { r.change += aligned(field, s.change()) }
 
-// A checksum is a field that is to be settled once what it covers is rewritten.
+// A checksum is a checksum field that is fixed once all that it covers has been
+// rewritten.
 type checksum struct {
-	// covered begins with the header, and has the field at the offset at.
+	// covered begins with the header, and at is the offset of the field in it.
 	covered []byte
 	at      int
-	// since is the rewriter's change before anything in covered was rewritten.
-	since sum
-	// erasures is the rewriter's count at that moment.
+	// since and erasures are the rewriter's change and erasures from before
+	// anything in covered was rewritten.
+	since    sum
 	erasures int
 	// fragmented says that more is covered in other frames.
 	fragmented bool
 	// A pseudo-header adds the addresses, the protocol and the length.
-	addresses        sums
+	addresses        sumChange
 	protocol, length sum
 	// zeroMeansNone is set for UDP.
 	zeroMeansNone bool
 }
 
-// checksum must be called before any of covered is rewritten.
+// checksum returns the field at an offset of covered. It must be called before any of
+// covered is rewritten.
 func (r *rewriter) checksum(covered []byte, at int) checksum {
 	return checksum{covered: covered, at: at, since: r.change, erasures: r.erasures, fragmented: r.fragmented}
 }
@@ -73,14 +75,15 @@ func (r *rewriter) checksum(covered []byte, at int) checksum {
 // transportChecksum is checksum for one that also covers a pseudo-header.
 func (r *rewriter) transportChecksum(w *walker, h header, at int) checksum {
 	c := r.checksum(w.bytes(h), at)
-	c.addresses = sums{r.src.before + r.dst.before, r.src.after + r.dst.after}
-	c.protocol, c.length = sum(w.protocol), sum(max(w.datagramEnd-int64(h.start), 0))
+	c.addresses = sumChange{r.src.before + r.dst.before, r.src.after + r.dst.after}
+	c.protocol = sum(w.protocol)
+	c.length = sum(max(w.datagramEnd-int64(h.start), 0))
 	return c
 }
 
-// settle zeroes a checksum that covers a masked kind of field, or with
-// pseudonyms makes up for all that has changed.
-func (r *rewriter) settle(c *checksum, covers Fields) {
+// fixChecksum finishes a checksum. Under a mask, it zeroes one that covers a masked kind
+// of field. With pseudonyms, it corrects it for all that has changed.
+func (r *rewriter) fixChecksum(c *checksum, covers Fields) {
 	switch field := part(c.covered, c.at, 2); {
 	case r.pseudonyms == nil && (r.erasures != c.erasures || c.addresses.before != c.addresses.after):
 		clear(field)
@@ -92,16 +95,17 @@ func (r *rewriter) settle(c *checksum, covers Fields) {
 		before := be16(field)
 		after := c.corrected(before, aligned(c.covered, (r.change-c.since)%modulus))
 		binary.BigEndian.PutUint16(field, after)
-		r.noteWrite(field, sums{sum(before), sum(after)})
+		r.noteWrite(field, sumChange{sum(before), sum(after)})
 	}
 }
 
-// corrected returns the new value of the field, given the change to what it
-// covers in the frame.
+// corrected returns the new value of the field, given the change to what it covers in
+// the frame.
 //
-// A sender that leaves checksums to its card has the field at zero, or at the
-// sum of the pseudo-header. If that were corrected like a real checksum, anyone
-// could work out the sum of the real addresses. It stays unfinished instead.
+// A sender that offloads checksums to its card leaves the field at zero, or at the sum
+// of the pseudo-header. If that were corrected like a real checksum, anyone could work
+// out the sum of the real addresses. So it stays an offloaded checksum, of the new
+// addresses.
 func (c *checksum) corrected(old uint16, change sum) uint16 {
 	change = (change + c.addresses.change()) % modulus
 	if old == 0 && c.zeroMeansNone {
@@ -109,7 +113,7 @@ func (c *checksum) corrected(old uint16, change sum) uint16 {
 	}
 	value := sum(old) % modulus
 	next := (value + modulus - change) % modulus
-	if !c.fragmented && looksUnfinished(old, c.addresses.before+c.protocol, c.length) && !c.wasRight(change) {
+	if !c.fragmented && looksOffloaded(old, c.addresses.before+c.protocol, c.length) && !c.wasRight(change) {
 		if value == 0 {
 			return old
 		}
@@ -121,23 +125,25 @@ func (c *checksum) corrected(old uint16, change sum) uint16 {
 	return uint16(next)
 }
 
-// looksUnfinished is given the sum of a pseudo-header without its length, which
-// a card that segments packets adds itself.
-func looksUnfinished(field uint16, partial, length sum) bool {
+// looksOffloaded reports whether a field may have been left for the card to fill in.
+// Partial is the sum of the pseudo-header without its length, which a card that segments
+// packets adds itself.
+func looksOffloaded(field uint16, partial, length sum) bool {
 	rest := partial + modulus - sum(field)
 	return field == 0 || field == modulus || rest%modulus == 0 || (rest+length)%modulus == 0
 }
 
-// wasRight adds up the rewritten bytes, which still have the old field.
+// wasRight reports whether the old field was a correct checksum. It adds up the
+// rewritten bytes, which still hold that field.
 func (c *checksum) wasRight(change sum) bool {
 	return (sumOf(c.covered)+c.addresses.after+c.protocol+c.length)%modulus == change
 }
 
 const fcsSize = 4
 
-// withFCS rewrites a link header, and all that follows it. If the frame ends in
-// a right check sequence, that is zeroed or kept right. Nothing but its being
-// right tells one from data.
+// withFCS rewrites a link header, and all that follows it. If the frame ends in a
+// correct frame check sequence, that is zeroed or recomputed. Being correct is the only
+// sign that the last four bytes are one.
 func (r *rewriter) withFCS(w *walker, h header) {
 	frame := w.bytes(h)
 	body := len(frame) - fcsSize
@@ -152,6 +158,6 @@ func (r *rewriter) withFCS(w *walker, h header) {
 	r.clear(fcs)
 	if r.pseudonyms != nil {
 		binary.LittleEndian.PutUint32(fcs, crc32.ChecksumIEEE(frame[:body]))
-		r.noteWrite(fcs, sums{0, sumOf(fcs)})
+		r.noteWrite(fcs, sumChange{0, sumOf(fcs)})
 	}
 }

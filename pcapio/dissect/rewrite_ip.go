@@ -1,6 +1,6 @@
 package dissect
 
-// This file rewrites network and transport headers, and those of tunnels.
+// This file rewrites network and transport headers.
 
 // Where checksums are, and the kinds of field that they cover.
 const (
@@ -78,8 +78,8 @@ func (r *rewriter) network(w *walker, h header) {
 	}
 }
 
-// keep says that the first size bytes of h are understood.
-func (r *rewriter) keep(h header, size int) { r.headersEnd = min(h.start+size, h.limit) }
+// markParsed records that the first size bytes of h are understood.
+func (r *rewriter) markParsed(h header, size int) { r.headersEnd = min(h.start+size, h.limit) }
 
 func (r *rewriter) arp(h header, b []byte) {
 	const fixedSize = 8
@@ -93,7 +93,7 @@ func (r *rewriter) arp(h header, b []byte) {
 			r.ip(b, start+hardware+at, min(protocol-at, 16))
 		}
 	}
-	r.keep(h, fixedSize+2*(hardware+protocol))
+	r.markParsed(h, fixedSize+2*(hardware+protocol))
 	r.networks++
 }
 
@@ -116,7 +116,7 @@ func (r *rewriter) ipv4(w *walker, h header) {
 	if len(own) > ipv4Size {
 		r.ipv4Options(own[ipv4Size:])
 	}
-	r.settle(&c, ipv4ChecksumCovers)
+	r.fixChecksum(&c, ipv4ChecksumCovers)
 	r.fragment(w, h)
 }
 
@@ -193,10 +193,12 @@ func (r *rewriter) ipv6Options(b []byte) {
 			b = b[1:]
 			continue
 		}
-		value, known := part(b, 2, int(b[1])), 0
+		value := part(b, 2, int(b[1]))
+		known := 0
 		switch b[0] {
 		case homeAddress:
-			r.src, known = r.ip(value, 0, 16), 16
+			r.src = r.ip(value, 0, 16)
+			known = 16
 		case routerAlert:
 			known = 2
 		case jumbo:
@@ -214,7 +216,8 @@ func (r *rewriter) routing(b []byte) {
 	if len(b) <= 8 {
 		return
 	}
-	list, final := part(b, 8, 8*int(b[1])), r.dst
+	list := part(b, 8, 8*int(b[1]))
+	final := r.dst
 	switch {
 	case r.pseudonyms == nil && r.mask&MaskIP != 0:
 		clear(list)
@@ -238,19 +241,20 @@ func (r *rewriter) routing(b []byte) {
 
 // compressedRoute maps addresses that leave out the first bytes, which they share
 // with the packet's destination. Their pseudonyms share as many with its pseudonym.
-func (r *rewriter) compressedRoute(list []byte, shared, sharedByLast int) (last sums) {
+func (r *rewriter) compressedRoute(list []byte, shared, sharedByLast int) (last sumChange) {
 	for len(list) > 0 {
 		if len(list) <= 16-sharedByLast {
 			shared = sharedByLast
 		}
-		address, field := r.nextHop, part(list, 0, 16-shared)
+		address := r.nextHop
+		field := part(list, 0, 16-shared)
 		copy(address[shared:], field)
 		last.before = sumOf(address[:])
 		r.pseudonyms.IP(address[:])
 		last.after = sumOf(address[:])
 		r.clear(field)
 		copy(field, address[shared:])
-		r.noteWrite(field, sums{0, sumOf(field)})
+		r.noteWrite(field, sumChange{0, sumOf(field)})
 		list = list[len(field):]
 	}
 	return last
@@ -259,11 +263,11 @@ func (r *rewriter) compressedRoute(list []byte, shared, sharedByLast int) (last 
 // fragment notes whether h is the header of a fragment. A first fragment may be
 // so small that the TCP checksum lies in a later one.
 func (r *rewriter) fragment(w *walker, h header) {
-	offset, more := fragmentPlace(h.kind, w.bytes(h))
+	offset, more := fragmentOffset(h.kind, w.bytes(h))
 	r.fragmented = offset != 0 || more
 	if r.pseudonyms != nil && offset != 0 && offset <= tcpChecksum && w.protocol == TCP {
 		c := r.transportChecksum(w, header{tcp, w.at, w.end}, tcpChecksum-int(offset))
-		r.settle(&c, 0)
+		r.fixChecksum(&c, 0)
 	}
 	mayContinueName := r.mask&MaskName != 0 && (w.protocol == TCP || w.protocol == UDP)
 	if offset != 0 && (mayContinueName || r.mayContinueHeaders(w)) {
@@ -280,9 +284,9 @@ func (r *rewriter) tcp(w *walker, h header) {
 	r.zero(MaskWindow, b, 14, 2)
 	if len(b) > tcpSize {
 		r.tcpOptions(part(b, tcpSize, tcpHeaderSize(b)-tcpSize))
-		r.keep(h, max(tcpHeaderSize(b), tcpSize))
+		r.markParsed(h, max(tcpHeaderSize(b), tcpSize))
 	}
-	r.settle(&c, covers)
+	r.fixChecksum(&c, covers)
 }
 
 func (r *rewriter) tcpOptions(b []byte) {
@@ -305,7 +309,7 @@ func (r *rewriter) tcpOptions(b []byte) {
 			r.ip(option, 4, size)
 			r.zero(MaskPort, option, 4+size, int(option[1]%4))
 		case kind != optionMultipath:
-			r.erase(part(option, 2, len(option))) // proxies pass the client's address so
+			r.erase(part(option, 2, len(option))) // proxies put the client's address in such options
 		}
 	}
 	r.erase(rest)
@@ -313,12 +317,14 @@ func (r *rewriter) tcpOptions(b []byte) {
 
 func (r *rewriter) udp(w *walker, h header) {
 	b := w.bytes(h)
-	c, covers := r.transportChecksum(w, h, udpChecksum), udpChecksumCovers
+	c := r.transportChecksum(w, h, udpChecksum)
+	covers := udpChecksumCovers
 	c.zeroMeansNone = true
 	switch {
 	case w.next != none:
 		// Without a network header inside, this may be no tunnel at all.
-		payload, networks := *w, r.networks
+		payload := *w
+		networks := r.networks
 		r.rest(w)
 		if r.networks == networks {
 			r.headersEnd = payload.at
@@ -331,7 +337,7 @@ func (r *rewriter) udp(w *walker, h header) {
 		covers |= r.names(w, b)
 	}
 	r.zero(MaskPort, b, 0, 4)
-	r.settle(&c, covers)
+	r.fixChecksum(&c, covers)
 }
 
 // names masks the payload of the transport header b, which must still have its
@@ -341,62 +347,4 @@ func (r *rewriter) names(w *walker, b []byte) Fields {
 		return MaskName
 	}
 	return 0
-}
-
-func (r *rewriter) gre(w *walker, h header) {
-	b := w.bytes(h)
-	if len(b) < 4 {
-		return
-	}
-	c := r.checksum(b, 4)
-	if be16(b)&greRouting != 0 {
-		for route := part(b, greFixedSize(be16(b)), len(b)); len(route) >= 4 && route[3] != 0; route = part(route, 4+int(route[3]), len(route)) {
-			if hops := part(route, 4, int(route[3])); be16(route) == typeIPv4 {
-				r.ips(hops, 4)
-			} else {
-				r.erase(hops)
-			}
-		}
-	}
-	if be16(b)&greChecksum != 0 {
-		r.rest(w)
-		r.settle(&c, MaskAll)
-	}
-}
-
-func (r *rewriter) teredo(b []byte) {
-	size := teredoAuthenticationSize(b)
-	r.erase(part(b, 4, size-4))
-	origin := part(b, size, teredoOriginSize)
-	if len(origin) < 2 || be16(origin) != teredoOrigin {
-		return
-	}
-	r.zero(MaskPort, origin, 2, 2)
-	address := part(origin, 4, 4)
-	if r.pseudonyms == nil {
-		r.zero(MaskIP, address, 0, 4)
-		return
-	}
-	// The address is sent with every bit inverted.
-	invert := func() {
-		for i := range address {
-			address[i] = ^address[i]
-		}
-	}
-	before := sumOf(address)
-	invert()
-	r.pseudonyms.IP(address)
-	invert()
-	r.noteWrite(address, sums{before, sumOf(address)})
-}
-
-func (r *rewriter) tzsp(b []byte) {
-	const sensor = 60
-	for b = b[tzspSize:]; len(b) > 0; b = part(b, tzspTagSize(b), len(b)) {
-		if b[0] == sensor {
-			r.hardware(b, 2, tzspTagSize(b)-2)
-		} else if value := part(b, 2, tzspTagSize(b)-2); len(value) >= smallestAddress {
-			r.erase(value)
-		}
-	}
 }

@@ -56,8 +56,8 @@ func (r *rewriter) link(w *walker, h header) {
 	}
 }
 
-// endsWithItsDatagram reports whether an Ethernet frame plainly has no room for
-// a check sequence, which spares computing one.
+// endsWithItsDatagram reports whether an Ethernet frame clearly has no room for a frame
+// check sequence, which saves computing one.
 func endsWithItsDatagram(b []byte) bool {
 	for b = part(b, 12, len(b)); len(b) >= 8; b = b[4:] {
 		switch be16(b) {
@@ -78,7 +78,8 @@ func endsWithItsDatagram(b []byte) bool {
 // another.
 func (r *rewriter) cooked(k kind, b []byte) {
 	const room = 8
-	start, address := 6, cookedAddress(k, b)
+	start := 6
+	address := cookedAddress(k, b)
 	if k == cooked2 {
 		start = 12
 	}
@@ -175,7 +176,8 @@ func (r *rewriter) wifi(w *walker, h header) {
 	if len(b) < 2 {
 		return
 	}
-	frame, size := w.wifiFrameOf(b), wifiAddress3
+	frame := w.wifiFrameOf(b)
+	size := wifiAddress3
 	switch subtype := frame.control & subtypeMask; {
 	case frame.is(wifiData):
 		r.macs(b, wifiAddress1, 3)

@@ -38,9 +38,10 @@ func (k *PseudonymKey) NewRedactor(words []string) *Redactor {
 	return r
 }
 
-// Tag returns what stands for all of a text. Without the key, no guess at the text can be checked.
+// Tag returns the tag that replaces a text. Without the key, no guess at the text can be
+// checked.
 func (r *Redactor) Tag(text string) string {
-	s := r.key.secrets()
+	s := r.key.material()
 	hash := hmac.New(sha256.New, slices.Concat(s.ipPad[:], s.macPad[:]))
 	hash.Write([]byte(text))
 	return tagPrefix + hex.EncodeToString(hash.Sum(nil))[:tagDigits]
@@ -55,7 +56,7 @@ func (r *Redactor) Redact(text string) string {
 	if r == nil {
 		return text
 	}
-	hidden := make(marks, len(text))
+	hidden := make(hiddenBytes, len(text))
 	hidden.addresses(text)
 	hidden.names(text)
 	for _, word := range r.words {
@@ -99,16 +100,16 @@ var patterns = sync.OnceValue(func() textPatterns {
 	}
 })
 
-// marks says of each byte of a text whether it is to be hidden.
-type marks []bool
+// hiddenBytes says of each byte of a text whether to hide it.
+type hiddenBytes []bool
 
-func (m marks) set(start, end int) {
+func (m hiddenBytes) set(start, end int) {
 	for i := max(start, 0); i < end; i++ {
 		m[i] = true
 	}
 }
 
-func (m marks) matches(pattern *regexp.Regexp, text string, passes func(match string) bool) {
+func (m hiddenBytes) matches(pattern *regexp.Regexp, text string, passes func(match string) bool) {
 	for _, at := range pattern.FindAllStringIndex(text, -1) {
 		if passes(text[at[0]:at[1]]) {
 			m.set(at[0], at[1])
@@ -116,7 +117,7 @@ func (m marks) matches(pattern *regexp.Regexp, text string, passes func(match st
 	}
 }
 
-func (m marks) addresses(text string) {
+func (m hiddenBytes) addresses(text string) {
 	const macDigits, ipv6Digits = 12, 32
 	p := patterns()
 	for _, numbers := range p.numbers {
@@ -148,7 +149,8 @@ func holdsIPv4(numbers string) bool {
 	return false
 }
 
-// isIPv6OrMAC is given groups of hexadecimal digits. In a file's name, dashes stand for colons.
+// isIPv6OrMAC reports whether groups of hexadecimal digits are an address. In a file's
+// name, dashes stand for colons.
 func isIPv6OrMAC(groups string) bool {
 	const macGroups, shortestPrefix = 6, 3
 	count := len(strings.FieldsFunc(groups, func(r rune) bool { return r == ':' || r == '-' || r == '_' }))
@@ -159,18 +161,23 @@ func isIPv6OrMAC(groups string) bool {
 var extensions = strings.Fields("pcap pcapng cap dmp capz capidx gz zst xz bz2 lz4 zip tar bin npy csv tsv json jsonl ndjson txt log key exe part split")
 
 // names marks two or more labels in a row, if one after the first could be a top-level domain.
-func (m marks) names(text string) {
+func (m hiddenBytes) names(text string) {
 	p := patterns()
 	for _, at := range p.labels.FindAllStringIndex(text, -1) {
-		start, next, isName := at[0], at[0], false
+		start, next := at[0], at[0]
+		isName := false
 		for label := range strings.SplitSeq(text[at[0]:at[1]], ".") {
 			end := next + len(label)
-			if sofar := text[start:end]; sofar == strings.ToUpper(sofar) {
+			if soFar := text[start:end]; soFar == strings.ToUpper(soFar) {
 				label = strings.ToLower(label)
 			}
-			if next > start && slices.Contains(extensions, strings.ToLower(label)) {
-				start, isName = end+1, false
-			} else if isName = isName || next > start && p.topLabel.MatchString(label); isName {
+			isFirst := next <= start
+			switch {
+			case !isFirst && slices.Contains(extensions, strings.ToLower(label)):
+				start = end + 1
+				isName = false
+			case isName || !isFirst && p.topLabel.MatchString(label):
+				isName = true
 				m.set(start, end)
 			}
 			next = end + 1

@@ -6,14 +6,14 @@ package dissect
 // controlSize is that of the fixed part of an ICMP, ICMPv6 or IGMP message.
 const controlSize = 8
 
-// quote rewrites the packet that follows the fixed part of a message.
-func (r *rewriter) quote(w *walker) {
+// quotedPacket rewrites the packet that follows the fixed part of a message.
+func (r *rewriter) quotedPacket(w *walker) {
 	if !w.skip(controlSize) {
 		return
 	}
 	w.byIPVersion()
 	if w.next == none && sumOf(w.rest()) != 0 {
-		r.missed = NotIP
+		r.stop = NotIP
 		r.erase(w.rest())
 	}
 	r.rest(w)
@@ -34,8 +34,9 @@ func (r *rewriter) icmp(w *walker, h header) {
 	if len(b) == 0 {
 		return
 	}
-	c, covers := r.checksum(b, 2), Fields(0)
-	r.keep(h, controlSize)
+	c := r.checksum(b, 2)
+	covers := Fields(0)
+	r.markParsed(h, controlSize)
 	switch b[0] {
 	case redirect:
 		r.ip(b, 4, 4)
@@ -44,21 +45,22 @@ func (r *rewriter) icmp(w *walker, h header) {
 		if b[0] != redirect && len(b) > controlSize {
 			r.extensions(w, 4*int(b[5]))
 		}
-		r.quote(w)
+		r.quotedPacket(w)
 		covers = MaskAll
 	case routerAdvertisement:
 		covers = MaskIP
 		if len(b) >= controlSize {
-			count, size := int(b[4]), 4*max(int(b[5]), 1)
+			count := int(b[4])
+			size := 4 * max(int(b[5]), 1)
 			for i := range count {
 				r.ip(b, controlSize+i*size, 4)
 			}
 			if size == 8 { // an address and its preference
-				r.keep(h, controlSize+count*size)
+				r.markParsed(h, controlSize+count*size)
 			}
 		}
 	}
-	r.settle(&c, covers)
+	r.fixChecksum(&c, covers)
 }
 
 // ICMPv6 types.
@@ -82,13 +84,14 @@ func (r *rewriter) icmpv6(w *walker, h header) {
 	if len(b) == 0 {
 		return
 	}
-	c, covers := r.transportChecksum(w, h, 2), MaskAll
-	r.keep(h, controlSize)
+	c := r.transportChecksum(w, h, 2)
+	covers := MaskAll
+	r.markParsed(h, controlSize)
 	switch b[0] {
 	case listenerQuery, listenerReport, listenerDone:
 		r.ips(part(b, 8, 16), 16)
 		r.ips(part(b, 28, len(b)), 16)
-		r.keep(h, len(b))
+		r.markParsed(h, len(b))
 		covers = MaskIP
 	case listenerReport2:
 		r.groupRecords(h, b, 16)
@@ -109,27 +112,30 @@ func (r *rewriter) icmpv6(w *walker, h header) {
 			r.extensions(w, 8*int(b[4]))
 		}
 		if b[0] <= lastICMPv6Error {
-			r.quote(w)
+			r.quotedPacket(w)
 		} else {
 			covers = MaskIP
 		}
 	}
-	r.settle(&c, covers)
+	r.fixChecksum(&c, covers)
 }
 
 // discoveryOptions rewrites the options that follow the first size bytes of a
 // neighbour discovery message. The headers end at the first that is not understood.
 func (r *rewriter) discoveryOptions(w *walker, h header, size int) {
 	const redirected = 4
-	b, headersEnd := w.bytes(h), h.start+size
+	b := w.bytes(h)
+	headersEnd := h.start + size
 	at := size
 	for ; at+2 <= len(b) && b[at+1] != 0; at += 8 * int(b[at+1]) {
-		option, start := part(b, at, 8*int(b[at+1])), h.start+at
+		option := part(b, at, 8*int(b[at+1]))
+		start := h.start + at
 		r.headersEnd = start
 		if option[0] == redirected {
 			outside := *w
-			w.at, w.end = start, start+len(option)
-			r.quote(w)
+			w.at = start
+			w.end = start + len(option)
+			r.quotedPacket(w)
 			*w = outside
 		} else if r.discoveryOption(option) {
 			r.headersEnd += len(option)
@@ -182,46 +188,49 @@ func (r *rewriter) groupRecords(h header, b []byte, addressSize int) {
 		}
 		at += 4 + addresses + 4*int(b[at+1])
 	}
-	r.keep(h, understood)
+	r.markParsed(h, understood)
 }
 
 func (r *rewriter) igmp(h header, b []byte) {
 	const query, report3 = 0x11, 0x22
 	c := r.checksum(b, 2)
-	r.keep(h, controlSize)
+	r.markParsed(h, controlSize)
 	switch b[0] {
 	case report3:
 		r.groupRecords(h, b, 4)
 	case query:
 		r.ips(part(b, 4, 4), 4)
 		r.ips(part(b, 12, len(b)), 4)
-		r.keep(h, len(b))
+		r.markParsed(h, len(b))
 	default:
 		r.ips(part(b, 4, len(b)), 4)
 	}
-	r.settle(&c, MaskIP)
+	r.fixChecksum(&c, MaskIP)
 }
 
 func (r *rewriter) pim(w *walker, h header) {
 	const register = 0x21
 	b := w.bytes(h)
-	c, covers := r.checksum(b, 2), Fields(0)
+	c := r.checksum(b, 2)
+	covers := Fields(0)
 	if w.version == 6 {
-		c, covers = r.transportChecksum(w, h, 2), MaskIP
+		c = r.transportChecksum(w, h, 2)
+		covers = MaskIP
 	}
 	if b[0] == register {
 		// The checksum should leave out the packet inside, but some routers include it.
 		fixed := c
-		fixed.covered, fixed.length = part(b, 0, controlSize), min(c.length, controlSize)
+		fixed.covered = part(b, 0, controlSize)
+		fixed.length = min(c.length, controlSize)
 		leavesOut := (sumOf(fixed.covered)+fixed.addresses.before+fixed.protocol+fixed.length)%modulus == 0
-		r.keep(h, controlSize)
-		r.quote(w)
+		r.markParsed(h, controlSize)
+		r.quotedPacket(w)
 		if leavesOut {
 			c, c.since = fixed, r.change
 		}
 		covers = MaskAll
 	}
-	r.settle(&c, covers)
+	r.fixChecksum(&c, covers)
 }
 
 // otherProtocol rewrites the protocols that dissection need not know.
@@ -240,8 +249,9 @@ func (r *rewriter) otherProtocol(w *walker, h header) {
 		r.pim(w, h)
 	case w.protocol == dccp, w.protocol == udpLite:
 		r.zero(MaskPort, b, 0, 4)
-		r.keep(h, udpSize)
-		at, covers = 6, MaskIP|MaskPort
+		r.markParsed(h, udpSize)
+		at = 6
+		covers = MaskIP | MaskPort
 	case w.protocol == ospf && w.version == 6:
 		at = 12
 	case w.protocol == vrrp && (w.version == 6 || b[0]>>4 == 3):
@@ -254,6 +264,6 @@ func (r *rewriter) otherProtocol(w *walker, h header) {
 	if at != 0 {
 		c := r.transportChecksum(w, h, at)
 		c.zeroMeansNone = w.protocol == udpLite
-		r.settle(&c, covers)
+		r.fixChecksum(&c, covers)
 	}
 }

@@ -2,13 +2,13 @@ package dissect
 
 import "encoding/binary"
 
-// This file has the short cuts of masks and pseudonyms. Each gives the same
-// bytes as the rewriter.
+// This file is the fast path of masks and pseudonyms. It works from the offsets that
+// Dissect has found, and gives the same bytes as the rewriter.
 
-// isPlain reports whether a frame is of the commonest kind, which needs no walk:
-// Ethernet with no trailer but zeros, IP with no options, and a whole header of TCP,
-// or of UDP that is no tunnel.
-func isPlain(linkType uint16, frame []byte, tunnel Tunnel, l *Layers) bool {
+// canRewriteFast reports whether a dissected frame can be rewritten without the walker.
+// It must be untagged Ethernet with no trailer but zeros, IP without options, and a
+// whole header of TCP, or of UDP that is no tunnel.
+func canRewriteFast(linkType uint16, frame []byte, tunnel Tunnel, l *Layers) bool {
 	ipSize := uint32(ipv4Size)
 	if l.Flow.Version == 6 {
 		ipSize = ipv6Size
@@ -19,7 +19,8 @@ func isPlain(linkType uint16, frame []byte, tunnel Tunnel, l *Layers) bool {
 	if int(l.End) < len(frame) && sumOf(frame[l.End:]) != 0 {
 		return false
 	}
-	segment, size := frame[l.Transport:l.End], int(l.Payload-l.Transport)
+	segment := frame[l.Transport:l.End]
+	size := int(l.Payload - l.Transport)
 	switch l.Flow.Protocol {
 	case TCP:
 		return size >= tcpSize && size == tcpHeaderSize(segment)
@@ -29,7 +30,8 @@ func isPlain(linkType uint16, frame []byte, tunnel Tunnel, l *Layers) bool {
 	return false
 }
 
-// mayHideAddresses reports whether a plain frame has rare TCP options, or an unknown tunnel.
+// mayHideAddresses reports whether a frame on the fast path has rare TCP options or an
+// unknown tunnel, either of which may hold an address.
 func mayHideAddresses(frame []byte, l *Layers) bool {
 	if l.Flow.Protocol == UDP {
 		_, found := findNetworkHeader(frame[l.Payload:l.End])
@@ -39,9 +41,12 @@ func mayHideAddresses(frame []byte, l *Layers) bool {
 	return len(options) > 0 && !hasOnlyUsualOptions(options)
 }
 
-// maskPlain does nothing and reports false for a frame that needs the rewriter after all.
-func (m *Masker) maskPlain(frame []byte, l *Layers) bool {
-	fields, ip, segment := m.Fields, frame[ethernetSize:], frame[l.Transport:l.Payload]
+// maskFast masks a frame that passed canRewriteFast. It changes nothing and returns
+// false if the frame needs the rewriter after all.
+func (m *Masker) maskFast(frame []byte, l *Layers) bool {
+	fields := m.Fields
+	ip := frame[ethernetSize:]
+	segment := frame[l.Transport:l.Payload]
 	if fields.Identifies() && mayHideAddresses(frame, l) {
 		return false
 	}
@@ -66,7 +71,8 @@ func (m *Masker) maskPlain(frame []byte, l *Layers) bool {
 	covers |= udpChecksumCovers | MaskChecksum
 	checksum := udpChecksum
 	if l.Flow.Protocol == TCP {
-		covers, checksum = covers|tcpChecksumCovers, tcpChecksum
+		covers |= tcpChecksumCovers
+		checksum = tcpChecksum
 		fields.clear(MaskSequence, segment[4:12])
 		fields.clear(MaskWindow, segment[14:16])
 		if len(segment) > tcpSize {
@@ -84,27 +90,32 @@ func (f Fields) clear(kinds Fields, field []byte) {
 	}
 }
 
-// pseudonymizePlain does nothing and reports false for a frame that needs the
-// rewriter after all: one that may hide addresses, or has no IP length. The flow
-// must already have its pseudonyms.
-func (p *Pseudonymizer) pseudonymizePlain(frame []byte, l *Layers) bool {
-	ip, segment, at := frame[ethernetSize:], frame[l.Transport:l.Payload], udpChecksum
+// pseudonymizeFast rewrites a frame that passed canRewriteFast, and whose flow already
+// has its pseudonyms. It changes nothing and returns false if the frame needs the
+// rewriter after all: it may hide addresses, or has no IP length.
+func (p *Pseudonymizer) pseudonymizeFast(frame []byte, l *Layers) bool {
+	ip := frame[ethernetSize:]
+	segment := frame[l.Transport:l.Payload]
+	at := udpChecksum
 	if mayHideAddresses(frame, l) {
 		return false
 	}
 	if l.Flow.Protocol == TCP {
 		at = tcpChecksum
 	}
-	var addresses sums
+	var addresses sumChange
 	var length sum
 	if l.Flow.Version == 4 {
 		if be16(ip[2:]) == 0 {
 			return false
 		}
 		src, dst := be32(l.Flow.Src[:]), be32(l.Flow.Dst[:])
-		addresses, length = sums{sum(be32(ip[12:])) + sum(be32(ip[16:])), sum(src) + sum(dst)}, sum(be16(ip[2:]))-ipv4Size
-		if old := be16(ip[10:]); old != 0 && old != modulus || (sum(be32(ip))+sum(be32(ip[4:]))+sum(be32(ip[8:]))+addresses.before)%modulus == 0 {
-			binary.BigEndian.PutUint16(ip[10:], plainlyCorrected(old, addresses))
+		addresses = sumChange{sum(be32(ip[12:])) + sum(be32(ip[16:])), sum(src) + sum(dst)}
+		length = sum(be16(ip[2:])) - ipv4Size
+		// All zeros or all ones is a checksum left to the card, unless it happens to be right.
+		old := be16(ip[10:])
+		if old != 0 && old != modulus || (sum(be32(ip))+sum(be32(ip[4:]))+sum(be32(ip[8:]))+addresses.before)%modulus == 0 {
+			binary.BigEndian.PutUint16(ip[10:], correctForAddresses(old, addresses))
 		}
 		binary.BigEndian.PutUint64(ip[12:], uint64(src)<<32|uint64(dst))
 	} else {
@@ -112,34 +123,35 @@ func (p *Pseudonymizer) pseudonymizePlain(frame []byte, l *Layers) bool {
 		if length == 0 {
 			return false
 		}
-		addresses = sums{sumOf(ip[8:ipv6Size]), sumOf(l.Flow.Src[:]) + sumOf(l.Flow.Dst[:])}
+		addresses = sumChange{sumOf(ip[8:ipv6Size]), sumOf(l.Flow.Src[:]) + sumOf(l.Flow.Dst[:])}
 		*(*Addr)(ip[8:]), *(*Addr)(ip[24:]) = l.Flow.Src, l.Flow.Dst
 	}
-	old, protocol := be16(segment[at:]), sum(l.Flow.Protocol)
-	next := plainlyCorrected(old, addresses)
+	old := be16(segment[at:])
+	protocol := sum(l.Flow.Protocol)
+	next := correctForAddresses(old, addresses)
 	switch covered := part(frame, int(l.Transport), int(length)); {
 	case old == 0:
 		if protocol == UDP || (sumOf(covered)+addresses.before+protocol+length)%modulus != 0 {
 			next = 0
 		}
-	case next == 0 || looksUnfinished(old, addresses.before+protocol, length):
+	case next == 0 || looksOffloaded(old, addresses.before+protocol, length):
 		c := checksum{covered: covered, addresses: addresses, protocol: protocol, length: length, zeroMeansNone: protocol == UDP}
 		next = c.corrected(old, 0)
 	}
 	binary.BigEndian.PutUint16(segment[at:], next)
-	p.Map.MACPair((*[12]byte)(frame))
+	p.Map.macPair((*[12]byte)(frame))
 	return true
 }
 
-// plainlyCorrected is for a checksum that is finished, and covers no change but
-// that of two addresses.
-func plainlyCorrected(old uint16, addresses sums) uint16 {
+// correctForAddresses corrects a real checksum, under which only two addresses have
+// changed.
+func correctForAddresses(old uint16, addresses sumChange) uint16 {
 	const enough = modulus << 20 // to keep the difference above zero
 	return uint16((enough + sum(old) + addresses.before - addresses.after) % modulus)
 }
 
-// hasOnlyUsualOptions reports whether TCP options plainly hold no address and
-// nothing opaque.
+// hasOnlyUsualOptions reports whether all TCP options are of known kinds and sizes, and
+// so hold no address.
 func hasOnlyUsualOptions(b []byte) bool {
 	const paddedTimestamps = 0x0101080a
 	if len(b) == 12 && be32(b) == paddedTimestamps {
@@ -147,8 +159,10 @@ func hasOnlyUsualOptions(b []byte) bool {
 	}
 	option, rest := nextOption(b)
 	for ; option != nil; option, rest = nextOption(rest) {
-		if kind := option[0]; kind > optionSACK && kind != optionTimestamps || kind == optionSACKPermitted && len(option) > 2 ||
-			kind < optionSACKPermitted && len(option) > smallestAddress {
+		switch kind := option[0]; {
+		case kind > optionSACK && kind != optionTimestamps,
+			kind == optionSACKPermitted && len(option) > 2,
+			kind < optionSACKPermitted && len(option) > smallestAddress:
 			return false
 		}
 	}

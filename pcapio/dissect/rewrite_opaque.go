@@ -66,7 +66,8 @@ func (r *rewriter) unknownTunnel(w *walker) (found bool) {
 	if k == none {
 		return false
 	}
-	inside, headersEnd := *w, r.headersEnd
+	inside := *w
+	headersEnd := r.headersEnd
 	r.erase(w.rest()[:at])
 	inside.enter(at, k)
 	r.rest(&inside)
@@ -149,30 +150,7 @@ func (r *rewriter) sctp(h header, b []byte) {
 	}
 	r.zero(MaskPort, b, 0, 4)
 	r.zero(MaskPort|MaskChecksum, b, 8, 4)
-	r.keep(h, commonSize)
-}
-
-// gtp erases the extension headers that have room for an address.
-func (r *rewriter) gtp(b []byte) {
-	const fixedSize = 12
-	for b = part(b, fixedSize, len(b)); len(b) > 0; {
-		size := 4 * max(int(b[0]), 1)
-		if content := part(b, 1, size-2); len(content) >= smallestAddress {
-			r.erase(content)
-		}
-		b = part(b, size, len(b))
-	}
-}
-
-// capwap rewrites the radio's address, and erases the vendor's data after it.
-func (r *rewriter) capwap(b []byte) {
-	const fixedSize = 8
-	optional := part(b, fixedSize, capwapSize(b)-fixedSize)
-	if be32(b)&capwapRadioMAC != 0 && len(optional) > 0 {
-		r.hardware(optional, 1, int(optional[0]))
-		optional = part(optional, 1+int(optional[0]), len(optional))
-	}
-	r.erase(optional)
+	r.markParsed(h, commonSize)
 }
 
 // radiotap erases the fields after the flags, if some of them are a vendor's or are free-form.
@@ -190,7 +168,8 @@ func (r *rewriter) radiotap(b []byte) {
 func (r *rewriter) ppi(b []byte) {
 	const flagAligned, firstRadioField, lastRadioField = 1, 2, 4
 	for at := 8; at+4 <= len(b); {
-		kind, size := le16(b[at:]), int(le16(b[at+2:]))
+		kind := le16(b[at:])
+		size := int(le16(b[at+2:]))
 		if kind < firstRadioField || kind > lastRadioField {
 			r.erase(part(b, at+4, size))
 		}

@@ -8,13 +8,18 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// A Glancer finds the buckets of the commonest packets without dissecting them.
-type Glancer struct{ bothWays uint64 }
+// A Glancer finds the buckets of the packets that take the dissector's fast path,
+// without filling in their Layers.
+type Glancer struct {
+	// bothWays is all ones to key by session, and 0 to key by flow.
+	bothWays uint64
+}
 
-// GlancerFor returns nil for a group whose keys need more than a glance.
+// GlancerFor returns nil if the group's keys need more than addresses and ports, or the
+// tunnel depth rules out the fast path.
 func (g *Group) GlancerFor(tunnel dissect.Tunnel) *Glancer {
 	switch {
-	case g.options.keysNetworks() || tunnel.Depth() == dissect.TunnelInner:
+	case g.options.extendsKeys() || tunnel.Depth() == dissect.TunnelInner:
 	case g.kind == sessionKind:
 		return &Glancer{bothWays: math.MaxUint64}
 	case g.kind == flowKind:
@@ -23,7 +28,8 @@ func (g *Group) GlancerFor(tunnel dissect.Tunnel) *Glancer {
 	return nil
 }
 
-// Keys sets the key of each packet's only bucket. A long key says that the packet must be dissected.
+// Keys sets the key of each packet's only bucket. A packet that must be dissected gets a
+// long key.
 func (g *Glancer) Keys(packets []pcapio.Packet, keys []session.ShortKey) {
 	keys = keys[:len(packets)]
 	for i := range packets {

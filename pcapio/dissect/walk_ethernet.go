@@ -148,8 +148,8 @@ func (w *walker) snap(b []byte) {
 	}
 }
 
-// mpls steps over a stack of labels. Nothing says what follows the last one, so
-// it is told by its looks.
+// mpls steps over a stack of labels. Nothing says what follows the last one, so that is
+// guessed from its first bytes.
 func (w *walker) mpls(b []byte) {
 	for bottom := false; !bottom; b = b[4:] {
 		if !w.skip(4) {
@@ -167,8 +167,8 @@ func (w *walker) mpls(b []byte) {
 	}
 }
 
-// looksLikeEthernet reports whether b has a known type where Ethernet keeps it,
-// and the start of what that type promises.
+// looksLikeEthernet reports whether b has a known EtherType at the right offset,
+// followed by a plausible header of that type.
 func looksLikeEthernet(b []byte) bool {
 	if len(b) < ethernetSize+4 {
 		return false
@@ -190,9 +190,9 @@ func looksLikeEthernet(b []byte) bool {
 	return false
 }
 
-// isSignOfEthernet reports whether a type after a tag counts as evidence. The
-// rarest do not: they would make more IP packets look like Ethernet, and change
-// flows that indexes hold.
+// isSignOfEthernet reports whether an EtherType after a VLAN tag counts as evidence of
+// Ethernet. The rarest do not: they would make more IP packets look like Ethernet, and
+// change flows that stored indexes hold.
 func isSignOfEthernet(etherType uint16) bool {
 	switch etherType {
 	case typeBroadcom, typeEDSA, typeArista, typeMACsec, typeNSH:

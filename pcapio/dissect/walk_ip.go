@@ -53,7 +53,8 @@ func isIPv4(b []byte) bool {
 	if len(b) < ipv4Size || b[0]>>4 != 4 {
 		return false
 	}
-	size, length := ipv4HeaderSize(b), int(be16(b[2:]))
+	size := ipv4HeaderSize(b)
+	length := int(be16(b[2:]))
 	return size >= ipv4Size && (length >= size || length == 0)
 }
 
@@ -64,7 +65,8 @@ func (w *walker) ipv4(b []byte) {
 		w.finish(Malformed)
 		return
 	}
-	w.version, w.protocol = 4, b[9]
+	w.version = 4
+	w.protocol = b[9]
 	w.endDatagram(int64(be16(b[2:])))
 	if !w.skip(ipv4HeaderSize(b)) {
 		return
@@ -91,8 +93,8 @@ func (w *walker) ipv6(b []byte) {
 	w.byProtocol(b[6])
 }
 
-// endDatagram applies an IP length. A card that segments packets itself leaves
-// it at 0.
+// endDatagram applies the length in an IP header. With segmentation offload that is 0,
+// and the packet fills the frame.
 func (w *walker) endDatagram(length int64) {
 	if length == 0 {
 		w.dropFCS()

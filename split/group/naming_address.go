@@ -11,8 +11,8 @@ import (
 
 const longestAddress = len("ffff-ffff-ffff-ffff-ffff-ffff-ffff-ffff")
 
-// appendAddress spells an address as Wireshark and SplitCap do, with dashes for
-// its dots and colons.
+// appendAddress formats an address as Wireshark and SplitCap do, with dashes for its
+// dots and colons.
 func appendAddress(dst []byte, version uint8, addr *dissect.Addr) []byte {
 	if version == 4 {
 		return appendQuad(dst, addr[:4])
@@ -98,27 +98,28 @@ func parseAddresses(src, dst string) (flow dissect.Flow, ok bool) {
 	return flow, flow.Version != 0 && flow.Version == dstVersion
 }
 
-// appendAddresses spells both ends of a flow, as in 10-0-0-1_10-0-0-2.
+// appendAddresses formats both ends of a flow, as in 10-0-0-1_10-0-0-2.
 func appendAddresses(dst []byte, flow *dissect.Flow) []byte {
 	dst = appendAddress(dst, flow.Version, &flow.Src)
 	return appendAddress(append(dst, '_'), flow.Version, &flow.Dst)
 }
 
-// addressed names buckets by a label and an address, as in Host_10-0-0-1.
-type addressed string
+// addressNames names buckets by a label and an address, as in Host_10-0-0-1.
+type addressNames string
 
 func setAddress(flow *dissect.Flow, version uint8, addr *dissect.Addr) {
-	flow.Src, flow.Version = *addr, version
+	flow.Src = *addr
+	flow.Version = version
 }
 
-func (label addressed) appendName(dst []byte, flow *dissect.Flow) []byte {
+func (label addressNames) appendName(dst []byte, flow *dissect.Flow) []byte {
 	return appendAddress(append(dst, label...), flow.Version, &flow.Src)
 }
 
-func (label addressed) parseName(name string) (flow dissect.Flow, ok bool) {
+func (label addressNames) parseName(name string) (flow dissect.Flow, ok bool) {
 	text, ok := strings.CutPrefix(name, string(label))
 	flow.Src, flow.Version = parseAddress(text)
 	return flow, ok && flow.Version != 0
 }
 
-func (label addressed) longest() int { return len(label) + longestAddress }
+func (label addressNames) longest() int { return len(label) + longestAddress }

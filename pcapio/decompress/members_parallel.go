@@ -11,7 +11,7 @@ import (
 
 const (
 	// parallelBytes bounds the memory that all inputs together spend on decoding
-	// in parallel. An input that gets none is decoded in turn.
+	// in parallel. An input that gets none is decoded sequentially.
 	parallelBytes = 64 << 20
 	// taskBytes is the content that a task aims for, unless members are larger.
 	taskBytes = 1 << 20
@@ -33,23 +33,23 @@ func reserve(size int) bool {
 
 func release(size int) { parallelInUse.Add(-int64(size)) }
 
-// A lookahead decodes the coming members of a regular file in parallel. Nothing
-// says where they begin, so each task guesses by the magic number. Its work is
-// used only if the member before turns out to end at that very place.
+// A lookahead decodes the coming members of a regular file in parallel. Nothing says
+// where they begin, so each task searches for the magic number. Its work is used only if
+// the member before turns out to end exactly there.
 type lookahead struct {
-	source Source
-	format *memberFormat
-	tasks  []*task // in the file's order
-	lent   *task   // whose content the reader is handing over
-	next   int64   // where the last task's range ends
+	source  Source
+	format  *memberFormat
+	tasks   []*task // in the file's order
+	current *task   // the task whose content the reader is returning
+	next    int64   // where the last task's range ends
 
-	// Recent members are the forecast for those to come.
-	last            extent
+	// The sizes of recent members predict those to come.
+	last            memberExtent
 	stored, content int64
 }
 
-// learn takes note of a member that was decoded.
-func (l *lookahead) learn(member extent) {
+// observe takes note of a member that was decoded.
+func (l *lookahead) observe(member memberExtent) {
 	if l.content > 8*taskBytes {
 		l.stored, l.content = l.stored/2, l.content/2
 	}
@@ -61,8 +61,8 @@ func (l *lookahead) learn(member extent) {
 // take returns the content of one or more members from an offset at which one
 // begins, and where they end. The content is valid until the next call.
 func (l *lookahead) take(offset int64) (content []byte, end int64, ok bool) {
-	l.lent.discard()
-	l.lent = nil
+	l.current.discard()
+	l.current = nil
 	for len(l.tasks) > 0 && l.tasks[0].to <= offset {
 		l.tasks[0].discard()
 		l.tasks = l.tasks[1:]
@@ -72,17 +72,19 @@ func (l *lookahead) take(offset int64) (content []byte, end int64, ok bool) {
 		return nil, 0, false
 	}
 	t := l.tasks[0]
-	l.lent, l.tasks = t, l.tasks[1:]
+	l.current = t
+	l.tasks = l.tasks[1:]
 	t.done.Wait()
 	if t.end == 0 || t.start != offset {
 		return nil, 0, false
 	}
-	l.learn(extent{t.start, t.end, int64(len(t.content)), t.memory})
+	l.observe(memberExtent{t.start, t.end, int64(len(t.content)), t.memory})
 	l.last.content = t.largest
 	return t.content, t.end, true
 }
 
-// launch starts tasks once a file has shown that it has members worth them.
+// launch starts tasks, once the file has shown enough content in members that are small
+// enough.
 func (l *lookahead) launch(offset int64) {
 	if l.content < taskBytes || l.last.content > maxMemberBytes {
 		return
@@ -101,18 +103,18 @@ func (l *lookahead) launch(offset int64) {
 }
 
 func (l *lookahead) stop() {
-	for _, t := range append(l.tasks, l.lent) {
+	for _, t := range append(l.tasks, l.current) {
 		t.discard()
 	}
-	l.tasks, l.lent = nil, nil
+	l.tasks, l.current = nil, nil
 }
 
 // A task decodes the members that begin in a range of a file. It keeps those
 // that come before the first that is faulty or too large.
 type task struct {
 	from, to int64
-	limit    int // for content
-	memory   int // that the forecast allows a decoder
+	limit    int // the most bytes of content
+	memory   int // what a decoder is predicted to need
 
 	done       sync.WaitGroup
 	start, end int64 // of the members in content; end is 0 if there are none
@@ -125,7 +127,7 @@ var (
 	errTooLarge  = errors.New("the member is too large to decode ahead")
 )
 
-// decoderSlack lets members differ somewhat from the forecast.
+// decoderSlack lets members differ somewhat from the prediction.
 const decoderSlack = 1 << 20
 
 func (t *task) cost() int { return t.limit + t.memory + decoderSlack }
@@ -146,7 +148,8 @@ func (t *task) run(source Source, format *memberFormat) {
 	} else {
 		t.content = make([]byte, 0, t.limit)
 	}
-	in, decoder := newInput(Source{From: source.From}), format.decoder()
+	in := newInput(Source{From: source.From})
+	decoder := format.decoder()
 	defer in.recycle()
 	defer format.spare.Put(decoder)
 	t.start = t.from - 1
@@ -184,10 +187,11 @@ func (t *task) decodeMembers(in *input, decoder memberDecoder) error {
 		if memory > t.memory+decoderSlack {
 			return errTooLarge
 		}
-		room, size := t.content[len(t.content):t.limit], 0
 		if err != nil {
 			return err
 		}
+		room := t.content[len(t.content):t.limit]
+		size := 0
 		for err == nil {
 			if size == len(room) {
 				return errTooLarge
@@ -199,7 +203,9 @@ func (t *task) decodeMembers(in *input, decoder memberDecoder) error {
 		if !errors.Is(err, io.EOF) {
 			return err
 		}
-		t.content, t.end, t.largest = t.content[:len(t.content)+size], in.offset(), max(t.largest, int64(size))
+		t.content = t.content[:len(t.content)+size]
+		t.end = in.offset()
+		t.largest = max(t.largest, int64(size))
 		if err := decoder.skipGap(in.Reader); err != nil {
 			return err
 		}

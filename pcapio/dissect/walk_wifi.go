@@ -172,9 +172,9 @@ func (f wifiFrame) headerSize() int {
 	return f.addressesEnd()
 }
 
-// places returns where the source, destination and BSSID of a management or
-// data frame are. A frame between two access points has no BSSID, and gets 0.
-func (f wifiFrame) places() (src, dst, bssid int) {
+// addressOffsets returns where the source, destination and BSSID of a management or data
+// frame are. A frame between two access points has no BSSID, and gets 0.
+func (f wifiFrame) addressOffsets() (src, dst, bssid int) {
 	if f.is(wifiData) {
 		switch f.control & wifiBothDS {
 		case wifiToDS:
@@ -223,7 +223,7 @@ func (w *walker) wifi(b []byte) {
 // repeatsAddresses reports whether body starts with an Ethernet header for the
 // same ends, as some bridges send it.
 func (f wifiFrame) repeatsAddresses(body []byte) bool {
-	src, dst, _ := f.places()
+	src, dst, _ := f.addressOffsets()
 	return len(body) >= ethernetSize && !startsSNAP(body) &&
 		bytes.Equal(body[:6], f.bytes[dst:dst+6]) && bytes.Equal(body[6:12], f.bytes[src:src+6])
 }
@@ -236,8 +236,8 @@ func (w *walker) wifiSubframe(b []byte) {
 	}
 }
 
-// wifiBody finds the LLC header. A mesh control field before it is told by its
-// looks, since not every mesh station sets the bit that announces it.
+// wifiBody finds the LLC header. A mesh control field before it is guessed from its
+// bytes, since not every mesh station sets the bit that announces it.
 func (w *walker) wifiBody() {
 	w.next = llc
 	if b := w.rest(); len(b) > 0 && b[0] <= 2 && startsSNAP(part(b, meshControlSize(b), 3)) {

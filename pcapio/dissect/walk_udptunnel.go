@@ -126,7 +126,8 @@ const (
 func capwapSize(b []byte) int { return 4 * int(b[1]>>3) }
 
 func (w *walker) capwap(b []byte) {
-	flags, size := be32(b), capwapSize(b)
+	flags := be32(b)
+	size := capwapSize(b)
 	if size < 8 || flags&capwapKeepAlive != 0 || flags&capwapFragment != 0 && be16(b[6:])>>3 != 0 {
 		w.finish(NotIP)
 		return

@@ -2,6 +2,7 @@ package group
 
 import (
 	"encoding/binary"
+	"encoding/hex"
 	"strconv"
 	"strings"
 
@@ -9,11 +10,11 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// A naming spells the keys of a group.
+// A naming converts between the keys of a group and the names of their buckets.
 type naming interface {
-	// appendName spells a flow that is not zero.
+	// appendName appends the name of a key whose flow is not zero.
 	appendName(dst []byte, flow *dissect.Flow) []byte
-	// parseName may be lenient, because ParseName spells its result again and
+	// parseName may be lenient, because ParseName formats its result again and
 	// compares. It must refuse a key that the group cannot make.
 	parseName(name string) (dissect.Flow, bool)
 	// longest is the most bytes that a name can have.
@@ -50,7 +51,7 @@ func (g *Group) AppendName(dst []byte, key *session.Key) []byte {
 // LongestName returns the most bytes that AppendName can append.
 func (g *Group) LongestName() int {
 	length := g.names.longest() + len("_99999")
-	if g.options.keysNetworks() {
+	if g.options.extendsKeys() {
 		length += len("_VLAN4095-4095_VNI16777215_IF65535")
 	}
 	return length
@@ -64,7 +65,7 @@ func (g *Group) ParseName(name string) (session.Key, bool) {
 		return key, true
 	}
 	rest, number := cutSuffix(name, "_")
-	return g.parseWithGeneration(name, rest, uint32(lenientNumber(number)-1))
+	return g.parseWithGeneration(name, rest, uint32(numberOrZero(number)-1))
 }
 
 func (g *Group) parseWithGeneration(name, rest string, generation uint32) (key session.Key, ok bool) {
@@ -73,9 +74,9 @@ func (g *Group) parseWithGeneration(name, rest string, generation uint32) (key s
 	rest, tags := cutSuffix(rest, "_VLAN")
 	outer, inner, _ := strings.Cut(tags, "-")
 	key = session.Key{
-		VLAN:       [2]uint16{uint16(lenientNumber(outer)), uint16(lenientNumber(inner))},
-		VNI:        uint32(lenientNumber(vni)),
-		Interface:  uint32(lenientNumber(iface)),
+		VLAN:       [2]uint16{uint16(numberOrZero(outer)), uint16(numberOrZero(inner))},
+		VNI:        uint32(numberOrZero(vni)),
+		Interface:  uint32(numberOrZero(iface)),
 		Generation: generation,
 	}
 	if rest == otherName {
@@ -93,9 +94,10 @@ func cutSuffix(name, marker string) (rest, value string) {
 	return name, ""
 }
 
-// lenientNumber reads nonsense as 0, which the round trip in ParseName catches.
-func lenientNumber(text string) int64 {
-	if text == "" { // the usual nonsense, for which an error would be allocated
+// numberOrZero returns 0 for text that is no number. The round trip in ParseName catches
+// that.
+func numberOrZero(text string) int64 {
+	if text == "" { // the usual case, for which ParseInt would allocate an error
 		return 0
 	}
 	number, _ := strconv.ParseInt(text, 10, 64)
@@ -110,25 +112,25 @@ func appendNumber(dst []byte, label string, number uint64) []byte {
 // keeps such a key apart from the zero key of Other.
 const notAnAddress = 1
 
-// numbered names buckets by a label and a number, as in Packets_3.
-type numbered string
+// numberNames names buckets by a label and a number, as in Packets_3.
+type numberNames string
 
 func setNumber(flow *dissect.Flow, number int64) {
 	binary.LittleEndian.PutUint64(flow.Src[:], uint64(number))
 	flow.Version = notAnAddress
 }
 
-func (label numbered) appendName(dst []byte, flow *dissect.Flow) []byte {
+func (label numberNames) appendName(dst []byte, flow *dissect.Flow) []byte {
 	return strconv.AppendInt(append(dst, label...), int64(binary.LittleEndian.Uint64(flow.Src[:])), 10)
 }
 
-func (label numbered) parseName(name string) (flow dissect.Flow, ok bool) {
+func (label numberNames) parseName(name string) (flow dissect.Flow, ok bool) {
 	number, ok := strings.CutPrefix(name, string(label))
-	setNumber(&flow, lenientNumber(number))
+	setNumber(&flow, numberOrZero(number))
 	return flow, ok
 }
 
-func (label numbered) longest() int { return len(label) + len("-9223372036854775808") }
+func (label numberNames) longest() int { return len(label) + len("-9223372036854775808") }
 
 // IsName reports whether some group could give a bucket this name.
 func IsName(name string) bool {
@@ -145,3 +147,30 @@ func IsName(name string) bool {
 	}
 	return false
 }
+
+// macNames names buckets by a label and a MAC address, as in MAC_001122AABBCC.
+type macNames string
+
+const macBytes = 6
+
+func setMAC(flow *dissect.Flow, mac []byte) {
+	copy(flow.Src[:macBytes], mac)
+	flow.Version = notAnAddress
+}
+
+func (label macNames) appendName(dst []byte, flow *dissect.Flow) []byte {
+	const digits = "0123456789ABCDEF"
+	dst = append(dst, label...)
+	for _, b := range flow.Src[:macBytes] {
+		dst = append(dst, digits[b>>4], digits[b&15])
+	}
+	return dst
+}
+
+func (label macNames) parseName(name string) (flow dissect.Flow, ok bool) {
+	mac, err := hex.DecodeString(strings.TrimPrefix(name, string(label)))
+	setMAC(&flow, mac)
+	return flow, err == nil
+}
+
+func (label macNames) longest() int { return len(label) + 2*macBytes }

@@ -273,9 +273,3 @@ func nflogAttribute(b []byte, want uint16) (start, size int) {
 	}
 	return 0, 0
 }
-
-// part returns as much of b[start:start+size] as exists.
-func part(b []byte, start, size int) []byte {
-	start = min(start, len(b))
-	return b[start : start+min(max(size, 0), len(b)-start)]
-}
