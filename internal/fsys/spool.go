@@ -50,7 +50,8 @@ func (s *Spool) Write(data []byte) (written int, err error) {
 		}
 		block := rest[:room]
 		if len(s.tail) > 0 {
-			block = append(s.tail, block...) //nolint:gocritic // the tail must stay as it is if the write fails
+			// The tail keeps its length until the write has succeeded.
+			block = append(s.tail, block...)
 			s.tail = block[:len(s.tail)]
 		}
 		offset, err := s.space.writeBlock(block)
