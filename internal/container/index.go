@@ -42,6 +42,16 @@ func (x *Index) Home(hash uint32) (id ID, occupied bool) {
 	return idPlusOne - 1, idPlusOne != 0
 }
 
+// first returns the first of the Candidates. The index must not be empty.
+func (x *Index) first(hash uint32) (id ID, found bool) {
+	mask := x.mask()
+	at := hash & mask
+	for x.slots[at].hash != hash && x.slots[at].idPlusOne != 0 {
+		at = (at + 1) & mask
+	}
+	return x.slots[at].idPlusOne - 1, x.slots[at].idPlusOne != 0
+}
+
 // Add adds an ID that is not in the index.
 func (x *Index) Add(id ID, hash uint32) {
 	if x.isFull() {

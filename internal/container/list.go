@@ -30,6 +30,14 @@ func (l *List) PushBack(id ID) {
 	l.links[0].previous = at
 }
 
+// MoveToBack moves an ID that is in the list.
+func (l *List) MoveToBack(id ID) {
+	if l.links[id+1].next != 0 {
+		l.Remove(id)
+		l.PushBack(id)
+	}
+}
+
 // Remove removes an ID that is in the list.
 func (l *List) Remove(id ID) {
 	removed := l.links[id+1]

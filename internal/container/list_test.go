@@ -16,12 +16,16 @@ func TestListBehavesLikeASlice(t *testing.T) {
 		for _, drawn := range rapid.SliceOf(rapid.IntRange(0, 12)).Draw(t, "IDs") {
 			id := ID(drawn)
 			if at := slices.Index(model, id); at >= 0 {
-				list.Remove(id)
 				model = slices.Delete(model, at, at+1)
+				if rapid.Bool().Draw(t, "remove") {
+					list.Remove(id)
+					continue
+				}
+				list.MoveToBack(id)
 			} else {
 				list.PushBack(id)
-				model = append(model, id)
 			}
+			model = append(model, id)
 		}
 		var got []ID
 		for id, found := list.Front(); found; id, found = list.Front() {

@@ -51,19 +51,23 @@ func (t *Table[K, V]) Find(key *K, hash uint32) (id ID, found bool) {
 // It compares no keys. It loads the slots of all hashes first, so that their cache misses overlap.
 func (t *Table[K, V]) Likely(hashes []uint32, values []*V) {
 	values = values[:len(hashes)]
-	clear(values)
 	if t.Len() == 0 {
+		clear(values)
 		return
 	}
+	index := t.index // a copy stays in registers
+	var loaded ID
 	for _, hash := range hashes {
-		id, _ := t.index.Home(hash)
-		t.prefetched += id
+		id, _ := index.Home(hash)
+		loaded += id
 	}
+	t.prefetched = loaded
 	for i, hash := range hashes {
-		for id := range t.index.Candidates(hash) {
-			values[i] = t.Value(id)
-			break
+		var value *V
+		if id, found := index.first(hash); found {
+			value = t.Value(id)
 		}
+		values[i] = value
 	}
 }
 

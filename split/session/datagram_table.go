@@ -1,8 +1,6 @@
 package session
 
 import (
-	"hash/maphash"
-
 	"github.com/capsplit/capsplit/internal/container"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
@@ -15,9 +13,11 @@ type DatagramKey struct {
 	Stream Stream
 }
 
-var datagramSeed = maphash.MakeSeed()
-
-func (k *DatagramKey) hash() uint32 { return uint32(maphash.Comparable(datagramSeed, *k)) }
+// hash borrows that of a Key, which is faster than the runtime's hash of a struct.
+func (k *DatagramKey) hash() uint32 {
+	key := Key{Flow: dissect.Flow{Src: k.Src, Dst: k.Dst, Protocol: k.Protocol}, VNI: k.ID, Generation: uint32(k.Stream.Row)}
+	return key.Hash()
+}
 
 // A DatagramTable tracks fragmented IP datagrams, with some State for each, in the order
 // in which they were begun. Its owner bounds it by deleting the oldest. A pointer to a
@@ -39,10 +39,11 @@ func (t *DatagramTable[State]) Find(key DatagramKey) *State {
 // identification has been used again.
 func (t *DatagramTable[State]) Begin(key DatagramKey, state State) *State {
 	id, added := t.states.Insert(&key, key.hash())
-	if !added {
-		t.byAge.Remove(id)
+	if added {
+		t.byAge.PushBack(id)
+	} else {
+		t.byAge.MoveToBack(id)
 	}
-	t.byAge.PushBack(id)
 	stored := t.states.Value(id)
 	*stored = state
 	return stored

@@ -46,10 +46,10 @@ func (s *shard) touch(row Row, isNew bool, now pcapio.Time) {
 	e.packets++
 	if isNew {
 		s.forgetOldest()
+		e.byLastPacket.PushBack(container.ID(row))
 	} else {
-		e.byLastPacket.Remove(container.ID(row))
+		e.byLastPacket.MoveToBack(container.ID(row))
 	}
-	e.byLastPacket.PushBack(container.ID(row))
 }
 
 // forgetOldest forgets the sessions that are idle, and any that exceed maxSessions.

@@ -43,7 +43,12 @@ func (s *shard) findPart(b *Batch, l *lookup, out *result) {
 	current := s.parts.At(out.conversation)
 	packet, key := &b.Packets[l.packet], &b.Entries[l.entry].Key
 	isNew := !current.hasTime
-	ended := s.options.Idle > 0 && s.timesOut(current, packet.Time())
+	var now pcapio.Time
+	ended := false
+	if s.options.Idle > 0 {
+		now = packet.Stamp().Time() // which is faster than packet.Time for the usual formats
+		ended = s.timesOut(current, now)
+	}
 	if s.options.Reuse && key.Flow.Protocol == dissect.TCP {
 		tcp := s.connections.At(out.conversation)
 		if ended {
@@ -55,7 +60,7 @@ func (s *shard) findPart(b *Batch, l *lookup, out *result) {
 		if ended {
 			s.restart(out.row)
 		}
-		s.touch(out.row, isNew, packet.Time())
+		s.touch(out.row, isNew, now)
 		return
 	}
 	if ended {
