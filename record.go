@@ -47,7 +47,7 @@ func (in Input) Record(ctx context.Context, dir string, ro RecordOptions, o Opti
 	}
 	named := len(in.sources) > 0
 	if !named {
-		in = Join(in, Files(job.Standard)) // a job is checked only with an input
+		in = Join(in, Files(job.Standard)) // a job needs an input to pass its checks; it is removed below
 	}
 	const takes = "input tunnel trim edit secrets archive Addresses Ports Protocols Filters Since Until Idle Compress Summary"
 	j, err := in.job(operation{"record", takes, job.ToArchive}, dir, &o)
@@ -72,13 +72,14 @@ func (in Input) Record(ctx context.Context, dir string, ro RecordOptions, o Opti
 	if recorded.Deleted.Archives > 0 {
 		r.tell("deleted the %s of %s, to keep to its budget", describeOldest(recorded.Deleted), dir)
 	}
-	if recorded.Stored == 0 || r.summary.Written > 0 { // or else it is plain why nothing was written
+	if recorded.Stored == 0 || r.summary.Written > 0 { // otherwise the message above says why nothing was written
 		r.remark(ctx)
 	}
 	return r.report(ctx)
 }
 
-// selectionHash tells apart the options by which a recording leaves packets out. It is 0 if there are none.
+// selectionHash returns a hash of the options by which a recording leaves packets out, or 0
+// if there are none. Ledgers store it, so it must not change.
 func (o *Options) selectionHash() uint64 {
 	describe := func(o *Options) string {
 		return fmt.Sprint(o.Addresses, o.Ports, o.Protocols, o.Filters, o.Since.Unix(), o.Until.Unix(), o.FirstBytes, o.FirstPackets)

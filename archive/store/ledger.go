@@ -20,12 +20,12 @@ import (
 )
 
 // A File is what a store remembers of a capture that it has taken. Package intake
-// gives the fields their values. docs/archive-format.md defines them.
+// gives the fields their values. docs/developers/format.md defines them.
 type File struct {
 	// ID counts from 1.
 	ID uint64
-	// Head is a hash of the first packet. Digest is one of the first Packets packets,
-	// which are all that have been read.
+	// Head is a hash of the first packet. Packets is how many have been read, and
+	// Digest is a hash of those.
 	Head, Packets, Digest uint64
 	// Taken is how many packets, from the first on, are stored or were not selected.
 	Taken uint64
@@ -40,9 +40,9 @@ type File struct {
 	Path, Status, Fault uint64
 }
 
-// A ledgerRow gives the state of a file, from the moment when an archive holds so many
-// packets. If archive is 0, it holds already, and so do all rows before it. A row
-// whose ID is 0 is about no file.
+// A ledgerRow gives the state of a file. It becomes true once the archive with that number
+// holds so many packets. If archive is 0, the row is settled: it is true already, and so
+// are all rows before it. A row whose ID is 0 is about no file, and only settles others.
 type ledgerRow struct {
 	File
 	archive, packets uint64
@@ -115,7 +115,8 @@ func readLedger(ctx context.Context, dir string) (l *ledger, pending []pendingRo
 		if offset > l.size { // a crash tears only the last rows
 			notice.Warn(ctx, fmt.Sprintf("%s is damaged at byte %d, so a file that was recorded may be recorded again; check the disk", l.path, l.size))
 		}
-		l.size, pending = offset+ledgerRowBytes, append(pending, row)
+		l.size = offset + ledgerRowBytes
+		pending = append(pending, row)
 		if row.archive == 0 {
 			l.accept(pending)
 			pending = pending[:0]
@@ -179,16 +180,20 @@ func (l *ledger) inOrder() []File {
 	return files
 }
 
-// settle is called when every archive is sealed. It makes the rows hold whatever
-// becomes of the archives, and drops the outdated ones once they are a third.
+// settle is called when every archive is sealed. It settles all rows, so that they stay
+// true when archives are pruned, and drops the outdated ones once they are a third.
 func (l *ledger) settle() error {
 	needed := int64(len(l.files)) * ledgerRowBytes
-	if l.size > needed+needed/2 && l.rewrite() == nil || !l.unsettled {
+	if l.size > needed+needed/2 && l.rewrite() == nil {
+		return nil
+	}
+	if !l.unsettled {
 		return nil
 	}
 	return l.add([]File{{}}, 0, 0)
 }
 
+// rewrite replaces the ledger with one settled row for each file.
 func (l *ledger) rewrite() error {
 	var data []byte
 	for _, f := range l.inOrder() {
@@ -199,7 +204,8 @@ func (l *ledger) rewrite() error {
 		return errors.Join(err, out.Sync())
 	})
 	if err == nil {
-		l.size, l.unsettled = int64(len(data)), false
+		l.size = int64(len(data))
+		l.unsettled = false
 	}
 	return err
 }

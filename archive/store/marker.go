@@ -34,7 +34,7 @@ type settings struct {
 type marker struct {
 	*os.File
 	mu sync.Mutex
-	// wanted differs from written after a failure.
+	// wanted differs from written after a write has failed.
 	wanted, written settings
 }
 
@@ -42,10 +42,11 @@ func errRecording(dir string) error {
 	return fmt.Errorf("another recorder is writing to %s; stop that one, or record into another directory", dir)
 }
 
-// claim locks a store's marker, until that is closed or the process dies.
-func claim(dir string, readers fsys.Readers) (m *marker, locked bool, err error) {
+// lockMarker locks a store's marker, until that is closed or the process dies.
+func lockMarker(dir string, readers fsys.Readers) (m *marker, locked bool, err error) {
 	// A reader that asks whether the file is locked holds the lock for an instant.
-	const tries, pause = 20, 5 * time.Millisecond
+	const tries = 20
+	const pause = 5 * time.Millisecond
 	path := filepath.Join(dir, markerFile)
 	file, err := openRegularFor(readers, path, os.O_RDWR|os.O_CREATE)
 	if err != nil {
@@ -80,7 +81,8 @@ func (m *marker) update(change func(*settings)) error {
 		_, err = m.WriteAt(append(text, '\n'), 0)
 	}
 	if err == nil {
-		m.written, err = m.wanted, m.Truncate(int64(len(text))+1)
+		m.written = m.wanted
+		err = m.Truncate(int64(len(text)) + 1)
 	}
 	return fsys.Explain("write", m.Name(), err)
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/capsplit/capsplit/internal/fsys"
 )
 
-// openRegular opens one of the store's own files, but nothing else that has its name.
-// A new one gets the readers of the marker, which are those of the narrowest feed.
+// openRegular opens one of the store's own files, and refuses a link or directory with its name.
+// A new file is readable by the same people as the marker, which is as private as the most private feed.
 func openRegular(path string, flags int) (*os.File, error) {
 	var readers fsys.Readers
 	if flags&os.O_CREATE != 0 {
@@ -30,7 +30,7 @@ func openRegularFor(readers fsys.Readers, path string, flags int) (*os.File, err
 	return os.OpenFile(path, flags|fsys.NoFollow, readers.FileMode(filepath.Dir(path)))
 }
 
-// restrictOwnFiles closes the files that describe all archives to those who may not read the new ones.
+// restrictOwnFiles makes the files that describe all archives as private as the new archives will be.
 func restrictOwnFiles(dir string, readers fsys.Readers) error {
 	if readers.AreEveryone() {
 		return nil
@@ -62,4 +62,12 @@ func replaceFile(path string, write func(*os.File) error) error {
 		_ = os.Remove(out.Name()) // the next attempt replaces it
 	}
 	return fsys.Explain("write", path, err)
+}
+
+// removeRegular deletes a file, unless it is missing or is not a regular one.
+func removeRegular(path string) error {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	return fsys.Explain("delete", path, os.Remove(path))
 }

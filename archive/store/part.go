@@ -12,31 +12,31 @@ import (
 	"github.com/capsplit/capsplit/split"
 )
 
-// A part is an archive that is being written. It tells the keeper how it grows,
+// A part is an archive that is being written. It tells the pruner how it grows,
 // and when the disk is full it asks for room and goes on where it stopped.
 type part struct {
 	name
 	file   *fsys.StagedFile
 	size   int64
-	keeper *keeper
-	// retry is the keeper's, for this part's place among the others.
+	pruner *pruner
+	// retry is pruner.retry, waiting for the archives before this one.
 	retry   func(write func() error) error
 	scratch [][]byte
 	// packets is how many a reader can get back.
 	packets uint64
 }
 
-// createPart starts an archive. Earlier is as for keeper.retry. The original is an
-// earlier part of the same name, or nil.
-func createPart(ctx context.Context, k *keeper, n name, earlier <-chan struct{}, original fs.FileInfo) (*part, error) {
-	p := &part{name: n, keeper: k, retry: func(write func() error) error { return k.retry(ctx, earlier, write) }}
-	inputs := k.inputs
+// createPart starts an archive. Earlier is as for pruner.retry. If the part is to be a
+// copy of one that an earlier recorder left, original describes that one.
+func createPart(ctx context.Context, budget *pruner, n name, earlier <-chan struct{}, original fs.FileInfo) (*part, error) {
+	p := &part{name: n, pruner: budget, retry: func(write func() error) error { return budget.retry(ctx, earlier, write) }}
+	inputs := budget.inputs
 	if original != nil {
 		inputs = &fsys.Inputs{}
-		inputs.Add(k.path(n)+archive.PartSuffix, original)
+		inputs.Add(budget.path(n)+archive.PartSuffix, original)
 	}
 	return p, p.retry(func() (err error) {
-		p.file, err = fsys.CreateStaged(k.path(n), original != nil, inputs)
+		p.file, err = fsys.CreateStaged(budget.path(n), original != nil, inputs)
 		return err
 	})
 }
@@ -57,10 +57,10 @@ func (p *part) WriteVector(pieces [][]byte) error {
 	for _, piece := range pieces {
 		end += int64(len(piece))
 	}
-	p.keeper.grow(end - start)
+	p.pruner.grow(end - start)
 	defer func() {
 		clear(p.scratch)
-		p.keeper.grow(p.size - end)
+		p.pruner.grow(p.size - end)
 	}()
 	return p.retry(func() error {
 		p.scratch = appendFrom(p.scratch[:0], pieces, p.size-start)
@@ -69,6 +69,7 @@ func (p *part) WriteVector(pieces [][]byte) error {
 			p.size = end
 			return nil
 		}
+		// Some of it may have been written. The next try goes on from there.
 		info, statErr := os.Stat(p.file.Name())
 		if statErr != nil || info.Size() < p.size || info.Size() > end {
 			return fsys.ErrVanished
@@ -96,14 +97,15 @@ func (p *part) write(ctx context.Context, source pcapio.Source, a archive.Option
 	writer.BeforeSegment(beforeSegment)
 	account, err = writer.Run(ctx, source, o)
 	_, endedEarly := errors.AsType[*split.SourceError](err)
-	p.packets, whole = account.Written, err == nil || endedEarly
+	p.packets = account.Written
+	whole = err == nil || endedEarly
 	return account, whole, errors.Join(err, writer.Close())
 }
 
-// abandon leaves the packets of a part that failed for the next recorder to finish.
+// abandon closes a part that has failed. If it has packets, it is left for the next recorder to finish.
 func (p *part) abandon() error {
 	if p.packets == 0 {
-		p.keeper.grow(-p.size)
+		p.pruner.grow(-p.size)
 		return p.file.Discard()
 	}
 	return p.file.Close()

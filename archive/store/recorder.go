@@ -12,8 +12,9 @@ import (
 	"github.com/capsplit/capsplit/pcapio"
 )
 
-// A query must see a packet of a stream within ten seconds. It may wait for a first
-// fragment in front of the recorder, and again inside it, and then for its segment.
+// A query must see a packet of a stream within ten seconds. The packet may be held for
+// FragmentWait and FlushEvery in the run that selects it, for as long again in the run
+// that stores it, and then for sealAfter until its segment is written.
 const (
 	FragmentWait = 2 * time.Second
 	FlushEvery   = 300 * time.Millisecond
@@ -48,17 +49,18 @@ type Result struct {
 // A Recorder adds captures to a store.
 type Recorder struct {
 	options Options
-	keeper  *keeper
+	pruner  *pruner
 	sealer  sealer
 	ledger  *ledger
-	number  uint64
-	// last is the archive that was begun last. Before the first, it stands for what earlier recorders left.
-	last *turn
+	// number is that of the newest archive.
+	number uint64
+	// last is the archive that was begun last. At first it stands for the parts that earlier recorders left.
+	last *pendingArchive
 
-	// turns carries each archive to the sealer, in order, before it is written.
-	turns      chan *turn
+	// queue carries each archive to the sealer, in order, before it is written.
+	queue      chan *pendingArchive
 	sealerDone chan struct{}
-	keeperDone chan struct{}
+	prunerDone chan struct{}
 	// failed ends when the recorder cannot go on.
 	failed context.Context
 	cancel context.CancelFunc
@@ -68,16 +70,18 @@ type Recorder struct {
 	err    error
 }
 
-// A turn is an archive's place in the order of recording. No packet of an archive
-// is written before all of the one before, so a store is always a prefix of its feed.
-type turn struct {
+// A pendingArchive is an archive that is being written or waits to be sealed. No packet of an
+// archive is written before all of the one before, so a store is always a prefix of its feed.
+type pendingArchive struct {
 	// One of part and failed is set before written is closed.
 	part            *part
 	failed          bool
 	written, sealed chan struct{}
 }
 
-func newTurn() *turn { return &turn{written: make(chan struct{}), sealed: make(chan struct{})} }
+func newPendingArchive() *pendingArchive {
+	return &pendingArchive{written: make(chan struct{}), sealed: make(chan struct{})}
+}
 
 // NewRecorder makes a store if there is none, and locks it. It begins to finish
 // what an earlier recorder left, and does not wait for that. Close must be called.
@@ -86,18 +90,19 @@ func NewRecorder(ctx context.Context, dir string, o Options) (*Recorder, error) 
 	if err := inputs.MakeDirectory(dir); err != nil {
 		return nil, err
 	}
-	marker, locked, err := claim(dir, inputs.Readers())
+	marker, locked, err := lockMarker(dir, inputs.Readers())
 	if err != nil {
 		return nil, err
 	}
 	if err := restrictOwnFiles(dir, inputs.Readers()); err != nil {
 		return nil, errors.Join(err, marker.Close())
 	}
-	ctx, o.Archive.SealAfter = notice.Once(ctx), sealAfter
-	k := &keeper{dir: dir, inputs: inputs, keep: o.Keep, marker: marker, began: time.Now(), peak: marker.written.Peak, wake: make(chan struct{}, 1)}
+	ctx = notice.Once(ctx)
+	o.Archive.SealAfter = sealAfter
+	budget := &pruner{dir: dir, inputs: inputs, keep: o.Keep, marker: marker, began: time.Now(), peak: marker.written.Peak, wake: make(chan struct{}, 1)}
 	r := &Recorder{
-		options: o, keeper: k, sealer: sealer{keeper: k, catalogue: catalogue{dir: dir}, options: o.Archive}, number: marker.written.LastLive,
-		last: newTurn(), turns: make(chan *turn, maxUnsealed), sealerDone: make(chan struct{}), keeperDone: make(chan struct{}),
+		options: o, pruner: budget, sealer: sealer{pruner: budget, catalogue: catalogue{dir: dir}, options: o.Archive}, number: marker.written.LastLive,
+		last: newPendingArchive(), queue: make(chan *pendingArchive, maxUnsealed), sealerDone: make(chan struct{}), prunerDone: make(chan struct{}),
 	}
 	var left []listed
 	r.ledger, r.sealer.resumable, err = openLedger(context.WithoutCancel(ctx), dir, r.number)
@@ -110,33 +115,32 @@ func NewRecorder(ctx context.Context, dir string, o Options) (*Recorder, error) 
 	if !locked {
 		notice.Warn(ctx, "the file system of "+dir+" has no locks, so nothing keeps a second recorder out")
 	}
-	k.ledger.Store(r.ledger.size)
-	r.sealer.tryTo(ctx, func() error { return marker.update(func(s *settings) { s.Keep = o.Keep }) })
+	budget.ledgerBytes.Store(r.ledger.size)
+	r.sealer.writeOptional(ctx, func() error { return marker.update(func(s *settings) { s.Keep = o.Keep }) })
 	r.failed, r.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	go r.runSealer(ctx, left, r.last)
-	go r.runKeeper(ctx)
+	go r.runPruner(ctx)
 	return r, nil
 }
 
-// survey tells the keeper what the store holds, and returns what is left unfinished.
+// survey tells the pruner what the store holds, and returns what is left unfinished.
 func (r *Recorder) survey(ctx context.Context) (left []listed, err error) {
-	k := r.keeper
-	l, err := list(k.dir)
+	listing, err := list(r.pruner.dir)
 	if err != nil {
 		return nil, err
 	}
 	r.sealer.catalogue.measure()
-	rows := readCatalogue(k.dir)
-	if len(rows) > 0 { // archives that were moved elsewhere keep their numbers to themselves
+	rows := readCatalogue(r.pruner.dir)
+	if len(rows) > 0 { // the numbers of archives that were moved elsewhere are not used again
 		r.number = max(r.number, rows[len(rows)-1].number)
 	}
-	entries := entriesOf(l.archives, rows)
-	for i, each := range l.archives {
-		path := k.path(each.name)
+	entries := entriesOf(listing.archives, rows)
+	for i, each := range listing.archives {
+		path := r.pruner.path(each.name)
 		r.number = max(r.number, each.number)
 		if each.forms != sealedForm {
 			if info, err := os.Lstat(path + archive.PartSuffix); err == nil {
-				k.grow(info.Size())
+				r.pruner.grow(info.Size())
 			}
 			left = append(left, each)
 		}
@@ -145,18 +149,19 @@ func (r *Recorder) survey(ctx context.Context) (left []listed, err error) {
 			continue
 		}
 		e := entries[i]
-		if e.size != info.Size() || e.hostsAt+int64(e.hostBlocks)*blockBytes > r.sealer.catalogue.hostsSize || !e.has(indexed) {
+		hostsAreLost := e.hostsAt+int64(e.hostBlocks)*blockBytes > r.sealer.catalogue.hostsSize
+		if e.size != info.Size() || hostsAreLost || !e.has(indexed) {
 			e = unknownEntry(each.name, info.Size())
 			if !isArchive(ctx, path) {
 				continue
 			}
 		}
-		k.add(e, info.ModTime(), 0)
+		r.pruner.add(e, info.ModTime(), 0)
 	}
 	return left, nil
 }
 
-// isArchive keeps the keeper from a file that only has an archive's name.
+// isArchive looks at a file's content, so that one that only has an archive's name is never pruned.
 func isArchive(ctx context.Context, path string) bool {
 	in, err := pcapio.OpenFile(path)
 	if err != nil {
@@ -185,50 +190,50 @@ func (r *Recorder) count(change func(*Result)) {
 	change(&r.result)
 }
 
-// runSealer seals nothing after an archive that it could not seal, since the ledger
-// takes all before a sealed one to be whole.
-func (r *Recorder) runSealer(ctx context.Context, left []listed, start *turn) {
+// runSealer finishes what earlier recorders left, and then seals the archives in order.
+// It seals none after a failure, since the ledger takes all before a sealed one to be whole.
+func (r *Recorder) runSealer(ctx context.Context, left []listed, start *pendingArchive) {
 	defer close(r.sealerDone)
 	close(start.written)
 	r.fail(r.sealer.catchUp(ctx, left))
 	close(start.sealed)
 	var err error
-	for t := range r.turns {
-		<-t.written
-		if t.part != nil && err == nil {
-			err = r.sealer.seal(context.WithoutCancel(ctx), t.part)
+	for next := range r.queue {
+		<-next.written
+		if next.part != nil && err == nil {
+			err = r.sealer.seal(context.WithoutCancel(ctx), next.part)
 			r.count(func(result *Result) {
 				if err == nil {
 					result.Sealed++
 				} else {
-					result.Written -= t.part.packets
+					result.Written -= next.part.packets
 				}
 			})
 			r.fail(err)
-		} else if t.part != nil {
-			r.fail(t.part.abandon())
+		} else if next.part != nil {
+			r.fail(next.part.abandon())
 		}
-		close(t.sealed)
+		close(next.sealed)
 	}
 }
 
-// runKeeper only warns of an archive that it cannot delete, and tries again: on
-// Windows, one that a query has open is such. The last try must succeed.
-func (r *Recorder) runKeeper(ctx context.Context) {
-	defer close(r.keeperDone)
+// runPruner prunes the store until the sealer is done. If an archive cannot be deleted, as
+// on Windows while a query has it open, it warns and tries again. Only the last try must succeed.
+func (r *Recorder) runPruner(ctx context.Context) {
+	defer close(r.prunerDone)
 	var aging <-chan time.Time
 	if r.options.Keep.Time > 0 {
 		aging = time.Tick(time.Second)
 	}
 	for {
 		select {
-		case <-r.keeper.wake:
+		case <-r.pruner.wake:
 		case <-aging:
 		case <-r.sealerDone:
-			r.fail(r.keeper.prune())
+			r.fail(r.pruner.prune())
 			return
 		}
-		if err := r.keeper.prune(); err != nil {
+		if err := r.pruner.prune(); err != nil {
 			notice.Warn(ctx, err.Error())
 		}
 	}
@@ -243,14 +248,14 @@ func (r *Recorder) Watch(ctx context.Context) (_ context.Context, stop func()) {
 
 // Close waits until all is sealed and within the budget, and unlocks the store.
 func (r *Recorder) Close() (Result, error) {
-	close(r.turns)
-	<-r.keeperDone
+	close(r.queue)
+	<-r.prunerDone
 	if r.err == nil {
 		_ = r.ledger.settle() // or else the next recorder checks the rows against the archives
-		r.keeper.ledger.Store(r.ledger.size)
-		r.fail(r.keeper.prune())
+		r.pruner.ledgerBytes.Store(r.ledger.size)
+		r.fail(r.pruner.prune())
 	}
 	r.cancel()
-	r.result.Deleted = r.keeper.deleted
-	return r.result, errors.Join(r.err, r.keeper.marker.Close())
+	r.result.Deleted = r.pruner.deleted
+	return r.result, errors.Join(r.err, r.pruner.marker.Close())
 }

@@ -13,10 +13,12 @@ import (
 	"github.com/capsplit/capsplit/pcapio"
 )
 
-// openLedger reads a store's ledger and makes it agree with the archives. Of what a
-// crash has left of a recording of files, it keeps the packets up to the first one
-// that is missing, since the files can supply the rest. It returns the numbers of
-// those parts. It may itself be interrupted at any point.
+// openLedger reads a store's ledger and makes it agree with the archives. It may be
+// interrupted at any point.
+//
+// If a recording of files has crashed, it keeps the packets up to the first one that
+// is missing, since the files can supply the rest. Resumable has the numbers of the
+// parts that hold those packets.
 func openLedger(ctx context.Context, dir string, lastLive uint64) (l *ledger, resumable map[uint64]bool, err error) {
 	l, pending, err := readLedger(ctx, dir)
 	if err != nil {
@@ -39,7 +41,7 @@ func openLedger(ctx context.Context, dir string, lastLive uint64) (l *ledger, re
 		if number <= max(lastLive, left.newestSealed) || resumable[number] {
 			continue
 		}
-		// The files will take the place of such a part, and its number.
+		// A part is useless if it is empty, or if its packets will be read from their files again.
 		useless := slices.ContainsFunc(pending[kept:], func(row pendingRow) bool { return row.archive == number })
 		if !useless {
 			packets, _, err := readPart(ctx, path)
@@ -68,7 +70,7 @@ func findLeftovers(dir string) (leftovers, error) {
 	left := leftovers{parts: map[uint64]string{}}
 	for _, each := range listing.archives {
 		path := filepath.Join(dir, each.String())
-		// The marker's lock is lost if somebody deletes that file.
+		// A recorder may be running in spite of our lock, if somebody has deleted its marker.
 		if each.forms != sealedForm && (isLocked(path+archive.PartSuffix) || isLocked(path+copySuffix)) {
 			return left, errRecording(dir)
 		}
@@ -81,9 +83,9 @@ func findLeftovers(dir string) (leftovers, error) {
 	return left, err
 }
 
-// confirm returns how many of the rows, from the first on, the archives bear out.
-// Archives are sealed in order, and the newest is never pruned. So one that is
-// missing before that was whole.
+// confirm returns how many of the rows, from the first on, are true of the archives.
+// Archives are sealed in order, and the newest is never pruned. So an older one that
+// is missing was whole before it was pruned.
 func (left leftovers) confirm(ctx context.Context, rows []pendingRow) (confirmed int, err error) {
 	var held uint64
 	for i, row := range rows {

@@ -15,8 +15,8 @@ const quorum = 8
 //
 // Time is cut into periods, counted from 1970. The first packet of a later period
 // begins an archive. A packet of an earlier one does not, or two clocks in one
-// capture would make an archive of every packet. But if the clock stays back, the
-// next period on that clock begins one.
+// capture would make an archive of every packet. After the clock is set back for
+// good, the next archive begins with the next period on the new clock.
 type rotation struct {
 	Limit
 	// bytes is how much the open archive has got.
@@ -29,7 +29,8 @@ type rotation struct {
 	behindStart int64
 }
 
-// nanosOf keeps within the years 1824 to 2115, so that a period can be added.
+// nanosOf returns the nanoseconds since 1970. It clamps the time to the years 1824 to 2115,
+// so that adding a period cannot overflow.
 func nanosOf(t pcapio.Time) int64 {
 	const maxSeconds = math.MaxInt64 / 2 / int64(time.Second)
 	return min(max(t.Seconds, -maxSeconds), maxSeconds-1)*int64(time.Second) + int64(t.Nanos)
@@ -41,7 +42,7 @@ func (r *rotation) periodOf(nanos int64) (start, end int64) {
 	return start, start + length
 }
 
-// begin starts an archive with a packet, which admit is yet to see.
+// begin starts an archive at a packet, which must also be given to admit.
 func (r *rotation) begin(first *pcapio.Packet) {
 	r.bytes, r.behind = 0, 0
 	if r.Time > 0 {
@@ -65,16 +66,16 @@ func (r *rotation) admit(packets []pcapio.Packet) int {
 			return i
 		case nanos >= r.start:
 			r.behind = 0
-		case r.staysBack(nanos):
+		case r.rotatesAfterSetback(nanos):
 			return i
 		}
 	}
 	return len(packets)
 }
 
-// staysBack takes a time before the open period, and reports whether it begins the
+// rotatesAfterSetback takes a time before the open period, and reports whether it begins the
 // next period of a clock that was set back.
-func (r *rotation) staysBack(nanos int64) bool {
+func (r *rotation) rotatesAfterSetback(nanos int64) bool {
 	start, _ := r.periodOf(nanos)
 	switch {
 	case r.behind >= quorum && start > r.behindStart:
@@ -82,6 +83,7 @@ func (r *rotation) staysBack(nanos int64) bool {
 	case start < r.behindStart:
 		r.behind = 0
 	}
-	r.behind, r.behindStart = min(r.behind+1, quorum), start
+	r.behind = min(r.behind+1, quorum)
+	r.behindStart = start
 	return false
 }

@@ -21,8 +21,8 @@ import (
 	"github.com/capsplit/capsplit/split/metadata"
 )
 
-// DefaultIdle is the silence after which a recorder forgets a session.
-const DefaultIdle = 5 * time.Minute
+// defaultRecordingIdle is the silence after which a recorder forgets a session.
+const defaultRecordingIdle = 5 * time.Minute
 
 // maxRecordedSessions bounds the memory of a recorder's session tracker.
 const maxRecordedSessions = 1 << 20
@@ -30,7 +30,7 @@ const maxRecordedSessions = 1 << 20
 // Recording says how to record.
 type Recording struct {
 	Rotate, Keep store.Limit
-	// Selection is as for intake.Options.
+	// Selection is a hash of the options that leave packets out, or 0 if there are none.
 	Selection uint64
 }
 
@@ -42,8 +42,8 @@ type Recorded struct {
 }
 
 // Record adds the job's inputs, merged, to the store at Output.Path. Without any,
-// it only does what a recorder does at its start. Like Run, it returns an error only
-// if it could not begin.
+// it only finishes what an earlier recorder left, and prunes. Like Run, it returns an
+// error only if it could not begin.
 func (j *Job) Record(ctx context.Context, observer Observer, how Recording) (Recorded, error) {
 	ctx = notice.With(ctx, observer)
 	r := j.newRunner(observer)
@@ -70,22 +70,26 @@ func (j *Job) Record(ctx context.Context, observer Observer, how Recording) (Rec
 		faults = slices.DeleteFunc(faults, func(err error) bool { return errors.Is(err, context.Canceled) })
 	}
 	result, err := recorder.Close()
-	a := &outcome.Account
-	a.Written, a.Unconfirmed = result.Written, a.Written+a.Unconfirmed-result.Written
-	if a.Read == 0 && len(faults) > 0 {
+	account := &outcome.Account
+	account.Unconfirmed += account.Written - result.Written
+	account.Written = result.Written
+	if account.Read == 0 && len(faults) > 0 {
 		outcome.Output = ""
 	}
-	outcome.Files, outcome.Err = result.Sealed, errors.Join(append(faults, err)...)
+	outcome.Files = result.Sealed
+	outcome.Err = errors.Join(append(faults, err)...)
 	observer.Done(outcome)
 	return Recorded{result.Deleted, stored}, nil
 }
 
-// findFeed does not look into the files of a directory, since most may be known. There may be none.
-func (r *runner) findFeed(ctx context.Context) (t *task, err error) {
-	t = &task{group: group.Sessions()}
-	if t.inputs, _, err = r.candidates(ctx); err != nil {
+// findFeed returns the inputs to record, of which there may be none. It does not open
+// the files of a directory, since the store may know most of them.
+func (r *runner) findFeed(ctx context.Context) (*task, error) {
+	inputs, _, err := r.candidates(ctx)
+	if err != nil {
 		return nil, err
 	}
+	t := &task{group: group.Sessions(), inputs: inputs}
 	for _, in := range t.inputs {
 		in.info = in.Info()
 	}
@@ -95,7 +99,7 @@ func (r *runner) findFeed(ctx context.Context) (t *task, err error) {
 	return t, cmp.Or(r.shiftEach(t.inputs), r.checkFeed(t), r.protect(t.inputs))
 }
 
-// takeIn records what the store lacks of a task, and returns how many packets it had.
+// takeIn records what the store lacks of a task, and returns how many of its packets the store had already.
 func (r *runner) takeIn(ctx context.Context, t *task, recorder *store.Recorder, selection uint64, outcome *Outcome) (stored uint64) {
 	inputs := make([]*intake.Input, len(t.inputs))
 	for i, in := range t.inputs {
@@ -104,7 +108,7 @@ func (r *runner) takeIn(ctx context.Context, t *task, recorder *store.Recorder, 
 	taking := intake.New(r.Output.Path, inputs, recorder, intake.Options{Options: r.openOptions(), Selection: selection, Skipped: r.observer.Skipped})
 	for round := range taking.Rounds(ctx) {
 		p := &pass{runner: r, task: t, resources: files.Resources{Threads: r.Tuning.Threads}}
-		err := p.feed(ctx, round, recorder, outcome)
+		err := p.recordRound(ctx, round, recorder, outcome)
 		outcome.Err = errors.Join(outcome.Err, round.End(ctx, Faults(err)))
 	}
 	outcome.Account = outcome.Account.Plus(split.Account{Read: taking.Unread, Filtered: taking.Unread})
@@ -119,7 +123,7 @@ func (r *runner) checkFeed(t *task) error {
 		return &UsageError{fmt.Errorf("%s is a file; the store's directory comes first, and then the captures to add", dir)}
 	}
 	for _, in := range t.inputs {
-		if in.HasPath() && in.info == nil && !in.inDirectory() { // a slip of the pen must not make a store, or prune one
+		if in.HasPath() && in.info == nil && !in.inDirectory() { // a mistyped name must not create a store, or prune one
 			raw, err := in.Raw()
 			if err != nil {
 				return err
@@ -138,10 +142,10 @@ func (r *runner) checkFeed(t *task) error {
 	return nil
 }
 
-// feed records a round, and adds to the outcome.
-func (p *pass) feed(ctx context.Context, round *intake.Round, recorder *store.Recorder, outcome *Outcome) error {
+// recordRound records a round, and adds what it did to the outcome.
+func (p *pass) recordRound(ctx context.Context, round *intake.Round, recorder *store.Recorder, outcome *Outcome) error {
 	policy := p.recordingPolicy()
-	o := p.recording(ctx, policy)
+	o := p.recordingOptions(ctx, policy)
 	selects := len(o.Steps) > 0 || !o.Selection.IsEmpty() || round.NeedsStep()
 	source, err := round.Open(ctx, selects, policy.Secrets == metadata.Needed)
 	if err != nil {
@@ -156,27 +160,30 @@ func (p *pass) feed(ctx context.Context, round *intake.Round, recorder *store.Re
 	}
 	feed := store.Feed{Source: source, Live: p.task.size() < 0, Origin: func() archive.Origin { return origin | source.Origin() }, Progress: o.Progress}
 	if round.HasFiles() {
-		feed.Storing, o.Steps = round.Storing, append(o.Steps, round)
+		feed.Storing = round.Storing
+		o.Steps = append(o.Steps, round)
 	}
 	var account split.Account
 	if selects { // one run for all archives, since a session or a datagram may span them
 		selected := split.Select(ctx, source, o)
-		feed.Source, feed.Progress = selected, nil
+		feed.Source = selected
+		feed.Progress = nil // the selecting run reports it
 		_, err = recorder.Record(ctx, feed)
 		err = errors.Join(err, selected.Close())
 		account = selected.Account()
 	} else {
 		account, err = recorder.Record(ctx, feed)
 	}
-	outcome.Account, outcome.Findings = outcome.Account.Plus(account), outcome.Findings.Plus(source.Findings())
+	outcome.Account = outcome.Account.Plus(account)
+	outcome.Findings = outcome.Findings.Plus(source.Findings())
 	outcome.Unmasked += p.warnOfUnmasked(ctx)
 	return errors.Join(err, source.Close())
 }
 
-// recording sets up the pipeline for a capture without end: none of its steps remembers every session.
-func (p *pass) recording(ctx context.Context, policy metadata.Policy) split.Options {
+// recordingOptions sets up the pipeline for a capture without end: none of its steps remembers every session.
+func (p *pass) recordingOptions(ctx context.Context, policy metadata.Policy) split.Options {
 	if p.Limits.FirstPackets > 0 || p.Limits.FirstBytes > 0 {
-		p.Buckets.Idle = cmp.Or(p.Buckets.Idle, DefaultIdle)
+		p.Buckets.Idle = cmp.Or(p.Buckets.Idle, defaultRecordingIdle)
 	}
 	p.tracking = p.track(false)
 	if tracker := p.tracking.buckets; tracker != nil {
@@ -195,12 +202,13 @@ func (p *pass) recording(ctx context.Context, policy metadata.Policy) split.Opti
 	return o
 }
 
-// recordingPolicy is that of one output file, but for the name records. Those that a
-// stream's selection needs could be found only by remembering them all.
+// recordingPolicy returns which metadata to store. It is as for one output file, except
+// that no name records are kept where only the needed ones would be: finding those in a
+// stream would mean remembering them all.
 func (p *pass) recordingPolicy() metadata.Policy {
 	policy := p.policy()
 	if policy.Names == metadata.All {
-		policy.Altered = false // what a file gives must not depend on whether others are new in the same run
+		policy.Altered = false // what is stored of a file must not depend on the other files of the run
 	}
 	if policy.Names == metadata.Needed {
 		policy.Names = metadata.None

@@ -8,16 +8,16 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// A key is remembered until at least so many more bytes of keys have come, which are
-// those of some 6,000 sessions of TLS 1.3, and so many packets. The second keeps
-// a long key log whole if a capture has it in one place.
+// A key is remembered until at least renewalKeyBytes of further keys have come, which is
+// enough for some 6,000 sessions of TLS 1.3, and also renewalPackets. The second limit keeps
+// a long key log whole if a capture has it all in one place.
 const (
 	renewalKeyBytes = 4 << 20
 	renewalPackets  = 8 << 10
 )
 
-// A renewedTrim is an metadata.Trim for a capture without end. A Trim keeps every key
-// that it has seen, so it gives way to a successor that has seen only the latest.
+// A renewedTrim is a metadata.Trim for a capture without end. A Trim keeps every key
+// that it has seen, so from time to time it is replaced by a successor that has seen only the latest.
 type renewedTrim struct {
 	policy             metadata.Policy
 	stream             bool
@@ -37,24 +37,26 @@ func (t *renewedTrim) newTrim() *metadata.Trim {
 }
 
 // Apply implements split.Step.
-func (t *renewedTrim) Apply(w *session.Batch) {
-	for _, block := range w.Blocks {
+func (t *renewedTrim) Apply(b *session.Batch) {
+	for _, block := range b.Blocks {
 		if block.Type == pcapio.SecretsBlock {
 			t.keyBytes += len(block.Bytes)
 		}
 	}
 	if t.successor != nil {
-		unused := *w
-		unused.Packets, unused.Blocks = slices.Clone(w.Packets), slices.Clone(w.Blocks)
-		t.successor.Apply(&unused)
+		// The successor learns from a copy, and its result is not used.
+		copied := *b
+		copied.Packets, copied.Blocks = slices.Clone(b.Packets), slices.Clone(b.Blocks)
+		t.successor.Apply(&copied)
 	}
-	t.current.Apply(w)
-	t.packets += len(w.Packets)
+	t.current.Apply(b)
+	t.packets += len(b.Packets)
 	if t.policy.Secrets != metadata.Needed || t.keyBytes < renewalKeyBytes || t.packets < renewalPackets {
 		return
 	}
 	if t.successor != nil {
 		t.current = t.successor
 	}
-	t.successor, t.keyBytes, t.packets = t.newTrim(), 0, 0
+	t.successor = t.newTrim()
+	t.keyBytes, t.packets = 0, 0
 }

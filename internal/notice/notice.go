@@ -1,14 +1,19 @@
 // Package notice carries warnings and notes from any depth of a run to whoever
 // started it. They travel with the context, as a logger would, so that a reader
-// or a writer can speak up without failing.
+// or a writer can tell the user something without failing.
 package notice
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 )
 
-// A Listener hears notices, from any goroutine. A message names its file and,
+// LevelNote is the level at which a note is logged. It lies above slog.LevelInfo,
+// which tells of results, since a user who asks for quiet still gets notes.
+const LevelNote = slog.LevelInfo + 2
+
+// A Listener receives notices, from any goroutine. A message names its file and,
 // where there is one, the remedy.
 type Listener interface {
 	// Warning says that the result may not be what the user asked for.

@@ -1,11 +1,11 @@
 // Package profile names the stage that a goroutine is in, so that a CPU profile can tell
-// the work that spreads over cores from the work that cannot. It does not import
-// runtime/pprof: whoever profiles does, and a run that is not profiled pays one load for each window.
+// the work that spreads over cores from the work that cannot. It leaves importing
+// runtime/pprof to whoever profiles, so a run that is not profiled pays one load for each batch.
 package profile
 
 import "sync/atomic"
 
-// A Stage is work that one goroutine at a time does, or else Spread. A new
+// A Stage names work that one goroutine at a time does, or is Spread. A new
 // goroutine is in the stage of the one that started it.
 type Stage string
 

@@ -4,86 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/capsplit/capsplit/archive/store"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/pcapio"
 )
 
-// A start is what a first look at a file has found.
-type start struct {
-	status status
-	head   uint64
-}
-
-// lookInto reports whether a file may have packets that the store lacks.
-func (t *Intake) lookInto(ctx context.Context, in *Input) bool {
-	const batchBytes = 4 << 10
-	first := &start{status: statusOf(in)}
-	if id, found := t.known.byStatus[first.status]; found {
-		f := t.known.byID[id]
-		if !t.o.Salvage || f.Fault == 0 {
-			t.countStored(in, &f, f.Packets, f.Packets)
-			t.end(ctx, in, errorOf(in.Name(), f.Fault))
-			return false
-		}
-	}
-	o := t.o.Options
-	o.Read, o.Threads = pcapio.ReadOptions{NoMmap: true, BatchBytes: batchBytes}, 1
-	err := scan(ctx, in.Input, o, func(batch *pcapio.Batch) bool {
-		if len(batch.Packets) > 0 {
-			first.head, in.first = headOf(&batch.Packets[0]), first
-		}
-		return in.first == nil
-	})
-	_, foreign := errors.AsType[*pcapio.NotCaptureError](err)
-	switch {
-	case in.first != nil:
-		return true
-	case err != nil && in.awaitsHeader(err):
-		why := in.Name() + " has no whole header yet"
-		t.o.Skipped(why)
-		if !in.Listed {
-			notice.Note(ctx, why)
-		}
-	case foreign && in.Listed:
-		t.o.Skipped(err.Error())
-	default:
-		t.end(ctx, in, err)
-	}
-	return false
-}
-
-// mayBeOpen reports whether a file has changed so lately that its writer may still be at work.
-func (in *Input) mayBeOpen() bool {
-	const lately = 10 * time.Minute
-	return in.Info() != nil && time.Since(in.Info().ModTime()) < lately
-}
-
-// awaitsHeader reports whether a file that cannot be read is one that has only just been created.
-func (in *Input) awaitsHeader(err error) bool {
-	const classicHeaderBytes = 24
-	if in.Info() == nil || !in.HasPath() {
-		return false
-	}
-	damage, damaged := errors.AsType[*pcapio.DamageError](err)
-	short := in.Info().Size() < classicHeaderBytes || damaged && strings.Contains(damage.Cause, "ends inside its file header")
-	return in.Info().Size() == 0 || short && in.mayBeOpen()
-}
-
-// end tells how a file has ended. A spool's newest file mostly ends inside a record.
-func (t *Intake) end(ctx context.Context, in *Input, err error) {
-	if faultOf(err)%faultKinds == endsCut && in.Listed && in.mayBeOpen() {
-		return
-	}
-	t.fail(ctx, in, err)
-}
-
-// A survey is a reading of a file that compares it with those that begin as it does.
+// A survey is the result of reading a file and comparing it with the known files that have the same first packet.
 type survey struct {
 	// match is the longest known file that it begins with, if there is one.
 	match *store.File
@@ -91,7 +19,7 @@ type survey struct {
 	shorter bool
 	// unmatched says that some known file is longer than match.
 	unmatched bool
-	// The rest describes all of it, unless end is errEnough.
+	// These describe the whole file, unless end is errEnough.
 	digest *digest
 	blocks blockMark
 	end    error
@@ -100,12 +28,14 @@ type survey struct {
 }
 
 func (t *Intake) survey(ctx context.Context, in *Input, salvage bool) survey {
-	known := t.known.withHead(in.first.head)
+	known := t.known.withHead(in.probed.head)
 	slices.SortFunc(known, func(a, b store.File) int {
 		return cmp.Or(cmp.Compare(a.Packets, b.Packets), cmp.Compare(a.Taken, b.Taken), cmp.Compare(a.Blocks, b.Blocks))
 	})
-	all, longest := known, known[len(known)-1].Packets
-	s, o := survey{digest: newDigest()}, t.o.Options
+	all := known // known loses each file once the reading has passed its end
+	longest := known[len(known)-1].Packets
+	s := survey{digest: newDigest()}
+	o := t.options.Options
 	o.Salvage = salvage
 	s.end = scan(ctx, in.Input, o, func(batch *pcapio.Batch) bool {
 		for i := range batch.Blocks {
@@ -128,7 +58,8 @@ func (t *Intake) survey(ctx context.Context, in *Input, salvage bool) survey {
 		}
 		return len(packets) == 0
 	})
-	s.shorter, s.unmatched = len(known) > 0, s.match == nil || s.match.Packets < longest
+	s.shorter = len(known) > 0
+	s.unmatched = s.match == nil || s.match.Packets < longest
 	return s
 }
 
@@ -137,12 +68,12 @@ func (s *survey) isMatch() bool {
 	return !errors.Is(s.end, errEnough) && s.match != nil && s.match.Taken == s.digest.packets
 }
 
-// compare returns the file as the store knows it, or nil if there is nothing to add.
+// compare returns the state from which to go on with a file, or nil if there is nothing to add.
 func (t *Intake) compare(ctx context.Context, in *Input) *store.File {
-	if len(t.known.byHead[in.first.head]) == 0 {
-		return &store.File{ID: t.known.newID(), Head: in.first.head}
+	if len(t.known.byHead[in.probed.head]) == 0 {
+		return &store.File{ID: t.known.newID(), Head: in.probed.head}
 	}
-	s := t.survey(ctx, in, t.o.Salvage)
+	s := t.survey(ctx, in, t.options.Salvage)
 	if s.unmatched && !s.isMatch() {
 		if f, known := t.compareDamaged(ctx, in, &s); known {
 			return f
@@ -153,10 +84,10 @@ func (t *Intake) compare(ctx context.Context, in *Input) *store.File {
 		t.fail(ctx, in, s.end)
 	case s.isMatch() && s.blocks.isTakenOf(s.match):
 		t.noteStored(ctx, in, *s.match, s.end)
-	case s.shorter && !s.isMatch() && t.takeShorter(ctx, in, &s):
+	case s.shorter && !s.isMatch() && t.takeShorter(ctx, in, &s): // which has dealt with it
 	case s.match == nil:
-		return &store.File{ID: t.known.newID(), Head: in.first.head}
-	case s.match.Sorted > 0 && !t.o.Reorder:
+		return &store.File{ID: t.known.newID(), Head: in.probed.head}
+	case s.match.Sorted > 0 && !t.options.Reorder:
 		t.fail(ctx, in, errOptionNeeded(in, "--reorder"))
 	default:
 		return t.continued(in, &s)
@@ -164,14 +95,10 @@ func (t *Intake) compare(ctx context.Context, in *Input) *store.File {
 	return nil
 }
 
-func errOptionNeeded(in *Input, option string) error {
-	return fmt.Errorf("a run with %s has stored a part of %s; run it again in that way to add the rest", option, in.Name())
-}
-
 // continued returns the state from which to go on with a file that begins as a known one.
 func (t *Intake) continued(in *Input, s *survey) *store.File {
 	f := *s.match
-	if f.Path != in.first.status.path && f.Taken == f.Packets {
+	if f.Path != in.probed.status.path && f.Taken == f.Packets {
 		f.ID = t.known.newID() // the shorter copy may be named again
 	}
 	if !slices.Contains(s.sameBlocks, s.match.ID) {
@@ -180,11 +107,11 @@ func (t *Intake) continued(in *Input, s *survey) *store.File {
 	return &f
 }
 
-// takeShorter deals with a file that may be an incomplete copy of a known one, which
-// hashes cannot tell. It reports whether it did.
+// takeShorter deals with a file that may be an incomplete copy of a known one. The ledger's
+// hashes cannot tell, so it searches the archives. It reports false if the file is to be recorded.
 func (t *Intake) takeShorter(ctx context.Context, in *Input, s *survey) bool {
 	if t.storeHolds(ctx, in) {
-		whole := store.File{Head: in.first.head, Packets: s.digest.packets, Digest: s.digest.sum(), Taken: s.digest.packets}
+		whole := store.File{Head: in.probed.head, Packets: s.digest.packets, Digest: s.digest.sum(), Taken: s.digest.packets}
 		s.blocks.noteIn(&whole)
 		t.noteStored(ctx, in, whole, s.end)
 		return true
@@ -200,7 +127,10 @@ func (t *Intake) takeShorter(ctx context.Context, in *Input, s *survey) bool {
 func (t *Intake) noteStored(ctx context.Context, in *Input, f store.File, end error) {
 	t.countStored(in, &f, f.Packets, f.Packets)
 	t.end(ctx, in, end)
-	f.ID, f.Path, f.Status, f.Fault = t.known.idForCopy(&f, in.first.status.path), in.first.status.path, in.first.status.state, faultOf(end)
+	status := in.probed.status
+	f.ID = t.known.idForCopy(&f, status.path)
+	f.Path, f.Status = status.path, status.state
+	f.Fault = faultOf(end)
 	if f.Status != 0 || len(t.known.copiesOf(&f)) == 0 {
 		t.update(f)
 	}

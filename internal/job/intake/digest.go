@@ -25,7 +25,7 @@ func newDigest() *digest {
 	return d
 }
 
-// add hashes adjacent records at once, which is several times faster.
+// add hashes records that are adjacent in memory in one call, which is faster.
 func (d *digest) add(packets []pcapio.Packet) {
 	var run []byte
 	for i := range packets {
@@ -50,6 +50,7 @@ func (d *digest) addUpTo(packets []pcapio.Packet, count uint64) []pcapio.Packet 
 	return packets[taken:]
 }
 
+// headOf returns the hash of a file's first packet.
 func headOf(first *pcapio.Packet) uint64 {
 	return xxhash.Sum64(first.Record) + uint64(first.Interface.LinkType)
 }
@@ -57,10 +58,11 @@ func headOf(first *pcapio.Packet) uint64 {
 // errEnough ends a scan.
 var errEnough = errors.New("enough has been read")
 
-// scan reads an input as it is stored, without a word, until visit returns false.
-// It then returns errEnough, and at a clean end nil.
+// scan reads an input with no notices and no repairs but salvage. It returns errEnough if
+// visit returns false, and nil at a clean end.
 func scan(ctx context.Context, in *open.Input, o open.Options, visit func(*pcapio.Batch) bool) error {
-	ctx, o.Repairs = notice.With(ctx, nil), open.Repairs{Salvage: o.Salvage, Shift: -in.Shift}
+	ctx = notice.With(ctx, nil)
+	o.Repairs = open.Repairs{Salvage: o.Salvage, Shift: -in.Shift}
 	source, err := open.Read(ctx, []*open.Input{in}, o)
 	if err != nil {
 		return err
@@ -68,7 +70,8 @@ func scan(ctx context.Context, in *open.Input, o open.Options, visit func(*pcapi
 	defer source.Close()
 	var batch pcapio.Batch
 	for err == nil {
-		if err = source.Next(ctx, &batch); err != nil {
+		err = source.Next(ctx, &batch)
+		if err != nil {
 			break
 		}
 		err = pcapio.Guard(func() error {

@@ -18,10 +18,10 @@ type Round struct {
 	// files has an element for each input, which is nil for a stream.
 	files []*file
 
-	// read has the places of the packets that are on their way to Apply, and kept
-	// those of the packets that are on their way into archives.
-	read, kept queue
-	places     []place
+	// read has the origins of the packets that are on their way to Apply, and kept
+	// has those of the packets that are on their way into archives.
+	read, kept originQueue
+	origins    []origin
 	// begun says that Apply has met a packet that the store lacks.
 	begun bool
 }
@@ -31,7 +31,8 @@ func (r *Round) add(in *Input, known *store.File) {
 	if known != nil {
 		f = &file{Input: in, before: *known}
 	}
-	r.inputs, r.files = append(r.inputs, in.Input), append(r.files, f)
+	r.inputs = append(r.inputs, in.Input)
+	r.files = append(r.files, f)
 }
 
 // HasFiles reports whether any input is not a stream.
@@ -39,14 +40,17 @@ func (r *Round) HasFiles() bool {
 	return slices.ContainsFunc(r.files, func(f *file) bool { return f != nil })
 }
 
-// NeedsStep reports whether the round must be the last step of a selection even if there is no other.
-func (r *Round) NeedsStep() bool { return r.HasFiles() && (r.intake.o.Reorder || r.intake.o.Dedup > 0) }
+// NeedsStep reports whether Apply must run as a step even if nothing is selected or edited.
+// It must if packets are reordered or deduplicated, since those that are stored cannot be skipped by count.
+func (r *Round) NeedsStep() bool {
+	return r.HasFiles() && (r.intake.options.Reorder || r.intake.options.Dedup > 0)
+}
 
-// Open begins to read the inputs. If the round is to be a step, a file that has grown
+// Open begins to read the inputs. If Apply will run as a step, a file that has grown
 // is read from its start, so that selections and repairs know what came before.
 // With keepsSecrets, its stored secrets are read again too.
 func (r *Round) Open(ctx context.Context, isStep, keepsSecrets bool) (*open.Capture, error) {
-	o := r.intake.o.Options
+	o := r.intake.options.Options
 	if !r.HasFiles() {
 		return open.Read(ctx, r.inputs, o)
 	}
@@ -57,72 +61,74 @@ func (r *Round) Open(ctx context.Context, isStep, keepsSecrets bool) (*open.Capt
 		if !isStep || o.Reorder {
 			f.skipped = f.before.Taken
 		}
-		f.passed, f.keepsSecrets, f.Tap = f.skipped, keepsSecrets, f.tap
+		f.passed = f.skipped
+		f.keepsSecrets = keepsSecrets
+		f.Tap = f.tap
 		r.intake.countStored(f.Input, &f.before, f.stored(), f.skipped)
 	}
-	o.Dedup = 0 // each packet must get its place first
+	o.Dedup = 0 // each packet must get its origin first
 	capture, err := open.Read(ctx, r.inputs, o)
 	if err != nil {
 		return nil, err
 	}
-	numbers := &numberer{Source: capture.Source, files: r.files, tags: r.intake.o.Dedup > 0}
-	capture.Source = numbers
-	if numbers.tags {
-		capture.Dedup(r.intake.o.Dedup)
+	finder := &originFinder{Source: capture.Source, files: r.files, tags: r.intake.options.Dedup > 0}
+	capture.Source = finder
+	if finder.tags {
+		capture.Dedup(r.intake.options.Dedup)
 	}
 	to := &r.kept
 	if isStep {
 		to = &r.read
 	}
-	capture.Source = &feed{Source: capture.Source, numberer: numbers, to: to}
+	capture.Source = &originSource{Source: capture.Source, finder: finder, to: to}
 	return capture, nil
 }
 
 // Apply implements split.Step. It drops the packets that the store has.
-func (r *Round) Apply(w *session.Batch) {
-	r.places = r.places[:0]
-	r.read.pop(uint64(len(w.Packets)), func(s span) {
+func (r *Round) Apply(b *session.Batch) {
+	r.origins = r.origins[:0]
+	r.read.pop(uint64(len(b.Packets)), func(s span) {
 		for i := range s.count {
-			r.places = append(r.places, place{s.file, s.number + i})
+			r.origins = append(r.origins, origin{s.file, s.number + i})
 		}
 	})
 	if !r.begun {
-		r.dropStoredSecrets(w)
+		r.dropStoredSecrets(b)
 	}
-	w.Entries = slices.DeleteFunc(w.Entries, func(e session.Entry) bool { return r.places[e.Index].isStored() })
-	kept := r.places[:0]
-	for i, e := range w.Entries {
-		if i == 0 || e.Index != w.Entries[i-1].Index {
-			kept = append(kept, r.places[e.Index])
+	b.Entries = slices.DeleteFunc(b.Entries, func(e session.Entry) bool { return r.origins[e.Index].isStored() })
+	kept := r.origins[:0]
+	for i, e := range b.Entries {
+		if b.IsFirstEntry(i) {
+			kept = append(kept, r.origins[e.Index])
 		}
 	}
 	r.kept.push(kept)
 }
 
 // dropStoredSecrets drops the keys that were stored with the packets before the first new one.
-func (r *Round) dropStoredSecrets(w *session.Batch) {
-	stored := slices.IndexFunc(r.places, func(p place) bool { return !p.isStored() })
+func (r *Round) dropStoredSecrets(b *session.Batch) {
+	stored := slices.IndexFunc(r.origins, func(p origin) bool { return !p.isStored() })
 	r.begun = stored >= 0
 	if !r.begun {
-		stored = len(r.places)
+		stored = len(r.origins)
 	}
-	w.Blocks = slices.DeleteFunc(w.Blocks, func(b pcapio.Block) bool {
-		if b.Type != pcapio.SecretsBlock || b.Before >= stored {
+	b.Blocks = slices.DeleteFunc(b.Blocks, func(block pcapio.Block) bool {
+		if block.Type != pcapio.SecretsBlock || block.Before >= stored {
 			return false
 		}
-		f := r.places[b.Before].file
+		f := r.origins[block.Before].file
 		return f.keepsSecrets && f.before.Blocks > 0
 	})
 }
 
-// Storing is for store.Feed.
+// Storing implements store.Feed.Storing.
 func (r *Round) Storing(packets uint64) (files []store.File) {
 	last := map[*file]uint64{}
 	r.kept.pop(packets, func(s span) { last[s.file] = s.number + s.count - 1 })
 	delete(last, nil)
 	for f, number := range last {
 		state := r.stateOf(f)
-		if r.intake.o.Reorder {
+		if r.intake.options.Reorder {
 			state.Sorted = number - state.Taken
 		} else {
 			state.Taken = number
@@ -134,21 +140,22 @@ func (r *Round) Storing(packets uint64) (files []store.File) {
 	return files
 }
 
-// stateOf returns how a file stood before the round, with what has been read of it since.
+// stateOf returns a file's state before the round, with what has been read of it since.
 func (r *Round) stateOf(f *file) store.File {
 	state, read := f.before, f.progress()
 	if read.packets > state.Packets {
 		state.Packets, state.Digest = read.packets, read.digest
 	}
-	state.Path, state.Status, state.Fault = f.first.status.path, 0, 0
-	if r.intake.o.Selection != 0 {
-		state.Selection = r.intake.o.Selection
+	state.Path = f.probed.status.path
+	state.Status, state.Fault = 0, 0
+	if r.intake.options.Selection != 0 {
+		state.Selection = r.intake.options.Selection
 	}
 	return state
 }
 
-// End is called when all of the round is recorded, with the faults of its reading.
-// It returns those that are failures.
+// End is called once the round is recorded, with the errors of its reading. It notes the
+// files that are wholly taken, and returns the errors that count as failures.
 func (r *Round) End(ctx context.Context, faults []error) error {
 	t := r.intake
 	whole := ctx.Err() == nil && r.read.isEmpty() && r.kept.isEmpty()
@@ -167,7 +174,8 @@ func (r *Round) End(ctx context.Context, faults []error) error {
 		if errors.Is(read.end, errEnough) {
 			t.waiting = append(t.waiting, f.Input)
 		} else {
-			state.Status, state.Fault = f.first.status.state, faultOf(read.end)
+			state.Status = f.probed.status.state
+			state.Fault = faultOf(read.end)
 		}
 		t.update(state)
 		if state.Fault%faultKinds == endsCut {

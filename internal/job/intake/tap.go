@@ -13,13 +13,13 @@ import (
 // A file is an input of a round that the store remembers.
 type file struct {
 	*Input
-	// before is how the store knew it when the round began.
+	// before is its state in the ledger when the round began.
 	before store.File
 	// skipped is how many of its first packets the tap leaves out.
 	skipped uint64
-	// keepsSecrets says that the tap passes on those that were taken, for the sake of later sessions.
+	// keepsSecrets says that the tap also passes on the secrets that are taken, which new packets may need.
 	keepsSecrets bool
-	// passed is the place of the packet that the feed saw last. Places count from 1.
+	// passed is the number of its last packet that has been given an origin.
 	passed uint64
 
 	mu sync.Mutex
@@ -35,12 +35,12 @@ type reading struct {
 	end error
 }
 
-// isWhole reports whether all has been read that can be, or was to be.
+// isWhole reports whether the reading has got as far as it can, or as far as this round needs.
 func (r *reading) isWhole() bool {
 	return errors.Is(r.end, io.EOF) || errors.Is(r.end, errEnough) || faultOf(r.end) != 0
 }
 
-// stored is the place of the last packet that the store had when the round began.
+// stored is the number of the last packet that the store had when the round began.
 func (f *file) stored() uint64 { return f.before.Taken + f.before.Sorted }
 
 func (f *file) progress() reading {
@@ -57,7 +57,8 @@ func (f *file) advance(r reading) {
 	}
 }
 
-// A tap is one reading of a file. A merge may begin several.
+// A tap is a source that hashes a file as it is read, and leaves out what is stored.
+// A merge may read a file more than once, with a tap for each reading.
 type tap struct {
 	pcapio.Source
 	file *file
@@ -69,7 +70,7 @@ func (f *file) tap(source pcapio.Source) pcapio.Source {
 	return &tap{Source: source, file: f, hash: newDigest()}
 }
 
-// Next implements pcapio.Source. A cut is a clean end, since the rest may yet come.
+// Next implements pcapio.Source. A file that ends inside a record ends cleanly, since it may still grow.
 func (t *tap) Next(ctx context.Context, batch *pcapio.Batch) error {
 	for t.end == nil {
 		t.end = t.Source.Next(ctx, batch)
@@ -100,9 +101,10 @@ func (t *tap) take(batch *pcapio.Batch) (end error) {
 	if first < f.before.Packets && t.hash.packets == f.before.Packets && t.hash.sum() != f.before.Digest {
 		return errChanged(f.Name())
 	}
-	// A sorting that was interrupted must have the same packets again. Later ones get another round.
+	// An interrupted --reorder can go on only with the same packets. Later ones get another round.
 	if f.before.Sorted > 0 && len(rest) > 0 {
-		rest, end = nil, errEnough
+		rest = nil
+		end = errEnough
 	}
 	t.hash.add(rest)
 	t.packets, t.digest = t.hash.packets, t.hash.sum()

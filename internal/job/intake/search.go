@@ -22,7 +22,7 @@ func (t *Intake) storeHolds(ctx context.Context, in *Input) bool {
 	defer stored.Close()
 	defer stored.batch.Release()
 	found := true
-	end := scan(ctx, in.Input, t.o.Options, func(batch *pcapio.Batch) bool {
+	end := scan(ctx, in.Input, t.options.Options, func(batch *pcapio.Batch) bool {
 		for i := 0; i < len(batch.Packets) && found; i++ {
 			found = stored.find(ctx, &batch.Packets[i])
 		}
@@ -33,7 +33,7 @@ func (t *Intake) storeHolds(ctx context.Context, in *Input) bool {
 
 // timesOf returns the selection of the times that an input has.
 func (t *Intake) timesOf(ctx context.Context, in *Input) (times filter.Selection) {
-	_ = scan(ctx, in.Input, t.o.Options, func(batch *pcapio.Batch) bool { // the caller's own scan meets any fault again
+	_ = scan(ctx, in.Input, t.options.Options, func(batch *pcapio.Batch) bool { // the caller's own scan meets any fault again
 		for i := range batch.Packets {
 			seconds := batch.Packets[i].Time().Seconds
 			if times.Since == nil {
@@ -46,7 +46,7 @@ func (t *Intake) timesOf(ctx context.Context, in *Input) (times filter.Selection
 	return times
 }
 
-// A search goes through a source once, for packets that are in its order.
+// A search finds packets in a source in one pass, so they must be asked for in the source's order.
 type search struct {
 	pcapio.Source
 	batch pcapio.Batch
