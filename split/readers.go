@@ -29,7 +29,7 @@ type readers struct {
 	running    sync.WaitGroup
 
 	// turn guards source and ended.
-	turn   turnstile
+	turn   sync.Mutex
 	source pcapio.Source
 	// ended is why the source gives no more.
 	ended error
