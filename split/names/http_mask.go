@@ -40,7 +40,11 @@ type lineScanner struct {
 
 // scanLine takes bytes up to the end of a line, or of the first word of HTTP/2's preface.
 func (s *lineScanner) scanLine(e *eraser, c *cursor) {
-	line, _, ends := bytes.Cut(c.rest, []byte{'\n'})
+	line := c.rest
+	end := lineEnd(line)
+	if end >= 0 {
+		line = line[:end]
+	}
 	for at := 0; at < len(line) && s.part != restOfLine; at++ {
 		if s.part == otherValue {
 			e.inText(line[at:])
@@ -55,7 +59,7 @@ func (s *lineScanner) scanLine(e *eraser, c *cursor) {
 		}
 	}
 	c.take(len(line))
-	if ends {
+	if end >= 0 {
 		c.take(1)
 		s.inHeaders = s.inHeaders && s.part != lineStart
 		s.part, s.wordSize = lineStart, 0
