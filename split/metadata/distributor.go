@@ -1,6 +1,8 @@
 package metadata
 
 import (
+	"cmp"
+
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/session"
@@ -13,31 +15,27 @@ const (
 	keptEpochs   = 2
 )
 
-// A retention says when metadata and files are forgotten, to bound memory.
-type retention uint8
-
-const (
-	// forgetNothing is for a file, in which metadata may be any distance from its packets.
-	forgetNothing retention = iota
-	// forgetInStream rotates the logs when they are full, and forgets files by epochs.
-	forgetInStream
-	// forgetWithKeys is for any number of files in a row. It rotates the key log when that
-	// is full, and forgets files only then. A key log that lies in one place stays whole.
-	forgetWithKeys
-)
+// A retention says when metadata and files are forgotten, to bound memory. The zero
+// value forgets nothing, since in a file metadata may be any distance from its packets.
+type retention struct {
+	// stream says that files are forgotten by epochs.
+	stream bool
+	// A log rotates when its generation has reached one of these sizes, unless that is 0.
+	// The last applies only at a block that follows packets, so that a key log which
+	// lies in one place stays whole.
+	names, keys, keysAfterPackets int
+}
 
 func retentionOf(stream bool) retention {
 	if stream {
-		return forgetInStream
+		return retention{stream: true, names: nameGenerationBytes, keys: keyGenerationBytes}
 	}
-	return forgetNothing
+	return retention{}
 }
 
 // A distributor holds back a capture's names and secrets, and gives each file those of its own packets.
 type distributor struct {
 	retention retention
-	// These are the sizes of the logs' generations.
-	keyLimit, nameLimit int
 	// position is the number of the next packet, and secretsAt what it was at the last block of secrets.
 	position, secretsAt uint64
 	epoch               uint64
@@ -82,7 +80,7 @@ type deliveries map[session.Key][]byte
 // newDistributor reads the logs of the kinds of metadata that are Needed. It must
 // then be given every block of those kinds, or their logs could forget nothing.
 func newDistributor(policy Policy, retention retention, shared *Sharing) *distributor {
-	d := &distributor{retention: retention, keyLimit: keyGenerationBytes, nameLimit: nameGenerationBytes}
+	d := &distributor{retention: retention}
 	d.names.subscriptions = &d.subscriptions
 	d.secrets.subscriptions = &d.subscriptions
 	d.secrets.shared = shared
@@ -100,9 +98,7 @@ func newDistributor(policy Policy, retention retention, shared *Sharing) *distri
 func (d *distributor) observe(format pcapio.PcapngFormat, block pcapio.Block) deliveries {
 	late := deliveries{}
 	if block.Type == pcapio.NamesBlock {
-		if d.retention == forgetInStream {
-			d.names.log.rotateIfFull(d.nameLimit)
-		}
+		d.names.log.rotateIfFull(d.retention.names)
 		d.names.observe(format, block, late)
 	} else {
 		d.rotateKeyLog()
@@ -112,13 +108,13 @@ func (d *distributor) observe(format pcapio.PcapngFormat, block pcapio.Block) de
 }
 
 func (d *distributor) rotateKeyLog() {
-	followsPackets := d.position > d.secretsAt
+	limit := d.retention.keys
+	if d.position > d.secretsAt {
+		limit = cmp.Or(d.retention.keysAfterPackets, limit)
+	}
 	d.secretsAt = d.position
-	switch log := d.secrets.log; {
-	case log == nil:
-	case d.retention == forgetInStream:
-		log.rotateIfFull(d.keyLimit)
-	case d.retention == forgetWithKeys && followsPackets && log.rotateIfFull(d.keyLimit):
+	rotated := d.secrets.log != nil && d.secrets.log.rotateIfFull(limit)
+	if rotated && !d.retention.stream { // otherwise nothing would bound the subscriptions
 		d.forgetFiles()
 	}
 }
@@ -135,7 +131,7 @@ func (d *distributor) advance(number uint64) (ended int) {
 		if d.secrets.finder != nil {
 			d.secrets.finder.rotate()
 		}
-		if d.retention == forgetInStream {
+		if d.retention.stream {
 			d.forgetFiles()
 			ended++
 		}

@@ -23,8 +23,8 @@ type run struct {
 	keep                  Keep
 	// trim makes the one file with the step, as -w does.
 	trim bool
-	// nameLimit, unless 0, replaces nameGenerationBytes.
-	nameLimit int
+	// smallLogs shrinks the generations of the logs.
+	smallLogs bool
 	report    Report
 }
 
@@ -59,7 +59,9 @@ func (r *run) split(t testing.TB, capture []byte) files {
 	defer func() { r.report = sharing.Report() }()
 	if r.trim {
 		step := NewTrim(Policy{Secrets: r.keep, Altered: true}, r.stream, sharing)
-		step.distributor.nameLimit = cmp.Or(r.nameLimit, nameGenerationBytes)
+		if r.smallLogs {
+			step.distributor.retention.shrink()
+		}
 		var whole Whole
 		for _, w := range batches {
 			w.Entries = slices.DeleteFunc(w.Entries, func(e session.Entry) bool { return !isOf(&e.Key, client) })
@@ -74,7 +76,9 @@ func (r *run) split(t testing.TB, capture []byte) files {
 		encoders = append(encoders, NewParts(r.stream, sharing))
 	}
 	for writer, parts := range encoders {
-		parts.distributor.nameLimit = cmp.Or(r.nameLimit, nameGenerationBytes)
+		if r.smallLogs {
+			parts.distributor.retention.shrink()
+		}
 		for _, w := range batches {
 			blocks := w.Blocks
 			for i := 0; i <= len(w.Entries); i++ {

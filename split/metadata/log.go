@@ -11,6 +11,8 @@ import (
 const (
 	keyGenerationBytes  = 32 << 20
 	nameGenerationBytes = 16 << 20
+	// A recording needs its memory for compressing. This holds at least 4 MiB of a TLS key log.
+	recordedKeyGenerationBytes = 12 << 20
 )
 
 // An entry is a line of a key log with its line end, or the value of a name record.
@@ -84,13 +86,13 @@ func (r *logReader) readBlock(parse iter.Seq[entry]) []entry {
 }
 
 // rotateIfFull moves to the next generation if the reader is at the end of one that
-// takes limit bytes, and reports whether it did. It is called before readBlock, by
-// all readers for the same blocks.
+// takes limit bytes, and reports whether it did. A limit of 0 is none. It is called
+// before readBlock, with the same limit by all readers.
 func (r *logReader) rotateIfFull(limit int) bool {
 	l := r.log
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if g := l.generations[r.generation]; r.blocks < len(g.ends) || g.bytes < limit {
+	if g := l.generations[r.generation]; limit == 0 || r.blocks < len(g.ends) || g.bytes < limit {
 		return false
 	}
 	r.generation++

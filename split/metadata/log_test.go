@@ -67,6 +67,13 @@ func TestALineInTwoGenerationsIsClaimedOnce(t *testing.T) {
 
 const smallGeneration = 10_000
 
+// shrink makes each limit that is set smallGeneration.
+func (r *retention) shrink() {
+	for _, limit := range []*int{&r.names, &r.keys, &r.keysAfterPackets} {
+		*limit = min(*limit, smallGeneration)
+	}
+}
+
 // otherKeys returns blocks that fill a small generation with the keys of sessions that are not captured.
 func otherKeys(first int) (blocks []byte) {
 	const lines = 10
@@ -80,7 +87,7 @@ func TestHowFarAKeyMayBeFromItsHello(t *testing.T) {
 	key, hello := ng.SecretsBlock(keyLines(1)), packetBlocks(segment(client, 0, tlsHello(1)))
 	some, more, packet := otherKeys(0), otherKeys(1000), packetBlocks(segment(client, 0, nil))
 	keepsKey := func(step *Trim, input []byte) bool {
-		step.distributor.keyLimit = smallGeneration
+		step.distributor.retention.shrink()
 		var whole Whole
 		var out []byte
 		for _, batch := range new(run).batches(t, input) {
@@ -123,7 +130,7 @@ func TestOnlyAStreamForgetsOldNames(t *testing.T) {
 		bytes.Join(others[half+2:], nil), packetBlocks(segment(client, 0, nil)))
 	for stream, old := range map[bool]int{false: 1, true: 0} {
 		for _, r := range []run{{stream: stream, writers: 3}, {stream: stream, trim: true}} {
-			r.nameLimit = smallGeneration
+			r.smallLogs = true
 			for _, file := range r.split(t, input) {
 				expectCounts(t, file, map[string]int{"old": old, "recent": 1, "xxxx": 0})
 			}

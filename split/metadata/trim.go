@@ -36,10 +36,8 @@ func NewTrim(policy Policy, stream bool, shared *Sharing) *Trim {
 // NewRecordingTrim is NewTrim for a recording, which may take in any number of
 // files. Its key log is therefore bounded even if the input is not a stream.
 func NewRecordingTrim(policy Policy, stream bool) *Trim {
-	retention := forgetWithKeys
-	if stream {
-		retention = forgetInStream
-	}
+	retention := retentionOf(stream)
+	retention.keysAfterPackets = recordedKeyGenerationBytes
 	return &Trim{policy: policy, distributor: newDistributor(policy, retention, &Sharing{Secrets: policy.Secrets})}
 }
 
