@@ -172,8 +172,10 @@ func TestPacketsChannelClosesAfterAnError(t *testing.T) {
 	if got := []int{count(stopped), count(cut), count(salvaged)}; !slices.Equal(got, []int{200, 200, 299}) {
 		t.Errorf("damaged, cut and salvaged captures give %v packets", got)
 	}
-	expectError[*DamageError](t, stopped.Err())
-	expectError[*CutError](t, cut.Err())
+	damage, end := expectError[*DamageError](t, stopped.Err()), expectError[*CutError](t, cut.Err())
+	if damage.Offset != int64(at) || end.Offset != int64(at) {
+		t.Errorf("the errors are %v and %v, want both at byte %d", damage, end, at)
+	}
 	if holes := salvaged.Holes(); salvaged.Err() != nil || len(holes) != 1 || holes[0].Start != int64(at) {
 		t.Errorf("salvage gives the holes %v and the error %v", holes, salvaged.Err())
 	}

@@ -25,7 +25,7 @@ type Input struct {
 	file *os.File    // nil unless regular
 	at   io.ReaderAt // nil for a stream
 	size int64
-	// memory is all of an input that lies in memory.
+	// memory is the whole input, if it was given as bytes.
 	memory []byte
 
 	reader io.Reader

@@ -61,7 +61,7 @@ func scanChunk[Order littleEndian | bigEndian](data []byte, at int, from *Interf
 	return at, count
 }
 
-// A headerSize is the header of a classic record.
+// A recordHeader is the header of a classic record.
 type recordHeader struct{ seconds, fraction, captured, wire uint32 }
 
 func (f *ClassicFormat) readHeader(record []byte) recordHeader {

@@ -42,8 +42,8 @@ func (s *Stripper) StripBlock(b *Block) bool {
 		}
 		s.interfaces[b.Interface] = &stripped
 	}
-	if changed := s.interfaces[b.Interface]; changed != nil {
-		b.Interface = changed
+	if stripped := s.interfaces[b.Interface]; stripped != nil {
+		b.Interface = stripped
 	}
 	return true
 }
@@ -54,8 +54,8 @@ func (s *Stripper) StripPacket(p *Packet) {
 	if len(s.interfaces) == 0 {
 		return
 	}
-	if changed := s.interfaces[p.Interface]; changed != nil {
-		p.Interface = changed
+	if stripped := s.interfaces[p.Interface]; stripped != nil {
+		p.Interface = stripped
 	}
 }
 

@@ -177,18 +177,18 @@ func TestMACsAndBSSID(t *testing.T) {
 	c := usual
 	both := c.srcMAC + " " + c.dstMAC
 	tests := map[sample][2]string{
-		{"Ethernet", 1, c.ether("0800"), 0}:                                           {both, ""},
-		{"cut Ethernet", 1, c.ether(), 0}:                                             {"", ""},
-		{"FDDI", 10, "50" + c.ether(), 0}:                                             {both, ""},
-		{"cooked", 113, "0000 0001 0006" + c.srcMAC + "0000 0800", 0}:                 {c.srcMAC, ""},
-		{"cooked v2", 276, "0800 0000 00000002 0001 00 06" + c.srcMAC + "0000", 0}:    {c.srcMAC, ""},
-		{"cooked PPP", 113, "0000 0200 0000" + zeros(8) + "0800", 0}:                  {"", ""},
-		{"tunnel in raw IP", 101, c.in4(protocolEtherIP, "3000", c.ether("0800")), 0}: {"", ""},
-		{"beacon", 105, "8000 0000" + c.ether(c.bssid, "0000"), 0}:                    {both, c.bssid},
-		{"protected", 105, c.toDS("0841"), 0}:                                         {both, c.bssid},
-		{"acknowledgement", 105, "d400 0000" + c.dstMAC, 0}:                           {"", ""},
-		{"power save poll", 105, "a400 0000" + c.bssid + c.srcMAC, 0}:                 {"", c.bssid},
-		{"version 1", 105, c.toDS("0901"), 0}:                                         {"", ""},
+		{"Ethernet", 1, c.ether("0800"), TunnelDefault}:                                           {both, ""},
+		{"cut Ethernet", 1, c.ether(), TunnelDefault}:                                             {"", ""},
+		{"FDDI", 10, "50" + c.ether(), TunnelDefault}:                                             {both, ""},
+		{"cooked", 113, "0000 0001 0006" + c.srcMAC + "0000 0800", TunnelDefault}:                 {c.srcMAC, ""},
+		{"cooked v2", 276, "0800 0000 00000002 0001 00 06" + c.srcMAC + "0000", TunnelDefault}:    {c.srcMAC, ""},
+		{"cooked PPP", 113, "0000 0200 0000" + zeros(8) + "0800", TunnelDefault}:                  {"", ""},
+		{"tunnel in raw IP", 101, c.in4(protocolEtherIP, "3000", c.ether("0800")), TunnelDefault}: {"", ""},
+		{"beacon", 105, "8000 0000" + c.ether(c.bssid, "0000"), TunnelDefault}:                    {both, c.bssid},
+		{"protected", 105, c.toDS("0841"), TunnelDefault}:                                         {both, c.bssid},
+		{"acknowledgement", 105, "d400 0000" + c.dstMAC, TunnelDefault}:                           {"", ""},
+		{"power save poll", 105, "a400 0000" + c.bssid + c.srcMAC, TunnelDefault}:                 {"", c.bssid},
+		{"version 1", 105, c.toDS("0901"), TunnelDefault}:                                         {"", ""},
 	}
 	for _, s := range c.wifiSamples() {
 		tests[s] = [2]string{both, c.bssid}
@@ -330,6 +330,8 @@ func TestEveryCutOfEverySample(t *testing.T) {
 	}
 }
 
+var depths = []Tunnel{TunnelDefault, TunnelInner, TunnelOuter}
+
 func TestDamagedFrames(t *testing.T) {
 	plain := []sample{{linkType: 1, frame: usual.ether("0800", usual.tcp4())}, {linkType: 1, frame: usual.inUDP("4789", zeros(30))},
 		{linkType: 1, frame: usual.ether("86dd", usual.udp6())}, {linkType: 1, frame: usual.ether("86dd", usual.in6(TCP, usual.tcp4()[40:]))},
@@ -341,7 +343,7 @@ func TestDamagedFrames(t *testing.T) {
 		frame := join(s.frame)
 		for range 20 {
 			frame[rapid.IntRange(0, len(frame)-1).Draw(t, "place")] = rapid.Byte().Draw(t, "byte")
-			for tunnel := range TunnelOuter + 1 {
+			for _, tunnel := range depths {
 				checkAnyFrame(t, s.linkType, frame, tunnel)
 			}
 		}
@@ -350,10 +352,10 @@ func TestDamagedFrames(t *testing.T) {
 
 func FuzzDissect(f *testing.F) {
 	for _, s := range slices.Concat(usual.samples(), usual.controlSamples(), usual.summedSamples(), telltale{"40", "1234", "00001000", "faf0", "0000abcd", ""}.frames()) {
-		f.Add(s.linkType, join(s.frame), uint8(s.tunnel))
+		f.Add(s.linkType, join(s.frame), uint8(slices.Index(depths, s.tunnel)))
 	}
 	f.Fuzz(func(t *testing.T, linkType uint16, frame []byte, tunnel uint8) {
-		checkAnyFrame(t, linkType, frame, Tunnel(tunnel%3))
+		checkAnyFrame(t, linkType, frame, depths[int(tunnel)%len(depths)])
 	})
 }
 

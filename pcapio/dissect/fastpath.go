@@ -46,7 +46,7 @@ func skipFixedLink(linkType uint16, frame []byte, vlans *[2]uint16) (end int, et
 	return end, etherType
 }
 
-// isSimpleIPv4 reports whether an IPv4 header has no options and is no fragment's.
+// isSimpleIPv4 reports whether an IPv4 header has no options, and its packet is not a fragment.
 func isSimpleIPv4(ip *[ipv4Size]byte) bool {
 	const fragmentBits = 0xff3f // ipv4More and ipv4Offset, with the bytes swapped
 	return ip[0] == 0x45 && le16(ip[6:8])&fragmentBits == 0
@@ -116,7 +116,7 @@ func FastFlow(linkType uint16, frame []byte) (ends *Ends, protocol uint8) {
 // Dissect describes frame, overwriting all of out.
 func Dissect(linkType uint16, frame []byte, tunnel Tunnel, out *Layers) {
 	*out = Layers{}
-	// Untagged Ethernet is worth sparing the call.
+	// Untagged Ethernet is read here, because skipFixedLink is too large to inline.
 	start := ethernetSize
 	etherType := uint16(0)
 	if linkType == linkEthernet && len(frame) >= ethernetSize {
@@ -131,22 +131,25 @@ func Dissect(linkType uint16, frame []byte, tunnel Tunnel, out *Layers) {
 	var protocol uint8
 	switch {
 	case etherType == typeIPv4 && len(ip) >= ipv4Size && isSimpleIPv4((*[ipv4Size]byte)(ip)):
-		ipSize = ipv4Size
-		length = int(be16(ip[2:4]))
-		protocol = ip[9]
 		out.Flow.Version = 4
 		*(*[4]byte)(out.Flow.Src[:]) = [4]byte(ip[12:16])
 		*(*[4]byte)(out.Flow.Dst[:]) = [4]byte(ip[16:20])
+		ipSize = ipv4Size
+		length = int(be16(ip[2:4]))
+		protocol = ip[9]
 	case etherType == typeIPv6 && isIPv6(ip):
-		ipSize = ipv6Size
-		length = ipv6Size + int(be16(ip[4:6]))
-		protocol = ip[6]
 		out.Flow.Version = 6
 		out.Flow.Src = Addr(ip[8:24])
 		out.Flow.Dst = Addr(ip[24:40])
+		ipSize = ipv6Size
+		length = ipv6Size + int(be16(ip[4:6]))
+		protocol = ip[6]
 	}
 
 	length = min(length, len(ip))
+	out.OuterIP, out.IP = uint32(start), uint32(start)
+	out.Transport = uint32(start + ipSize)
+	out.End = uint32(start + length)
 	segment := ip[ipSize:max(ipSize, length)]
 	headerSize := udpSize
 	switch {
@@ -160,8 +163,5 @@ func Dissect(linkType uint16, frame []byte, tunnel Tunnel, out *Layers) {
 	}
 	out.Flow.SrcPort, out.Flow.DstPort = be16(segment[0:2]), be16(segment[2:4])
 	out.Flow.Protocol, out.Flow.Ports = protocol, RealPorts
-	out.OuterIP, out.IP = uint32(start), uint32(start)
-	out.Transport = uint32(start + ipSize)
-	out.Payload = uint32(start + ipSize + headerSize)
-	out.End = uint32(start + length)
+	out.Payload = out.Transport + uint32(headerSize)
 }

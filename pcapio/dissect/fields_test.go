@@ -70,20 +70,20 @@ func TestMaskSaysWhatItCannotReach(t *testing.T) {
 	c := usual
 	deep := strings.Repeat(c.ether("6558"), maxRewritten) + c.ether("0800", c.tcp4())
 	for s, want := range map[sample]Stop{
-		{"an unknown link", 147, c.tcp4(), 0}:                                        UnknownLink,
-		{"an unknown link in PKTAP", 258, pktapHeader("93000000") + c.tcp4(), 0}:     UnknownLink,
-		{"an unknown EtherType", 1, c.ether("88b5", c.tcp4()), 0}:                    NotIP,
-		{"an unknown type in GRE", 1, c.inGRE("0000 88b5", c.tcp4()), 0}:             NotIP,
-		{"raw bytes that are not IP", 101, "ff" + c.tcp4(), 0}:                       NotIP,
-		{"IPv4 with a wrong size", 1, c.ether("0800", patch(c.tcp4(), 0, "44")), 0}:  Malformed,
-		{"a radio header that is too long", 127, "0000 ffff 00000000" + c.tcp4(), 0}: Malformed,
-		{"too many headers", 1, deep, 0}:                                             TooDeep,
-		{"a beacon", 105, "8000 0000" + c.ether(c.bssid, "0000", zeros(12)), 0}:      Complete,
-		{"encrypted 802.11", 105, c.toDS("0841") + zeros(30), 0}:                     Complete,
-		{"encrypted MACsec", 1, c.ether("88e5 0c00 00000001", zeros(40)), 0}:         Complete,
-		{"a frame that is cut inside IP", 1, c.ether("0800", c.tcp4()[:30]), 0}:      Complete,
-		{"a frame that is cut inside its link header", 1, c.ether("0800")[:2*13], 0}: Complete,
-		{"another protocol in IP", 101, c.in4(89, zeros(24)), 0}:                     Complete,
+		{"an unknown link", 147, c.tcp4(), TunnelDefault}:                                        UnknownLink,
+		{"an unknown link in PKTAP", 258, pktapHeader("93000000") + c.tcp4(), TunnelDefault}:     UnknownLink,
+		{"an unknown EtherType", 1, c.ether("88b5", c.tcp4()), TunnelDefault}:                    NotIP,
+		{"an unknown type in GRE", 1, c.inGRE("0000 88b5", c.tcp4()), TunnelDefault}:             NotIP,
+		{"raw bytes that are not IP", 101, "ff" + c.tcp4(), TunnelDefault}:                       NotIP,
+		{"IPv4 with a wrong size", 1, c.ether("0800", patch(c.tcp4(), 0, "44")), TunnelDefault}:  Malformed,
+		{"a radio header that is too long", 127, "0000 ffff 00000000" + c.tcp4(), TunnelDefault}: Malformed,
+		{"too many headers", 1, deep, TunnelDefault}:                                             TooDeep,
+		{"a beacon", 105, "8000 0000" + c.ether(c.bssid, "0000", zeros(12)), TunnelDefault}:      Complete,
+		{"encrypted 802.11", 105, c.toDS("0841") + zeros(30), TunnelDefault}:                     Complete,
+		{"encrypted MACsec", 1, c.ether("88e5 0c00 00000001", zeros(40)), TunnelDefault}:         Complete,
+		{"a frame that is cut inside IP", 1, c.ether("0800", c.tcp4()[:30]), TunnelDefault}:      Complete,
+		{"a frame that is cut inside its link header", 1, c.ether("0800")[:2*13], TunnelDefault}: Complete,
+		{"another protocol in IP", 101, c.in4(89, zeros(24)), TunnelDefault}:                     Complete,
 	} {
 		if got := Mask(s.linkType, join(s.frame), MaskAll); got != want {
 			t.Errorf("%s: got %d, want %d", s.name, got, want)

@@ -10,6 +10,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
+
+	"github.com/capsplit/capsplit/internal/text"
 )
 
 // PseudonymKeySize is the number of bytes in a key.
@@ -53,8 +56,7 @@ func ReadPseudonymKey(path string) (*PseudonymKey, error) {
 	)
 	file, err := os.Open(path)
 	if err != nil {
-		var onPath *fs.PathError
-		if errors.As(err, &onPath) {
+		if onPath, ok := errors.AsType[*fs.PathError](err); ok {
 			err = onPath.Err
 		}
 		if looksLikeKey(path) {
@@ -77,24 +79,21 @@ func ReadPseudonymKey(path string) (*PseudonymKey, error) {
 	return NewPseudonymKey(key), nil
 }
 
-// looksLikeKey reports whether text may be a key itself, perhaps mistyped, and
-// not the name of its file. Such text must not be repeated in any output.
-func looksLikeKey(text string) bool {
-	return len(text) >= PseudonymKeySize && len(bytes.Trim([]byte(text), "0123456789abcdefABCDEFx \r\n")) == 0
+// looksLikeKey reports whether a path may be a key itself, perhaps mistyped, and
+// not the name of its file. Such a path must not be repeated in any output.
+func looksLikeKey(path string) bool {
+	return len(path) >= PseudonymKeySize && strings.Trim(path, "0123456789abcdefABCDEFx \r\n") == ""
 }
 
 func parseKey(content []byte) (key [PseudonymKeySize]byte, ok bool) {
 	if len(content) == PseudonymKeySize {
 		return [PseudonymKeySize]byte(content), true
 	}
-	// Windows PowerShell writes text as UTF-16, and Notepad may begin with a mark.
-	if bytes.HasPrefix(content, []byte("\xff\xfe")) {
-		content = bytes.ReplaceAll(content[2:], []byte{0}, nil)
-	}
-	digits := bytes.Join(bytes.Fields(bytes.TrimPrefix(content, []byte("\ufeff"))), nil)
-	if len(digits) != hex.EncodedLen(PseudonymKeySize) {
+	decoded, err := io.ReadAll(text.NewReader(bytes.NewReader(content)))
+	digits := bytes.Join(bytes.Fields(decoded), nil)
+	if err != nil || len(digits) != hex.EncodedLen(PseudonymKeySize) {
 		return key, false
 	}
-	_, err := hex.Decode(key[:], digits)
+	_, err = hex.Decode(key[:], digits)
 	return key, err == nil
 }

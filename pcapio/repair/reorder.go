@@ -266,7 +266,7 @@ func (c *passSummary) advance(batch *pcapio.Batch) bool {
 	return c.progress != before
 }
 
-// secondPass takes the next packet's time, and reports whether none before was later.
+// inOrder takes the next packet's time, and reports whether none before was later.
 func (c *passSummary) inOrder(t pcapio.Time) bool {
 	c.packets++
 	c.digest = c.digest*31 + uint64(t.Seconds)<<30 + uint64(t.Nanos)

@@ -33,7 +33,7 @@ func TestScreenRulesOutNothingThatIsKept(t *testing.T) {
 		"port 80; ip 192.0.2.1", "port 53; id 1", "ip 10.0.0.2; proto udp",
 	})
 	testcap.CheckProperty(t, func(r *rapid.T) {
-		tunnel := dissect.Tunnel(rapid.Uint8Max(2).Draw(r, "tunnel"))
+		tunnel := rapid.SampledFrom([]dissect.Tunnel{dissect.TunnelDefault, dissect.TunnelInner, dissect.TunnelOuter}).Draw(r, "tunnel")
 		s := selection(t, options.Draw(r, "options"))
 		w := windows(t, testcap.Pcap(testcap.Packets(frames.Draw(r, "frames")...)), tunnel, 0)[0]
 
