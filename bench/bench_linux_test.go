@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/capsplit/capsplit/bench/internal/report"
-	"github.com/capsplit/capsplit/bench/internal/result"
 )
 
 // TestOnlyARightCapsplitPasses runs the whole harness on scripts that stand in for capsplit and a peer.
@@ -16,11 +15,11 @@ func TestOnlyARightCapsplitPasses(t *testing.T) {
 	const copies, loses = `cp "$2" "$4"`, `head -c 24 "$2" > "$4/out.pcap"`
 	for _, test := range []struct {
 		ours, theirs         string
-		wantOurs, wantTheirs result.Status
+		wantOurs, wantTheirs report.Status
 	}{
-		{copies, loses, result.Correct, result.Wrong},
-		{loses, "sleep 60", result.Wrong, result.Overtime},
-		{"exit 1", "exit 1", result.Failed, result.Failed},
+		{copies, loses, report.Correct, report.Wrong},
+		{loses, "sleep 60", report.Wrong, report.Overtime},
+		{"exit 1", "exit 1", report.Failed, report.Failed},
 	} {
 		directory := t.TempDir()
 		script := func(name, body string) string {
@@ -37,14 +36,14 @@ func TestOnlyARightCapsplitPasses(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := bench(o); (err == nil) != (test.wantOurs == result.Correct) {
+		if err := bench(o); (err == nil) != (test.wantOurs == report.Correct) {
 			t.Errorf("%s: the run ended with %v", test.ours, err)
 		}
 		run, err := report.Read(filepath.Join(directory, "results.json"))
 		if err != nil {
 			t.Fatal(err)
 		}
-		statuses := map[string]result.Status{}
+		statuses := map[string]report.Status{}
 		for _, trial := range run.Scenarios[0].Trials {
 			statuses[trial.Tool] = trial.Status
 		}

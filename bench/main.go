@@ -21,10 +21,7 @@ import (
 
 	"github.com/capsplit/capsplit/bench/internal/host"
 	"github.com/capsplit/capsplit/bench/internal/report"
-	"github.com/capsplit/capsplit/bench/internal/result"
 	"github.com/capsplit/capsplit/bench/internal/scenario"
-	"github.com/capsplit/capsplit/bench/internal/soak"
-	"github.com/capsplit/capsplit/bench/internal/tool"
 	"github.com/capsplit/capsplit/bench/internal/workload"
 )
 
@@ -57,7 +54,7 @@ func listScenarios(scenarios []scenario.Scenario) {
 func bench(o options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	// Better to learn now than after the measurements that the report has nowhere to go.
+	// Fail before the measurements if the report cannot be written.
 	if err := os.MkdirAll(o.out, 0o755); err != nil {
 		return err
 	}
@@ -67,32 +64,32 @@ func bench(o options) error {
 	}
 	defer space.remove()
 	o.tools.Capsplit = space.capsplit
-	kit, err := tool.Find(ctx, o.tools)
+	tools, err := scenario.FindTools(ctx, o.tools)
 	if err != nil {
 		return err
 	}
-	defer kit.Close()
+	defer tools.Close()
 
-	run := newRun(o, kit, space)
+	run := newRun(o, tools, space)
 	// What was measured before an error or an interrupt is still reported.
-	err = measure(ctx, o, kit, space, run)
+	err = measure(ctx, o, tools, space, run)
 	if ctx.Err() != nil {
 		err = errors.New("interrupted; the report has what was finished")
 	}
 	return errors.Join(err, finish(o, run))
 }
 
-func newRun(o options, kit *tool.Kit, space *workspace) *result.Run {
-	run := &result.Run{
+func newRun(o options, tools *scenario.Tools, space *workspace) *report.Run {
+	run := &report.Run{
 		Date:       time.Now().UTC(),
-		Version:    kit.Capsplit.Version,
+		Version:    tools.Capsplit.Version,
 		Command:    o.command,
 		Machine:    host.Describe(),
 		FileSystem: host.FileSystem(space.scratch),
 		Settings:   o.settings,
 	}
-	for _, t := range kit.All() {
-		run.Tools = append(run.Tools, result.Tool{Name: t.Name, Version: t.Version, Absent: t.Absent})
+	for _, t := range tools.All() {
+		run.Tools = append(run.Tools, report.Tool{Name: t.Name, Version: t.Version, Absent: t.Absent})
 		if t.Absent != "" && len(o.scenarios) > 0 {
 			fmt.Printf("%s is absent: %s\n", t.Name, t.Absent)
 		}
@@ -100,15 +97,15 @@ func newRun(o options, kit *tool.Kit, space *workspace) *result.Run {
 	return run
 }
 
-func measure(ctx context.Context, o options, kit *tool.Kit, space *workspace, run *result.Run) error {
+func measure(ctx context.Context, o options, tools *scenario.Tools, space *workspace, run *report.Run) error {
 	runner := scenario.Runner{
-		Kit:      kit,
+		Tools:    tools,
 		Store:    workload.NewStore(space.scratch, space.disk),
 		Meter:    host.Meter{Program: space.meter, Directory: space.scratch, Cgroup: o.cgroup},
 		Scratch:  space.scratch,
 		Settings: o.settings,
 	}
-	err := runner.Run(ctx, o.scenarios, func(s result.Scenario) {
+	err := runner.Run(ctx, o.scenarios, func(s report.Scenario) {
 		run.Scenarios = append(run.Scenarios, s)
 		fmt.Print(report.Lines(s))
 	})
@@ -116,8 +113,8 @@ func measure(ctx context.Context, o options, kit *tool.Kit, space *workspace, ru
 		return err
 	}
 	fmt.Printf("soaking for %s\n", o.soak)
-	run.Soak, err = soak.Run(ctx, soak.Options{
-		Capsplit:       kit.Capsplit.Path,
+	run.Soak, err = runSoak(ctx, soakOptions{
+		Capsplit:       tools.Capsplit.Path,
 		Directory:      filepath.Join(space.scratch, "soak"),
 		Duration:       o.soak,
 		BytesPerSecond: o.soakRate * 1e6,
@@ -125,16 +122,16 @@ func measure(ctx context.Context, o options, kit *tool.Kit, space *workspace, ru
 	return err
 }
 
-func finish(o options, run *result.Run) error {
+func finish(o options, run *report.Run) error {
 	run.Seconds = time.Since(run.Date).Seconds()
 	if o.earlier != nil {
-		run.Comparison = result.Compare(o.earlier, run)
+		run.Comparison = report.Compare(o.earlier, run)
 	}
 	fmt.Print("\n", report.Printable(report.Summary(run)))
 	if err := report.Write(o.out, run); err != nil {
 		return err
 	}
-	fmt.Printf("The run took %s. Its report is %s\n", result.Seconds(run.Seconds), filepath.Join(o.out, "report.html"))
+	fmt.Printf("The run took %s. Its report is %s\n", report.Seconds(run.Seconds), filepath.Join(o.out, "report.html"))
 	if len(run.Failures()) > 0 {
 		return errors.New("capsplit failed or was wrong; see above")
 	}

@@ -13,18 +13,16 @@ import (
 	"time"
 
 	"github.com/capsplit/capsplit/bench/internal/report"
-	"github.com/capsplit/capsplit/bench/internal/result"
 	"github.com/capsplit/capsplit/bench/internal/scenario"
-	"github.com/capsplit/capsplit/bench/internal/tool"
 )
 
 // options is a command line that has been checked.
 type options struct {
 	command   string
 	scenarios []scenario.Scenario
-	settings  result.Settings
-	tools     tool.Locations
-	earlier   *result.Run // to compare with, or nil
+	settings  report.Settings
+	tools     scenario.Locations
+	earlier   *report.Run // to compare with, or nil
 	list      bool
 
 	out, scratch, disk, cgroup string
@@ -33,8 +31,8 @@ type options struct {
 	soakRate float64 // in MB/s
 }
 
-// choices is the flags that parseOptions turns into something else.
-type choices struct {
+// rawFlags holds the flags that parseOptions converts to other values.
+type rawFlags struct {
 	quick                        bool
 	only, data, compare, runtime string
 	traffic                      []string
@@ -48,19 +46,19 @@ func quickFlags() map[string]string {
 	return map[string]string{"scale": "0.004", "repeats": "1", "budget": "10ms", "limit": "2s"}
 }
 
-func defineFlags(o *options, c *choices) *flag.FlagSet {
+func defineFlags(o *options, raw *rawFlags) *flag.FlagSet {
 	f := flag.NewFlagSet("go run ./bench", flag.ContinueOnError)
-	f.BoolVar(&c.quick, "quick", false, "run every scenario once on tiny inputs, as a smoke test")
-	f.StringVar(&c.only, "only", "", "run only these scenarios or sets, a comma `list`")
+	f.BoolVar(&raw.quick, "quick", false, "run every scenario once on tiny inputs, as a smoke test")
+	f.StringVar(&raw.only, "only", "", "run only these scenarios or sets, a comma `list`")
 	f.BoolVar(&o.list, "list", false, "show the sets and scenarios, and run nothing")
-	f.StringVar(&c.data, "data", "", "use the real captures at this `path`, a file or a folder, in place of the generated sample")
+	f.StringVar(&raw.data, "data", "", "use the real captures at this `path`, a file or a folder, in place of the generated sample")
 	f.Func("traffic", "repeat the real captures at this `path` under new addresses, in place of generated traffic; may repeat", func(path string) error {
 		captures, err := findCaptures(path, ".gz")
-		c.traffic = append(c.traffic, captures...)
+		raw.traffic = append(raw.traffic, captures...)
 		return err
 	})
 	f.StringVar(&o.out, "out", "bench-results", "the `directory` for the reports")
-	f.StringVar(&c.compare, "compare", "", "flag changes since this earlier results.json `file`")
+	f.StringVar(&raw.compare, "compare", "", "flag changes since this earlier results.json `file`")
 	f.StringVar(&o.scratch, "scratch", directoryOrTemp("/dev/shm"), "a `directory` on the file system to measure, tmpfs or a disk")
 	f.StringVar(&o.disk, "disk", directoryOrTemp("/var/tmp"), "a `directory` on a real disk, for the cold and the tenfold inputs")
 	f.StringVar(&o.cgroup, "cgroup", "", "a control group `directory` of yours, under which cold_confined can limit the page cache too")
@@ -76,9 +74,9 @@ func defineFlags(o *options, c *choices) *flag.FlagSet {
 
 	f.StringVar(&o.tools.Capsplit, "capsplit", "", "measure this `binary` instead of building one")
 	f.StringVar(&o.tools.WindowsBuild, "windows-build", "", "also run this capsplit.exe `binary` under Wine")
-	f.StringVar(&c.runtime, "splitcap-runtime", string(tool.Mono), "what runs SplitCap: mono or wine")
+	f.StringVar(&raw.runtime, "splitcap-runtime", string(scenario.Mono), "what runs SplitCap: mono or wine")
 	o.tools.Peers = map[string]string{}
-	for _, name := range tool.PeerNames() {
+	for _, name := range scenario.PeerNames() {
 		f.Func(strings.ToLower(name), "the `path` of "+name+", if it is not on PATH", func(path string) error {
 			o.tools.Peers[name] = path
 			return nil
@@ -88,8 +86,8 @@ func defineFlags(o *options, c *choices) *flag.FlagSet {
 }
 
 func parseOptions(args []string, help io.Writer) (o options, err error) {
-	var c choices
-	flags := defineFlags(&o, &c)
+	var raw rawFlags
+	flags := defineFlags(&o, &raw)
 	flags.SetOutput(io.Discard)
 	if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
 		flags.SetOutput(help)
@@ -101,23 +99,23 @@ func parseOptions(args []string, help io.Writer) (o options, err error) {
 	if flags.NArg() > 0 {
 		return o, fmt.Errorf("unexpected argument %q; name scenarios with --only", flags.Arg(0))
 	}
-	if c.quick {
+	if raw.quick {
 		if err := setUnlessGiven(flags, quickFlags()); err != nil {
 			return o, err
 		}
 	}
 	o.command = strings.Join(append([]string{flags.Name()}, args...), " ")
-	o.tools.Runtime = tool.Runtime(strings.ToLower(c.runtime))
+	o.tools.Runtime = scenario.Runtime(strings.ToLower(raw.runtime))
 	if err := o.validate(); err != nil {
 		return o, err
 	}
-	if c.compare != "" {
-		if o.earlier, err = report.Read(c.compare); err != nil {
+	if raw.compare != "" {
+		if o.earlier, err = report.Read(raw.compare); err != nil {
 			return o, fmt.Errorf("--compare: %w", err)
 		}
 	}
-	if o.soak == 0 || c.only != "" {
-		o.scenarios, err = c.scenarios(o.settings.Scale)
+	if o.soak == 0 || raw.only != "" {
+		o.scenarios, err = raw.scenarios(o.settings.Scale)
 	}
 	return o, err
 }
@@ -142,30 +140,31 @@ func (o options) validate() error {
 		return errors.New("--budget and --cutoff must not be negative")
 	case o.soak != 0 && o.soak < shortestSoak:
 		return fmt.Errorf("--soak needs at least %s to tell growth", shortestSoak)
-	case o.tools.Runtime != tool.Mono && o.tools.Runtime != tool.Wine:
+	case o.tools.Runtime != scenario.Mono && o.tools.Runtime != scenario.Wine:
 		return errors.New("--splitcap-runtime must be mono or wine")
 	}
 	return nil
 }
 
-func (c choices) scenarios(scale float64) (selected []scenario.Scenario, err error) {
+func (raw rawFlags) scenarios(scale float64) (selected []scenario.Scenario, err error) {
 	var captures []string
-	if c.data != "" {
-		if captures, err = findCaptures(c.data, ""); err != nil {
+	if raw.data != "" {
+		if captures, err = findCaptures(raw.data, ""); err != nil {
 			return nil, fmt.Errorf("--data: %w", err)
 		}
 	}
-	names := strings.FieldsFunc(c.only, func(r rune) bool { return r == ',' || r == ' ' })
-	return scenario.Select(scenario.All(scale, captures, c.traffic), names)
+	names := strings.FieldsFunc(raw.only, func(r rune) bool { return r == ',' || r == ' ' })
+	return scenario.Select(scenario.All(scale, captures, raw.traffic), names)
 }
 
-// findCaptures goes by extension, as the peers do. It looks past the suffix of a compression, if given one.
+// findCaptures recognises captures by their extension, as the peers do. It ignores the suffix compressed, if that is given.
 func findCaptures(root, compressed string) (captures []string, err error) {
 	if root, err = filepath.EvalSymlinks(root); err != nil {
 		return nil, err
 	}
 	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && slices.Contains([]string{".pcap", ".pcapng", ".cap"}, strings.ToLower(filepath.Ext(strings.TrimSuffix(path, compressed)))) {
+		extension := strings.ToLower(filepath.Ext(strings.TrimSuffix(path, compressed)))
+		if err == nil && !entry.IsDir() && slices.Contains([]string{".pcap", ".pcapng", ".cap"}, extension) {
 			captures = append(captures, path)
 		}
 		return err

@@ -47,11 +47,11 @@ func Empty(path string) error {
 	if err := os.Mkdir(path, 0o755); err != nil {
 		return err
 	}
-	return settle(path)
+	return syncFileSystem(path)
 }
 
-// Floor does the least that a splitter can, and times it: it creates each file once and
-// fills it from a hot buffer, on every core, reading and parsing nothing.
+// Floor times the least work that a splitter must do: it creates each file once and
+// fills it from a cached buffer, on every core, without reading or parsing anything.
 func Floor(path string, files []File) (Usage, error) {
 	directory, err := os.Open(path)
 	if err != nil {
@@ -60,7 +60,7 @@ func Floor(path string, files []File) (Usage, error) {
 	defer directory.Close()
 	filler := make([]byte, 1<<20)
 	workers := runtime.GOMAXPROCS(0)
-	runtime.GC() // so that the harness's own garbage is not collected on the clock
+	runtime.GC() // so that the harness's own garbage is not collected during the timing
 	var group errgroup.Group
 	start, cpu := time.Now(), ownCPU()
 	for worker := range workers {

@@ -1,5 +1,5 @@
-// Package host is the harness's dealings with the operating system: it runs and measures
-// commands, lists and writes files, and describes the machine.
+// Package host runs and measures commands, lists and writes files, and describes the
+// machine. It has all of the benchmark's code that depends on the operating system.
 //
 // Memory, limits and cache control need Linux; elsewhere only times are measured.
 // A Meter runs one command at a time.
@@ -52,7 +52,8 @@ type Meter struct {
 
 // Run runs a command to its end. A failure's error quotes the end of its standard error.
 func (m Meter) Run(ctx context.Context, c Command) (usage Usage, err error) {
-	data, cgroup := c.Limits.MemoryBytes, ""
+	data := c.Limits.MemoryBytes // the limit on writable memory, unless a control group sets one
+	cgroup := ""
 	if data != 0 && m.Cgroup != "" {
 		if cgroup, err = makeCgroup(m.Cgroup, data); err != nil {
 			return usage, err
@@ -60,10 +61,10 @@ func (m Meter) Run(ctx context.Context, c Command) (usage Usage, err error) {
 		defer os.Remove(cgroup)
 		data = 0
 	}
-	report := filepath.Join(m.Directory, "usage")
+	usageFile := filepath.Join(m.Directory, "usage")
 	limited, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
-	args := append([]string{report, strconv.Itoa(c.Limits.OpenFiles), strconv.FormatInt(data, 10), cgroup}, c.Words...)
+	args := append([]string{usageFile, strconv.Itoa(c.Limits.OpenFiles), strconv.FormatInt(data, 10), cgroup}, c.Words...)
 	treePeak, err := m.watch(exec.CommandContext(limited, m.Program, args...), c.Stdout)
 	switch {
 	case ctx.Err() != nil:
@@ -73,7 +74,7 @@ func (m Meter) Run(ctx context.Context, c Command) (usage Usage, err error) {
 	case err != nil:
 		return usage, err
 	}
-	text, err := os.ReadFile(report)
+	text, err := os.ReadFile(usageFile)
 	if err != nil {
 		return usage, err
 	}
@@ -115,15 +116,15 @@ func (m Meter) watch(meter *exec.Cmd, stdout string) (peak int64, err error) {
 			peak = max(peak, descendantBytes(meter.Process.Pid))
 		case err := <-done:
 			if err != nil {
-				err = errors.New(lastWords(stderr, err))
+				err = errors.New(logTail(stderr, err))
 			}
 			return peak, err
 		}
 	}
 }
 
-// lastWords returns the end of a log on one line, or else the error's text.
-func lastWords(log *os.File, otherwise error) string {
+// logTail returns the end of a log on one line, or else the error's text.
+func logTail(log *os.File, otherwise error) string {
 	const most = 400
 	size, _ := log.Seek(0, io.SeekEnd)
 	tail := make([]byte, min(size, most))

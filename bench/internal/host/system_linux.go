@@ -13,18 +13,18 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/capsplit/capsplit/bench/internal/result"
+	"github.com/capsplit/capsplit/bench/internal/report"
 )
 
 // CanLimit reports whether a Command's Limits work on this system.
 const CanLimit = true
 
 // Describe returns the facts about this machine that bear on the figures.
-func Describe() result.Machine {
+func Describe() report.Machine {
 	release, _ := os.ReadFile("/proc/sys/kernel/osrelease")
 	var files unix.Rlimit
-	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &files) // a fact that cannot be had stays blank
-	return result.Machine{
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &files) // what cannot be read stays blank
+	return report.Machine{
 		System:      "Linux " + strings.TrimSpace(string(release)) + " " + runtime.GOARCH,
 		CPU:         procField("/proc/cpuinfo", "model name"),
 		Cores:       runtime.GOMAXPROCS(0),
@@ -112,13 +112,13 @@ func procBytes(path, name string) int64 {
 	return kibibytes << 10
 }
 
-// cancelAsGroup makes a cancelled command take its descendants with it.
+// cancelAsGroup makes cancelling a command kill its descendants too.
 func cancelAsGroup(command *exec.Cmd) {
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	command.Cancel = func() error { return unix.Kill(-command.Process.Pid, unix.SIGKILL) }
 }
 
-func settle(path string) error {
+func syncFileSystem(path string) error {
 	directory, err := os.Open(path)
 	if err != nil {
 		return err

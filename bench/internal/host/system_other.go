@@ -10,15 +10,15 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/capsplit/capsplit/bench/internal/result"
+	"github.com/capsplit/capsplit/bench/internal/report"
 )
 
 // CanLimit reports whether a Command's Limits work on this system.
 const CanLimit = false
 
 // Describe returns the facts about this machine that bear on the figures.
-func Describe() result.Machine {
-	return result.Machine{System: runtime.GOOS + " " + runtime.GOARCH, Cores: runtime.GOMAXPROCS(0)}
+func Describe() report.Machine {
+	return report.Machine{System: runtime.GOOS + " " + runtime.GOARCH, Cores: runtime.GOMAXPROCS(0)}
 }
 
 // FileSystem returns the type of the file system that holds a directory.
@@ -33,10 +33,10 @@ func Evict(string) error { return errors.ErrUnsupported }
 // Inspect returns a running process's resident bytes and its number of open descriptors.
 func Inspect(int) (resident int64, descriptors int, err error) { return 0, 0, errors.ErrUnsupported }
 
-func descendantBytes(int) int64 { return 0 }
-func cancelAsGroup(*exec.Cmd)   {}
-func settle(string) error       { return nil }
-func ownCPU() time.Duration     { return 0 }
+func descendantBytes(int) int64   { return 0 }
+func cancelAsGroup(*exec.Cmd)     {}
+func syncFileSystem(string) error { return nil }
+func ownCPU() time.Duration       { return 0 }
 
 func createFilled(directory *os.File, file File, filler []byte) error {
 	created, err := os.OpenFile(filepath.Join(directory.Name(), file.Name), os.O_CREATE|os.O_WRONLY|os.O_EXCL, 0o644)

@@ -6,8 +6,6 @@ import (
 	"html"
 	"slices"
 	"strings"
-
-	"github.com/capsplit/capsplit/bench/internal/result"
 )
 
 // The geometry of a chart, in pixels.
@@ -54,9 +52,9 @@ func (c *canvas) svg(label string) string {
 }
 
 // bars draws the trials' times on one linear scale. Wrong and failed tools come last, however fast.
-func (c *canvas) bars(trials []result.Trial) {
-	rank := map[result.Status]int{result.Overtime: 1, result.Wrong: 2, result.Failed: 3}
-	trials = slices.SortedStableFunc(slices.Values(trials), func(a, b result.Trial) int {
+func (c *canvas) bars(trials []Trial) {
+	rank := map[Status]int{Overtime: 1, Wrong: 2, Failed: 3}
+	trials = slices.SortedStableFunc(slices.Values(trials), func(a, b Trial) int {
 		return cmp.Or(cmp.Compare(rank[a.Status], rank[b.Status]), cmp.Compare(a.Wall.Median, b.Wall.Median))
 	})
 	var longest float64
@@ -69,15 +67,19 @@ func (c *canvas) bars(trials []result.Trial) {
 		if t.Wall.Median > 0 {
 			length = max(2, longestBar*t.Wall.Median/longest)
 		}
-		fill, colour, weight, label := peerGrey, ink, "", t.Time()
+		fill, colour := peerGrey, ink
+		weight := ""
+		label := t.Time()
 		switch {
-		case t.Status == result.Wrong:
+		case t.Status == Wrong:
 			fault, _, _ := strings.Cut(t.Detail, ", ")
-			fill, colour, label = paleRed, wrongRed, label+", wrong: "+fault
-		case t.Status == result.Failed:
+			fill, colour = paleRed, wrongRed
+			label += ", wrong: " + fault
+		case t.Status == Failed:
 			colour = wrongRed
-		case t.Role == result.Subject:
-			fill, colour, weight = ourColour, ourColour, `font-weight="700"`
+		case t.Role == Subject:
+			fill, colour = ourColour, ourColour
+			weight = `font-weight="700"`
 		case !competes(t):
 			fill, colour = paleGrey, faintInk
 		}
@@ -87,7 +89,7 @@ func (c *canvas) bars(trials []result.Trial) {
 	}
 }
 
-func scenarioChart(s result.Scenario) string {
+func scenarioChart(s Scenario) string {
 	var c canvas
 	c.bars(s.Trials)
 	return c.svg("Time of each tool")
@@ -95,13 +97,13 @@ func scenarioChart(s result.Scenario) string {
 
 // headlineChart shows the product's main job: sessions from repeated traffic, from the sample with the most of them, and from mixed traffic.
 // If the run has none of them, it shows its first scenario.
-func headlineChart(run *result.Run) string {
-	measured := slices.DeleteFunc(slices.Clone(run.Scenarios), func(s result.Scenario) bool { return s.Trials == nil })
-	var shown []result.Scenario
+func headlineChart(run *Run) string {
+	measured := slices.DeleteFunc(slices.Clone(run.Scenarios), func(s Scenario) bool { return s.Trials == nil })
+	var shown []Scenario
 	for _, name := range []string{"real", "split_session", "mixed"} {
-		named := slices.DeleteFunc(slices.Clone(measured), func(s result.Scenario) bool { return s.Name != name })
+		named := slices.DeleteFunc(slices.Clone(measured), func(s Scenario) bool { return s.Name != name })
 		if len(named) > 0 {
-			shown = append(shown, slices.MaxFunc(named, func(a, b result.Scenario) int { return cmp.Compare(a.Trials[0].Files, b.Trials[0].Files) }))
+			shown = append(shown, slices.MaxFunc(named, func(a, b Scenario) int { return cmp.Compare(a.Trials[0].Files, b.Trials[0].Files) }))
 		}
 	}
 	if shown == nil {
@@ -109,8 +111,8 @@ func headlineChart(run *result.Run) string {
 	}
 	var c canvas
 	for _, s := range shown {
-		c.title(fmt.Sprintf("%s into %s files", s.Input.Name, result.Count(int64(s.Trials[0].Files))),
-			fmt.Sprintf("%s, %s packets", result.Bytes(s.Input.Bytes), result.Count(s.Input.Packets)))
+		c.title(fmt.Sprintf("%s into %s files", s.Input.Name, Count(int64(s.Trials[0].Files))),
+			fmt.Sprintf("%s, %s packets", Bytes(s.Input.Bytes), Count(s.Input.Packets)))
 		c.bars(s.Trials)
 	}
 	c.y += titleHeight
@@ -118,21 +120,21 @@ func headlineChart(run *result.Run) string {
 	return c.svg("Time to split a capture into sessions")
 }
 
-func soakChart(soak *result.Soak) string {
+func soakChart(soak *Soak) string {
 	var c canvas
-	c.line("Resident memory", soak.Samples, result.Bytes, func(s result.Sample) int64 { return s.ResidentBytes })
-	c.line("Open descriptors", soak.Samples, result.Count, func(s result.Sample) int64 { return int64(s.Descriptors) })
+	c.line("Resident memory", soak.Samples, Bytes, func(s Sample) int64 { return s.ResidentBytes })
+	c.line("Open descriptors", soak.Samples, Count, func(s Sample) int64 { return int64(s.Descriptors) })
 	return c.svg("Memory and descriptors in each second of the soak")
 }
 
 // line draws a series on a scale that starts at zero.
-func (c *canvas) line(title string, samples []result.Sample, show func(int64) string, value func(result.Sample) int64) {
+func (c *canvas) line(title string, samples []Sample, show func(int64) string, value func(Sample) int64) {
 	const height, width = 110, chartWidth - 2*margin
 	var peak int64
 	for _, s := range samples {
 		peak = max(peak, value(s))
 	}
-	c.title(title, fmt.Sprintf("peak %s in %s samples, one a second", show(peak), result.Count(int64(len(samples)))))
+	c.title(title, fmt.Sprintf("peak %s in %s samples, one a second", show(peak), Count(int64(len(samples)))))
 	c.y += height + 12
 	var points strings.Builder
 	for i, s := range samples {

@@ -4,19 +4,17 @@ import (
 	_ "embed"
 	"html/template"
 	"strings"
-
-	"github.com/capsplit/capsplit/bench/internal/result"
 )
 
 //go:embed report.html
 var pageTemplate string
 
-func renderHTML(run *result.Run) (string, error) {
+func renderHTML(run *Run) (string, error) {
 	// A chart escapes its own text, so it may be put in as it is.
 	page, err := template.New("report").Funcs(template.FuncMap{
-		"headlineChart": func(run *result.Run) template.HTML { return template.HTML(headlineChart(run)) },
-		"scenarioChart": func(s result.Scenario) template.HTML { return template.HTML(scenarioChart(s)) },
-		"soakChart":     func(soak *result.Soak) template.HTML { return template.HTML(soakChart(soak)) },
+		"headlineChart": func(run *Run) template.HTML { return template.HTML(headlineChart(run)) },
+		"scenarioChart": func(s Scenario) template.HTML { return template.HTML(scenarioChart(s)) },
+		"soakChart":     func(soak *Soak) template.HTML { return template.HTML(soakChart(soak)) },
 		"sideBySideKey": func() string { return sideBySideKey },
 		"sideBySide":    sideBySide,
 		"yardsticks":    yardsticks,
@@ -26,9 +24,9 @@ func renderHTML(run *result.Run) (string, error) {
 		"summary":       Summary,
 		"setup":         setup,
 		"method":        method,
-		"bytes":         result.Bytes,
-		"count":         result.Count,
-		"seconds":       result.Seconds,
+		"bytes":         Bytes,
+		"count":         Count,
+		"seconds":       Seconds,
 	}).Parse(pageTemplate)
 	if err != nil {
 		return "", err

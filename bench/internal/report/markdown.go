@@ -3,12 +3,10 @@ package report
 import (
 	"fmt"
 	"strings"
-
-	"github.com/capsplit/capsplit/bench/internal/result"
 )
 
 // renderMarkdown gives sections that are ready to be pasted into a page of documentation.
-func renderMarkdown(run *result.Run) string {
+func renderMarkdown(run *Run) string {
 	var page strings.Builder
 	fmt.Fprintf(&page, "%s\n\n    %s\n\n", escapeMarkdown(setup(run)), withoutControls(run.Command))
 	for _, line := range Summary(run) {
@@ -23,7 +21,7 @@ func renderMarkdown(run *result.Run) string {
 	return page.String()
 }
 
-func setup(run *result.Run) string {
+func setup(run *Run) string {
 	return fmt.Sprintf("%s, measured on %s with %s, on %s.", run.Version, run.Date.Format("2006-01-02"), run.Machine, run.FileSystem)
 }
 

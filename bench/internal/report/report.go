@@ -1,5 +1,5 @@
-// Package report presents a run: as lines for a terminal, and as a directory
-// of JSON, HTML, Markdown and SVG with their checksums.
+// Package report holds the results of a benchmark run as plain data, and presents them:
+// as lines for a terminal, and as a directory of JSON, HTML, Markdown and SVG with checksums.
 //
 // Names and messages come from users' files and other tools, so every format escapes them.
 // The functions only read the run that they are given.
@@ -11,12 +11,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-
-	"github.com/capsplit/capsplit/bench/internal/result"
 )
 
 // Write puts the run's reports in a directory, in place of any earlier ones.
-func Write(directory string, run *result.Run) error {
+func Write(directory string, run *Run) error {
 	data, err := json.MarshalIndent(run, "", "  ")
 	if err != nil {
 		return err
@@ -44,12 +42,12 @@ func Write(directory string, run *result.Run) error {
 }
 
 // Read loads a results.json.
-func Read(path string) (*result.Run, error) {
+func Read(path string) (*Run, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	run := new(result.Run)
+	run := new(Run)
 	if err := json.Unmarshal(data, run); err != nil || run.Date.IsZero() {
 		return nil, fmt.Errorf("%s is not the results.json of an earlier run", path)
 	}

@@ -10,34 +10,32 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/capsplit/capsplit/bench/internal/result"
 )
 
 const hostile = "\"><script>alert(1)</script>|&\x1b[2J"
 
-func hostileRun() *result.Run {
-	trial := func(tool string, role result.Role, status result.Status, seconds float64) result.Trial {
-		return result.Trial{Tool: tool, Role: role, Rival: role == result.Peer, Status: status, Command: hostile, WarmedUp: true, Wall: result.Summarize([]float64{seconds})}
+func hostileRun() *Run {
+	trial := func(tool string, role Role, status Status, seconds float64) Trial {
+		return Trial{Tool: tool, Role: role, Rival: role == Peer, Status: status, Command: hostile, WarmedUp: true, Wall: Summarize([]float64{seconds})}
 	}
-	lossy := trial("lossy", result.Peer, result.Wrong, 0.5)
+	lossy := trial("lossy", Peer, Wrong, 0.5)
 	lossy.Detail = hostile
-	return &result.Run{
+	return &Run{
 		Date: time.Unix(1e9, 0).UTC(), Version: hostile, Command: hostile, FileSystem: hostile,
-		Tools: []result.Tool{{Name: "capsplit", Version: hostile}, {Name: "lossy"}, {Name: "slow"}, {Name: "missing", Absent: hostile}},
-		Scenarios: []result.Scenario{
+		Tools: []Tool{{Name: "capsplit", Version: hostile}, {Name: "lossy"}, {Name: "slow"}, {Name: "missing", Absent: hostile}},
+		Scenarios: []Scenario{
 			{
-				Name: "mixed", About: hostile, Input: result.Input{Name: hostile}, Goals: []result.Goal{{What: hostile, Value: 2, Most: 1}},
-				Trials: []result.Trial{trial("capsplit", result.Subject, result.Correct, 2), lossy, trial("slow", result.Peer, result.Overtime, 60)},
+				Name: "mixed", About: hostile, Input: Input{Name: hostile}, Goals: []Goal{{What: hostile, Value: 2, Most: 1}},
+				Trials: []Trial{trial("capsplit", Subject, Correct, 2), lossy, trial("slow", Peer, Overtime, 60)},
 			},
 			{Name: "cold", Skipped: hostile},
 		},
-		Soak:       &result.Soak{Samples: []result.Sample{{ResidentBytes: 1}}, Failure: hostile},
-		Comparison: &result.Comparison{Changes: []result.Change{{Input: hostile}}},
+		Soak:       &Soak{Samples: []Sample{{ResidentBytes: 1}}, Failure: hostile},
+		Comparison: &Comparison{Changes: []Change{{Input: hostile}}},
 	}
 }
 
-func written(t *testing.T, run *result.Run) (directory string, read func(name string) string) {
+func written(t *testing.T, run *Run) (directory string, read func(name string) string) {
 	t.Helper()
 	directory = t.TempDir()
 	if err := Write(directory, run); err != nil {
@@ -81,7 +79,7 @@ func TestSummaryOwnsUpToLosses(t *testing.T) {
 }
 
 func TestResultsReadBackAndSumsMatch(t *testing.T) {
-	for _, run := range []*result.Run{hostileRun(), {Date: time.Unix(1e9, 0).UTC()}} {
+	for _, run := range []*Run{hostileRun(), {Date: time.Unix(1e9, 0).UTC()}} {
 		directory, read := written(t, run)
 		if got, err := Read(filepath.Join(directory, "results.json")); err != nil || !reflect.DeepEqual(got, run) {
 			t.Errorf("read back %+v, %v", got, err)

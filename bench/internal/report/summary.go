@@ -5,18 +5,16 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-
-	"github.com/capsplit/capsplit/bench/internal/result"
 )
 
 // Lines shows one scenario for a terminal.
-func Lines(s result.Scenario) string {
+func Lines(s Scenario) string {
 	lines := []string{s.Name + " on " + s.Input.Name}
 	if s.Skipped != "" {
 		lines = append(lines, "  skipped: "+s.Skipped)
 	}
 	for _, t := range s.Trials {
-		lines = append(lines, fmt.Sprintf("  %-24s %12s %10s %9s files  %s", t.Tool, t.Time(), memory(t), result.Count(int64(t.Files)), t.Outcome()))
+		lines = append(lines, fmt.Sprintf("  %-24s %12s %10s %9s files  %s", t.Tool, t.Time(), memory(t), Count(int64(t.Files)), t.Outcome()))
 	}
 	for _, goal := range s.Goals {
 		lines = append(lines, "  "+goal.String())
@@ -42,17 +40,17 @@ func withoutControls(text string) string {
 	}, text)
 }
 
-func memory(t result.Trial) string {
+func memory(t Trial) string {
 	if t.PeakBytes == 0 {
 		return "–"
 	}
-	return result.Bytes(t.PeakBytes)
+	return Bytes(t.PeakBytes)
 }
 
-// Summary says in a few sentences what the run found, the losses too.
-func Summary(run *result.Run) []string {
-	lines := slices.Concat(correctness(run), standing(run), goalsMet(run))
-	if slices.ContainsFunc(run.Scenarios, func(s result.Scenario) bool { return strings.HasPrefix(s.Input.Name, "generated-") }) {
+// Summary says in a few sentences what the run found, including where capsplit was slower.
+func Summary(run *Run) []string {
+	lines := slices.Concat(correctness(run), againstPeers(run), goalsMet(run))
+	if slices.ContainsFunc(run.Scenarios, func(s Scenario) bool { return strings.HasPrefix(s.Input.Name, "generated-") }) {
 		lines = append(lines, "Inputs named generated-… stand in for real traffic, which --traffic gives.")
 	}
 	if run.Soak != nil {
@@ -72,7 +70,7 @@ func Summary(run *result.Run) []string {
 	return lines
 }
 
-func correctness(run *result.Run) (lines []string) {
+func correctness(run *Run) (lines []string) {
 	var measured, correct int
 	for _, s := range run.Scenarios {
 		if s.Skipped != "" {
@@ -80,7 +78,7 @@ func correctness(run *result.Run) (lines []string) {
 			continue
 		}
 		measured++
-		if s.Trials[0].Status == result.Correct {
+		if s.Trials[0].Status == Correct {
 			correct++
 		}
 	}
@@ -93,7 +91,7 @@ func correctness(run *result.Run) (lines []string) {
 	return slices.Insert(lines, 0, fmt.Sprintf("capsplit was correct in %d of %d scenarios.", correct, measured))
 }
 
-func standing(run *result.Run) []string {
+func againstPeers(run *Run) []string {
 	var contested int
 	var behind []string
 	var leads []float64
@@ -115,22 +113,24 @@ func standing(run *result.Run) []string {
 	if behind != nil {
 		lines[0] += " It was behind in " + strings.Join(behind, ", ") + "."
 	}
-	if s := result.Summarize(leads); leads != nil {
+	if s := Summarize(leads); leads != nil {
 		lines = append(lines, fmt.Sprintf("The fastest peer that was not wrong took %s to %s times as long; the median is %s.",
-			result.Number(s.Min), result.Number(s.Max), result.Number(s.Median)))
+			Number(s.Min), Number(s.Max), Number(s.Median)))
 	}
 	return lines
 }
 
-func goalsMet(run *result.Run) []string {
+func goalsMet(run *Run) []string {
 	var goals, met int
 	var missedIn []string
 	for _, s := range run.Scenarios {
 		for _, goal := range s.Goals {
 			if goal.Missed() {
-				goals, missedIn = goals+1, append(missedIn, s.Name)
+				goals++
+				missedIn = append(missedIn, s.Name)
 			} else if goal.Most > 0 {
-				goals, met = goals+1, met+1
+				goals++
+				met++
 			}
 		}
 	}
@@ -145,13 +145,13 @@ func goalsMet(run *result.Run) []string {
 }
 
 // method says how the figures were taken.
-func method(run *result.Run) string {
+func method(run *Run) string {
 	s := run.Settings
 	text := fmt.Sprintf("Each time is the median of up to %d alternating runs, after a warm-up run whose output is checked. "+
 		"Slow tools are repeated less: a peer only as often as fits in %s. A time marked * is of a single run, with no warm-up. "+
 		"A peer is stopped after %s", s.Repeats, s.Budget, s.Limit)
 	if s.Cutoff > 0 {
-		text += fmt.Sprintf(", or, after a few seconds, at %s times capsplit's first run", result.Number(s.Cutoff))
+		text += fmt.Sprintf(", or, after a few seconds, at %s times capsplit's first run", Number(s.Cutoff))
 	}
 	return text + "; it then shows as “over” that time, and its output is not checked."
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-
-	"github.com/capsplit/capsplit/bench/internal/result"
 )
 
 // table is what the HTML and the Markdown show alike.
@@ -27,11 +25,11 @@ type cell struct {
 func (c cell) IsNumber() bool { return strings.HasPrefix(c.Class, "number") }
 
 // sideBySide has a column for capsplit and for each peer that ran.
-func sideBySide(run *result.Run) table {
-	scenarios := slices.DeleteFunc(slices.Clone(run.Scenarios), func(s result.Scenario) bool { return !slices.ContainsFunc(s.Trials, isRival) })
+func sideBySide(run *Run) table {
+	scenarios := slices.DeleteFunc(slices.Clone(run.Scenarios), func(s Scenario) bool { return !slices.ContainsFunc(s.Trials, isRival) })
 	var tools []string
 	for _, t := range run.Tools {
-		if slices.ContainsFunc(scenarios, func(s result.Scenario) bool { return competitor(s, t.Name) != nil }) {
+		if slices.ContainsFunc(scenarios, func(s Scenario) bool { return competitor(s, t.Name) != nil }) {
 			tools = append(tools, t.Name)
 		}
 	}
@@ -52,69 +50,69 @@ func sideBySide(run *result.Run) table {
 
 const sideBySideKey = "Lead is the time of the fastest peer that was not wrong, divided by capsplit's. A dash means that the tool does not do the job."
 
-func isRival(t result.Trial) bool { return t.Rival }
+func isRival(t Trial) bool { return t.Rival }
 
-func competes(t result.Trial) bool { return t.Rival || t.Role != result.Yardstick }
+func competes(t Trial) bool { return t.Rival || t.Role != Yardstick }
 
-func competitor(s result.Scenario, name string) *result.Trial {
-	if i := slices.IndexFunc(s.Trials, func(t result.Trial) bool { return t.Tool == name && competes(t) }); i >= 0 {
+func competitor(s Scenario, name string) *Trial {
+	if i := slices.IndexFunc(s.Trials, func(t Trial) bool { return t.Tool == name && competes(t) }); i >= 0 {
 		return &s.Trials[i]
 	}
 	return nil
 }
 
-func timeCell(t *result.Trial) cell {
+func timeCell(t *Trial) cell {
 	if t == nil {
 		return cell{Text: "–", Class: "number"}
 	}
 	text := markedTime(*t)
-	if t.Status == result.Wrong {
+	if t.Status == Wrong {
 		text = "wrong (" + text + ")"
 	}
 	return cell{Text: text, Class: "number " + string(t.Status), Hint: t.Detail}
 }
 
-func markedTime(t result.Trial) string {
-	if finished := t.Status == result.Correct || t.Status == result.Wrong; finished && !t.WarmedUp {
+func markedTime(t Trial) string {
+	if finished := t.Status == Correct || t.Status == Wrong; finished && !t.WarmedUp {
 		return t.Time() + "*"
 	}
 	return t.Time()
 }
 
 // yardsticks has a row for each figure that is a ratio within the run, or has a goal.
-func yardsticks(run *result.Run) table {
+func yardsticks(run *Run) table {
 	goals := table{Title: "Against yardsticks", Head: []string{"Scenario", "Input", "capsplit", "Memory", "Figure", "Value", "Goal"}}
 	for _, s := range run.Scenarios {
 		for i, goal := range s.Goals {
 			row := make([]cell, 4, len(goals.Head))
 			if i == 0 {
 				row = append(row[:0], cell{Text: s.Name, Hint: s.About}, cell{Text: s.Input.Name}, timeCell(&s.Trials[0]), cell{Text: memory(s.Trials[0]), Class: "number"})
-			} else if goal.What == result.ResidentMiB && !goal.Missed() {
+			} else if goal.What == ResidentMiB && !goal.Missed() {
 				continue // the first row shows it
 			}
-			goals.Rows = append(goals.Rows, append(row, cell{Text: goal.What}, cell{Text: result.Number(goal.Value), Class: "number"}, goalCell(goal)))
+			goals.Rows = append(goals.Rows, append(row, cell{Text: goal.What}, cell{Text: Number(goal.Value), Class: "number"}, goalCell(goal)))
 		}
 	}
 	return goals
 }
 
-func goalCell(goal result.Goal) cell {
+func goalCell(goal Goal) cell {
 	switch {
 	case goal.Missed():
-		return cell{Text: "≤ " + result.Number(goal.Most) + ", missed", Class: "wrong"}
+		return cell{Text: "≤ " + Number(goal.Most) + ", missed", Class: "wrong"}
 	case goal.Most > 0:
-		return cell{Text: "≤ " + result.Number(goal.Most) + ", met"}
+		return cell{Text: "≤ " + Number(goal.Most) + ", met"}
 	}
 	return cell{Text: "–"}
 }
 
 // faults has a row for each way in which a tool was wrong, with its first instance.
-func faults(run *result.Run) table {
+func faults(run *Run) table {
 	type kind struct{ tool, outcome string }
 	counts, examples := map[kind]int64{}, map[kind]string{}
 	for _, s := range run.Scenarios {
 		for _, t := range s.Trials {
-			if t.Status != result.Wrong && t.Status != result.Failed {
+			if t.Status != Wrong && t.Status != Failed {
 				continue
 			}
 			words := strings.FieldsFunc(t.Outcome(), func(r rune) bool { return !unicode.IsLetter(r) })
@@ -128,21 +126,21 @@ func faults(run *result.Run) table {
 	wrong := table{Title: "Wrong or failed", Head: []string{"Tool", "Scenarios", "For example"}}
 	byTool := func(a, b kind) int { return cmp.Or(cmp.Compare(a.tool, b.tool), cmp.Compare(a.outcome, b.outcome)) }
 	for _, k := range slices.SortedFunc(maps.Keys(counts), byTool) {
-		wrong.Rows = append(wrong.Rows, []cell{{Text: k.tool}, {Text: result.Count(counts[k]), Class: "number"}, {Text: examples[k], Class: "prose"}})
+		wrong.Rows = append(wrong.Rows, []cell{{Text: k.tool}, {Text: Count(counts[k]), Class: "number"}, {Text: examples[k], Class: "prose"}})
 	}
 	return wrong
 }
 
 // details has every measurement of one scenario.
-func details(s result.Scenario) table {
+func details(s Scenario) table {
 	all := table{Head: []string{"Tool", "Time", "Spread", "Runs", "CPU", "MB/s", "Packets/s", "Memory", "Files", "Output", "Check"}}
 	for _, t := range s.Trials {
 		row := []cell{{Text: t.Tool}, timeCell(&t)}
 		for _, text := range []string{
-			result.Number(100*t.Wall.Spread()) + "%", result.Count(int64(len(t.Wall.Samples))), result.Seconds(t.CPU.Median),
-			result.Number(t.MBPerSecond), result.Number(t.PacketsPerSecond), memory(t), result.Count(int64(t.Files)), result.Bytes(t.OutputBytes),
+			Number(100*t.Wall.Spread()) + "%", Count(int64(len(t.Wall.Samples))), Seconds(t.CPU.Median),
+			Number(t.MBPerSecond), Number(t.PacketsPerSecond), memory(t), Count(int64(t.Files)), Bytes(t.OutputBytes),
 		} {
-			if t.Status == result.Failed || t.Status == result.Overtime {
+			if t.Status == Failed || t.Status == Overtime {
 				text = "–"
 			}
 			row = append(row, cell{Text: text, Class: "number"})
@@ -152,19 +150,19 @@ func details(s result.Scenario) table {
 	return all
 }
 
-func checkText(t result.Trial) string {
+func checkText(t Trial) string {
 	switch {
-	case t.Status == result.Failed:
+	case t.Status == Failed:
 		return t.Detail
 	case t.Verdict == nil && t.Verified:
 		return t.Outcome()
 	case t.Verdict == nil:
 		return "not checked"
 	}
-	return strings.TrimSuffix(result.Count(t.Verdict.Kept)+" "+t.Verdict.Unit+" kept; "+t.Detail, "; ")
+	return strings.TrimSuffix(Count(t.Verdict.Kept)+" "+t.Verdict.Unit+" kept; "+t.Detail, "; ")
 }
 
-func versions(run *result.Run) table {
+func versions(run *Run) table {
 	tools := table{Title: "Tools", Head: []string{"Tool", "Version"}}
 	for _, t := range run.Tools {
 		text := t.Version

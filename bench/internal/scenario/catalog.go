@@ -4,9 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/capsplit/capsplit/bench/internal/check"
 	"github.com/capsplit/capsplit/bench/internal/host"
-	"github.com/capsplit/capsplit/bench/internal/tool"
 	"github.com/capsplit/capsplit/bench/internal/workload"
 )
 
@@ -54,61 +52,29 @@ func inSet(set string, scenarios []Scenario) []Scenario {
 	return scenarios
 }
 
-func (c catalog) generated(profile workload.Profile, mebibytes float64) workload.Input {
-	const leastBytes = 256 << 10
-	return workload.Input{Profile: profile, Bytes: max(int64(mebibytes*c.scale*(1<<20)), leastBytes), Format: workload.Classic}
-}
-
-func (c catalog) mixed() workload.Input { return c.generated(workload.Mixed, 1024) }
-func (c catalog) small() workload.Input { return c.generated(workload.Small, 512) }
-
-// medium serves the many scenarios that each make a smaller point.
-func (c catalog) medium() workload.Input { return c.generated(workload.Mixed, 256) }
-
-func (c catalog) onSamples(scenarios ...Scenario) (all []Scenario) {
-	for _, in := range c.samples {
-		for _, s := range scenarios {
-			s.Input = in
-			all = append(all, s)
-		}
-	}
-	return all
-}
-
-func floor() yardstick      { return yardstick{tool: tool.Floor} }
-func plainSplit() yardstick { return yardstick{tool: tool.Capsplit, label: "plain"} }
-
-func alike(name string, job tool.Job) yardstick { return yardstick{tool: name, job: job} }
-
-func query(source tool.Source) tool.Job {
-	return tool.Job{Action: tool.Extract, Source: source, Port: workload.RarePort}
-}
-
-func scan() tool.Job { return tool.Job{Group: "nosplit", Port: workload.RarePort} }
-
 // classic holds the 17 scenarios of RSplitCap's published report, under its names.
 func (c catalog) classic() []Scenario {
-	switched := func(action tool.Action, option string) tool.Job {
-		return tool.Job{Action: action, Switches: []string{option}}
+	switched := func(action Action, option string) Job {
+		return Job{Action: action, Switches: []string{option}}
 	}
 	all := append(c.onSamples(
 		Scenario{Name: "split_session", About: "A file for each session", yardstick: floor(), goals: goals{time: 1.1}},
-		Scenario{Name: "split_flow", About: "A file for each direction", Job: tool.Job{Group: "flow"}},
-		Scenario{Name: "split_host", About: "A file for each host", Job: tool.Job{Group: "host"}},
-		Scenario{Name: "split_hostpair", About: "A file for each pair of hosts", Job: tool.Job{Group: "hostpair"}},
-		Scenario{Name: "split_mac", About: "A file for each MAC address", Job: tool.Job{Group: "mac"}},
-		Scenario{Name: "split_nosplit", About: "All packets in one file", Job: tool.Job{Group: "nosplit"}},
+		Scenario{Name: "split_flow", About: "A file for each direction", Job: Job{Group: "flow"}},
+		Scenario{Name: "split_host", About: "A file for each host", Job: Job{Group: "host"}},
+		Scenario{Name: "split_hostpair", About: "A file for each pair of hosts", Job: Job{Group: "hostpair"}},
+		Scenario{Name: "split_mac", About: "A file for each MAC address", Job: Job{Group: "mac"}},
+		Scenario{Name: "split_nosplit", About: "All packets in one file", Job: Job{Group: "nosplit"}},
 		Scenario{Name: "filter_ip", About: "The sessions of one address", filter: byAddress},
 		Scenario{Name: "filter_port", About: "The sessions on one port", filter: byPort},
 		Scenario{Name: "filter_ip_port", About: "The sessions of one address and port", filter: byAddressAndPort},
-		Scenario{Name: "split_l7", About: "Each session's payload", Job: tool.Job{Payload: true}},
-		Scenario{Name: "archive_create", About: "An archive without secondary indexes", Job: switched(tool.Store, "--no-secondary-index")},
-		Scenario{Name: "archive_with_index", About: "An archive with all indexes", Job: tool.Job{Action: tool.Store}},
-		Scenario{Name: "mmap_off", About: "Sessions, by buffered reads", Job: switched(tool.Split, "--no-mmap")},
+		Scenario{Name: "split_l7", About: "Each session's payload", Job: Job{Payload: true}},
+		Scenario{Name: "archive_create", About: "An archive without secondary indexes", Job: switched(storeAction, "--no-secondary-index")},
+		Scenario{Name: "archive_with_index", About: "An archive with all indexes", Job: Job{Action: storeAction}},
+		Scenario{Name: "mmap_off", About: "Sessions, by buffered reads", Job: switched(splitAction, "--no-mmap")},
 		Scenario{Name: "mmap_on", About: "Sessions, from a mapped file"},
-		Scenario{Name: "pipeline_off", About: "Sessions, with the stages in turn", Job: switched(tool.Split, "--no-pipeline")},
+		Scenario{Name: "pipeline_off", About: "Sessions, with the stages in turn", Job: switched(splitAction, "--no-pipeline")},
 		Scenario{Name: "pipeline_on", About: "Sessions, with the stages overlapped"},
-	), Scenario{Name: "strategy_bssid", About: "A file for each access point", Input: c.generated(workload.Wireless, 16), Job: tool.Job{Group: "bssid"}})
+	), Scenario{Name: "strategy_bssid", About: "A file for each access point", Input: c.generated(workload.Wireless, 16), Job: Job{Group: "bssid"}})
 	for i := range all {
 		all[i].peers = true
 	}
@@ -118,9 +84,9 @@ func (c catalog) classic() []Scenario {
 func (c catalog) sample() []Scenario {
 	return c.onSamples(
 		Scenario{Name: "start", About: "A scan so short that starting up counts", Job: scan(),
-			yardstick: alike(tool.Tcpdump, scan()), goals: goals{time: 0.5}},
-		Scenario{Name: "store_sample", About: "An archive of a small capture", Job: tool.Job{Action: tool.Store},
-			yardstick: alike(tool.Zstd, tool.Job{Action: tool.Store}), goals: goals{time: 1.5, size: 1.3}},
+			yardstick: otherTool(tcpdumpName, scan()), goals: goals{time: 0.5}},
+		Scenario{Name: "store_sample", About: "An archive of a small capture", Job: Job{Action: storeAction},
+			yardstick: otherTool(zstdName, Job{Action: storeAction}), goals: goals{time: 1.5, size: 1.3}},
 	)
 }
 
@@ -128,7 +94,7 @@ func (c catalog) large() []Scenario {
 	sessions := func(name, about string, in workload.Input, most float64) Scenario {
 		return Scenario{Name: name, About: about, Input: in, peers: true, yardstick: floor(), goals: goals{time: most, flat: true}}
 	}
-	whole := tool.Job{Group: "nosplit"}
+	whole := Job{Group: "nosplit"}
 	return []Scenario{
 		sessions("mixed", "Sessions in mixed traffic", c.mixed(), 1.4),
 		sessions("small", "Sessions of small packets", c.small(), 2),
@@ -137,36 +103,36 @@ func (c catalog) large() []Scenario {
 		{Name: "many", About: "Very many short sessions", Input: c.generated(workload.Many, 200), yardstick: floor(), goals: goals{time: 1.1, flat: true}},
 		{Name: "many_peers", About: "A quarter as many short sessions", Input: c.generated(workload.Many, 50), peers: true},
 		{Name: "nosplit", About: "All packets in one file", Input: c.mixed(), Job: whole, peers: true,
-			yardstick: alike(tool.Copy, whole), goals: goals{time: 1, flat: true}},
+			yardstick: otherTool(cpName, whole), goals: goals{time: 1, flat: true}},
 		{Name: "filter", About: "One port out of many small packets", Input: c.small(), Job: scan(), peers: true,
-			yardstick: alike(tool.Tcpdump, scan()), goals: goals{time: 0.15, flat: true}},
+			yardstick: otherTool(tcpdumpName, scan()), goals: goals{time: 0.15, flat: true}},
 	}
 }
 
 func (c catalog) buckets() []Scenario {
 	return []Scenario{
-		{Name: "split_seconds", About: "A file for each second", Input: c.medium(), Job: tool.Job{Group: "seconds", Every: 1}, peers: true},
-		{Name: "split_packets", About: "A file for each 1,000 packets", Input: c.medium(), Job: tool.Job{Group: "packets", Every: 1000}, peers: true},
+		{Name: "split_seconds", About: "A file for each second", Input: c.medium(), Job: Job{Group: "seconds", Every: 1}, peers: true},
+		{Name: "split_packets", About: "A file for each 1,000 packets", Input: c.medium(), Job: Job{Group: "packets", Every: 1000}, peers: true},
 	}
 }
 
 func (c catalog) archive() []Scenario {
-	store := tool.Job{Action: tool.Store}
-	zstd, tcpdump := alike(tool.Zstd, store), alike(tool.Tcpdump, scan())
+	store := Job{Action: storeAction}
+	zstd, tcpdump := otherTool(zstdName, store), otherTool(tcpdumpName, scan())
 	return []Scenario{
 		{Name: "store", About: "An archive of mixed traffic", Input: c.mixed(), Job: store,
 			yardstick: zstd, goals: goals{time: 0.5, size: 1, flat: true}},
 		{Name: "store_small", About: "An archive of small packets", Input: c.small(), Job: store,
 			yardstick: zstd, goals: goals{time: 0.8, size: 0.9, flat: true}},
-		{Name: "store_plain", About: "An archive without compression", Input: c.mixed(), Job: tool.Job{Action: tool.Store, Options: []string{"--compress", "none"}},
-			yardstick: alike(tool.Copy, store), goals: goals{time: 1.3, size: 1.008, flat: true}},
-		{Name: "query", About: "One port out of an archive", Input: c.mixed(), Job: query(tool.Archive), peers: true,
+		{Name: "store_plain", About: "An archive without compression", Input: c.mixed(), Job: Job{Action: storeAction, Options: []string{"--compress", "none"}},
+			yardstick: otherTool(cpName, store), goals: goals{time: 1.3, size: 1.008, flat: true}},
+		{Name: "query", About: "One port out of an archive", Input: c.mixed(), Job: query(fromArchive), peers: true,
 			yardstick: tcpdump, goals: goals{time: 0.015}},
-		{Name: "query_indexed", About: "One port out of an indexed capture", Input: c.mixed(), Job: query(tool.Indexed),
+		{Name: "query_indexed", About: "One port out of an indexed capture", Input: c.mixed(), Job: query(fromIndex),
 			yardstick: tcpdump, goals: goals{time: 0.015}},
-		{Name: "list", About: "The first 20 sessions of an archive", Input: c.mixed(), Job: tool.Job{Action: tool.List, Source: tool.Archive},
-			yardstick: yardstick{tool: tool.Capsplit, label: "query", job: query(tool.Archive)}, goals: goals{time: 1.5}},
-		{Name: "index", About: "An index beside a capture", Input: c.mixed(), Job: tool.Job{Action: tool.Index}, goals: goals{share: 1}},
+		{Name: "list", About: "The first 20 sessions of an archive", Input: c.mixed(), Job: Job{Action: listAction, Source: fromArchive},
+			yardstick: yardstick{tool: capsplitName, label: "query", job: query(fromArchive)}, goals: goals{time: 1.5}},
+		{Name: "index", About: "An index beside a capture", Input: c.mixed(), Job: Job{Action: indexAction}, goals: goals{share: 1}},
 	}
 }
 
@@ -176,10 +142,10 @@ func (c catalog) input() []Scenario {
 		input.Format = format
 		return input
 	}
-	mapped := yardstick{tool: tool.Capsplit, label: "mapped pcap", input: c.medium()}
+	mapped := yardstick{tool: capsplitName, label: "mapped pcap", input: c.medium()}
 	return []Scenario{
 		{Name: "pcapng", About: "Sessions from pcapng", Input: in(workload.Pcapng), peers: true, yardstick: mapped, goals: goals{time: 1.3, flat: true}},
-		{Name: "stdin", About: "Sessions from cat through a pipe", Input: c.medium(), Job: tool.Job{Source: tool.Pipe}, peers: true,
+		{Name: "stdin", About: "Sessions from cat through a pipe", Input: c.medium(), Job: Job{Source: fromPipe}, peers: true,
 			yardstick: mapped, goals: goals{time: 1.3, flat: true}},
 	}
 }
@@ -187,12 +153,12 @@ func (c catalog) input() []Scenario {
 func (c catalog) limits() []Scenario {
 	onDisk := c.mixed()
 	onDisk.OnDisk = true
-	cat := alike(tool.Cat, tool.Job{Action: tool.Read})
+	cat := otherTool(catName, Job{Action: readAction})
 	return []Scenario{
-		{Name: "threads", About: "Sessions on one thread", Input: c.mixed(), Job: tool.Job{Switches: []string{"--threads", "1"}},
-			yardstick: yardstick{tool: tool.Capsplit, label: "all threads"}},
+		{Name: "threads", About: "Sessions on one thread", Input: c.mixed(), Job: Job{Switches: []string{"--threads", "1"}},
+			yardstick: yardstick{tool: capsplitName, label: "all threads"}},
 		{Name: "open_files", About: "Sessions under ulimit -n 32", Input: c.mixed(), limits: host.Limits{OpenFiles: 32},
-			yardstick: yardstick{tool: tool.Capsplit, label: "no limit"}, goals: goals{time: 2, flat: true}},
+			yardstick: yardstick{tool: capsplitName, label: "no limit"}, goals: goals{time: 2, flat: true}},
 		{Name: "cold", About: "A scan with a cold page cache", Input: onDisk, Job: scan(), cold: true, yardstick: cat, goals: goals{time: 1.2}},
 		{Name: "cold_confined", About: "A cold scan with memory limited to 256 MiB", Input: onDisk, Job: scan(), cold: true,
 			limits: host.Limits{MemoryBytes: flatMiB << 20}, yardstick: cat, goals: goals{time: 1.2}},
@@ -200,19 +166,19 @@ func (c catalog) limits() []Scenario {
 }
 
 func (c catalog) options() []Scenario {
-	option := func(name, words string, rule check.Rule) Scenario {
-		return Scenario{Name: name, About: words, Input: c.medium(), Job: tool.Job{Options: strings.Fields(words)},
+	option := func(name, words string, rule workload.Rule) Scenario {
+		return Scenario{Name: name, About: words, Input: c.medium(), Job: Job{Options: strings.Fields(words)},
 			rule: rule, yardstick: plainSplit(), goals: goals{time: 1.5}}
 	}
-	sessions, anyFile, some := check.Rule{}, check.Rule{Group: "any"}, check.Rule{Subset: true}
+	sessions, anyFile, some := workload.Rule{}, workload.Rule{Group: "any"}, workload.Rule{Subset: true}
 	const headerBytes, wholeFrame = 54, 1 << 16
 
 	expression := option("expression", "-f with a filter that keeps every packet", sessions)
 	expression.Job.Options = []string{"-f", "net 10.0.0.0/8 and (tcp or udp) and not port 9"}
-	stream := option("stream", "-y stream", check.Rule{Group: "flow", Content: check.Streams})
+	stream := option("stream", "-y stream", workload.Rule{Group: "flow", Content: workload.Streams})
 	stream.goals.time = 2
-	array := option("npy", "-y npy --layer payload --first-bytes 784", check.Rule{Content: check.Rows, Cut: 784})
-	array.yardstick, array.goals.time = yardstick{tool: tool.Capsplit, label: "-y L7", job: tool.Job{Payload: true}}, 1
+	array := option("npy", "-y npy --layer payload --first-bytes 784", workload.Rule{Content: workload.Rows, Cut: 784})
+	array.yardstick, array.goals.time = yardstick{tool: capsplitName, label: "-y L7", job: Job{Payload: true}}, 1
 	return []Scenario{
 		option("idle", "--idle 60s", anyFile),
 		option("reuse", "--reuse", sessions),
@@ -231,9 +197,9 @@ func (c catalog) options() []Scenario {
 		option("min_bytes", "--min-bytes 1000", some),
 		option("first_packets", "--first-packets 20", some),
 		// The last packet of a bucket may be cut, so only times and wire lengths are compared.
-		option("first_bytes", "--first-bytes 10000", check.Rule{Subset: true, Skip: wholeFrame}),
-		option("snaplen", "--snaplen 128", check.Rule{Cut: 128}),
-		option("mask", "--mask mac,ip,port", check.Rule{Group: "any", Skip: headerBytes}),
+		option("first_bytes", "--first-bytes 10000", workload.Rule{Subset: true, Skip: wholeFrame}),
+		option("snaplen", "--snaplen 128", workload.Rule{Cut: 128}),
+		option("mask", "--mask mac,ip,port", workload.Rule{Group: "any", Skip: headerBytes}),
 		option("shard", "--shard 0/2", some),
 		stream,
 		array,
@@ -243,15 +209,15 @@ func (c catalog) options() []Scenario {
 func (c catalog) tenfold() []Scenario {
 	huge := c.generated(workload.Mixed, 10*1024)
 	huge.OnDisk = true
-	against := func(job tool.Job, rule check.Rule) yardstick {
-		return yardstick{tool: tool.Capsplit, label: "a tenth", job: job, rule: rule, input: c.mixed()}
+	against := func(job Job, rule workload.Rule) yardstick {
+		return yardstick{tool: capsplitName, label: "a tenth", job: job, rule: rule, input: c.mixed()}
 	}
-	piped, all, some := tool.Job{Source: tool.Pipe}, check.Rule{}, check.Rule{Subset: true}
+	piped, all, some := Job{Source: fromPipe}, workload.Rule{}, workload.Rule{Subset: true}
 	// A port recurs as the capture grows, so the query asks for a session by its number.
-	session := tool.Job{Action: tool.Extract, Source: tool.Archive, Options: []string{"--id", "777"}}
+	session := Job{Action: extractAction, Source: fromArchive, Options: []string{"--id", "777"}}
 	return []Scenario{
 		{Name: "file_10x", About: "Sessions from ten times the size", Input: huge,
-			yardstick: against(tool.Job{}, all), goals: goals{time: 12, memory: 1.2, flat: true}},
+			yardstick: against(Job{}, all), goals: goals{time: 12, memory: 1.2, flat: true}},
 		{Name: "stream_10x", About: "Sessions from a stream of ten times the size", Input: huge, Job: piped,
 			yardstick: against(piped, all), goals: goals{time: 12, memory: 1.2, flat: true}},
 		{Name: "query_10x", About: "One session out of an archive of ten times the size", Input: huge, Job: session,

@@ -6,11 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/capsplit/capsplit"
-	"github.com/capsplit/capsplit/bench/internal/check"
-	"github.com/capsplit/capsplit/bench/internal/host"
-	"github.com/capsplit/capsplit/bench/internal/projection"
-	"github.com/capsplit/capsplit/bench/internal/result"
-	"github.com/capsplit/capsplit/bench/internal/tool"
+	"github.com/capsplit/capsplit/bench/internal/workload"
 )
 
 // A profiledJob does a scenario's job in this process, where its stages can be labelled.
@@ -32,32 +28,11 @@ func (c catalog) cores() []Scenario {
 	}
 	in := c.realMedium()
 	return []Scenario{
-		{Name: "cores_split", About: "The serial stages of a split with --subdirs", Input: in, Job: spelled(tool.Split, "-r {in} -o {out} --subdirs"),
+		{Name: "cores_split", About: "The serial stages of a split with --subdirs", Input: in, Job: commandJob(splitAction, "-r {in} -o {out} --subdirs"),
 			profiled: split(capsplit.Options{Subdirs: true})},
-		{Name: "cores_archive", About: "The serial stages of storing", Input: in, Job: tool.Job{Action: tool.Store}, profiled: store},
-		{Name: "cores_list", About: "The serial stages of a list", Input: in, Job: listing("{in}"), extras: extras{verify: hasEverySession}, profiled: list},
-		{Name: "cores_mask", About: "The serial stages of a split with --mask", Input: in, Job: spelled(tool.Split, "-r {in} -o {out} --subdirs --mask mac,ip,port"),
-			rule: check.Rule{Skip: 1 << 20}, profiled: split(capsplit.Options{Subdirs: true, Mask: []string{"mac", "ip", "port"}})},
+		{Name: "cores_archive", About: "The serial stages of storing", Input: in, Job: Job{Action: storeAction}, profiled: store},
+		{Name: "cores_list", About: "The serial stages of a list", Input: in, Job: listJob("{in}"), hooks: hooks{verify: hasEverySession}, profiled: list},
+		{Name: "cores_mask", About: "The serial stages of a split with --mask", Input: in, Job: commandJob(splitAction, "-r {in} -o {out} --subdirs --mask mac,ip,port"),
+			rule: workload.Rule{Skip: 1 << 20}, profiled: split(capsplit.Options{Subdirs: true, Mask: []string{"mac", "ip", "port"}})},
 	}
-}
-
-// project profiles the job, and returns the share of each stage that counts, the largest first.
-func (r *Runner) project(ctx context.Context, job profiledJob, paths tool.Paths) ([]result.Goal, error) {
-	const mostPercent, leastShown = 10, 2
-	stages, err := projection.Measure(2*r.Settings.Budget,
-		func() error { return host.Empty(paths.Out) },
-		func() error { return job(ctx, capsplit.Files(paths.In), paths.Out) })
-	if err != nil || len(stages) == 0 {
-		return nil, err
-	}
-	figures := []result.Goal{
-		{What: "% of CPU time in the largest serial stage (" + stages[0].Name + ")", Value: stages[0].Percent, Most: mostPercent},
-		{What: "projection: the most speed-up over one core", Value: projection.SpeedUp(stages)},
-	}
-	for _, stage := range stages[1:] {
-		if stage.Percent >= leastShown {
-			figures = append(figures, result.Goal{What: "% in " + stage.Name, Value: stage.Percent})
-		}
-	}
-	return figures, nil
 }

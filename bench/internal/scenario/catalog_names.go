@@ -2,43 +2,40 @@ package scenario
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
-	"github.com/capsplit/capsplit/bench/internal/check"
-	"github.com/capsplit/capsplit/bench/internal/tool"
 	"github.com/capsplit/capsplit/bench/internal/workload"
 )
 
 func (c catalog) names() []Scenario {
-	in, withNames := c.realMedium(), listing("{in} --columns +name,names")
-	tshark := alike(tool.Tshark, printing(tool.List, "names.txt",
+	in, withNames := c.realMedium(), listJob("{in} --columns +name,names")
+	tshark := otherTool(tsharkName, printingJob(listAction, "names.txt",
 		"-n -r {in} -Y tls.handshake.extensions_server_name||http.host||dns.qry.name -T fields -e tls.handshake.extensions_server_name -e http.host -e dns.qry.name"))
 	tshark.verify = printsTheSameNames
-	ngrep := alike(tool.Ngrep, spelled(tool.Extract, "-q -I {in} -O {out}/out.pcap "+workload.CommonText))
+	ngrep := otherTool(ngrepName, commandJob(extractAction, "-q -I {in} -O {out}/out.pcap "+workload.CommonText))
 	ngrep.rule.Text, ngrep.job.Status = workload.CommonText, 1 // no match
 	// A few more sessions may have the text across two segments.
-	holding := hasRows(func(c *check.Census) (int64, int64) { return c.Holding, c.Holding + c.Holding/10 + c.Opaque })
+	holding := hasRows(func(c *workload.Inventory) (int64, int64) { return c.Holding, c.Holding + c.Holding/10 + c.Opaque })
 
 	// Sessions other than DNS may have the name too.
-	named, matching := check.Rule{AtLeast: true}, spelled(tool.Extract, "-r {in} --match {keep}/indicators.txt -w {out}/out.pcap")
-	one := ownRun("one indicator", matching)
-	one.rule, one.extras = named, extras{indicators(1), writesAsMuchAsCapsplit}
+	named, matching := workload.Rule{AtLeast: true}, commandJob(extractAction, "-r {in} --match {keep}/indicators.txt -w {out}/out.pcap")
+	one := capsplitRun("one indicator", matching)
+	one.rule, one.hooks = named, hooks{indicators(1), writesAsMuchAsCapsplit}
 	return []Scenario{
-		{Name: "list_names", About: "A list with names", Input: in, Job: withNames, extras: extras{verify: listsNames}, yardstick: plainList(), goals: goals{time: 1.5}},
-		{Name: "contains", About: "The sessions that hold " + workload.CommonText, Input: in, Job: listing("{in} --contains " + workload.CommonText),
-			extras: extras{verify: holding}, yardstick: ngrep, goals: goals{time: 0.5}},
+		{Name: "list_names", About: "A list with names", Input: in, Job: withNames, hooks: hooks{verify: listsNames}, yardstick: plainList(), goals: goals{time: 1.5}},
+		{Name: "contains", About: "The sessions that hold " + workload.CommonText, Input: in, Job: listJob("{in} --contains " + workload.CommonText),
+			hooks: hooks{verify: holding}, yardstick: ngrep, goals: goals{time: 0.5}},
 		{Name: "indicators", About: "A name among 100,000 indicators", Input: in, Job: matching, filter: byRareSession, rule: named,
-			extras: extras{setup: indicators(c.scaled(100_000, 10))}, yardstick: one, goals: goals{time: 2}},
+			hooks: hooks{setup: indicators(c.scaled(100_000, 10))}, yardstick: one, goals: goals{time: 2}},
 		{Name: "query_name", About: "One name out of an archive", Input: in, filter: byRareSession, rule: named,
-			Job: spelled(tool.Extract, "-r {keep}/all.capz --name {name} -w {out}/out.pcap"), extras: afterRunning("-r {in} --archive {keep}/all.capz"),
-			yardstick: ownRun("port", query(tool.Archive)), goals: goals{time: 2}},
+			Job: commandJob(extractAction, "-r {keep}/all.capz --name {name} -w {out}/out.pcap"), hooks: runBefore("-r {in} --archive {keep}/all.capz"),
+			yardstick: capsplitRun("port", query(fromArchive)), goals: goals{time: 2}},
 		// No option leaves out the names alone, so this is an upper bound on their cost.
-		{Name: "store_names", About: "An archive with names and the other secondary indexes", Input: in, Job: tool.Job{Action: tool.Store},
-			yardstick: ownRun("sessions only", tool.Job{Action: tool.Store, Switches: []string{"--no-secondary-index"}}), goals: goals{time: 1.1}},
+		{Name: "store_names", About: "An archive with names and the other secondary indexes", Input: in, Job: Job{Action: storeAction},
+			yardstick: capsplitRun("sessions only", Job{Action: storeAction, Switches: []string{"--no-secondary-index"}}), goals: goals{time: 1.1}},
 		{Name: "names_tshark", About: "A list with names, on as much as tshark reads in seconds", Input: c.repeated(64), Job: withNames,
-			extras: extras{verify: listsNames}, yardstick: tshark, goals: goals{time: 0.02}},
+			hooks: hooks{verify: listsNames}, yardstick: tshark, goals: goals{time: 0.02}},
 	}
 }
 
@@ -58,18 +55,11 @@ func indicators(count int) func(context.Context, *trial) error {
 	}
 }
 
-func writesAsMuchAsCapsplit(t *trial) error {
-	if t.outcome.OutputBytes != t.subject.outcome.OutputBytes {
-		return errors.New("the two runs wrote different amounts")
-	}
-	return nil
-}
-
 func (c catalog) datasets() (all []Scenario) {
 	for _, model := range []string{"sequence", "stats", "ustc", "yatc", "netmamba", "etbert"} {
 		all = append(all, Scenario{Name: "dataset_" + model, About: "A dataset of the model " + model, Input: c.realMedium(),
-			Job:    spelled(tool.List, "dataset {in} --label file --model "+model+" -o {out}"),
-			extras: extras{verify: hasEverySession}, yardstick: plainList(), goals: goals{time: 2, flat: true}})
+			Job:   commandJob(listAction, "dataset {in} --label file --model "+model+" -o {out}"),
+			hooks: hooks{verify: hasEverySession}, yardstick: plainList(), goals: goals{time: 2, flat: true}})
 	}
 	return all
 }

@@ -7,49 +7,25 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/capsplit/capsplit/bench/internal/check"
-	"github.com/capsplit/capsplit/bench/internal/tool"
 	"github.com/capsplit/capsplit/bench/internal/workload"
 )
 
-// repeated is the user's real traffic, or else a stand-in, repeated to a size.
-func (c catalog) repeated(mebibytes float64) workload.Input {
-	in := c.generated(workload.Profile{}, mebibytes)
-	in.Seed = c.seed
-	return in
-}
-
-// openings has only the first small packets of each session, so that the cost of a file counts most.
-func (c catalog) openings(mebibytes float64) workload.Input {
-	in := c.repeated(mebibytes)
-	in.Openings = true
-	return in
-}
-
-func (c catalog) real() workload.Input { return c.repeated(512) }
-
-// realMedium serves the scenarios that each make a smaller point.
-func (c catalog) realMedium() workload.Input { return c.repeated(256) }
-
-// scaled returns a number of files, which shrinks with the inputs.
-func (c catalog) scaled(count, least int) int { return max(int(float64(count)*c.scale), least) }
-
 func (c catalog) everyday() []Scenario {
-	compressed, store := c.real(), tool.Job{Action: tool.Store}
+	compressed, store := c.real(), Job{Action: storeAction}
 	compressed.Format = workload.Gzip
 	return []Scenario{
 		{Name: "real", About: "Sessions in repeated traffic", Input: c.real(), peers: true, yardstick: floor(), goals: goals{time: 1.3, flat: true}},
 		{Name: "store_real", About: "An archive of repeated traffic", Input: c.real(), Job: store,
-			yardstick: alike(tool.Zstd, store), goals: goals{time: 0.7, size: 0.98, flat: true}},
+			yardstick: otherTool(zstdName, store), goals: goals{time: 0.7, size: 0.98, flat: true}},
 		c.manyArchives(),
 		{Name: "gzip", About: "Sessions from a gzip file", Input: compressed,
-			yardstick: alike(tool.Pigz, spelled(tool.Read, "-t {in}")), goals: goals{time: 1, flat: true}},
-		{Name: "folder", About: "A folder of captures with one short session each", Input: c.openings(3), Job: spelled(tool.Split, "-r {keep}/captures -o {out}"),
-			extras: afterRunning("-r {in} -o {keep}/captures --prefix a"), yardstick: floor(), goals: goals{time: 3, flat: true}},
+			yardstick: otherTool(pigzName, commandJob(readAction, "-t {in}")), goals: goals{time: 1, flat: true}},
+		{Name: "folder", About: "A folder of captures with one short session each", Input: c.openings(3), Job: commandJob(splitAction, "-r {keep}/captures -o {out}"),
+			hooks: runBefore("-r {in} -o {keep}/captures --prefix a"), yardstick: floor(), goals: goals{time: 3, flat: true}},
 		{Name: "pipe", About: "Very many short sessions, to standard output", Input: c.openings(48),
-			Job: printing(tool.Split, "all"+check.PipeExtension, "-r {in} --pipe"), yardstick: plainSplit(), goals: goals{time: 0.25}},
+			Job: printingJob(splitAction, "all"+workload.PipeExtension, "-r {in} --pipe"), yardstick: plainSplit(), goals: goals{time: 0.25}},
 		{Name: "bundle", About: "Very many short sessions, into one zip", Input: c.openings(48),
-			Job: spelled(tool.Split, "-r {in} --bundle {out}/all.zip"), yardstick: plainSplit(), goals: goals{time: 0.25}},
+			Job: commandJob(splitAction, "-r {in} --bundle {out}/all.zip"), yardstick: plainSplit(), goals: goals{time: 0.25}},
 	}
 }
 
@@ -84,11 +60,11 @@ func (c catalog) manyArchives() Scenario {
 		return within("packets in its rows", packets, least, most)
 	}
 	return Scenario{Name: "list_500", About: "The sessions on one port, out of " + strconv.Itoa(count) + " archives", Input: in,
-		Job: listing("{keep}/archives --merge -port {port}"), filter: byRareSession, extras: extras{setup, verify},
-		yardstick: alike(tool.Tcpdump, scan()), goals: goals{time: 0.1}}
+		Job: listJob("{keep}/archives --merge -port {port}"), filter: byRareSession, hooks: hooks{setup, verify},
+		yardstick: otherTool(tcpdumpName, scan()), goals: goals{time: 0.1}}
 }
 
-// sizes takes captures as they are, since a compressor could find the repeats.
+// sizes uses the captures without repeating them, since a compressor could find the repeats.
 func (c catalog) sizes() (all []Scenario) {
 	const leastBytes = 500_000
 	var inputs []workload.Input
@@ -102,11 +78,11 @@ func (c catalog) sizes() (all []Scenario) {
 	}
 	for _, in := range inputs {
 		all = append(all,
-			Scenario{Name: "size", About: "The size of an archive's packets, against zstd -1", Input: in, Job: tool.Job{Action: tool.Store},
-				yardstick: alike(tool.Zstd, tool.Job{Action: tool.Store}), goals: goals{frames: 1.05}},
+			Scenario{Name: "size", About: "The size of an archive's packets, against zstd -1", Input: in, Job: Job{Action: storeAction},
+				yardstick: otherTool(zstdName, Job{Action: storeAction}), goals: goals{frames: 1.05}},
 			Scenario{Name: "size_best", About: "The same with --compress best, against zstd -9", Input: in,
-				Job:       tool.Job{Action: tool.Store, Options: []string{"--compress", "best"}},
-				yardstick: yardstick{tool: tool.Zstd, label: "-9", job: spelled(tool.Store, "-q -9 {in} -o {out}/all.zst")}, goals: goals{frames: 1}},
+				Job:       Job{Action: storeAction, Options: []string{"--compress", "best"}},
+				yardstick: yardstick{tool: zstdName, label: "-9", job: commandJob(storeAction, "-q -9 {in} -o {out}/all.zst")}, goals: goals{frames: 1}},
 		)
 	}
 	return all

@@ -8,28 +8,26 @@ import (
 	"os"
 	"slices"
 
-	"github.com/capsplit/capsplit/bench/internal/check"
 	"github.com/capsplit/capsplit/bench/internal/host"
-	"github.com/capsplit/capsplit/bench/internal/result"
-	"github.com/capsplit/capsplit/bench/internal/tool"
+	"github.com/capsplit/capsplit/bench/internal/report"
 	"github.com/capsplit/capsplit/bench/internal/workload"
 )
 
 // Runner measures scenarios.
 type Runner struct {
-	Kit      *tool.Kit
+	Tools    *Tools
 	Store    *workload.Store
 	Meter    host.Meter
 	Scratch  string // an existing directory for outputs
-	Settings result.Settings
+	Settings report.Settings
 
-	expectations map[expectationKey]*check.Expectation
-	censuses     map[workload.Input]*check.Census
+	expectations map[expectationKey]*workload.Expectation
+	inventories  map[workload.Input]*workload.Inventory
 }
 
 type expectationKey struct {
 	input workload.Input
-	rule  check.Rule
+	rule  workload.Rule
 }
 
 // skipError says why a scenario cannot be measured here.
@@ -37,13 +35,13 @@ type skipError string
 
 func (e skipError) Error() string { return string(e) }
 
-// Run measures the scenarios in order, and hands over each one's result as it ends.
+// Run measures the scenarios in order, and passes each one's result to done as it ends.
 // A tool's failure is a result. An error means that the harness itself cannot go on.
-func (r *Runner) Run(ctx context.Context, scenarios []Scenario, done func(result.Scenario)) error {
-	r.expectations = map[expectationKey]*check.Expectation{}
-	r.censuses = map[workload.Input]*check.Census{}
+func (r *Runner) Run(ctx context.Context, scenarios []Scenario, done func(report.Scenario)) error {
+	r.expectations = map[expectationKey]*workload.Expectation{}
+	r.inventories = map[workload.Input]*workload.Inventory{}
 	for i, s := range scenarios {
-		measured := result.Scenario{Name: s.Name, Set: s.Set, About: s.About, Input: result.Input{Name: s.Input.Name()}}
+		measured := report.Scenario{Name: s.Name, Set: s.Set, About: s.About, Input: report.Input{Name: s.Input.Name()}}
 		var skip skipError
 		if err := r.measure(ctx, s, &measured); errors.As(err, &skip) {
 			measured.Skipped = skip.Error()
@@ -58,11 +56,11 @@ func (r *Runner) Run(ctx context.Context, scenarios []Scenario, done func(result
 	return nil
 }
 
-// release frees what the scenarios still to come do not need. Of the
-// expectations, only that of a plain split is asked for often enough to keep.
+// release frees the inputs and expectations that the coming scenarios do not need.
+// Only the expectation of a plain split is used often enough to keep.
 func (r *Runner) release(coming []Scenario) error {
 	for key := range r.expectations {
-		if len(coming) == 0 || !coming[0].uses(key.input) || key.rule != ruleFor(tool.Job{}, check.Rule{}) {
+		if len(coming) == 0 || !coming[0].uses(key.input) || key.rule != ruleFor(Job{}, workload.Rule{}) {
 			delete(r.expectations, key)
 		}
 	}
@@ -71,7 +69,7 @@ func (r *Runner) release(coming []Scenario) error {
 	})
 }
 
-func (r *Runner) measure(ctx context.Context, s Scenario, measured *result.Scenario) (err error) {
+func (r *Runner) measure(ctx context.Context, s Scenario, measured *report.Scenario) (err error) {
 	if err := r.checkRoom(s); err != nil {
 		return err
 	}
@@ -98,7 +96,7 @@ func (r *Runner) measure(ctx context.Context, s Scenario, measured *result.Scena
 		measured.Trials = append(measured.Trials, t.summary())
 	}
 	measured.Goals = s.goals.judge(*measured)
-	if s.profiled != nil && trials[0].outcome.Status == result.Correct {
+	if s.profiled != nil && trials[0].outcome.Status == report.Correct {
 		if measured.Goals, err = r.project(ctx, s.profiled, trials[0].paths); err != nil {
 			return err
 		}
@@ -130,6 +128,7 @@ func (r *Runner) alternate(ctx context.Context, trials []*trial) error {
 	return nil
 }
 
+// checkRoom returns a skipError if the machine lacks the space or the features for a scenario.
 func (r *Runner) checkRoom(s Scenario) error {
 	directory := r.Store.Directory(s.Input)
 	if kind := host.FileSystem(directory); s.cold && (kind == "tmpfs" || kind == "unknown") {
@@ -138,9 +137,9 @@ func (r *Runner) checkRoom(s Scenario) error {
 	if s.limits != (host.Limits{}) && !host.CanLimit {
 		return skipError("limits need Linux")
 	}
-	// An output with its files' slack, or an archive, is a little larger than its input.
+	// An archive, or many files with their partly filled blocks, may be a little larger than the input.
 	need := map[string]int64{}
-	if s.Job.Action == tool.Extract {
+	if s.Job.Action == extractAction {
 		need[directory] += s.Input.Bytes * 11 / 10
 	} else {
 		need[r.Scratch] += s.Input.Bytes * 13 / 10
@@ -150,25 +149,25 @@ func (r *Runner) checkRoom(s Scenario) error {
 	}
 	for place, bytes := range need {
 		if free, known := host.FreeBytes(place); known && free < bytes {
-			return skipError(fmt.Sprintf("it needs %s on %s, which has %s free", result.Bytes(bytes), host.FileSystem(place), result.Bytes(free)))
+			return skipError(fmt.Sprintf("it needs %s on %s, which has %s free", report.Bytes(bytes), host.FileSystem(place), report.Bytes(free)))
 		}
 	}
 	return nil
 }
 
 // withFilter returns the scenario's job with a filter that matches some of the input's packets.
-func (r *Runner) withFilter(s Scenario) (tool.Job, error) {
+func (r *Runner) withFilter(s Scenario) (Job, error) {
 	job := s.Job
 	if s.filter == noFilter {
 		return job, nil
 	}
 	if s.filter == byRareSession {
-		census, err := r.census(s.Input)
+		inventory, err := r.inventory(s.Input)
 		if err != nil {
 			return job, skipError(err.Error())
 		}
 		var found bool
-		job.Name, job.Port, found = census.RareName()
+		job.Name, job.Port, found = inventory.RareName()
 		if !found {
 			return job, skipError("the capture has no DNS question with a port of its own to ask for")
 		}
@@ -178,7 +177,7 @@ func (r *Runner) withFilter(s Scenario) (tool.Job, error) {
 	if err != nil {
 		return job, err
 	}
-	filters, found, err := check.Survey(path)
+	filters, found, err := workload.PickFilters(path)
 	switch {
 	case err != nil:
 		return job, skipError(err.Error())
@@ -196,16 +195,22 @@ func (r *Runner) withFilter(s Scenario) (tool.Job, error) {
 
 // trials lists capsplit, the yardstick, and then every other tool that can do the job.
 func (r *Runner) trials(s Scenario) (trials []*trial, err error) {
-	subject := entry{tool: r.Kit.Capsplit, name: tool.Capsplit, role: result.Subject, job: s.Job, rule: s.rule, in: s.Input, limits: s.limits, cold: s.cold, extras: s.extras}
+	subject := entry{
+		tool: r.Tools.Capsplit, name: capsplitName, role: report.Subject,
+		job: s.Job, rule: s.rule, in: s.Input, limits: s.limits, cold: s.cold, hooks: s.hooks,
+	}
 	entries := []entry{subject}
 	if y := s.yardstick; y.tool != "" {
 		name := y.tool
 		if y.label != "" {
 			name += " (" + y.label + ")"
 		}
-		entries = append(entries, entry{tool: r.Kit.Named(y.tool), name: name, role: result.Yardstick, job: y.job, rule: y.rule, in: cmp.Or(y.input, s.Input), cold: s.cold, extras: y.extras})
+		entries = append(entries, entry{
+			tool: r.Tools.named(y.tool), name: name, role: report.Yardstick,
+			job: y.job, rule: y.rule, in: cmp.Or(y.input, s.Input), cold: s.cold, hooks: y.hooks,
+		})
 	}
-	enter := func(role result.Role, tools []*tool.Tool) {
+	enter := func(role report.Role, tools []*Tool) {
 		for _, t := range tools {
 			if s.peers && t.Name != s.yardstick.tool {
 				other := subject
@@ -214,8 +219,8 @@ func (r *Runner) trials(s Scenario) (trials []*trial, err error) {
 			}
 		}
 	}
-	enter(result.Variant, r.Kit.Variants)
-	enter(result.Peer, r.Kit.Peers)
+	enter(report.Variant, r.Tools.Variants)
+	enter(report.Peer, r.Tools.Peers)
 	for _, e := range entries {
 		t, err := r.newTrial(e)
 		if t != nil {
@@ -228,51 +233,14 @@ func (r *Runner) trials(s Scenario) (trials []*trial, err error) {
 	return trials, nil
 }
 
-func (r *Runner) expectation(in workload.Input, path string, rule check.Rule) (*check.Expectation, error) {
+func (r *Runner) expectation(in workload.Input, path string, rule workload.Rule) (*workload.Expectation, error) {
 	key := expectationKey{in, rule}
 	if r.expectations[key] == nil {
-		expected, err := check.Expect(path, rule)
+		expected, err := workload.Expect(path, rule)
 		if err != nil {
 			return nil, skipError(err.Error())
 		}
 		r.expectations[key] = expected
 	}
 	return r.expectations[key], nil
-}
-
-// judge works out the figures that a scenario has goals for.
-func (g goals) judge(s result.Scenario) (figures []result.Goal) {
-	ours := s.Trials[0]
-	if ours.Status != result.Correct {
-		return nil
-	}
-	if len(s.Trials) > 1 && s.Trials[1].Role == result.Yardstick && s.Trials[1].Status == result.Correct {
-		theirs := s.Trials[1]
-		ratio := func(what string, a, b, most float64) {
-			figures = append(figures, result.Goal{What: what + " ÷ " + theirs.Tool, Value: a / b, Most: most})
-		}
-		ratio("time", ours.Wall.Median, theirs.Wall.Median, g.time)
-		if g.timeBesidesHashing > 0 {
-			allowed := g.timeBesidesHashing*theirs.Wall.Median + hashingTime(s.Input.Bytes+ours.OutputBytes).Seconds()
-			what := fmt.Sprintf("time ÷ (%g × %s + hashing)", g.timeBesidesHashing, theirs.Tool)
-			figures = append(figures, result.Goal{What: what, Value: ours.Wall.Median / allowed, Most: 1})
-		}
-		if g.frames > 0 && ours.FrameBytes > 0 {
-			ratio("size of the packets' frames", float64(ours.FrameBytes), float64(theirs.OutputBytes), g.frames)
-			ratio("size", float64(ours.OutputBytes), float64(theirs.OutputBytes), 0)
-		}
-		if g.size > 0 {
-			ratio("size", float64(ours.OutputBytes), float64(theirs.OutputBytes), g.size)
-		}
-		if g.memory > 0 && theirs.PeakBytes > 0 {
-			ratio("memory", float64(ours.PeakBytes), float64(theirs.PeakBytes), g.memory)
-		}
-	}
-	if g.share > 0 {
-		figures = append(figures, result.Goal{What: "% of the input's size", Value: 100 * float64(ours.OutputBytes) / float64(s.Input.Bytes), Most: g.share})
-	}
-	if g.flat && ours.PeakBytes > 0 {
-		figures = append(figures, result.Goal{What: result.ResidentMiB, Value: float64(ours.PeakBytes) / (1 << 20), Most: flatMiB})
-	}
-	return figures
 }

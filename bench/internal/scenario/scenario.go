@@ -1,7 +1,12 @@
-// Package scenario lists what the harness measures, and measures it: it runs
-// each tool that can do a job, checks the output once, and repeats the timings in turn.
+// Package scenario lists what the benchmark measures, and measures it.
 //
-// A Runner does one thing at a time, since anything else would disturb the clock.
+// A scenario is one job on one input. The files catalog*.go list them. Capsplit does the
+// job, and so may its peers, which are other splitters. Its goals are ratios to a
+// yardstick, such as cp or a plain split. A trial is one tool's runs in one scenario: the
+// first run's output is checked, and then the tools take turns at timed runs. The files
+// tool*.go find each tool, and know the command line that makes it do a job.
+//
+// A Runner does one thing at a time, since anything else would disturb the timings.
 package scenario
 
 import (
@@ -9,9 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/capsplit/capsplit/bench/internal/check"
 	"github.com/capsplit/capsplit/bench/internal/host"
-	"github.com/capsplit/capsplit/bench/internal/tool"
 	"github.com/capsplit/capsplit/bench/internal/workload"
 )
 
@@ -21,17 +24,17 @@ type Scenario struct {
 	Set   string
 	About string
 	Input workload.Input
-	Job   tool.Job
+	Job   Job
 
 	filter    filterKind
-	rule      check.Rule // what the job's Options change about the right output
+	rule      workload.Rule // what the job's Options change about the right output
 	limits    host.Limits
 	cold      bool // the input is evicted from the page cache before each run
 	peers     bool
 	yardstick yardstick
 	goals     goals
 	profiled  profiledJob
-	extras
+	hooks
 }
 
 // filterKind asks for a filter that is chosen by looking at the input.
@@ -45,29 +48,15 @@ const (
 	byRareSession // a name and a port of a few DNS sessions; the yardstick gets them too
 )
 
-// yardstick is what capsplit is set against within one run. It runs without the scenario's limits.
+// A yardstick is the run that capsplit's goals are ratios to. It runs without the scenario's limits.
 type yardstick struct {
 	tool  string // empty if there is none
 	label string // for capsplit against itself
-	job   tool.Job
-	rule  check.Rule
+	job   Job
+	rule  workload.Rule
 	input workload.Input // if not the scenario's
-	extras
+	hooks
 }
-
-// goals holds the most that each figure should be, or 0.
-type goals struct {
-	time   float64 // as a ratio to the yardstick's, as are size and memory
-	size   float64
-	memory float64
-	share  float64 // the output's size as a percentage of the input's
-	flat   bool    // memory stays under flatMiB
-
-	frames             float64 // the size without an archive's index, as a ratio
-	timeBesidesHashing float64 // like time, with the hashing of input and output allowed on top
-}
-
-const flatMiB = 256
 
 // Select returns the scenarios that have one of the names or are in a set of that name.
 // With no names it returns all.
@@ -88,13 +77,13 @@ func (s Scenario) isCalled(name string) bool {
 
 func (s Scenario) uses(in workload.Input) bool { return in == s.Input || in == s.yardstick.input }
 
-// ruleFor completes a rule with what every tool understands of the job.
-func ruleFor(job tool.Job, rule check.Rule) check.Rule {
+// ruleFor adds a job's group, content and filter to a rule.
+func ruleFor(job Job, rule workload.Rule) workload.Rule {
 	if rule.Group == "" {
 		rule.Group = job.GroupName()
 	}
 	if job.Payload {
-		rule.Content = check.Payloads
+		rule.Content = workload.Payloads
 	}
 	rule.Address, rule.Port = job.Address, job.Port
 	return rule

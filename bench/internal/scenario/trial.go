@@ -10,52 +10,50 @@ import (
 	"strings"
 	"time"
 
-	"github.com/capsplit/capsplit/bench/internal/check"
 	"github.com/capsplit/capsplit/bench/internal/host"
-	"github.com/capsplit/capsplit/bench/internal/result"
-	"github.com/capsplit/capsplit/bench/internal/tool"
+	"github.com/capsplit/capsplit/bench/internal/report"
 	"github.com/capsplit/capsplit/bench/internal/workload"
 )
 
 const (
-	// ownLimit is the least time limit for capsplit and the yardsticks: it only ends a hang.
-	ownLimit = 10 * time.Minute
-	// ownBudgets is how many peers' budgets capsplit and a yardstick each get, as the goals rest on them.
+	// hangLimit is the least time limit for capsplit and the yardsticks. It serves only to end a hang.
+	hangLimit = 10 * time.Minute
+	// ownBudgets multiplies a peer's time budget for capsplit and a yardstick, since the goals depend on their timings.
 	ownBudgets = 4
 	// leastCutoff keeps the cutoff from stopping a peer that would soon have finished.
 	leastCutoff = 5 * time.Second
-	// largestSized spares the large inputs, whose goals are on the whole archive, a count of its frames.
-	largestSized = 64 << 20
+	// maxFrameCountBytes is the largest input whose archive has its frames measured. The goals of larger ones are on the whole archive.
+	maxFrameCountBytes = 64 << 20
 )
 
 // entry is a tool's part in a scenario.
 type entry struct {
-	tool   *tool.Tool // nil for the floor
+	tool   *Tool // nil for the floor
 	name   string
-	role   result.Role
-	job    tool.Job
-	rule   check.Rule
+	role   report.Role
+	job    Job
+	rule   workload.Rule
 	in     workload.Input
 	limits host.Limits
 	cold   bool
-	extras
+	hooks
 }
 
 // trial is an entry being measured.
 type trial struct {
 	entry
 	runner   *Runner
-	paths    tool.Paths
-	plan     tool.Plan
-	expected *check.Expectation
-	input    result.Input
+	paths    Paths
+	plan     Plan
+	expected *workload.Expectation
+	input    report.Input
 	timeout  time.Duration
 
 	files     []host.File // what the first run wrote; for the floor, what it is to write
 	firstWall time.Duration
 	repeats   int // timed runs after the first
 	usages    []host.Usage
-	outcome   result.Trial
+	outcome   report.Trial
 
 	subject *trial          // capsplit's, which runs first
 	names   map[string]bool // that it printed
@@ -67,8 +65,13 @@ func (r *Runner) newTrial(e entry) (*trial, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &trial{entry: e, runner: r, outcome: result.Trial{Tool: e.name, Role: e.role, Status: result.Correct}}
-	t.paths = tool.Paths{In: path, Out: filepath.Join(r.Scratch, "out"), Keep: filepath.Join(filepath.Dir(path), "keep-"+string(e.role)+"-"+strings.Fields(e.name)[0]), Capsplit: r.Kit.Capsplit.Path}
+	t := &trial{entry: e, runner: r, outcome: report.Trial{Tool: e.name, Role: e.role, Status: report.Correct}}
+	t.paths = Paths{
+		In:       path,
+		Out:      filepath.Join(r.Scratch, "out"),
+		Keep:     filepath.Join(filepath.Dir(path), "keep-"+string(e.role)+"-"+strings.Fields(e.name)[0]),
+		Capsplit: r.Tools.Capsplit.Path,
+	}
 	if e.tool != nil {
 		var able bool
 		t.plan, able = e.tool.Plan(e.job, t.paths)
@@ -83,7 +86,7 @@ func (r *Runner) newTrial(e entry) (*trial, error) {
 	if t.expected, err = r.expectation(e.in, path, ruleFor(e.job, e.rule)); err != nil {
 		return nil, err
 	}
-	t.input = result.Input{Name: e.in.Name(), Bytes: info.Size(), Packets: t.expected.Packets}
+	t.input = report.Input{Name: e.in.Name(), Bytes: info.Size(), Packets: t.expected.Packets}
 	return t, nil
 }
 
@@ -94,12 +97,12 @@ func (t *trial) warmUp(ctx context.Context, subject *trial) error {
 	budget := t.allowTime(settings, subject)
 	if t.tool == nil {
 		t.files = subject.files
-		if subject.outcome.Status != result.Correct {
+		if subject.outcome.Status != report.Correct {
 			t.fail(errors.New("capsplit gave it no files to imitate"))
 			return nil
 		}
 	}
-	if err := t.prepare(ctx); err != nil || t.outcome.Status != result.Correct {
+	if err := t.prepare(ctx); err != nil || t.outcome.Status != report.Correct {
 		return err
 	}
 	first, finished, err := t.run(ctx)
@@ -111,24 +114,24 @@ func (t *trial) warmUp(ctx context.Context, subject *trial) error {
 	if !t.outcome.WarmedUp {
 		t.usages = append(t.usages, first)
 	}
-	if err := t.inspect(ctx); err != nil || t.verify == nil || t.outcome.Status != result.Correct {
+	if err := t.inspect(ctx); err != nil || t.verify == nil || t.outcome.Status != report.Correct {
 		return err
 	}
 	if err := t.verify(t); err != nil {
-		t.outcome.Status, t.outcome.Detail = result.Wrong, t.withoutPaths(err.Error())
+		t.outcome.Status, t.outcome.Detail = report.Wrong, t.withoutPaths(err.Error())
 	}
 	t.outcome.Verified = true
 	return nil
 }
 
 // allowTime sets the limit for one run, and returns the budget for the repeats.
-func (t *trial) allowTime(settings result.Settings, subject *trial) time.Duration {
-	if t.role != result.Peer {
-		t.timeout = max(settings.Limit, ownLimit)
+func (t *trial) allowTime(settings report.Settings, subject *trial) time.Duration {
+	if t.role != report.Peer {
+		t.timeout = max(settings.Limit, hangLimit)
 		return ownBudgets * settings.Budget
 	}
 	t.timeout = settings.Limit
-	if settings.Cutoff > 0 && subject.outcome.Status == result.Correct {
+	if settings.Cutoff > 0 && subject.outcome.Status == report.Correct {
 		cutoff := time.Duration(settings.Cutoff * float64(subject.firstWall))
 		t.timeout = min(t.timeout, max(cutoff, leastCutoff).Round(100*time.Millisecond))
 	}
@@ -173,7 +176,7 @@ func (t *trial) repeat(ctx context.Context) error {
 
 // run does the job once, into an empty directory.
 func (t *trial) run(ctx context.Context) (usage host.Usage, finished bool, err error) {
-	if t.job.Action == tool.Index {
+	if t.job.Action == indexAction {
 		err = t.linkInput(t.paths.Out)
 	} else {
 		err = host.Empty(t.paths.Out)
@@ -194,11 +197,13 @@ func (t *trial) run(ctx context.Context) (usage host.Usage, finished bool, err e
 		usage, err = t.runner.Meter.Run(ctx, command)
 	}
 	switch {
-	case errors.Is(err, host.ErrOvertime) && t.role == result.Peer && t.firstWall != 0:
+	case errors.Is(err, host.ErrOvertime) && t.role == report.Peer && t.firstWall != 0:
 		// It finished once, so this run is a slow sample, counted at the limit.
 		return usage, true, nil
 	case errors.Is(err, host.ErrOvertime):
-		t.outcome.Status, t.repeats, t.usages = result.Overtime, 0, []host.Usage{usage}
+		t.outcome.Status = report.Overtime
+		t.repeats = 0
+		t.usages = []host.Usage{usage}
 	case err != nil:
 		t.fail(err)
 	case t.firstWall == 0:
@@ -208,7 +213,8 @@ func (t *trial) run(ctx context.Context) (usage host.Usage, finished bool, err e
 }
 
 func (t *trial) fail(cause error) {
-	t.outcome.Status, t.outcome.Detail, t.repeats, t.usages = result.Failed, t.withoutPaths(cause.Error()), 0, nil
+	t.outcome.Status, t.outcome.Detail = report.Failed, t.withoutPaths(cause.Error())
+	t.repeats, t.usages = 0, nil
 }
 
 // inspect counts what the first run wrote, and judges it.
@@ -218,7 +224,7 @@ func (t *trial) inspect(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if t.job.Action == tool.Index {
+	if t.job.Action == indexAction {
 		t.files = slices.DeleteFunc(t.files, func(f host.File) bool { return f.Name == filepath.Base(t.paths.In) })
 	}
 	// A store keeps its catalogue in hidden files.
@@ -227,16 +233,16 @@ func (t *trial) inspect(ctx context.Context) (err error) {
 	for _, f := range t.files {
 		t.outcome.OutputBytes += f.Size
 	}
-	writesPackets := t.job.Action == tool.Split || t.job.Action == tool.Store || t.job.Action == tool.Extract
+	writesPackets := t.job.Action == splitAction || t.job.Action == storeAction || t.job.Action == extractAction
 	if t.tool == nil || !writesPackets {
 		return nil
 	}
 	files := t.files
-	if t.job.Action == tool.Store && t.in.Bytes < largestSized && len(files) == 1 {
-		t.outcome.FrameBytes, _ = check.FrameBytes(filepath.Join(t.paths.Out, files[0].Name)) // 0 if it is not zstd
+	if t.job.Action == storeAction && t.in.Bytes < maxFrameCountBytes && len(files) == 1 {
+		t.outcome.FrameBytes, _ = workload.FrameBytes(filepath.Join(t.paths.Out, files[0].Name)) // 0 if it is not zstd
 	}
 	if t.plan.Unpack != nil {
-		files = []host.File{{Name: "unpacked" + check.PipeExtension}}
+		files = []host.File{{Name: "unpacked" + workload.PipeExtension}}
 		unpack := host.Command{Words: t.plan.Unpack, Stdout: filepath.Join(t.paths.Out, files[0].Name), Timeout: t.runner.Settings.Limit}
 		if _, err := t.runner.Meter.Run(ctx, unpack); err != nil {
 			t.fail(fmt.Errorf("reading its archive back: %w", err))
@@ -247,31 +253,32 @@ func (t *trial) inspect(ctx context.Context) (err error) {
 	return nil
 }
 
-// record holds capsplit, but no peer, to the checker's idea of a bucket.
-func (t *trial) record(verdict result.Verdict) {
+// record notes a verdict. Cutting or joining buckets is wrong for capsplit, but not for a peer, which may define a session otherwise.
+func (t *trial) record(verdict report.Verdict) {
 	t.outcome.Verdict, t.outcome.Detail = &verdict, verdict.Faults()
 	if t.outcome.Detail != "" {
-		t.outcome.Status = result.Wrong
+		t.outcome.Status = report.Wrong
 	} else if verdict.Regrouped > 0 {
-		t.outcome.Detail = "buckets cut or joined: " + result.Count(verdict.Regrouped)
-		if t.role != result.Peer {
-			t.outcome.Status = result.Wrong
+		t.outcome.Detail = "buckets cut or joined: " + report.Count(verdict.Regrouped)
+		if t.role != report.Peer {
+			t.outcome.Status = report.Wrong
 		}
 	}
 }
 
-func (t *trial) summary() result.Trial {
+func (t *trial) summary() report.Trial {
 	s := t.outcome
-	s.Rival = slices.Contains(tool.PeerNames(), t.name)
+	s.Rival = slices.Contains(PeerNames(), t.name)
 	s.Command = t.withoutPaths(commandLine(t.plan.Run))
 	var wall, cpu []float64
 	for _, usage := range t.usages {
-		wall, cpu = append(wall, usage.Wall.Seconds()), append(cpu, usage.CPU.Seconds())
+		wall = append(wall, usage.Wall.Seconds())
+		cpu = append(cpu, usage.CPU.Seconds())
 		s.PeakBytes = max(s.PeakBytes, usage.PeakBytes)
 	}
-	s.Wall = result.Summarize(wall)
-	if s.Status == result.Correct || s.Status == result.Wrong {
-		s.CPU = result.Summarize(cpu)
+	s.Wall = report.Summarize(wall)
+	if s.Status == report.Correct || s.Status == report.Wrong {
+		s.CPU = report.Summarize(cpu)
 		s.MBPerSecond = float64(t.input.Bytes) / 1e6 / s.Wall.Median
 		s.PacketsPerSecond = float64(t.input.Packets) / s.Wall.Median
 	}
@@ -283,10 +290,11 @@ func (t *trial) withoutPaths(text string) string {
 	if t.tool == nil {
 		return text
 	}
-	spell, name := t.tool.Spell, filepath.Base(t.paths.In)
+	translate := t.tool.translatePath
+	name := filepath.Base(t.paths.In)
 	return strings.NewReplacer(
-		spell(t.paths.Keep), "KEEP", spell(t.paths.Out), "OUT", spell(t.paths.In), name, t.paths.In, name,
-		t.paths.Capsplit, tool.Capsplit, t.tool.Path, filepath.Base(t.tool.Path),
+		translate(t.paths.Keep), "KEEP", translate(t.paths.Out), "OUT", translate(t.paths.In), name, t.paths.In, name,
+		t.paths.Capsplit, capsplitName, t.tool.Path, filepath.Base(t.tool.Path),
 	).Replace(text)
 }
 

@@ -26,7 +26,8 @@ func (in Input) repeat(w io.Writer) error {
 		return err
 	}
 	var frame []byte
-	now, written := Start(), int64(0)
+	now := Start()
+	var written int64
 	for i := 0; written < in.Bytes; i++ {
 		p := packets[i%len(packets)]
 		frame = append(frame[:0], p.frame...)
@@ -45,8 +46,8 @@ func (in Input) repeat(w io.Writer) error {
 	return buffered.Flush()
 }
 
-// readdress adds the round to one word of an address and takes it from the
-// other. In the checksums' arithmetic the sum stays, so they all stay right.
+// readdress adds the round to one 16-bit word of an address and subtracts it from the
+// other. Their one's-complement sum is unchanged, so all checksums stay right.
 func readdress(words []byte, round int) {
 	const modulus = 0xffff
 	round %= modulus

@@ -3,8 +3,6 @@ package workload
 import (
 	"encoding/binary"
 	"testing"
-
-	"github.com/capsplit/capsplit/bench/internal/check"
 )
 
 func TestEachRoundHasNewSessions(t *testing.T) {
@@ -17,12 +15,12 @@ func TestEachRoundHasNewSessions(t *testing.T) {
 	for _, p := range packets {
 		round += int64(RecordHeaderBytes + len(p.frame))
 	}
-	census := func(rounds int64) *check.Census {
+	census := func(rounds int64) *Inventory {
 		path, err := store.Path(Input{Seed: seed, Openings: true, Bytes: rounds * round, Format: Classic})
 		if err != nil {
 			t.Fatal(err)
 		}
-		c, err := check.TakeCensus(path, CommonText)
+		c, err := TakeInventory(path, CommonText)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -10,8 +10,6 @@ import (
 
 	"github.com/google/gopacket"
 	"github.com/google/gopacket/layers"
-
-	"github.com/capsplit/capsplit/bench/internal/check"
 )
 
 // CommonText is in some payloads of most web traffic, and of the generated seed.
@@ -56,7 +54,7 @@ func (s *Seed) load() error {
 	const mostBytes = 1 << 30
 	b := seedBuilder{counts: map[[2]uint64]int{}}
 	for _, path := range s.Captures {
-		err := check.ReadCapture(path, func(link layers.LinkType, info gopacket.CaptureInfo, frame []byte) {
+		err := ReadCapture(path, func(link layers.LinkType, info gopacket.CaptureInfo, frame []byte) {
 			if link == layers.LinkTypeEthernet && b.bytes < mostBytes {
 				b.add(info.Timestamp, frame, info.Length)
 			}
@@ -81,13 +79,15 @@ type seedBuilder struct {
 	counts  map[[2]uint64]int // of each session's packets
 }
 
-// add shortens silences and steps back in time, so that the result is in order and runs at a busy link's pace.
+// add appends a packet. It shortens long gaps and removes negative ones, so that the result is in order and as fast as a busy link.
 func (b *seedBuilder) add(when time.Time, frame []byte, wireBytes int) {
 	const openingPackets, openingBytes = 3, 200
 	gap := min(max(when.Sub(b.last), time.Microsecond), time.Millisecond).Truncate(time.Microsecond)
 	p := seedPacket{frame: bytes.Clone(frame), wireBytes: max(wireBytes, len(frame)), gap: gap}
-	b.last, b.bytes = when, b.bytes+len(frame)
-	decoded, offset := gopacket.NewPacket(frame, layers.LayerTypeEthernet, gopacket.NoCopy), 0
+	b.last = when
+	b.bytes += len(frame)
+	decoded := gopacket.NewPacket(frame, layers.LayerTypeEthernet, gopacket.NoCopy)
+	offset := 0
 	for _, layer := range decoded.Layers() {
 		switch size := len(layer.LayerContents()); {
 		case p.addresses != nil:
@@ -123,8 +123,8 @@ func (b *seedBuilder) generate() error {
 		question := &layers.DNS{RD: true, Questions: []layers.DNSQuestion{{Name: []byte(name), Type: layers.DNSTypeA, Class: layers.DNSClassIN}}}
 		answer := gopacket.Payload("HTTP/1.1 204 No Content\r\n" + CommonText + ": site=" + name + "\r\n\r\n")
 		err := errors.Join(
-			b.addMade(when, layers.IPProtocolUDP, &layers.UDP{SrcPort: layers.UDPPort(port), DstPort: 53}, question),
-			b.addMade(when, layers.IPProtocolTCP, &layers.TCP{SrcPort: 80, DstPort: layers.TCPPort(port + 1000), ACK: true, PSH: true}, answer),
+			b.addLayers(when, layers.IPProtocolUDP, &layers.UDP{SrcPort: layers.UDPPort(port), DstPort: 53}, question),
+			b.addLayers(when, layers.IPProtocolTCP, &layers.TCP{SrcPort: 80, DstPort: layers.TCPPort(port + 1000), ACK: true, PSH: true}, answer),
 		)
 		if err != nil {
 			return err
@@ -133,7 +133,7 @@ func (b *seedBuilder) generate() error {
 	return nil
 }
 
-func (b *seedBuilder) addMade(when time.Time, protocol layers.IPProtocol, transport, payload gopacket.SerializableLayer) error {
+func (b *seedBuilder) addLayers(when time.Time, protocol layers.IPProtocol, transport, payload gopacket.SerializableLayer) error {
 	mac := net.HardwareAddr{2, 0, 0, 0, 0, 1}
 	frame := gopacket.NewSerializeBuffer()
 	err := gopacket.SerializeLayers(frame, gopacket.SerializeOptions{FixLengths: true},

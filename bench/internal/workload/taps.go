@@ -9,8 +9,6 @@ import (
 	"github.com/google/gopacket"
 	"github.com/google/gopacket/layers"
 	"github.com/google/gopacket/pcapgo"
-
-	"github.com/capsplit/capsplit/bench/internal/check"
 )
 
 // TapOffset is how far the second tap's clock is ahead.
@@ -30,8 +28,9 @@ func writeTap(capture, path string, missed int, offset time.Duration, damaged bo
 	}
 	var tap, late bytes.Buffer
 	onTime, delayed := pcapgo.NewWriter(&tap), pcapgo.NewWriter(&late)
-	failed, number := onTime.WriteFileHeader(snapLength, layers.LinkTypeEthernet), 0
-	err = check.ReadCapture(capture, func(_ layers.LinkType, info gopacket.CaptureInfo, frame []byte) {
+	failed := onTime.WriteFileHeader(snapLength, layers.LinkTypeEthernet)
+	number := 0
+	err = ReadCapture(capture, func(_ layers.LinkType, info gopacket.CaptureInfo, frame []byte) {
 		number++
 		if number%3 == missed || failed != nil {
 			return

@@ -17,7 +17,7 @@ const (
 var accessPointByte = [2]int{9, 15}
 
 // templates holds the headers of a packet from the client and of one from the server.
-// gopacket builds them once; patching a copy for each packet is what makes gigabytes quick.
+// gopacket builds them once, and each packet patches a copy, which is much faster.
 type templates struct {
 	tcp, udp   [2][]byte
 	linkLength int

@@ -17,7 +17,7 @@ type Profile struct {
 	wireless bool    // 802.11 data frames in place of Ethernet
 }
 
-// The profiles, each hard on a splitter in its own way.
+// The profiles. Each stresses another part of a splitter.
 var (
 	// Mixed has full and empty packets in 2,000 concurrent sessions.
 	Mixed = Profile{Name: "mixed", active: 2000, shortest: 8}
@@ -58,7 +58,7 @@ type Traffic struct {
 	profile   Profile
 	random    *rand.Rand
 	noise     *rand.ChaCha8
-	prose     []byte
+	markup    []byte
 	templates templates
 	live      []session
 	opened    int
@@ -81,8 +81,8 @@ func NewTraffic(profile Profile) (*Traffic, error) {
 		micros:    1_700_000_000_000_000,
 		frame:     make([]byte, 2000),
 	}
-	for len(t.prose) < 1<<20 {
-		t.prose = fmt.Appendf(t.prose, `<li class="item-%d"><a href="/page/%d">entry</a></li>`, t.random.IntN(40), t.random.IntN(9000))
+	for len(t.markup) < 1<<20 {
+		t.markup = fmt.Appendf(t.markup, `<li class="item-%d"><a href="/page/%d">entry</a></li>`, t.random.IntN(40), t.random.IntN(9000))
 	}
 	for i := range t.live {
 		t.live[i] = t.openSession()
@@ -107,7 +107,7 @@ func (t *Traffic) Next() (time.Time, []byte) {
 	start := t.writeHeaders(s, sender, size)
 	payload := t.frame[start : start+size]
 	if s.text {
-		copy(payload, t.prose[t.random.IntN(len(t.prose)-1500):])
+		copy(payload, t.markup[t.random.IntN(len(t.markup)-1500):])
 	} else {
 		_, _ = t.noise.Read(payload) // it cannot fail
 	}
@@ -151,7 +151,8 @@ func (t *Traffic) writeHeaders(s *session, sender, payload int) int {
 	if t.profile.wireless {
 		t.frame[accessPointByte[sender]] = byte(s.address[0] % accessPoints)
 	}
-	receiver, big := 1-sender, binary.BigEndian
+	receiver := 1 - sender
+	big := binary.BigEndian
 	ip := t.frame[t.templates.linkLength:len(template)]
 	big.PutUint16(ip[2:], uint16(len(ip)+payload))
 	big.PutUint16(ip[4:], uint16(s.left))
