@@ -13,6 +13,7 @@ const maxSharedHeader = 4 << 10
 // unless it falls idle in a stream of several interfaces.
 type Parts struct {
 	format pcapio.PcapngFormat
+	// header is the encoded section header with which each file begins.
 	header []byte
 	// hasMetadata is false while the input is classic, and so has no names or secrets.
 	hasMetadata bool
@@ -65,9 +66,10 @@ func (p *Parts) beginSection(section *pcapio.Section) {
 }
 
 // Append appends an entry's packet to the bytes of its file, after whatever that
-// still lacks. A new file, or a new section of an old one, starts with startsFile.
+// still lacks. For the first packet of a file, startsFile must be set.
 func (p *Parts) Append(dst []byte, batch *session.Batch, entry *session.Entry, startsFile bool) []byte {
-	file, packet := &entry.Key, batch.Packets[entry.Index]
+	file := &entry.Key
+	packet := batch.Packets[entry.Index]
 	p.advance(batch.Number(int(entry.Index)))
 	startsFile = startsFile || p.interfaces.hasForgotten(file)
 	if startsFile {

@@ -47,7 +47,8 @@ func (t *Trim) Apply(batch *session.Batch) {
 	blocks := batch.Blocks
 	for i := range batch.Entries {
 		index := batch.Entries[i].Index
-		if !batch.Packets[index].Interface.Section.Pcapng || i > 0 && index == batch.Entries[i-1].Index {
+		isRepeat := i > 0 && index == batch.Entries[i-1].Index // a packet has an entry for each of its buckets
+		if isRepeat || !batch.Packets[index].Interface.Section.Pcapng {
 			continue
 		}
 		for ; len(blocks) > 0 && blocks[0].Before <= int(index); blocks = blocks[1:] {
@@ -109,7 +110,8 @@ func (t *Trim) insert(encoded []byte, section *pcapio.Section, before int) {
 		order = binary.BigEndian
 	}
 	for len(encoded) > 0 {
-		kind, size := pcapio.BlockType(order.Uint32(encoded)), order.Uint32(encoded[4:])
+		kind := pcapio.BlockType(order.Uint32(encoded))
+		size := order.Uint32(encoded[4:])
 		t.blocks = append(t.blocks, pcapio.Block{Type: kind, Before: before, Bytes: encoded[:size], Section: section})
 		encoded = encoded[size:]
 	}

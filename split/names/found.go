@@ -56,6 +56,7 @@ type AnalyserOptions struct {
 func Attach(ctx context.Context, analysis *session.Analysis, o AnalyserOptions) *Found {
 	found := &Found{table: &nameTable{seed: maphash.MakeSeed(), budget: o.Budget}}
 	found.shards = session.Attach(analysis, func() *analyser { return newAnalyser(&o, found.table, bufferBytes/analysis.Shards()) })
+	// Shards finish in order, so the last one completes the result.
 	found.shards[len(found.shards)-1].finished = func() {
 		found.table.seal()
 		found.warn(ctx)
@@ -89,8 +90,8 @@ func (f *Found) warn(ctx context.Context) {
 	}
 }
 
-// Keep says which of a session's names go into its List. A tunnel through DNS has
-// millions, and few questions need them all. The zero Keep keeps none.
+// Keep says which of a session's names go into its List. A DNS tunnel has millions
+// of names, and few queries need them all. The zero value keeps none.
 type Keep struct {
 	// First keeps the first name, and All every name.
 	First, All bool
