@@ -14,7 +14,7 @@ import (
 // Info writes an overview of each input to Options.Stdout: its format, time span,
 // counts, and top services, talkers and names. Options.Format is "text" (the default) or "json".
 func (in Input) Info(ctx context.Context, o Options) error {
-	asJSON, shown := false, false
+	asJSON := false
 	if err := oneOf("--format", &asJSON, o.Format, choices[bool]{{"text", false}, {"table", false}, {"json", true}}); err != nil {
 		return &UsageError{err}
 	}
@@ -24,6 +24,7 @@ func (in Input) Info(ctx context.Context, o Options) error {
 	}
 	r := newRun(j, &o)
 	r.readerMayLeave = true
+	shown := false
 	_, err = r.eachCapture(ctx, func(ctx context.Context, capture job.Capture) error {
 		overview, err := describe(ctx, capture, j)
 		r.endProgress()
@@ -66,6 +67,7 @@ func writeOverview(w io.Writer, overview description, asJSON, followsAnother boo
 	return overview.WriteText(w, takesStyles(w))
 }
 
+// takesStyles reports whether w is a terminal that shows bold and dim text.
 func takesStyles(w io.Writer) bool {
 	file, isFile := w.(*os.File)
 	// Windows' older console shows escape codes as text.

@@ -60,21 +60,23 @@ func (in Input) Packets(ctx context.Context, o Options) iter.Seq2[Packet, error]
 	}
 }
 
-// A packetSink copies the packets out of each window, whose memory is reused or unmapped.
+// A packetSink copies the packets out of each batch, whose memory is reused or unmapped.
 type packetSink chan []Packet
 
-func (sink packetSink) Write(window *session.Batch) error {
+func (sink packetSink) Write(batch *session.Batch) error {
 	size := 0
-	for i := range window.Entries {
-		size += len(window.Packets[window.Entries[i].Index].Frame())
+	for i := range batch.Entries {
+		size += len(batch.Packets[batch.Entries[i].Index].Frame())
 	}
-	data, batch := make([]byte, 0, size), make([]Packet, 0, len(window.Entries))
-	for i := range window.Entries {
-		at := window.Entries[i].Index
-		if i > 0 && at == window.Entries[i-1].Index { // in two buckets
+	data := make([]byte, 0, size)
+	packets := make([]Packet, 0, len(batch.Entries))
+	for i := range batch.Entries {
+		at := batch.Entries[i].Index
+		if i > 0 && at == batch.Entries[i-1].Index { // the packet is in two buckets
 			continue
 		}
-		stored, layers, start := window.Packets[at], &window.Layers[at], len(data)
+		stored, layers := batch.Packets[at], &batch.Layers[at]
+		start := len(data)
 		data = append(data, stored.Frame()...)
 		p := Packet{
 			Time: timeOf(stored.Time()), Data: data[start:len(data):len(data)],
@@ -84,9 +86,9 @@ func (sink packetSink) Write(window *session.Batch) error {
 		if end := min(int(layers.End), len(p.Data)); layers.Flow.IsSession() && int(layers.Payload) < end {
 			p.Payload = p.Data[layers.Payload:end:end]
 		}
-		batch = append(batch, p)
+		packets = append(packets, p)
 	}
-	sink <- batch
+	sink <- packets
 	return nil
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/capsplit/capsplit/internal/report"
 )
 
-// A listing is the rows of a call's inputs, on their way to be sorted and limited.
+// A listing is a run that yields rows.
 type listing struct {
 	*run
 	needs report.Needs
@@ -18,7 +18,7 @@ type listing struct {
 }
 
 // withRows calls use with the rows of the inputs, sorted and limited, unless none could
-// be read. It first asks needs what rows of their shape must hold.
+// be read. It first calls needs, to learn what the caller wants in rows of some shape.
 func (in Input) withRows(ctx context.Context, op operation, o *Options, needs func(report.Shape) (report.Needs, error), use func(report.Rows) error) error {
 	j, err := in.job(op, "", o)
 	if err != nil {
@@ -35,7 +35,7 @@ func (in Input) withRows(ctx context.Context, op operation, o *Options, needs fu
 		}
 	}
 	shape := report.Shape{Parts: o.Idle > 0 || o.Reuse, Buckets: j.ListsBuckets()}
-	if _, err := needs(shape); err != nil { // before any input is looked at
+	if _, err := needs(shape); err != nil { // wrong usage is reported before any input is looked at
 		return err
 	}
 	ctx = notice.With(ctx, l.run)
@@ -51,11 +51,11 @@ func (in Input) withRows(ctx context.Context, op operation, o *Options, needs fu
 	case len(captures) == 1:
 		l.fail(captures[0].Name(), captures[0].List(ctx, j.Selection, l.needs, func(rows report.Rows) error {
 			l.endProgress()
-			return l.hand(ctx, rows, false, use)
+			return l.deliver(ctx, rows, false, use)
 		}))
 		l.endProgress()
 	default:
-		l.fail("", l.hand(ctx, l.ofEach(ctx, captures), true, use))
+		l.fail("", l.deliver(ctx, l.rowsOfEach(ctx, captures), true, use))
 	}
 	if err == nil {
 		l.fail("", j.WriteHits())
@@ -64,16 +64,16 @@ func (in Input) withRows(ctx context.Context, op operation, o *Options, needs fu
 	return err
 }
 
-// ofEach yields the rows of one capture after another. One that fails does not stop the others.
-func (l *listing) ofEach(ctx context.Context, captures []job.Capture) report.Rows {
+// rowsOfEach yields the rows of one capture after another. One that fails does not stop the others.
+func (l *listing) rowsOfEach(ctx context.Context, captures []job.Capture) report.Rows {
 	return func(yield func(report.Row, error) bool) {
-		wanted := true
-		for i := 0; i < len(captures) && wanted && ctx.Err() == nil; i++ {
+		more := true
+		for i := 0; i < len(captures) && more && ctx.Err() == nil; i++ {
 			l.fail(captures[i].Name(), captures[i].List(ctx, l.job.Selection, l.needs, func(rows report.Rows) error {
 				l.endProgress()
 				for row, err := range rows {
-					wanted = err != nil || yield(row, nil)
-					if err != nil || !wanted {
+					more = err != nil || yield(row, nil)
+					if err != nil || !more {
 						return err
 					}
 				}
@@ -84,8 +84,8 @@ func (l *listing) ofEach(ctx context.Context, captures []job.Capture) report.Row
 	}
 }
 
-// hand gives use the first rows in order. With once, the rows cannot be run again.
-func (l *listing) hand(ctx context.Context, rows report.Rows, once bool, use func(report.Rows) error) error {
+// deliver gives use the rows, sorted and limited. Once says that they can be iterated only once.
+func (l *listing) deliver(ctx context.Context, rows report.Rows, once bool, use func(report.Rows) error) error {
 	if ctx.Err() != nil { // the signal ended a stream, and what was read is listed
 		ctx = context.WithoutCancel(ctx)
 	}

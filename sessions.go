@@ -86,7 +86,7 @@ const sessionKinds = "input tunnel select session Sort Limit "
 // error comes last, after the sessions that could be read.
 func (in Input) Sessions(ctx context.Context, o Options) iter.Seq2[Session, error] {
 	return func(yield func(Session, error) bool) {
-		wanted := true
+		more := true
 		var asked report.Needs
 		needs := func(shape report.Shape) (report.Needs, error) {
 			layout, err := report.NewLayout(shape, o.Columns)
@@ -94,7 +94,7 @@ func (in Input) Sessions(ctx context.Context, o Options) iter.Seq2[Session, erro
 				return 0, usagef("--columns: %w", err)
 			}
 			asked = layout.Needs()
-			if asked&report.NeedsNames != 0 {
+			if asked&report.NeedsNames != 0 { // any column of names fills all those fields
 				asked |= report.NeedsNames
 			}
 			return asked | report.NeedsOrigin, nil
@@ -104,14 +104,14 @@ func (in Input) Sessions(ctx context.Context, o Options) iter.Seq2[Session, erro
 				if err != nil {
 					return err
 				}
-				wanted = yield(sessionOf(&row, asked), nil)
-				if !wanted {
+				more = yield(sessionOf(&row, asked), nil)
+				if !more {
 					break
 				}
 			}
 			return nil
 		})
-		if err != nil && wanted {
+		if err != nil && more {
 			yield(Session{}, err)
 		}
 	}

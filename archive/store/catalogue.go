@@ -25,7 +25,7 @@ import (
 const (
 	catalogueVersion = 1
 	rowBytes         = 80
-	// maxExpected bounds the memory that is set aside on the word of a catalogue's size.
+	// maxExpected bounds the rows that are allocated in advance, since a catalogue's size cannot be trusted.
 	maxExpected = 1 << 20
 )
 
@@ -76,8 +76,8 @@ func readCatalogue(dir string) (rows []entry) {
 	return rows
 }
 
-// entriesOf uses up the catalogue's rows to give an entry for each archive. One
-// that has no row gets only its name.
+// entriesOf returns an entry for each archive, in the memory of the catalogue's rows.
+// An archive without a row gets an entry with only its name.
 func entriesOf(archives []listed, rows []entry) []entry {
 	entries, unknown := rows[:0], []entry(nil)
 	for _, each := range archives {
@@ -85,7 +85,8 @@ func entriesOf(archives []listed, rows []entry) []entry {
 			rows = rows[1:]
 		}
 		if len(rows) > 0 && rows[0].name == each.name && each.forms&sealedForm != 0 {
-			entries, rows = append(entries, rows[0]), rows[1:]
+			entries = append(entries, rows[0])
+			rows = rows[1:]
 		} else {
 			unknown = append(unknown, entry{name: each.name})
 		}
@@ -98,7 +99,7 @@ func entriesOf(archives []listed, rows []entry) []entry {
 	return entries
 }
 
-// A catalogue is the recorder's side of both files. Nothing is synced, since
+// A catalogue writes the files of rows and of host filters for a recorder. Nothing is synced, since
 // readers check all that they use.
 type catalogue struct {
 	dir                 string
@@ -114,7 +115,8 @@ func (c *catalogue) measure() {
 		}
 		return 0
 	}
-	c.rowsSize, c.hostsSize = size(catalogueFile)/rowBytes*rowBytes, size(hostsFile)
+	c.rowsSize = size(catalogueFile) / rowBytes * rowBytes
+	c.hostsSize = size(hostsFile)
 }
 
 func (c *catalogue) writeAt(file string, data []byte, at int64) error {
@@ -141,7 +143,7 @@ func (c *catalogue) addHosts(e *entry, hosts *hostFilter) error {
 	return nil
 }
 
-// addRow is for an archive that is newer than all others.
+// addRow appends the row of an archive, which must be newer than all others.
 func (c *catalogue) addRow(e *entry) error {
 	err := c.writeAt(catalogueFile, e.appendRow(nil), c.rowsSize)
 	if err == nil {
@@ -170,7 +172,8 @@ func (c *catalogue) rewrite(entries []entry) error {
 			if err != nil {
 				return err
 			}
-			places[i], at = at, at+copied
+			places[i] = at
+			at += copied
 		}
 		return out.Flush()
 	})

@@ -69,7 +69,7 @@ func (c *Coverage) Lasts() float64 {
 // minGap is the shortest silence that can be a gap.
 const minGap = 10 * time.Second
 
-// A burst is packets without such a silence between them.
+// A burst is a run of packets with no silence of minGap between them.
 type burst struct {
 	Period
 	packets uint64
@@ -86,17 +86,21 @@ func (s *Snapshot) Coverage(ctx context.Context) (c *Coverage, err error) {
 		if errors.Is(fault, fs.ErrNotExist) {
 			continue
 		}
-		c.Archives, c.Size, err = c.Archives+1, c.Size+e.size, errors.Join(err, fault)
+		c.Archives++
+		c.Size += e.size
+		err = errors.Join(err, fault)
 		if e.has(unfinished) {
 			c.Unfinished++
 		}
-		c.Packets, c.Bytes, c.CapturedBytes = c.Packets+summary.Packets, c.Bytes+summary.Bytes, c.CapturedBytes+summary.CapturedBytes
+		c.Add(summary.Traffic)
+		c.CapturedBytes += summary.CapturedBytes
 		bursts = appendBursts(bursts, summary)
 	}
 	c.findGaps(bursts)
 	return c, cmp.Or(ctx.Err(), err)
 }
 
+// summarise takes an archive's summary from its index, or else from its packets.
 func (s *Snapshot) summarise(ctx context.Context, i int) (summary *index.Summary, err error) {
 	if e := &s.entries[i]; !e.has(unfinished) {
 		_, err = withIndex(ctx, s.path(e.name), func(ix *archive.Index) { summary, _ = ix.Summary() })
@@ -110,6 +114,7 @@ func (s *Snapshot) summarise(ctx context.Context, i int) (summary *index.Summary
 	return summary, errors.Join(err, reader.Close())
 }
 
+// appendBursts appends the bursts in one archive's timeline.
 func appendBursts(bursts []burst, summary *index.Summary) []burst {
 	timeline, _, _ := summary.Timeline()
 	timeOf := func(bin int64) pcapio.Time {
@@ -133,7 +138,10 @@ func joinBursts(bursts []burst, seconds float64) []burst {
 		last := len(joined) - 1
 		if last < 0 || (Period{joined[last].To, b.From}).Seconds() >= seconds {
 			joined = append(joined, b)
-		} else if joined[last].packets += b.packets; b.To.Compare(joined[last].To) > 0 {
+			continue
+		}
+		joined[last].packets += b.packets
+		if b.To.Compare(joined[last].To) > 0 {
 			joined[last].To = b.To
 		}
 	}
@@ -147,7 +155,7 @@ func silencesOf(bursts []burst) (silences []Period) {
 	return silences
 }
 
-// usualSilence returns the median one if the link is so quiet that silences are usual, and else 0.
+// usualSilence returns the median silence if the link is so quiet that silences are usual, and else 0.
 func usualSilence(bursts []burst, packets uint64) (seconds float64) {
 	const minSilences, fewPackets, somePackets, shortSeconds = 4, 4, 100, 60
 	silences := silencesOf(bursts)
@@ -155,13 +163,15 @@ func usualSilence(bursts []burst, packets uint64) (seconds float64) {
 		return 0
 	}
 	slices.SortFunc(silences, func(a, b Period) int { return cmp.Compare(a.Seconds(), b.Seconds()) })
-	median, perBurst := silences[len(silences)/2].Seconds(), packets/uint64(len(bursts))
+	median := silences[len(silences)/2].Seconds()
+	perBurst := packets / uint64(len(bursts))
 	if perBurst < fewPackets || perBurst < somePackets && median < shortSeconds {
 		return median
 	}
 	return 0
 }
 
+// findGaps sets Span, Gaps and Strays. A stray is one of a few packets that lie a day or more from all others.
 func (c *Coverage) findGaps(bursts []burst) {
 	const unusualFactor, strayDistance = 10, 24 * 60 * 60
 	slices.SortFunc(bursts, func(a, b burst) int { return a.From.Compare(b.From) })

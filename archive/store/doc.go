@@ -15,4 +15,6 @@
 //
 // A Recorder is the only writer. A Snapshot takes no lock and changes nothing, so
 // any number may be read meanwhile.
+//
+// The API of this package is not promised to last. The files that it writes are.
 package store

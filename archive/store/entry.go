@@ -38,15 +38,17 @@ const (
 	// archive may hold anything.
 	indexed traits = 1 << iota
 	hasFragments
-	// hasLoneFragments says that a fragment's first one may be in another archive.
+	// hasLoneFragments says that some later fragment has no first one in this archive.
 	hasLoneFragments
+	// hasPortless says that some session has no ports, so that a filter expression may keep it whatever its hosts are.
 	hasPortless
 	// hasMetadata says that it holds secrets, name records or custom blocks, which
 	// bear on the packets of other archives.
 	hasMetadata
 
-	// unfinished says that it was still a part, and live that a recorder had it.
+	// unfinished says that it was still a part when the snapshot was taken.
 	unfinished
+	// live says that a recorder was writing that part.
 	live
 
 	// endsInLoss says that packets are missing after it, or in it: its recorder
@@ -104,7 +106,7 @@ func describe(ctx context.Context, path string, n name, hosts *hostFilter) (entr
 	return e, err
 }
 
-// holdsMetadata errs on the side of true.
+// holdsMetadata reports whether an archive has a block that isMetadata, or cannot be read.
 func holdsMetadata(ctx context.Context, path string) bool {
 	in, err := pcapio.OpenFile(path)
 	if err != nil {

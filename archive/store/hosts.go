@@ -42,7 +42,7 @@ func hashKey(key uint64, shift int) uint64 {
 
 func blockOf(hash uint64, blocks uint32) int { return int(hash >> 32 * uint64(blocks) >> 32) }
 
-// nextBit steps a hash on, and returns a place in a block.
+// nextBit advances a hash, and returns the byte and the bit of a block that it chooses.
 func nextBit(hash *uint64) (place int, mask byte) {
 	*hash = *hash*0x5851f42d4c957f2d + 0x14057b7ef767814f
 	bit := *hash >> 32 * blockBits >> 32
@@ -54,11 +54,12 @@ func blockChecksum(block []byte, owner *entry, number int) uint64 {
 	return xxhash.Sum64(block[:blockBits/8]) + ((owner.number*odd+owner.stamp)*odd+uint64(owner.size))*odd + uint64(number)
 }
 
-// A hostFilter is one that is being made. It is empty if nothing can be ruled out.
+// A hostFilter is the filter of an archive while it is built. It is empty if nothing can be ruled out.
 type hostFilter struct{ bytes []byte }
 
 func (f *hostFilter) blocks() uint32 { return uint32(len(f.bytes) / blockBytes) }
 
+// fill builds the filter from the addresses in an index.
 func (f *hostFilter) fill(ix *index.Index) {
 	eachKey := func(use func(key uint64, shift int)) bool {
 		var last uint64
@@ -98,31 +99,32 @@ func (f *hostFilter) sign(owner *entry) {
 	}
 }
 
-// A hostReader looks into the file of all filters, from its start to its end.
+// A hostReader reads blocks from the file of all filters. It is fastest if archives are asked about in order.
 type hostReader struct {
 	file     io.ReaderAt
-	window   []byte
-	windowAt int64
+	buffer   []byte
+	bufferAt int64
 }
 
+// block returns a block of an archive's filter, or nil if it cannot be read.
 func (r *hostReader) block(e *entry, number int) []byte {
 	// One read serves many small filters. Of a large one, only a block is needed.
-	const windowBytes, smallFilterBlocks = 64 << 10, 32
+	const bufferBytes, smallFilterBlocks = 64 << 10, 32
 	at := e.hostsAt + int64(number)*blockBytes
-	if at < r.windowAt || at-r.windowAt > int64(len(r.window)-blockBytes) {
+	if at < r.bufferAt || at-r.bufferAt > int64(len(r.buffer)-blockBytes) {
 		size := blockBytes
-		r.windowAt = at
+		r.bufferAt = at
 		if e.hostBlocks <= smallFilterBlocks {
-			size, r.windowAt = windowBytes, e.hostsAt
+			size, r.bufferAt = bufferBytes, e.hostsAt
 		}
-		r.window = slices.Grow(r.window[:0], size)[:size]
-		read, _ := r.file.ReadAt(r.window, r.windowAt) // what is missing rules nothing out
-		r.window = r.window[:read]
-		if at-r.windowAt > int64(read-blockBytes) {
+		r.buffer = slices.Grow(r.buffer[:0], size)[:size]
+		read, _ := r.file.ReadAt(r.buffer, r.bufferAt) // what is missing rules nothing out
+		r.buffer = r.buffer[:read]
+		if at-r.bufferAt > int64(read-blockBytes) {
 			return nil
 		}
 	}
-	return r.window[at-r.windowAt:][:blockBytes]
+	return r.buffer[at-r.bufferAt:][:blockBytes]
 }
 
 func (r *hostReader) mayHave(e *entry, hash uint64) bool {
@@ -182,6 +184,7 @@ func selectionTest(s *filter.Selection) hostTest {
 	return allOf(tests...)
 }
 
+// networkTest looks up the finest kind of key of which a network has few. It returns nil for one that is too large.
 func networkTest(network netip.Prefix) hostTest {
 	const fewKeys = 16
 	low, high := index.HostKeysOf(network)

@@ -7,9 +7,9 @@ import (
 	"github.com/capsplit/capsplit/pcapio"
 )
 
-// A joiner takes out the declarations that an archive only repeats, so that the
-// archives read as the capture that was cut into them. One that declares something
-// else begins a new section.
+// A joiner drops the header and the interfaces that each archive repeats, so that the
+// archives read as the capture that was cut into them. An archive that declares others
+// begins a new section.
 type joiner struct {
 	// declared is the header and the interfaces of the section that was handed out last.
 	declared []pcapio.Block
@@ -38,11 +38,13 @@ func (j *joiner) join(batch *pcapio.Batch, first bool) {
 	j.adopt(batch.Packets[done:])
 }
 
+// repeats reports whether an archive's first blocks are the declarations that were handed out last.
 func (j *joiner) repeats(blocks []pcapio.Block) bool {
 	return len(j.declared) > 0 && len(blocks) >= len(j.declared) &&
 		slices.EqualFunc(j.declared, blocks[:len(j.declared)], func(a, b pcapio.Block) bool { return b.Before == 0 && bytes.Equal(a.Bytes, b.Bytes) })
 }
 
+// follow moves a block into the section that its archive continues, and remembers what it declares.
 func (j *joiner) follow(block *pcapio.Block) {
 	switch {
 	case block.Type == pcapio.SectionBlock:

@@ -111,6 +111,7 @@ func isBookkeeping(file string) bool {
 	return file == markerFile || file == catalogueFile || file == hostsFile || file == ledgerFile
 }
 
+// A listed is an archive that a directory has, in any of its forms.
 type listed struct {
 	name
 	forms forms
@@ -121,7 +122,8 @@ type listing struct {
 	// archives is in order of name.
 	archives []listed
 	others   []string
-	marked   bool
+	// marked says that it has one of a recorder's own files.
+	marked bool
 }
 
 // list asks for names only, which is several times faster than asking about each file.
@@ -186,7 +188,7 @@ func inOrder(all []listed) []listed {
 }
 
 // listSteadily is list for a directory in which a recorder may be at work. One
-// listing can miss an archive under both of its names. But that is renamed only
+// listing can miss an archive that is renamed meanwhile. An archive is renamed only
 // once, so a second listing has it.
 func listSteadily(dir string) (listing, error) {
 	const clockStep = 2 * time.Second // of the coarsest file systems
@@ -197,7 +199,9 @@ func listSteadily(dir string) (listing, error) {
 	if err != nil || !l.marked && len(l.archives) == 0 || beforeErr != nil || afterErr != nil {
 		return l, err
 	}
-	if changed := after.ModTime(); changed.Equal(before.ModTime()) && (changed.Before(began.Add(-clockStep)) || !isRecording(dir)) {
+	// A change within one step of the clock may leave the directory's time as it was.
+	changed := after.ModTime()
+	if changed.Equal(before.ModTime()) && (changed.Before(began.Add(-clockStep)) || !isRecording(dir)) {
 		return l, nil
 	}
 	again, err := list(dir)
@@ -209,7 +213,8 @@ func listSteadily(dir string) (listing, error) {
 	}
 	for _, each := range again.archives {
 		if each.number <= newest+1 { // the second listing may have missed one in its turn
-			l.archives, newest = append(l.archives, each), max(newest, each.number)
+			l.archives = append(l.archives, each)
+			newest = max(newest, each.number)
 		}
 	}
 	l.archives = inOrder(l.archives)

@@ -28,15 +28,18 @@ type Reader struct {
 	salvage bool
 	needs   []need
 	// next is the archive after the open one.
-	next   int
-	open   *member
-	joiner joiner
+	next    int
+	current *member
+	joiner  joiner
 
-	// packets and bytes count all that is before the open archive. skipped is yet to be reported.
-	packets, skipped uint64
-	bytes            int64
-	vanished         uint64
-	origin           archive.Origin
+	// packets and bytes count all that is before the open archive.
+	packets uint64
+	bytes   int64
+	// skipped counts the packets that were passed over since the last batch.
+	skipped uint64
+	// vanished counts the archives that were deleted before their turn.
+	vanished uint64
+	origin   archive.Origin
 	// cutOff is the last part that was read, if its recorder died before its end.
 	cutOff *entry
 	// losses are the archives after which packets are missing that the query may have wanted.
@@ -55,7 +58,8 @@ type member struct {
 	losses func() []archive.Loss
 	// passed counts its packets so far, also those that its index ruled out.
 	passed uint64
-	began  bool
+	// began says that its leading blocks have been handed to the joiner.
+	began bool
 }
 
 // Read begins a reading. The query's selection must still be applied. With salvage
@@ -75,64 +79,88 @@ func (s *Snapshot) Read(q archive.Query, salvage bool) *Reader {
 	return r
 }
 
-// Origin returns that of the archives that were read, once Next has failed.
+// Origin says how the archives that were read differ from what was captured. It is whole once Next has failed.
 func (r *Reader) Origin() archive.Origin { return r.origin }
 
 // Next implements pcapio.Source.
 func (r *Reader) Next(ctx context.Context, batch *pcapio.Batch) error {
 	batch.OnRelease = nil
-	for batch.Release(); r.ended == nil; batch.Release() {
-		r.ended = ctx.Err()
-		if r.ended != nil {
-			break
+	for {
+		batch.Release()
+		if r.ended == nil {
+			r.ended = ctx.Err()
 		}
-		if r.open == nil && r.next == len(r.entries) {
-			if r.finish(ctx, batch) {
-				return nil
-			}
-		} else if r.open == nil {
-			r.advance(ctx)
-		} else if err := r.open.Next(ctx, batch); err != nil {
-			r.leave(ctx, err)
-		} else if r.place(batch); len(r.joiner.declared) > 0 && len(batch.Packets)+len(batch.Blocks) > 0 {
-			batch.Skipped, r.skipped = r.skipped, 0
+		filled := false
+		switch {
+		case r.ended != nil:
+			return r.ended
+		case r.current != nil:
+			filled = r.readCurrent(ctx, batch)
+		case r.next < len(r.entries):
+			r.openNext(ctx)
+		default:
+			filled = r.finish(ctx, batch)
+		}
+		if filled {
 			return nil
 		}
 	}
-	return r.ended
 }
 
-// place moves a batch of the open archive into the whole capture.
-func (r *Reader) place(batch *pcapio.Batch) {
-	m := r.open
+// readCurrent reads a batch of the open archive, and reports whether it has anything to hand out.
+func (r *Reader) readCurrent(ctx context.Context, batch *pcapio.Batch) (filled bool) {
+	if err := r.current.Next(ctx, batch); err != nil {
+		r.closeCurrent(ctx, err)
+		return false
+	}
+	r.renumber(batch)
+	if len(r.joiner.declared) == 0 || len(batch.Packets)+len(batch.Blocks) == 0 {
+		return false
+	}
+	batch.Skipped, r.skipped = r.skipped, 0
+	return true
+}
+
+// renumber turns a batch of the open archive into one of the whole capture.
+func (r *Reader) renumber(batch *pcapio.Batch) {
+	m := r.current
 	if r.cutOff != nil && len(batch.Packets) > 0 {
-		r.losses, r.cutOff = append(r.losses, r.cutOff), nil
+		r.losses = append(r.losses, r.cutOff)
+		r.cutOff = nil
 	}
 	r.joiner.join(batch, !m.began && len(batch.Blocks) > 0)
-	m.began = m.began || len(r.joiner.declared) > 0 && (r.joiner.continued != nil || len(batch.Blocks) > 0)
-	m.passed, r.skipped = m.passed+uint64(len(batch.Packets))+batch.Skipped, r.skipped+batch.Skipped
-	batch.First, batch.Progress = batch.First+r.packets, batch.Progress+r.bytes
+	if len(r.joiner.declared) > 0 && (r.joiner.continued != nil || len(batch.Blocks) > 0) {
+		m.began = true
+	}
+	m.passed += uint64(len(batch.Packets)) + batch.Skipped
+	r.skipped += batch.Skipped
+	batch.First += r.packets
+	batch.Progress += r.bytes
 	for i := range batch.Numbers {
 		batch.Numbers[i] += r.packets
 	}
 }
 
-// advance opens the next archive that is needed, if there is one.
-func (r *Reader) advance(ctx context.Context) {
-	for ; r.next < len(r.entries) && r.open == nil; r.next++ {
-		e := &r.entries[r.next]
-		if r.needs[r.next] == 0 {
-			r.skipped += e.packets
-		} else if m, err := r.openMember(ctx, e, r.needs[r.next]); err == nil {
-			r.open = m
-			continue
-		} else if errors.Is(err, fs.ErrNotExist) && !e.has(unfinished) {
-			r.vanished++
-		} else if !errors.Is(err, fs.ErrNotExist) {
+// openNext opens the next archive if it is needed and can be opened, and otherwise passes over it.
+func (r *Reader) openNext(ctx context.Context) {
+	e, need := &r.entries[r.next], r.needs[r.next]
+	r.next++
+	if need == 0 {
+		r.skipped += e.packets
+	} else {
+		var err error
+		r.current, err = r.openMember(ctx, e, need)
+		switch {
+		case err == nil:
+			return
+		case !errors.Is(err, fs.ErrNotExist):
 			r.failures = append(r.failures, err)
+		case !e.has(unfinished):
+			r.vanished++
 		}
-		r.packets, r.bytes = r.packets+e.packets, r.bytes+e.size
 	}
+	r.packets += e.packets
+	r.bytes += e.size
 }
 
 func (r *Reader) openMember(ctx context.Context, e *entry, n need) (*member, error) {
@@ -146,7 +174,7 @@ func (r *Reader) openMember(ctx context.Context, e *entry, n need) (*member, err
 			return nil, err
 		}
 		m := &member{Source: salvager, entry: e, path: in.Name(), losses: salvager.Losses, origin: salvager.Origin}
-		if e.has(unfinished) { // that its end is missing is no damage
+		if e.has(unfinished) { // a part has no end yet, which is no damage
 			m.origin = undamaged{salvager}.Origin
 		}
 		return m, nil
@@ -163,14 +191,15 @@ func (r *Reader) openMember(ctx context.Context, e *entry, n need) (*member, err
 	return &member{Source: capture, entry: e, origin: capture.Origin}, nil
 }
 
-// openFile opens an archive. Of a part it opens as much as there was, under the name that it has now.
+// openFile opens an archive. A part may have grown or been sealed since the snapshot was
+// taken, so it is tried under both names, and limited to the size that it had.
 func (s *Snapshot) openFile(e *entry) (*pcapio.Input, error) {
 	if !e.has(unfinished) {
 		return pcapio.OpenFile(s.path(e.name))
 	}
 	in, err := pcapio.OpenFile(s.path(e.name) + archive.PartSuffix)
 	if errors.Is(err, fs.ErrNotExist) {
-		// One that was not live has been finished in a copy, which holds the same in other bytes.
+		// A part that was not live has been rewritten, so its old size does not apply.
 		in, err = pcapio.OpenFile(s.path(e.name))
 		if !e.has(live) {
 			return in, err
@@ -182,48 +211,57 @@ func (s *Snapshot) openFile(e *entry) (*pcapio.Input, error) {
 	return in, err
 }
 
-// leave closes the open archive, which has ended with this error.
-func (r *Reader) leave(ctx context.Context, end error) {
-	m := r.open
+// closeCurrent closes the open archive, which has ended with this error.
+func (r *Reader) closeCurrent(ctx context.Context, end error) {
+	m := r.current
 	if errors.Is(end, pcapio.ErrPaused) {
 		return
 	}
-	r.open = nil
+	r.current = nil
 	if ctx.Err() == nil {
 		r.origin |= m.origin()
 	}
 	if m.losses != nil && (errors.Is(end, io.EOF) || hasNoSegment(end)) {
-		warnOfLosses(ctx, m.path, m.losses())
-		unbounded := slices.ContainsFunc(m.losses(), func(l archive.Loss) bool { return l.Unbounded })
-		if unbounded && m.has(unfinished) && !m.has(live) {
-			r.cutOff = m.entry
-		}
+		r.reportSalvage(ctx, m)
 		end = io.EOF
-		switch {
-		case !m.has(unfinished) && unbounded:
-			notice.Warn(ctx, m.path+" has lost its end, and any packets that were there")
-		case m.has(live) && unbounded:
-			r.next = len(r.entries) // the next part may have begun, but packets between are still to come
-		case m.has(unfinished) && !m.has(live) && !r.recording && m.passed > 0:
-			notice.Note(ctx, m.path+" is left from a recorder that did not finish; its whole packets were read, and the next capsplit record seals them")
-		}
 	}
 	for _, err := range []error{end, m.Close()} {
 		if err != nil && !errors.Is(err, io.EOF) && ctx.Err() == nil {
 			r.failures = append(r.failures, err)
 		}
 	}
-	r.packets, r.bytes = r.packets+max(m.passed, m.packets), r.bytes+m.size
+	r.packets += max(m.passed, m.packets)
+	r.bytes += m.size
 }
 
-// finish fills a last batch if there is something to tell, and else ends the reading.
+// reportSalvage tells the user what a salvaged archive has lost.
+func (r *Reader) reportSalvage(ctx context.Context, m *member) {
+	warnOfLosses(ctx, m.path, m.losses())
+	lacksEnd := slices.ContainsFunc(m.losses(), func(l archive.Loss) bool { return l.Unbounded })
+	isAbandoned := m.has(unfinished) && !m.has(live)
+	if lacksEnd && isAbandoned {
+		r.cutOff = m.entry
+	}
+	switch {
+	case lacksEnd && !m.has(unfinished):
+		notice.Warn(ctx, m.path+" has lost its end, and any packets that were there")
+	case lacksEnd && m.has(live):
+		r.next = len(r.entries) // the next part may have begun, but packets between are still to come
+	case isAbandoned && !r.recording && m.passed > 0:
+		notice.Note(ctx, m.path+" is left from a recorder that did not finish; its whole packets were read, and the next capsplit record seals them")
+	}
+}
+
+// finish ends the reading. If a header or a count of skipped packets has yet to be
+// handed out, it fills a last batch with that instead.
 func (r *Reader) finish(ctx context.Context, batch *pcapio.Batch) (filled bool) {
 	if len(r.joiner.declared) == 0 && len(r.failures) == 0 {
 		_, _ = new(pcapio.Parser).Parse([]byte(emptyCapture), batch, math.MaxInt) // it is valid
 		r.joiner.join(batch, true)
 	}
 	if len(batch.Blocks) > 0 || r.skipped > 0 && len(r.joiner.declared) > 0 {
-		batch.First, batch.Progress, batch.Skipped, r.skipped = r.packets, r.bytes, r.skipped, 0
+		batch.First, batch.Progress = r.packets, r.bytes
+		batch.Skipped, r.skipped = r.skipped, 0
 		return true
 	}
 	r.warnOfMissing(ctx, r.losses)
@@ -242,8 +280,8 @@ const emptyCapture = "\xd4\xc3\xb2\xa1\x02\x00\x04\x00\x00\x00\x00\x00\x00\x00\x
 
 // Close implements pcapio.Source.
 func (r *Reader) Close() error {
-	m := r.open
-	r.open, r.next = nil, len(r.entries)
+	m := r.current
+	r.current, r.next = nil, len(r.entries)
 	if m == nil {
 		return nil
 	}

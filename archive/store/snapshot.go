@@ -26,48 +26,56 @@ type Snapshot struct {
 	recording bool
 }
 
-// Open returns nil if a directory is not a store. It is one if a recorder has marked
-// it. Since the marks may be lost, it also is if all its captures are named as a store's are.
+// Open takes a snapshot of a store. It returns nil if the directory is not one. A directory
+// is a store if it has a recorder's own files, or else if all its captures are named as archives of a store.
 func Open(ctx context.Context, dir string) (*Snapshot, error) {
 	rows := make(chan []entry, 1)
 	go func() { rows <- readCatalogue(dir) }() // in a large store, this and the listing are most of a short query
 	l, err := listSteadily(dir)
 	catalogued := <-rows
-	if err != nil || !l.marked && (len(l.archives) == 0 || slices.ContainsFunc(l.others, LooksLikeCapture)) {
+	hasOnlyArchives := len(l.archives) > 0 && !slices.ContainsFunc(l.others, LooksLikeCapture)
+	if err != nil || !l.marked && !hasOnlyArchives {
 		return nil, err
 	}
 	s := &Snapshot{dir: dir, others: l.others, recording: isRecording(dir)}
 	s.entries = entriesOf(l.archives, catalogued)
-	trusted, kept, described := s.fitsCatalogue(), 0, 0
-	for i := range s.entries {
-		e, found := s.entries[i], true
-		if !trusted || !e.has(indexed) {
-			e, found = s.inspect(ctx, l.archives[i])
-			if e.has(indexed) {
-				described++
-			}
-		}
-		if found {
-			s.entries[kept], kept = e, kept+1
-		}
-	}
 	const noticeable = 100
-	s.entries = s.entries[:kept]
-	if described > noticeable && !s.recording {
-		notice.Note(ctx, fmt.Sprintf("the catalogue of %s lacks %s, which makes queries slower; the next capsplit record adds them", dir, units.Counted(uint64(described), "archive")))
+	if uncatalogued := s.completeEntries(ctx, l.archives); uncatalogued > noticeable && !s.recording {
+		notice.Note(ctx, fmt.Sprintf("the catalogue of %s lacks %s, which makes queries slower; the next capsplit record adds them", dir, units.Counted(uncatalogued, "archive")))
 	}
 	return s, ctx.Err()
 }
 
-// LooksLikeCapture goes by a file's name alone.
+// completeEntries inspects the archives that the catalogue does not describe, and drops
+// those that have gone. It returns how many indexes it had to read.
+func (s *Snapshot) completeEntries(ctx context.Context, archives []listed) (indexesRead uint64) {
+	trusted := s.fitsCatalogue()
+	kept := s.entries[:0]
+	for i, e := range s.entries {
+		found := true
+		if !trusted || !e.has(indexed) {
+			e, found = s.inspect(ctx, archives[i])
+			if e.has(indexed) {
+				indexesRead++
+			}
+		}
+		if found {
+			kept = append(kept, e)
+		}
+	}
+	s.entries = kept
+	return indexesRead
+}
+
+// LooksLikeCapture reports whether a file's name is that of a capture or an archive.
 func LooksLikeCapture(file string) bool {
 	return slices.ContainsFunc(strings.Split(strings.ToLower(file), ".")[1:], func(extension string) bool {
 		return strings.HasPrefix(extension, "pcap") || slices.Contains([]string{"capz", "cap", "dmp", "ntar"}, extension)
 	}) && !strings.HasPrefix(file, ".") && !strings.HasSuffix(file, archive.SidecarSuffix)
 }
 
-// fitsCatalogue tries both ends of the store, in case its archives were replaced
-// by others of the same names.
+// fitsCatalogue reports whether the first and the last catalogued archive have the sizes
+// on record. If not, the archives were replaced by others of the same names.
 func (s *Snapshot) fitsCatalogue() bool {
 	fits := func(e entry) bool {
 		info, err := os.Stat(s.path(e.name))
@@ -120,7 +128,7 @@ func (s *Snapshot) WarnOfLosses(ctx context.Context) {
 	s.warnOfMissing(ctx, s.lossesWithin(&filter.Selection{}))
 }
 
-// Size returns that of all archives.
+// Size returns the size of all archives together.
 func (s *Snapshot) Size() (bytes int64) {
 	for i := range s.entries {
 		bytes += s.entries[i].size

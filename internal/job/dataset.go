@@ -18,7 +18,7 @@ type Batch struct {
 // Batch finds the captures of the job's shard. An input that is missing is an
 // error, before any is read. The observer hears of their progress as one.
 func (j *Job) Batch(ctx context.Context, observer Observer) (b Batch, err error) {
-	if b.Captures, err = j.Captures(ctx, begun{observer}); err != nil {
+	if b.Captures, err = j.Captures(ctx, continuousProgress{observer}); err != nil {
 		return b, err
 	}
 	r := b.Captures[0].runner
@@ -34,9 +34,11 @@ func (j *Job) Batch(ctx context.Context, observer Observer) (b Batch, err error)
 			return b, fsys.Explain("open", in.path, err)
 		}
 	}
-	// Shards get runs of inputs, so that their rows, put end to end, are in the order of the whole job.
-	if shard, count := j.Shard, uint64(len(b.Captures)); count < shard.Count {
-		r.bucketShard, b.Shared = shard, true
+	// Each shard gets consecutive inputs, so that the shards' rows, put end to end, are in the order of the whole job.
+	shard, count := j.Shard, uint64(len(b.Captures))
+	if count < shard.Count {
+		r.bucketShard = shard
+		b.Shared = true
 	} else if shard.Count > 0 {
 		b.Captures = b.Captures[count*shard.Index/shard.Count : count*(shard.Index+1)/shard.Count]
 	}
@@ -48,10 +50,10 @@ func (j *Job) Batch(ctx context.Context, observer Observer) (b Batch, err error)
 	return b, nil
 }
 
-// begun is an observer whose count does not start again with each capture.
-type begun struct{ Observer }
+// A continuousProgress is an observer whose count does not start again with each capture.
+type continuousProgress struct{ Observer }
 
-func (begun) Begin(int64) {}
+func (continuousProgress) Begin(int64) {}
 
 // Folders yields the path of each of the capture's inputs, and its folder below
 // the directory that was named, with slashes. That is empty if there is none.

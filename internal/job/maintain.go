@@ -3,8 +3,12 @@ package job
 import (
 	"context"
 	"errors"
+	"io/fs"
+	"path/filepath"
 
 	"github.com/capsplit/capsplit/archive"
+	"github.com/capsplit/capsplit/archive/store"
+	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/files"
@@ -92,4 +96,29 @@ func (c Capture) Recover(ctx context.Context) (account split.Account, losses []a
 		err = writer.Commit()
 	}
 	return account, losses, errors.Join(err, writer.Close())
+}
+
+// verifyStore checks every sealed archive. One that is deleted meanwhile is no fault.
+func verifyStore(ctx context.Context, snapshot *store.Snapshot) (total archive.Report, err error) {
+	for _, path := range snapshot.Files() {
+		if filepath.Ext(path) == archive.PartSuffix {
+			notice.Note(ctx, path+" is not sealed yet, so it is not checked")
+			continue
+		}
+		in, fault := pcapio.OpenFile(path)
+		if fault == nil {
+			var checked archive.Report
+			checked, fault = archive.VerifyArchive(ctx, in)
+			total.Segments += checked.Segments
+			total.Packets += checked.Packets
+			total.Origin |= checked.Origin
+		}
+		if ctx.Err() != nil {
+			return total, ctx.Err()
+		}
+		if !errors.Is(fault, fs.ErrNotExist) {
+			err = errors.Join(err, fault)
+		}
+	}
+	return total, err
 }

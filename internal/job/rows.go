@@ -29,7 +29,7 @@ type rowMaker struct {
 	comparers     []*session.Comparer
 	statisticians []*session.Statistician
 	origins       []*originFinder
-	// names are those of the buckets, or else of the rows of sessions.
+	// names belong to the rows of sessions if that is set, and else to those of buckets.
 	names    *names.Found
 	sessions *session.Tracker
 }
@@ -38,7 +38,8 @@ type rowMaker struct {
 func (p *pass) addRows(ctx context.Context, o *split.Options, needs report.Needs) {
 	analysis := session.NewAnalysis(p.tracking.buckets)
 	m := &rowMaker{job: &p.Job, task: p.task, buckets: p.tracking.buckets, needs: needs}
-	p.rows, o.Steps = m, append(o.Steps, analysis)
+	p.rows = m
+	o.Steps = append(o.Steps, analysis)
 	m.counters = session.Attach(analysis, func() *session.Counter { return new(session.Counter) })
 	if !p.bucketsAreSessions() {
 		m.comparers = session.Attach(analysis, func() *session.Comparer { return new(session.Comparer) })
@@ -49,7 +50,8 @@ func (p *pass) addRows(ctx context.Context, o *split.Options, needs report.Needs
 	if needs&report.NeedsNames != 0 {
 		named := analysis
 		if !p.bucketsAreSessions() {
-			m.sessions, named = p.tracking.sessions, session.NewAnalysis(p.tracking.sessions)
+			m.sessions = p.tracking.sessions
+			named = session.NewAnalysis(p.tracking.sessions)
 			o.Steps = append(o.Steps, named)
 		}
 		keep := needs.Names()
@@ -86,11 +88,13 @@ func (m *rowMaker) id(number uint32) uint64 {
 }
 
 // rows yields the buckets that have these numbers, or all in order of first packet if numbers is nil.
-// It is given file if the rows need theirs.
+// File returns the name of a bucket's file. It may be nil unless the rows need that.
 func (m *rowMaker) rows(numbers []uint32, file func(*session.Key) string) report.Rows {
-	origins, redactor := m.task.origins(m.needs), m.job.Limits.Redactor
+	origins := m.task.origins(m.needs)
+	redactor := m.job.Limits.Redactor
 	for i := range origins {
-		origins[i].Input, origins[i].Label = redactor.Redact(origins[i].Input), redactor.Redact(origins[i].Label)
+		origins[i].Input = redactor.Redact(origins[i].Input)
+		origins[i].Label = redactor.Redact(origins[i].Label)
 	}
 	return func(yield func(report.Row, error) bool) {
 		count := m.buckets.Len()
@@ -111,11 +115,9 @@ func (m *rowMaker) rows(numbers []uint32, file func(*session.Key) string) report
 
 func (m *rowMaker) row(number uint32, origins []report.Origin, file func(*session.Key) string) report.Row {
 	ref := m.buckets.At(number)
-	key, counts := m.buckets.Key(ref), m.counters[ref.Shard].At(ref.Row)
-	row := report.Row{Generation: key.Generation, Number: uint64(number), Session: index.Session{
-		ID: m.id(number), Flow: m.buckets.Flow(ref), First: counts.First(), Last: counts.Last(),
-		ToServer: index.Traffic(counts.Sent[0]), ToClient: index.Traffic(counts.Sent[1]), TCPFlags: counts.TCPFlags,
-	}}
+	key := m.buckets.Key(ref)
+	counts := m.counters[ref.Shard].At(ref.Row)
+	row := report.Row{Session: index.SessionOf(m.id(number), m.buckets.Flow(ref), counts), Generation: key.Generation, Number: uint64(number)}
 	if m.comparers != nil {
 		common := m.comparers[ref.Shard].At(ref.Row)
 		row.Flow, row.Mixed = common.Flow, common.Mixed
@@ -132,7 +134,7 @@ func (m *rowMaker) row(number uint32, origins []report.Origin, file func(*sessio
 		row.Origin = &origins[0]
 	}
 	if m.needs&(report.NeedsBucket|report.NeedsFile) != 0 {
-		m.name(&row, key, file)
+		m.addLabels(&row, key, file)
 	}
 	return row
 }
@@ -152,7 +154,8 @@ func (m *rowMaker) namesOf(ref session.Ref, row *report.Row) names.Names {
 	return names.Names{}
 }
 
-func (m *rowMaker) name(row *report.Row, key session.Key, file func(*session.Key) string) {
+// addLabels gives a row the names of its bucket and its file, if they are needed.
+func (m *rowMaker) addLabels(row *report.Row, key session.Key, file func(*session.Key) string) {
 	if m.needs&report.NeedsBucket != 0 {
 		row.Bucket = string(m.task.group.AppendName(nil, &key))
 	}
@@ -170,6 +173,7 @@ func (m *rowMaker) byID() []uint32 {
 	if sorted {
 		return nil
 	}
+	// A pair has the ID above the number, so sorting keeps the parts of a session in order.
 	pairs := make([]uint64, m.buckets.Len())
 	for number := range pairs {
 		pairs[number] = m.id(uint32(number))<<32 | uint64(number)
@@ -216,10 +220,10 @@ func (t *task) origins(needs report.Needs) (origins []report.Origin) {
 // An originFinder notes which of the merged inputs has each bucket's first packet.
 type originFinder struct{ session.Column[uint32] }
 
-func (f *originFinder) Analyse(w *session.Batch, marks []session.Mark) error {
+func (f *originFinder) Analyse(batch *session.Batch, marks []session.Mark) error {
 	for i := range marks {
 		if mark := &marks[i]; mark.Began {
-			*f.At(mark.Row) = uint32(w.Batch.InputOf(int(mark.Packet)))
+			*f.At(mark.Row) = uint32(batch.InputOf(int(mark.Packet)))
 		}
 	}
 	return nil

@@ -24,29 +24,31 @@ type tracking struct {
 // track makes the trackers that the job's options need, and that rows need if they are wanted.
 func (p *pass) track(rows bool) (t tracking) {
 	g, format := p.task.group, p.Output.Format
-	cutting := session.Options{Threads: p.resources.Threads, Idle: p.Buckets.Idle, Reuse: p.Buckets.Reuse}
-	o := cutting
-	o.Shard, o.SnapLength = p.bucketShard, p.Limits.SnapLength
+	ofSessions := session.Options{Threads: p.resources.Threads, Idle: p.Buckets.Idle, Reuse: p.Buckets.Reuse}
+	ofBuckets := ofSessions
+	ofBuckets.Shard = p.bucketShard
+	ofBuckets.SnapLength = p.Limits.SnapLength
+	ofBuckets.First.Packets = p.Limits.FirstPackets
 	// Outputs that are plain bytes cut them themselves, at the exact length.
-	o.First.Packets = p.Limits.FirstPackets
 	if p.Output.Kind != ToArrays && format.MostBytes == 0 {
-		o.First.Bytes = p.Limits.FirstBytes
+		ofBuckets.First.Bytes = p.Limits.FirstBytes
 	}
 	switch {
 	case g.IsSessions():
-		o.IDs = rows
+		ofBuckets.IDs = rows
 	case rows || g.Has(group.ByRole):
-		cutting.IDs = rows
+		ofSessions.IDs = rows
 		if !g.Has(group.OneDirection) {
-			cutting.Idle, cutting.Reuse = 0, false
+			ofSessions.Idle, ofSessions.Reuse = 0, false
 		}
-		t.sessions = session.New(cutting)
-		o.Sessions, o.Roles = t.sessions, !p.bucketsAreSessions()
+		t.sessions = session.New(ofSessions)
+		ofBuckets.Sessions = t.sessions
+		ofBuckets.Roles = !p.bucketsAreSessions()
 	}
 	t.numbersSessions = rows
-	limits := p.Buckets.cuts() || o.First != session.Size{} || p.Limits.measuresBuckets()
-	if rows || limits || format.MostBytes > 0 || format.Type == files.Stream {
-		t.buckets = session.New(o)
+	hasLimits := p.Buckets.cuts() || ofBuckets.First != session.Size{} || p.Limits.measuresBuckets()
+	if rows || hasLimits || format.MostBytes > 0 || format.Type == files.Stream {
+		t.buckets = session.New(ofBuckets)
 	}
 	return t
 }
@@ -56,7 +58,7 @@ func (p *pass) bucketsAreSessions() bool {
 	return p.task.group.Has(group.Conversation) && !p.task.group.Has(group.OneDirection)
 }
 
-// reading sets up the pipeline to select a source's packets.
+// reading returns the pipeline's options for selecting a source's packets.
 func (p *pass) reading(source *open.Capture) split.Options {
 	o := split.Options{
 		Selection: source.Selection, Tunnel: p.Buckets.Tunnel,
@@ -68,7 +70,7 @@ func (p *pass) reading(source *open.Capture) split.Options {
 	return o
 }
 
-// options also has it decide which packets go to which buckets.
+// options adds to those of reading the steps that decide which packets go to which buckets.
 func (p *pass) options(source *open.Capture) split.Options {
 	t, o := p.tracking, p.reading(source)
 	o.Group, o.Buckets = p.task.group, t.buckets

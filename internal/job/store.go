@@ -2,24 +2,20 @@ package job
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 
-	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/archive/store"
 	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/report"
-	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split/filter"
 )
 
 // findStore returns a directory as one input if it is a store, and otherwise nil.
 func (r *runner) findStore(ctx context.Context, argument *open.Input, dir string) *input {
 	snapshot, err := store.Open(ctx, dir)
-	if snapshot == nil || err != nil { // walking it meets the error again
+	if snapshot == nil || err != nil { // the walk through the directory reports the error
 		return nil
 	}
 	for _, file := range snapshot.Others() {
@@ -62,6 +58,7 @@ func (r *runner) checkStores(t *task) error {
 	return nil
 }
 
+// isOfStore reports whether the store in dir would take a path for one of its own files.
 func isOfStore(path, dir string) bool {
 	return store.Owns(filepath.Base(path)) && resolved(filepath.Dir(path)) == resolved(dir)
 }
@@ -79,29 +76,7 @@ func (c Capture) DescribeStore(ctx context.Context, selection filter.Selection) 
 	return &report.StoreOverview{Name: c.Name(), Coverage: coverage}, err
 }
 
+// repairs reports whether the packets of a task with one input are changed as they are read.
 func (r *runner) repairs(t *task) bool {
 	return r.Input.Repairs != open.Repairs{} || t.inputs[0].Shift != 0
-}
-
-// verifyStore checks every sealed archive. One that is deleted meanwhile is no fault.
-func verifyStore(ctx context.Context, snapshot *store.Snapshot) (total archive.Report, err error) {
-	for _, path := range snapshot.Files() {
-		if filepath.Ext(path) == archive.PartSuffix {
-			notice.Note(ctx, path+" is not sealed yet, so it is not checked")
-			continue
-		}
-		in, fault := pcapio.OpenFile(path)
-		if fault == nil {
-			var checked archive.Report
-			checked, fault = archive.VerifyArchive(ctx, in)
-			total.Segments, total.Packets, total.Origin = total.Segments+checked.Segments, total.Packets+checked.Packets, total.Origin|checked.Origin
-		}
-		if ctx.Err() != nil {
-			return total, ctx.Err()
-		}
-		if !errors.Is(fault, fs.ErrNotExist) {
-			err = errors.Join(err, fault)
-		}
-	}
-	return total, err
 }

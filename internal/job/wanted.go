@@ -101,17 +101,17 @@ func (w *Wanted) loadList(ctx context.Context, path string) (err error) {
 		name = path
 	}
 	before := w.listed.Len()
-	passed, err := w.listed.Read(file)
+	skipped, err := w.listed.Read(file)
 	if _, isWrong := errors.AsType[*match.LineError](err); isWrong {
 		return &UsageError{fmt.Errorf("--match: %s, %w", name, err)}
 	} else if err != nil {
 		return fsys.Explain("read", name, err)
 	}
-	if passed.Heading > 0 {
-		notice.Note(ctx, fmt.Sprintf("line %d of %s was taken for a heading", passed.Heading, name))
+	if skipped.Heading > 0 {
+		notice.Note(ctx, fmt.Sprintf("line %d of %s was taken for a heading", skipped.Heading, name))
 	}
-	if passed.Events > 0 {
-		notice.Note(ctx, fmt.Sprintf("%s has %s without a session, such as a sensor's statistics", name, units.Counted(uint64(passed.Events), "event")))
+	if skipped.Events > 0 {
+		notice.Note(ctx, fmt.Sprintf("%s has %s without a session, such as a sensor's statistics", name, units.Counted(uint64(skipped.Events), "event")))
 	}
 	if w.listed.Len() == before {
 		notice.Warn(ctx, name+" holds no indicator, so it selects nothing")
@@ -126,7 +126,7 @@ func (j *Job) WriteHits() error {
 		return nil
 	}
 	hits := w.tally.Hits()
-	if j.Limits.Key != nil { // the report travels with the extract
+	if j.Limits.Key != nil { // the report is shared with the extract, so it must not have real addresses
 		for i := range hits {
 			hits[i].Indicator = hits[i].Place.String()
 		}

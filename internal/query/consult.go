@@ -54,10 +54,11 @@ func (p *Plan) consultIndexes(ctx context.Context) error {
 			return err
 		}
 	}
+	if c.fragmentedParts > 0 && len(p.source.Inputs) > 1 {
+		// A merge can put a fragment out of its first one's reach, and so make a session that no index has.
+		return errNeedsPackets
+	}
 	if c.fragmentedParts > 1 {
-		if p.source.store() == nil {
-			return errNeedsPackets // a merge can part a fragment from its first one, and so make a session that no index has
-		}
 		for i := range c.fragmented {
 			c.doubts.Add(&c.fragmented[i])
 		}

@@ -17,7 +17,7 @@
 // part as if there were no other, so a session is in doubt if
 //
 //   - it has packets in several parts, since a message may be cut between them;
-//   - it has IP fragments, and so has some other part;
+//   - it has IP fragments, and some other part has too or is merged with its own;
 //   - one of its parts has no index, or an index without names; or
 //   - the condition needs what no index holds, such as payloads.
 //

@@ -20,6 +20,7 @@ type event struct {
 	name   string
 }
 
+// A drawing is the random traffic of a Varied, while it is made.
 type drawing struct {
 	*rand.Rand
 	span    time.Duration
@@ -27,6 +28,7 @@ type drawing struct {
 	earlier []variedConversation
 }
 
+// A variedConversation has the client first in its arrays.
 type variedConversation struct {
 	ends [2]netip.AddrPort
 	name string

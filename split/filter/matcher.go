@@ -10,7 +10,7 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// A Matcher applies a Selection to the windows of one run.
+// A Matcher applies a Selection to the batches of one run.
 type Matcher struct {
 	tunnel dissect.Tunnel
 
@@ -59,40 +59,40 @@ func (s *Selection) Matcher(tunnel dissect.Tunnel) *Matcher {
 	return m
 }
 
-// Ordered reports whether Select must be given every window of the capture, in
+// Ordered reports whether Select must be given every batch of the capture, in
 // order and one at a time. If not, it may be called concurrently.
 func (m *Matcher) Ordered() bool { return m.ids != nil }
 
-// Select removes from w.Selected, which Screen filled, the packets that do not
+// Select removes from batch.Selected, which Screen filled, the packets that do not
 // match. It needs their Layers.
-func (m *Matcher) Select(w *session.Batch) {
+func (m *Matcher) Select(batch *session.Batch) {
 	if m.Ordered() {
-		m.ids.see(w.Layers[:len(w.Packets)])
+		m.ids.see(batch.Layers[:len(batch.Packets)])
 	}
 	// The cheapest tests come first, so that the others see fewer packets.
 	if m.packets != nil {
-		m.keepNumbers(w)
+		m.keepNumbers(batch)
 	}
 	if m.ports != nil {
-		m.keepPorts(w)
+		m.keepPorts(batch)
 	}
 	if m.protocols != nil {
-		m.keepProtocols(w)
+		m.keepProtocols(batch)
 	}
 	if m.networks != nil {
-		m.keepNetworks(w)
+		m.keepNetworks(batch)
 	}
 	if m.since != nil || m.until != nil {
-		keep(w, func(i uint32) bool { return m.hasTime(w.Packets[i].Time()) })
+		keep(batch, func(i uint32) bool { return m.hasTime(batch.Packets[i].Time()) })
 	}
 	if m.sessions != nil || m.ids != nil {
-		keep(w, func(i uint32) bool { return m.hasSession(&w.Layers[i].Flow) })
+		keep(batch, func(i uint32) bool { return m.hasSession(&batch.Layers[i].Flow) })
 	}
 	if m.expression != nil {
-		keep(w, func(i uint32) bool { return m.expression.root.Match(&w.Packets[i], &w.Layers[i]) })
+		keep(batch, func(i uint32) bool { return m.expression.root.Match(&batch.Packets[i], &batch.Layers[i]) })
 	}
 	if m.communityIDs != nil {
-		m.keepCommunityIDs(w)
+		m.keepCommunityIDs(batch)
 	}
 }
 
@@ -107,17 +107,17 @@ func (m *Matcher) MatchesFlow(f *dissect.Flow) bool {
 		(m.communityIDs == nil || m.hasCommunityID(f))
 }
 
-// keep removes the packets that fail a test from w.Selected. It is small enough
+// keep removes the packets that fail a test from batch.Selected. It is small enough
 // to be inlined together with the test.
-func keep(w *session.Batch, test func(packet uint32) bool) {
-	selected, count := w.Selected, 0
+func keep(batch *session.Batch, test func(packet uint32) bool) {
+	selected, count := batch.Selected, 0
 	for _, i := range selected {
 		selected[count] = i
 		if test(i) {
 			count++
 		}
 	}
-	w.Selected = selected[:count]
+	batch.Selected = selected[:count]
 }
 
 // isTunnelled reports whether a packet's flow may differ from that of its
@@ -132,29 +132,29 @@ func outerProtocol(p pcapio.Packet) uint8 {
 	return outer.Flow.Protocol
 }
 
-func (m *Matcher) keepPorts(w *session.Batch) {
-	keep(w, func(i uint32) bool {
-		l := &w.Layers[i]
+func (m *Matcher) keepPorts(batch *session.Batch) {
+	keep(batch, func(i uint32) bool {
+		l := &batch.Layers[i]
 		return m.ports.hasEnd(&l.Flow) || l.Carried && m.ports.hasEither(l.Carrier[0], l.Carrier[1])
 	})
 }
 
 func (m *Matcher) hasProtocol(f *dissect.Flow) bool { return f.Version != 0 && m.protocols[f.Protocol] }
 
-func (m *Matcher) keepProtocols(w *session.Batch) {
-	keep(w, func(i uint32) bool {
-		l := &w.Layers[i]
-		return m.hasProtocol(&l.Flow) || isTunnelled(l) && m.protocols[outerProtocol(w.Packets[i])]
+func (m *Matcher) keepProtocols(batch *session.Batch) {
+	keep(batch, func(i uint32) bool {
+		l := &batch.Layers[i]
+		return m.hasProtocol(&l.Flow) || isTunnelled(l) && m.protocols[outerProtocol(batch.Packets[i])]
 	})
 }
 
-func (m *Matcher) keepNetworks(w *session.Batch) {
-	keep(w, func(i uint32) bool {
-		l := &w.Layers[i]
+func (m *Matcher) keepNetworks(batch *session.Batch) {
+	keep(batch, func(i uint32) bool {
+		l := &batch.Layers[i]
 		if matches := m.networks.HasEnd(&l.Flow); matches || !isTunnelled(l) {
 			return matches
 		}
-		outer := l.Hosts(w.Packets[i].Frame())
+		outer := l.Hosts(batch.Packets[i].Frame())
 		return m.networks.HasEnd(&outer)
 	})
 }
@@ -167,6 +167,7 @@ func (m *Matcher) hasTime(t pcapio.Time) bool {
 	return (m.since == nil || t.Compare(*m.since) >= 0) && (m.until == nil || t.Compare(*m.until) < 0)
 }
 
+// mergeRanges sorts ranges, and joins those that overlap.
 func mergeRanges(ranges []PacketRange) []PacketRange {
 	var merged []PacketRange
 	byFirst := func(a, b PacketRange) int { return cmp.Compare(a.First, b.First) }
@@ -180,9 +181,9 @@ func mergeRanges(ranges []PacketRange) []PacketRange {
 	return merged
 }
 
-func (m *Matcher) keepNumbers(w *session.Batch) {
-	keep(w, func(i uint32) bool {
-		number := w.Number(int(i))
+func (m *Matcher) keepNumbers(batch *session.Batch) {
+	keep(batch, func(i uint32) bool {
+		number := batch.Number(int(i))
 		at := sort.Search(len(m.packets), func(at int) bool { return m.packets[at].Last >= number })
 		return at < len(m.packets) && m.packets[at].First <= number
 	})
@@ -194,14 +195,14 @@ func (m *Matcher) hasCommunityID(f *dissect.Flow) bool {
 
 // keepCommunityIDs remembers its answer for recent sessions, because a digest
 // costs many times what the rest of a packet does.
-func (m *Matcher) keepCommunityIDs(w *session.Batch) {
+func (m *Matcher) keepCommunityIDs(batch *session.Batch) {
 	var session dissect.Flow
 	var recent [1024]struct {
 		session dissect.Flow
 		matches bool
 	}
-	keep(w, func(i uint32) bool {
-		session.SetSession(&w.Layers[i].Flow)
+	keep(batch, func(i uint32) bool {
+		session.SetSession(&batch.Layers[i].Flow)
 		slot := &recent[int(session.SrcPort^session.DstPort^uint16(session.Src[3]))%len(recent)]
 		if slot.session != session {
 			slot.session, slot.matches = session, m.hasCommunityID(&session)

@@ -1,9 +1,11 @@
 // Package filter chooses the packets that a run keeps.
 //
 // A Selection is plain data, filled in by hand or from the text of command-line
-// options, and an index may read it to find the packets. A Matcher applies one
-// to windows of dissected packets. It keeps nothing that points into a window,
-// and says itself whether it may be used concurrently.
+// options. An index may read it to find the packets. A Matcher applies one to batches
+// of dissected packets, and keeps nothing that points into a batch. It may be used
+// concurrently unless it is Ordered.
+//
+// The API of this package is not promised to last.
 package filter
 
 import (

@@ -1,11 +1,11 @@
-// Package open is the one door to inputs. It takes names, streams and anything
-// that can be read at an offset; tells captures, compressed captures and archives
-// apart; lets an index narrow what is read; and applies the transforms:
+// Package open opens the inputs of a job: paths, streams, stores and anything that can
+// be read at an offset. It tells captures, compressed captures and archives apart, lets
+// an index narrow what is read, merges several inputs, and applies the repairs:
 //
 //	Input ─▶ Inspect (optional) ─▶ Read ─▶ Capture, a pcapio.Source
 //	      └▶ Index
 //
-// An Input is for one goroutine at a time. It holds no descriptor between reads.
+// An Input is for one goroutine at a time. It holds no file open between readings.
 package open
 
 import (
@@ -26,10 +26,10 @@ const Standard = "-"
 type Input struct {
 	// Shift is added to the input's times, besides that of all inputs.
 	Shift time.Duration
-	// Tee, if set, gives what gets every stored byte of an input that has no path
-	// to be read by again.
+	// Tee, if set, returns a writer that is sent all the input's bytes as they are stored.
+	// It is used only for an input that cannot be opened again by its path.
 	Tee func(name string) io.Writer
-	// Tap, if set, stands between each reading of the input and all repairs but Salvage.
+	// Tap, if set, wraps each reading of the input. It sees the packets before any repair but Salvage.
 	Tap func(pcapio.Source) pcapio.Source
 
 	name string
@@ -37,13 +37,15 @@ type Input struct {
 	stream io.Reader
 	at     io.ReaderAt
 
-	info   fs.FileInfo
-	stated bool
+	// info is valid once hasInfo is set. It is nil if the input cannot be reached.
+	info    fs.FileInfo
+	hasInfo bool
 	// size is what a file had when it was first read, so that every pass sees the same.
 	size int64
-	// content is all of a small file, and kept all of a stream.
+	// content is a small file that Inspect has read whole.
 	content []byte
-	kept    *fsys.Spool
+	// kept is the copy of a stream that Keep has made.
+	kept *fsys.Spool
 	// store is set if name is the directory of one.
 	store *store.Snapshot
 }
@@ -54,13 +56,13 @@ func Path(path string) *Input { return &Input{name: path} }
 // Stream returns an input that can be read once. The name is for messages and
 // for the names of outputs.
 func Stream(name string, r io.Reader) *Input {
-	return &Input{name: name, stream: r, info: givenInfo{name, 0, fs.ModeNamedPipe}, stated: true}
+	return &Input{name: name, stream: r, info: virtualInfo{name, 0, fs.ModeNamedPipe}, hasInfo: true}
 }
 
 // At returns an input that is read as a file is, with an archive's index too.
 // Reads may be concurrent.
 func At(name string, r io.ReaderAt, size int64) *Input {
-	return &Input{name: name, at: r, info: givenInfo{name, size, 0}, stated: true}
+	return &Input{name: name, at: r, info: virtualInfo{name, size, 0}, hasInfo: true}
 }
 
 // Name returns the path or the name that the input was given.
@@ -71,8 +73,8 @@ func (in *Input) HasPath() bool { return in.stream == nil && in.at == nil && in.
 
 // Info describes the input. It is nil if that cannot be reached; reading it will say why.
 func (in *Input) Info() fs.FileInfo {
-	if !in.stated {
-		in.stated = true
+	if !in.hasInfo {
+		in.hasInfo = true
 		if in.name == Standard {
 			in.info, _ = os.Stdin.Stat()
 		} else {
@@ -93,7 +95,7 @@ func (in *Input) Raw() (raw *pcapio.Input, err error) {
 	case in.store != nil:
 		return nil, in.errStore()
 	case in.kept != nil:
-		return pcapio.NewInputAt(in.spelledName(), in.kept, in.kept.Size()), nil
+		return pcapio.NewInputAt(in.displayName(), in.kept, in.kept.Size()), nil
 	case in.stream != nil:
 		raw = pcapio.NewInput(in.name, in.stream)
 	case in.at != nil:
@@ -113,13 +115,15 @@ func (in *Input) Raw() (raw *pcapio.Input, err error) {
 	return raw, in.tee(raw)
 }
 
-func (in *Input) spelledName() string {
+// displayName returns what messages call the input.
+func (in *Input) displayName() string {
 	if in.stream == nil && in.name == Standard {
 		return "standard input"
 	}
 	return in.name
 }
 
+// tee serves Tee, the first time that the input is opened.
 func (in *Input) tee(raw *pcapio.Input) (err error) {
 	at, tee := raw.ReaderAt(), in.Tee
 	in.Tee = nil
@@ -134,16 +138,16 @@ func (in *Input) tee(raw *pcapio.Input) (err error) {
 	return err
 }
 
-// givenInfo describes an input that is not in the file system.
-type givenInfo struct {
+// virtualInfo describes an input that is not in the file system.
+type virtualInfo struct {
 	name string
 	size int64
 	mode fs.FileMode
 }
 
-func (i givenInfo) Name() string      { return i.name }
-func (i givenInfo) Size() int64       { return i.size }
-func (i givenInfo) Mode() fs.FileMode { return i.mode }
-func (givenInfo) ModTime() time.Time  { return time.Time{} }
-func (givenInfo) IsDir() bool         { return false }
-func (givenInfo) Sys() any            { return nil }
+func (i virtualInfo) Name() string      { return i.name }
+func (i virtualInfo) Size() int64       { return i.size }
+func (i virtualInfo) Mode() fs.FileMode { return i.mode }
+func (virtualInfo) ModTime() time.Time  { return time.Time{} }
+func (virtualInfo) IsDir() bool         { return false }
+func (virtualInfo) Sys() any            { return nil }

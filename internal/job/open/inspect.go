@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// Up to smallBytes, opening a file again costs more than keeping it. So small
-	// files are kept in memory, until they have filled keptBytes.
-	smallBytes = 32 << 10
-	keptBytes  = 16 << 20
+	// Opening a small file again costs more than keeping it in memory.
+	// So small files are kept, until they have filled maxKeptBytes.
+	maxSmallFile = 32 << 10
+	maxKeptBytes = 16 << 20
 )
 
 // An Inspection is what a look at the start of an input found.
@@ -31,8 +31,8 @@ type Inspection struct {
 // Inspect looks into the inputs that can be read again, on all cores. A path for
 // which Info has not been asked must be that of a regular file.
 func Inspect(ctx context.Context, inputs []*Input) []Inspection {
-	// A read from a disk or a server leaves the core idle.
-	const descriptorsForEach, inputsForEach = 16, 32
+	// Each worker needs some descriptors, and is worth starting only for some dozens of inputs.
+	const descriptorsPerWorker, inputsPerWorker = 16, 32
 	found := make([]Inspection, len(inputs))
 	var next, kept atomic.Int64
 	ctx = notice.With(ctx, nil)
@@ -43,12 +43,12 @@ func Inspect(ctx context.Context, inputs []*Input) []Inspection {
 			found[i].Group, found[i].Err = inputs[i].inspect(ctx, &files, &kept)
 		}
 	}
-	var helpers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), fsys.DescriptorLimit()/descriptorsForEach, len(inputs)/inputsForEach) - 1 {
-		helpers.Go(work)
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), fsys.DescriptorLimit()/descriptorsPerWorker, len(inputs)/inputsPerWorker) - 1 {
+		workers.Go(work)
 	}
 	work()
-	helpers.Wait()
+	workers.Wait()
 	return found
 }
 
@@ -56,7 +56,7 @@ func (in *Input) inspect(ctx context.Context, files *fsys.Neighbours, kept *atom
 	switch {
 	case in.at != nil:
 		return identify(ctx, pcapio.NewInputAt(in.name, in.at, in.info.Size()))
-	case !in.HasPath() || in.store != nil || in.stated && (in.info == nil || in.Live()):
+	case !in.HasPath() || in.store != nil || in.hasInfo && (in.info == nil || in.Live()):
 		return "", nil
 	}
 	file, err := files.Open(in.name)
@@ -64,15 +64,15 @@ func (in *Input) inspect(ctx context.Context, files *fsys.Neighbours, kept *atom
 		return "", err
 	}
 	defer file.Close()
-	if !in.stated {
+	if !in.hasInfo {
 		in.info, _ = file.Stat()
 	}
-	in.stated = true
+	in.hasInfo = true
 	if in.info == nil || in.Live() {
 		return "", nil
 	}
 	size := in.info.Size()
-	if size == 0 || size > smallBytes || kept.Load()+size > keptBytes {
+	if size == 0 || size > maxSmallFile || kept.Load()+size > maxKeptBytes {
 		return identify(ctx, pcapio.NewInputAt(in.name, file, size))
 	}
 	content := make([]byte, size)
@@ -89,6 +89,7 @@ func (in *Input) inspect(ctx context.Context, files *fsys.Neighbours, kept *atom
 	return group, err
 }
 
+// identify fails unless the input is a capture or an archive. It returns an archive's default group.
 func identify(ctx context.Context, raw *pcapio.Input) (group string, err error) {
 	isArchive, err := archive.Is(ctx, raw)
 	switch {

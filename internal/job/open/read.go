@@ -39,7 +39,7 @@ type Options struct {
 	// index can spare reading some of the others.
 	Selection filter.Selection
 	Tunnel    dissect.Tunnel
-	// Numbered says that packets must have the numbers that they have among all.
+	// Numbered says that each packet must have its number in the whole capture.
 	// A merge numbers only those that it is given, so it then uses no index.
 	Numbered bool
 	// Fragments says that every IP fragment must be yielded, whatever is selected.
@@ -73,16 +73,18 @@ type Capture struct {
 	Group       string
 	Compression string
 
-	history      history
+	observed     observations
 	reordered    *repair.Reordered
 	deduplicated *repair.Deduplicated
 }
 
 // Findings count what the repairs found.
 type Findings struct {
-	// Duplicates were dropped. Late packets of a stream stayed out of order.
-	Duplicates, Late uint64
-	// Holes were passed over.
+	// Duplicates counts the packets that Dedup dropped.
+	Duplicates uint64
+	// Late counts the packets of a stream that came too late for Reorder.
+	Late uint64
+	// Holes counts the damaged places that Salvage passed over.
 	Holes uint64
 }
 
@@ -93,7 +95,7 @@ func (f Findings) Plus(other Findings) Findings {
 
 // Findings may be called once the capture has been read.
 func (c *Capture) Findings() Findings {
-	found := Findings{Holes: c.history.holes()}
+	found := Findings{Holes: c.observed.holes()}
 	if c.reordered != nil {
 		found.Late = c.reordered.Late()
 	}
@@ -105,7 +107,7 @@ func (c *Capture) Findings() Findings {
 
 // Origin says how the packets differ from those that were captured. It may be
 // called once the capture has been read.
-func (c *Capture) Origin() archive.Origin { return c.history.origin() }
+func (c *Capture) Origin() archive.Origin { return c.observed.origin() }
 
 // sortBytes is the share of the memory that reordering takes.
 const sortBytes = 12 << 20
@@ -139,12 +141,17 @@ func (c *Capture) Dedup(window time.Duration) {
 }
 
 func (c *Capture) reorder(inputs []*Input, o Options) {
-	sorting := repair.ReorderOptions{MemoryBytes: sortBytes, MayShrink: len(inputs) == 1 && inputs[0].store != nil}
-	// A merge does not show which batches a store has lost, so all its packets are kept aside.
-	repeatable := sorting.MayShrink || !slices.ContainsFunc(inputs, func(in *Input) bool { return in.store != nil && in.store.MayBePruned() })
-	if slices.ContainsFunc(inputs, func(in *Input) bool { return in.Live() && in.kept == nil }) {
+	isOneStore := len(inputs) == 1 && inputs[0].store != nil
+	mayBePruned := func(in *Input) bool { return in.store != nil && in.store.MayBePruned() }
+	isReadOnce := func(in *Input) bool { return in.Live() && in.kept == nil }
+	// Sorting may read the inputs again in place of keeping a copy. A store may lose archives
+	// meanwhile, which can be allowed for only if it is not merged.
+	canReadAgain := isOneStore || !slices.ContainsFunc(inputs, mayBePruned)
+
+	sorting := repair.ReorderOptions{MemoryBytes: sortBytes, MayShrink: isOneStore}
+	if slices.ContainsFunc(inputs, isReadOnce) {
 		sorting.Hold = cmp.Or(o.Hold, repair.DefaultHold)
-	} else if !c.history.costly() && repeatable {
+	} else if canReadAgain && !c.observed.hasCompressed() {
 		sorting.Again = func(ctx context.Context) (pcapio.Source, error) {
 			again := new(Capture)
 			err := again.merge(ctx, inputs, &o)
@@ -155,13 +162,17 @@ func (c *Capture) reorder(inputs []*Input, o Options) {
 	c.Source = c.reordered
 }
 
+// merge opens the inputs, and makes them the capture's source.
 func (c *Capture) merge(ctx context.Context, inputs []*Input, o *Options) (err error) {
 	if len(inputs) == 1 {
-		only, err := inputs[0].openTapped(ctx, o, nil, &c.history)
+		only, err := inputs[0].open(ctx, o, nil, &c.observed)
 		if err != nil {
 			return err
 		}
-		c.Source, c.Archive, c.Group, c.Compression = only, only.archive, only.group, only.compression
+		c.Source = only
+		c.Archive = only.archive
+		c.Group = only.group
+		c.Compression = only.compression
 		c.Narrowed = only.narrowed != nil
 		if c.Narrowed {
 			c.Selection = *only.narrowed
@@ -172,29 +183,10 @@ func (c *Capture) merge(ctx context.Context, inputs []*Input, o *Options) (err e
 	openers := make([]repair.Opener, len(inputs))
 	for i, in := range inputs {
 		openers[i] = func(ctx context.Context, allowance repair.Allowance) (pcapio.Source, error) {
-			return in.openTapped(ctx, &shared, &allowance, &c.history)
+			return in.open(ctx, &shared, &allowance, &c.observed)
 		}
 	}
 	c.Narrowed = !o.Selection.IsEmpty()
 	c.Source, err = repair.Merge(ctx, openers, o.MemoryBytes)
 	return err
-}
-
-// openTapped is open with the input's Tap, which sees the times as they are stored.
-func (in *Input) openTapped(ctx context.Context, o *Options, allowance *repair.Allowance, h *history) (*member, error) {
-	if in.Tap == nil {
-		return in.open(ctx, o, allowance, h)
-	}
-	unshifted := *o
-	unshifted.Shift = -in.Shift
-	m, err := in.open(ctx, &unshifted, allowance, h)
-	if err != nil {
-		return nil, err
-	}
-	m.Source = in.Tap(m.Source)
-	if shift := o.Shift + in.Shift; shift != 0 {
-		m.Source = repair.Shift(m.Source, in.spelledName(), shift)
-		h.inherit(archive.FromEdits)
-	}
-	return m, nil
 }

@@ -10,7 +10,7 @@ import (
 
 // Store returns the input that is all the archives of a store. Its Info is that of one regular file.
 func Store(dir string, s *store.Snapshot) *Input {
-	return &Input{name: dir, store: s, info: givenInfo{dir, s.Size(), 0}, stated: true}
+	return &Input{name: dir, store: s, info: virtualInfo{dir, s.Size(), 0}, hasInfo: true}
 }
 
 // Store returns nil unless the input is one.
@@ -34,7 +34,7 @@ func (in *Input) Parts(selection filter.Selection) (parts []*Input) {
 		if a.Unfinished != nil {
 			parts = append(parts, Store(a.Path, a.Unfinished))
 		} else {
-			parts = append(parts, &Input{name: a.Path, info: givenInfo{a.Path, a.Size, 0}, stated: true})
+			parts = append(parts, &Input{name: a.Path, info: virtualInfo{a.Path, a.Size, 0}, hasInfo: true})
 		}
 	}
 	return parts
@@ -44,10 +44,13 @@ func (in *Input) errStore() error {
 	return fmt.Errorf("%s is a store, and this needs one file; name one of its archives", in.name)
 }
 
-func (m *member) openStore(q archive.Query, salvage bool) {
-	reader := m.input.store.Read(q, salvage)
-	m.Source, m.archive, m.origin, m.memory = reader, true, reader.Origin, archiveMemory
+func (r *inputReader) openStore(q archive.Query, salvage bool) {
+	reader := r.input.store.Read(q, salvage)
+	r.Source = reader
+	r.archive = true
+	r.origin = reader.Origin
+	r.memory = archiveMemory
 	if !q.Selection.IsEmpty() && len(q.Selection.IDs) == 0 {
-		m.narrowed = &q.Selection
+		r.narrowed = &q.Selection
 	}
 }

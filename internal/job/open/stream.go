@@ -17,7 +17,7 @@ func (in *Input) Keep(ctx context.Context) error {
 	}
 	defer raw.Close()
 	in.kept = fsys.NewSpool("reading "+raw.Name()+" more than once", bufferBytes)
-	// A blocked read cannot be interrupted, so it is left behind a pipe that can.
+	// A blocked read cannot be interrupted, so a goroutine does it, and writes to a pipe that can be closed.
 	from, to := io.Pipe()
 	go func() {
 		_, err := io.CopyBuffer(to, raw, make([]byte, bufferBytes))

@@ -8,27 +8,27 @@ import (
 	"github.com/capsplit/capsplit/pcapio"
 )
 
-// storedTimes looks for nanoseconds under a microsecond header in an archive or a
+// A nanosecondCheck looks for nanoseconds under a microsecond header in an archive or a
 // store. An archive gives back the bytes that it was given, so they are corrected
 // only if it is salvaged.
-type storedTimes struct {
+type nanosecondCheck struct {
 	pcapio.Source
-	name    string
-	history *history
-	salvage bool
+	name     string
+	observed *observations
+	salvage  bool
 
 	mender  pcapio.UnitMender
 	checked bool
 }
 
-func (s *storedTimes) Next(ctx context.Context, batch *pcapio.Batch) error {
+func (s *nanosecondCheck) Next(ctx context.Context, batch *pcapio.Batch) error {
 	err := s.Source.Next(ctx, batch)
 	switch {
 	case err != nil:
 	case s.salvage:
 		if s.mender.Mend(batch) && !s.checked {
 			s.checked = true
-			s.history.inherit(archive.FromEdits)
+			s.observed.inherit(archive.FromEdits)
 			notice.Note(ctx, s.name+" "+pcapio.ReadAsNanoseconds)
 		}
 	case !s.checked && len(batch.Packets) > 0:

@@ -1,0 +1,151 @@
+package query_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/capsplit/capsplit"
+	"github.com/capsplit/capsplit/archive"
+	"github.com/capsplit/capsplit/archive/store"
+	"github.com/capsplit/capsplit/internal/job/open"
+	"github.com/capsplit/capsplit/internal/query"
+	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/match"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// lookup is a DNS query from a client port, which the tests know its session by.
+func lookup(port int, name string) []byte {
+	return testcap.UDP(fmt.Sprint("10.0.0.1:", port), "10.0.0.2:53", testcap.DNSQuery(name))
+}
+
+// record makes a store with an archive for each list of frames.
+func record(t *testing.T, archives ...[][]byte) (dir string) {
+	var packets []testcap.Packet
+	for i, frames := range archives {
+		for _, frame := range frames {
+			packets = append(packets, testcap.Packet{Time: testcap.Start.Add(time.Duration(i) * 2 * time.Second), Frame: frame})
+		}
+	}
+	dir = t.TempDir()
+	input := capsplit.Files(testcap.WriteTemp(t, "in.pcap", testcap.Pcap(packets)))
+	_, err := input.Record(t.Context(), dir, capsplit.RecordOptions{RotateTime: time.Second}, capsplit.Options{})
+	must(t, err)
+	return dir
+}
+
+// sourceOf returns a store as a source that notes the sessions which it is asked to read.
+func sourceOf(t *testing.T, dir string, read *[]int) *query.Source {
+	snapshot, err := store.Open(t.Context(), dir)
+	must(t, err)
+	s := &query.Source{Inputs: []*open.Input{open.Store(dir, snapshot)}}
+	s.Read = func(ctx context.Context, selection filter.Selection, steps ...split.Step) error {
+		if selection.Sessions == nil {
+			t.Error("every session is read")
+		}
+		*read = clientPorts(selection)
+		capture, err := open.Read(ctx, s.Inputs, open.Options{Selection: selection})
+		must(t, err)
+		_, err = split.Run(ctx, capture, split.Options{Selection: capture.Selection, Steps: steps})
+		return errors.Join(err, capture.Close())
+	}
+	return s
+}
+
+func clientPorts(selection filter.Selection) (ports []int) {
+	for _, flow := range selection.Sessions.Flows() {
+		ports = append(ports, int(max(flow.SrcPort, flow.DstPort)))
+	}
+	slices.Sort(ports)
+	return ports
+}
+
+func TestOnlySessionsInDoubtAreRead(t *testing.T) {
+	const wanted, other = "wanted.example", "other.example"
+	var names match.Set
+	must(t, names.AddNames(wanted))
+	text, err := match.TextPattern("wanted")
+	must(t, err)
+	byName := query.Indicators(&names)
+	fragments := testcap.Fragment(lookup(1005, wanted), 1, 24)
+	whole := [][]byte{lookup(1001, wanted), lookup(1002, other)}
+
+	for name, c := range map[string]struct {
+		second, third    [][]byte
+		thirdUnfinished  bool
+		condition        query.Condition
+		wantRead, wanted []int
+	}{
+		"each in one archive": {
+			second: [][]byte{lookup(1003, wanted)}, condition: byName,
+			wanted: []int{1001, 1003},
+		},
+		"in two archives": {
+			second: [][]byte{lookup(1003, other), lookup(1004, other)}, third: [][]byte{lookup(1003, wanted), lookup(1004, other)}, condition: byName,
+			wantRead: []int{1003, 1004}, wanted: []int{1001, 1003},
+		},
+		"fragments in two archives": {
+			second: fragments[:1], third: fragments[1:], condition: byName,
+			wantRead: []int{0, 1005}, wanted: []int{1001, 1005}, // the index took the later fragments for a session without ports
+		},
+		"an archive without an index": {
+			second: [][]byte{lookup(1003, other)}, third: [][]byte{lookup(1004, wanted)}, thirdUnfinished: true, condition: byName,
+			wantRead: []int{1004}, wanted: []int{1001, 1004},
+		},
+		"payloads": {
+			second: [][]byte{lookup(1003, other)}, condition: query.All(byName, query.Content([]match.Pattern{text})),
+			wantRead: []int{1001}, wanted: []int{1001},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := record(t, whole, c.second, c.third)
+			if c.thirdUnfinished {
+				archives, err := filepath.Glob(filepath.Join(dir, "*.capz"))
+				must(t, err)
+				must(t, os.Rename(archives[2], archives[2]+archive.PartSuffix))
+			}
+			var read []int
+			plan, err := sourceOf(t, dir, &read).Plan(t.Context(), query.Query{Sessions: c.condition})
+			must(t, err)
+			selection, err := plan.Resolve(t.Context())
+			must(t, err)
+			if got := clientPorts(selection); !slices.Equal(got, c.wanted) || !slices.Equal(read, c.wantRead) {
+				t.Errorf("found %v by reading %v, want %v by reading %v", got, read, c.wanted, c.wantRead)
+			}
+		})
+	}
+}
+
+func TestIndexesListAStoreUnlessADatagramIsCut(t *testing.T) {
+	one, another := testcap.Fragment(lookup(1001, "a.example"), 1, 24), testcap.Fragment(lookup(1001, "b.example"), 2, 24)
+	if table := sourceOf(t, record(t, one[:1], one[1:]), nil).Table(t.Context(), filter.Selection{}, 0, nil); table != nil {
+		t.Error("the indexes answer for a datagram that lies in two archives")
+	}
+	table := sourceOf(t, record(t, one, another), nil).Table(t.Context(), filter.Selection{}, 0, nil)
+	if table == nil {
+		t.Fatal("the indexes do not answer, though each datagram lies in one archive")
+	}
+	var packets []int
+	for row, err := range table.Rows {
+		must(t, err)
+		packets = append(packets, int(row.Total().Packets))
+	}
+	must(t, table.Close(t.Context()))
+	if want := []int{len(one) + len(another)}; !slices.Equal(packets, want) {
+		t.Errorf("the sessions have %v packets, want %v", packets, want)
+	}
+}
