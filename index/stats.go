@@ -75,7 +75,7 @@ func (t *totals) addBurst(b *burst) {
 	}
 	t.lastSeen = b.last
 	t.captured += b.captured
-	t.Traffic.Add(b.Traffic)
+	t.Add(b.Traffic)
 	t.timeline.add(millisOf(b.first), b.Traffic)
 	t.countInterface(int(b.from.Index), b.Packets)
 }
@@ -107,7 +107,7 @@ func (t *totals) join(next *totals) {
 	t.lastSeen = next.lastSeen
 	t.captured += next.captured
 	t.outOfOrder += next.outOfOrder
-	t.Traffic.Add(next.Traffic)
+	t.Add(next.Traffic)
 	t.timeline.join(&next.timeline)
 }
 

@@ -189,14 +189,20 @@ func (m *rowMaker) byID() []uint32 {
 // passing returns the numbers of the buckets that pass a test, in order of their sessions' IDs.
 func (m *rowMaker) passing(test func(*query.Session) bool) []uint32 {
 	numbers := []uint32{} // not nil, which would stand for all
-	var current report.Row
+	order := m.byID()
+	origins := m.task.origins(m.needs)
+	var row report.Row
 	var s query.Session
-	for row := range m.rows(m.byID(), nil) { // these rows have no errors
-		current = row
-		s.SetRow(&current)
-		s.Ref = m.buckets.At(uint32(row.Number))
+	for i := range uint32(m.buckets.Len()) {
+		number := i
+		if order != nil {
+			number = order[i]
+		}
+		row = m.row(number, origins, nil)
+		s.SetRow(&row)
+		s.Ref = m.buckets.At(number)
 		if test(&s) {
-			numbers = append(numbers, uint32(row.Number))
+			numbers = append(numbers, number)
 		}
 	}
 	return numbers
