@@ -62,10 +62,7 @@ func (c *commandLine) carryOut(ctx context.Context, act action) error {
 		return usage(err)
 	}
 	o := c.options
-	if !looksUp(&o) || !isOneFile(c.paths) {
-		heap.ExpectGrowth()
-	}
-	o.NoMmap = o.NoMmap || heap.Cramped()
+	o.NoMmap = o.NoMmap || heap.IsAddressSpaceTight()
 	o.IndexDir = cmp.Or(o.IndexDir, os.Getenv("CAPSPLIT_INDEX_DIR"))
 	if o.Threads > 0 && o.Threads < runtime.GOMAXPROCS(0) {
 		runtime.GOMAXPROCS(o.Threads)
@@ -79,21 +76,6 @@ func (c *commandLine) carryOut(ctx context.Context, act action) error {
 	}
 	o.Logger = c.console.Logger(levels...)
 	return act(ctx, capsplit.Files(c.paths...), o)
-}
-
-// looksUp reports whether the options name what is wanted, which is mostly a small part of a capture.
-func looksUp(o *capsplit.Options) bool {
-	return len(o.Addresses)+len(o.Ports)+len(o.Filters)+len(o.IDs)+len(o.CommunityIDs)+len(o.Frames)+len(o.Names)+len(o.JA4s) > 0
-}
-
-// isOneFile reports whether there is a single input. Each further one, and so a
-// folder, takes memory however little is wanted of it.
-func isOneFile(paths []string) bool {
-	if len(paths) != 1 {
-		return false
-	}
-	info, err := os.Stat(paths[0])
-	return err == nil && !info.IsDir()
 }
 
 // isPiped reports whether something may be feeding the file. A terminal or the

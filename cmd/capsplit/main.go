@@ -18,7 +18,7 @@ import (
 
 func main() {
 	messages := console.New(os.Stderr)
-	heap.Tend(messages.Note)
+	heap.Tune(messages.Note)
 	ctx, stop := watchSignals(context.Background(), messages)
 	status := run(ctx, os.Args, os.Stderr)
 	stop()
@@ -33,16 +33,15 @@ type app struct {
 	words []string
 	// started is set once the command line has been parsed.
 	started bool
-	// closing, if set, has the last word, after any errors.
+	// closing, if set, prints the summary, which comes after any errors.
 	closing func()
 }
 
 // run carries out a command line whose first word is the program's name.
 func run(ctx context.Context, args []string, messages *os.File) job.ExitStatus {
 	a := &app{console: console.New(messages), calledSplitCap: isSplitCap(args[0])}
-	root := a.rootCommand(args[1:])
+	root := a.rootCommand()
 	a.words = respell(root, args[1:])
-	a.yieldToInput(root, a.words)
 	root.SetArgs(a.words)
 	command, err := root.ExecuteContextC(ctx)
 	a.console.StopProgress()

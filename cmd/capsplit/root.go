@@ -25,8 +25,8 @@ const rootExamples = `  capsplit -r day.pcap -o out                       a file
   capsplit -r day.capz --name example.com -o site   the sessions with one site
   capsplit info day.pcap                            a first look at a capture`
 
-// rootCommand returns the program's command, for a line with these arguments.
-func (a *app) rootCommand(args []string) *cobra.Command {
+// rootCommand returns the program's command, which splits, with all the others below it.
+func (a *app) rootCommand() *cobra.Command {
 	c, modes := &commandLine{app: a}, &rsplitcapModes{}
 	root := &cobra.Command{
 		Use:     "capsplit [-r] INPUT... [options]",
@@ -50,9 +50,6 @@ func (a *app) rootCommand(args []string) *cobra.Command {
 	root.Flags().AddFlagSet(modes.flags().FlagSet)
 	root.Flags().Bool("version", false, "")
 	root.Flags().Bool("help-all", false, "")
-	if isPlainSplit(root.Flags(), args) { // making the commands would take a twentieth of a short run
-		return root
-	}
 	// Only one command runs, so all can fill the same command line.
 	for _, newCommand := range commands {
 		root.AddCommand(newCommand(c))
@@ -126,7 +123,7 @@ func (c *commandLine) split(ctx context.Context, in capsplit.Input, o capsplit.O
 	return err
 }
 
-// closeWith has the run end with its summary, which may be nil.
+// closeWith makes the run end with its summary, which may be nil.
 func (c *commandLine) closeWith(ctx context.Context, summary *capsplit.Summary, err error) {
 	if summary == nil {
 		return

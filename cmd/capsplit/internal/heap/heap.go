@@ -25,18 +25,18 @@ const (
 	block = 64 << 20
 )
 
-// Tend adjusts the collector at the start and after each collection.
-// GOGC, GOMEMLIMIT and GOTRACEBACK, if set, have the last word.
+// Tune adjusts the collector at the start and after each collection.
+// GOGC, GOMEMLIMIT and GOTRACEBACK, if set, take precedence.
 // The note is for a user whose run may outgrow a limit on its address space.
-func Tend(note func(string)) {
-	t := &tender{percent: 100, maxPercent: 100, pacing: os.Getenv("GOGC") == ""}
+func Tune(note func(string)) {
+	p := &pacer{percent: 100, maxPercent: 100, pacing: os.Getenv("GOGC") == ""}
 	left, limited := addressesLeft()
-	if t.pacing && !limited { // the first collections would take a tenth of a short run
-		t.percent, t.maxPercent = growthPercent(0, 0), math.MaxInt
-		debug.SetGCPercent(t.percent)
+	if p.pacing && !limited { // the first collections would take a tenth of a short run
+		p.percent, p.maxPercent = growthPercent(0, 0), math.MaxInt
+		debug.SetGCPercent(p.percent)
 	}
 	if limited {
-		t.note = note
+		p.note = note
 		if os.Getenv("GOMEMLIMIT") == "" {
 			debug.SetMemoryLimit(int64(min(left, math.MaxInt64/2)+block) / 8 * 7)
 		}
@@ -44,24 +44,17 @@ func Tend(note func(string)) {
 			abortOnCrash()
 		}
 	}
-	t.awaitCollection()
+	p.awaitCollection()
 }
 
-// ExpectGrowth makes fresh memory cheaper for a run that will use some MiB of it.
-// It is called after Tend, and not for a query of one file, which it would only slow.
-func ExpectGrowth() {
-	if _, limited := addressesLeft(); !limited && os.Getenv("GOGC") == "" {
-		preferHugePages()
-	}
-}
-
-// Cramped reports whether there are too few addresses to spend any on mapping inputs.
-func Cramped() bool {
+// IsAddressSpaceTight reports whether ulimit -v leaves too little room to map inputs.
+func IsAddressSpaceTight() bool {
 	left, limited := addressesLeft()
 	return limited && left < 4<<30
 }
 
-type tender struct {
+// A pacer sets how far the heap may grow before the next collection.
+type pacer struct {
 	percent, maxPercent int
 	pacing              bool
 	// note is nil if there is no limit, or the user has been told.
@@ -70,23 +63,23 @@ type tender struct {
 
 // awaitCollection drops an object for the next collection to find. It has a
 // pointer, since the smallest objects without one are freed only in groups.
-func (t *tender) awaitCollection() { runtime.AddCleanup(new(*byte), (*tender).adjust, t) }
+func (p *pacer) awaitCollection() { runtime.AddCleanup(new(*byte), (*pacer).adjust, p) }
 
-func (t *tender) adjust() {
+func (p *pacer) adjust() {
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	metrics.Read(samples)
 	live, scanned := samples[0].Value.Uint64(), samples[1].Value.Uint64()
-	if percent := min(growthPercent(live, scanned), t.maxPercent); t.pacing && percent != t.percent {
-		t.percent = percent
+	if percent := min(growthPercent(live, scanned), p.maxPercent); p.pacing && percent != p.percent {
+		p.percent = percent
 		debug.SetGCPercent(percent)
 	}
-	if t.note != nil {
+	if p.note != nil {
 		if left, _ := addressesLeft(); left < block {
-			t.note("ulimit -v leaves little memory; if the run aborts, raise the limit or divide the work with --shard")
-			t.note = nil
+			p.note("ulimit -v leaves little memory; if the run aborts, raise the limit or divide the work with --shard")
+			p.note = nil
 		}
 	}
-	t.awaitCollection()
+	p.awaitCollection()
 }
 
 // growthPercent returns the value of GOGC for a heap. It also scales firstGoal,
