@@ -76,11 +76,11 @@ type datasetRun struct {
 
 func (in Input) newDatasetRun(dir string, o *Options, d *DatasetOptions) (m *datasetRun, err error) {
 	m = &datasetRun{output: dataset.Options{Destination: dataset.Destination{Dir: dir, Replace: o.Delete}, Command: d.Command}}
-	op := operation{name: "--join", takes: "Delete Summary"}
+	op := opJoin
 	if d.Join {
 		err = d.checkJoin()
 	} else {
-		op = operation{name: "dataset", takes: "input tunnel select session Mask Shard Shards Columns Delete Summary Receipt"}
+		op = opDataset
 		m.source, err = d.source(o)
 	}
 	if err == nil {
@@ -116,7 +116,7 @@ func (m *datasetRun) checkReports() error {
 	if m.source != nil && m.source.Labels.Source == dataset.ByTruth {
 		taken = append(taken, m.source.Labels.TruthPath)
 	}
-	for _, path := range m.job.Output.Reports {
+	for _, path := range m.job.ReportPaths() {
 		if path != "" && slices.ContainsFunc(taken, func(other string) bool { return job.SamePlace(path, other) }) {
 			return usagef("%s is the truth file or a file of the dataset, so no report can go there; choose another name", path)
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
-// remark tells of what only the whole of a run shows.
+// remark gives the notes and warnings that depend on the result of the whole run.
 func (r *run) remark(ctx context.Context) {
 	if r.readerLeft() {
 		return

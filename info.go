@@ -18,7 +18,7 @@ func (in Input) Info(ctx context.Context, o Options) error {
 	if err := oneOf("--format", &asJSON, o.Format, choices[bool]{{"text", false}, {"table", false}, {"json", true}}); err != nil {
 		return &UsageError{err}
 	}
-	j, err := in.job(operation{name: "info", takes: "input tunnel select Format"}, "", &o)
+	j, err := in.job(opInfo, "", &o)
 	if err != nil {
 		return err
 	}

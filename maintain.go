@@ -16,7 +16,7 @@ import (
 // Index writes a sidecar beside each uncompressed capture. Later queries find it,
 // and read only the packets that they need.
 func (in Input) Index(ctx context.Context, o Options) (*Summary, error) {
-	j, err := in.job(operation{name: "index", takes: "NoSecondaryIndex"}, "", &o)
+	j, err := in.job(opIndex, "", &o)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func (in Input) Index(ctx context.Context, o Options) (*Summary, error) {
 // files that a receipt names. It returns [ErrDamaged] if one is damaged or
 // unfinished, or does not match.
 func (in Input) Verify(ctx context.Context, o Options) error {
-	j, err := in.job(operation{name: "verify"}, "", &o)
+	j, err := in.job(opVerify, "", &o)
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (in Input) Recover(ctx context.Context, path string, o Options) (*Summary, 
 	if path == "" || path == job.Standard {
 		return nil, usagef("name the new archive's file with --archive")
 	}
-	j, err := in.job(operation{"recover", "archive Compress Delete", job.ToArchive}, path, &o)
+	j, err := in.job(opRecover, path, &o)
 	if err != nil {
 		return nil, err
 	}

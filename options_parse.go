@@ -1,64 +1,171 @@
 package capsplit
 
 import (
-	"reflect"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/capsplit/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/units"
 )
 
-// An operation is what a method of Input does, as far as options are concerned.
-type operation struct {
-	// name is the flag or the command.
-	name string
-	// takes lists the kinds of Options' fields that apply, and single fields by
-	// name. A field without a kind always applies.
-	takes string
-	// kind is where the packets go, if anywhere.
-	kind job.Kind
+// job is the one place where options become a checked job. The path is that of the
+// operation's output, if it has one. A mistake in them is a *UsageError. One mistake
+// often breaks several rules, so only the first is told.
+func (in Input) job(op operation, path string, o *Options) (*job.Job, error) {
+	j := &job.Job{Output: job.Output{Kind: operations[op].kind, Path: path}, Tuning: job.Tuning{Flush: time.Second}}
+	given := slices.DeleteFunc(o.table(j), func(opt option) bool { return !opt.given })
+	for _, opt := range given {
+		if opt.takenBy&op == 0 {
+			return nil, usagef("%s cannot be used with %s%s", opt.flag, operations[op].name, opt.whyNot(op))
+		}
+	}
+	for _, opt := range given {
+		if err := opt.parse(); err != nil {
+			return nil, &UsageError{flagged(opt.flag, err)}
+		}
+	}
+	j.Output.HasRows = op&(opList|opSessions|opDataset) != 0
+	j.Output.PrintsRows = op&(opList|opInfo) != 0
+	if err := in.setInputs(j); err != nil {
+		return nil, &UsageError{err}
+	}
+	if err := j.Prepare(); err != nil {
+		return nil, &UsageError{err}
+	}
+	return j, j.ReadKey(o.selectedTexts())
 }
 
-// packetKinds are the kinds of option that decide which packets there are.
-const packetKinds = "input tunnel select group session trim edit "
+// An option is one field of Options.
+type option struct {
+	flag    string
+	takenBy operation
+	given   bool
+	// parse puts the value into the job.
+	parse func() error
+}
 
-// check refuses the options that are set and do not apply, or that no value of
-// their type could mean.
-func (op operation) check(o *Options) error {
-	takes, values := strings.Fields(op.takes), reflect.ValueOf(o).Elem()
-	for i := range values.NumField() {
-		value := values.Field(i)
-		if value.IsZero() {
-			continue
-		}
-		field := values.Type().Field(i)
-		flag, kind := field.Tag.Get("flag"), field.Tag.Get("kind")
-		value = reflect.Indirect(value)
-		switch {
-		case kind != "" && !slices.Contains(takes, kind) && !slices.Contains(takes, field.Name):
-			return usagef("%s cannot be used with %s%s", flag, op.name, op.whyNot(field.Name, kind))
-		case value.CanInt() && value.Int() < 0 && field.Name != "Shift":
-			return usagef("%s must not be negative", flag)
-		case kind == "select" && value.Kind() == reflect.Slice && value.Len() == 0:
-			return usagef("%s: the list is empty; leave it nil to select everything", flag)
-		}
+// whyNot explains the refusals that a user of the command line can meet.
+func (opt option) whyNot(op operation) string {
+	switch {
+	case opt.takenBy&^opIndex == archives:
+		return ": it needs --archive"
+	case op == opStore && opt.flag == "--append":
+		return ": an archive is written once; store the two together with --merge"
+	case op == opBundle && opt.flag == "--append":
+		return ": a bundle is written once"
+	case op&archives != 0 && opt.takenBy == formats:
+		return ": an archive keeps packets as they are, so give it when extracting"
+	case opt.takenBy&opSplit != 0 && opt.takenBy&opPipe == 0:
+		return ": it is about the files in an output directory"
+	}
+	return ""
+}
+
+func custom(flag string, takenBy operation, given bool, parse func() error) option {
+	return option{flag, takenBy, given, parse}
+}
+
+// value is an option that needs no parsing.
+func value[T comparable](flag string, takenBy operation, from T, to *T) option {
+	var zero T
+	return custom(flag, takenBy, from != zero, func() error {
+		*to = from
+		return nil
+	})
+}
+
+// amount is a value that must not be negative.
+func amount[T int | time.Duration](flag string, takenBy operation, from T, to *T) option {
+	return custom(flag, takenBy, from != 0, func() error {
+		*to = from
+		return checkNotNegative(from)
+	})
+}
+
+func checkNotNegative[T int | time.Duration](number T) error {
+	if number < 0 {
+		return predicate("must not be negative")
 	}
 	return nil
 }
 
-// whyNot explains the refusals that a user of the command line can meet.
-func (op operation) whyNot(field, kind string) string {
-	switch {
-	case kind == "archive":
-		return ": it needs --archive"
-	case op.kind == job.ToArchive && field == "Append":
-		return ": an archive is written once; store the two together with --merge"
-	case op.kind == job.ToBundle && field == "Append":
-		return ": a bundle is written once"
-	case op.kind == job.ToArchive && kind == "format":
-		return ": an archive keeps packets as they are, so give it when extracting"
-	case kind == "naming" || kind == "earlier":
-		return ": it is about the files in an output directory"
+// keyword is an option whose value is one of a few words.
+func keyword[T any](flag string, takenBy operation, text string, to *T, among choices[T]) option {
+	return custom(flag, takenBy, text != "", func() error { return choose(to, text, among) })
+}
+
+// anyOf is a selection. An empty list is refused, since a search that found no
+// addresses must not select every packet.
+func anyOf[T any](flag string, takenBy operation, list []T, add func(T) error) option {
+	return custom(flag, takenBy, list != nil, func() error {
+		if len(list) == 0 {
+			return errors.New("the list is empty; leave it nil to select everything")
+		}
+		for _, element := range list {
+			if err := add(element); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func appendTo[T any](list *[]T) func(T) error {
+	return func(element T) error {
+		*list = append(*list, element)
+		return nil
 	}
-	return ""
+}
+
+// A predicate is an error that completes a sentence about an option.
+type predicate string
+
+func (p predicate) Error() string { return string(p) }
+
+// flagged names the option that an error is about.
+func flagged(flag string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if _, ok := errors.AsType[predicate](err); ok {
+		return fmt.Errorf("%s %w", flag, err)
+	}
+	return fmt.Errorf("%s: %w", flag, err)
+}
+
+// words takes comma lists apart.
+func words(lists []string) (all []string) {
+	for _, list := range lists {
+		all = append(all, strings.Split(list, ",")...)
+	}
+	return all
+}
+
+// choices are keywords, each with what it stands for.
+type choices[T any] []struct {
+	word    string
+	meaning T
+}
+
+func choose[T any](target *T, text string, among choices[T]) error {
+	var keywords []string
+	for _, choice := range among {
+		keywords = append(keywords, choice.word)
+	}
+	chosen, err := units.Choose(text, keywords...)
+	if err == nil {
+		*target = among[chosen].meaning
+	}
+	return err
+}
+
+// oneOf is choose for an option outside the table. It leaves the target at its default if there is no text.
+func oneOf[T any](flag string, target *T, text string, among choices[T]) error {
+	if text == "" {
+		return nil
+	}
+	return flagged(flag, choose(target, text, among))
 }

@@ -1,259 +1,209 @@
 package capsplit
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/capsplit/capsplit/internal/dataset"
 	"github.com/capsplit/capsplit/internal/job"
-	"github.com/capsplit/capsplit/internal/job/open"
-	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/files"
-	"github.com/capsplit/capsplit/split/group"
-	"github.com/capsplit/capsplit/split/session"
 )
 
-// job is the one place where options become a checked job. The path is that of
-// the operation's output, if it has one. A mistake in them is a *UsageError.
-func (in Input) job(op operation, path string, o *Options) (*job.Job, error) {
-	if err := op.check(o); err != nil {
-		return nil, err
-	}
-	if o.Columns != "" && !strings.Contains(op.takes, "Columns") && o.Manifest == "" && !o.wantsArrays() {
-		return nil, usagef("--columns needs --manifest, or the command list")
-	}
-	if o.Hits == job.Standard && strings.Contains(op.takes, "Format") {
-		return nil, usagef("--hits and %s cannot share standard output; give --hits a file", op.name)
-	}
-	j := &job.Job{
-		Input:  job.Input{Recursive: o.Recursive, Merge: o.Merge},
-		Output: job.Output{Kind: op.kind, Path: path},
-		Tuning: job.Tuning{Threads: o.Threads, OpenFiles: o.MaxOpen, Serial: o.NoPipeline, Flush: cmp.Or(o.Flush, time.Second)},
-		Shard:  session.Shard{Index: o.Shard, Count: o.Shards},
-	}
-	// One mistake often breaks several rules, so only the first is told.
-	for _, step := range []func(*job.Job) error{in.setInputs, o.setReading, o.setSelection, o.setLimits, o.setOutput, o.setFormat, o.setTunnel, o.setBuckets, o.checkFormat, o.checkHandOver, (*job.Job).Check} {
-		if err := step(j); err != nil {
-			return nil, &UsageError{err}
-		}
-	}
-	return j, o.readKey(j)
-}
+// An operation is a method of Input. A set of them is their sum.
+type operation uint16
 
-func (o *Options) setReading(j *job.Job) error {
-	in := &j.Input
-	in.Read.NoMmap, in.ShiftOf = o.NoMmap, o.ShiftOf
-	in.Repairs = open.Repairs{Salvage: o.Salvage, Shift: o.Shift, Reorder: o.Reorder, Hold: o.ReorderWait, Dedup: o.Dedup}
-	if o.ReorderWait > 0 && !o.Reorder {
-		return errors.New("ReorderWait needs Reorder")
-	}
-	return nil
-}
-
-func (o *Options) setSelection(j *job.Job) error {
-	s, w := &j.Selection, &j.Limits.Wanted
-	s.IDs, w.Lists, w.Hits = o.IDs, o.Match, o.Hits
-	since := o.Since
-	if o.Last > 0 {
-		since = time.Now().Add(-o.Last)
-		if !o.Since.IsZero() {
-			return errors.New("--last cannot be used with --since: each says when the selection begins")
-		}
-	}
-	return cmp.Or(
-		each("-ip", o.Addresses, s.AddNetworks),
-		each("-port", o.Ports, s.AddPorts),
-		each("--proto", o.Protocols, s.AddProtocols),
-		each("--community-id", o.CommunityIDs, s.AddCommunityIDs),
-		each("--packet", o.Frames, s.AddPackets),
-		each("-f", o.Filters, s.SetExpression),
-		each("--name", o.Names, w.Names.AddNames),
-		each("--ja4", o.JA4s, w.JA4s.AddJA4s),
-		each("--contains", o.Contains, w.AddText),
-		each("--regex", o.Regexes, w.AddRegex),
-		s.SetTimes(since, o.Until),
-	)
-}
-
-func (o *Options) setLimits(j *job.Job) error {
-	l := &j.Limits
-	l.WholeSessions, l.Columns = o.WholeSessions, o.Columns
-	l.MinPackets, l.MinBytes, l.SkipSingle = o.MinPackets, o.MinBytes, o.SkipSingle
-	l.FirstPackets, l.FirstBytes, l.SnapLength, l.HeadersOnly = o.FirstPackets, o.FirstBytes, o.SnapLength, o.cutsPayloads()
-	return each("--mask", words(o.Mask), func(word string) error {
-		field, err := dissect.ParseField(word)
-		l.Mask |= field
-		return err
-	})
-}
-
-func (o *Options) setOutput(j *job.Job) error {
-	out := &j.Output
-	out.Prefix, out.KeepDirs, out.Subdirs = o.Prefix, o.KeepDirs, o.Subdirs
-	out.Manifest, out.Reports = o.Manifest, []string{o.Summary, o.Hits, o.Receipt}
-	out.NoSecondaryIndex, out.Verify, out.IndexDir = o.NoSecondaryIndex, o.Verify, o.IndexDir
-	switch {
-	case o.Delete && o.Append:
-		return errors.New("-d cannot be used with --append: earlier outputs are either deleted or added to")
-	case o.Delete:
-		out.Earlier = files.Delete
-	case o.Append:
-		out.Earlier = files.Append
-	}
-	return nil
-}
-
-// The values of Options.Type that are not types of file.
 const (
-	arrayType        = "npy"
-	conversationType = "conversation"
+	opSplit operation = 1 << iota
+	opWrite
+	opStore
+	opBundle
+	opPipe
+	opPackets
+	opSessions
+	opList
+	opInfo
+	opDataset
+	opJoin
+	opRecord
+	opIndex
+	opVerify
+	opRecover
+
+	// formats write files of a type that the user chooses.
+	formats = opSplit | opWrite | opBundle | opPipe
+	// writes have an output for packets, and a report on it.
+	writes = formats | opStore
+	// yields give packets, to an output or to the caller.
+	yields = writes | opPackets
+	// tracks can tell where sessions end, and how large they are.
+	tracks = yields | opSessions | opList | opDataset
+	// selects take every selection.
+	selects = tracks | opInfo
+	// reads dissect packets.
+	reads = selects | opRecord
+	// archives write an archive.
+	archives = opStore | opRecord | opRecover
+
+	everyOperation = ^operation(0)
 )
 
-func (o *Options) hasType(name string) bool {
-	return strings.EqualFold(strings.TrimSpace(o.Type), name)
-}
-func (o *Options) wantsArrays() bool { return o.hasType(arrayType) }
-
-func (o *Options) setFormat(j *job.Job) error {
-	const bestCompression = "best"
-	out, format, best := &j.Output, &j.Output.Format, strings.EqualFold(strings.TrimSpace(o.Compress), bestCompression)
-	err := cmp.Or(
-		oneOf("-y", &format.Type, o.Type, choices[files.Type]{
-			{"pcap", files.Pcap}, {"pcapng", files.Pcapng}, {"L7", files.Payload}, {"stream", files.Stream},
-			{arrayType, files.Pcap}, {conversationType, files.Stream},
-		}),
-		oneOf("--compress", &format.Compression, o.Compress, choices[files.Compression]{{"gzip", files.Gzip}, {"zstd", files.Zstd}, {"none", files.Plain}, {bestCompression, files.Zstd}}),
-		oneOf("--layer", &out.Layer, o.Layer, choices[dataset.Layer]{{"frame", dataset.Frame}, {"ip", dataset.IP}, {"transport", dataset.Transport}, {"payload", dataset.Payload}}),
-		oneOf("--secrets", &out.Secrets, o.Secrets, choices[job.Secrets]{{"needed", job.NeededSecrets}, {"all", job.AllSecrets}, {"none", job.NoSecrets}}),
-	)
-	switch {
-	case err != nil:
-	case best && out.Kind != job.ToArchive:
-		err = errors.New("--compress best needs --archive; other files take gzip or zstd")
-	case out.Kind == job.ToFile:
-		*format, err = job.FormatOfName(out.Path, *format, o.Type != "", o.Compress != "")
-	case out.Kind == job.ToArchive:
-		out.RawArchive, out.BestArchive = o.Compress != "" && format.Compression == files.Plain, best
-	case out.Kind == job.ToDirectory && o.wantsArrays():
-		out.Kind = job.ToArrays
-	}
-	format.Compat = o.Compat
-	if format.Type == files.Payload || format.Type == files.Stream {
-		format.MostBytes = o.FirstBytes
-	}
-	return err
+// operations has the name of each in messages, and the kind of its output.
+var operations = map[operation]struct {
+	name string
+	kind job.Kind
+}{
+	opSplit: {"-o", job.ToDirectory}, opWrite: {"-w", job.ToFile}, opStore: {"--archive", job.ToArchive},
+	opBundle: {"--bundle", job.ToBundle}, opPipe: {"--pipe", job.ToPipe}, opPackets: {"Packets", job.ToSink},
+	opSessions: {name: "Sessions"}, opList: {name: "list"}, opInfo: {name: "info"},
+	opDataset: {name: "dataset"}, opJoin: {name: "--join"}, opRecord: {"record", job.ToArchive},
+	opIndex: {name: "index"}, opVerify: {name: "verify"}, opRecover: {"recover", job.ToArchive},
 }
 
-// checkFormat refuses what a job cannot tell from its defaults.
-func (o *Options) checkFormat(j *job.Job) error {
-	switch {
-	case o.wantsArrays() && (j.Output.Kind != job.ToArrays || o.Append || o.Subdirs || o.Compress != ""):
-		return errors.New("-y npy writes one plain array for each input into the -o directory, so it takes none of -w, --bundle, --pipe, --append, --compress and --subdirs")
-	case !o.wantsArrays() && o.Layer != "":
-		return errors.New("--layer needs -y npy; for files of payloads, use -y L7")
+// table has a row for each field of Options: its flag, the operations that take it,
+// and how its value gets into the job. Rules about several options are in Job.Prepare.
+func (o *Options) table(j *job.Job) []option {
+	in, selection, wanted, buckets, limits, out := &j.Input, &j.Selection, &j.Limits.Wanted, &j.Buckets, &j.Limits, &j.Output
+	return []option{
+		value("-recursive", everyOperation, o.Recursive, &in.Recursive),
+		value("--merge", reads, o.Merge, &in.Merge),
+		value("--salvage", reads, o.Salvage, &in.Salvage),
+		value("--shift", reads, o.Shift, &in.Shift),
+		custom("--shift", reads, o.ShiftOf != nil, func() error { in.ShiftOf = o.ShiftOf; return nil }),
+		value("--reorder", reads, o.Reorder, &in.Reorder),
+		amount("--reorder", reads, o.ReorderWait, &in.Hold),
+		amount("--dedup", reads, o.Dedup, &in.Dedup),
+		keyword("--tunnel", reads, o.Tunnel, &buckets.Tunnel, tunnelDepths),
+		custom("--tunnel-port", reads, o.TunnelPorts != nil, func() error { return addTunnelPorts(buckets, o.TunnelPorts) }),
+
+		anyOf("-ip", reads, o.Addresses, selection.AddNetworks),
+		anyOf("-port", reads, o.Ports, selection.AddPorts),
+		anyOf("--proto", reads, o.Protocols, selection.AddProtocols),
+		anyOf("-f", reads, o.Filters, selection.SetExpression),
+		custom("--since", reads, !o.Since.IsZero(), func() error { return selection.SetTimes(o.Since, o.Until) }),
+		custom("--until", reads, !o.Until.IsZero(), func() error { return selection.SetTimes(o.Since, o.Until) }),
+		custom("--last", selects, o.Last != 0, func() error { return o.setLast(j) }),
+		anyOf("--community-id", selects, o.CommunityIDs, selection.AddCommunityIDs),
+		anyOf("--id", selects, o.IDs, appendTo(&selection.IDs)),
+		anyOf("--packet", selects, o.Frames, selection.AddPackets),
+		anyOf("--name", selects, o.Names, wanted.Names.AddNames),
+		anyOf("--ja4", selects, o.JA4s, wanted.JA4s.AddJA4s),
+		anyOf("--contains", selects, o.Contains, wanted.AddText),
+		anyOf("--regex", selects, o.Regexes, wanted.AddRegex),
+		anyOf("--match", selects, o.Match, appendTo(&wanted.Lists)),
+		value("--hits", selects, o.Hits, &wanted.Hits),
+		value("--whole-sessions", selects, o.WholeSessions, &limits.WholeSessions),
+
+		value("-s", yields|opList, o.Group, &buckets.Group),
+		value("--all", yields|opList, o.All, &buckets.Options.All),
+		custom("--key", yields|opList, o.Keys != nil, func() error { return addKeys(buckets, o.Keys) }),
+		amount("--idle", tracks|opRecord, o.Idle, &buckets.Idle),
+		value("--reuse", tracks, o.Reuse, &buckets.Reuse),
+		value("--min-packets", tracks, o.MinPackets, &limits.MinPackets),
+		value("--min-bytes", tracks, o.MinBytes, &limits.MinBytes),
+		value("-z", yields, o.SkipSingle, &limits.SkipSingle),
+		value("--shard", yields|opDataset, o.Shard, &j.Shard.Index),
+		value("--shard", yields|opDataset, o.Shards, &j.Shard.Count),
+
+		value("--first-packets", yields|opRecord, o.FirstPackets, &limits.FirstPackets),
+		value("--first-bytes", yields|opRecord, o.FirstBytes, &limits.FirstBytes),
+		value("--snaplen", yields|opRecord, o.SnapLength, &limits.SnapLength),
+		custom("--mask", yields|opRecord|opDataset, o.Mask != nil, func() error { return addMask(limits, o.Mask) }),
+		value("--headers-only", yields|opRecord, o.HeadersOnly, &limits.HeadersOnly),
+		value("--pseudonymize", yields|opRecord, o.Pseudonymize, &limits.KeyFile),
+		value("--keep-payloads", yields|opRecord, o.KeepPayloads, &limits.KeepPayloads),
+		keyword("--secrets", writes|opRecord, o.Secrets, &out.Secrets, secretsChoices),
+
+		keyword("-y", formats, o.Type, &out.Type, fileTypes),
+		custom("--layer", formats, o.Layer != "", func() error { out.HasLayer = true; return choose(&out.Layer, o.Layer, layers) }),
+		value("--compat", formats, o.Compat, &out.Format.Compat),
+		keyword("--compress", formats|archives, o.Compress, &out.Compression, compressions),
+		value("--prefix", opSplit|opBundle, o.Prefix, &out.Prefix),
+		value("--keep-dirs", opSplit|opBundle, o.KeepDirs, &out.KeepDirs),
+		value("--subdirs", opSplit|opBundle, o.Subdirs, &out.Subdirs),
+		custom("-d", writes&^opPipe|opDataset|opJoin|opRecover, o.Delete, func() error { return setEarlier(out, files.Delete) }),
+		custom("--append", opSplit|opWrite, o.Append, func() error { return setEarlier(out, files.Append) }),
+
+		value("--no-secondary-index", archives|opIndex, o.NoSecondaryIndex, &out.NoSecondaryIndex),
+		value("--verify", archives, o.Verify, &out.Verify),
+		value("--index-dir", everyOperation, o.IndexDir, &out.IndexDir),
+
+		// The methods that give rows read these themselves.
+		value("--format", opList|opInfo, o.Format, new(string)),
+		value("--sort", opList|opSessions, o.Sort, new(string)),
+		custom("--limit", opList|opSessions, o.Limit != nil, func() error { return checkNotNegative(*o.Limit) }),
+
+		value("--manifest", writes, o.Manifest, &out.Manifest),
+		value("--columns", writes|opList|opSessions|opDataset, o.Columns, &limits.Columns),
+		value("--summary", writes|opDataset|opJoin|opRecord, o.Summary, &out.Summary),
+		value("--receipt", writes|opDataset, o.Receipt, &out.Receipt),
+		value("--strict", everyOperation, o.Strict, new(bool)),
+
+		amount("--threads", everyOperation, o.Threads, &j.Tuning.Threads),
+		amount("-p", everyOperation, o.MaxOpen, &j.Tuning.OpenFiles),
+		amount("--flush", everyOperation, o.Flush, &j.Tuning.Flush),
+		value("--no-mmap", everyOperation, o.NoMmap, &in.Read.NoMmap),
+		value("--no-pipeline", everyOperation, o.NoPipeline, &j.Tuning.Serial),
 	}
+}
+
+var (
+	tunnelDepths   = choices[dissect.Tunnel]{{"inner", dissect.TunnelInner}, {"outer", dissect.TunnelOuter}}
+	secretsChoices = choices[job.Secrets]{{"needed", job.NeededSecrets}, {"all", job.AllSecrets}, {"none", job.NoSecrets}}
+	layers         = choices[dataset.Layer]{{"frame", dataset.Frame}, {"ip", dataset.IP}, {"transport", dataset.Transport}, {"payload", dataset.Payload}}
+	compressions   = choices[job.Compression]{{"gzip", job.Gzip}, {"zstd", job.Zstd}, {"none", job.Uncompressed}, {"best", job.Best}}
+	fileTypes      = choices[job.FileType]{
+		{"pcap", job.Pcap}, {"pcapng", job.Pcapng}, {"L7", job.Payloads}, {"stream", job.Streams}, {"npy", job.Arrays}, {"conversation", job.Conversations},
+	}
+)
+
+func (o *Options) setLast(j *job.Job) error {
+	if !o.Since.IsZero() {
+		return predicate("cannot be used with --since: each says when the selection begins")
+	}
+	if err := checkNotNegative(o.Last); err != nil {
+		return err
+	}
+	return j.Selection.SetTimes(time.Now().Add(-o.Last), o.Until)
+}
+
+func setEarlier(out *job.Output, earlier files.Earlier) error {
+	if out.Earlier != files.Refuse {
+		return predicate("cannot be used with -d: earlier outputs are either replaced or added to")
+	}
+	out.Earlier = earlier
 	return nil
 }
 
-func (o *Options) setTunnel(j *job.Job) (err error) {
-	var depth dissect.Tunnel
-	var ports []dissect.TunnelPort
-	err = cmp.Or(
-		oneOf("--tunnel", &depth, o.Tunnel, choices[dissect.Tunnel]{{"inner", dissect.TunnelInner}, {"outer", dissect.TunnelOuter}}),
-		each("--tunnel-port", words(o.TunnelPorts), func(word string) error {
-			port, err := dissect.ParseTunnelPort(word)
-			ports = append(ports, port)
+func addTunnelPorts(buckets *job.Buckets, lists []string) error {
+	for _, word := range words(lists) {
+		port, err := dissect.ParseTunnelPort(word)
+		if err != nil {
 			return err
-		}),
-	)
-	switch {
-	case err != nil:
-		return err
-	case len(ports) > 0 && depth != dissect.TunnelInner && !o.editsTunnels():
-		return errors.New("--tunnel-port has no effect without --tunnel inner")
-	}
-	j.Buckets.Tunnel, err = depth.WithPorts(ports)
-	j.Output.Format.Tunnel = j.Buckets.Tunnel
-	return flagged("--tunnel-port", err)
-}
-
-// editsTunnels reports whether an option enters every tunnel, whatever the depth.
-func (o *Options) editsTunnels() bool {
-	return len(o.Mask) > 0 || o.HeadersOnly || o.Pseudonymize != ""
-}
-
-func (o *Options) setBuckets(j *job.Job) error {
-	b := &j.Buckets
-	b.Idle, b.Reuse, b.BothWays = o.Idle, o.Reuse, o.hasType(conversationType)
-	b.Options = group.Options{All: o.All, Compat: o.Compat, Pcapng: j.Output.Format.Type == files.Pcapng}
-	err := each("--key", words(o.Keys), func(word string) error {
-		key := new(bool)
-		err := choose(&key, word, choices[*bool]{{"vlan", &b.Options.VLAN}, {"vni", &b.Options.VNI}, {"interface", &b.Options.Interface}})
-		*key = true
-		return err
-	})
-	if err != nil || o.Group == "" {
-		return err
-	}
-	parsed, err := group.Parse(o.Group, b.Options)
-	if err == nil {
-		b.Group = parsed.String()
-	}
-	return flagged("-s", err)
-}
-
-// flagged names the option that an error is about.
-func flagged(flag string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", flag, err)
-}
-
-// each hands on the elements of a list, until one is refused.
-func each(flag string, list []string, add func(string) error) error {
-	for _, element := range list {
-		if err := add(element); err != nil {
-			return flagged(flag, err)
 		}
+		buckets.TunnelPorts = append(buckets.TunnelPorts, port)
 	}
 	return nil
 }
 
-// words takes comma lists apart.
-func words(lists []string) (all []string) {
-	for _, list := range lists {
-		all = append(all, strings.Split(list, ",")...)
+func addKeys(buckets *job.Buckets, lists []string) error {
+	keys := choices[*bool]{{"vlan", &buckets.Options.VLAN}, {"vni", &buckets.Options.VNI}, {"interface", &buckets.Options.Interface}}
+	for _, word := range words(lists) {
+		var key *bool
+		if err := choose(&key, word, keys); err != nil {
+			return err
+		}
+		*key = true
 	}
-	return all
+	return nil
 }
 
-// choices are keywords, each with what it stands for.
-type choices[T any] []struct {
-	word    string
-	meaning T
-}
-
-func choose[T any](target *T, text string, among choices[T]) error {
-	var keywords []string
-	for _, choice := range among {
-		keywords = append(keywords, choice.word)
+func addMask(limits *job.Limits, lists []string) error {
+	for _, word := range words(lists) {
+		field, err := dissect.ParseField(word)
+		if err != nil {
+			return err
+		}
+		limits.Mask |= field
 	}
-	chosen, err := units.Choose(text, keywords...)
-	if err == nil {
-		*target = among[chosen].meaning
-	}
-	return err
-}
-
-// oneOf leaves the target at its default if there is no text.
-func oneOf[T any](flag string, target *T, text string, among choices[T]) error {
-	if text == "" {
-		return nil
-	}
-	return flagged(flag, choose(target, text, among))
+	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/split/session"
 )
 
@@ -29,7 +28,7 @@ type Packet struct {
 // same order. An error comes last, after the packets that could be read.
 func (in Input) Packets(ctx context.Context, o Options) iter.Seq2[Packet, error] {
 	return func(yield func(Packet, error) bool) {
-		j, err := in.job(operation{"Packets", packetKinds, job.ToSink}, "", &o)
+		j, err := in.job(opPackets, "", &o)
 		if err != nil {
 			yield(Packet{}, err)
 			return

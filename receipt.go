@@ -16,7 +16,7 @@ import (
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
-// beginReceipt has the job tell a recorder of all that it reads and writes.
+// beginReceipt connects a recorder to the job, so that it hears of every file that is read or written.
 func (r *run) beginReceipt() {
 	recorder, o := report.NewReceiptRecorder(), r.options
 	r.recorder, r.job.Input.Found, r.job.Input.Tee, r.job.Output.Wrote = recorder, recorder.InputFile, recorder.InputStream, recorder.OutputFile
@@ -31,7 +31,7 @@ func (r *run) beginReceipt() {
 	}
 }
 
-// teed is a writer whose digest gets just what it has taken.
+// A teed hashes the bytes that another writer has accepted.
 type teed struct{ to, digest io.Writer }
 
 func (t teed) Write(data []byte) (int, error) {
@@ -87,7 +87,7 @@ func (e explained) Write(data []byte) (int, error) {
 	return n, fsys.Explain("write", e.name, err)
 }
 
-// howMissing words the absence of an output. One with a redacted path is known only by its content.
+// howMissing says that an output is absent. One with a redacted path is known only by its content.
 func howMissing(path string) string {
 	if dissect.HasTag(path) {
 		return "is missing or has changed"

@@ -49,8 +49,7 @@ func (in Input) Record(ctx context.Context, dir string, ro RecordOptions, o Opti
 	if !named {
 		in = Join(in, Files(job.Standard)) // a job needs an input to pass its checks; it is removed below
 	}
-	const takes = "input tunnel trim edit secrets archive Addresses Ports Protocols Filters Since Until Idle Compress Summary"
-	j, err := in.job(operation{"record", takes, job.ToArchive}, dir, &o)
+	j, err := in.job(opRecord, dir, &o)
 	switch {
 	case err != nil:
 		return nil, err

@@ -18,7 +18,7 @@ import (
 	"github.com/capsplit/capsplit/split/files"
 )
 
-// A run is one call of a method. As the job's observer, it passes on what
+// A run is one call of a method. It is the job's observer: it passes on what
 // happens to the caller's logger, and adds it up for the Summary and the error.
 type run struct {
 	job     *job.Job
@@ -99,7 +99,7 @@ func (r *run) eachCapture(ctx context.Context, visit func(context.Context, job.C
 	return r.oneCapture(ctx, "", visit)
 }
 
-// oneCapture is eachCapture that refuses several captures, if it is given the words to.
+// oneCapture is eachCapture, but fails with the message in refusal if that is set and there are several captures.
 func (r *run) oneCapture(ctx context.Context, refusal string, visit func(context.Context, job.Capture) error) (*Summary, error) {
 	ctx = notice.With(ctx, r)
 	captures, err := r.captures(ctx)

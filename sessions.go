@@ -78,9 +78,6 @@ func endsOf(flow *dissect.Flow) (protocol string, source, destination netip.Addr
 	return dissect.ProtocolName(flow.Protocol), netip.AddrPortFrom(flow.SrcAddr(), flow.SrcPort), netip.AddrPortFrom(flow.DstAddr(), flow.DstPort)
 }
 
-// sessionKinds are the kinds of option that decide which sessions there are.
-const sessionKinds = "input tunnel select session Sort Limit "
-
 // Sessions yields each session that has a selected packet, input by input and in
 // order of ID, unless Options.Sort is set. An index answers if there is one. An
 // error comes last, after the sessions that could be read.
@@ -99,7 +96,7 @@ func (in Input) Sessions(ctx context.Context, o Options) iter.Seq2[Session, erro
 			}
 			return asked | report.NeedsOrigin, nil
 		}
-		err := in.withRows(ctx, operation{name: "Sessions", takes: sessionKinds + "Columns"}, &o, needs, func(rows report.Rows) error {
+		err := in.withRows(ctx, opSessions, &o, needs, func(rows report.Rows) error {
 			for row, err := range rows {
 				if err != nil {
 					return err
@@ -130,7 +127,7 @@ func (in Input) List(ctx context.Context, o Options) error {
 		}
 		return layout.Needs(), nil
 	}
-	return in.withRows(ctx, operation{name: "list", takes: sessionKinds + "Format Columns Group All Keys"}, &o, needs, func(rows report.Rows) error {
+	return in.withRows(ctx, opList, &o, needs, func(rows report.Rows) error {
 		out := report.NewWriter(o.stdout(), layout)
 		for row, err := range rows {
 			if err != nil {

@@ -19,7 +19,7 @@ func (o *Options) stdout() io.Writer {
 // A stdoutFile is Options.Stdout as a job needs it: a file that it may close.
 type stdoutFile struct {
 	file *os.File
-	// copied has the end of the copy from a pipe, if the caller's writer is not a file.
+	// copied gets the result of copying from a pipe to the caller's writer, if that is not a file.
 	copied chan error
 }
 

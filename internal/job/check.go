@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/capsplit/capsplit/internal/dataset"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/files"
 	"github.com/capsplit/capsplit/split/group"
 )
@@ -18,23 +20,116 @@ type UsageError struct{ Err error }
 func (e *UsageError) Error() string { return e.Err.Error() }
 func (e *UsageError) Unwrap() error { return e.Err }
 
-// Check refuses the combinations that make no sense, before anything is read or
-// written. It gives only the first error.
-func (j *Job) Check() error {
-	g, err := group.Parse(cmp.Or(j.Buckets.Group, "session"), j.Buckets.Options)
-	if err != nil {
+// Prepare works out what follows from the settings, and refuses the combinations that
+// make no sense. It reads and writes nothing, and gives only the first error.
+func (j *Job) Prepare() error {
+	if err := cmp.Or(j.resolveFormat(), j.resolveTunnel()); err != nil {
 		return err
 	}
-	return cmp.Or(j.checkInputs(), j.checkWanted(), j.checkDestination(), j.checkType(g), j.checkBuckets(g), j.checkStandardStreams(), j.checkExtensions())
+	g, err := j.resolveGroup()
+	if err != nil {
+		return fmt.Errorf("-s: %w", err)
+	}
+	err = cmp.Or(j.checkRows(), j.checkHiding(), j.checkInputs(), j.checkWanted(), j.checkDestination(),
+		j.checkType(g), j.checkBuckets(g), j.checkNamedOutputs(), j.checkExtensions())
+	if j.Limits.KeyFile != "" && !j.Limits.KeepPayloads {
+		j.Limits.HeadersOnly = true
+	}
+	return err
+}
+
+func (j *Job) resolveTunnel() (err error) {
+	b := &j.Buckets
+	// An edit enters every tunnel, whatever the depth.
+	edits := j.Limits.Mask != 0 || j.Limits.HeadersOnly || j.Limits.KeyFile != ""
+	if len(b.TunnelPorts) > 0 && b.Tunnel != dissect.TunnelInner && !edits {
+		return errors.New("--tunnel-port has no effect without --tunnel inner")
+	}
+	if b.Tunnel, err = b.Tunnel.WithPorts(b.TunnelPorts); err != nil {
+		return fmt.Errorf("--tunnel-port: %w", err)
+	}
+	j.Output.Format.Tunnel = b.Tunnel
+	return nil
+}
+
+// resolveGroup returns the group that the user named, or else that of sessions.
+func (j *Job) resolveGroup() (*group.Group, error) {
+	b := &j.Buckets
+	b.Options.Compat = j.Output.Format.Compat
+	b.Options.Pcapng = j.Output.Format.Type == files.Pcapng
+	g, err := group.Parse(cmp.Or(b.Group, "session"), b.Options)
+	if err == nil && b.Group != "" {
+		b.Group = g.String()
+	}
+	return g, err
+}
+
+func (j *Job) checkRows() error {
+	switch o := &j.Output; {
+	case j.Limits.Columns != "" && !o.HasRows && !j.wantsManifest():
+		return errors.New("--columns needs --manifest, or the command list")
+	case j.Limits.Wanted.Hits == Standard && o.PrintsRows:
+		return errors.New("--hits and the command's own result cannot share standard output; give --hits a file")
+	}
+	return nil
+}
+
+// checkHiding refuses what would undo pseudonyms, or leave nothing to write.
+func (j *Job) checkHiding() error {
+	l, payloads := &j.Limits, j.payloadOption()
+	switch {
+	case l.KeepPayloads && l.KeyFile == "":
+		return errors.New("--keep-payloads needs --pseudonymize; without that, payloads are kept anyway")
+	case l.KeepPayloads && l.HeadersOnly:
+		return errors.New("--keep-payloads cannot be used with --headers-only, which cuts them off")
+	case l.HeadersOnly && payloads != "":
+		return fmt.Errorf("--headers-only leaves no payload, which is all that %s writes", payloads)
+	case l.KeyFile == "":
+		return nil
+	case j.Output.Secrets == NeededSecrets || j.Output.Secrets == AllSecrets:
+		return errors.New("--secrets cannot be used with --pseudonymize, which drops them")
+	case j.writesTo(l.KeyFile):
+		return fmt.Errorf("%s holds the key, so it cannot be an output too; choose another name", l.KeyFile)
+	case l.KeepPayloads:
+		return nil
+	case payloads != "":
+		return fmt.Errorf("%s writes payloads, which --pseudonymize cuts off because they hold real addresses and names; add --keep-payloads to write them", payloads)
+	case j.nameOption() != "":
+		return fmt.Errorf("%s shows real names, which --pseudonymize hides; add --keep-payloads to show them", j.nameOption())
+	}
+	return nil
+}
+
+// payloadOption returns the option that asks for nothing but payloads, or "".
+func (j *Job) payloadOption() string {
+	if j.Output.Layer == dataset.Payload {
+		return "--layer payload"
+	}
+	return map[FileType]string{Payloads: "-y L7", Streams: "-y stream", Conversations: "-y conversation"}[j.Output.Type]
+}
+
+// nameOption returns the option that puts the names of sessions into an output, or "".
+func (j *Job) nameOption() string {
+	if j.Buckets.Group == "name" {
+		return "-s name"
+	}
+	for column := range strings.SplitSeq(strings.ToLower(j.Limits.Columns), ",") {
+		if name := strings.TrimLeft(strings.TrimSpace(column), "+ \t"); name == "name" || name == "names" {
+			return "the column " + name
+		}
+	}
+	return ""
 }
 
 func (j *Job) checkInputs() error {
 	switch {
 	case len(j.Input.Paths)+len(j.Input.Items) == 0:
 		return errors.New("no input: name a file, or pipe one in")
+	case j.Input.Hold > 0 && !j.Input.Reorder:
+		return errors.New("ReorderWait needs Reorder")
 	case j.Limits.WholeSessions && j.Selection.IsEmpty() && j.Limits.Wanted.IsEmpty():
 		return errors.New("--whole-sessions widens a selection, and there is none; add one, such as --since or -f")
-	case slices.ContainsFunc(j.Limits.Wanted.Lists, j.Writes):
+	case slices.ContainsFunc(j.Limits.Wanted.Lists, j.writesTo):
 		return errors.New("a file of --match cannot be an output too; choose another name")
 	case j.Shard.Index >= max(j.Shard.Count, 1):
 		return errors.New("--shard: write I/N with I from 0 to N-1, such as 0/4")
@@ -48,7 +143,7 @@ func (j *Job) checkDestination() error {
 		return errors.New("-o names a directory; for standard output use -w - or --pipe")
 	case (o.Kind == ToFile || o.Kind == ToArchive) && o.Path == "":
 		return errors.New("the output's name is empty")
-	case o.Kind == ToArchive && o.Format.Compression == files.Gzip:
+	case o.Kind == ToArchive && o.Compression == Gzip:
 		return errors.New("an archive is compressed with zstd; use --compress zstd, best or none")
 	case o.Verify && o.Path == Standard:
 		return errors.New("--verify cannot be used with --archive -: standard output cannot be read back")
@@ -59,7 +154,7 @@ func (j *Job) checkDestination() error {
 	case strings.ContainsAny(o.Prefix, `/\`):
 		return fmt.Errorf("--prefix: %q begins a file's name, so it cannot hold a slash; name a directory with -o", o.Prefix)
 	case o.Kind == ToBundle:
-		_, err := BundleKind(o.Path)
+		_, err := o.bundleKind()
 		return err
 	}
 	return nil
@@ -77,7 +172,7 @@ func (j *Job) checkType(g *group.Group) error {
 		if err := j.ArrayOptions().Check(); err != nil {
 			return fmt.Errorf("-y npy: %w", err)
 		}
-	case j.Buckets.BothWays && (!g.Has(group.Conversation) || g.Has(group.OneDirection)):
+	case j.Output.Type == Conversations && (!g.Has(group.Conversation) || g.Has(group.OneDirection)):
 		return fmt.Errorf("-s %s cannot be used with -y conversation: it writes a file for each TCP session", g.Name())
 	case t == files.Stream && !g.Has(group.Conversation):
 		return fmt.Errorf("-s %s cannot be used with -y stream: it writes a file for each TCP direction", g.Name())
@@ -89,7 +184,7 @@ func (j *Job) checkType(g *group.Group) error {
 
 func (j *Job) checkBuckets(g *group.Group) error {
 	b, kind := &j.Buckets, j.Output.Kind
-	if err := b.Suit(g); err != nil || j.LooksAtBuckets() {
+	if err := b.suit(g); err != nil || j.LooksAtBuckets() {
 		return err
 	}
 	switch {

@@ -8,7 +8,7 @@ import (
 	"github.com/capsplit/capsplit/split"
 )
 
-// ending says how far a task got.
+// An ending says how far a task got.
 type ending uint8
 
 const (
@@ -50,7 +50,7 @@ func endedByItsContent(err error) bool {
 
 // Faults takes apart an error that joins several, as that of merged inputs may.
 func Faults(err error) (faults []error) {
-	switch e := err.(type) { //nolint:errorlint // only these outermost wrappers add no words of their own
+	switch e := err.(type) { //nolint:errorlint // only these outermost wrappers add no text of their own
 	case nil:
 	case *split.SourceError:
 		return Faults(e.Err)

@@ -6,10 +6,7 @@ import (
 	"syscall"
 )
 
-// This file decides a run's exit status from its errors, for the process and
-// for the summary alike. It has no state.
-
-// ExitStatus is an exit status. Frozen: scripts depend on the numbers.
+// An ExitStatus is that of the process, and of its summary. Scripts depend on the numbers.
 type ExitStatus int
 
 // The statuses, other than those of a Signal.
@@ -20,14 +17,14 @@ const (
 	ExitDamaged ExitStatus = 3
 )
 
-// The errors that do not mean Failed.
+// The errors that do not mean ExitFailed.
 var (
 	ErrDamaged    = errors.New("the input is damaged")
 	ErrWarned     = errors.New("there were warnings, which --strict does not allow")
 	ErrReaderLeft = errors.New("the reader of standard output has left")
 )
 
-// MarkError returns err with the same words, but so that errors.Is finds kind in it.
+// MarkError returns err with the same message, but so that errors.Is finds kind in it.
 func MarkError(err, kind error) error { return &marked{err, kind} }
 
 type marked struct{ err, kind error }
@@ -65,5 +62,5 @@ type Signal syscall.Signal
 
 func (s Signal) Error() string { return "stopped by a signal (" + syscall.Signal(s).String() + ")" }
 
-// ExitStatus returns what a shell reports for a process that the signal ended.
+// Status returns what a shell reports for a process that the signal ended.
 func (s Signal) Status() ExitStatus { return 128 + ExitStatus(s) }

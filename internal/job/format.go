@@ -1,13 +1,76 @@
 package job
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/capsplit/capsplit/archive"
+
 	"github.com/capsplit/capsplit/split/files"
 )
+
+// A FileType is what output files hold.
+type FileType uint8
+
+// The types.
+const (
+	DefaultType FileType = iota // what the file's name says, or else Pcap
+	Pcap
+	Pcapng
+	Payloads
+	Streams       // one direction of TCP, reassembled
+	Conversations // both directions
+	Arrays
+)
+
+// A Compression is how outputs are compressed.
+type Compression uint8
+
+// The compressions.
+const (
+	DefaultCompression Compression = iota // what the file's name says; Zstd for an archive
+	Uncompressed
+	Gzip
+	Zstd
+	Best // for archives only
+)
+
+// resolveFormat sets the format of the files from what the user asked for, and from the name of a single file.
+func (j *Job) resolveFormat() (err error) {
+	o := &j.Output
+	o.Format.Type = map[FileType]files.Type{Pcapng: files.Pcapng, Payloads: files.Payload, Streams: files.Stream, Conversations: files.Stream}[o.Type]
+	o.Format.Compression = map[Compression]files.Compression{Gzip: files.Gzip, Zstd: files.Zstd, Best: files.Zstd}[o.Compression]
+	if o.Format.Type == files.Payload || o.Format.Type == files.Stream {
+		o.Format.MostBytes = j.Limits.FirstBytes
+	}
+	switch {
+	case o.Compression == Best && o.Kind != ToArchive:
+		return errors.New("--compress best needs --archive; other files take gzip or zstd")
+	case o.Type == Arrays && (o.Kind != ToDirectory || o.Earlier == files.Append || o.Subdirs || o.Compression != DefaultCompression):
+		return errors.New("-y npy writes one plain array for each input into the -o directory, so it takes none of -w, --bundle, --pipe, --append, --compress and --subdirs")
+	case o.Type == Arrays:
+		o.Kind = ToArrays
+	case o.HasLayer:
+		return errors.New("--layer needs -y npy; for files of payloads, use -y L7")
+	case o.Kind == ToFile:
+		o.Format, err = FormatOfName(o.Path, o.Format, o.Type != DefaultType, o.Compression != DefaultCompression)
+	}
+	return err
+}
+
+// archiveLevel returns how an archive is compressed.
+func (o *Output) archiveLevel() archive.Level {
+	switch o.Compression {
+	case Uncompressed:
+		return archive.Raw
+	case Best:
+		return archive.Best
+	}
+	return archive.Fast
+}
 
 // Extensions that promise a format, by kind. A name that ends in none of them
 // promises nothing.

@@ -4,40 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/pcapio"
 )
-
-// Standard is the path that stands for standard input or output.
-const Standard = open.Standard
-
-// Input says what to read.
-type Input struct {
-	// Paths are captures, directories, or "-".
-	Paths []string
-	// Items are read after Paths.
-	Items            []*open.Input
-	Recursive, Merge bool
-	Read             pcapio.ReadOptions
-
-	open.Repairs
-	// ShiftOf is added to the times of the inputs that its keys name: by path, by
-	// the last element of it, or by the directory that was given.
-	ShiftOf map[string]time.Duration
-
-	// Found, if set, is told the path of each regular file that is an input. Tee
-	// gives what gets the bytes of each other input.
-	Found func(path string)
-	Tee   func(name string) io.Writer
-}
 
 // An input is one file or stream to read.
 type input struct {
@@ -110,6 +85,7 @@ func (r *runner) items() (items []*open.Input) {
 	return items
 }
 
+// announce tells whoever writes a receipt of the inputs.
 func (r *runner) announce(inputs []*input) {
 	for _, in := range inputs {
 		in.Tee = r.Input.Tee
@@ -122,7 +98,7 @@ func (r *runner) announce(inputs []*input) {
 }
 
 // shiftEach gives inputs their own shifts. A name must fit one of them, or else a
-// slip of the pen would shift nothing.
+// typing mistake would shift nothing.
 func (r *runner) shiftEach(inputs []*input) error {
 	for _, name := range slices.Sorted(maps.Keys(r.Input.ShiftOf)) {
 		full := absolute(name)

@@ -1,14 +1,13 @@
-// Package job carries out one command line: it finds the inputs, decides where
-// each one's packets go, and runs the pipeline on them.
+// Package job carries out one command line. It checks the settings, finds the inputs,
+// makes a task of each (or one of all, if they are merged), and runs the pipeline from
+// each task's inputs to its output.
 //
-// It knows nothing of flags or wording beyond its errors. A Job is run
-// once. Its Observer is called from several goroutines.
+// Fill in a Job, call Prepare, and run it once. Its Observer is called from several goroutines.
 package job
 
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/job/open"
@@ -42,19 +41,6 @@ func (j *Job) InputFiles() *fsys.Inputs {
 		j.inputFiles = &fsys.Inputs{}
 	}
 	return j.inputFiles
-}
-
-func (j *Job) newRunner(observer Observer) *runner {
-	r := &runner{Job: *j, observer: observer}
-	r.inputFiles = j.InputFiles()
-	return r
-}
-
-// Tuning never changes the output.
-type Tuning struct {
-	Threads, OpenFiles int
-	Serial             bool
-	Flush              time.Duration
 }
 
 // An Observer is told what happens as it happens.

@@ -16,25 +16,11 @@ import (
 
 // ArchiveOptions say how an archive or a sidecar is written.
 type ArchiveOptions struct {
-	// RawArchive stores an archive without compression.
-	RawArchive bool
-	// BestArchive makes it smaller, more slowly.
-	BestArchive      bool
 	NoSecondaryIndex bool
 	// Verify reads an archive back before it gets its name.
 	Verify bool
 	// IndexDir holds sidecars in place of their captures' directories.
 	IndexDir string
-}
-
-func (o *ArchiveOptions) level() archive.Level {
-	switch {
-	case o.RawArchive:
-		return archive.Raw
-	case o.BestArchive:
-		return archive.Best
-	}
-	return archive.Fast
 }
 
 // openRaw opens a capture that is not merged, without interpreting it.
@@ -81,8 +67,8 @@ func (c Capture) Recover(ctx context.Context) (account split.Account, losses []a
 		return account, nil, err
 	}
 	r := c.runner
-	writer, err := CreateArchive(r.Output.Path, archive.Options{
-		Group: salvager.Group, Level: r.Output.level(), Verify: r.Output.Verify, NoSecondaryIndex: r.Output.NoSecondaryIndex, Threads: r.Tuning.Threads,
+	writer, err := createArchive(r.Output.Path, archive.Options{
+		Group: salvager.Group, Level: r.Output.archiveLevel(), Verify: r.Output.Verify, NoSecondaryIndex: r.Output.NoSecondaryIndex, Threads: r.Tuning.Threads,
 		Replace: r.Output.Earlier == files.Delete, Inputs: r.InputFiles(),
 	})
 	if err != nil {

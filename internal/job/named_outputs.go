@@ -13,29 +13,33 @@ import (
 // A namedOutput is a place that the user named.
 type namedOutput struct{ flag, path string }
 
-// reportFlags name the elements of Output.Reports.
-var reportFlags = [...]string{"--summary", "--hits", "--receipt"}
-
 // namedOutputs lists the place of the packets first, and then the reports.
 func (j *Job) namedOutputs() []namedOutput {
 	o := &j.Output
-	named := []namedOutput{{"-w", o.Path}, {"--manifest", o.Manifest}}
+	packets := namedOutput{"-w", o.Path}
 	switch o.Kind {
 	case ToArchive:
-		named[0].flag = "--archive"
+		packets.flag = "--archive"
 	case ToBundle:
-		named[0].flag = "--bundle"
+		packets.flag = "--bundle"
 	case ToPipe:
-		named[0] = namedOutput{"--pipe", Standard}
+		packets = namedOutput{"--pipe", Standard}
 	}
-	for i, path := range o.Reports {
-		named = append(named, namedOutput{reportFlags[i], path})
-	}
-	return named
+	return []namedOutput{packets, {"--manifest", o.Manifest}, {"--summary", o.Summary}, {"--hits", j.Limits.Wanted.Hits}, {"--receipt", o.Receipt}}
 }
 
-// Writes reports whether a file is among the outputs that the user named.
-func (j *Job) Writes(path string) bool {
+// ReportPaths returns the paths of the reports that were asked for.
+func (j *Job) ReportPaths() (paths []string) {
+	for _, named := range j.namedOutputs()[1:] {
+		if named.path != "" {
+			paths = append(paths, named.path)
+		}
+	}
+	return paths
+}
+
+// writesTo reports whether a file is among the outputs that the user named.
+func (j *Job) writesTo(path string) bool {
 	return slices.ContainsFunc(j.namedOutputs(), func(o namedOutput) bool { return o.path != "" && o.path != Standard && SamePlace(o.path, path) })
 }
 
@@ -50,7 +54,7 @@ func (j *Job) UsesStandardOutput() bool {
 	return j.SendsPacketsToStandardOutput() || slices.ContainsFunc(j.namedOutputs(), func(o namedOutput) bool { return o.path == Standard })
 }
 
-func (j *Job) checkStandardStreams() error {
+func (j *Job) checkNamedOutputs() error {
 	named := j.namedOutputs()
 	users := slices.DeleteFunc(slices.Clone(named), func(o namedOutput) bool { return o.path != Standard })
 	first := slices.Index(j.Input.Paths, Standard)

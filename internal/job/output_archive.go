@@ -13,7 +13,7 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// stored is an archive.
+// A stored is the output of --archive.
 type stored struct {
 	path   string
 	writer *archive.Writer
@@ -26,7 +26,7 @@ type stored struct {
 
 func (p *pass) openArchive() (output, error) {
 	o := archive.Options{
-		Level: p.Output.level(), Group: p.Buckets.Group, NoSecondaryIndex: p.Output.NoSecondaryIndex,
+		Level: p.Output.archiveLevel(), Group: p.Buckets.Group, NoSecondaryIndex: p.Output.NoSecondaryIndex,
 		Threads: p.resources.Threads, Replace: p.Output.Earlier == files.Delete, Inputs: p.InputFiles(),
 		Verify: p.Output.Verify,
 	}
@@ -39,7 +39,7 @@ func (p *pass) openArchive() (output, error) {
 		}
 		return &stored{path: "standard output", writer: archive.NewWriter(p.Output.stdout(), o), live: true}, nil
 	}
-	writer, err := CreateArchive(p.Output.Path, o)
+	writer, err := createArchive(p.Output.Path, o)
 	if err != nil {
 		return nil, err
 	}
@@ -48,8 +48,8 @@ func (p *pass) openArchive() (output, error) {
 	return &stored{path: p.Output.Path, writer: writer, live: p.task.size() < 0, replacing: replacing, runner: p.runner}, nil
 }
 
-// CreateArchive is archive.Create with errors that name the options to use.
-func CreateArchive(path string, o archive.Options) (*archive.Writer, error) {
+// createArchive is archive.Create with errors that name the options to use.
+func createArchive(path string, o archive.Options) (*archive.Writer, error) {
 	writer, err := archive.Create(path, o)
 	if exists, ok := errors.AsType[*archive.ExistsError](err); ok && exists.Unfinished {
 		err = fmt.Errorf("%w; save its packets with capsplit recover, or use -d to replace it", err)

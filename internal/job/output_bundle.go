@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/capsplit/capsplit/internal/fsys"
@@ -18,25 +17,20 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// BundleKind returns the format that a bundle's name asks for.
-func BundleKind(path string) (files.BundleKind, error) {
-	switch extension := filepath.Ext(path); {
-	case strings.EqualFold(extension, ".zip"):
+// bundleKind returns the format that a bundle's name asks for.
+func (o *Output) bundleKind() (files.BundleKind, error) {
+	switch extension := extensionOf(o.Path); {
+	case o.Kind == ToPipe:
+		return files.Frames, nil
+	case extension == ".zip":
 		return files.Zip, nil
-	case strings.EqualFold(extension, ".tar"), path == Standard:
+	case extension == ".tar", o.Path == Standard:
 		return files.Tar, nil
 	}
-	return 0, fmt.Errorf("the name of a bundle ends in .zip or .tar, or is - for a tar stream, but got %s", path)
+	return 0, fmt.Errorf("the name of a bundle ends in .zip or .tar, or is - for a tar stream, but got %s", o.Path)
 }
 
-func (o *Output) bundleKind() (files.BundleKind, error) {
-	if o.Kind == ToPipe {
-		return files.Frames, nil
-	}
-	return BundleKind(o.Path)
-}
-
-// A packing is the bundle or pipe that all tasks of a job add their files to, in turn.
+// A packing is the bundle or pipe to which all tasks of a job add their files, in order.
 type packing struct {
 	place  string
 	writer *files.BundleWriter
@@ -103,7 +97,7 @@ func (e explained) WriteVector(pieces [][]byte) error {
 }
 
 // closePacking gives a bundle its name if it is whole. One that lacks an input
-// keeps its provisional name, and one that cannot be read is removed.
+// keeps its .part name, and one that cannot be read is removed.
 func (r *runner) closePacking(tasks []*task) (err error) {
 	p := r.packing
 	if p == nil {
@@ -144,7 +138,7 @@ func (r *runner) closePacking(tasks []*task) (err error) {
 	return err
 }
 
-// packed is a task's share of a packing. A member's size is known only at the
+// A packed is one task's part of a bundle. A member's size is known only at the
 // end, so the files are first gathered in scratch space.
 type packed struct {
 	*pass

@@ -7,68 +7,9 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/split/files"
 	"github.com/capsplit/capsplit/split/group"
-	"github.com/capsplit/capsplit/split/session"
 )
-
-// runner is a job under way.
-type runner struct {
-	Job
-	observer Observer
-	// bucketShard is Shard, unless the shards are dealt whole files.
-	bucketShard session.Shard
-	manifest    *manifest
-	packing     *packing
-	// batches has one for each output directory that several tasks share.
-	batches []*files.Batch
-	// noted has the places of which the user has heard that an earlier run did not finish.
-	noted *sync.Map
-}
-
-// A task is one run of the pipeline: one input, or several merged.
-type task struct {
-	inputs []*input
-	group  *group.Group
-	// set is nil unless the output is in a directory.
-	set *files.Set
-	// members names its files in a bundle or a pipe.
-	members *files.Set
-	// spare has the buffers of the task before it, if both are small.
-	spare *files.Spare
-	// opened is the source, if it had to be opened for planning.
-	opened *open.Capture
-	// turn is closed when the tasks before this one have written their manifest rows.
-	turn chan struct{}
-	// packets and files are what its outcome has counted as written.
-	packets, files uint64
-	// kept is set if its output stands, in the place of any earlier one.
-	kept bool
-	// complete is set if it has got as far as it can: to the end of its input, or to the signal that ends a stream.
-	complete bool
-	// damaged is set if that end was damage.
-	damaged bool
-}
-
-func (t *task) name() string {
-	switch first := t.inputs[0]; {
-	case len(t.inputs) > 1:
-		return fmt.Sprintf("%s and %d more", first.path, len(t.inputs)-1)
-	case first.path == Standard:
-		return "standard input"
-	default:
-		return first.path
-	}
-}
-
-// discard closes what was opened for a task that never ran.
-func (t *task) discard() error {
-	if t.opened == nil {
-		return nil
-	}
-	return t.opened.Close()
-}
 
 // plan makes the tasks, and checks all that can be checked before writing.
 func (r *runner) plan(ctx context.Context) (tasks []*task, err error) {
@@ -199,7 +140,7 @@ func (r *runner) groupFor(in *input) (*group.Group, error) {
 	switch {
 	case r.Output.Format.Type == files.Stream:
 		text = "flow"
-		if r.Buckets.BothWays {
+		if r.Output.Type == Conversations {
 			text = "session"
 		}
 	case r.Output.Kind == ToArchive || text == "" && (r.Output.Kind == ToFile || r.Output.Kind == ToSink):
@@ -212,7 +153,7 @@ func (r *runner) groupFor(in *input) (*group.Group, error) {
 	}
 	g, err := group.Parse(cmp.Or(text, "session"), options)
 	if err == nil {
-		err = r.Buckets.Suit(g)
+		err = r.Buckets.suit(g)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the default group of %s cannot be used: %w; name one with -s", in.path, err)
@@ -238,19 +179,20 @@ func (r *runner) setFor(t *task, dir, root string) *files.Set {
 	return set
 }
 
-// deal returns this shard's tasks, if the shards are dealt whole files.
-func (r *runner) deal(tasks []*task) (dealt []*task) {
+// deal returns this shard's tasks, if each shard takes whole inputs.
+func (r *runner) deal(tasks []*task) (own []*task) {
 	if r.bucketShard == r.Shard {
 		return tasks
 	}
 	for i, t := range tasks {
 		if uint64(i)%r.Shard.Count == r.Shard.Index {
-			dealt = append(dealt, t)
+			own = append(own, t)
 		}
 	}
-	return dealt
+	return own
 }
 
+// survey checks that the tasks can write without harm to earlier outputs. Tasks that share a directory also share its marker.
 func (r *runner) survey(ctx context.Context, tasks []*task) error {
 	sets := make([]*files.Set, 0, len(tasks))
 	var firsts []*task

@@ -52,7 +52,7 @@ func (j *Job) Record(ctx context.Context, observer Observer, how Recording) (Rec
 		return Recorded{}, err
 	}
 	recorder, err := store.NewRecorder(ctx, j.Output.Path, store.Options{Rotate: how.Rotate, Keep: how.Keep, Archive: archive.Options{
-		Level: j.Output.level(), NoSecondaryIndex: j.Output.NoSecondaryIndex, Threads: j.Tuning.Threads, Verify: j.Output.Verify, Inputs: j.InputFiles(),
+		Level: j.Output.archiveLevel(), NoSecondaryIndex: j.Output.NoSecondaryIndex, Threads: j.Tuning.Threads, Verify: j.Output.Verify, Inputs: j.InputFiles(),
 	}})
 	if err != nil {
 		return Recorded{}, err
@@ -134,7 +134,7 @@ func (r *runner) checkFeed(t *task) error {
 			return &UsageError{fmt.Errorf("%s is in the store already; record it into another directory", in.path)}
 		}
 	}
-	for _, report := range r.Output.Reports {
+	for _, report := range r.ReportPaths() {
 		if isOfStore(report, dir) {
 			return &UsageError{fmt.Errorf("%s belongs to the store, so it cannot be an output; choose another name", report)}
 		}

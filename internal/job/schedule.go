@@ -2,9 +2,7 @@ package job
 
 import (
 	"context"
-	"errors"
 	"runtime"
-	"slices"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -22,45 +20,6 @@ const (
 	descriptorsForEach = 16
 )
 
-// runClaimed holds what the tasks share while they run.
-func (r *runner) runClaimed(ctx context.Context, tasks []*task) (err error) {
-	if r.manifest, err = r.openManifest(); err != nil {
-		return err
-	}
-	for _, batch := range r.batches {
-		if err == nil {
-			err = batch.Claim(ctx)
-		}
-	}
-	if err == nil {
-		r.packing, err = r.openPacking()
-	}
-	if err == nil {
-		r.runAll(ctx, tasks)
-	}
-	err = errors.Join(err, r.closePacking(tasks))
-	err = errors.Join(err, r.manifest.close(slices.ContainsFunc(tasks, func(t *task) bool { return t.kept })))
-	return errors.Join(err, r.releaseBatches(tasks, err == nil && ctx.Err() == nil))
-}
-
-// releaseBatches also takes back the outcomes of the tasks whose files have gone.
-func (r *runner) releaseBatches(tasks []*task, finished bool) (err error) {
-	lost := map[*files.Set]bool{}
-	for _, batch := range r.batches {
-		sets, releaseErr := batch.Release(finished)
-		err = errors.Join(err, releaseErr)
-		for _, set := range sets {
-			lost[set] = true
-		}
-	}
-	for _, t := range tasks {
-		if lost[t.set] {
-			r.observer.Retract(t.packets, t.files)
-		}
-	}
-	return err
-}
-
 // A schedule runs small inputs side by side and large ones alone. It starts them
 // in order, and reports their outcomes in order.
 type schedule struct {
@@ -68,8 +27,9 @@ type schedule struct {
 	tasks         []*task
 	slots         int
 	alone, shared files.Resources
-	room          *semaphore.Weighted
-	spares        []files.Spare
+	// room hands out sharedMemory. A large input takes all of it.
+	room   *semaphore.Weighted
+	spares []files.Spare
 
 	starting sync.Mutex
 	started  int
@@ -125,9 +85,7 @@ func (s *schedule) work(ctx context.Context, spare *files.Spare) {
 			t.spare = spare
 		}
 		outcome := s.run(ctx, t, resources)
-		end := endingOf(outcome.Err, false)
-		t.complete = end.final() || end == stopped && t.size() < 0 && ctx.Err() != nil
-		t.damaged, t.kept = end == damaged, outcome.Err == nil || outcome.Files > 0 && end != failed
+		t.noteOutcome(ctx, &outcome)
 		if t.set != nil {
 			t.set.EndTurn()
 		}
@@ -167,7 +125,6 @@ func (s *schedule) report(number int, outcome Outcome) {
 	for more := true; more; outcome, more = s.early[s.reported] {
 		t := s.tasks[s.reported]
 		delete(s.early, s.reported)
-		t.packets, t.files = outcome.Account.Written, outcome.Files
 		s.observer.Done(outcome)
 		s.reported++
 		if s.reported < len(s.tasks) && t.turn != nil {
@@ -188,27 +145,4 @@ func (r *runner) slots(tasks int) int {
 		}
 	}
 	return max(slots, 1)
-}
-
-// size returns the stored size of the task's inputs, or -1 if one is a stream.
-func (t *task) size() (total int64) {
-	for _, in := range t.inputs {
-		if in.live() {
-			return -1
-		}
-		if in.info != nil {
-			total += in.info.Size()
-		}
-	}
-	return total
-}
-
-func (r *runner) totalBytes(tasks []*task) (total int64) {
-	for _, t := range tasks {
-		if t.size() < 0 {
-			return -1
-		}
-		total += t.size()
-	}
-	return int64(r.readings()) * total
 }

@@ -6,9 +6,77 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/split/group"
 )
+
+// A task is one run of the pipeline: one input, or several merged.
+type task struct {
+	inputs []*input
+	group  *group.Group
+	// set is nil unless the output is in a directory.
+	set *files.Set
+	// members names its files in a bundle or a pipe.
+	members *files.Set
+	// spare has the buffers of the task before it, if both are small.
+	spare *files.Spare
+	// opened is the source, if it had to be opened for planning.
+	opened *open.Capture
+	// turn is closed when the tasks before this one have written their manifest rows.
+	turn chan struct{}
+	// packets and files are what its outcome has counted as written.
+	packets, files uint64
+	// kept is set if its output stands, in the place of any earlier one.
+	kept bool
+	// complete is set if it has got as far as it can: to the end of its input, or to the signal that ends a stream.
+	complete bool
+	// damaged is set if that end was damage.
+	damaged bool
+}
+
+func (t *task) name() string {
+	switch first := t.inputs[0]; {
+	case len(t.inputs) > 1:
+		return fmt.Sprintf("%s and %d more", first.path, len(t.inputs)-1)
+	case first.path == Standard:
+		return "standard input"
+	default:
+		return first.path
+	}
+}
+
+// noteOutcome keeps what the outputs that all tasks share must know when they are closed.
+func (t *task) noteOutcome(ctx context.Context, outcome *Outcome) {
+	end := endingOf(outcome.Err, false)
+	signalEndedStream := end == stopped && t.size() < 0 && ctx.Err() != nil
+	t.complete = end.final() || signalEndedStream
+	t.damaged = end == damaged
+	t.kept = outcome.Err == nil || outcome.Files > 0 && end != failed
+	t.packets, t.files = outcome.Account.Written, outcome.Files
+}
+
+// discard closes what was opened for a task that never ran.
+func (t *task) discard() error {
+	if t.opened == nil {
+		return nil
+	}
+	return t.opened.Close()
+}
+
+// size returns the stored size of the task's inputs, or -1 if one is a stream.
+func (t *task) size() (total int64) {
+	for _, in := range t.inputs {
+		if in.live() {
+			return -1
+		}
+		if in.info != nil {
+			total += in.info.Size()
+		}
+	}
+	return total
+}
 
 // run takes one task from its inputs to its output.
 func (r *runner) run(ctx context.Context, t *task, resources files.Resources) Outcome {
