@@ -44,19 +44,12 @@ func errRecording(dir string) error {
 
 // lockMarker locks a store's marker, until that is closed or the process dies.
 func lockMarker(dir string, readers fsys.Readers) (m *marker, locked bool, err error) {
-	// A reader that asks whether the file is locked holds the lock for an instant.
-	const tries = 20
-	const pause = 5 * time.Millisecond
 	path := filepath.Join(dir, markerFile)
 	file, err := openRegularFor(readers, path, os.O_RDWR|os.O_CREATE)
 	if err != nil {
 		return nil, false, fsys.Explain("create", path, err)
 	}
 	err = fsys.Lock(file)
-	for try := 1; try < tries && errors.Is(err, fsys.ErrLocked); try++ {
-		time.Sleep(pause)
-		err = fsys.Lock(file)
-	}
 	if err == nil || errors.Is(err, fsys.ErrNoLocks) {
 		found := decodeSettings(file)
 		return &marker{File: file, wanted: found, written: found}, err == nil, nil

@@ -37,7 +37,7 @@ type Builder struct {
 	x, lengths *arrayWriter
 
 	// table has the heading of rows.csv and a line for each labelled row, all without their split.
-	table       *fsys.Scratch
+	table       *fsys.Spool
 	tableWriter *bufio.Writer
 	// source and lines are nil when datasets are joined.
 	source *Source
@@ -76,13 +76,10 @@ func newBuilder(o Options, content Content) (b *Builder, err error) {
 	if err != nil {
 		return nil, err
 	}
-	b.table, err = fsys.CreateScratch()
-	if err != nil {
-		return nil, errors.Join(fsys.Explain("create", "a temporary file in TMPDIR", err), b.out.discard())
-	}
+	b.table = fsys.NewSpool("the dataset's table", 256<<10)
 	b.x = newArrayWriter(b.out.parts[xFile], content.row())
 	b.lengths = newArrayWriter(b.out.parts[lengthsFile], content.lengthsRow())
-	b.tableWriter = bufio.NewWriterSize(explainedFile{b.table.File}, 64<<10)
+	b.tableWriter = bufio.NewWriterSize(b.table, 64<<10)
 	return b, nil
 }
 

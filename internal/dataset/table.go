@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math"
 	"strconv"
 )
 
@@ -24,7 +23,7 @@ const (
 
 // readTable returns a reader of the scratch table.
 func (b *Builder) readTable() *bufio.Reader {
-	return bufio.NewReaderSize(io.NewSectionReader(explainedFile{b.table.File}, 0, math.MaxInt64), blockSize)
+	return bufio.NewReaderSize(io.NewSectionReader(b.table, 0, b.table.Size()), blockSize)
 }
 
 // readLine returns the next line without its end, valid until the next read.

@@ -8,27 +8,24 @@ import (
 	"sync"
 )
 
-// A Scratch is a temporary file that is removed when it is closed.
-type Scratch struct {
+// A scratchFile is a temporary file that is removed when it is closed.
+type scratchFile struct {
 	*os.File
 	named bool
 }
 
-// CreateScratch returns an empty file in the temporary directory.
-func CreateScratch() (*Scratch, error) { return createScratch("") }
-
 // createScratch removes the file's name at once if the system allows that, so that not
 // even a killed run leaves it behind.
-func createScratch(dir string) (*Scratch, error) {
+func createScratch(dir string) (*scratchFile, error) {
 	file, err := os.CreateTemp(dir, "capsplit-scratch-")
 	if err != nil {
 		return nil, err
 	}
-	return &Scratch{File: file, named: os.Remove(file.Name()) != nil}, nil
+	return &scratchFile{File: file, named: os.Remove(file.Name()) != nil}, nil
 }
 
 // Close closes and removes the file.
-func (s *Scratch) Close() error {
+func (s *scratchFile) Close() error {
 	err := s.File.Close()
 	if s.named {
 		err = errors.Join(err, os.Remove(s.Name()))
@@ -51,7 +48,7 @@ type ScratchSpace struct {
 	blockSize int
 
 	mu   sync.Mutex
-	file *Scratch
+	file *scratchFile
 	end  int64
 	free []int64
 }

@@ -17,9 +17,6 @@ type Spool struct {
 	tail   []byte
 }
 
-// ScratchLog is a Spool in a shared space.
-type ScratchLog = Spool
-
 // NewSpool returns an empty spool with a space of its own, which it needs only from
 // memoryBytes on. Purpose begins the sentence "… needs a temporary file".
 func NewSpool(purpose string, memoryBytes int) *Spool {

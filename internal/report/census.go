@@ -32,7 +32,7 @@ type Census struct {
 // A censusPart is a log of entries: session (uvarint) | size of the name (uvarint) | name.
 type censusPart struct {
 	sync.Mutex
-	log   *fsys.ScratchLog
+	log   *fsys.Spool
 	entry []byte
 	err   error
 }

@@ -33,11 +33,9 @@ type ReceiptRecorder struct {
 	started int // how many of the inputs are being hashed
 	streams []*digest
 
-	// paths has the latest outputs' paths, each ended by a zero byte. Earlier ones
-	// are in spilled.
-	paths    bytes.Buffer
-	spilled  *fsys.Scratch
-	spillErr error
+	// paths has the outputs' paths, each ended by a zero byte. It is nil until the first.
+	paths    *fsys.Spool
+	pathsErr error
 }
 
 // A recordedInput is a file, with a path and an info, or a stream, with a digest.
@@ -121,21 +119,15 @@ func (r *ReceiptRecorder) OutputStream(name string) io.Writer {
 
 // OutputFile adds a file, which is hashed once the run is over.
 func (r *ReceiptRecorder) OutputFile(path string) {
-	const spillSize = 4 << 20
+	const memoryBytes = 4 << 20
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.paths.WriteString(path)
-	r.paths.WriteByte(0)
-	if r.paths.Len() < spillSize {
-		return
+	if r.paths == nil {
+		r.paths = fsys.NewSpool("the receipt's list of outputs", memoryBytes)
 	}
-	if r.spilled == nil && r.spillErr == nil {
-		r.spilled, r.spillErr = fsys.CreateScratch()
+	if r.pathsErr == nil {
+		_, r.pathsErr = r.paths.Write(append([]byte(path), 0))
 	}
-	if r.spillErr == nil {
-		_, r.spillErr = r.spilled.Write(r.paths.Bytes())
-	}
-	r.paths.Reset()
 }
 
 // Write hashes the outputs and writes the receipt. Changed must have been called.
@@ -173,13 +165,11 @@ func (r *ReceiptRecorder) Write(w io.Writer, head ReceiptHead) error {
 }
 
 func (r *ReceiptRecorder) writeOutputFiles(out *listWriter) error {
-	var all io.Reader = &r.paths
-	if r.spillErr == nil && r.spilled != nil {
-		_, r.spillErr = r.spilled.Seek(0, io.SeekStart)
-		all = io.MultiReader(r.spilled, all)
+	if r.paths == nil {
+		return nil
 	}
-	paths := bufio.NewReader(all)
-	for more := true; more && r.spillErr == nil; {
+	paths := bufio.NewReader(io.NewSectionReader(r.paths, 0, r.paths.Size()))
+	for more := true; more && r.pathsErr == nil; {
 		var batch []string
 		for more && len(batch) < filesPerBatch {
 			path, err := paths.ReadString(0)
@@ -187,7 +177,7 @@ func (r *ReceiptRecorder) writeOutputFiles(out *listWriter) error {
 			if more {
 				batch = append(batch, strings.TrimSuffix(path, "\x00"))
 			} else if !errors.Is(err, io.EOF) {
-				r.spillErr = err
+				r.pathsErr = err
 			}
 		}
 		slices.Sort(batch)
@@ -201,15 +191,15 @@ func (r *ReceiptRecorder) writeOutputFiles(out *listWriter) error {
 			out.add(entry, r.RedactOutput)
 		}
 	}
-	return fsys.Explain("keep the list of outputs in", os.TempDir(), r.spillErr)
+	return r.pathsErr
 }
 
 // Close ends any hashing.
 func (r *ReceiptRecorder) Close() {
 	r.cancel()
 	r.hashing.Wait()
-	if r.spilled != nil {
-		_ = r.spilled.Close() // nothing more is needed of it
+	if r.paths != nil {
+		_ = r.paths.Close() // nothing more is needed of it
 	}
 }
 

@@ -53,8 +53,8 @@ func TestPathsSurviveTheScratchFile(t *testing.T) {
 			r.OutputFile(path)
 		}
 	}
-	if r.spilled == nil {
-		t.Fatal("nothing was spilled")
+	if r.paths.Size() <= 4<<20 {
+		t.Fatal("the paths all fit in memory")
 	}
 	write(t, r, filepath.Join(dir, "r.json"))
 	if got := matches(t, filepath.Join(dir, "r.json")); got != files {
