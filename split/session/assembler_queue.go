@@ -2,6 +2,7 @@ package session
 
 import (
 	"iter"
+	"slices"
 )
 
 // A heldSegment is both in the queue, by age, and in its direction's skew heap,
@@ -51,34 +52,26 @@ type page struct {
 }
 
 // A holdQueue stores segments in order of arrival. They all wait equally long, so
-// memory is reused from the old end, with no allocation for a segment.
+// memory is reused from the old end, with at most one allocation for each page.
 type holdQueue struct {
 	head, tail, free *page
 }
 
 // hold copies a segment into the queue and adds it to its direction's heap.
-// It divides a segment that does not fit in the page.
+//
+// It never divides a segment at the end of a page. The second part would have a later
+// position, so which of two overlapping segments wins would depend on what other sessions hold.
 func (q *holdQueue) hold(d *direction, at int64, s segment, deadline uint64) {
-	for {
-		p := q.lastPage()
-		part := s
-		start := len(p.data)
-		fits := min(len(s.data), pageBytes-start)
-		p.data = append(p.data, s.data[:fits]...)
-		part.data = p.data[start:]
-		if fits < len(s.data) {
-			part.length = uint32(fits)
-			part.fin = false
-		}
-		p.segments = append(p.segments, heldSegment{segment: part, at: at, deadline: deadline, direction: d})
-		d.waiting = mergeHeaps(d.waiting, &p.segments[len(p.segments)-1])
-		if fits == len(s.data) {
-			return
-		}
-		s.data = s.data[fits:]
-		s.length -= part.length
-		at += int64(fits)
+	p := q.lastPage()
+	if start := len(p.data); start+len(s.data) <= pageBytes {
+		p.data = append(p.data, s.data...)
+		s.data = p.data[start:]
+	} else {
+		s.data = slices.Clone(s.data)
+		p.data = p.data[:pageBytes] // the page counts as full
 	}
+	p.segments = append(p.segments, heldSegment{segment: s, at: at, deadline: deadline, direction: d})
+	d.waiting = mergeHeaps(d.waiting, &p.segments[len(p.segments)-1])
 }
 
 // lastPage returns the last page, after adding one if it is full.
@@ -119,6 +112,7 @@ func (q *holdQueue) dropOldest() {
 	if q.head == nil {
 		q.tail = nil
 	}
+	clear(p.segments) // the last may have data of its own
 	*p = page{next: q.free, segments: p.segments[:0], data: p.data[:0]}
 	q.free = p
 }
