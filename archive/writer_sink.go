@@ -21,7 +21,7 @@ func inCaptureOrder(batch *session.Batch, marks []session.Mark, block func(*pcap
 	packets(marks[done:])
 }
 
-// sink is the split.Sink side of a Writer, for a split with its Recapture.
+// sink is the split.Sink side of a Writer, for a split with its Redissection.
 type sink struct{ *Writer }
 
 // Write only decides where segments end. All else happens on other goroutines.

@@ -30,7 +30,7 @@ const (
 	heldPages = 256
 )
 
-// A Builder indexes the output of a split that runs with its Recapture. Pages go to the
+// A Builder indexes the output of a split that runs with its Redissection. Pages go to the
 // store as they fill, so that only the sessions take more memory over time.
 type Builder struct {
 	tracking

@@ -9,9 +9,9 @@
 //
 // Queries need only the archives. The catalogue saves them time, and may be lost.
 //
-//	source ─▶ cutter ─▶ a writer for each archive ─▶ sealer ─▶ keeper
-//	                    tells the ledger, then       syncs,     deletes
-//	                    writes each segment          catalogues
+//	source ─▶ rotator ─▶ a writer for each archive ─▶ sealer ─▶ pruner
+//	                     tells the ledger, then       syncs,     deletes
+//	                     writes each segment          catalogues
 //
 // A Recorder is the only writer. A Snapshot takes no lock and changes nothing, so
 // any number may be read meanwhile.

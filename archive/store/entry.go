@@ -22,7 +22,7 @@ type entry struct {
 	// These are the packets' times, in whole seconds.
 	earliest, latest int64
 	// recorded is when it was written, counted from the start of a recorder's run.
-	// Only the keeper knows it.
+	// Only the pruner knows it.
 	recorded time.Duration
 	// hostsAt and hostBlocks locate its host filter, if it has one.
 	hostsAt    int64
