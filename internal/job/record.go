@@ -197,14 +197,14 @@ func (p *pass) recordingOptions(ctx context.Context, policy metadata.Policy) spl
 	}
 	p.addEdits(&o)
 	if policy != (metadata.Policy{Secrets: metadata.All, Names: metadata.All}) {
-		o.Steps = append(o.Steps, newRenewedTrim(policy, p.task.size() < 0))
+		o.Steps = append(o.Steps, metadata.NewRecordingTrim(policy, p.task.size() < 0))
 	}
 	return o
 }
 
 // recordingPolicy returns which metadata to store. It is as for one output file, except
-// that no name records are kept where only the needed ones would be: finding those in a
-// stream would mean remembering them all.
+// that no name records are kept where only the needed ones would be: a recording
+// may never end, so it could not be sure to find them all.
 func (p *pass) recordingPolicy() metadata.Policy {
 	policy := p.policy()
 	if policy.Names == metadata.All {
