@@ -102,7 +102,7 @@ func TestSelectionsEqualAPlainScan(t *testing.T) {
 		paths, narrowed, all := withIndexes(t, capture), 0, 0
 		testcap.CheckProperty(t, func(r *rapid.T) {
 			q := Query{Selection: drawSelection(r, sessions), Read: pcapio.ReadOptions{BatchBytes: 3000}}
-			q.Tunnel = rapid.SampledFrom([]dissect.Tunnel{0, 0, 0, 0, 0, 0, dissect.TunnelInner, dissect.TunnelOuter}).Draw(r, "tunnel")
+			q.Tunnel = rapid.SampledFrom([]dissect.Tunnel{{}, {}, {}, {}, {}, {}, dissect.TunnelInner, dissect.TunnelOuter}).Draw(r, "tunnel")
 			want := must(query(t, pipe(capture), q))(t)
 			for _, path := range paths {
 				got := must(query(t, input(t, path), q))(t)

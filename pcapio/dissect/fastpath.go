@@ -156,7 +156,7 @@ func Dissect(linkType uint16, frame []byte, tunnel Tunnel, out *Layers) {
 	case protocol == TCP && isSimpleTCP(segment):
 		headerSize = min(len(segment), tcpHeaderSize(segment))
 		out.TCPFlags = segment[13]
-	case protocol == UDP && isSimpleUDP(segment) && tunnel.Depth() != TunnelInner:
+	case protocol == UDP && isSimpleUDP(segment) && tunnel.depth != innerDepth:
 	default:
 		dissectGeneral(linkType, frame, tunnel, out)
 		return

@@ -41,7 +41,7 @@ type rewriter struct {
 
 func (r *rewriter) rewrite(linkType uint16, frame []byte, tunnel Tunnel) {
 	var w walker
-	w.begin(linkType, frame, tunnel.withDepth(TunnelInner))
+	w.begin(linkType, frame, Tunnel{innerDepth, tunnel.added})
 	w.maxDepth = maxRewritten
 	r.rest(&w)
 }

@@ -7,19 +7,35 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
+	"unique"
 )
 
-// Tunnel says how far into tunnels the dissector looks. WithPorts makes further
-// values, so compare its Depth with the constants.
-type Tunnel uint8
+// A Tunnel says how far into tunnels the dissector looks, and at which further UDP
+// ports it expects them. It does not change, and is comparable. To ignore the added
+// ports, compare its Depth. The zero value is TunnelDefault.
+type Tunnel struct {
+	depth depth
+	// added is zero, or has addedPortSize bytes for each added port: the port and its
+	// kind. A handle makes equal ports give equal Tunnels, and is only one word to
+	// pass with each frame.
+	added unique.Handle[string]
+}
 
-// The depths.
+const addedPortSize = 3
+
+type depth uint8
+
 const (
-	TunnelDefault Tunnel = iota // IP-in-IP and GRE, up to the first TCP or UDP header
-	TunnelInner                 // also the tunnels over UDP, and L2TP
-	TunnelOuter                 // stop at the first IP header
+	defaultDepth depth = iota
+	innerDepth
+	outerDepth
+)
+
+// The depths, without added ports.
+var (
+	TunnelDefault = Tunnel{depth: defaultDepth} // IP-in-IP and GRE, up to the first TCP or UDP header
+	TunnelInner   = Tunnel{depth: innerDepth}   // also the tunnels over UDP, and L2TP
+	TunnelOuter   = Tunnel{depth: outerDepth}   // stop at the first IP header
 )
 
 // A TunnelPort says that a UDP port carries a kind of tunnel. Make one with
@@ -93,25 +109,9 @@ func ParseTunnelPort(text string) (TunnelPort, error) {
 	return TunnelPort{uint16(port), tunnelNames[i].kind}, nil
 }
 
-// A Tunnel is passed with every frame and is one byte, so its upper bits are the
-// number of a list of added ports. Lists never change, and last as long as the
-// process. List 0 is empty.
-const (
-	depthBits = 2
-	depthMask = 1<<depthBits - 1
-)
-
-var (
-	portLists     [1 << (8 - depthBits)]atomic.Pointer[[]TunnelPort]
-	portListMutex sync.Mutex // of those who add a list
-)
-
 // Depth returns t without any added ports: TunnelDefault, TunnelInner or
 // TunnelOuter.
-func (t Tunnel) Depth() Tunnel { return t & depthMask }
-
-// withDepth returns t's added ports at another depth.
-func (t Tunnel) withDepth(depth Tunnel) Tunnel { return t&^depthMask | depth }
+func (t Tunnel) Depth() Tunnel { return Tunnel{depth: t.depth} }
 
 // WithPorts returns a Tunnel of t's depth that also knows tunnels at these
 // ports, in place of any that were added to t. Equal ports give equal values.
@@ -122,28 +122,24 @@ func (t Tunnel) WithPorts(ports []TunnelPort) (Tunnel, error) {
 	ports = slices.Compact(slices.SortedFunc(slices.Values(ports), func(a, b TunnelPort) int {
 		return cmp.Or(cmp.Compare(a.port, b.port), cmp.Compare(a.kind, b.kind))
 	}))
-	for i := 1; i < len(ports); i++ {
-		if ports[i].port == ports[i-1].port {
-			return t, fmt.Errorf("port %d is given to two kinds of tunnel: keep one", ports[i].port)
+	var added []byte
+	for i, p := range ports {
+		if i > 0 && p.port == ports[i-1].port {
+			return t, fmt.Errorf("port %d is given to two kinds of tunnel: keep one", p.port)
 		}
+		added = append(added, byte(p.port>>8), byte(p.port), byte(p.kind))
 	}
-	portListMutex.Lock()
-	defer portListMutex.Unlock()
-	for i := 1; i < len(portLists); i++ {
-		if portLists[i].CompareAndSwap(nil, &ports) || slices.Equal(*portLists[i].Load(), ports) {
-			return Tunnel(i<<depthBits) | t.Depth(), nil
-		}
-	}
-	return t, fmt.Errorf("one process can use at most %d different sets of tunnel ports", len(portLists)-1)
+	return Tunnel{t.depth, unique.Make(string(added))}, nil
 }
 
 // kindAt returns the tunnel that a UDP port may carry, or none.
 func (t Tunnel) kindAt(port uint16) kind {
-	if added := portLists[t>>depthBits].Load(); added != nil {
-		for _, tunnel := range *added {
-			if tunnel.port == port {
-				return tunnel.kind
-			}
+	if t == t.Depth() {
+		return wellKnownTunnel(port)
+	}
+	for added := t.added.Value(); len(added) >= addedPortSize; added = added[addedPortSize:] {
+		if uint16(added[0])<<8|uint16(added[1]) == port {
+			return kind(added[2])
 		}
 	}
 	return wellKnownTunnel(port)

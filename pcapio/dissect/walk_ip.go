@@ -174,7 +174,7 @@ func (w *walker) byProtocol(protocol uint8) {
 		w.next = ipv6Routing
 	case w.version == 6 && protocol == protocolFragment:
 		w.next = ipv6Fragment
-	case w.tunnel.Depth() == TunnelOuter:
+	case w.tunnel.depth == outerDepth:
 		w.next = otherProtocol
 	default:
 		w.byTunnelProtocol(protocol)
@@ -204,7 +204,7 @@ func (w *walker) udp(b []byte) {
 	if length := int(be16(b[4:])); length != 0 {
 		w.clip(max(length-udpSize, 0))
 	}
-	if w.tunnel.Depth() == TunnelInner {
+	if w.tunnel.depth == innerDepth {
 		w.next = w.tunnel.inUDP(be16(b), be16(b[2:]), w.rest())
 	}
 }

@@ -16,7 +16,7 @@ func (w *walker) byTunnelProtocol(protocol uint8) {
 		w.next = ethernet
 	case protocolL2TP:
 		w.next = otherProtocol
-		if w.tunnel.Depth() == TunnelInner {
+		if w.tunnel.depth == innerDepth {
 			w.next = l2tpInIP
 		}
 	default:

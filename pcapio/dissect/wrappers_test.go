@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -121,11 +122,11 @@ func TestWrappersWithoutASession(t *testing.T) {
 		sample
 		stop Stop
 	}{
-		{sample{"another use of link type 149", 149, c.ether("0800", c.tcp4()), 0}, UnknownLink},
-		{sample{"PKTAP around an unknown link", 258, pktapHeader("93000000") + c.tcp4(), 0}, UnknownLink},
-		{sample{"ERF with ATM", 197, erfRecord("03", "", "", zeros(52)), 0}, UnknownLink},
-		{sample{"Juniper without its mark", 178, "00000000" + c.ether("0800", c.tcp4()), 0}, Malformed},
-		{sample{"encrypted MACsec", 1, c.ether("88e5 0c00 00000001 0800", c.tcp4()), 0}, NotIP},
+		{sample{"another use of link type 149", 149, c.ether("0800", c.tcp4()), TunnelDefault}, UnknownLink},
+		{sample{"PKTAP around an unknown link", 258, pktapHeader("93000000") + c.tcp4(), TunnelDefault}, UnknownLink},
+		{sample{"ERF with ATM", 197, erfRecord("03", "", "", zeros(52)), TunnelDefault}, UnknownLink},
+		{sample{"Juniper without its mark", 178, "00000000" + c.ether("0800", c.tcp4()), TunnelDefault}, Malformed},
+		{sample{"encrypted MACsec", 1, c.ether("88e5 0c00 00000001 0800", c.tcp4()), TunnelDefault}, NotIP},
 	} {
 		if l := dissected(test.linkType, join(test.frame), TunnelInner); l.Flow.Version != 0 || l.Stop != test.stop {
 			t.Errorf("%s: got %s and stop %d", test.name, describe(l.Flow), l.Stop)
@@ -148,7 +149,7 @@ func tunnelWith(t *testing.T, depth Tunnel, texts ...string) (Tunnel, error) {
 	for _, text := range texts {
 		port, err := ParseTunnelPort(text)
 		if err != nil {
-			return 0, err
+			return TunnelDefault, err
 		}
 		ports = append(ports, port)
 	}
@@ -184,11 +185,20 @@ func TestEveryTunnelOverUDPCanHaveAnotherPort(t *testing.T) {
 func TestTunnelPorts(t *testing.T) {
 	first, _ := tunnelWith(t, TunnelInner, "vxlan=1", "GTP-U=2")
 	if second, _ := tunnelWith(t, TunnelInner, "gtp=2", "vxlan=1", "vxlan=1"); first != second || first == TunnelInner {
-		t.Errorf("the same ports give %d and %d", first, second)
+		t.Errorf("the same ports give %v and %v", first, second)
 	}
 	for _, wrong := range []string{"4800", "gre=1", "vxlan=", "vxlan=0", "vxlan=65536", "vxlan=1 geneve=1"} {
 		if _, err := tunnelWith(t, TunnelInner, strings.Fields(wrong)...); err == nil {
 			t.Errorf("%q is accepted", wrong)
+		}
+	}
+}
+
+func TestAProcessMayUseAnyNumberOfPortSets(t *testing.T) {
+	for port := 10_000; port < 10_300; port++ {
+		tunnel, err := tunnelWith(t, TunnelInner, "gtp=9999", "vxlan="+strconv.Itoa(port))
+		if err != nil || tunnel.kindAt(uint16(port)) != vxlan || tunnel.kindAt(9999) != gtp || tunnel.kindAt(uint16(port+1)) != none {
+			t.Fatalf("port %d gives %v and the error %v", port, tunnel, err)
 		}
 	}
 }

@@ -151,7 +151,7 @@ func TestExpressionsAgainstTcpdump(t *testing.T) {
 		for _, p := range testcap.Read(t, output).Packets {
 			want = append(want, uint64(p.Time.Sub(testcap.Start)/time.Millisecond))
 		}
-		if got := kept(selection(t, "f "+text).Matcher(0), all); !slices.Equal(got, want) {
+		if got := kept(selection(t, "f "+text).Matcher(dissect.TunnelDefault), all); !slices.Equal(got, want) {
 			t.Errorf("%s: only we keep %v, and only tcpdump %v", text, without(got, want), without(want, got))
 		}
 	}
@@ -163,7 +163,7 @@ func without(numbers, others []uint64) []uint64 {
 
 // Each of these is what people type, and what tcpdump reads only in another spelling.
 func TestLenientSpellings(t *testing.T) {
-	all := windows(t, testcap.Pcap(plainPackets()), 0, 0)
+	all := windows(t, testcap.Pcap(plainPackets()), dissect.TunnelDefault, 0)
 	for text, strict := range map[string]string{
 		"\ufeffTCP\u00a0Port 80\r\nOR Host FE80::2": "tcp port 80 or host fe80::2",
 		"port http":               "tcp port 80",
@@ -174,7 +174,7 @@ func TestLenientSpellings(t *testing.T) {
 		"net 10/8":                "net 10.0.0.0/8",
 		"ether host 02000A000001": "ether host 02:00:0a:00:00:01",
 	} {
-		got, want := kept(selection(t, "f "+text).Matcher(0), all), kept(selection(t, "f "+strict).Matcher(0), all)
+		got, want := kept(selection(t, "f "+text).Matcher(dissect.TunnelDefault), all), kept(selection(t, "f "+strict).Matcher(dissect.TunnelDefault), all)
 		if len(want) == 0 || !slices.Equal(got, want) {
 			t.Errorf("%q keeps %d packets, and %q keeps %d", text, len(got), strict, len(want))
 		}
@@ -189,13 +189,13 @@ func TestExpressionsOnOtherLinks(t *testing.T) {
 		113: slices.Concat([]byte{8, 0, 0, 1, 0, 6}, mac, []byte{0, 0, 8, 0}),
 		127: slices.Concat([]byte{0, 0, 8, 0, 0, 0, 0, 0, 8, 1, 0, 0}, make([]byte, 6), mac, make([]byte, 8), []byte{0xaa, 0xaa, 3, 0, 0, 0, 8, 0}),
 	} {
-		all := windows(t, testcap.Format{LinkTypes: []uint16{linkType}}.Pcap(testcap.Packets(slices.Concat(link, ip))), 0, 0)
+		all := windows(t, testcap.Format{LinkTypes: []uint16{linkType}}.Pcap(testcap.Packets(slices.Concat(link, ip))), dissect.TunnelDefault, 0)
 		for text, want := range map[string]bool{
 			"ip and src 10.0.0.1 and tcp dst port 1000 and tcp[13] = 2": true,
 			"ether src 2:0:0:0:0:9 and link[0] = 8":                     link != nil,
 			"ether dst 2:0:0:0:0:9 or vlan or arp":                      false,
 		} {
-			if got := len(kept(selection(t, "f "+text).Matcher(0), all)) == 1; got != want {
+			if got := len(kept(selection(t, "f "+text).Matcher(dissect.TunnelDefault), all)) == 1; got != want {
 				t.Errorf("link type %d, %s: got %t", linkType, text, got)
 			}
 		}
@@ -265,12 +265,12 @@ func TestMistakesInExpressions(t *testing.T) {
 }
 
 func TestExpressionsAtTheLimits(t *testing.T) {
-	all := windows(t, testcap.Pcap(testcap.Packets(testcap.UDP("10.0.0.1:1", "10.0.0.2:2", nil))), 0, 0)
+	all := windows(t, testcap.Pcap(testcap.Packets(testcap.UDP("10.0.0.1:1", "10.0.0.2:2", nil))), dissect.TunnelDefault, 0)
 	for _, text := range []string{
 		strings.Repeat("(", 256) + "udp" + strings.Repeat(")", 256),
 		"port 9" + strings.Repeat(" or 8 and 7", 5900) + " or 2",
 	} {
-		if got := kept(selection(t, "f "+text).Matcher(0), all); len(got) != 1 {
+		if got := kept(selection(t, "f "+text).Matcher(dissect.TunnelDefault), all); len(got) != 1 {
 			t.Errorf("%.20s: got %v", text, got)
 		}
 	}
@@ -319,12 +319,12 @@ func mixedWindow(t testing.TB) *session.Batch {
 			p.Frame = [][]byte{testcap.Tagged(p.Frame, 1), inGRE(p.Frame), testcap.InVXLAN("192.0.2.1:5000", p.Frame)}[i/3%3]
 		}
 	}
-	return windows(t, testcap.Pcap(packets), 0, 0)[0]
+	return windows(t, testcap.Pcap(packets), dissect.TunnelDefault, 0)[0]
 }
 
 func checkNeed(t *testing.T, s *Selection, w *session.Batch) {
 	need := s.Expression.Need()
-	s.Matcher(0).Select(w)
+	s.Matcher(dissect.TunnelDefault).Select(w)
 	for _, i := range w.Selected {
 		if w.Layers[i].Flow.Ports != dissect.NoPorts && !meets(need, w, int(i)) {
 			t.Fatalf("the filter keeps %x, which does not meet %+v", w.Packets[i].Frame(), need)

@@ -99,7 +99,7 @@ func TestSelections(t *testing.T) {
 		{options: "id 0", want: []uint64{0, 3, 5}},
 		{options: "id 3,1,1,99", want: []uint64{1, 4, 7}},
 		{options: "id 2; proto udp", want: []uint64{2}},
-		{options: "community-id " + windows(t, capture, 0, 0)[0].Layers[0].Flow.CommunityID().String(), want: []uint64{0, 3, 5}},
+		{options: "community-id " + windows(t, capture, dissect.TunnelDefault, 0)[0].Layers[0].Flow.CommunityID().String(), want: []uint64{0, 3, 5}},
 
 		{options: "f host 10.0.0.1", want: []uint64{0, 1, 3, 5}},
 		{options: "f host 192.0.2.1 and tcp dst port 80", want: []uint64{5}},
@@ -128,20 +128,20 @@ func TestSelections(t *testing.T) {
 
 func TestLaterFragmentOfATunnelIsSelectedByBothHeaders(t *testing.T) {
 	fragments := testcap.Fragment(inGRE(testcap.TCP("10.0.0.1:1000", "10.0.0.2:80", testcap.Segment{Payload: make([]byte, 50)})), 1, 64)
-	all := windows(t, testcap.Pcap(testcap.Packets(fragments...)), 0, 0)
+	all := windows(t, testcap.Pcap(testcap.Packets(fragments...)), dissect.TunnelDefault, 0)
 	all[0].Layers[1].Flow = all[0].Layers[0].Flow // as the pipeline does
 	for options, count := range map[string]int{
 		"ip 10.0.0.1": 2, "ip 192.0.2.1": 2, "port 80": 2, "proto gre": 2,
 		"f src 10.0.0.1 and dst 192.0.2.2 and tcp": 2, "f dst 10.0.0.1 or udp or ip6": 0, "f port 80": 1,
 	} {
-		if got := kept(selection(t, options).Matcher(0), all); len(got) != count {
+		if got := kept(selection(t, options).Matcher(dissect.TunnelDefault), all); len(got) != count {
 			t.Errorf("%s: got %v, want %d packets", options, got, count)
 		}
 	}
 }
 
 func TestSessionsStandForIDs(t *testing.T) {
-	all := windows(t, testcap.Pcap(testcap.Random(1, 500, 20)), 0, 1000)
+	all := windows(t, testcap.Pcap(testcap.Random(1, 500, 20)), dissect.TunnelDefault, 1000)
 	var sessions []dissect.Flow
 	for _, w := range all {
 		for _, l := range w.Layers {
@@ -151,7 +151,7 @@ func TestSessionsStandForIDs(t *testing.T) {
 		}
 	}
 	for id, session := range sessions {
-		byID, byFlow := selection(t, fmt.Sprint("id ", id)).Matcher(0), (&Selection{Sessions: NewSessionSet(session)}).Matcher(0)
+		byID, byFlow := selection(t, fmt.Sprint("id ", id)).Matcher(dissect.TunnelDefault), (&Selection{Sessions: NewSessionSet(session)}).Matcher(dissect.TunnelDefault)
 		if !byID.Ordered() || byFlow.Ordered() || !byFlow.MatchesFlow(&session) || byFlow.MatchesFlow(&sessions[(id+1)%len(sessions)]) {
 			t.Fatalf("session %d: the matchers describe themselves wrongly", id)
 		}
@@ -172,7 +172,7 @@ func TestNetworksAgainstNetip(t *testing.T) {
 		for _, addr := range rapid.SliceOfN(addresses, 1, 12).Draw(t, "networks") {
 			s.Networks = append(s.Networks, netip.PrefixFrom(addr, rapid.IntRange(1, addr.BitLen()).Draw(t, "length")))
 		}
-		matcher := s.Matcher(0)
+		matcher := s.Matcher(dissect.TunnelDefault)
 		for _, addr := range rapid.SliceOfN(addresses, 20, 20).Draw(t, "addresses") {
 			flow := dissect.Flow{Version: 6}
 			if addr.Is4() {
@@ -193,9 +193,9 @@ var costly = []string{
 }
 
 func TestSelectDoesNotAllocate(t *testing.T) {
-	w := windows(t, testcap.Pcap(testcap.Random(1, 500, 20)), 0, 0)[0]
+	w := windows(t, testcap.Pcap(testcap.Random(1, 500, 20)), dissect.TunnelDefault, 0)[0]
 	for _, options := range costly {
-		matcher := selection(t, options).Matcher(0)
+		matcher := selection(t, options).Matcher(dissect.TunnelDefault)
 		if count := testing.AllocsPerRun(2, func() { selectIn(matcher, w) }); count != 0 {
 			t.Errorf("%s: %v allocations", options, count)
 		}
@@ -203,10 +203,10 @@ func TestSelectDoesNotAllocate(t *testing.T) {
 }
 
 func BenchmarkSelect(b *testing.B) {
-	w := windows(b, testcap.Pcap(testcap.Random(1, 8000, 100)), 0, 0)[0]
+	w := windows(b, testcap.Pcap(testcap.Random(1, 8000, 100)), dissect.TunnelDefault, 0)[0]
 	for _, options := range costly {
 		b.Run(options, func(b *testing.B) {
-			matcher := selection(b, options).Matcher(0)
+			matcher := selection(b, options).Matcher(dissect.TunnelDefault)
 			b.ReportAllocs()
 			for b.Loop() {
 				selectIn(matcher, w)
