@@ -283,7 +283,7 @@ func (m *datasetRun) complete(ctx context.Context, fill filler) error {
 		m.Warning(fmt.Sprintf("the dataset in %s has no rows", m.output.Dir))
 	}
 	for _, line := range result.Lines() {
-		m.tell("%s", line)
+		m.logResult("%s", line)
 	}
 	return nil
 }

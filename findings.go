@@ -9,8 +9,8 @@ import (
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
-// remark gives the notes and warnings that depend on the result of the whole run.
-func (r *run) remark(ctx context.Context) {
+// noteFindings gives the notes and warnings that depend on the result of the whole run.
+func (r *run) noteFindings(ctx context.Context) {
 	if r.readerLeft() {
 		return
 	}
@@ -43,17 +43,17 @@ func (r *run) bucketRemedy() string {
 func (r *run) hintAtEmptyResult() {
 	o := r.options
 	if len(o.CommunityIDs) > 0 && r.job.Buckets.Tunnel.Depth() != dissect.TunnelInner {
-		r.tell("nothing was selected; Suricata and Zeek give the Community ID of the session inside a tunnel such as VXLAN, which needs --tunnel inner")
+		r.logResult("nothing was selected; Suricata and Zeek give the Community ID of the session inside a tunnel such as VXLAN, which needs --tunnel inner")
 	}
 	if o.Last > 0 {
-		r.tell("nothing was selected; --last counts back from now, not from the capture's last packet")
+		r.logResult("nothing was selected; --last counts back from now, not from the capture's last packet")
 	}
 	for _, end := range []struct {
 		flag   string
 		moment time.Time
 	}{{"--since", o.Since}, {"--until", o.Until}} {
 		if _, offset := end.moment.Zone(); offset != 0 && !end.moment.IsZero() {
-			r.tell("nothing was selected; %s was taken as local time, which is %s in UTC, as list and info show times; add Z to a time that is in UTC",
+			r.logResult("nothing was selected; %s was taken as local time, which is %s in UTC, as list and info show times; add Z to a time that is in UTC",
 				end.flag, end.moment.UTC().Format(time.DateTime))
 			return
 		}

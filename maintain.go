@@ -27,7 +27,7 @@ func (in Input) Index(ctx context.Context, o Options) (*Summary, error) {
 		if sidecar != "" {
 			r.summary.add(&job.Outcome{Output: sidecar, Account: account})
 			r.summary.Files++
-			r.tell("indexed %s in %s", units.Counted(account.Read, "packet"), sidecar)
+			r.logResult("indexed %s in %s", units.Counted(account.Read, "packet"), sidecar)
 		}
 		return err
 	})
@@ -57,7 +57,7 @@ func (in Input) Verify(ctx context.Context, o Options) error {
 		case damage:
 			return fmt.Errorf("%w; capsplit recover saves the intact segments", err)
 		case err == nil:
-			r.tell("%s", strings.Join(append([]string{describeIntact(capture.Name(), &checked)}, checked.Origin.Remarks()...), "; "))
+			r.logResult("%s", strings.Join(append([]string{describeIntact(capture.Name(), &checked)}, checked.Origin.Remarks()...), "; "))
 		}
 		return err
 	})
@@ -101,7 +101,7 @@ func (in Input) Recover(ctx context.Context, path string, o Options) (*Summary, 
 		if len(losses) == 0 {
 			outcome += "; nothing was lost"
 		}
-		r.tell("%s", outcome)
+		r.logResult("%s", outcome)
 		return nil
 	})
 }

@@ -24,17 +24,17 @@ func (r *run) beginReceipt() {
 		recorder.InputFile(list)
 	}
 	if r.job.UsesStandardOutput() && o.Receipt != job.Standard {
-		o.Stdout = teed{o.stdout(), recorder.OutputStream(job.Standard)}
+		o.Stdout = hashingWriter{o.stdout(), recorder.OutputStream(job.Standard)}
 	}
 	if redactor := r.job.Limits.Redactor; redactor != nil {
 		recorder.RedactInput, recorder.RedactOutput = redactor.Redact, r.redactOutput
 	}
 }
 
-// A teed hashes the bytes that another writer has accepted.
-type teed struct{ to, digest io.Writer }
+// A hashingWriter hashes the bytes that another writer has accepted.
+type hashingWriter struct{ to, digest io.Writer }
 
-func (t teed) Write(data []byte) (int, error) {
+func (t hashingWriter) Write(data []byte) (int, error) {
 	n, err := t.to.Write(data)
 	_, _ = t.digest.Write(data[:n]) // it cannot fail
 	return n, err
@@ -76,13 +76,13 @@ func (r *run) writeReceipt(summary *Summary) error {
 	return r.writeReport(path, func(out io.Writer) error { return r.recorder.Write(out, head) })
 }
 
-// explained is a writer whose errors name it and the remedy.
-type explained struct {
+// namedWriter is a writer whose errors name it and the remedy.
+type namedWriter struct {
 	to   io.Writer
 	name string
 }
 
-func (e explained) Write(data []byte) (int, error) {
+func (e namedWriter) Write(data []byte) (int, error) {
 	n, err := e.to.Write(data)
 	return n, fsys.Explain("write", e.name, err)
 }
@@ -114,7 +114,7 @@ func (r *run) verifyReceipt(ctx context.Context, path string) error {
 		case result.Absent:
 			r.Warning(fmt.Sprintf("%s: the input %s is not here, so it was not checked", path, result.Path))
 		case result.Stream:
-			r.tell("%s: %s was a stream, so compare any copy of it yourself: its SHA-256 was %s", path, result.Path, result.SHA256)
+			r.logResult("%s: %s was a stream, so compare any copy of it yourself: its SHA-256 was %s", path, result.Path, result.SHA256)
 		default:
 			matched++
 		}
@@ -131,6 +131,6 @@ func (r *run) verifyReceipt(ctx context.Context, path string) error {
 	if matched+faulty == 0 {
 		return fmt.Errorf("%s names no file that is here to be checked", path)
 	}
-	r.tell("%s: %s of %s as recorded", path, units.FormatCount(matched), units.Counted(matched+faulty, "file"))
+	r.logResult("%s: %s of %s as recorded", path, units.FormatCount(matched), units.Counted(matched+faulty, "file"))
 	return nil
 }

@@ -66,13 +66,13 @@ func (in Input) Record(ctx context.Context, dir string, ro RecordOptions, o Opti
 	}
 	r.endProgress()
 	if recorded.Stored > 0 {
-		r.tell("%s has taken %s of these before, so they count as filtered", dir, units.Counted(recorded.Stored, "packet"))
+		r.logResult("%s has taken %s of these before, so they count as filtered", dir, units.Counted(recorded.Stored, "packet"))
 	}
 	if recorded.Deleted.Archives > 0 {
-		r.tell("deleted the %s of %s, to keep to its budget", describeOldest(recorded.Deleted), dir)
+		r.logResult("deleted the %s of %s, to keep to its budget", describeOldest(recorded.Deleted), dir)
 	}
 	if recorded.Stored == 0 || r.summary.Written > 0 { // otherwise the message above says why nothing was written
-		r.remark(ctx)
+		r.noteFindings(ctx)
 	}
 	return r.report(ctx)
 }

@@ -64,14 +64,14 @@ func (r *run) write(ctx context.Context) (*Summary, error) {
 		err = errors.Join(err, r.job.WriteHits())
 	}
 	if stdoutErr := stdout.close(); stdoutErr != nil {
-		r.blameStdout(stdoutErr)
+		r.replaceClosedPipe(stdoutErr)
 	}
 	if err != nil && !r.began {
 		return r.refuse(ctx, err) // the summary's own file may be what was refused
 	}
 	r.fail("", err)
 	r.endProgress()
-	r.remark(ctx)
+	r.noteFindings(ctx)
 	return r.report(ctx)
 }
 
@@ -216,8 +216,10 @@ func (r *run) log(level slog.Level, message string) {
 	}
 }
 
-// tell logs a result.
-func (r *run) tell(format string, args ...any) { r.log(slog.LevelInfo, fmt.Sprintf(format, args...)) }
+// logResult logs a result.
+func (r *run) logResult(format string, args ...any) {
+	r.log(slog.LevelInfo, fmt.Sprintf(format, args...))
+}
 
 func (r *run) Note(message string) { r.log(notice.LevelNote, message) }
 

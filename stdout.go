@@ -29,7 +29,7 @@ func (r *run) openStdout() (s stdoutFile, err error) {
 		return s, nil
 	}
 	to := r.options.stdout()
-	if hashed, ok := to.(teed); ok {
+	if hashed, ok := to.(hashingWriter); ok {
 		to = hashed.to
 	}
 	if file, ok := to.(*os.File); ok && r.job.SendsPacketsToStandardOutput() && job.IsTerminal(file) {
@@ -69,9 +69,9 @@ func (s stdoutFile) close() error {
 	return fsys.Explain("write", "standard output", <-s.copied)
 }
 
-// blameStdout puts the failure of the caller's writer in place of the closed
+// replaceClosedPipe puts the failure of the caller's writer in place of the closed
 // pipe that the job has seen, if it was still writing by then.
-func (r *run) blameStdout(err error) {
+func (r *run) replaceClosedPipe(err error) {
 	r.faults = slices.DeleteFunc(r.faults, isReaderLeft)
 	if s := &r.summary; r.job.SendsPacketsToStandardOutput() {
 		s.Written, s.Unconfirmed = 0, s.Written+s.Unconfirmed

@@ -113,7 +113,7 @@ func (r *run) writeSummary(path string, summary *Summary) error {
 
 func (r *run) writeReport(path string, write func(io.Writer) error) error {
 	if path == job.Standard {
-		return write(explained{r.options.stdout(), "standard output"})
+		return write(namedWriter{r.options.stdout(), "standard output"})
 	}
 	return r.job.WriteReport(path, write)
 }

@@ -8,7 +8,7 @@
 //	segment   head  part…              some MiB of packets, clustered by session
 //	part      places  zstd frame       whole records, and their original positions
 //
-// Index pages may also stand between segments. docs/archive-format.md defines
+// Index pages may also stand between segments. docs/developers/format.md defines
 // every byte.
 //
 // To write, call Create or NewWriter, then Run, Commit and Close. Run's sink only

@@ -105,7 +105,7 @@ func writeSidecar(ctx context.Context, in *pcapio.Input, reader *pcapio.Reader, 
 	defer stopHashing()
 
 	sink := newChunker(newOutput(file.Name(), file), o)
-	account, err = split.Run(ctx, reader, split.Options{Threads: o.Threads, Progress: o.Progress, Recapture: sink.index.Recapture()}, sink)
+	account, err = split.Run(ctx, reader, split.Options{Threads: o.Threads, Progress: o.Progress, Redissection: sink.index.Redissection()}, sink)
 	cut, isCut := errors.AsType[*pcapio.CutError](err)
 	if err != nil && !isCut {
 		return account, err

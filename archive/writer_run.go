@@ -36,7 +36,7 @@ func (w *Writer) Run(ctx context.Context, source pcapio.Source, o split.Options)
 func (w *Writer) adapt(o split.Options) split.Options {
 	// Segments are sealed on time even if flushes are asked for less often.
 	o.FlushEvery = min(o.FlushEvery, time.Second)
-	o.Recapture = w.index.Recapture()
+	o.Redissection = w.index.Redissection()
 	w.live = o.FlushEvery > 0
 	w.mayHold = o.Selection.IsEmpty() && len(o.Steps) == 0
 	if o.Edited {

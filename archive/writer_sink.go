@@ -63,7 +63,7 @@ func (w *Writer) addPackets(s *segment, batch *session.Batch, marks []session.Ma
 	var hold split.Hold
 	held := false
 	if large || holdSmall {
-		hold, held = split.HoldWindow(batch)
+		hold, held = split.HoldBatch(batch)
 	}
 	if !held {
 		s.runFor(false).describe(batch, marks, s.roomToCopy(size))

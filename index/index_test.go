@@ -23,7 +23,7 @@ import (
 // build indexes a capture with a chunk for each packet, whose offset is the packet's number.
 func build(t testing.TB, packets []testcap.Packet, store *forgingStore, misjudged bool) (*Index, error) {
 	b := NewBuilder(store, Options{RunPostings: 500, Threads: 1})
-	recapture := b.Recapture()
+	recapture := b.Redissection()
 	var span Span
 	var number uint64
 	splittest.Job{Capture: testcap.Pcap(packets), Steps: recapture.Steps}.Run(t, splittest.Watch(func(batch *session.Batch) {

@@ -7,7 +7,7 @@ import (
 )
 
 // A Chunk is the smallest part of a capture that can be read by itself. The index only
-// stores these numbers. docs/archive-format.md says what each means in an archive and in
+// stores these numbers. docs/developers/format.md says what each means in an archive and in
 // a sidecar.
 type Chunk struct {
 	Offset, Length uint64

@@ -51,10 +51,10 @@ func (t *tracking) hasAllNames() bool {
 	return t.names != nil && !t.lostNames.Load() && !t.names.IsOverBudget()
 }
 
-// Recapture returns the option that makes a split fit to be indexed, whatever its
+// Redissection returns the option that makes a split fit to be indexed, whatever its
 // other options are.
-func (b *Builder) Recapture() *split.Recapture {
-	return &split.Recapture{Steps: []split.Step{b.tracker, b.analysis}, Misjudged: func() { b.unreliable.Store(true) }}
+func (b *Builder) Redissection() *split.Redissection {
+	return &split.Redissection{Steps: []split.Step{b.tracker, b.analysis}, Misjudged: func() { b.unreliable.Store(true) }}
 }
 
 // Marks returns a mark for each packet of a batch. A mark's Number is its session's ID.

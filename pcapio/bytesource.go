@@ -39,7 +39,7 @@ func (s *memoryByteSource) close() error            { return nil }
 // smallFile is the size up to which reading costs less than mapping.
 const smallFile = 128 << 10
 
-func newByteSource(in *Input, o Reading) byteSource {
+func newByteSource(in *Input, o ExtendedOptions) byteSource {
 	if in.memory != nil {
 		rest := memoryByteSource(in.memory)
 		return &rest

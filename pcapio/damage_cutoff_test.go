@@ -73,7 +73,7 @@ func TestACutRecordThatCarriesACaptureIsCut(t *testing.T) {
 			outer := append(messages(3, 20), testcap.Packet{Time: testcap.Start.Add(time.Second / 2), Frame: frame, WireLength: len(frame), LinkType: testcap.Ethernet})
 			data := encode(outer)
 			for size := len(encode(outer[:3])) + 1; size < len(data); size++ {
-				got, _ := listen(t, data[:size], Reading{})
+				got, _ := listen(t, data[:size], ExtendedOptions{})
 				if _, isCut := errors.AsType[*CutError](got.err); !isCut || len(got.packets) != 3 {
 					t.Fatalf("%s, at %d of %d bytes: %d packets, %v", name, size, len(data), len(got.packets), got.err)
 				}

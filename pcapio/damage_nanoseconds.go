@@ -113,16 +113,16 @@ func (p *Parser) checkTimeUnit(data []byte) error {
 	return nil
 }
 
-// A UnitMender corrects the sections of a stored capture that count nanoseconds under a
+// A TimeUnitFixer corrects the sections of a stored capture that count nanoseconds under a
 // microsecond header. It must be given the batches in order.
-type UnitMender struct {
+type TimeUnitFixer struct {
 	// finer replaces the interface of the current section, if that counts nanoseconds.
 	finer *Interface
 }
 
-// Mend changes a batch's headers and interfaces, but no record. It reports whether such
+// Fix changes a batch's headers and interfaces, but no record. It reports whether such
 // a section begins in the batch.
-func (m *UnitMender) Mend(batch *Batch) (found bool) {
+func (m *TimeUnitFixer) Fix(batch *Batch) (found bool) {
 	header, start := -1, 0
 	for i := 0; i <= len(batch.Blocks); i++ {
 		end := len(batch.Packets)

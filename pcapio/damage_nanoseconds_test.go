@@ -51,7 +51,7 @@ func TestNanosecondsUnderAMicrosecondHeader(t *testing.T) {
 				t.Errorf("%s, %s: %d packets, %v", name, way, len(got.packets), got.err)
 			}
 		}
-		got, heard := listen(t, data, Reading{ReadOptions: ReadOptions{BatchBytes: 100}, Salvage: func(_ context.Context, h Hole) { t.Error(h) }})
+		got, heard := listen(t, data, ExtendedOptions{ReadOptions: ReadOptions{BatchBytes: 100}, OnHole: func(_ context.Context, h Hole) { t.Error(h) }})
 		if got.err != nil || !bytes.Equal(got.bytes, repaired) || len(heard.warnings) > 0 || len(heard.notes) != 1 {
 			t.Errorf("%s, salvaged: %v, %q and %q", name, got.err, heard.warnings, heard.notes)
 		}
@@ -62,7 +62,7 @@ func TestAMissedCarryIsNoDamage(t *testing.T) {
 	data, _ := withFractions(40, func(i int) (uint32, uint32) {
 		return uint32(i / 4), []uint32{1_000_000, 400_000, 1_000_003, 1_020_000}[i%4]
 	})
-	if got, heard := listen(t, data, Reading{}); got.err != nil || !bytes.Equal(got.bytes, data) || len(heard.warnings) > 0 {
+	if got, heard := listen(t, data, ExtendedOptions{}); got.err != nil || !bytes.Equal(got.bytes, data) || len(heard.warnings) > 0 {
 		t.Errorf("%v, %q", got.err, heard.warnings)
 	}
 }
@@ -74,7 +74,7 @@ func TestOneLargeFractionCostsOnlyItsRecord(t *testing.T) {
 		}
 		return 0, uint32(i) * 1000
 	})
-	got, _ := listen(t, data, Reading{})
+	got, _ := listen(t, data, ExtendedOptions{})
 	_ = expectError[*DamageError](t, got.err)
 	if len(got.packets) != 10 {
 		t.Errorf("%d packets came before the damage", len(got.packets))
@@ -87,7 +87,7 @@ func TestOneLargeFractionCostsOnlyItsRecord(t *testing.T) {
 
 func TestNanosecondsThatFollowMicrosecondsGetASectionOfTheirOwn(t *testing.T) {
 	data, _ := withFractions(30, func(i int) (uint32, uint32) { return uint32(i), 500_000 + uint32(i/20)*300_000_000 })
-	got, _ := listen(t, data, Reading{})
+	got, _ := listen(t, data, ExtendedOptions{})
 	_ = expectError[*DamageError](t, got.err)
 	if len(got.packets) != 20 {
 		t.Errorf("%d packets came before the damage", len(got.packets))
@@ -104,7 +104,7 @@ func TestStoredNanosecondsAreMended(t *testing.T) {
 	data, want := slices.Concat(sound, wrong, sound), slices.Concat(sound, right, sound)
 	for _, split := range []int{0, len(sound), len(sound) + classicHeader, len(sound) + len(wrong) - 76} {
 		var parser Parser
-		var mender UnitMender
+		var mender TimeUnitFixer
 		var got reading
 		for _, part := range [][]byte{data[:split], data[split:]} {
 			var batch Batch
@@ -112,7 +112,7 @@ func TestStoredNanosecondsAreMended(t *testing.T) {
 			if _, err := parser.Parse(part, &batch, math.MaxInt); err != nil {
 				t.Fatal(err)
 			}
-			mender.Mend(&batch)
+			mender.Fix(&batch)
 			got.keep(&batch)
 		}
 		expectPackets(t, got.packets, slices.Concat(testcap.Read(t, sound).Packets, testcap.Read(t, right).Packets, testcap.Read(t, sound).Packets))

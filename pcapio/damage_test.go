@@ -34,11 +34,11 @@ func (n *notices) Note(message string) {
 }
 
 // listen reads data, and returns what was said about it.
-func listen(t testing.TB, data []byte, o Reading) (got reading, heard *notices) {
+func listen(t testing.TB, data []byte, o ExtendedOptions) (got reading, heard *notices) {
 	t.Helper()
 	heard = new(notices)
 	ctx := notice.With(t.Context(), heard)
-	reader, err := Read(ctx, NewInputBytes("test", data), o)
+	reader, err := NewExtendedReader(ctx, NewInputBytes("test", data), o)
 	if err != nil {
 		return reading{err: err}, heard
 	}
@@ -76,7 +76,7 @@ func TestAnyFlippedBitOfALengthIsDamageAtItsRecord(t *testing.T) {
 					for bit := range 32 {
 						data := c.encode(packets)
 						data[start+c.field+bit/8] ^= 1 << (bit % 8)
-						got, _ := listen(t, data, Reading{ReadOptions: ReadOptions{BatchBytes: 1 + 40*bit}})
+						got, _ := listen(t, data, ExtendedOptions{ReadOptions: ReadOptions{BatchBytes: 1 + 40*bit}})
 						damage, damaged := errors.AsType[*DamageError](got.err)
 						if !damaged || damage.Offset != int64(start) || len(got.packets) != record || !strings.Contains(damage.Cause, "--salvage") {
 							t.Errorf("%s %+v, bit %d of record %d: %d packets, %v", name, f, bit, record, len(got.packets), got.err)
@@ -120,12 +120,12 @@ func TestSoundOdditiesAreNeitherDamageNorHoles(t *testing.T) {
 		"no carry":       creeping,
 		"a carrier":      testcap.Pcap(carrier),
 	} {
-		plain, heard := listen(t, data, Reading{})
+		plain, heard := listen(t, data, ExtendedOptions{})
 		salvaged, holes := salvage(t, data, 50)
 		if plain.err != nil || !bytes.Equal(plain.bytes, data) || len(heard.warnings) > 0 || !bytes.Equal(salvaged.bytes, data) || len(holes) > 0 {
 			t.Errorf("%s: %v, %q, %v", name, plain.err, heard.warnings, holes)
 		}
-		cut, _ := listen(t, data[:len(data)-1], Reading{})
+		cut, _ := listen(t, data[:len(data)-1], ExtendedOptions{})
 		_ = expectError[*CutError](t, cut.err)
 		if len(cut.packets) != len(plain.packets)-1 {
 			t.Errorf("%s: a cut left %d of %d packets", name, len(cut.packets), len(plain.packets))
@@ -146,7 +146,7 @@ func TestEmptyPacketsWithoutATimeReadBack(t *testing.T) {
 		"a sector of them": {slices.Concat(header, record, zeros(32), record), -1},
 		"out of step":      {slices.Concat(header, record, zeros(3), []byte{0}), -1},
 	} {
-		got, heard := listen(t, c.data, Reading{ReadOptions: ReadOptions{BatchBytes: 20}})
+		got, heard := listen(t, c.data, ExtendedOptions{ReadOptions: ReadOptions{BatchBytes: 20}})
 		if c.packets < 0 {
 			_ = expectError[*DamageError](t, got.err)
 		} else if got.err != nil || len(got.packets) != c.packets || len(heard.warnings) > 0 {

@@ -42,19 +42,19 @@ type ReadOptions struct {
 	Salvage bool
 }
 
-// Reading adds to ReadOptions what a job with many inputs needs.
-type Reading struct {
+// ExtendedOptions adds to ReadOptions what a job with many inputs needs.
+type ExtendedOptions struct {
 	ReadOptions
 	// Lean saves memory, for an input that is one of many: it is not mapped, and
 	// is read only a little ahead.
 	Lean bool
-	// Salvage, if set, turns salvage on, and is told of each hole when it is
+	// OnHole, if set, turns salvage on, and is told of each hole when it is
 	// found. The reader then keeps no list of them.
-	Salvage func(context.Context, Hole)
+	OnHole func(context.Context, Hole)
 }
 
 // buffersAhead returns how many buffers may wait to be parsed.
-func (o Reading) buffersAhead() int {
+func (o ExtendedOptions) buffersAhead() int {
 	if o.Lean {
 		return 2
 	}
@@ -62,7 +62,7 @@ func (o Reading) buffersAhead() int {
 }
 
 // estimateMemory estimates what a reader holds, besides the state of one decoder.
-func (o Reading) estimateMemory(in *Input, compressed bool) int {
+func (o ExtendedOptions) estimateMemory(in *Input, compressed bool) int {
 	const parallelDecoding, mappingsHeld = 64 << 20, 3
 	bytes := (o.buffersAhead() + 2) * (o.BatchBytes + o.BatchBytes/headroomShare)
 	switch {
@@ -111,19 +111,19 @@ func Open(ctx context.Context, path string, o ReadOptions) (*Reader, error) {
 // NewReader waits for enough of an input to tell what it is. It owns the input,
 // and closes it on failure too. What is not a capture gives a *NotCaptureError.
 func NewReader(ctx context.Context, in *Input, o ReadOptions) (*Reader, error) {
-	return Read(ctx, in, Reading{ReadOptions: o})
+	return NewExtendedReader(ctx, in, ExtendedOptions{ReadOptions: o})
 }
 
-// Read is NewReader with more options.
-func Read(ctx context.Context, in *Input, o Reading) (*Reader, error) {
+// NewExtendedReader is NewReader with more options.
+func NewExtendedReader(ctx context.Context, in *Input, o ExtendedOptions) (*Reader, error) {
 	o.BatchBytes = cmp.Or(max(o.BatchBytes, 0), defaultBatchBytes)
 	r := &Reader{in: in, content: in, batchBytes: o.BatchBytes}
 	if err := r.annotate(r.sniff(ctx, o.Lean)); err != nil {
 		r.closeInputs()
 		return nil, err
 	}
-	if o.Salvage != nil {
-		r.salvager = &salvager{Parser: &r.parser, report: o.Salvage}
+	if o.OnHole != nil {
+		r.salvager = &salvager{Parser: &r.parser, report: o.OnHole}
 	} else if o.ReadOptions.Salvage {
 		r.salvager = &salvager{Parser: &r.parser, report: r.addHole}
 	}

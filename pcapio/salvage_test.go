@@ -18,7 +18,7 @@ var salvageSeeds = flag.Int("salvage.seeds", 200, "how many damaged captures to 
 
 func salvage(t testing.TB, data []byte, batchBytes int) (got reading, holes []Hole) {
 	t.Helper()
-	got, _ = listen(t, data, Reading{ReadOptions: ReadOptions{BatchBytes: batchBytes}, Salvage: func(_ context.Context, h Hole) { holes = append(holes, h) }})
+	got, _ = listen(t, data, ExtendedOptions{ReadOptions: ReadOptions{BatchBytes: batchBytes}, OnHole: func(_ context.Context, h Hole) { holes = append(holes, h) }})
 	return got, holes
 }
 
@@ -144,7 +144,7 @@ func TestSalvageIsTheSameFromAStream(t *testing.T) {
 	}
 	for _, in := range []*Input{mapped, NewInput("test", iotest.HalfReader(bytes.NewReader(w.data)))} {
 		var holes []Hole
-		reader, err := Read(t.Context(), in, Reading{ReadOptions: ReadOptions{BatchBytes: 10_000}, Salvage: func(_ context.Context, h Hole) { holes = append(holes, h) }})
+		reader, err := NewExtendedReader(t.Context(), in, ExtendedOptions{ReadOptions: ReadOptions{BatchBytes: 10_000}, OnHole: func(_ context.Context, h Hole) { holes = append(holes, h) }})
 		if err != nil {
 			t.Fatal(err)
 		}

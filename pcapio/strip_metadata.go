@@ -6,14 +6,14 @@ import (
 	"weak"
 )
 
-// A Bare strips a capture of all that pcapng can say about people and machines:
+// A MetadataStripper strips a capture of all that pcapng can say about people and machines:
 // comments, names, descriptions, addresses, secrets, hashes and custom data. It keeps
 // counters, and what is needed to read packets.
 //
 // Each section and interface gets exactly one stripped copy, so that writers can still
 // tell them apart by their pointers. The zero value is ready, and safe for concurrent
 // use.
-type Bare struct {
+type MetadataStripper struct {
 	sections   copyCache[Section]
 	interfaces copyCache[Interface]
 }
@@ -34,7 +34,7 @@ func (c *copyCache[T]) of(original *T, makeCopy func() *T) *T {
 	return cached.(*T)
 }
 
-func (b *Bare) section(s *Section) *Section {
+func (b *MetadataStripper) section(s *Section) *Section {
 	return b.sections.of(s, func() *Section {
 		stripped := *s
 		stripped.Header = PcapngFormat{s.BigEndian}.AppendSection(nil, new(Section))
@@ -44,7 +44,7 @@ func (b *Bare) section(s *Section) *Section {
 
 // Interface returns the stripped copy of an interface. A classic pcap has nothing to
 // strip.
-func (b *Bare) Interface(i *Interface) *Interface {
+func (b *MetadataStripper) Interface(i *Interface) *Interface {
 	if !i.Section.Pcapng {
 		return i
 	}
@@ -61,9 +61,9 @@ func (b *Bare) Interface(i *Interface) *Interface {
 
 // Blocks replaces blocks, in place, with their stripped forms. It drops those that
 // are nothing but metadata.
-func (b *Bare) Blocks(blocks []Block) []Block { return b.strip(blocks, false) }
+func (b *MetadataStripper) Blocks(blocks []Block) []Block { return b.strip(blocks, false) }
 
-func (b *Bare) strip(blocks []Block, keepSecrets bool) []Block {
+func (b *MetadataStripper) strip(blocks []Block, keepSecrets bool) []Block {
 	kept := blocks[:0]
 	for _, block := range blocks {
 		f := PcapngFormat{block.Section.BigEndian}
@@ -95,16 +95,16 @@ func (b *Bare) strip(blocks []Block, keepSecrets bool) []Block {
 	return kept
 }
 
-// AppendBare appends a copy of a packet's record that keeps, of its options, only
+// AppendStripped appends a copy of a packet's record that keeps, of its options, only
 // the flags and the count of drops.
-func AppendBare(dst []byte, p Packet) []byte {
+func AppendStripped(dst []byte, p Packet) []byte {
 	if p.isClassic() {
 		return append(dst, p.Record...)
 	}
-	return appendBareBlock(dst, p)
+	return appendStrippedBlock(dst, p)
 }
 
-func appendBareBlock(dst []byte, p Packet) []byte {
+func appendStrippedBlock(dst []byte, p Packet) []byte {
 	const optionFlags = 2
 	frameEnd := packetFrame + len(p.Frame())
 	if p.blockType() == simplePacketBlock {
@@ -133,5 +133,5 @@ func (f PcapngFormat) appendKeeping(dst, fixed []byte, list optionList, keep fun
 	return f.end(dst, start)
 }
 
-// BlocksAndSecrets is Blocks, but keeps decryption secrets, without their comments.
-func (b *Bare) BlocksAndSecrets(blocks []Block) []Block { return b.strip(blocks, true) }
+// BlocksKeepingSecrets is Blocks, but keeps decryption secrets, without their comments.
+func (b *MetadataStripper) BlocksKeepingSecrets(blocks []Block) []Block { return b.strip(blocks, true) }

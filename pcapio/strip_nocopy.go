@@ -4,19 +4,19 @@ package pcapio
 // refer to other packets.
 const optionNoCopyText, optionNoCopyBytes = 19372, 19373
 
-// A Stripper removes the blocks and options that pcapng marks as not to be copied. It
+// A NoCopyStripper removes the blocks and options that pcapng marks as not to be copied. It
 // must be given a capture's blocks and packets in order. It copies what it changes. The
 // zero value is ready.
-type Stripper struct {
+type NoCopyStripper struct {
 	// section and interfaces replace those of the current section that had to change.
 	section    *Section
 	interfaces map[*Interface]*Interface
 }
 
 // StripBlock changes a block as needed, and reports whether to keep it.
-func (s *Stripper) StripBlock(b *Block) bool {
+func (s *NoCopyStripper) StripBlock(b *Block) bool {
 	if b.Type == SectionBlock {
-		*s = Stripper{}
+		*s = NoCopyStripper{}
 	}
 	if !b.Section.Pcapng || b.Type == noCopyCustomBlock {
 		return !b.Section.Pcapng
@@ -49,7 +49,7 @@ func (s *Stripper) StripBlock(b *Block) bool {
 }
 
 // StripPacket replaces a packet's record and interface if they have to change.
-func (s *Stripper) StripPacket(p *Packet) {
+func (s *NoCopyStripper) StripPacket(p *Packet) {
 	p.Record, _ = withoutNoCopyOptions(p.Record, p.options())
 	if len(s.interfaces) == 0 {
 		return

@@ -15,8 +15,8 @@ type Hold struct {
 	bytes *sharedBytes
 }
 
-// HoldWindow holds a batch during a sink's Write. It reports false for one that did not come from Run.
-func HoldWindow(shared *session.Batch) (Hold, bool) {
+// HoldBatch holds a batch during a sink's Write. It reports false for one that did not come from Run.
+func HoldBatch(shared *session.Batch) (Hold, bool) {
 	b := batchOf(shared)
 	if b == nil {
 		return Hold{}, false

@@ -55,11 +55,11 @@ type pipeline struct {
 func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 	o.Threads = min(o.Threads, maxThreads)
 	// Re-dissecting changes nothing if the run leaves the capture as it is. Only its steps are needed then.
-	keepsAll := o.Recapture != nil && o.keepsCapture()
+	keepsAll := o.Redissection != nil && o.keepsCapture()
 	if keepsAll {
-		o.Group, o.Steps = nil, o.Recapture.Steps
+		o.Group, o.Steps = nil, o.Redissection.Steps
 	}
-	if o.Recapture != nil {
+	if o.Redissection != nil {
 		o.FragmentWait = cmp.Or(o.FragmentWait, redissectionWait)
 	}
 	for _, sink := range sinks {
@@ -77,11 +77,11 @@ func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 		failure: &p.failure, resolver: fragmentResolver{tunnel: o.Tunnel}, maxWait: o.FragmentWait, key: preparer.key,
 	}
 	p.lastFragments = p.first
-	if o.Recapture != nil {
+	if o.Redissection != nil {
 		if !keepsAll {
 			p.account.next = p.redissectionStages(p.sinks)
 		}
-		p.lastFragments.resolver.misjudged = o.Recapture.Misjudged
+		p.lastFragments.resolver.misjudged = o.Redissection.Misjudged
 	}
 	p.first.next = p.stepStages(o.Steps, &p.account)
 	return p

@@ -23,7 +23,7 @@ type preparer struct {
 	// digester is set if the sinks need no more than it attaches to a batch.
 	digester Digester
 	// fastKeys is set if most packets need not be dissected for the digester.
-	fastKeys *group.Glancer
+	fastKeys *group.FastPath
 }
 
 // newPreparer makes no entries if the options have no Group.
@@ -40,10 +40,10 @@ func newPreparer(o *Options, sinks []Sink) *preparer {
 		p.assign = o.Group.Assigner()
 		p.ordered = p.ordered || o.Group.Ordered()
 	}
-	if len(o.Steps) == 0 && o.Recapture == nil {
+	if len(o.Steps) == 0 && o.Redissection == nil {
 		p.digester = commonDigester(sinks)
 		if o.Selection.IsEmpty() {
-			p.fastKeys = o.Group.GlancerFor(o.Tunnel)
+			p.fastKeys = o.Group.FastPathFor(o.Tunnel)
 		}
 	}
 	return p

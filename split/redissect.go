@@ -11,11 +11,11 @@ import (
 // that lacks its first one. An archive promises to store a packet within ten seconds.
 const redissectionWait = 4 * time.Second
 
-// A Recapture dissects the packets again after the selection and the steps, for a sink
+// A Redissection dissects the packets again after the selection and the steps, for a sink
 // that indexes what it stores. The sink gets the batches that a plain run over its own
 // output would give: only the packets that had an entry, numbered from 0 and dissected to
 // the default depth. Every packet in them is written, so they have no entries.
-type Recapture struct {
+type Redissection struct {
 	// Steps are applied to those batches. They must keep every packet.
 	Steps []Step
 	// Misjudged, if set, is called before the sinks finish if a live run gave up on
@@ -30,7 +30,7 @@ func (o *Options) keepsCapture() bool {
 
 // redissectionStages returns the first of the stages that lead to next.
 func (p *pipeline) redissectionStages(next stage) stage {
-	steps := p.Recapture.Steps
+	steps := p.Redissection.Steps
 	p.lastFragments = &fragmentStage{
 		failure: &p.failure, resolver: fragmentResolver{tunnel: dissect.TunnelDefault}, maxWait: p.FragmentWait,
 		renumber: true, next: p.stepStages(steps, next),

@@ -24,8 +24,8 @@ type Options struct {
 	// Buckets is the tracker among the Steps whose marks fit the entries that the
 	// sinks get. Each sink that is a TrackedSink is told of it.
 	Buckets *session.Tracker
-	// Recapture, if set, dissects the packets again for the sinks.
-	Recapture *Recapture
+	// Redissection, if set, dissects the packets again for the sinks.
+	Redissection *Redissection
 
 	// Threads is how many batches are dissected at once; 0 means one for each core.
 	Threads int

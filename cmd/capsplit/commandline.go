@@ -49,12 +49,12 @@ type action func(context.Context, capsplit.Input, capsplit.Options) error
 func (c *commandLine) do(act action) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		c.paths = append(c.paths, args...)
-		return c.carryOut(command.Context(), act)
+		return c.run(command.Context(), act)
 	}
 }
 
-// carryOut connects the options to the console. With no input named, a piped one is read.
-func (c *commandLine) carryOut(ctx context.Context, act action) error {
+// run connects the options to the console. With no input named, a piped one is read.
+func (c *commandLine) run(ctx context.Context, act action) error {
 	if len(c.paths) == 0 && isPiped(os.Stdin) {
 		c.paths = []string{job.Standard}
 	}

@@ -26,7 +26,7 @@ func datasetCommand(c *commandLine) *cobra.Command {
 		Example: datasetExamples,
 		RunE: c.do(func(ctx context.Context, in capsplit.Input, o capsplit.Options) error {
 			summary, err := in.Dataset(ctx, c.directory, *d, o)
-			c.closeWith(ctx, summary, err)
+			c.summarize(ctx, summary, err)
 			return err
 		}),
 	}

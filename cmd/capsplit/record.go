@@ -51,9 +51,9 @@ func (c *commandLine) runRecord(ctx context.Context, args []string, store capspl
 	if len(c.paths) == 0 && job.IsTerminal(os.Stdin) {
 		return usage(errors.New("no input: pipe a capture in, or name captures after the store's directory"))
 	}
-	return c.carryOut(ctx, func(ctx context.Context, in capsplit.Input, o capsplit.Options) error {
+	return c.run(ctx, func(ctx context.Context, in capsplit.Input, o capsplit.Options) error {
 		summary, err := in.Record(ctx, args[0], store, o)
-		c.closeWith(ctx, summary, err)
+		c.summarize(ctx, summary, err)
 		return err
 	})
 }

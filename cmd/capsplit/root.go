@@ -68,7 +68,7 @@ func (c *commandLine) runRoot(root *cobra.Command, args []string, modes *rsplitc
 	switch {
 	case modes.listFlows:
 		dropSplitOptions(&c.options)
-		return c.carryOut(root.Context(), list)
+		return c.run(root.Context(), list)
 	case len(c.paths) == 0 && root.Flags().NFlag() == 0 && !isPiped(os.Stdin):
 		return root.Help()
 	case c.calledSplitCap && !root.Flags().Changed("compat"):
@@ -77,7 +77,7 @@ func (c *commandLine) runRoot(root *cobra.Command, args []string, modes *rsplitc
 	if err := cmp.Or(c.checkOnePlace(), c.checkWildcard()); err != nil {
 		return usage(err)
 	}
-	return c.carryOut(root.Context(), c.split)
+	return c.run(root.Context(), c.split)
 }
 
 // destinations are the flags that say where packets go. Each is a method of capsplit.Input.
@@ -119,12 +119,12 @@ func (d *destinations) write(ctx context.Context, in capsplit.Input, o capsplit.
 func (c *commandLine) split(ctx context.Context, in capsplit.Input, o capsplit.Options) error {
 	c.takesAll = true
 	summary, err := c.write(ctx, in, o)
-	c.closeWith(ctx, summary, err)
+	c.summarize(ctx, summary, err)
 	return err
 }
 
-// closeWith makes the run end with its summary, which may be nil.
-func (c *commandLine) closeWith(ctx context.Context, summary *capsplit.Summary, err error) {
+// summarize makes the run end with its summary, which may be nil.
+func (c *commandLine) summarize(ctx context.Context, summary *capsplit.Summary, err error) {
 	if summary == nil {
 		return
 	}

@@ -18,7 +18,7 @@ type Options struct {
 	Choice
 	// Command and Shard are recorded in the description.
 	Command []string
-	Shard   session.Shard
+	Shard   session.JobShard
 }
 
 // A record is what is kept in memory of each provisional row.

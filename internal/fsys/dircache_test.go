@@ -18,7 +18,7 @@ func TestNeighboursSeeWhatPathsDo(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	var files Neighbours
+	var files DirCache
 	defer files.Close()
 	for _, path := range paths {
 		file, err := files.Open(path)

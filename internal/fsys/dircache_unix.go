@@ -13,14 +13,14 @@ import (
 
 // A DirCache opens or looks up many files in turn. It keeps the last one's directory
 // open, so that the system need not resolve that path again. The zero value is ready.
-type Neighbours struct {
+type DirCache struct {
 	path string
 	dir  unixDir
 	open bool
 }
 
 // locate returns the directory and the path to give to openat.
-func (c *Neighbours) locate(dir, name string) (from int, path string) {
+func (c *DirCache) locate(dir, name string) (from int, path string) {
 	if dir != c.path {
 		c.Close()
 		if opened, err := openDir(dir); err == nil {
@@ -40,7 +40,7 @@ func (c *Neighbours) locate(dir, name string) (from int, path string) {
 }
 
 // Open opens what should be a regular file.
-func (c *Neighbours) Open(path string) (Readable, error) {
+func (c *DirCache) Open(path string) (Readable, error) {
 	from, name := c.locate(filepath.Split(path))
 	// O_NONBLOCK keeps a FIFO in its place from hanging the run.
 	fd, err := unix.Openat(from, name, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
@@ -51,7 +51,7 @@ func (c *Neighbours) Open(path string) (Readable, error) {
 }
 
 // Size returns -1 for anything but a regular file, and follows no link to one.
-func (c *Neighbours) Size(dir, name string) (int64, error) {
+func (c *DirCache) Size(dir, name string) (int64, error) {
 	var stat unix.Stat_t
 	from, name := c.locate(dir, name)
 	_, err := uninterrupted(func() (int, error) { return 0, unix.Fstatat(from, name, &stat, unix.AT_SYMLINK_NOFOLLOW) })
@@ -62,11 +62,11 @@ func (c *Neighbours) Size(dir, name string) (int64, error) {
 }
 
 // Close closes the directory.
-func (c *Neighbours) Close() {
+func (c *DirCache) Close() {
 	if c.open {
 		_ = c.dir.Close() // nothing was written through it
 	}
-	*c = Neighbours{}
+	*c = DirCache{}
 }
 
 type readable struct {

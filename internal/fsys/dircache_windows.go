@@ -7,13 +7,13 @@ import (
 )
 
 // A DirCache opens or looks up many files in turn.
-type Neighbours struct{}
+type DirCache struct{}
 
 // Open opens what should be a regular file.
-func (*Neighbours) Open(path string) (Readable, error) { return os.Open(path) }
+func (*DirCache) Open(path string) (Readable, error) { return os.Open(path) }
 
 // Size returns -1 for anything but a regular file, and follows no link to one.
-func (*Neighbours) Size(dir, name string) (int64, error) {
+func (*DirCache) Size(dir, name string) (int64, error) {
 	info, err := os.Lstat(filepath.Join(dir, name))
 	if err != nil || !info.Mode().IsRegular() {
 		return -1, err
@@ -22,7 +22,7 @@ func (*Neighbours) Size(dir, name string) (int64, error) {
 }
 
 // Close does nothing.
-func (*Neighbours) Close() {}
+func (*DirCache) Close() {}
 
 // SameFile is os.SameFile.
 func SameFile(a, b fs.FileInfo) bool { return os.SameFile(a, b) } //nolint:forbidigo // every description is its own here

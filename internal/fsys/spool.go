@@ -21,13 +21,13 @@ type Spool struct {
 // memoryBytes on. Purpose begins the sentence "… needs a temporary file".
 func NewSpool(purpose string, memoryBytes int) *Spool {
 	space := &ScratchSpace{purpose: purpose, blockSize: memoryBytes}
-	s := space.NewLog()
+	s := space.NewSpool()
 	s.ownsSpace = true
 	return s
 }
 
 // NewSpool returns an empty spool in this space.
-func (s *ScratchSpace) NewLog() *Spool {
+func (s *ScratchSpace) NewSpool() *Spool {
 	return &Spool{space: s, blockSize: int64(cmp.Or(s.blockSize, defaultBlockSize))}
 }
 

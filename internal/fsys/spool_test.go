@@ -37,7 +37,7 @@ func TestSpoolsShareASpace(t *testing.T) {
 	var space fsys.ScratchSpace
 	defer space.Close()
 	random := rand.NewChaCha8([32]byte{})
-	spools := []*fsys.Spool{space.NewLog(), space.NewLog()}
+	spools := []*fsys.Spool{space.NewSpool(), space.NewSpool()}
 	want := make([][]byte, len(spools))
 	for i := range 30 {
 		which := i % len(spools)

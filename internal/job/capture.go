@@ -20,7 +20,7 @@ type Capture struct {
 func (j *Job) Captures(ctx context.Context, observer Observer) ([]Capture, error) {
 	r := j.newRunner(observer)
 	r.Selection = filter.Selection{} // sessions are numbered in the whole capture
-	inputs, err := r.find(ctx)
+	inputs, err := r.findInputs(ctx)
 	if err != nil {
 		return nil, err
 	}

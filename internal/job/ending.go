@@ -24,7 +24,7 @@ func (e ending) final() bool { return e == finished || e == damaged }
 func endingOf(err error, cutShort bool) ending {
 	_, early := errors.AsType[*split.SourceError](err)
 	_, damage := errors.AsType[*pcapio.DamageError](err)
-	switch whole := err == nil || endedByItsContent(err); {
+	switch whole := err == nil || isCutOrDamaged(err); {
 	case whole && !cutShort && damage:
 		return damaged
 	case whole && !cutShort:
@@ -35,9 +35,9 @@ func endingOf(err error, cutShort bool) ending {
 	return failed
 }
 
-// endedByItsContent reports whether the input itself is cut off or damaged, so
+// isCutOrDamaged reports whether the input itself is cut off or damaged, so
 // that running again would get no further.
-func endedByItsContent(err error) bool {
+func isCutOrDamaged(err error) bool {
 	faults := Faults(err)
 	for _, fault := range faults {
 		_, cut := errors.AsType[*pcapio.CutError](fault)

@@ -84,7 +84,7 @@ const (
 
 func extensionOf(path string) string { return strings.ToLower(filepath.Ext(path)) }
 
-func promises(path, extensions string) bool {
+func hasExtension(path, extensions string) bool {
 	return extensionOf(path) != "" && strings.Contains(extensions, " "+extensionOf(path)+" ")
 }
 
@@ -113,9 +113,9 @@ func FormatOfName(path string, given files.Format, typeGiven, compressionGiven b
 		return given, fmt.Errorf("-y and the name %s ask for different formats; change one of them", path)
 	case compressionGiven && named.Compression != given.Compression:
 		return given, fmt.Errorf("--compress and the name %s ask for different compressions; change one of them", path)
-	case packets && promises(stem, " .zip .tar "):
+	case packets && hasExtension(stem, " .zip .tar "):
 		return given, fmt.Errorf("-w cannot write a %s file; use --bundle for that", extensionOf(stem))
-	case packets && promises(stem, foreignExtensions+".csv .zstd .gzip"+jsonExtensions):
+	case packets && hasExtension(stem, foreignExtensions+".csv .zstd .gzip"+jsonExtensions):
 		return given, wrongExtension("-w", stem, "pcap or pcapng, plain or as .gz or .zst")
 	case typeGiven:
 		named.Type = given.Type
@@ -133,13 +133,13 @@ func (j *Job) checkExtensions() error {
 	for _, o := range j.namedOutputs() {
 		switch {
 		case slices.Contains(j.Input.Paths, o.path): // it is refused as an input
-		case o.flag == "--archive" && promises(o.path, foreignExtensions+".csv"+jsonExtensions):
+		case o.flag == "--archive" && hasExtension(o.path, foreignExtensions+".csv"+jsonExtensions):
 			return wrongExtension(o.flag, o.path, "an indexed archive, usually named .capz")
-		case o.flag == "--manifest" && promises(o.path, noReport):
+		case o.flag == "--manifest" && hasExtension(o.path, noReport):
 			return wrongExtension(o.flag, o.path, "CSV, or JSON Lines for a .json name")
-		case o.flag == "--hits" && promises(o.path, noReport+jsonExtensions):
+		case o.flag == "--hits" && hasExtension(o.path, noReport+jsonExtensions):
 			return wrongExtension(o.flag, o.path, "CSV")
-		case (o.flag == "--summary" || o.flag == "--receipt") && promises(o.path, noReport+".csv "):
+		case (o.flag == "--summary" || o.flag == "--receipt") && hasExtension(o.path, noReport+".csv "):
 			return wrongExtension(o.flag, o.path, "JSON")
 		}
 	}

@@ -28,11 +28,11 @@ type input struct {
 
 func (in *input) inDirectory() bool { return in.path != in.argument }
 
-// live reports whether the input is a stream, which can be read only once.
-func (in *input) live() bool { return in.info != nil && !in.info.Mode().IsRegular() }
+// isStream reports whether the input is a stream, which can be read only once.
+func (in *input) isStream() bool { return in.info != nil && !in.info.Mode().IsRegular() }
 
-// find lists the inputs in an order that is the same on every machine.
-func (r *runner) find(ctx context.Context) ([]*input, error) {
+// findInputs lists the inputs in an order that is the same on every machine.
+func (r *runner) findInputs(ctx context.Context) ([]*input, error) {
 	inputs, names, err := r.candidates(ctx)
 	if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func (r *runner) find(ctx context.Context) ([]*input, error) {
 		return inputs, ctx.Err()
 	}
 	if len(inputs) > 0 {
-		r.announce(inputs)
+		r.reportInputs(inputs)
 		return inputs, r.shiftEach(inputs)
 	}
 	remedy := "check the path"
@@ -85,11 +85,11 @@ func (r *runner) items() (items []*open.Input) {
 	return items
 }
 
-// announce tells whoever writes a receipt of the inputs.
-func (r *runner) announce(inputs []*input) {
+// reportInputs tells whoever writes a receipt of the inputs.
+func (r *runner) reportInputs(inputs []*input) {
 	for _, in := range inputs {
 		in.Tee = r.Input.Tee
-		if r.Input.Found != nil && in.HasPath() && in.info != nil && !in.live() {
+		if r.Input.Found != nil && in.HasPath() && in.info != nil && !in.isStream() {
 			for _, path := range in.Files() {
 				r.Input.Found(path)
 			}

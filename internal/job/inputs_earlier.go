@@ -70,7 +70,7 @@ func (r *runner) placeOf(dir, argument string) outputPlace {
 	below := func(out string) bool { return within(out, dir) && !within(out, given) }
 	if o.Path == "" {
 		usual := usualDirectory(argument)
-		return outputPlace{below: below(resolved(usual)) || below(resolved(usual+spareSuffix))}
+		return outputPlace{below: below(resolved(usual)) || below(resolved(usual+fallbackSuffix))}
 	}
 	out := resolved(o.Path)
 	return outputPlace{below(out), dir == out || o.Subdirs && filepath.Dir(dir) == out || o.KeepDirs && within(out, dir)}

@@ -27,7 +27,7 @@ type Job struct {
 	Output    Output
 	Tuning    Tuning
 	// Shard is the part of the job to do; the zero Shard is all of it.
-	Shard session.Shard
+	Shard session.JobShard
 	// Sink takes the packets if Output.Kind is ToSink.
 	Sink split.Sink
 
@@ -75,9 +75,9 @@ type Outcome struct {
 func (j *Job) Run(ctx context.Context, observer Observer) error {
 	ctx = notice.With(ctx, observer)
 	r := j.newRunner(observer)
-	tasks, err := r.plan(ctx)
+	tasks, err := r.makeTasks(ctx)
 	if err == nil {
-		err = r.runClaimed(ctx, tasks)
+		err = r.runTasks(ctx, tasks)
 	}
 	for _, t := range tasks {
 		err = errors.Join(err, t.discard())

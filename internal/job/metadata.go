@@ -69,14 +69,14 @@ type trimmed struct {
 	output
 	input   string
 	trim    *metadata.Trim
-	sharing *metadata.Sharing
+	sharing *metadata.Shared
 }
 
 // openOutput opens the task's output, so that it gets the metadata that it should.
 func (p *pass) openOutput(ctx context.Context) (output, error) {
 	policy := p.policy()
-	sharing := &metadata.Sharing{Secrets: policy.Secrets}
-	out, err := p.openDestination(ctx, files.Options{Sharing: sharing, Spare: p.task.spare, Wrote: p.Output.Wrote})
+	sharing := &metadata.Shared{Secrets: policy.Secrets}
+	out, err := p.openDestination(ctx, files.Options{Sharing: sharing, Buffers: p.task.spare, Wrote: p.Output.Wrote})
 	if err != nil {
 		return nil, err
 	}

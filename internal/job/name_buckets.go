@@ -17,7 +17,7 @@ func (p *pass) nameBuckets(ctx context.Context) error {
 	}
 	var pseudonyms *dissect.Pseudonymizer
 	if p.Limits.Key != nil {
-		pseudonyms = &dissect.Pseudonymizer{Map: p.Limits.Key.NewMap()}
+		pseudonyms = &dissect.Pseudonymizer{Pseudonyms: p.Limits.Key.NewPseudonyms()}
 	}
 	// A bucket's key has the type of a flow. It is nil for a session that gets no bucket.
 	keyOfName := map[string]*dissect.Flow{"": nil}

@@ -25,7 +25,7 @@ type output interface {
 
 func (p *pass) openDestination(ctx context.Context, o files.Options) (output, error) {
 	if p.skip {
-		return nowhere{}, p.deleteEarlier(ctx)
+		return noOutput{}, p.deleteEarlier(ctx)
 	}
 	switch p.Output.Kind {
 	case ToArrays:
@@ -35,33 +35,33 @@ func (p *pass) openDestination(ctx context.Context, o files.Options) (output, er
 	case ToArchive:
 		return p.openArchive()
 	case ToSink:
-		return toSink{sink: p.Sink}, nil
+		return sinkOutput{sink: p.Sink}, nil
 	case ToPipe, ToBundle:
-		return p.openPacked(o)
+		return p.openBundleOutput(o)
 	}
 	return p.openDirectory(ctx, p.task.set, o)
 }
 
-// nowhere only keeps the account.
-type nowhere struct{}
+// noOutput only keeps the account.
+type noOutput struct{}
 
-func (nowhere) place() string            { return os.DevNull }
-func (nowhere) file(*session.Key) string { return "" }
+func (noOutput) place() string            { return os.DevNull }
+func (noOutput) file(*session.Key) string { return "" }
 
-func (nowhere) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
+func (noOutput) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
 	return split.Run(ctx, source, o)
 }
 
-func (nowhere) willUndo(ending) bool { return false }
+func (noOutput) willUndo(ending) bool { return false }
 
-func (nowhere) close(ending) (files.Result, error) { return files.Result{}, nil }
+func (noOutput) close(ending) (files.Result, error) { return files.Result{}, nil }
 
-// toSink is the output of a job whose packets go to a sink of the caller's.
-type toSink struct {
-	nowhere
+// sinkOutput is the output of a job whose packets go to a sink of the caller's.
+type sinkOutput struct {
+	noOutput
 	sink split.Sink
 }
 
-func (t toSink) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
+func (t sinkOutput) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
 	return split.Run(ctx, source, o, t.sink)
 }

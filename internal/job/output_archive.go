@@ -13,8 +13,8 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// A stored is the output of --archive.
-type stored struct {
+// An archiveOutput is the output of --archive.
+type archiveOutput struct {
 	path   string
 	writer *archive.Writer
 	// live is set for a stream, whose ordinary end is a signal.
@@ -37,7 +37,7 @@ func (p *pass) openArchive() (output, error) {
 		if o.Verify {
 			return nil, errors.New("--verify cannot read standard output back; store the archive in a file")
 		}
-		return &stored{path: "standard output", writer: archive.NewWriter(p.Output.stdout(), o), live: true}, nil
+		return &archiveOutput{path: "standard output", writer: archive.NewWriter(p.Output.stdout(), o), live: true}, nil
 	}
 	writer, err := createArchive(p.Output.Path, o)
 	if err != nil {
@@ -45,7 +45,7 @@ func (p *pass) openArchive() (output, error) {
 	}
 	earlier, err := os.Stat(p.Output.Path)
 	replacing := err == nil && earlier.Mode().IsRegular()
-	return &stored{path: p.Output.Path, writer: writer, live: p.task.size() < 0, replacing: replacing, runner: p.runner}, nil
+	return &archiveOutput{path: p.Output.Path, writer: writer, live: p.task.size() < 0, replacing: replacing, runner: p.runner}, nil
 }
 
 // createArchive is archive.Create with errors that name the options to use.
@@ -59,20 +59,20 @@ func createArchive(path string, o archive.Options) (*archive.Writer, error) {
 	return writer, err
 }
 
-func (s *stored) place() string            { return s.path }
-func (s *stored) file(*session.Key) string { return s.path }
+func (s *archiveOutput) place() string            { return s.path }
+func (s *archiveOutput) file(*session.Key) string { return s.path }
 
-func (s *stored) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
+func (s *archiveOutput) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
 	return s.writer.Run(ctx, source, o)
 }
 
-func (s *stored) willUndo(end ending) bool { return s.replacing && !s.commits(end) }
+func (s *archiveOutput) willUndo(end ending) bool { return s.replacing && !s.commits(end) }
 
-func (s *stored) commits(end ending) bool {
+func (s *archiveOutput) commits(end ending) bool {
 	return end == finished || end == damaged && !s.replacing || end == stopped && s.live
 }
 
-func (s *stored) close(end ending) (result files.Result, err error) {
+func (s *archiveOutput) close(end ending) (result files.Result, err error) {
 	if s.commits(end) {
 		if err = s.writer.Commit(); err == nil {
 			result.Files = 1
@@ -81,7 +81,7 @@ func (s *stored) close(end ending) (result files.Result, err error) {
 	kept := s.writer.Part()
 	err = errors.Join(err, s.writer.Close())
 	if end == damaged && s.replacing {
-		s.runner.noteSpared(s.path)
+		s.runner.noteNotReplaced(s.path)
 	}
 	if kept != "" {
 		s.runner.observer.Note("the packets that were stored are in " + kept)

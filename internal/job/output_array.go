@@ -16,11 +16,11 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// array is a NumPy array with a row for each bucket. It has a manifest beside
+// arrayOutput is a NumPy array with a row for each bucket. It has a manifest beside
 // it, unless the job has one manifest for all.
-type array struct {
+type arrayOutput struct {
 	pass  *pass
-	claim *files.Claim
+	claim *files.Transaction
 	data  *os.File
 	sink  *dataset.ArraySink
 	// ownManifest is unset if the job has one manifest for all.
@@ -34,7 +34,7 @@ func (j *Job) ArrayOptions() dataset.ArrayOptions {
 }
 
 func (p *pass) openArray(ctx context.Context) (_ output, err error) {
-	a := &array{pass: p, ownManifest: p.Output.Manifest == ""}
+	a := &arrayOutput{pass: p, ownManifest: p.Output.Manifest == ""}
 	if a.claim, err = p.claim(ctx, p.task.set); err != nil {
 		return nil, err
 	}
@@ -47,11 +47,11 @@ func (p *pass) openArray(ctx context.Context) (_ output, err error) {
 	return a, nil
 }
 
-func (a *array) place() string            { return a.pass.task.set.Path() }
-func (a *array) file(*session.Key) string { return a.data.Name() }
+func (a *arrayOutput) place() string            { return a.pass.task.set.Path() }
+func (a *arrayOutput) file(*session.Key) string { return a.data.Name() }
 
 // run also closes the file, since no row can be loaded before all are stored.
-func (a *array) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
+func (a *arrayOutput) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
 	account, err := split.Run(ctx, source, o, dataset.TrackedArraySink{ArraySink: a.sink})
 	if fault, ok := errors.AsType[*fs.PathError](err); ok && fault.Path == a.data.Name() {
 		err = fsys.Explain("write", fault.Path, fault)
@@ -71,9 +71,9 @@ func (a *array) run(ctx context.Context, source pcapio.Source, o split.Options) 
 	return account, err
 }
 
-func (a *array) willUndo(end ending) bool { return keepsEarlier(a.claim, end) }
+func (a *arrayOutput) willUndo(end ending) bool { return keepsEarlier(a.claim, end) }
 
-func (a *array) close(end ending) (result files.Result, err error) {
+func (a *arrayOutput) close(end ending) (result files.Result, err error) {
 	if !a.closed {
 		err = a.data.Close()
 	}
@@ -99,14 +99,14 @@ func (a *array) close(end ending) (result files.Result, err error) {
 }
 
 // discard leaves alone a file that has taken the array's name.
-func (a *array) discard() error {
+func (a *arrayOutput) discard() error {
 	if a.displaced {
 		return nil
 	}
 	return os.Remove(a.data.Name())
 }
 
-func (a *array) writeManifest() error {
+func (a *arrayOutput) writeManifest() error {
 	file, err := a.claim.Create(a.pass.task.set.Exact[1])
 	if err != nil {
 		return err

@@ -30,8 +30,8 @@ func (o *Output) bundleKind() (files.BundleKind, error) {
 	return 0, fmt.Errorf("the name of a bundle ends in .zip or .tar, or is - for a tar stream, but got %s", o.Path)
 }
 
-// A packing is the bundle or pipe to which all tasks of a job add their files, in order.
-type packing struct {
+// A bundleFile is the bundle or pipe to which all tasks of a job add their files, in order.
+type bundleFile struct {
 	place  string
 	writer *files.BundleWriter
 	space  *fsys.ScratchSpace
@@ -45,8 +45,8 @@ type packing struct {
 	broken atomic.Bool
 }
 
-// openPacking returns nil unless the job writes a bundle or a pipe.
-func (r *runner) openPacking() (_ *packing, err error) {
+// openBundle returns nil unless the job writes a bundle or a pipe.
+func (r *runner) openBundle() (_ *bundleFile, err error) {
 	o := &r.Output
 	if !o.isBundled() {
 		return nil, nil
@@ -55,7 +55,7 @@ func (r *runner) openPacking() (_ *packing, err error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &packing{place: "standard output", space: &fsys.ScratchSpace{}, isStream: true}
+	p := &bundleFile{place: "standard output", space: &fsys.ScratchSpace{}, isStream: true}
 	var out io.Writer
 	if o.Kind == ToBundle && o.Path != Standard {
 		if p.file, err = createBundle(o.Path, o.Earlier == files.Delete, r.InputFiles()); err != nil {
@@ -69,7 +69,7 @@ func (r *runner) openPacking() (_ *packing, err error) {
 	} else {
 		out = fsys.Adopt(o.stdout())
 	}
-	p.writer = files.NewBundleWriter(explained{out, p.place}, kind, o.Format.Compression, p.space)
+	p.writer = files.NewBundleWriter(namedWriter{out, p.place}, kind, o.Format.Compression, p.space)
 	return p, nil
 }
 
@@ -81,25 +81,25 @@ func createBundle(path string, replace bool, inputs *fsys.Inputs) (*fsys.StagedF
 	return file, err
 }
 
-// explained is a writer whose errors name it.
-type explained struct {
+// namedWriter is a writer whose errors name it.
+type namedWriter struct {
 	out  io.Writer
 	name string
 }
 
-func (e explained) Write(data []byte) (int, error) {
+func (e namedWriter) Write(data []byte) (int, error) {
 	written, err := e.out.Write(data)
 	return written, fsys.Explain("write", e.name, err)
 }
 
-func (e explained) WriteVector(pieces [][]byte) error {
+func (e namedWriter) WriteVector(pieces [][]byte) error {
 	return fsys.Explain("write", e.name, fsys.WriteVector(e.out, pieces))
 }
 
-// closePacking gives a bundle its name if it is whole. One that lacks an input
+// closeBundle gives a bundle its name if it is whole. One that lacks an input
 // keeps its .part name, and one that cannot be read is removed.
-func (r *runner) closePacking(tasks []*task) (err error) {
-	p := r.packing
+func (r *runner) closeBundle(tasks []*task) (err error) {
+	p := r.bundle
 	if p == nil {
 		return nil
 	}
@@ -107,7 +107,7 @@ func (r *runner) closePacking(tasks []*task) (err error) {
 	whole := !p.broken.Load() && !slices.ContainsFunc(tasks, func(t *task) bool { return !t.complete })
 	if p.replacing && slices.ContainsFunc(tasks, func(t *task) bool { return t.damaged }) {
 		whole = false
-		r.noteSpared(p.place)
+		r.noteNotReplaced(p.place)
 	}
 	keep := whole || !p.isStream && !p.broken.Load() && p.writer.Members() > 0
 	if keep {
@@ -138,26 +138,26 @@ func (r *runner) closePacking(tasks []*task) (err error) {
 	return err
 }
 
-// A packed is one task's part of a bundle. A member's size is known only at the
+// A bundleOutput is one task's part of a bundle. A member's size is known only at the
 // end, so the files are first gathered in scratch space.
-type packed struct {
+type bundleOutput struct {
 	*pass
-	gathering *files.Gathering
+	gathering *files.SpooledSet
 	result    files.Result
 	closed    bool
 }
 
-func (p *pass) openPacked(o files.Options) (output, error) {
-	gathering, err := p.task.members.Gather(p.packing.space, p.resources, o)
+func (p *pass) openBundleOutput(o files.Options) (output, error) {
+	gathering, err := p.task.members.Spool(p.bundle.space, p.resources, o)
 	if err != nil {
 		return nil, err
 	}
-	return &packed{pass: p, gathering: gathering}, nil
+	return &bundleOutput{pass: p, gathering: gathering}, nil
 }
 
-func (p *packed) place() string { return p.packing.place }
+func (p *bundleOutput) place() string { return p.bundle.place }
 
-func (p *packed) file(key *session.Key) string {
+func (p *bundleOutput) file(key *session.Key) string {
 	if p.Output.Kind == ToPipe {
 		return Standard
 	}
@@ -165,7 +165,7 @@ func (p *packed) file(key *session.Key) string {
 }
 
 // run also adds the files, since no packet is written before that.
-func (p *packed) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
+func (p *bundleOutput) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
 	account, err := split.Run(ctx, source, o, p.gathering.Sinks()...)
 	var lost error
 	p.result, lost = p.gathering.Close()
@@ -188,25 +188,25 @@ func (p *packed) run(ctx context.Context, source pcapio.Source, o split.Options)
 
 var errBroken = errors.New("its files were not added, because the output had failed")
 
-func (p *packed) add(ctx context.Context) error {
+func (p *bundleOutput) add(ctx context.Context) error {
 	<-p.task.turn
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if p.packing.broken.Load() {
+	if p.bundle.broken.Load() {
 		return fmt.Errorf("%s: %w", p.task.name(), errBroken)
 	}
-	err := p.packing.writer.Add(ctx, p.gathering, p.resources.Threads)
-	if err == nil && p.packing.isStream {
-		err = p.packing.writer.Flush()
+	err := p.bundle.writer.Add(ctx, p.gathering, p.resources.Threads)
+	if err == nil && p.bundle.isStream {
+		err = p.bundle.writer.Flush()
 	}
-	p.packing.broken.Store(err != nil)
+	p.bundle.broken.Store(err != nil)
 	return err
 }
 
-func (p *packed) willUndo(ending) bool { return false }
+func (p *bundleOutput) willUndo(ending) bool { return false }
 
-func (p *packed) close(ending) (_ files.Result, err error) {
+func (p *bundleOutput) close(ending) (_ files.Result, err error) {
 	if !p.closed {
 		_, err = p.gathering.Close()
 	}

@@ -42,31 +42,31 @@ func (p *pass) release(c claim, place string, end ending, result files.Result) (
 	case !c.Undone():
 		return result, err
 	case end == damaged:
-		p.noteSpared(place)
+		p.noteNotReplaced(place)
 	case err == nil:
 		p.observer.Note(fmt.Sprintf("%s is as it was before this run, since earlier outputs are kept until the new ones are whole", place))
 	}
 	return files.Result{Undone: true}, err
 }
 
-func (r *runner) noteSpared(place string) {
+func (r *runner) noteNotReplaced(place string) {
 	r.observer.Note(place + " is not replaced from a damaged input; use --salvage, or choose another name")
 }
 
-// written is an output that a files.Writer writes.
-type written struct {
+// fileOutput is an output that a files.Writer writes.
+type fileOutput struct {
 	pass   *pass
 	path   string
-	writer *files.Writer
+	writer *files.Writers
 	claim  claim
 
 	result files.Result
 }
 
-func (w *written) place() string            { return w.path }
-func (w *written) file(*session.Key) string { return w.path }
+func (w *fileOutput) place() string            { return w.path }
+func (w *fileOutput) file(*session.Key) string { return w.path }
 
-func (w *written) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
+func (w *fileOutput) run(ctx context.Context, source pcapio.Source, o split.Options) (split.Account, error) {
 	account, err := split.Run(ctx, source, o, w.writer.Sinks()...)
 	if lost := cmp.Or(w.closeWriter(), w.claim.Audit()); lost != nil {
 		account, w.result.Files = unconfirmed(account), 0
@@ -90,9 +90,9 @@ func failure(err, later error) error {
 	return later
 }
 
-func (w *written) willUndo(end ending) bool { return keepsEarlier(w.claim, end) }
+func (w *fileOutput) willUndo(end ending) bool { return keepsEarlier(w.claim, end) }
 
-func (w *written) closeWriter() (err error) {
+func (w *fileOutput) closeWriter() (err error) {
 	if w.writer != nil {
 		w.result, err = w.writer.Close()
 		w.writer = nil
@@ -100,7 +100,7 @@ func (w *written) closeWriter() (err error) {
 	return err
 }
 
-func (w *written) close(end ending) (files.Result, error) {
+func (w *fileOutput) close(end ending) (files.Result, error) {
 	err := w.closeWriter()
 	if err != nil {
 		end = failed
@@ -109,23 +109,23 @@ func (w *written) close(end ending) (files.Result, error) {
 	return result, errors.Join(err, releaseErr)
 }
 
-// directory is a file for each bucket.
-type directory struct {
-	written
+// directoryOutput is a file for each bucket.
+type directoryOutput struct {
+	fileOutput
 	set *files.Set
 	// pending are the paths for Output.Wrote, while they may still be taken back.
 	pending   []string
 	pendingMu sync.Mutex
 }
 
-func (d *directory) notePending(path string) {
+func (d *directoryOutput) notePending(path string) {
 	d.pendingMu.Lock()
 	defer d.pendingMu.Unlock()
 	d.pending = append(d.pending, path)
 }
 
-func (d *directory) close(end ending) (files.Result, error) {
-	result, err := d.written.close(end)
+func (d *directoryOutput) close(end ending) (files.Result, error) {
+	result, err := d.fileOutput.close(end)
 	if !result.Undone {
 		for _, path := range d.pending {
 			d.pass.Output.Wrote(path)
@@ -134,30 +134,30 @@ func (d *directory) close(end ending) (files.Result, error) {
 	return result, err
 }
 
-func (d *directory) file(key *session.Key) string {
+func (d *directoryOutput) file(key *session.Key) string {
 	return d.path + string(os.PathSeparator) + d.set.Name(key, 1)
 }
 
-func (p *pass) openDirectory(ctx context.Context, set *files.Set, o files.Options) (*directory, error) {
+func (p *pass) openDirectory(ctx context.Context, set *files.Set, o files.Options) (*directoryOutput, error) {
 	claim, err := p.claim(ctx, set)
 	if err != nil {
 		return nil, err
 	}
-	d := &directory{written: written{pass: p, path: set.Path(), claim: claim}, set: set}
+	d := &directoryOutput{fileOutput: fileOutput{pass: p, path: set.Path(), claim: claim}, set: set}
 	if o.Wrote != nil && claim.CanUndo() {
 		o.Wrote = d.notePending
 	}
-	if d.writer, err = claim.Writer(p.resources, o); err != nil {
+	if d.writer, err = claim.Writers(p.resources, o); err != nil {
 		return nil, errors.Join(err, claim.Release(false))
 	}
 	return d, nil
 }
 
-func (p *pass) claim(ctx context.Context, set *files.Set) (*files.Claim, error) {
+func (p *pass) claim(ctx context.Context, set *files.Set) (*files.Transaction, error) {
 	if set.Unfinished() {
 		p.noteUnfinished(set.Path())
 	}
-	return set.Claim(ctx)
+	return set.Begin(ctx)
 }
 
 func (r *runner) noteUnfinished(place string) {
@@ -184,7 +184,7 @@ func (p *pass) openFile(ctx context.Context) (_ output, err error) {
 	if file.Unfinished {
 		p.noteUnfinished(path)
 	}
-	return &written{pass: p, path: path, writer: file.Writer, claim: file}, nil
+	return &fileOutput{pass: p, path: path, writer: file.Writers, claim: file}, nil
 }
 
 // deleteEarlier carries out -d for a task that writes nothing, since an earlier

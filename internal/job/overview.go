@@ -62,7 +62,7 @@ func describeStorage(o *report.Overview, source *open.Capture) {
 }
 
 func noteDamage(o *report.Overview, ending error) {
-	if endedByItsContent(ending) {
+	if isCutOrDamaged(ending) {
 		o.Damage = strings.ReplaceAll(ending.Error(), "\n", "; ")
 	}
 }

@@ -102,13 +102,13 @@ func (p *pass) resolveQuery(ctx context.Context) (err error) {
 
 // copiesStreams reports whether the task has a stream that must be read more than once.
 func (r *runner) copiesStreams(t *task) bool {
-	return r.rereads() && slices.ContainsFunc(t.inputs, (*input).live)
+	return r.rereads() && slices.ContainsFunc(t.inputs, (*input).isStream)
 }
 
 // eachStream visits the task's streams until one fails.
 func (t *task) eachStream(visit func(*open.Input) error) error {
 	for _, in := range t.inputs {
-		if !in.live() {
+		if !in.isStream() {
 			continue
 		}
 		if err := visit(in.Input); err != nil {
@@ -193,7 +193,7 @@ func (p *pass) runSteps(ctx context.Context, selection filter.Selection, steps .
 // input is left for the last one to meet again, after it has used what comes before.
 func readEarlier(ctx context.Context, source *open.Capture, o split.Options) error {
 	_, err := split.Run(ctx, source, o)
-	if endedByItsContent(err) {
+	if isCutOrDamaged(err) {
 		err = nil
 	}
 	return errors.Join(err, source.Close())

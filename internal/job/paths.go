@@ -30,8 +30,8 @@ func resolved(path string) string {
 	return absolute(path)
 }
 
-// located is absolute, with the links on the way to its last element followed.
-func located(path string) string {
+// resolvedParent is absolute, with the links on the way to its last element followed.
+func resolvedParent(path string) string {
 	return filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path))
 }
 
@@ -62,8 +62,8 @@ func comparablePath(path string) string {
 	return path
 }
 
-// spareSuffix makes another name for a default directory whose usual one is taken.
-const spareSuffix = ".split"
+// fallbackSuffix makes another name for a default directory whose usual one is taken.
+const fallbackSuffix = ".split"
 
 // usualDirectory is the argument's name less its last extension.
 func usualDirectory(argument string) string {
@@ -71,7 +71,7 @@ func usualDirectory(argument string) string {
 	if dir := strings.TrimSuffix(name, filepath.Ext(name)); strings.Trim(dir, ".") != "" {
 		return dir
 	}
-	return name + spareSuffix
+	return name + fallbackSuffix
 }
 
 // defaultDirectory is the usual one, in the current directory, unless that is a
@@ -84,10 +84,10 @@ func defaultDirectory(argument string, inputs []*input) string {
 	}
 	taken, place := !info.IsDir(), resolved(dir)
 	for _, in := range inputs {
-		taken = taken || in.path != Standard && within(place, located(in.path))
+		taken = taken || in.path != Standard && within(place, resolvedParent(in.path))
 	}
 	if taken {
-		return dir + spareSuffix
+		return dir + fallbackSuffix
 	}
 	return dir
 }
@@ -123,7 +123,7 @@ func mirrored(root string, in *input) string {
 
 // shardedName puts a shard's number into the name of a single-file output, ahead
 // of the extensions that tell its format: out.pcap.gz becomes out.shard2.pcap.gz.
-func shardedName(path string, shard session.Shard) string {
+func shardedName(path string, shard session.JobShard) string {
 	if shard.Count == 0 || path == "" || path == Standard {
 		return path
 	}
@@ -159,7 +159,7 @@ func SamePlace(a, b string) bool {
 	if firstErr == nil && secondErr == nil && first.Mode().IsRegular() {
 		return fsys.SameFile(first, second)
 	}
-	return comparablePath(located(resolved(a))) == comparablePath(located(resolved(b)))
+	return comparablePath(resolvedParent(resolved(a))) == comparablePath(resolvedParent(resolved(b)))
 }
 
 // RefuseLink is for a path that capsplit made up, which must not lead elsewhere.

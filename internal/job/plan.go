@@ -11,10 +11,10 @@ import (
 	"github.com/capsplit/capsplit/split/group"
 )
 
-// plan makes the tasks, and checks all that can be checked before writing.
-func (r *runner) plan(ctx context.Context) (tasks []*task, err error) {
+// makeTasks makes the tasks, and checks all that can be checked before writing.
+func (r *runner) makeTasks(ctx context.Context) (tasks []*task, err error) {
 	r.noted = &sync.Map{}
-	inputs, err := r.find(ctx)
+	inputs, err := r.findInputs(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -36,11 +36,11 @@ func (r *runner) plan(ctx context.Context) (tasks []*task, err error) {
 	if uint64(len(tasks)) < r.Shard.Count || r.Input.Merge {
 		r.bucketShard = r.Shard
 	}
-	if err := r.place(ctx, tasks, inputs); err != nil {
+	if err := r.assignOutputs(ctx, tasks, inputs); err != nil {
 		return tasks, err
 	}
-	tasks = r.deal(tasks)
-	return tasks, r.survey(ctx, tasks)
+	tasks = r.tasksOfShard(tasks)
+	return tasks, r.checkEarlierOutputs(ctx, tasks)
 }
 
 // numberOutputs puts the shard's number into the names of single files.
@@ -60,8 +60,8 @@ func (r *runner) numberOutputs() error {
 	return nil
 }
 
-// place gives each task its group and its set of files.
-func (r *runner) place(ctx context.Context, tasks []*task, inputs []*input) (err error) {
+// assignOutputs gives each task its group and its set of files.
+func (r *runner) assignOutputs(ctx context.Context, tasks []*task, inputs []*input) (err error) {
 	if t := tasks[0]; len(inputs) == 1 && !r.copiesStreams(t) {
 		// Its default group may decide the names, and a stream can be opened only once.
 		if t.opened, err = r.read(ctx, t, r.Selection); err != nil {
@@ -179,8 +179,8 @@ func (r *runner) setFor(t *task, dir, root string) *files.Set {
 	return set
 }
 
-// deal returns this shard's tasks, if each shard takes whole inputs.
-func (r *runner) deal(tasks []*task) (own []*task) {
+// tasksOfShard returns this shard's tasks, if each shard takes whole inputs.
+func (r *runner) tasksOfShard(tasks []*task) (own []*task) {
 	if r.bucketShard == r.Shard {
 		return tasks
 	}
@@ -192,8 +192,8 @@ func (r *runner) deal(tasks []*task) (own []*task) {
 	return own
 }
 
-// survey checks that the tasks can write without harm to earlier outputs. Tasks that share a directory also share its marker.
-func (r *runner) survey(ctx context.Context, tasks []*task) error {
+// checkEarlierOutputs checks that the tasks can write without harm to earlier outputs. Tasks that share a directory also share its marker.
+func (r *runner) checkEarlierOutputs(ctx context.Context, tasks []*task) error {
 	sets := make([]*files.Set, 0, len(tasks))
 	var firsts []*task
 	sharing := map[string][]*files.Set{}
@@ -210,11 +210,11 @@ func (r *runner) survey(ctx context.Context, tasks []*task) error {
 		if len(sharing[t.set.Dir]) == 1 {
 			continue
 		}
-		batch := files.NewBatch(sharing[t.set.Dir], absolute(t.inputs[0].argument), r.Shard)
+		batch := files.NewTree(sharing[t.set.Dir], absolute(t.inputs[0].argument), r.Shard)
 		r.batches = append(r.batches, batch)
 		if batch.Unfinished() {
 			r.noteUnfinished(t.set.Dir)
 		}
 	}
-	return files.Survey(ctx, sets, r.InputFiles())
+	return files.Preflight(ctx, sets, r.InputFiles())
 }

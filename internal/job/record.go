@@ -93,7 +93,7 @@ func (r *runner) findFeed(ctx context.Context) (*task, error) {
 	for _, in := range t.inputs {
 		in.info = in.Info()
 	}
-	if r.Input.Reorder && t.size() < 0 && slices.ContainsFunc(t.inputs, func(in *input) bool { return !in.live() }) {
+	if r.Input.Reorder && t.size() < 0 && slices.ContainsFunc(t.inputs, func(in *input) bool { return !in.isStream() }) {
 		return nil, &UsageError{errors.New("record cannot use --reorder on a stream and files together; add the files in a run of their own")}
 	}
 	return t, cmp.Or(r.shiftEach(t.inputs), r.checkFeed(t), r.protect(t.inputs))

@@ -21,7 +21,7 @@ func (j *Job) WriteReport(path string, write func(io.Writer) error) error {
 		return err
 	}
 	out := fsys.Adopt(target.File)
-	err = errors.Join(write(explained{out, path}), fsys.Explain("write", path, out.Close()))
+	err = errors.Join(write(namedWriter{out, path}), fsys.Explain("write", path, out.Close()))
 	if err == nil {
 		err = target.Commit()
 	}

@@ -27,7 +27,7 @@ type rowMaker struct {
 	// Each of these has an analyser for each shard, or is nil if it is not needed.
 	counters      []*session.Counter
 	comparers     []*session.Comparer
-	statisticians []*session.Statistician
+	statisticians []*session.StatisticsAnalyser
 	origins       []*originFinder
 	// names belong to the rows of sessions if that is set, and else to those of buckets.
 	names    *names.Found
@@ -45,7 +45,7 @@ func (p *pass) addRows(ctx context.Context, o *split.Options, needs report.Needs
 		m.comparers = session.Attach(analysis, func() *session.Comparer { return new(session.Comparer) })
 	}
 	if needs&report.NeedsStatistics != 0 {
-		m.statisticians = session.Attach(analysis, func() *session.Statistician { return new(session.Statistician) })
+		m.statisticians = session.Attach(analysis, func() *session.StatisticsAnalyser { return new(session.StatisticsAnalyser) })
 	}
 	if needs&report.NeedsNames != 0 {
 		named := analysis

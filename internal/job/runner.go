@@ -15,11 +15,11 @@ type runner struct {
 	Job
 	observer Observer
 	// bucketShard is Shard, unless each shard takes whole inputs.
-	bucketShard session.Shard
+	bucketShard session.JobShard
 	manifest    *manifest
-	packing     *packing
+	bundle      *bundleFile
 	// batches has one for each output directory that several tasks share.
-	batches []*files.Batch
+	batches []*files.Tree
 	// noted has the directories whose unfinished earlier run has been reported.
 	noted *sync.Map
 }
@@ -30,23 +30,23 @@ func (j *Job) newRunner(observer Observer) *runner {
 	return r
 }
 
-// runClaimed opens what the tasks share, runs them, and closes it again.
-func (r *runner) runClaimed(ctx context.Context, tasks []*task) (err error) {
+// runTasks opens what the tasks share, runs them, and closes it again.
+func (r *runner) runTasks(ctx context.Context, tasks []*task) (err error) {
 	if r.manifest, err = r.openManifest(); err != nil {
 		return err
 	}
 	for _, batch := range r.batches {
 		if err == nil {
-			err = batch.Claim(ctx)
+			err = batch.Begin(ctx)
 		}
 	}
 	if err == nil {
-		r.packing, err = r.openPacking()
+		r.bundle, err = r.openBundle()
 	}
 	if err == nil {
 		r.runAll(ctx, tasks)
 	}
-	err = errors.Join(err, r.closePacking(tasks))
+	err = errors.Join(err, r.closeBundle(tasks))
 	err = errors.Join(err, r.manifest.close(slices.ContainsFunc(tasks, func(t *task) bool { return t.kept })))
 	return errors.Join(err, r.releaseBatches(tasks, err == nil && ctx.Err() == nil))
 }

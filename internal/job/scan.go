@@ -68,5 +68,5 @@ func (p *pass) scan(ctx context.Context, needs report.Needs, attach func(*sessio
 // input's end, to a cut or damage, or to the signal that is a stream's ordinary end.
 func (p *pass) hasSeenAll(end error) bool {
 	isStream := p.task.size() < 0
-	return end == nil || endedByItsContent(end) || isStream && errors.Is(end, context.Canceled)
+	return end == nil || isCutOrDamaged(end) || isStream && errors.Is(end, context.Canceled)
 }

@@ -29,7 +29,7 @@ type schedule struct {
 	alone, shared files.Resources
 	// room hands out sharedMemory. A large input takes all of it.
 	room   *semaphore.Weighted
-	spares []files.Spare
+	spares []files.BufferCache
 
 	starting sync.Mutex
 	started  int
@@ -48,14 +48,14 @@ func (r *runner) runAll(ctx context.Context, tasks []*task) {
 	if r.Tuning.OpenFiles > 0 {
 		s.shared.OpenFiles = min(s.shared.OpenFiles, r.Tuning.OpenFiles/s.slots)
 	}
-	if r.manifest != nil || r.packing != nil {
+	if r.manifest != nil || r.bundle != nil {
 		for _, t := range tasks {
 			t.turn = make(chan struct{})
 		}
 		close(tasks[0].turn)
 	}
 	var others sync.WaitGroup
-	s.spares = make([]files.Spare, s.slots)
+	s.spares = make([]files.BufferCache, s.slots)
 	for i := 1; i < s.slots; i++ {
 		others.Go(func() { s.work(ctx, &s.spares[i]) })
 	}
@@ -71,7 +71,7 @@ func (s *schedule) freeSpares() {
 	}
 }
 
-func (s *schedule) work(ctx context.Context, spare *files.Spare) {
+func (s *schedule) work(ctx context.Context, spare *files.BufferCache) {
 	for {
 		number, weight, ok := s.start(ctx)
 		if !ok {
@@ -87,7 +87,7 @@ func (s *schedule) work(ctx context.Context, spare *files.Spare) {
 		outcome := s.run(ctx, t, resources)
 		t.noteOutcome(ctx, &outcome)
 		if t.set != nil {
-			t.set.EndTurn()
+			t.set.Done()
 		}
 		s.room.Release(weight)
 		s.report(number, outcome)
@@ -98,7 +98,7 @@ func (s *schedule) work(ctx context.Context, spare *files.Spare) {
 func (s *schedule) start(ctx context.Context) (number int, weight int64, ok bool) {
 	s.starting.Lock()
 	defer s.starting.Unlock()
-	if s.started == len(s.tasks) || s.packing != nil && s.packing.broken.Load() {
+	if s.started == len(s.tasks) || s.bundle != nil && s.bundle.broken.Load() {
 		return 0, 0, false
 	}
 	weight = sharedMemory

@@ -104,9 +104,6 @@ func (j *Job) LooksAtBuckets() bool {
 // measuresBuckets reports whether all buckets must be measured before any is written.
 func (l *Limits) measuresBuckets() bool { return l.MinPackets > 0 || l.MinBytes > 0 || l.SkipSingle }
 
-// choosesSessions reports whether an earlier reading decides which sessions are selected.
-func (j *Job) choosesSessions() bool { return j.Limits.WholeSessions || !j.Limits.Wanted.IsEmpty() }
-
 // readings returns how often a task reads its inputs.
 func (j *Job) readings() int {
 	count := 1

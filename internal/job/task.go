@@ -21,7 +21,7 @@ type task struct {
 	// members names its files in a bundle or a pipe.
 	members *files.Set
 	// spare has the buffers of the task before it, if both are small.
-	spare *files.Spare
+	spare *files.BufferCache
 	// opened is the source, if it had to be opened for planning.
 	opened *open.Capture
 	// turn is closed when the tasks before this one have written their manifest rows.
@@ -68,7 +68,7 @@ func (t *task) discard() error {
 // size returns the stored size of the task's inputs, or -1 if one is a stream.
 func (t *task) size() (total int64) {
 	for _, in := range t.inputs {
-		if in.live() {
+		if in.isStream() {
 			return -1
 		}
 		if in.info != nil {

@@ -41,7 +41,7 @@ type censusPart struct {
 func NewCensus() *Census {
 	c := &Census{seed: maphash.MakeSeed(), passBytes: censusPassBytes}
 	for i := range c.parts {
-		c.parts[i].log = c.space.NewLog()
+		c.parts[i].log = c.space.NewSpool()
 	}
 	return c
 }

@@ -372,7 +372,7 @@ func TestNothingAllocates(t *testing.T) {
 			AppendPieces(pieces, s.linkType, frame, s.tunnel)
 			MACs(s.linkType, frame)
 			BSSID(s.linkType, frame)
-			(&Pseudonymizer{Map: testMap}).pseudonymizeGeneral(s.linkType, frame, &l)
+			(&Pseudonymizer{Pseudonyms: testMap}).pseudonymizeGeneral(s.linkType, frame, &l)
 			Mask(s.linkType, frame, MaskIP|MaskMAC)
 		}); count != 0 {
 			t.Errorf("%s: %v allocations", s.name, count)

@@ -38,8 +38,8 @@ type prefix struct {
 	size               int
 }
 
-// NewMap returns a Pseudonyms with an empty cache.
-func (k *PseudonymKey) NewMap() *Pseudonyms { return &Pseudonyms{keyMaterial: k.material()} }
+// NewPseudonyms returns a Pseudonyms with an empty cache.
+func (k *PseudonymKey) NewPseudonyms() *Pseudonyms { return &Pseudonyms{keyMaterial: k.material()} }
 
 const hashMultiplier = 0x9e3779b97f4a7c15 // spreads a number over the top bits of a product
 

@@ -45,7 +45,7 @@ func TestPublishedPseudonyms(t *testing.T) {
 		{other, "192.0.2.1", "192.0.125.244"},
 		{other, "2001:db8::1", "27fe:8bc7:fee:1e:1e1f:f0fe:f0e1:83fd"},
 	} {
-		if got := pseudonymOf(NewPseudonymKey(test.key).NewMap(), test.address); got != test.want {
+		if got := pseudonymOf(NewPseudonymKey(test.key).NewPseudonyms(), test.address); got != test.want {
 			t.Errorf("%s became %s, want %s", test.address, got, test.want)
 		}
 	}
@@ -66,7 +66,7 @@ func byDefinition(key [PseudonymKeySize]byte, address []byte) []byte {
 }
 
 func TestRememberingChangesNothing(t *testing.T) {
-	m := NewPseudonymKey(keyBytes()).NewMap()
+	m := NewPseudonymKey(keyBytes()).NewPseudonyms()
 	addresses := rapid.SliceOfN(rapid.OneOf(rapid.ByteRange(0, 1), rapid.Byte()), 0, 16)
 	testcap.CheckProperty(t, func(t *rapid.T) {
 		address := addresses.Draw(t, "address")
@@ -81,7 +81,7 @@ func TestRememberingChangesNothing(t *testing.T) {
 }
 
 func TestMACsMapOneToOneAndKeepTheirKind(t *testing.T) {
-	m := NewPseudonymKey(keyBytes()).NewMap()
+	m := NewPseudonymKey(keyBytes()).NewPseudonyms()
 	seen := map[[2]byte]bool{}
 	for i := range 1 << 16 { // addresses so short that all can be tried
 		original := [2]byte{byte(i >> 8), byte(i)}
@@ -121,7 +121,7 @@ func TestKeyFiles(t *testing.T) {
 		}
 		key, err := ReadPseudonymKey(path)
 		switch {
-		case isKey && (err != nil || pseudonymOf(key.NewMap(), "128.11.68.132") != "135.242.180.132"):
+		case isKey && (err != nil || pseudonymOf(key.NewPseudonyms(), "128.11.68.132") != "135.242.180.132"):
 			t.Errorf("%q is not read as the key: %v", content, err)
 		case !isKey && (!errors.Is(err, errNotAKey) || strings.Contains(err.Error(), referenceKey[:8])):
 			t.Errorf("%q: got %v", content, err)
@@ -145,7 +145,7 @@ func TestTheKeyIsNeverPrinted(t *testing.T) {
 }
 
 func BenchmarkNewIPv4(b *testing.B) {
-	m, address := NewPseudonymKey(keyBytes()).NewMap(), uint32(0)
+	m, address := NewPseudonymKey(keyBytes()).NewPseudonyms(), uint32(0)
 	for b.Loop() {
 		address += 0x9e3779b9
 		m.IPv4(address)

@@ -6,7 +6,7 @@ import "encoding/binary"
 // checksum that was right stays right, even if the frame holds only a part of
 // what it covers. Like a Masker, it zeroes what it cannot parse.
 type Pseudonymizer struct {
-	Map *Pseudonyms
+	Pseudonyms *Pseudonyms
 	// Tunnel gives the added ports. Its depth does not matter.
 	Tunnel Tunnel
 }
@@ -27,16 +27,16 @@ func (p *Pseudonymizer) Pseudonymize(linkType uint16, frame []byte, l *Layers) S
 func (p *Pseudonymizer) PseudonymizeFlow(f *Flow) {
 	switch f.Version {
 	case 4:
-		binary.BigEndian.PutUint32(f.Src[:], p.Map.IPv4(be32(f.Src[:])))
-		binary.BigEndian.PutUint32(f.Dst[:], p.Map.IPv4(be32(f.Dst[:])))
+		binary.BigEndian.PutUint32(f.Src[:], p.Pseudonyms.IPv4(be32(f.Src[:])))
+		binary.BigEndian.PutUint32(f.Dst[:], p.Pseudonyms.IPv4(be32(f.Dst[:])))
 	case 6:
-		p.Map.IP(f.Src[:])
-		p.Map.IP(f.Dst[:])
+		p.Pseudonyms.IP(f.Src[:])
+		p.Pseudonyms.IP(f.Dst[:])
 	}
 }
 
 func (p *Pseudonymizer) pseudonymizeGeneral(linkType uint16, frame []byte, l *Layers) Stop {
-	r := rewriter{pseudonyms: p.Map, mask: opaque, layers: *l}
+	r := rewriter{pseudonyms: p.Pseudonyms, mask: opaque, layers: *l}
 	r.rewrite(linkType, frame, p.Tunnel)
 	return r.stop
 }

@@ -14,11 +14,11 @@ import (
 	"github.com/capsplit/capsplit/internal/testcap"
 )
 
-var testMap = NewPseudonymKey([32]byte{1, 2, 3}).NewMap()
+var testMap = NewPseudonymKey([32]byte{1, 2, 3}).NewPseudonyms()
 
 func pseudonymized(linkType uint16, frame []byte) []byte {
 	frame = slices.Clone(frame)
-	(&Pseudonymizer{Map: testMap}).Pseudonymize(linkType, frame, dissected(linkType, frame, TunnelDefault))
+	(&Pseudonymizer{Pseudonyms: testMap}).Pseudonymize(linkType, frame, dissected(linkType, frame, TunnelDefault))
 	return frame
 }
 
@@ -64,7 +64,7 @@ func TestEveryAddressGetsItsPseudonym(t *testing.T) {
 			t.Errorf("%s: the payload has changed", s.name)
 		}
 		l, frame := dissected(s.linkType, before, s.tunnel), slices.Clone(before)
-		(&Pseudonymizer{Map: testMap}).Pseudonymize(s.linkType, frame, l)
+		(&Pseudonymizer{Pseudonyms: testMap}).Pseudonymize(s.linkType, frame, l)
 		if *l != *dissected(s.linkType, after, s.tunnel) || !bytes.Equal(frame, after) {
 			t.Errorf("%s: the layers %+v do not describe %x", s.name, l, frame)
 		}
@@ -166,7 +166,7 @@ func TestFragmentsKeepTheChecksumOfTheWhole(t *testing.T) {
 			for i, fragment := range testcap.Fragment(join(usual.ether(packets[0])), 7, size) {
 				got, l := slices.Clone(fragment), dissected(1, fragment, TunnelDefault)
 				l.Flow = dissected(1, join(usual.ether(packets[0])), TunnelDefault).Flow // as its first fragment hands it on
-				(&Pseudonymizer{Map: testMap}).Pseudonymize(1, got, l)
+				(&Pseudonymizer{Pseudonyms: testMap}).Pseudonymize(1, got, l)
 				if !bytes.Equal(got[12:], want[i][12:]) {
 					t.Errorf("fragment %d of %d bytes:\ngot  %x\nwant %x", i, size, got, want[i])
 				}
@@ -224,7 +224,7 @@ func TestPseudonymsDropNamesAndOpaqueOptions(t *testing.T) {
 		return join(c.ether("0800", c.in4(TCP, summed(segment, 16, addressOf(c.outerSrc4), addressOf(c.outerDst4), "0006"))))
 	}
 	frame := withClient(usual, "1f90 0a000063")
-	(&Pseudonymizer{Map: testMap}).Pseudonymize(1, frame, dissected(1, frame, TunnelDefault))
+	(&Pseudonymizer{Pseudonyms: testMap}).Pseudonymize(1, frame, dissected(1, frame, TunnelDefault))
 	if want := withClient(usual.pseudonymous(), zeros(6)); !bytes.Equal(frame, want) {
 		t.Errorf("got  %x\nwant %x", frame, want)
 	}
@@ -242,7 +242,7 @@ func checkShortCuts(t rapid.TB, linkType uint16, frame []byte, l *Layers) {
 			t.Fatalf("masking %b: the short cut gives %x, and the walk %x", fields, short, walked)
 		}
 	}
-	p, layers, rewritten, general := Pseudonymizer{Map: testMap}, *l, slices.Clone(frame), slices.Clone(frame)
+	p, layers, rewritten, general := Pseudonymizer{Pseudonyms: testMap}, *l, slices.Clone(frame), slices.Clone(frame)
 	if p.Pseudonymize(linkType, rewritten, &layers) != p.pseudonymizeGeneral(linkType, general, l) || !bytes.Equal(rewritten, general) {
 		t.Fatalf("pseudonyms: the short cut gives %x, and the walk %x", rewritten, general)
 	}
@@ -255,7 +255,7 @@ func checkShortCuts(t rapid.TB, linkType uint16, frame []byte, l *Layers) {
 
 func BenchmarkPseudonymize(b *testing.B) {
 	original := join(usual.ether("0800", usual.tcp4()))
-	p, frame, layers := Pseudonymizer{Map: testMap}, slices.Clone(original), dissected(1, original, TunnelDefault)
+	p, frame, layers := Pseudonymizer{Pseudonyms: testMap}, slices.Clone(original), dissected(1, original, TunnelDefault)
 	b.ReportAllocs()
 	for b.Loop() {
 		l := *layers

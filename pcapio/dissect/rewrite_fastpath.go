@@ -139,7 +139,7 @@ func (p *Pseudonymizer) pseudonymizeFast(frame []byte, l *Layers) bool {
 		next = c.corrected(old, 0)
 	}
 	binary.BigEndian.PutUint16(segment[at:], next)
-	p.Map.macPair((*[12]byte)(frame))
+	p.Pseudonyms.macPair((*[12]byte)(frame))
 	return true
 }
 

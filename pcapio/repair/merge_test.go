@@ -46,8 +46,8 @@ func (f *folder) inputs(captures ...[]byte) (inputs []Opener) {
 			size = f.sizes[i]
 		}
 		inputs = append(inputs, func(ctx context.Context, _ Allowance) (pcapio.Source, error) {
-			reading := pcapio.Reading{ReadOptions: pcapio.ReadOptions{BatchBytes: 200 + f.batchBytes}, Salvage: f.salvage}
-			reader, err := pcapio.Read(ctx, pcapio.NewInputBytes("test", data), reading)
+			reading := pcapio.ExtendedOptions{ReadOptions: pcapio.ReadOptions{BatchBytes: 200 + f.batchBytes}, OnHole: f.salvage}
+			reader, err := pcapio.NewExtendedReader(ctx, pcapio.NewInputBytes("test", data), reading)
 			if err != nil {
 				return nil, err
 			}

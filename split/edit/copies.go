@@ -65,7 +65,7 @@ func (a *arenas) recycle(used *arena) {
 
 // A bareCopier copies packets without their comments and hashes, for one goroutine.
 type bareCopier struct {
-	bare *pcapio.Bare
+	bare *pcapio.MetadataStripper
 	// recent caches the bare copies of interfaces.
 	recent [8]struct{ original, bare *pcapio.Interface }
 }
@@ -77,7 +77,7 @@ func (c *bareCopier) replace(records []byte, packet *pcapio.Packet) []byte {
 		recent.original, recent.bare = packet.Interface, c.bare.Interface(packet.Interface)
 	}
 	start := len(records)
-	records = pcapio.AppendBare(records, *packet)
+	records = pcapio.AppendStripped(records, *packet)
 	packet.Record, packet.Interface = records[start:], recent.bare
 	return records
 }

@@ -23,7 +23,7 @@ type Edit struct {
 
 	Unmasked Unmasked
 
-	bare    pcapio.Bare
+	bare    pcapio.MetadataStripper
 	names   nameMask
 	arenas  arenas
 	editors freeList[editor]
@@ -46,7 +46,7 @@ func (e *Edit) IsOrdered() bool { return e.Mask&dissect.MaskName != 0 }
 // Apply edits the batch's packets.
 func (e *Edit) Apply(batch *session.Batch) {
 	if e.Mask.Identifies() {
-		batch.Blocks = e.bare.BlocksAndSecrets(batch.Blocks)
+		batch.Blocks = e.bare.BlocksKeepingSecrets(batch.Blocks)
 	}
 	arena := e.arenas.attachTo(batch)
 	editor := e.editors.take(e.newEditor)

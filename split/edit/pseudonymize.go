@@ -25,7 +25,7 @@ type Pseudonymize struct {
 
 	Unmasked Unmasked
 
-	bare    pcapio.Bare
+	bare    pcapio.MetadataStripper
 	arenas  arenas
 	workers freeList[pseudonymizer]
 }
@@ -62,7 +62,7 @@ func (p *Pseudonymize) Apply(batch *session.Batch) {
 
 func (p *Pseudonymize) newWorker() *pseudonymizer {
 	return &pseudonymizer{
-		Pseudonymizer: dissect.Pseudonymizer{Map: p.Key.NewMap(), Tunnel: p.Tunnel},
+		Pseudonymizer: dissect.Pseudonymizer{Pseudonyms: p.Key.NewPseudonyms(), Tunnel: p.Tunnel},
 		copier:        bareCopier{bare: &p.bare},
 	}
 }

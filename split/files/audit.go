@@ -96,7 +96,7 @@ func checkSizes(written []*writtenFiles) {
 	}
 	threads := min(runtime.GOMAXPROCS(0), total/filesForAThread+1)
 	check := func(thread int) {
-		var files fsys.Neighbours // it opens the directory by its path, to notice if that is gone
+		var files fsys.DirCache // it opens the directory by its path, to notice if that is gone
 		defer files.Close()
 		for i := thread * len(jobs) / threads; i < (thread+1)*len(jobs)/threads; i++ {
 			jobs[i].err = checkEntries(&files, jobs[i].written.set.Path(), jobs[i].entries)
@@ -115,7 +115,7 @@ func checkSizes(written []*writtenFiles) {
 	}
 }
 
-func checkEntries(files *fsys.Neighbours, dir string, entries []backend.Entry) error {
+func checkEntries(files *fsys.DirCache, dir string, entries []backend.Entry) error {
 	for _, entry := range entries {
 		size, err := files.Size(dir, entry.Name)
 		switch {

@@ -29,7 +29,7 @@ func sessionsCapture(count int) []byte {
 }
 
 // feed gives a writer a whole capture, and closes it.
-func feed(t *testing.T, writer *files.Writer, capture []byte) {
+func feed(t *testing.T, writer *files.Writers, capture []byte) {
 	t.Helper()
 	source, err := pcapio.NewReader(t.Context(), pcapio.NewInput("in", bytes.NewReader(capture)), pcapio.ReadOptions{})
 	if err != nil {
@@ -42,13 +42,13 @@ func feed(t *testing.T, writer *files.Writer, capture []byte) {
 	}
 }
 
-func written(t *testing.T, set *files.Set, capture []byte) *files.Claim {
+func written(t *testing.T, set *files.Set, capture []byte) *files.Transaction {
 	t.Helper()
-	claim, err := set.Claim(t.Context())
+	claim, err := set.Begin(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	writer, err := claim.Writer(files.Resources{Threads: 1}, files.Options{})
+	writer, err := claim.Writers(files.Resources{Threads: 1}, files.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -95,7 +95,7 @@ func TestOutputsThatAreTamperedWithAreNotFinished(t *testing.T) {
 		if err := errors.Join(err, createErr); err != nil {
 			t.Fatal(err)
 		}
-		feed(t, one.Writer, sessionsCapture(3))
+		feed(t, one.Writers, sessionsCapture(3))
 		if err := errors.Join(tamper(dir), one.Release(true)); !isVanished(err) || len(glob(dir, markers)) != 1 {
 			t.Errorf("one file, %s: the error is %v, and the markers are %v", name, err, glob(dir, markers))
 		}
@@ -119,15 +119,15 @@ func TestAMissingFileIsNoticedAmongThousands(t *testing.T) {
 	}
 }
 
-func begunTree(t *testing.T, dir string, prefixes ...string) (*files.Batch, []*files.Set) {
+func begunTree(t *testing.T, dir string, prefixes ...string) (*files.Tree, []*files.Set) {
 	t.Helper()
 	var sets []*files.Set
 	for _, prefix := range prefixes {
 		below, prefix := filepath.Split(prefix)
 		sets = append(sets, &files.Set{Dir: dir, Below: below, Prefix: prefix, Group: group.Sessions(), Earlier: files.Delete})
 	}
-	tree := files.NewBatch(sets, "folder", session.Shard{})
-	if err := errors.Join(files.Survey(t.Context(), sets, nil), tree.Claim(t.Context())); err != nil {
+	tree := files.NewTree(sets, "folder", session.JobShard{})
+	if err := errors.Join(files.Preflight(t.Context(), sets, nil), tree.Begin(t.Context())); err != nil {
 		t.Fatal(err)
 	}
 	return tree, sets
@@ -137,7 +137,7 @@ func begunTree(t *testing.T, dir string, prefixes ...string) (*files.Batch, []*f
 func preflightAlone(t *testing.T, dir, prefix string) (busy, unfinished bool) {
 	t.Helper()
 	set := &files.Set{Dir: dir, Prefix: prefix, Group: group.Sessions(), Earlier: files.Delete}
-	err := files.Survey(t.Context(), []*files.Set{set}, nil)
+	err := files.Preflight(t.Context(), []*files.Set{set}, nil)
 	busy = err != nil
 	if busy && !strings.Contains(err.Error(), "another run") {
 		t.Fatal(err)
@@ -162,7 +162,7 @@ func TestOneMarkerStandsForAllSetsOfATree(t *testing.T) {
 		if err := claim.Release(set.Prefix != "failed"); err != nil {
 			t.Fatal(err)
 		}
-		set.EndTurn()
+		set.Done()
 	}
 	removeErr := os.Remove(glob(dir, "lost.*")[1])
 	if lost, err := tree.Release(true); removeErr != nil || !isVanished(err) || !slices.Equal(lost, sets[2:3]) {

@@ -8,7 +8,7 @@ import (
 // A BufferCache passes a writer's memory on from one set to the next. That matters when
 // inputs are so small that allocating it would cost more than the split. It serves one set
 // at a time, each with one writer and the same Resources. The zero value is ready.
-type Spare struct {
+type BufferCache struct {
 	pool      *pool.Pool
 	writer    writer
 	store     currentStore
@@ -28,7 +28,7 @@ func (s *currentStore) Close() error {
 
 // resolve returns what the one writer may use. The defaults cost a system call, so they
 // are cached too.
-func (c *Spare) resolve(r Resources) Resources {
+func (c *BufferCache) resolve(r Resources) Resources {
 	if c.resources.Threads == 0 {
 		c.resources = r.withDefaults()
 		c.resources.Threads = 1
@@ -37,7 +37,7 @@ func (c *Spare) resolve(r Resources) Resources {
 }
 
 // newWriter returns the memory for a writer. The cache may be nil.
-func (c *Spare) newWriter() *writer {
+func (c *BufferCache) newWriter() *writer {
 	if c == nil {
 		return new(writer)
 	}
@@ -45,7 +45,7 @@ func (c *Spare) newWriter() *writer {
 }
 
 // attach gives a writer the cached pool.
-func (c *Spare) attach(w *writer, memory int) (err error) {
+func (c *BufferCache) attach(w *writer, memory int) (err error) {
 	c.store = currentStore{Store: w.store}
 	if c.pool == nil {
 		c.pool, err = pool.New(&c.store, memory)
@@ -56,7 +56,7 @@ func (c *Spare) attach(w *writer, memory int) (err error) {
 }
 
 // detach keeps the pool only if its writer has finished, and so has emptied it.
-func (c *Spare) detach() error {
+func (c *BufferCache) detach() error {
 	if c.store.closed {
 		return nil
 	}
@@ -64,7 +64,7 @@ func (c *Spare) detach() error {
 }
 
 // Close frees the buffers.
-func (c *Spare) Close() error {
+func (c *BufferCache) Close() error {
 	if c.pool == nil {
 		return nil
 	}

@@ -79,7 +79,7 @@ func NewBundleWriter(out io.Writer, kind BundleKind, c Compression, space *fsys.
 	w := &BundleWriter{out: output{to: out}, kind: kind, space: space, compression: own, deflate: own != c}
 	switch kind {
 	case Zip:
-		w.layout = &zipLayout{deflated: w.deflate, directory: space.NewLog()}
+		w.layout = &zipLayout{deflated: w.deflate, directory: space.NewSpool()}
 	case Tar:
 		w.layout = tarLayout{}
 	case Frames:
@@ -92,7 +92,7 @@ func NewBundleWriter(out io.Writer, kind BundleKind, c Compression, space *fsys.
 func (w *BundleWriter) Members() uint64 { return w.members }
 
 // Add writes the files of a set that has been closed.
-func (w *BundleWriter) Add(ctx context.Context, set *Gathering, threads int) error {
+func (w *BundleWriter) Add(ctx context.Context, set *SpooledSet, threads int) error {
 	if threads <= 0 {
 		threads = runtime.GOMAXPROCS(0)
 	}
@@ -115,7 +115,7 @@ func (w *BundleWriter) Add(ctx context.Context, set *Gathering, threads int) err
 // maxPackers keeps the packers' buffers within the memory that the closed writers have freed.
 const maxPackers = DefaultMemory / (4 << 20)
 
-func (w *BundleWriter) addInParallel(ctx context.Context, set *Gathering, threads int) (err error) {
+func (w *BundleWriter) addInParallel(ctx context.Context, set *SpooledSet, threads int) (err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	ordered := make(chan *memberChunk, threads+1)

@@ -37,7 +37,7 @@ type memberChunk struct {
 func (c *memberChunk) isLarge() bool { return c.members[0].size > chunkBytes }
 
 // chunks divides a set's members into chunks.
-func (w *BundleWriter) chunks(set *Gathering) iter.Seq[*memberChunk] {
+func (w *BundleWriter) chunks(set *SpooledSet) iter.Seq[*memberChunk] {
 	const headerAllowance = 256
 	return func(yield func(*memberChunk) bool) {
 		var chunk *memberChunk
@@ -79,7 +79,7 @@ type compressor interface {
 	Append(dst, piece []byte, first, last bool) ([]byte, error)
 }
 
-func (p *packer) pack(ctx context.Context, set *Gathering, chunk *memberChunk) {
+func (p *packer) pack(ctx context.Context, set *SpooledSet, chunk *memberChunk) {
 	if p.compressor == nil && p.deflate {
 		p.compressor = &deflater{}
 	} else if p.compressor == nil && p.compression != Plain {
@@ -98,7 +98,7 @@ func (p *packer) pack(ctx context.Context, set *Gathering, chunk *memberChunk) {
 		chunk.entries = append(chunk.entries, entry{name: chunk.names[start:], seconds: m.seconds})
 		chunk.offsets = append(chunk.offsets, int64(len(chunk.bytes)))
 		if chunk.isLarge() && p.compressor != nil {
-			chunk.compressed = p.space.NewLog()
+			chunk.compressed = p.space.NewSpool()
 		}
 		e := &chunk.entries[i]
 		var content []byte

@@ -52,7 +52,7 @@ func bundled(capture []byte, set Set, kind BundleKind, r Resources) ([]byte, err
 	space := &fsys.ScratchSpace{}
 	w := NewBundleWriter(&out, kind, set.Format.Compression, space)
 	set.Format.Compression = MemberCompression(kind, set.Format.Compression)
-	g := must(set.Gather(space, r, Options{}))
+	g := must(set.Spool(space, r, Options{}))
 	err := feedCapture(capture, set.Group, g.Sinks()...)
 	_, closeErr := g.Close()
 	err = errors.Join(err, closeErr, w.Add(context.Background(), g, r.Threads), w.Finish(), space.Close())
@@ -61,8 +61,8 @@ func bundled(capture []byte, set Set, kind BundleKind, r Resources) ([]byte, err
 
 // inDirectory returns the plain files of an ordinary split, in order of first packet.
 func inDirectory(t rapid.TB, capture []byte, set Set) (members []member) {
-	claim := must(set.Claim(context.Background()))
-	writer := must(claim.Writer(Resources{}, Options{}))
+	claim := must(set.Begin(context.Background()))
+	writer := must(claim.Writers(Resources{}, Options{}))
 	var keys []session.Key
 	err := feedCapture(capture, set.Group, append(writer.Sinks(), splittest.Watch(func(w *session.Batch) {
 		for _, entry := range w.Entries {
@@ -192,7 +192,7 @@ func TestSizesAndOffsetsBeyondTheirFields(t *testing.T) {
 		t.Errorf("tar: %+v, %v", header, err)
 	}
 
-	z := &zipLayout{directory: new(fsys.ScratchSpace).NewLog()}
+	z := &zipLayout{directory: new(fsys.ScratchSpace).NewSpool()}
 	head, tail := z.appendHeader(nil, giant), bytes.NewBuffer(z.appendHeader(nil, next))
 	offset := int64(len(head)) + giant.size
 	end := offset + int64(tail.Len())

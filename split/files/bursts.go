@@ -60,7 +60,7 @@ func (list *burstList) begin(packet *pcapio.Packet, index uint32, key session.Sh
 
 func (list *burstList) hasKey(burst *pool.Burst, short session.ShortKey, key *session.Key) bool {
 	if burst.Key.IsLong() {
-		return list.longKeys[burst.Key.Place()].Equal(key)
+		return list.longKeys[burst.Key.Position()].Equal(key)
 	}
 	return burst.Key == short
 }

@@ -43,11 +43,11 @@ func (tr trial) run(capture []byte) (account split.Account, result files.Result,
 	}
 	defer source.Close()
 	tr.Prefix = "in"
-	claim, err := tr.Claim(ctx)
+	claim, err := tr.Begin(ctx)
 	if err != nil {
 		return account, result, err
 	}
-	writer, err := claim.Writer(tr.Resources, files.Options{})
+	writer, err := claim.Writers(tr.Resources, files.Options{})
 	if err != nil {
 		return account, result, err
 	}
@@ -255,7 +255,7 @@ func TestZstdPiecesFormOneFrameThatStockZstdReads(t *testing.T) {
 
 func TestAFileThatAppearsDuringARunIsLeftAlone(t *testing.T) {
 	set := files.Set{Dir: t.TempDir(), Prefix: "in", Group: mustGroup(t, "nosplit")}
-	if err := files.Survey(t.Context(), []*files.Set{&set}, nil); err != nil {
+	if err := files.Preflight(t.Context(), []*files.Set{&set}, nil); err != nil {
 		t.Fatal(err)
 	}
 	path := filepath.Join(set.Dir, "in.NoSplit.pcap")

@@ -16,7 +16,7 @@ import (
 
 // A OneFile is a single output for the packets of all buckets.
 type OneFile struct {
-	*Writer
+	*Writers
 	marker *marker
 	// target is nil for a file that was open already.
 	target *fsys.Target
@@ -56,7 +56,7 @@ func AdoptOneFile(file *os.File, name string, format Format) (*OneFile, error) {
 func (o *OneFile) begin(target backend.Target, format Format) (err error) {
 	template := writer{format: format, appending: target.Earlier != nil, sole: &session.Key{}, path: target.Path}
 	o.store = backend.InOneFile(target, template.storeOptions())
-	o.Writer, err = newWriters(template, Resources{Threads: 1, Memory: oneFileMemory}, func() backend.Store { return o.store })
+	o.Writers, err = newWriters(template, Resources{Threads: 1, Memory: oneFileMemory}, func() backend.Store { return o.store })
 	return err
 }
 

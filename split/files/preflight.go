@@ -34,7 +34,7 @@ const maxListed = 1 << 17
 
 // Preflight checks that the sets can be written without harm to earlier outputs, to a run
 // under way or to the inputs. It reads each directory once, and changes nothing.
-func Survey(ctx context.Context, sets []*Set, inputs *fsys.Inputs) error {
+func Preflight(ctx context.Context, sets []*Set, inputs *fsys.Inputs) error {
 	byPath := map[string][]*Set{}
 	fitting := map[string]int{} // the length of the longest ASCII name that is known to fit
 	var name []byte

@@ -35,7 +35,7 @@ type Set struct {
 	// Subdirs spreads the files over 256 subdirectories, by hash of the name.
 	Subdirs bool
 	// Shard limits the set to some of the buckets.
-	Shard   session.Shard
+	Shard   session.JobShard
 	Earlier Earlier
 	// Readers limits who may read the files. Preflight narrows it to the readers of the files
 	// that are replaced.

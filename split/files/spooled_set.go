@@ -11,8 +11,8 @@ import (
 
 // A SpooledSet is Writers whose files go to scratch space, from where they can be read one
 // by one. They hold what they would in the set's directory, but uncompressed.
-type Gathering struct {
-	*Writer
+type SpooledSet struct {
+	*Writers
 	set       *Set
 	extension string
 	folder    string
@@ -21,14 +21,14 @@ type Gathering struct {
 }
 
 // Spool returns writers that put a set's files in scratch space. The set's Dir plays no part.
-func (s *Set) Gather(space *fsys.ScratchSpace, r Resources, o Options) (*Gathering, error) {
-	spooled := &Gathering{set: s, extension: s.Format.extension()}
+func (s *Set) Spool(space *fsys.ScratchSpace, r Resources, o Options) (*SpooledSet, error) {
+	spooled := &SpooledSet{set: s, extension: s.Format.extension()}
 	if below := filepath.Clean(s.Below); below != "." {
 		spooled.folder = filepath.ToSlash(below) + "/"
 	}
 	template, r := s.writerTemplate(r, o)
 	writers, err := newWriters(template, r, func() backend.Store {
-		spool := space.NewLog()
+		spool := space.NewSpool()
 		store := backend.InSpool(spool, template.storeOptions())
 		spooled.spools = append(spooled.spools, spool)
 		spooled.stores = append(spooled.stores, store)
@@ -37,7 +37,7 @@ func (s *Set) Gather(space *fsys.ScratchSpace, r Resources, o Options) (*Gatheri
 	if err != nil {
 		return nil, err
 	}
-	spooled.Writer = writers
+	spooled.Writers = writers
 	for i, w := range writers.writers {
 		w.spooled = spooled.stores[i]
 	}
@@ -76,7 +76,7 @@ type bundleMember struct {
 
 // members yields the files in order of their buckets' first packets, by merging the stores.
 // The writers must have been closed.
-func (s *Gathering) members() iter.Seq[bundleMember] {
+func (s *SpooledSet) members() iter.Seq[bundleMember] {
 	return func(yield func(bundleMember) bool) {
 		const never = 1<<64 - 1
 		next := make([]int, len(s.stores))
@@ -117,7 +117,7 @@ func (s *Gathering) members() iter.Seq[bundleMember] {
 }
 
 // appendName appends a member's path, with slashes on every system.
-func (s *Gathering) appendName(dst []byte, m *bundleMember) []byte {
+func (s *SpooledSet) appendName(dst []byte, m *bundleMember) []byte {
 	start := len(dst) + len(s.folder)
 	dst = s.set.appendName(append(dst, s.folder...), m.key, m.part, s.extension)
 	if s.set.Subdirs {
@@ -127,7 +127,7 @@ func (s *Gathering) appendName(dst []byte, m *bundleMember) []byte {
 }
 
 // Name returns the path of a bucket's first member.
-func (s *Gathering) Name(key *session.Key) string {
+func (s *SpooledSet) Name(key *session.Key) string {
 	return string(s.appendName(nil, &bundleMember{key: key}))
 }
 
@@ -135,7 +135,7 @@ func (s *Gathering) Name(key *session.Key) string {
 func (m *bundleMember) open(r *backend.SpooledReader) error { return r.Open(m.store, m.file) }
 
 // Free gives the scratch space back.
-func (s *Gathering) Free() {
+func (s *SpooledSet) Free() {
 	for _, spool := range s.spools {
 		_ = spool.Close() // cannot fail in a shared space
 	}

@@ -17,7 +17,7 @@ import (
 
 // A Transaction is the sole right to write a set's files, and the means to undo that. While
 // it lasts, and after it if the run does not finish, a marker stands beside the files.
-type Claim struct {
+type Transaction struct {
 	set *Set
 	dir fsys.Dir
 	// marker is nil if a Tree's marker stands for the set.
@@ -31,14 +31,14 @@ type Claim struct {
 
 // Begin creates the set's directory, locks the set and, if Earlier is Delete, moves its
 // earlier outputs aside. It first calls Preflight if nobody has.
-func (s *Set) Claim(ctx context.Context) (_ *Claim, err error) {
+func (s *Set) Begin(ctx context.Context) (_ *Transaction, err error) {
 	if !s.found.checked {
-		if err := Survey(ctx, []*Set{s}, nil); err != nil {
+		if err := Preflight(ctx, []*Set{s}, nil); err != nil {
 			return nil, err
 		}
 	}
 	s.found.checked = false
-	t := &Claim{set: s, written: &writtenFiles{set: s}}
+	t := &Transaction{set: s, written: &writtenFiles{set: s}}
 	if s.Subdirs {
 		t.subdirs = new([256]atomic.Bool)
 	}
@@ -91,7 +91,7 @@ func (s *Set) makeDirectory() error {
 }
 
 // makeWay prepares the earlier outputs for this run, and removes the markers of the runs that it replaces.
-func (t *Claim) makeWay(ctx context.Context) error {
+func (t *Transaction) makeWay(ctx context.Context) error {
 	s := t.set
 	if err := t.prepareEarlier(ctx); err != nil {
 		return err
@@ -113,7 +113,7 @@ func (t *Claim) makeWay(ctx context.Context) error {
 }
 
 // Writers returns the writers of the set's buckets. Close them before Release.
-func (t *Claim) Writer(r Resources, o Options) (*Writer, error) {
+func (t *Transaction) Writers(r Resources, o Options) (*Writers, error) {
 	s := t.set
 	template, r := s.writerTemplate(r, o)
 	audited := maxAuditedFiles
@@ -134,8 +134,8 @@ func (t *Claim) Writer(r Resources, o Options) (*Writer, error) {
 // writerTemplate returns what the set's writers have in common, and what they may use.
 func (s *Set) writerTemplate(r Resources, o Options) (writer, Resources) {
 	template := writer{options: o.withDefaults(), format: s.Format, appending: s.Earlier == Append, live: s.Live, sole: s.soleKey()}
-	if o.Spare != nil {
-		return template, o.Spare.resolve(r)
+	if o.Buffers != nil {
+		return template, o.Buffers.resolve(r)
 	}
 	r = r.withDefaults()
 	if template.sole != nil {
@@ -145,7 +145,7 @@ func (s *Set) writerTemplate(r Resources, o Options) (writer, Resources) {
 }
 
 // namer returns the function with which one writer names its files.
-func (t *Claim) namer() func(*pool.File) (string, error) {
+func (t *Transaction) namer() func(*pool.File) (string, error) {
 	name := make([]byte, 0, len(t.set.Prefix)+t.set.Group.LongestName())
 	extension := t.set.Format.extension()
 	return func(file *pool.File) (string, error) {
@@ -159,7 +159,7 @@ func (t *Claim) namer() func(*pool.File) (string, error) {
 	}
 }
 
-func (t *Claim) makeSubdir(number uint8) error {
+func (t *Transaction) makeSubdir(number uint8) error {
 	if t.subdirs[number].Load() {
 		return nil
 	}
@@ -172,7 +172,7 @@ func (t *Claim) makeSubdir(number uint8) error {
 }
 
 // Create makes one of the set's Exact files, for reading and writing.
-func (t *Claim) Create(name string) (*os.File, error) {
+func (t *Transaction) Create(name string) (*os.File, error) {
 	path := filepath.Join(t.set.Path(), name)
 	file, err := fsys.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, t.set.Readers.FileMode(t.set.Path()))
 	if err != nil {
@@ -186,7 +186,7 @@ func (t *Claim) Create(name string) (*os.File, error) {
 
 // Audit checks that all that the transaction wrote is still there. Call it once the writing
 // is over. Most files of a set in a Tree are checked only by the tree's Release.
-func (t *Claim) Audit() error {
+func (t *Transaction) Audit() error {
 	t.audited = true
 	for _, file := range t.written.created {
 		if err := file.check(0); err != nil {
@@ -210,7 +210,7 @@ func (t *Claim) Audit() error {
 
 // Release ends the transaction. If the run has finished and its files are still there, the
 // earlier outputs are deleted. If not, they are restored, or else the marker stays.
-func (t *Claim) Release(finished bool) (err error) {
+func (t *Transaction) Release(finished bool) (err error) {
 	if finished && !t.audited {
 		err = t.Audit()
 	}
@@ -230,7 +230,7 @@ func (t *Claim) Release(finished bool) (err error) {
 }
 
 // unlock closes the directory, and removes the marker if the files there are whole.
-func (t *Claim) unlock(whole bool) error {
+func (t *Transaction) unlock(whole bool) error {
 	if t.marker == nil {
 		t.set.treeDir.endSet(t.written, whole)
 		return nil

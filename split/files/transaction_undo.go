@@ -21,7 +21,7 @@ type earlierOutputs struct {
 
 // prepareEarlier makes way for the new files, or readies the earlier ones to be
 // appended to. What a live input has written cannot be read again, so it is never undone.
-func (t *Claim) prepareEarlier(ctx context.Context) error {
+func (t *Transaction) prepareEarlier(ctx context.Context) error {
 	s := t.set
 	switch {
 	case s.found.count == 0 && !s.Unfinished():
@@ -39,7 +39,7 @@ func (t *Claim) prepareEarlier(ctx context.Context) error {
 	return s.eachEarlier(ctx, backup.Take)
 }
 
-func (t *Claim) beginAppend(ctx context.Context) error {
+func (t *Transaction) beginAppend(ctx context.Context) error {
 	s := t.set
 	if s.found.count > 0 && !s.Live {
 		t.earlier.checkpoints = map[string]*fsys.Checkpoint{}
@@ -59,7 +59,7 @@ func (t *Claim) beginAppend(ctx context.Context) error {
 	})
 }
 
-func (t *Claim) remove(name string) error {
+func (t *Transaction) remove(name string) error {
 	if err := t.dir.Remove(name); !errors.Is(err, fs.ErrNotExist) {
 		return fsys.Explain("delete", filepath.Join(t.set.Path(), name), err)
 	}
@@ -67,16 +67,16 @@ func (t *Claim) remove(name string) error {
 }
 
 // Replaces reports whether a run that finishes deletes earlier outputs.
-func (t *Claim) Replaces() bool { return t.earlier.backup != nil && !t.earlier.backup.IsEmpty() }
+func (t *Transaction) Replaces() bool { return t.earlier.backup != nil && !t.earlier.backup.IsEmpty() }
 
 // CanUndo reports whether there were earlier outputs, which a run that does not finish leaves as they were.
-func (t *Claim) CanUndo() bool { return t.Replaces() || t.earlier.checkpoints != nil }
+func (t *Transaction) CanUndo() bool { return t.Replaces() || t.earlier.checkpoints != nil }
 
 // Undone reports whether Release has taken back all that was written.
-func (t *Claim) Undone() bool { return t.undone }
+func (t *Transaction) Undone() bool { return t.undone }
 
 // undo removes the new files, and restores the earlier ones.
-func (t *Claim) undo() error {
+func (t *Transaction) undo() error {
 	t.undone = true
 	err := t.eachWritten(func(name string) error {
 		if t.earlier.checkpoints[name] != nil {
@@ -95,7 +95,7 @@ func (t *Claim) undo() error {
 }
 
 // eachWritten visits the files that the transaction has created or added to.
-func (t *Claim) eachWritten(visit func(name string) error) error {
+func (t *Transaction) eachWritten(visit func(name string) error) error {
 	if t.written.hasUnlisted() {
 		_, err := scan(context.Background(), []*Set{t.set}, func(_ *Set, name string) error { return visit(name) }, nil)
 		return err

@@ -16,7 +16,7 @@ import (
 // A Tree is several sets that one run writes under one directory. Their transactions
 // cost no system call: each directory is opened once, and has one marker that lists the
 // markers of its sets. A set gets a marker file of its own only if it fails.
-type Batch struct {
+type Tree struct {
 	// input tells this tree from others in the directory, and markerName is made from it.
 	input, markerName string
 	top               *treeDir
@@ -34,7 +34,7 @@ const maxTreeListed = 1 << 17
 
 // A treeDir is one directory of a Tree.
 type treeDir struct {
-	tree *Batch
+	tree *Tree
 	// example is a set that has the directory as its Path.
 	example *Set
 	sets    []*Set
@@ -52,9 +52,9 @@ type treeDir struct {
 }
 
 // NewTree joins sets that have the same Dir. The input tells them from other trees there.
-func NewBatch(sets []*Set, input string, shard session.Shard) *Batch {
+func NewTree(sets []*Set, input string, shard session.JobShard) *Tree {
 	family := fmt.Sprintf("%s/%s%s/%d/%d", input, sets[0].Group.Name(), sets[0].Format.extension(), shard.Index, shard.Count)
-	t := &Batch{input: input, markerName: markerStem(family)}
+	t := &Tree{input: input, markerName: markerStem(family)}
 	// The top directory keeps its marker until the end. Otherwise a run that was killed between
 	// two subdirectories would leave none.
 	t.top = &treeDir{tree: t, example: &Set{Dir: sets[0].Dir, Readers: sets[0].Readers}, waiting: 1}
@@ -75,7 +75,7 @@ func NewBatch(sets []*Set, input string, shard session.Shard) *Batch {
 }
 
 // Unfinished reports whether a run that did not finish has left the tree's marker.
-func (t *Batch) Unfinished() bool {
+func (t *Tree) Unfinished() bool {
 	path := filepath.Join(t.top.example.Dir, t.markerName)
 	if _, err := os.Lstat(path); err != nil {
 		return false
@@ -85,7 +85,7 @@ func (t *Batch) Unfinished() bool {
 }
 
 // Begin creates the top directory and its marker. Call it after Preflight.
-func (t *Batch) Claim(ctx context.Context) error {
+func (t *Tree) Begin(ctx context.Context) error {
 	_, err := t.top.open(ctx)
 	return err
 }
@@ -191,7 +191,7 @@ func (d *treeDir) markUnfinished(set *Set) {
 
 // Done says that a set will have no further transaction. Its directory is released once all
 // sets of its Tree there are done.
-func (s *Set) EndTurn() {
+func (s *Set) Done() {
 	d := s.treeDir
 	if d == nil {
 		return
@@ -226,7 +226,7 @@ func (d *treeDir) checkMarker() {
 
 // Release checks the sets' files and unlocks the directories. The top marker is removed only
 // if the run has finished and all files are still there. It returns the sets that lost some.
-func (t *Batch) Release(finished bool) (lost []*Set, err error) {
+func (t *Tree) Release(finished bool) (lost []*Set, err error) {
 	checkSizes(t.unchecked)
 	var first error
 	for _, d := range t.dirs {

@@ -16,9 +16,9 @@ import (
 type Options struct {
 	// Sharing says which secrets each Pcapng file of a set gets, and is told of those that
 	// could not be placed. Nil gives each file those that it needs.
-	Sharing *metadata.Sharing
+	Sharing *metadata.Shared
 	// Buffers, if set, provides the memory, and limits the set to one writer.
-	Spare *Spare
+	Buffers *BufferCache
 	// Wrote, if set, is told the path of each file that is created or added to. It is called
 	// from several goroutines.
 	Wrote func(path string)
@@ -26,7 +26,7 @@ type Options struct {
 
 func (o Options) withDefaults() Options {
 	if o.Sharing == nil {
-		o.Sharing = &metadata.Sharing{}
+		o.Sharing = &metadata.Shared{}
 	}
 	return o
 }
@@ -67,7 +67,7 @@ func (r Resources) withDefaults() Resources {
 }
 
 // Writers are the sinks that write one set of files.
-type Writer struct {
+type Writers struct {
 	writers []*writer
 }
 
@@ -97,9 +97,9 @@ func (r Result) Plus(other Result) Result {
 }
 
 // newWriters makes a copy of the template for each thread, with a store of its own.
-func newWriters(template writer, r Resources, newStore func() backend.Store) (*Writer, error) {
-	ws := &Writer{}
-	cache := template.options.Spare
+func newWriters(template writer, r Resources, newStore func() backend.Store) (*Writers, error) {
+	ws := &Writers{}
+	cache := template.options.Buffers
 	for i := range r.Threads {
 		w := cache.newWriter()
 		*w = template
@@ -123,7 +123,7 @@ func newWriters(template writer, r Resources, newStore func() backend.Store) (*W
 }
 
 // Sinks returns the sinks, all of which must be given to one run.
-func (ws *Writer) Sinks() []split.Sink {
+func (ws *Writers) Sinks() []split.Sink {
 	sinks := make([]split.Sink, len(ws.writers))
 	for i, w := range ws.writers {
 		sinks[i] = w
@@ -132,11 +132,11 @@ func (ws *Writer) Sinks() []split.Sink {
 }
 
 // Close frees the writers once the run has returned.
-func (ws *Writer) Close() (result Result, err error) {
+func (ws *Writers) Close() (result Result, err error) {
 	for _, w := range ws.writers {
 		free := w.pool.Close
-		if w.options.Spare != nil {
-			free = w.options.Spare.detach
+		if w.options.Buffers != nil {
+			free = w.options.Buffers.detach
 		}
 		err = errors.Join(err, free(), w.store.Close())
 		w.result.Files = w.store.Files()

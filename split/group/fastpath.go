@@ -8,29 +8,29 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// A Glancer finds the buckets of the packets that take the dissector's fast path,
+// A FastPath finds the buckets of the packets that take the dissector's fast path,
 // without filling in their Layers.
-type Glancer struct {
+type FastPath struct {
 	// bothWays is all ones to key by session, and 0 to key by flow.
 	bothWays uint64
 }
 
-// GlancerFor returns nil if the group's keys need more than addresses and ports, or the
+// FastPathFor returns nil if the group's keys need more than addresses and ports, or the
 // tunnel depth rules out the fast path.
-func (g *Group) GlancerFor(tunnel dissect.Tunnel) *Glancer {
+func (g *Group) FastPathFor(tunnel dissect.Tunnel) *FastPath {
 	switch {
 	case g.options.extendsKeys() || tunnel.Depth() == dissect.TunnelInner:
 	case g.kind == sessionKind:
-		return &Glancer{bothWays: math.MaxUint64}
+		return &FastPath{bothWays: math.MaxUint64}
 	case g.kind == flowKind:
-		return &Glancer{}
+		return &FastPath{}
 	}
 	return nil
 }
 
 // Keys sets the key of each packet's only bucket. A packet that must be dissected gets a
 // long key.
-func (g *Glancer) Keys(packets []pcapio.Packet, keys []session.ShortKey) {
+func (g *FastPath) Keys(packets []pcapio.Packet, keys []session.ShortKey) {
 	keys = keys[:len(packets)]
 	for i := range packets {
 		if ends, protocol := dissect.FastFlow(packets[i].Interface.LinkType, packets[i].Frame()); ends != nil {

@@ -38,7 +38,7 @@ type row struct {
 	states [2]state
 	// hasBytes says that a stream has had any bytes.
 	hasBytes [2]bool
-	shortcut session.Shortcut
+	shortcut session.FastPath
 }
 
 func (r *row) hasMatched() bool { return r.states[0] == matched }
@@ -71,12 +71,12 @@ func (a *analyser) Analyse(batch *session.Batch, marks []session.Mark) error {
 		switch isEmpty := layers.Payload == layers.End && layers.Fragment == 0; {
 		case r.hasMatched(), isEmpty && layers.TCPFlags&dissect.SYN == 0, !layers.Flow.IsSession():
 		case layers.Flow.Protocol == dissect.TCP:
-			a.assembler.AddBy(&r.shortcut, batch, mark)
+			a.assembler.AddFast(&r.shortcut, batch, mark)
 		case a.matchesDatagram(batch, mark):
 			r.states[0] = matched
 		}
 	}
-	return a.assembler.EndWindow(batch)
+	return a.assembler.EndBatch(batch)
 }
 
 func (a *analyser) matchesDatagram(batch *session.Batch, mark *session.Mark) bool {

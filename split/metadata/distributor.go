@@ -79,7 +79,7 @@ type deliveries map[session.Key][]byte
 
 // newDistributor reads the logs of the kinds of metadata that are Needed. It must
 // then be given every block of those kinds, or their logs could forget nothing.
-func newDistributor(policy Policy, retention retention, shared *Sharing) *distributor {
+func newDistributor(policy Policy, retention retention, shared *Shared) *distributor {
 	d := &distributor{retention: retention}
 	d.names.subscriptions = &d.subscriptions
 	d.secrets.subscriptions = &d.subscriptions

@@ -55,7 +55,7 @@ type files map[session.Key][]byte
 func (r *run) split(t testing.TB, capture []byte) files {
 	out, batches, writers := files{}, r.batches(t, capture), max(r.writers, 1)
 	late := func(file *session.Key, blocks []byte) { out[*file] = append(out[*file], blocks...) }
-	sharing := &Sharing{Secrets: r.keep}
+	sharing := &Shared{Secrets: r.keep}
 	defer func() { r.report = sharing.Report() }()
 	if r.trim {
 		step := NewTrim(Policy{Secrets: r.keep, Altered: true}, r.stream, sharing)

@@ -107,7 +107,7 @@ func TestHowFarAKeyMayBeFromItsHello(t *testing.T) {
 		"two generations after":  {[][]byte{hello, some, packet, more, packet, key}, true, false},
 	} {
 		input := capture(c.blocks...)
-		if !keepsKey(NewTrim(Policy{}, false, &Sharing{}), input) {
+		if !keepsKey(NewTrim(Policy{}, false, &Shared{}), input) {
 			t.Errorf("%s: a file lost the key", name)
 		}
 		if got := keepsKey(NewRecordingTrim(Policy{}, true), input); got != c.inStream {

@@ -27,7 +27,7 @@ type Parts struct {
 // it does so for a limited number of packets, and keeps only the latest metadata.
 //
 // All encoders of a capture must be made before any is used.
-func NewParts(stream bool, shared *Sharing) *Parts {
+func NewParts(stream bool, shared *Shared) *Parts {
 	policy := Policy{Secrets: shared.Secrets, Names: Needed}
 	return &Parts{interfaces: newInterfaces(stream), distributor: newDistributor(policy, retentionOf(stream), shared)}
 }

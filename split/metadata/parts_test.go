@@ -149,7 +149,7 @@ func TestAStreamOfSeveralInterfacesKeepsOnlyActiveFiles(t *testing.T) {
 	packets := testcap.Packets(testcap.RawIP(testcap.UDP("10.0.0.1:1", "10.0.0.9:9", nil)), testcap.UDP("10.0.0.1:1", "10.0.0.9:9", nil))
 	packets[0].Interface = 1
 	w := new(run).batches(t, testcap.Format{LinkTypes: []uint16{testcap.Ethernet, testcap.Raw}}.Pcapng(packets))[0]
-	parts, out := NewParts(true, &Sharing{}), files{}
+	parts, out := NewParts(true, &Shared{}), files{}
 	for _, block := range w.Blocks {
 		parts.Observe(w, block, nil)
 	}
@@ -194,7 +194,7 @@ func BenchmarkParts(b *testing.B) {
 	packets := testcap.Random(1, 4096, 100)
 	for name, input := range map[string][]byte{"pcap": testcap.Pcap(packets), "pcapng": testcap.Pcapng(packets)} {
 		b.Run(name, func(b *testing.B) {
-			w, parts, out := new(run).batches(b, input)[0], NewParts(false, &Sharing{}), make([]byte, 0, 4096)
+			w, parts, out := new(run).batches(b, input)[0], NewParts(false, &Shared{}), make([]byte, 0, 4096)
 			for _, block := range w.Blocks {
 				parts.Observe(w, block, nil)
 			}

@@ -14,7 +14,7 @@ import (
 // secrets gives each file the secrets of its own sessions, whether they come before
 // or after the packets. If All are asked for, it gives each file every block instead.
 type secrets struct {
-	shared        *Sharing
+	shared        *Shared
 	subscriptions *subscriptions
 
 	// These are set if only the Needed secrets are given.

@@ -16,9 +16,9 @@ const (
 	None
 )
 
-// Sharing is the state that the encoders of one capture have in common. It is safe for
+// Shared is the state that the encoders of one capture have in common. It is safe for
 // concurrent use. The zero value gives each file the secrets that it needs.
-type Sharing struct {
+type Shared struct {
 	Secrets Keep
 
 	keyLog, nameLog sharedLog
@@ -41,7 +41,7 @@ type Report struct {
 }
 
 // Report is called once the encoders have finished.
-func (s *Sharing) Report() Report {
+func (s *Shared) Report() Report {
 	report := Report{Unknown: s.unknown.Load()}
 	if s.keyLog.hasUnclaimed() { // otherwise no key was left out
 		report.Unmatched = s.unmatched.Load()
@@ -52,7 +52,7 @@ func (s *Sharing) Report() Report {
 	return report
 }
 
-func (s *Sharing) noteWithheld(kind secretType) {
+func (s *Shared) noteWithheld(kind secretType) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !slices.Contains(s.withheld, kind.protocol()) {

@@ -21,7 +21,7 @@ type Policy struct {
 type Trim struct {
 	policy      Policy
 	distributor *distributor
-	stripper    pcapio.Stripper
+	stripper    pcapio.NoCopyStripper
 	blocks      []pcapio.Block
 	// file is the zero key, which stands for the one output.
 	file session.Key
@@ -29,7 +29,7 @@ type Trim struct {
 
 // NewTrim returns the step for one capture. Of a stream, it keeps only the latest
 // metadata. Where secrets are Needed, shared reports those that could not be placed.
-func NewTrim(policy Policy, stream bool, shared *Sharing) *Trim {
+func NewTrim(policy Policy, stream bool, shared *Shared) *Trim {
 	return &Trim{policy: policy, distributor: newDistributor(policy, retentionOf(stream), shared)}
 }
 
@@ -38,7 +38,7 @@ func NewTrim(policy Policy, stream bool, shared *Sharing) *Trim {
 func NewRecordingTrim(policy Policy, stream bool) *Trim {
 	retention := retentionOf(stream)
 	retention.keysAfterPackets = recordedKeyGenerationBytes
-	return &Trim{policy: policy, distributor: newDistributor(policy, retention, &Sharing{Secrets: policy.Secrets})}
+	return &Trim{policy: policy, distributor: newDistributor(policy, retention, &Shared{Secrets: policy.Secrets})}
 }
 
 // Apply rewrites the batch's blocks.

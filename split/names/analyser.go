@@ -33,7 +33,7 @@ type row struct {
 	ports Ports
 	// streams has the client's direction and then the server's.
 	streams  [2]Stream
-	shortcut session.Shortcut
+	shortcut session.FastPath
 }
 
 // An analyser finds the names of one shard's sessions. It passes their bytes to a
@@ -79,7 +79,7 @@ func (a *analyser) Analyse(batch *session.Batch, marks []session.Mark) error {
 		a.store.shard = marks[0].Ref()
 	}
 	for i := range marks {
-		a.statuses.Expect(marks, i)
+		a.statuses.Prefetch(marks, i)
 		mark := &marks[i]
 		a.rowCount = max(a.rowCount, mark.Row+1)
 		a.statuses.Cover(a.rowCount)
@@ -96,7 +96,7 @@ func (a *analyser) Analyse(batch *session.Batch, marks []session.Mark) error {
 			a.addDatagram(batch, mark, status)
 		}
 	}
-	return a.assembler.EndWindow(batch)
+	return a.assembler.EndBatch(batch)
 }
 
 // switchTo makes a session that has a row the current one.
@@ -149,7 +149,7 @@ func (a *analyser) addSegment(batch *session.Batch, mark *session.Mark, status *
 	}
 	stream := session.Stream{Ref: mark.Ref(), FromServer: mark.FromServer}
 	a.adding, a.delivered = stream, false
-	a.assembler.AddBy(&r.shortcut, batch, mark)
+	a.assembler.AddFast(&r.shortcut, batch, mark)
 	if wasUndecided && status.early != 0 {
 		for early := range a.early.of(mark.Row, status.early) {
 			if early.side == side && status.sides[side] == attached {

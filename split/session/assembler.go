@@ -70,7 +70,7 @@ func (a *Assembler) Write(batch *Batch, marks []Mark) error {
 	for i := range marks {
 		a.Add(batch, &marks[i])
 	}
-	return a.EndWindow(batch)
+	return a.EndBatch(batch)
 }
 
 // Add takes the next packet of a session, and ignores one that is not TCP.
@@ -79,8 +79,8 @@ func (a *Assembler) Add(batch *Batch, mark *Mark) {
 	a.add(Stream{mark.Ref(), mark.FromServer}, batch.Packets[mark.Packet], &batch.Layers[mark.Packet])
 }
 
-// EndWindow must be called after every batch, even one from which nothing was added.
-func (a *Assembler) EndWindow(batch *Batch) error {
+// EndBatch must be called after every batch, even one from which nothing was added.
+func (a *Assembler) EndBatch(batch *Batch) error {
 	a.advance(batch, len(batch.Packets))
 	a.counted = 0
 	return a.err

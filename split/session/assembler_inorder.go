@@ -4,11 +4,11 @@ import (
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
-// A Shortcut is the state of the Assembler's fast path for one session. That path lasts
+// A FastPath is the state of the Assembler's fast path for one session. That path lasts
 // while the segments come whole and in order, as they do to the end in most sessions.
 // The caller stores this state, and meanwhile the Assembler stores nothing. The zero
 // value has seen nothing.
-type Shortcut struct {
+type FastPath struct {
 	// next is the sequence number that each side is expected to send.
 	next   [2]uint32
 	phases [2]phase
@@ -26,15 +26,15 @@ const (
 
 // StartAt settles where a side's stream begins, if nothing of it has been added.
 // The start of a stream whose SYN was missed then need not be held.
-func (s *Shortcut) StartAt(side int, seq uint32) {
+func (s *FastPath) StartAt(side int, seq uint32) {
 	if s.phases[side] == unopened {
 		s.next[side] = seq
 		s.phases[side] = flowing
 	}
 }
 
-// AddBy is like Add, but takes the fast path while it can. It does not keep to AssemblerOptions.InTurn.
-func (a *Assembler) AddBy(s *Shortcut, b *Batch, mark *Mark) {
+// AddFast is like Add, but takes the fast path while it can. It does not keep to AssemblerOptions.InTurn.
+func (a *Assembler) AddFast(s *FastPath, b *Batch, mark *Mark) {
 	side, stream := mark.Side(), Stream{mark.Ref(), mark.FromServer}
 	if s.phases[side] == assembling || !a.addInOrder(stream, &s.next[side], &s.phases[side], b, mark) {
 		a.leaveFastPath(s, stream)
@@ -43,12 +43,12 @@ func (a *Assembler) AddBy(s *Shortcut, b *Batch, mark *Mark) {
 }
 
 // AddCopy adds the payload of an earlier packet, which the caller has kept. The stream leaves the fast path.
-func (a *Assembler) AddCopy(s *Shortcut, stream Stream, seq uint32, data []byte) {
+func (a *Assembler) AddCopy(s *FastPath, stream Stream, seq uint32, data []byte) {
 	a.leaveFastPath(s, stream)
 	a.accept(a.streams.of(stream), seq, segment{data: data, length: uint32(len(data))})
 }
 
-func (a *Assembler) leaveFastPath(s *Shortcut, stream Stream) {
+func (a *Assembler) leaveFastPath(s *FastPath, stream Stream) {
 	side := sideOf(stream.FromServer)
 	if phase := s.phases[side]; phase == opened || phase == flowing {
 		d := a.streams.of(stream)

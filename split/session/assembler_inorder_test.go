@@ -35,12 +35,12 @@ func TestAShortcutChangesNothing(t *testing.T) {
 				return nil
 			})
 		}
-		var shortcut session.Shortcut
+		var shortcut session.FastPath
 		tracker := session.New(session.Options{Threads: 1})
 		splittest.Job{Capture: testcap.Pcap(testcap.Packets(frames...)), Steps: []split.Step{tracker}}.Run(t, splittest.Watch(func(w *session.Batch) {
 			for _, mark := range tracker.Marks(w) {
 				assemblers[0].Add(w, &mark)
-				assemblers[1].AddBy(&shortcut, w, &mark)
+				assemblers[1].AddFast(&shortcut, w, &mark)
 			}
 		}))
 		if assemblers[0].Finish() != nil || assemblers[1].Finish() != nil || got[0] != got[1] {

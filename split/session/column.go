@@ -48,9 +48,9 @@ func (c *Column[T]) Known(row Row) *T { return &(*c.pages.Load())[row>>pageBits]
 // prefetchRows is how many rows are prefetched at a time.
 const prefetchRows = 32
 
-// Expect prefetches the values of the marks from marks[i] on, so that their cache misses
+// Prefetch prefetches the values of the marks from marks[i] on, so that their cache misses
 // overlap. Call it for each i of a loop over the marks; most calls do nothing.
-func (c *Column[T]) Expect(marks []Mark, i int) {
+func (c *Column[T]) Prefetch(marks []Mark, i int) {
 	if i%prefetchRows == 0 {
 		c.prefetchMarks(marks[i:min(i+prefetchRows, len(marks))])
 	}

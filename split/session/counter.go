@@ -32,7 +32,7 @@ type Counter struct{ Column[Counts] }
 // Analyse implements Analyser.
 func (c *Counter) Analyse(b *Batch, marks []Mark) error {
 	for i := range marks {
-		c.Expect(marks, i)
+		c.Prefetch(marks, i)
 		mark := &marks[i]
 		c.Cover(mark.Row + 1)
 		counts := c.Known(mark.Row)

@@ -20,19 +20,19 @@ func (k *Key) ShardHash() uint64 {
 	return xxhash.Sum64(plain[:])
 }
 
-// A Shard is one of Count equal shares of a job's buckets, as --shard selects. The zero
+// A JobShard is one of Count equal shares of a job's buckets, as --shard selects. The zero
 // value is all of them. It has nothing to do with the shards of a Tracker.
-type Shard struct {
+type JobShard struct {
 	Index, Count uint64
 }
 
 // Owns reports whether the bucket is in this share.
-func (s Shard) Owns(key *Key) bool {
+func (s JobShard) Owns(key *Key) bool {
 	return s.Count == 0 || key.ShardHash()%s.Count == s.Index
 }
 
 // Apply drops the entries of other shares.
-func (s Shard) Apply(b *Batch) {
+func (s JobShard) Apply(b *Batch) {
 	kept := b.Entries[:0]
 	for i := range b.Entries {
 		if s.Owns(&b.Entries[i].Key) {
@@ -45,7 +45,7 @@ func (s Shard) Apply(b *Batch) {
 
 // dropUnclassified leaves the packets without a bucket to share 0, so that the shares'
 // counts of them add up to that of one run.
-func (s Shard) dropUnclassified(b *Batch) {
+func (s JobShard) dropUnclassified(b *Batch) {
 	if s.Index != 0 {
 		b.Unclassified = [Reasons]uint64{}
 	}

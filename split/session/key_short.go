@@ -84,5 +84,5 @@ func LongKeyAt(position int) ShortKey { return ShortKey{uint64(position), isLong
 // IsLong reports whether the key has no short form.
 func (s ShortKey) IsLong() bool { return s.rest == isLong }
 
-// Place returns where a long key is in its owner's list.
-func (s ShortKey) Place() int { return int(s.addresses) }
+// Position returns where a long key is in its owner's list.
+func (s ShortKey) Position() int { return int(s.addresses) }

@@ -25,7 +25,7 @@ func (t *keyTable) rowLimit() Row { return Row(t.rows.Limit()) }
 func (t *keyTable) key(row Row) Key {
 	short := *t.short.Known(row)
 	if short.IsLong() {
-		return *t.long.At(Row(short.Place()))
+		return *t.long.At(Row(short.Position()))
 	}
 	return short.Key()
 }
@@ -35,7 +35,7 @@ func (t *keyTable) hasKey(row Row, short ShortKey, key *Key) bool {
 	if !short.IsLong() {
 		return *stored == short
 	}
-	return stored.IsLong() && t.long.At(Row(stored.Place())).Equal(key)
+	return stored.IsLong() && t.long.At(Row(stored.Position())).Equal(key)
 }
 
 func (t *keyTable) find(short ShortKey, key *Key, hash uint32) (row Row, found bool) {
@@ -75,7 +75,7 @@ func (t *keyTable) remove(row Row) {
 	t.index.Remove(container.ID(row), key.Hash())
 	t.rows.Free(container.ID(row))
 	if short := t.short.Known(row); short.IsLong() {
-		t.longPositions.Free(container.ID(short.Place()))
+		t.longPositions.Free(container.ID(short.Position()))
 	}
 }
 

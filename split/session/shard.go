@@ -94,7 +94,7 @@ func (s *shard) track(b *Batch, work *shardWork) {
 func (s *shard) insert(work *shardWork, l *lookup) Row {
 	var long *Key
 	if l.key.IsLong() {
-		long = &work.longKeys[l.key.Place()]
+		long = &work.longKeys[l.key.Position()]
 	}
 	return s.keys.insert(l.key, long, l.hash)
 }

@@ -47,11 +47,11 @@ type Statistics struct {
 	SYN, FIN, RST, PSH uint64
 }
 
-// A Statistician is the analyser that keeps Statistics. The zero Statistician is ready.
-type Statistician struct{ Column[Statistics] }
+// A StatisticsAnalyser is the analyser that keeps Statistics. The zero StatisticsAnalyser is ready.
+type StatisticsAnalyser struct{ Column[Statistics] }
 
 // Analyse implements Analyser.
-func (s *Statistician) Analyse(b *Batch, marks []Mark) error {
+func (s *StatisticsAnalyser) Analyse(b *Batch, marks []Mark) error {
 	for i := range marks {
 		mark := &marks[i]
 		statistics := s.At(mark.Row)

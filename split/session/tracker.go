@@ -32,7 +32,7 @@ type Options struct {
 	Reuse bool
 
 	// Shard drops the entries that belong to the other shards of a job.
-	Shard Shard
+	Shard JobShard
 	// First keeps a packet while its bucket is below both limits. A limit of 0 is none.
 	// Its bytes are those captured, counting at most SnapLength for a packet.
 	First      Size

@@ -145,7 +145,7 @@ func TestStatisticsEqualTsharks(t *testing.T) {
 	}
 	tracker := session.New(session.Options{Threads: 3})
 	analysis := session.NewAnalysis(tracker)
-	statisticians := session.Attach(analysis, func() *session.Statistician { return new(session.Statistician) })
+	statisticians := session.Attach(analysis, func() *session.StatisticsAnalyser { return new(session.StatisticsAnalyser) })
 	splittest.Job{Capture: capture, Steps: []split.Step{tracker, analysis}}.Run(t)
 	for _, ref := range tracker.All() {
 		flow := tracker.Flow(ref)

@@ -37,7 +37,7 @@ func Inspect(ctx context.Context, inputs []*Input) []Inspection {
 	var next, kept atomic.Int64
 	ctx = notice.With(ctx, nil)
 	work := func() {
-		var files fsys.Neighbours
+		var files fsys.DirCache
 		defer files.Close()
 		for i := next.Add(1) - 1; i < int64(len(inputs)) && ctx.Err() == nil; i = next.Add(1) - 1 {
 			found[i].Group, found[i].Err = inputs[i].inspect(ctx, &files, &kept)
@@ -52,7 +52,7 @@ func Inspect(ctx context.Context, inputs []*Input) []Inspection {
 	return found
 }
 
-func (in *Input) inspect(ctx context.Context, files *fsys.Neighbours, kept *atomic.Int64) (group string, err error) {
+func (in *Input) inspect(ctx context.Context, files *fsys.DirCache, kept *atomic.Int64) (group string, err error) {
 	switch {
 	case in.at != nil:
 		return identify(ctx, pcapio.NewInputAt(in.name, in.at, in.info.Size()))

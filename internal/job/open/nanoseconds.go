@@ -17,7 +17,7 @@ type nanosecondCheck struct {
 	observed *observations
 	salvage  bool
 
-	mender  pcapio.UnitMender
+	mender  pcapio.TimeUnitFixer
 	checked bool
 }
 
@@ -26,7 +26,7 @@ func (s *nanosecondCheck) Next(ctx context.Context, batch *pcapio.Batch) error {
 	switch {
 	case err != nil:
 	case s.salvage:
-		if s.mender.Mend(batch) && !s.checked {
+		if s.mender.Fix(batch) && !s.checked {
 			s.checked = true
 			s.observed.inherit(archive.FromEdits)
 			notice.Note(ctx, s.name+" "+pcapio.ReadAsNanoseconds)

@@ -129,11 +129,11 @@ func (r *inputReader) openCapture(ctx context.Context, raw *pcapio.Input, q arch
 		r.memory = excerptMemory
 		return nil
 	}
-	reading := pcapio.Reading{ReadOptions: q.Read, Lean: q.Lean}
+	reading := pcapio.ExtendedOptions{ReadOptions: q.Read, Lean: q.Lean}
 	if salvage {
-		reading.Salvage = r.warnOfHole
+		reading.OnHole = r.warnOfHole
 	}
-	reader, err := pcapio.Read(ctx, raw, reading)
+	reader, err := pcapio.NewExtendedReader(ctx, raw, reading)
 	if err != nil {
 		return err
 	}

@@ -87,7 +87,7 @@ func (p *Pool) WriteBursts(bursts []Burst, longKeys []session.Key, state uint32,
 
 func (f *File) isFor(burst *Burst, longKeys []session.Key) bool {
 	if burst.Key.IsLong() {
-		return f.Key.Equal(&longKeys[burst.Key.Place()])
+		return f.Key.Equal(&longKeys[burst.Key.Position()])
 	}
 	return f.short == burst.Key
 }
@@ -95,7 +95,7 @@ func (f *File) isFor(burst *Burst, longKeys []session.Key) bool {
 // BucketOf is Bucket for a burst.
 func (p *Pool) BucketOf(burst *Burst, longKeys []session.Key) (*File, error) {
 	if burst.Key.IsLong() {
-		return p.Bucket(&longKeys[burst.Key.Place()], burst.Hash)
+		return p.Bucket(&longKeys[burst.Key.Position()], burst.Hash)
 	}
 	key := burst.Key.Key()
 	return p.Bucket(&key, burst.Hash)
