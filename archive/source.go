@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"weak"
 
 	"github.com/capsplit/capsplit/pcapio"
 )
@@ -31,7 +32,6 @@ type source struct {
 	closed chan struct{}
 	// wanted tells a lean source's reader to go on.
 	wanted chan struct{}
-	spare  chan *recordBuffer
 
 	// waiting says that the last await gave up before its buffer came.
 	waiting bool
@@ -42,14 +42,10 @@ type source struct {
 }
 
 func newSource(in *pcapio.Input, loader loader, q Query) *source {
-	s := &source{
+	return &source{
 		in: in, loader: loader, batchBytes: cmp.Or(max(q.Read.BatchBytes, 0), defaultBatchBytes), lean: q.Lean || q.Merged,
-		closed: make(chan struct{}), wanted: make(chan struct{}, 1), spare: make(chan *recordBuffer, 2),
+		closed: make(chan struct{}), wanted: make(chan struct{}, 1),
 	}
-	if s.lean {
-		s.spare = make(chan *recordBuffer, 1)
-	}
-	return s
 }
 
 // Next implements pcapio.Source.
@@ -127,17 +123,25 @@ func (s *source) readAhead() {
 	}
 }
 
-// smallBuffers are shared by all sources, since a merge may open many small archives in turn.
-var smallBuffers = sync.Pool{New: func() any { return new(recordBuffer) }}
+// Buffers are shared by all sources, since a store or a merge opens many archives in turn.
+var (
+	smallBuffers = sync.Pool{New: func() any { return new(recordBuffer) }}
+	// largeBuffers is not a sync.Pool, which would keep one for each core. Its weak
+	// pointers let the collector take them once no archive is being read.
+	largeBuffers = make(chan weak.Pointer[recordBuffer], 3)
+)
 
 // emptyBuffer never waits for a release, since a split may hold batches back.
 func (s *source) emptyBuffer() (buf *recordBuffer) {
 	select {
-	case buf = <-s.spare:
+	case left := <-largeBuffers:
+		buf = left.Value()
 	default:
-		buf = smallBuffers.Get().(*recordBuffer)
-		buf.release = func() { s.release(buf) }
 	}
+	if buf == nil {
+		buf = smallBuffers.Get().(*recordBuffer)
+	}
+	buf.release = func() { s.release(buf) }
 	buf.nextSlot, buf.nextBlock = 0, 0
 	buf.users.Store(1)
 	return buf
@@ -150,7 +154,7 @@ func (s *source) release(buf *recordBuffer) {
 		smallBuffers.Put(buf)
 	default:
 		select {
-		case s.spare <- buf:
+		case largeBuffers <- weak.Make(buf):
 		default:
 		}
 	}

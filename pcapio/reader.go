@@ -124,7 +124,7 @@ func NewExtendedReader(ctx context.Context, in *Input, o ExtendedOptions) (*Read
 	}
 	if o.OnHole != nil {
 		r.salvager = &salvager{Parser: &r.parser, report: o.OnHole}
-	} else if o.ReadOptions.Salvage {
+	} else if o.Salvage {
 		r.salvager = &salvager{Parser: &r.parser, report: r.addHole}
 	}
 	if o.Lean {
