@@ -23,10 +23,10 @@ import (
 // build indexes a capture with a chunk for each packet, whose offset is the packet's number.
 func build(t testing.TB, packets []testcap.Packet, store *forgingStore, misjudged bool) (*Index, error) {
 	b := NewBuilder(store, Options{RunPostings: 500, Threads: 1})
-	recapture := b.Redissection()
+	redissection := b.Redissection()
 	var span Span
 	var number uint64
-	splittest.Job{Capture: testcap.Pcap(packets), Steps: recapture.Steps}.Run(t, splittest.Watch(func(batch *session.Batch) {
+	splittest.Job{Capture: testcap.Pcap(packets), Steps: redissection.Steps}.Run(t, splittest.Watch(func(batch *session.Batch) {
 		for i := range batch.Blocks {
 			span.AddBlock(&batch.Blocks[i], false)
 		}
@@ -45,7 +45,7 @@ func build(t testing.TB, packets []testcap.Packet, store *forgingStore, misjudge
 		}
 	}))
 	if misjudged {
-		recapture.Misjudged()
+		redissection.Misjudged()
 	}
 	root := b.Finish()
 	return Open("test", bytes.NewReader(store.file), int64(len(store.file)), root)

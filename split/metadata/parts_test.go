@@ -121,7 +121,7 @@ func TestFilesDoNotDependOnWindowsOrLanes(t *testing.T) {
 			}
 		}
 		oneFile := rapid.Bool().Draw(r, "one file")
-		other := run{batchPackets: rapid.IntRange(1, 9).Draw(r, "batch"), writers: rapid.IntRange(1, 4).Draw(r, "lanes"), oneFile: oneFile}
+		other := run{batchPackets: rapid.IntRange(1, 9).Draw(r, "batch"), writers: rapid.IntRange(1, 4).Draw(r, "writers"), oneFile: oneFile}
 		want := (&run{oneFile: oneFile}).split(t, input)
 		for _, file := range want {
 			packets -= len(testcap.Read(t, file).Packets)
