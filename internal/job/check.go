@@ -23,14 +23,11 @@ func (e *UsageError) Unwrap() error { return e.Err }
 // Prepare works out what follows from the settings, and refuses the combinations that
 // make no sense. It reads and writes nothing, and gives only the first error.
 func (j *Job) Prepare() error {
-	if err := cmp.Or(j.resolveFormat(), j.resolveTunnel()); err != nil {
+	if err := cmp.Or(j.resolveFormat(), j.resolveTunnel(), j.resolveGroup()); err != nil {
 		return err
 	}
-	g, err := j.resolveGroup()
-	if err != nil {
-		return fmt.Errorf("-s: %w", err)
-	}
-	err = cmp.Or(j.checkRows(), j.checkHiding(), j.checkInputs(), j.checkWanted(), j.checkDestination(),
+	g := j.Buckets.parsed
+	err := cmp.Or(j.checkRows(), j.checkHiding(), j.checkInputs(), j.checkWanted(), j.checkDestination(),
 		j.checkType(g), j.checkBuckets(g), j.checkNamedOutputs(), j.checkExtensions())
 	if j.Limits.KeyFile != "" && !j.Limits.KeepPayloads {
 		j.Limits.HeadersOnly = true
@@ -52,16 +49,17 @@ func (j *Job) resolveTunnel() (err error) {
 	return nil
 }
 
-// resolveGroup returns the group that the user named, or else that of sessions.
-func (j *Job) resolveGroup() (*group.Group, error) {
+func (j *Job) resolveGroup() (err error) {
 	b := &j.Buckets
 	b.Options.Compat = j.Output.Format.Compat
 	b.Options.Pcapng = j.Output.Format.Type == files.Pcapng
-	g, err := group.Parse(cmp.Or(b.Group, "session"), b.Options)
-	if err == nil && b.Group != "" {
-		b.Group = g.String()
+	if b.parsed, err = group.Parse(cmp.Or(b.Group, "session"), b.Options); err != nil {
+		return fmt.Errorf("-s: %w", err)
 	}
-	return g, err
+	if b.Group != "" {
+		b.Group = b.parsed.String()
+	}
+	return nil
 }
 
 func (j *Job) checkRows() error {
@@ -110,7 +108,7 @@ func (j *Job) payloadOption() string {
 
 // nameOption returns the option that puts the names of sessions into an output, or "".
 func (j *Job) nameOption() string {
-	if j.Buckets.Group == "name" {
+	if j.Buckets.goesByName() {
 		return "-s name"
 	}
 	for column := range strings.SplitSeq(strings.ToLower(j.Limits.Columns), ",") {

@@ -1,7 +1,6 @@
 package job
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -9,15 +8,11 @@ import (
 	"github.com/capsplit/capsplit/internal/query"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/split/filter"
-	"github.com/capsplit/capsplit/split/group"
 	"github.com/capsplit/capsplit/split/session"
 )
 
 // ListsBuckets reports whether a list has rows for other buckets than sessions.
-func (j *Job) ListsBuckets() bool {
-	g, err := group.Parse(cmp.Or(j.Buckets.Group, "session"), j.Buckets.Options)
-	return err == nil && !g.IsSessions()
-}
+func (j *Job) ListsBuckets() bool { return !j.Buckets.parsed.IsSessions() }
 
 // List calls use with a row for each session that has selected packets, in order
 // of ID, or for each bucket of the job's group. A row describes those packets, but has

@@ -48,17 +48,14 @@ type Buckets struct {
 	TunnelPorts []dissect.TunnelPort
 	Idle        time.Duration
 	Reuse       bool
+
+	// parsed is set by Prepare. It is the group of sessions if the user named none.
+	parsed *group.Group
 }
 
 func (b *Buckets) cuts() bool { return b.Idle > 0 || b.Reuse }
 
-func (b *Buckets) goesByName() bool {
-	if b.Group == "" {
-		return false
-	}
-	g, err := group.Parse(b.Group, b.Options)
-	return err == nil && g.NeedsNames()
-}
+func (b *Buckets) goesByName() bool { return b.parsed.NeedsNames() }
 
 // suit fails if an option has no meaning for a group.
 func (b *Buckets) suit(g *group.Group) error {
