@@ -51,11 +51,18 @@ type Options struct {
 
 	Names    []string // --name: sessions with this name or one under it: "example.com", "*.xyz"
 	JA4s     []string // --ja4: sessions with this client fingerprint
+	Apps     []string // --app: sessions that speak this protocol, on any port: "ssh", "smb"
 	Contains []string // --contains: sessions with these bytes in their payload; \xNN is a byte
 	Regexes  []string // --regex: sessions with a match in their payload, in the syntax of RE2
 	Match    []string // --match: sessions that an indicator in one of these files selects
 	// Hits (--hits) is the path of a CSV file, with a row for each indicator of Match that selected something.
 	Hits string
+	// Exclude (--exclude) leaves out what Match would select with these files, whatever else is selected.
+	Exclude []string
+	// Where (--where) keeps the sessions whose rows in List meet every one of these: "duration > 10m and app != tls".
+	Where []string
+	// Related (--related) adds the sessions that belong with a selected one, such as FTP's data connections.
+	Related bool
 	// WholeSessions (--whole-sessions) widens the selection to every packet of each session that has a selected one.
 	WholeSessions bool
 
@@ -79,6 +86,7 @@ type Options struct {
 	FirstBytes   uint64   // --first-bytes: keep only so many of each bucket
 	SnapLength   uint64   // --snaplen: the bytes to keep of each packet
 	Mask         []string // --mask: fields to zero: "mac", "ip", "port", "ttl" and more
+	Decap        bool     // --decap: write the innermost frame, without the headers of its tunnels
 	HeadersOnly  bool     // --headers-only: cut each packet after its last known header
 	Pseudonymize string   // --pseudonymize: the file of the key by which addresses are replaced; only headers are written
 	KeepPayloads bool     // --keep-payloads: with Pseudonymize, also write payloads, and the real addresses and names in them

@@ -30,7 +30,7 @@ func (r *run) redactCommand(command []string) []string {
 	if redactor == nil {
 		return command
 	}
-	values := slices.Concat(o.Addresses, o.Filters, o.CommunityIDs, o.Names, o.Contains, o.Regexes)
+	values := slices.Concat(o.Addresses, o.Filters, o.CommunityIDs, o.Names, o.Contains, o.Regexes, o.Where)
 	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) }) // one may end in another
 	redacted := r.redactAll(command)
 	for i, word := range command {

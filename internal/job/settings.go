@@ -79,6 +79,11 @@ type Limits struct {
 	// WholeSessions widens the selection to every packet of the sessions that it touches.
 	WholeSessions bool
 	Wanted        Wanted
+	Where         Where
+	// Related adds the sessions that belong with a selected one.
+	Related bool
+	// Decap takes the headers of tunnels off each packet.
+	Decap bool
 	// HeadersOnly cuts each packet after its last known header.
 	HeadersOnly bool
 	// KeyFile, if set, has the key by which addresses are replaced. Payloads are then cut off, unless KeepPayloads is set.

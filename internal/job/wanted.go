@@ -20,7 +20,10 @@ import (
 // field that is set, and any one element of each. The zero Wanted selects all.
 type Wanted struct {
 	Names, JA4s    match.Set
+	Apps           Apps
 	Texts, Regexes []match.Pattern
+	// Excluded are the paths of files of indicators whose sessions are left out.
+	Excluded []string
 	// Lists are the paths of files of indicators, and Hits that of the report on them.
 	Lists []string
 	Hits  string
@@ -46,7 +49,7 @@ func addPattern(list *[]match.Pattern, parse func(string) (match.Pattern, error)
 
 // IsEmpty reports whether nothing is set.
 func (w *Wanted) IsEmpty() bool {
-	return w.Names.Len()+w.JA4s.Len()+len(w.Lists)+len(w.Texts)+len(w.Regexes) == 0
+	return w.Names.Len()+w.JA4s.Len()+len(w.Lists)+len(w.Texts)+len(w.Regexes)+len(w.Apps) == 0
 }
 
 // condition returns what a session must meet, or nil. Each option has one line.
@@ -54,6 +57,7 @@ func (w *Wanted) condition() query.Condition {
 	return query.All(
 		query.Indicators(unlessEmpty(w.Names)),
 		query.Indicators(unlessEmpty(w.JA4s)),
+		w.Apps.condition(),
 		query.Indicators(w.listed),
 		query.Content(w.Texts),
 		query.Content(w.Regexes),
