@@ -1,28 +1,5 @@
 package names
 
-// An App is an application protocol that carries names.
-type App uint8
-
-// The protocols. Frozen: indexes store these numbers.
-const (
-	NoApp App = iota
-	TLS
-	DTLS
-	QUIC
-	HTTP
-	DNS
-)
-
-var appNames = [...]string{TLS: "tls", DTLS: "dtls", QUIC: "quic", HTTP: "http", DNS: "dns"}
-
-// String returns the protocol's name in lower case, and "" for NoApp.
-func (a App) String() string {
-	if int(a) >= len(appNames) {
-		return ""
-	}
-	return appNames[a]
-}
-
 // Ports are a session's two ports, in either order.
 type Ports [2]uint16
 
