@@ -33,7 +33,9 @@ func (r *run) openStdout() (s stdoutFile, err error) {
 		to = hashed.to
 	}
 	if file, ok := to.(*os.File); ok && r.job.SendsPacketsToStandardOutput() && job.IsTerminal(file) {
-		return s, usagef("standard output is a terminal, and packets are binary; pipe them into a program, or name a file")
+		if err := r.job.CheckTerminal("standard output"); err != nil {
+			return s, &UsageError{err}
+		}
 	}
 	s, err = fileFor(r.options.stdout())
 	r.job.Output.Stdout = s.file

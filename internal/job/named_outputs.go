@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"golang.org/x/term"
+
+	"github.com/capsplit/capsplit/split/files"
 )
 
 // A namedOutput is a place that the user named.
@@ -66,7 +68,7 @@ func (j *Job) checkNamedOutputs() error {
 	case first >= 0 && slices.Contains(j.Input.Paths[first+1:], Standard):
 		return errors.New("standard input can be read only once")
 	}
-	return cmp.Or(refuseTerminal(named[0].path), checkDistinct(named), checkHashable(named))
+	return cmp.Or(j.checkTerminalPath(named[0].path), checkDistinct(named), checkHashable(named))
 }
 
 // checkHashable refuses, beside a receipt, an output that cannot be read back.
@@ -110,8 +112,22 @@ func isDevice(path string) bool {
 // IsTerminal reports whether a person reads or writes the file.
 func IsTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-// refuseTerminal is for a path that packets are to be written to.
-func refuseTerminal(path string) error {
+// CheckTerminal refuses the job's output for a terminal with this name, unless it is
+// payloads, which are shown there as escaped text.
+func (j *Job) CheckTerminal(name string) error {
+	switch o := &j.Output; {
+	case o.Kind != ToFile || o.Format.Type != files.Payload && o.Format.Type != files.Stream:
+		return fmt.Errorf("%s is a terminal, and packets are binary; pipe them into a program, name a file, or read them as text with -y conversation -w -", name)
+	case o.Format.Compression != files.Plain:
+		return fmt.Errorf("%s is a terminal, and compressed data is binary; leave out --compress, or name a file", name)
+	case o.Receipt != "":
+		return fmt.Errorf("%s is a terminal, which gets escaped text and not the bytes that --receipt hashes; name a file", name)
+	}
+	return nil
+}
+
+// checkTerminalPath is for the path that the packets go to, which may be a terminal's.
+func (j *Job) checkTerminalPath(path string) error {
 	if info, err := os.Stat(path); err != nil || info.Mode()&os.ModeCharDevice == 0 {
 		return nil
 	}
@@ -121,7 +137,7 @@ func refuseTerminal(path string) error {
 	}
 	defer device.Close()
 	if IsTerminal(device) {
-		return fmt.Errorf("%s is a terminal, and packets are binary; name a file or a pipe", path)
+		return j.CheckTerminal(path)
 	}
 	return nil
 }

@@ -50,7 +50,7 @@ func CreateOneFile(ctx context.Context, path string, format Format, options fsys
 // AdoptOneFile writes to a file that is already open, and closes it.
 func AdoptOneFile(file *os.File, name string, format Format) (*OneFile, error) {
 	o := &OneFile{}
-	return o, o.begin(backend.Target{File: fsys.Adopt(file), Path: name}, format)
+	return o, o.begin(backend.Target{File: adopt(file), Path: name}, format)
 }
 
 func (o *OneFile) begin(target backend.Target, format Format) (err error) {
@@ -110,7 +110,7 @@ func (o *OneFile) openTarget(ctx context.Context, path string, format Format, op
 		return target, err
 	}
 	file := o.target.File
-	target.File = fsys.Adopt(file)
+	target.File = adopt(file)
 	if o.target.Appends {
 		target.Earlier = io.NewSectionReader(file, 0, math.MaxInt64)
 	}
