@@ -12,7 +12,8 @@ import (
 )
 
 // Info writes an overview of each input to Options.Stdout: its format, time span,
-// counts, and top services, talkers and names. Options.Format is "text" (the default) or "json".
+// counts, and top apps, services, talkers and names. Options.Format is "text" (the default),
+// or "json", which has the whole rankings.
 func (in Input) Info(ctx context.Context, o Options) error {
 	asJSON := false
 	if err := oneOf("--format", &asJSON, o.Format, choices[bool]{{"text", false}, {"table", false}, {"json", true}}); err != nil {
@@ -26,7 +27,12 @@ func (in Input) Info(ctx context.Context, o Options) error {
 	r.readerMayLeave = true
 	shown := false
 	_, err = r.eachCapture(ctx, func(ctx context.Context, capture job.Capture) error {
-		overview, err := describe(ctx, capture, j)
+		var scratch *fsys.ScratchSpace
+		if asJSON {
+			scratch = new(fsys.ScratchSpace)
+			defer scratch.Close()
+		}
+		overview, err := describe(ctx, capture, j, scratch)
 		r.endProgress()
 		if overview == nil {
 			return err
@@ -44,11 +50,11 @@ type description interface {
 	WriteJSON(w io.Writer) error
 }
 
-func describe(ctx context.Context, capture job.Capture, j *job.Job) (description, error) {
+func describe(ctx context.Context, capture job.Capture, j *job.Job, scratch *fsys.ScratchSpace) (description, error) {
 	if overview, err := capture.DescribeStore(ctx, j.Selection); overview != nil {
 		return overview, err
 	}
-	overview, err := capture.Describe(ctx, j.Selection)
+	overview, err := capture.Describe(ctx, j.Selection, scratch)
 	if overview == nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/capsplit/capsplit/index"
+	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/report"
@@ -19,15 +20,15 @@ import (
 
 // Describe gives an overview of the selected packets of the capture, from its indexes if they
 // know enough. An input that is cut off or damaged gives both an overview of what comes
-// before and an error.
-func (c Capture) Describe(ctx context.Context, selection filter.Selection) (*report.Overview, error) {
+// before and an error. With a scratch space, the overview has whole rankings.
+func (c Capture) Describe(ctx context.Context, selection filter.Selection, scratch *fsys.ScratchSpace) (*report.Overview, error) {
 	ctx = notice.Once(ctx)
 	p, err := c.newPass(ctx, selection)
 	if err != nil {
 		return nil, err
 	}
 	p.beginProgress()
-	o := &report.Overview{Name: c.Name(), Size: c.task.size(), Selected: c.selects(selection)}
+	o := &report.Overview{Name: c.Name(), Size: c.task.size(), Selected: c.selects(selection), Scratch: scratch}
 	if !o.Selected {
 		if answered, err := p.querySource.Describe(ctx, o); answered {
 			noteDamage(o, err)
@@ -82,8 +83,10 @@ func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete b
 	census := report.NewCensus()
 	defer census.Close()
 	shards := uint64(sessions.Shards())
-	trafficOf := func(number uint64) index.Traffic { return *counters[number%shards].At(session.Row(number / shards)) }
-	names.Attach(ctx, analysis, names.AnalyserOptions{Tunnel: p.Buckets.Tunnel, Visit: func(ref session.Ref, name string) {
+	trafficOf := func(number uint64) index.Traffic {
+		return counters[number%shards].At(session.Row(number / shards)).Traffic
+	}
+	found := names.Attach(ctx, analysis, names.AnalyserOptions{Tunnel: p.Buckets.Tunnel, Visit: func(ref session.Ref, name string) {
 		census.Add(uint64(ref.Row)*shards+uint64(ref.Shard), name)
 	}})
 
@@ -104,7 +107,7 @@ func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete b
 	return true, errors.Join(err, o.Count(func(yield func(*report.Conversation, error) bool) {
 		var c report.Conversation
 		for _, ref := range sessions.All() {
-			c = report.Conversation{Flow: sessions.Flow(ref), Traffic: *counters[ref.Shard].At(ref.Row)}
+			c = report.Conversation{Flow: sessions.Flow(ref), Exchange: *counters[ref.Shard].At(ref.Row), App: found.Of(ref).App}
 			if !yield(&c, nil) {
 				return
 			}
@@ -112,19 +115,22 @@ func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete b
 	}))
 }
 
-// A trafficCounter is a session.Counter that keeps only the totals, in a quarter of the memory.
-type trafficCounter struct{ session.Column[index.Traffic] }
+// A trafficCounter is a session.Counter that keeps only what an overview needs, in less than half the memory.
+type trafficCounter struct {
+	session.Column[report.Exchange]
+}
 
 func (c *trafficCounter) Analyse(batch *session.Batch, marks []session.Mark) error {
 	for i := range marks {
-		traffic := c.At(marks[i].Row)
-		traffic.Packets++
-		traffic.Bytes += uint64(batch.Packets[marks[i].Packet].WireLength())
+		c.Prefetch(marks, i)
+		mark := &marks[i]
+		exchange := c.At(mark.Row)
+		exchange.Add(index.Traffic{Packets: 1, Bytes: uint64(mark.Wire)})
+		exchange.TCPFlags |= batch.Layers[mark.Packet].TCPFlags
+		exchange.ServerSent = exchange.ServerSent || mark.FromServer
 	}
 	return nil
 }
-
-func (*trafficCounter) Finish() error { return nil }
 
 // A duplicateCounter is the sink that counts what --dedup would drop.
 type duplicateCounter struct {

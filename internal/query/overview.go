@@ -36,6 +36,8 @@ type description struct {
 	overview report.Overview
 	// census has the names of the sessions, each under its ID.
 	census *report.Census
+	// apps has a row for each ID.
+	apps session.Column[names.App]
 }
 
 func (d *description) fill(ctx context.Context) (err error) {
@@ -51,7 +53,8 @@ func (d *description) fill(ctx context.Context) (err error) {
 	err = d.overview.Count(func(yield func(*report.Conversation, error) bool) {
 		var c report.Conversation
 		for row, err := range d.Rows {
-			c = report.Conversation{Flow: row.Flow, Traffic: row.Total()}
+			exchange := report.Exchange{Traffic: row.Total(), TCPFlags: row.TCPFlags, ServerSent: row.ToClient.Packets > 0}
+			c = report.Conversation{Flow: row.Flow, Exchange: exchange, App: *d.apps.At(session.Row(row.ID))}
 			trafficByID = append(trafficByID[:row.ID], c.Traffic)
 			if !yield(&c, err) {
 				return
@@ -107,7 +110,7 @@ func (d *description) addJoined(ctx context.Context) error {
 	return d.addSpanningNames(ctx)
 }
 
-// addNames gives the census an index's names, for the sessions to which idOf gives an ID.
+// addNames takes an index's names and apps, for the sessions to which idOf gives an ID.
 func (d *description) addNames(ix *archive.Index, idOf func(*report.Row) (id uint64, ok bool)) error {
 	if !ix.HasNames() {
 		return errNeedsPackets
@@ -122,13 +125,15 @@ func (d *description) addNames(ix *archive.Index, idOf func(*report.Row) (id uin
 		var ok bool
 		id, ok = idOf(row)
 		if ok && namesErr == nil {
-			_, namesErr = reader.Of(row.ID)
+			var own names.Names
+			own, namesErr = reader.Of(row.ID)
+			*d.apps.At(session.Row(id)) = own.App
 		}
 	})
 	return cmp.Or(err, namesErr)
 }
 
-// addSpanningNames reads the names of the sessions that lie in several parts from their packets.
+// addSpanningNames reads the names and apps of the sessions that lie in several parts from their packets.
 func (d *description) addSpanningNames(ctx context.Context) error {
 	spanning := new(filter.SessionSet)
 	for _, number := range d.join.byID {
@@ -139,14 +144,22 @@ func (d *description) addSpanningNames(ctx context.Context) error {
 	if spanning.Len() == 0 {
 		return nil
 	}
-	_, err := d.source.scan(ctx, filter.Selection{Sessions: spanning}, func(reading *Reading) {
+	var found *names.Found
+	sessions, err := d.source.scan(ctx, filter.Selection{Sessions: spanning}, func(reading *Reading) {
 		// Each shard's finder runs before its analyser of names, on the same goroutine.
 		finders := session.Attach(reading.Analysis, func() *idFinder { return &idFinder{join: d.join} })
-		names.Attach(ctx, reading.Analysis, names.AnalyserOptions{Tunnel: reading.Tunnel, Visit: func(ref session.Ref, name string) {
+		found = names.Attach(ctx, reading.Analysis, names.AnalyserOptions{Tunnel: reading.Tunnel, Visit: func(ref session.Ref, name string) {
 			d.census.Add(*finders[ref.Shard].At(ref.Row), name)
 		}})
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	for _, ref := range sessions.All() {
+		flow := sessions.Flow(ref)
+		*d.apps.At(session.Row(d.join.session(&flow).ID)) = found.Of(ref).App
+	}
+	return nil
 }
 
 // An idFinder is the analyser that looks up each session's ID in a join.

@@ -27,7 +27,7 @@ func TestACensusCountsEachSessionOnceForEachName(t *testing.T) {
 			census.Add(session, name)
 			if pair := fmt.Sprint(session, " ", name); !seen[pair] {
 				seen[pair], named[session] = true, true
-				amounts[name] = amounts[name].plus(&Conversation{Traffic: trafficByNumber(session)})
+				amounts[name] = amounts[name].plus(trafficByNumber(session))
 			}
 		}
 		var want []share
@@ -37,8 +37,8 @@ func TestACensusCountsEachSessionOnceForEachName(t *testing.T) {
 		slices.SortFunc(want, func(a, b share) int { return commonestFirst(&a, &b) })
 		var o Overview
 		err := o.CountNames(census, trafficByNumber)
-		if err != nil || !slices.Equal(o.names, want[:min(len(want), rankingSize)]) || o.nameCount != uint64(len(want)) || o.named != uint64(len(named)) {
-			r.Fatalf("%d names in %d sessions, led by %v, %v; want %v", o.nameCount, o.named, o.names, err, want)
+		if err != nil || !slices.Equal(o.names.top(), want[:min(len(want), rankingSize)]) || o.nameCount != uint64(len(want)) || o.named != uint64(len(named)) {
+			r.Fatalf("%d names in %d sessions, led by %v, %v; want %v", o.nameCount, o.named, o.names.top(), err, want)
 		}
 	})
 }
@@ -51,8 +51,8 @@ func TestACensusOutgrowsItsMemory(t *testing.T) {
 		census.Add(i%sessions, name)
 	}
 	var o Overview
-	if err := o.CountNames(census, trafficByNumber); err != nil || o.nameCount != 1 || o.names[0].sessions != sessions {
-		t.Errorf("%d names, led by %v, %v", o.nameCount, o.names, err)
+	if err := o.CountNames(census, trafficByNumber); err != nil || o.nameCount != 1 || o.names.top()[0].sessions != sessions {
+		t.Errorf("%d names, led by %v, %v", o.nameCount, o.names.top(), err)
 	}
 }
 

@@ -18,43 +18,6 @@ const (
 	scaleWidth = 13
 )
 
-// withoutStrays returns the bins that a chart should span, and how many packets the
-// others hold. Stray packets are few and far from the rest in time, as when a clock
-// was not yet set.
-func withoutStrays(bins []index.TimeBin) (kept []index.TimeBin, strays uint64) {
-	const few, farAway = 5, 4
-	var packets uint64
-	for _, bin := range bins {
-		packets += bin.Packets
-	}
-	allowed := max(packets/100, min(few, packets/10))
-	// Drop as many packets as are allowed from each end, then take back the bins that are near.
-	first, last := 0, len(bins)-1
-	for left := allowed; first < last && bins[first].Packets <= left; first++ {
-		left -= bins[first].Packets
-	}
-	for left := allowed; first < last && bins[last].Packets <= left; last-- {
-		left -= bins[last].Packets
-	}
-	if first >= last {
-		return bins, 0
-	}
-	for {
-		reach := farAway * (bins[last].Number - bins[first].Number)
-		switch {
-		case first > 0 && bins[first].Number-bins[first-1].Number <= reach:
-			first--
-		case last < len(bins)-1 && bins[last+1].Number-bins[last].Number <= reach:
-			last++
-		default:
-			for _, bin := range bins[first : last+1] {
-				packets -= bin.Packets
-			}
-			return bins[first : last+1], packets
-		}
-	}
-}
-
 // barsOf returns the bytes of each bar, and the times at which the first begins and the last ends.
 func barsOf(bins []index.TimeBin, shift int) (bars []float64, from, to time.Time) {
 	first, last := bins[0].Number, bins[len(bins)-1].Number

@@ -1,11 +1,17 @@
 package report
 
 import (
+	"bufio"
+	"bytes"
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
+	"strconv"
 
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/names"
 )
 
 // Scripts read the JSON names below, so they must not change.
@@ -28,11 +34,7 @@ type overviewJSON struct {
 	Sections      uint64          `json:"sections"`
 	Declared      uint64          `json:"interface_count"`
 	Interfaces    []interfaceJSON `json:"interfaces"`
-	Protocols     []shareJSON     `json:"protocols"`
-	Talkers       []shareJSON     `json:"top_talkers"`
 	Timeline      []binJSON       `json:"timeline"`
-	Services      []serviceJSON   `json:"top_services"`
-	Names         []shareJSON     `json:"top_names"`
 	NameCount     uint64          `json:"name_count"`
 	Selected      bool            `json:"selected"`
 	OutOfOrder    uint64          `json:"packets_out_of_order"`
@@ -40,6 +42,8 @@ type overviewJSON struct {
 	Duplicates    *uint64         `json:"packets_duplicate"`
 	Damage        jsonText        `json:"damage,omitempty"`
 	Remarks       []string        `json:"remarks"`
+	Rate          *float64        `json:"bits_per_second"`
+	Unanswered    uint64          `json:"sessions_unanswered"`
 }
 
 type interfaceJSON struct {
@@ -50,20 +54,6 @@ type interfaceJSON struct {
 	SnapLength uint32   `json:"snap_length"`
 	Packets    uint64   `json:"packets"`
 	Drops      uint64   `json:"drops"`
-}
-
-type shareJSON struct {
-	Protocol string   `json:"proto,omitempty"`
-	Address  string   `json:"address,omitempty"`
-	Name     jsonText `json:"name,omitempty"`
-	Sessions uint64   `json:"sessions"`
-	Packets  uint64   `json:"packets"`
-	Bytes    uint64   `json:"bytes"`
-}
-
-type serviceJSON struct {
-	Port uint16 `json:"port"`
-	shareJSON
 }
 
 type binJSON struct {
@@ -81,15 +71,38 @@ type jsonTime pcapio.Time
 
 func (t jsonTime) MarshalText() ([]byte, error) { return appendTime(nil, pcapio.Time(t)), nil }
 
-// WriteJSON writes the overview as one object on one line.
+// WriteJSON writes the overview as one object on one line. It needs Scratch.
 func (o *Overview) WriteJSON(out io.Writer) error {
+	facts, err := json.Marshal(o.factsJSON())
+	if err != nil {
+		return err
+	}
+	// The rankings may not fit in memory, so they are written into the object a row at a time.
+	w := &rankingWriter{Writer: bufio.NewWriter(out), quoter: newQuoter()}
+	_, _ = w.Write(bytes.TrimSuffix(facts, []byte("}"))) // Flush reports an error
+	err = cmp.Or(
+		w.write("protocols", o.protocols, w.named("proto")),
+		w.write("apps", o.apps, w.named("app")),
+		w.write("top_services", o.services, appendServiceJSON),
+		w.write("top_talkers", o.talkers, w.named("address")),
+		w.write("top_names", o.names, w.named("name")),
+	)
+	if err != nil {
+		return err
+	}
+	_, _ = w.WriteString("}\n")
+	return w.Flush()
+}
+
+// factsJSON returns all but the rankings.
+func (o *Overview) factsJSON() overviewJSON {
 	s := o.Summary
 	object := overviewJSON{
 		File: jsonText(o.Name), Format: o.format(), Compression: o.Compression, Archive: o.Archive, Indexed: o.Indexed,
 		Packets: s.Packets, Bytes: s.Bytes, CapturedBytes: s.CapturedBytes, Sessions: o.sessions, Drops: s.Drops,
 		Seconds: o.seconds(), Sections: s.SectionCount, Declared: s.InterfaceCount,
-		Interfaces: []interfaceJSON{}, Protocols: []shareJSON{}, Talkers: []shareJSON{}, Timeline: []binJSON{},
-		Services: []serviceJSON{}, Names: []shareJSON{}, NameCount: o.nameCount, Selected: o.Selected,
+		Interfaces: []interfaceJSON{}, Timeline: []binJSON{},
+		NameCount: o.nameCount, Selected: o.Selected,
 		Duplicates: o.Duplicates, Damage: jsonText(o.Damage), Remarks: append([]string{}, o.Remarks...),
 	}
 	timeline, outOfOrder, _ := s.Timeline()
@@ -105,21 +118,48 @@ func (o *Overview) WriteJSON(out io.Writer) error {
 		object.Interfaces = append(object.Interfaces,
 			interfaceJSON{i.Index, jsonText(i.Name()), i.LinkType, linkName(i.LinkType), i.SnapLength, i.Packets, i.Drops})
 	}
-	for _, p := range o.protocols {
-		object.Protocols = append(object.Protocols, shareJSON{Protocol: p.name, Sessions: p.sessions, Packets: p.Packets, Bytes: p.Bytes})
+	if rate := averageRate(s); rate.seconds > 0 {
+		object.Rate = new(8 * rate.bytesPerSecond())
 	}
-	for _, t := range o.talkers {
-		object.Talkers = append(object.Talkers, shareJSON{Address: t.name, Sessions: t.sessions, Packets: t.Packets, Bytes: t.Bytes})
-	}
-	for _, v := range o.services {
-		object.Services = append(object.Services,
-			serviceJSON{v.port, shareJSON{Protocol: dissect.ProtocolName(v.protocol), Sessions: v.sessions, Packets: v.Packets, Bytes: v.Bytes}})
-	}
-	for _, n := range o.names {
-		object.Names = append(object.Names, shareJSON{Name: jsonText(n.name), Sessions: n.sessions, Packets: n.Packets, Bytes: n.Bytes})
+	for _, count := range o.unanswered {
+		object.Unanswered += count
 	}
 	for i, bin := range s.Histogram.Bins {
 		object.Timeline = append(object.Timeline, binJSON{jsonTime(s.Histogram.Start(i)), bin.Packets, bin.Bytes})
 	}
-	return json.NewEncoder(out).Encode(object)
+	return object
+}
+
+// A rankingWriter adds rankings to a JSON object that has been begun.
+type rankingWriter struct {
+	*bufio.Writer
+	quoter *quoter
+}
+
+// A subjectAppender appends the fields that say what a share is of.
+type subjectAppender func(dst []byte, s *share) []byte
+
+func (w *rankingWriter) write(field string, r *ranking, appendSubject subjectAppender) error {
+	fmt.Fprintf(w, `,"%s":[`, field)
+	separator := ""
+	err := r.each(func(s *share) error {
+		row := appendSubject(append(append(w.AvailableBuffer(), separator...), '{'), s)
+		separator = ","
+		_, err := w.Write(fmt.Appendf(row, `,"sessions":%d,"packets":%d,"bytes":%d}`, s.sessions, s.Packets, s.Bytes))
+		return err
+	})
+	return cmp.Or(err, w.WriteByte(']'))
+}
+
+func (w *rankingWriter) named(field string) subjectAppender {
+	key := `"` + field + `":`
+	return func(dst []byte, s *share) []byte { return w.quoter.appendJSON(append(dst, key...), s.name) }
+}
+
+func appendServiceJSON(dst []byte, s *share) []byte {
+	app := "null"
+	if s.app != names.NoApp {
+		app = strconv.Quote(s.app.String())
+	}
+	return fmt.Appendf(dst, `"port":%d,"proto":%q,"app":%s`, s.port, dissect.ProtocolName(s.protocol), app)
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 	"strings"
@@ -8,9 +9,9 @@ import (
 	"github.com/capsplit/capsplit/index"
 )
 
-// CountNames finds the commonest names. A session counts for each of its names.
+// CountNames ranks the names. A session counts for each of its names.
 func (o *Overview) CountNames(census *Census, trafficOf func(session uint64) index.Traffic) error {
-	best := topN[share]{count: rankingSize, compare: commonestFirst}
+	o.names = newRanking(commonestFirst, o.Scratch)
 	var vote domainVote
 	var named []uint64 // a bit for each session
 	o.nameCount = 0
@@ -18,21 +19,20 @@ func (o *Overview) CountNames(census *Census, trafficOf func(session uint64) ind
 	err := census.each(func(name string, sessions []uint64) {
 		s := share{name: name}
 		for _, session := range sessions {
-			s.amount = s.plus(&Conversation{Traffic: trafficOf(session)})
+			s.amount = s.plus(trafficOf(session))
 			named = append(named, make([]uint64, max(int(session/64)+1-len(named), 0))...)
 			named[session/64] |= 1 << (session % 64)
 		}
-		best.offer(&s)
+		o.names.add(&s)
 		vote.cast(name)
 		o.nameCount++
 	})
-	if err != nil {
+	if err := cmp.Or(err, o.names.err); err != nil {
 		return err
 	}
 	for _, word := range named {
 		o.named += uint64(bits.OnesCount64(word))
 	}
-	o.names = best.take()
 	if o.nameCount >= 4*rankingSize {
 		err = census.each(func(name string, _ []uint64) { vote.recount(name) })
 	}

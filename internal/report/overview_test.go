@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/capsplit/capsplit/index"
+	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
@@ -28,7 +29,7 @@ func overviewOf(t *rapid.T, packets []testcap.Packet) *Overview {
 		t.Fatal(err)
 	}
 	defer source.Close()
-	o := &Overview{Name: "a\x1b[2Jb", Size: -1, Summary: new(index.Summary)}
+	o := &Overview{Name: "a\x1b[2Jb", Size: -1, Summary: new(index.Summary), Scratch: new(fsys.ScratchSpace)}
 	if _, err := split.Run(ctx, source, split.Options{}, o.Summary); err != nil {
 		t.Fatal(err)
 	}
@@ -36,9 +37,12 @@ func overviewOf(t *rapid.T, packets []testcap.Packet) *Overview {
 		for _, packet := range packets {
 			var layers dissect.Layers
 			dissect.Dissect(testcap.Ethernet, packet.Frame, dissect.TunnelDefault, &layers)
-			yield(&Conversation{Flow: layers.Flow, Traffic: index.Traffic{Packets: 1, Bytes: uint64(len(packet.Frame))}}, nil)
+			yield(&Conversation{Flow: layers.Flow, Exchange: Exchange{Traffic: index.Traffic{Packets: 1, Bytes: uint64(len(packet.Frame))}}}, nil)
 		}
 	}); err != nil {
+		t.Fatal(err)
+	}
+	if err := o.CountNames(NewCensus(), nil); err != nil {
 		t.Fatal(err)
 	}
 	return o
@@ -68,7 +72,10 @@ func TestOverviewAddsUpAndFitsATerminal(t *testing.T) {
 		var object struct {
 			Bytes    uint64
 			Timeline []struct{ Bytes uint64 }
-			Talkers  []shareJSON `json:"top_talkers"`
+			Talkers  []struct {
+				Address string
+				Bytes   uint64
+			} `json:"top_talkers"`
 		}
 		if err := json.Unmarshal(encoded.Bytes(), &object); err != nil {
 			t.Fatal(err)
@@ -100,6 +107,39 @@ func TestStrayTimesDoNotFlattenTheChart(t *testing.T) {
 		}
 		if rest, same := strings.CutPrefix(chart(packets), want); !same || !strings.Contains(rest, "not shown: 3 packets") {
 			t.Fatalf("got\n%s\nwant\n%s", rest, want)
+		}
+	})
+}
+
+func TestTheRateLeavesOutStrayTimesAndLongGaps(t *testing.T) {
+	const day = 24 * 60 * 60
+	every := func(step, from, count int) (seconds []int) {
+		for i := range count {
+			seconds = append(seconds, from+i*step)
+		}
+		return seconds
+	}
+	testcap.CheckProperty(t, func(t *rapid.T) {
+		c := rapid.SampledFrom([]struct {
+			times            []int
+			packets, seconds float64
+		}{
+			{every(1, 0, 101), 101, 100},
+			{append(every(1, 0, 101), 900), 102, 900},                            // a late packet
+			{every(2*60*60, 0, 50), 50, 49 * 2 * 60 * 60},                        // a beacon
+			{append(every(1, 0, 101), -2*60*60), 101, 100},                       // a stray
+			{slices.Concat(every(1, -900*day, 51), every(1, 0, 51)), 102, 100},   // joined captures
+			{slices.Concat(every(9*day, -900*day, 30), every(1, 0, 51)), 51, 50}, // many wrong times
+			{every(9*day, 0, 3), 0, 0},
+		}).Draw(t, "case")
+		frame := testcap.UDP("10.0.0.1:1", "10.0.0.2:2", nil)
+		var packets []testcap.Packet
+		for _, second := range rapid.Permutation(c.times).Draw(t, "order") {
+			packets = append(packets, testcap.Packet{Time: testcap.Start.Add(time.Duration(second) * time.Second), Frame: frame})
+		}
+		got := averageRate(overviewOf(t, packets).Summary)
+		if float64(got.bytes) != c.packets*float64(len(frame)) || math.Abs(got.seconds-c.seconds) > 0.01 {
+			t.Fatalf("got %+v, want %v packets in %v s", got, c.packets, c.seconds)
 		}
 	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/capsplit/capsplit/internal/text"
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // WriteText writes the overview for a person, with a terminal's attributes if styled.
@@ -18,10 +19,11 @@ func (o *Overview) WriteText(out io.Writer, styled bool) error {
 	o.addWarnings(p, outOfOrder)
 	p.addChart(timeline)
 	o.addInterfaces(p)
-	p.addShares("Protocols", o.protocols, o.Summary.Bytes)
-	p.addShares("Top services", o.services, o.Summary.Bytes)
-	p.addShares("Top talkers", o.talkers, o.Summary.Bytes)
-	p.addShares("Top names", o.names, o.Summary.Bytes)
+	p.addShares("Protocols", o.protocols.top(), o.Summary.Bytes)
+	p.addShares("Top apps", o.apps.top(), o.Summary.Bytes)
+	p.addShares("Top services", o.services.top(), o.Summary.Bytes)
+	p.addShares("Top talkers", o.talkers.top(), o.Summary.Bytes)
+	p.addShares("Top names", o.names.top(), o.Summary.Bytes)
 	_, err := io.WriteString(out, p.String())
 	return err
 }
@@ -52,15 +54,39 @@ func (o *Overview) addFacts(p *page) {
 	if captured := units.FormatBytes(s.CapturedBytes); captured != traffic {
 		traffic += " on the wire, " + captured + " captured"
 	}
-	if seconds := o.seconds(); seconds > 0 {
-		traffic += ", at " + formatBitRate(float64(s.Bytes)/seconds) + " on average"
+	rate := averageRate(s)
+	if rate.seconds > 0 && !rate.isPartial {
+		traffic += ", at " + formatBitRate(rate.bytesPerSecond()) + " on average"
 	}
 	p.addFact("Traffic", traffic)
+	if rate.seconds > 0 && rate.isPartial {
+		p.addFact("Rate", formatBitRate(rate.bytesPerSecond())+" over "+formatSeconds(rate.seconds)+", without stray times and long gaps")
+	}
 	p.addFact("First", formatTime(s.First))
 	p.addFact("Last", formatTime(s.Last)+", "+formatSeconds(o.seconds())+" later")
 }
 
+func (o *Overview) describeUnanswered() string {
+	var counts []string
+	for _, kind := range []struct {
+		noun  string
+		count uint64
+	}{
+		{"TCP connection", o.unanswered[dissect.TCP]},
+		{"UDP session", o.unanswered[dissect.UDP]},
+		{"ping session", o.unanswered[dissect.ICMP] + o.unanswered[dissect.ICMPv6]},
+	} {
+		if kind.count > 0 {
+			counts = append(counts, units.Counted(kind.count, kind.noun))
+		}
+	}
+	return strings.Join(counts, ", ")
+}
+
 func (o *Overview) addWarnings(p *page, outOfOrder uint64) {
+	if len(o.unanswered) > 0 {
+		p.addFact("No reply", o.describeUnanswered())
+	}
 	if outOfOrder > 0 {
 		p.addFact("Order", units.Counted(outOfOrder, "packet")+" out of time order; --reorder sorts them")
 	}
