@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/capsplit/capsplit/internal/units"
-	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // noteFindings gives the notes and warnings that depend on the result of the whole run.
@@ -42,9 +41,6 @@ func (r *run) bucketRemedy() string {
 // hintAtEmptyResult names the usual reasons why a selection finds nothing.
 func (r *run) hintAtEmptyResult() {
 	o := r.options
-	if len(o.CommunityIDs) > 0 && r.job.Buckets.Tunnel.Depth() != dissect.TunnelInner {
-		r.logResult("nothing was selected; Suricata and Zeek give the Community ID of the session inside a tunnel such as VXLAN, which needs --tunnel inner")
-	}
 	if o.Last > 0 {
 		r.logResult("nothing was selected; --last counts back from now, not from the capture's last packet")
 	}

@@ -39,12 +39,13 @@ type Builder struct {
 	packing    *sessionTables
 
 	// What follows belongs to Commit and Finish.
-	pages                       sorted.PageWriter
-	root                        rootPage
-	facts                       Facts
-	summary                     Summary
-	spans, chunks               *sorted.Writer
-	content, outer, recordKinds *sorted.Postings
+	pages                sorted.PageWriter
+	root                 rootPage
+	facts                Facts
+	summary              Summary
+	spans, chunks        *sorted.Writer
+	content, recordKinds *sorted.Postings
+	outer, tunnels       *sorted.Postings
 }
 
 // NewBuilder starts an index.
@@ -55,6 +56,7 @@ func NewBuilder(store Store, o Options) *Builder {
 	b.chunks = b.pages.Table(chunkSchema(), heldPages)
 	b.content = b.pages.Postings(o.RunPostings)
 	b.outer = b.pages.Postings(o.RunPostings)
+	b.tunnels = b.pages.Postings(o.RunPostings)
 	b.recordKinds = b.pages.Postings(o.RunPostings)
 	return b
 }
@@ -83,9 +85,7 @@ func (b *Builder) Commit(span *Span) {
 			b.recordKinds.Add(p.list, chunk)
 		}
 	}
-	for _, outer := range stats.outerList {
-		b.outer.Add(outer.key, uint64(outer.session))
-	}
+	stats.tunnels.post(b.outer, b.tunnels)
 	b.root.chunks += uint64(len(span.Chunks))
 	b.root.packets += stats.Packets
 	span.reset()
@@ -113,7 +113,7 @@ func (b *Builder) noteFacts(stats *PacketStats) (flags uint64) {
 	}
 	f.LoneFragments = f.LoneFragments || stats.loneFragments
 	f.unknownLinks = f.unknownLinks || stats.unknownLinks
-	return flags | bit(stats.loneFragments)*hasLoneFragments
+	return flags | bit(stats.loneFragments || stats.tunnels.laterFragments)*hasLoneFragments
 }
 
 // Finish stores the rest of the index, once the split has ended and every span
@@ -134,10 +134,12 @@ func (b *Builder) storeSections() {
 	sessions := b.packSessions()
 	b.content.EndRun()
 	b.outer.EndRun()
+	b.tunnels.EndRun()
 	sessions.store()
 	b.root.set(chunkSection, b.chunks.Finish())
 	b.root.set(spanSection, b.spans.Finish())
 	b.root.set(outerSection, b.outer.Finish())
+	b.root.set(tunnelSection, b.tunnels.Finish())
 	b.root.set(contentSection, b.content.Finish())
 	for s, table := range sessions.tables {
 		if table != nil {

@@ -3,6 +3,7 @@ package index
 import (
 	"math"
 	"net/netip"
+	"slices"
 	"sync"
 
 	"github.com/capsplit/capsplit/index/internal/sorted"
@@ -73,11 +74,23 @@ func among(ids *sorted.Set) condition {
 // A search turns a selection into a condition, by way of the secondary indexes.
 type search struct {
 	*Index
-	// matchedOuter is set once a session has been let in for an outer header.
-	matchedOuter bool
+	// matchedElsewhere is set once a session may match for a flow at another depth, and so only in part.
+	matchedElsewhere bool
 }
 
-func (s *search) condition(selection *filter.Selection) (all condition) {
+func (s *search) condition(selection *filter.Selection) condition {
+	wanted := s.allFields(selection)
+	if selection.Added.Len() > 0 {
+		wanted = wanted.or(s.flowsAtAnyDepth(selection.Added))
+	}
+	if excluded := selection.Excluded; excluded.Len() > 0 && excluded.HasOnlyWhole() {
+		s.flowsElsewhere(excluded) // for matchedElsewhere
+		wanted = wanted.and(condition{test: func(_ uint64, flow *dissect.Flow) bool { return !excluded.Has(flow) }})
+	}
+	return wanted
+}
+
+func (s *search) allFields(selection *filter.Selection) (all condition) {
 	if len(selection.Networks) > 0 {
 		all = all.and(s.networks(selection.Networks))
 	}
@@ -92,6 +105,9 @@ func (s *search) condition(selection *filter.Selection) (all condition) {
 	}
 	if len(selection.IDs)+selection.Sessions.Len() > 0 {
 		all = all.and(s.ids(selection.IDs).or(s.flows(selection.Sessions)))
+	}
+	for _, set := range selection.Required {
+		all = all.and(s.flowsAtAnyDepth(set))
 	}
 	if selection.Expression != nil {
 		all = all.and(s.need(selection.Expression.Need()).or(s.portless()))
@@ -138,13 +154,6 @@ func matches(sessionPages *sorted.Set, selection filter.Selection) condition {
 	return condition{sessionPages, func(_ uint64, flow *dissect.Flow) bool { return matcher().MatchesFlow(flow) }}
 }
 
-func (s *search) outermost(keys []sorted.Range) condition {
-	ids := new(sorted.Set)
-	s.pages.Lookup(s.root.refs[outerSection], sorted.Join(keys), s.root.sessions, ids)
-	s.matchedOuter = s.matchedOuter || ids.Len() > 0
-	return among(ids)
-}
-
 func only(key uint64) sorted.Range { return sorted.Range{Low: key, High: key} }
 
 func keysOf[T any](values []T, key func(T) sorted.Range) []sorted.Range {
@@ -156,8 +165,9 @@ func keysOf[T any](values []T, key func(T) sorted.Range) []sorted.Range {
 }
 
 func (s *search) networks(networks []netip.Prefix) condition {
-	sessionPages := s.sessionPagesOf(addressSection, keysOf(networks, networkKeys))
-	return matches(sessionPages, filter.Selection{Networks: networks}).or(s.outermost(keysOf(networks, networkKeys)))
+	keys := sorted.Join(keysOf(networks, networkKeys))
+	onlyIPv4 := !slices.ContainsFunc(networks, func(network netip.Prefix) bool { return !network.Addr().Is4() })
+	return matches(s.sessionPagesOf(addressSection, keys), filter.Selection{Networks: networks}).or(s.elsewhere(outerSection, keys, onlyIPv4))
 }
 
 // networkKeys returns a range that has the key of every address in a network.
@@ -181,7 +191,7 @@ func (s *search) ports(ports []filter.PortRange) condition {
 	keys := keysOf(ports, func(r filter.PortRange) sorted.Range {
 		return sorted.Range{Low: uint64(r.First), High: uint64(r.Last)}
 	})
-	return matches(s.sessionPagesOf(portSection, keys), filter.Selection{Ports: ports})
+	return matches(s.sessionPagesOf(portSection, keys), filter.Selection{Ports: ports}).or(s.elsewhere(tunnelSection, sorted.Join(keys), false))
 }
 
 func (s *search) portless() condition {
@@ -192,7 +202,7 @@ func (s *search) portless() condition {
 func (s *search) protocols(protocols []uint8) condition {
 	inner := keysOf(protocols, func(p uint8) sorted.Range { return only(uint64(p)) })
 	outer := keysOf(protocols, func(p uint8) sorted.Range { return only(outerProtocolKeys + uint64(p)) })
-	return matches(s.sessionPagesOf(protocolSection, inner), filter.Selection{Protocols: protocols}).or(s.outermost(outer))
+	return matches(s.sessionPagesOf(protocolSection, inner), filter.Selection{Protocols: protocols}).or(s.elsewhere(outerSection, sorted.Join(outer), false))
 }
 
 func (s *search) hashKeys(id dissect.CommunityID) sorted.Range {
@@ -200,7 +210,8 @@ func (s *search) hashKeys(id dissect.CommunityID) sorted.Range {
 }
 
 func (s *search) communityIDs(ids []dissect.CommunityID) condition {
-	return matches(s.sessionPagesOf(hashSection, keysOf(ids, s.hashKeys)), filter.Selection{CommunityIDs: ids})
+	own := matches(s.sessionPagesOf(hashSection, keysOf(ids, s.hashKeys)), filter.Selection{CommunityIDs: ids})
+	return own.or(s.elsewhere(tunnelSection, sortedKeysOf(ids), false))
 }
 
 func (s *search) ids(ids []uint64) condition {
@@ -223,8 +234,7 @@ func (s *search) flows(sessions *filter.SessionSet) condition {
 	if uint64(sessions.Len()) > 1+s.root.sessions/rowsPerLookup {
 		return wanted
 	}
-	keys := keysOf(sessions.Flows(), func(flow dissect.Flow) sorted.Range { return s.hashKeys(flow.CommunityID()) })
-	wanted.sessionPages = s.sessionPagesOf(hashSection, keys)
+	wanted.sessionPages = s.sessionPagesOf(hashSection, keysOf(sessions.CommunityIDs(), s.hashKeys))
 	// What is not IP has no Community ID to be found by.
 	if sessions.Has(&dissect.Flow{}) {
 		wanted.sessionPages = wanted.or(s.portless()).sessionPages

@@ -29,7 +29,7 @@ const (
 	spanSection                    // a row for each span
 	chunkSection                   // a row for each chunk
 	contentSection                 // postings: list → chunk
-	outerSection                   // postings: outermost address or protocol → session
+	outerSection                   // postings: an address or protocol at another depth than the session's → session
 	addressSection                 // postings: address → session page
 	portSection                    // postings: port → session page
 	protocolSection                // postings: protocol → session page
@@ -39,6 +39,8 @@ const (
 	recordKindSection // postings: the content lists of blocks and fragments again
 	nameSection       // postings: hash of a name, parent domain or JA4 → name group
 	namePageSection   // a row for each page of sessions' names
+	// The sections from here on are not in an index of the second release.
+	tunnelSection // postings: a port or flow at another depth than the session's → session
 	sections
 )
 
@@ -59,6 +61,19 @@ const (
 	noPortsKey = 1 << 16
 	// outerProtocolKeys plus a protocol is its key in the outer table.
 	outerProtocolKeys = 1 << 32
+)
+
+// The keys of the tunnel table, whose first 65,536 are ports.
+const (
+	// hidingKey has the sessions that are tunnels which the default depth does not enter.
+	hidingKey = 1<<16 + iota
+	// hiddenFragmentsKey has those of them that hold IP fragments.
+	hiddenFragmentsKey
+	// carriedKey has the sessions that lie in a tunnel.
+	carriedKey
+	// flowKeys plus the first flowKeyBits of a Community ID is the key of a flow.
+	flowKeys    = 1 << flowKeyBits
+	flowKeyBits = 32
 )
 
 // rootPage is the table of contents.

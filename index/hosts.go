@@ -8,9 +8,9 @@ import (
 
 // HostKeys calls use with the key of every address by which Selection.Networks
 // can keep a packet. Keys may repeat. It reports false if the index cannot rule
-// an address out, as when some packets have an unknown link type.
+// an address out, as when it has not looked into tunnels.
 func (ix *Index) HostKeys(use func(key uint64)) (complete bool) {
-	if !ix.confirmed || ix.facts.unknownLinks {
+	if !ix.confirmed || ix.facts.unknownLinks || !ix.knowsTunnels() {
 		return false
 	}
 	if ix.root.present[addressSection] {

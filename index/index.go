@@ -54,7 +54,7 @@ func (ix *Index) Summary() (*Summary, error) {
 // Sessions yields the sessions that a selection keeps at the default tunnel
 // depth, in order of ID. It reports false if the selection may keep only some of
 // a session's packets, so that the packets must be read: for times, frame
-// numbers, an expression, or a match in the outer header of a tunnel.
+// numbers, an expression, or a match at another depth of a tunnel.
 func (ix *Index) Sessions(selection *filter.Selection) (rows iter.Seq2[Session, error], whole bool) {
 	if !selection.KeepsWholeSessions() || !ix.answers(selection) {
 		return nil, false
@@ -70,7 +70,7 @@ func (ix *Index) Sessions(selection *filter.Selection) (rows iter.Seq2[Session, 
 		if ix.pages.Err != nil {
 			yield(Session{}, ix.pages.Err)
 		}
-	}, !search.matchedOuter
+	}, !search.matchedElsewhere
 }
 
 // Check reads the pages that Sessions needs for a selection, and those with the sessions'

@@ -41,49 +41,65 @@ func (ix *Index) Narrow(q Query) (*Plan, error) {
 	if !ix.answers(&q.Selection) {
 		return nil, ix.pages.Err
 	}
-	// At another depth there are other sessions and fragments, and in a merge
-	// other numbers.
-	ownDepth := q.Tunnel.Depth() == dissect.TunnelDefault
-	byID := len(q.Selection.IDs) > 0
-	byNumber := len(q.Selection.Packets) > 0 && !q.Selection.IsNothing()
-	if !ownDepth && (byID || q.Merged) || q.Merged && (byID || byNumber) {
+	plan, chunks := &Plan{Selection: q.Selection}, new(sorted.Set)
+	for _, alternative := range q.Selection.Alternatives() {
+		n := narrowing{Index: ix, selection: alternative}
+		if !n.run(q.Tunnel == dissect.TunnelDefault, q.Merged) {
+			return nil, ix.pages.Err
+		}
+		chunks.Union(n.chunks)
+		if len(n.identified) > 0 { // if no session matched, none of its packets is read, and the IDs do no harm
+			plan.Selection = plan.Selection.Only(filter.NewSessionSet(n.identified...))
+		} else if len(alternative.IDs) > 0 && q.Selection.Added.Len() > 0 {
+			return nil, ix.pages.Err
+		}
+	}
+	if count := chunks.Len(); count > min(ix.root.chunks/2, maxPlanned) {
 		return nil, ix.pages.Err
 	}
-	n := narrowing{Index: ix, selection: q.Selection}
-	if ownDepth {
-		n.findSessions()
-	}
-	if n.sessions == nil && !selectsByPlace(&q.Selection) {
+	chunks.Union(ix.chunksHolding(blockList))
+	if chunks.Len() > maxPlanned {
 		return nil, ix.pages.Err
 	}
-	n.findChunks()
-	switch {
-	case !ownDepth:
-		n.addSurroundings()
-	case q.Merged:
-		n.addForMerge()
-	case n.needsFragments():
-		n.addFragments()
-	}
-	if count := n.chunks.Len(); count > min(ix.root.chunks/2, maxPlanned) {
-		return nil, ix.pages.Err
-	}
-	n.chunks.Union(ix.chunksHolding(blockList))
-	if n.chunks.Len() > maxPlanned {
-		return nil, ix.pages.Err
-	}
-	plan := &Plan{Chunks: ix.locate(n.chunks), Selection: n.selection}
+	plan.Chunks = ix.locate(chunks)
 	if ix.pages.Err != nil {
 		return nil, ix.pages.Err
 	}
 	return plan, nil
 }
 
+// run finds the chunks, or reports that the index cannot.
+func (n *narrowing) run(ownDepth, merged bool) bool {
+	// At another depth there are other sessions and fragments, and in a merge
+	// other numbers.
+	byID := len(n.selection.IDs) > 0
+	byNumber := len(n.selection.Packets) > 0 && !n.selection.IsNothing()
+	if !ownDepth && (byID || merged) || merged && (byID || byNumber) {
+		return false
+	}
+	if ownDepth {
+		n.findSessions()
+	}
+	if n.sessions == nil && !selectsByPlace(&n.selection) {
+		return false
+	}
+	n.findChunks()
+	switch {
+	case !ownDepth:
+		n.addSurroundings()
+	case merged:
+		n.addForMerge()
+	case n.needsFragments():
+		n.addFragments()
+	}
+	return true
+}
+
 func selectsByPlace(s *filter.Selection) bool {
 	return s.Since != nil || s.Until != nil || len(s.Packets) > 0
 }
 
-// narrowing is the state of one Narrow.
+// narrowing is the state of Narrow for one of the alternatives of a selection.
 type narrowing struct {
 	*Index
 	selection filter.Selection
@@ -92,33 +108,33 @@ type narrowing struct {
 	sessions *sorted.Set
 	// fragmented and portless say whether any of them is so.
 	fragmented, portless bool
+	// elsewhere says that some of them may be wanted for a flow at another depth.
+	elsewhere bool
+	// identified has their flows if they are selected by ID, since nobody who
+	// reads only a part of the capture can count its sessions.
+	identified []dissect.Flow
 
 	chunks *sorted.Set
 	// The packets from first up to end include all of the wanted times and numbers.
 	first, end uint64
 }
 
-// findSessions also replaces IDs by flows, since nobody who reads only a part
-// of the capture can count its sessions.
 func (n *narrowing) findSessions() {
-	wanted := (&search{Index: n.Index}).condition(&n.selection)
+	search := search{Index: n.Index}
+	wanted := search.condition(&n.selection)
+	n.elsewhere = search.matchedElsewhere
 	if wanted.test == nil {
 		return
 	}
 	n.sessions = new(sorted.Set)
-	var flows []dissect.Flow
 	for row := range n.matching(wanted) {
 		flow := flowAt(row)
 		n.sessions.Add(sessionLists + row.At(sessionID))
 		n.fragmented = n.fragmented || row.At(sessionFlags)&hasFragments != 0
 		n.portless = n.portless || flow.Ports == dissect.NoPorts
 		if len(n.selection.IDs) > 0 {
-			flows = append(flows, flow.Session())
+			n.identified = append(n.identified, flow.Session())
 		}
-	}
-	// If no session matched, no packet is read, and the IDs do no harm.
-	if len(flows) > 0 {
-		n.selection = n.selection.Only(filter.NewSessionSet(flows...))
 	}
 }
 
@@ -171,18 +187,32 @@ func (n *narrowing) findChunks() {
 // ports, which only some selections are sure to reject.
 func (n *narrowing) needsFragments() bool {
 	s := &n.selection
-	oneWithPorts := (len(s.CommunityIDs) == 1 || s.Sessions.Len() == 1) && !n.portless
-	if !n.fragmented && (len(s.Ports) > 0 || oneWithPorts) {
+	isOne := func(set *filter.SessionSet) bool { return set.Len() == 1 }
+	oneWithPorts := (len(s.CommunityIDs) == 1 || isOne(s.Sessions) || slices.ContainsFunc(s.Required, isOne)) && !n.portless
+	if !n.fragmented && !n.elsewhere && (len(s.Ports) > 0 || oneWithPorts) {
 		return false
 	}
-	return n.chunks.Overlaps(n.chunksHolding(fragmentList))
+	return n.chunks.Overlaps(n.fragmentChunks())
+}
+
+// fragmentChunks returns the chunks that may hold fragments, at the depths that matter.
+func (n *narrowing) fragmentChunks() *sorted.Set {
+	chunks := n.chunksHolding(fragmentList)
+	if n.elsewhere {
+		lists := new(sorted.Set)
+		for id := range n.withHiddenFragments().All() {
+			lists.Add(sessionLists + id)
+		}
+		chunks.Union(n.chunksOf(lists))
+	}
+	return chunks
 }
 
 // addFragments adds every fragment on which a wanted one may depend. A lone
 // fragment also needs all that follows it: its wait is limited in bytes, so with
 // gaps it might find a first fragment that a scan does not.
 func (n *narrowing) addFragments() {
-	fragments := n.chunksHolding(fragmentList)
+	fragments := n.fragmentChunks()
 	var waitEnds uint64
 	for s := range n.spansInReach() {
 		if s.flags&hasLoneFragments != 0 {

@@ -120,24 +120,18 @@ func (t *totals) reset() {
 type PacketStats struct {
 	totals
 	loneFragments, unknownLinks bool
-	outer                       map[outerKey]struct{}
-	// outerList holds the keys of outer, in order of first packet.
-	outerList []outerKey
-}
-
-// An outerKey is an endpoint or the protocol of a tunnel that a session went through.
-type outerKey struct {
-	key     uint64
-	session uint32
+	tunnels                     tunnelStats
 }
 
 // Add counts the marked packets of a batch, which follow those added before.
 func (s *PacketStats) Add(batch *session.Batch, marks []session.Mark) {
 	for i := range marks {
 		layers := &batch.Layers[marks[i].Packet]
-		if layers.Fragment != 0 || layers.OuterIP != layers.IP {
+		if layers.Fragment != 0 {
 			s.loneFragments = s.loneFragments || layers.Fragment&dissect.LaterFragment != 0 && layers.Flow.Ports == dissect.NoPorts
-			s.addOutermost(&batch.Packets[marks[i].Packet], layers, marks[i].Number)
+		}
+		if layers.Flow.Protocol != dissect.TCP || layers.IsTunnelled() {
+			s.tunnels.add(&batch.Packets[marks[i].Packet], layers, marks[i].Number)
 		}
 		if layers.Stop == dissect.UnknownLink {
 			s.unknownLinks = true
@@ -146,43 +140,13 @@ func (s *PacketStats) Add(batch *session.Batch, marks []session.Mark) {
 	s.addMarked(batch.Packets, marks)
 }
 
-// addOutermost notes what a packet's outermost header has and its session's row
-// lacks, since a selection matches either.
-func (s *PacketStats) addOutermost(packet *pcapio.Packet, layers *dissect.Layers, id uint32) {
-	flow := &layers.Flow
-	hosts := layers.Hosts(packet.Frame())
-	for _, address := range [...]*dissect.Addr{&hosts.Src, &hosts.Dst} {
-		if hosts.Version != flow.Version || *address != flow.Src && *address != flow.Dst {
-			s.addOuter(outerKey{addressKey(hosts.Version, address), id})
-		}
-	}
-	var outer dissect.Layers
-	dissect.Dissect(packet.Interface.LinkType, packet.Frame(), dissect.TunnelOuter, &outer)
-	if outer.Flow.Protocol != flow.Protocol {
-		s.addOuter(outerKey{outerProtocolKeys + uint64(outer.Flow.Protocol), id})
-	}
-}
-
-func (s *PacketStats) addOuter(key outerKey) {
-	if _, known := s.outer[key]; known {
-		return
-	}
-	if s.outer == nil {
-		s.outer = make(map[outerKey]struct{})
-	}
-	s.outer[key] = struct{}{}
-	s.outerList = append(s.outerList, key)
-}
-
 // Absorb adds the statistics of the packets that come next, and empties next.
 func (s *PacketStats) Absorb(next *PacketStats) {
 	s.join(&next.totals)
 	for index, packets := range next.interfaces {
 		s.countInterface(index, packets)
 	}
-	for _, key := range next.outerList {
-		s.addOuter(key)
-	}
+	s.tunnels.absorb(&next.tunnels)
 	s.loneFragments = s.loneFragments || next.loneFragments
 	s.unknownLinks = s.unknownLinks || next.unknownLinks
 	next.empty()
@@ -190,8 +154,7 @@ func (s *PacketStats) Absorb(next *PacketStats) {
 
 func (s *PacketStats) empty() {
 	s.reset()
-	clear(s.outer)
+	s.tunnels.clear()
 	s.loneFragments = false
 	s.unknownLinks = false
-	s.outerList = s.outerList[:0]
 }

@@ -26,8 +26,8 @@ type batch struct {
 	// partitioned says that the next sharded step has had its Partition called already.
 	partitioned bool
 
-	// fragments lists the packets that are IP fragments.
-	fragments []int
+	// fragments lists the packets that are IP fragments, and innerFragments those that are in the batch's filter.Inner.
+	fragments, innerFragments []int
 	// waitingFragments is how many of them wait for their first fragment, and waitingSince when they began to.
 	waitingFragments int
 	waitingSince     time.Time
@@ -45,6 +45,8 @@ type batch struct {
 	// lastPackets is how many packets it had when it was last used.
 	lastPackets int
 }
+
+func (b *batch) hasFragments() bool { return len(b.fragments)+len(b.innerFragments) > 0 }
 
 // hasOversizedRecord need only look at the last packet, since a source ends a batch once it is full.
 func (b *batch) hasOversizedRecord() bool {

@@ -103,7 +103,7 @@ func (p *preparer) digestDissected(b *batch, scratch *session.Batch, start, end 
 		scratch.Numbers = b.Numbers[start:end]
 	}
 	p.dissect(scratch, b)
-	if len(b.fragments) > 0 {
+	if b.hasFragments() {
 		return false
 	}
 	if len(scratch.Selected) == 0 {

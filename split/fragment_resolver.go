@@ -5,6 +5,7 @@ import (
 
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/filter"
 	"github.com/capsplit/capsplit/split/session"
 )
 
@@ -28,6 +29,8 @@ const maxWaitBytes = 32 << 20
 type fragmentResolver struct {
 	// tunnel is the depth to which the batches were dissected.
 	tunnel dissect.Tunnel
+	// inner says that it works on the Layers in each batch's filter.Inner.
+	inner bool
 	// misjudged, if set, is called when a first fragment comes after a wait for it was abandoned.
 	misjudged func()
 
@@ -57,13 +60,13 @@ func (p position) reaches(later position) bool {
 
 // A fragment is a packet of a batch.
 type fragment struct {
-	batch *batch
-	index int
+	batch  *batch
+	index  int
+	layers *dissect.Layers
 }
 
-func (f fragment) packet() *pcapio.Packet  { return &f.batch.Packets[f.index] }
-func (f fragment) layers() *dissect.Layers { return &f.batch.Layers[f.index] }
-func (f fragment) position() position      { return position{f.batch.Number(f.index), f.packet().Time()} }
+func (f fragment) packet() *pcapio.Packet { return &f.batch.Packets[f.index] }
+func (f fragment) position() position     { return position{f.batch.Number(f.index), f.packet().Time()} }
 
 // A datagram is one whose first fragment has come.
 type datagram struct {
@@ -99,7 +102,7 @@ type firstHeaders struct {
 
 // headersFor returns what a packet shows of one of the datagrams that it begins.
 func (f fragment) headersFor(begun *dissect.Datagram) firstHeaders {
-	layers := f.layers()
+	layers := f.layers
 	h := firstHeaders{flow: layers.Flow, vni: layers.VNI, vlan: layers.VLAN, stop: layers.Stop}
 	if layers.Carried {
 		outer := layers.Hosts(f.packet().Frame())
@@ -121,12 +124,14 @@ func (h *firstHeaders) copyTo(layers *dissect.Layers) {
 
 // add takes the next batch.
 func (r *fragmentResolver) add(b *batch) {
-	b.waitingFragments = 0
-	if len(b.fragments) == 0 && r.waiting.isEmpty() {
+	fragments, blocks := b.fragments, b.Blocks
+	if r.inner {
+		fragments = b.innerFragments
+	}
+	if len(fragments) == 0 && r.waiting.isEmpty() {
 		return
 	}
 	b.waitingSince = time.Now()
-	fragments, blocks := b.fragments, b.Blocks
 	for i := range b.Packets {
 		for ; len(blocks) > 0 && blocks[0].Before <= i; blocks = blocks[1:] {
 			r.bytes += uint64(len(blocks[0].Bytes))
@@ -135,7 +140,7 @@ func (r *fragmentResolver) add(b *batch) {
 		r.expireWaits(b.Number(i))
 		if len(fragments) > 0 && fragments[0] == i {
 			fragments = fragments[1:]
-			r.addFragment(fragment{b, i})
+			r.addFragment(r.fragmentAt(b, i))
 		}
 	}
 	if len(b.Packets) > 0 {
@@ -145,6 +150,13 @@ func (r *fragmentResolver) add(b *batch) {
 		r.bytes += uint64(len(block.Bytes))
 	}
 	r.endWaitsWhile(func(w *waiter) bool { return r.bytes-w.bytes > maxWaitBytes })
+}
+
+func (r *fragmentResolver) fragmentAt(b *batch, index int) fragment {
+	if r.inner {
+		return fragment{b, index, filter.InnerOf(&b.Batch).At(uint32(index))}
+	}
+	return fragment{b, index, &b.Layers[index]}
 }
 
 // piecesOf returns a packet's fragmented IP headers, which are valid until the next call.
@@ -168,7 +180,7 @@ func (r *fragmentResolver) addFragment(f fragment) {
 			r.wait(f, piece)
 			return
 		}
-		d.headers.copyTo(f.layers())
+		d.headers.copyTo(f.layers)
 		if d.isComplete() {
 			// This is a duplicate, unless the identification is about to be used again.
 			r.wait(f, piece)

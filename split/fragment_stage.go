@@ -12,6 +12,8 @@ import (
 type fragmentStage struct {
 	*failure
 	resolver fragmentResolver
+	// inner is nil unless the run looks into tunnels beyond its own depth.
+	inner *fragmentResolver
 	// key may be nil if all batches arrive keyed.
 	key  func(*batch)
 	next stage
@@ -31,14 +33,20 @@ func (s *fragmentStage) take(m message) {
 		b.First = s.packets
 		s.packets += uint64(len(b.Packets))
 	}
-	if b != nil && len(b.fragments) == 0 && s.held.Len() == 0 {
+	if b != nil && !b.hasFragments() && s.held.Len() == 0 {
 		s.pass(b)
 		return
 	}
 	if b != nil {
+		b.waitingFragments = 0
 		s.held.Push(b)
 	}
-	failed := !s.attempt(infallible(func() { s.resolve(m) }))
+	failed := !s.attempt(infallible(func() {
+		s.resolve(&s.resolver, m)
+		if s.inner != nil {
+			s.resolve(s.inner, m)
+		}
+	}))
 	for s.held.Len() > 0 && (failed || (*s.held.Front()).waitingFragments == 0) {
 		s.pass(s.held.Pop())
 	}
@@ -47,18 +55,18 @@ func (s *fragmentStage) take(m message) {
 	}
 }
 
-func (s *fragmentStage) resolve(m message) {
+func (s *fragmentStage) resolve(r *fragmentResolver, m message) {
 	switch {
 	case m.batch != nil:
-		s.resolver.add(m.batch)
+		r.add(m.batch)
 	case m.end:
-		s.resolver.finish()
+		r.finish()
 	case s.maxWait > 0:
-		s.resolver.abandonBefore(m.caughtUp.Add(-s.maxWait))
+		r.abandonBefore(m.caughtUp.Add(-s.maxWait))
 	case m.paused:
-		s.resolver.abandonBefore(m.caughtUp)
+		r.abandonBefore(m.caughtUp)
 	default:
-		s.resolver.abandonStale()
+		r.abandonStale()
 	}
 }
 

@@ -74,7 +74,7 @@ func (r *fragmentResolver) resolveWaiters(key session.DatagramKey, d *datagram) 
 	for ; w != nil; w = r.waiting.at(w.previous) {
 		// A first fragment that had to wait itself may be the earlier of the two.
 		if w.position.reaches(first) || first.reaches(w.position) {
-			headers.copyTo(w.fragment.layers())
+			headers.copyTo(w.fragment.layers)
 			d.add(&w.piece)
 		}
 		r.endWait(w)

@@ -76,6 +76,9 @@ func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 	p.first = &fragmentStage{
 		failure: &p.failure, resolver: fragmentResolver{tunnel: o.Tunnel}, maxWait: o.FragmentWait, key: preparer.key,
 	}
+	if preparer.dissectsInner {
+		p.first.inner = &fragmentResolver{tunnel: o.Tunnel.Innermost(), inner: true}
+	}
 	p.lastFragments = p.first
 	if o.Redissection != nil {
 		if !keepsAll {

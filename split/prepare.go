@@ -16,6 +16,9 @@ type preparer struct {
 	assign  func(*session.Batch)
 	// ordered says that the selection or the group must get the batches in order.
 	ordered bool
+	// dissectsInner says that tunnels beyond the run's depth are dissected too, and
+	// entersInner that the group gets those Layers.
+	dissectsInner, entersInner bool
 	// dissectsAll says that packets are dissected even if they are not selected.
 	dissectsAll bool
 	// firstSharded is the first step if that is sharded, so that the readers can partition for it.
@@ -36,6 +39,8 @@ func newPreparer(o *Options, sinks []Sink) *preparer {
 		firstSharded: firstIfSharded(o.Steps),
 	}
 	p.ordered = p.matcher.Ordered()
+	p.entersInner = o.Innermost && o.Tunnel != o.Tunnel.Innermost()
+	p.dissectsInner = p.entersInner || p.matcher.NeedsInner()
 	if o.Group != nil {
 		p.assign = o.Group.Assigner()
 		p.ordered = p.ordered || o.Group.Ordered()
@@ -61,7 +66,7 @@ func (p *preparer) prepare(b *batch) {
 	}
 	b.resetFindings()
 	p.dissect(&b.Batch, b)
-	b.keyed = !p.ordered && len(b.fragments) == 0
+	b.keyed = !p.ordered && !b.hasFragments()
 	if b.keyed {
 		p.key(b)
 	}
@@ -69,7 +74,7 @@ func (p *preparer) prepare(b *batch) {
 
 // resetFindings clears what preparer.dissect notes.
 func (b *batch) resetFindings() {
-	b.fragments = b.fragments[:0]
+	b.fragments, b.innerFragments = b.fragments[:0], nil
 	b.unknownLinks = b.unknownLinks[:0]
 }
 
@@ -95,11 +100,21 @@ func (p *preparer) dissect(b *session.Batch, whole *batch) {
 			whole.unknownLinks.add(packet.Interface.LinkType, 1)
 		}
 	}
+	inner := filter.InnerOf(b)
+	if p.dissectsInner {
+		inner.Dissect(b, p.tunnel)
+	} else {
+		inner.Clear()
+	}
+	whole.innerFragments = inner.Fragments
 }
 
 // key selects the packets of a dissected batch, and gives them their entries.
 func (p *preparer) key(b *batch) {
 	p.matcher.Select(&b.Batch)
+	if p.entersInner {
+		filter.InnerOf(&b.Batch).Enter(&b.Batch)
+	}
 	p.assign(&b.Batch)
 	if p.digester != nil {
 		p.digester.Begin(&b.Batch)

@@ -51,7 +51,7 @@ func (p *pipeline) redissectionStages(next stage) stage {
 // redissect dissects every packet again, or else only the fragments. Those always need
 // it, since the first fragment that gave them their flow may have been left out.
 func (b *batch) redissect(everyPacket bool) {
-	b.fragments = b.fragments[:0]
+	b.fragments, b.innerFragments = b.fragments[:0], nil
 	for i := range b.Packets {
 		packet, layers := &b.Packets[i], &b.Layers[i]
 		if !everyPacket && layers.Fragment == 0 {

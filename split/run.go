@@ -17,6 +17,9 @@ type Options struct {
 	Group     *group.Group
 	Selection filter.Selection
 	Tunnel    dissect.Tunnel
+	// Innermost gives the group and the steps the Layers of Tunnel.Innermost. The
+	// selection's IDs and Sessions are still those at the depth Tunnel.
+	Innermost bool
 	// Steps are applied in turn to each batch, after grouping.
 	Steps []Step
 	// Edited says that some step changes the bytes of packets.

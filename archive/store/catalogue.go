@@ -23,7 +23,7 @@ import (
 // torn, damaged or another program's is the same as none. Rows are added at the
 // end. Those of deleted archives stay until both files are written anew.
 const (
-	catalogueVersion = 1
+	catalogueVersion = 2
 	rowBytes         = 80
 	// maxExpected bounds the rows that are allocated in advance, since a catalogue's size cannot be trusted.
 	maxExpected = 1 << 20

@@ -91,7 +91,7 @@ func describe(ctx context.Context, path string, n name, hosts *hostFilter) (entr
 		}
 		e = entry{name: n, packets: summary.Packets, earliest: summary.First.Seconds, latest: summary.Last.Seconds, traits: indexed}
 		for trait, has := range map[traits]bool{
-			hasFragments: ix.HasFragments(), hasLoneFragments: ix.Facts().LoneFragments, hasPortless: ix.HasPortless(),
+			hasFragments: ix.HasFragments() || ix.HidesFragments(), hasLoneFragments: ix.Facts().LoneFragments, hasPortless: ix.HasPortless(),
 			hasMetadata: summary.Pcapng && holdsMetadata(ctx, path), endsInLoss: ix.Origin&archive.FromDamaged != 0,
 		} {
 			if has {

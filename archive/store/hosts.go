@@ -176,6 +176,9 @@ func selectionTest(s *filter.Selection) hostTest {
 	if len(s.IDs) == 0 {
 		tests = append(tests, anyOf(s.Sessions.Flows(), sessionTest))
 	}
+	for _, set := range s.Required {
+		tests = append(tests, anyOf(set.Flows(), sessionTest))
+	}
 	if s.Expression != nil {
 		if test := needTest(s.Expression.Need()); test != nil {
 			tests = append(tests, func(r *hostReader, e *entry) bool { return e.has(hasPortless) || test(r, e) })

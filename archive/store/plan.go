@@ -52,16 +52,24 @@ func (s *Snapshot) Archives(selection filter.Selection) (archives []Archive) {
 
 // plan returns what a query needs of each archive, from the catalogue alone.
 func (s *Snapshot) plan(q *archive.Query) []need {
+	needs := make([]need, len(s.entries))
+	alternative := *q
+	for _, alternative.Selection = range q.Selection.Alternatives() {
+		s.addNeeds(needs, &alternative)
+	}
+	return needs
+}
+
+func (s *Snapshot) addNeeds(needs []need, q *archive.Query) {
 	selection := &q.Selection
 	mayHaveHosts, done := s.hostsOf(q)
 	defer done()
 	// A merge puts a packet whose time runs backwards behind the latest one before it, selected or not.
 	needsAll := selection.IsEmpty() || q.Merged && s.runsBackwards()
 	// At another depth there are other fragments than an index knows of.
-	otherDepth := q.Tunnel.Depth() != dissect.TunnelDefault
+	otherDepth := q.Tunnel != dissect.TunnelDefault
 	mayHaveFragments := func(i int) bool { return otherDepth || s.entries[i].has(hasFragments) }
 
-	needs := make([]need, len(s.entries))
 	var packetsBefore uint64
 	countsAreKnown := true
 	for i := range s.entries {
@@ -94,12 +102,11 @@ func (s *Snapshot) plan(q *archive.Query) []need {
 			}
 		}
 	}
-	return needs
 }
 
 // hostsOf returns the test of whether an archive may have the addresses that a query asks for.
 func (s *Snapshot) hostsOf(q *archive.Query) (mayHave func(*entry) bool, done func()) {
-	if test := selectionTest(&q.Selection); test != nil && q.Tunnel.Depth() == dissect.TunnelDefault {
+	if test := selectionTest(&q.Selection); test != nil && q.Tunnel == dissect.TunnelDefault {
 		if file, err := openRegular(filepath.Join(s.dir, hostsFile), os.O_RDONLY); err == nil {
 			reader := &hostReader{file: file}
 			return func(e *entry) bool { return e.hostBlocks == 0 || test(reader, e) }, func() { file.Close() }

@@ -43,8 +43,8 @@ func (j *Job) Captures(ctx context.Context, observer Observer) ([]Capture, error
 // Name returns the capture as messages spell it.
 func (c Capture) Name() string { return c.task.name() }
 
-// newPass plans a reading of the capture with a selection, and with the job's group or else by session.
-func (c Capture) newPass(ctx context.Context, selection filter.Selection) (_ *pass, err error) {
+// newPass prepares a reading of the capture with a selection, and with the job's group or else by session.
+func (c Capture) newPass(selection filter.Selection) (_ *pass, err error) {
 	r, t := *c.runner, *c.task
 	r.Selection = selection
 	t.group = group.Sessions()
@@ -53,7 +53,7 @@ func (c Capture) newPass(ctx context.Context, selection filter.Selection) (_ *pa
 			return nil, err
 		}
 	}
-	return r.newPass(ctx, &t, files.Resources{Threads: r.Tuning.Threads})
+	return r.newPass(&t, files.Resources{Threads: r.Tuning.Threads})
 }
 
 // beginProgress tells the observer how much a pass over a Capture may have to read.

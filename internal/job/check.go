@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/capsplit/capsplit/internal/dataset"
@@ -37,9 +36,11 @@ func (j *Job) Prepare() error {
 
 func (j *Job) resolveTunnel() (err error) {
 	b := &j.Buckets
-	// An edit enters every tunnel, whatever the depth.
-	edits := j.Limits.Mask != 0 || j.Limits.HeadersOnly || j.Limits.KeyFile != ""
-	if len(b.TunnelPorts) > 0 && b.Tunnel != dissect.TunnelInner && !edits {
+	// An edit enters every tunnel, whatever the depth, and so does a selection.
+	l := &j.Limits
+	enters := l.Mask != 0 || l.HeadersOnly || l.KeyFile != "" || l.Decap ||
+		b.Tunnel != dissect.TunnelOuter && (!j.Selection.IsEmpty() || l.selectsSessions())
+	if len(b.TunnelPorts) > 0 && b.Tunnel != dissect.TunnelInner && !enters {
 		return errors.New("--tunnel-port has no effect without --tunnel inner")
 	}
 	if b.Tunnel, err = b.Tunnel.WithPorts(b.TunnelPorts); err != nil {
@@ -59,7 +60,19 @@ func (j *Job) resolveGroup() (err error) {
 	if b.Group != "" {
 		b.Group = b.parsed.String()
 	}
+	if j.keepsPortless() && !b.Options.All {
+		b.Options.All = true
+		return j.resolveGroup()
+	}
 	return nil
+}
+
+// keepsPortless reports whether a split by session also keeps those that have no ports, such as ICMP.
+// It does if the user has pointed at sessions, since each must then get its file.
+func (j *Job) keepsPortless() bool {
+	s, o := &j.Selection, &j.Output
+	pointsAt := len(j.Limits.Wanted.Lists)+len(s.CommunityIDs)+len(s.IDs) > 0 || j.Limits.Related
+	return pointsAt && j.Buckets.parsed.Has(group.Conversation) && o.Format.Type != files.Stream && !o.Format.Compat && o.Kind != ToArrays
 }
 
 func (j *Job) checkRows() error {
@@ -125,10 +138,8 @@ func (j *Job) checkInputs() error {
 		return errors.New("no input: name a file, or pipe one in")
 	case j.Input.Hold > 0 && !j.Input.Reorder:
 		return errors.New("ReorderWait needs Reorder")
-	case j.Limits.WholeSessions && j.Selection.IsEmpty() && j.Limits.Wanted.IsEmpty():
+	case j.Limits.WholeSessions && j.Selection.IsEmpty() && len(j.Limits.Wanted.conditions())+len(j.Limits.Where) == 0:
 		return errors.New("--whole-sessions widens a selection, and there is none; add one, such as --since or -f")
-	case slices.ContainsFunc(j.Limits.Wanted.Lists, j.writesTo):
-		return errors.New("a file of --match cannot be an output too; choose another name")
 	case j.Shard.Index >= max(j.Shard.Count, 1):
 		return errors.New("--shard: write I/N with I from 0 to N-1, such as 0/4")
 	}

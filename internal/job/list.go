@@ -19,18 +19,17 @@ func (j *Job) ListsBuckets() bool { return !j.Buckets.parsed.IsSessions() }
 // its ID from the whole capture. If the input is cut off or damaged, use gets what comes before.
 func (c Capture) List(ctx context.Context, selection filter.Selection, needs report.Needs, use func(report.Rows) error) error {
 	ctx = notice.Once(ctx)
-	p, err := c.newPass(ctx, selection)
+	p, err := c.newPass(selection)
 	if err != nil {
 		return err
 	}
-	var inline *query.Plan
-	if p.rowsAreSessions() && !p.Limits.measuresBuckets() && p.queryPlan.CanTestInline() {
-		// The scan tests the sessions itself, so the pass needs no earlier reading.
-		inline = p.queryPlan
-		p.queryPlan, p.Limits.Wanted = nil, Wanted{}
-	}
 	p.beginProgress()
-	if inline == nil && p.rowsAreSessions() && p.task.size() >= 0 {
+	if p.rowsAreSessions() && !p.Limits.measuresBuckets() {
+		if isListed, err := p.listInline(ctx, needs, use); isListed || err != nil {
+			return err
+		}
+	}
+	if p.rowsAreSessions() && p.task.size() >= 0 {
 		if err := p.resolveQuery(ctx); err != nil {
 			return err
 		}
@@ -38,11 +37,30 @@ func (c Capture) List(ctx context.Context, selection filter.Selection, needs rep
 			return errors.Join(use(p.completeRows(table.Rows, needs)), table.Close(ctx))
 		}
 	}
-	rows, err := p.scanRows(ctx, needs, inline)
+	rows, err := p.scanRows(ctx, needs, nil)
 	if rows == nil {
 		return err
 	}
 	return errors.Join(err, use(rows))
+}
+
+// listInline makes a list in one reading, which tests the sessions itself, if the plan allows that.
+func (p *pass) listInline(ctx context.Context, needs report.Needs, use func(report.Rows) error) (isListed bool, _ error) {
+	plan, err := p.inlinePlan(ctx)
+	if plan == nil {
+		return false, err
+	}
+	inline := *p
+	inline.runner = new(*p.runner)
+	inline.resolved, inline.Limits.Wanted = true, Wanted{}
+	rows, err := inline.scanRows(ctx, needs, plan)
+	switch {
+	case errors.Is(err, query.ErrTunnelled):
+		return false, nil
+	case rows == nil:
+		return false, err
+	}
+	return true, errors.Join(err, use(rows))
 }
 
 // rowsAreSessions reports whether each row is a whole session as it was captured, which is what an index holds.

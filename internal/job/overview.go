@@ -23,7 +23,7 @@ import (
 // before and an error. With a scratch space, the overview has whole rankings.
 func (c Capture) Describe(ctx context.Context, selection filter.Selection, scratch *fsys.ScratchSpace) (*report.Overview, error) {
 	ctx = notice.Once(ctx)
-	p, err := c.newPass(ctx, selection)
+	p, err := c.newPass(selection)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (c Capture) Describe(ctx context.Context, selection filter.Selection, scrat
 
 // selects reports whether a selection or the job's other options may leave packets out.
 func (c Capture) selects(selection filter.Selection) bool {
-	return !selection.IsEmpty() || !c.runner.Limits.Wanted.IsEmpty()
+	return !selection.IsEmpty() || c.runner.Limits.selectsSessions()
 }
 
 func describeStorage(o *report.Overview, source *open.Capture) {

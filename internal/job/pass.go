@@ -19,16 +19,18 @@ import (
 // A pass is the reading of a task that gives its result. Options that must know
 // a whole session or bucket first have earlier readings, which prepare it.
 type pass struct {
-	// runner is the task's own copy, since resolving the plan changes its Selection.
+	// runner is the task's own copy, since resolveQuery changes its Selection.
 	*runner
 	task      *task
 	resources files.Resources
 	// querySource is the task as the planner sees it.
 	querySource *query.Source
-	// queryPlan is nil once Selection says exactly which packets are wanted.
-	queryPlan *query.Plan
-	tracking  tracking
-	edits     edits
+	// resolved says that Selection says exactly which packets are wanted.
+	resolved bool
+	// onlyPlan is that of the only condition, if inlinePlan has made it.
+	onlyPlan *query.Plan
+	tracking tracking
+	edits    edits
 	// rows is set if the buckets are to be listed.
 	rows *rowMaker
 	// pickNames, unless nil, adds to the names of rows those by which they will be tested.
@@ -45,23 +47,19 @@ func (r *runner) withPass(ctx context.Context, t *task, resources files.Resource
 	if r.rereads() {
 		ctx = notice.Once(ctx)
 	}
-	p, err := r.newPass(ctx, t, resources)
+	p, err := r.newPass(t, resources)
 	if err != nil {
 		return err
 	}
 	return p.withEarlierReadings(ctx, rows, func(ctx context.Context) error { return last(ctx, p) })
 }
 
-// newPass plans the task's query. It reads no stream.
-func (r *runner) newPass(ctx context.Context, t *task, resources files.Resources) (*pass, error) {
-	if err := r.checkStores(t); err != nil {
-		return nil, err
-	}
+func (r *runner) newPass(t *task, resources files.Resources) (*pass, error) {
 	p := &pass{runner: new(*r), task: t, resources: resources}
-	p.querySource = &query.Source{Inputs: t.openInputs(), Options: r.openOptions(), Read: p.runSteps, Threads: resources.Threads}
-	var err error
-	p.queryPlan, err = p.querySource.Plan(ctx, p.query())
-	return p, err
+	p.querySource = &query.Source{
+		Inputs: t.openInputs(), Options: r.openOptions(), Shallow: r.Output.Format.Compat, Read: p.runSteps, Threads: resources.Threads,
+	}
+	return p, r.checkStores(t)
 }
 
 // withEarlierReadings prepares the final reading, and calls last to do it.
@@ -89,15 +87,6 @@ func (p *pass) withEarlierReadings(ctx context.Context, rows bool, last func(con
 		}
 	}
 	return last(ctx)
-}
-
-// resolveQuery turns the options that select whole sessions into a Selection, unless that is done.
-func (p *pass) resolveQuery(ctx context.Context) (err error) {
-	if p.queryPlan != nil {
-		p.Selection, err = p.queryPlan.Resolve(ctx)
-		p.queryPlan = nil
-	}
-	return err
 }
 
 // copiesStreams reports whether the task has a stream that must be read more than once.
@@ -179,13 +168,13 @@ func (p *pass) source(ctx context.Context) (*open.Capture, error) {
 }
 
 // runSteps is an earlier reading on behalf of the planner.
-func (p *pass) runSteps(ctx context.Context, selection filter.Selection, steps ...split.Step) error {
-	source, err := p.beginReading(ctx, selection, false)
+func (p *pass) runSteps(ctx context.Context, asked split.Options) error {
+	source, err := p.beginReading(ctx, asked.Selection, false)
 	if err != nil {
 		return err
 	}
 	o := p.reading(source)
-	o.Steps = steps
+	o.Steps, o.Innermost = asked.Steps, asked.Innermost
 	return readEarlier(ctx, source, o)
 }
 

@@ -50,7 +50,7 @@ func (r *runner) protect(inputs []*input) error {
 			r.InputFiles().AddPath(path)
 		}
 	}
-	for _, path := range r.Limits.Wanted.Lists {
+	for _, path := range r.Limits.Wanted.files() {
 		r.InputFiles().AddPath(path)
 	}
 	return r.ProtectFiles()

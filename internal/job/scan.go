@@ -29,7 +29,7 @@ type Scan struct {
 // and a Scan of what came before.
 func (c Capture) Scan(ctx context.Context, selection filter.Selection, needs report.Needs, attach func(*session.Analysis), sinks ...split.Sink) (*Scan, error) {
 	ctx = notice.Once(ctx)
-	p, err := c.newPass(ctx, selection)
+	p, err := c.newPass(selection)
 	if err != nil {
 		return nil, err
 	}

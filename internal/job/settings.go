@@ -108,8 +108,8 @@ func (l *Limits) measuresBuckets() bool { return l.MinPackets > 0 || l.MinBytes 
 
 // readings returns how often a task reads its inputs.
 func (j *Job) readings() int {
-	count := 1
-	for _, earlier := range []bool{!j.Limits.Wanted.IsEmpty(), j.Limits.WholeSessions, j.Buckets.goesByName(), j.Limits.measuresBuckets()} {
+	count := 1 + j.Limits.selectionReadings()
+	for _, earlier := range []bool{j.Buckets.goesByName(), j.Limits.measuresBuckets()} {
 		if earlier {
 			count++
 		}

@@ -64,6 +64,7 @@ func (p *pass) reading(source *open.Capture) split.Options {
 		Selection: source.Selection, Tunnel: p.Buckets.Tunnel,
 		Threads: p.resources.Threads, Serial: p.Tuning.Serial, Progress: p.progress(),
 	}
+	o.Selection.Shallow = p.Output.Format.Compat
 	if p.task.size() < 0 && !p.copiesStreams(p.task) {
 		o.FlushEvery = p.Tuning.Flush
 	}

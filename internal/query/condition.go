@@ -57,6 +57,8 @@ type Session struct {
 	Packets uint64
 	// Ref is the session's row in the analysers of a Reading.
 	Ref session.Ref
+	// During may be set by a Test that says Yes, to keep the session only at these times.
+	During []match.Span
 }
 
 // SetRow makes s describe a row, to which it then points.

@@ -37,6 +37,10 @@ type consultation struct {
 	// fragmented has the sessions that have fragments, and fragmentedParts counts the parts that may.
 	fragmented      []dissect.Flow
 	fragmentedParts int
+	// tunnelled has the sessions whose rows do not show all that the condition is about.
+	// They have tunnelledPackets of all the indexes' packets.
+	tunnelled                 *filter.SessionSet
+	tunnelledPackets, packets uint64
 }
 
 // consultIndexes narrows the plan's doubtful sessions. With an error it leaves the plan as it is.
@@ -45,7 +49,10 @@ func (p *Plan) consultIndexes(ctx context.Context) error {
 		return errNeedsPackets // each index has IDs of its own
 	}
 	parts := p.source.parts(p.doubtful)
-	c := &consultation{Plan: p, among: p.doubtful, test: p.query.Sessions.NewTest(nil), several: len(parts) > 1, doubts: new(filter.SessionSet)}
+	c := &consultation{
+		Plan: p, among: p.doubtful, test: p.query.Sessions.NewTest(nil), several: len(parts) > 1,
+		doubts: new(filter.SessionSet), tunnelled: new(filter.SessionSet),
+	}
 	if p.needs.Names {
 		c.keep = new(p.needs.Keep())
 	}
@@ -63,9 +70,11 @@ func (p *Plan) consultIndexes(ctx context.Context) error {
 			c.doubts.Add(&c.fragmented[i])
 		}
 	}
+	if err := c.doubtTunnelled(ctx); err != nil {
+		return err
+	}
 	p.accepted = slices.DeleteFunc(c.matches, func(a accepted) bool { return c.doubts.Has(&a.flow) })
-	p.doubtful = c.among.Only(c.doubts)
-	p.narrowed = true
+	p.doubtful, p.doubts = c.among.Require(c.doubts), c.doubts
 	return nil
 }
 
@@ -79,6 +88,9 @@ func (c *consultation) consult(ctx context.Context, part *open.Input) error {
 }
 
 func (c *consultation) consultIndex(ix *archive.Index) error {
+	if err := c.findTunnelled(ix); err != nil {
+		return err
+	}
 	lacksNames := c.needs.Names && !ix.HasNames()
 	if !c.several {
 		if lacksNames {
@@ -101,20 +113,45 @@ func (c *consultation) consultIndex(ix *archive.Index) error {
 // doubtAllIn reads a part whose index cannot answer, for the sessions that it has.
 func (c *consultation) doubtAllIn(ctx context.Context, part *open.Input) error {
 	sessions := session.New(session.Options{Threads: c.source.Threads})
-	err := c.source.readQuietly(ctx, []*open.Input{part}, c.source.Options, []split.Step{sessions})
+	o := c.source.Options
+	o.Tunnel = c.source.Innermost()
+	err := c.source.readQuietly(ctx, []*open.Input{part}, o, []split.Step{sessions})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil // the store has deleted it to keep to its budget
 	} else if err != nil {
 		return err
 	}
-	for _, ref := range sessions.All() {
-		flow := sessions.Flow(ref)
-		if c.among.Sessions == nil || c.among.Sessions.Has(&flow) {
-			c.doubts.Add(&flow)
-		}
-	}
+	addSessions(c.doubts, sessions)
 	c.fragmentedParts++
 	return nil
+}
+
+func (c *consultation) findTunnelled(ix *archive.Index) error {
+	if c.source.Shallow {
+		return nil
+	}
+	sessions, err := ix.Tunnelled(c.source.testsCarriers(c.needs))
+	for i := range sessions {
+		c.tunnelled.Add(&sessions[i].Flow)
+		c.tunnelledPackets += sessions[i].Total().Packets
+	}
+	c.packets += ix.Packets()
+	return err
+}
+
+// doubtTunnelled reads the tunnels for the sessions in them. Such a session may also
+// have packets outside of any tunnel, which an index has judged alone.
+func (c *consultation) doubtTunnelled(ctx context.Context) error {
+	if c.tunnelled.Len() == 0 {
+		return nil
+	}
+	if c.tunnelledPackets > c.packets/2 {
+		return errNeedsPackets // one scan is faster than two readings of most packets
+	}
+	inside, err := c.source.sessionsInside(ctx, c.among.Require(c.tunnelled), Needs{})
+	c.doubts.AddSet(c.tunnelled)
+	c.doubts.AddSet(inside)
+	return err
 }
 
 // findSpanning doubts the sessions that an earlier part has too, if one part cannot tell what is needed of them.

@@ -10,6 +10,11 @@
 //	Query ─▶ Source.Plan ─▶ Plan.Resolve ─▶ Selection ─▶ a reading of packets
 //	         asks indexes   reads packets             └▶ Source.Table, rows from indexes
 //
+// # Tunnels
+//
+// A Condition is tested on the innermost sessions, whatever the job's depth. If it needs
+// flows, it is tested on the tunnels around them too. The resulting set matches at any depth.
+//
 // # An index only saves work
 //
 // The answer is always that of a scan of all packets. A source consists of parts: one
@@ -18,6 +23,7 @@
 //
 //   - it has packets in several parts, since a message may be cut between them;
 //   - it has IP fragments, and some other part has too or is merged with its own;
+//   - it is a tunnel, or has packets in one that the index does not enter;
 //   - one of its parts has no index, or an index without names; or
 //   - the condition needs what no index holds, such as payloads.
 //

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"slices"
 
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/filter"
@@ -30,13 +31,17 @@ type Plan struct {
 	accepted []accepted
 	// doubtful selects the sessions that must be read to be tested.
 	doubtful filter.Selection
-	// narrowed says that an index has settled some session.
-	narrowed bool
+	// doubts is nil unless an index has settled some session. It then has those that are left.
+	doubts *filter.SessionSet
 }
 
 // An accepted session meets the condition.
 type accepted struct {
 	flow dissect.Flow
+	// reading is the place of the session's Reading among those of a scanInside.
+	reading uint8
+	// during is nil if all of the session is kept.
+	during []match.Span
 	// hit is nil unless the query has a tally.
 	hit *hit
 }
@@ -57,7 +62,7 @@ func (s *Source) Plan(ctx context.Context, q Query) (*Plan, error) {
 	p.needs = q.Sessions.Needs()
 	p.needs.Totals = p.needs.Totals || q.Tally != nil
 	var err error
-	if p.doubtful, err = s.sessionsTouchedBy(ctx, q.Packets); err != nil {
+	if p.doubtful, err = s.sessionsTouchedBy(ctx, q.Packets, p.needs); err != nil {
 		return nil, err
 	}
 	if !q.Sessions.Needs().areIndexed() || p.doubtful.IsNothing() || !s.Options.UsesIndexes(s.Inputs...) {
@@ -72,18 +77,22 @@ func (s *Source) Plan(ctx context.Context, q Query) (*Plan, error) {
 // sessionsTouchedBy returns a selection of whole sessions, among them all that have a
 // selected packet. A condition must see those whole, since the packet that has the
 // name may not be selected.
-func (s *Source) sessionsTouchedBy(ctx context.Context, selection filter.Selection) (filter.Selection, error) {
-	whole := selection.OfWholeSessions()
-	// A store is mostly asked about minutes out of days, so a look at those first is well spent.
-	if s.store() == nil || selection.Since == nil && selection.Until == nil || !s.Options.UsesIndexes(s.Inputs...) {
-		return whole, nil
+func (s *Source) sessionsTouchedBy(ctx context.Context, selection filter.Selection, needs Needs) (filter.Selection, error) {
+	if !s.looksAtTimesFirst(selection) {
+		return selection.OfWholeSessions(), nil
 	}
-	active, err := s.sessionsOf(ctx, selection)
-	return whole.Only(active), err
+	active, err := s.sessionsInside(ctx, selection, needs)
+	return selection.OfWholeSessions().Require(active), err
+}
+
+// looksAtTimesFirst reports whether it pays to find the sessions that a selection touches,
+// before they are read whole. A store is mostly asked about minutes out of days.
+func (s *Source) looksAtTimesFirst(selection filter.Selection) bool {
+	return s.store() != nil && (selection.Since != nil || selection.Until != nil) && s.Options.UsesIndexes(s.Inputs...)
 }
 
 func (p *Plan) accept(s *Session) accepted {
-	a := accepted{flow: *s.Flow}
+	a := accepted{flow: *s.Flow, during: slices.Clone(s.During)}
 	if p.query.Tally != nil {
 		a.hit = &hit{packets: s.Packets, span: s.Span}
 		p.query.Tallied.Test(&s.Session, &a.hit.match)
@@ -105,7 +114,7 @@ func (p *Plan) Resolve(ctx context.Context) (filter.Selection, error) {
 		return selection, err
 	}
 	touched, err := p.source.sessionsOf(ctx, selection)
-	return filter.Selection{}.Only(touched), err
+	return filter.Selection{Excluded: selection.Excluded}.Only(touched), err
 }
 
 func (p *Plan) applyCondition(ctx context.Context) (filter.Selection, error) {
@@ -113,14 +122,11 @@ func (p *Plan) applyCondition(ctx context.Context) (filter.Selection, error) {
 	if p.query.Sessions == nil {
 		return selection, nil
 	}
-	if err := p.testDoubtful(ctx); err != nil {
+	sessions, err := p.Sessions(ctx)
+	if err != nil {
 		return selection, err
 	}
-	sessions := new(filter.SessionSet)
-	for i := range p.accepted {
-		sessions.Add(&p.accepted[i].flow)
-	}
-	selection = selection.Only(sessions)
+	selection = selection.Require(sessions)
 	if p.query.Tally != nil && len(p.accepted) > 0 && !selection.KeepsWholeSessions() {
 		if err := p.recount(ctx, selection); err != nil {
 			return selection, err
@@ -133,23 +139,48 @@ func (p *Plan) applyCondition(ctx context.Context) (filter.Selection, error) {
 	return selection, nil
 }
 
+// Sessions reads the packets that the plan needs, and returns the sessions that meet
+// its condition. It is for use in place of Resolve.
+func (p *Plan) Sessions(ctx context.Context) (*filter.SessionSet, error) {
+	if err := p.testDoubtful(ctx); err != nil {
+		return nil, err
+	}
+	sessions := new(filter.SessionSet)
+	for i := range p.accepted {
+		a := &p.accepted[i]
+		if a.during == nil {
+			sessions.Add(&a.flow)
+		}
+		for _, span := range a.during {
+			sessions.AddDuring(&a.flow, filter.Span(span))
+		}
+	}
+	return sessions, nil
+}
+
 // testDoubtful reads the sessions that no index has settled, and accepts those that meet the condition.
 func (p *Plan) testDoubtful(ctx context.Context) error {
 	if p.doubtful.IsNothing() {
 		return nil
 	}
-	var test Test
-	var describe describer
-	sessions, err := p.source.scan(ctx, p.doubtful, func(reading *Reading) {
-		describe = reading.attach(ctx, p.needs)
-		test = p.query.Sessions.NewTest(reading)
+	var tests []Test
+	var describers []*describer
+	_, err := p.source.scanInside(ctx, p.doubtful, p.needs, func(reading *Reading) {
+		describers = append(describers, reading.attach(ctx, p.needs))
+		tests = append(tests, p.query.Sessions.NewTest(reading))
 	})
 	if err != nil {
 		return err
 	}
-	for _, ref := range sessions.All() {
-		if s := describe.session(sessions, ref); test(s) == Yes {
-			p.accepted = append(p.accepted, p.accept(s))
+	for reading, describe := range describers {
+		for _, ref := range describe.sessions.All() {
+			s := describe.session(ref)
+			// A settled session is read too if a tunnel around it is in doubt.
+			if isSettled := reading == 0 && p.doubts != nil && !p.doubts.Has(s.Flow); !isSettled && tests[reading](s) == Yes {
+				a := p.accept(s)
+				a.reading = uint8(reading)
+				p.accepted = append(p.accepted, a)
+			}
 		}
 	}
 	return nil
@@ -157,37 +188,42 @@ func (p *Plan) testDoubtful(ctx context.Context) error {
 
 // recount makes the hits describe only the packets of the result.
 func (p *Plan) recount(ctx context.Context, selection filter.Selection) error {
-	var describe describer
-	sessions, err := p.source.scan(ctx, selection, func(reading *Reading) { describe = reading.attach(ctx, Needs{Totals: true}) })
+	var describers []*describer
+	_, err := p.source.scanInside(ctx, selection, p.needs, func(reading *Reading) {
+		describers = append(describers, reading.attach(ctx, Needs{Totals: true}))
+	})
 	if err != nil {
 		return err
 	}
 	for _, a := range p.accepted {
-		ref, found := sessions.Find(&session.Key{Flow: a.flow.Session()})
+		describe := describers[a.reading]
+		ref, found := describe.sessions.Find(&session.Key{Flow: a.flow.Session()})
 		if !found {
 			a.hit.packets = 0
 		} else if !p.query.WholeSessions {
-			s := describe.session(sessions, ref)
+			s := describe.session(ref)
 			a.hit.packets, a.hit.span = s.Packets, s.Span
 		}
 	}
 	return nil
 }
 
-// CanTestInline reports whether Resolve would only read the very packets that a list of
-// all sessions reads too. That list may then use InlineTest in place of Resolve, which
-// spares a reading, and the copy of a stream.
-func (p *Plan) CanTestInline() bool {
-	q := &p.query
-	return q.Sessions != nil && !p.narrowed && q.Packets.KeepsWholeSessions() && !q.WholeSessions && !p.source.lacksIDs()
+// CanTestInline reports whether Resolve would only read the very packets that a list of all sessions
+// reads too, and keep or drop each session whole. That list may then use InlineTest in place of
+// Resolve, which spares a reading. Unless the source can be read again, no tunnel must be able to end it.
+func (p *Plan) CanTestInline(canReadAgain bool) bool {
+	q, watch := &p.query, p.source.newTunnelWatch(p.needs)
+	return q.Sessions != nil && p.doubts == nil && q.Packets.KeepsWholeSessions() && !q.Sessions.Needs().Totals &&
+		!q.WholeSessions && !p.source.lacksIDs() && (canReadAgain || !watch.hidden && !watch.carriers)
 }
 
 // Needs returns what InlineTest must be told of each session.
 func (p *Plan) Needs() Needs { return p.needs }
 
 // InlineTest returns the test for the sessions of the caller's own reading. It adds
-// those that pass to the tally, so each must be tested only once.
+// those that pass to the tally, so each must be tested only once. The reading may end with ErrTunnelled.
 func (p *Plan) InlineTest(analysis *session.Analysis) func(*Session) bool {
+	session.Attach(analysis, func() tunnelWatch { return p.source.newTunnelWatch(p.needs) })
 	test := p.query.Sessions.NewTest(&Reading{analysis, p.source.Options.Tunnel})
 	return func(s *Session) bool {
 		meets := test(s) == Yes

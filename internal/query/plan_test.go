@@ -53,21 +53,25 @@ func sourceOf(t *testing.T, dir string, read *[]int) *query.Source {
 	snapshot, err := store.Open(t.Context(), dir)
 	must(t, err)
 	s := &query.Source{Inputs: []*open.Input{open.Store(dir, snapshot)}}
-	s.Read = func(ctx context.Context, selection filter.Selection, steps ...split.Step) error {
-		if selection.Sessions == nil {
+	s.Read = func(ctx context.Context, o split.Options) error {
+		if len(o.Selection.Required) == 0 {
 			t.Error("every session is read")
 		}
-		*read = clientPorts(selection)
-		capture, err := open.Read(ctx, s.Inputs, open.Options{Selection: selection})
+		*read = clientPorts(o.Selection)
+		capture, err := open.Read(ctx, s.Inputs, open.Options{Selection: o.Selection})
 		must(t, err)
-		_, err = split.Run(ctx, capture, split.Options{Selection: capture.Selection, Steps: steps})
+		o.Selection = capture.Selection
+		_, err = split.Run(ctx, capture, o)
 		return errors.Join(err, capture.Close())
 	}
 	return s
 }
 
 func clientPorts(selection filter.Selection) (ports []int) {
-	for _, flow := range selection.Sessions.Flows() {
+	if len(selection.Required) == 0 {
+		return nil
+	}
+	for _, flow := range selection.Required[len(selection.Required)-1].Flows() {
 		ports = append(ports, int(max(flow.SrcPort, flow.DstPort)))
 	}
 	slices.Sort(ports)

@@ -4,40 +4,46 @@ import (
 	"context"
 
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/filter"
 	"github.com/capsplit/capsplit/split/match"
 	"github.com/capsplit/capsplit/split/names"
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// scan reads the selected packets, and returns their sessions. Prepare may attach analysers first.
+// scan reads the selected packets, and returns their sessions at the job's depth. Prepare may attach analysers first.
 func (s *Source) scan(ctx context.Context, selection filter.Selection, prepare func(*Reading)) (*session.Tracker, error) {
 	sessions := session.New(session.Options{Threads: s.Threads})
 	analysis := session.NewAnalysis(sessions)
 	prepare(&Reading{analysis, s.Options.Tunnel})
-	return sessions, s.Read(ctx, selection, sessions, analysis)
+	return sessions, s.Read(ctx, split.Options{Selection: selection, Steps: []split.Step{sessions, analysis}})
 }
 
-// sessionsOf reads the selected packets, and returns their sessions.
+// sessionsOf returns the sessions of a scan.
 func (s *Source) sessionsOf(ctx context.Context, selection filter.Selection) (*filter.SessionSet, error) {
-	sessions := session.New(session.Options{Threads: s.Threads})
+	sessions, err := s.scan(ctx, selection, func(*Reading) {})
 	set := new(filter.SessionSet)
-	if err := s.Read(ctx, selection, sessions); err != nil {
-		return set, err
-	}
+	addSessions(set, sessions)
+	return set, err
+}
+
+func addSessions(set *filter.SessionSet, sessions *session.Tracker) {
 	for _, ref := range sessions.All() {
 		flow := sessions.Flow(ref)
 		set.Add(&flow)
 	}
-	return set, nil
 }
 
 // FirstNames reads each session that may have a selected packet, and calls use with
 // its first name, or with "" if it has none.
 func (s *Source) FirstNames(ctx context.Context, selection filter.Selection, use func(flow dissect.Flow, name string)) error {
-	whole, err := s.sessionsTouchedBy(ctx, selection)
-	if err != nil {
-		return err
+	whole := selection.OfWholeSessions()
+	if s.looksAtTimesFirst(selection) {
+		active, err := s.sessionsOf(ctx, selection)
+		if err != nil {
+			return err
+		}
+		whole = filter.Selection{}.Only(active)
 	}
 	var found *names.Found
 	sessions, err := s.scan(ctx, whole, func(reading *Reading) {
@@ -55,6 +61,7 @@ func (s *Source) FirstNames(ctx context.Context, selection filter.Selection, use
 
 // A describer makes a Session of what the analysers of a reading have found.
 type describer struct {
+	sessions *session.Tracker
 	// Each of these is nil if it is not needed.
 	names    *names.Found
 	counters []*session.Counter
@@ -64,7 +71,8 @@ type describer struct {
 }
 
 // attach adds only the analysers that some needs call for.
-func (r *Reading) attach(ctx context.Context, needs Needs) (d describer) {
+func (r *Reading) attach(ctx context.Context, needs Needs) *describer {
+	d := &describer{sessions: r.Analysis.Tracker()}
 	if needs.Names {
 		d.names = names.Attach(ctx, r.Analysis, names.AnalyserOptions{Keep: needs.Keep(), Tunnel: r.Tunnel})
 	}
@@ -75,8 +83,8 @@ func (r *Reading) attach(ctx context.Context, needs Needs) (d describer) {
 }
 
 // session returns a Session that is valid until the next call.
-func (d *describer) session(sessions *session.Tracker, ref session.Ref) *Session {
-	d.flow = sessions.Flow(ref)
+func (d *describer) session(ref session.Ref) *Session {
+	d.flow = d.sessions.Flow(ref)
 	s := &d.current
 	*s = Session{Session: match.Session{Flow: &d.flow}, Ref: ref}
 	if d.names != nil {

@@ -20,9 +20,11 @@ import (
 type Source struct {
 	Inputs  []*open.Input
 	Options open.Options
-	// Read runs steps over the selected packets of all inputs. Damage and a cut
-	// end it without an error, since the job's last reading reports them.
-	Read func(ctx context.Context, selection filter.Selection, steps ...split.Step) error
+	// Shallow tests conditions at the depth of Options, and not inside every tunnel.
+	Shallow bool
+	// Read runs the pipeline over all inputs, with the Selection, Innermost and Steps of the options.
+	// Damage and a cut end it without an error, since the job's last reading reports them.
+	Read func(context.Context, split.Options) error
 	// Threads is how many cores such a reading may use; 0 means all.
 	Threads int
 }
@@ -88,7 +90,7 @@ func (s *Source) readQuietly(ctx context.Context, inputs []*open.Input, o open.O
 	ctx = notice.With(ctx, nil)
 	capture, err := open.Read(ctx, inputs, o)
 	if err == nil {
-		_, err = split.Run(ctx, capture, split.Options{Selection: capture.Selection, Threads: s.Threads, Steps: steps}, sinks...)
+		_, err = split.Run(ctx, capture, split.Options{Selection: capture.Selection, Tunnel: o.Tunnel, Threads: s.Threads, Steps: steps}, sinks...)
 		err = errors.Join(err, capture.Close())
 	}
 	if err != nil {

@@ -12,7 +12,8 @@ import (
 
 // A Matcher applies a Selection to the batches of one run.
 type Matcher struct {
-	tunnel dissect.Tunnel
+	tunnel  dissect.Tunnel
+	shallow bool
 
 	// Each of these is nil if the selection does not use it.
 	packets      []PacketRange // sorted, without overlaps
@@ -24,11 +25,17 @@ type Matcher struct {
 	ids          *idResolver
 	communityIDs map[dissect.CommunityID]bool
 	expression   *Expression
+
+	required        []*SessionSet
+	added, excluded *SessionSet
 }
 
 // Matcher returns a Matcher for packets that were dissected to the depth tunnel.
 func (s *Selection) Matcher(tunnel dissect.Tunnel) *Matcher {
-	m := &Matcher{tunnel: tunnel, since: s.Since, until: s.Until, expression: s.Expression}
+	m := &Matcher{
+		tunnel: tunnel, shallow: s.Shallow, since: s.Since, until: s.Until, expression: s.Expression,
+		sessions: unlessEmpty(s.Sessions), required: s.Required, added: unlessEmpty(s.Added), excluded: unlessEmpty(s.Excluded),
+	}
 	if len(s.Packets) > 0 {
 		m.packets = mergeRanges(s.Packets)
 	}
@@ -44,9 +51,6 @@ func (s *Selection) Matcher(tunnel dissect.Tunnel) *Matcher {
 	if len(s.Networks) > 0 {
 		m.networks = NewNetworkSet(s.Networks)
 	}
-	if s.Sessions.Len() > 0 {
-		m.sessions = s.Sessions
-	}
 	if len(s.IDs) > 0 {
 		m.ids = newIDResolver(s.IDs)
 	}
@@ -59,9 +63,23 @@ func (s *Selection) Matcher(tunnel dissect.Tunnel) *Matcher {
 	return m
 }
 
+func unlessEmpty(set *SessionSet) *SessionSet {
+	if set.Len() == 0 {
+		return nil
+	}
+	return set
+}
+
 // Ordered reports whether Select must be given every batch of the capture, in
 // order and one at a time. If not, it may be called concurrently.
 func (m *Matcher) Ordered() bool { return m.ids != nil }
+
+// NeedsInner reports whether Select needs the batch's Inner too.
+func (m *Matcher) NeedsInner() bool {
+	byFlows := m.ports != nil || m.protocols != nil || m.networks != nil || m.communityIDs != nil ||
+		len(m.required) > 0 || m.added != nil || m.excluded != nil
+	return byFlows && !m.shallow && m.tunnel != m.tunnel.Innermost()
+}
 
 // Select removes from batch.Selected, which Screen filled, the packets that do not
 // match. It needs their Layers.
@@ -69,36 +87,76 @@ func (m *Matcher) Select(batch *session.Batch) {
 	if m.Ordered() {
 		m.ids.see(batch.Layers[:len(batch.Packets)])
 	}
-	// The cheapest tests come first, so that the others see fewer packets.
+	d := &depths{Batch: batch, inner: InnerOf(batch), tunnel: m.tunnel, shallow: m.shallow}
+	if !m.shallow {
+		d.tunnel = m.tunnel.Innermost()
+	}
+	if m.added == nil {
+		m.keepMatching(d)
+	} else {
+		m.keepMatchingOrAdded(d)
+	}
+	if m.excluded != nil {
+		keep(batch, func(i uint32) bool { return !d.isIn(m.excluded, i) })
+	}
+}
+
+func (m *Matcher) keepMatchingOrAdded(d *depths) {
+	screened := d.Selected
+	d.Selected = slices.Clone(screened)
+	m.keepMatching(d)
+	matching := d.Selected
+	d.Selected = screened
+	keep(d.Batch, func(i uint32) bool {
+		if len(matching) > 0 && matching[0] == i {
+			matching = matching[1:]
+			return true
+		}
+		return d.isIn(m.added, i)
+	})
+}
+
+// keepMatching does the cheapest tests first, so that the others see fewer packets.
+func (m *Matcher) keepMatching(d *depths) {
+	batch := d.Batch
 	if m.packets != nil {
 		m.keepNumbers(batch)
 	}
 	if m.ports != nil {
-		m.keepPorts(batch)
+		keep(batch, func(i uint32) bool {
+			return m.ports.hasEnd(&d.Layers[i].Flow) || d.hasOthers(i) && d.hasElsewhere(i, m.ports.hasEnd)
+		})
 	}
 	if m.protocols != nil {
-		m.keepProtocols(batch)
+		keep(batch, func(i uint32) bool {
+			return m.hasProtocol(&d.Layers[i].Flow) || d.hasOthers(i) && d.hasElsewhere(i, m.hasProtocol)
+		})
 	}
 	if m.networks != nil {
-		m.keepNetworks(batch)
+		keep(batch, func(i uint32) bool {
+			return m.networks.HasEnd(&d.Layers[i].Flow) || d.hasOthers(i) && d.hasElsewhere(i, m.networks.HasEnd)
+		})
 	}
 	if m.since != nil || m.until != nil {
 		keep(batch, func(i uint32) bool { return m.hasTime(batch.Packets[i].Time()) })
 	}
 	if m.sessions != nil || m.ids != nil {
-		keep(batch, func(i uint32) bool { return m.hasSession(&batch.Layers[i].Flow) })
+		keep(batch, func(i uint32) bool { return m.hasSession(&batch.Layers[i].Flow, &batch.Packets[i]) })
+	}
+	for _, set := range m.required {
+		keep(batch, func(i uint32) bool { return d.isIn(set, i) })
 	}
 	if m.expression != nil {
 		keep(batch, func(i uint32) bool { return m.expression.root.Match(&batch.Packets[i], &batch.Layers[i]) })
 	}
 	if m.communityIDs != nil {
-		m.keepCommunityIDs(batch)
+		m.keepCommunityIDs(d)
 	}
 }
 
 // MatchesFlow reports whether a flow has the selection's networks, ports,
 // protocols, Sessions and Community IDs. Nothing else is tested, and a packet in
-// a tunnel may also be selected for its outermost header.
+// a tunnel may also be selected for a flow at another depth.
 func (m *Matcher) MatchesFlow(f *dissect.Flow) bool {
 	return (m.ports == nil || m.ports.hasEnd(f)) &&
 		(m.protocols == nil || m.hasProtocol(f)) &&
@@ -120,47 +178,10 @@ func keep(batch *session.Batch, test func(packet uint32) bool) {
 	batch.Selected = selected[:count]
 }
 
-// isTunnelled reports whether a packet's flow may differ from that of its
-// outermost header. A later fragment has been given the flow of another packet.
-func isTunnelled(l *dissect.Layers) bool {
-	return l.IP != l.OuterIP || l.Fragment&dissect.LaterFragment != 0
-}
-
-func outerProtocol(p pcapio.Packet) uint8 {
-	var outer dissect.Layers
-	dissect.Dissect(p.Interface.LinkType, p.Frame(), dissect.TunnelOuter, &outer)
-	return outer.Flow.Protocol
-}
-
-func (m *Matcher) keepPorts(batch *session.Batch) {
-	keep(batch, func(i uint32) bool {
-		l := &batch.Layers[i]
-		return m.ports.hasEnd(&l.Flow) || l.Carried && m.ports.hasEither(l.Carrier[0], l.Carrier[1])
-	})
-}
-
 func (m *Matcher) hasProtocol(f *dissect.Flow) bool { return f.Version != 0 && m.protocols[f.Protocol] }
 
-func (m *Matcher) keepProtocols(batch *session.Batch) {
-	keep(batch, func(i uint32) bool {
-		l := &batch.Layers[i]
-		return m.hasProtocol(&l.Flow) || isTunnelled(l) && m.protocols[outerProtocol(batch.Packets[i])]
-	})
-}
-
-func (m *Matcher) keepNetworks(batch *session.Batch) {
-	keep(batch, func(i uint32) bool {
-		l := &batch.Layers[i]
-		if matches := m.networks.HasEnd(&l.Flow); matches || !isTunnelled(l) {
-			return matches
-		}
-		outer := l.Hosts(batch.Packets[i].Frame())
-		return m.networks.HasEnd(&outer)
-	})
-}
-
-func (m *Matcher) hasSession(f *dissect.Flow) bool {
-	return m.sessions != nil && m.sessions.Has(f) || m.ids != nil && m.ids.resolved.Has(f)
+func (m *Matcher) hasSession(f *dissect.Flow, packet *pcapio.Packet) bool {
+	return m.sessions != nil && m.sessions.HasPacket(f, packet) || m.ids != nil && m.ids.resolved.Has(f)
 }
 
 func (m *Matcher) hasTime(t pcapio.Time) bool {
@@ -195,18 +216,21 @@ func (m *Matcher) hasCommunityID(f *dissect.Flow) bool {
 
 // keepCommunityIDs remembers its answer for recent sessions, because a digest
 // costs many times what the rest of a packet does.
-func (m *Matcher) keepCommunityIDs(batch *session.Batch) {
+func (m *Matcher) keepCommunityIDs(d *depths) {
 	var session dissect.Flow
 	var recent [1024]struct {
 		session dissect.Flow
 		matches bool
 	}
-	keep(batch, func(i uint32) bool {
-		session.SetSession(&batch.Layers[i].Flow)
+	matches := func(f *dissect.Flow) bool {
+		session.SetSession(f)
 		slot := &recent[int(session.SrcPort^session.DstPort^uint16(session.Src[3]))%len(recent)]
 		if slot.session != session {
 			slot.session, slot.matches = session, m.hasCommunityID(&session)
 		}
 		return slot.matches
+	}
+	keep(d.Batch, func(i uint32) bool {
+		return matches(&d.Layers[i].Flow) || !d.shallow && d.hasOthers(i) && d.hasElsewhere(i, matches)
 	})
 }

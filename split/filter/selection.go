@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"math"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -26,8 +27,8 @@ import (
 // A Selection keeps the packets that match every field that is set. Of a list,
 // any one element must match. The zero Selection keeps everything.
 type Selection struct {
-	// Networks, Ports and Protocols match the outermost IP header or the
-	// session's, at either end. Only TCP, UDP and SCTP have ports.
+	// Networks, Ports, Protocols and CommunityIDs match at any depth of a packet's
+	// tunnels, at either end. Only TCP, UDP and SCTP have ports.
 	Networks  []netip.Prefix
 	Ports     []PortRange
 	Protocols []uint8
@@ -38,13 +39,22 @@ type Selection struct {
 	CommunityIDs []dissect.CommunityID
 
 	// IDs and Sessions are one list. An ID numbers a session from 0, in order of
-	// first packet in the whole capture.
+	// first packet in the whole capture. They match only at the depth of the run.
 	IDs      []uint64
 	Sessions *SessionSet
 
 	Packets []PacketRange
 
 	Expression *Expression
+
+	// Required has sets, none of them empty, that must each have a packet at some depth.
+	Required []*SessionSet
+	// Added has packets that are kept even if they match no other field. Excluded
+	// has those that are left out in any case. Both match at any depth.
+	Added, Excluded *SessionSet
+
+	// Shallow matches only the outermost IP header and the session's, as SplitCap does.
+	Shallow bool
 }
 
 // A PortRange holds the ports from its field First to its field Last, inclusive.
@@ -56,7 +66,8 @@ type PacketRange struct{ First, Last uint64 }
 
 // IsEmpty reports whether s keeps every packet because nothing is set.
 func (s *Selection) IsEmpty() bool {
-	lists := len(s.Networks) + len(s.Ports) + len(s.Protocols) + len(s.CommunityIDs) + len(s.IDs) + s.Sessions.Len()
+	lists := len(s.Networks) + len(s.Ports) + len(s.Protocols) + len(s.CommunityIDs) + len(s.IDs) + s.Sessions.Len() +
+		len(s.Required) + s.Excluded.Len()
 	return lists == 0 && s.KeepsWholeSessions()
 }
 
@@ -72,15 +83,49 @@ func (s *Selection) IsNothing() bool { return len(s.Packets) == 1 && s.Packets[0
 // KeepsWholeSessions reports whether s goes by flows alone, and not by the times,
 // numbers or bytes of single packets.
 func (s *Selection) KeepsWholeSessions() bool {
-	return s.Since == nil && s.Until == nil && len(s.Packets) == 0 && s.Expression == nil
+	isPartial := func(set *SessionSet) bool { return !set.HasOnlyWhole() }
+	return s.Since == nil && s.Until == nil && len(s.Packets) == 0 && s.Expression == nil &&
+		!isPartial(s.Sessions) && !isPartial(s.Added) && !isPartial(s.Excluded) && !slices.ContainsFunc(s.Required, isPartial)
 }
 
-// OfWholeSessions returns the part of s that goes by flows alone.
+// OfWholeSessions returns a selection that keeps all of each session that s keeps some of.
+// It is s without what tests single packets.
 func (s Selection) OfWholeSessions() Selection {
-	if !s.IsNothing() {
-		s.Since, s.Until, s.Packets, s.Expression = nil, nil, nil, nil
+	if s.IsNothing() {
+		return s
+	}
+	s.Since, s.Until, s.Packets, s.Expression = nil, nil, nil, nil
+	s.Sessions, s.Added = s.Sessions.whole(), s.Added.whole()
+	s.Required = slices.Clone(s.Required)
+	for i, set := range s.Required {
+		s.Required[i] = set.whole()
+	}
+	if !s.Excluded.HasOnlyWhole() {
+		s.Excluded = nil
 	}
 	return s
+}
+
+// Require returns s with one more set that must have each packet. If that is empty, it returns Nothing.
+func (s Selection) Require(sessions *SessionSet) Selection {
+	if sessions.Len() == 0 {
+		return Nothing()
+	}
+	s.Required = append(slices.Clip(s.Required), sessions)
+	return s
+}
+
+// Alternatives returns selections without Added that together keep what s does.
+func (s Selection) Alternatives() []Selection {
+	if s.Added.Len() == 0 {
+		return []Selection{s}
+	}
+	added := Selection{Required: []*SessionSet{s.Added}, Excluded: s.Excluded, Shallow: s.Shallow}
+	if span, isBounded := s.Added.span(); isBounded && span.Last.Seconds < math.MaxInt64 {
+		added.Since, added.Until = &span.First, &pcapio.Time{Seconds: span.Last.Seconds + 1}
+	}
+	s.Added = nil
+	return []Selection{s, added}
 }
 
 // Only returns s with some sessions in place of its IDs and Sessions. If there are none, it returns Nothing.

@@ -1,8 +1,12 @@
 package filter
 
 import (
+	"bytes"
 	"slices"
+	"sort"
+	"sync/atomic"
 
+	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/session"
 )
@@ -13,8 +17,26 @@ import (
 type SessionSet struct {
 	numbers session.Numberer
 	flows   []dissect.Flow
+	// during has, by number, the spans of the sessions that are in the set only at some times.
+	// They are in order, and do not overlap.
+	during map[session.Row][]Span
+	// communityIDs is made when it is first asked for.
+	communityIDs atomic.Pointer[[]dissect.CommunityID]
 	// portSums is true at the sum of each session's two ports.
 	portSums [1 << 16]bool
+}
+
+// A Span is a stretch of time, with both of its ends.
+type Span struct{ First, Last pcapio.Time }
+
+// cover widens s to include another span.
+func (s *Span) cover(other Span) {
+	if other.First.Compare(s.First) < 0 {
+		s.First = other.First
+	}
+	if other.Last.Compare(s.Last) > 0 {
+		s.Last = other.Last
+	}
 }
 
 // NewSessionSet returns the set of some flows' sessions.
@@ -26,22 +48,105 @@ func NewSessionSet(flows ...dissect.Flow) *SessionSet {
 	return s
 }
 
-// Add adds a flow's session, unless the set has it.
-func (s *SessionSet) Add(f *dissect.Flow) {
-	if _, isNew := s.numbers.Number(f); isNew {
+func (s *SessionSet) number(f *dissect.Flow) (number session.Row, isNew bool) {
+	if number, isNew = s.numbers.Number(f); isNew {
 		s.flows = append(s.flows, f.Session())
 		s.portSums[f.SrcPort+f.DstPort] = true
+		s.communityIDs.Store(nil)
+	}
+	return number, isNew
+}
+
+// Add adds the whole of a flow's session.
+func (s *SessionSet) Add(f *dissect.Flow) {
+	number, _ := s.number(f)
+	delete(s.during, number)
+}
+
+// AddDuring adds those packets of a flow's session whose times lie in a span.
+func (s *SessionSet) AddDuring(f *dissect.Flow, span Span) {
+	number, isNew := s.number(f)
+	spans, isPartial := s.during[number]
+	if !isNew && !isPartial {
+		return
+	}
+	from := firstReaching(spans, span.First)
+	to := from
+	for ; to < len(spans) && spans[to].First.Compare(span.Last) <= 0; to++ {
+		span.cover(spans[to])
+	}
+	if s.during == nil {
+		s.during = map[session.Row][]Span{}
+	}
+	s.during[number] = slices.Replace(spans, from, to, span)
+}
+
+// AddSet adds all that another set has, which may be nil.
+func (s *SessionSet) AddSet(other *SessionSet) {
+	for i := range other.Len() {
+		spans, isPartial := other.during[session.Row(i)]
+		if !isPartial {
+			s.Add(&other.flows[i])
+		}
+		for _, span := range spans {
+			s.AddDuring(&other.flows[i], span)
+		}
 	}
 }
 
-// Has reports whether the set has a flow's session.
+// firstReaching returns the index of the first span that does not end before a time.
+func firstReaching(spans []Span, t pcapio.Time) int {
+	return sort.Search(len(spans), func(i int) bool { return spans[i].Last.Compare(t) >= 0 })
+}
+
+// mayHave rules most packets out by their ports, which costs less than a hash.
+func (s *SessionSet) mayHave(srcPort, dstPort uint16) bool { return s.portSums[srcPort+dstPort] }
+
+// Has reports whether the set has any of a flow's session.
 func (s *SessionSet) Has(f *dissect.Flow) bool {
-	// Most packets are ruled out by their ports, which costs less than a hash.
-	if !s.portSums[f.SrcPort+f.DstPort] {
+	if !s.mayHave(f.SrcPort, f.DstPort) {
 		return false
 	}
 	_, found := s.numbers.Find(f)
 	return found
+}
+
+// HasPacket reports whether the set has a flow's session at the time of a packet.
+func (s *SessionSet) HasPacket(f *dissect.Flow, packet *pcapio.Packet) bool {
+	if !s.mayHave(f.SrcPort, f.DstPort) {
+		return false
+	}
+	number, found := s.numbers.Find(f)
+	if !found || len(s.during) == 0 {
+		return found
+	}
+	spans, isPartial := s.during[number]
+	t := packet.Time()
+	at := firstReaching(spans, t)
+	return !isPartial || at < len(spans) && spans[at].First.Compare(t) <= 0
+}
+
+// HasOnlyWhole reports whether no session is in the set for only a part of its time. That holds of a nil set.
+func (s *SessionSet) HasOnlyWhole() bool { return s == nil || len(s.during) == 0 }
+
+// whole returns a set that has all of each of the sessions.
+func (s *SessionSet) whole() *SessionSet {
+	if s.HasOnlyWhole() {
+		return s
+	}
+	return NewSessionSet(s.flows...)
+}
+
+// span returns the times outside of which the set has no packet, if there are such.
+func (s *SessionSet) span() (all Span, isBounded bool) {
+	if len(s.during) == 0 || len(s.during) < len(s.flows) {
+		return all, false
+	}
+	all = s.during[0][0]
+	for _, spans := range s.during {
+		all.cover(Span{spans[0].First, spans[len(spans)-1].Last})
+	}
+	return all, true
 }
 
 // Flows returns the Flow.Session of each session. The list must not be changed. A nil set has none.
@@ -55,27 +160,16 @@ func (s *SessionSet) Flows() []dissect.Flow {
 // Len returns the number of sessions. A nil set has none.
 func (s *SessionSet) Len() int { return len(s.Flows()) }
 
-// An idResolver finds the sessions that have some IDs, by numbering sessions as their packets come.
-type idResolver struct {
-	resolved SessionSet
-	// awaited has, in order, the IDs that no session has had yet. Once it is empty, seen is freed.
-	awaited []uint64
-	seen    session.Numberer
-}
-
-func newIDResolver(ids []uint64) *idResolver {
-	return &idResolver{awaited: slices.Compact(slices.Sorted(slices.Values(ids)))}
-}
-
-// see takes the next packets of the capture, selected or not.
-func (r *idResolver) see(packets []dissect.Layers) {
-	for i := 0; i < len(packets) && len(r.awaited) > 0; i++ {
-		if id, _ := r.seen.Number(&packets[i].Flow); uint64(id) == r.awaited[0] {
-			r.resolved.Add(&packets[i].Flow)
-			r.awaited = r.awaited[1:]
-		}
+// CommunityIDs returns those of the sessions, sorted. The list is made once for all the indexes of a store.
+func (s *SessionSet) CommunityIDs() []dissect.CommunityID {
+	if ids := s.communityIDs.Load(); ids != nil {
+		return *ids
 	}
-	if len(r.awaited) == 0 {
-		r.seen = session.Numberer{}
+	ids := make([]dissect.CommunityID, len(s.flows))
+	for i := range ids {
+		ids[i] = s.flows[i].CommunityID()
 	}
+	slices.SortFunc(ids, func(a, b dissect.CommunityID) int { return bytes.Compare(a[:], b[:]) })
+	s.communityIDs.Store(&ids)
+	return ids
 }
