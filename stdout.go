@@ -36,6 +36,7 @@ func (r *run) openStdout() (s stdoutFile, err error) {
 		if err := r.job.CheckTerminal("standard output"); err != nil {
 			return s, &UsageError{err}
 		}
+		r.options.Progress = nil // a progress bar would overwrite the text
 	}
 	s, err = fileFor(r.options.stdout())
 	r.job.Output.Stdout = s.file

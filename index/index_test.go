@@ -109,8 +109,8 @@ func TestBurstsCountAsTheirPacketsDo(t *testing.T) {
 		tracker := session.New(session.Options{Keyless: true})
 		splittest.Job{Capture: testcap.Pcap(packets), BatchBytes: 5000, Steps: []split.Step{tracker}}.Run(t, splittest.Watch(func(w *session.Batch) {
 			got.addMarked(w.Packets, tracker.Marks(w))
-			for i := range w.Packets {
-				want.add(&w.Packets[i])
+			for mark := range slices.Chunk(tracker.Marks(w), 1) {
+				want.addMarked(w.Packets, mark)
 			}
 		}))
 		backwards := 0

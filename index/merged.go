@@ -19,13 +19,14 @@ func AddMerged(merge, input *Summary) bool {
 	}
 	all := &merge.all
 	outOfOrder := merge.all.outOfOrder + input.all.outOfOrder
-	all.join(&totals{Traffic: input.Traffic, captured: input.CapturedBytes, earliest: input.First, latest: input.Last, timeline: input.all.timeline})
+	all.join(&totals{Traffic: input.Traffic, captured: input.CapturedBytes, earliest: input.First, latest: input.Last, timeline: input.all.timeline, tunnelled: input.all.tunnelled})
 	all.outOfOrder = outOfOrder
 	merge.Traffic = all.Traffic
 	merge.CapturedBytes = all.captured
 	merge.First = all.earliest
 	merge.Last = all.latest
 	merge.hasTimeline = true
+	merge.lacksTunnelled = merge.lacksTunnelled || input.lacksTunnelled
 	merge.Histogram = all.timeline.histogram(merge.Histogram.Bins)
 	return true
 }

@@ -16,6 +16,7 @@ type totals struct {
 	firstSeen, lastSeen pcapio.Time
 	outOfOrder          uint64
 	timeline            Timeline
+	tunnelled           TunnelTraffic
 	// interfaces counts packets by Interface.Index. A join leaves it out.
 	interfaces []uint64
 }
@@ -26,11 +27,6 @@ type burst struct {
 	captured    uint64
 	first, last pcapio.Time
 	from        *pcapio.Interface
-}
-
-func (t *totals) add(packet *pcapio.Packet) {
-	stamp := packet.Stamp()
-	t.addBurst(&burst{Traffic{1, uint64(stamp.Wire)}, uint64(len(packet.Frame())), stamp.Time(), stamp.Time(), packet.Interface})
 }
 
 // addMarked counts the marked packets, a burst at a time.
@@ -109,6 +105,7 @@ func (t *totals) join(next *totals) {
 	t.outOfOrder += next.outOfOrder
 	t.Add(next.Traffic)
 	t.timeline.join(&next.timeline)
+	t.tunnelled.Add(next.tunnelled)
 }
 
 func (t *totals) reset() {
@@ -125,13 +122,16 @@ type PacketStats struct {
 
 // Add counts the marked packets of a batch, which follow those added before.
 func (s *PacketStats) Add(batch *session.Batch, marks []session.Mark) {
+	var inner dissect.Layers
 	for i := range marks {
 		layers := &batch.Layers[marks[i].Packet]
 		if layers.Fragment != 0 {
 			s.loneFragments = s.loneFragments || layers.Fragment&dissect.LaterFragment != 0 && layers.Flow.Ports == dissect.NoPorts
 		}
 		if layers.Flow.Protocol != dissect.TCP || layers.IsTunnelled() {
-			s.tunnels.add(&batch.Packets[marks[i].Packet], layers, marks[i].Number)
+			packet := &batch.Packets[marks[i].Packet]
+			s.tunnelled.count(marks[i].Wire, layers, hidesFlow(packet, layers, dissect.TunnelDefault, &inner))
+			s.tunnels.add(packet, layers, marks[i].Number)
 		}
 		if layers.Stop == dissect.UnknownLink {
 			s.unknownLinks = true

@@ -1,8 +1,11 @@
 package index
 
 import (
+	"sort"
+
 	"github.com/capsplit/capsplit/index/column"
 	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/session"
 )
 
@@ -41,6 +44,15 @@ type Summary struct {
 	all, pending totals
 	// hasTimeline is false for a summary that the first release stored.
 	hasTimeline bool
+	// lacksTunnelled is set for a summary that was stored before tunnels were counted.
+	lacksTunnelled bool
+	// marks is scratch space for Write.
+	marks []session.Mark
+}
+
+// Tunnelled returns the traffic in tunnels. An older index does not know it.
+func (s *Summary) Tunnelled() (traffic TunnelTraffic, known bool) {
+	return s.all.tunnelled, !s.lacksTunnelled
 }
 
 // Timeline returns a summary's timeline, and how many packets have an earlier
@@ -57,21 +69,27 @@ type Interface struct {
 
 // Write counts the batch's blocks and entries.
 func (s *Summary) Write(batch *session.Batch) error {
-	blocks := batch.Blocks
+	s.marks = s.marks[:0]
 	for i := range batch.Entries {
-		index := int(batch.Entries[i].Index)
-		for ; len(blocks) > 0 && blocks[0].Before <= index; blocks = blocks[1:] {
-			s.addPending()
-			s.addBlock(&blocks[0])
-		}
-		s.pending.add(&batch.Packets[index])
+		index := batch.Entries[i].Index
+		s.marks = append(s.marks, session.Mark{Stamp: batch.Packets[index].Stamp(), Packet: index})
 	}
-	s.addPending()
-	s.Histogram = s.all.timeline.histogram(s.Histogram.Bins)
-	for i := range blocks {
-		s.addBlock(&blocks[i])
-	}
+	s.Count(batch, s.marks, dissect.TunnelDefault)
 	return nil
+}
+
+// Count is Write for a split that has a tracker, and any depth. The tracker's marks have
+// the times and lengths, which saves a cache miss for each record's header.
+func (s *Summary) Count(batch *session.Batch, marks []session.Mark, depth dissect.Tunnel) {
+	for i := range batch.Blocks {
+		block := &batch.Blocks[i]
+		before := sort.Search(len(marks), func(m int) bool { return int(marks[m].Packet) >= block.Before })
+		s.countPackets(batch, marks[:before], depth)
+		s.addBlock(block)
+		marks = marks[before:]
+	}
+	s.countPackets(batch, marks, depth)
+	s.Histogram = s.all.timeline.histogram(s.Histogram.Bins)
 }
 
 // Flush does nothing.
@@ -80,7 +98,16 @@ func (*Summary) Flush() error { return nil }
 // Finish does nothing.
 func (*Summary) Finish() error { return nil }
 
-func (s *Summary) addPending() {
+func (s *Summary) countPackets(batch *session.Batch, marks []session.Mark, depth dissect.Tunnel) {
+	var inner dissect.Layers
+	for i := range marks {
+		mark := &marks[i]
+		layers := &batch.Layers[mark.Packet]
+		if layers.Flow.Protocol != dissect.TCP || layers.IsTunnelled() {
+			s.pending.tunnelled.count(mark.Wire, layers, hidesFlow(&batch.Packets[mark.Packet], layers, depth, &inner))
+		}
+	}
+	s.pending.addMarked(batch.Packets, marks)
 	s.addPackets(&s.pending)
 	s.pending.reset()
 }
@@ -162,7 +189,8 @@ func (s *Summary) encode() []byte {
 	for _, i := range s.Interfaces {
 		page = column.AppendNumbers(page, i.Packets, i.Drops)
 	}
-	return s.all.timeline.append(column.AppendNumbers(page, s.all.outOfOrder))
+	page = s.all.timeline.append(column.AppendNumbers(page, s.all.outOfOrder))
+	return s.all.tunnelled.append(page)
 }
 
 // decode reports whether the page is well formed.
@@ -192,7 +220,15 @@ func (s *Summary) decode(page []byte) bool {
 	s.hasTimeline = len(in.Rest()) > 0
 	if s.hasTimeline {
 		s.all.outOfOrder = in.Number()
-		return s.all.timeline.read(in)
+		rest, ok := s.all.timeline.read(in)
+		if !ok {
+			return false
+		}
+		in = column.NewFieldReader(rest)
+	}
+	s.lacksTunnelled = len(in.Rest()) == 0
+	if !s.lacksTunnelled {
+		s.all.tunnelled.read(in)
 	}
 	return !in.Failed()
 }

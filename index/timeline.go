@@ -94,25 +94,25 @@ func (t *Timeline) append(page []byte) []byte {
 	return encoder.Append(page, column.Plain, bytes)
 }
 
-// read reports whether the fields are well formed.
-func (t *Timeline) read(in *column.FieldReader) bool {
+// read returns what follows the timeline's fields, and reports whether they are well formed.
+func (t *Timeline) read(in *column.FieldReader) (rest []byte, ok bool) {
 	t.Shift = in.Int(maxShift)
 	count := in.Int(maxTimeBins)
 	values := make([]uint64, 3*count)
-	rest := in.Rest()
+	rest = in.Rest()
 	var decoder column.Decoder
 	for some := range slices.Chunk(values, max(count, 1)) {
 		var err error
 		if rest, err = decoder.Decode(some, rest); err != nil {
-			return false
+			return nil, false
 		}
 	}
 	for i := range count {
 		number := int64(values[i])
 		if limit := int64(maxSeconds+1) * 1000 >> t.Shift; number > limit || number < -limit-1 || i > 0 && number <= t.Bins[i-1].Number {
-			return false
+			return nil, false
 		}
 		t.Bins = append(t.Bins, TimeBin{number, Traffic{values[count+i], values[2*count+i]}})
 	}
-	return !in.Failed()
+	return rest, !in.Failed()
 }

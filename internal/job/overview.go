@@ -11,6 +11,7 @@ import (
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/pcapio/repair"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/filter"
@@ -94,7 +95,7 @@ func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete b
 	options.Steps = []split.Step{sessions, analysis}
 	duplicates := &duplicateCounter{repeats: repair.NewRepeats(repair.DefaultWindow)}
 	o.Summary, o.Duplicates = new(index.Summary), &duplicates.count
-	_, err = split.Run(ctx, source, options, o.Summary, duplicates)
+	_, err = split.Run(ctx, source, options, &summarySink{o.Summary, sessions, p.Buckets.Tunnel}, duplicates)
 	describeStorage(o, source)
 	err = errors.Join(err, source.Close())
 	if !p.hasSeenAll(err) {
@@ -113,6 +114,18 @@ func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete b
 			}
 		}
 	}))
+}
+
+// A summarySink fills in a summary from a tracker's marks.
+type summarySink struct {
+	*index.Summary
+	sessions *session.Tracker
+	depth    dissect.Tunnel
+}
+
+func (s *summarySink) Write(batch *session.Batch) error {
+	s.Count(batch, s.sessions.Marks(batch), s.depth)
+	return nil
 }
 
 // A trafficCounter is a session.Counter that keeps only what an overview needs, in less than half the memory.

@@ -68,9 +68,21 @@ func (d *description) fill(ctx context.Context) (err error) {
 	return d.overview.CountNames(d.census, func(id uint64) index.Traffic { return trafficByID[id] })
 }
 
+// summaryOf fails with errNeedsPackets for an index that is too old to have all that an overview shows.
+func summaryOf(ix *archive.Index) (*index.Summary, error) {
+	summary, err := ix.Summary()
+	if err != nil {
+		return nil, err
+	}
+	if _, known := summary.Tunnelled(); !known {
+		return nil, errNeedsPackets
+	}
+	return summary, nil
+}
+
 func (d *description) addOnly() (err error) {
 	ix := d.only.Index
-	if d.overview.Summary, err = ix.Summary(); err != nil {
+	if d.overview.Summary, err = summaryOf(ix); err != nil {
 		return err
 	}
 	d.overview.Archive = !ix.IsSidecar()
@@ -92,7 +104,7 @@ func (d *description) addJoined(ctx context.Context) error {
 	var origin archive.Origin
 	for _, part := range d.source.parts(filter.Selection{}) {
 		err := d.source.withIndex(ctx, part, func(ix *archive.Index) error {
-			own, err := ix.Summary()
+			own, err := summaryOf(ix)
 			if err != nil {
 				return err
 			}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/names"
@@ -44,6 +45,18 @@ type overviewJSON struct {
 	Remarks       []string        `json:"remarks"`
 	Rate          *float64        `json:"bits_per_second"`
 	Unanswered    uint64          `json:"sessions_unanswered"`
+	Tunnelled     tunnelledJSON   `json:"tunnelled"`
+}
+
+type tunnelledJSON struct {
+	Packets       uint64 `json:"packets"`
+	Bytes         uint64 `json:"bytes"`
+	HiddenPackets uint64 `json:"hidden_packets"`
+	HiddenBytes   uint64 `json:"hidden_bytes"`
+}
+
+func newTunnelledJSON(t index.TunnelTraffic) tunnelledJSON {
+	return tunnelledJSON{t.All.Packets, t.All.Bytes, t.Hidden.Packets, t.Hidden.Bytes}
 }
 
 type interfaceJSON struct {
@@ -108,6 +121,8 @@ func (o *Overview) factsJSON() overviewJSON {
 	timeline, outOfOrder, _ := s.Timeline()
 	_, object.Strays = withoutStrays(timeline.Bins)
 	object.OutOfOrder = outOfOrder
+	tunnelled, _ := s.Tunnelled()
+	object.Tunnelled = newTunnelledJSON(tunnelled)
 	if o.Size >= 0 {
 		object.FileBytes = &o.Size
 	}

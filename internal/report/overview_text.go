@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/internal/text"
 	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio/dissect"
@@ -62,9 +63,27 @@ func (o *Overview) addFacts(p *page) {
 	if rate.seconds > 0 && rate.isPartial {
 		p.addFact("Rate", formatBitRate(rate.bytesPerSecond())+" over "+formatSeconds(rate.seconds)+", without stray times and long gaps")
 	}
+	tunnelled, _ := s.Tunnelled()
+	p.addTunnelled(tunnelled, s.Bytes)
 	p.addFact("First", formatTime(s.First))
 	p.addFact("Last", formatTime(s.Last)+", "+formatSeconds(o.seconds())+" later")
 }
+
+func (p *page) addTunnelled(tunnelled index.TunnelTraffic, totalBytes uint64) {
+	all, hidden := tunnelled.All, tunnelled.Hidden
+	if all.Packets == 0 {
+		return
+	}
+	p.addFact("Tunnels", fmt.Sprintf("%s, %s, %.0f%% of the traffic", units.Counted(all.Packets, "packet"), units.FormatBytes(all.Bytes), 100*fraction(all.Bytes, totalBytes)))
+	switch {
+	case hidden == all:
+		p.addFact("", "--tunnel inner shows the sessions inside")
+	case hidden.Packets > 0:
+		p.addFact("", "--tunnel inner shows the sessions inside "+units.FormatCount(hidden.Packets)+" of those packets")
+	}
+}
+
+func fraction(part, total uint64) float64 { return min(1, float64(part)/float64(max(total, 1))) }
 
 func (o *Overview) describeUnanswered() string {
 	var counts []string
@@ -153,7 +172,7 @@ func (p *page) addShares(title string, shares []share, totalBytes uint64) {
 	rows := [][]string{{title, "sessions", "packets", "bytes", "share"}}
 	bars := []string{""}
 	for _, s := range shares {
-		part := min(1, float64(s.Bytes)/float64(max(totalBytes, 1)))
+		part := fraction(s.Bytes, totalBytes)
 		rows = append(rows, []string{"  " + shortenName(text.Printable(s.name)), units.FormatCount(s.sessions), units.FormatCount(s.Packets), units.FormatBytes(s.Bytes), fmt.Sprintf("%.0f%%", 100*part)})
 		bars = append(bars, strings.Repeat("━", int(part*barWidth+0.5)))
 	}
