@@ -1,6 +1,8 @@
 package match
 
 import (
+	"cmp"
+
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/session"
 )
@@ -8,20 +10,23 @@ import (
 // ContentFound says which sessions of a run match. It may be read once the analysis has finished.
 type ContentFound struct{ shards []*analyser }
 
-// The budgets of all shards together, for automata and for fragmented datagrams.
+// The budgets of all shards together, for automata, fragmented datagrams and compressed bodies.
 const (
 	automatonBytes = 16 << 20
 	datagramBytes  = 16 << 20
+	bodyBytes      = 16 << 20
 )
 
 // AttachSearch adds an analyser that looks for any of the patterns in each UDP payload,
-// and in each TCP direction once it is reassembled. No match spans a hole.
+// in each TCP direction once it is reassembled, and in each HTTP/1 body that is chunked
+// or compressed. No match spans a hole.
 func AttachSearch(analysis *session.Analysis, tunnel dissect.Tunnel, patterns []Pattern) *ContentFound {
 	p := compile(patterns)
 	shards := analysis.Shards()
 	return &ContentFound{session.Attach(analysis, func() *analyser {
 		a := &analyser{joiner: session.NewDatagramJoiner(tunnel, datagramBytes/shards)}
 		a.automaton = newAutomaton(p, automatonBytes/shards, a.states)
+		a.bodies = newBodySearcher(a.automaton, bodyBytes/shards)
 		a.assembler = session.NewAssembler(session.AssemblerOptions{Tunnel: tunnel}, a.readStream)
 		return a
 	})}
@@ -33,11 +38,28 @@ func (f *ContentFound) Has(ref session.Ref) bool {
 	return ref.Row < a.rowCount && a.rows.At(ref.Row).hasMatched()
 }
 
+// Unsearched counts the sessions without a match that have a body which was not searched to its
+// end: because of a limit, or because it has a coding such as Brotli.
+func (f *ContentFound) Unsearched() (overLimit, undecodable uint64) {
+	for _, a := range f.shards {
+		for i := range a.rowCount {
+			if r := a.rows.At(i); !r.hasMatched() && r.bodies&bodyOverLimit != 0 {
+				overLimit++
+			} else if !r.hasMatched() && r.bodies&bodyUndecodable != 0 {
+				undecodable++
+			}
+		}
+	}
+	return overLimit, undecodable
+}
+
 // A row has the state of the client's stream and then of the server's. A match in either is noted in the first.
 type row struct {
 	states [2]state
 	// hasBytes says that a stream has had any bytes.
 	hasBytes [2]bool
+	bodies   outcome
+	messages [2]messageID
 	shortcut session.FastPath
 }
 
@@ -50,6 +72,7 @@ type analyser struct {
 	automaton *automaton
 	assembler *session.Assembler
 	joiner    *session.DatagramJoiner
+	bodies    *bodySearcher
 }
 
 // states yields the state of every stream, for the automaton to renumber.
@@ -59,6 +82,7 @@ func (a *analyser) states(yield func(*state) bool) {
 			return
 		}
 	}
+	a.bodies.states(yield)
 }
 
 // Analyse implements session.Analyser.
@@ -109,11 +133,20 @@ func (a *analyser) readStream(stream session.Stream, data []byte, afterGap bool)
 	s = a.automaton.read(s, data)
 	r.states[side] = s
 	r.hasBytes[side] = true
-	if s == matched {
+	id := &r.messages[side]
+	if s != matched && afterGap {
+		r.bodies |= a.bodies.cut(id)
+	}
+	if s != matched && (*id != 0 || mayBeginMessage(data)) {
+		r.bodies |= a.bodies.read(id, data)
+	}
+	if s == matched || r.bodies&bodyMatched != 0 {
 		r.states[0] = matched
+		a.bodies.drop(&r.messages[0])
+		a.bodies.drop(&r.messages[1])
 		a.assembler.Release(stream.Ref)
 	}
-	return nil
+	return a.bodies.err
 }
 
 // matchesAtEnd reports whether a stream matches if it has no more bytes.
@@ -126,10 +159,12 @@ func (a *analyser) Finish() error {
 	err := a.assembler.Finish()
 	for i := range a.rowCount {
 		r := a.rows.At(i)
-		if a.matchesAtEnd(r, 0) || a.matchesAtEnd(r, 1) {
+		r.bodies |= a.bodies.cut(&r.messages[0]) | a.bodies.cut(&r.messages[1])
+		if r.bodies&bodyMatched != 0 || a.matchesAtEnd(r, 0) || a.matchesAtEnd(r, 1) {
 			r.states[0] = matched
 		}
 	}
-	a.automaton, a.assembler, a.joiner = nil, nil, nil
+	err = cmp.Or(err, a.bodies.close())
+	a.automaton, a.assembler, a.joiner, a.bodies = nil, nil, nil, nil
 	return err
 }
