@@ -36,5 +36,10 @@ func (c indicators) Narrow(ix *index.Index) (Candidates, error) {
 
 func (c indicators) NewTest(*Reading) Test {
 	var hit match.Match
-	return func(s *Session) Verdict { return verdictOf(c.set.Test(&s.Session, &hit)) }
+	return func(s *Session) Verdict {
+		if c.set.UsesTimes() && c.set.HasEventsFor(s.Flow) {
+			s.Connections = []match.Connection{{Span: s.Span, Packets: s.Packets}}
+		}
+		return verdictOf(c.set.Test(&s.Session, &hit))
+	}
 }

@@ -13,28 +13,26 @@ type Session struct {
 	Flow *dissect.Flow
 	names.Names
 	Span Span
+	// Connections are in order of time. They are needed only if Set.HasEventsFor the flow.
+	Connections []Connection
 }
 
 // A Match says which indicators of a Set a session hits. It holds the keys that were hit and not
 // their indicators, since thousands of URLs may share one host.
 type Match struct {
+	// keys select the whole session.
 	keys []chain
-	// events are those with the session's ends, with ports and without. Only
-	// some may fit its protocol and span.
-	events   [2]chain
-	protocol uint8
-	span     Span
+	// events have the session's ends and are near it in time. Each may select some of its connections.
+	events []eventList
+	// eventsOfAll select the session's only connection, whatever their time.
+	eventsOfAll eventList
+	connections []Connection
+	protocol    uint8
 }
 
-// Clone returns a copy that a later Test does not change.
-func (m Match) Clone() Match {
-	m.keys = slices.Clone(m.keys)
-	return m
-}
-
-// Test reports whether any indicator selects a session. It overwrites m, whose memory it reuses.
+// Test reports whether any indicator selects some of a session. It overwrites m, whose memory it reuses.
 func (s *Set) Test(session *Session, m *Match) bool {
-	*m = Match{keys: m.keys[:0], span: session.Span}
+	*m = Match{keys: m.keys[:0], events: m.events[:0]}
 	if session.JA4 != (names.JA4{}) && s.fingerprints != nil {
 		m.add(s.fingerprints[session.JA4.Folded()])
 	}
@@ -43,10 +41,17 @@ func (s *Set) Test(session *Session, m *Match) bool {
 	}
 	if s.UsesFlows() && session.Flow.Version != 0 {
 		s.testFlow(session.Flow, m)
+		s.findEvents(session, m)
 	}
 	slices.Sort(m.keys)
 	m.keys = slices.Compact(m.keys)
-	return len(m.keys) > 0 || m.events != [2]chain{}
+	if len(m.keys) > 0 {
+		return true
+	}
+	for range m.choices {
+		return true
+	}
+	return false
 }
 
 func (m *Match) add(key chain) {
@@ -82,32 +87,17 @@ func (s *Set) testFlow(flow *dissect.Flow, m *Match) {
 	if s.communityIDs != nil {
 		m.add(s.communityIDs[flow.CommunityID()])
 	}
-	if s.events == nil {
-		return
-	}
-	m.protocol = flow.Protocol
-	for i, hasPorts := range [...]bool{true, false} {
-		m.events[i] = s.firstFitting(s.events[endsOf(both[0], both[1], hasPorts)], m)
-	}
-}
-
-// firstFitting returns the rest of a chain of events, from the first that fits a session.
-func (s *Set) firstFitting(events chain, m *Match) chain {
-	for events != 0 && !s.details[s.links[events-1].indicator].fits(m.protocol, m.span) {
-		events = s.links[events-1].next
-	}
-	return events
-}
-
-// indicators returns the numbers of the indicators of a match, in order and each once.
-func (s *Set) indicators(m *Match) (numbers []int32) {
-	for _, key := range m.keys {
-		for c := key; c != 0; c = s.links[c-1].next {
-			numbers = append(numbers, s.links[c-1].indicator)
+	if s.timeless != nil {
+		for key := range s.shapes.keysOfFlow(flow) {
+			m.add(s.timeless[key])
 		}
 	}
-	for _, events := range m.events {
-		for c := events; c != 0; c = s.firstFitting(s.links[c-1].next, m) {
+}
+
+// indicators returns the numbers of the indicators that have some keys, in order and each once.
+func (s *Set) indicators(keys []chain) (numbers []int32) {
+	for _, key := range keys {
+		for c := key; c != 0; c = s.links[c-1].next {
 			numbers = append(numbers, s.links[c-1].indicator)
 		}
 	}

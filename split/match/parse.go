@@ -4,12 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"strconv"
 	"strings"
-	"unicode"
+	"sync"
 	"unicode/utf8"
-
-	"golang.org/x/net/idna"
 
 	"github.com/capsplit/capsplit/internal/text"
 	"github.com/capsplit/capsplit/pcapio/dissect"
@@ -114,40 +113,6 @@ func withoutPort(authority string) string {
 
 func isNumber(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
 
-// insertNameForms inserts the latest indicator under each form in which a name could be sent.
-func (s *Set) insertNameForms(text string) {
-	text = strings.TrimPrefix(text, ".")
-	var space [256]byte
-	name := text
-	// A name with an escape was copied from capsplit's output, so it is escaped already.
-	if strings.Contains(text, `\x`) {
-		name = strings.ToLower(text)
-	} else if normal := names.AppendName(space[:0], []byte(text)); string(normal) != text {
-		name = string(normal)
-	}
-	s.insertName(name)
-	if utf8.RuneCountInString(name) < len(name) {
-		if encoded, err := idna.ToASCII(strings.ToLower(name)); err == nil {
-			s.insertName(encoded)
-		}
-	}
-}
-
-// isDomain is strict, so that a stray word in a file is not taken for a name.
-func isDomain(text string) bool {
-	for _, r := range text {
-		isPlain := 'a' <= r && r <= 'z' || r == '.' || '0' <= r && r <= '9' || r == '-'
-		if !isPlain && r != '_' && r != '*' && r != '?' && !unicode.In(r, unicode.L, unicode.M, unicode.N) {
-			return false
-		}
-	}
-	name := strings.Trim(text, ".")
-	last := name[strings.LastIndexByte(name, '.')+1:]
-	looksLikeAddress := isNumber(last) || strings.Trim(name, "0123456789.*?-") == ""
-	hasEmptyLabel := name == "" || strings.Contains(text, "..")
-	return strings.ContainsAny(text, ".*") && !looksLikeAddress && !hasEmptyLabel
-}
-
 // add adds one indicator of any kind but an event.
 func (s *Set) add(text string) error {
 	s.begin(text)
@@ -222,15 +187,31 @@ func (s *Set) insertLocation(text string) error {
 	return notAnIndicator(text)
 }
 
+// errUnmatchable is for an indicator of a kind that no packet shows.
+var errUnmatchable = errors.New("no packet can match the indicator")
+
+// unmatchable recognises hashes, such as those of files and JA3, mail addresses, CVEs and AS numbers.
+var unmatchable = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^((\w+[:=])?(t1)?[0-9a-f]{32,}|\d+:[\w+/]{6,}:[\w+/]+|[\w.+=-]+(@|\[@\]|\[at\])[\w.-]+|cve-\d+-\d+|as\d+)$`)
+})
+
 func notAnIndicator(item string) error {
 	hint := ""
 	switch {
-	case len(item) >= 32 && strings.Trim(strings.ToLower(item), "0123456789abcdef") == "":
-		hint = "; hashes of files, and JA3, cannot be matched"
+	case unmatchable().MatchString(refang(item)):
+		return errUnmatchable
+	case strings.HasPrefix(item, "PK\x03\x04"):
+		return errors.New("the file is a zip archive or a workbook; unpack it, or save it as CSV")
 	case strings.ContainsRune(item, 0) || !utf8.ValidString(item):
 		hint = "; " + text.SaveAsUTF8
 	case isDomain(item + "."):
 		hint = "; for a name of one label, put a dot after it"
 	}
 	return fmt.Errorf("%s is not an address, network, name, URL, Community ID, JA4 or event%s", quote(item), hint)
+}
+
+// isIndicator reports whether text is an indicator, even one that no packet can match.
+func isIndicator(text string) bool {
+	err := new(Set).add(text)
+	return err == nil || errors.Is(err, errUnmatchable)
 }

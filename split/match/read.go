@@ -2,18 +2,16 @@ package match
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/capsplit/capsplit/internal/text"
+	"github.com/capsplit/capsplit/pcapio/decompress"
 )
-
-// maxLineBytes bounds the memory of one line.
-const maxLineBytes = 64 << 20
 
 // A LineError says which line of a list could not be understood.
 type LineError struct {
@@ -26,11 +24,16 @@ func (e *LineError) Unwrap() error { return e.Err }
 
 // PassedOver is what a list had besides indicators, blank lines and comments.
 type PassedOver struct {
-	// Heading is the number of the line that was taken for a heading, or 0.
+	// Heading is the number of a line that was taken for a heading although its words are unknown, or 0.
 	Heading int
 	// Events counts the events that are not about a session.
 	Events int
+	// Unmatchable counts the indicators that no packet can match, such as hashes of files.
+	Unmatchable int
 }
+
+// maxPreamble is how many lines of titles or comments before a table are looked at.
+const maxPreamble = 16
 
 // A listReader reads one list. Each record may be of another kind, since people
 // join lists: see readRecord.
@@ -40,57 +43,140 @@ type listReader struct {
 	lines  *lineReader
 	// rows reads from lines.
 	rows *csv.Reader
-	// records counts those that have begun.
-	records int
-	// zeekColumns are the latest names that a Zeek log gave for its columns.
-	zeekColumns []string
+	// hasRecords says that some record was understood.
+	hasRecords bool
+	// titles are the faults of the lines before that record. A heading below them excuses them.
+	titles []*LineError
+	// comments are the latest since the last record. One may be the heading of the next.
+	comments []string
+	// table is nil until there has been a heading or a row.
+	table *table
+	// isHostsFile says that an entry has been seen that only a hosts file has.
+	isHostsFile bool
 }
 
-// Read adds the indicators of a list in UTF-8, or in UTF-16 with a byte-order mark.
+// Read adds the indicators of a list in UTF-8, or in UTF-16 with a byte-order mark. It may be compressed.
 func (s *Set) Read(list io.Reader) (PassedOver, error) {
+	stored := bufio.NewReader(list)
+	head, err := stored.Peek(decompress.SkippableHeader)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return PassedOver{}, err
+	}
+	list = stored
+	if format := decompress.Detect(head); format != "" {
+		content := format.NewReader(decompress.Source{Stream: stored})
+		defer content.Close()
+		list = content
+	}
 	lines := newLineReader(text.NewReader(list))
 	r := &listReader{set: s, lines: lines, rows: newRowReader(lines)}
 	s.reading.List++
-	for lines.next() {
-		firstLine := lines.number
-		s.reading.Line = int32(firstLine)
-		s.reading.Item = 0
-		err := r.readRecord(lines.text())
-		if err != nil && lines.scanner.Err() == nil {
-			return r.passed, &LineError{firstLine, err}
-		}
-	}
-	err := lines.scanner.Err()
-	if errors.Is(err, bufio.ErrTooLong) {
-		err = &LineError{lines.number + 1, errors.New("the line is too long; write one indicator or event on each")}
-	}
+	err = r.readAll()
+	sortEvents(s.events)
+	sortEvents(s.eventsByID)
 	return r.passed, err
+}
+
+func (r *listReader) readAll() error {
+	var fault *LineError
+	for fault == nil && r.lines.next() {
+		fault = r.readLine()
+	}
+	switch err := r.lines.scanner.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return &LineError{r.lines.number + 1, errors.New("the line is too long; write one indicator or event on each")}
+	case err != nil:
+		return err
+	case len(r.titles) > 0:
+		return r.titles[0]
+	case fault != nil:
+		return fault
+	}
+	return nil
+}
+
+// readLine reads the current line, and any others that its record takes.
+func (r *listReader) readLine() *LineError {
+	line, number := r.lines.text(), r.lines.number
+	if r.takeZeekHeader(line) || r.isFiller(line) {
+		return nil
+	}
+	if r.isComment(line) {
+		r.comments = append(r.comments[max(0, len(r.comments)-maxPreamble):], line)
+		return nil
+	}
+	r.set.reading.Line, r.set.reading.Item = int32(number), 0
+	err := r.readRecord(line)
+	r.comments = r.comments[:0]
+	switch {
+	case err == nil && len(r.titles) > 0:
+		return r.titles[0]
+	case err == nil:
+		r.hasRecords = true
+	case errors.Is(err, errHeading):
+	case r.hasRecords || r.table != nil || len(r.titles) == maxPreamble || isJSON(line):
+		return &LineError{number, err}
+	default:
+		r.titles = append(r.titles, &LineError{number, err})
+	}
+	return nil
 }
 
 // readRecord reads the record that begins with a line. A new kind of list is a case here.
 func (r *listReader) readRecord(line string) error {
-	if r.takeZeekHeader(line) || r.isFiller(line) {
-		return nil
-	}
-	r.records++
-	if isJSON(line) {
+	switch {
+	case isJSON(line):
 		return r.readJSON(line)
+	case r.isRowUnderHeading(line):
+		return r.readRow(line)
 	}
-	if fields := r.zeekEvent(line); fields != nil {
+	if fields := guessZeekEvent(line); fields != nil {
 		return r.addSensorEvent(fields)
+	}
+	if names, err := r.hostsEntry(line); names != nil || err != nil {
+		return errors.Join(err, r.addHosts(names))
 	}
 	return r.readRow(line)
 }
 
-// isFiller reports whether a line is blank, a comment, or a mark that some program adds to a file.
+// isFiller reports whether a line is blank, or a mark that some program adds to a file.
 func (r *listReader) isFiller(line string) bool {
 	const dosEndOfFile = "\x1a"
-	isEmptyRow := strings.Trim(line, ",;\t\" ") == ""
-	isExcelHint := r.records == 0 && strings.HasPrefix(line, "sep=")
-	return isEmptyRow || isExcelHint || line[0] == '#' || line == dosEndOfFile
+	isEmptyRow := strings.Trim(line, ",;|\t\" ") == ""
+	isExcelHint := !r.hasRecords && strings.HasPrefix(strings.ToLower(line), "sep=")
+	return isEmptyRow || isExcelHint || line == dosEndOfFile
 }
 
-// addSensorEvent adds an event of Suricata or Zeek, or counts it if it is not about a session.
+func (r *listReader) isComment(line string) bool {
+	if line[0] == ';' {
+		return !r.beginsWithEmptyCell(line)
+	}
+	// A spreadsheet quotes a comment that has a separator.
+	return strings.HasPrefix(strings.TrimPrefix(line, `"`), "#")
+}
+
+// beginsWithEmptyCell tells a row or heading that begins with a semicolon from a comment.
+func (r *listReader) beginsWithEmptyCell(line string) bool {
+	switch t := r.table; {
+	case strings.HasPrefix(line, "; "):
+		return false
+	case t != nil && t.separator == ';':
+		return !slices.Equal(t.columns, []int{0}) && strings.Count(line, ";")+1 >= t.width
+	}
+	return !r.hasRecords && knownHeading(splitPlainly(line, ';'), ';') != nil
+}
+
+// addIndicator adds an indicator, or counts it if no packet can match it.
+func (r *listReader) addIndicator(text string) error {
+	err := r.set.add(text)
+	if errors.Is(err, errUnmatchable) {
+		r.passed.Unmatchable++
+		return nil
+	}
+	return err
+}
+
+// addSensorEvent adds an event, or counts it if it is not about a session.
 func (r *listReader) addSensorEvent(fields *eventFields) error {
 	err := r.set.addEvent(fields)
 	if errors.Is(err, errNoSession) {
@@ -98,45 +184,4 @@ func (r *listReader) addSensorEvent(fields *eventFields) error {
 		return nil
 	}
 	return err
-}
-
-// A lineReader steps through the lines of a list. It is also an io.Reader that begins
-// at the current line and gives at most one line for each call, so that a CSV or
-// JSON decoder takes only the lines of one record.
-type lineReader struct {
-	scanner *bufio.Scanner
-	// number is that of the current line, from 1.
-	number int
-	// line is the current line, trimmed and with a line feed. unread is the part of it
-	// that Read has not given.
-	line, unread []byte
-}
-
-func newLineReader(list io.Reader) *lineReader {
-	scanner := bufio.NewScanner(list)
-	scanner.Buffer(make([]byte, 64<<10), maxLineBytes)
-	return &lineReader{scanner: scanner}
-}
-
-// next moves to the next line, and reports whether there is one.
-func (l *lineReader) next() bool {
-	if !l.scanner.Scan() {
-		return false
-	}
-	l.number++
-	l.line = append(append(l.line[:0], bytes.TrimFunc(l.scanner.Bytes(), text.IsBlank)...), '\n')
-	l.unread = l.line
-	return true
-}
-
-// text returns the current line without its line feed.
-func (l *lineReader) text() string { return string(l.line[:len(l.line)-1]) }
-
-func (l *lineReader) Read(p []byte) (int, error) {
-	if len(l.unread) == 0 && !l.next() {
-		return 0, io.EOF
-	}
-	n := copy(p, l.unread)
-	l.unread = l.unread[n:]
-	return n, nil
 }

@@ -4,92 +4,173 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 )
 
 // separators are those that a row of CSV may have between its cells.
 const separators = ",;\t|"
 
+// errHeading is for a line that was no record, but the heading of those below it.
+var errHeading = errors.New("the line is a heading")
+
 func newRowReader(lines io.Reader) *csv.Reader {
 	rows := csv.NewReader(lines)
 	rows.FieldsPerRecord = -1
-	rows.ReuseRecord = true
 	return rows
 }
 
-// readRow adds the indicator that is a whole line, or the first cell of a row of CSV.
+// isRowUnderHeading reports whether a line continues a table that has a heading.
+func (r *listReader) isRowUnderHeading(line string) bool {
+	t := r.table
+	if t == nil || t.headings == nil || t.width < 2 {
+		return false
+	}
+	if t.isLog && t.separator == '\t' { // grep may have joined the lines of several logs
+		return strings.Count(line, "\t")+1 == t.width || guessZeekEvent(line) == nil && strings.Contains(line, "\t")
+	}
+	return strings.IndexByte(line, t.separator) >= 0 || t.separator == '\t' && r.lines.indent > 0
+}
+
+// readRow reads an indicator that is a whole line, a row of a table, or a heading.
 func (r *listReader) readRow(line string) error {
-	cell, hasMoreCells, err := r.firstCell(line)
+	t, separator := r.table, firstSeparator(line)
+	if r.isRowUnderHeading(line) {
+		separator = t.separator
+	} else if separator == 0 {
+		return r.readCell(withoutComment(unquote(line)))
+	} else if t != nil && (t.headings != nil || t.separator != separator) {
+		t = nil
+	}
+	cells, err := r.readCells(line, separator, t != nil && t.isUnquoted)
 	if err != nil {
 		return err
 	}
-	cell = trim(unquote(cell))
-	err = r.set.add(indicatorIn(cell))
-	if err != nil && r.records == 1 && isHeading(cell, hasMoreCells) {
-		r.passed.Heading = r.lines.number
-		return nil
+	if separator == '\t' {
+		cells = slices.Insert(cells, 0, make([]string, r.lines.indent)...)
+	}
+	if commented := r.commentedHeading(separator, len(cells)); commented != nil {
+		t, r.titles = commented, nil
+	}
+	// A heading repeats, or another follows, where people have joined files.
+	if t == nil || t.mayEndAt(cells) {
+		if headed := knownHeading(cells, separator); headed != nil {
+			r.table, r.titles = headed, nil
+			return errHeading
+		}
+	}
+	if t == nil {
+		t = &table{separator: separator, width: len(cells), typeColumn: -1}
+	}
+	if err = r.addRow(t, cells); err == nil {
+		r.table = t
+	} else if r.takeUnknownHeading(cells, separator) {
+		return errHeading
 	}
 	return err
 }
 
-// firstCell reads the row that begins with a line. A quoted cell may continue it on further lines.
-func (r *listReader) firstCell(line string) (cell string, hasMoreCells bool, err error) {
-	at := firstSeparator(line)
-	if at < 0 {
-		return line, false, nil
+// readCell reads a line that has one cell.
+func (r *listReader) readCell(cell string) error {
+	err := r.addIndicator(cell)
+	switch {
+	case err == nil || r.hasRecords:
+	case roleOf(cell) >= hashes && isHeading(cell, false):
+		r.titles, r.passed.Heading = nil, r.lines.number
+		return errHeading
+	case len(r.titles) == 0 && r.passed.Heading == 0 && isHeading(cell, false):
+		r.passed.Heading = r.lines.number
+		return errHeading
 	}
-	if !strings.Contains(line, `"`) {
-		return line[:at], true, nil
+	return err
+}
+
+// takeUnknownHeading begins a table if a row before the first record looks like a heading in other words.
+func (r *listReader) takeUnknownHeading(cells []string, separator byte) bool {
+	first := slices.IndexFunc(cells, func(cell string) bool { return cell != "" })
+	if r.hasRecords || first < 0 || !isHeading(cells[first], true) || slices.ContainsFunc(cells, isIndicator) {
+		return false
+	}
+	if r.table != nil && !isHeading(cells[len(cells)-1], true) {
+		return false
+	}
+	r.table, r.titles, r.passed.Heading = newTable(cells, separator), nil, r.lines.number
+	return true
+}
+
+// commentedHeading returns the table that one of the latest comments heads, if one fits a row.
+func (r *listReader) commentedHeading(separator byte, width int) *table {
+	for _, comment := range slices.Backward(r.comments) {
+		cells := splitPlainly(strings.TrimLeft(strings.TrimPrefix(comment, `"`), "# "), separator)
+		if len(cells) != width {
+			cells = splitPlainly(strings.TrimLeft(comment, "; "), separator)
+		}
+		if len(cells) == width {
+			if t := knownHeading(cells, separator); t != nil {
+				return t
+			}
+		}
+	}
+	return nil
+}
+
+// readCells reads the row that begins with a line. A quoted cell may continue it on further lines.
+func (r *listReader) readCells(line string, separator byte, isUnquoted bool) ([]string, error) {
+	if isUnquoted || !strings.Contains(line, `"`) {
+		return splitPlainly(line, separator), nil
 	}
 	firstLine := r.lines.number
-	r.rows.Comma = rune(line[at])
+	r.rows.Comma, r.rows.TrimLeadingSpace = rune(separator), separator != '\t'
 	cells, err := r.rows.Read()
 	// A stray quote does no harm unless it makes a cell of the lines below.
 	switch {
 	case err != nil && r.lines.number > firstLine:
-		return "", false, errors.New("a quote is not closed, so a cell takes in the lines below it; close it or remove it")
-	case len(cells) == 0:
-		return line[:at], true, nil
+		return nil, errors.New("a quote is not closed, so a cell takes in the lines below it; close it or remove it")
+	case err != nil:
+		return splitPlainly(line, separator), nil
 	}
-	return cells[0], true, nil
+	return tidy(cells), nil
 }
 
-// firstSeparator returns the index of the separator that ends a row's first cell, or -1.
-func firstSeparator(line string) int {
+func splitPlainly(line string, separator byte) []string {
+	return tidy(strings.Split(line, string(separator)))
+}
+
+func tidy(cells []string) []string {
+	for i, cell := range cells {
+		cells[i] = trim(unquote(trim(cell)))
+	}
+	return cells
+}
+
+// firstSeparator returns the separator that ends a row's first cell, or 0.
+func firstSeparator(line string) byte {
 	start := 0
 	if line[0] == '"' {
 		start = 1 + strings.IndexByte(line[1:], '"')
 	}
 	at := strings.IndexAny(line[start:], separators)
 	if at < 0 {
-		return -1
+		return 0
 	}
-	return start + at
+	return line[start+at]
 }
 
 // unquote returns what is between quotes of any style, if a cell begins with one.
 func unquote(cell string) string {
-	inside := strings.TrimLeft(cell, `"'“‘`)
+	inside := strings.TrimLeft(cell, `"'“‘„`)
 	if len(inside) == len(cell) {
 		return cell
 	}
-	if end := strings.IndexAny(inside, `"'”’`); end >= 0 {
+	if end := strings.IndexAny(inside, `"'”’“`); end >= 0 {
 		return inside[:end]
 	}
 	return inside
 }
 
-// indicatorIn drops a comment from a cell, and the address from an entry of a hosts
-// file, which is the form of many block lists.
-func indicatorIn(cell string) string {
-	if !strings.Contains(cell, " ") {
-		return cell
-	}
+func withoutComment(cell string) string {
 	cell, _, _ = strings.Cut(cell, " #")
-	words := strings.Fields(cell)
-	if len(words) == 2 && (words[0] == "0.0.0.0" || words[0] == "127.0.0.1") {
-		cell = words[1]
-	}
+	cell, _, _ = strings.Cut(cell, " ;")
 	return trim(cell)
 }
 

@@ -2,7 +2,6 @@ package match
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,7 +11,7 @@ import (
 
 // isJSON tells the start of an object or an array from an address such as [::1].
 func isJSON(line string) bool {
-	rest := strings.TrimLeft(line[1:], " ")
+	rest := strings.TrimLeft(line[1:], " \t")
 	return line[0] == '{' || line[0] == '[' && (rest == "" || strings.IndexByte(`{"]`, rest[0]) >= 0)
 }
 
@@ -56,20 +55,42 @@ func (r *listReader) readArray(decoder *json.Decoder) error {
 func (r *listReader) readItem(item json.RawMessage) error {
 	var indicator string
 	if item[0] == '"' && json.Unmarshal(item, &indicator) == nil {
-		return r.set.add(trim(indicator))
+		return r.addIndicator(trim(indicator))
 	}
 	return r.readObject(json.NewDecoder(bytes.NewReader(item)))
 }
 
+// An object is a JSON object whose values are decoded only if they are needed.
+type object map[string]json.RawMessage
+
 func (r *listReader) readObject(decoder *json.Decoder) error {
-	var e jsonEvent
-	if err := decoder.Decode(&e); err != nil {
+	var o object
+	if err := decoder.Decode(&o); err != nil {
 		return wrongJSON(err)
 	}
-	if e.EventType != "" || e.Time != "" {
-		return r.addSensorEvent(e.fields())
+	var found struct{ Hits []object }
+	if o["hits"] == nil || json.Unmarshal(o["hits"], &found) != nil || found.Hits == nil {
+		return r.addObject(o)
 	}
-	return r.set.addEvent(e.fields())
+	for _, hit := range found.Hits { // an answer of Elasticsearch
+		r.set.reading.Item++
+		if err := r.addObject(hit); err != nil {
+			return fmt.Errorf("hit %d: %w", r.set.reading.Item, err)
+		}
+	}
+	return nil
+}
+
+func (r *listReader) addObject(o object) error {
+	var fields eventFields
+	// Elasticsearch wraps an event in one of the last two, or in both.
+	for _, part := range [...]object{o, objectOf(o["_source"]), objectOf(o["fields"])} {
+		fields.takeObject("", part)
+	}
+	if fields.text[eventType] != "" || fields.text[ownTime] != "" {
+		return r.addSensorEvent(&fields)
+	}
+	return r.set.addEvent(&fields)
 }
 
 func wrongJSON(cause error) error {
@@ -79,55 +100,38 @@ func wrongJSON(cause error) error {
 	return fmt.Errorf("the JSON is wrong: %w", cause)
 }
 
-// A scalar is a JSON string or number.
-type scalar string
-
-func (s *scalar) UnmarshalJSON(data []byte) error {
-	if data[0] == '"' {
-		return json.Unmarshal(data, (*string)(s))
+// takeObject takes the fields of an object that lies at a path. Nested keys and dotted ones mean the same.
+func (f *eventFields) takeObject(path string, o object) {
+	for name, value := range o {
+		key := path + fieldKey(name)
+		if value[0] == '{' && fieldParents[key] {
+			f.takeObject(key+".", objectOf(value))
+		} else if known := fieldsByKey[key]; known.rank > 0 {
+			f.set(known, scalarOf(value))
+		}
 	}
-	if string(data) != "null" {
-		*s = scalar(data)
-	}
-	return nil
 }
 
-// jsonEvent has the fields of Suricata's eve.json and of Zeek's logs.
-type jsonEvent struct {
-	CommunityID scalar `json:"community_id"`
-	Protocol    scalar `json:"proto"`
-
-	EventType       scalar `json:"event_type"`
-	Timestamp       scalar `json:"timestamp"`
-	Source          scalar `json:"src_ip"`
-	SourcePort      scalar `json:"src_port"`
-	Destination     scalar `json:"dest_ip"`
-	DestinationPort scalar `json:"dest_port"`
-	Flow            struct {
-		Start scalar `json:"start"`
-	} `json:"flow"`
-	Netflow struct {
-		Start scalar `json:"start"`
-	} `json:"netflow"`
-
-	Time           scalar `json:"ts"`
-	Originator     scalar `json:"id.orig_h"`
-	OriginatorPort scalar `json:"id.orig_p"`
-	Responder      scalar `json:"id.resp_h"`
-	ResponderPort  scalar `json:"id.resp_p"`
+// objectOf returns nil for a value that is no object.
+func objectOf(value json.RawMessage) (o object) {
+	if len(value) > 0 {
+		_ = json.Unmarshal(value, &o)
+	}
+	return o
 }
 
-func (j *jsonEvent) fields() *eventFields {
-	either := func(values ...scalar) string { return string(cmp.Or(values...)) }
-	when := either(j.Timestamp, j.Time)
-	if j.EventType == "flow" || j.EventType == "netflow" { // these events are written long after the session's end
-		when = either(j.Flow.Start, j.Netflow.Start, j.Timestamp)
+// scalarOf returns the text of a string or number, also from an array that has only it. Any other value has none.
+func scalarOf(value json.RawMessage) (text string) {
+	var items []json.RawMessage
+	if value[0] == '[' && json.Unmarshal(value, &items) == nil && len(items) == 1 {
+		value = items[0]
 	}
-	return &eventFields{
-		communityID: string(j.CommunityID),
-		protocol:    string(j.Protocol),
-		time:        when,
-		addresses:   [2]string{either(j.Source, j.Originator), either(j.Destination, j.Responder)},
-		ports:       [2]string{either(j.SourcePort, j.OriginatorPort), either(j.DestinationPort, j.ResponderPort)},
+	switch value[0] {
+	case '"':
+		_ = json.Unmarshal(value, &text) // the decoder has checked it
+	case '{', '[', 'n':
+	default:
+		text = string(value)
 	}
+	return text
 }

@@ -18,7 +18,15 @@ func sessionOf(frame []byte, list ...string) *Session {
 	var layers dissect.Layers
 	dissect.Dissect(testcap.Ethernet, frame, dissect.TunnelDefault, &layers)
 	ja4, _ := names.ParseJA4(testcap.ExampleJA4)
-	return &Session{&layers.Flow, names.Names{JA4: ja4, List: list}, Span{pcapio.Time{Seconds: 1700000000}, pcapio.Time{Seconds: 1700000100}}}
+	s := &Session{Flow: &layers.Flow, Names: names.Names{JA4: ja4, List: list}}
+	s.setSpan(1700000000, 1700000100)
+	return s
+}
+
+// setSpan makes the session one connection of three packets.
+func (s *Session) setSpan(first, last int64) {
+	s.Span = Span{pcapio.Time{Seconds: first}, pcapio.Time{Seconds: last}}
+	s.Connections = []Connection{{Span: s.Span, Packets: 3}}
 }
 
 var (
@@ -99,9 +107,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestALineThatMeansNothingIsAnError(t *testing.T) {
 	for _, line := range []string{
-		"word", "two words", "a.example b.example", "10.0.0.256", "10.0.0", "10.0.0.*", "10.0.0.0/33", "1:short", "a..b", "http://", "me@example.com",
-		"d41d8cd98f00b204e9800998ecf8427e", ",example.com", `{"a":1}`, `{"src_ip":"10.0.`, "[{", eve(`"timestamp":"noon"`), eve(`"src_port":65536`),
-		`{"src_ip":"192.0.2.7","dest_ip":"10.0.0.1","dest_port":1}`, `["a.example"] b.example`, eve(`"a":1`) + eve(`"a":2`),
+		"word", "two words", "a.example b.example", "10.0.0.256", "10.0.0", "10.0.0.*", "10.0.0.0/33", "1:short", "a..b", "http://",
+		"d41d8cd98f00b204", ",word", "0.0.0.0\ta.example b..example", "192.0.2.1\ta.example", `{"a":1}`, `{"src_ip":"10.0.`, "[{", eve(`"timestamp":"noon"`), eve(`"src_port":65536`),
+		`["a.example"] b.example`, eve(`"a":1`) + eve(`"a":2`),
 		"a.example,\"open\nb.example", "b\xfccher.example",
 	} {
 		var wrong *LineError
@@ -109,7 +117,7 @@ func TestALineThatMeansNothingIsAnError(t *testing.T) {
 			t.Errorf("%q gives %v", line, err)
 		}
 	}
-	for _, line := range []string{"10.0.0.256", "this is not a heading", ",example.com", "a..example"} {
+	for _, line := range []string{"10.0.0.256", "this is not a heading", "a..example"} {
 		if _, err := new(Set).Read(strings.NewReader(line + "\nexample.com")); err == nil {
 			t.Errorf("%q was taken for a heading", line)
 		}
@@ -133,6 +141,7 @@ func TestKeysCoverEveryHit(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add("IOC,x\r\nhxxp://a[.]b/c,\"d\ne\"\n10.0.0.0/8\n[::1]:80\n*.é?.c\n" + eve(`"timestamp":"2023-11-14T22:13:30Z"`) + "\n[\"a.b\"]")
 	f.Add("#fields\tts\tid.orig_h\tid.resp_h\n1.5\t::1\t::2\n1\tC\t10.0.0.1\t1\t10.0.0.2\t2\tudp\n" + testcap.ExampleJA4)
+	f.Add("Title\n# id,ioc_value,ioc_type\n1,a.b|80,domain|ip\n;x\n0.0.0.0\ta.b c\n" + `{"_source":{"source":{"ip":["::1"]},"destination.ip":"::2"}}`)
 	f.Fuzz(func(t *testing.T, list string) {
 		var s Set
 		if _, err := s.Read(strings.NewReader(list)); err != nil {
@@ -151,5 +160,10 @@ func selecting(s *Set, session *Session) []int32 {
 	if !s.Test(session, &m) {
 		return nil
 	}
-	return s.indicators(&m)
+	numbers := s.indicators(m.keys)
+	for c := range m.choices {
+		numbers = append(numbers, c.indicator)
+	}
+	slices.Sort(numbers)
+	return slices.Compact(numbers)
 }

@@ -4,8 +4,8 @@
 // ID, a JA4, or an event from Suricata or Zeek. The cost of testing a session does
 // not grow with their number, unless they are patterns with inner wildcards.
 //
-// A list is text with one record after another: an indicator on a line of its own,
-// a row of CSV that begins with one, a line of a Zeek log, or a JSON event or array.
+// A list is text, which may be compressed, with one record after another: an indicator on
+// a line of its own, an entry of a hosts file, a row of a table, or a JSON event or array.
 // A Set is filled by one goroutine, and may then be tested by many.
 //
 // The package also searches the contents of sessions for text and regular expressions.
@@ -45,9 +45,11 @@ type Set struct {
 	// prefixLengths lists the lengths that occur in networks, for IPv4 and for IPv6.
 	prefixLengths [2][]uint8
 	services      map[netip.AddrPort]chain
-	events        map[ends]chain
-	// details has the protocol and time of each event, by the indicator's number.
-	details map[int32]event
+	// timeless has the events that give no time. The others select only some connections.
+	timeless   map[eventKey]chain
+	events     map[eventKey]eventList
+	eventsByID map[dissect.CommunityID]eventList
+	shapes     keyShapes
 }
 
 // A chain is a linked list of indicators: the index of its first link plus one, or 0 if it is empty.
@@ -132,7 +134,7 @@ func (s *Set) UsesNames() bool {
 
 // UsesFlows reports whether some indicator depends on addresses.
 func (s *Set) UsesFlows() bool {
-	return s != nil && len(s.communityIDs)+len(s.networks)+len(s.services)+len(s.events) > 0
+	return s != nil && len(s.communityIDs)+len(s.networks)+len(s.services)+len(s.timeless)+len(s.events)+len(s.eventsByID) > 0
 }
 
 // Keys returns what an index can look up. If they are complete, every session that
@@ -148,5 +150,5 @@ func (s *Set) Keys() (domains []string, fingerprints []names.JA4, complete bool)
 	return domains, slices.Collect(maps.Keys(s.fingerprints)), complete
 }
 
-// UsesTimes reports whether a Session needs its Span.
-func (s *Set) UsesTimes() bool { return s != nil && len(s.events) > 0 }
+// UsesTimes reports whether a Session may need its Connections.
+func (s *Set) UsesTimes() bool { return s != nil && len(s.events)+len(s.eventsByID) > 0 }

@@ -30,12 +30,10 @@ type Totals struct {
 }
 
 func (t Totals) plus(other Totals) Totals {
-	if t.Sessions == 0 || other.First.Compare(t.First) < 0 {
-		t.First = other.First
+	if t.Sessions == 0 {
+		return other
 	}
-	if t.Sessions == 0 || other.Last.Compare(t.Last) > 0 {
-		t.Last = other.Last
-	}
+	t.Span = t.union(other.Span)
 	t.Sessions += other.Sessions
 	t.Packets += other.Packets
 	return t
@@ -62,7 +60,7 @@ type Tally struct {
 }
 
 type pendingMatch struct {
-	match  Match
+	keys   []chain
 	totals Totals
 }
 
@@ -71,15 +69,13 @@ func (s *Set) NewTally() *Tally {
 	return &Tally{set: s, pending: map[string]*pendingMatch{}, credited: map[int32]Totals{}}
 }
 
-// Add counts a session for each indicator that it hit.
+// Add counts a session, which has some packets in a span, for each indicator that it hit.
+// An event counts only its own connections.
 func (t *Tally) Add(m *Match, packets uint64, span Span) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
+	t.creditEvents(m)
 	session := Totals{1, packets, span}
-	if m.events != [2]chain{} { // which of them fit differs from session to session
-		t.credit(m, session)
-		return
-	}
 	keys := make([]byte, 0, 64)
 	for _, key := range m.keys {
 		keys = binary.AppendUvarint(keys, uint64(key))
@@ -91,19 +87,32 @@ func (t *Tally) Add(m *Match, packets uint64, span Span) {
 	if len(t.pending) == maxPending {
 		t.creditPending()
 	}
-	t.pending[string(keys)] = &pendingMatch{m.Clone(), session}
+	t.pending[string(keys)] = &pendingMatch{slices.Clone(m.keys), session}
 }
 
-// credit adds totals to those of each indicator of a match.
-func (t *Tally) credit(m *Match, totals Totals) {
-	for _, number := range t.set.indicators(m) {
-		t.credited[number] = t.credited[number].plus(totals)
+func (t *Tally) creditEvents(m *Match) {
+	// An event may be found under several keys, and still counts once.
+	chosen := map[int32]bool{}
+	for c := range m.choices {
+		var totals Totals
+		for _, connection := range m.connections[c.first:c.limit] {
+			if connection.Packets > 0 {
+				totals = totals.plus(Totals{1, connection.Packets, connection.Span})
+			}
+		}
+		if totals.Packets > 0 && !chosen[c.indicator] {
+			chosen[c.indicator] = true
+			totals.Sessions = 1
+			t.credited[c.indicator] = t.credited[c.indicator].plus(totals)
+		}
 	}
 }
 
 func (t *Tally) creditPending() {
 	for _, p := range t.pending {
-		t.credit(&p.match, p.totals)
+		for _, number := range t.set.indicators(p.keys) {
+			t.credited[number] = t.credited[number].plus(p.totals)
+		}
 	}
 	clear(t.pending)
 }

@@ -9,7 +9,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/capsplit/capsplit/internal/testcap"
-	"github.com/capsplit/capsplit/pcapio"
 )
 
 func setOf(t testing.TB, lists ...string) *Set {
@@ -37,7 +36,7 @@ func TestEachLineIsTalliedAsIfItStoodAlone(t *testing.T) {
 			frame := testcap.TCP("10.0.0.1:40000", rapid.SampledFrom([]string{"10.0.0.2:443", "10.0.0.2:80", "192.0.2.1:80"}).Draw(r, "server"), testcap.Segment{})
 			s := sessionOf(frame, rapid.SliceOfN(rapid.SampledFrom([]string{"a.example.com", "www.example.com", "10.0.0.2", "other.test"}), 0, 3).Draw(r, "names")...)
 			first := rapid.Int64Range(900, 1600).Draw(r, "first")
-			s.Span = Span{pcapio.Time{Seconds: first}, pcapio.Time{Seconds: first + 100}}
+			s.setSpan(first, first+100)
 			var m Match
 			if all.Test(s, &m) {
 				tally.Add(&m, 3, s.Span)
@@ -58,8 +57,8 @@ func TestEachLineIsTalliedAsIfItStoodAlone(t *testing.T) {
 func TestLinesOfOneHostShareAKey(t *testing.T) {
 	var m Match
 	s := setOf(t, strings.Repeat("https://www.example.com/page\n", 3000))
-	if !s.Test(web, &m) || len(m.keys) != 1 || len(s.indicators(&m)) != 3000 {
-		t.Errorf("%d keys stand for %d indicators", len(m.keys), len(s.indicators(&m)))
+	if !s.Test(web, &m) || len(m.keys) != 1 || len(s.indicators(m.keys)) != 3000 {
+		t.Errorf("%d keys stand for %d indicators", len(m.keys), len(s.indicators(m.keys)))
 	}
 }
 
