@@ -56,6 +56,9 @@ func loadList(ctx context.Context, set *match.Set, option, path string) (err err
 	if skipped.Events > 0 {
 		notice.Note(ctx, fmt.Sprintf("%s has %s without a session, such as a sensor's statistics", name, units.Counted(uint64(skipped.Events), "event")))
 	}
+	if skipped.Unmatchable > 0 {
+		notice.Note(ctx, fmt.Sprintf("%s has %s that no packet can match, such as hashes of files", name, units.Counted(uint64(skipped.Unmatchable), "indicator")))
+	}
 	if set.Len() == before {
 		notice.Warn(ctx, name+" holds no indicator, so it selects nothing")
 	}

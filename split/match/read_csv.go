@@ -91,7 +91,8 @@ func (r *listReader) takeUnknownHeading(cells []string, separator byte) bool {
 	if r.hasRecords || first < 0 || !isHeading(cells[first], true) || slices.ContainsFunc(cells, isIndicator) {
 		return false
 	}
-	if r.table != nil && !isHeading(cells[len(cells)-1], true) {
+	// Such a row above may have been a title.
+	if t := r.table; t != nil && (t.isLog || t.columns != nil || !isHeading(cells[len(cells)-1], true)) {
 		return false
 	}
 	r.table, r.titles, r.passed.Heading = newTable(cells, separator), nil, r.lines.number
