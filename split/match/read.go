@@ -24,7 +24,7 @@ func (e *LineError) Unwrap() error { return e.Err }
 
 // PassedOver is what a list had besides indicators, blank lines and comments.
 type PassedOver struct {
-	// Heading is the number of a line that was taken for a heading although its words are unknown, or 0.
+	// Heading is the number of the last line, other than a comment, that was taken for a heading, or 0.
 	Heading int
 	// Events counts the events that are not about a session.
 	Events int

@@ -55,7 +55,7 @@ func (r *listReader) readRow(line string) error {
 	// A heading repeats, or another follows, where people have joined files.
 	if t == nil || t.mayEndAt(cells) {
 		if headed := knownHeading(cells, separator); headed != nil {
-			r.table, r.titles = headed, nil
+			r.table, r.titles, r.passed.Heading = headed, nil, r.lines.number
 			return errHeading
 		}
 	}
