@@ -74,6 +74,8 @@ var options = []option{
 	{both, 4, "--name {example.com|host1.example.org,host2.example.com|*.example|host3.*}"},
 	{both, 10, "--match ../{names|indicators}"},
 	{both, 15, "--match ../{names|indicators} --hits hits.csv"},
+	{both, 10, "--exclude ../{names|indicators|tunnels}"},
+	{both, 20, "--match ../tunnels --hits hits.csv"},
 	{both, 20, "--contains {GET|a}"},
 	{both, 30, "--regex [0-9][0-9]x"},
 	{both, 25, "--dedup"},
@@ -89,6 +91,7 @@ var optionFiles = map[string]string{
 	"key":        strings.Repeat("0123456789abcdef", 4),
 	"names":      "example.org\nhost1.example.com\n",
 	"indicators": "10.0.1.0/30\n2001:db8::5\nhost4.example.com\n",
+	"tunnels":    "192.0.2.11\n10.0.0.3\n",
 }
 
 // destinations has the ways to end a split's command line. File names begin with
