@@ -2,7 +2,13 @@ package capsplit
 
 import (
 	"context"
+	"io"
 	"math"
+	"os"
+	"slices"
+	"strconv"
+
+	"golang.org/x/term"
 
 	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/notice"
@@ -34,7 +40,8 @@ func (in Input) withRows(ctx context.Context, op operation, o *Options, needs fu
 			return usagef("--sort: %w", err)
 		}
 	}
-	shape := report.Shape{Parts: o.Idle > 0 || o.Reuse, Buckets: j.ListsBuckets()}
+	shape := j.ListShape()
+	shape.Width, shape.SortedBy = terminalWidth(o.stdout()), l.order.Column()
 	if _, err := needs(shape); err != nil { // wrong usage is reported before any input is looked at
 		return err
 	}
@@ -42,6 +49,7 @@ func (in Input) withRows(ctx context.Context, op operation, o *Options, needs fu
 	captures, err := l.captures(ctx)
 	if err == nil {
 		shape.Inputs = len(captures) > 1
+		shape.Unnumbered = slices.ContainsFunc(captures, job.Capture.IsUnnumbered)
 		l.needs, err = needs(shape)
 		l.needs |= l.order.Needs()
 	}
@@ -62,6 +70,20 @@ func (in Input) withRows(ctx context.Context, op operation, o *Options, needs fu
 	}
 	_, err = l.finish(ctx)
 	return err
+}
+
+// terminalWidth returns the columns of the terminal that a writer is, or 0 if it is none.
+// As in other programs, COLUMNS overrides the terminal's own word.
+func terminalWidth(w io.Writer) int {
+	file, isFile := w.(*os.File)
+	if !isFile || !job.IsTerminal(file) {
+		return 0
+	}
+	if width, err := strconv.ParseUint(os.Getenv("COLUMNS"), 10, 16); err == nil && width > 0 {
+		return int(width)
+	}
+	width, _, _ := term.GetSize(int(file.Fd()))
+	return max(width, 0)
 }
 
 // rowsOfEach yields the rows of one capture after another. One that fails does not stop the others.

@@ -14,6 +14,7 @@ const listExamples = `  capsplit list day.pcap --sort bytes --limit 20     the l
   capsplit list day.capz -port 53 --format csv       DNS sessions, for a spreadsheet
   capsplit list day.pcap --idle 2m --columns +stats  flows and their statistics
   capsplit list day.pcap -s host --sort bytes        a row for each host
+  capsplit list day.capz --where 'duration > 10m'    long sessions
   capsplit list archives --merge --format json       a directory as one capture`
 
 func init() { commands = append(commands, listCommand) }

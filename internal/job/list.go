@@ -3,16 +3,33 @@ package job
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/query"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/group"
 	"github.com/capsplit/capsplit/split/session"
 )
 
 // ListsBuckets reports whether a list has rows for other buckets than sessions.
 func (j *Job) ListsBuckets() bool { return !j.Buckets.parsed.IsSessions() }
+
+// ListShape returns what the job's options say about the rows of a list.
+func (j *Job) ListShape() report.Shape {
+	g := j.Buckets.parsed
+	return report.Shape{
+		Parts:     j.Buckets.cuts() && !g.IsChannels(),
+		Buckets:   j.ListsBuckets(),
+		Unrelated: !g.Has(group.Conversation) && !g.IsChannels(),
+	}
+}
+
+// IsUnnumbered reports whether the IDs of the capture's sessions may change from one query to the next.
+func (c Capture) IsUnnumbered() bool {
+	return slices.ContainsFunc(c.task.inputs, func(in *input) bool { return in.Store() != nil && in.Store().Unnumbered() != "" })
+}
 
 // List calls use with a row for each session that has selected packets, in order
 // of ID, or for each bucket of the job's group. A row describes those packets, but has
@@ -23,18 +40,25 @@ func (c Capture) List(ctx context.Context, selection filter.Selection, needs rep
 	if err != nil {
 		return err
 	}
+	// A list tests its own rows, unless --related must first know which sessions pass.
+	var where Where
+	if !p.Limits.Related || !p.bucketsAreSessions() {
+		where, p.Limits.Where = p.Limits.Where, nil
+	}
 	p.beginProgress()
+	return p.list(ctx, needs|where.Needs()|report.NeedsID, func(rows report.Rows) error { return use(where.Filter(rows)) })
+}
+
+// list takes the rows from indexes if they have them, and otherwise from the packets.
+func (p *pass) list(ctx context.Context, needs report.Needs, use func(report.Rows) error) error {
 	if p.rowsAreSessions() && !p.Limits.measuresBuckets() {
 		if isListed, err := p.listInline(ctx, needs, use); isListed || err != nil {
 			return err
 		}
 	}
-	if p.rowsAreSessions() && p.task.size() >= 0 {
-		if err := p.resolveQuery(ctx); err != nil {
+	if (p.rowsAreSessions() || p.rowsAreChannels()) && p.task.size() >= 0 {
+		if isListed, err := p.listIndexed(ctx, needs, use); isListed || err != nil {
 			return err
-		}
-		if table := p.querySource.Table(ctx, p.Selection, needs, p.task.origins(needs)); table != nil {
-			return errors.Join(use(p.completeRows(table.Rows, needs)), table.Close(ctx))
 		}
 	}
 	rows, err := p.scanRows(ctx, needs, nil)
@@ -42,6 +66,26 @@ func (c Capture) List(ctx context.Context, selection filter.Selection, needs rep
 		return err
 	}
 	return errors.Join(err, use(rows))
+}
+
+// listIndexed makes a list from the sessions in indexes, if they have what the rows need.
+func (p *pass) listIndexed(ctx context.Context, needs report.Needs, use func(report.Rows) error) (isListed bool, err error) {
+	if err := p.resolveQuery(ctx); err != nil {
+		return false, err
+	}
+	const followFromSessions = report.NeedsID | report.NeedsIntervals
+	table := p.querySource.Table(ctx, p.Selection, needs&^followFromSessions, p.task.origins(needs))
+	if table == nil {
+		return false, nil
+	}
+	rows := table.Rows
+	if p.rowsAreChannels() {
+		rows, err = channelRows(rows, needs)
+	}
+	if err == nil {
+		err = use(p.completeRows(rows, needs))
+	}
+	return true, errors.Join(err, table.Close(ctx))
 }
 
 // listInline makes a list in one reading, which tests the sessions itself, if the plan allows that.
@@ -68,6 +112,11 @@ func (p *pass) rowsAreSessions() bool {
 	return p.Buckets.Group == "" && !p.Buckets.cuts() && !p.ListsBuckets() && p.Limits.Key == nil
 }
 
+// rowsAreChannels reports whether each row is the sum of some such sessions.
+func (p *pass) rowsAreChannels() bool {
+	return p.task.group.IsChannels() && !p.Buckets.dividesSessions() && !p.Buckets.Options.All
+}
+
 // completeRows applies the job's minimums to an index's rows, and names their buckets.
 func (p *pass) completeRows(rows report.Rows, needs report.Needs) report.Rows {
 	return func(yield func(report.Row, error) bool) {
@@ -77,7 +126,11 @@ func (p *pass) completeRows(rows report.Rows, needs report.Needs) report.Rows {
 				continue
 			}
 			if needs&report.NeedsBucket != 0 {
-				row.Bucket = string(p.task.group.AppendName(nil, &session.Key{Flow: row.Flow.Session()}))
+				key := session.Key{Flow: row.Flow.Session()}
+				if p.task.group.IsChannels() {
+					key.Flow = group.ChannelOf(row.Flow)
+				}
+				row.Bucket = string(p.task.group.AppendName(nil, &key))
 			}
 			if !yield(row, err) {
 				return

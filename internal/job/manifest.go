@@ -30,7 +30,7 @@ func (j *Job) wantsManifest() bool { return j.Output.Manifest != "" || j.Output.
 
 // ManifestLayout returns the format and the columns of the job's manifests.
 func (j *Job) ManifestLayout() (report.Layout, error) {
-	shape := report.Shape{Format: report.FormatOfFile(j.Output.Manifest), Files: true, Arrays: j.Output.Kind == ToArrays, Parts: j.Buckets.cuts()}
+	shape := report.Shape{Format: report.FormatOfFile(j.Output.Manifest), Files: true, Arrays: j.Output.Kind == ToArrays, Parts: j.ListShape().Parts}
 	return report.NewLayout(shape, j.Limits.Columns)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/query"
 	"github.com/capsplit/capsplit/internal/report"
+	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/group"
@@ -32,6 +33,9 @@ type rowMaker struct {
 	// names belong to the rows of sessions if that is set, and else to those of buckets.
 	names    *names.Found
 	sessions *session.Tracker
+	// members is nil unless rows need to know the sessions of their buckets, which memberFinders find.
+	members       *memberSummary
+	memberFinders []*memberFinder
 }
 
 // addRows adds the analysers that rows need, to a pass that tracks for rows.
@@ -42,7 +46,13 @@ func (p *pass) addRows(ctx context.Context, o *split.Options, needs report.Needs
 	o.Steps = append(o.Steps, analysis)
 	m.counters = session.Attach(analysis, func() *session.Counter { return new(session.Counter) })
 	if !p.bucketsAreSessions() {
+		m.sessions = p.tracking.sessions
 		m.comparers = session.Attach(analysis, func() *session.Comparer { return new(session.Comparer) })
+		// The row of one direction finds its only session by its key, which takes less memory.
+		if needs&report.NeedsIntervals != 0 || needs&report.NeedsNames != 0 && !p.task.group.Has(group.Conversation) {
+			m.members = &memberSummary{needs: needs}
+			m.memberFinders = session.Attach(analysis, func() *memberFinder { return &memberFinder{m.sessions, map[member]pcapio.Time{}} })
+		}
 	}
 	if needs&report.NeedsStatistics != 0 {
 		m.statisticians = session.Attach(analysis, func() *session.StatisticsAnalyser { return new(session.StatisticsAnalyser) })
@@ -50,7 +60,6 @@ func (p *pass) addRows(ctx context.Context, o *split.Options, needs report.Needs
 	if needs&report.NeedsNames != 0 {
 		named := analysis
 		if !p.bucketsAreSessions() {
-			m.sessions = p.tracking.sessions
 			named = session.NewAnalysis(p.tracking.sessions)
 			o.Steps = append(o.Steps, named)
 		}
@@ -66,7 +75,7 @@ func (p *pass) addRows(ctx context.Context, o *split.Options, needs report.Needs
 // identify takes the rows' IDs from the index, after a reading that it has narrowed.
 func (p *pass) identify(ctx context.Context, source *open.Capture) (err error) {
 	m := p.rows
-	if m == nil || !source.Narrowed || len(p.task.inputs) > 1 || m.buckets.Len() == 0 {
+	if m == nil || !p.tracking.numbersSessions || !source.Narrowed || len(p.task.inputs) > 1 || m.buckets.Len() == 0 {
 		return nil
 	}
 	flows := make([]dissect.Flow, m.buckets.Len())
@@ -90,6 +99,7 @@ func (m *rowMaker) id(number uint32) uint64 {
 // rows yields the buckets that have these numbers, or all in order of first packet if numbers is nil.
 // File returns the name of a bucket's file. It may be nil unless the rows need that.
 func (m *rowMaker) rows(numbers []uint32, file func(*session.Key) string) report.Rows {
+	m.summariseMembers()
 	origins := m.task.origins(m.needs)
 	redactor := m.job.Limits.Redactor
 	for i := range origins {
@@ -125,7 +135,9 @@ func (m *rowMaker) row(number uint32, origins []report.Origin, file func(*sessio
 	if m.statisticians != nil {
 		row.Statistics = m.statisticians[ref.Shard].At(ref.Row)
 	}
-	if m.names != nil {
+	if m.members != nil {
+		m.members.describe(&row)
+	} else if m.names != nil {
 		row.Names = new(m.namesOf(ref, &row))
 	}
 	if m.origins != nil {
@@ -139,15 +151,12 @@ func (m *rowMaker) row(number uint32, origins []report.Origin, file func(*sessio
 	return row
 }
 
-// namesOf returns none for a bucket of several sessions.
+// namesOf returns the names of a bucket that is a session, or a direction of one.
 func (m *rowMaker) namesOf(ref session.Ref, row *report.Row) names.Names {
 	if m.sessions == nil {
 		return m.names.Of(ref)
 	}
-	key := session.Key{Flow: row.Flow.Session()}
-	if m.task.group.Has(group.OneDirection) {
-		key.Generation = row.Generation
-	}
+	key := session.Key{Flow: row.Flow.Session(), Generation: row.Generation}
 	if own, found := m.sessions.Find(&key); found && row.Mixed&session.Identity == 0 {
 		return m.names.Of(own)
 	}

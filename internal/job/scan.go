@@ -34,11 +34,12 @@ func (c Capture) Scan(ctx context.Context, selection filter.Selection, needs rep
 		return nil, err
 	}
 	p.beginProgress()
-	return p.scan(ctx, needs, attach, sinks...)
+	return p.scan(ctx, needs|report.NeedsID, attach, sinks...)
 }
 
 func (p *pass) scan(ctx context.Context, needs report.Needs, attach func(*session.Analysis), sinks ...split.Sink) (scan *Scan, _ error) {
 	err := p.withEarlierReadings(ctx, true, func(ctx context.Context) error {
+		p.tracking.numbersSessions = needs&report.NeedsID != 0
 		source, err := p.source(ctx)
 		if err != nil {
 			return err

@@ -38,7 +38,9 @@ func (p *pass) track(rows bool) (t tracking) {
 		ofBuckets.IDs = rows
 	case rows || g.Has(group.ByRole):
 		ofSessions.IDs = rows
-		if !g.Has(group.OneDirection) {
+		if g.IsChannels() {
+			ofBuckets.Idle, ofBuckets.Reuse = 0, false
+		} else if !g.Has(group.OneDirection) {
 			ofSessions.Idle, ofSessions.Reuse = 0, false
 		}
 		t.sessions = session.New(ofSessions)
@@ -46,7 +48,7 @@ func (p *pass) track(rows bool) (t tracking) {
 		ofBuckets.Roles = !p.bucketsAreSessions()
 	}
 	t.numbersSessions = rows
-	hasLimits := p.Buckets.cuts() || ofBuckets.First != session.Size{} || p.Limits.measuresBuckets()
+	hasLimits := p.Buckets.cuts() || ofBuckets.First != session.Size{} || p.Limits.measuresBuckets() || p.whereTestsBuckets()
 	if rows || hasLimits || format.MostBytes > 0 || format.Type == files.Stream {
 		t.buckets = session.New(ofBuckets)
 	}

@@ -1,14 +1,14 @@
 package report
 
 import (
-	"cmp"
 	"net/netip"
 	"slices"
 	"strconv"
-	"time"
 
+	"github.com/capsplit/capsplit/internal/predicate"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/names"
 	"github.com/capsplit/capsplit/split/session"
 )
 
@@ -26,19 +26,22 @@ const (
 // needsGuard reports whether a value may hold anything, such as control characters.
 func (k cellKind) needsGuard() bool { return k >= textCell }
 
-// A column is one value of each row. To add one, add it to optionalColumns.
+// A column is one value of each row. One that is added to optionalColumns works in
+// --columns, --sort and --where.
 type column struct {
 	name string
 	kind cellKind
 	// append appends the value, or nothing if the row has none.
 	append func(dst []byte, row *Row) []byte
-	// compare orders rows from low to high. If it is nil, they are ordered by their text.
-	compare func(a, b *Row) int
+	// values is the same value with its type, for --where and --sort. Only the table's own columns lack it.
+	values predicate.Values[Row]
 	// descending is set if the highest values come first unless the user says otherwise.
 	descending bool
 	needs      Needs
 	// field, if set, empties the column in a row where that field is mixed.
 	field session.Fields
+	// fit says what becomes of the column in a table that is too wide.
+	fit fitting
 }
 
 // value appends what a row shows in the column.
@@ -49,26 +52,28 @@ func (c *column) value(dst []byte, row *Row) []byte {
 	return c.append(dst, row)
 }
 
+func (c *column) isEmpty(row *Row) bool { return len(c.value(make([]byte, 0, 32), row)) == 0 }
+
 // frozenColumns are the default columns of CSV and JSON. They must never change, since
 // scripts read them by position.
 func frozenColumns() []column {
 	return []column{
-		numberColumn("id", func(r *Row) uint64 { return r.ID }).emptyIfMixed(session.Identity),
-		{name: "proto", kind: wordCell, field: session.Protocol, append: func(dst []byte, r *Row) []byte { return append(dst, protocolName(&r.Flow)...) }},
+		numberColumn("id", func(r *Row) uint64 { return r.ID }).emptyIfMixed(session.Identity).needing(NeedsID),
+		wordColumn("proto", protocolType, func(r *Row) *dissect.Flow { return &r.Flow }, protocolName).emptyIfMixed(session.Protocol),
 		addressColumn("client", (*dissect.Flow).SrcAddr).emptyIfMixed(session.Client),
 		portColumn("client_port", func(r *Row) uint16 { return r.Flow.SrcPort }).emptyIfMixed(session.ClientPort),
 		addressColumn("server", (*dissect.Flow).DstAddr).emptyIfMixed(session.Server),
 		portColumn("server_port", func(r *Row) uint16 { return r.Flow.DstPort }).emptyIfMixed(session.ServerPort),
 		timeColumn("first", func(r *Row) pcapio.Time { return r.First }),
 		timeColumn("last", func(r *Row) pcapio.Time { return r.Last }),
-		countColumn("packets", func(r *Row) uint64 { return r.Total().Packets }),
-		countColumn("bytes", func(r *Row) uint64 { return r.Total().Bytes }),
-		countColumn("client_packets", func(r *Row) uint64 { return r.ToServer.Packets }),
-		countColumn("client_bytes", func(r *Row) uint64 { return r.ToServer.Bytes }),
-		countColumn("server_packets", func(r *Row) uint64 { return r.ToClient.Packets }),
-		countColumn("server_bytes", func(r *Row) uint64 { return r.ToClient.Bytes }),
-		{name: "tcp_flags", kind: wordCell, append: func(dst []byte, r *Row) []byte { return appendFlags(dst, r.TCPFlags) }},
-		{name: "community_id", kind: wordCell, field: session.Identity, append: func(dst []byte, r *Row) []byte { return r.Flow.CommunityID().Append(dst) }},
+		countColumn("packets", countType, func(r *Row) uint64 { return r.Total().Packets }),
+		countColumn("bytes", sizeType, func(r *Row) uint64 { return r.Total().Bytes }),
+		countColumn("client_packets", countType, func(r *Row) uint64 { return r.ToServer.Packets }),
+		countColumn("client_bytes", sizeType, func(r *Row) uint64 { return r.ToServer.Bytes }),
+		countColumn("server_packets", countType, func(r *Row) uint64 { return r.ToClient.Packets }),
+		countColumn("server_bytes", sizeType, func(r *Row) uint64 { return r.ToClient.Bytes }),
+		typedColumn("tcp_flags", flagsType, func(r *Row) uint8 { return r.TCPFlags }, appendFlags),
+		typedColumn("community_id", communityIDType, func(r *Row) dissect.CommunityID { return r.Flow.CommunityID() }, dissect.CommunityID.Append).emptyIfMixed(session.Identity),
 	}
 }
 
@@ -78,15 +83,10 @@ func optionalColumns() []column {
 		textColumn("input", pathCell, NeedsOrigin, func(r *Row) string { return r.Origin.Input }),
 		numberColumn("part", func(r *Row) uint64 { return uint64(r.Generation) + 1 }),
 		textColumn("bucket", textCell, NeedsBucket, func(r *Row) string { return r.Bucket }),
-		textColumn("name", textCell, NeedsName, func(r *Row) string { return r.Names.First() }),
-		{name: "names", kind: listCell, needs: NeedsNames, append: func(dst []byte, r *Row) []byte {
-			for _, name := range r.Names.List {
-				dst = append(append(dst, name...), 0)
-			}
-			return dst
-		}},
-		{name: "app", kind: wordCell, needs: NeedsApp, append: func(dst []byte, r *Row) []byte { return append(dst, r.Names.App.String()...) }},
-		{name: "ja4", kind: wordCell, needs: NeedsApp, append: func(dst []byte, r *Row) []byte { return append(dst, r.Names.JA4.String()...) }},
+		nameColumn(),
+		namesColumn(),
+		wordColumn("app", appType, func(r *Row) names.App { return r.Names.App }, names.App.String).needing(NeedsApp),
+		ja4Column(),
 	}
 }
 
@@ -102,27 +102,6 @@ func labelColumn() column {
 	return textColumn("label", textCell, NeedsOrigin, func(r *Row) string { return r.Origin.Label })
 }
 
-// tableColumns are few and short enough for 120 columns of a terminal, with IPv4 addresses.
-func tableColumns() []column {
-	frozen := frozenColumns()
-	return []column{
-		named(frozen, "id"),
-		named(frozen, "proto"),
-		endpointColumn("client", session.Client, session.ClientPort, func(f *dissect.Flow) (netip.Addr, uint16) { return f.SrcAddr(), f.SrcPort }),
-		endpointColumn("server", session.Server, session.ServerPort, func(f *dissect.Flow) (netip.Addr, uint16) { return f.DstAddr(), f.DstPort }),
-		{name: "first", kind: wordCell, append: func(dst []byte, r *Row) []byte { return utc(r.First).AppendFormat(dst, time.RFC3339) }},
-		{name: "duration", append: func(dst []byte, r *Row) []byte {
-			seconds, decimals := session.Seconds(r.First, r.Last), 3
-			if seconds >= 10_000 {
-				decimals = 0
-			}
-			return strconv.AppendFloat(dst, seconds, 'f', decimals, 64)
-		}},
-		named(frozen, "packets"),
-		named(frozen, "bytes"),
-	}
-}
-
 // named returns the column with a name, which must be among them.
 func named(columns []column, name string) column { return columns[indexOf(columns, name)] }
 
@@ -136,34 +115,43 @@ func (c column) emptyIfMixed(field session.Fields) column {
 	return c
 }
 
-func numberColumn(name string, of func(*Row) uint64) column {
+func (c column) needing(needs Needs) column {
+	c.needs = needs
+	return c
+}
+
+// typedColumn shows a value of some type as a word.
+func typedColumn[T any](name string, kind predicate.Type[T], of func(*Row) T, format func(value T, dst []byte) []byte) column {
 	return column{
-		name:    name,
-		append:  func(dst []byte, r *Row) []byte { return strconv.AppendUint(dst, of(r), 10) },
-		compare: func(a, b *Row) int { return cmp.Compare(of(a), of(b)) },
+		name: name, kind: wordCell, values: predicate.ValuesOf(kind, of),
+		append: func(dst []byte, r *Row) []byte { return format(of(r), dst) },
 	}
 }
 
-func countColumn(name string, of func(*Row) uint64) column {
-	c := numberColumn(name, of)
+// wordColumn is typedColumn for values whose text is at hand.
+func wordColumn[T any](name string, kind predicate.Type[T], of func(*Row) T, word func(T) string) column {
+	return typedColumn(name, kind, of, func(value T, dst []byte) []byte { return append(dst, word(value)...) })
+}
+
+func integerColumn(name string, kind predicate.Type[float64], of func(*Row) uint64) column {
+	return column{
+		name: name, values: predicate.ValuesOf(kind, func(r *Row) float64 { return float64(of(r)) }),
+		append: func(dst []byte, r *Row) []byte { return strconv.AppendUint(dst, of(r), 10) },
+	}
+}
+
+func numberColumn(name string, of func(*Row) uint64) column {
+	return integerColumn(name, countType, of)
+}
+
+func countColumn(name string, kind predicate.Type[float64], of func(*Row) uint64) column {
+	c := integerColumn(name, kind, of)
 	c.descending = true
 	return c
 }
 
-func textColumn(name string, kind cellKind, needs Needs, of func(*Row) string) column {
-	return column{name: name, kind: kind, needs: needs, append: func(dst []byte, r *Row) []byte { return append(dst, of(r)...) }}
-}
-
-func addressColumn(name string, of func(*dissect.Flow) netip.Addr) column {
-	return column{
-		name: name, kind: wordCell,
-		append:  func(dst []byte, r *Row) []byte { return of(&r.Flow).AppendTo(dst) },
-		compare: func(a, b *Row) int { return of(&a.Flow).Compare(of(&b.Flow)) },
-	}
-}
-
 func portColumn(name string, of func(*Row) uint16) column {
-	c := numberColumn(name, func(r *Row) uint64 { return uint64(of(r)) })
+	c := integerColumn(name, portType, func(r *Row) uint64 { return uint64(of(r)) })
 	c.append = func(dst []byte, r *Row) []byte {
 		if r.Flow.Ports == dissect.NoPorts {
 			return dst
@@ -173,41 +161,59 @@ func portColumn(name string, of func(*Row) uint16) column {
 	return c
 }
 
-// endpointColumn joins an address and its port. A star stands for either if it is mixed.
-func endpointColumn(name string, address, port session.Fields, of func(*dissect.Flow) (netip.Addr, uint16)) column {
-	return column{name: name, kind: wordCell, append: func(dst []byte, r *Row) []byte {
-		addr, number := of(&r.Flow)
-		hasPort := r.Flow.Ports != dissect.NoPorts && r.Mixed&port == 0
-		switch {
-		case r.Mixed&address != 0 && hasPort:
-			return strconv.AppendUint(append(dst, "*:"...), uint64(number), 10)
-		case r.Mixed&address != 0:
-			return append(dst, '*')
-		case hasPort:
-			return netip.AddrPortFrom(addr, number).AppendTo(dst)
-		}
-		return addr.AppendTo(dst)
-	}}
+func addressColumn(name string, of func(*dissect.Flow) netip.Addr) column {
+	return typedColumn(name, addressType, func(r *Row) netip.Addr { return of(&r.Flow) }, netip.Addr.AppendTo)
 }
 
 func timeColumn(name string, of func(*Row) pcapio.Time) column {
+	return typedColumn(name, timeType, of, func(t pcapio.Time, dst []byte) []byte { return appendTime(dst, t) })
+}
+
+func textColumn(name string, kind cellKind, needs Needs, of func(*Row) string) column {
 	return column{
-		name: name, kind: wordCell,
-		append:  func(dst []byte, r *Row) []byte { return appendTime(dst, of(r)) },
-		compare: func(a, b *Row) int { return of(a).Compare(of(b)) },
+		name: name, kind: kind, needs: needs, values: predicate.ValuesOf(textType, of), fit: fitting{shortest: shortestText},
+		append: func(dst []byte, r *Row) []byte { return append(dst, of(r)...) },
 	}
 }
 
+func nameColumn() column {
+	c := textColumn("name", textCell, NeedsName, func(r *Row) string { return r.Names.First() })
+	c.values = predicate.ValuesOf(namesType, func(r *Row) []string { return r.Names.List[:min(len(r.Names.List), 1)] })
+	return c
+}
+
+func namesColumn() column {
+	c := typedColumn("names", namesType, func(r *Row) []string { return r.Names.List }, func(list []string, dst []byte) []byte {
+		for _, name := range list {
+			dst = append(append(dst, name...), 0)
+		}
+		return dst
+	})
+	c.kind, c.fit.shortest = listCell, shortestText
+	return c.needing(NeedsNames)
+}
+
+func ja4Column() column {
+	c := wordColumn("ja4", ja4Type, func(r *Row) names.JA4 { return r.Names.JA4 }, names.JA4.String)
+	c.values = predicate.ValuesOf(ja4Type, func(r *Row) names.JA4 { return r.Names.JA4.Folded() })
+	return c.needing(NeedsApp)
+}
+
+// notIP is the protocol of the one session of all that is not IP.
+const notIP = "Other"
+
 func protocolName(flow *dissect.Flow) string {
 	if flow.Version == 0 {
-		return "Other"
+		return notIP
 	}
 	return dissect.ProtocolName(flow.Protocol)
 }
 
-// appendFlags spells TCP flags with tcpdump's letters, but with A for ACK.
-func appendFlags(dst []byte, flags uint8) []byte {
-	for bit, letter := range []byte("FSRPAUEW") {
+// flagLetters are tcpdump's letters for the TCP flags, from the lowest bit, but with A for ACK.
+const flagLetters = "FSRPAUEW"
+
+func appendFlags(flags uint8, dst []byte) []byte {
+	for bit, letter := range []byte(flagLetters) {
 		if flags>>bit&1 != 0 {
 			dst = append(dst, letter)
 		}

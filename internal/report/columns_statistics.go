@@ -1,10 +1,11 @@
 package report
 
 import (
-	"cmp"
 	"math"
 	"strconv"
+	"strings"
 
+	"github.com/capsplit/capsplit/internal/predicate"
 	"github.com/capsplit/capsplit/split/session"
 )
 
@@ -49,11 +50,14 @@ func appendSample(list []Statistic, prefix string, of func(*Row) *session.Sample
 
 func statisticColumns() (columns []column) {
 	for i, s := range Statistics() {
-		columns = append(columns, column{
-			name: s.Name, descending: true,
-			append:  func(dst []byte, r *Row) []byte { return appendMeasure(dst, s.Of(r)) },
-			compare: func(a, b *Row) int { return cmp.Compare(s.Of(a), s.Of(b)) },
-		})
+		kind := secondsType
+		switch {
+		case strings.HasSuffix(s.Name, "_packets"):
+			kind = countType
+		case strings.Contains(s.Name, "_size_"):
+			kind = averageSize
+		}
+		columns = append(columns, measureColumn(s.Name, kind, s.Of))
 		if i > 0 {
 			columns[i].needs = NeedsStatistics
 		}
@@ -61,14 +65,25 @@ func statisticColumns() (columns []column) {
 	return columns
 }
 
-// appendMeasure rounds to nine decimals, which is as fine as times are.
-func appendMeasure(dst []byte, value float64) []byte {
+// measureColumn is empty where the number is NaN. It is compared as it is shown, which is rounded.
+func measureColumn(name string, kind predicate.Type[float64], of func(*Row) float64) column {
+	c := typedColumn(name, kind, func(r *Row) float64 { return rounded(of(r)) }, appendMeasure)
+	c.kind, c.descending = numberCell, true
+	return c
+}
+
+// rounded keeps nine decimals, which is as fine as times are.
+func rounded(value float64) float64 {
 	const scale, exactUpTo = 1e9, 1 << 53
-	switch {
-	case math.IsNaN(value):
+	if math.Abs(value)*scale < exactUpTo {
+		return float64(int64(math.Round(value*scale))) / scale
+	}
+	return value
+}
+
+func appendMeasure(value float64, dst []byte) []byte {
+	if math.IsNaN(value) {
 		return dst
-	case math.Abs(value)*scale < exactUpTo:
-		value = float64(int64(math.Round(value*scale))) / scale
 	}
 	return strconv.AppendFloat(dst, value, 'f', -1, 64)
 }

@@ -1,7 +1,7 @@
 // Package report writes what capsplit knows about a capture or a run, for people
 // and for scripts:
 //
-//   - rows of sessions as a table, CSV or JSON Lines (Layout, Order, Writer);
+//   - rows of sessions as a table, CSV or JSON Lines (Layout, Where, Order, Writer);
 //   - the overview that info shows (Overview, StoreOverview);
 //   - receipts, which record the size and SHA-256 of all that a run read and wrote
 //     (ReceiptRecorder, CheckReceipt).

@@ -19,27 +19,37 @@ type Shape struct {
 	Parts bool
 	// Buckets says that rows are of other buckets than sessions.
 	Buckets bool
+	// Unrelated says that such a bucket may have sessions with different ends.
+	Unrelated bool
+	// Unnumbered says that the rows' IDs cannot be given to --id.
+	Unnumbered bool
+	// Width is that of the terminal which a table must fit, or 0.
+	Width int
+	// SortedBy names a column that a table shows even in a narrow terminal.
+	SortedBy string
 }
 
 // A Layout is a format and the columns to write in it.
 type Layout struct {
 	format  Format
 	columns []column
+	width   int
 }
 
 // NewLayout reads a choice of columns: "a,b" for just those, "+a,b" for those
 // after the default ones, or nothing. The name "stats" stands for all Statistics.
 func NewLayout(shape Shape, choice string) (Layout, error) {
 	choice, adds := strings.CutPrefix(strings.TrimSpace(choice), "+")
-	l := Layout{format: shape.Format}
+	l := Layout{format: shape.Format, width: shape.Width}
 	if adds || choice == "" {
 		l.columns = shape.defaultColumns()
+		l.alwaysShow(shape.SortedBy)
 	}
 	if !adds && choice == "" {
 		return l, nil
 	}
 	for name := range strings.SplitSeq(choice, ",") {
-		found, err := shape.lookUp(strings.TrimPrefix(strings.TrimSpace(name), "+"))
+		found, err := shape.allColumns().lookUp(strings.TrimPrefix(strings.TrimSpace(name), "+"))
 		if err != nil {
 			return l, err
 		}
@@ -47,9 +57,17 @@ func NewLayout(shape Shape, choice string) (Layout, error) {
 			if indexOf(l.columns, c.name) < 0 {
 				l.columns = append(l.columns, c)
 			}
+			l.alwaysShow(c.name)
 		}
 	}
 	return l, nil
+}
+
+// alwaysShow keeps a column in a narrow terminal, if the layout has it.
+func (l *Layout) alwaysShow(name string) {
+	if at := indexOf(l.columns, name); at >= 0 {
+		l.columns[at].fit.rank = 0
+	}
 }
 
 // Needs returns what the rows must hold for these columns.
@@ -65,16 +83,12 @@ func (l Layout) Needs() (needs Needs) {
 func (s Shape) defaultColumns() []column {
 	columns := frozenColumns()
 	if s.Format == Table {
-		columns = tableColumns()
+		columns = s.tableColumns()
 	}
 	columns = append(columns, s.outputColumns()...)
 	optional := optionalColumns()
-	if s.Buckets && !s.Files {
-		if s.Format == Table {
-			columns[0] = named(optional, "bucket") // in place of the id
-		} else {
-			columns = append(columns, named(optional, "bucket"))
-		}
+	if s.Buckets && !s.Files && s.Format != Table {
+		columns = append(columns, named(optional, "bucket"))
 	}
 	if s.Parts && s.Format != CSV {
 		columns = append(columns, named(optional, "part"))
@@ -96,25 +110,40 @@ func (s Shape) outputColumns() (columns []column) {
 	return columns
 }
 
-// lookUp returns the column with a name, or those of a set.
-func (s Shape) lookUp(name string) ([]column, error) {
-	plain := strings.ReplaceAll(strings.ToLower(name), "-", "_")
-	statistics := statisticColumns()
-	if plain == "stats" {
-		return statistics, nil
-	}
-	all := slices.Concat(frozenColumns(), optionalColumns(), s.outputColumns())
+// A catalog is the columns that users can name.
+type catalog struct{ single, statistics []column }
+
+func (s Shape) allColumns() catalog {
+	single := slices.Concat(frozenColumns(), optionalColumns(), groupColumns(), s.outputColumns())
 	if s.Labels {
-		all = append(all, labelColumn())
+		single = append(single, labelColumn())
 	}
-	all = append(all, statistics...)
+	return catalog{single, statisticColumns()}
+}
+
+// lookUp returns the column with a name, or those of a set.
+func (all catalog) lookUp(name string) ([]column, error) {
+	if strings.EqualFold(name, "stats") {
+		return all.statistics, nil
+	}
+	c, err := all.one(name)
+	if err != nil {
+		return nil, fmt.Errorf("%w, or stats for all from %s on", err, all.statistics[0].name)
+	}
+	return []column{c}, nil
+}
+
+// one returns the column with a name, in any letter case and with hyphens or underscores.
+func (all catalog) one(name string) (column, error) {
+	plain := strings.ReplaceAll(strings.ToLower(name), "-", "_")
 	var names []string
-	for _, c := range all {
-		if c.name == plain {
-			return []column{c}, nil
+	for _, columns := range [][]column{all.single, all.statistics} {
+		for i := range columns {
+			if columns[i].name == plain {
+				return columns[i], nil
+			}
+			names = append(names, columns[i].name)
 		}
-		names = append(names, c.name)
 	}
-	return nil, fmt.Errorf("there is no column %q; use one of %s, or stats for %s and others like %s", name,
-		strings.Join(names[:len(all)-len(statistics)], ", "), statistics[0].name, statistics[len(statistics)-2].name)
+	return column{}, fmt.Errorf("there is no column %.80q; use one of %s", name, strings.Join(names, ", "))
 }

@@ -20,6 +20,7 @@ const rowsPerPass = 1 << 17
 // An Order sorts rows by a column, and keeps equal rows in their order. The zero Order sorts nothing.
 type Order struct {
 	by         column
+	ascending  func(a, b *Row) int
 	descending bool
 }
 
@@ -30,23 +31,23 @@ func ParseOrder(text string) (Order, error) {
 	if direction != "" && direction != "asc" && direction != "desc" {
 		return Order{}, fmt.Errorf("there is no direction %q; use asc or desc", direction)
 	}
-	found, err := Shape{}.lookUp(name)
+	by, err := Shape{}.allColumns().one(name)
 	if err != nil {
 		return Order{}, err
 	}
-	if len(found) > 1 {
-		return Order{}, fmt.Errorf("%q is a set of columns; use one of them, such as %s", name, found[0].name)
-	}
-	by := found[0]
-	if by.compare == nil {
+	ascending := by.values.Order()
+	if ascending == nil {
 		var first, second []byte
-		by.compare = func(a, b *Row) int {
+		ascending = func(a, b *Row) int {
 			first, second = by.append(first[:0], a), by.append(second[:0], b)
 			return bytes.Compare(first, second)
 		}
 	}
-	return Order{by, direction == "desc" || direction == "" && by.descending}, nil
+	return Order{by, ascending, direction == "desc" || direction == "" && by.descending}, nil
 }
+
+// Column returns the name of the column that is sorted by, or "".
+func (o Order) Column() string { return o.by.name }
 
 // Needs returns what the rows must hold to be sorted.
 func (o Order) Needs() Needs { return o.by.needs }
@@ -62,7 +63,7 @@ func (o Order) compare(a, b *numberedRow) int {
 	mixedA, mixedB := a.Mixed&o.by.field, b.Mixed&o.by.field
 	order := 0
 	if mixedA|mixedB == 0 {
-		order = o.by.compare(&a.Row, &b.Row)
+		order = o.ascending(&a.Row, &b.Row)
 		if o.descending {
 			order = -order
 		}
@@ -77,9 +78,9 @@ func (o Order) First(limit uint64, rows Rows, inOnePass bool) Rows {
 	switch {
 	case limit == 0:
 		return func(func(Row, error) bool) {}
-	case o.by.compare != nil && inOnePass:
+	case o.ascending != nil && inOnePass:
 		rows = o.sorted(int(min(limit, math.MaxInt/2)), rows)
-	case o.by.compare != nil:
+	case o.ascending != nil:
 		rows = o.sorted(int(min(limit, rowsPerPass)), rows)
 	}
 	return func(yield func(Row, error) bool) {

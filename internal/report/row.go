@@ -24,6 +24,7 @@ type Row struct {
 	Bucket, File string
 	Statistics   *session.Statistics
 	Names        *names.Names
+	Intervals    Intervals
 }
 
 // An Origin is the input that held a row's first packet.
@@ -33,7 +34,7 @@ type Origin struct{ Input, Label string }
 type Rows = iter.Seq2[Row, error]
 
 // Needs is a set of the optional fields of a Row, which cost time or memory to fill.
-type Needs uint8
+type Needs uint16
 
 // The needs.
 const (
@@ -41,6 +42,9 @@ const (
 	NeedsBucket
 	NeedsFile
 	NeedsStatistics
+	NeedsIntervals
+	// NeedsID asks for IDs that count the sessions of the whole capture, and not only those that were read.
+	NeedsID
 	// NeedsApp asks for the application protocol and the JA4, but for no name.
 	NeedsApp
 	needsFirstName

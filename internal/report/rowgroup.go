@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"strings"
 	"sync"
-	"unicode/utf8"
+
+	"github.com/mattn/go-runewidth"
 
 	"github.com/capsplit/capsplit/internal/text"
 )
@@ -20,7 +21,7 @@ type rowGroup struct {
 	quoter *quoter
 }
 
-// A tableCell is the size in bytes and the width in characters of a table's value.
+// A tableCell is the size in bytes and the width in a terminal of a table's value.
 type tableCell struct{ size, width int }
 
 func newRowGroup() *rowGroup { return &rowGroup{quoter: newQuoter()} }
@@ -60,14 +61,16 @@ func (c *column) textOf(value []byte) string {
 }
 
 func (g *rowGroup) addToTable(c *column, value []byte) {
-	if c.kind.needsGuard() {
-		value = append(value[:0], text.Printable(c.textOf(value))...)
-	}
 	if len(value) == 0 {
 		value = append(value, '-')
 	}
+	width := len(value)
+	if c.kind.needsGuard() {
+		printable := text.Printable(c.textOf(value))
+		value, width = append(value[:0], printable...), runewidth.StringWidth(printable)
+	}
 	g.text = append(g.text, value...)
-	g.cells = append(g.cells, tableCell{len(value), utf8.RuneCount(value)})
+	g.cells = append(g.cells, tableCell{len(value), width})
 }
 
 func (g *rowGroup) addCSV(isFirst bool, c *column, value []byte) {

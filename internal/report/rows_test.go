@@ -46,6 +46,7 @@ func render(layout Layout, rows ...Row) string {
 	var out strings.Builder
 	w := NewWriter(&out, layout)
 	for _, row := range rows {
+		row.Names = cmp.Or(row.Names, new(names.Names))
 		_ = w.Write(row) // a Builder never fails
 	}
 	_ = w.Flush()
@@ -107,17 +108,6 @@ func TestNamesAreAListInJSONAndTextElsewhere(t *testing.T) {
 	for format, want := range map[Format]string{JSON: `{"names":["=a.example","b\"c"]}` + "\n", CSV: "names\n" + `"'=a.example b""c"` + "\n"} {
 		if got := render(layoutOf(Shape{Format: format}, "names"), row); got != want {
 			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-}
-
-func TestTheUsualTableFitsATerminal(t *testing.T) {
-	widest := web
-	widest.ID, widest.Flow.Src, widest.Flow.Dst = 9_999_999, dissect.Addr{255, 255, 255, 255}, dissect.Addr{255, 255, 255, 255}
-	widest.Flow.DstPort, widest.Last.Seconds, widest.ToServer = 65535, web.First.Seconds+9999, index.Traffic{Packets: 999_999_998, Bytes: 999_999_000_000}
-	for line := range strings.Lines(render(layoutOf(Shape{}, ""), Row{Session: widest})) {
-		if len(line) > 120+len("\n") {
-			t.Errorf("%d columns: %s", len(line)-1, line)
 		}
 	}
 }
@@ -241,9 +231,10 @@ func BenchmarkRow(b *testing.B) {
 	for format := range formatCount {
 		b.Run(format.String(), func(b *testing.B) {
 			w := NewWriter(io.Discard, layoutOf(Shape{Format: format}, ""))
+			row := webRow("example.com")
 			b.ReportAllocs()
 			for b.Loop() {
-				_ = w.Write(Row{Session: web})
+				_ = w.Write(row)
 			}
 		})
 	}

@@ -4,7 +4,7 @@ import (
 	"bufio"
 	"io"
 	"runtime"
-	"slices"
+	"strings"
 
 	"github.com/capsplit/capsplit/internal/container"
 	"github.com/capsplit/capsplit/internal/profile"
@@ -25,18 +25,23 @@ type Writer struct {
 	// open takes the next rows. ahead has the earlier groups that are not written yet.
 	open  *rowGroup
 	ahead container.Queue[*rowGroup]
-
-	line    []byte
-	widths  []int
-	started bool
+	// table is nil for the other formats.
+	table *table
 }
 
 // NewWriter returns a Writer, which must be flushed. CSV and tables have a
 // heading even if there are no rows.
 func NewWriter(out io.Writer, layout Layout) *Writer {
 	w := &Writer{out: bufio.NewWriterSize(out, 64<<10), layout: layout, open: newRowGroup()}
-	for _, c := range layout.columns {
-		w.widths = append(w.widths, len(c.name))
+	switch layout.format {
+	case Table:
+		w.table = newTable(layout)
+	case CSV:
+		var names []string
+		for _, c := range layout.columns {
+			names = append(names, c.name)
+		}
+		_, _ = w.out.WriteString(strings.Join(names, ",") + "\n") // Flush returns any error
 	}
 	return w
 }
@@ -72,65 +77,12 @@ func (w *Writer) Flush() error {
 }
 
 // writeGroup waits for the text of a group, writes it, and empties the group.
-func (w *Writer) writeGroup(g *rowGroup) (err error) {
+func (w *Writer) writeGroup(g *rowGroup) error {
 	g.formatting.Wait()
-	if !w.started && w.layout.format != JSON {
-		w.started = true
-		w.writeHeading(g)
-	}
 	g.rows = g.rows[:0]
-	if w.layout.format != Table {
-		_, err = w.out.Write(g.text)
-		return err
+	if w.table != nil {
+		return w.table.write(w.out, g)
 	}
-	text := g.text
-	for row := range slices.Chunk(g.cells, len(w.widths)) {
-		w.line = w.line[:0]
-		for i, c := range row {
-			w.appendAligned(i, text[:c.size], c.width)
-			text = text[c.size:]
-		}
-		_, err = w.out.Write(append(w.line, '\n'))
-	}
+	_, err := w.out.Write(g.text)
 	return err
-}
-
-func (w *Writer) writeHeading(first *rowGroup) {
-	for i, c := range first.cells {
-		width := &w.widths[i%len(w.widths)]
-		*width = max(*width, c.width)
-	}
-	w.line = w.line[:0]
-	for i, c := range w.layout.columns {
-		switch {
-		case w.layout.format == Table:
-			w.appendAligned(i, []byte(c.name), len(c.name))
-		case i == 0:
-			w.line = append(w.line, c.name...)
-		default:
-			w.line = append(append(w.line, ','), c.name...)
-		}
-	}
-	_, _ = w.out.Write(append(w.line, '\n'))
-}
-
-// appendAligned adds a value to the line, padded to the width of column i.
-func (w *Writer) appendAligned(i int, value []byte, width int) {
-	w.widths[i] = max(w.widths[i], width)
-	before, after := 0, w.widths[i]-width
-	if w.layout.columns[i].kind == numberCell {
-		before, after = after, before
-	}
-	after += 2
-	if i == len(w.widths)-1 {
-		after = 0
-	}
-	w.line = appendSpaces(append(appendSpaces(w.line, before), value...), after)
-}
-
-func appendSpaces(dst []byte, n int) []byte {
-	for range n {
-		dst = append(dst, ' ')
-	}
-	return dst
 }
