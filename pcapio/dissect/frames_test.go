@@ -117,7 +117,7 @@ type sample struct {
 const snap4, snap6 = "aaaa03 000000 0800", "aaaa03 000000 86dd"
 
 func (c cast) samples() []sample {
-	return slices.Concat(c.linkSamples(), c.wifiSamples(), c.ipSamples(), c.wrapperSamples(), c.tunnelSamples())
+	return slices.Concat(c.linkSamples(), c.wifiSamples(), c.ipSamples(), c.wrapperSamples(), c.thirdRevisionSamples(), c.tunnelSamples())
 }
 
 func (c cast) linkSamples() []sample {

@@ -4,7 +4,7 @@ package dissect
 // a tunnel. The count is 2 for Ethernet, FDDI and 802.11 management and data
 // frames, 1 if only src is known, as in a Linux cooked capture, and otherwise 0.
 func MACs(linkType uint16, frame []byte) (src, dst [6]byte, count int) {
-	if linkType == linkEthernet && len(frame) >= ethernetSize {
+	if linkType == linkEthernet && len(frame) >= ethernetSize && !startsLikeWifiData(frame) {
 		return [6]byte(frame[6:]), [6]byte(frame), 2
 	}
 	var w walker

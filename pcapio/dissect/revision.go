@@ -5,7 +5,8 @@ package dissect
 //
 //  1. The first release.
 //  2. PKTAP, ERF, Juniper, IPoIB, switch tags, Arista, MACsec and NSH.
-const Revision = 2
+//  3. Cisco's timestamp tag, Frame Relay, and 802.11 under the link type of Ethernet.
+const Revision = 3
 
 // MayDiffer reports whether a packet that had this flow under an earlier
 // revision, at the default depth, may have another today.
@@ -31,13 +32,26 @@ func ChangedSince(revision int, linkType uint16, frame []byte) bool {
 	}
 	var w walker
 	for w.begin(linkType, frame, TunnelDefault); w.next != none; w.step() {
-		switch w.next {
-		case pktap, erf, juniper, leadingTag, ipoib, edsa, arista, macsec, nsh:
-			return true
-		}
-		if w.switchLink != plainLink || w.etherType == typeBroadcom {
+		if w.introducedIn() > revision {
 			return true
 		}
 	}
 	return false
+}
+
+// introducedIn returns the first revision that knew the next header.
+func (w *walker) introducedIn() int {
+	switch w.next {
+	case frameRelay, frameRelayDirection:
+		return 3
+	case pktap, erf, juniper, leadingTag, ipoib, edsa, arista, macsec, nsh:
+		return 2
+	}
+	switch {
+	case w.decrypted, w.etherType == typeCiscoTime:
+		return 3
+	case w.switchLink != plainLink, w.etherType == typeBroadcom:
+		return 2
+	}
+	return 1
 }

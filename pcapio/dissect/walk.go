@@ -22,6 +22,7 @@ const (
 
 	// What a capture puts in place of the link header.
 	direction
+	frameRelayDirection
 	cooked
 	cooked2
 	loopback
@@ -38,7 +39,7 @@ const (
 	llc
 	vlan
 	shortTag // of four bytes: VN-Tag and Broadcom's
-	portTag  // of six bytes: E-Tag and Cisco's metadata
+	portTag  // of six bytes: E-Tag, and Cisco's metadata and timestamp
 	dsa
 	edsa
 	arista
@@ -50,6 +51,7 @@ const (
 	pppoe
 	ppp
 	ciscoHDLC
+	frameRelay
 
 	// Network layers.
 	arp
@@ -109,6 +111,8 @@ type walker struct {
 	// What the header before an 802.11 frame said about it: its body is aligned,
 	// it ends in a check sequence, the bytes of its control field are swapped.
 	padded, hasFCS, swapped bool
+	// decrypted says that an 802.11 frame is in the clear, even if it is marked as protected.
+	decrypted bool
 	// switchLink says what the link type adds to the first Ethernet header.
 	switchLink switchLink
 }
@@ -180,6 +184,8 @@ func (w *walker) read(k kind, b []byte) {
 		w.juniper(b)
 	case direction:
 		w.enter(1, ppp)
+	case frameRelayDirection:
+		w.enter(1, frameRelay)
 	case cooked:
 		w.cooked(b)
 	case cooked2:
@@ -228,6 +234,8 @@ func (w *walker) read(k kind, b []byte) {
 		w.ppp(b)
 	case ciscoHDLC:
 		w.ciscoHDLC(b)
+	case frameRelay:
+		w.frameRelay(b)
 	case arp:
 		w.finish(NotIP)
 	case ipv4:

@@ -22,6 +22,7 @@ const (
 	typeVNTag      = 0x8926
 	typeETag       = 0x893f
 	typeNSH        = 0x894f
+	typeCiscoTime  = 0x8988
 	typeOldQinQ    = 0x9100
 	typeOldQinQ2   = 0x9200
 	typeOldQinQ3   = 0x9300
@@ -58,7 +59,7 @@ func kindOfEtherType(etherType uint16) kind {
 		return nsh
 	case typeFabricPath:
 		return fabricPath
-	case typeETag, typeCiscoMeta:
+	case typeETag, typeCiscoMeta, typeCiscoTime:
 		return portTag
 	case typeBackbone:
 		return backbone
@@ -121,7 +122,8 @@ func (w *walker) llc(b []byte) {
 	const ipSAPs = 0x0606
 	switch {
 	case startsSNAP(b):
-		w.snap(b)
+		w.skip(3)
+		w.snap(2)
 	case len(b) >= 3 && be16(b) == ipSAPs && b[2] == unnumbered:
 		w.skip(3)
 		w.byEtherType(typeIPv4)
@@ -130,19 +132,22 @@ func (w *walker) llc(b []byte) {
 	}
 }
 
-func (w *walker) snap(b []byte) {
+// snap reads an organisation's number and its protocol. Links differ in the padding that
+// they put before a bridged frame.
+func (w *walker) snap(padding int) {
 	const (
 		ouiEtherType, ouiBridgeTunnel, ouiIEEE = 0, 0xf8, 0x0080c2
 		bridgedWithFCS, bridged                = 1, 7
 	)
-	if !w.skip(8) {
+	b := w.rest()
+	if !w.skip(5) {
 		return
 	}
-	switch oui, protocol := be32(b[2:])&0xffffff, be16(b[6:]); {
+	switch oui, protocol := be32(b)>>8, be16(b[3:]); {
 	case oui == ouiEtherType || oui == ouiBridgeTunnel:
 		w.byEtherType(protocol)
 	case oui == ouiIEEE && (protocol == bridged || protocol == bridgedWithFCS):
-		w.enter(2, ethernet)
+		w.enter(padding, ethernet)
 	default:
 		w.finish(NotIP)
 	}
@@ -195,7 +200,7 @@ func looksLikeEthernet(b []byte) bool {
 // change flows that stored indexes hold.
 func isSignOfEthernet(etherType uint16) bool {
 	switch etherType {
-	case typeBroadcom, typeEDSA, typeArista, typeMACsec, typeNSH:
+	case typeBroadcom, typeEDSA, typeArista, typeMACsec, typeNSH, typeCiscoTime:
 		return false
 	}
 	return kindOfEtherType(etherType) != none

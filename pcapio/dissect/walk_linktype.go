@@ -15,6 +15,7 @@ const (
 	linkRaw           = 101
 	linkCiscoHDLC     = 104
 	linkWifi          = 105
+	linkFrameRelay    = 107
 	linkLoop          = 108
 	linkCooked        = 113
 	linkPflog         = 117
@@ -27,6 +28,7 @@ const (
 	linkERF           = 197
 	linkPPPWithDir    = 204
 	linkCiscoWithDir  = 205
+	linkRelayWithDir  = 206
 	linkIPv4          = 228
 	linkIPv6          = 229
 	linkNflog         = 239
@@ -43,6 +45,9 @@ func (w *walker) byLinkType(linkType uint32) {
 	switch linkType {
 	case linkEthernet:
 		w.next = ethernet
+		if isMislabelledWifi(w.rest()) {
+			w.next, w.decrypted = wifi, true
+		}
 	case linkRaw, linkRawMostBSDs, linkRawOpenBSD, linkIPv4, linkIPv6:
 		w.byIPVersion()
 	case linkNull, linkLoop:
@@ -59,6 +64,10 @@ func (w *walker) byLinkType(linkType uint32) {
 		w.next = pppoe
 	case linkCiscoHDLC:
 		w.next = ciscoHDLC
+	case linkFrameRelay:
+		w.next = frameRelay
+	case linkRelayWithDir:
+		w.next = frameRelayDirection
 	case linkFDDI:
 		w.next = fddi
 	case linkNflog:
@@ -107,6 +116,7 @@ func LinkName(linkType uint16) string {
 		linkNull: "BSD loopback", linkLoop: "OpenBSD loopback", linkEthernet: "Ethernet", linkFDDI: "FDDI",
 		linkPPP: "PPP", linkPPPHDLC: "PPP in HDLC", linkPPPoE: "PPPoE", linkPPPWithDir: "PPP with direction",
 		linkCiscoHDLC: "Cisco HDLC", linkCiscoWithDir: "Cisco HDLC with direction",
+		linkFrameRelay: "Frame Relay", linkRelayWithDir: "Frame Relay with direction",
 		linkRaw: "raw IP", linkRawMostBSDs: "raw IP", linkRawOpenBSD: "raw IP", linkIPv4: "raw IPv4", linkIPv6: "raw IPv6",
 		linkCooked: "Linux cooked", linkCooked2: "Linux cooked v2", linkPflog: "pflog", linkNflog: "NFLOG",
 		linkWifi: "802.11", linkPrism: "802.11 with Prism", linkRadiotap: "802.11 with radiotap", linkAVS: "802.11 with AVS",

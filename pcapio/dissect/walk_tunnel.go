@@ -73,6 +73,7 @@ func (w *walker) gre(b []byte) {
 func (w *walker) byGREType(protocol uint16, sequenced bool) {
 	const (
 		typeERSPAN, typeERSPAN3, typeWCCP = 0x88be, 0x22eb, 0x883e
+		typeFrameRelay                    = 0x6559
 		firstAruba, lastAruba             = 0x8200, 0x8370
 	)
 	switch {
@@ -80,6 +81,8 @@ func (w *walker) byGREType(protocol uint16, sequenced bool) {
 		w.next = ethernet
 	case protocol == typeERSPAN || protocol == typeERSPAN3:
 		w.next = erspan
+	case protocol == typeFrameRelay:
+		w.next = frameRelay
 	case protocol == typeWCCP:
 		// Only version 2 puts a header before the packet.
 		if b := w.rest(); len(b) > 0 && b[0]>>4 == 4 || w.skip(4) {

@@ -194,7 +194,9 @@ func (w *walker) wifi(b []byte) {
 		return
 	}
 	f := w.wifiFrameOf(b)
-	if !f.is(wifiData) || f.control&(wifiNoBody|wifiProtected) != 0 {
+	encrypted := f.control&wifiProtected != 0 && !w.decrypted
+	w.decrypted = false // frames inside tunnels are as they were sent
+	if !f.is(wifiData) || f.control&wifiNoBody != 0 || encrypted {
 		w.finish(NotIP)
 		return
 	}

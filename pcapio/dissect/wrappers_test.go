@@ -136,9 +136,16 @@ func TestWrappersWithoutASession(t *testing.T) {
 
 func TestRevisionTellsTheNewFrames(t *testing.T) {
 	for _, s := range usual.samples() {
-		want := slices.Contains(usual.wrapperSamples(), s)
-		if ChangedSince(1, s.linkType, join(s.frame)) != want || ChangedSince(Revision, s.linkType, join(s.frame)) {
-			t.Errorf("%s: changed is not %t", s.name, want)
+		since := 1
+		if slices.Contains(usual.wrapperSamples(), s) {
+			since = 2
+		} else if slices.Contains(usual.thirdRevisionSamples(), s) {
+			since = 3
+		}
+		for revision := 1; revision <= Revision; revision++ {
+			if want := revision < since; ChangedSince(revision, s.linkType, join(s.frame)) != want {
+				t.Errorf("%s: changed since revision %d is not %t", s.name, revision, want)
+			}
 		}
 	}
 }
