@@ -74,6 +74,8 @@ const (
 // of 64 bits, keyed anew in each run because traffic is untrusted.
 type Repeats struct {
 	window time.Duration
+	// tunnel says in which tunnels to look for mirrored packets.
+	tunnel dissect.Tunnel
 	seed   maphash.Seed
 	keys   [4]uint64
 
@@ -108,25 +110,27 @@ func NewRepeats(window time.Duration) *Repeats {
 // Add takes the capture's next packet, and reports whether it is a repeat.
 func (r *Repeats) Add(p pcapio.Packet) bool { return r.addFingerprint(r.fingerprint(p), p.Time()) }
 
-// fingerprint hashes a packet. For an IP packet it leaves out what a router or a switch
-// changes: the link header and trailer, the time to live and the header checksum.
+// fingerprint hashes a packet, or the one that a mirror's tunnel carries. For an IP packet
+// it leaves out what a router or a switch changes: the link header and trailer, the
+// traffic class, the time to live and the header checksum.
 func (r *Repeats) fingerprint(p pcapio.Packet) uint64 {
-	const ipv4Header, ipv6Header = 20, 40
-	frame := p.Frame()
-	ip := datagramOf(p.Interface.LinkType, frame)
+	// These are the bits of the traffic class, in a header's first bytes read as little-endian.
+	const ipv4Class, ipv6Class = 0xff00, 0xf00f
+	frame, isIP := dissect.Original(p.Interface.LinkType, p.Frame(), r.tunnel)
 	var first, second uint64
 	switch {
-	case len(ip) >= ipv4Header && ip[0]>>4 == 4:
+	case !isIP:
+		notCaptured := p.WireLength() - uint32(len(p.Frame()))
+		first, second = uint64(p.Interface.LinkType)<<32|uint64(notCaptured), 2<<8
+	case frame[0]>>4 == 4:
 		// Bytes 8 to 11 are the time to live, the protocol and the checksum.
-		first = binary.LittleEndian.Uint64(ip)
-		second = uint64(ip[9])
-		frame = ip[12:]
-	case len(ip) >= ipv6Header && ip[0]>>4 == 6:
-		first = binary.LittleEndian.Uint64(ip) << 8
-		second = 1 << 8
-		frame = ip[8:]
+		first = binary.LittleEndian.Uint64(frame) &^ ipv4Class
+		second = uint64(frame[9])
+		frame = frame[12:]
 	default:
-		first, second = uint64(p.Interface.LinkType)<<32|uint64(p.WireLength()), 2<<8
+		first = binary.LittleEndian.Uint64(frame) &^ ipv6Class << 8
+		second = 1 << 8
+		frame = frame[8:]
 	}
 	return fold(fold(first^r.keys[0], second^r.keys[1])^r.keys[2], maphash.Bytes(r.seed, frame)^r.keys[3])
 }
@@ -134,36 +138,6 @@ func (r *Repeats) fingerprint(p pcapio.Packet) uint64 {
 func fold(a, b uint64) uint64 {
 	high, low := bits.Mul64(a, b)
 	return high ^ low
-}
-
-// datagramOf returns a frame's outermost IP packet, or nil.
-func datagramOf(linkType uint16, frame []byte) []byte {
-	const ethernet, ethernetHeader, ipv4 = 1, 14, 0x0800
-	var ip []byte
-	if linkType == ethernet && len(frame) >= ethernetHeader && binary.BigEndian.Uint16(frame[12:]) == ipv4 {
-		ip = frame[ethernetHeader:]
-	} else {
-		var layers dissect.Layers
-		dissect.Dissect(linkType, frame, dissect.TunnelOuter, &layers)
-		if layers.Flow.Version == 0 {
-			return nil
-		}
-		ip = frame[layers.OuterIP:]
-	}
-	if len(ip) < 6 {
-		return nil
-	}
-	// A sender that leaves segmenting to its card may leave the length 0.
-	stated := int(binary.BigEndian.Uint16(ip[2:]))
-	header := 0
-	if ip[0]>>4 == 6 {
-		stated = int(binary.BigEndian.Uint16(ip[4:]))
-		header = 40
-	}
-	if stated == 0 {
-		return ip
-	}
-	return ip[:min(len(ip), header+stated)]
 }
 
 // addFingerprint remembers a packet, and reports whether it repeats one within the
