@@ -75,11 +75,7 @@ func (f PcapngFormat) AppendPacket(dst []byte, p Packet, index uint32) []byte {
 func (f PcapngFormat) appendEnhanced(dst []byte, p Packet, index uint32, frame []byte) []byte {
 	o := f.order()
 	start := len(dst)
-	ticks := p.ticks()
-	dst = o.append32(f.begin(dst, enhancedPacketBlock), index)
-	dst = o.appendTicks(dst, ticks)
-	dst = o.append32(o.append32(dst, uint32(len(frame))), p.WireLength())
-	dst = appendPadded(dst, frame)
+	dst = f.appendEnhancedFrame(dst, index, p.ticks(), frame, p.WireLength())
 	if o != p.order() {
 		swapLinkHeader(p.Interface.LinkType, p.order(), dst[start+packetFrame:][:len(frame)])
 	}
@@ -94,6 +90,15 @@ func (f PcapngFormat) appendEnhanced(dst []byte, p Packet, index uint32, frame [
 		}
 	}
 	return f.end(f.appendOptions(dst, enhancedPacketBlock, list), start)
+}
+
+// appendEnhancedFrame begins an enhanced packet block, up to its options.
+func (f PcapngFormat) appendEnhancedFrame(dst []byte, index uint32, ticks uint64, frame []byte, wireLength uint32) []byte {
+	o := f.order()
+	dst = o.append32(f.begin(dst, enhancedPacketBlock), index)
+	dst = o.appendTicks(dst, ticks)
+	dst = o.append32(o.append32(dst, uint32(len(frame))), wireLength)
+	return appendPadded(dst, frame)
 }
 
 // obsoleteDrops returns the count that an obsolete packet block has a field

@@ -153,7 +153,7 @@ func TestFragments(t *testing.T) {
 			if i == 0 {
 				kind, ports, first = FirstFragment, RealPorts, pieces[0]
 			}
-			want := Piece{first.Datagram, uint32(48 * i), l.End - l.Transport, l.Transport, i < len(fragments)-1}
+			want := Piece{first.Datagram, uint32(48 * i), l.End - l.Transport, l.Transport, i < len(fragments)-1, 0}
 			if l.Fragment != kind || l.Flow.Ports != ports || l.Flow.Protocol != UDP || !slices.Equal(pieces, []Piece{want}) || first.Datagram.ID != 77 {
 				t.Errorf("%s, fragment %d: got %+v and %+v", ends[0], i, l, pieces)
 			}

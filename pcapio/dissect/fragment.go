@@ -1,5 +1,7 @@
 package dissect
 
+import "encoding/binary"
+
 // A Datagram identifies the fragments that belong together. It has no padding
 // and no pointers.
 type Datagram struct {
@@ -21,6 +23,8 @@ type Piece struct {
 	// it is cut short of that.
 	Start uint32
 	More  bool
+	// Network is a hash of the VLAN tags and VNIs around the fragment, or 0 if there are none.
+	Network uint32
 }
 
 // AppendPieces appends a Piece for each fragmented IP header that Dissect
@@ -28,11 +32,17 @@ type Piece struct {
 func AppendPieces(dst []Piece, linkType uint16, frame []byte, tunnel Tunnel) []Piece {
 	var w walker
 	var hosts Flow
+	var network uint32
 	w.begin(linkType, frame, tunnel)
 	for h := w.step(); h.kind != none; h = w.step() {
 		b := w.bytes(h)
 		if w.isValidIP(h) {
 			hosts.setHosts(b)
+		}
+		if id, ok := vlanOf(h.kind, b); ok {
+			network = network<<12 ^ network>>20 ^ uint32(id)
+		} else if h.kind == vxlan || h.kind == geneve {
+			network = network<<24 ^ network>>8 ^ be32(b[4:])>>8
 		}
 		offset, more := fragmentOffset(h.kind, b)
 		if offset == 0 && !more {
@@ -48,9 +58,67 @@ func AppendPieces(dst []Piece, linkType uint16, frame []byte, tunnel Tunnel) []P
 			datagram.ID = be32(b[4:])
 		}
 		length := max(w.datagramEnd-int64(h.start+size), 0)
-		dst = append(dst, Piece{Datagram: datagram, Offset: offset, Length: uint32(length), Start: uint32(w.at), More: more})
+		dst = append(dst, Piece{Datagram: datagram, Offset: offset, Length: uint32(length), Start: uint32(w.at), Network: network, More: more})
 	}
 	return dst
+}
+
+// MakeWhole turns the outermost IP header of a first fragment into that of a whole datagram
+// with so many bytes of data. It reports false if they are more than a datagram can have.
+// IPv6 keeps its fragment header, as an atomic fragment does.
+func MakeWhole(linkType uint16, frame []byte, dataLength uint32) bool {
+	var w walker
+	var ip []byte
+	w.begin(linkType, frame, TunnelOuter)
+	for h := w.step(); h.kind != none; h = w.step() {
+		b := w.bytes(h)
+		if w.isValidIP(h) {
+			ip = frame[h.start:]
+		}
+		if _, more := fragmentOffset(h.kind, b); !more {
+			continue
+		}
+		length := uint32(len(ip)-len(frame[w.at:])) + dataLength
+		if h.kind == ipv4 {
+			binary.BigEndian.PutUint16(ip[2:], uint16(length))
+			binary.BigEndian.PutUint16(ip[6:], be16(ip[6:])&^ipv4More)
+			clear(ip[10:12])
+			binary.BigEndian.PutUint16(ip[10:], ^uint16(sumOf(frame[h.start:w.at])%modulus))
+		} else {
+			length -= ipv6Size
+			binary.BigEndian.PutUint16(ip[4:], uint16(length))
+			clear(b[2:4])
+		}
+		setLinkLengths(linkType, frame, len(frame)-len(ip), w.at+int(dataLength)-len(frame))
+		return length <= 0xffff
+	}
+	return false
+}
+
+// BeginsTunnel reports whether a frame's outermost IP packet, which may be a first
+// fragment, starts with the header of a tunnel. Only the added ports of tunnel matter.
+func BeginsTunnel(linkType uint16, frame []byte, tunnel Tunnel) bool {
+	var w walker
+	w.begin(linkType, frame, Tunnel{innerDepth, tunnel.added})
+	for w.next != none && w.version == 0 || w.next >= ipv6Options && w.next <= authentication || w.next == udp {
+		w.step()
+	}
+	return w.isAtTunnel()
+}
+
+// MayCarry reports whether the protocol or the ports of a flow are those of a tunnel.
+func (t Tunnel) MayCarry(flow *Flow) bool {
+	if flow.Protocol == UDP {
+		return t.hasPort(flow.SrcPort, flow.DstPort)
+	}
+	w := walker{tunnel: TunnelInner}
+	w.byProtocol(flow.Protocol)
+	return w.isAtTunnel()
+}
+
+// isAtTunnel reports whether the header after IP or UDP is a tunnel's, or what a tunnel without one carries.
+func (w *walker) isAtTunnel() bool {
+	return w.next != none && w.next != otherProtocol && (w.next <= ipv6 || w.next >= gre)
 }
 
 // fragmentOffset returns a header's fragment offset in bytes, and its more-fragments
