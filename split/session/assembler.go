@@ -19,7 +19,7 @@ type Stream struct {
 }
 
 // Emit receives the next bytes of a stream, and must not keep them. AfterGap says that a
-// hole or the start of a new connection lies between them and the bytes before.
+// hole or the change to another connection lies between them and the bytes before.
 // After an error it is not called again.
 type Emit func(stream Stream, data []byte, afterGap bool) error
 
@@ -42,6 +42,9 @@ type AssemblerOptions struct {
 // bytes of the capture have gone by. That clock counts every selected packet, whichever
 // Assembler gets it, so neither the output nor the bound on memory depends on the batches
 // or on the number of Assemblers.
+//
+// Networks that use the same addresses may give a session several connections at once. One
+// is emitted as it comes. The others are held in the same way, and then emitted one by one.
 type Assembler struct {
 	options   AssemblerOptions
 	emit      Emit
@@ -49,19 +52,27 @@ type Assembler struct {
 	holdLimit uint64
 	// clock counts the bytes of the selected packets, with packetCost for each.
 	clock uint64
+	// expired is the clock's value when all overdue segments had last been emitted.
+	expired uint64
 	// counted is how many of the batch's selected packets the clock has passed.
 	counted   int
 	streams   streamTable
 	held      holdQueue
 	datagrams DatagramTable[fragmentedSegment]
 	gaps      Gaps
-	// pieces is reused for the fragmented IP headers of each packet.
+
+	// overlaps has the sessions with several connections at once, and released the directions of those that were released.
+	overlaps map[Ref]*overlap
+	released []*direction
+
+	// These are reused: pieces for the fragmented IP headers of each packet, and only by directionsLike.
 	pieces []dissect.Piece
+	only   [1]*direction
 }
 
 // NewAssembler returns an Assembler that has seen nothing.
 func NewAssembler(o AssemblerOptions, emit Emit) *Assembler {
-	return &Assembler{options: o, emit: emit, holdLimit: HoldLimit}
+	return &Assembler{options: o, emit: emit, holdLimit: HoldLimit, overlaps: map[Ref]*overlap{}}
 }
 
 // Write takes a batch, with those of its marks that belong to this Assembler.
@@ -76,7 +87,7 @@ func (a *Assembler) Write(batch *Batch, marks []Mark) error {
 // Add takes the next packet of a session, and ignores one that is not TCP.
 func (a *Assembler) Add(batch *Batch, mark *Mark) {
 	a.advance(batch, int(mark.Packet))
-	a.add(Stream{mark.Ref(), mark.FromServer}, batch.Packets[mark.Packet], &batch.Layers[mark.Packet])
+	a.add(batch, mark)
 }
 
 // EndBatch must be called after every batch, even one from which nothing was added.
@@ -88,14 +99,17 @@ func (a *Assembler) EndBatch(batch *Batch) error {
 
 // Release forgets a session and what is held of it. It may be called during
 // Emit. A later packet of the session would begin it anew.
-func (a *Assembler) Release(ref Ref) { a.streams.release(ref) }
+func (a *Assembler) Release(ref Ref) {
+	a.releaseOverlap(ref)
+	a.streams.release(ref)
+}
 
 // SettleStarts stops waiting for the start of streams whose SYN was not seen, so
 // that a paused capture's data is not held back, and returns how many there were.
-// Holes are still waited for.
+// Holes, and the current one of several connections, are still waited for.
 func (a *Assembler) SettleStarts() (streams uint64, _ error) {
 	for segment := range a.held.all() {
-		if segment.done {
+		if segment.done || a.isHeldBack(segment.direction) {
 			continue
 		}
 		d := segment.direction
@@ -131,6 +145,9 @@ func (a *Assembler) advance(batch *Batch, index int) {
 // expire ends the wait of all that has been held for too long.
 func (a *Assembler) expire() {
 	for oldest := a.held.oldest(); oldest != nil && oldest.deadline <= a.clock; oldest = a.held.oldest() {
+		if !oldest.done && oldest.direction.overlapped {
+			a.makeCurrent(oldest.direction)
+		}
 		for !oldest.done {
 			a.skipHole(oldest.direction)
 		}
@@ -139,5 +156,10 @@ func (a *Assembler) expire() {
 	if a.datagrams.Len() > 0 { // fragments that still wait for their first one become a gap
 		a.datagrams.ExpireWhile(func(oldest *fragmentedSegment) bool { return oldest.deadline <= a.clock })
 	}
-	a.streams.freeReleased()
+	a.freeReleased()
+	isDue := len(a.overlaps) > 0 && a.clock/a.holdLimit != a.expired/a.holdLimit
+	a.expired = a.clock
+	if isDue {
+		a.endSilentOverlaps()
+	}
 }

@@ -15,7 +15,7 @@ func TestOverlapsDoNotDependOnOtherHeldData(t *testing.T) {
 			return nil
 		})
 		send := func(fromServer bool, seq uint32, data []byte) {
-			a.accept(a.streams.of(Stream{FromServer: fromServer}), seq, segment{data: data, length: uint32(len(data))})
+			a.accept(Stream{FromServer: fromServer}, seq, segment{data: data, length: uint32(len(data))}, sender{})
 		}
 		send(false, 100, make([]byte, others))
 		send(true, 100, []byte("aaaa"))

@@ -16,28 +16,34 @@ type segment struct {
 }
 
 // add takes one packet of a direction.
-func (a *Assembler) add(stream Stream, packet pcapio.Packet, layers *dissect.Layers) {
+func (a *Assembler) add(b *Batch, mark *Mark) {
+	stream, packet, layers := Stream{mark.Ref(), mark.FromServer}, &b.Packets[mark.Packet], &b.Layers[mark.Packet]
 	if layers.Flow.Protocol != dissect.TCP || !layers.Flow.IsSession() {
 		return
 	}
 	frame := packet.Frame()
 	header, hasHeader := dissect.ReadTCP(frame, layers)
 	later := layers.Fragment&dissect.LaterFragment != 0
-	// What a reset carries is a diagnostic, not a part of the stream.
-	if !hasHeader && !later || header.Has(dissect.RST) {
+	if !hasHeader && !later {
 		return
 	}
-	d := a.streams.of(stream)
+	from := senderOf(b, mark, header)
+	if header.Has(dissect.RST) { // what it carries is a diagnostic, not a part of the stream
+		if first := a.firstOf(stream); first.isOn(from.network) && !first.overlapped {
+			first.closed = true
+		}
+		return
+	}
 	s := segment{data: frame[layers.Payload:layers.End]}
 	if layers.Fragment != 0 {
 		a.pieces = dissect.AppendPieces(a.pieces[:0], packet.Interface.LinkType, frame, a.options.Tunnel)
 	}
 	if later {
-		a.addLaterFragment(d, a.pieces, s.data)
+		a.addLaterFragment(stream, networksOf(packet, a.pieces), s.data)
 		return
 	}
 	payload := uint64(layers.Transport) + uint64(header.Length)
-	end := wireEnd(packet, layers)
+	end := wireEnd(*packet, layers)
 	if payload > end {
 		return
 	}
@@ -45,11 +51,12 @@ func (a *Assembler) add(stream Stream, packet pcapio.Packet, layers *dissect.Lay
 	s.data = s.data[:min(uint32(len(s.data)), s.length)]
 	s.fin = header.Has(dissect.FIN) && layers.Fragment == 0
 	if header.Has(dissect.SYN) {
-		a.open(d, header.DataSeq())
+		a.acceptIn(a.routeSYN(stream, header.DataSeq(), from), header.DataSeq(), s, from)
+	} else {
+		a.accept(stream, header.DataSeq(), s, from)
 	}
-	a.accept(d, header.DataSeq(), s)
 	if layers.Fragment != 0 {
-		a.addFirstFragments(d, a.pieces, header.DataSeq()-uint32(payload))
+		a.addFirstFragments(stream, networksOf(packet, a.pieces), header.DataSeq()-uint32(payload), from)
 	}
 }
 

@@ -47,7 +47,7 @@ func (t *streamTable) release(ref Ref) {
 	handles := t.handlesOf(ref)
 	for _, h := range handles {
 		if h != 0 {
-			t.state(h).released = true
+			t.state(h).release()
 			t.released = append(t.released, h)
 		}
 	}
@@ -57,9 +57,7 @@ func (t *streamTable) release(ref Ref) {
 // freeReleased drops the held segments of the released streams, and frees their states.
 func (t *streamTable) freeReleased() {
 	for _, h := range t.released {
-		for d := t.state(h); d.waiting != nil; {
-			d.takeFirst()
-		}
+		t.state(h).dropWaiting()
 		t.ids.Free(container.ID(h - 1))
 	}
 	t.released = t.released[:0]

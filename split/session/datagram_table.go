@@ -2,6 +2,7 @@ package session
 
 import (
 	"github.com/capsplit/capsplit/internal/container"
+	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
@@ -11,11 +12,28 @@ import (
 type DatagramKey struct {
 	dissect.Datagram
 	Stream Stream
+	// LinkType keeps apart fragments whose link headers do not fit together, where that matters.
+	LinkType uint16
+	// network is 0 unless two networks have had a datagram with this key at the same time.
+	network fragmentNetwork
+}
+
+// A fragmentNetwork stands for the interface, VLANs and VNIs of a fragment. It is never 0.
+type fragmentNetwork uint32
+
+func networkOfFragment(packet *pcapio.Packet, piece *dissect.Piece) fragmentNetwork {
+	return fragmentNetwork(mix(uint64(piece.Network)<<32|uint64(packet.Interface.Index), goldenRatio)) | 1
+}
+
+// on returns the key of a datagram that is kept apart for one network.
+func (k DatagramKey) on(network fragmentNetwork) DatagramKey {
+	k.network = network
+	return k
 }
 
 // hash borrows that of a Key, which is faster than the runtime's hash of a struct.
 func (k *DatagramKey) hash() uint32 {
-	key := Key{Flow: dissect.Flow{Src: k.Src, Dst: k.Dst, Protocol: k.Protocol}, VNI: k.ID, Generation: uint32(k.Stream.Row)}
+	key := Key{Flow: dissect.Flow{Src: k.Src, Dst: k.Dst, Protocol: k.Protocol}, VNI: k.ID, Interface: uint32(k.network), Generation: uint32(k.Stream.Row)}
 	return key.Hash()
 }
 
@@ -33,6 +51,15 @@ func (t *DatagramTable[State]) Find(key DatagramKey) *State {
 		return t.states.Value(id)
 	}
 	return nil
+}
+
+// findOn returns the datagram that is kept apart for a network, or else the one that all
+// networks share, since the fragments of one datagram may take different paths. It also returns its key.
+func (t *DatagramTable[State]) findOn(key DatagramKey, network fragmentNetwork) (*State, DatagramKey) {
+	if state := t.Find(key.on(network)); state != nil {
+		return state, key.on(network)
+	}
+	return t.Find(key), key
 }
 
 // Begin adds a datagram as the newest. It replaces one with the same key, whose
