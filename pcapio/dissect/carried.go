@@ -16,7 +16,6 @@ type carried struct {
 	etherType uint16
 	// declaredEnd is where the IP packet around it ends, which may be beyond the captured bytes.
 	declaredEnd int64
-	vni         uint32
 	// isPartial says that this is only a fragment, or one subframe, of what the tunnel carries.
 	isPartial bool
 }
@@ -25,7 +24,7 @@ type carried struct {
 // and makes c describe them. It reports false if there is no frame or packet to be had.
 // Nothing is to be had from inside an IP fragment.
 func (w *walker) nextCarried(c *carried) bool {
-	*c = carried{addresses: c.addresses, tags: c.tags, vni: c.vni, declaredEnd: w.datagramEnd}
+	*c = carried{addresses: c.addresses, tags: c.tags, declaredEnd: w.datagramEnd}
 	for h := w.step(); h.kind != none; h = w.step() {
 		b := w.bytes(h)
 		if offset, more := fragmentOffset(h.kind, b); offset != 0 || more {
@@ -73,8 +72,6 @@ func (c *carried) note(w *walker, h header) {
 		c.isPartial = c.isPartial || h.limit-w.end > ethernetSize
 	case capwap:
 		c.isPartial = be32(b)&capwapFragment != 0
-	case vxlan, geneve:
-		c.vni = be32(b[4:]) >> 8
 	}
 	if h.kind >= gre {
 		c.by = h
@@ -120,12 +117,9 @@ func Original(linkType uint16, frame []byte, tunnel Tunnel) (original []byte, is
 			return ip[:min(length, len(ip))], true
 		}
 	}
-	if tunnel.depth != outerDepth {
-		tunnel.depth = innerDepth
-	}
 	var w walker
 	var c carried
-	w.begin(linkType, frame, tunnel)
+	w.begin(linkType, frame, tunnel.Innermost())
 	original = frame
 	for isOwn := true; w.nextCarried(&c) && c.mayBeMirrored() || isOwn; isOwn = false {
 		switch {
@@ -136,6 +130,16 @@ func Original(linkType uint16, frame []byte, tunnel Tunnel) (original []byte, is
 		}
 	}
 	return original, isIP
+}
+
+// MayCarry reports whether the protocol or the ports of a flow are those of a tunnel.
+func (t Tunnel) MayCarry(flow *Flow) bool {
+	if flow.Protocol == UDP {
+		return t.hasPort(flow.SrcPort, flow.DstPort)
+	}
+	w := walker{tunnel: TunnelInner}
+	w.byTunnelProtocol(flow.Protocol)
+	return w.next != otherProtocol
 }
 
 // hasPort reports whether a tunnel is expected at either of two UDP ports.

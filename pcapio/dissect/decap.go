@@ -9,8 +9,6 @@ import (
 type Decapsulated struct {
 	Frame      []byte
 	WireLength uint32
-	// VNI is the network of the innermost VXLAN or Geneve header that was removed.
-	VNI uint32
 }
 
 // Decapsulate builds in buffer the innermost frame of all tunnels. It reports false if
@@ -62,7 +60,7 @@ func Decapsulate(buffer []byte, linkType uint16, frame []byte, wireLength uint32
 		buffer, missing = appendFCS(linkType, buffer, missing)
 	}
 	setLinkLengths(linkType, buffer, linkEnd, missing)
-	return Decapsulated{buffer, uint32(len(buffer) + missing), inner.vni}, true
+	return Decapsulated{buffer, uint32(len(buffer) + missing)}, true
 }
 
 // setEtherType puts a type into a copy of the link headers, if they have a field for one.

@@ -26,7 +26,7 @@ func TestDecapsulatingLeavesTheInnerSessionAndNoTunnel(t *testing.T) {
 		}
 		Dissect(s.linkType, inner.Frame, TunnelOuter, &after)
 		if after.Flow != before.Flow || !bytes.Equal(inner.Frame[after.IP:], frame[before.IP:before.End]) ||
-			int(inner.WireLength) != len(inner.Frame) || inner.VNI != before.VNI {
+			int(inner.WireLength) != len(inner.Frame) {
 			t.Errorf("%s: got %+v", s.name, inner)
 		}
 	}
@@ -97,7 +97,6 @@ func FuzzDecapsulate(f *testing.F) {
 		if original, isIP := Original(linkType, frame, TunnelDefault); isIP && len(original) < ipv4Size {
 			t.Errorf("the original is %x", original)
 		}
-		BeginsTunnel(linkType, frame, TunnelDefault)
 		if !bytes.Equal(frame, before) {
 			t.Error("the frame was changed")
 		}

@@ -95,32 +95,6 @@ func MakeWhole(linkType uint16, frame []byte, dataLength uint32) bool {
 	return false
 }
 
-// BeginsTunnel reports whether a frame's outermost IP packet, which may be a first
-// fragment, starts with the header of a tunnel. Only the added ports of tunnel matter.
-func BeginsTunnel(linkType uint16, frame []byte, tunnel Tunnel) bool {
-	var w walker
-	w.begin(linkType, frame, Tunnel{innerDepth, tunnel.added})
-	for w.next != none && w.version == 0 || w.next >= ipv6Options && w.next <= authentication || w.next == udp {
-		w.step()
-	}
-	return w.isAtTunnel()
-}
-
-// MayCarry reports whether the protocol or the ports of a flow are those of a tunnel.
-func (t Tunnel) MayCarry(flow *Flow) bool {
-	if flow.Protocol == UDP {
-		return t.hasPort(flow.SrcPort, flow.DstPort)
-	}
-	w := walker{tunnel: TunnelInner}
-	w.byProtocol(flow.Protocol)
-	return w.isAtTunnel()
-}
-
-// isAtTunnel reports whether the header after IP or UDP is a tunnel's, or what a tunnel without one carries.
-func (w *walker) isAtTunnel() bool {
-	return w.next != none && w.next != otherProtocol && (w.next <= ipv6 || w.next >= gre)
-}
-
 // fragmentOffset returns a header's fragment offset in bytes, and its more-fragments
 // flag. For a whole datagram, and for any other kind of header, they are 0 and false.
 func fragmentOffset(k kind, b []byte) (offset uint32, more bool) {

@@ -35,7 +35,9 @@ func (j *DatagramJoiner) Payload(b *Batch, mark *Mark) (payload []byte, isStart 
 	}
 	piece := &j.pieces[0]
 	key := DatagramKey{Datagram: piece.Datagram, Stream: Stream{Ref: mark.Ref()}}
-	whole, complete := j.fragments.Add(key, packet, piece, frame[piece.Start:layers.Payload])
+	whole, complete := j.fragments.Add(key, &Fragment{
+		Packet: packet, Number: b.Number(int(mark.Packet)), Frame: frame, Piece: piece, Head: frame[piece.Start:layers.Payload],
+	})
 	if !complete || len(whole.Data) < int(whole.Length) {
 		return payload, isStart
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
@@ -14,6 +15,9 @@ const (
 	datagramCost = 192
 	// maxFragments is how many fragments of one datagram are held.
 	maxFragments = 256
+	// After so many packets or so long, a sender may have used a datagram's identification again.
+	reusedAfterPackets = 1 << 16
+	reusedAfter        = time.Minute
 )
 
 // A Defragmenter puts the fragments of IP datagrams together. It is for one goroutine.
@@ -41,11 +45,13 @@ type Joined struct {
 
 // A partialDatagram is the fragments of a datagram that have come so far.
 type partialDatagram struct {
-	number    uint64
-	network   fragmentNetwork
-	head      []byte
-	fragments []heldFragment // in order of offset
-	heldBytes int
+	// number counts datagrams. packet and time are those of the fragment that came first.
+	number, packet uint64
+	time           pcapio.Time
+	network        fragmentNetwork
+	head           []byte
+	fragments      []heldFragment // in order of offset
+	heldBytes      int
 }
 
 type heldFragment struct {
@@ -56,13 +62,25 @@ type heldFragment struct {
 	isLast bool
 }
 
-// Add takes a packet that holds a piece of a datagram, and returns the datagram if that is
-// now complete. The result is valid until the next call. Head is kept of a first fragment.
-func (j *Defragmenter) Add(key DatagramKey, packet *pcapio.Packet, piece *dissect.Piece, head []byte) (_ Joined, complete bool) {
+// A Fragment is a packet that holds a piece of a datagram.
+type Fragment struct {
+	Packet *pcapio.Packet
+	// Number is the packet's in the capture.
+	Number uint64
+	// Frame is the packet's, or one that was inside it. Piece describes it.
+	Frame []byte
+	Piece *dissect.Piece
+	// Head is kept if this is the first fragment.
+	Head []byte
+}
+
+// Add takes a fragment, and returns its datagram if that is now complete. The result is
+// valid until the next call.
+func (j *Defragmenter) Add(key DatagramKey, f *Fragment) (_ Joined, complete bool) {
 	j.keepToBudget()
-	data := packet.Frame()[piece.Start:]
-	data = data[:min(len(data), int(piece.Length))]
-	datagram, key := j.datagramFor(key, networkOfFragment(packet, piece), piece.Offset, data)
+	piece, data := f.Piece, f.Frame[f.Piece.Start:]
+	data = data[:min(uint64(len(data)), uint64(piece.Length))]
+	datagram, key := j.datagramFor(key, f, data)
 	switch at, repeated := datagram.find(piece.Offset); {
 	case repeated:
 		datagram.fragments[at].copies++
@@ -71,8 +89,8 @@ func (j *Defragmenter) Add(key DatagramKey, packet *pcapio.Packet, piece *dissec
 		datagram.fragments = slices.Insert(datagram.fragments, at, fragment)
 		cost := len(data) + packetCost
 		if piece.Offset == 0 {
-			datagram.head = slices.Clone(head)
-			cost += len(head)
+			datagram.head = slices.Clone(f.Head)
+			cost += len(f.Head)
 		}
 		datagram.heldBytes += cost
 		j.heldBytes += cost
@@ -84,30 +102,31 @@ func (j *Defragmenter) Add(key DatagramKey, packet *pcapio.Packet, piece *dissec
 	joined := datagram.take(count, j.data[:0])
 	j.data = joined.Data
 	if len(datagram.fragments) == 0 {
-		j.Forget(key)
+		j.forget(key)
 	}
 	return joined, true
 }
 
 // datagramFor returns the datagram that a fragment belongs to, and its key. A fragment that
 // contradicts one that is held is of another network, or its identification is used again.
-func (j *Defragmenter) datagramFor(key DatagramKey, network fragmentNetwork, offset uint32, data []byte) (*partialDatagram, DatagramKey) {
+func (j *Defragmenter) datagramFor(key DatagramKey, f *Fragment, data []byte) (*partialDatagram, DatagramKey) {
+	network, now := networkOfFragment(f.Packet, f.Piece), f.Packet.Time()
 	datagram, key := j.datagrams.findOn(key, network)
-	if datagram != nil {
-		if at, found := datagram.find(offset); !found || bytes.Equal(datagram.fragments[at].data, data) {
+	if datagram != nil && f.Number-datagram.packet < reusedAfterPackets && now.Sub(datagram.time).Abs() <= reusedAfter {
+		if at, found := datagram.find(f.Piece.Offset); !found || bytes.Equal(datagram.fragments[at].data, data) {
 			return datagram, key
 		}
 		if datagram.network != network {
 			key = key.on(network)
 		}
-		j.Forget(key)
 	}
+	j.forget(key)
 	j.begun++
-	return j.datagrams.Begin(key, partialDatagram{number: j.begun - 1, network: network}), key
+	return j.datagrams.Begin(key, partialDatagram{number: j.begun - 1, packet: f.Number, time: now, network: network}), key
 }
 
-// Forget drops what is held of a datagram.
-func (j *Defragmenter) Forget(key DatagramKey) {
+// forget drops what is held of a datagram.
+func (j *Defragmenter) forget(key DatagramKey) {
 	if datagram := j.datagrams.Find(key); datagram != nil {
 		j.heldBytes -= datagram.heldBytes
 		j.datagrams.Delete(key)
