@@ -35,6 +35,7 @@ type Session struct {
 	TCPFlags uint8
 
 	// Names, App and JA4 are set if Options.Columns has one of their columns, as in "names".
+	// App is the first protocol that the session speaks, such as "ssh", or "" if that is in doubt.
 	Names    []string
 	App, JA4 string
 	// Statistics is set if Options.Columns has "stats". Its keys are the names of those

@@ -9,6 +9,7 @@ import (
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/filter"
+	"github.com/capsplit/capsplit/split/names"
 )
 
 // ErrUnreliable is what Open gives for an index whose own writer found that its
@@ -28,6 +29,8 @@ type Facts struct {
 	unknownLinks, unreliable bool
 	// revision is the dissect.Revision that found the sessions.
 	revision int
+	// namesRevision is the names.Revision that found their names and protocols, or 0 if the index does not say.
+	namesRevision int
 }
 
 // These flags of the facts page are part of the format.
@@ -42,7 +45,7 @@ func (f *Facts) encode() []byte {
 	flags := bit(f.RunsBackwards)*factRunsBackwards | bit(f.LoneFragments)*factLoneFragments |
 		bit(f.unknownLinks)*factUnknownLinks | bit(f.unreliable)*factUnreliable
 	return column.AppendNumbers(nil, uint64(f.revision), flags,
-		uint64(f.Earliest.Seconds), uint64(f.Earliest.Nanos), uint64(f.Latest.Seconds), uint64(f.Latest.Nanos))
+		uint64(f.Earliest.Seconds), uint64(f.Earliest.Nanos), uint64(f.Latest.Seconds), uint64(f.Latest.Nanos), names.Revision)
 }
 
 // Facts returns what is known of the whole capture without further reading.
@@ -60,6 +63,9 @@ func (ix *Index) readFacts() error {
 	flags := in.Number()
 	f.Earliest = timeOf(in.Number(), in.Number())
 	f.Latest = timeOf(in.Number(), in.Number())
+	if len(in.Rest()) > 0 {
+		f.namesRevision = in.Int(math.MaxInt32)
+	}
 	f.RunsBackwards = flags&factRunsBackwards != 0
 	f.LoneFragments = flags&factLoneFragments != 0
 	f.unknownLinks = flags&factUnknownLinks != 0

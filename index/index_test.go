@@ -230,7 +230,7 @@ func FuzzIndex(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, changes []byte) {
 		onlyDamage := func(err error) {
-			if _, damaged := errors.AsType[*pcapio.DamageError](err); err != nil && !damaged {
+			if _, damaged := errors.AsType[*pcapio.DamageError](err); err != nil && !damaged && !errors.Is(err, ErrUnreliable) {
 				t.Fatal(err)
 			}
 		}

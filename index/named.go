@@ -13,26 +13,50 @@ import (
 	"github.com/capsplit/capsplit/split/names"
 )
 
-// HasNames reports whether the index has the names that a scan finds at the
+// HasNames reports whether the index has the names and protocols that a scan finds at the
 // default tunnel depth.
-func (ix *Index) HasNames() bool { return ix.root.present[namePageSection] && ix.confirmed }
+func (ix *Index) HasNames() bool {
+	return ix.root.present[namePageSection] && ix.confirmed && ix.facts.namesRevision == names.Revision
+}
 
 // Named returns, in order, the IDs of the sessions that have names or a protocol
 // and that match accepts. It looks only near those that have one of the
 // fingerprints, or a name that is or is under one of the domains, if these keys
 // are complete. The names that are kept are valid until match returns.
 func (ix *Index) Named(domains []string, fingerprints []names.JA4, complete bool, keep names.Keep, match func(*names.Names) bool) (ids []uint64, err error) {
-	groups := new(sorted.Set)
-	if limit := ix.root.sessions/nameGroupSessions + 1; complete {
-		keys := keysOf(domains, func(domain string) sorted.Range { return only(nameKey(domain, ix.root.hashBits)) })
-		for _, ja4 := range fingerprints {
-			keys = append(keys, only(nameKey(ja4.Folded().String(), ix.root.hashBits)))
-		}
-		ix.pages.Lookup(ix.root.refs[nameSection], sorted.Join(keys), limit, groups)
-	} else {
-		groups.AddRange(0, limit)
+	if !complete {
+		groups := new(sorted.Set)
+		groups.AddRange(0, ix.nameGroups())
+		return ix.Names(keep).matching(groups, match)
 	}
-	r := ix.Names(keep)
+	texts := slices.Clone(domains)
+	for _, ja4 := range fingerprints {
+		texts = append(texts, ja4.Folded().String())
+	}
+	return ix.Names(keep).matching(ix.groupsPosted(texts), match)
+}
+
+// WithApps returns, in order, the IDs of the sessions that have any of some protocols.
+func (ix *Index) WithApps(apps []names.App) (ids []uint64, err error) {
+	var texts []string
+	for _, app := range apps {
+		texts = append(texts, appText(app))
+	}
+	return ix.Names(names.Keep{}).matching(ix.groupsPosted(texts), func(n *names.Names) bool { return slices.Contains(apps, n.App) })
+}
+
+func (ix *Index) nameGroups() uint64 { return ix.root.sessions/nameGroupSessions + 1 }
+
+// groupsPosted returns the name groups that may have any of some texts.
+func (ix *Index) groupsPosted(texts []string) *sorted.Set {
+	groups := new(sorted.Set)
+	keys := keysOf(texts, func(text string) sorted.Range { return only(nameKey(text, ix.root.hashBits)) })
+	ix.pages.Lookup(ix.root.refs[nameSection], sorted.Join(keys), ix.nameGroups(), groups)
+	return groups
+}
+
+// matching returns the sessions of some name groups that match accepts.
+func (r *NameReader) matching(groups *sorted.Set, match func(*names.Names) bool) (ids []uint64, err error) {
 	for group := range groups.All() {
 		for end := (group + 1) * nameGroupSessions; r.seek(group*nameGroupSessions, end); {
 			if id := r.session(); id >= end {
@@ -42,7 +66,7 @@ func (ix *Index) Named(domains []string, fingerprints []names.JA4, complete bool
 			}
 		}
 	}
-	return ids, ix.pages.Err
+	return ids, r.ix.pages.Err
 }
 
 // namePageAt returns where the page of names is that a row of their table describes.

@@ -53,6 +53,10 @@ func namePageSchema() sorted.Schema {
 // nameKey returns the key of a domain, or of a JA4 in lower case.
 func nameKey(text string, hashBits int) uint64 { return xxhash.Sum64String(text) >> (64 - hashBits) }
 
+// appText returns the text under which the name groups of a protocol are posted. It is no
+// name, since those are printable.
+func appText(app names.App) string { return string([]byte{0, byte(app)}) }
+
 // packedNames is the names of one name group.
 type packedNames struct {
 	pages [][]byte
@@ -67,6 +71,8 @@ type namePacker struct {
 	hashBits int
 	recent   recentKeys
 	groups   uint64
+	// posted has the protocols of the group so far.
+	posted [unfinishedBit]bool
 
 	columns [entryColumns][]uint64
 	texts   []byte
@@ -79,6 +85,7 @@ type namePacker struct {
 func (p *namePacker) beginGroup(sessions, hashBits int) {
 	p.hashBits = hashBits
 	p.groups++
+	clear(p.posted[:])
 	for c := range p.columns {
 		if cap(p.columns[c]) < sessions {
 			p.columns[c] = make([]uint64, 0, sessions)
@@ -89,6 +96,10 @@ func (p *namePacker) beginGroup(sessions, hashBits int) {
 func (p *namePacker) add(id uint32, of *names.Names) {
 	if of.App == names.NoApp && len(of.List) == 0 && of.JA4 == (names.JA4{}) && !of.Unfinished {
 		return
+	}
+	if of.App != names.NoApp && !p.posted[of.App] {
+		p.posted[of.App] = true
+		p.addKey(appText(of.App))
 	}
 	app := uint64(of.App)
 	if of.Unfinished {

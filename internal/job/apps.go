@@ -1,7 +1,7 @@
 package job
 
 import (
-	"errors"
+	"strings"
 
 	"github.com/capsplit/capsplit/internal/query"
 	"github.com/capsplit/capsplit/split/names"
@@ -11,6 +11,15 @@ import (
 type Apps []names.App
 
 // Add adds a comma list of protocols.
-func (a *Apps) Add(string) error { return errors.ErrUnsupported }
+func (a *Apps) Add(list string) error {
+	for name := range strings.SplitSeq(list, ",") {
+		app, err := names.ParseApp(strings.TrimSpace(name))
+		if err != nil {
+			return err
+		}
+		*a = append(*a, app)
+	}
+	return nil
+}
 
-func (a Apps) condition() query.Condition { return nil }
+func (a Apps) condition() query.Condition { return query.Apps(a) }

@@ -7,9 +7,10 @@ import (
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/names"
 )
 
-// nameBuckets reads the task for each session's first name, if the group goes by that.
+// nameBuckets reads the task for each session's label, such as its first name, if the group goes by that.
 func (p *pass) nameBuckets(ctx context.Context) error {
 	g := p.task.group
 	if !g.NeedsNames() {
@@ -20,17 +21,18 @@ func (p *pass) nameBuckets(ctx context.Context) error {
 		pseudonyms = &dissect.Pseudonymizer{Pseudonyms: p.Limits.Key.NewPseudonyms()}
 	}
 	// A bucket's key has the type of a flow. It is nil for a session that gets no bucket.
-	keyOfName := map[string]*dissect.Flow{"": nil}
+	keyOfLabel := map[string]*dissect.Flow{"": nil}
 	keyOfSession := map[dissect.Flow]*dissect.Flow{}
-	var nameless uint64
-	err := p.querySource.FirstNames(ctx, p.Selection, func(flow dissect.Flow, name string) {
-		if name == "" && flow.IsSession() {
-			nameless++
+	var unlabelled uint64
+	err := p.querySource.ReadNames(ctx, p.Selection, names.Keep{First: g.ShowsNames()}, func(flow dissect.Flow, found *names.Names) {
+		label := g.LabelOf(found)
+		if label == "" && flow.IsSession() {
+			unlabelled++
 		}
-		key, known := keyOfName[name]
+		key, known := keyOfLabel[label]
 		if !known {
-			key = g.KeyOfName(name)
-			keyOfName[name] = key
+			key = g.KeyOfLabel(label)
+			keyOfLabel[label] = key
 		}
 		if key == nil {
 			return
@@ -43,9 +45,13 @@ func (p *pass) nameBuckets(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if nameless > 0 && !p.Buckets.Options.All {
-		notice.Note(ctx, fmt.Sprintf("-s name leaves out %s of %s without a name; --all puts those in Other", units.Counted(nameless, "session"), p.task.name()))
+	if unlabelled > 0 && !p.Buckets.Options.All {
+		lacking := "a known protocol"
+		if g.ShowsNames() {
+			lacking = "a name"
+		}
+		notice.Note(ctx, fmt.Sprintf("-s %s leaves out %s of %s without %s; --all puts those in Other", g.Name(), units.Counted(unlabelled, "session"), p.task.name(), lacking))
 	}
-	p.task.group = g.WithNames(func(flow *dissect.Flow) *dissect.Flow { return keyOfSession[flow.Session()] })
+	p.task.group = g.WithLabels(func(flow *dissect.Flow) *dissect.Flow { return keyOfSession[flow.Session()] })
 	return nil
 }

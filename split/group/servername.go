@@ -10,47 +10,19 @@ import (
 	"sync"
 
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/names"
 )
 
 var byName = register(Kind{
 	Name: "name",
 	Help: "the sessions with one first name, from TLS, QUIC, HTTP or DNS",
 	build: func(string, Options) (rule, error) {
-		return stateless(assignByName(func(*dissect.Flow) *dissect.Flow { return nil }), &serverNames{byKey: map[dissect.Flow]string{}}), nil
+		return unlabelled(&serverNames{byKey: map[dissect.Flow]string{}}), nil
 	},
 })
 
-// NeedsNames reports whether the group works only after WithNames. A session's name
-// comes after its first packets, so an earlier pass must find it.
-func (g *Group) NeedsNames() bool { return g.kind == byName }
-
-// KeyOfName returns the key of a name's bucket, in a group that needs names.
-func (g *Group) KeyOfName(name string) *dissect.Flow {
-	key := g.names.(*serverNames).keyOf(escapeName(name))
-	return &key
-}
-
-// WithNames returns the group for one capture. Given a packet's flow, keyOf returns
-// the KeyOfName of its session, or nil if it has no name. It is called concurrently.
-func (g *Group) WithNames(keyOf func(*dissect.Flow) *dissect.Flow) *Group {
-	named := *g
-	named.rule = stateless(assignByName(keyOf), g.names)
-	return &named
-}
-
-func assignByName(keyOf func(*dissect.Flow) *dissect.Flow) func(assignment) {
-	return func(a assignment) {
-		for _, i := range a.Selected {
-			if l := &a.Layers[i]; !l.Flow.IsSession() {
-				a.skip(i, whyNoSession(l))
-			} else if key := keyOf(&l.Flow); key != nil {
-				*a.add(i) = *key
-			} else if a.all { // otherwise the packet counts as filtered
-				a.add(i)
-			}
-		}
-	}
-}
+// ShowsNames reports whether the group's buckets are called after the names in their sessions.
+func (g *Group) ShowsNames() bool { return g.kind == byName }
 
 const (
 	namePrefix = "Name_"
@@ -104,6 +76,10 @@ type serverNames struct {
 	mutex sync.RWMutex
 	byKey map[dissect.Flow]string
 }
+
+func (*serverNames) labelOf(found *names.Names) string { return found.First() }
+
+func (s *serverNames) keyOfLabel(name string) dissect.Flow { return s.keyOf(escapeName(name)) }
 
 func (s *serverNames) keyOf(escaped string) dissect.Flow {
 	digest := sha256.Sum256([]byte(escaped))

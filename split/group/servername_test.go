@@ -20,7 +20,7 @@ func TestEachNameHasOneSafeFileName(t *testing.T) {
 		for _, some := range rapid.SliceOfN(rapid.SliceOfN(rapid.SampledFrom(parts), 1, 4), 20, 20).Draw(t, "names") {
 			name := strings.Join(some, "")
 			for _, key := range []session.Key{{}, {Generation: 1}, {VLAN: [2]uint16{5}}} {
-				key.Flow = *g.KeyOfName(name)
+				key.Flow = *g.KeyOfLabel(name)
 				file := string(g.AppendName(nil, &key))
 				if owner, taken := owners[strings.ToLower(file)]; !safe.MatchString(file) || len(file) > g.LongestName() || taken && owner != key {
 					t.Fatalf("%q is spelled %s", name, file)

@@ -13,7 +13,6 @@ type record struct {
 	last uint32
 	// ja4 is the number in store.fingerprints.
 	ja4 uint32
-	app App
 	// droppedMessage says that a message was dropped at a hole.
 	droppedMessage bool
 	// named says that there has been a name, even if it was not kept.
@@ -51,9 +50,6 @@ type rowAndID struct {
 }
 
 func (s *store) learn(row session.Row, r *record, finding *Finding) {
-	if r.app == NoApp || !r.named && len(finding.Name) > 0 {
-		r.app = finding.App
-	}
 	if len(finding.Name) > 0 {
 		s.addName(row, r, finding.Name)
 	}
@@ -96,7 +92,7 @@ func (s *store) addName(row session.Row, r *record, raw []byte) {
 }
 
 func (s *store) names(r *record) Names {
-	n := Names{App: r.app}
+	var n Names
 	if r.ja4 != 0 {
 		n.JA4 = s.fingerprints.values[r.ja4-1]
 	}

@@ -16,6 +16,8 @@ type buffer struct {
 	messageID []byte
 	// records frames a TLS hello.
 	records tlswire.RecordStream
+	// http2 is set for as long as a direction is followed through its frames.
+	http2 *http2Requests
 
 	// charged is what the buffer counts for in buffers.used.
 	charged int
@@ -150,12 +152,15 @@ func (all *buffers) freeSlot(b *buffer, next bufferID) {
 
 // charge accounts for a buffer's present size, and evicts the oldest buffers until all fit.
 func (all *buffers) charge(id bufferID) {
-	const partSize = 12
+	const partSize, http2Size = 12, 96
 	b := all.get(id)
 	if b == nil {
 		return
 	}
 	size := bufferOverhead + cap(b.data) + cap(b.messageID) + partSize*cap(b.parts)
+	if b.http2 != nil {
+		size += http2Size
+	}
 	all.used += size - b.charged
 	b.charged = size
 	if b.age == nil {

@@ -1,6 +1,9 @@
 package names
 
-import "github.com/capsplit/capsplit/internal/tlswire"
+import (
+	"github.com/capsplit/capsplit/internal/tlswire"
+	"github.com/capsplit/capsplit/split/names/signature"
+)
 
 // Datagrams is a Parser's state for one direction of a UDP session. The zero value has
 // seen nothing. It converts from a Stream, so that one field can hold either.
@@ -27,7 +30,7 @@ func (p *Parser) ReadDatagram(d *Datagrams, ports Ports, payload []byte) {
 	switch {
 	case p.recogniseDatagram(d, ports, payload):
 		(*Stream)(d).noteMessage()
-	case !isSTUN(payload):
+	case !signature.IsSTUN(payload): // any number of those come before DTLS in a call
 		d.misses++
 	}
 	if d.misses >= maxMissesAfterMessage || d.misses >= maxDatagramMisses && d.flags&sawMessage == 0 {
@@ -70,10 +73,4 @@ func (p *Parser) readWrappedHello(d *Datagrams, payload []byte) bool {
 		return true
 	}
 	return p.readDTLS(d, hello)
-}
-
-// isSTUN recognises the datagrams that come before DTLS in a call, in any number.
-func isSTUN(payload []byte) bool {
-	const header, magicCookie = 20, "\x21\x12\xa4\x42"
-	return len(payload) >= header && string(payload[4:8]) == magicCookie
 }

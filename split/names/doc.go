@@ -1,6 +1,7 @@
 // Package names finds the host names in payloads, and masks them. It reads the
-// server names in TLS, DTLS and QUIC client hellos, the hosts of HTTP/1 requests,
-// and the questions of DNS, mDNS and LLMNR messages. It also computes JA4.
+// server names in TLS, DTLS and QUIC client hellos, the hosts of HTTP/1 and clear
+// HTTP/2 requests, and the questions of DNS, mDNS and LLMNR messages. It also computes
+// JA4, and tells each session's [App] with the help of package signature.
 //
 // There are three ways in:
 //

@@ -12,7 +12,7 @@ import (
 
 // Names holds what was found in one session.
 type Names struct {
-	// App is the protocol of the first name, or else the first that was recognised.
+	// App is the first protocol that the session speaks, or NoApp if that is in doubt.
 	App App
 	// JA4 is that of the first whole client hello.
 	JA4 JA4
@@ -70,11 +70,16 @@ func (f *Found) IsOverBudget() bool { return f.table.isOverBudget() }
 // Of returns a session's names. The list must not be changed.
 func (f *Found) Of(ref session.Ref) Names {
 	a := f.shards[ref.Shard]
-	if ref.Row >= a.rowCount || !a.statuses.At(ref.Row).hasRow {
+	if ref.Row >= a.rowCount {
 		return Names{}
+	}
+	status := a.statuses.At(ref.Row)
+	if !status.hasRow {
+		return Names{App: status.app}
 	}
 	r := a.rows.At(ref.Row)
 	n := a.store.names(&r.record)
+	n.App = status.app
 	n.Unfinished = r.droppedMessage || r.streams[0].inMessage() || r.streams[1].inMessage()
 	return n
 }

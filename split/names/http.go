@@ -157,12 +157,15 @@ func (p *Parser) readLine(s *Stream, data []byte) (rest []byte) {
 func (p *Parser) actOnLine(s *Stream, line []byte) (understood bool) {
 	switch s.state {
 	case inRequestLine:
+		if s.flags&overUDP == 0 && p.beginHTTP2(s, line) {
+			return true
+		}
 		target, ok := parseRequestLine(line)
 		if ok {
 			s.noteMessage()
 			s.state, s.remaining = inHeaders, 0
 			s.flags &^= chunked
-			p.reportName(HTTP, hostOfTarget(line, target))
+			p.reportName(s.httpApp(), hostOfTarget(line, target))
 		}
 		return ok
 	case inHeaders:
@@ -194,7 +197,7 @@ func (p *Parser) readHeader(s *Stream, line []byte) {
 	switch line[0] | 0x20 {
 	case 'h':
 		if host, ok := headerValue(line, "host:"); ok {
-			p.reportName(HTTP, withoutPort(host))
+			p.reportName(s.httpApp(), withoutPort(host))
 		}
 	case 'c':
 		if size, ok := headerValue(line, "content-length:"); ok {
@@ -207,16 +210,23 @@ func (p *Parser) readHeader(s *Stream, line []byte) {
 	}
 }
 
+// httpApp returns the protocol of a request. SSDP and its kin only borrow the lines of HTTP.
+func (s *Stream) httpApp() App {
+	if s.flags&overUDP != 0 {
+		return NoApp
+	}
+	return HTTP
+}
+
 // readHTTPDatagram reads a request over UDP, such as SSDP's.
 func (p *Parser) readHTTPDatagram(datagram []byte) bool {
 	if isResponse(datagram) {
-		p.reportApp(HTTP)
 		return true
 	}
 	if !mayBeRequest(datagram) {
 		return false
 	}
-	s := Stream{state: inRequestLine}
+	s := Stream{state: inRequestLine, flags: overUDP}
 	for line := range bytes.Lines(datagram) {
 		line, whole := bytes.CutSuffix(line, []byte{'\n'})
 		if !whole || !p.actOnLine(&s, line) || s.state != inHeaders {

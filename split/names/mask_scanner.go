@@ -110,7 +110,7 @@ func (s *streamScanner) recognise(e *eraser, ports Ports, c *cursor) {
 	case beginsDNSMessage(ports, data), ports.areDNS() && s.scanned == 0 && !beginsHTTP(data):
 		s.protocol, s.dns = dnsProtocol, dnsScanner{}
 	case areHTTP2Frames(data):
-		s.protocol, s.http2 = http2Protocol, http2Scanner{confirmed: true}
+		s.protocol, s.http2 = http2Protocol, http2Scanner{http2Reader{confirmed: true}}
 	default:
 		if record := findRecord(data, beginsHandshake); record != nil {
 			preamble := cursor{rest: c.take(len(data) - len(record))}
@@ -138,6 +138,6 @@ func (s *streamScanner) scanText(e *eraser, c *cursor) {
 func (s *streamScanner) scanLine(e *eraser, c *cursor) {
 	s.lines.scanLine(e, c)
 	if s.lines.part == http2Preface {
-		s.protocol, s.http2 = http2Protocol, http2Scanner{preface: uint8(len(http2ClientPreface) - len("PRI "))}
+		s.protocol, s.http2 = http2Protocol, http2Scanner{http2Reader{preface: uint8(len(http2ClientPreface) - len("PRI "))}}
 	}
 }

@@ -150,8 +150,8 @@ func TestSwappedSegmentsWithoutAHandshakeLoseTheName(t *testing.T) {
 
 func TestMaskedHTTP2HeadersStillDecode(t *testing.T) {
 	block := headerBlock(oneName)
-	var scanner hpackScanner
-	scanner.scan(new(eraser), cursor{rest: block})
+	var scanner http2Scanner
+	scanner.scanBlock(new(eraser), cursor{rest: block})
 	headers, err := hpack.NewDecoder(4096, nil).DecodeFull(block)
 	if err != nil || len(headers) != 6 || headers[5].Value != "/kept" {
 		t.Fatalf("got %q, %v", headers, err)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/internal/text"
+	"github.com/capsplit/capsplit/split/names/signature"
 )
 
 var webPorts, dnsPorts = Ports{40000, 8443}, Ports{40000, 53}
@@ -162,7 +163,7 @@ func TestDatagrams(t *testing.T) {
 		"a loop":       {dnsPorts, append(testcap.DNSQuery("a")[:14], 0xc0, 12), NoApp, ""},
 		"cut short":    {dnsPorts, testcap.DNSQuery("a.example")[:18], NoApp, ""},
 		"odd bytes":    {dnsPorts, testcap.DNSQuery("\x1b[2J\\é\xff\u202e.x"), DNS, `\x1b[2j\x5cé\xff\xe2\x80\xae.x`},
-		"SSDP":         {Ports{1, 1900}, []byte("M-SEARCH * HTTP/1.1\r\nHOST: 239.255.255.250:1900\r\n\r\n"), HTTP, "239.255.255.250"},
+		"SSDP":         {Ports{1, 1900}, []byte("M-SEARCH * HTTP/1.1\r\nHOST: 239.255.255.250:1900\r\n\r\n"), NoApp, "239.255.255.250"},
 		"TURN":         {webPorts, append([]byte{0x40, 0, 1, 0}, dtls...), DTLS, "a.example"},
 	} {
 		newRecorder().packets(c.ports, c.payload).expect(t, what, c.app, c.names)
@@ -361,4 +362,38 @@ func FuzzQUIC(f *testing.F) {
 			r.packets(webPorts, packet[:len(packet)-int(piece[0]&1)])
 		}
 	}, initial("original", 0, message)[:300], slices.Concat([]byte{2, 0, 0, 1, 0, 0, 0}, testcap.CryptoFrame(50, message[50:]), testcap.CryptoFrame(0, message[:50])))
+}
+
+func FuzzHTTP2(f *testing.F) {
+	fuzz(f, func(r *recorder, piece []byte) {
+		if r.stream == (Stream{}) {
+			r.segments(webPorts, []byte(testcap.HTTP2Preface))
+		}
+		if r.segments(webPorts, piece); piece[0] == '!' {
+			r.skipHole(&r.stream)
+		}
+	}, []byte(testcap.HTTP2Frame(1, 4, string(headerBlock("a.example")))), []byte(testcap.HTTP2Frame(1, 0x28, "\x01prior\x40\x04host\x01a\x7e\x01b\x00")))
+}
+
+// FuzzSignatures sends two messages as datagrams, which may be cut short, and as segments.
+func FuzzSignatures(f *testing.F) {
+	for _, d := range testcap.Dialogues() {
+		f.Add([]byte(d.Messages[0][1:]), []byte(d.Messages[len(d.Messages)-1][1:]), true, uint8(0))
+	}
+	r := newRecogniser()
+	f.Fuzz(func(_ *testing.T, first, second []byte, answers bool, cut uint8) {
+		var datagrams, stream signature.Trial
+		var from signature.Origin
+		for _, message := range [][]byte{first, second} {
+			if len(message) > 0 {
+				r.ReadDatagram(&datagrams, from, slices.Clip(message), len(message)+int(cut))
+				r.ReadStream(&stream, from, slices.Clip(message))
+			}
+			if answers {
+				from.Side = 1
+			}
+		}
+		r.End(&datagrams)
+		r.End(&stream)
+	})
 }

@@ -28,6 +28,7 @@ const (
 	inOtherHeader // one that is skipped
 	inChunkSize
 	inBody
+	inHTTP2
 	finished
 )
 
@@ -37,6 +38,8 @@ const (
 	chunked    streamFlags = 1 << iota // the present request's body comes in chunks
 	sawMessage                         // there has been an HTTP request or a DNS message
 	afterHole                          // bytes were lost after that, so another may follow any number of misses
+	sawHTTP2                           // there has been the preface of HTTP/2
+	overUDP                            // the lines are those of a datagram
 )
 
 // maxMisses allows for a greeting, a proxy's negotiation, or a dialogue that ends in STARTTLS.
@@ -48,7 +51,7 @@ func (s *Stream) Finished() bool { return s.state == finished }
 // inMessage reports whether the direction, of TCP or UDP, has stopped short of
 // the end of a hello, a request's headers or a DNS message.
 func (s *Stream) inMessage() bool {
-	return s.buffer != 0 || inHello <= s.state && s.state <= inOtherHeader
+	return s.buffer != 0 && s.state != inHTTP2 || inHello <= s.state && s.state <= inOtherHeader
 }
 
 // noteMessage records that a message was understood.
@@ -75,6 +78,8 @@ func (p *Parser) ReadStream(s *Stream, ports Ports, data []byte) {
 			data = p.readDNSStream(s, data)
 		case inBody:
 			data = s.skipBody(data)
+		case inHTTP2:
+			data = p.readHTTP2(s, data)
 		case inOtherHeader:
 			data = s.skipLine(data)
 		default:
@@ -112,6 +117,7 @@ func (p *Parser) beginMessage(s *Stream, ports Ports, data []byte) (rest []byte)
 	switch {
 	case s.hasTooManyMisses():
 		s.state = finished
+	case p.resumeHTTP2(s, data):
 	case p.beginTLS(s, data):
 	case p.beginHTTPResponse(s, data):
 	case s.beginDNS(ports, data):
