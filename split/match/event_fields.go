@@ -88,9 +88,16 @@ type eventFields struct {
 // set takes a value unless it is unset, or the field has one under a better name.
 func (f *eventFields) set(name fieldName, value string) {
 	isBetter := name.rank > 0 && (f.ranks[name.field] == 0 || name.rank < f.ranks[name.field])
-	if isBetter && !isUnset(value) {
-		f.text[name.field], f.ranks[name.field] = value, name.rank
+	if !isBetter || isUnset(value) {
+		return
 	}
+	switch name.field {
+	case sourcePort, destinationPort, protocolNumber, icmpType, icmpCode:
+		value = strings.TrimSuffix(value, ".0") // pandas writes a column with gaps as floats
+	case sourceAddress, destinationAddress:
+		value, _, _ = strings.Cut(value, ",") // Zeek's tx_hosts is a set
+	}
+	f.text[name.field], f.ranks[name.field] = value, name.rank
 }
 
 // isUnset recognises what logs and tables write in place of a value.

@@ -52,7 +52,7 @@ type Connection struct {
 	HasHandshake bool
 }
 
-// An eventList has the events of one key. Once it is sorted, they are in order of from.
+// An eventList has the events of one key. Once it is sorted, they are in order of event.earliest.
 type eventList []listedEvent
 
 type listedEvent struct {
@@ -70,7 +70,7 @@ func insertEvent[K comparable](m *map[K]eventList, key K, e event) {
 
 func sortEvents[K comparable](m map[K]eventList) {
 	for _, list := range m {
-		slices.SortStableFunc(list, func(a, b listedEvent) int { return a.from.Compare(b.from) })
+		slices.SortStableFunc(list, func(a, b listedEvent) int { return a.earliest().Compare(b.earliest()) })
 		reach := list[0].until
 		for i := range list {
 			reach = later(reach, list[i].until)
@@ -82,13 +82,24 @@ func sortEvents[K comparable](m map[K]eventList) {
 // near returns a part of the list that has all the events that may be about a connection in a span.
 func (l eventList) near(span Span) eventList {
 	l = l[sort.Search(len(l), func(i int) bool { return span.First.Sub(l[i].reach) <= clockSlack }):]
-	return l[:sort.Search(len(l), func(i int) bool { return l[i].from.Sub(span.Last) > maxTimeout })]
+	return l[:sort.Search(len(l), func(i int) bool { return l[i].earliest().Sub(span.Last) > clockSlack })]
+}
+
+// isAfterItsFlow reports whether all that is known is that the flow had ended by the event's time.
+func (e *event) isAfterItsFlow() bool { return e.isTimeout && e.from == e.until }
+
+// earliest returns the time before which the event's connection cannot have ended, by the sensor's clock.
+func (e *event) earliest() pcapio.Time {
+	if e.isAfterItsFlow() {
+		return pcapio.Time{Seconds: e.from.Seconds - int64(maxTimeout/time.Second), Nanos: e.from.Nanos}
+	}
+	return e.from
 }
 
 // choose returns the connections that the event is about, as the bounds of a slice
 // of them. They are in order of time.
 func (e *event) choose(connections []Connection, protocol uint8) (first, limit int) {
-	if e.isTimeout && e.from == e.until { // the flow's start is unknown, and it had ended by then
+	if e.isAfterItsFlow() {
 		ended := sort.Search(len(connections), func(i int) bool { return connections[i].Last.Compare(e.until) > 0 })
 		if ended > 0 && e.until.Sub(connections[ended-1].Last) <= maxTimeout {
 			return ended - 1, ended

@@ -144,15 +144,16 @@ func (r *listReader) isFiller(line string) bool {
 	const dosEndOfFile = "\x1a"
 	isEmptyRow := strings.Trim(line, ",;|\t\" ") == ""
 	isExcelHint := !r.hasRecords && strings.HasPrefix(strings.ToLower(line), "sep=")
-	return isEmptyRow || isExcelHint || line == dosEndOfFile
+	isCodeFence := strings.HasPrefix(line, "```")
+	return isEmptyRow || isExcelHint || isCodeFence || line == dosEndOfFile
 }
 
 func (r *listReader) isComment(line string) bool {
 	if line[0] == ';' {
 		return !r.beginsWithEmptyCell(line)
 	}
-	// A spreadsheet quotes a comment that has a separator.
-	return strings.HasPrefix(strings.TrimPrefix(line, `"`), "#")
+	// A spreadsheet may quote a comment.
+	return line[0] == '#' || strings.HasPrefix(line, `"#`) || strings.HasPrefix(line, `";`)
 }
 
 // beginsWithEmptyCell tells a row or heading that begins with a semicolon from a comment.

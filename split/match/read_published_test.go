@@ -92,6 +92,7 @@ func TestEventsOfEverySource(t *testing.T) {
 		zeek + "8\tB\t0\ticmp\t1":                                                                              "echo",
 		zeek + "3\tB\t3\ticmp\t1":                                                                              "3/3",
 		suricata + `"proto":"PUP"}`:                                                                            "pup",
+		suricata + `"proto":"TCP","src_port":40001.0,"dest_port":80.0}`:                                        "other",
 		suricata + `"proto":"050"}`:                                                                            "esp",
 		suricata + `"proto":"IP-in-IP"}`:                                                                       "",
 		suricata + `"proto":"ICMP","icmp_type":3,"icmp_code":1}`:                                               "3/1",
