@@ -171,7 +171,7 @@ func timeColumn(name string, of func(*Row) pcapio.Time) column {
 
 func textColumn(name string, kind cellKind, needs Needs, of func(*Row) string) column {
 	return column{
-		name: name, kind: kind, needs: needs, values: predicate.ValuesOf(textType, of), fit: fitting{shortest: shortestText},
+		name: name, kind: kind, needs: needs, values: predicate.ValuesOf(textType, of), fit: textFitting,
 		append: func(dst []byte, r *Row) []byte { return append(dst, of(r)...) },
 	}
 }
@@ -189,7 +189,7 @@ func namesColumn() column {
 		}
 		return dst
 	})
-	c.kind, c.fit.shortest = listCell, shortestText
+	c.kind, c.fit = listCell, textFitting
 	return c.needing(NeedsNames)
 }
 

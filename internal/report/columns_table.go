@@ -9,27 +9,27 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// tableColumns are the default columns of a table. In a narrow terminal, they are left out by their rank.
+// tableColumns are the default columns of a table.
 func (s Shape) tableColumns() []column {
 	frozen, optional := frozenColumns(), optionalColumns()
-	ranked := func(rank int, c column) column {
-		c.fit.rank = rank
+	hidden := func(when sacrifice, c column) column {
+		c.fit.hide = when
 		return c
 	}
 	columns := []column{
 		s.identifyingColumn(),
-		ranked(4, named(frozen, "proto")),
+		hidden(hideProtocol, named(frozen, "proto")),
 		endpointColumn("client", session.Client, session.ClientPort, func(f *dissect.Flow) (netip.Addr, uint16) { return f.SrcAddr(), f.SrcPort }),
 		endpointColumn("server", session.Server, session.ServerPort, func(f *dissect.Flow) (netip.Addr, uint16) { return f.DstAddr(), f.DstPort }),
-		ranked(3, column{name: "first", kind: wordCell, append: func(dst []byte, r *Row) []byte { return utc(r.First).AppendFormat(dst, time.RFC3339) }}),
-		ranked(2, column{name: "duration", append: appendShortDuration}),
-		ranked(1, named(frozen, "packets")),
-		ranked(5, named(frozen, "bytes")),
+		hidden(hideFirst, column{name: "first", kind: wordCell, append: func(dst []byte, r *Row) []byte { return utc(r.First).AppendFormat(dst, time.RFC3339) }}),
+		hidden(hideDuration, column{name: "duration", append: appendShortDuration}),
+		hidden(hidePackets, named(frozen, "packets")),
+		hidden(hideBytes, named(frozen, "bytes")),
 	}
 	if s.Unrelated { // such buckets seldom have one app or name
 		return columns
 	}
-	return append(columns, ranked(6, named(optional, "app")), ranked(7, named(optional, "name")))
+	return append(columns, hidden(hideApp, named(optional, "app")), hidden(hideName, named(optional, "name")))
 }
 
 // identifyingColumn returns the column by which a row's packets can be found again.
@@ -37,8 +37,9 @@ func (s Shape) identifyingColumn() column {
 	switch {
 	case s.Buckets && !s.Files:
 		bucket := named(optionalColumns(), "bucket")
-		if s.Unrelated { // nothing else in the row tells what it is about
-			bucket.fit = fitting{}
+		bucket.fit = fitting{}
+		if !s.Unrelated { // the ends tell what the row is about too
+			bucket.fit.hide = hideBucket
 		}
 		return bucket
 	case s.Unnumbered:
@@ -57,7 +58,7 @@ func appendShortDuration(dst []byte, r *Row) []byte {
 
 // endpointColumn joins an address and its port. A star stands for either if it is mixed.
 func endpointColumn(name string, address, port session.Fields, of func(*dissect.Flow) (netip.Addr, uint16)) column {
-	return column{name: name, kind: wordCell, fit: fitting{shortest: len("255.255.255.255:65535")}, append: func(dst []byte, r *Row) []byte {
+	return column{name: name, kind: wordCell, fit: endpointFitting, append: func(dst []byte, r *Row) []byte {
 		addr, number := of(&r.Flow)
 		hasPort := r.Flow.Ports != dissect.NoPorts && r.Mixed&port == 0
 		switch {

@@ -66,7 +66,7 @@ func NewLayout(shape Shape, choice string) (Layout, error) {
 // alwaysShow keeps a column in a narrow terminal, if the layout has it.
 func (l *Layout) alwaysShow(name string) {
 	if at := indexOf(l.columns, name); at >= 0 {
-		l.columns[at].fit.rank = 0
+		l.columns[at].fit.hide = never
 	}
 }
 

@@ -7,17 +7,40 @@ import (
 	"github.com/mattn/go-runewidth"
 )
 
-// A fitting says how a column may give way in a table that is wider than its terminal.
-// With the zero fitting, it is always shown whole.
+// A sacrifice is a step towards fitting a table into its terminal. As few are made as must be, in this order.
+type sacrifice uint8
+
+const (
+	never sacrifice = iota
+	cutText
+	hideBucket
+	hidePackets
+	hideDuration
+	hideFirst
+	hideProtocol
+	cutAddresses
+	hideBytes
+	hideApp
+	hideName
+	sacrificeLimit
+)
+
+// isAmong reports whether s is one of the sacrifices up to some last one.
+func (s sacrifice) isAmong(last sacrifice) bool { return s != never && s <= last }
+
+// A fitting says when a column gives way. With the zero fitting, it is always shown whole.
 type fitting struct {
-	// shortest is the width to which values may be cut, or 0 if they never are.
+	hide, cut sacrifice
+	// shortest is the width to which values may be cut.
 	shortest int
-	// rank orders the columns that may be left out, from 1 for the first to go. It is 0 for the others.
-	rank int
 }
 
-// shortestText leaves enough of a name to recognise it.
-const shortestText = 18
+var (
+	// textFitting leaves enough of a name to recognise it.
+	textFitting = fitting{cut: cutText, shortest: 18}
+	// endpointFitting never cuts an IPv4 address.
+	endpointFitting = fitting{cut: cutAddresses, shortest: len("255.255.255.255:65535")}
+)
 
 // columnGap is the number of spaces between two columns.
 const columnGap = 2
@@ -66,46 +89,35 @@ func (t *table) write(out io.Writer, g *rowGroup) (err error) {
 	return err
 }
 
-// fit leaves out as few columns as it must, and then cuts values as little as it must.
-// If no choice fits the terminal, the lines will wrap anyway, so it keeps everything.
+// fit returns the room for each column. If no sacrifice is enough, the lines will wrap anyway, so it makes none.
 func (t *table) fit() []int {
-	widths := slices.Clone(t.widest)
-	if t.limit == 0 {
-		return widths
+	for last := cutText; t.limit > 0 && last < sacrificeLimit; last++ {
+		if widths := t.fitWith(last); widths != nil {
+			return widths
+		}
 	}
-	for {
-		if cut := t.cutToLimit(widths); cut != nil {
-			return cut
-		}
-		next := -1
-		for i, c := range t.columns {
-			if widths[i] > 0 && c.fit.rank > 0 && (next < 0 || c.fit.rank < t.columns[next].fit.rank) {
-				next = i
-			}
-		}
-		if next < 0 {
-			return slices.Clone(t.widest)
-		}
-		widths[next] = 0
-	}
+	return slices.Clone(t.widest)
 }
 
-// cutToLimit narrows the widest of the columns that may be cut until the line fits. It returns nil if it never does.
-func (t *table) cutToLimit(widths []int) []int {
-	cut := make([]int, len(widths))
+// fitWith makes the sacrifices up to a last one, but cuts only the widest columns, and
+// those as little as it must. It returns nil if the line is still too long.
+func (t *table) fitWith(last sacrifice) []int {
+	widths := make([]int, len(t.columns))
 	for most := t.limit; most > 0; most-- {
 		total := -columnGap
-		for i, c := range t.columns {
-			cut[i] = widths[i]
-			if c.fit.shortest > 0 {
-				cut[i] = min(widths[i], max(most, c.fit.shortest))
+		for i := range t.columns {
+			fit := t.columns[i].fit
+			if fit.hide.isAmong(last) {
+				continue
 			}
-			if cut[i] > 0 {
-				total += cut[i] + columnGap
+			widths[i] = t.widest[i]
+			if fit.cut.isAmong(last) {
+				widths[i] = min(widths[i], max(most, fit.shortest))
 			}
+			total += widths[i] + columnGap
 		}
 		if total <= t.limit {
-			return cut
+			return widths
 		}
 	}
 	return nil

@@ -30,6 +30,7 @@ func TestATableGivesWayInANarrowTerminal(t *testing.T) {
 		{Shape{Width: 80, SortedBy: "packets"}, "", "id client server packets app name", "…"},
 		{Shape{Width: 80}, "+duration", "id client server duration app name", "…"},
 		{Shape{Width: 100, Unnumbered: true}, "", "community_id client server app name", "1:LQU9qZlK+B5F3KDmev6m5PMibrg="},
+		{Shape{Width: 100, Buckets: true}, "", "proto client server bytes app name", "TCP"},
 		{Shape{Width: 20}, "", "id proto client server first duration packets bytes app name", name},
 		{Shape{Width: 30}, "first,last,name", "first last name", name},
 	} {

@@ -40,11 +40,14 @@ func meeting(expressions ...string) (numbers string, _ error) {
 			return "", err
 		}
 	}
-	for row := range where.Filter(func(yield func(Row, error) bool) {
+	for row, err := range where.Filter(func(yield func(Row, error) bool) {
 		for _, row := range testedRows() {
 			yield(row, nil)
 		}
 	}) {
+		if err != nil {
+			return "", err
+		}
 		numbers += fmt.Sprint(row.Number)
 	}
 	return numbers, nil
