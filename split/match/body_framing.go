@@ -97,11 +97,12 @@ func (f *framing) next(data []byte) (content, rest []byte, ends bool) {
 		if !isWhole {
 			break
 		}
-		if f.phase == inChunkSize {
+		switch {
+		case f.phase == inChunkSize:
 			ends = f.readChunkSize(line)
-		} else if len(line) > 0 {
+		case len(line) > 0:
 			f.readHeader(line)
-		} else {
+		default:
 			return nil, data, f.endHeaders()
 		}
 	}

@@ -35,12 +35,13 @@ func (r *listReader) isRowUnderHeading(line string) bool {
 // readRow reads an indicator that is a whole line, a row of a table, or a heading.
 func (r *listReader) readRow(line string) error {
 	t, separator := r.table, firstSeparator(line)
-	if r.isRowUnderHeading(line) {
+	switch {
+	case r.isRowUnderHeading(line):
 		separator = t.separator
-	} else if separator == 0 {
+	case separator == 0:
 		return r.readCell(withoutComment(unquote(line)))
-	} else if t != nil && (t.headings != nil || t.separator != separator) {
-		t = nil
+	case t != nil && (t.headings != nil || t.separator != separator):
+		t = nil // the row is of another list
 	}
 	cells, err := r.readCells(line, separator, t != nil && t.isUnquoted)
 	if err != nil {
