@@ -168,3 +168,42 @@ func TestDatagramsOfTwoNetworksAreJoinedApart(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+// FuzzAssembler draws segments of one session, four bytes to each, and releases the session at a "z".
+func FuzzAssembler(f *testing.F) {
+	f.Add([]byte("\x02\x00\x00\x00\x12\x01\x00\x00\x00\x00\x01\x05\x10\x01\x01\x19"), true)
+	f.Fuzz(func(t *testing.T, script []byte, inTurn bool) {
+		var frames [][]byte
+		sent, got := 0, 0
+		for ; len(script) >= 4; script = script[4:] {
+			from, to := "10.0.0.2:40000", serverEnd
+			if script[0]&0x80 != 0 {
+				from, to = to, from
+			}
+			payload := bytes.Repeat([]byte{'a' + script[3]%26}, int(script[3]%32))
+			segment := testcap.Segment{Flags: []string{"A", "FA", "S", "SA", "R", "A", "A", "A"}[script[0]&7], Payload: payload}
+			segment.Seq = uint32(script[1])<<24 | uint32(script[2])
+			parts := [][]byte{testcap.TCP(from, to, segment)}
+			if script[0]&8 != 0 {
+				parts = testcap.Fragment(parts[0], 1, 24)
+				slices.Reverse(parts)
+			}
+			for _, part := range parts {
+				frames = append(frames, testcap.Tagged(part, script[0]>>4&3))
+			}
+			sent += len(payload)
+		}
+		var a *session.Assembler
+		a = session.NewAssembler(session.AssemblerOptions{InTurn: inTurn}, func(stream session.Stream, data []byte, _ bool) error {
+			if got += len(data); data[0] == 'z' {
+				a.Release(stream.Ref)
+			}
+			return nil
+		})
+		a.SetHoldLimit(6 * session.PacketCost)
+		splittest.Job{Capture: testcap.Pcap(testcap.Packets(frames...))}.Run(t, alone(a))
+		if err := a.Finish(); err != nil || got > sent {
+			t.Errorf("%d bytes were sent and %d emitted (%v)", sent, got, err)
+		}
+	})
+}

@@ -116,8 +116,12 @@ func (d *direction) isReplacedBy(seq uint32, from sender) bool {
 // route returns the direction of a segment that has no SYN. It returns nil for an empty one that fits none.
 func (a *Assembler) route(stream Stream, seq uint32, s segment, from sender) *direction {
 	first := a.firstOf(stream)
-	if !first.overlapped && !first.seen {
+	switch {
+	case first.overlapped:
+	case !first.seen:
 		a.restart(first, seq, from)
+		return first
+	case first.network == from.network && seq-uint32(first.next) < maxReordering: // as nearly all segments are
 		return first
 	}
 	if d := a.bestFit(first, func(d *direction) fit { return d.fitOf(seq, s, from) }); d != nil || s.length == 0 {
