@@ -68,7 +68,7 @@ func Dialogues() []Dialogue {
 		tcp("kerberos", ">\x00\x00\x00\x10"+kerberos),
 		udp("kerberos", ">"+kerberos),
 		tcp("ldap", ">\x30\x0c\x02\x01\x01\x60\x07\x02\x01\x03\x04\x00\x80\x00"),
-		tcp("ftp", "<220 smtp.example ready\r\n", ">USER anonymous\r\n", "<331 Go on\r\n"),
+		tcp("ftp", "<220 smtp.example is ready, and greets with a line that is longer than most\r\n", ">USER anonymous\r\n", "<331 Go on\r\n"),
 		udp("tftp", ">\x00\x01boot.img\x00octet\x00"),
 		udp("tftp", "<\x00\x03\x00\x01"+ciphertext(100), ">\x00\x04\x00\x01"),
 		tcp("smtp", "<220 ftp.example ready\r\n", ">HELO client.example\r\n", "<250 Hello\r\n"),

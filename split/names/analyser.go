@@ -101,7 +101,7 @@ func (a *analyser) Analyse(batch *session.Batch, marks []session.Mark) error {
 		case layers.Flow.Protocol == dissect.TCP:
 			a.addSegment(batch, mark, status, isSYN)
 			// Without a SYN the assembler would hold the bytes back, or never get them.
-			if status.isOpen() && !status.sawSYN[mark.Side()] {
+			if status.isOpen(mark.Side()) && !status.sawSYN[mark.Side()] {
 				a.recogniseStream(status, mark.Side(), portsOf(layers), payloadOf(batch, mark))
 			}
 		default:
@@ -143,7 +143,7 @@ func (a *analyser) addDatagram(batch *session.Batch, mark *session.Mark, status 
 	r := a.rowOf(batch, mark, status)
 	state := (*Datagrams)(&r.streams[mark.Side()])
 	a.parser.ReadDatagram(state, r.ports, payload)
-	if status.isOpen() {
+	if status.isOpen(mark.Side()) {
 		a.recogniseDatagram(batch, mark, status, payload)
 	}
 	if state.finished() {
@@ -162,6 +162,9 @@ func (a *analyser) release() {
 // Finish implements session.Analyser. It frees all but the results.
 func (a *analyser) Finish() error {
 	err := a.assembler.Finish()
+	for row := range a.rowCount {
+		a.conclude(&a.statuses.Known(row).recognition)
+	}
 	a.store.linked = nil
 	a.early = earlySegments{}
 	a.assembler, a.joiner, a.recogniser = nil, nil, nil

@@ -1,6 +1,8 @@
 package names
 
 import (
+	"cmp"
+
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/names/signature"
 	"github.com/capsplit/capsplit/split/session"
@@ -12,14 +14,14 @@ import (
 type recognition struct {
 	trial signature.Trial
 	app   App
-	// unknown counts the segments that meant nothing, in directions whose start was seen.
-	unknown uint8
+	// unknown counts the segments that meant nothing, for each side whose start was seen.
+	unknown [2]uint8
 }
 
 // maxUnknown allows for a proxy's negotiation. What comes later is the cargo of an unknown protocol.
 const maxUnknown = 8
 
-func (r *recognition) isOpen() bool { return r.app == NoApp && r.unknown < maxUnknown }
+func (r *recognition) isOpen(side int) bool { return r.app == NoApp && r.unknown[side] < maxUnknown }
 
 func newRecogniser() *signature.Recogniser {
 	var signatures [len(apps)]*signature.Signature
@@ -32,8 +34,15 @@ func newRecogniser() *signature.Recogniser {
 // settle gives a session its protocol, unless it has one.
 func (a *analyser) settle(r *recognition, app App) {
 	if r.app == NoApp && app != NoApp {
-		r.app = app
-		a.recogniser.End(&r.trial)
+		a.conclude(r)
+		r.app = cmp.Or(r.app, app)
+	}
+}
+
+// conclude ends the search, and lets the signatures judge the bytes that they have put off.
+func (a *analyser) conclude(r *recognition) {
+	if r.trial != 0 {
+		r.app = App(a.recogniser.Conclude(&r.trial))
 	}
 }
 
@@ -45,10 +54,10 @@ func (a *analyser) recogniseStream(status *status, side int, ports Ports, data [
 	outcome := a.recogniser.ReadStream(&status.trial, signature.Origin{Side: side, Ports: ports}, data)
 	a.settle(&status.recognition, App(outcome.Protocol))
 	if status.sawSYN[side] && !outcome.Promising {
-		status.unknown++
+		status.unknown[side]++
 	}
-	if !status.isOpen() {
-		a.recogniser.End(&status.trial)
+	if !status.isOpen(0) && !status.isOpen(1) {
+		a.conclude(&status.recognition)
 	}
 }
 

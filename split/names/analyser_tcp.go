@@ -89,7 +89,7 @@ func (a *analyser) readStream(stream session.Stream, data []byte, afterGap bool)
 		a.parser.skipHole(state)
 	}
 	a.parser.ReadStream(state, r.ports, data)
-	if a.current.isOpen() && a.current.sawSYN[side] {
+	if a.current.isOpen(side) && a.current.sawSYN[side] {
 		a.recogniseStream(a.current.status, side, r.ports, data)
 	}
 	if state.Finished() {

@@ -393,7 +393,7 @@ func FuzzSignatures(f *testing.F) {
 				from.Side = 1
 			}
 		}
-		r.End(&datagrams)
-		r.End(&stream)
+		r.Conclude(&datagrams)
+		r.Conclude(&stream)
 	})
 }

@@ -27,9 +27,14 @@ func hasAt(data []byte, offset int, text string) bool {
 	return len(data) >= offset+len(text) && string(data[offset:offset+len(text)]) == text
 }
 
-// begins reports whether data begins with any of some texts.
+// begins reports whether data begins with any of some texts, which are not empty.
 func begins(data []byte, texts ...string) bool {
-	return slices.ContainsFunc(texts, func(text string) bool { return hasAt(data, 0, text) })
+	for _, text := range texts {
+		if len(data) > 0 && data[0] == text[0] && hasAt(data, 0, text) {
+			return true
+		}
+	}
+	return false
 }
 
 // contains reports whether data has any of some texts.
@@ -53,10 +58,12 @@ func fits(data []byte, pattern string) bool {
 // beginsWithWord reports whether data begins with any of some upper-case words, in either
 // case, and a space or the end of a line follows.
 func beginsWithWord(data []byte, words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool {
-		size := len(word)
-		return len(data) > size && (data[size] == ' ' || data[size] == '\r' || data[size] == '\n') && beginsFold(data, word)
-	})
+	size := 0
+	for size < len(data) && (isLetter(data[size]) || data[size] == '+' || data[size] == '-') {
+		size++
+	}
+	return begins(data[size:], " ", "\r", "\n") &&
+		slices.ContainsFunc(words, func(word string) bool { return len(word) == size && beginsFold(data, word) })
 }
 
 // beginsFold reports whether data begins with an ASCII text, in either case.

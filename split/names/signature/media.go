@@ -3,6 +3,7 @@ package signature
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 )
 
 // SIP and RTSP have the lines of HTTP, with a version and a scheme of their own.
@@ -17,11 +18,11 @@ func likeHTTP(version string, schemes ...string) Signature {
 		if fits(m.Data, status) {
 			return Proof
 		}
-		afterMethod := bytes.TrimLeft(m.Data, upper+"_")
-		if len(m.Data)-len(afterMethod) < len("ACK") || !begins(afterMethod, " ") {
+		method := slices.IndexFunc(m.Data, func(c byte) bool { return (c < 'A' || c > 'Z') && c != '_' })
+		if method < len("ACK") || m.Data[method] != ' ' {
 			return None
 		}
-		line, whole := firstLine(afterMethod)
+		line, whole := firstLine(m.Data[method:])
 		if whole {
 			return Proof.If(fits(line[bytes.LastIndexByte(line, ' ')+1:], version))
 		}

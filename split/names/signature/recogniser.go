@@ -41,6 +41,9 @@ type trial struct {
 	// kept is the start of a stream, or that of the last datagram that gave evidence.
 	kept    [2]prefix
 	sequels uint8
+	// unjudged says that the start of a stream has grown since it was judged. Its session has these ports.
+	unjudged [2]bool
+	ports    [2]uint16
 }
 
 type prefix struct {
@@ -108,38 +111,6 @@ func (r *Recogniser) ReadDatagram(t *Trial, from Origin, payload []byte, size in
 	return outcome
 }
 
-// ReadStream judges the next bytes of a direction, which are not empty. While the direction
-// has sent only a few, they are also judged together, since segments may divide a message.
-func (r *Recogniser) ReadStream(t *Trial, from Origin, data []byte) Outcome {
-	var outcome Outcome
-	var earlier []byte
-	if *t != 0 {
-		earlier = r.need(t).kept[from.Side].bytes()
-	}
-	start := data
-	if len(earlier) == maxKept {
-		start = earlier
-	} else if len(earlier) > 0 {
-		start = append(append(r.joined[:0], earlier...), data[:min(len(data), maxJoined)]...)
-		r.message = Message{Data: start, Size: len(start)}
-		r.judgeSegment(t, from, &outcome)
-	}
-	r.message = Message{Data: data, Size: len(data), Previous: earlier}
-	r.judgeSegment(t, from, &outcome)
-	outcome.Promising = outcome.Promising || len(start) < maxKept
-	if outcome.Promising || *t != 0 {
-		r.need(t).kept[from.Side].set(start)
-	}
-	return outcome
-}
-
-func (r *Recogniser) judgeSegment(t *Trial, from Origin, outcome *Outcome) {
-	for left := r.overTCP[r.message.Data[0]]; left != 0 && outcome.Protocol == 0; left &= left - 1 {
-		number := bits.TrailingZeros64(uint64(left))
-		r.weigh(t, from, number, r.signatures[number].TCP(&r.message), outcome)
-	}
-}
-
 // weigh adds one signature's evidence to a trial and to an outcome.
 func (r *Recogniser) weigh(t *Trial, from Origin, number int, evidence Evidence, outcome *Outcome) {
 	if evidence == None {
@@ -179,11 +150,8 @@ func (r *Recogniser) need(t *Trial) *trial {
 	return r.trials.At(session.Row(*t - 1))
 }
 
-// End frees a session's evidence.
-func (r *Recogniser) End(t *Trial) {
-	if *t != 0 {
-		*r.need(t) = trial{}
-		r.ids.Free(container.ID(*t - 1))
-		*t = 0
-	}
+func (r *Recogniser) free(t *Trial) {
+	*r.need(t) = trial{}
+	r.ids.Free(container.ID(*t - 1))
+	*t = 0
 }
