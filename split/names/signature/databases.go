@@ -43,7 +43,7 @@ var PostgreSQL = Signature{First: "\x00RQPBTC12", Port: 5432, TCP: func(m *Messa
 	}
 	switch data[0] {
 	case 'R':
-		return Reply.If(fits(data, "R\x00\x00\x00?\x00\x00\x00"))
+		return Reply.If(fits(data, "R\x00\x00\x00?\x00\x00\x00") && data[4] >= 8)
 	case 'Q':
 		return Request.If(1+be16(data[3:]) == len(data) && bytes.IndexByte(data[5:], 0) == len(data)-6)
 	case 'P', 'B':

@@ -19,17 +19,29 @@ var NTP = Signature{Port: 123, UDP: func(m *Message) Evidence {
 		const header, lastOperation, maxPadding = 12, 12, 28
 		return Request.If(len(data) >= header && data[1]&0x1f-1 < lastOperation && uint(m.Size-header-be16(data[10:])) <= maxPadding)
 	case private: // such as monlist, which attacks use
-		return Request.If(len(data) >= 8 && data[2]&^1 == 2 && data[4] == 0 && data[6] == 0)
+		const lastPrivateRequest = 45
+		return Request.If(len(data) >= 8 && data[2]&^1 == 2 && data[3] <= lastPrivateRequest && data[4] == 0 && data[6] == 0)
 	}
 	return None
 }}
 
 const ntpHeader = 48
 
+// hasNTPSize allows for a MAC, the longer one of Windows, or extension fields.
+func hasNTPSize(m *Message) bool {
+	const maxMAC, windowsMAC, minField = 36, 72, 16
+	extra := m.Size - ntpHeader
+	if extra <= maxMAC || extra == windowsMAC || len(m.Data) < ntpHeader+4 {
+		return extra >= 0
+	}
+	field := be16(m.Data[ntpHeader+2:])
+	return minField <= field && field <= extra && field%4 == 0
+}
+
 func isNTPTime(m *Message) bool {
 	const unsynchronised, maxPoll, finestPrecision = 16, 17, -32
 	data := m.Data
-	if len(data) < 12 || m.Size < ntpHeader {
+	if len(data) < 12 || !hasNTPSize(m) {
 		return false
 	}
 	isSmall := func(high byte) bool { return high == 0 || high == 0xff }

@@ -8,7 +8,7 @@ import (
 // WireGuard has handshakes of fixed sizes, and data with a receiver and a counter.
 //
 //	type | 0 (3) | sender or receiver (4) | counter (8, little-endian), in data | ciphertext
-var WireGuard = Signature{First: "\x01\x02\x04", UDP: func(m *Message) Evidence {
+var WireGuard = Signature{First: "\x01\x02\x04", Port: 51820, UDP: func(m *Message) Evidence {
 	const initiation, response, transport = 1, 2, 4
 	const initiationSize, responseSize, header, tag = 148, 92, 16, 16
 	data, previous := m.Data, m.Previous
@@ -17,7 +17,16 @@ var WireGuard = Signature{First: "\x01\x02\x04", UDP: func(m *Message) Evidence 
 	}
 	if data[0] != transport {
 		isHandshake := data[0] == initiation && m.Size == initiationSize || data[0] == response && m.Size == responseSize
-		return Proof.If(isHandshake && looksEncrypted(data[header:min(len(data), m.Size-tag)])) // the last MAC is mostly zero
+		lastMAC := min(len(data), m.Size-tag)
+		switch {
+		case !isHandshake || !looksEncrypted(data[header:lastMAC]):
+			return None
+		case zeros(data[lastMAC:]) == tag: // as it is unless the peer is under load
+			return Proof
+		case data[0] == initiation:
+			return Request
+		}
+		return Reply
 	}
 	isNext := len(previous) >= header && string(data[:8]) == string(previous[:8]) &&
 		follows(binary.LittleEndian.Uint64(data[8:]), binary.LittleEndian.Uint64(previous[8:]))
