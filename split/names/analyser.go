@@ -149,6 +149,9 @@ func (a *analyser) addDatagram(batch *session.Batch, mark *session.Mark, status 
 	if state.finished() {
 		status.sides[mark.Side()] = detached
 	}
+	if status.sides == [2]attachment{detached, detached} {
+		a.conclude(&status.recognition)
+	}
 }
 
 // release frees the names once they are over the budget.

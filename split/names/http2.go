@@ -53,7 +53,7 @@ func (p *Parser) resumeHTTP2(s *Stream, data []byte) bool {
 }
 
 // readHTTP2 reads the next bytes of a client's frames.
-func (p *Parser) readHTTP2(s *Stream, data []byte) (rest []byte) {
+func (p *Parser) readHTTP2(s *Stream, data []byte) {
 	b := p.buffers.need(&s.buffer)
 	if b.http2 == nil {
 		b.http2 = &http2Requests{http2Reader: http2Reader{preface: uint8(len(http2ClientPreface) - len(http2PrefaceLine+"\n"))}}
@@ -62,13 +62,12 @@ func (p *Parser) readHTTP2(s *Stream, data []byte) (rest []byte) {
 		content, isHTTP2 := b.http2.next(&c)
 		if !isHTTP2 {
 			p.loseTrack(s)
-			break
+			return
 		}
 		if b.http2.inHeaders() && b.http2.hasBlock {
 			p.readHeaderBlock(b, cursor{rest: content})
 		}
 	}
-	return nil
 }
 
 // readHeaderBlock reports the hosts in the next bytes of a block. The buffer's data is the text that is being read.

@@ -79,7 +79,8 @@ func (p *Parser) ReadStream(s *Stream, ports Ports, data []byte) {
 		case inBody:
 			data = s.skipBody(data)
 		case inHTTP2:
-			data = p.readHTTP2(s, data)
+			p.readHTTP2(s, data)
+			data = nil
 		case inOtherHeader:
 			data = s.skipLine(data)
 		default:
