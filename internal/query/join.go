@@ -32,6 +32,8 @@ type join struct {
 	sessions session.Column[joinedSession]
 	// byID has those rows in order of ID.
 	byID []session.Row
+	// names is nil until findNames.
+	names *joinedNames
 }
 
 type joinedPart struct {
@@ -224,6 +226,9 @@ func (j *join) rows(origins []report.Origin) report.Rows {
 		for _, number := range j.byID {
 			s := j.sessions.At(number)
 			row := report.Row{Session: s.Session}
+			if j.names != nil {
+				row.Names = *j.names.of.At(number)
+			}
 			switch {
 			case origins == nil:
 			case j.source.store() != nil:

@@ -32,13 +32,13 @@ func (s *Source) Table(ctx context.Context, selection filter.Selection, needs re
 	}
 	t := &Table{source: s}
 	var err error
-	switch {
-	case s.isOneFile():
+	if s.isOneFile() {
 		err = t.openOnly(ctx, selection, needs, origins)
-	case needs&report.NeedsNames != 0:
-		err = errNeedsPackets // a session's names in one part are not all its names
-	default:
+	} else {
 		t.join, err = s.joinIndexes(ctx, selection)
+		if err == nil && needs&report.NeedsNames != 0 {
+			err = t.join.findNames(ctx, needs)
+		}
 		t.Rows = t.join.rows(origins)
 	}
 	if err != nil {

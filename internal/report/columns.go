@@ -196,7 +196,7 @@ func namesColumn() column {
 func ja4Column() column {
 	c := wordColumn("ja4", ja4Type, func(r *Row) names.JA4 { return r.Names.JA4 }, names.JA4.String)
 	c.values = predicate.ValuesOf(ja4Type, func(r *Row) names.JA4 { return r.Names.JA4.Folded() })
-	return c.needing(NeedsApp)
+	return c.needing(NeedsJA4)
 }
 
 // notIP is the protocol of the one session of all that is not IP.

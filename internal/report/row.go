@@ -45,15 +45,17 @@ const (
 	NeedsIntervals
 	// NeedsID asks for IDs that count the sessions of the whole capture, and not only those that were read.
 	NeedsID
-	// NeedsApp asks for the application protocol and the JA4, but for no name.
+	// NeedsApp asks for the application protocol.
 	NeedsApp
+	needsJA4
 	needsFirstName
 	needsAllNames
 
-	// NeedsName asks for the first name too, and NeedsNames for all. So
+	// NeedsJA4 asks for the JA4 too, NeedsName for the first name, and NeedsNames for both and all names. So
 	// needs&NeedsNames != 0 tells whether Row.Names is needed at all.
+	NeedsJA4   = NeedsApp | needsJA4
 	NeedsName  = NeedsApp | needsFirstName
-	NeedsNames = NeedsName | needsAllNames
+	NeedsNames = NeedsName | NeedsJA4 | needsAllNames
 )
 
 // Names returns which of a session's names are needed.
