@@ -3,7 +3,6 @@ package job
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/capsplit/capsplit/internal/job/open"
@@ -13,7 +12,6 @@ import (
 	"github.com/capsplit/capsplit/split/files"
 	"github.com/capsplit/capsplit/split/filter"
 	"github.com/capsplit/capsplit/split/group"
-	"github.com/capsplit/capsplit/split/session"
 )
 
 // A pass is the reading of a task that gives its result. Options that must know
@@ -81,7 +79,7 @@ func (p *pass) withEarlierReadings(ctx context.Context, rows bool, last func(con
 		return err
 	}
 	p.tracking = p.track(rows)
-	if p.Limits.measuresBuckets() {
+	if p.Limits.measuresBuckets() || p.whereTestsBuckets() {
 		if err := p.measureBuckets(ctx); err != nil {
 			return err
 		}
@@ -186,32 +184,4 @@ func readEarlier(ctx context.Context, source *open.Capture, o split.Options) err
 		err = nil
 	}
 	return errors.Join(err, source.Close())
-}
-
-// measureBuckets reads the task to make the tracker drop the buckets that are too small.
-func (p *pass) measureBuckets(ctx context.Context) error {
-	source, err := p.source(ctx)
-	if err != nil {
-		return err
-	}
-	buckets := p.tracking.buckets
-	buckets.Measure()
-	if err := readEarlier(ctx, source, p.options(source)); err != nil {
-		return err
-	}
-	p.skip = p.Limits.SkipSingle && buckets.Len() <= 1
-	if p.skip {
-		p.observer.Note(fmt.Sprintf("all packets of %s fall in one bucket, so -z writes nothing", p.task.name()))
-	}
-	buckets.Rewind(func(_ session.Ref, size session.Size) bool {
-		large := size.Packets >= p.Limits.MinPackets && size.Bytes >= p.Limits.MinBytes
-		if !large {
-			p.tracking.tooSmall++
-		}
-		return large && !p.skip
-	})
-	if p.tracking.sessions != nil {
-		p.tracking.sessions.Rewind(func(session.Ref, session.Size) bool { return true })
-	}
-	return nil
 }

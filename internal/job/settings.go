@@ -60,8 +60,8 @@ func (b *Buckets) goesByName() bool { return b.parsed.NeedsNames() }
 // suit fails if an option has no meaning for a group.
 func (b *Buckets) suit(g *group.Group) error {
 	switch {
-	case b.Reuse && !g.Has(group.Conversation):
-		return fmt.Errorf("--reuse cannot be used with -s %s: it needs -s session or flow", g.Name())
+	case b.Reuse && !g.Has(group.Conversation) && !g.IsChannels():
+		return fmt.Errorf("--reuse cannot be used with -s %s: it needs -s session, flow or channel", g.Name())
 	case b.Idle > 0 && g.Has(group.Slices|group.Scattered):
 		return fmt.Errorf("--idle cannot be used with -s %s: its buckets are not conversations", g.Name())
 	}
@@ -100,7 +100,7 @@ type Limits struct {
 // LooksAtBuckets reports whether buckets matter even if all go to one file.
 func (j *Job) LooksAtBuckets() bool {
 	l := j.Limits
-	return l.measuresBuckets() || l.FirstPackets > 0 || l.FirstBytes > 0 || j.Shard.Count > 0 || j.Output.Manifest != ""
+	return l.measuresBuckets() || l.FirstPackets > 0 || l.FirstBytes > 0 || j.Shard.Count > 0 || j.Output.Manifest != "" || j.whereLooksAtBuckets()
 }
 
 // measuresBuckets reports whether all buckets must be measured before any is written.

@@ -49,6 +49,9 @@ func (r *runner) checkStores(t *task) error {
 			return &UsageError{fmt.Errorf("--id and --packet cannot be used with %s: it %s, so its numbers change from one query to the next; "+
 				"select by --community-id or by time, or name one of its archives", in.path, why)}
 		}
+		if why := snapshot.Unnumbered(); why != "" && r.Limits.Where.Needs()&report.NeedsID != 0 {
+			return &UsageError{fmt.Errorf("--where cannot test the id in %s: it %s, so its numbers change from one query to the next; test community_id", in.path, why)}
+		}
 		for _, path := range append(r.ReportPaths(), r.Output.Path) {
 			if isOfStore(path, in.path) {
 				return &UsageError{fmt.Errorf("%s belongs to the store that is read, so it cannot be an output; choose another name", path)}

@@ -21,6 +21,11 @@ func (b *Buckets) dividesSessions() bool {
 	return b.cuts() || b.Options.VLAN || b.Options.VNI || b.Options.Interface
 }
 
+// whereLooksAtBuckets reports whether the rows that --where tests depend on how packets are sorted.
+func (j *Job) whereLooksAtBuckets() bool {
+	return len(j.Limits.Where) > 0 && (j.Buckets.dividesSessions() || j.Limits.Where.Needs()&needsOfGroups != 0)
+}
+
 // whereTestsBuckets reports whether --where chooses among buckets, which no Selection can tell apart.
 func (p *pass) whereTestsBuckets() bool {
 	switch where := p.Limits.Where; {

@@ -20,6 +20,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/capsplit/capsplit/internal/text"
+	"github.com/capsplit/capsplit/split/filter/expr"
 )
 
 const (
@@ -38,11 +41,11 @@ type parser[Row any] struct {
 
 // Parse returns the test that an expression stands for, and the names of its columns as they
 // were typed. LookUp returns the column with a name, or an error that tells which there are.
-func Parse[Row any](text string, lookUp func(name string) (Column[Row], error)) (_ Test[Row], columns []string, _ error) {
-	if len(text) > maxBytes {
-		return nil, nil, fmt.Errorf("the expression has %d bytes, and the limit is 64 KiB; --match and --exclude take long lists", len(text))
+func Parse[Row any](expression string, lookUp func(name string) (Column[Row], error)) (_ Test[Row], columns []string, _ error) {
+	if len(expression) > maxBytes {
+		return nil, nil, fmt.Errorf("the expression has %d bytes, and the limit is 64 KiB; --match and --exclude take long lists", len(expression))
 	}
-	p := parser[Row]{text: text, tokens: scan(text), lookUp: lookUp}
+	p := parser[Row]{text: expression, tokens: scan(expression), lookUp: lookUp}
 	if p.next().kind == end { // an unset variable in a script must not select everything
 		return nil, nil, errors.New("the value is empty")
 	}
@@ -131,7 +134,7 @@ func either[Row any](tests []Test[Row]) Test[Row] {
 func not[Row any](test Test[Row]) Test[Row] { return func(row *Row) bool { return !test(row) } }
 
 func (p *parser[Row]) errorAt(t token, cause string) error {
-	return fmt.Errorf("at byte %d of %.80q: %s", t.start+1, p.text, cause)
+	return expr.NewSyntaxError(p.text, t.start, t.end, text.Printable(cause))
 }
 
 // expected returns the error for a next token that does not fit, with the most likely reason for it.

@@ -13,6 +13,12 @@ type SyntaxError struct {
 	cause      string
 }
 
+// NewSyntaxError returns the error for the bytes of an expression from start up to end.
+// Nothing in the cause may control a terminal.
+func NewSyntaxError(expression string, start, end int, cause string) *SyntaxError {
+	return &SyntaxError{expression, start, end, cause}
+}
+
 // Error returns the cause, and then two lines that point at its place. Nothing
 // in them can control a terminal.
 func (e *SyntaxError) Error() string {
