@@ -145,6 +145,9 @@ func (r *run) finish(ctx context.Context) (*Summary, error) {
 	if err := cmp.Or(ctx.Err(), r.interruption); err != nil {
 		faults = append(faults, err)
 	}
+	if len(faults) == 0 {
+		r.job.Limits.Wanted.NoteMissedEvents(notice.With(ctx, r))
+	}
 	if r.options.Strict && len(r.summary.Warnings) > 0 {
 		faults = append(faults, ErrWarned)
 	}

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split/match"
 )
 
@@ -35,13 +37,12 @@ func (w *Wanted) Load(ctx context.Context) error {
 }
 
 func loadList(ctx context.Context, set *match.Set, option, path string) (err error) {
-	file, name := os.Stdin, "standard input"
+	file, name := os.Stdin, listName(path)
 	if path != Standard {
 		if file, err = os.Open(path); err != nil {
 			return fsys.Explain("open", path, err)
 		}
 		defer file.Close()
-		name = path
 	}
 	before := set.Len()
 	skipped, err := set.Read(file)
@@ -63,6 +64,25 @@ func loadList(ctx context.Context, set *match.Set, option, path string) (err err
 		notice.Warn(ctx, name+" holds no indicator, so it selects nothing")
 	}
 	return nil
+}
+
+func listName(path string) string {
+	if path == Standard {
+		return "standard input"
+	}
+	return path
+}
+
+// NoteMissedEvents explains why --match has selected nothing, if an event's ends occur at another time.
+func (w *Wanted) NoteMissedEvents(ctx context.Context) {
+	miss := w.listed.NearestMiss()
+	if miss == nil {
+		return
+	}
+	format := func(t pcapio.Time) string { return time.Unix(t.Seconds, 0).UTC().Format(time.RFC3339) }
+	notice.Note(ctx, fmt.Sprintf("the ends of the event in %s, line %d, occur only at another time: it has %s, and the nearest connection begins at %s; "+
+		"check the sensor's clock and zone, or correct the capture's with --shift",
+		listName(w.Lists[miss.Place.List-1]), miss.Place.Line, format(miss.Logged), format(miss.Captured)))
 }
 
 // WriteHits writes the report on the indicators that have hit, if one was asked for.

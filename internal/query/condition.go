@@ -28,6 +28,8 @@ type Reading struct {
 	Analysis *session.Analysis
 	// Tunnel is the depth to which the packets are dissected.
 	Tunnel dissect.Tunnel
+	// Warn tells the user why a Test may be wrong. It is set for NewTest.
+	Warn func(message string)
 }
 
 // A Test judges one session at a time. It says Maybe only of a session from an index.
@@ -55,6 +57,7 @@ func verdictOf(meets bool) Verdict {
 type Session struct {
 	match.Session
 	Packets uint64
+	Span    match.Span
 	// Ref is the session's row in the analysers of a Reading.
 	Ref session.Ref
 	// During may be set by a Test that says Yes, to keep the session only at these times.
@@ -80,14 +83,17 @@ type Needs struct {
 	NameSets []*match.Set
 	// Totals is for the number of packets and their span of time.
 	Totals bool
+	// Connections says that the Test may set Session.During.
+	Connections bool
 }
 
 func (n Needs) union(other Needs) Needs {
 	return Needs{
-		Flow:     n.Flow || other.Flow,
-		Names:    n.Names || other.Names,
-		NameSets: slices.Concat(n.NameSets, other.NameSets),
-		Totals:   n.Totals || other.Totals,
+		Flow:        n.Flow || other.Flow,
+		Names:       n.Names || other.Names,
+		NameSets:    slices.Concat(n.NameSets, other.NameSets),
+		Totals:      n.Totals || other.Totals,
+		Connections: n.Connections || other.Connections,
 	}
 }
 

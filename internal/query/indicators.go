@@ -18,7 +18,7 @@ func Indicators(set *match.Set) Condition {
 type indicators struct{ set *match.Set }
 
 func (c indicators) Needs() Needs {
-	return Needs{Flow: c.set.UsesFlows(), Names: c.set.UsesNames(), NameSets: []*match.Set{c.set}, Totals: c.set.UsesTimes()}
+	return Needs{Flow: c.set.UsesFlows(), Names: c.set.UsesNames(), NameSets: []*match.Set{c.set}, Connections: c.set.UsesTimes()}
 }
 
 // Narrow looks up names and fingerprints. Addresses are tested on the session table.
@@ -34,12 +34,24 @@ func (c indicators) Narrow(ix *index.Index) (Candidates, error) {
 	return SessionsWithIDs(ids), err
 }
 
-func (c indicators) NewTest(*Reading) Test {
+// NewTest leaves a session that has events in doubt of an index, which does not know its connections.
+func (c indicators) NewTest(reading *Reading) Test {
+	var found *match.ConnectionsFound
+	if reading != nil && c.set.UsesTimes() {
+		found = c.set.AttachConnections(reading.Analysis)
+	}
 	var hit match.Match
 	return func(s *Session) Verdict {
-		if c.set.UsesTimes() && c.set.HasEventsFor(s.Flow) {
-			s.Connections = []match.Connection{{Span: s.Span, Packets: s.Packets}}
+		if found != nil {
+			s.Connections = found.Of(s.Ref)
+		} else if c.set.HasEventsFor(s.Flow) {
+			return Maybe
 		}
-		return verdictOf(c.set.Test(&s.Session, &hit))
+		isHit := c.set.Test(&s.Session, &hit)
+		c.set.Record(&s.Session, isHit)
+		if isHit && s.Connections != nil {
+			s.During = hit.During()
+		}
+		return verdictOf(isHit)
 	}
 }

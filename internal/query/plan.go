@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/filter"
 	"github.com/capsplit/capsplit/split/match"
@@ -27,6 +28,7 @@ type Plan struct {
 	source *Source
 	query  Query
 	needs  Needs
+	warn   func(message string)
 	// accepted has the sessions that are known to meet the condition.
 	accepted []accepted
 	// doubtful selects the sessions that must be read to be tested.
@@ -55,7 +57,7 @@ type hit struct {
 
 // Plan asks the source's indexes about a query. It does not read a stream.
 func (s *Source) Plan(ctx context.Context, q Query) (*Plan, error) {
-	p := &Plan{source: s, query: q}
+	p := &Plan{source: s, query: q, warn: func(message string) { notice.Warn(ctx, message) }}
 	if q.Sessions == nil {
 		return p, nil
 	}
@@ -167,6 +169,7 @@ func (p *Plan) testDoubtful(ctx context.Context) error {
 	var describers []*describer
 	_, err := p.source.scanInside(ctx, p.doubtful, p.needs, func(reading *Reading) {
 		describers = append(describers, reading.attach(ctx, p.needs))
+		reading.Warn = p.warn
 		tests = append(tests, p.query.Sessions.NewTest(reading))
 	})
 	if err != nil {
@@ -190,6 +193,13 @@ func (p *Plan) testDoubtful(ctx context.Context) error {
 func (p *Plan) recount(ctx context.Context, selection filter.Selection) error {
 	var describers []*describer
 	_, err := p.source.scanInside(ctx, selection, p.needs, func(reading *Reading) {
+		var events match.Recount
+		for i := range p.accepted {
+			if a := &p.accepted[i]; int(a.reading) == len(describers) && !p.query.WholeSessions {
+				events.Add(&a.flow, &a.hit.match)
+			}
+		}
+		events.Attach(reading.Analysis)
 		describers = append(describers, reading.attach(ctx, Needs{Totals: true}))
 	})
 	if err != nil {
@@ -213,7 +223,7 @@ func (p *Plan) recount(ctx context.Context, selection filter.Selection) error {
 // Resolve, which spares a reading. Unless the source can be read again, no tunnel must be able to end it.
 func (p *Plan) CanTestInline(canReadAgain bool) bool {
 	q, watch := &p.query, p.source.newTunnelWatch(p.needs)
-	return q.Sessions != nil && p.doubts == nil && q.Packets.KeepsWholeSessions() && !q.Sessions.Needs().Totals &&
+	return q.Sessions != nil && p.doubts == nil && q.Packets.KeepsWholeSessions() && !q.Sessions.Needs().Totals && !p.needs.Connections &&
 		!q.WholeSessions && !p.source.lacksIDs() && (canReadAgain || !watch.hidden && !watch.carriers)
 }
 
@@ -224,7 +234,7 @@ func (p *Plan) Needs() Needs { return p.needs }
 // those that pass to the tally, so each must be tested only once. The reading may end with ErrTunnelled.
 func (p *Plan) InlineTest(analysis *session.Analysis) func(*Session) bool {
 	session.Attach(analysis, func() tunnelWatch { return p.source.newTunnelWatch(p.needs) })
-	test := p.query.Sessions.NewTest(&Reading{analysis, p.source.Options.Tunnel})
+	test := p.query.Sessions.NewTest(&Reading{Analysis: analysis, Tunnel: p.source.Options.Tunnel, Warn: p.warn})
 	return func(s *Session) bool {
 		meets := test(s) == Yes
 		if meets {

@@ -15,7 +15,7 @@ import (
 func (s *Source) scan(ctx context.Context, selection filter.Selection, prepare func(*Reading)) (*session.Tracker, error) {
 	sessions := session.New(session.Options{Threads: s.Threads})
 	analysis := session.NewAnalysis(sessions)
-	prepare(&Reading{analysis, s.Options.Tunnel})
+	prepare(&Reading{Analysis: analysis, Tunnel: s.Options.Tunnel})
 	return sessions, s.Read(ctx, split.Options{Selection: selection, Steps: []split.Step{sessions, analysis}})
 }
 

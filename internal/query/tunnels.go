@@ -28,10 +28,10 @@ func (s *Source) testsCarriers(needs Needs) bool {
 // and then one of the tunnels around them if the needs call for it. Prepare may attach analysers to each.
 func (s *Source) scanInside(ctx context.Context, selection filter.Selection, needs Needs, prepare func(*Reading)) ([]*Reading, error) {
 	sessions := session.New(session.Options{Threads: s.Threads})
-	readings := []*Reading{{session.NewAnalysis(sessions), s.Innermost()}}
+	readings := []*Reading{{Analysis: session.NewAnalysis(sessions), Tunnel: s.Innermost()}}
 	steps := []split.Step{sessions, readings[0].Analysis}
 	if s.testsCarriers(needs) {
-		carriers := &Reading{session.NewAnalysis(session.New(session.Options{Threads: 1, Keyless: true})), s.Innermost()}
+		carriers := &Reading{Analysis: session.NewAnalysis(session.New(session.Options{Threads: 1, Keyless: true})), Tunnel: s.Innermost()}
 		readings, steps = append(readings, carriers), append(steps, &carrierStep{Reading: carriers})
 	}
 	for _, reading := range readings {

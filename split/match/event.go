@@ -56,6 +56,9 @@ func (s *Set) addEvent(f *eventFields) error {
 	s.begin(strings.Clone(description)) // it may be a part of a long line
 	e.indicator = s.latest()
 	isTimed := f.firstTime() != ""
+	if isTimed && s.misses == nil {
+		s.misses = new(misses)
+	}
 	if hasID && isTimed {
 		insertEvent(&s.eventsByID, id, e)
 	} else if hasID {

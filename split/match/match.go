@@ -12,7 +12,6 @@ import (
 type Session struct {
 	Flow *dissect.Flow
 	names.Names
-	Span Span
 	// Connections are in order of time. They are needed only if Set.HasEventsFor the flow.
 	Connections []Connection
 }
@@ -26,8 +25,9 @@ type Match struct {
 	events []eventList
 	// eventsOfAll select the session's only connection, whatever their time.
 	eventsOfAll eventList
-	connections []Connection
-	protocol    uint8
+	// counted has what a tally counts of each of the connections.
+	connections, counted []Connection
+	protocol             uint8
 }
 
 // Test reports whether any indicator selects some of a session. It overwrites m, whose memory it reuses.

@@ -28,7 +28,7 @@ func (s *Set) findEvents(session *Session, m *Match) {
 	if len(connections) == 0 {
 		return
 	}
-	m.connections, m.protocol = connections, session.Flow.Protocol
+	m.connections, m.counted, m.protocol = connections, connections, session.Flow.Protocol
 	span := connections[0].union(connections[len(connections)-1].Span)
 	add := func(list eventList) {
 		if near := list.near(span); len(near) > 0 {

@@ -25,8 +25,7 @@ func sessionOf(frame []byte, list ...string) *Session {
 
 // setSpan makes the session one connection of three packets.
 func (s *Session) setSpan(first, last int64) {
-	s.Span = Span{pcapio.Time{Seconds: first}, pcapio.Time{Seconds: last}}
-	s.Connections = []Connection{{Span: s.Span, Packets: 3}}
+	s.Connections = []Connection{{Span: Span{pcapio.Time{Seconds: first}, pcapio.Time{Seconds: last}}, Packets: 3}}
 }
 
 var (

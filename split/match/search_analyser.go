@@ -38,19 +38,11 @@ func (f *ContentFound) Has(ref session.Ref) bool {
 	return ref.Row < a.rowCount && a.rows.At(ref.Row).hasMatched()
 }
 
-// Unsearched counts the sessions without a match that have a body which was not searched to its
-// end: because of a limit, or because it has a coding such as Brotli.
-func (f *ContentFound) Unsearched() (overLimit, undecodable uint64) {
-	for _, a := range f.shards {
-		for i := range a.rowCount {
-			if r := a.rows.At(i); !r.hasMatched() && r.bodies&bodyOverLimit != 0 {
-				overLimit++
-			} else if !r.hasMatched() && r.bodies&bodyUndecodable != 0 {
-				undecodable++
-			}
-		}
-	}
-	return overLimit, undecodable
+// Unsearched reports whether a session has a body that was not searched to its end:
+// because of a limit, or because it has a coding such as Brotli.
+func (f *ContentFound) Unsearched(ref session.Ref) (isOverLimit, isUndecodable bool) {
+	bodies := f.shards[ref.Shard].rows.At(ref.Row).bodies
+	return bodies&bodyOverLimit != 0, bodies&bodyUndecodable != 0
 }
 
 // A row has the state of the client's stream and then of the server's. A match in either is noted in the first.

@@ -50,6 +50,8 @@ type Set struct {
 	events     map[eventKey]eventList
 	eventsByID map[dissect.CommunityID]eventList
 	shapes     keyShapes
+	// misses is nil unless there are such events.
+	misses *misses
 }
 
 // A chain is a linked list of indicators: the index of its first link plus one, or 0 if it is empty.

@@ -95,7 +95,7 @@ func (t *Tally) creditEvents(m *Match) {
 	chosen := map[int32]bool{}
 	for c := range m.choices {
 		var totals Totals
-		for _, connection := range m.connections[c.first:c.limit] {
+		for _, connection := range m.counted[c.first:c.limit] {
 			if connection.Packets > 0 {
 				totals = totals.plus(Totals{1, connection.Packets, connection.Span})
 			}

@@ -39,11 +39,11 @@ func TestEachLineIsTalliedAsIfItStoodAlone(t *testing.T) {
 			s.setSpan(first, first+100)
 			var m Match
 			if all.Test(s, &m) {
-				tally.Add(&m, 3, s.Span)
+				tally.Add(&m, 3, s.Connections[0].Span)
 			}
 			for i, line := range list {
 				if setOf(t, line).Test(s, &m) {
-					want[i] = Hit{all.texts[i], Place{List: 1, Line: int32(i + 1)}, want[i].plus(Totals{1, 3, s.Span})}
+					want[i] = Hit{all.texts[i], Place{List: 1, Line: int32(i + 1)}, want[i].plus(Totals{1, 3, s.Connections[0].Span})}
 				}
 			}
 		}

@@ -5,9 +5,9 @@ import (
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
-// A connection knows enough of a TCP connection to recognise the handshake of
+// A Connection knows enough of a TCP connection to recognise the handshake of
 // the next one. The zero value has seen nothing.
-type connection struct {
+type Connection struct {
 	ends   [2]endpoint
 	closed bool
 }
@@ -29,8 +29,8 @@ const (
 	synWithData          // from a Fast Open SYN, whose data the peer may acknowledge
 )
 
-// follow takes the next segment, and reports whether it begins a new connection.
-func (c *connection) follow(packet *pcapio.Packet, layers *dissect.Layers) (reused bool) {
+// Follow takes the next segment, and reports whether it begins a new connection.
+func (c *Connection) Follow(packet *pcapio.Packet, layers *dissect.Layers) (reused bool) {
 	sender, peer := &c.ends[0], &c.ends[1]
 	bothKnown := sender.evidence != unknown && peer.evidence != unknown
 	if bothKnown && layers.TCPFlags&(dissect.SYN|dissect.FIN|dissect.RST) == 0 {
@@ -51,7 +51,7 @@ func (c *connection) follow(packet *pcapio.Packet, layers *dissect.Layers) (reus
 	case header.Has(dissect.SYN):
 		reused = !c.ownsSYN(header, sender, peer)
 		if reused {
-			*c = connection{}
+			*c = Connection{}
 		}
 		sender.open(header.DataSeq(), layers.End > layers.Payload)
 	case sender.evidence == unknown:
@@ -65,7 +65,7 @@ func (c *connection) follow(packet *pcapio.Packet, layers *dissect.Layers) (reus
 }
 
 // ownsSYN reports whether a SYN belongs to this connection, even if it is late or repeated.
-func (c *connection) ownsSYN(header dissect.TCPHeader, sender, peer *endpoint) bool {
+func (c *Connection) ownsSYN(header dissect.TCPHeader, sender, peer *endpoint) bool {
 	// lead is how far the first byte that is known lies after the SYN's.
 	lead := sender.first - header.DataSeq()
 	switch {

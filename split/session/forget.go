@@ -68,7 +68,7 @@ func (s *shard) forgetOldest() {
 		s.restart(row)
 		*s.parts.At(row) = part{}
 		if s.options.Reuse {
-			*s.connections.At(row) = connection{}
+			*s.connections.At(row) = Connection{}
 		}
 	}
 }

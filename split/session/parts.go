@@ -52,9 +52,9 @@ func (s *shard) findPart(b *Batch, l *lookup, out *result) {
 	if s.options.Reuse && key.Flow.Protocol == dissect.TCP {
 		tcp := s.connections.At(out.conversation)
 		if ended {
-			*tcp = connection{}
+			*tcp = Connection{}
 		}
-		ended = tcp.follow(packet, &b.Layers[l.packet]) || ended
+		ended = tcp.Follow(packet, &b.Layers[l.packet]) || ended
 	}
 	if s.expiry != nil { // the new part takes over the row of the old one
 		if ended {

@@ -24,7 +24,7 @@ type shard struct {
 	flags   Column[rowFlags]
 	// These columns are filled only for the options that need them.
 	parts       Column[part]
-	connections Column[connection]
+	connections Column[Connection]
 	sizes       Column[Size]
 	// expiry is nil unless the tracker forgets.
 	expiry *expiry
