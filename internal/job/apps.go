@@ -1,9 +1,8 @@
 package job
 
 import (
-	"strings"
-
 	"github.com/capsplit/capsplit/internal/query"
+	"github.com/capsplit/capsplit/split/filter"
 	"github.com/capsplit/capsplit/split/names"
 )
 
@@ -11,15 +10,6 @@ import (
 type Apps []names.App
 
 // Add adds a comma list of protocols.
-func (a *Apps) Add(list string) error {
-	for name := range strings.SplitSeq(list, ",") {
-		app, err := names.ParseApp(strings.TrimSpace(name))
-		if err != nil {
-			return err
-		}
-		*a = append(*a, app)
-	}
-	return nil
-}
+func (a *Apps) Add(list string) error { return filter.AddList((*[]names.App)(a), list, names.ParseApp) }
 
 func (a Apps) condition() query.Condition { return query.Apps(a) }

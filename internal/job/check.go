@@ -121,7 +121,7 @@ func (j *Job) payloadOption() string {
 
 // nameOption returns the option that puts the names of sessions into an output, or "".
 func (j *Job) nameOption() string {
-	if j.Buckets.goesByName() {
+	if j.Buckets.parsed.ShowsNames() {
 		return "-s name"
 	}
 	for column := range strings.SplitSeq(strings.ToLower(j.Limits.Columns), ",") {

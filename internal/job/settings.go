@@ -55,8 +55,6 @@ type Buckets struct {
 
 func (b *Buckets) cuts() bool { return b.Idle > 0 || b.Reuse }
 
-func (b *Buckets) goesByName() bool { return b.parsed.NeedsNames() }
-
 // suit fails if an option has no meaning for a group.
 func (b *Buckets) suit(g *group.Group) error {
 	switch {
@@ -109,7 +107,7 @@ func (l *Limits) measuresBuckets() bool { return l.MinPackets > 0 || l.MinBytes 
 // readings returns how often a task reads its inputs.
 func (j *Job) readings() int {
 	count := 1 + j.Limits.selectionReadings()
-	for _, earlier := range []bool{j.Buckets.goesByName(), j.Limits.measuresBuckets()} {
+	for _, earlier := range []bool{j.Buckets.parsed.NeedsNames(), j.Limits.measuresBuckets()} {
 		if earlier {
 			count++
 		}

@@ -34,31 +34,6 @@ func addSessions(set *filter.SessionSet, sessions *session.Tracker) {
 	}
 }
 
-// FirstNames reads each session that may have a selected packet, and calls use with
-// its first name, or with "" if it has none.
-func (s *Source) FirstNames(ctx context.Context, selection filter.Selection, use func(flow dissect.Flow, name string)) error {
-	whole := selection.OfWholeSessions()
-	if s.looksAtTimesFirst(selection) {
-		active, err := s.sessionsOf(ctx, selection)
-		if err != nil {
-			return err
-		}
-		whole = filter.Selection{}.Only(active)
-	}
-	var found *names.Found
-	sessions, err := s.scan(ctx, whole, func(reading *Reading) {
-		found = names.Attach(ctx, reading.Analysis, names.AnalyserOptions{Keep: names.Keep{First: true}, Tunnel: reading.Tunnel})
-	})
-	if err != nil {
-		return err
-	}
-	for _, ref := range sessions.All() {
-		own := found.Of(ref)
-		use(sessions.Flow(ref), own.First())
-	}
-	return nil
-}
-
 // A describer makes a Session of what the analysers of a reading have found.
 type describer struct {
 	sessions *session.Tracker

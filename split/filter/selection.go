@@ -141,7 +141,7 @@ func (s Selection) Only(sessions *SessionSet) Selection {
 // ranges such as 10.0.0.5-10.0.0.9.
 func (s *Selection) AddNetworks(text string) error {
 	var lists [][]netip.Prefix
-	err := addList(&lists, text, parseNetworks)
+	err := AddList(&lists, text, parseNetworks)
 	for _, list := range lists {
 		s.Networks = append(s.Networks, list...)
 	}
@@ -150,31 +150,31 @@ func (s *Selection) AddNetworks(text string) error {
 
 // AddPorts adds a comma list of ports, ranges such as 8000-8100, and names of
 // services.
-func (s *Selection) AddPorts(text string) error { return addList(&s.Ports, text, parsePorts) }
+func (s *Selection) AddPorts(text string) error { return AddList(&s.Ports, text, parsePorts) }
 
 // AddProtocols adds a comma list of IP protocols, by name or number.
 func (s *Selection) AddProtocols(text string) error {
-	return addList(&s.Protocols, text, parseProtocol)
+	return AddList(&s.Protocols, text, parseProtocol)
 }
 
 // AddCommunityIDs adds a comma list of Community IDs.
 func (s *Selection) AddCommunityIDs(text string) error {
-	return addList(&s.CommunityIDs, text, dissect.ParseCommunityID)
+	return AddList(&s.CommunityIDs, text, dissect.ParseCommunityID)
 }
 
 // AddIDs adds a comma list of session numbers.
-func (s *Selection) AddIDs(text string) error { return addList(&s.IDs, text, parseID) }
+func (s *Selection) AddIDs(text string) error { return AddList(&s.IDs, text, parseID) }
 
 // AddPackets adds a comma list of Wireshark's frame numbers, which count from 1,
 // and of ranges such as 100-200 or 100-.
-func (s *Selection) AddPackets(text string) error { return addList(&s.Packets, text, parsePackets) }
+func (s *Selection) AddPackets(text string) error { return AddList(&s.Packets, text, parsePackets) }
 
 // maxItemLength is more than any item needs. An error quotes no more.
 const maxItemLength = 120
 
-// addList appends every item of a list, or none if one is wrong. Commas or line
+// AddList appends every item of a list, or none if one is wrong. Commas or line
 // breaks part the items.
-func addList[T any](list *[]T, text string, parse func(item string) (T, error)) error {
+func AddList[T any](list *[]T, text string, parse func(item string) (T, error)) error {
 	var values []T
 	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
 		item = strings.TrimFunc(item, isBlank)
