@@ -65,10 +65,11 @@ const (
 
 // The keys of the tunnel table, whose first 65,536 are ports.
 const (
-	// hidingKey has the sessions that are tunnels which the default depth does not enter.
-	hidingKey = 1<<16 + iota
-	// hiddenFragmentsKey has those of them that hold IP fragments.
+	// These three have the sessions that are tunnels which the default depth does not
+	// enter, by what they hold: TCP or UDP, IP fragments, and anything else.
+	hiddenSessionsKey = 1<<16 + iota
 	hiddenFragmentsKey
+	hiddenOthersKey
 	// carriedKey has the sessions that lie in a tunnel.
 	carriedKey
 	// flowKeys plus the first flowKeyBits of a Community ID is the key of a flow.

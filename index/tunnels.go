@@ -29,7 +29,7 @@ type tunnelStats struct {
 type otherFlow struct {
 	flow    dissect.Flow
 	session uint32
-	// kind is hidingKey, hiddenFragmentsKey or carriedKey.
+	// kind is a key from hiddenSessionsKey to carriedKey.
 	kind uint32
 }
 
@@ -47,7 +47,10 @@ func (s *tunnelStats) add(packet *pcapio.Packet, layers *dissect.Layers, id uint
 		return
 	}
 	s.scratch = append(dissect.Carriers(s.scratch[:0], linkType, frame, dissect.TunnelInner, &inner), inner.Flow)
-	kind := uint32(hidingKey)
+	kind := uint32(hiddenOthersKey)
+	if inner.Flow.IsSession() {
+		kind = hiddenSessionsKey
+	}
 	if inner.Fragment != 0 && fragmentedHeaders(packet, dissect.TunnelInner) > fragmentedHeaders(packet, dissect.TunnelDefault) {
 		kind = hiddenFragmentsKey
 		s.laterFragments = s.laterFragments || inner.Fragment&dissect.LaterFragment != 0
@@ -156,17 +159,23 @@ func (ix *Index) withHiddenFragments() *sorted.Set {
 // HidesFragments reports whether some tunnel that the default depth does not enter may hold IP fragments.
 func (ix *Index) HidesFragments() bool { return ix.withHiddenFragments().Len() > 0 }
 
-// Tunnelled returns the sessions that may be tunnels which the default depth does not enter,
-// in order of ID. With carried, it also returns those that lie in a tunnel which it does enter.
-func (ix *Index) Tunnelled(carried bool) (sessions []Session, err error) {
-	var ids *sorted.Set
-	switch {
-	case !ix.knowsTunnels():
+// Tunnels says which sessions Tunnelled returns. Each includes those before it.
+type Tunnels uint64
+
+const (
+	// HidingSessions are tunnels that the default depth does not enter, and that may hold TCP or UDP.
+	HidingSessions Tunnels = hiddenFragmentsKey
+	// Hiding are all tunnels that it does not enter.
+	Hiding Tunnels = hiddenOthersKey
+	// HidingOrCarried adds the sessions in the tunnels that it does enter.
+	HidingOrCarried Tunnels = carriedKey
+)
+
+// Tunnelled returns, in order of ID, the sessions that may have some bearing on tunnels.
+func (ix *Index) Tunnelled(which Tunnels) (sessions []Session, err error) {
+	ids := ix.sessionsPosted(tunnelSection, sorted.Ranges{{Low: hiddenSessionsKey, High: uint64(which)}})
+	if !ix.knowsTunnels() {
 		ids = ix.suspects(true)
-	case carried:
-		ids = ix.sessionsPosted(tunnelSection, sorted.Ranges{{Low: hidingKey, High: carriedKey}})
-	default:
-		ids = ix.sessionsPosted(tunnelSection, sorted.Ranges{{Low: hidingKey, High: hiddenFragmentsKey}})
 	}
 	for row := range ix.matching(among(ids)) {
 		sessions = append(sessions, sessionAt(row))

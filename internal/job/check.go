@@ -71,7 +71,7 @@ func (j *Job) resolveGroup() (err error) {
 // It does if the user has pointed at sessions, since each must then get its file.
 func (j *Job) keepsPortless() bool {
 	s, o := &j.Selection, &j.Output
-	pointsAt := len(j.Limits.Wanted.Lists)+len(s.CommunityIDs)+len(s.IDs) > 0 || j.Limits.Related
+	pointsAt := len(j.Limits.Wanted.Lists)+len(s.CommunityIDs)+len(s.IDs)+len(j.Limits.Where) > 0 || j.Limits.Related
 	return pointsAt && j.Buckets.parsed.Has(group.Conversation) && o.Format.Type != files.Stream && !o.Format.Compat && o.Kind != ToArrays
 }
 

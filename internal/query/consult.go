@@ -130,7 +130,11 @@ func (c *consultation) findTunnelled(ix *archive.Index) error {
 	if c.source.Shallow {
 		return nil
 	}
-	sessions, err := ix.Tunnelled(c.source.testsCarriers(c.needs))
+	which := index.HidingSessions // only TCP and UDP have names and content
+	if c.needs.Flow {
+		which = index.HidingOrCarried
+	}
+	sessions, err := ix.Tunnelled(which)
 	for i := range sessions {
 		c.tunnelled.Add(&sessions[i].Flow)
 		c.tunnelledPackets += sessions[i].Total().Packets
