@@ -27,7 +27,7 @@ func (r *run) noteFindings(ctx context.Context) {
 	case s.Unclassified == s.Read, s.Unclassified > 0 && !r.job.LooksAtBuckets():
 		r.Warning(fmt.Sprintf("nothing was written, because no bucket fits the %s%s", units.Counted(s.Unclassified, "selected packet"), r.bucketRemedy()))
 	case s.Filtered == s.Read:
-		r.hintAtEmptyResult()
+		r.hintAtEmptyResult(ctx)
 	}
 }
 
@@ -39,8 +39,11 @@ func (r *run) bucketRemedy() string {
 }
 
 // hintAtEmptyResult names the usual reasons why a selection finds nothing.
-func (r *run) hintAtEmptyResult() {
+func (r *run) hintAtEmptyResult(ctx context.Context) {
 	o := r.options
+	if why := r.job.UncoveredTime(ctx); why != "" {
+		r.logResult("nothing was selected; %s", why)
+	}
 	if o.Last > 0 {
 		r.logResult("nothing was selected; --last counts back from now, not from the capture's last packet")
 	}

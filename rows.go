@@ -121,7 +121,7 @@ func (l *listing) deliver(ctx context.Context, rows report.Rows, once bool, use 
 		}
 	})
 	if count == 0 && l.limit > 0 {
-		l.hintAtEmptyResult()
+		l.hintAtEmptyResult(ctx)
 	}
 	return err
 }

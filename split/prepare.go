@@ -3,6 +3,7 @@ package split
 import (
 	"slices"
 
+	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/filter"
 	"github.com/capsplit/capsplit/split/group"
@@ -14,6 +15,7 @@ type preparer struct {
 	tunnel  dissect.Tunnel
 	matcher *filter.Matcher
 	assign  func(*session.Batch)
+	times   func(filter.Span)
 	// ordered says that the selection or the group must get the batches in order.
 	ordered bool
 	// dissectsInner says that tunnels beyond the run's depth are dissected too, and
@@ -35,6 +37,7 @@ func newPreparer(o *Options, sinks []Sink) *preparer {
 		tunnel:       o.Tunnel,
 		matcher:      o.Selection.Matcher(o.Tunnel),
 		assign:       func(*session.Batch) {},
+		times:        o.Times,
 		dissectsAll:  slices.ContainsFunc(o.Steps, needsEveryPacket),
 		firstSharded: firstIfSharded(o.Steps),
 	}
@@ -57,6 +60,9 @@ func newPreparer(o *Options, sinks []Sink) *preparer {
 // prepare does all for a batch that does not depend on the batches before it. It may be
 // called for many at once. If it cannot key the batch, the fragment stage does.
 func (p *preparer) prepare(b *batch) {
+	if p.times != nil && len(b.Packets) > 0 {
+		p.times(spanOf(b.Packets))
+	}
 	b.partitioned = false
 	b.resetFindings()
 	b.digested = !p.ordered && p.digester != nil && p.prepareDigest(b)
@@ -70,6 +76,15 @@ func (p *preparer) prepare(b *batch) {
 	if b.keyed {
 		p.key(b)
 	}
+}
+
+func spanOf(packets []pcapio.Packet) filter.Span {
+	span := filter.Span{First: packets[0].Time(), Last: packets[0].Time()}
+	for i := range packets {
+		t := packets[i].Time()
+		span.Cover(filter.Span{First: t, Last: t})
+	}
+	return span
 }
 
 // resetFindings clears what preparer.dissect notes.

@@ -39,6 +39,8 @@ type Options struct {
 	FlushEvery time.Duration
 	// FragmentWait, if set, is the longest that such a wait lasts.
 	FragmentWait time.Duration
+	// Times, if set, is told the earliest and latest time of each batch, selected or not. It is called concurrently.
+	Times func(filter.Span)
 	// Progress, if set, is told the account so far after each batch.
 	Progress func(Account)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split/filter"
 )
 
@@ -126,6 +127,15 @@ func (s *Snapshot) only(i int) *Snapshot {
 // would give. It is for a caller that has answered from the indexes alone.
 func (s *Snapshot) WarnOfLosses(ctx context.Context) {
 	s.warnOfMissing(ctx, s.lossesWithin(&filter.Selection{}))
+}
+
+// Times calls use with the earliest and latest time of each indexed archive, widened to whole seconds.
+func (s *Snapshot) Times(use func(filter.Span)) {
+	for i := range s.entries {
+		if e := &s.entries[i]; e.has(indexed) && e.packets > 0 {
+			use(filter.Span{First: pcapio.Time{Seconds: e.earliest}, Last: pcapio.Time{Seconds: e.latest, Nanos: 1e9 - 1}})
+		}
+	}
 }
 
 // Size returns the size of all archives together.

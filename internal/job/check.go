@@ -25,6 +25,7 @@ func (j *Job) Prepare() error {
 	if err := cmp.Or(j.resolveFormat(), j.resolveTunnel(), j.resolveGroup()); err != nil {
 		return err
 	}
+	j.coverage = newCoverage(&j.Selection)
 	g := j.Buckets.parsed
 	err := cmp.Or(j.checkRows(), j.checkHiding(), j.checkInputs(), j.checkWanted(), j.checkDestination(),
 		j.checkType(g), j.checkBuckets(g), j.checkNamedOutputs(), j.checkExtensions())

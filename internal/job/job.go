@@ -32,6 +32,8 @@ type Job struct {
 	Sink split.Sink
 
 	inputFiles *fsys.Inputs
+	// coverage is set by Prepare if the selection goes by time.
+	coverage *coverage
 }
 
 // InputFiles returns the files that the job is known to read. A caller that reads

@@ -57,6 +57,9 @@ func (r *runner) newPass(t *task, resources files.Resources) (*pass, error) {
 	p.querySource = &query.Source{
 		Inputs: t.openInputs(), Options: r.openOptions(), Shallow: r.Output.Format.Compat, Read: p.runSteps, Threads: resources.Threads,
 	}
+	if r.coverage != nil {
+		r.coverage.addSource(p.querySource)
+	}
 	return p, r.checkStores(t)
 }
 

@@ -67,6 +67,9 @@ func (p *pass) reading(source *open.Capture) split.Options {
 		Threads: p.resources.Threads, Serial: p.Tuning.Serial, Progress: p.progress(),
 	}
 	o.Selection.Shallow = p.Output.Format.Compat
+	if p.coverage != nil {
+		o.Times = p.coverage.add
+	}
 	if p.task.size() < 0 && !p.copiesStreams(p.task) {
 		o.FlushEvery = p.Tuning.Flush
 	}

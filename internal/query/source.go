@@ -107,6 +107,22 @@ func (s *Source) workers() int {
 	return min(s.Options.Threads, runtime.GOMAXPROCS(0))
 }
 
+// IndexedTimes calls use with the earliest and latest time of each part whose index tells them.
+func (s *Source) IndexedTimes(ctx context.Context, use func(filter.Span)) {
+	for _, in := range s.Inputs {
+		if snapshot := in.Store(); snapshot != nil && s.Options.UsesIndexes(in) {
+			snapshot.Times(use)
+			continue
+		}
+		_ = s.withIndex(notice.With(ctx, nil), in, func(ix *archive.Index) error { // without an index, all packets are read
+			if facts := ix.Facts(); facts.Packets > 0 {
+				use(filter.Span{First: facts.Earliest, Last: facts.Latest})
+			}
+			return nil
+		})
+	}
+}
+
 // IsIndexed reports whether the source is one file with a usable index.
 func (s *Source) IsIndexed(ctx context.Context) bool {
 	return s.isOneFile() && s.withIndex(ctx, s.Inputs[0], func(*archive.Index) error { return nil }) == nil

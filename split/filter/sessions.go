@@ -29,8 +29,8 @@ type SessionSet struct {
 // A Span is a stretch of time, with both of its ends.
 type Span struct{ First, Last pcapio.Time }
 
-// cover widens s to include another span.
-func (s *Span) cover(other Span) {
+// Cover widens s to include another span.
+func (s *Span) Cover(other Span) {
 	if other.First.Compare(s.First) < 0 {
 		s.First = other.First
 	}
@@ -73,7 +73,7 @@ func (s *SessionSet) AddDuring(f *dissect.Flow, span Span) {
 	from := firstReaching(spans, span.First)
 	to := from
 	for ; to < len(spans) && spans[to].First.Compare(span.Last) <= 0; to++ {
-		span.cover(spans[to])
+		span.Cover(spans[to])
 	}
 	if s.during == nil {
 		s.during = map[session.Row][]Span{}
@@ -144,7 +144,7 @@ func (s *SessionSet) span() (all Span, isBounded bool) {
 	}
 	all = s.during[0][0]
 	for _, spans := range s.during {
-		all.cover(Span{spans[0].First, spans[len(spans)-1].Last})
+		all.Cover(Span{spans[0].First, spans[len(spans)-1].Last})
 	}
 	return all, true
 }
