@@ -38,9 +38,10 @@ type Joined struct {
 	// Head is what was given with its first fragment.
 	Head []byte
 	// Data ends where a fragment was first cut short, and Length is how long it was when sent.
-	Data      []byte
-	Length    uint32
-	Fragments int
+	Data   []byte
+	Length uint32
+	// Numbers are those of its fragments' packets.
+	Numbers []uint64
 }
 
 // A partialDatagram is the fragments of a datagram that have come so far.
@@ -57,9 +58,9 @@ type partialDatagram struct {
 type heldFragment struct {
 	offset, length uint32
 	data           []byte
-	// copies counts how often it has come, since a datagram that was captured twice is joined twice.
-	copies int
-	isLast bool
+	// numbers has the packet of each copy, since a datagram that was captured twice is joined twice.
+	numbers []uint64
+	isLast  bool
 }
 
 // A Fragment is a packet that holds a piece of a datagram.
@@ -81,20 +82,21 @@ func (j *Defragmenter) Add(key DatagramKey, f *Fragment) (_ Joined, complete boo
 	piece, data := f.Piece, f.Frame[f.Piece.Start:]
 	data = data[:min(uint64(len(data)), uint64(piece.Length))]
 	datagram, key := j.datagramFor(key, f, data)
+	cost := packetCost
 	switch at, repeated := datagram.find(piece.Offset); {
 	case repeated:
-		datagram.fragments[at].copies++
+		datagram.fragments[at].numbers = append(datagram.fragments[at].numbers, f.Number)
 	case len(datagram.fragments) < maxFragments:
-		fragment := heldFragment{offset: piece.Offset, length: piece.Length, data: slices.Clone(data), copies: 1, isLast: !piece.More}
+		fragment := heldFragment{offset: piece.Offset, length: piece.Length, data: slices.Clone(data), numbers: []uint64{f.Number}, isLast: !piece.More}
 		datagram.fragments = slices.Insert(datagram.fragments, at, fragment)
-		cost := len(data) + packetCost
+		cost += len(data)
 		if piece.Offset == 0 {
 			datagram.head = slices.Clone(f.Head)
 			cost += len(f.Head)
 		}
-		datagram.heldBytes += cost
-		j.heldBytes += cost
 	}
+	datagram.heldBytes += cost
+	j.heldBytes += cost
 	count := datagram.countIfComplete()
 	if count == 0 {
 		return Joined{}, false
@@ -168,14 +170,15 @@ func (d *partialDatagram) countIfComplete() int {
 // overlap, the one with the lower offset wins.
 func (d *partialDatagram) take(count int, buffer []byte) Joined {
 	var length uint32
+	numbers := make([]uint64, count)
 	for i := range d.fragments[:count] {
 		f := &d.fragments[i]
 		if overlap := len(buffer) - int(f.offset); overlap >= 0 {
 			buffer = append(buffer, f.data[min(overlap, len(f.data)):]...)
 		}
 		length = max(length, f.offset+f.length)
-		f.copies--
+		numbers[i], f.numbers = f.numbers[0], f.numbers[1:]
 	}
-	d.fragments = slices.DeleteFunc(d.fragments, func(f heldFragment) bool { return f.copies == 0 })
-	return Joined{Head: d.head, Data: buffer, Length: length, Fragments: count}
+	d.fragments = slices.DeleteFunc(d.fragments, func(f heldFragment) bool { return len(f.numbers) == 0 })
+	return Joined{Head: d.head, Data: buffer, Length: length, Numbers: numbers}
 }
