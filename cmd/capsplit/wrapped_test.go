@@ -109,3 +109,15 @@ func TestTwoVLANsWithTheSameEndsLoseNoByte(t *testing.T) {
 		}
 	}
 }
+
+func TestBothOfTwoVLANsHaveTheirNames(t *testing.T) {
+	hello := func(name string) []byte { return testcap.Hello{Name: name}.Record() }
+	for _, message := range []func(string) []byte{hello, testcap.HTTPRequest} {
+		for _, size := range []int{20, 2000} {
+			input := pcapFileOf(t, twoVLANs(message("one.example"), message("two.example"), size))
+			if got := succeed(t, "list", input, "--columns", "names"); !bytes.Contains(got, []byte("one.example")) || !bytes.Contains(got, []byte("two.example")) {
+				t.Errorf("in segments of %d bytes, the names are %s", size, got)
+			}
+		}
+	}
+}

@@ -87,12 +87,15 @@ func (a *analyser) readStream(stream session.Stream, data []byte, afterGap bool)
 	if afterGap {
 		r.droppedMessage = r.droppedMessage || state.inMessage()
 		a.parser.skipHole(state)
+		if state.Finished() && a.assembler.HasOverlap(stream.Ref) { // these may be another connection's bytes
+			a.parser.ResetStream(state)
+		}
 	}
 	a.parser.ReadStream(state, r.ports, data)
 	if a.current.isOpen(side) && a.current.sawSYN[side] {
 		a.recogniseStream(a.current.status, side, r.ports, data)
 	}
-	if state.Finished() {
+	if state.Finished() && !a.assembler.HasOverlap(stream.Ref) {
 		a.current.sides[side] = detached
 		if r.streams[1-side].Finished() {
 			a.assembler.Release(stream.Ref)
