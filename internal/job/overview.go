@@ -93,7 +93,7 @@ func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete b
 
 	options := p.reading(source)
 	options.Steps = []split.Step{sessions, analysis}
-	duplicates := &duplicateCounter{repeats: repair.NewRepeats(repair.DefaultWindow)}
+	duplicates := &duplicateCounter{repeats: repair.NewRepeats(repair.DefaultWindow, p.Buckets.Tunnel)}
 	o.Summary, o.Duplicates = new(index.Summary), &duplicates.count
 	_, err = split.Run(ctx, source, options, &summarySink{o.Summary, sessions, p.Buckets.Tunnel}, duplicates)
 	describeStorage(o, source)

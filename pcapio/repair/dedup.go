@@ -24,8 +24,8 @@ type Deduplicated struct {
 }
 
 // Dedup drops each packet that Repeats finds within the window.
-func Dedup(source pcapio.Source, window time.Duration) *Deduplicated {
-	return &Deduplicated{Source: source, repeats: NewRepeats(window)}
+func Dedup(source pcapio.Source, window time.Duration, tunnel dissect.Tunnel) *Deduplicated {
+	return &Deduplicated{Source: source, repeats: NewRepeats(window, tunnel)}
 }
 
 // Dropped returns how many packets have been dropped. It must not be called
@@ -98,8 +98,8 @@ type seenPacket struct {
 }
 
 // NewRepeats returns a Repeats for which two packets must be at most window apart.
-func NewRepeats(window time.Duration) *Repeats {
-	r := &Repeats{window: window, seed: maphash.MakeSeed(), oldest: 1, next: 1}
+func NewRepeats(window time.Duration, tunnel dissect.Tunnel) *Repeats {
+	r := &Repeats{window: window, tunnel: tunnel, seed: maphash.MakeSeed(), oldest: 1, next: 1}
 	for i := range r.keys {
 		r.keys[i] = rand.Uint64()
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 func edited(frame []byte, at int, with ...byte) []byte {
@@ -56,7 +57,7 @@ func TestWhatIsADuplicate(t *testing.T) {
 	} {
 		packets := testcap.Packets(c.first, c.second)
 		packets[1].Time = packets[0].Time.Add(c.after)
-		source := Dedup(sourceOf(t, testcap.Pcap(packets), 0), DefaultWindow)
+		source := Dedup(sourceOf(t, testcap.Pcap(packets), 0), DefaultWindow, dissect.TunnelDefault)
 		if got := drain(t.Context(), t, source); (len(got.packets) == 1) != c.duplicate || got.skipped != source.Dropped() || len(got.packets)+int(got.skipped) != 2 {
 			t.Errorf("%s: %d packets were kept, and %d skipped", name, len(got.packets), got.skipped)
 		}
@@ -65,7 +66,7 @@ func TestWhatIsADuplicate(t *testing.T) {
 
 func TestDedupLeavesBlocksInPlace(t *testing.T) {
 	p, q, name := little.PacketBlock(at(1)[0]), little.PacketBlock(at(2)[0]), names(little, "host")
-	got := drain(t.Context(), t, Dedup(sourceOf(t, slices.Concat(testcap.Pcapng(nil), p, p, name, p, q, q, name), 0), DefaultWindow))
+	got := drain(t.Context(), t, Dedup(sourceOf(t, slices.Concat(testcap.Pcapng(nil), p, p, name, p, q, q, name), 0), DefaultWindow, dissect.TunnelDefault))
 	if !bytes.Equal(got.bytes, slices.Concat(testcap.Pcapng(nil), p, name, q, name)) {
 		t.Errorf("%x", got.bytes)
 	}
@@ -73,7 +74,7 @@ func TestDedupLeavesBlocksInPlace(t *testing.T) {
 
 func TestRepeatsAgreesWithAMap(t *testing.T) {
 	for _, window := range []time.Duration{10, 1000, 50_000} {
-		random, repeats, seen := rand.New(rand.NewPCG(1, uint64(window))), NewRepeats(window), map[uint64]int32{}
+		random, repeats, seen := rand.New(rand.NewPCG(1, uint64(window))), NewRepeats(window, dissect.TunnelDefault), map[uint64]int32{}
 		for now := range int32(200_000) {
 			fingerprint := random.Uint64N(uint64(2*window)) * 0x9e3779b97f4a7c15 >> random.IntN(2)
 			before, known := seen[fingerprint]

@@ -15,6 +15,7 @@ import (
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 func again(t testing.TB, data []byte) func(context.Context) (pcapio.Source, error) {
@@ -124,7 +125,7 @@ func TestPacketsKeepTheirInput(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := drain(t.Context(), t, Dedup(Reorder(merged, ReorderOptions{MemoryBytes: 100}), DefaultWindow))
+	got := drain(t.Context(), t, Dedup(Reorder(merged, ReorderOptions{MemoryBytes: 100}), DefaultWindow, dissect.TunnelDefault))
 	if !slices.Equal(got.inputs, []int{0, 1, 1, 0, 1, 0}) {
 		t.Error(got.inputs)
 	}

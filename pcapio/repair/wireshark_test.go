@@ -11,6 +11,7 @@ import (
 
 	"github.com/capsplit/capsplit/internal/testcap"
 	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 func TestAgreesWithWiresharksTools(t *testing.T) {
@@ -31,7 +32,7 @@ func TestAgreesWithWiresharksTools(t *testing.T) {
 	}{
 		"reorder": {shuffled, []string{"reordercap"}, func(s pcapio.Source) pcapio.Source { return Reorder(s, ReorderOptions{MemoryBytes: 50_000}) }},
 		"shift":   {shuffled, []string{"editcap", "-t", "-2.500001"}, func(s pcapio.Source) pcapio.Source { return Shift(s, "test", -2500001*time.Microsecond) }},
-		"dedup":   {copied, []string{"editcap", "-w", "0.005"}, func(s pcapio.Source) pcapio.Source { return Dedup(s, DefaultWindow) }},
+		"dedup":   {copied, []string{"editcap", "-w", "0.005"}, func(s pcapio.Source) pcapio.Source { return Dedup(s, DefaultWindow, dissect.TunnelDefault) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tool, in, out := testcap.Tool(t, c.command[0]), filepath.Join(t.TempDir(), "in"), filepath.Join(t.TempDir(), "out")

@@ -74,7 +74,7 @@ func (r *Round) Open(ctx context.Context, isStep, keepsSecrets bool) (*open.Capt
 	finder := &originFinder{Source: capture.Source, files: r.files, tags: r.intake.options.Dedup > 0}
 	capture.Source = finder
 	if finder.tags {
-		capture.Dedup(r.intake.options.Dedup)
+		capture.Dedup(r.intake.options.Dedup, o.Tunnel)
 	}
 	to := &r.kept
 	if isStep {

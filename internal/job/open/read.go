@@ -129,14 +129,14 @@ func Read(ctx context.Context, inputs []*Input, o Options) (*Capture, error) {
 		c.reorder(inputs, o)
 	}
 	if o.Dedup > 0 {
-		c.Dedup(o.Dedup)
+		c.Dedup(o.Dedup, o.Tunnel)
 	}
 	return c, nil
 }
 
 // Dedup is Repairs.Dedup, for a caller who must see the packets before it does.
-func (c *Capture) Dedup(window time.Duration) {
-	c.deduplicated = repair.Dedup(c.Source, window)
+func (c *Capture) Dedup(window time.Duration, tunnel dissect.Tunnel) {
+	c.deduplicated = repair.Dedup(c.Source, window, tunnel)
 	c.Source = c.deduplicated
 }
 
