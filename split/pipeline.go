@@ -96,6 +96,8 @@ func (p *pipeline) stepStages(steps []Step, next stage) stage {
 		switch step := step.(type) {
 		case Independent:
 			next = p.addParallel(&parallelStage{step: step.Step, work: func(b *batch) { step.Apply(&b.Batch) }, next: next})
+		case WaitingStep:
+			next = &waitingStage{failure: &p.failure, step: step, next: next, maxWait: cmp.Or(p.FragmentWait, defaultStepWait)}
 		case ShardedStep:
 			next = p.addParallel(&parallelStage{step: step, sharded: step, next: next})
 		default:

@@ -37,10 +37,16 @@ func (j *Job) Prepare() error {
 
 func (j *Job) resolveTunnel() (err error) {
 	b := &j.Buckets
-	// An edit enters every tunnel, whatever the depth, and so does a selection.
 	l := &j.Limits
+	switch {
+	case l.Decap && b.Tunnel == dissect.TunnelOuter:
+		return errors.New("--decap cannot be used with --tunnel outer, which enters no tunnel")
+	case l.Decap && j.Output.Format.Compat:
+		return errors.New("--decap cannot be used with --compat, since SplitCap writes packets as they were captured")
+	}
+	// An edit enters every tunnel, whatever the depth, and so do a selection and --dedup.
 	enters := l.Mask != 0 || l.HeadersOnly || l.KeyFile != "" || l.Decap ||
-		b.Tunnel != dissect.TunnelOuter && (!j.Selection.IsEmpty() || l.selectsSessions())
+		b.Tunnel != dissect.TunnelOuter && (!j.Selection.IsEmpty() || l.selectsSessions() || j.Input.Dedup > 0)
 	if len(b.TunnelPorts) > 0 && b.Tunnel != dissect.TunnelInner && !enters {
 		return errors.New("--tunnel-port has no effect without --tunnel inner")
 	}

@@ -6,16 +6,36 @@ import (
 	"math"
 
 	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/edit"
 	"github.com/capsplit/capsplit/split/files"
+	"github.com/capsplit/capsplit/split/group"
 )
 
 // edits are the steps that change a pass's packets. Each is nil if it is not asked for.
 type edits struct {
+	decap      *edit.Decap
 	pseudonyms *edit.Pseudonymize
 	cutAndMask *edit.Edit
+}
+
+// addRewrites adds the first steps, which change the packets between selecting and grouping.
+// The selection thus takes them as captured, and all that follows as they are written.
+func (p *pass) addRewrites(o *split.Options) {
+	if p.Limits.Decap {
+		p.edits.decap = edit.NewDecap(p.Buckets.Tunnel)
+		o.Steps, o.Innermost = append(o.Steps, p.edits.decap), true
+	}
+	if p.Limits.Key != nil {
+		p.edits.pseudonyms = &edit.Pseudonymize{Key: p.Limits.Key, Tunnel: p.Buckets.Tunnel, HeadersOnly: p.Limits.HeadersOnly, EveryFlow: p.tracking.numbersSessions}
+		o.Steps = append(o.Steps, split.Independent{Step: p.edits.pseudonyms})
+	}
+	if len(o.Steps) > 0 {
+		o.Group, o.Steps = group.Whole(), append(o.Steps, split.Regroup(o.Group, nil))
+		o.Edited = true
+	}
 }
 
 // addEdits adds the step that cuts and masks the packets that are written, if one is needed.
@@ -42,6 +62,26 @@ func (p *pass) addEdits(o *split.Options) {
 		o.Steps = append(o.Steps, step)
 	} else {
 		o.Steps = append(o.Steps, split.Independent{Step: step})
+	}
+}
+
+// reportEdits tells the user what the edits could not do, and returns how many packets they could not parse.
+func (p *pass) reportEdits(ctx context.Context) (unmasked uint64) {
+	if p.edits.decap != nil {
+		p.reportFragments(ctx, p.edits.decap.Fragments)
+	}
+	return p.warnOfUnmasked(ctx)
+}
+
+// reportFragments explains why --decap wrote fewer packets than were selected, or left some in their tunnels.
+func (p *pass) reportFragments(ctx context.Context, fragments edit.FragmentCounts) {
+	if fragments.Merged > 0 {
+		notice.Note(ctx, fmt.Sprintf("%s: --decap joined the IP fragments of tunnels, which makes %s fewer; those count as filtered",
+			p.task.name(), units.Counted(fragments.Merged, "packet")))
+	}
+	if fragments.Kept > 0 {
+		notice.Note(ctx, fmt.Sprintf("%s: --decap kept the tunnel's headers on %s, because the rest of the datagram was not captured or not selected",
+			p.task.name(), units.Counted(fragments.Kept, "IP fragment")))
 	}
 }
 

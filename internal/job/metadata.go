@@ -50,7 +50,7 @@ func (p *pass) policy() (policy metadata.Policy) {
 		policy = metadata.Policy{Secrets: metadata.Needed, Names: metadata.Needed, Altered: true}
 	default:
 		repaired := p.Input.Repairs != open.Repairs{} || len(p.Input.ShiftOf) > 0
-		altered := repaired || len(p.task.inputs) > 1 || p.Limits.SnapLength > 0
+		altered := repaired || len(p.task.inputs) > 1 || p.Limits.SnapLength > 0 || p.Limits.Decap
 		policy = metadata.Policy{Secrets: metadata.All, Names: metadata.All, Altered: altered}
 	}
 	switch p.Output.Secrets {

@@ -24,7 +24,7 @@ func (p *pass) nameBuckets(ctx context.Context) error {
 	keyOfLabel := map[string]*dissect.Flow{"": nil}
 	keyOfSession := map[dissect.Flow]*dissect.Flow{}
 	var unlabelled uint64
-	err := p.querySource.ReadNames(ctx, p.Selection, names.Keep{First: g.ShowsNames()}, func(flow dissect.Flow, found *names.Names) {
+	err := p.querySource.ReadNames(ctx, p.Selection, names.Keep{First: g.ShowsNames()}, p.Limits.Decap, func(flow dissect.Flow, found *names.Names) {
 		label := g.LabelOf(found)
 		if label == "" && flow.IsSession() {
 			unlabelled++

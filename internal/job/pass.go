@@ -162,8 +162,8 @@ func (p *pass) beginReading(ctx context.Context, selection filter.Selection, eve
 
 // source begins a reading that the pass's trackers see.
 func (p *pass) source(ctx context.Context) (*open.Capture, error) {
-	// An index knows the IDs by real addresses, and not by pseudonyms.
-	canLookUpIDs := p.querySource.CanLookUpIDs() && (p.Limits.Key == nil || p.task.store() != nil)
+	// An index knows the IDs by real addresses, and not by pseudonyms or from inside tunnels.
+	canLookUpIDs := p.querySource.CanLookUpIDs() && !p.Limits.Decap && (p.Limits.Key == nil || p.task.store() != nil)
 	everyPacket := p.tracking.numbersSessions && !canLookUpIDs && !p.Selection.IsNothing()
 	return p.beginReading(ctx, p.Selection, everyPacket)
 }

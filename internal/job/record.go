@@ -176,7 +176,7 @@ func (p *pass) recordRound(ctx context.Context, round *intake.Round, recorder *s
 	}
 	outcome.Account = outcome.Account.Plus(account)
 	outcome.Findings = outcome.Findings.Plus(source.Findings())
-	outcome.Unmasked += p.warnOfUnmasked(ctx)
+	outcome.Unmasked += p.reportEdits(ctx)
 	return errors.Join(err, source.Close())
 }
 

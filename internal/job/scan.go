@@ -56,7 +56,7 @@ func (p *pass) scan(ctx context.Context, needs report.Needs, attach func(*sessio
 		err = errors.Join(err, source.Close(), p.identify(ctx, source))
 		if p.hasSeenAll(err) {
 			scan = &Scan{
-				Account: account, Findings: source.Findings(), Unmasked: p.warnOfUnmasked(ctx),
+				Account: account, Findings: source.Findings(), Unmasked: p.reportEdits(ctx),
 				TooSmall: p.tracking.tooSmall, Rows: p.rows.rows(nil, nil),
 			}
 		}

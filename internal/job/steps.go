@@ -83,12 +83,7 @@ func (p *pass) options(source *open.Capture) split.Options {
 	if t.sessions != nil {
 		o.Group = group.Sessions()
 	}
-	// The selection takes real addresses, and all that follows gets pseudonyms.
-	if p.Limits.Key != nil {
-		p.edits.pseudonyms = &edit.Pseudonymize{Key: p.Limits.Key, Tunnel: p.Buckets.Tunnel, HeadersOnly: p.Limits.HeadersOnly, EveryFlow: t.numbersSessions}
-		o.Group, o.Steps = group.Whole(), []split.Step{split.Independent{Step: p.edits.pseudonyms}, split.Regroup(o.Group, nil)}
-		o.Edited = true
-	}
+	p.addRewrites(&o)
 	if t.sessions != nil {
 		o.Steps = append(o.Steps, t.sessions, split.Regroup(p.task.group, t.sessions))
 	}

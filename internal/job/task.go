@@ -108,7 +108,7 @@ func (p *pass) write(ctx context.Context, outcome *Outcome) error {
 	}
 	p.addEdits(&o)
 	outcome.Account, err = out.run(ctx, source, o)
-	outcome.Unmasked = p.warnOfUnmasked(ctx)
+	outcome.Unmasked = p.reportEdits(ctx)
 	if errors.Is(err, pcapio.ErrShrunk) {
 		err = fmt.Errorf("cannot read %s: %w", p.task.name(), pcapio.ErrShrunk)
 	}

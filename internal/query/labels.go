@@ -6,11 +6,13 @@ import (
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/filter"
 	"github.com/capsplit/capsplit/split/names"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // ReadNames reads each session that may have a selected packet, and calls use with its
-// protocol and the names that are kept. Those are valid until use returns.
-func (s *Source) ReadNames(ctx context.Context, selection filter.Selection, keep names.Keep, use func(dissect.Flow, *names.Names)) error {
+// protocol and the names that are kept. Those are valid until use returns. The sessions are
+// the innermost ones if that is asked for, and otherwise those at the job's depth.
+func (s *Source) ReadNames(ctx context.Context, selection filter.Selection, keep names.Keep, innermost bool, use func(dissect.Flow, *names.Names)) error {
 	whole := selection.OfWholeSessions()
 	if s.looksAtTimesFirst(selection) {
 		active, err := s.sessionsOf(ctx, selection)
@@ -20,9 +22,17 @@ func (s *Source) ReadNames(ctx context.Context, selection filter.Selection, keep
 		whole = filter.Selection{}.Only(active)
 	}
 	var found *names.Found
-	sessions, err := s.scan(ctx, whole, func(reading *Reading) {
+	var sessions *session.Tracker
+	prepare := func(reading *Reading) {
+		sessions = reading.Analysis.Tracker()
 		found = names.Attach(ctx, reading.Analysis, names.AnalyserOptions{Keep: keep, Tunnel: reading.Tunnel})
-	})
+	}
+	var err error
+	if innermost {
+		_, err = s.scanInside(ctx, whole, Needs{}, prepare)
+	} else {
+		_, err = s.scan(ctx, whole, prepare)
+	}
 	if err != nil {
 		return err
 	}

@@ -1,19 +1,16 @@
 package edit
 
 import (
-	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/session"
 )
-
-// fragmentBytes bounds the memory of the fragments that wait for the rest of their datagrams.
-const fragmentBytes = 8 << 20
 
 // Decap replaces the selected packets that are in tunnels with copies of their innermost
 // frames, and dissects those. The copies live until the batch is released.
 //
 // A tunnel's packet that was sent in IP fragments is put together first. Its frame takes
-// the place of the fragment that came last, and the others are no longer selected.
+// the place of the fragment that came last, and the others are no longer selected. If one
+// is missing, the others stay as they are.
 //
 // It belongs between selecting and grouping, and needs the Layers of Tunnel.Innermost.
 // It must get the batches in order.
@@ -22,44 +19,47 @@ type Decap struct {
 	Fragments FragmentCounts
 
 	tunnel       dissect.Tunnel
-	defragmenter session.Defragmenter
 	arenas       arenas
+	defragmenter session.Defragmenter
+	// clock counts the bytes of the capture, and waiting has the waiters by their packets' numbers.
+	clock   uint64
+	waiting map[uint64]*waiter
 	// These are scratch space.
 	inner, joined []byte
 	pieces        []dissect.Piece
 }
 
-// FragmentCounts says what became of the fragments of tunnels.
-type FragmentCounts struct {
-	// Held counts them all, and Joined those that made one of the whole Datagrams.
-	Held, Joined, Datagrams uint64
-}
-
 // NewDecap returns a step that leaves Layers of the depth tunnel.
 func NewDecap(tunnel dissect.Tunnel) *Decap {
-	return &Decap{tunnel: tunnel, defragmenter: session.Defragmenter{Budget: fragmentBytes}}
+	return &Decap{tunnel: tunnel, defragmenter: session.Defragmenter{Budget: maxWaitBytes}, waiting: map[uint64]*waiter{}}
 }
 
 // Apply rewrites the batch's selected packets.
 func (d *Decap) Apply(batch *session.Batch) {
 	arena := d.arenas.attachTo(batch)
-	selected := batch.Selected[:0]
-	for _, i := range batch.Selected {
-		if d.replace(arena, batch, int(i)) {
-			selected = append(selected, i)
+	selected, blocks := batch.Selected, batch.Blocks
+	for i := 0; ; i++ {
+		for ; len(blocks) > 0 && blocks[0].Before <= i; blocks = blocks[1:] {
+			d.clock += uint64(len(blocks[0].Bytes)) + recordCost
+		}
+		if i == len(batch.Packets) {
+			return
+		}
+		d.clock += uint64(len(batch.Packets[i].Record)) + recordCost
+		if len(selected) > 0 && int(selected[0]) == i {
+			d.replace(arena, batch, selected[0])
+			selected = selected[1:]
 		}
 	}
-	batch.Selected = selected
 }
 
-// replace points a packet at its innermost frame. It reports false if the packet is a
-// fragment that has been held.
-func (d *Decap) replace(arena *arena, batch *session.Batch, i int) (isKept bool) {
+// replace points a packet at the innermost frame that can be had of it.
+func (d *Decap) replace(arena *arena, batch *session.Batch, i uint32) {
 	packet, layers := &batch.Packets[i], &batch.Layers[i]
 	if !layers.IsTunnelled() && !d.tunnel.MayCarry(&layers.Flow) {
-		return true
+		return
 	}
-	linkType := packet.Interface.LinkType
+	linkType, depth := packet.Interface.LinkType, d.tunnel
 	current, isChanged := dissect.Decapsulated{Frame: packet.Frame(), WireLength: packet.WireLength()}, false
 	var own dissect.Layers
 	for {
@@ -70,60 +70,26 @@ func (d *Decap) replace(arena *arena, batch *session.Batch, i int) (isKept bool)
 		if !d.isFragmentOfTunnel(&own, layers) {
 			break
 		}
-		if current, isKept = d.join(packet, batch.Number(i), current.Frame); !isKept {
-			return false
+		whole, complete := d.join(batch, i, current.Frame)
+		if !complete {
+			depth = depth.Innermost() // if it stays a fragment, it goes with the session inside
+			break
 		}
-		isChanged = true
+		current, isChanged = whole, true
 	}
 	if isChanged {
 		start := len(arena.records)
 		arena.records = packet.AppendWithFrame(arena.records, current.Frame, current.WireLength)
 		packet.Record = arena.records[start:]
 	}
-	d.redissect(packet, layers)
-	return true
+	redissect(linkType, packet.Frame(), depth, layers)
 }
 
-// isFragmentOfTunnel is given the outermost layers of a frame, and the innermost ones of
-// its packet. All fragments of a datagram get the same answer, since they have the flow of
-// the first. One without its first fragment is not known to be a tunnel's.
-func (d *Decap) isFragmentOfTunnel(own, innermost *dissect.Layers) bool {
-	outer, inner := &own.Flow, &innermost.Flow
-	switch {
-	case own.Fragment == 0:
-		return false
-	case outer.Src != inner.Src || outer.Dst != inner.Dst || outer.Protocol != inner.Protocol && d.tunnel.MayCarry(outer):
-		return true
-	}
-	// The first fragment may end before the inner IP header.
-	return d.tunnel.MayCarry(inner) && (inner.Protocol == dissect.UDP || innermost.Stop == dissect.Malformed)
-}
-
-// join holds a fragment, and returns the frame of its datagram if that is now complete.
-func (d *Decap) join(packet *pcapio.Packet, number uint64, frame []byte) (_ dissect.Decapsulated, complete bool) {
-	linkType := packet.Interface.LinkType
-	d.pieces = dissect.AppendPieces(d.pieces[:0], linkType, frame, dissect.TunnelOuter)
-	piece := &d.pieces[0]
-	d.Fragments.Held++
-	whole, complete := d.defragmenter.Add(session.DatagramKey{Datagram: piece.Datagram, LinkType: linkType},
-		&session.Fragment{Packet: packet, Number: number, Frame: frame, Piece: piece, Head: frame[:piece.Start]})
-	if !complete {
-		return dissect.Decapsulated{}, false
-	}
-	d.joined = append(append(d.joined[:0], whole.Head...), whole.Data...)
-	if !dissect.MakeWhole(linkType, d.joined, whole.Length) {
-		return dissect.Decapsulated{}, false
-	}
-	d.Fragments.Joined += uint64(whole.Fragments)
-	d.Fragments.Datagrams++
-	return dissect.Decapsulated{Frame: d.joined, WireLength: uint32(len(whole.Head)) + whole.Length}, true
-}
-
-// redissect makes layers describe the packet's new frame. They keep what only the old
-// one showed: the VNI, and the flow of a later fragment.
-func (d *Decap) redissect(packet *pcapio.Packet, layers *dissect.Layers) {
+// redissect makes layers describe a packet's new frame. They keep what only the old one
+// showed: the VNI, and the flow of a later fragment.
+func redissect(linkType uint16, frame []byte, depth dissect.Tunnel, layers *dissect.Layers) {
 	before := *layers
-	dissect.Dissect(packet.Interface.LinkType, packet.Frame(), d.tunnel, layers)
+	dissect.Dissect(linkType, frame, depth, layers)
 	layers.VNI = before.VNI
 	if layers.Fragment&dissect.LaterFragment != 0 {
 		layers.Flow, layers.Stop = before.Flow, before.Stop
