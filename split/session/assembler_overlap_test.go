@@ -101,6 +101,16 @@ func TestEachConversationKeepsItsTurns(t *testing.T) {
 	}
 }
 
+// interleave merges lists of frames at random, and keeps the order of each.
+func interleave(random *rand.Rand, lists [][][]byte) (frames [][]byte) {
+	for len(lists) > 0 {
+		n := random.IntN(len(lists))
+		frames, lists[n] = append(frames, lists[n][0]), lists[n][1:]
+		lists = slices.DeleteFunc(lists, func(rest [][]byte) bool { return len(rest) == 0 })
+	}
+	return frames
+}
+
 func TestNoNetworkLosesAByte(t *testing.T) {
 	testcap.CheckProperty(t, func(t *rapid.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
@@ -129,14 +139,8 @@ func TestNoNetworkLosesAByte(t *testing.T) {
 				}
 			}
 		}
-		var frames [][]byte
-		for len(pending) > 0 {
-			n := random.IntN(len(pending))
-			frames, pending[n] = append(frames, pending[n][0]), pending[n][1:]
-			pending = slices.DeleteFunc(pending, func(rest [][]byte) bool { return len(rest) == 0 })
-		}
 		holdLimit := rapid.SampledFrom([]uint64{4000, session.HoldLimit}).Draw(t, "holdLimit")
-		got, _ := emitted(t, testcap.Packets(frames...), rapid.Bool().Draw(t, "in turn"), holdLimit)
+		got, _ := emitted(t, testcap.Packets(interleave(random, pending)...), rapid.Bool().Draw(t, "in turn"), holdLimit)
 		for n, size := range sent {
 			letter := string(rune('a' + n))
 			if holdLimit == session.HoldLimit && !strings.Contains(got, strings.Repeat(letter, size)) ||
