@@ -38,6 +38,9 @@ type Session struct {
 	// App is the first protocol that the session speaks, such as "ssh", or "" if that is in doubt.
 	Names    []string
 	App, JA4 string
+	// Parent is the ID of the session that announced this one. It is nil if there
+	// is none, or unless Options.Columns has "parent".
+	Parent *uint64
 	// Statistics is set if Options.Columns has "stats". Its keys are the names of those
 	// columns, and a value without samples is NaN.
 	Statistics map[string]float64
@@ -58,6 +61,9 @@ func sessionOf(row *report.Row, needs report.Needs) Session {
 	s.Protocol, s.Client, s.Server = endsOf(&row.Flow)
 	if needs&report.NeedsNames != 0 {
 		s.Names, s.App, s.JA4 = slices.Clone(row.Names.List), row.Names.App.String(), row.Names.JA4.String()
+	}
+	if row.HasParent {
+		s.Parent = new(row.Parent)
 	}
 	if needs&report.NeedsStatistics != 0 {
 		s.Statistics = make(map[string]float64, len(statistics()))
@@ -93,7 +99,7 @@ func (in Input) Sessions(ctx context.Context, o Options) iter.Seq2[Session, erro
 			}
 			asked = layout.Needs()
 			if asked&report.NeedsNames != 0 { // any column of names fills all those fields
-				asked |= report.NeedsNames
+				asked |= report.NeedsNames | report.NeedsFTP
 			}
 			return asked | report.NeedsOrigin, nil
 		}

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"runtime"
+	"sync"
 	"sync/atomic"
 
 	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/names"
+	"github.com/capsplit/capsplit/split/related"
 	"github.com/capsplit/capsplit/split/session"
 )
 
@@ -23,6 +26,7 @@ type tracking struct {
 	// names is nil unless they are indexed.
 	names     *names.Found
 	lostNames *warned
+	ftp       *related.Finder
 }
 
 func newTracking(o Options) tracking {
@@ -34,6 +38,9 @@ func newTracking(o Options) tracking {
 	if !o.NoSecondary {
 		t.lostNames = new(warned)
 		options := names.AnalyserOptions{Keep: names.Keep{All: true}, Budget: maxNameBytes}
+		t.ftp = related.NewFTPFinder(dissect.TunnelDefault)
+		ftp := sync.OnceValue(t.ftp.FTPSessions)
+		options.Announced = func(flow dissect.Flow, byContent names.App) names.App { return ftp().App(flow, byContent) }
 		t.names = names.Attach(notice.With(context.Background(), t.lostNames), t.analysis, options)
 	}
 	return t
@@ -54,7 +61,11 @@ func (t *tracking) hasAllNames() bool {
 // Redissection returns the option that makes a split fit to be indexed, whatever its
 // other options are.
 func (b *Builder) Redissection() *split.Redissection {
-	return &split.Redissection{Steps: []split.Step{b.tracker, b.analysis}, Misjudged: func() { b.unreliable.Store(true) }}
+	steps := []split.Step{b.tracker, b.analysis}
+	if b.ftp != nil {
+		steps = append(steps, b.ftp)
+	}
+	return &split.Redissection{Steps: steps, Misjudged: func() { b.unreliable.Store(true) }}
 }
 
 // Marks returns a mark for each packet of a batch. A mark's Number is its session's ID.

@@ -147,6 +147,8 @@ func (j *Job) checkInputs() error {
 		return errors.New("ReorderWait needs Reorder")
 	case j.Limits.WholeSessions && j.Selection.IsEmpty() && len(j.Limits.Wanted.conditions())+len(j.Limits.Where) == 0:
 		return errors.New("--whole-sessions widens a selection, and there is none; add one, such as --since or -f")
+	case j.Limits.Related && j.Selection.IsEmpty() && len(j.Limits.Wanted.conditions())+len(j.Limits.Where) == 0:
+		return errors.New("--related adds to a selection, and there is none; add one, such as -port or --match")
 	case j.Shard.Index >= max(j.Shard.Count, 1):
 		return errors.New("--shard: write I/N with I from 0 to N-1, such as 0/4")
 	}

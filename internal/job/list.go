@@ -150,6 +150,9 @@ func (p *pass) scanRows(ctx context.Context, needs report.Needs, inline *query.P
 			needs |= report.NeedsApp
 			p.pickNames = tested.Keep().Pick
 		}
+		if inline.Needs().FTP {
+			needs |= report.NeedsFTP
+		}
 	}
 	scan, err := p.scan(ctx, needs, attach)
 	switch {

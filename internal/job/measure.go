@@ -49,7 +49,7 @@ func (p *pass) measureBuckets(ctx context.Context) error {
 
 // measure is measureAndTest for when there is nothing to test, so that every bucket passes.
 func (p *pass) measure(ctx context.Context) (passes []bool, _ error) {
-	source, err := p.source(ctx)
+	source, err := p.source(ctx, 0)
 	if err != nil {
 		return nil, err
 	}

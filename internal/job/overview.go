@@ -72,7 +72,7 @@ func noteDamage(o *report.Overview, ending error) {
 // scanOverview fills in an overview from the packets, and reports whether it has seen all
 // that there is. If so, an error is the cut, the damage or the signal that ended the input.
 func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete bool, err error) {
-	source, err := p.source(ctx)
+	source, err := p.source(ctx, report.NeedsFTP)
 	if err != nil {
 		return false, err
 	}
@@ -87,12 +87,15 @@ func (p *pass) scanOverview(ctx context.Context, o *report.Overview) (complete b
 	trafficOf := func(number uint64) index.Traffic {
 		return counters[number%shards].At(session.Row(number / shards)).Traffic
 	}
-	found := names.Attach(ctx, analysis, names.AnalyserOptions{Tunnel: p.Buckets.Tunnel, Visit: func(ref session.Ref, name string) {
+	found := names.Attach(ctx, analysis, names.AnalyserOptions{Tunnel: p.Buckets.Tunnel, Announced: p.ftp.App, Visit: func(ref session.Ref, name string) {
 		census.Add(uint64(ref.Row)*shards+uint64(ref.Shard), name)
 	}})
 
 	options := p.reading(source)
 	options.Steps = []split.Step{sessions, analysis}
+	if p.ftp.Finder != nil {
+		options.Steps = append(options.Steps, p.ftp.Finder)
+	}
 	duplicates := &duplicateCounter{repeats: repair.NewRepeats(repair.DefaultWindow, p.Buckets.Tunnel)}
 	o.Summary, o.Duplicates = new(index.Summary), &duplicates.count
 	_, err = split.Run(ctx, source, options, &summarySink{o.Summary, sessions, p.Buckets.Tunnel}, duplicates)

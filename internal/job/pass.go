@@ -8,6 +8,7 @@ import (
 	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/query"
+	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/files"
 	"github.com/capsplit/capsplit/split/filter"
@@ -31,6 +32,8 @@ type pass struct {
 	edits    edits
 	// rows is set if the buckets are to be listed.
 	rows *rowMaker
+	// ftp is set if the rows need it.
+	ftp *query.FTP
 	// pickNames, unless nil, adds to the names of rows those by which they will be tested.
 	pickNames func(name string) string
 	// skip is set if nothing is to be written, not even a header.
@@ -55,7 +58,8 @@ func (r *runner) withPass(ctx context.Context, t *task, resources files.Resource
 func (r *runner) newPass(t *task, resources files.Resources) (*pass, error) {
 	p := &pass{runner: new(*r), task: t, resources: resources}
 	p.querySource = &query.Source{
-		Inputs: t.openInputs(), Options: r.openOptions(), Shallow: r.Output.Format.Compat, Read: p.runSteps, Threads: resources.Threads,
+		Inputs: t.openInputs(), Options: r.openOptions(), Shallow: r.Output.Format.Compat, Threads: resources.Threads,
+		Read: p.runSteps, ReadAround: p.runStepsAround,
 	}
 	if r.coverage != nil {
 		r.coverage.addSource(p.querySource)
@@ -160,11 +164,15 @@ func (p *pass) beginReading(ctx context.Context, selection filter.Selection, eve
 	return source, err
 }
 
-// source begins a reading that the pass's trackers see.
-func (p *pass) source(ctx context.Context) (*open.Capture, error) {
+// source begins a reading that the pass's trackers see, and from which rows with some needs are made.
+func (p *pass) source(ctx context.Context, needs report.Needs) (*open.Capture, error) {
+	if err := p.findFTP(ctx, needs); err != nil {
+		return nil, err
+	}
+	findsLinks := needs&report.NeedsParent != 0 || p.ftp != nil && p.ftp.Finder != nil
 	// An index knows the IDs by real addresses, and not by pseudonyms or from inside tunnels.
 	canLookUpIDs := p.querySource.CanLookUpIDs() && !p.Limits.Decap && (p.Limits.Key == nil || p.task.store() != nil)
-	everyPacket := p.tracking.numbersSessions && !canLookUpIDs && !p.Selection.IsNothing()
+	everyPacket := (p.tracking.numbersSessions && !canLookUpIDs || findsLinks) && !p.Selection.IsNothing()
 	return p.beginReading(ctx, p.Selection, everyPacket)
 }
 

@@ -12,8 +12,10 @@ import (
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/filter"
 	"github.com/capsplit/capsplit/split/group"
 	"github.com/capsplit/capsplit/split/names"
+	"github.com/capsplit/capsplit/split/related"
 	"github.com/capsplit/capsplit/split/session"
 )
 
@@ -36,6 +38,8 @@ type rowMaker struct {
 	// members is nil unless rows need to know the sessions of their buckets, which memberFinders find.
 	members       *memberSummary
 	memberFinders []*memberFinder
+	// parents is nil unless rows need them.
+	parents func() *related.Parents
 }
 
 // addRows adds the analysers that rows need, to a pass that tracks for rows.
@@ -65,7 +69,10 @@ func (p *pass) addRows(ctx context.Context, o *split.Options, needs report.Needs
 		}
 		keep := needs.Names()
 		keep.Pick = p.pickNames
-		m.names = names.Attach(ctx, named, names.AnalyserOptions{Keep: keep, Tunnel: p.Buckets.Tunnel})
+		m.names = names.Attach(ctx, named, names.AnalyserOptions{Keep: keep, Tunnel: p.Buckets.Tunnel, Announced: p.addFTP(o)})
+	}
+	if needs&report.NeedsParent != 0 {
+		m.parents = p.findParents(ctx, o)
 	}
 	if needs&report.NeedsOrigin != 0 && len(p.task.inputs) > 1 {
 		m.origins = session.Attach(analysis, func() *originFinder { return new(originFinder) })
@@ -139,6 +146,9 @@ func (m *rowMaker) row(number uint32, origins []report.Origin, file func(*sessio
 		m.members.describe(&row)
 	} else if m.names != nil {
 		row.Names = new(m.namesOf(ref, &row))
+	}
+	if m.parents != nil {
+		row.Parent, row.HasParent = m.parents().Of(row.ID, filter.Span{First: row.First, Last: row.Last})
 	}
 	if m.origins != nil {
 		row.Origin = &origins[*m.origins[ref.Shard].At(ref.Row)]

@@ -40,7 +40,7 @@ func (c Capture) Scan(ctx context.Context, selection filter.Selection, needs rep
 func (p *pass) scan(ctx context.Context, needs report.Needs, attach func(*session.Analysis), sinks ...split.Sink) (scan *Scan, _ error) {
 	err := p.withEarlierReadings(ctx, true, func(ctx context.Context) error {
 		p.tracking.numbersSessions = needs&report.NeedsID != 0
-		source, err := p.source(ctx)
+		source, err := p.source(ctx, needs)
 		if err != nil {
 			return err
 		}

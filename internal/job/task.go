@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/capsplit/capsplit/internal/job/open"
+	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split/files"
 	"github.com/capsplit/capsplit/split/group"
@@ -88,7 +89,12 @@ func (r *runner) run(ctx context.Context, t *task, resources files.Resources) Ou
 }
 
 func (p *pass) write(ctx context.Context, outcome *Outcome) error {
-	source, err := p.source(ctx)
+	var needs report.Needs
+	if p.wantsManifest() {
+		layout, _ := p.ManifestLayout() // openManifest has checked it
+		needs = layout.Needs()
+	}
+	source, err := p.source(ctx, needs)
 	if err != nil {
 		return err
 	}
@@ -103,8 +109,7 @@ func (p *pass) write(ctx context.Context, outcome *Outcome) error {
 
 	o := p.options(source)
 	if p.wantsManifest() {
-		layout, _ := p.ManifestLayout() // openManifest has checked it
-		p.addRows(ctx, &o, layout.Needs())
+		p.addRows(ctx, &o, needs)
 	}
 	p.addEdits(&o)
 	outcome.Account, err = out.run(ctx, source, o)

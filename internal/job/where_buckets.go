@@ -17,7 +17,7 @@ func (p *pass) measureAndTest(ctx context.Context) (passes []bool, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	source, err := lister.source(ctx)
+	source, err := lister.source(ctx, p.Limits.Where.Needs())
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ func Apps(wanted []names.App) Condition {
 
 type apps []names.App
 
-func (apps) Needs() Needs { return Needs{Names: true} }
+func (apps) Needs() Needs { return Needs{Names: true, FTP: true} }
 
 func (c apps) Narrow(ix *index.Index) (Candidates, error) {
 	ids, err := ix.WithApps(c)

@@ -81,6 +81,8 @@ type Needs struct {
 	// Names is for the application protocol, the JA4, and the names that are in NameSets.
 	Names    bool
 	NameSets []*match.Set
+	// FTP is for the protocol too. Only another session can tell that of FTP's data connections.
+	FTP bool
 	// Totals is for the number of packets and their span of time.
 	Totals bool
 	// Connections says that the Test may set Session.During.
@@ -92,6 +94,7 @@ func (n Needs) union(other Needs) Needs {
 		Flow:        n.Flow || other.Flow,
 		Names:       n.Names || other.Names,
 		NameSets:    slices.Concat(n.NameSets, other.NameSets),
+		FTP:         n.FTP || other.FTP,
 		Totals:      n.Totals || other.Totals,
 		Connections: n.Connections || other.Connections,
 	}

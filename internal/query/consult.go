@@ -70,6 +70,9 @@ func (p *Plan) consultIndexes(ctx context.Context) error {
 			c.doubts.Add(&c.fragmented[i])
 		}
 	}
+	if err := c.doubtFTPData(ctx); err != nil {
+		return err
+	}
 	if err := c.doubtTunnelled(ctx); err != nil {
 		return err
 	}

@@ -24,6 +24,7 @@
 //   - it has packets in several parts, since a message may be cut between them;
 //   - it has IP fragments, and some other part has too or is merged with its own;
 //   - it is a tunnel, or has packets in one that the index does not enter;
+//   - its protocol is asked for, and FTP has announced it in another part;
 //   - one of its parts has no index, or an index without names; or
 //   - the condition needs what no index holds, such as payloads.
 //

@@ -21,17 +21,20 @@ func (s *Source) ReadNames(ctx context.Context, selection filter.Selection, keep
 		}
 		whole = filter.Selection{}.Only(active)
 	}
+	ftp, err := s.FindFTP(ctx, selection, innermost)
+	if err != nil {
+		return err
+	}
 	var found *names.Found
 	var sessions *session.Tracker
 	prepare := func(reading *Reading) {
 		sessions = reading.Analysis.Tracker()
-		found = names.Attach(ctx, reading.Analysis, names.AnalyserOptions{Keep: keep, Tunnel: reading.Tunnel})
+		found = names.Attach(ctx, reading.Analysis, names.AnalyserOptions{Keep: keep, Tunnel: reading.Tunnel, Announced: ftp.App})
 	}
-	var err error
 	if innermost {
-		_, err = s.scanInside(ctx, whole, Needs{}, prepare)
+		_, err = s.feeding(ftp).scanInside(ctx, whole, Needs{}, prepare)
 	} else {
-		_, err = s.scan(ctx, whole, prepare)
+		_, err = s.feeding(ftp).scan(ctx, whole, prepare)
 	}
 	if err != nil {
 		return err

@@ -41,10 +41,11 @@ type description struct {
 }
 
 func (d *description) fill(ctx context.Context) (err error) {
+	var ftp *FTP
 	if d.only != nil {
 		err = d.addOnly()
-	} else {
-		err = d.addJoined(ctx)
+	} else if err = d.addJoined(ctx); err == nil {
+		ftp, err = d.source.FindFTP(ctx, filter.Selection{}, false)
 	}
 	if err != nil {
 		return err
@@ -54,7 +55,7 @@ func (d *description) fill(ctx context.Context) (err error) {
 		var c report.Conversation
 		for row, err := range d.Rows {
 			exchange := report.Exchange{Traffic: row.Total(), TCPFlags: row.TCPFlags, ServerSent: row.ToClient.Packets > 0}
-			c = report.Conversation{Flow: row.Flow, Exchange: exchange, App: *d.apps.At(session.Row(row.ID))}
+			c = report.Conversation{Flow: row.Flow, Exchange: exchange, App: ftp.App(row.Flow, *d.apps.At(session.Row(row.ID)))}
 			trafficByID = append(trafficByID[:row.ID], c.Traffic)
 			if !yield(&c, err) {
 				return

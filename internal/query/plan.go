@@ -35,6 +35,8 @@ type Plan struct {
 	doubtful filter.Selection
 	// doubts is nil unless an index has settled some session. It then has those that are left.
 	doubts *filter.SessionSet
+	// ftp is set by findFTP.
+	ftp *FTP
 }
 
 // An accepted session meets the condition.
@@ -165,10 +167,13 @@ func (p *Plan) testDoubtful(ctx context.Context) error {
 	if p.doubtful.IsNothing() {
 		return nil
 	}
+	if err := p.findFTP(ctx); err != nil {
+		return err
+	}
 	var tests []Test
 	var describers []*describer
-	_, err := p.source.scanInside(ctx, p.doubtful, p.needs, func(reading *Reading) {
-		describers = append(describers, reading.attach(ctx, p.needs))
+	_, err := p.source.feeding(p.ftp).scanInside(ctx, p.doubtful, p.needs, func(reading *Reading) {
+		describers = append(describers, reading.attach(ctx, p.needs, p.ftp))
 		reading.Warn = p.warn
 		tests = append(tests, p.query.Sessions.NewTest(reading))
 	})
@@ -200,7 +205,7 @@ func (p *Plan) recount(ctx context.Context, selection filter.Selection) error {
 			}
 		}
 		events.Attach(reading.Analysis)
-		describers = append(describers, reading.attach(ctx, Needs{Totals: true}))
+		describers = append(describers, reading.attach(ctx, Needs{Totals: true}, nil))
 	})
 	if err != nil {
 		return err

@@ -45,11 +45,11 @@ type describer struct {
 	current Session
 }
 
-// attach adds only the analysers that some needs call for.
-func (r *Reading) attach(ctx context.Context, needs Needs) *describer {
+// attach adds only the analysers that some needs call for. FTP is nil unless they include it.
+func (r *Reading) attach(ctx context.Context, needs Needs, ftp *FTP) *describer {
 	d := &describer{sessions: r.Analysis.Tracker()}
 	if needs.Names {
-		d.names = names.Attach(ctx, r.Analysis, names.AnalyserOptions{Keep: needs.Keep(), Tunnel: r.Tunnel})
+		d.names = names.Attach(ctx, r.Analysis, names.AnalyserOptions{Keep: needs.Keep(), Tunnel: r.Tunnel, Announced: ftp.App})
 	}
 	if needs.Totals {
 		d.counters = session.Attach(r.Analysis, func() *session.Counter { return new(session.Counter) })

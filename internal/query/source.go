@@ -25,6 +25,8 @@ type Source struct {
 	// Read runs the pipeline over all inputs, with the Selection, Innermost and Steps of the options.
 	// Damage and a cut end it without an error, since the job's last reading reports them.
 	Read func(context.Context, split.Options) error
+	// ReadAround is Read for steps that need every packet. The indexes keep at least those of around.
+	ReadAround func(ctx context.Context, around filter.Selection, o split.Options) error
 	// Threads is how many cores such a reading may use; 0 means all.
 	Threads int
 }

@@ -26,7 +26,7 @@ type Table struct {
 // beforehand, so that damage in them does not end a list halfway. Origins describes each
 // of the source's inputs, or is nil if rows need no origin. A Table must be closed.
 func (s *Source) Table(ctx context.Context, selection filter.Selection, needs report.Needs, origins []report.Origin) *Table {
-	const indexed = report.NeedsOrigin | report.NeedsBucket | report.NeedsNames
+	const indexed = report.NeedsOrigin | report.NeedsBucket | report.NeedsNames | report.NeedsFTP
 	if needs&^indexed != 0 || !selection.KeepsWholeSessions() || !s.Options.UsesIndexes(s.Inputs...) {
 		return nil
 	}
@@ -38,6 +38,9 @@ func (s *Source) Table(ctx context.Context, selection filter.Selection, needs re
 		t.join, err = s.joinIndexes(ctx, selection)
 		if err == nil && needs&report.NeedsNames != 0 {
 			err = t.join.findNames(ctx, needs)
+		}
+		if err == nil && needs&report.NeedsFTP != 0 {
+			err = t.join.findFTP(ctx)
 		}
 		t.Rows = t.join.rows(origins)
 	}

@@ -85,9 +85,22 @@ func optionalColumns() []column {
 		textColumn("bucket", textCell, NeedsBucket, func(r *Row) string { return r.Bucket }),
 		nameColumn(),
 		namesColumn(),
-		wordColumn("app", appType, func(r *Row) names.App { return r.Names.App }, names.App.String).needing(NeedsApp),
+		wordColumn("app", appType, func(r *Row) names.App { return r.Names.App }, names.App.String).needing(NeedsApp | NeedsFTP),
 		ja4Column(),
+		parentColumn(),
 	}
+}
+
+func parentColumn() column {
+	c := numberColumn("parent", func(r *Row) uint64 { return r.Parent })
+	appendID := c.append
+	c.append = func(dst []byte, r *Row) []byte {
+		if !r.HasParent {
+			return dst
+		}
+		return appendID(dst, r)
+	}
+	return c.emptyIfMixed(session.Identity).needing(NeedsParent | NeedsID)
 }
 
 func fileColumn() column {

@@ -25,6 +25,9 @@ type Row struct {
 	Statistics   *session.Statistics
 	Names        *names.Names
 	Intervals    Intervals
+	// Parent is the ID of the session that announced this one, if HasParent.
+	Parent    uint64
+	HasParent bool
 }
 
 // An Origin is the input that held a row's first packet.
@@ -43,8 +46,11 @@ const (
 	NeedsFile
 	NeedsStatistics
 	NeedsIntervals
+	NeedsParent
 	// NeedsID asks for IDs that count the sessions of the whole capture, and not only those that were read.
 	NeedsID
+	// NeedsFTP asks that the protocol be right for FTP's data connections too.
+	NeedsFTP
 	// NeedsApp asks for the application protocol.
 	NeedsApp
 	needsJA4

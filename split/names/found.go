@@ -35,6 +35,9 @@ func (n *Names) First() string {
 type Found struct {
 	shards []*analyser
 	table  *nameTable
+	// announced is that of the options, and sessions has the flows for it.
+	announced func(dissect.Flow, App) App
+	sessions  *session.Tracker
 }
 
 // bufferBytes is the budget of all shards for unfinished messages. Fragmented datagrams get as much again.
@@ -47,6 +50,9 @@ type AnalyserOptions struct {
 	Tunnel dissect.Tunnel
 	// Visit, unless nil, sees each name of each session at least once. It is called concurrently.
 	Visit func(ref session.Ref, name string)
+	// Announced, unless nil, may replace a session's protocol with one that another session
+	// has announced. It is called after the run.
+	Announced func(flow dissect.Flow, byContent App) App
 	// Budget, unless 0, is the memory in bytes beyond which the analyser gives up.
 	Budget int64
 }
@@ -54,7 +60,7 @@ type AnalyserOptions struct {
 // Attach adds the analyser to an analysis whose rows are sessions or their
 // directions. Warnings go to ctx.
 func Attach(ctx context.Context, analysis *session.Analysis, o AnalyserOptions) *Found {
-	found := &Found{table: &nameTable{seed: maphash.MakeSeed(), budget: o.Budget}}
+	found := &Found{table: &nameTable{seed: maphash.MakeSeed(), budget: o.Budget}, announced: o.Announced, sessions: analysis.Tracker()}
 	found.shards = session.Attach(analysis, func() *analyser { return newAnalyser(&o, found.table, bufferBytes/analysis.Shards()) })
 	// Shards finish in order, so the last one completes the result.
 	found.shards[len(found.shards)-1].finished = func() {
@@ -69,6 +75,14 @@ func (f *Found) IsOverBudget() bool { return f.table.isOverBudget() }
 
 // Of returns a session's names. The list must not be changed.
 func (f *Found) Of(ref session.Ref) Names {
+	n := f.inContent(ref)
+	if f.announced != nil {
+		n.App = f.announced(f.sessions.Key(ref).Flow, n.App)
+	}
+	return n
+}
+
+func (f *Found) inContent(ref session.Ref) Names {
 	a := f.shards[ref.Shard]
 	if ref.Row >= a.rowCount {
 		return Names{}

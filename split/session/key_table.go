@@ -113,5 +113,8 @@ func (n *Numberer) Find(flow *dissect.Flow) (number Row, found bool) {
 	return n.keys.findKey(&key)
 }
 
+// Flow returns the Flow.Session of the session with a number.
+func (n *Numberer) Flow(number Row) dissect.Flow { return n.keys.key(number).Flow }
+
 // Len returns the number of sessions.
 func (n *Numberer) Len() int { return n.keys.index.Len() }
