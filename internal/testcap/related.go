@@ -30,7 +30,7 @@ func RelatedCases() []RelatedCase {
 			s.Connect("data", "[2001:db8::1]:20", "[2001:db8::7]:5000")
 		}},
 		{"FTP with segments cut, late and lost", "control>bytes control>late control>lost control>long-lost", playBrokenFTP},
-		{"FTP on the same ports again", "first>one second>two", playFTPTwice},
+		{"FTP on the same ports again", "first>one second>two second>three", playFTPTwice},
 		{"TFTP", "request>transfer broadcast>one broadcast>two", playTFTP},
 		{"SIP", "sip>early sip>rtcp sip>video sip>video-rtcp sip>moved", playSIP},
 		{"SIP over TCP through a proxy", "in>rtp out>rtp", playProxiedSIP},
@@ -91,6 +91,10 @@ func playFTPTwice(s *Script) {
 		s.Send(labels[1], "10.0.0.1:20", "10.0.0.7:5000", "a file")
 	}
 	s.Connect("unannounced", "10.0.0.1:20", "10.0.0.7:5000")
+	sameNumbers := Handshake("10.0.0.1:20", "10.0.0.7:5001")
+	s.Add("unannounced", append(sameNumbers, TCP("10.0.0.1:20", "10.0.0.7:5001", Segment{Seq: 1, Ack: 1, Flags: "FA"}))...)
+	s.Send("second", "10.0.0.7:40001", ftpServer, "PORT 10,0,0,7,19,137\r\n")
+	s.Add("three", sameNumbers...)
 }
 
 func playTFTP(s *Script) {

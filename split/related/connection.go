@@ -33,6 +33,7 @@ type connection struct {
 	// kind is what it is to parent, and announces the kind of the latest port that it has announced itself.
 	kind, announces kind
 	isSelected      bool
+	hasFIN          bool
 }
 
 // isAnnounced reports whether a parent has announced one of the connection's ports.
@@ -50,15 +51,24 @@ func (f *Finder) findConnection(p *packet) {
 		p.connection, p.begins = f.connection(p.id), false
 	}
 	c := p.connection
-	if p.flow.Protocol == dissect.TCP {
-		if c.handshakes.Follow(p.record, p.layers) {
-			f.divide(p)
-		}
-		return
-	}
 	p.silence = p.time.Sub(c.span.Last)
-	if p.silence.Abs() > idleTime || c.isAnnounced() && p.silence > lifetime {
+	if p.flow.Protocol == dissect.TCP {
+		f.followTCP(p)
+	} else if p.silence.Abs() > idleTime || c.isAnnounced() && p.silence > lifetime {
 		f.divide(p)
+	}
+}
+
+// followTCP begins a connection at each new handshake. Small devices, and traffic
+// that is replayed, begin each with the same sequence number.
+func (f *Finder) followTCP(p *packet) {
+	c, flags := p.connection, p.layers.TCPFlags
+	isOver := c.hasFIN || p.silence > lifetime
+	if c.handshakes.Follow(p.record, p.layers) || isOver && flags&(dissect.SYN|dissect.ACK) == dissect.SYN {
+		f.divide(p)
+	}
+	if flags&dissect.FIN != 0 {
+		p.connection.hasFIN = true
 	}
 }
 

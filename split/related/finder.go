@@ -72,7 +72,7 @@ type packet struct {
 	connection *connection
 	// begins says that it is the first of its connection.
 	begins bool
-	// silence is the time since the session's last packet. It is not set for TCP.
+	// silence is the time since the session's last packet.
 	silence time.Duration
 }
 
