@@ -1,14 +1,17 @@
 package main_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/capsplit/capsplit/internal/testcap"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // An option is one line of the draw. In its text, {a|b} stands for one of the
@@ -32,8 +35,8 @@ const (
 )
 
 var options = []option{
-	{split, 2, "-s {session|flow|host|hostpair|mac|vlan|interface|client|server|service|nosplit|seconds=2|packets=70|bytes=50k|shards=3|name}"},
-	{list, 5, "-s {flow|host|hostpair|service}"},
+	{split, 2, "-s {session|flow|host|hostpair|mac|vlan|interface|client|server|service|nosplit|seconds=2|packets=70|bytes=50k|shards=3|name|app|channel}"},
+	{list, 5, "-s {flow|host|hostpair|service|channel|app}"},
 	{split, 3, "--all"},
 	{split, 2, "-y {pcap|pcapng|pcapng|pcapng|L7|stream|conversation}"},
 	{split, 12, "-y npy --first-bytes {64|784} --layer {frame|ip|transport|payload}"},
@@ -61,26 +64,35 @@ var options = []option{
 	{both, 3, "--tunnel {inner|inner|outer}"},
 	{both, 15, "--tunnel inner --tunnel-port vxlan={4800|443}"},
 	{both, 6, "--strict"},
-	{both, 5, "-ip {$client|$server|$client,192.0.2.10|10.0.1.0/29|192.0.2.11|2001:db8::/32}"},
-	{both, 5, "-port {$client_port|$client_port|$server_port|7000-7100|4789|53,443}"},
+	{both, 7, "-ip {$client|$server|$client,192.0.2.10|10.0.1.0/29|192.0.2.11|2001:db8::/32}"},
+	{both, 7, "-port {$client_port|$client_port|$server_port|7000-7100|4789|53,443}"},
 	{both, 12, "--proto {tcp|udp|icmp|47|udp,sctp}"},
 	{both, 10, "--since $first"},
 	{both, 10, "--until $last"},
-	{both, 10, "--community-id $community_id"},
-	{both, 8, "--id {$id|$id,0|$id,1,2}"},
+	{both, 15, "--community-id $community_id"},
+	{both, 12, "--id {$id|$id,0|$id,1,2}"},
 	{both, 12, "--packet {$frame|1-$frame|$frame-}"},
-	{both, 7, "-f {host $client|port $client_port|tcp and dst port $server_port|not host $server|udp or arp|vlan and host $server|ip6|greater 500}"},
+	{both, 10, "-f {host $client|port $client_port|tcp and dst port $server_port|not host $server|udp or arp|vlan and host $server|ip6|greater 500}"},
 	{both, 12, "--whole-sessions -f {greater 500|udp}"},
-	{both, 4, "--name {example.com|host1.example.org,host2.example.com|*.example|host3.*}"},
+	{both, 7, "--name {example.com|host1.example.org,host2.example.com|*.example|host3.*}"},
 	{both, 10, "--match ../{names|indicators}"},
 	{both, 15, "--match ../{names|indicators} --hits hits.csv"},
 	{both, 10, "--exclude ../{names|indicators|tunnels}"},
 	{both, 20, "--match ../tunnels --hits hits.csv"},
-	{both, 20, "--contains {GET|a}"},
+	{both, 12, "--match ../events"},
+	{both, 20, "--match ../events --hits hits.csv"},
+	{both, 25, "--exclude ../events"},
+	{both, 10, "--app {ssh|tls,smtp|dns|http2|rtp,ntp|http|ftp-data|ftp,sip}"},
+	{both, 8, "--where {packets>3|duration<50ms|app!=tls|name==*.example.com|syn_packets>0|id>5|client_bytes>server_bytes|part>1|app==ftp-data}"},
+	{both, 25, "--where {sessions>1|interval_std<1s}"},
+	{both, 4, "--related"},
+	{both, 20, "--related -port {2121|5060|5000-6000|33333}"},
+	{split, 8, "--decap"},
+	{both, 20, "--contains {GET|a|packed-word}"},
 	{both, 30, "--regex [0-9][0-9]x"},
 	{both, 25, "--dedup"},
 	{both, 25, "--shift=-2.5s"},
-	{list, 2, "--columns {+stats|+name,names,app,ja4|id,part,packets}"},
+	{list, 2, "--columns {+stats|+name,names,app,ja4|id,part,packets|+parent,app|+sessions,interval_mean,interval_std,app,name}"},
 	{list, 1, "--format {csv|json|table}"},
 	{list, 3, "--sort {bytes|packets|duration|first:desc|client}"},
 	{list, 4, "--limit {1|10}"},
@@ -92,6 +104,19 @@ var optionFiles = map[string]string{
 	"names":      "example.org\nhost1.example.com\n",
 	"indicators": "10.0.1.0/30\n2001:db8::5\nhost4.example.com\n",
 	"tunnels":    "192.0.2.11\n10.0.0.3\n",
+}
+
+// eventsOf returns a sensor's log that names a few of a capture's packets. It is the file ../events.
+func eventsOf(packets []testcap.Packet) (log []byte) {
+	for i := 0; i < len(packets); i += 53 {
+		var l dissect.Layers
+		dissect.Dissect(packets[i].LinkType, packets[i].Frame, []dissect.Tunnel{dissect.TunnelInner, dissect.TunnelOuter}[i%2], &l)
+		if f := &l.Flow; f.IsSession() {
+			log = fmt.Appendf(log, `{"timestamp":%q,"src_ip":%q,"src_port":%d,"dest_ip":%q,"dest_port":%d,"proto":"%d"}`+"\n",
+				packets[i].Time.UTC().Format(time.RFC3339Nano), f.SrcAddr(), f.SrcPort, f.DstAddr(), f.DstPort, f.Protocol)
+		}
+	}
+	return append(log, "192.0.2.99\n"...) // an empty list would give a warning
 }
 
 // destinations has the ways to end a split's command line. File names begin with

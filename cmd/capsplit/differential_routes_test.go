@@ -82,6 +82,7 @@ func newInputs(t *testing.T, capture testcap.Varied, seed uint64) *inputs {
 	for name, content := range optionFiles {
 		in.check(os.WriteFile(filepath.Join(in.dir, name), []byte(content), 0o600))
 	}
+	in.check(os.WriteFile(filepath.Join(in.dir, "events"), eventsOf(capture.Packets()), 0o600))
 	return in
 }
 

@@ -130,6 +130,9 @@ func compareOnSeed(t *testing.T, seed uint64, routes []route, covered *coverage)
 			covered.withPackets++
 		}
 		for _, r := range routes {
+			if r == fromStore && len(in.capture.FirstSection().Packets()) == 0 {
+				continue // an empty store has no archive that could keep the capture's header
+			}
 			c := comparison{q, r, []int{1, 2, 32}[random.IntN(3)]}
 			if _, known := want[r.reference()]; !known {
 				want[r.reference()] = in.run(q, r.reference(), 1)

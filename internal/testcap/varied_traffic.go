@@ -98,6 +98,10 @@ func (d *drawing) converse() {
 	case d.oneIn(15) && c.ends[0].Addr().Is4():
 		d.sendIP(&c, ICMP(client, server, 8, 0, d.payload()))
 		d.sendIP(&c, ICMP(server, client, 0, 0, d.payload()))
+	case d.oneIn(7):
+		d.speak(&c)
+	case d.oneIn(25):
+		d.playRelated(&c)
 	case d.oneIn(6):
 		d.sendCutName(&c)
 	case c.ends[1].Port() == 53:
@@ -138,6 +142,9 @@ func (d *drawing) connect(c *variedConversation) {
 	switch c.ends[1].Port() {
 	case 80:
 		d.sendTCP(c, 0, "PA", []byte("GET / HTTP/1.1\r\nHost: "+c.name+"\r\n\r\n"))
+		for part := range slices.Chunk(packedResponse("packed-word "+c.name), pick(d, 30, 1400)) {
+			d.sendTCP(c, 1, "PA", part)
+		}
 	case 443:
 		clientRandom := d.bytes(32)
 		for part := range slices.Chunk(clientHello(c.name, clientRandom), pick(d, 30, 60, 1400, 1400)) {

@@ -45,7 +45,7 @@ func (d *drawing) wrapper() func(frame []byte) []byte {
 	if !d.oneIn(3) {
 		return func(frame []byte) []byte { return frame }
 	}
-	kind := pick(d, "VLAN", "VLAN", "QinQ", "Arista", "GRE", "IP in IP", "VXLAN", "VXLAN", "Geneve", "GTP-U", "TZSP")
+	kind := pick(d, "VLAN", "VLAN", "QinQ", "Arista", "Cisco", "ERSPAN", "GRE", "IP in IP", "VXLAN", "VXLAN", "Geneve", "GTP-U", "TZSP")
 	return func(frame []byte) []byte {
 		switch kind {
 		case "VLAN":
@@ -54,6 +54,10 @@ func (d *drawing) wrapper() func(frame []byte) []byte {
 			return Tagged(frame, 9, network)
 		case "Arista":
 			return shim(frame, 0xd2, 0x8b, 0, 1, 0, 0x10, 0, 0, 0, 0, 0, 0, 0, 0)
+		case "Cisco":
+			return WithCiscoTime(frame)
+		case "ERSPAN":
+			return InERSPAN(near, frame)
 		case "GRE":
 			return IP(near, far, 47, append([]byte{0, 0}, frame[12:]...))
 		case "IP in IP":

@@ -29,6 +29,7 @@ func All(scale float64, samples, traffic []string) []Scenario {
 		inSet("everyday", c.everyday()),
 		inSet("sizes", c.sizes()),
 		inSet("names", c.names()),
+		inSet("questions", c.questions()),
 		inSet("datasets", c.datasets()),
 		inSet("cores", c.cores()),
 		inSet("repairs", c.repairs()),

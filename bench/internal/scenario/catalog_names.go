@@ -39,6 +39,30 @@ func (c catalog) names() []Scenario {
 	}
 }
 
+// questions has the selections that look past one session's own packets.
+func (c catalog) questions() []Scenario {
+	in, atLeast := c.realMedium(), workload.Rule{AtLeast: true}
+	extract := func(words string) Job { return commandJob(extractAction, words+" -w {out}/out.pcap") }
+	against := func(label, words string, rule workload.Rule) yardstick {
+		y := capsplitRun(label, extract(words))
+		y.rule = rule
+		return y
+	}
+	withNames := capsplitRun("names", listJob("{in} --columns +name,names"))
+	withNames.verify = listsNames
+	return []Scenario{
+		{Name: "list_app", About: "A list with protocols", Input: in, Job: listJob("{in} --columns +app"),
+			hooks: hooks{verify: hasEverySession}, yardstick: withNames, goals: goals{time: 1.1}},
+		{Name: "query_app", About: "DNS out of an archive, by content", Input: in, Job: extract("-r {keep}/all.capz --app dns"),
+			rule: workload.Rule{Subset: true}, hooks: runBefore("-r {in} --archive {keep}/all.capz"),
+			yardstick: against("port", "-r {keep}/all.capz -port 53", workload.Rule{Port: 53}), goals: goals{time: 2}},
+		{Name: "related_name", About: "A name with its related sessions", Input: in, Job: extract("-r {in} --name {name} --related"),
+			filter: byRareSession, rule: atLeast, yardstick: against("without", "-r {in} --name {name}", atLeast), goals: goals{time: 2}},
+		{Name: "related_port", About: "A port with its related sessions", Input: in, Job: extract("-r {in} -port {port} --related"),
+			filter: byRareSession, rule: atLeast, yardstick: against("without", "-r {in} -port {port}", workload.Rule{}), goals: goals{time: 2}},
+	}
+}
+
 // indicators returns a setup that lists the job's name among addresses and names that no traffic has.
 func indicators(count int) func(context.Context, *trial) error {
 	return func(_ context.Context, t *trial) error {
