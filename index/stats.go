@@ -122,16 +122,14 @@ type PacketStats struct {
 
 // Add counts the marked packets of a batch, which follow those added before.
 func (s *PacketStats) Add(batch *session.Batch, marks []session.Mark) {
-	var inner dissect.Layers
 	for i := range marks {
 		layers := &batch.Layers[marks[i].Packet]
 		if layers.Fragment != 0 {
 			s.loneFragments = s.loneFragments || layers.Fragment&dissect.LaterFragment != 0 && layers.Flow.Ports == dissect.NoPorts
 		}
 		if layers.Flow.Protocol != dissect.TCP || layers.IsTunnelled() {
-			packet := &batch.Packets[marks[i].Packet]
-			s.tunnelled.count(marks[i].Wire, layers, hidesFlow(packet, layers, dissect.TunnelDefault, &inner))
-			s.tunnels.add(packet, layers, marks[i].Number)
+			hidden := s.tunnels.add(&batch.Packets[marks[i].Packet], layers, marks[i].Number)
+			s.tunnelled.count(marks[i].Wire, layers, hidden)
 		}
 		if layers.Stop == dissect.UnknownLink {
 			s.unknownLinks = true

@@ -33,18 +33,15 @@ type otherFlow struct {
 	kind uint32
 }
 
-func (s *tunnelStats) add(packet *pcapio.Packet, layers *dissect.Layers, id uint32) {
+// add takes a packet of a session, and reports whether it hides a flow.
+func (s *tunnelStats) add(packet *pcapio.Packet, layers *dissect.Layers, id uint32) (hides bool) {
 	linkType, frame := packet.Interface.LinkType, packet.Frame()
 	s.scratch = dissect.Carriers(s.scratch[:0], linkType, frame, dissect.TunnelDefault, layers)
 	around := len(s.scratch)
 	s.addFlows(s.scratch, id, carriedKey)
-	if !layers.MayCarryTunnel(frame, dissect.TunnelDefault) {
-		return
-	}
 	var inner dissect.Layers
-	dissect.Dissect(linkType, frame, dissect.TunnelInner, &inner)
-	if inner.IP == layers.IP {
-		return
+	if !hidesFlow(packet, layers, dissect.TunnelDefault, &inner) {
+		return false
 	}
 	s.scratch = append(dissect.Carriers(s.scratch[:0], linkType, frame, dissect.TunnelInner, &inner), inner.Flow)
 	kind := uint32(hiddenOthersKey)
@@ -56,6 +53,7 @@ func (s *tunnelStats) add(packet *pcapio.Packet, layers *dissect.Layers, id uint
 		s.laterFragments = s.laterFragments || inner.Fragment&dissect.LaterFragment != 0
 	}
 	s.addFlows(s.scratch[min(around+1, len(s.scratch)-1):], id, kind)
+	return true
 }
 
 func fragmentedHeaders(packet *pcapio.Packet, depth dissect.Tunnel) int {
