@@ -12,6 +12,7 @@ import (
 	"github.com/capsplit/capsplit/index"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split"
+	"github.com/capsplit/capsplit/split/filter"
 )
 
 // A Coverage describes a store as a whole.
@@ -25,6 +26,7 @@ type Coverage struct {
 
 	index.Traffic
 	CapturedBytes uint64
+	Tunnelled     index.TunnelTraffic
 	// Span leaves out Strays, which are a few packets whose times are far from all others.
 	Span   Period
 	Strays uint64
@@ -86,6 +88,11 @@ func (s *Snapshot) Coverage(ctx context.Context) (c *Coverage, err error) {
 		if errors.Is(fault, fs.ErrNotExist) {
 			continue
 		}
+		tunnelled, known := summary.Tunnelled()
+		if !known {
+			tunnelled, fault = s.readTunnelled(ctx, i)
+		}
+		c.Tunnelled.Add(tunnelled)
 		c.Archives++
 		c.Size += e.size
 		err = errors.Join(err, fault)
@@ -108,10 +115,31 @@ func (s *Snapshot) summarise(ctx context.Context, i int) (summary *index.Summary
 			return summary, err
 		}
 	}
-	summary = new(index.Summary)
-	reader := s.only(i).Read(archive.Query{}, false)
-	_, err = split.Run(ctx, reader, split.Options{}, summary)
+	return s.readSummary(ctx, i, filter.Selection{})
+}
+
+// readSummary counts the packets that an archive yields for a selection, which may be more than it keeps.
+func (s *Snapshot) readSummary(ctx context.Context, i int, selection filter.Selection) (*index.Summary, error) {
+	summary := new(index.Summary)
+	reader := s.only(i).Read(archive.Query{Selection: selection}, false)
+	_, err := split.Run(ctx, reader, split.Options{}, summary)
 	return summary, errors.Join(err, reader.Close())
+}
+
+// readTunnelled is for an archive whose index is too old to have counted tunnels. It reads
+// the sessions that may have any, or all packets if the index names none.
+func (s *Snapshot) readTunnelled(ctx context.Context, i int) (index.TunnelTraffic, error) {
+	suspects := new(filter.SessionSet)
+	_, _ = withIndex(ctx, s.path(s.entries[i].name), func(ix *archive.Index) { // the reading reports a fault
+		if sessions, err := ix.Tunnelled(index.HidingOrCarried); err == nil {
+			for k := range sessions {
+				suspects.Add(&sessions[k].Flow)
+			}
+		}
+	})
+	summary, err := s.readSummary(ctx, i, filter.Selection{Sessions: suspects})
+	tunnelled, _ := summary.Tunnelled()
+	return tunnelled, err
 }
 
 // appendBursts appends the bursts in one archive's timeline.

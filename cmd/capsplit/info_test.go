@@ -86,6 +86,9 @@ func TestInfoFindsTheSameInEverySource(t *testing.T) {
 			t.Errorf("%v gives %+v, want %+v", inputs, got, want)
 		}
 	}
+	if got := infoOf(t, store).Tunnelled; got != want.Tunnelled {
+		t.Errorf("the store's own overview has %+v in tunnels, want %+v", got, want.Tunnelled)
+	}
 }
 
 func TestInfoNamesTheDepthThatShowsMore(t *testing.T) {

@@ -32,6 +32,7 @@ func (o *StoreOverview) WriteText(out io.Writer, styled bool) error {
 	p.addFact("Packets", packets)
 	if o.Packets > 0 {
 		p.addFact("Traffic", units.FormatBytes(o.Bytes)+" on the wire")
+		p.addTunnelled(o.Tunnelled, o.Bytes)
 		p.addFact("First", formatTime(o.Span.From))
 		p.addFact("Last", formatTime(o.Span.To))
 		p.addFact("Span", formatSeconds(o.Span.Seconds()))
@@ -97,24 +98,25 @@ func (o *StoreOverview) addGaps(p *page) {
 // Scripts read the JSON names below, so they must not change.
 
 type storeJSON struct {
-	File          jsonText  `json:"file"`
-	FileBytes     int64     `json:"file_bytes"`
-	Store         bool      `json:"store"`
-	Archives      uint64    `json:"archives"`
-	Unfinished    uint64    `json:"archives_unfinished"`
-	Recording     bool      `json:"recording"`
-	Packets       uint64    `json:"packets"`
-	Strays        uint64    `json:"packets_stray"`
-	Bytes         uint64    `json:"bytes"`
-	CapturedBytes uint64    `json:"captured_bytes"`
-	First         *jsonTime `json:"first"`
-	Last          *jsonTime `json:"last"`
-	Seconds       float64   `json:"duration_seconds"`
-	Growth        *float64  `json:"file_bytes_per_second"`
-	KeepBytes     *int64    `json:"keep_bytes"`
-	KeepSeconds   *float64  `json:"keep_seconds"`
-	Lasts         *float64  `json:"budget_seconds"`
-	Gaps          []gapJSON `json:"gaps"`
+	File          jsonText      `json:"file"`
+	FileBytes     int64         `json:"file_bytes"`
+	Store         bool          `json:"store"`
+	Archives      uint64        `json:"archives"`
+	Unfinished    uint64        `json:"archives_unfinished"`
+	Recording     bool          `json:"recording"`
+	Packets       uint64        `json:"packets"`
+	Strays        uint64        `json:"packets_stray"`
+	Bytes         uint64        `json:"bytes"`
+	CapturedBytes uint64        `json:"captured_bytes"`
+	First         *jsonTime     `json:"first"`
+	Last          *jsonTime     `json:"last"`
+	Seconds       float64       `json:"duration_seconds"`
+	Growth        *float64      `json:"file_bytes_per_second"`
+	KeepBytes     *int64        `json:"keep_bytes"`
+	KeepSeconds   *float64      `json:"keep_seconds"`
+	Lasts         *float64      `json:"budget_seconds"`
+	Gaps          []gapJSON     `json:"gaps"`
+	Tunnelled     tunnelledJSON `json:"tunnelled"`
 }
 
 type gapJSON struct {
@@ -137,7 +139,7 @@ func (o *StoreOverview) WriteJSON(out io.Writer) error {
 		File: jsonText(o.Name), FileBytes: o.Size, Store: true, Archives: o.Archives, Unfinished: o.Unfinished, Recording: o.Recording,
 		Packets: o.Packets, Strays: o.Strays, Bytes: o.Bytes, CapturedBytes: o.CapturedBytes, Seconds: o.Span.Seconds(),
 		Growth: unlessZero(o.Growth()), KeepBytes: unlessZero(o.Keep.Bytes), KeepSeconds: unlessZero(o.Keep.Time.Seconds()), Lasts: unlessZero(o.Lasts()),
-		Gaps: []gapJSON{},
+		Gaps: []gapJSON{}, Tunnelled: newTunnelledJSON(o.Tunnelled),
 	}
 	if o.Packets > 0 {
 		object.First, object.Last = (*jsonTime)(&o.Span.From), (*jsonTime)(&o.Span.To)
