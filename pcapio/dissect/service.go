@@ -50,16 +50,3 @@ func ServiceNamed(name string) (Service, bool) {
 	}
 	return Service{}, false
 }
-
-// ServiceName returns the name of the service that usually has a port of a protocol, or "".
-func ServiceName(port uint16, protocol uint8) string {
-	if port == 53 { // better known as dns than as domain
-		return "dns"
-	}
-	for _, s := range services {
-		if s.port == port && (s.protocol == tcpAndUDP || s.protocol == protocol) {
-			return s.name
-		}
-	}
-	return ""
-}
