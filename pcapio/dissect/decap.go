@@ -38,6 +38,11 @@ func Decapsulate(buffer []byte, linkType uint16, frame []byte, wireLength uint32
 	case isEthernet && inner.ethernet.kind != none:
 		buffer = append(buffer[:0], frame[:own.ethernet.start]...)
 		start, end = inner.ethernet.start, inner.ethernet.limit
+		// The mirroring switch has added Cisco's timestamp, and few tools can read past it.
+		const ciscoTimeSize = 8
+		if tag := start + len(inner.addresses) + len(inner.tags); tag+ciscoTimeSize < end && be16(frame[tag:]) == typeCiscoTime {
+			buffer, start = append(buffer, frame[start:tag]...), tag+ciscoTimeSize
+		}
 	case isEthernet:
 		buffer = append(buffer[:0], frame[:own.ethernet.start]...)
 		buffer = append(append(buffer, inner.addresses[:]...), inner.tags...)

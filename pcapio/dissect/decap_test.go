@@ -46,6 +46,7 @@ func TestDecapsulatedFrames(t *testing.T) {
 		frame, want string
 	}{
 		{"a trailer", 1, outer.inUDP("4789", vxlan, tagged) + "deadbeef", tagged},
+		{"Cisco's timestamp", 1, outer.inUDP("4789", vxlan, c.ether("8100 0005 8988 010203040506 0800", v4)), tagged},
 		{"no IP inside", 1, outer.inUDP("4789", vxlan, lldp), lldp},
 		{"bare IP", 1, outer.ether("8100 0007 0800", sixIn4), outer.ether("8100 0007 86dd", v6)},
 		{"bare IP in a mirror", 1, outer.inUDP("4789", vxlan, c.ether("0800", sixIn4)), c.ether("86dd", v6)},

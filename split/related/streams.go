@@ -2,7 +2,6 @@ package related
 
 import (
 	"bytes"
-	"unicode"
 
 	"github.com/capsplit/capsplit/internal/container"
 	"github.com/capsplit/capsplit/pcapio/dissect"
@@ -43,8 +42,8 @@ type streams struct {
 	count int
 	// byPortSum counts the streams by the sum of their ports.
 	byPortSum [1 << 16]uint16
-	// initials is true at the first byte of each keyword, in either case.
-	initials [256]bool
+	// initials is true at the initialsOf each keyword.
+	initials [1 << 10]bool
 
 	assembler *session.Assembler
 	// view has only the packet that the assembler is given, so that its clock counts no other traffic.
@@ -60,10 +59,13 @@ func (t *streams) init(f *Finder) {
 	t.ids.Take() // 0 is for none
 	for i := range f.protocols {
 		for _, keyword := range f.protocols[i].keywords {
-			t.initials[keyword[0]], t.initials[unicode.ToLower(rune(keyword[0]))] = true, true
+			t.initials[initialsOf(keyword[0], keyword[1])] = true
 		}
 	}
 }
+
+// initialsOf joins the low bits of two bytes, which are the same in either letter case.
+func initialsOf(first, second byte) int { return int(first&0x1f)<<5 | int(second&0x1f) }
 
 // mayBeRead is false for most connections without a stream.
 func (t *streams) mayBeRead(flow *dissect.Flow) bool {
@@ -72,7 +74,7 @@ func (t *streams) mayBeRead(flow *dissect.Flow) bool {
 
 // mayOpenLines reports whether text begins with a protocol's keyword, or is the start of one.
 func (t *streams) mayOpenLines(text []byte) bool {
-	return len(text) > 0 && t.initials[text[0]] && t.anyMayOpen(text)
+	return (len(text) == 1 || len(text) > 1 && t.initials[initialsOf(text[0], text[1])]) && t.anyMayOpen(text)
 }
 
 func (t *streams) anyMayOpen(text []byte) bool {
