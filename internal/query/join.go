@@ -24,6 +24,7 @@ import (
 type join struct {
 	source    *Source
 	selection filter.Selection
+	needs     report.Needs
 	// stretches has the parts in the order of reading. Those that overlap in time share one.
 	stretches [][]joinedPart
 
@@ -43,6 +44,8 @@ type joinedPart struct {
 	facts        index.Facts
 	hasFragments bool
 	hasSelected  bool
+	// mayHaveFTP is set only if the join needs to know.
+	mayHaveFTP bool
 }
 
 // A place says where in its stretch a packet is read.
@@ -74,12 +77,12 @@ type joinedSession struct {
 	spans bool
 }
 
-func (s *Source) joinIndexes(ctx context.Context, selection filter.Selection) (*join, error) {
+func (s *Source) joinIndexes(ctx context.Context, selection filter.Selection, needs report.Needs) (*join, error) {
 	isStore := func(in *open.Input) bool { return in.Store() != nil }
 	if len(selection.IDs) > 0 || len(s.Inputs) > 1 && slices.ContainsFunc(s.Inputs, isStore) {
 		return nil, errNeedsPackets
 	}
-	j := &join{source: s, selection: selection}
+	j := &join{source: s, selection: selection, needs: needs}
 	parts, err := j.inspectParts(ctx)
 	if err != nil {
 		return nil, err
@@ -132,6 +135,9 @@ func (j *join) inspect(ctx context.Context, part *joinedPart) error {
 			return errNeedsPackets // a scan reports the cut
 		}
 		part.facts, part.hasFragments = ix.Facts(), ix.HasFragments()
+		if j.needs&report.NeedsFTP != 0 {
+			part.mayHaveFTP = mayHaveFTP(ix)
+		}
 		rows, err := indexRows(ix, j.selection, nil, nil)
 		if err != nil {
 			return err
@@ -171,6 +177,11 @@ func (j *join) arrange(parts []joinedPart) error {
 		}
 	}
 	return nil
+}
+
+// hasPart reports whether some part passes a test.
+func (j *join) hasPart(test func(joinedPart) bool) bool {
+	return slices.ContainsFunc(j.stretches, func(stretch []joinedPart) bool { return slices.ContainsFunc(stretch, test) })
 }
 
 // collect adds up the selected sessions of all parts.

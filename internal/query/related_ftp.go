@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/filter"
@@ -89,8 +90,20 @@ func (c *consultation) doubtFTPData(ctx context.Context) error {
 	return nil
 }
 
+// mayHaveFTP reports whether an index has a control connection, or cannot tell.
+func mayHaveFTP(ix *archive.Index) bool {
+	if !ix.HasNames() {
+		return true
+	}
+	ids, err := ix.WithApps([]names.App{names.FTP})
+	return len(ids) > 0 || err != nil
+}
+
 // findFTP corrects the protocols that findNames has found.
 func (j *join) findFTP(ctx context.Context) error {
+	if hasEveryPart := !j.source.lacksIDs(); hasEveryPart && !j.hasPart(func(part joinedPart) bool { return part.mayHaveFTP }) {
+		return nil
+	}
 	ftp, err := j.source.FindFTP(ctx, j.selection, false)
 	if err != nil {
 		return err

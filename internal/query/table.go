@@ -35,7 +35,7 @@ func (s *Source) Table(ctx context.Context, selection filter.Selection, needs re
 	if s.isOneFile() {
 		err = t.openOnly(ctx, selection, needs, origins)
 	} else {
-		t.join, err = s.joinIndexes(ctx, selection)
+		t.join, err = s.joinIndexes(ctx, selection, needs)
 		if err == nil && needs&report.NeedsNames != 0 {
 			err = t.join.findNames(ctx, needs)
 		}

@@ -1,5 +1,7 @@
 package dissect
 
+import "slices"
+
 // Innermost returns the depth that enters every tunnel, with t's added ports. TunnelOuter stays as it is.
 func (t Tunnel) Innermost() Tunnel {
 	if t.depth == defaultDepth {
@@ -16,18 +18,22 @@ func (l *Layers) MayCarryTunnel(frame []byte, t Tunnel) bool {
 	return l.Flow.Protocol == protocolL2TP
 }
 
-// IsUDP is for the frame that FastEnds found the ends of.
-func (*Ends) IsUDP(frame []byte) bool { return frame[ethernetSize+9] == UDP }
-
-// MayCarryTunnel is Layers.MayCarryTunnel for such a frame, which must be UDP.
-func (e *Ends) MayCarryTunnel(frame []byte, t Tunnel) bool {
-	const payload = ethernetSize + ipv4Size + udpSize
-	if len(frame) < payload {
-		return false
+// Ports returns the UDP ports at which t.Innermost looks for tunnels.
+func (t Tunnel) Ports() []uint16 {
+	ports := slices.Clone(wellKnownPorts[:])
+	if t != t.Depth() {
+		for added := t.added.Value(); len(added) >= addedPortSize; added = added[addedPortSize:] {
+			ports = append(ports, uint16(added[0])<<8|uint16(added[1]))
+		}
 	}
-	src, dst := e.Ports()
-	// Padding is still on the payload, so Teredo is told by its first byte alone.
-	return t.kindAt(src) != none || t.kindAt(dst) != none || isIPv6(frame[payload:])
+	return ports
+}
+
+// MayBeTeredo reports whether a frame that has FastEnds can be a tunnel at other ports than those.
+// It seldom says so wrongly, and does not branch on the protocol, which cannot be predicted.
+func MayBeTeredo(frame []byte) bool {
+	const inner, payloadLength = ethernetSize + ipv4Size + udpSize, 4
+	return len(frame) >= inner+payloadLength+2 && inner+ipv6Size+int(be16(frame[inner+payloadLength:])) <= len(frame) && frame[inner]>>4 == 6
 }
 
 // MayHideTunnel reports whether packets with this flow, at the default depth, can be a tunnel's.

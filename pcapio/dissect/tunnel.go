@@ -45,6 +45,9 @@ type TunnelPort struct {
 	kind kind
 }
 
+// wellKnownPorts are those of wellKnownTunnel.
+var wellKnownPorts = [...]uint16{4789, 4790, 8472, 6081, 2152, 3544, 5247, 37008, 1701, 6635}
+
 // wellKnownTunnel returns the tunnel that a UDP port carries by convention, or none.
 func wellKnownTunnel(port uint16) kind {
 	switch port {

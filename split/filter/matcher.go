@@ -28,6 +28,7 @@ type Matcher struct {
 
 	required        []*SessionSet
 	added, excluded *SessionSet
+	screen          *screen
 }
 
 // Matcher returns a Matcher for packets that were dissected to the depth tunnel.
@@ -60,6 +61,7 @@ func (s *Selection) Matcher(tunnel dissect.Tunnel) *Matcher {
 			m.communityIDs[id] = true
 		}
 	}
+	m.screen = m.newScreen(s.Ports)
 	return m
 }
 

@@ -44,6 +44,8 @@ type streams struct {
 	byPortSum [1 << 16]uint16
 	// initials is true at the initialsOf each keyword.
 	initials [1 << 10]bool
+	// isInitial is true at the first byte of each.
+	isInitial [256]bool
 
 	assembler *session.Assembler
 	// view has only the packet that the assembler is given, so that its clock counts no other traffic.
@@ -60,6 +62,7 @@ func (t *streams) init(f *Finder) {
 	for i := range f.protocols {
 		for _, keyword := range f.protocols[i].keywords {
 			t.initials[initialsOf(keyword[0], keyword[1])] = true
+			t.isInitial[keyword[0]] = true
 		}
 	}
 }
@@ -74,7 +77,7 @@ func (t *streams) mayBeRead(flow *dissect.Flow) bool {
 
 // mayOpenLines reports whether text begins with a protocol's keyword, or is the start of one.
 func (t *streams) mayOpenLines(text []byte) bool {
-	return (len(text) == 1 || len(text) > 1 && t.initials[initialsOf(text[0], text[1])]) && t.anyMayOpen(text)
+	return len(text) > 1 && t.initials[initialsOf(text[0], text[1])] && t.anyMayOpen(text) || len(text) == 1 && t.isInitial[text[0]]
 }
 
 func (t *streams) anyMayOpen(text []byte) bool {
