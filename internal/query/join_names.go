@@ -2,11 +2,9 @@ package query
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/capsplit/capsplit/archive"
-	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/filter"
@@ -90,20 +88,6 @@ func (j *join) takeNames(ix *archive.Index, position uint32, isAlone bool, needs
 	})
 }
 
-// inputsWithSelected returns the source's inputs, less those of a merge that have no bearing on the selected sessions.
-func (j *join) inputsWithSelected() []*open.Input {
-	if j.source.store() != nil || j.hasPart(func(part joinedPart) bool { return part.hasFragments }) {
-		return j.source.Inputs
-	}
-	inputs := make([]*open.Input, len(j.source.Inputs))
-	for _, part := range slices.Concat(j.stretches...) {
-		if part.hasSelected {
-			inputs[part.position] = part.Input
-		}
-	}
-	return slices.DeleteFunc(inputs, func(in *open.Input) bool { return in == nil })
-}
-
 // readNames sets the names of the selected sessions. With a fault it fails, so that a scan reports it.
 func (j *join) readNames(ctx context.Context, selection filter.Selection, keep names.Keep) error {
 	sessions := session.New(session.Options{Threads: j.source.Threads})
@@ -111,7 +95,7 @@ func (j *join) readNames(ctx context.Context, selection filter.Selection, keep n
 	found := names.Attach(ctx, analysis, names.AnalyserOptions{Keep: keep})
 	o := j.source.Options
 	o.Selection = selection
-	if err := j.source.readQuietly(ctx, j.inputsWithSelected(), o, []split.Step{sessions, analysis}); err != nil {
+	if err := j.read(ctx, o, []split.Step{sessions, analysis}); err != nil {
 		return err
 	}
 	if sessions.Len() != selection.Sessions.Len() { // the store has deleted an archive meanwhile
