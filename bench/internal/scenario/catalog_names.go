@@ -48,14 +48,16 @@ func (c catalog) questions() []Scenario {
 		y.rule = rule
 		return y
 	}
+	stored := runBefore("-r {in} --archive {keep}/all.capz")
+	byPort := against("port", "-r {keep}/all.capz -port 53", workload.Rule{Port: 53})
+	byPort.hooks = stored
 	withNames := capsplitRun("names", listJob("{in} --columns +name,names"))
 	withNames.verify = listsNames
 	return []Scenario{
 		{Name: "list_app", About: "A list with protocols", Input: in, Job: listJob("{in} --columns +app"),
 			hooks: hooks{verify: hasEverySession}, yardstick: withNames, goals: goals{time: 1.1}},
 		{Name: "query_app", About: "DNS out of an archive, by content", Input: in, Job: extract("-r {keep}/all.capz --app dns"),
-			rule: workload.Rule{Subset: true}, hooks: runBefore("-r {in} --archive {keep}/all.capz"),
-			yardstick: against("port", "-r {keep}/all.capz -port 53", workload.Rule{Port: 53}), goals: goals{time: 2}},
+			rule: workload.Rule{Subset: true}, hooks: stored, yardstick: byPort, goals: goals{time: 2}},
 		{Name: "related_name", About: "A name with its related sessions", Input: in, Job: extract("-r {in} --name {name} --related"),
 			filter: byRareSession, rule: atLeast, yardstick: against("without", "-r {in} --name {name}", atLeast), goals: goals{time: 2}},
 		{Name: "related_port", About: "A port with its related sessions", Input: in, Job: extract("-r {in} -port {port} --related"),
