@@ -106,7 +106,7 @@ func TestDecapSelectsPacketsAsCaptured(t *testing.T) {
 func TestDecapKeepsFragmentsThatItCannotJoin(t *testing.T) {
 	fragments := testcap.Fragment(vxlanMirror(testcap.UDP("10.20.0.9:7000", "10.20.0.53:7001", make([]byte, 300))), 1, 128)
 	out := filepath.Join(t.TempDir(), "out.pcap")
-	frames := append(fragments[:2], visitFrames()...)
+	frames := slices.Concat(fragments[:2], visitFrames())
 	_, messages := inProcess(t, pcapFileOf(t, frames), "--decap", "-w", out)
 	if !strings.Contains(messages, "on 2 IP fragments") || !slices.EqualFunc(testcap.ReadFile(t, out).Frames(), frames, bytes.Equal) {
 		t.Errorf("the messages are %q", messages)

@@ -25,5 +25,5 @@ func (c apps) Narrow(ix *index.Index) (Candidates, error) {
 }
 
 func (c apps) NewTest(*Reading) Test {
-	return func(s *Session) Verdict { return verdictOf(slices.Contains(c, s.Names.App)) }
+	return func(s *Session) Verdict { return verdictOf(slices.Contains(c, s.App)) }
 }

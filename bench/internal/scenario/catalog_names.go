@@ -49,8 +49,8 @@ func (c catalog) questions() []Scenario {
 		return y
 	}
 	stored := runBefore("-r {in} --archive {keep}/all.capz")
-	byPort := against("port", "-r {keep}/all.capz -port 53", workload.Rule{Port: 53})
-	byPort.hooks = stored
+	byPort := against("port", "-r {keep}/all.capz -port {port}", workload.Rule{})
+	byPort.job.Port, byPort.hooks = 53, stored
 	withNames := capsplitRun("names", listJob("{in} --columns +name,names"))
 	withNames.verify = listsNames
 	return []Scenario{
