@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/capsplit/capsplit/internal/dataset"
@@ -155,25 +154,6 @@ func (m *datasetRun) beginCaptures(ctx context.Context) (_ filler, err error) {
 		m.fail("", m.job.WriteHits())
 		return true
 	}, err
-}
-
-// readTruth reads the truth file, if there is one, and protects it like any other input.
-func (m *datasetRun) readTruth(ctx context.Context) (err error) {
-	labels := &m.source.Labels
-	if labels.Source != dataset.ByTruth {
-		return nil
-	}
-	labels.Truth, err = dataset.OpenTruth(ctx, labels.TruthPath, m.truth)
-	if err != nil {
-		return err
-	}
-	if info, err := os.Stat(labels.TruthPath); err == nil {
-		m.output.Inputs.Add(labels.TruthPath, info)
-		if found := m.job.Input.Found; found != nil && info.Mode().IsRegular() {
-			found(labels.TruthPath)
-		}
-	}
-	return nil
 }
 
 func (m *datasetRun) noteUnusedOptions() {

@@ -5,11 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/capsplit/capsplit/internal/dataset"
-	"github.com/capsplit/capsplit/internal/units"
-	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // DatasetOptions adjust [Input.Dataset]. The zero value is the default for each,
@@ -17,7 +14,7 @@ import (
 type DatasetOptions struct {
 	// Rows. FirstPackets, FirstBytes, SnapLength and Layer of [Options] shape them too.
 
-	Model         string  // "sequence" (default), "stats", "ustc", "yatc", "netmamba" or "etbert"
+	Model         string  // "sequence" (default), "stats", "cic", "ustc", "yatc", "netmamba" or "etbert"
 	Features      string  // numbers for each packet, "size,direction,gap", or "stats"
 	WithPayload   bool    // take only the packets that have a payload
 	Offset        *uint64 // leave out so many bytes of each packet
@@ -25,21 +22,28 @@ type DatasetOptions struct {
 	ZeroAddresses bool    // zero the IP addresses, and keep the checksums
 	Shape         string  // of a row: "28x28"
 
+	// NoReuse (--reuse=false) keeps in one row the TCP connections that use the same ports.
+	NoReuse bool
+	// Like (--like) is the directory of an earlier dataset, whose options and class numbers this one takes.
+	Like string
+
 	// Labels.
 
-	Label         string // "folder" (default), "file", "name", or the path of a truth file
-	DefaultLabel  string // for the sessions that nothing else labels
-	LabelColumn   string // the heading of a truth file's labels
-	LabelZone     string // of its times that name none: "UTC", "-03:00", "Europe/Berlin"
-	LabelDates    string // "dmy" or "mdy"
-	LabelPMBefore uint64 // its hours below this are in the afternoon
+	Label         string   // "folder" (default), "file", "name", or the path of a truth file
+	Labels        []string // the paths of further truth files
+	LabelMap      []string // the headings of a truth file's columns: "src=Attacker"
+	DefaultLabel  string   // for the sessions that nothing else labels
+	LabelColumn   string   // the heading of a truth file's labels
+	LabelZone     string   // of its times that name none: "UTC", "-03:00", "Europe/Berlin"
+	LabelDates    string   // "dmy" or "mdy"
+	LabelPMBefore uint64   // its hours below this are in the afternoon
 
 	// Choosing and splitting.
 
 	DropEmpty, Unique        bool // leave out rows that are all padding, and repeated ones
 	MinPerClass, MaxPerClass uint64
 	Split                    string // percentages for training, validation and test: "80/10/10"
-	SplitBy                  string // what never spans two splits: "session" (default), "client", "server" or "file"
+	SplitBy                  string // what never spans two splits: "session" (default), "client", "server", "file" or "time"
 	Seed                     uint64
 
 	// Join says that the inputs are datasets, or directories of shards, whose rows are taken as they are.
@@ -60,13 +64,6 @@ func firstGiven(flags ...givenFlag) string {
 		return flags[i].name
 	}
 	return ""
-}
-
-// truthFlag returns the name of an option that is set and needs a truth file, or "".
-func (d *DatasetOptions) truthFlag() string {
-	return firstGiven(
-		givenFlag{"--label-column", d.LabelColumn != ""}, givenFlag{"--label-zone", d.LabelZone != ""},
-		givenFlag{"--label-dates", d.LabelDates != ""}, givenFlag{"--label-pm-before", d.LabelPMBefore > 0})
 }
 
 // checkJoin refuses the options that apply only to captures.
@@ -102,54 +99,4 @@ func (d *DatasetOptions) choice(o *Options) (c dataset.Choice, err error) {
 	}
 	c.SplitBy, err = dataset.ParseUnit(cmp.Or(d.SplitBy, "session"))
 	return c, flagged("--split-by", err)
-}
-
-// source says how captures become rows. It clears the options of o that shape a row,
-// since they would otherwise cut the sessions short.
-func (d *DatasetOptions) source(o *Options) (s *dataset.Source, err error) {
-	s = &dataset.Source{Merged: o.Merge, Labels: dataset.Labels{Default: d.DefaultLabel, TruthPath: d.Label}}
-	s.Model, err = dataset.NewModel(d.Model, dataset.RowOptions{
-		Features: d.Features, FirstPackets: o.FirstPackets, FirstBytes: o.FirstBytes, SnapLength: o.SnapLength, Layer: o.Layer,
-		Offset: d.Offset, HeaderBytes: d.HeaderBytes, WithPayload: d.WithPayload, ZeroAddresses: d.ZeroAddresses, Shape: d.Shape,
-	})
-	o.FirstPackets, o.FirstBytes, o.SnapLength, o.Layer = 0, 0, 0, ""
-	if err != nil {
-		return nil, err
-	}
-	s.Columns, err = dataset.NewColumns(o.Columns)
-	if err != nil {
-		return nil, flagged("--columns", err)
-	}
-	s.Labels.Source, err = dataset.ParseLabelSource(d.Label)
-	if err != nil {
-		return nil, flagged("--label", err)
-	}
-	if flag := d.truthFlag(); flag != "" && s.Labels.Source != dataset.ByTruth {
-		return nil, fmt.Errorf("%s needs a truth file, as in --label truth.csv", flag)
-	}
-	return s, nil
-}
-
-func (d *DatasetOptions) truthOptions() (t dataset.TruthOptions, err error) {
-	t = dataset.TruthOptions{Column: d.LabelColumn, PMBefore: int(d.LabelPMBefore)}
-	if d.LabelPMBefore > 12 {
-		return t, errors.New("--label-pm-before: write an hour from 1 to 12")
-	}
-	if d.LabelZone != "" {
-		t.Zone, err = units.Zone(strings.TrimSpace(d.LabelZone))
-		if err != nil {
-			return t, flagged("--label-zone", err)
-		}
-	}
-	return t, oneOf("--label-dates", &t.Dates, d.LabelDates, choices[dataset.DateOrder]{{"dmy", dataset.DayFirst}, {"mdy", dataset.MonthFirst}})
-}
-
-// maskNames spells a mask in one way, however it was given.
-func maskNames(mask dissect.Fields) (names []string) {
-	for _, name := range dissect.FieldNames() {
-		if field, _ := dissect.ParseField(name); field != dissect.MaskAll && mask&field != 0 {
-			names = append(names, name)
-		}
-	}
-	return names
 }

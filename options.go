@@ -72,6 +72,7 @@ type Options struct {
 	All        bool          // --all: give a bucket to every packet, ICMP and ARP too
 	Keys       []string      // --key: keep networks apart by "vlan", "vni" or "interface"
 	Idle       time.Duration // --idle: start a new session after this much silence
+	Active     time.Duration // --active: start a new session this long after the start of the last
 	Reuse      bool          // --reuse: start a new session when a TCP handshake reuses the ports
 	MinPackets uint64        // --min-packets: only buckets with this many packets
 	MinBytes   uint64        // --min-bytes: only buckets with this many bytes

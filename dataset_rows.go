@@ -1,0 +1,36 @@
+package capsplit
+
+import (
+	"github.com/capsplit/capsplit/internal/dataset"
+	"github.com/capsplit/capsplit/pcapio/dissect"
+)
+
+// source says how captures become rows. It clears the options of o that shape a row,
+// since they would otherwise cut the sessions short.
+func (d *DatasetOptions) source(o *Options) (s *dataset.Source, err error) {
+	s = &dataset.Source{Merged: o.Merge}
+	s.Model, err = dataset.NewModel(d.Model, dataset.RowOptions{
+		Features: d.Features, FirstPackets: o.FirstPackets, FirstBytes: o.FirstBytes, SnapLength: o.SnapLength, Layer: o.Layer,
+		Offset: d.Offset, HeaderBytes: d.HeaderBytes, WithPayload: d.WithPayload, ZeroAddresses: d.ZeroAddresses, Shape: d.Shape,
+	})
+	o.FirstPackets, o.FirstBytes, o.SnapLength, o.Layer = 0, 0, 0, ""
+	if err != nil {
+		return nil, err
+	}
+	s.Columns, err = dataset.NewColumns(o.Columns)
+	if err != nil {
+		return nil, flagged("--columns", err)
+	}
+	s.Labels, err = d.labels()
+	return s, err
+}
+
+// maskNames spells a mask in one way, however it was given.
+func maskNames(mask dissect.Fields) (names []string) {
+	for _, name := range dissect.FieldNames() {
+		if field, _ := dissect.ParseField(name); field != dissect.MaskAll && mask&field != 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}
