@@ -98,7 +98,6 @@ func (in Input) newDatasetRun(dir string, o *Options, d *DatasetOptions) (m *dat
 	if err != nil {
 		return nil, err
 	}
-	j.Buckets.Group = "session" // of TCP and UDP only
 	m.output.Shard = j.Shard
 	if j.Shard.Count > 0 {
 		m.output.Dir = dataset.ShardDir(dir, j.Shard.Index)
@@ -142,7 +141,6 @@ func (m *datasetRun) beginCaptures(ctx context.Context) (_ filler, err error) {
 	if err := m.readTruth(ctx); err != nil {
 		return nil, err
 	}
-	m.source.Mask = maskNames(m.job.Limits.Mask)
 	m.noteUnusedOptions()
 	m.builder, err = dataset.New(m.output, m.source)
 	return func(ctx context.Context) bool {
@@ -157,7 +155,7 @@ func (m *datasetRun) beginCaptures(ctx context.Context) (_ filler, err error) {
 }
 
 func (m *datasetRun) noteUnusedOptions() {
-	if m.source.Mask != nil && !m.source.Model.CanBeMasked() {
+	if m.source.Mask != nil && !m.source.Model.ShowsMask() {
 		m.Note("--mask changes nothing in these rows, which hold only sizes, directions and times")
 	}
 	labels := &m.source.Labels

@@ -1,9 +1,28 @@
 package capsplit
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+
 	"github.com/capsplit/capsplit/internal/dataset"
+	"github.com/capsplit/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
+
+// chooseSessions sets the options that say what a row describes.
+func (d *DatasetOptions) chooseSessions(o *Options) error {
+	if d.NoReuse && o.Reuse {
+		return errors.New("Reuse and NoReuse contradict each other")
+	}
+	o.Reuse = !d.NoReuse
+	if _, err := units.Choose(cmp.Or(o.Group, "session"), "session", "flow"); err != nil {
+		return fmt.Errorf("-s: %w; for rows of other buckets, split with -y npy", err)
+	}
+	o.Group = cmp.Or(o.Group, "session")
+	return nil
+}
 
 // source says how captures become rows. It clears the options of o that shape a row,
 // since they would otherwise cut the sessions short.
@@ -15,6 +34,14 @@ func (d *DatasetOptions) source(o *Options) (s *dataset.Source, err error) {
 	})
 	o.FirstPackets, o.FirstBytes, o.SnapLength, o.Layer = 0, 0, 0, ""
 	if err != nil {
+		return nil, err
+	}
+	var limits job.Limits
+	if err := addMask(&limits, o.Mask); err != nil {
+		return nil, flagged("--mask", err)
+	}
+	s.Mask = maskNames(limits.Mask)
+	if err := cmp.Or(s.Model.SetMask(limits.Mask), d.chooseSessions(o)); err != nil {
 		return nil, err
 	}
 	s.Columns, err = dataset.NewColumns(o.Columns)

@@ -97,8 +97,8 @@ func (o *Options) table(j *job.Job) []option {
 		value("--related", selects, o.Related, &limits.Related),
 		value("--whole-sessions", selects, o.WholeSessions, &limits.WholeSessions),
 
-		value("-s", yields|opList, o.Group, &buckets.Group),
-		value("--all", yields|opList, o.All, &buckets.Options.All),
+		value("-s", yields|opList|opDataset, o.Group, &buckets.Group),
+		value("--all", yields|opList|opDataset, o.All, &buckets.Options.All),
 		custom("--key", yields|opList, o.Keys != nil, func() error { return addKeys(buckets, o.Keys) }),
 		amount("--idle", tracks|opRecord, o.Idle, &buckets.Idle),
 		value("--reuse", tracks, o.Reuse, &buckets.Reuse),

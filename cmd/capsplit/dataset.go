@@ -30,7 +30,7 @@ func datasetCommand(c *commandLine) *cobra.Command {
 			return err
 		}),
 	}
-	sessions := c.borrow("Sessions", "idle", "reuse", "min-packets", "min-bytes", "mask")
+	sessions := c.sessionFlags(d)
 	describe(command, c.withReadingFlags(c.rowFlags(d), labelFlags(d), samplingFlags(d), c.datasetOutputFlags(d), sessions)...)
 	return command
 }

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"errors"
+	"strconv"
+
 	"github.com/capsplit/capsplit"
 	"github.com/capsplit/capsplit/internal/units"
 )
@@ -18,5 +21,21 @@ func (c *commandLine) rowFlags(d *capsplit.DatasetOptions) section {
 	s.option("header-bytes", "", "SIZE", "put this many bytes of IP and transport headers before each payload", into(&d.HeaderBytes, pointer(units.Bytes)))
 	s.BoolVar(&d.ZeroAddresses, "zero-addresses", false, "zero the IP addresses but, unlike --mask ip, keep the checksums")
 	s.option("shape", "", "SHAPE", "the shape of a row, such as 28x28", into(&d.Shape, nonEmpty))
+	return s
+}
+
+func (c *commandLine) sessionFlags(d *capsplit.DatasetOptions) section {
+	s, o := newSection("Sessions"), &c.options
+	s.option("group", "s", "GROUP", "a row for each session (default), or flow for each direction", into(&o.Group, nonEmpty))
+	s.BoolVar(&o.All, "all", false, "also make rows of ICMP and other IP")
+	s.optional("reuse", "BOOL", "true", "start a new session when a TCP handshake reuses the ports (default true)", func(text string) error {
+		reuses, err := strconv.ParseBool(text)
+		if err != nil {
+			return errors.New("write true or false")
+		}
+		d.NoReuse = !reuses
+		return nil
+	})
+	s.AddFlagSet(c.borrow("", "idle", "active", "min-packets", "min-bytes", "mask").FlagSet)
 	return s
 }

@@ -21,6 +21,8 @@ type ArrayOptions struct {
 	Packets     uint64
 	PacketBytes uint64
 	Layer       Layer
+	// Bare hides the link layer, and all that follows the IP packet.
+	Bare bool
 }
 
 // Check returns an error if the options describe no row.
@@ -43,6 +45,10 @@ type byteLayout struct {
 	HeaderBytes uint64
 	// ZeroAddresses zeroes the addresses in the session's IP header, and keeps the checksums.
 	ZeroAddresses bool
+	// OtherPayloads gives a payload to other protocols than TCP and UDP too: all after the IP header.
+	OtherPayloads bool
+
+	bare bareFrame
 }
 
 // Check returns an error if the layout describes no row.
@@ -77,6 +83,13 @@ func (l *byteLayout) isFull(f rowFill) bool {
 
 // add puts a packet into a row that is not full, and returns how many of its bytes that took.
 func (l *byteLayout) add(out *arrayWriter, row int, f *rowFill, frame []byte, layers *dissect.Layers) (taken int) {
+	layer := l.Layer
+	switch {
+	case layer == Frame && l.Bare:
+		frame, layers = l.bare.of(frame, layers)
+	case layer == Payload && l.OtherPayloads && !layers.Flow.IsSession():
+		layer = Transport
+	}
 	at := int(f.Bytes)
 	room := l.PacketBytes
 	if l.HeaderBytes > 0 {
@@ -88,7 +101,7 @@ func (l *byteLayout) add(out *arrayWriter, row int, f *rowFill, frame []byte, la
 	if !l.hasSlots() && (room == 0 || room > l.Bytes-uint64(at)) {
 		room = l.Bytes - uint64(at)
 	}
-	body := l.Layer.in(frame, layers).after(l.Offset).first(room)
+	body := layer.in(frame, layers).after(l.Offset).first(room)
 	l.put(out, row, at, frame, body, layers)
 	if !l.hasSlots() {
 		room = uint64(body.length())

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"math"
 
-	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
@@ -31,6 +30,8 @@ type sessionPacket struct {
 	packet     *pcapio.Packet
 	layers     *dissect.Layers
 	fromServer bool
+	// length is that of the frame on the wire.
+	length uint32
 	// gap is the seconds since the packet before it in the row.
 	gap float64
 }
@@ -47,7 +48,7 @@ func (f feature) of(s *sessionPacket) float64 {
 	case gapFeature:
 		return s.gap * 1000
 	case lengthFeature:
-		return float64(s.packet.WireLength())
+		return float64(s.length)
 	case flagsFeature:
 		return float64(s.layers.TCPFlags)
 	}
@@ -57,15 +58,20 @@ func (f feature) of(s *sessionPacket) float64 {
 	return 0
 }
 
-// payloadSize returns how long a TCP or UDP payload was on the wire, even if the capture has cut it off.
-func payloadSize(packet *pcapio.Packet, l *dissect.Layers) int {
-	frame, wire := packet.Frame(), int(packet.WireLength())
-	if int(l.End) < len(frame) || wire <= len(frame) {
-		return int(l.End - l.Payload)
+// isCut reports whether the capture has cut off the end of a packet's IP datagram.
+func isCut(packet *pcapio.Packet, l *dissect.Layers) bool {
+	captured := len(packet.Frame())
+	return int(l.End) >= captured && int(packet.WireLength()) > captured
+}
+
+// endOnWire returns where in the frame a packet ended, even if the capture has cut it off.
+func endOnWire(packet *pcapio.Packet, l *dissect.Layers) int {
+	if !isCut(packet, l) {
+		return int(l.End)
 	}
-	start, end := int(l.Payload), wire
+	end := int(packet.WireLength())
 	// With segmentation offload, the IP header's length is 0 or too large.
-	if ip := frame[l.IP:]; len(ip) >= 6 {
+	if ip := packet.Frame()[l.IP:]; len(ip) >= 6 {
 		claimed := int(binary.BigEndian.Uint16(ip[2:]))
 		if ip[0]>>4 == 6 {
 			claimed = int(binary.BigEndian.Uint16(ip[4:]))
@@ -77,8 +83,17 @@ func payloadSize(packet *pcapio.Packet, l *dissect.Layers) int {
 			end = min(end, int(l.IP)+claimed)
 		}
 	}
-	switch header := frame[l.Transport:]; {
-	case l.Fragment&dissect.LaterFragment != 0:
+	return end
+}
+
+// payloadSize returns how long a payload was on the wire. Outside TCP and UDP, that is all after the IP header.
+func payloadSize(packet *pcapio.Packet, l *dissect.Layers) int {
+	if !isCut(packet, l) {
+		return int(l.End - l.Payload)
+	}
+	start := int(l.Payload)
+	switch header := packet.Frame()[l.Transport:]; {
+	case l.Fragment&dissect.LaterFragment != 0 || !l.Flow.IsSession():
 	case l.Flow.Protocol == dissect.UDP:
 		start = int(l.Transport) + 8
 	case len(header) > 12:
@@ -86,17 +101,7 @@ func payloadSize(packet *pcapio.Packet, l *dissect.Layers) int {
 	default:
 		start = int(l.Transport) + 20
 	}
-	return max(end-start, 0)
-}
-
-// statistics returns the values in a row of the model stats.
-func statistics() []report.Statistic {
-	return append([]report.Statistic{
-		{Name: "client_packets", Of: func(r *report.Row) float64 { return float64(r.ToServer.Packets) }},
-		{Name: "client_bytes", Of: func(r *report.Row) float64 { return float64(r.ToServer.Bytes) }},
-		{Name: "server_packets", Of: func(r *report.Row) float64 { return float64(r.ToClient.Packets) }},
-		{Name: "server_bytes", Of: func(r *report.Row) float64 { return float64(r.ToClient.Bytes) }},
-	}, report.Statistics()...)
+	return max(endOnWire(packet, l)-start, 0)
 }
 
 // appendFloat writes 0 for a statistic without samples, since most estimators refuse NaN.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // RowOptions are the general options that say what a row holds. Text is spelled as on the command line.
@@ -95,7 +96,7 @@ type Model struct {
 	name        string
 	row         rowShape
 	withPayload bool
-	// layout has only its Packets set in a model of features.
+	// layout has only its Packets and Bare set in a model of numbers.
 	layout     byteLayout
 	features   []feature
 	statistics bool
@@ -132,7 +133,7 @@ func NewModel(name string, given RowOptions) (m *Model, err error) {
 func (m *Model) setBytes(o *RowOptions) (err error) {
 	l := &m.layout
 	l.ArrayOptions = ArrayOptions{Bytes: o.FirstBytes, Packets: o.FirstPackets, PacketBytes: o.SnapLength}
-	l.ZeroAddresses = o.ZeroAddresses
+	l.ZeroAddresses, l.OtherPayloads = o.ZeroAddresses, true
 	l.Offset = *cmp.Or(o.Offset, new(uint64))
 	l.HeaderBytes = *cmp.Or(o.HeaderBytes, new(uint64))
 	if l.HeaderBytes > 0 {
@@ -163,9 +164,7 @@ func (m *Model) setFeatures(o *RowOptions) error {
 	m.statistics = strings.EqualFold(strings.TrimSpace(o.Features), statsFeature)
 	if m.statistics {
 		m.row = rowShape{Type: float32Type, Shape: []int{len(statistics())}}
-		if o.FirstPackets > 0 || o.WithPayload {
-			return errors.New("--first-packets and --with-payload cannot be used with stats, which describes whole sessions")
-		}
+		m.layout.Packets = o.FirstPackets
 		return nil
 	}
 	for word := range strings.SplitSeq(o.Features, ",") {
@@ -208,9 +207,23 @@ func (m *Model) reshape(text string) error {
 
 func (m *Model) holdsBytes() bool { return m.row.Type == uint8Type }
 
-// CanBeMasked reports whether a row holds anything that a mask may change.
-func (m *Model) CanBeMasked() bool {
-	return m.holdsBytes() || slices.Contains(m.features, windowFeature)
+// SetMask tells the model which fields are zeroed in its packets. It fails if one of them is a feature.
+func (m *Model) SetMask(mask dissect.Fields) error {
+	if mask&dissect.MaskWindow != 0 && slices.Contains(m.features, windowFeature) {
+		return errors.New("--mask would zero the feature window; take it out of --features, or name the fields to mask without window")
+	}
+	m.layout.Bare = mask == dissect.MaskAll
+	return nil
+}
+
+// ShowsMask reports whether the mask may change anything in a row.
+func (m *Model) ShowsMask() bool {
+	return m.holdsBytes() || m.layout.Bare && (m.statistics || slices.Contains(m.features, lengthFeature))
+}
+
+// hasOwnStatistics reports whether a row's statistics differ from those of the whole session as it was captured.
+func (m *Model) hasOwnStatistics() bool {
+	return m.statistics && (m.layout.Packets > 0 || m.withPayload || m.layout.Bare)
 }
 
 // hasSlots reports whether lengths.npy has a number for each packet.

@@ -19,6 +19,7 @@ type rowSink struct {
 	full   session.Column[bool]
 	fills  session.Column[rowProgress]
 	values []byte
+	own    ownStatistics
 }
 
 // A rowProgress says what a row holds so far.
@@ -32,7 +33,7 @@ type rowProgress struct {
 func (s *rowSink) UseTracker(tracker *session.Tracker) { s.tracker = tracker }
 
 func (s *rowSink) Write(batch *session.Batch) error {
-	if s.statistics {
+	if s.statistics && !s.hasOwnStatistics() {
 		return nil
 	}
 	marks := s.tracker.Marks(batch)
@@ -41,6 +42,7 @@ func (s *rowSink) Write(batch *session.Batch) error {
 			s.add(mark, &sessionPacket{packet: &batch.Packets[mark.Packet], layers: &batch.Layers[mark.Packet], fromServer: mark.FromServer})
 		}
 	}
+	s.own.endBatch(batch)
 	return cmp.Or(s.x.Err(), s.lengths.Err())
 }
 
@@ -51,13 +53,21 @@ func (s *rowSink) add(mark *session.Mark, p *sessionPacket) {
 	f := s.fills.At(session.Row(mark.Number))
 	row := s.firstRow + int(mark.Number)
 	slot := int(f.Packets)
-	if s.holdsBytes() {
+	p.length = mark.Wire
+	if s.layout.Bare {
+		p.length = bareLength(p.packet, p.layers)
+	}
+	switch {
+	case s.statistics:
+		s.own.add(*mark, slot == 0, p.length)
+		f.Packets++
+	case s.holdsBytes():
 		taken := s.layout.add(s.x, row, &f.rowFill, p.packet.Frame(), p.layers)
 		f.hasBytes = f.hasBytes || taken > 0
 		if s.hasSlots() {
 			s.putLength(row, slot, taken)
 		}
-	} else {
+	default:
 		now := p.packet.Time()
 		if slot > 0 {
 			p.gap = session.Seconds(f.previous, now)
@@ -85,7 +95,7 @@ func (s *rowSink) complete(number int) (empty bool) {
 	switch {
 	case s.statistics:
 		s.putLength(row, 0, s.row.size()/4)
-		return false
+		return s.hasOwnStatistics() && f.Packets == 0
 	case !s.holdsBytes():
 		s.putLength(row, 0, int(f.Packets))
 		return f.Packets == 0

@@ -37,7 +37,7 @@ func NewColumns(choice string) (report.Layout, error) {
 // Needs returns what a capture's rows must hold.
 func (s *Source) Needs() report.Needs {
 	needs := s.Columns.Needs()
-	if s.Model.statistics {
+	if s.Model.statistics && !s.Model.hasOwnStatistics() {
 		needs |= report.NeedsStatistics
 	}
 	if s.Labels.Source == byName {
@@ -57,7 +57,7 @@ func (b *Builder) Begin() Capture {
 	return Capture{b, &rowSink{Model: b.source.Model, x: b.x, lengths: b.lengths, firstRow: b.rows}}
 }
 
-// Sink returns what must see the capture's packets, in a run that tracks its TCP and UDP sessions.
+// Sink returns what must see the capture's packets, in a run that tracks its sessions.
 func (c Capture) Sink() split.TrackedSink { return c.sink }
 
 // Add takes the capture's sessions, in order of number, once its packets are read.
@@ -68,7 +68,7 @@ func (c Capture) Add(name string, files []File, sessions report.Rows, small uint
 	measures := statistics()
 	hasRows := false
 	// These are declared once, so that they are not allocated for each session.
-	var row report.Row
+	var row, own report.Row
 	var values []byte
 	var err error
 	for row, err = range sessions {
@@ -76,9 +76,14 @@ func (c Capture) Add(name string, files []File, sessions report.Rows, small uint
 			return err
 		}
 		if b.source.Model.statistics {
+			measured := &row
+			if b.source.Model.hasOwnStatistics() {
+				measured = &own
+				c.sink.own.describe(measured, row.Number)
+			}
 			values = values[:0]
 			for _, measure := range measures {
-				values = appendFloat(values, measure.Of(&row))
+				values = appendFloat(values, measure.Of(measured))
 			}
 			b.x.put(b.rows, 0, values)
 		}

@@ -79,7 +79,8 @@ func (j *Job) resolveGroup() (err error) {
 func (j *Job) keepsPortless() bool {
 	s, o := &j.Selection, &j.Output
 	pointsAt := len(j.Limits.Wanted.Lists)+len(s.CommunityIDs)+len(s.IDs)+len(j.Limits.Where) > 0 || j.Limits.Related
-	return pointsAt && j.Buckets.parsed.Has(group.Conversation) && o.Format.Type != files.Stream && !o.Format.Compat && o.Kind != ToArrays
+	makesArrays := o.Kind == ToArrays || j.Buckets.Options.OfSessions // whose rows must not depend on how they were selected
+	return pointsAt && j.Buckets.parsed.Has(group.Conversation) && o.Format.Type != files.Stream && !o.Format.Compat && !makesArrays
 }
 
 func (j *Job) checkRows() error {

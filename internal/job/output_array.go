@@ -11,6 +11,7 @@ import (
 	"github.com/capsplit/capsplit/internal/dataset"
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split"
 	"github.com/capsplit/capsplit/split/files"
 	"github.com/capsplit/capsplit/split/session"
@@ -30,7 +31,10 @@ type arrayOutput struct {
 
 // ArrayOptions returns the shape of the rows that the job asks for.
 func (j *Job) ArrayOptions() dataset.ArrayOptions {
-	return dataset.ArrayOptions{Bytes: j.Limits.FirstBytes, Packets: j.Limits.FirstPackets, PacketBytes: j.Limits.SnapLength, Layer: j.Output.Layer}
+	return dataset.ArrayOptions{
+		Bytes: j.Limits.FirstBytes, Packets: j.Limits.FirstPackets, PacketBytes: j.Limits.SnapLength, Layer: j.Output.Layer,
+		Bare: j.Limits.Mask == dissect.MaskAll,
+	}
 }
 
 func (p *pass) openArray(ctx context.Context) (_ output, err error) {

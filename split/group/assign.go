@@ -36,7 +36,7 @@ func (g *Group) AssignerOn(sessions *session.Tracker) (_ func(*session.Batch), o
 	return func(batch *session.Batch) {
 		batch.Entries = slices.Grow(batch.Entries[:0], maxBucketsForAPacket*len(batch.Selected))
 		batch.Unclassified = [session.Reasons]uint64{}
-		assign(assignment{batch, g.options.All, sessions})
+		assign(assignment{batch, g.options.All, g.options.OfSessions, sessions})
 		if g.options.extendsKeys() {
 			g.extendKeys(batch)
 		}
@@ -69,8 +69,8 @@ const maxBucketsForAPacket = 2
 // or skip for each of the Selected packets, in order.
 type assignment struct {
 	*session.Batch
-	// all is Options.All.
-	all bool
+	// all and ofSessions are from the Options.
+	all, ofSessions bool
 	// sessions has a mark for each selected packet, if the group is ByRole.
 	sessions *session.Tracker
 }
@@ -87,7 +87,7 @@ func (a assignment) add(i uint32) *dissect.Flow {
 
 // skip records that the group has no bucket for packet i.
 func (a assignment) skip(i uint32, why session.Reason) {
-	if a.all {
+	if a.all && !a.ofSessions {
 		a.add(i)
 	} else {
 		a.Unclassified[why]++

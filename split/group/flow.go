@@ -16,9 +16,9 @@ var flowKind = register(Kind{
 func assignFlows(a assignment) {
 	for _, i := range a.Selected {
 		switch l := &a.Layers[i]; {
-		case l.Flow.IsSession():
+		case l.Flow.IsSession(), a.ofSessions && a.all && l.Flow.Version != 0:
 			*a.add(i) = l.Flow
-		case l.Flow.Version != 0:
+		case l.Flow.Version != 0 && !a.ofSessions:
 			*a.add(i) = dissect.Flow{Src: l.Flow.Src, Dst: l.Flow.Dst, Version: l.Flow.Version}
 		default:
 			a.skip(i, whyNoSession(l))

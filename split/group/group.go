@@ -21,6 +21,9 @@ import (
 type Options struct {
 	// All gives a bucket to the packets that would be unclassified.
 	All bool
+	// OfSessions keeps each bucket within one session. Packets without ports then have
+	// a bucket only under All, and those without IP have none.
+	OfSessions bool
 	// Compat leaves frames without IP out of the groups where SplitCap does.
 	Compat bool
 	// Pcapng makes a group that limits the size of files count them as pcapng.
