@@ -101,6 +101,7 @@ func (o *Options) table(j *job.Job) []option {
 		value("--all", yields|opList|opDataset, o.All, &buckets.Options.All),
 		custom("--key", yields|opList, o.Keys != nil, func() error { return addKeys(buckets, o.Keys) }),
 		amount("--idle", tracks|opRecord, o.Idle, &buckets.Idle),
+		amount("--active", tracks|opRecord, o.Active, &buckets.Active),
 		value("--reuse", tracks, o.Reuse, &buckets.Reuse),
 		value("--min-packets", tracks, o.MinPackets, &limits.MinPackets),
 		value("--min-bytes", tracks, o.MinBytes, &limits.MinBytes),

@@ -42,6 +42,8 @@ func (in Input) Record(ctx context.Context, dir string, ro RecordOptions, o Opti
 		return nil, usagef("--rotate and --keep must not be negative")
 	case o.Idle > 0 && o.FirstBytes == 0 && o.FirstPackets == 0:
 		return nil, usagef("--idle has no effect on a recording without --first-bytes or --first-packets; give it when you query the store")
+	case o.Active > 0 && o.FirstBytes == 0 && o.FirstPackets == 0:
+		return nil, usagef("--active has no effect on a recording without --first-bytes or --first-packets; give it when you query the store")
 	case ro.RotateTime == 0 && ro.RotateBytes == 0:
 		ro.RotateTime = defaultRotation
 	}

@@ -20,7 +20,7 @@ import (
 type Session struct {
 	// ID counts the sessions of the whole capture from 0, whatever is selected.
 	ID uint64
-	// Part counts from 1 where Options.Idle or Options.Reuse cut a session, whose parts share its ID.
+	// Part counts from 1 where Options.Idle, Active or Reuse cut a session, whose parts share its ID.
 	Part int
 	// Input is the one that has the first packet.
 	Input string

@@ -88,6 +88,7 @@ func (c *commandLine) bucketFlags() section {
 	s.option("group", "s", "GROUP", "what a bucket is: session (default), host, or another group", into(&o.Group, nonEmpty))
 	s.BoolVar(&o.All, "all", false, "also keep the packets that fit no bucket, such as ICMP and ARP")
 	s.option("idle", "", "DURATION", "start a new session after this much silence", into(&o.Idle, positive(units.Duration)))
+	s.option("active", "", "DURATION", "start a new session this long after the start of the last", into(&o.Active, positive(units.Duration)))
 	s.BoolVar(&o.Reuse, "reuse", false, "start a new session when a TCP handshake reuses the ports")
 	s.option("tunnel", "", "DEPTH", "inner: also look inside VXLAN, GTP-U and other UDP tunnels; outer: inside none", into(&o.Tunnel, nonEmpty))
 	s.option("tunnel-port", "", "KIND=N", "also look for a tunnel at this UDP port, as in vxlan=4800", appendTo(&o.TunnelPorts))

@@ -36,7 +36,7 @@ func listCommand(c *commandLine) *cobra.Command {
 		return err
 	})
 	rows.AddFlagSet(c.borrow("", "columns").FlagSet)
-	buckets := c.borrow("Grouping (each bucket of packets becomes a row)", "group", "all", "key", "idle", "reuse", "min-packets", "min-bytes")
+	buckets := c.borrow("Grouping (each bucket of packets becomes a row)", "group", "all", "key", "idle", "active", "reuse", "min-packets", "min-bytes")
 	describe(command, c.withReadingFlags(rows, buckets)...)
 	return command
 }

@@ -74,6 +74,7 @@ func (c *commandLine) storeLessFlags() section {
 	s.option("first-bytes", "", "SIZE", "only the first bytes of each session", into(&o.FirstBytes, positive(units.Bytes)))
 	s.option("first-packets", "", "N", "only the first packets of each session", into(&o.FirstPackets, positive(units.Count)))
 	s.option("idle", "", "DURATION", "count a session from 0 again after this much silence (default 5m)", into(&o.Idle, positive(units.Duration)))
+	s.option("active", "", "DURATION", "also count it from 0 again this long after its start", into(&o.Active, positive(units.Duration)))
 	selecting := c.borrow("", "ip", "port", "proto", "filter", "since", "until")
 	hiding := c.borrow("", "snaplen", "decap", "headers-only", "mask", "pseudonymize", "keep-payloads", "secrets")
 	s.AddFlagSet(selecting.FlagSet)

@@ -61,7 +61,7 @@ func (c *commandLine) strayMeaning(word string) string {
 	_, notSize := units.Bytes("1 " + word)
 	_, notDuration := units.Duration("1 " + word)
 	_, notTime := units.Duration(word)
-	hasAmount := strings.Contains(o.Group, "=") || o.Idle > 0 || o.Shift != 0 || o.ShiftOf != nil || o.Last > 0 || o.MinBytes > 0 || o.FirstBytes > 0 || o.SnapLength > 0
+	hasAmount := strings.Contains(o.Group, "=") || o.Idle > 0 || o.Active > 0 || o.Shift != 0 || o.ShiftOf != nil || o.Last > 0 || o.MinBytes > 0 || o.FirstBytes > 0 || o.SnapLength > 0
 	switch {
 	case (!o.Since.IsZero() || !o.Until.IsZero()) && trial.SetSince("2000-01-01 "+word) == nil:
 		return "a part of a time; put the whole time in quotes"

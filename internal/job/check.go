@@ -207,8 +207,8 @@ func (j *Job) checkBuckets(g *group.Group) error {
 		return err
 	}
 	switch {
-	case (kind == ToFile || kind == ToArchive || kind == ToSink) && (b.Reuse || b.Idle > 0):
-		return errors.New("--idle and --reuse have no effect on a single output; give them when splitting into files")
+	case (kind == ToFile || kind == ToArchive || kind == ToSink) && b.HasParts():
+		return errors.New("--idle, --active and --reuse have no effect on a single output; give them when splitting into files")
 	case kind == ToFile && g.Has(group.Slices):
 		return fmt.Errorf("-s %s cannot be used with -w, which writes one file; use -o DIR", g.Name())
 	}

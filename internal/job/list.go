@@ -20,7 +20,7 @@ func (j *Job) ListsBuckets() bool { return !j.Buckets.parsed.IsSessions() }
 func (j *Job) ListShape() report.Shape {
 	g := j.Buckets.parsed
 	return report.Shape{
-		Parts:     j.Buckets.cuts() && !g.IsChannels(),
+		Parts:     j.Buckets.HasParts() && !g.IsChannels(),
 		Buckets:   j.ListsBuckets(),
 		Unrelated: !g.Has(group.Conversation) && !g.IsChannels(),
 	}
@@ -109,7 +109,7 @@ func (p *pass) listInline(ctx context.Context, needs report.Needs, use func(repo
 
 // rowsAreSessions reports whether each row is a whole session as it was captured, which is what an index holds.
 func (p *pass) rowsAreSessions() bool {
-	return p.Buckets.Group == "" && !p.Buckets.cuts() && !p.ListsBuckets() && p.Limits.Key == nil
+	return p.Buckets.Group == "" && !p.Buckets.HasParts() && !p.ListsBuckets() && p.Limits.Key == nil
 }
 
 // rowsAreChannels reports whether each row is the sum of some such sessions.

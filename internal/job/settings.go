@@ -13,6 +13,7 @@ import (
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/files"
 	"github.com/capsplit/capsplit/split/group"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // Standard is the path that stands for standard input or output.
@@ -46,14 +47,11 @@ type Buckets struct {
 	Tunnel  dissect.Tunnel
 	// TunnelPorts are added to Tunnel by Prepare.
 	TunnelPorts []dissect.TunnelPort
-	Idle        time.Duration
-	Reuse       bool
+	session.Cuts
 
 	// parsed is set by Prepare. It is the group of sessions if the user named none.
 	parsed *group.Group
 }
-
-func (b *Buckets) cuts() bool { return b.Idle > 0 || b.Reuse }
 
 // suit fails if an option has no meaning for a group.
 func (b *Buckets) suit(g *group.Group) error {
@@ -62,6 +60,8 @@ func (b *Buckets) suit(g *group.Group) error {
 		return fmt.Errorf("--reuse cannot be used with -s %s: it needs -s session, flow or channel", g.Name())
 	case b.Idle > 0 && g.Has(group.Slices|group.Scattered):
 		return fmt.Errorf("--idle cannot be used with -s %s: its buckets are not conversations", g.Name())
+	case b.Active > 0 && g.Has(group.Slices|group.Scattered):
+		return fmt.Errorf("--active cannot be used with -s %s: its buckets are not conversations", g.Name())
 	}
 	return nil
 }

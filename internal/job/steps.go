@@ -24,7 +24,7 @@ type tracking struct {
 // track makes the trackers that the job's options need, and that rows need if they are wanted.
 func (p *pass) track(rows bool) (t tracking) {
 	g, format := p.task.group, p.Output.Format
-	ofSessions := session.Options{Threads: p.resources.Threads, Idle: p.Buckets.Idle, Reuse: p.Buckets.Reuse}
+	ofSessions := session.Options{Threads: p.resources.Threads, Cuts: p.Buckets.Cuts}
 	ofBuckets := ofSessions
 	ofBuckets.Shard = p.bucketShard
 	ofBuckets.SnapLength = p.Limits.SnapLength
@@ -39,16 +39,16 @@ func (p *pass) track(rows bool) (t tracking) {
 	case rows || g.Has(group.ByRole):
 		ofSessions.IDs = rows
 		if g.IsChannels() {
-			ofBuckets.Idle, ofBuckets.Reuse = 0, false
+			ofBuckets.Cuts = session.Cuts{}
 		} else if !g.Has(group.OneDirection) {
-			ofSessions.Idle, ofSessions.Reuse = 0, false
+			ofSessions.Cuts = session.Cuts{}
 		}
 		t.sessions = session.New(ofSessions)
 		ofBuckets.Sessions = t.sessions
 		ofBuckets.Roles = !p.bucketsAreSessions()
 	}
 	t.numbersSessions = rows
-	hasLimits := p.Buckets.cuts() || ofBuckets.First != session.Size{} || p.Limits.measuresBuckets() || p.whereTestsBuckets()
+	hasLimits := p.Buckets.HasParts() || ofBuckets.First != session.Size{} || p.Limits.measuresBuckets() || p.whereTestsBuckets()
 	if rows || hasLimits || format.MostBytes > 0 || format.Type == files.Stream {
 		t.buckets = session.New(ofBuckets)
 	}

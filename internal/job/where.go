@@ -18,7 +18,7 @@ const needsOfGroups = report.NeedsIntervals | report.NeedsBucket
 
 // dividesSessions reports whether some option makes several rows of one session.
 func (b *Buckets) dividesSessions() bool {
-	return b.cuts() || b.Options.VLAN || b.Options.VNI || b.Options.Interface
+	return b.HasParts() || b.Options.VLAN || b.Options.VNI || b.Options.Interface
 }
 
 // whereLooksAtBuckets reports whether the rows that --where tests depend on how packets are sorted.
@@ -88,6 +88,6 @@ func (p *pass) sessionLister() *pass {
 	b.Options.All = true
 	g, _ := group.Parse("session", b.Options) // cannot fail: there is no argument
 	lister := p.lister(g)
-	lister.Buckets.Options, lister.Buckets.Idle, lister.Buckets.Reuse = b.Options, b.Idle, b.Reuse
+	lister.Buckets.Options, lister.Buckets.Cuts = b.Options, b.Cuts
 	return lister
 }

@@ -43,7 +43,7 @@ func TestForgettingKeepsWhatAFullTableWould(t *testing.T) {
 		for i := range packets {
 			packets[i] = packetOf(i/10+random.IntN(20), time.Duration(i)*time.Second)
 		}
-		o := session.Options{Idle: 30 * time.Second, First: session.Size{Packets: 2}, Threads: rapid.IntRange(1, 8).Draw(t, "threads")}
+		o := session.Options{Cuts: session.Cuts{Idle: 30 * time.Second}, First: session.Size{Packets: 2}, Threads: rapid.IntRange(1, 8).Draw(t, "threads")}
 		want, _ := keptBy(t, session.New(o), packets, 0)
 
 		tracker := session.New(o)
@@ -76,7 +76,7 @@ func TestForgettingWithOddClocksAndTooManySessions(t *testing.T) {
 		"the longest silent makes room":        {[]testcap.Packet{packetOf(0, 0), packetOf(9, 0), packetOf(0, 0), packetOf(1, 0)}, 9, []uint64{10, 12}, 2},
 	} {
 		overflows := 0
-		tracker := session.New(session.Options{Idle: time.Minute, First: session.Size{Packets: 1}})
+		tracker := session.New(session.Options{Cuts: session.Cuts{Idle: time.Minute}, First: session.Size{Packets: 1}})
 		tracker.ForgetIdle(test.maxSessions, func() { overflows++ })
 		kept, _ := keptBy(t, tracker, slices.Concat(start, test.then), 0)
 		if got := kept[len(start):]; !slices.Equal(got, test.want) || overflows != test.overflows {

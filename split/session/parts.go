@@ -7,7 +7,19 @@ import (
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
-// A part is the current stretch of a conversation that Options.Idle or Options.Reuse divides.
+// Cuts say where a new part of a session starts. Each part has the next Key.Generation. Both
+// directions start their new part together, even when each has a bucket of its own.
+type Cuts struct {
+	// Idle cuts after a longer silence, and Active at the first packet that comes longer after the start of the part.
+	Idle, Active time.Duration
+	// Reuse cuts at a new TCP handshake.
+	Reuse bool
+}
+
+// HasParts reports whether sessions are divided at all.
+func (c Cuts) HasParts() bool { return c != Cuts{} }
+
+// A part is the current stretch of a conversation that Cuts divide.
 type part struct {
 	// The time of the latest packet is valid if hasTime. It never runs backwards, so a
 	// late packet makes no silence appear. It is not a pcapio.Time, which has padding.
@@ -15,6 +27,8 @@ type part struct {
 	latestNanos   int32
 	generation    uint32
 	hasTime       bool
+	// role is the roleFlag of the latest part that did not just continue the one before.
+	role rowFlags
 }
 
 // silenceUntil returns the time since the part's latest packet.
@@ -23,7 +37,7 @@ func (p *part) silenceUntil(now pcapio.Time) time.Duration {
 }
 
 // keysByConversation reports whether packets are looked up under Key.conversation.
-func (t *Tracker) keysByConversation() bool { return t.options.hasParts() && !t.forgets }
+func (t *Tracker) keysByConversation() bool { return t.options.HasParts() && !t.forgets }
 
 // conversation returns the key under which all parts of a bucket, in both directions,
 // share their state. It reports whether that key has the ends exchanged.
@@ -42,10 +56,11 @@ func (k *Key) conversation() (conversation Key, swapped bool) {
 func (s *shard) findPart(b *Batch, l *lookup, out *result) {
 	current := s.parts.At(out.conversation)
 	packet, key := &b.Packets[l.packet], &b.Entries[l.entry].Key
+	layers := &b.Layers[l.packet]
 	isNew := !current.hasTime
 	var now pcapio.Time
 	ended := false
-	if s.options.Idle > 0 {
+	if s.options.Idle > 0 || s.options.Active > 0 {
 		now = packet.Stamp().Time() // which is faster than packet.Time for the usual formats
 		ended = s.timesOut(current, now)
 	}
@@ -54,7 +69,20 @@ func (s *shard) findPart(b *Batch, l *lookup, out *result) {
 		if ended {
 			*tcp = Connection{}
 		}
-		ended = tcp.Follow(packet, &b.Layers[l.packet]) || ended
+		ended = tcp.Follow(packet, layers) || ended
+	}
+	if s.options.Active > 0 {
+		start := s.starts.At(out.conversation)
+		expired := !isNew && !ended && now.Sub(*start) > s.options.Active
+		if isNew || ended || expired {
+			*start = now
+			// Either end may send the first packet after such a cut, so only a handshake changes the roles.
+			out.continues = expired && layers.TCPFlags&dissect.SYN == 0
+			if !out.continues {
+				current.role = roleFlag(layers, l.reversed)
+			}
+		}
+		ended = ended || expired
 	}
 	if s.expiry != nil { // the new part takes over the row of the old one
 		if ended {
@@ -79,7 +107,7 @@ func (s *shard) timesOut(p *part, now pcapio.Time) bool {
 	silence := p.silenceUntil(now)
 	// A tracker that forgets runs for so long that the clock may be set back under it.
 	setBack := s.expiry != nil && silence < -s.options.Idle
-	ended := p.hasTime && (silence > s.options.Idle || setBack)
+	ended := p.hasTime && s.options.Idle > 0 && (silence > s.options.Idle || setBack)
 	if !p.hasTime || ended || silence > 0 {
 		p.latestSeconds, p.latestNanos = now.Seconds, now.Nanos
 		p.hasTime = true

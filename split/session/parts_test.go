@@ -82,7 +82,7 @@ func TestReuse(t *testing.T) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			for _, group := range []string{"session", "flow"} {
-				job := splittest.Job{Capture: dialogue(c.script), Group: group, Steps: []split.Step{session.New(session.Options{Reuse: true})}}
+				job := splittest.Job{Capture: dialogue(c.script), Group: group, Steps: []split.Step{session.New(session.Options{Cuts: session.Cuts{Reuse: true}})}}
 				if got := digits(generations(t, job)); got != c.want {
 					t.Errorf("by %s: generations are %s, want %s", group, got, c.want)
 				}
@@ -116,12 +116,13 @@ func TestReuse(t *testing.T) {
 	})
 }
 
-func TestIdleCutsAfterSilence(t *testing.T) {
-	const idle = 10 * time.Second
+func TestIdleAndActiveCutByTime(t *testing.T) {
 	testcap.CheckProperty(t, func(t *rapid.T) {
+		idle := rapid.SampledFrom([]time.Duration{10 * time.Second, 0}).Draw(t, "idle")
+		active := rapid.SampledFrom([]time.Duration{0, 5 * time.Second, 15 * time.Second}).Draw(t, "active")
 		var packets []testcap.Packet
 		var want []uint32
-		var latest [3]time.Time
+		var start, latest [3]time.Time
 		var generation [3]uint32
 		now := testcap.Start
 		for range rapid.IntRange(1, 60).Draw(t, "packets") {
@@ -132,7 +133,10 @@ func TestIdleCutsAfterSilence(t *testing.T) {
 				src, dst = dst, src
 			}
 			packets = append(packets, testcap.Packet{Time: now, Frame: testcap.UDP(src, dst, nil)})
-			if !latest[n].IsZero() && now.Sub(latest[n]) > idle {
+			if latest[n].IsZero() {
+				start[n] = now
+			} else if idle > 0 && now.Sub(latest[n]) > idle || active > 0 && now.Sub(start[n]) > active {
+				start[n] = now
 				generation[n]++
 			}
 			if now.After(latest[n]) {
@@ -144,7 +148,7 @@ func TestIdleCutsAfterSilence(t *testing.T) {
 			Capture:    testcap.Pcap(packets),
 			Group:      rapid.SampledFrom([]string{"session", "flow", "hostpair"}).Draw(t, "group"),
 			BatchBytes: rapid.IntRange(1, 2000).Draw(t, "batch"),
-			Steps:      []split.Step{session.New(session.Options{Idle: idle, Reuse: rapid.Bool().Draw(t, "reuse")})},
+			Steps:      []split.Step{session.New(session.Options{Cuts: session.Cuts{Idle: idle, Active: active, Reuse: rapid.Bool().Draw(t, "reuse")}})},
 		})
 		if !slices.Equal(got, want) {
 			t.Fatalf("generations are %v, want %v", got, want)
@@ -152,9 +156,28 @@ func TestIdleCutsAfterSilence(t *testing.T) {
 	})
 }
 
+func TestActiveKeepsTheRolesUntilAHandshake(t *testing.T) {
+	const first, second = "10.0.0.2:5000", "10.0.0.1:6000" // whose ports do not tell the roles
+	var script testcap.Script
+	script.Connect("", first, second)
+	script.Wait(time.Minute)
+	script.Send("", second, first, "still the server")
+	script.Wait(time.Minute)
+	script.Connect("", second, first)
+	tracker := session.New(session.Options{Cuts: session.Cuts{Active: time.Second}})
+	generations(t, splittest.Job{Capture: testcap.Pcap(script.Packets), Group: "session", Steps: []split.Step{tracker}})
+	var clientPorts []uint16
+	for _, ref := range tracker.All() {
+		clientPorts = append(clientPorts, tracker.Flow(ref).SrcPort)
+	}
+	if want := []uint16{5000, 5000, 6000}; !slices.Equal(clientPorts, want) {
+		t.Errorf("the clients' ports are %v, want %v", clientPorts, want)
+	}
+}
+
 func TestIdleCountsEachHostApart(t *testing.T) {
 	packets := testcap.Packets(testcap.UDP(client, server, nil), testcap.UDP("10.0.0.3:1", server, nil), testcap.UDP(client, server, nil))
-	job := splittest.Job{Capture: testcap.Pcap(packets), Group: "host", Steps: []split.Step{session.New(session.Options{Idle: time.Millisecond})}}
+	job := splittest.Job{Capture: testcap.Pcap(packets), Group: "host", Steps: []split.Step{session.New(session.Options{Cuts: session.Cuts{Idle: time.Millisecond}})}}
 	got := job.Buckets(t)
 	for name, count := range map[string]int{"Host_10-0-0-1": 3, "Host_10-0-0-2": 1, "Host_10-0-0-2_2": 1, "Host_10-0-0-3": 1} {
 		if len(got[name]) != count {
@@ -164,9 +187,9 @@ func TestIdleCountsEachHostApart(t *testing.T) {
 }
 
 func BenchmarkIdle(b *testing.B) {
-	splittest.Benchmark(b, "session", func() func(*session.Batch) { return session.New(session.Options{Idle: time.Minute, Threads: 1}).Apply })
+	splittest.Benchmark(b, "session", func() func(*session.Batch) { return session.New(session.Options{Cuts: session.Cuts{Idle: time.Minute}, Threads: 1}).Apply })
 }
 
 func BenchmarkReuse(b *testing.B) {
-	splittest.Benchmark(b, "session", func() func(*session.Batch) { return session.New(session.Options{Reuse: true, Threads: 1}).Apply })
+	splittest.Benchmark(b, "session", func() func(*session.Batch) { return session.New(session.Options{Cuts: session.Cuts{Reuse: true}, Threads: 1}).Apply })
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/capsplit/capsplit/internal/container"
+	"github.com/capsplit/capsplit/pcapio"
 )
 
 type rowFlags uint8
@@ -24,6 +25,7 @@ type shard struct {
 	flags   Column[rowFlags]
 	// These columns are filled only for the options that need them.
 	parts       Column[part]
+	starts      Column[pcapio.Time]
 	connections Column[Connection]
 	sizes       Column[Size]
 	// expiry is nil unless the tracker forgets.
@@ -40,6 +42,8 @@ type result struct {
 	conversation, row       Row
 	generation              uint32
 	kept, began, fromServer bool
+	// continues says that the packet begins a part which keeps the roles of the one before.
+	continues bool
 }
 
 // ApplyShard tracks one shard's share of a batch that has been partitioned. A shard
@@ -52,7 +56,7 @@ func (t *Tracker) ApplyShard(number int, b *Batch) error {
 func (s *shard) track(b *Batch, work *shardWork) {
 	lookups := work.lookups
 	work.results = slices.Grow(work.results[:0], len(lookups))[:len(lookups)]
-	hasParts, hasLimits := s.options.hasParts(), s.hasLimits()
+	hasParts, hasLimits := s.options.HasParts(), s.hasLimits()
 	for i := range lookups {
 		if i%prefetchRows == 0 {
 			s.keys.prefetch(lookups[i:min(i+prefetchRows, len(lookups))])
@@ -82,7 +86,9 @@ func (s *shard) track(b *Batch, work *shardWork) {
 		}
 		out.kept = true
 		out.began = *flags&begun == 0
-		if out.began {
+		if out.continues {
+			*flags |= begun | s.parts.At(out.conversation).role
+		} else if out.began {
 			*flags |= begun | roleFlag(&b.Layers[l.packet], l.reversed)
 		}
 		out.fromServer = l.reversed != (*flags&reversedIsClient != 0)

@@ -3,7 +3,6 @@ package session
 import (
 	"iter"
 	"runtime"
-	"time"
 
 	"github.com/capsplit/capsplit/pcapio"
 )
@@ -25,11 +24,7 @@ type Options struct {
 	// Roles makes them copy FromServer too, for buckets that are not one session.
 	Roles bool
 
-	// Idle starts a new part of a session after a longer silence, and Reuse at a new
-	// TCP handshake. Each part has the next Key.Generation. Both directions start their
-	// new part together, even when each has a bucket of its own.
-	Idle  time.Duration
-	Reuse bool
+	Cuts
 
 	// Shard drops the entries that belong to the other shards of a job.
 	Shard JobShard
@@ -38,9 +33,6 @@ type Options struct {
 	First      Size
 	SnapLength uint64
 }
-
-// hasParts reports whether sessions are divided into parts.
-func (o *Options) hasParts() bool { return o.Idle > 0 || o.Reuse }
 
 // A Ref locates a session: Shard picks one of the analysers, and Row the value in its columns.
 type Ref struct {

@@ -114,7 +114,7 @@ func TestShardsAndBatchesMakeNoDifference(t *testing.T) {
 		job := drawJob(t)
 		job.Group = rapid.SampledFrom([]string{"session", "flow", "host"}).Draw(t, "group")
 		o := session.Options{
-			Threads: 1, Reuse: rapid.Bool().Draw(t, "reuse"), Idle: time.Duration(rapid.IntRange(0, 50).Draw(t, "idle")) * time.Millisecond,
+			Threads: 1, Cuts: session.Cuts{Reuse: rapid.Bool().Draw(t, "reuse"), Idle: time.Duration(rapid.IntRange(0, 50).Draw(t, "idle")) * time.Millisecond},
 			First: session.Size{Packets: rapid.Uint64Range(0, 4).Draw(t, "first")},
 		}
 		_, want := track(t, splittest.Job{Capture: job.Capture, Group: job.Group}, o)
