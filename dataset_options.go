@@ -98,5 +98,8 @@ func (d *DatasetOptions) choice(o *Options) (c dataset.Choice, err error) {
 		return c, flagged("--split", err)
 	}
 	c.SplitBy, err = dataset.ParseUnit(cmp.Or(d.SplitBy, "session"))
+	if c.SplitBy == dataset.ByTime && d.MaxPerClass == 0 && d.Seed != 0 {
+		return c, errors.New("--seed has no effect on --split-by time")
+	}
 	return c, flagged("--split-by", err)
 }

@@ -353,11 +353,11 @@ func TestNoUnitSpansTwoSplits(t *testing.T) {
 			}
 		}
 		d := b.summary.Dataset
-		if d.Leaks.Twins != twins || d.Leaks.Servers != servers || twins == 0 || (servers == 0) != (unit == "server") {
+		if d.Leaks.Twins != twins || d.Leaks.Servers != servers || twins > 0 || (servers == 0) != (unit == "server") {
 			t.Errorf("by %s: the leaks are %+v, want %d and %d", unit, d.Leaks, twins, servers)
 		}
 		for _, class := range d.Classes {
-			if rows := d.RowsBySplit["test"][class]; rows < 90 || rows > 110 {
+			if rows := d.RowsBySplit["test"][class]; rows < 20 || rows > 110 || unit == "session" && rows < 90 {
 				t.Errorf("by %s: %s has %d test rows of 400", unit, class, rows)
 			}
 		}

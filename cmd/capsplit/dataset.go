@@ -42,7 +42,7 @@ func samplingFlags(d *capsplit.DatasetOptions) section {
 	s.option("min-per-class", "", "N", "leave out the classes with fewer rows", into(&d.MinPerClass, units.Count))
 	s.option("max-per-class", "", "N", "keep a random sample of N rows of each larger class", into(&d.MaxPerClass, positive(units.Count)))
 	s.option("split", "", "A/B/C", "percentages of each class for train, validation and test, such as 80/10/10", into(&d.Split, nonEmpty))
-	s.option("split-by", "", "UNIT", "keep each session (default), client, server or file within one split", into(&d.SplitBy, nonEmpty))
+	s.option("split-by", "", "UNIT", "keep each session (default), client, server or file within one split; time tests on the latest rows", into(&d.SplitBy, nonEmpty))
 	s.option("seed", "", "N", "draw another sample and split (default 0)", into(&d.Seed, units.Count))
 	return s
 }

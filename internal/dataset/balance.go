@@ -23,7 +23,7 @@ type balancer struct {
 	// members is sorted by unit, and starts has the index of each unit's first member.
 	members []member
 	starts  []uint32
-	// splits has the split of each unit, and rowsInSplit the rows of each class in each split.
+	// splits has the split of each unit, counted from 0, and rowsInSplit the rows of each class in each split.
 	splits      []uint8
 	rowsInSplit [][splitCount]int
 }
@@ -65,6 +65,9 @@ func balance(members []member, sizes []int, shares Shares, rng random) []uint8 {
 		if !b.moveUnits(order) && !b.swapUnits(order) {
 			break
 		}
+	}
+	for _, split := range []outcome{train, test, validation} {
+		b.fill(uint8(split-train), order)
 	}
 	return b.splits
 }
@@ -176,4 +179,34 @@ func (b *balancer) trySwap(one, other uint32) bool {
 	}
 	b.move(one, here)
 	return false
+}
+
+// fill gives a split the smallest unit that can be spared of each class that it lacks.
+// The sum may be lowest with no test row of a class, but such a dataset is of no use.
+func (b *balancer) fill(split uint8, order []uint32) {
+	type offer struct{ unit, rows uint32 }
+	lacks := func(class int) bool {
+		return b.rowsInSplit[class][split] == 0 && float64(b.sizes[class])*b.shares[split] >= 1
+	}
+	smallest := make([]offer, len(b.sizes))
+	for _, unit := range order {
+		for _, m := range b.membersOf(unit) {
+			best := &smallest[m.class]
+			if lacks(int(m.class)) && (best.rows == 0 || m.rows < best.rows) && b.canSpare(unit) {
+				*best = offer{unit, m.rows}
+			}
+		}
+	}
+	for class, best := range smallest {
+		if best.rows > 0 && lacks(class) && b.canSpare(best.unit) {
+			b.move(best.unit, split)
+		}
+	}
+}
+
+// canSpare reports whether training and testing would keep all their classes without a unit.
+func (b *balancer) canSpare(unit uint32) bool {
+	from := b.splits[unit]
+	isLast := func(m member) bool { return b.rowsInSplit[m.class][from] == int(m.rows) }
+	return train+outcome(from) == validation || !slices.ContainsFunc(b.membersOf(unit), isLast)
 }

@@ -147,7 +147,6 @@ func (b *Builder) Finish(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	result := &Result{Description: b.describe(leaks)}
-	b.remarkOnSplits(ctx, &result.Description)
 	result.Packets, err = b.write(ctx, &result.Description)
 	if err != nil {
 		return nil, err

@@ -41,14 +41,14 @@ func (r random) below(limit int) int {
 	return int(high)
 }
 
-// choose leaves out the rows that the options refuse. If --unique or the count of leaks
+// choose leaves out the rows that the options refuse. If --unique or --split
 // needs them, it returns the twins: for each row, the first one with the same bytes.
-func (b *Builder) choose(ctx context.Context) (twins []uint32, err error) {
+func (b *Builder) choose(ctx context.Context) (twins groups, err error) {
 	c := &b.options.Choice
 	if c.DropEmpty {
 		b.drop(ctx, allPadding, "--drop-empty", func(_ int, r *record) bool { return r.empty })
 	}
-	if c.Unique || c.Shares.of(test) > 0 {
+	if c.Unique || c.Shares != (Shares{}) {
 		twins, err = b.findTwins(ctx)
 		if err != nil {
 			return nil, err
@@ -115,7 +115,7 @@ func (b *Builder) classSizes() []int {
 
 // findTwins returns for each kept row the first one with the same bytes. It compares
 // 128 bits of hash, so that no two among billions of rows are confused.
-func (b *Builder) findTwins(ctx context.Context) ([]uint32, error) {
+func (b *Builder) findTwins(ctx context.Context) (groups, error) {
 	type digest struct {
 		high, low uint64
 		row       uint32
@@ -148,7 +148,7 @@ func (b *Builder) findTwins(ctx context.Context) ([]uint32, error) {
 		}
 		return cmp.Or(cmp.Compare(a.low, b.low), cmp.Compare(a.row, b.row))
 	})
-	twins := make([]uint32, b.rows)
+	twins := make(groups, b.rows)
 	for i, d := range digests {
 		twins[d.row] = d.row
 		if i > 0 && d.high == digests[i-1].high && d.low == digests[i-1].low {

@@ -14,6 +14,7 @@ const (
 	repeated
 	smallClass
 	largeClass
+	leaking
 	outcomeCount
 )
 
@@ -21,13 +22,16 @@ func (o outcome) isKept() bool { return o < unlabelled }
 
 // String returns the outcome as files spell it. Scripts depend on these names.
 func (o outcome) String() string {
-	return [outcomeCount]string{"", "train", "validation", "test", "unlabelled", "too_small", "empty", "repeated", "class_too_small", "class_too_large"}[o]
+	return [outcomeCount]string{
+		train: "train", validation: "validation", test: "test", unlabelled: "unlabelled", tooSmall: "too_small", allPadding: "empty",
+		repeated: "repeated", smallClass: "class_too_small", largeClass: "class_too_large", leaking: "leaking",
+	}[o]
 }
 
 // explanation says in a message why sessions were left out.
 func (o outcome) explanation() string {
 	return [outcomeCount]string{
 		unlabelled: "without a label", tooSmall: "under --min-packets or --min-bytes", allPadding: "empty", repeated: "repeated",
-		smallClass: "in classes under --min-per-class", largeClass: "beyond --max-per-class",
+		smallClass: "in classes under --min-per-class", largeClass: "beyond --max-per-class", leaking: "with a twin or a part in an earlier split",
 	}[o]
 }

@@ -1,179 +1,193 @@
 package dataset
 
 import (
-	"cmp"
 	"context"
-	"encoding/csv"
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/capsplit/capsplit/internal/notice"
-	"github.com/capsplit/capsplit/internal/units"
 )
 
-// Shares are those of the training, validation and test rows. They add up to 1, or all are 0.
-type Shares [splitCount]float64
+// A plan has an outcome for each provisional row, of which only those of kept rows count.
+type plan []outcome
 
-const splitCount = 3
-
-func (s Shares) of(split outcome) float64 { return s[split-train] }
-
-// ParseShares reads percentages, as in 80/10/10, or 80/20 for no validation rows. Fractions of 1 will do too.
-func ParseShares(text string) (s Shares, err error) {
-	parts := strings.Split(strings.ReplaceAll(text, ",", "/"), "/")
-	if len(parts) == 2 {
-		parts = []string{parts[0], "0", parts[1]}
-	}
-	var sum float64
-	for i := 0; len(parts) == splitCount && i < splitCount; i++ {
-		s[i], err = strconv.ParseFloat(strings.Trim(parts[i], " %"), 64)
-		if err != nil || s[i] < 0 {
-			s[i] = math.NaN()
-		}
-		sum += s[i]
-	}
-	addsUp := math.Abs(sum-100) < 1e-6 || math.Abs(sum-1) < 1e-8
-	if !addsUp {
-		return Shares{}, fmt.Errorf("%q will not do: write the percentages of training, validation and test rows, which add up to 100, such as 80/10/10", text)
-	}
-	return Shares{s[0] / sum, s[1] / sum, s[2] / sum}, nil
-}
-
-// A Unit is a kind of group of rows, such as those of one client, that stays in one split.
-type Unit uint8
-
-// The units.
-const (
-	bySession Unit = iota
-	byClient
-	byServer
-	byInput
-)
-
-func unitNames() []string { return []string{"session", "client", "server", "file"} }
-
-// ParseUnit reads a unit's name.
-func ParseUnit(text string) (Unit, error) {
-	chosen, err := units.Choose(text, unitNames()...)
-	return Unit(chosen), err
-}
-
-// A numbering gives each text a number, in order of first appearance. It keeps
-// only hashes: two units that are taken for one merely stay in one split.
-type numbering map[uint64]uint32
-
-func (n numbering) of(hash uint64) uint32 {
-	number, known := n[hash]
-	if !known {
-		number = uint32(len(n))
-		n[hash] = number
-	}
-	return number
+// A splitter finds a split that does not leak: twins are never in two splits, and nor
+// are the rows of one session.
+type splitter struct {
+	*Builder
+	traits
+	twins groups
+	// sizes counts the rows of each class before any is left out for leaking.
+	sizes []int
 }
 
 // split gives each kept row its split and counts the leaks, if the dataset is to be split.
-func (b *Builder) split(ctx context.Context, twins []uint32) (*Leaks, error) {
-	c := &b.options.Choice
-	if c.Shares == (Shares{}) {
+func (b *Builder) split(ctx context.Context, twins groups) (_ *Leaks, err error) {
+	if b.options.Shares == (Shares{}) {
 		return nil, nil
 	}
-	members, servers, err := b.readUnits(ctx)
+	s := &splitter{Builder: b, twins: twins, sizes: b.classSizes()}
+	s.traits, err = b.readTraits(ctx)
 	if err != nil {
 		return nil, err
 	}
-	splits := balance(slices.Clone(members), b.classSizes(), c.Shares, newRandom(c.Seed, forSplitting))
-	trainedTwins, trainedServers := make([]bool, b.rows), make([]bool, len(members))
-	next := 0 // the index in members and servers, which have only the kept rows
+	var chosen plan
+	if b.options.SplitBy == ByTime {
+		chosen = s.byTime(ctx)
+	} else {
+		chosen = s.byUnits()
+	}
+	b.drop(ctx, leaking, "--split", func(row int, _ *record) bool { return chosen[row] == leaking })
 	for row, r := range b.kept {
-		r.outcome = train + outcome(splits[members[next].unit])
-		if r.outcome == train && twins != nil {
-			trainedTwins[twins[row]], trainedServers[servers[next]] = true, true
-		}
-		next++
+		r.outcome = chosen[row]
 	}
-	leaks := new(Leaks)
-	next = 0
-	for row, r := range b.kept {
-		if r.outcome == test && trainedTwins[twins[row]] {
-			leaks.Twins++
-		}
-		if r.outcome == test && trainedServers[servers[next]] {
-			leaks.Servers++
-		}
-		next++
-	}
-	return leaks, nil
+	s.remarkOnShares(ctx, chosen)
+	return &Leaks{Twins: s.testRowsTrainedOn(twins), Servers: s.testRowsTrainedOn(s.servers)}, nil
 }
 
-// readUnits returns the unit and the server of each kept row.
-func (b *Builder) readUnits(ctx context.Context) (members []member, servers []uint32, err error) {
-	table := csv.NewReader(b.readTable())
-	heading, err := table.Read()
-	if err != nil {
-		return nil, nil, err
+// byUnits keeps each unit in one split. It joins the units that share a twin or a
+// session, and so keeps every row. But one common row can join nearly all clients or
+// files. If the shares suffer from that, it is better to leave such rows out.
+func (s *splitter) byUnits() plan {
+	joined := slices.Clone(s.units)
+	for row := range s.kept {
+		joined.join(uint32(row), s.twins[row])
+		joined.join(uint32(row), s.sessions[row])
 	}
-	inputColumn := slices.Index(heading, "input")
-	unitNumbers, serverNumbers := numbering{}, numbering{}
-	table.ReuseRecord = true
-	for row := range b.rows {
-		r := b.record(row)
-		if r.outcome == unlabelled {
-			continue
-		}
-		cells, err := table.Read()
-		err = cmp.Or(err, ctx.Err())
-		if err != nil {
-			return nil, nil, err
-		}
-		if r.outcome.isKept() {
-			members = append(members, member{unit: unitNumbers.of(b.unitOf(cells, cells[inputColumn])), class: r.class, rows: 1})
-			servers = append(servers, serverNumbers.of(xxhash.Sum64String(cells[serverColumn])))
-		}
+	whole := s.balance(joined)
+	shortfall := s.shortfall(whole)
+	if shortfall == 0 {
+		return whole
 	}
-	return members, servers, nil
+	purged := s.purge(s.balance(s.units))
+	if s.shortfall(purged) < shortfall {
+		return purged
+	}
+	return whole
 }
 
-// unitOf returns a hash of a row's unit.
-func (b *Builder) unitOf(cells []string, input string) uint64 {
-	switch b.options.SplitBy {
-	case byClient:
-		return xxhash.Sum64String(cells[clientColumn])
-	case byServer:
-		return xxhash.Sum64String(cells[serverColumn])
-	case byInput:
-		return xxhash.Sum64String(input)
+// balance puts each group into one split, so that each class comes near the shares.
+func (s *splitter) balance(g groups) plan {
+	var members []member
+	var units uint32
+	numbers := make([]uint32, s.rows)
+	for row, r := range s.kept {
+		if first := g.first(uint32(row)); int(first) < row {
+			numbers[row] = numbers[first]
+		} else {
+			numbers[row] = units
+			units++
+		}
+		members = append(members, member{unit: numbers[row], class: r.class, rows: 1})
 	}
-	// The parts of a session under --idle share its id, and so its split.
-	id, _ := strconv.ParseUint(cells[idColumn], 10, 64)
-	if b.content.Merged {
-		return id
+	splits := balance(members, s.sizes, s.options.Shares, newRandom(s.options.Seed, forSplitting))
+	p := make(plan, s.rows)
+	for row := range s.kept {
+		p[row] = train + outcome(splits[numbers[row]])
 	}
-	return xxhash.Sum64String(input) + id
+	return p
 }
 
-// remarkOnSplits warns of the classes that a split should have and lacks.
-func (b *Builder) remarkOnSplits(ctx context.Context, d *Description) {
-	c := &b.options.Choice
-	var lacking []string
-	for _, class := range d.Classes {
-		for split := train; split <= test; split++ {
-			if c.Shares.of(split) > 0 && d.RowsBySplit[split.String()][class] == 0 {
-				lacking = append(lacking, class)
-				break
+// purge leaves out the rows that have a twin, or a row of their session, in an earlier split.
+func (s *splitter) purge(p plan) plan {
+	for _, g := range []groups{s.sessions, s.twins} {
+		earliest := slices.Repeat([]outcome{leaking}, s.rows)
+		for row := range s.kept {
+			earliest[g[row]] = min(earliest[g[row]], p[row])
+		}
+		for row := range s.kept {
+			if p[row] != earliest[g[row]] {
+				p[row] = leaking
 			}
 		}
 	}
-	if lacking == nil {
-		return
+	return p
+}
+
+// count returns the rows of each class in each split.
+func (s *splitter) count(p plan) [][splitCount]int {
+	counts := make([][splitCount]int, len(s.labels))
+	for row, r := range s.kept {
+		if p[row].isKept() {
+			counts[r.class][p[row]-train]++
+		}
 	}
-	cause := "too few sessions; --min-per-class leaves such classes out"
-	if c.SplitBy != bySession {
-		cause = fmt.Sprintf("too few %ss for --split-by %[1]s", unitNames()[c.SplitBy])
+	return counts
+}
+
+// nearEnough is the part of its share that a split must have of a class, to count as served.
+const nearEnough = 0.75
+
+// missing returns by what part of its share a split's rows of a class fall short of nearEnough.
+func missing(rows, size int, share float64) float64 {
+	wanted := float64(float64(size) * share)
+	return max(0, math.Floor(wanted*nearEnough)-float64(rows)) / max(wanted, 1)
+}
+
+// shortfall rates a plan. It is 0 if each split has near enough its share of each class,
+// and counts most the classes that a split lacks.
+func (s *splitter) shortfall(p plan) (sum float64) {
+	for class, counts := range s.count(p) {
+		for split, share := range s.options.Shares {
+			sum += missing(counts[split], s.sizes[class], share)
+		}
+		sum += float64(s.lacking(uint32(class), counts))
 	}
-	notice.Warn(ctx, fmt.Sprintf("some split has no row of %s (%s), with %s", formatClasses(len(lacking)), listSome(lacking), cause))
+	return sum
+}
+
+// lacking counts the splits that have no row of a class, though it is large enough.
+func (s *splitter) lacking(class uint32, counts [splitCount]int) (splits int) {
+	for split, share := range s.options.Shares {
+		if counts[split] == 0 && float64(s.sizes[class])*share >= 1 {
+			splits++
+		}
+	}
+	return splits
+}
+
+// testRowsTrainedOn counts the test rows whose group has a training row.
+func (s *splitter) testRowsTrainedOn(g groups) (count int) {
+	trained := make([]bool, s.rows)
+	for row, r := range s.kept {
+		trained[g[row]] = trained[g[row]] || r.outcome == train
+	}
+	for row, r := range s.kept {
+		if r.outcome == test && trained[g[row]] {
+			count++
+		}
+	}
+	return count
+}
+
+// remarkOnShares warns of the classes that a split lacks, and tells of those that are far from the shares.
+func (s *splitter) remarkOnShares(ctx context.Context, p plan) {
+	var lacking, uneven []string
+	for class, counts := range s.count(p) {
+		size := counts[0] + counts[1] + counts[2]
+		var lacks, isShort bool
+		for split, share := range s.options.Shares {
+			lacks = lacks || size > 0 && share > 0 && counts[split] == 0
+			isShort = isShort || missing(counts[split], size, share) > 0
+		}
+		if lacks {
+			lacking = append(lacking, s.labels[class])
+		} else if isShort {
+			uneven = append(uneven, fmt.Sprintf("%s %d/%d/%d", s.labels[class], counts[0], counts[1], counts[2]))
+		}
+	}
+	slices.Sort(lacking)
+	slices.Sort(uneven)
+	cause := "too few sessions that differ"
+	if unit := s.options.SplitBy; unit != bySession && unit != ByTime {
+		cause = fmt.Sprintf("too few %ss for --split-by %[1]s, or too few rows that differ", unitNames()[unit])
+	}
+	if lacking != nil {
+		notice.Warn(ctx, fmt.Sprintf("some split has no row of %s (%s), with %s; --unique with --min-per-class leaves out classes of few different rows",
+			formatClasses(len(lacking)), listSome(lacking), cause))
+	}
+	if uneven != nil {
+		notice.Note(ctx, fmt.Sprintf("the split is far from its shares in %s (%s), with %s", formatClasses(len(uneven)), listSome(uneven), cause))
+	}
 }

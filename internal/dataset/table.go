@@ -15,10 +15,13 @@ import (
 
 // These are indexes among list's default columns, which never change.
 const (
-	idColumn      = 0
-	clientColumn  = 2
-	serverColumn  = 4
-	packetsColumn = 8
+	protocolColumn   = 1
+	clientColumn     = 2
+	clientPortColumn = 3
+	serverColumn     = 4
+	serverPortColumn = 5
+	firstColumn      = 6
+	packetsColumn    = 8
 )
 
 // readTable returns a reader of the scratch table.
