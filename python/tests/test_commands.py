@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ import pandas
 import pytest
 
 import capsplit
+from capsplit import _tar
 
 
 def test_split_returns_the_summary():
@@ -46,6 +48,7 @@ def test_options_take_pythons_own_types():
     assert ids(until=datetime(2000, 1, 1, tzinfo=timezone.utc)) == []
     assert ids(ip=ip_network("0.0.0.0/0")) == ids(filter="ip")
     assert ids(contains=b"GET /") == ids(port=80) != everything
+    assert ids(contains=bytearray(b"GET /")) == ids(port=80)
     assert len(ids(idle=timedelta(microseconds=1))) > len(everything)
 
 
@@ -54,6 +57,42 @@ def test_buckets_are_the_files_of_a_split():
     want = {path.name: path.read_bytes() for path in Path("out").iterdir()}
     assert dict(capsplit.buckets("sample.pcap", group="host")) == want
     assert list(capsplit.buckets("sample.pcap", port=9)) == []
+
+
+@pytest.mark.parametrize("prefix", ["é" * 20, "long" * 30])
+def test_buckets_have_their_whole_names(prefix):
+    capsplit.split("sample.pcap", "out", prefix=prefix)
+    assert dict(capsplit.buckets("sample.pcap", prefix=prefix)) == {
+        p.name: p.read_bytes() for p in Path("out").iterdir()
+    }
+
+
+def test_a_cut_stream_gives_only_whole_buckets(program):
+    stream = subprocess.check_output([program, "-q", "sample.pcap", "--bundle", "-", "--prefix", "long" * 30])
+    whole = list(_tar.members(io.BytesIO(stream)))
+    for length in range(0, len(stream) - 1024, 199):
+        read = []
+        with pytest.raises(EOFError):
+            read.extend(_tar.members(io.BytesIO(stream[:length])))
+        assert read == whole[: len(read)]
+
+
+def test_selections_and_edits_are_keywords():
+    def ids(**options):
+        return [row["id"] for row in capsplit.sessions("sample.pcap", **options)]
+
+    Path("known.txt").write_text("10.0.0.7\n")
+    assert ids(app="http") == ids(where="server_port == 80") == ids(port=80)
+    assert set(ids(app="http", related=True)) > set(ids(app="http"))
+    assert ids(exclude=Path("known.txt"), port=80) == ids(ip="10.0.0.8", port=80)
+    assert ids(tunnel="inner", tunnel_port={"vxlan": 4800}, reuse=False, dedup=False) == ids()
+    assert capsplit.split("sample.pcap", write="inner.pcap", decap=True)["packets_read"] == 137
+
+
+def test_false_turns_reuse_off():
+    capsplit.dataset("sample.pcap", "data", reuse=False, unique=False)
+    command = capsplit.load("data").description["command"]
+    assert [word for word in command if "--reuse" in word or "--unique" in word] == ["--reuse=false"]
 
 
 def test_pseudonyms_keep_payloads_only_if_asked():
@@ -75,12 +114,12 @@ def test_leaving_early_stops_the_program(monkeypatch):
     assert started[0].returncode is not None
 
 
-@pytest.mark.parametrize("call", [capsplit.split, capsplit.sessions, capsplit.buckets])
+@pytest.mark.parametrize("call", [capsplit.split, capsplit.sessions, capsplit.buckets, capsplit.frame])
 def test_a_failure_has_the_programs_message(call):
     with pytest.raises(capsplit.Error, match=r"missing\.pcap") as caught:
         list(call("missing.pcap"))
     assert caught.value.status == 1
-    with pytest.raises(capsplit.Error, match="--min-pakets") as caught:
+    with pytest.raises(capsplit.Error, match=r"min_pakets=$") as caught:
         list(call("sample.pcap", min_pakets=1))
     assert caught.value.status == 2
 

@@ -13,3 +13,4 @@ def test_a_released_dataset_loads():
     assert [data.classes[place] for place in data.y] == [row["label"] for row in data.rows()]
     numpy.testing.assert_array_equal(data.x, numpy.load(GOLDEN / "v1-dataset/x.npy"))
     assert [len(capsplit.load(GOLDEN / "v1-dataset", split).y) for split in ("train", "test")] == [9, 5]
+    assert data.frame()["split"].value_counts().to_dict() == {"train": 9, "test": 5}

@@ -37,12 +37,56 @@ def test_a_split_has_its_rows(split):
 
 
 @pytest.mark.usefixtures("summary")
+def test_a_split_is_an_array():
+    data = capsplit.load("data", "train")
+    assert type(data.x) is type(data.y) is type(data.lengths) is numpy.ndarray
+    assert numpy.sum(data.x == 0) == data.x.size - numpy.count_nonzero(data.x) > 0
+    assert 0 < (data.x / 255).max() <= 1
+
+
+@pytest.mark.usefixtures("summary")
+def test_samples_do_not_read_the_whole_split():
+    data = capsplit.load("data", "train")
+    assert len(list(data.samples())) == 4
+    assert "(4, 40, 40)" in repr(data)
+    assert "x" not in vars(data)
+
+
 @pytest.mark.parametrize(
-    "index", [0, -1, slice(1, 3), [2, 0], (1, 2), (slice(None), 0, slice(4)), (..., 0), ([0, 1], [2, 3]), None]
+    ("options", "first"),
+    [
+        ({"model": "stats"}, ["client_packets", "client_bytes"]),
+        ({"model": "sequence"}, ["size_0", "direction_0", "gap_0", "size_1"]),
+        ({"model": "yatc"}, ["byte_0", "byte_1"]),
+    ],
 )
-def test_the_rows_of_a_split_are_indexed_as_an_array_is(index):
-    x = capsplit.load("data", "train").x
-    numpy.testing.assert_array_equal(x[index], numpy.asarray(x)[index], strict=True)
+@pytest.mark.parametrize("split", [None, "test", "validation"])
+def test_a_frame_has_features_label_and_split(options, first, split):
+    capsplit.dataset("sample.pcap", "data", label="name", default_label="NA", split="50/0/50", **options)
+    data = capsplit.load("data", split)
+    frame = data.frame()
+    assert list(frame.columns[: len(first)]) == first
+    values = frame.drop(columns=["label", "split"]).to_numpy()
+    numpy.testing.assert_array_equal(values.reshape(data.x.shape), data.x, strict=True)
+    assert frame["label"].tolist() == [data.classes[place] for place in data.y]
+    assert frame["split"].tolist() == [row["split"] for row in data.rows()]
+    assert frame["label"].dtype == frame["split"].dtype == "string"
+
+
+@pytest.mark.parametrize("label", ["NA", "1", "-1", "=a", "'=a", 'a,"b"'])
+def test_a_label_stays_as_it_is(label):
+    capsplit.dataset("sample.pcap", "data", label="name", default_label=label, where='name != "*"')
+    data = capsplit.load("data")
+    assert set(data.frame()["label"]) == {row["label"] for row in data.rows()} == {label}
+    assert data.frame()["split"].isna().all()
+
+
+@pytest.mark.usefixtures("summary")
+def test_a_dataset_that_was_replaced_is_not_mixed_with_the_old_one():
+    data = capsplit.load("data")
+    capsplit.dataset("dataset", "data", recursive=True, model="yatc", split=(50, 0, 50), seed=1, delete=True)
+    with pytest.raises(capsplit.Error, match="load it again"):
+        data.frame()
 
 
 @pytest.mark.usefixtures("summary")

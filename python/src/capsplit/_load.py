@@ -1,111 +1,108 @@
-"""Opens a dataset without reading its rows into memory. Only this module needs NumPy, and only when it is used."""
+"""Opens a dataset without reading its rows into memory."""
 
 from __future__ import annotations
 
 import csv
 import json
+import math
+import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO, TypeAlias
 
 from ._arguments import StrPath
+from ._optional import require
 from ._program import Error
 
 if TYPE_CHECKING:
-    from numpy.typing import DTypeLike, NDArray
+    from numpy.typing import NDArray
+    from pandas import DataFrame
 
     Array: TypeAlias = NDArray[Any]
 
-
-class Rows:
-    """Some rows of a memory-mapped array. Indexing reads just those asked for, and ``numpy.asarray`` reads all."""
-
-    def __init__(self, array: Array, numbers: Array) -> None:
-        self._array, self._numbers = array, numbers
-        self.shape: tuple[int, ...] = (len(numbers), *array.shape[1:])
-        self.dtype, self.ndim = array.dtype, array.ndim
-
-    def __len__(self) -> int:
-        return len(self._numbers)
-
-    def __getitem__(self, index: Any) -> Any:  # noqa: ANN401  # as in NumPy
-        first, *rest = index if isinstance(index, tuple) else (index,)
-        if first is Ellipsis or first is None or not all(isinstance(part, int | slice) for part in rest):
-            return self.__array__()[index]
-        numbers = self._numbers[first]
-        return self._array[numbers][(slice(None),) * numbers.ndim + tuple(rest)]
-
-    def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> Array:
-        if copy is False:
-            raise ValueError("the rows of a split are not contiguous, so an array of them is a copy")
-        rows: Array = self._array[self._numbers]
-        return rows if dtype is None else rows.astype(dtype, copy=False)
-
-    def reshape(self, *shape: Any) -> Array:  # noqa: ANN401
-        """Read all rows, in another shape."""
-        return self.__array__().reshape(*shape)
-
-    def astype(self, dtype: DTypeLike) -> Array:
-        """Read all rows, as another type."""
-        return self.__array__(dtype)
-
-    def __repr__(self) -> str:
-        return f"<capsplit.Rows of shape {self.shape}, {self.dtype}>"
+# What CSV has before a text that a spreadsheet would take for a formula.
+_GUARD = re.compile(r"^'(?=\s*[=+@-])")
 
 
 class Dataset:
     """A dataset, or one of its splits. It unpacks as ``x, y``."""
 
-    x: Array | Rows
-    """The rows, which stay on disk until they are used."""
     y: Array
-    """Each row's class, as an index into `classes`."""
-    lengths: Array | Rows
-    """How much of each row, or of each packet's slot, is not padding."""
+    """Each row's class, as an index into `classes`, or -1 if it has none of them."""
     classes: list[str]
     description: dict[str, Any]
     """All of dataset.json."""
 
     def __init__(self, directory: StrPath, split: str | None = None) -> None:
-        try:
-            import numpy
-        except ImportError as error:
-            raise ImportError("capsplit.load needs NumPy; install it with: pip install numpy") from error
-
+        numpy = require("numpy")
         self.directory = Path(directory).absolute()
         self.split = split
         self.description = _read_description(self.directory)
-        self.classes = self.description["classes"]
         if split is not None and split not in self.description["rows_by_split"]:
             splits = ", ".join(self.description["rows_by_split"]) or 'none; build it with split="80/10/10"'
             raise ValueError(f"{directory} has no split {split!r}; it has {splits}")
 
         x, y, lengths = (numpy.load(self.directory / f"{name}.npy", mmap_mode="r") for name in ("x", "y", "lengths"))
+        self._all_x: Array = x
+        self._all_lengths: Array = lengths
+        self._numbers: Array | None = None  # of the split's rows
         counts = {len(x), len(y), len(lengths)}
-        self.x, self.y, self.lengths = x, y, lengths
         if split is not None:
             with self._open_table() as table:
                 chosen = numpy.fromiter((line.rstrip().endswith("," + split) for line in table), bool)[1:]
             counts.add(len(chosen))
+            self._numbers = numpy.flatnonzero(chosen)
         if counts != {self.description["rows"]}:
             raise Error(f"the files in {directory} do not have the same number of rows; build the dataset again")
-        if split is not None:
-            numbers = numpy.flatnonzero(chosen)
-            self.x, self.y, self.lengths = Rows(x, numbers), y[numbers], Rows(lengths, numbers)
+        self.y = self._chosen(y)
+        self.classes = (_PartialClasses if self.y.min(initial=0) < 0 else list)(self.description["classes"])
 
-    def _open_table(self) -> TextIO:
-        return (self.directory / "rows.csv").open(encoding="utf-8", newline="")
+    @cached_property
+    def x(self) -> Array:
+        """The rows. Those of a whole dataset are mapped from disk, and those of a split are read at first use."""
+        return self._chosen(self._all_x)
+
+    @cached_property
+    def lengths(self) -> Array:
+        """How much of each row, or of each packet's slot, is not padding."""
+        return self._chosen(self._all_lengths)
 
     def rows(self) -> Iterator[dict[str, str]]:
-        """Yield the line of rows.csv for each row."""
+        """Yield the line of rows.csv for each row. Its label is spelled as in `classes`."""
+        classes = self.description["classes"]
         with self._open_table() as table:
-            yield from (row for row in csv.DictReader(table) if self.split in (None, row["split"]))
+            lines = (line for line in csv.DictReader(table) if self.split in (None, line["split"]))
+            for line, place in zip(lines, self.y, strict=True):
+                yield line | {"label": classes[place] if place >= 0 else _GUARD.sub("", line["label"])}
+
+    def frame(self) -> DataFrame:
+        """Return a column for each value of a row, then "label" and "split", which are missing where there is none."""
+        pandas = require("pandas")
+        headings = _value_headings(self.description)
+        table = pandas.DataFrame(self.x.reshape(len(self.y), len(headings)), columns=headings, copy=True)
+        texts = [(row["label"] or None, row["split"] or None) for row in self.rows()]
+        table[["label", "split"]] = pandas.DataFrame(texts, columns=["label", "split"], dtype="string")
+        return table
 
     def samples(self) -> Samples:
         """Return the pairs of a row and its class, as PyTorch's ``DataLoader`` takes them."""
         return Samples(self)
 
-    def __iter__(self) -> Iterator[Array | Rows]:
+    def _chosen(self, array: Array) -> Array:
+        return array if self._numbers is None else array[self._numbers]
+
+    def _read_row(self, index: int) -> Array:
+        row: Array = require("numpy").array(self._all_x[index if self._numbers is None else self._numbers[index]])
+        return row
+
+    def _open_table(self) -> TextIO:
+        # The arrays stay those that were mapped, and must not be paired with the lines of another dataset.
+        if _read_description(self.directory) != self.description:
+            raise Error(f"{self.directory} has been built again since it was loaded; load it again")
+        return (self.directory / "rows.csv").open(encoding="utf-8", newline="")
+
+    def __iter__(self) -> Iterator[Array]:
         return iter((self.x, self.y))
 
     def __reduce__(self) -> tuple[type[Dataset], tuple[Path, str | None]]:
@@ -113,11 +110,21 @@ class Dataset:
         return Dataset, (self.directory, self.split)
 
     def __repr__(self) -> str:
-        return f"<capsplit.Dataset of shape {self.x.shape}, {self.x.dtype}, in {len(self.classes)} classes>"
+        shape = (len(self.y), *self._all_x.shape[1:])
+        return f"<capsplit.Dataset of shape {shape}, {self._all_x.dtype}, in {len(self.classes)} classes>"
+
+
+class _PartialClasses(list[str]):
+    """The classes of a dataset in which some rows have none. A list would give its last class for their -1."""
+
+    def __getitem__(self, index: Any) -> Any:  # noqa: ANN401  # an index or a slice, as in a list
+        if not isinstance(index, slice) and index < 0:
+            raise IndexError(f"{index} stands for a row without a known class; leave those out with y >= 0")
+        return super().__getitem__(index)
 
 
 class Samples:
-    """A sequence of ``(row, class)``. Each row is a copy of its own, which may be changed."""
+    """A sequence of ``(row, class)``. Each row is read when it is asked for, and is a copy that may be changed."""
 
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
@@ -126,14 +133,21 @@ class Samples:
         return len(self._dataset.y)
 
     def __getitem__(self, index: int) -> tuple[Array, int]:
-        import numpy
-
-        return numpy.array(self._dataset.x[index]), int(self._dataset.y[index])
+        return self._dataset._read_row(index), int(self._dataset.y[index])
 
 
 def load(directory: StrPath, split: str | None = None) -> Dataset:
     """Open the dataset in a directory, or only its "train", "validation" or "test" rows."""
     return Dataset(directory, split)
+
+
+def _value_headings(description: dict[str, Any]) -> list[str]:
+    """Name the values of a row: by feature, by feature and packet as in size_0, or as in byte_0."""
+    features: list[str] = description.get("features") or ["byte"]
+    repeats = math.prod(description["shape"]) // len(features)
+    if description["shape"] == [len(features)] and "features" in description:
+        return features
+    return [f"{feature}_{number}" for number in range(repeats) for feature in features]
 
 
 def _read_description(directory: Path) -> dict[str, Any]:

@@ -9,13 +9,18 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
-from importlib import metadata
+from io import BufferedReader
 from pathlib import Path
-from typing import IO
+
+from ._arguments import Call
+from ._keywords import reworded
 
 _PREFIX = "capsplit: "
 _WARNING = _PREFIX + "warning: "
+_HELP_HINT = _PREFIX + "try 'capsplit"
 _SECONDS_TO_STOP = 10
+_PIPE_BYTES = 1 << 20
+_BUFFER_BYTES = 1 << 17
 
 
 class Error(Exception):
@@ -41,6 +46,8 @@ def program() -> str:
 @functools.cache
 def _installed() -> str | None:
     """Find the program among the wheel's installed files, since a notebook seldom has them on PATH."""
+    from importlib import metadata  # this import is slow, and often not needed
+
     packages = Path(__file__).parent.parent
     for distribution in metadata.distributions(name="capsplit", path=[str(packages)]):
         for file in distribution.files or []:
@@ -53,19 +60,24 @@ def _installed() -> str | None:
 
 
 @contextlib.contextmanager
-def running(words: list[str]) -> Iterator[IO[bytes]]:
+def running(call: Call) -> Iterator[BufferedReader]:
     """Run the program and yield its standard output. An exception in the block stops the program."""
     # Messages go to a file, because a pipe could fill and block the program.
     with tempfile.TemporaryFile() as messages:
         try:
             process = subprocess.Popen(
-                [program(), *words], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=messages
+                [program(), *call.words()],
+                _BUFFER_BYTES,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=messages,
             )
         except OSError as error:
             raise Error(f"cannot run {program()}: {error.strerror}") from error
         with process:
-            assert process.stdout is not None
+            assert isinstance(process.stdout, BufferedReader)
             try:
+                _enlarge(process.stdout)
                 yield process.stdout
                 while process.stdout.read(1 << 16):
                     pass
@@ -74,7 +86,16 @@ def running(words: list[str]) -> Iterator[IO[bytes]]:
                 _stop(process)
                 raise
         messages.seek(0)
-        _report(messages.read().decode(errors="replace").splitlines(), process.returncode)
+        _report(messages.read().decode(errors="replace").splitlines(), call, process.returncode)
+
+
+def _enlarge(pipe: BufferedReader) -> None:
+    """Let the program write further ahead than 64 KiB, so that the two processes seldom wait for each other."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with contextlib.suppress(OSError):  # the system limits each user's pipes
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:
@@ -88,15 +109,21 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
         process.kill()
 
 
-def _report(lines: list[str], status: int) -> None:
+def _report(lines: list[str], call: Call, status: int) -> None:
+    lines = [reworded(line, call, program()) for line in lines if not line.startswith(_HELP_HINT)]
     if status != 0:
         message = "\n".join(line.removeprefix(_PREFIX) for line in lines)
         raise Error(message or f"capsplit ended with status {status}", status)
     for line in lines:
         if line.startswith(_WARNING):
-            warnings.warn(line.removeprefix(_WARNING), CapsplitWarning, stacklevel=_callers_level())
+            warn(line.removeprefix(_WARNING))
         else:
             print(line, file=sys.stderr)
+
+
+def warn(message: str) -> None:
+    """Give a `CapsplitWarning` that points at the line which called this package."""
+    warnings.warn(message, CapsplitWarning, stacklevel=_callers_level())
 
 
 def _callers_level() -> int:
