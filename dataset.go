@@ -17,11 +17,12 @@ type Dataset struct {
 	Shape   []int    `json:"shape"`   // of one row
 	Classes []string `json:"classes"` // sorted; a value of y.npy is an index among them
 
-	Rows        int                       `json:"rows"`
-	RowsByClass map[string]int            `json:"rows_by_class"`
-	RowsBySplit map[string]map[string]int `json:"rows_by_split"` // by class, for "train", "validation" and "test"
-	EmptyRows   int                       `json:"empty_rows"`    // that are all padding
-	LeftOut     map[string]uint64         `json:"left_out"`      // sessions without a row, by reason
+	Rows             int                       `json:"rows"`
+	RowsByClass      map[string]int            `json:"rows_by_class"`
+	RowsBySplit      map[string]map[string]int `json:"rows_by_split"`      // by class, for "train", "validation" and "test"
+	RowsWithoutClass int                       `json:"rows_without_class"` // that have none of the classes of DatasetOptions.Like, and -1 in y.npy
+	EmptyRows        int                       `json:"empty_rows"`         // that are all padding
+	LeftOut          map[string]uint64         `json:"left_out"`           // sessions without a row, by reason
 
 	// Leaks is nil unless the dataset is split.
 	Leaks *Leaks `json:"leaks,omitempty"`
@@ -34,11 +35,11 @@ type Leaks struct {
 }
 
 func datasetOf(d *dataset.Description) *Dataset {
-	return &Dataset{d.Type, d.Shape, d.Classes, d.Rows, d.RowsByClass, d.RowsBySplit, d.EmptyRows, d.LeftOut, (*Leaks)(d.Leaks)}
+	return &Dataset{d.Type, d.Shape, d.Classes, d.Rows, d.RowsByClass, d.RowsBySplit, d.RowsWithoutClass, d.EmptyRows, d.LeftOut, (*Leaks)(d.Leaks)}
 }
 
 // Dataset makes one labelled dataset of all inputs in a directory, with a row for
-// each TCP or UDP session: x.npy, y.npy, lengths.npy, rows.csv and dataset.json.
+// each session: x.npy, y.npy, lengths.npy, rows.csv and dataset.json.
 // If an input cannot be read, nothing is written, since a class could be missing.
 func (in Input) Dataset(ctx context.Context, dir string, d DatasetOptions, o Options) (*Summary, error) {
 	m, err := in.newDatasetRun(dir, &o, &d)
@@ -67,7 +68,9 @@ type datasetRun struct {
 	*run
 	output dataset.Options
 	// source is nil in a join.
-	source  *dataset.Source
+	source *dataset.Source
+	// like is nil without --like.
+	like    *dataset.Stored
 	truth   dataset.TruthOptions
 	batch   job.Batch
 	builder *dataset.Builder
@@ -75,12 +78,17 @@ type datasetRun struct {
 
 func (in Input) newDatasetRun(dir string, o *Options, d *DatasetOptions) (m *datasetRun, err error) {
 	m = &datasetRun{output: dataset.Options{Destination: dataset.Destination{Dir: dir, Replace: o.Delete}, Command: d.Command}}
+	if d.Like != "" {
+		if err := m.takeAfter(d, o); err != nil {
+			return nil, err
+		}
+	}
 	op := opJoin
 	if d.Join {
 		err = d.checkJoin()
 	} else {
 		op = opDataset
-		m.source, err = d.source(o)
+		err = m.chooseRows(d, o)
 	}
 	if err == nil {
 		m.truth, err = d.truthOptions()
@@ -107,10 +115,30 @@ func (in Input) newDatasetRun(dir string, o *Options, d *DatasetOptions) (m *dat
 	return m, m.checkReports()
 }
 
+// chooseRows says how captures become rows, and records that.
+func (m *datasetRun) chooseRows(d *DatasetOptions, o *Options) (err error) {
+	m.source, err = d.source(o)
+	if err != nil {
+		return m.blameLike(err)
+	}
+	m.output.Settings = o.settings()
+	if like := m.output.Like; like == nil || like.Labels != dataset.LabelsNone {
+		m.output.Labelling = d.labelling()
+	}
+	return m.checkLike(m.source.Content(m.output.Settings))
+}
+
 // checkReports keeps a summary or another report from taking the place of the truth file or of the dataset's own files.
 func (m *datasetRun) checkReports() error {
 	own := dataset.Paths(m.output.Dir)
 	taken := own[:]
+	if m.like != nil {
+		if job.SamePlace(m.like.Dir, m.output.Dir) {
+			return usagef("%s is the dataset of --like, so it cannot be replaced; choose another directory with -o", m.output.Dir)
+		}
+		earlier := dataset.Paths(m.like.Dir)
+		taken = append(taken, earlier[:]...)
+	}
 	if m.source != nil && m.source.Labels.Source == dataset.ByTruth {
 		taken = append(taken, m.source.Labels.TruthPath)
 	}
@@ -142,6 +170,8 @@ func (m *datasetRun) beginCaptures(ctx context.Context) (_ filler, err error) {
 		return nil, err
 	}
 	m.noteUnusedOptions()
+	m.noteLike()
+	m.output.SharesInputs = m.batch.Shared
 	m.builder, err = dataset.New(m.output, m.source)
 	return func(ctx context.Context) bool {
 		for _, capture := range m.batch.Captures {
@@ -159,7 +189,7 @@ func (m *datasetRun) noteUnusedOptions() {
 		m.Note("--mask changes nothing in these rows, which hold only sizes, directions and times")
 	}
 	labels := &m.source.Labels
-	if labels.Default != "" && labels.Source <= dataset.ByFile && !slices.Contains(m.job.Input.Paths, job.Standard) {
+	if labels.Default != "" && m.like == nil && labels.Source <= dataset.ByFile && !slices.Contains(m.job.Input.Paths, job.Standard) {
 		m.Note("--default-label is not needed, since every input has a folder or a name")
 	}
 }
@@ -169,7 +199,7 @@ var errIncomplete = errors.New("no dataset was written, since it would lack the 
 // add reads one capture into the dataset, and reports whether it has all its rows.
 func (m *datasetRun) add(ctx context.Context, capture job.Capture) bool {
 	rows := m.builder.Begin()
-	scan, err := capture.Scan(ctx, m.job.Selection, m.source.Needs(), nil, rows.Sink())
+	scan, err := capture.Scan(ctx, m.job.Selection, m.source.Needs(), nil, rows.Sinks()...)
 	if scan == nil {
 		m.Done(job.Outcome{Input: capture.Name(), Err: err})
 		return false
@@ -192,7 +222,7 @@ func (m *datasetRun) beginJoin(context.Context) (filler, error) {
 	if len(m.job.Input.Items) > 0 {
 		return nil, usagef("--join takes the paths of directories")
 	}
-	datasets, err := dataset.Find(m.job.Input.Paths)
+	datasets, err := findDatasets(m.job.Input.Paths)
 	if err != nil {
 		return nil, err
 	}
@@ -207,11 +237,14 @@ func (m *datasetRun) beginJoin(context.Context) (filler, error) {
 	if err := m.job.ProtectFiles(); err != nil {
 		return nil, err
 	}
+	if err := m.checkParts(datasets); err != nil {
+		return nil, err
+	}
 	m.builder, err = dataset.NewJoin(m.output, datasets)
 	return func(ctx context.Context) bool {
-		for i := range datasets {
-			outcome := job.Outcome{Input: datasets[i].Dir}
-			outcome.Account.Read, outcome.Err = m.builder.Join(ctx, &datasets[i])
+		for name, parts := range dataset.Interleaved(datasets) {
+			outcome := job.Outcome{Input: name}
+			outcome.Account.Read, outcome.Err = m.builder.Join(ctx, parts)
 			if outcome.Err == nil {
 				outcome.Output = m.output.Dir
 				outcome.Account.Written = outcome.Account.Read
@@ -223,6 +256,20 @@ func (m *datasetRun) beginJoin(context.Context) (filler, error) {
 		}
 		return true
 	}, err
+}
+
+// checkParts refuses parts that are not like the dataset of --like, and warns of those that cannot be compared.
+func (m *datasetRun) checkParts(datasets []dataset.Stored) error {
+	if m.like != nil {
+		datasets = append([]dataset.Stored{*m.like}, datasets...)
+	}
+	for _, stored := range datasets {
+		if stored.Settings == nil && len(datasets) > 1 {
+			m.Warning(stored.Dir + " does not record how its sessions were cut, so options such as --idle could not be compared")
+		}
+	}
+	_, err := dataset.CommonContent(datasets)
+	return err
 }
 
 // complete fills and finishes the dataset. Only then does a packet count as written, if its session has a row.

@@ -411,8 +411,7 @@ func TestJoinedShardsAreTheWholeDataset(t *testing.T) {
 		join, whole := choice, choice
 		join.Join, whole.Model = true, "etbert"
 		got, want := buildDataset(t, capsplit.Options{}, join, shards), buildDataset(t, capsplit.Options{Recursive: true}, whole, input)
-		// Shards of one capture hold its sessions in another order.
-		if input == dir && !got.equals(&want) || len(got.rows) != len(want.rows) || got.summary.Written != want.summary.Written {
+		if !got.equals(&want) || got.summary.Written != want.summary.Written {
 			t.Errorf("the shards of %s give %d rows, which are not the %d of one run", input, len(got.rows), len(want.rows))
 		}
 	}

@@ -13,24 +13,26 @@ import (
 const datasetExamples = `  capsplit dataset captures -recursive --split 80/10/10 -o data
   capsplit dataset USTC-TFC2016 -recursive --label file --model yatc --mask shortcuts -o data
   capsplit dataset monday.pcap --label attacks.csv --default-label BENIGN --model stats --idle 2m -o data
-  capsplit dataset web.capz --label name --min-per-class 50 --split 70/0/30 --split-by client -o data`
+  capsplit dataset web.capz --label name --min-per-class 50 --split 70/0/30 --split-by client -o data
+  capsplit dataset today.pcap --like data -o new`
 
 func init() { commands = append(commands, datasetCommand) }
 
 func datasetCommand(c *commandLine) *cobra.Command {
 	d := &capsplit.DatasetOptions{Command: append([]string{"capsplit"}, os.Args[1:]...)}
+	sessions := c.sessionFlags(d)
 	command := &cobra.Command{
 		Use:     "dataset INPUT... -o DIR [options]",
 		Short:   "Make labelled NumPy arrays, with a row for each session",
 		Long:    "It writes x.npy, y.npy, lengths.npy, rows.csv and dataset.json.\n--model is a preset of the other options under Rows, and those override it.",
 		Example: datasetExamples,
 		RunE: c.do(func(ctx context.Context, in capsplit.Input, o capsplit.Options) error {
+			o.Reuse = sessions.Changed("reuse") && !d.NoReuse // given, so that --like does not override it
 			summary, err := in.Dataset(ctx, c.directory, *d, o)
 			c.summarize(ctx, summary, err)
 			return err
 		}),
 	}
-	sessions := c.sessionFlags(d)
 	describe(command, c.withReadingFlags(c.rowFlags(d), labelFlags(d), samplingFlags(d), c.datasetOutputFlags(d), sessions)...)
 	return command
 }
@@ -53,6 +55,7 @@ func (c *commandLine) datasetOutputFlags(d *capsplit.DatasetOptions) section {
 	s.BoolVarP(&o.Delete, "delete", "d", false, "replace an earlier dataset there, once the new one is whole")
 	s.alias("overwrite", "delete")
 	s.option("columns", "", "+LIST", "add columns to rows.csv, such as +name,part", into(&o.Columns, nonEmpty))
+	s.option("like", "", "DIR", "take the options and class numbers of this earlier dataset", into(&d.Like, nonEmpty))
 	s.BoolVar(&d.Join, "join", false, "join datasets, or the shards of one, that are given as inputs")
 	s.AddFlagSet(c.borrow("", "summary", "receipt", "shard").FlagSet)
 	return s

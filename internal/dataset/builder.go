@@ -16,9 +16,15 @@ import (
 type Options struct {
 	Destination
 	Choice
-	// Command and Shard are recorded in the description.
-	Command []string
-	Shard   session.JobShard
+	// Like is nil unless the classes are those of an earlier dataset.
+	Like *Like
+	// SharesInputs says that the other shards have the other sessions of the same captures.
+	SharesInputs bool
+	// These are recorded in the description.
+	Command   []string
+	Shard     session.JobShard
+	Settings  Settings
+	Labelling Labelling
 }
 
 // A record is what is kept in memory of each provisional row.
@@ -51,6 +57,11 @@ type Builder struct {
 	// labels has the label of each class, and classes the class of each label.
 	labels  []string
 	classes map[string]uint32
+	// unknown has the labels that the classes of Options.Like lack.
+	unknown map[string]bool
+	// order has each row's place among those of all shards, if they share their inputs. captures counts those.
+	order    session.Column[uint64]
+	captures uint64
 	// leftOut counts by reason the sessions that have no provisional row.
 	leftOut map[string]uint64
 	// inputsWithoutRows has the names of those inputs, for a warning.
@@ -59,10 +70,7 @@ type Builder struct {
 
 // New begins a dataset of captures. It must be closed.
 func New(o Options, source *Source) (*Builder, error) {
-	content := source.Model.content()
-	content.Mask = source.Mask
-	content.Merged = source.Merged
-	b, err := newBuilder(o, content)
+	b, err := newBuilder(o, source.Content(o.Settings))
 	if err == nil {
 		b.source = source
 		b.lines = report.NewWriter(b.tableWriter, source.Columns)
@@ -71,7 +79,7 @@ func New(o Options, source *Source) (*Builder, error) {
 }
 
 func newBuilder(o Options, content Content) (b *Builder, err error) {
-	b = &Builder{options: o, content: content, classes: map[string]uint32{}, leftOut: map[string]uint64{}}
+	b = &Builder{options: o, content: content, classes: map[string]uint32{}, unknown: map[string]bool{}, leftOut: map[string]uint64{}}
 	b.out, err = o.createOutput()
 	if err != nil {
 		return nil, err
@@ -86,14 +94,26 @@ func newBuilder(o Options, content Content) (b *Builder, err error) {
 // Close removes the temporary files, and the dataset's own unless Finish has succeeded.
 func (b *Builder) Close() error { return errors.Join(b.out.discard(), b.table.Close()) }
 
-// add records the next provisional row.
+// add records the next provisional row of a capture.
 func (b *Builder) add(label string, empty bool) *record {
-	r := b.record(b.rows)
-	b.rows++
-	if label == "" {
-		r.outcome = unlabelled
-		return r
+	if like := b.options.Like; like != nil && like.Labels != LabelsGiven {
+		return b.addRecord(record{class: b.classOf(b.labelIfKnown(label)), empty: empty})
 	}
+	if label == "" {
+		return b.addRecord(record{outcome: unlabelled})
+	}
+	return b.addRecord(record{class: b.classOf(label), empty: empty})
+}
+
+func (b *Builder) addRecord(r record) *record {
+	added := b.record(b.rows)
+	*added = r
+	b.rows++
+	return added
+}
+
+// classOf returns a label's index in labels. The empty label is that of rows without a class.
+func (b *Builder) classOf(label string) uint32 {
 	class, known := b.classes[label]
 	if !known {
 		// Labels are shown in terminals, and must read the same in CSV and JSON.
@@ -105,10 +125,11 @@ func (b *Builder) add(label string, empty bool) *record {
 		}
 		b.classes[label], b.classes[printable] = class, class
 	}
-	r.class = class
-	r.empty = empty
-	return r
+	return class
 }
+
+// nameOf returns a class as messages spell it.
+func (b *Builder) nameOf(class int) string { return cmp.Or(b.labels[class], "the rows without one") }
 
 func (b *Builder) record(row int) *record { return b.records.At(session.Row(row)) }
 
@@ -138,6 +159,7 @@ func (b *Builder) Finish(ctx context.Context) (*Result, error) {
 	if err := cmp.Or(b.tableWriter.Flush(), b.x.Flush(b.rows), b.lengths.Flush(b.rows)); err != nil {
 		return nil, err
 	}
+	b.dropUnknownClasses(ctx)
 	twins, err := b.choose(ctx)
 	if err != nil {
 		return nil, err

@@ -88,9 +88,9 @@ func (b *Builder) drop(ctx context.Context, why outcome, option string, refuses 
 	}
 	var emptied []string
 	after := b.classSizes()
-	for class, label := range b.labels {
+	for class := range b.labels {
 		if before[class] > 0 && after[class] == 0 {
-			emptied = append(emptied, label)
+			emptied = append(emptied, b.nameOf(class))
 		}
 	}
 	slices.Sort(emptied)

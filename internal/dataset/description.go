@@ -15,11 +15,17 @@ type Description struct {
 	Version string   `json:"version"`
 	Command []string `json:"command"`
 	Content
-	// Classes are the labels, sorted by their bytes. A value of y.npy is an index among them.
+	Labelling
+	// Like is the dataset whose classes this one has, whether or not they have rows here.
+	Like string `json:"like,omitempty"`
+	// Classes are the labels, sorted by their bytes. A value of y.npy is an index among them, or noClass.
 	Classes     []string       `json:"classes"`
 	Rows        int            `json:"rows"`
 	RowsByClass map[string]int `json:"rows_by_class"`
+	// RowsWithoutClass counts the rows that have none of the classes of Like.
+	RowsWithoutClass int `json:"rows_without_class"`
 	// RowsBySplit has the rows by class of "train", "validation" and "test", if the dataset is split.
+	// Those without a class are under "".
 	RowsBySplit map[string]map[string]int `json:"rows_by_split"`
 	// EmptyRows counts the rows that are all padding.
 	EmptyRows int `json:"empty_rows"`
@@ -29,6 +35,15 @@ type Description struct {
 	// Shard and Shards are those of --shard.
 	Shard  *uint64 `json:"shard,omitempty"`
 	Shards uint64  `json:"shards,omitempty"`
+	// SharesInputs says that rows.csv has the column order, by which a join mixes the shards' rows.
+	SharesInputs bool `json:"shares_inputs,omitempty"`
+}
+
+// Labelling says where the labels came from. It is empty if there were none, or if joined datasets differ in it.
+type Labelling struct {
+	// LabelSource is "folder", "file", "name" or "truth".
+	LabelSource  string `json:"label_source,omitempty"`
+	DefaultLabel string `json:"default_label,omitempty"`
 }
 
 // Content says what each row holds.
@@ -43,8 +58,10 @@ type Content struct {
 	// Features names the values of a row or, in a sequence, of each packet.
 	Features []string `json:"features,omitempty"`
 	Mask     []string `json:"mask,omitempty"`
-	// Merged says that the inputs were read as one, so that an id means one session in all of them.
+	// Merged says that the inputs were read as one.
 	Merged bool `json:"merged,omitempty"`
+	// Settings has the other options that shape a row. It is nil if they are not known.
+	Settings Settings `json:"settings"`
 }
 
 func (c *Content) row() rowShape        { return rowShape{Type: valueType(c.Type), Shape: c.Shape} }
@@ -60,6 +77,7 @@ type Leaks struct {
 func (b *Builder) describe(leaks *Leaks) Description {
 	d := Description{
 		Version: report.Version(), Command: append([]string{}, b.options.Command...), Content: b.content, Leaks: leaks, LeftOut: b.leftOut,
+		Labelling: b.options.Labelling, SharesInputs: b.options.SharesInputs,
 		RowsByClass: map[string]int{}, RowsBySplit: map[string]map[string]int{},
 	}
 	if shard := b.options.Shard; shard.Count > 0 {
@@ -93,6 +111,12 @@ func (b *Builder) describe(leaks *Leaks) Description {
 			d.RowsBySplit[split.String()][b.labels[class]] = rowsByClass[class][split]
 		}
 	}
+	d.RowsWithoutClass = d.RowsByClass[""]
+	delete(d.RowsByClass, "")
+	if like := b.options.Like; like != nil {
+		d.Like = like.Dir
+		like.addClasses(&d)
+	}
 	d.Classes = append([]string{}, slices.Sorted(maps.Keys(d.RowsByClass))...)
 	return d
 }
@@ -108,6 +132,9 @@ func (d *Description) Lines() []string {
 		line += fmt.Sprintf(" in %s: %s", formatClasses(len(classes)), listSome(classes))
 	}
 	lines := []string{line}
+	if d.RowsWithoutClass > 0 {
+		lines = append(lines, fmt.Sprintf("without a class: %s, with %d in y.npy", units.Counted(uint64(d.RowsWithoutClass), "row"), noClass))
+	}
 	if d.EmptyRows > 0 {
 		lines = append(lines, fmt.Sprintf("all padding: %s; --drop-empty leaves such rows out", units.Counted(uint64(d.EmptyRows), "row")))
 	}

@@ -10,13 +10,69 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strconv"
 
 	"github.com/capsplit/capsplit/internal/fsys"
 )
 
 // NewJoin begins a dataset of the rows of others, which Find has returned. It must be closed.
 func NewJoin(o Options, datasets []Stored) (*Builder, error) {
-	return newBuilder(o, datasets[0].Content)
+	content, err := CommonContent(datasets)
+	if err != nil {
+		return nil, err
+	}
+	o.Like, err = commonClasses(o.Like, datasets)
+	if err != nil {
+		return nil, err
+	}
+	o.Labelling = commonLabelling(datasets)
+	return newBuilder(o, content)
+}
+
+// Join adds the rows of some datasets from Interleaved, without their splits, and
+// returns the packets of their sessions.
+func (b *Builder) Join(ctx context.Context, datasets []Stored) (packets uint64, err error) {
+	// waiting has the readers that have a row, with the next of all at the end.
+	var waiting []*storedReader
+	advance := func(r *storedReader) error {
+		hasRow, err := r.next()
+		if hasRow {
+			at, _ := slices.BinarySearchFunc(waiting, r, func(a, b *storedReader) int { return cmp.Compare(b.order, a.order) })
+			waiting = slices.Insert(waiting, at, r)
+		}
+		return err
+	}
+	for i := range datasets {
+		r := &storedReader{Stored: &datasets[i], paths: Paths(datasets[i].Dir)}
+		for kind := range r.files {
+			file, err := os.Open(r.paths[kind])
+			if err != nil {
+				return 0, fsys.Explain("read", r.paths[kind], err)
+			}
+			defer file.Close()
+			r.files[kind] = bufio.NewReaderSize(file, max(blockSize/len(datasets), 4096))
+		}
+		if err := b.joinHeaders(r); err != nil {
+			return 0, err
+		}
+		if err := advance(r); err != nil {
+			return 0, err
+		}
+		for reason, sessions := range r.LeftOut {
+			b.leftOut[reason] += sessions
+		}
+	}
+	for len(waiting) > 0 {
+		r := waiting[len(waiting)-1]
+		waiting = waiting[:len(waiting)-1]
+		count, err := b.joinRow(r)
+		if err := cmp.Or(err, b.x.Err(), b.lengths.Err(), ctx.Err(), advance(r)); err != nil {
+			return 0, err
+		}
+		packets += count
+	}
+	return packets, nil
 }
 
 // A storedReader reads the files of a dataset side by side.
@@ -24,43 +80,29 @@ type storedReader struct {
 	*Stored
 	paths [descriptionFile + 1]string
 	files [descriptionFile]*bufio.Reader
+	// line and order are those of the current row, and taken counts the rows up to it.
+	line  []byte
+	order uint64
+	taken int
 }
 
-// Join adds the rows of a dataset, without their splits, and returns the packets of their sessions.
-func (b *Builder) Join(ctx context.Context, s *Stored) (packets uint64, err error) {
-	r := storedReader{Stored: s, paths: Paths(s.Dir)}
-	for kind := range r.files {
-		file, err := os.Open(r.paths[kind])
-		if err != nil {
-			return 0, fsys.Explain("read", r.paths[kind], err)
+// next goes to the next row, if there is one.
+func (r *storedReader) next() (hasRow bool, err error) {
+	if r.taken == r.Rows {
+		if _, err := r.files[rowsFile].Peek(1); err == nil {
+			return false, notAsWritten(r.paths[rowsFile])
 		}
-		defer file.Close()
-		r.files[kind] = bufio.NewReaderSize(file, blockSize)
+		return false, nil
 	}
-	for kind, row := range [...]rowShape{xFile: b.content.row(), yFile: classRow(), lengthsFile: b.content.lengthsRow()} {
-		isValid := false
-		if err := r.read(kind, arrayHeaderSize, func(header []byte) { isValid = row.isHeader(header, s.Rows) }); err != nil || !isValid {
-			return 0, cmp.Or(err, notAsWritten(r.paths[kind]))
+	r.taken++
+	var order []byte
+	r.line, order, err = r.readLine()
+	if err == nil && r.SharesInputs {
+		if r.order, err = strconv.ParseUint(string(order), 10, 64); err != nil {
+			err = notAsWritten(r.paths[rowsFile])
 		}
 	}
-	if err := b.joinHeading(&r); err != nil {
-		return 0, err
-	}
-	for range s.Rows {
-		count, err := b.joinRow(&r)
-		err = cmp.Or(err, b.x.Err(), b.lengths.Err(), ctx.Err())
-		if err != nil {
-			return 0, err
-		}
-		packets += count
-	}
-	if r.files[rowsFile].Buffered() > 0 {
-		return 0, notAsWritten(r.paths[rowsFile])
-	}
-	for reason, sessions := range s.LeftOut {
-		b.leftOut[reason] += sessions
-	}
-	return packets, nil
+	return err == nil, err
 }
 
 func (r *storedReader) explain(kind int, err error) error {
@@ -74,18 +116,34 @@ func (r *storedReader) read(kind, size int, use func([]byte)) error {
 	return r.explain(kind, eachPiece(r.files[kind], size, use))
 }
 
-// line returns the next line of rows.csv, without its last cell, which is the split.
-func (r *storedReader) line() ([]byte, error) {
-	line, err := readLine(r.files[rowsFile])
-	return line[:max(bytes.LastIndexByte(line, ','), 0)], r.explain(rowsFile, err)
+// readLine returns the next line of rows.csv without its split, and without its order if it has one.
+func (r *storedReader) readLine() (line, order []byte, err error) {
+	line, err = readLine(r.files[rowsFile])
+	line, _ = cutLastCell(line)
+	if r.SharesInputs {
+		line, order = cutLastCell(line)
+	}
+	return line, order, r.explain(rowsFile, err)
 }
 
-func (b *Builder) joinHeading(r *storedReader) error {
-	heading, err := r.line()
+func cutLastCell(line []byte) (rest, cell []byte) {
+	comma := bytes.LastIndexByte(line, ',')
+	return line[:max(comma, 0)], line[comma+1:]
+}
+
+// joinHeaders checks the headers of the arrays and the heading of the table.
+func (b *Builder) joinHeaders(r *storedReader) error {
+	for kind, row := range [...]rowShape{xFile: b.content.row(), yFile: classRow(), lengthsFile: b.content.lengthsRow()} {
+		isValid := false
+		if err := r.read(kind, arrayHeaderSize, func(header []byte) { isValid = row.isHeader(header, r.Rows) }); err != nil || !isValid {
+			return cmp.Or(err, notAsWritten(r.paths[kind]))
+		}
+	}
+	heading, _, err := r.readLine()
 	switch {
 	case err != nil:
 		return err
-	case !bytes.HasPrefix(heading, []byte("id,proto,client,client_port,server,")) || !bytes.Contains(heading, []byte(",input")):
+	case !bytes.HasPrefix(heading, []byte("id,proto,client,client_port,server,server_port,first,")) || !bytes.Contains(heading, []byte(",input")):
 		return notAsWritten(r.paths[rowsFile])
 	case b.heading == "":
 		b.heading = string(heading)
@@ -97,11 +155,11 @@ func (b *Builder) joinHeading(r *storedReader) error {
 }
 
 func (b *Builder) joinRow(r *storedReader) (packets uint64, err error) {
-	var class uint32
+	var class int32
 	var inX, inLengths int
 	isEmpty := true
 	err = cmp.Or(
-		r.read(yFile, 4, func(piece []byte) { class = binary.LittleEndian.Uint32(piece) }),
+		r.read(yFile, 4, func(piece []byte) { class = int32(binary.LittleEndian.Uint32(piece)) }),
 		r.read(xFile, b.content.row().size(), func(piece []byte) {
 			b.x.put(b.rows, inX, piece)
 			inX += len(piece)
@@ -115,18 +173,18 @@ func (b *Builder) joinRow(r *storedReader) (packets uint64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if uint64(class) >= uint64(len(r.Classes)) {
+	var label string
+	switch {
+	case class >= 0 && int(class) < len(r.Classes):
+		label = r.Classes[class]
+	case class != noClass || r.Like == "":
 		return 0, notAsWritten(r.paths[yFile])
 	}
-	line, err := r.line()
-	if err != nil {
-		return 0, err
-	}
-	packets, err = packetsIn(line)
+	packets, err = packetsIn(r.line)
 	if err != nil {
 		return 0, notAsWritten(r.paths[rowsFile])
 	}
-	b.add(r.Classes[class], isEmpty)
-	_, err = b.tableWriter.Write(append(append(b.tableWriter.AvailableBuffer(), line...), '\n'))
+	b.addRecord(record{class: b.classOf(label), empty: isEmpty})
+	_, err = b.tableWriter.Write(append(append(b.tableWriter.AvailableBuffer(), r.line...), '\n'))
 	return packets, err
 }

@@ -27,7 +27,7 @@ func (b *Builder) split(ctx context.Context, twins groups) (_ *Leaks, err error)
 	if b.options.Shares == (Shares{}) {
 		return nil, nil
 	}
-	s := &splitter{Builder: b, twins: twins, sizes: b.classSizes()}
+	s := &splitter{Builder: b, twins: b.amongKept(twins), sizes: b.classSizes()}
 	s.traits, err = b.readTraits(ctx)
 	if err != nil {
 		return nil, err
@@ -43,7 +43,7 @@ func (b *Builder) split(ctx context.Context, twins groups) (_ *Leaks, err error)
 		r.outcome = chosen[row]
 	}
 	s.remarkOnShares(ctx, chosen)
-	return &Leaks{Twins: s.testRowsTrainedOn(twins), Servers: s.testRowsTrainedOn(s.servers)}, nil
+	return &Leaks{Twins: s.testRowsTrainedOn(s.twins), Servers: s.testRowsTrainedOn(s.servers)}, nil
 }
 
 // byUnits keeps each unit in one split. It joins the units that share a twin or a
@@ -172,9 +172,9 @@ func (s *splitter) remarkOnShares(ctx context.Context, p plan) {
 			isShort = isShort || missing(counts[split], size, share) > 0
 		}
 		if lacks {
-			lacking = append(lacking, s.labels[class])
+			lacking = append(lacking, s.nameOf(class))
 		} else if isShort {
-			uneven = append(uneven, fmt.Sprintf("%s %d/%d/%d", s.labels[class], counts[0], counts[1], counts[2]))
+			uneven = append(uneven, fmt.Sprintf("%s %d/%d/%d", s.nameOf(class), counts[0], counts[1], counts[2]))
 		}
 	}
 	slices.Sort(lacking)

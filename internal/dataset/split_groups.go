@@ -30,6 +30,20 @@ func (g groups) join(one, other uint32) {
 	g[max(one, other)] = min(one, other)
 }
 
+// amongKept gives a new first row to each group whose own has been left out since.
+func (b *Builder) amongKept(g groups) groups {
+	for row := range b.kept {
+		first := g[row]
+		if !b.record(int(first)).outcome.isKept() {
+			if g[first] == first {
+				g[first] = uint32(row)
+			}
+			g[row] = g[first]
+		}
+	}
+	return g
+}
+
 // firstRows has the first row with each value. It keeps only the values' hashes: two
 // groups that are taken for one merely stay in one split.
 type firstRows map[uint64]uint32

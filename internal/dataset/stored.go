@@ -27,8 +27,11 @@ type Stored struct {
 	Description
 }
 
+// Path returns that of the dataset's description.
+func (s *Stored) Path() string { return Paths(s.Dir)[descriptionFile] }
+
 // Find returns the datasets that directories stand for: a directory's shards if it
-// has any, and otherwise its own dataset. All must hold the same kind of row.
+// has any, and otherwise its own dataset.
 func Find(dirs []string) (found []Stored, err error) {
 	for _, dir := range dirs {
 		datasets, err := findShards(dir)
@@ -40,12 +43,6 @@ func Find(dirs []string) (found []Stored, err error) {
 			return nil, err
 		}
 		found = append(found, datasets...)
-	}
-	for _, other := range found {
-		first := found[0]
-		if other.Options != first.Options || !slices.Equal(other.Mask, first.Mask) || other.Merged != first.Merged {
-			return nil, fmt.Errorf("%s and %s hold different kinds of row; make both with the same model, --mask and --merge", first.Dir, other.Dir)
-		}
 	}
 	return found, nil
 }
@@ -109,7 +106,8 @@ func (d *Description) isValid() bool {
 	if row.Type != uint8Type && row.Type != float32Type {
 		return false
 	}
-	return isShape(row) && isShape(d.lengthsRow()) && d.Rows >= 0 && !slices.Contains(d.Classes, "")
+	return isShape(row) && isShape(d.lengthsRow()) && d.Rows >= 0 && !slices.Contains(d.Classes, "") &&
+		slices.IsSorted(d.Classes) && (d.Shard != nil || !d.SharesInputs)
 }
 
 func notAsWritten(path string) error {

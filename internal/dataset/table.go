@@ -11,7 +11,8 @@ import (
 )
 
 // The table is rows.csv. report.Writer has quoted its cells and escaped any line
-// break in them, so its lines are copied as they are, and only the split is added.
+// break in them, so its lines are copied as they are, and only the split is added, after
+// the order if shards share their inputs.
 
 // These are indexes among list's default columns, which never change.
 const (
@@ -57,8 +58,11 @@ func packetsIn(line []byte) (uint64, error) {
 func (b *Builder) writeTable(ctx context.Context, file partFile) (packets uint64, err error) {
 	in := b.readTable()
 	out := bufio.NewWriterSize(io.NewOffsetWriter(file, 0), blockSize)
-	add := func(line []byte, split string) {
+	add := func(line []byte, order, split string) {
 		whole := append(out.AvailableBuffer(), line...)
+		if b.options.SharesInputs {
+			whole = append(append(whole, ','), order...)
+		}
 		whole = append(append(whole, ','), split...)
 		_, _ = out.Write(append(whole, '\n')) // Flush returns the error
 	}
@@ -66,7 +70,7 @@ func (b *Builder) writeTable(ctx context.Context, file partFile) (packets uint64
 	if err != nil {
 		return 0, err
 	}
-	add(heading, "split")
+	add(heading, "order", "split")
 	for row := range b.rows {
 		r := b.record(row)
 		if r.outcome == unlabelled {
@@ -80,7 +84,7 @@ func (b *Builder) writeTable(ctx context.Context, file partFile) (packets uint64
 		if r.outcome.isKept() {
 			count, _ := packetsIn(line) // the line was made here, or checked by a join
 			packets += count
-			add(line, r.outcome.String())
+			add(line, b.orderOf(row), r.outcome.String())
 		}
 	}
 	return packets, out.Flush()

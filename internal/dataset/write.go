@@ -94,7 +94,11 @@ func eachPiece(in *bufio.Reader, size int, use func([]byte)) error {
 func (b *Builder) writeClasses(file partFile, sorted []string) error {
 	indexes := make([]int, len(b.labels))
 	for class, label := range b.labels {
-		indexes[class], _ = slices.BinarySearch(sorted, label)
+		index, found := slices.BinarySearch(sorted, label)
+		if !found {
+			index = noClass
+		}
+		indexes[class] = index
 	}
 	out := bufio.NewWriterSize(io.NewOffsetWriter(file, arrayHeaderSize), blockSize)
 	for _, r := range b.kept {
