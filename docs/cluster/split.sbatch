@@ -5,6 +5,7 @@
 #SBATCH --output=capsplit-%A_%a.log
 #
 # Usage: sbatch --array=0-7 split.sbatch 8 OPTIONS...
+#        sbatch --array=0-7 split.sbatch 8 dataset OPTIONS..., and then join.sbatch
 #
 # The number of shards is an argument because a second run of some of them has a
 # smaller array. Success is what is recorded, because a task that runs out of memory
