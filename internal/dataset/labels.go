@@ -7,12 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
-	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/dataset/truth"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/units"
-	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // A LabelSource is where labels come from.
@@ -40,18 +39,16 @@ func ParseLabelSource(text string) (LabelSource, error) {
 // Labels give sessions their classes.
 type Labels struct {
 	Source LabelSource
-	// Truth is the table of ByTruth, and TruthPath its file.
-	Truth     *Truth
-	TruthPath string
+	// Truth is the table of ByTruth, and TruthPaths are its files, of which TruthPath is the first.
+	Truth      *truth.Table
+	TruthPaths []string
+	TruthPath  string
 	// Default is the label of a session that nothing else labels. If it is empty, that session has no row.
 	Default string
-
-	// sessions counts those that were looked up in Truth. first and last are their
-	// earliest and latest start, and found has the labels that they got.
-	first, last pcapio.Time
-	sessions    uint64
-	found       map[string]bool
 }
+
+// TruthOptions say what truth files do not say themselves.
+type TruthOptions = truth.Options
 
 // A File is one of a capture's inputs.
 type File struct {
@@ -60,8 +57,11 @@ type File struct {
 	Folder string
 }
 
-// ofFiles returns the label of each file by its path, if labels go by files.
+// ofFiles begins an input. It returns the label of each file by its path, if labels go by files.
 func (l *Labels) ofFiles(files []File) map[string]string {
+	if l.Truth != nil {
+		l.Truth.BeginInput()
+	}
 	labels := map[string]string{}
 	for _, file := range files {
 		switch {
@@ -88,55 +88,27 @@ func stem(path string) string {
 
 // of returns the label of a session, or "" if it has none.
 func (l *Labels) of(row *report.Row, ofFiles map[string]string) string {
+	var label string
 	switch l.Source {
 	case byName:
-		return cmp.Or(row.Names.First(), l.Default)
+		label = row.Names.First()
 	case ByTruth:
-		return cmp.Or(l.lookUp(row), l.Default)
+		var isConflict bool
+		label, isConflict = l.Truth.Label(&truth.Session{
+			Flow: row.Flow, First: row.First, Last: row.Last, Generation: row.Generation, HasSYN: row.TCPFlags&dissect.SYN != 0,
+		})
+		if isConflict {
+			return ""
+		}
+	default:
+		return ofFiles[row.Origin.Input]
 	}
-	return ofFiles[row.Origin.Input]
+	return cmp.Or(label, l.Default)
 }
 
-func (l *Labels) lookUp(row *report.Row) string {
-	l.sessions++
-	if l.sessions == 1 {
-		l.first, l.last = row.First, row.First
-		l.found = map[string]bool{}
-	}
-	if row.First.Compare(l.first) < 0 {
-		l.first = row.First
-	} else if row.First.Compare(l.last) > 0 {
-		l.last = row.First
-	}
-	label := l.Truth.label(row.Flow, row.First)
-	if label != "" {
-		l.found[label] = true
-	}
-	return label
-}
-
-// remark warns of a truth file that seems not to be about these captures, as when its zone is wrong.
+// remark warns of truth files that seem not to be about these captures.
 func (l *Labels) remark(ctx context.Context) {
-	if l.sessions == 0 {
-		return
+	if l.Truth != nil {
+		l.Truth.Remark(ctx)
 	}
-	var unused []string
-	for _, label := range l.Truth.allLabels() {
-		if !l.found[label] {
-			unused = append(unused, label)
-		}
-	}
-	if len(l.found) > 0 {
-		if unused != nil {
-			notice.Note(ctx, fmt.Sprintf("%s: no session has the label %s", l.TruthPath, listSome(unused)))
-		}
-		return
-	}
-	hint := "check its addresses and ports"
-	if first, last, timed := l.Truth.timeSpan(); timed {
-		spell := func(t pcapio.Time) string { return time.Unix(t.Seconds, 0).UTC().Format(time.DateTime) }
-		hint = fmt.Sprintf("in UTC, its times go from %s to %s, and the sessions begin from %s to %s",
-			first.Format(time.DateTime), last.Format(time.DateTime), spell(l.first), spell(l.last))
-	}
-	notice.Warn(ctx, fmt.Sprintf("%s labels none of the %s; %s", l.TruthPath, units.Counted(l.sessions, "session"), hint))
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/capsplit/capsplit/internal/text"
-	"github.com/capsplit/capsplit/pcapio/decompress"
 )
 
 // A LineError says which line of a list could not be understood.
@@ -57,18 +56,12 @@ type listReader struct {
 
 // Read adds the indicators of a list in UTF-8, or in UTF-16 with a byte-order mark. It may be compressed.
 func (s *Set) Read(list io.Reader) (PassedOver, error) {
-	stored := bufio.NewReader(list)
-	head, err := stored.Peek(decompress.SkippableHeader)
-	if err != nil && !errors.Is(err, io.EOF) {
+	content, err := text.Open(list)
+	if err != nil {
 		return PassedOver{}, err
 	}
-	list = stored
-	if format := decompress.Detect(head); format != "" {
-		content := format.NewReader(decompress.Source{Stream: stored})
-		defer content.Close()
-		list = content
-	}
-	lines := newLineReader(text.NewReader(list))
+	defer content.Close()
+	lines := newLineReader(content)
 	r := &listReader{set: s, lines: lines, rows: newRowReader(lines)}
 	s.reading.List++
 	err = r.readAll()

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/capsplit/capsplit/internal/text"
 )
 
 // A role is what a column's heading says about its cells.
@@ -33,15 +35,12 @@ var (
 		comment comments description note notes remark tag tags date time seen registrar victim sensor file filename malware`)
 )
 
-// squash leaves only the letters and digits of a heading or a type, in lower case.
-func squash(text string) string { return strings.Join(wordsOf(text), "") }
-
 func wordsOf(text string) []string {
 	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
 func roleOf(heading string) role {
-	whole, words := squash(heading), wordsOf(heading)
+	whole, words := text.PlainHeading(heading), wordsOf(heading)
 	switch {
 	case whole == "":
 		return unknownRole
@@ -73,8 +72,8 @@ var (
 	networkTypes = strings.Fields(`ip ipdst ipsrc ipport ipv4 ipv6 addr subnet cidr domain hostname url`)
 )
 
-// baseType returns the squashed first type of a pair such as filename|md5.
-func baseType(text string) string {
-	first, _, _ := strings.Cut(text, "|")
-	return strings.TrimPrefix(squash(first), "intel")
+// baseType returns the plain first type of a pair such as filename|md5.
+func baseType(pair string) string {
+	first, _, _ := strings.Cut(pair, "|")
+	return strings.TrimPrefix(text.PlainHeading(first), "intel")
 }

@@ -1,4 +1,4 @@
-package dataset
+package truth
 
 import (
 	"errors"
@@ -11,36 +11,48 @@ import (
 
 	"github.com/capsplit/capsplit/internal/text"
 	"github.com/capsplit/capsplit/internal/units"
-	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/filter"
 )
 
-// A truthRow has a row's cell for each field.
-type truthRow [fieldCount]string
+// A record has a row's cell for each field.
+type record [categoryField]string
 
-func (h *truthHeader) rowOf(cells []string) (row truthRow) {
-	for f, column := range h.columns[:categoryField] {
-		if column > 0 && column <= len(cells) {
-			row[f] = strings.TrimSpace(cells[column-1])
-		}
+func (h *header) recordOf(cells []string) (r record) {
+	for f := range r {
+		r[f] = cellAt(cells, h.columns[f].number-1)
 	}
-	return row
+	return r
+}
+
+func cellAt(cells []string, index int) string {
+	if index < 0 || index >= len(cells) {
+		return ""
+	}
+	return strings.TrimSpace(cells[index])
 }
 
 func isFilled(cell string) bool { return strings.TrimSpace(cell) != "" }
 
 // isFiller reports whether a row is empty, a comment, or the headings again, as in
 // files that were joined.
-func (h *truthHeader) isFiller(row *truthRow, cells []string) bool {
-	isEmpty := !slices.ContainsFunc(row[:], func(cell string) bool { return !isAny(cell) })
-	isComment := strings.HasPrefix(cells[0], "#") && !slices.ContainsFunc(cells[1:], isFilled)
-	isHeader := row[labelField] == h.heading(labelField) && slices.Equal(cells[1:], h.cells[1:])
-	return isEmpty || isComment || isHeader
+func (h *header) isFiller(r *record, cells []string) bool {
+	const dosEndOfFile = "\x1a"
+	isEmpty := !slices.ContainsFunc(r[:], func(cell string) bool { return !isAny(cell) && cell != dosEndOfFile })
+	isComment := strings.HasPrefix(cells[0], "#") && (h.isZeek || !slices.ContainsFunc(cells[1:], isFilled))
+	return isEmpty || isComment || r[labelField] == h.heading(labelField) && slices.Equal(cells[1:], h.cells[1:])
+}
+
+// checkZeekFields refuses a log in which other columns begin.
+func (h *header) checkZeekFields(cells []string) error {
+	if h.isZeek && strings.HasSuffix(cells[0], zeekMark) && !slices.Equal(h.separate(slices.Clone(cells[1:])), h.cells) {
+		return errors.New("a log with other fields begins here; give each log with a --label of its own")
+	}
+	return nil
 }
 
 // checkCells refuses a row whose cells may not be under their headings.
-func (h *truthHeader) checkCells(cells []string) error {
-	hasTooFew := len(cells) < slices.Max(h.columns[:categoryField])
+func (h *header) checkCells(cells []string) error {
+	hasTooFew := slices.ContainsFunc(h.columns[:categoryField], func(c column) bool { return c.number > len(cells) })
 	hasTooMany := slices.ContainsFunc(cells[min(len(cells), len(h.cells)):], isFilled)
 	if hasTooFew || hasTooMany {
 		return fmt.Errorf("the row has %s under %s; give each heading a cell, and put quotes around any that holds %q",
@@ -53,7 +65,10 @@ func (h *truthHeader) checkCells(cells []string) error {
 }
 
 // hasSwallowedRows reports whether a cell of several lines has a whole row's separators.
-func (h *truthHeader) hasSwallowedRows(cell string) bool {
+func (h *header) hasSwallowedRows(cell string) bool {
+	if len(cell) < len(h.cells) {
+		return false
+	}
 	_, below, several := strings.Cut(cell, "\n")
 	return several && strings.Count(below, string(h.separator)) >= len(h.cells)-1
 }
@@ -127,32 +142,11 @@ func parseWhole(word string, bits int) (uint64, bool) {
 	return number, err == nil
 }
 
-// These mark a row that no TCP or UDP session can fit. An unknown word is no
-// error, since published tables name over a hundred protocols.
-var (
-	errOtherProtocol   = errors.New("neither TCP nor UDP")
-	errUnknownProtocol = errors.New("not a known protocol")
-)
-
-func parseProtocol(cell string) (uint8, error) {
-	number, known := dissect.ProtocolNumber(cell)
-	if whole, ok := parseWhole(cell, 8); ok {
-		number, known = uint8(whole), true
-	}
-	switch {
-	case number == dissect.TCP || number == dissect.UDP || isAny(cell):
-		return number, nil
-	case known:
-		return 0, errOtherProtocol
-	}
-	if lower := strings.ToLower(cell); strings.Contains(lower, "tcp") || strings.Contains(lower, "udp") {
-		return 0, fmt.Errorf("%q is not a protocol; write tcp, udp, or nothing for both", cell)
-	}
-	return 0, errUnknownProtocol
-}
-
 // parseLabel returns a copy of a label, which must be UTF-8.
 func parseLabel(cell string) (string, error) {
+	if cell == "-" || cell == "(empty)" { // as Zeek writes an empty field
+		return "", nil
+	}
 	// CIC-IDS2017 is ASCII, except for the Windows-1252 dash in its labels of web attacks.
 	label := strings.ReplaceAll(cell, " \x96 ", " – ")
 	if !utf8.ValidString(label) {
