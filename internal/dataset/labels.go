@@ -95,7 +95,8 @@ func (l *Labels) of(row *report.Row, ofFiles map[string]string) string {
 	case ByTruth:
 		var isConflict bool
 		label, isConflict = l.Truth.Label(&truth.Session{
-			Flow: row.Flow, First: row.First, Last: row.Last, Generation: row.Generation, HasSYN: row.TCPFlags&dissect.SYN != 0,
+			Flow: row.Flow, First: row.First, Last: row.Last, Generation: row.Generation,
+			HasSYN: row.ToServer.Packets > 0 && row.TCPFlags&dissect.SYN != 0,
 		})
 		if isConflict {
 			return ""

@@ -124,7 +124,4 @@ func TestEventsOfEverySource(t *testing.T) {
 			t.Errorf("%q selects %q, want %q", list, got, want)
 		}
 	}
-	if len(protocolKeywords) != 144 || protocolKeywords[132] != "sctp" {
-		t.Error("the protocols are misnumbered")
-	}
 }

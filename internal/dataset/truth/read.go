@@ -111,6 +111,7 @@ func (l *loader) finish(ctx context.Context) (*Table, error) {
 			return nil, err
 		}
 	}
+	_, _ = fmt.Fprint(l.digest, l.options.Columns, l.options.Zone.String(), l.options.Dates, l.options.PMBefore) // a hash has no errors
 	t.given = make([]bool, len(t.labels))
 	t.tally = Tally{Digest: fmt.Sprintf("%016x", l.digest.Sum64()), Rows: uint64(l.rows), Met: make(RowSet, l.rows/8+1)}
 	t.BeginInput()

@@ -32,7 +32,8 @@ type Session struct {
 	First, Last pcapio.Time
 	// Generation counts the earlier parts of the session.
 	Generation uint32
-	HasSYN     bool
+	// HasSYN says that it has packets of the client, and a SYN.
+	HasSYN bool
 }
 
 // A lookup is the search for one session's label.

@@ -13,7 +13,7 @@ import (
 // A Tally says which rows of some truth files have met a session. A flow meets each
 // session that it coincides with, and a rule each that it decides.
 type Tally struct {
-	// Digest is the same for the same rows in the same order.
+	// Digest is the same for the same files and options.
 	Digest string `json:"digest"`
 	// Rows does not count those that were passed over.
 	Rows uint64 `json:"rows"`
