@@ -39,6 +39,9 @@ func (in Input) withRows(ctx context.Context, op operation, o *Options, needs fu
 		if l.order, err = report.ParseOrder(o.Sort); err != nil {
 			return usagef("--sort: %w", err)
 		}
+		if err := j.CheckNeeds("--sort", l.order.Needs()); err != nil {
+			return &UsageError{err}
+		}
 	}
 	shape := j.ListShape()
 	shape.Width, shape.SortedBy = terminalWidth(o.stdout()), l.order.Column()

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/capsplit/capsplit/internal/cic"
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/pcapio"
@@ -44,6 +45,10 @@ type Session struct {
 	// Statistics is set if Options.Columns has "stats". Its keys are the names of those
 	// columns, and a value without samples is NaN.
 	Statistics map[string]float64
+	// Features, Source and Destination are set if Options.Columns has "cic", which also cuts sessions
+	// into CICFlowMeter's flows. The keys are its headings, and "Fwd" is what Source sent.
+	Features            map[string]float64
+	Source, Destination netip.AddrPort
 
 	flow dissect.Flow
 }
@@ -71,10 +76,20 @@ func sessionOf(row *report.Row, needs report.Needs) Session {
 			s.Statistics[statistic.Name] = statistic.Of(row)
 		}
 	}
+	if needs&report.NeedsFeatures != 0 {
+		s.Source, s.Destination = row.Features.Source(), row.Features.Destination()
+		s.Features = make(map[string]float64, len(features()))
+		for _, feature := range features() {
+			s.Features[feature.Name] = feature.Of(row.Features)
+		}
+	}
 	return s
 }
 
-var statistics = sync.OnceValue(report.Statistics)
+var (
+	statistics = sync.OnceValue(report.Statistics)
+	features   = sync.OnceValue(cic.Features)
+)
 
 func timeOf(t pcapio.Time) time.Time { return time.Unix(t.Seconds, int64(t.Nanos)).UTC() }
 

@@ -13,6 +13,7 @@ import (
 const listExamples = `  capsplit list day.pcap --sort bytes --limit 20     the largest sessions
   capsplit list day.capz -port 53 --format csv       DNS sessions, for a spreadsheet
   capsplit list day.pcap --idle 2m --columns +stats  flows and their statistics
+  capsplit list day.pcap --columns cic --format csv  CICFlowMeter's flows and features
   capsplit list day.pcap -s host --sort bytes        a row for each host
   capsplit list day.capz --where 'duration > 10m'    long sessions
   capsplit list archives --merge --format json       a directory as one capture`

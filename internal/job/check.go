@@ -25,6 +25,9 @@ func (j *Job) Prepare() error {
 	if err := cmp.Or(j.resolveFormat(), j.resolveTunnel(), j.resolveGroup()); err != nil {
 		return err
 	}
+	if err := j.resolveFlowMeter(); err != nil {
+		return err
+	}
 	j.coverage = newCoverage(&j.Selection)
 	g := j.Buckets.parsed
 	err := cmp.Or(j.checkRows(), j.checkHiding(), j.checkInputs(), j.checkWanted(), j.checkDestination(),

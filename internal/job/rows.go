@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/capsplit/capsplit/index"
+	"github.com/capsplit/capsplit/internal/cic"
 	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/internal/query"
 	"github.com/capsplit/capsplit/internal/report"
@@ -31,6 +32,7 @@ type rowMaker struct {
 	counters      []*session.Counter
 	comparers     []*session.Comparer
 	statisticians []*session.StatisticsAnalyser
+	meters        []*cic.Analyser
 	origins       []*originFinder
 	// names belong to the rows of sessions if that is set, and else to those of buckets.
 	names    *names.Found
@@ -60,6 +62,9 @@ func (p *pass) addRows(ctx context.Context, o *split.Options, needs report.Needs
 	}
 	if needs&report.NeedsStatistics != 0 {
 		m.statisticians = session.Attach(analysis, func() *session.StatisticsAnalyser { return new(session.StatisticsAnalyser) })
+	}
+	if needs&report.NeedsFeatures != 0 {
+		m.meters = session.Attach(analysis, func() *cic.Analyser { return cic.NewAnalyser(m.buckets) })
 	}
 	if needs&report.NeedsNames != 0 {
 		named := analysis
@@ -141,6 +146,9 @@ func (m *rowMaker) row(number uint32, origins []report.Origin, file func(*sessio
 	}
 	if m.statisticians != nil {
 		row.Statistics = m.statisticians[ref.Shard].At(ref.Row)
+	}
+	if m.meters != nil {
+		row.Features = m.meters[ref.Shard].Flow(ref.Row)
 	}
 	if m.members != nil {
 		m.members.describe(&row)

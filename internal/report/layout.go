@@ -37,7 +37,8 @@ type Layout struct {
 }
 
 // NewLayout reads a choice of columns: "a,b" for just those, "+a,b" for those
-// after the default ones, or nothing. The name "stats" stands for all Statistics.
+// after the default ones, or nothing. The name "stats" stands for all Statistics,
+// and "cic" for CICFlowMeter's columns.
 func NewLayout(shape Shape, choice string) (Layout, error) {
 	choice, adds := strings.CutPrefix(strings.TrimSpace(choice), "+")
 	l := Layout{format: shape.Format, width: shape.Width}
@@ -48,8 +49,9 @@ func NewLayout(shape Shape, choice string) (Layout, error) {
 	if !adds && choice == "" {
 		return l, nil
 	}
+	all := shape.allColumns()
 	for name := range strings.SplitSeq(choice, ",") {
-		found, err := shape.allColumns().lookUp(strings.TrimPrefix(strings.TrimSpace(name), "+"))
+		found, err := all.lookUp(name)
 		if err != nil {
 			return l, err
 		}
@@ -61,6 +63,15 @@ func NewLayout(shape Shape, choice string) (Layout, error) {
 		}
 	}
 	return l, nil
+}
+
+// ChoosesFeatures reports whether a choice of columns has any of CICFlowMeter's. It leaves mistakes for NewLayout to find.
+func ChoosesFeatures(choice string) bool {
+	if choice == "" {
+		return false
+	}
+	layout, _ := NewLayout(Shape{Files: true, Arrays: true}, choice)
+	return layout.Needs()&NeedsFeatures != 0
 }
 
 // alwaysShow keeps a column in a narrow terminal, if the layout has it.
@@ -111,39 +122,58 @@ func (s Shape) outputColumns() (columns []column) {
 }
 
 // A catalog is the columns that users can name.
-type catalog struct{ single, statistics []column }
+type catalog struct{ single, statistics, features []column }
 
 func (s Shape) allColumns() catalog {
 	single := slices.Concat(frozenColumns(), optionalColumns(), groupColumns(), s.outputColumns())
-	if s.Labels {
+	features := featureColumns()
+	if s.Labels { // beside a real label, CICFlowMeter's placeholder could only mislead
 		single = append(single, labelColumn())
+	} else {
+		features = append(features, placeholderLabelColumn())
 	}
-	return catalog{single, statisticColumns()}
+	return catalog{single, statisticColumns(), features}
 }
 
 // lookUp returns the column with a name, or those of a set.
 func (all catalog) lookUp(name string) ([]column, error) {
-	if strings.EqualFold(name, "stats") {
+	name = strings.TrimPrefix(strings.TrimSpace(name), "+")
+	switch strings.ToLower(name) {
+	case "stats":
 		return all.statistics, nil
+	case "cic":
+		return all.features, nil
 	}
 	c, err := all.one(name)
 	if err != nil {
-		return nil, fmt.Errorf("%w, or stats for all from %s on", err, all.statistics[0].name)
+		return nil, fmt.Errorf("%w; stats stands for all from %s on, and cic for all of CICFlowMeter's", err, all.statistics[0].name)
 	}
 	return []column{c}, nil
 }
 
-// one returns the column with a name, in any letter case and with hyphens or underscores.
+// one returns the column with a name. An exact spelling comes first, which tells Label from label.
 func (all catalog) one(name string) (column, error) {
-	plain := strings.ReplaceAll(strings.ToLower(name), "-", "_")
+	if at := indexOf(all.features, name); at >= 0 {
+		return all.features[at], nil
+	}
+	plain := plainName(name)
 	var names []string
-	for _, columns := range [][]column{all.single, all.statistics} {
-		for i := range columns {
-			if columns[i].name == plain {
-				return columns[i], nil
-			}
-			names = append(names, columns[i].name)
+	for _, c := range slices.Concat(all.single, all.statistics) {
+		if c.name == plain {
+			return c, nil
+		}
+		names = append(names, c.name)
+	}
+	for _, c := range all.features {
+		if plainName(c.name) == plain && c.name != placeholderLabel {
+			return c, nil
 		}
 	}
-	return column{}, fmt.Errorf("there is no column %.80q; use one of %s", name, strings.Join(names, ", "))
+	return column{}, fmt.Errorf(`there is no column %.80q; use one of %s, or a heading of --columns cic, such as "Flow Bytes/s" or flow_bytes_s`, name, strings.Join(names, ", "))
+}
+
+// plainName spells a name in lower case, with an underscore between its words.
+func plainName(name string) string {
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return strings.ContainsRune("_- /.", r) })
+	return strings.Join(words, "_")
 }

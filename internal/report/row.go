@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/capsplit/capsplit/index"
+	"github.com/capsplit/capsplit/internal/cic"
 	"github.com/capsplit/capsplit/split/names"
 	"github.com/capsplit/capsplit/split/session"
 )
@@ -23,6 +24,7 @@ type Row struct {
 	Origin       *Origin
 	Bucket, File string
 	Statistics   *session.Statistics
+	Features     *cic.Flow
 	Names        *names.Names
 	Intervals    Intervals
 	// Parent is the ID of the session that announced this one, if HasParent.
@@ -45,6 +47,8 @@ const (
 	NeedsBucket
 	NeedsFile
 	NeedsStatistics
+	// NeedsFeatures asks for CICFlowMeter's features, which only a job that cuts flows by its rules has.
+	NeedsFeatures
 	NeedsIntervals
 	NeedsParent
 	// NeedsID asks for IDs that count the sessions of the whole capture, and not only those that were read.

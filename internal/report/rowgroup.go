@@ -33,6 +33,10 @@ func (g *rowGroup) format(layout Layout) {
 	for row := range g.rows {
 		for i := range layout.columns {
 			c := &layout.columns[i]
+			if layout.format == CSV && i > 0 && !c.kind.needsGuard() { // most cells, which need no copy
+				g.text = c.value(append(g.text, ','), &g.rows[row])
+				continue
+			}
 			value = c.value(value[:0], &g.rows[row])
 			switch layout.format {
 			case JSON:

@@ -45,6 +45,7 @@ func (s *shard) rewind(keep func(Row, Size) bool) {
 	}
 	s.parts.clear()
 	s.connections.clear()
+	s.meteredFlows.clear()
 	s.sizes.clear()
 	s.measuring = false
 	s.rewound = true

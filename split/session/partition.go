@@ -1,6 +1,7 @@
 package session
 
 import (
+	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
@@ -17,9 +18,11 @@ type shardWork struct {
 	results []result
 	// longKeys holds the keys of the lookups that have no short form.
 	longKeys []Key
+	// times has that of each lookup with an entry, if sessions have parts.
+	times []pcapio.Time
 	// rowLimit is that of the shard's table after these lookups.
 	rowLimit Row
-	_        [52]byte // shards write these at the same time, so each has its own cache lines
+	_        [28]byte // shards write these at the same time, so each has its own cache lines
 }
 
 // A lookup is all that a shard needs of most packets, so that it seldom reads the batch.
@@ -31,6 +34,8 @@ type lookup struct {
 	swapped bool
 	// reversed says that the packet goes from the higher end to the lower.
 	reversed bool
+	// These are set only for an entry, if sessions have parts.
+	protocol, tcpFlags uint8
 }
 
 // noEntry is the entry of a packet that is looked up only to give its session an ID.
@@ -52,7 +57,7 @@ func (t *Tracker) Partition(b *Batch) {
 		t.partitionPackets(work, b, 0, uint32(len(b.Packets)))
 		return
 	}
-	byConversation := t.keysByConversation()
+	byConversation, hasParts := t.keysByConversation(), t.options.HasParts()
 	var nextPacket uint32
 	var conversation Key
 	for i := range b.Entries {
@@ -73,8 +78,14 @@ func (t *Tracker) Partition(b *Batch) {
 		l.key = work.shards[mark.Shard].shorten(key)
 		l.packet, l.entry = entry.Index, uint32(i)
 		l.swapped = swapped
-		l.reversed = b.Layers[entry.Index].Flow.Reversed()
+		layers := &b.Layers[entry.Index]
+		l.reversed = layers.Flow.Reversed()
 		mark.Stamp = b.Packets[entry.Index].Stamp()
+		if hasParts {
+			l.protocol, l.tcpFlags = layers.Flow.Protocol, layers.TCPFlags
+			shard := &work.shards[mark.Shard]
+			shard.times = append(shard.times, mark.Time())
+		}
 		mark.Packet, mark.Entry = entry.Index, uint32(i)
 	}
 	if t.options.IDs {
@@ -90,6 +101,7 @@ func (w *batchWork) reset(shards int) {
 		shard := &w.shards[i]
 		shard.lookups = shard.lookups[:0]
 		shard.longKeys = shard.longKeys[:0]
+		shard.times = shard.times[:0]
 	}
 	w.marks = w.marks[:0]
 }

@@ -14,10 +14,13 @@ type Cuts struct {
 	Idle, Active time.Duration
 	// Reuse cuts at a new TCP handshake.
 	Reuse bool
+	// FlowMeter cuts at a SYN after a connection has closed, as CICFlowMeter does, and gives
+	// each part an Opening. It needs Active, and entries that are keyed by session.
+	FlowMeter bool
 }
 
 // HasParts reports whether sessions are divided at all.
-func (c Cuts) HasParts() bool { return c != Cuts{} }
+func (c *Cuts) HasParts() bool { return *c != Cuts{} }
 
 // A part is the current stretch of a conversation that Cuts divide.
 type part struct {
@@ -52,43 +55,48 @@ func (k *Key) conversation() (conversation Key, swapped bool) {
 	return conversation, swapped
 }
 
+// A place says whether a packet begins a part, and why.
+type place uint8
+
+const (
+	withinPart place = iota
+	// atFirstPacket is the start of a conversation.
+	atFirstPacket
+	// afterEnd follows a silence, or is the start of another connection.
+	afterEnd
+	// afterActive follows a part that has only lasted too long.
+	afterActive
+)
+
+// An arrival is how a packet stands to its conversation.
+type arrival struct {
+	place place
+	time  pcapio.Time
+	// silence is set only if some cut goes by time.
+	silence time.Duration
+}
+
 // findPart sets the row and generation of a packet's part, which the packet may begin.
-func (s *shard) findPart(b *Batch, l *lookup, out *result) {
+func (s *shard) findPart(b *Batch, l *lookup, at *arrival, out *result) {
 	current := s.parts.At(out.conversation)
-	packet, key := &b.Packets[l.packet], &b.Entries[l.entry].Key
-	layers := &b.Layers[l.packet]
-	isNew := !current.hasTime
-	var now pcapio.Time
-	ended := false
-	if s.options.Idle > 0 || s.options.Active > 0 {
-		now = packet.Stamp().Time() // which is faster than packet.Time for the usual formats
-		ended = s.timesOut(current, now)
+	var metered *meteredFlow
+	if s.options.FlowMeter {
+		metered = s.meteredFlows.At(out.conversation)
 	}
-	if s.options.Reuse && key.Flow.Protocol == dissect.TCP {
-		tcp := s.connections.At(out.conversation)
-		if ended {
-			*tcp = Connection{}
+	s.locate(b, l, at, out.conversation, current, metered)
+	if at.place != withinPart {
+		// Either end may send the first packet after a cut by Active, so only a handshake changes the roles.
+		out.keepsRoles = at.place == afterActive && l.tcpFlags&dissect.SYN == 0
+		if !out.keepsRoles {
+			current.role = roleFlag(&b.Layers[l.packet], l.reversed)
 		}
-		ended = tcp.Follow(packet, layers) || ended
 	}
-	if s.options.Active > 0 {
-		start := s.starts.At(out.conversation)
-		expired := !isNew && !ended && now.Sub(*start) > s.options.Active
-		if isNew || ended || expired {
-			*start = now
-			// Either end may send the first packet after such a cut, so only a handshake changes the roles.
-			out.continues = expired && layers.TCPFlags&dissect.SYN == 0
-			if !out.continues {
-				current.role = roleFlag(layers, l.reversed)
-			}
-		}
-		ended = ended || expired
-	}
+	ended := at.place == afterEnd || at.place == afterActive
 	if s.expiry != nil { // the new part takes over the row of the old one
 		if ended {
 			s.restart(out.row)
 		}
-		s.touch(out.row, isNew, now)
+		s.touch(out.row, at.place == atFirstPacket, at.time)
 		return
 	}
 	if ended {
@@ -96,21 +104,58 @@ func (s *shard) findPart(b *Batch, l *lookup, out *result) {
 	}
 	out.generation = current.generation
 	if current.generation > 0 || l.swapped {
-		own := *key
+		own := b.Entries[l.entry].Key
 		own.Generation = current.generation
 		out.row = s.keys.insertKey(&own)
 	}
+	if metered != nil {
+		s.meter(metered, l, at, out.row)
+	}
 }
 
-// timesOut notes the time of a part's next packet, and reports whether the part has ended before it.
-func (s *shard) timesOut(p *part, now pcapio.Time) bool {
-	silence := p.silenceUntil(now)
-	// A tracker that forgets runs for so long that the clock may be set back under it.
-	setBack := s.expiry != nil && silence < -s.options.Idle
-	ended := p.hasTime && s.options.Idle > 0 && (silence > s.options.Idle || setBack)
-	if !p.hasTime || ended || silence > 0 {
-		p.latestSeconds, p.latestNanos = now.Seconds, now.Nanos
-		p.hasTime = true
+// locate applies each of the Cuts to a packet.
+func (s *shard) locate(b *Batch, l *lookup, at *arrival, conversation Row, current *part, metered *meteredFlow) {
+	o := s.options
+	if o.Idle > 0 || o.Active > 0 {
+		at.silence = current.silenceUntil(at.time)
+		at.place = s.placeBySilence(current, at)
 	}
-	return ended
+	if o.Reuse && l.protocol == dissect.TCP {
+		tcp := s.connections.At(conversation)
+		if at.place == afterEnd {
+			*tcp = Connection{}
+		}
+		if tcp.Follow(&b.Packets[l.packet], &b.Layers[l.packet]) {
+			at.place = afterEnd
+		}
+	}
+	if metered != nil && metered.endsBefore(l.tcpFlags) {
+		at.place = afterEnd
+	}
+	if o.Active > 0 {
+		start := s.starts.At(conversation)
+		if at.place == withinPart && at.time.Sub(*start) > o.Active {
+			at.place = afterActive
+		}
+		if at.place != withinPart {
+			*start = at.time
+		}
+	}
+}
+
+// placeBySilence notes the time of a part's next packet, and returns its place as far as Idle decides that.
+func (s *shard) placeBySilence(p *part, at *arrival) (found place) {
+	idle := s.options.Idle
+	// A tracker that forgets runs for so long that the clock may be set back under it.
+	setBack := s.expiry != nil && at.silence < -idle
+	switch {
+	case !p.hasTime:
+		found = atFirstPacket
+	case idle > 0 && (at.silence > idle || setBack):
+		found = afterEnd
+	case at.silence <= 0:
+		return withinPart
+	}
+	p.latestSeconds, p.latestNanos, p.hasTime = at.time.Seconds, at.time.Nanos, true
+	return found
 }

@@ -187,9 +187,13 @@ func TestIdleCountsEachHostApart(t *testing.T) {
 }
 
 func BenchmarkIdle(b *testing.B) {
-	splittest.Benchmark(b, "session", func() func(*session.Batch) { return session.New(session.Options{Cuts: session.Cuts{Idle: time.Minute}, Threads: 1}).Apply })
+	splittest.Benchmark(b, "session", func() func(*session.Batch) {
+		return session.New(session.Options{Cuts: session.Cuts{Idle: time.Minute}, Threads: 1}).Apply
+	})
 }
 
 func BenchmarkReuse(b *testing.B) {
-	splittest.Benchmark(b, "session", func() func(*session.Batch) { return session.New(session.Options{Cuts: session.Cuts{Reuse: true}, Threads: 1}).Apply })
+	splittest.Benchmark(b, "session", func() func(*session.Batch) {
+		return session.New(session.Options{Cuts: session.Cuts{Reuse: true}, Threads: 1}).Apply
+	})
 }

@@ -24,10 +24,12 @@ type shard struct {
 	keys    keyTable
 	flags   Column[rowFlags]
 	// These columns are filled only for the options that need them.
-	parts       Column[part]
-	starts      Column[pcapio.Time]
-	connections Column[Connection]
-	sizes       Column[Size]
+	parts        Column[part]
+	starts       Column[pcapio.Time]
+	connections  Column[Connection]
+	sizes        Column[Size]
+	meteredFlows Column[meteredFlow]
+	openings     Column[Opening]
 	// expiry is nil unless the tracker forgets.
 	expiry *expiry
 
@@ -42,8 +44,8 @@ type result struct {
 	conversation, row       Row
 	generation              uint32
 	kept, began, fromServer bool
-	// continues says that the packet begins a part which keeps the roles of the one before.
-	continues bool
+	// keepsRoles says that the packet begins a part which keeps the roles of the one before.
+	keepsRoles bool
 }
 
 // ApplyShard tracks one shard's share of a batch that has been partitioned. A shard
@@ -54,7 +56,7 @@ func (t *Tracker) ApplyShard(number int, b *Batch) error {
 }
 
 func (s *shard) track(b *Batch, work *shardWork) {
-	lookups := work.lookups
+	lookups, times := work.lookups, work.times
 	work.results = slices.Grow(work.results[:0], len(lookups))[:len(lookups)]
 	hasParts, hasLimits := s.options.HasParts(), s.hasLimits()
 	for i := range lookups {
@@ -77,7 +79,8 @@ func (s *shard) track(b *Batch, work *shardWork) {
 			continue
 		}
 		if hasParts {
-			s.findPart(b, l, out)
+			s.findPart(b, l, &arrival{time: times[0]}, out)
+			times = times[1:]
 		}
 		s.flags.Cover(s.keys.rowLimit())
 		flags := s.flags.Known(out.row)
@@ -86,7 +89,7 @@ func (s *shard) track(b *Batch, work *shardWork) {
 		}
 		out.kept = true
 		out.began = *flags&begun == 0
-		if out.continues {
+		if out.keepsRoles {
 			*flags |= begun | s.parts.At(out.conversation).role
 		} else if out.began {
 			*flags |= begun | roleFlag(&b.Layers[l.packet], l.reversed)

@@ -16,12 +16,17 @@ type Sample struct {
 	squares float64
 }
 
-func (s *Sample) add(value float64) {
+// Add adds a number to the series.
+func (s *Sample) Add(value float64) {
 	s.Count++
-	if s.Count == 1 {
+	switch { // which is faster than min and max, since they must look out for NaN
+	case s.Count == 1:
 		s.Min, s.Max = value, value
+	case value < s.Min:
+		s.Min = value
+	case value > s.Max:
+		s.Max = value
 	}
-	s.Min, s.Max = min(s.Min, value), max(s.Max, value)
 	distance := value - s.Mean
 	s.Mean += distance / float64(s.Count)
 	// The conversion forbids a fused multiply-add, which would differ between processors.
@@ -30,6 +35,14 @@ func (s *Sample) add(value float64) {
 
 // Deviation returns the standard deviation of the population.
 func (s *Sample) Deviation() float64 { return math.Sqrt(s.squares / float64(s.Count)) }
+
+// UnbiasedVariance divides by one less than Count. It is 0 for fewer than two numbers.
+func (s *Sample) UnbiasedVariance() float64 {
+	if s.Count < 2 {
+		return 0
+	}
+	return s.squares / float64(s.Count-1)
+}
 
 // A Direction describes the packets that one end has sent.
 type Direction struct {
@@ -60,10 +73,10 @@ func (s *StatisticsAnalyser) Analyse(b *Batch, marks []Mark) error {
 		}
 		sent, when := &statistics.Sent[mark.Side()], mark.Time()
 		if sent.Sizes.Count > 0 {
-			sent.Gaps.add(Seconds(sent.previous, when))
+			sent.Gaps.Add(Seconds(sent.previous, when))
 		}
 		sent.previous = when
-		sent.Sizes.add(float64(mark.Wire))
+		sent.Sizes.Add(float64(mark.Wire))
 		// Dividing by a flag moves its bit to the lowest place.
 		flags := uint64(b.Layers[mark.Packet].TCPFlags)
 		statistics.SYN += flags / dissect.SYN & 1

@@ -85,7 +85,8 @@ func (c catalog) datasets() (all []Scenario) {
 	for _, model := range []string{"sequence", "stats", "ustc", "yatc", "netmamba", "etbert"} {
 		all = append(all, Scenario{Name: "dataset_" + model, About: "A dataset of the model " + model, Input: c.realMedium(),
 			Job:   commandJob(listAction, "dataset {in} --label file --model "+model+" -o {out}"),
-			hooks: hooks{verify: hasEverySession}, yardstick: plainList(), goals: goals{time: 2, flat: true}})
+			hooks: hooks{verify: namesEverySession("id")}, yardstick: plainList(), goals: goals{time: 2, flat: true}})
 	}
-	return all
+	return append(all, Scenario{Name: "list_cic", About: "A list with CICFlowMeter's features", Input: c.realMedium(), Job: listJob("{in} --columns cic"),
+		hooks: hooks{verify: namesEverySession("Flow ID")}, yardstick: plainList(), goals: goals{time: 2}})
 }

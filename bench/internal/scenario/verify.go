@@ -69,6 +69,22 @@ func hasEverySession(t *trial) error {
 	return hasRows(func(c *workload.Inventory) (int64, int64) { return c.Sessions, c.Sessions + c.Opaque })(t)
 }
 
+// namesEverySession is hasEverySession for rows that are parts of sessions, which have the same value in a column.
+func namesEverySession(heading string) func(*trial) error {
+	return func(t *trial) error {
+		inventory, err := t.runner.inventory(t.in)
+		if err != nil {
+			return err
+		}
+		cells, err := t.column(heading)
+		if err != nil {
+			return err
+		}
+		slices.Sort(cells)
+		return within("sessions", int64(len(slices.Compact(cells))), inventory.Sessions, inventory.Sessions+inventory.Opaque)
+	}
+}
+
 // hasEveryQuestion checks that a text of names has those that gopacket found in DNS questions.
 func (t *trial) hasEveryQuestion(text string) error {
 	inventory, err := t.runner.inventory(t.in)
