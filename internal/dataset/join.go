@@ -143,7 +143,7 @@ func (b *Builder) joinHeaders(r *storedReader) error {
 	switch {
 	case err != nil:
 		return err
-	case !bytes.HasPrefix(heading, []byte("id,proto,client,client_port,server,server_port,first,")) || !bytes.Contains(heading, []byte(",input")):
+	case !bytes.HasPrefix(heading, []byte(usualHeading)) || !bytes.Contains(heading, []byte(",input")):
 		return notAsWritten(r.paths[rowsFile])
 	case b.heading == "":
 		b.heading = string(heading)

@@ -13,11 +13,13 @@ import (
 type plan []outcome
 
 // A splitter finds a split that does not leak: twins are never in two splits, and nor
-// are the rows of one session.
+// are the rows of one connection.
 type splitter struct {
 	*Builder
 	traits
 	twins groups
+	// connections is set by findConnections, which purge needs.
+	connections groups
 	// sizes counts the rows of each class before any is left out for leaking.
 	sizes []int
 }
@@ -60,6 +62,7 @@ func (s *splitter) byUnits() plan {
 	if shortfall == 0 {
 		return whole
 	}
+	s.findConnections(s.inOrderOfTime())
 	purged := s.purge(s.balance(s.units))
 	if s.shortfall(purged) < shortfall {
 		return purged
@@ -89,9 +92,9 @@ func (s *splitter) balance(g groups) plan {
 	return p
 }
 
-// purge leaves out the rows that have a twin, or a row of their session, in an earlier split.
+// purge leaves out the rows that have a twin, or a row of their connection, in an earlier split.
 func (s *splitter) purge(p plan) plan {
-	for _, g := range []groups{s.sessions, s.twins} {
+	for _, g := range []groups{s.connections, s.twins} {
 		earliest := slices.Repeat([]outcome{leaking}, s.rows)
 		for row := range s.kept {
 			earliest[g[row]] = min(earliest[g[row]], p[row])

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/cespare/xxhash/v2"
 )
@@ -60,9 +59,9 @@ func (f firstRows) of(hash uint64, row int) uint32 {
 // traits are what a split needs to know of the kept rows. They come from the table,
 // so that a join finds the same as one run.
 type traits struct {
+	// sessions go by protocol, addresses and ports, whatever the input.
 	sessions, servers, units groups
-	// starts has the time of each row's first packet in microseconds, if the split is by time.
-	starts []int64
+	spans                    []span
 }
 
 func (b *Builder) readTraits(ctx context.Context) (t traits, err error) {
@@ -73,13 +72,10 @@ func (b *Builder) readTraits(ctx context.Context) (t traits, err error) {
 	}
 	table.ReuseRecord = true
 	unitColumn, hasOwnUnits := map[Unit]int{byClient: clientColumn, byServer: serverColumn, byInput: slices.Index(heading, "input")}[b.options.SplitBy]
-	t = traits{sessions: make(groups, b.rows), servers: make(groups, b.rows)}
+	t = traits{sessions: make(groups, b.rows), servers: make(groups, b.rows), spans: make([]span, b.rows)}
 	t.units = t.sessions
 	if hasOwnUnits {
 		t.units = make(groups, b.rows)
-	}
-	if b.options.SplitBy == ByTime {
-		t.starts = make([]int64, b.rows)
 	}
 	sessions, servers, units := firstRows{}, firstRows{}, firstRows{}
 	for row := range b.rows {
@@ -100,12 +96,9 @@ func (b *Builder) readTraits(ctx context.Context) (t traits, err error) {
 		if hasOwnUnits {
 			t.units[row] = units.of(xxhash.Sum64String(cells[unitColumn]), row)
 		}
-		if t.starts != nil {
-			start, err := time.Parse(time.RFC3339Nano, cells[firstColumn])
-			if err != nil {
-				return t, fmt.Errorf("--split-by time: a row begins at %q, which is not a usable time; split by another unit", cells[firstColumn])
-			}
-			t.starts[row] = start.UnixMicro()
+		t.spans[row], err = parseSpan(cells)
+		if err != nil && b.options.SplitBy == ByTime {
+			return t, fmt.Errorf("--split-by time cannot order a row from %q to %q; split by another unit", cells[firstColumn], cells[lastColumn])
 		}
 	}
 	return t, nil

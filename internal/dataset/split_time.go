@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -14,12 +13,8 @@ import (
 // times, and each is then cut on its own. A row is never moved to its twin's split, since
 // that would break the order.
 func (s *splitter) byTime(ctx context.Context) plan {
-	var order []uint32
-	for row := range s.kept {
-		order = append(order, uint32(row))
-	}
-	slices.SortFunc(order, func(a, b uint32) int { return cmp.Or(cmp.Compare(s.starts[a], s.starts[b]), cmp.Compare(a, b)) })
-
+	order := s.inOrderOfTime()
+	s.findConnections(order)
 	chosen := make(plan, s.rows)
 	for place, row := range order {
 		chosen[row] = s.options.Shares.at(place, len(order))

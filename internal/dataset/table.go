@@ -14,7 +14,11 @@ import (
 // break in them, so its lines are copied as they are, and only the split is added, after
 // the order if shards share their inputs.
 
-// These are indexes among list's default columns, which never change.
+// usualHeading has list's default columns, which never change.
+const usualHeading = "id,proto,client,client_port,server,server_port,first,last,packets,bytes," +
+	"client_packets,client_bytes,server_packets,server_bytes,tcp_flags,community_id,"
+
+// These are indexes among them.
 const (
 	protocolColumn   = 1
 	clientColumn     = 2
@@ -22,7 +26,9 @@ const (
 	serverColumn     = 4
 	serverPortColumn = 5
 	firstColumn      = 6
+	lastColumn       = 7
 	packetsColumn    = 8
+	flagsColumn      = 14
 )
 
 // readTable returns a reader of the scratch table.
