@@ -10,6 +10,7 @@ import (
 
 	"github.com/capsplit/capsplit/internal/dataset"
 	"github.com/capsplit/capsplit/internal/units"
+	"github.com/capsplit/capsplit/split/filter/expr"
 )
 
 // A setting is an option that shapes a dataset's rows. dataset.json records it, --like
@@ -67,7 +68,7 @@ func (d *DatasetOptions) labelling() dataset.Labelling {
 }
 
 // filterSetting is the only selection among the settings. The others choose sessions or
-// a stretch of a capture, but a filter can take packets out of every session.
+// a stretch of a capture, but a filter such as "greater 100" takes packets out of every session.
 func (o *Options) filterSetting() setting {
 	s := setting{name: "filter", set: func(text string) error {
 		if o.WholeSessions {
@@ -76,13 +77,18 @@ func (o *Options) filterSetting() setting {
 		o.Filters = append(slices.Clip(o.Filters), text)
 		return nil
 	}}
-	if !o.WholeSessions {
+	if !o.WholeSessions && slices.ContainsFunc(o.Filters, cutsSessions) {
 		s.value = strings.Join(o.Filters, ") or (")
 	}
 	if s.value != "" && len(o.Filters) > 1 {
 		s.value = "(" + s.value + ")"
 	}
 	return s
+}
+
+func cutsSessions(filter string) bool {
+	tree, err := expr.Parse(filter)
+	return err != nil || !tree.KeepsWholeSessions()
 }
 
 // newSetting makes one of a field that is not set while it is zero.

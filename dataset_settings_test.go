@@ -47,8 +47,8 @@ func TestSettingsAreReadFromAnEarlierCommand(t *testing.T) {
 		"capsplit dataset -IDLE 120 --reuse in.pcap --min-bytes=1KiB":              {"group": "session", "idle": "2m0s", "reuse": "true", "min-bytes": "1024"},
 		"capsplit dataset --dedup a --reorder=5s --reuse=false -- --idle":          {"group": "session", "dedup": "5ms", "reorder": "true"},
 		"capsplit dataset --tunnel Inner --tunnel-port vxlan=1 -tunnel-port GTP=2": {"group": "session", "tunnel": "inner", "tunnel-port": "gtp=2,vxlan=1"},
-		"capsplit dataset -f tcp -fudp --dedup=0":                                  {"group": "session", "filter": "(tcp) or (udp)", "dedup": "1ns"},
-		"capsplit dataset --whole-sessions -f tcp":                                 {"group": "session"},
+		"capsplit dataset -f tcp -flen>9 --dedup=0":                                {"group": "session", "filter": "(tcp) or (len>9)", "dedup": "1ns"},
+		"capsplit dataset --whole-sessions -f len>9":                               {"group": "session"},
 		"capsplit dataset --join parts":                                            nil,
 		"":                                                                         nil,
 	} {
