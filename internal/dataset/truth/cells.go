@@ -38,7 +38,8 @@ func isFilled(cell string) bool { return strings.TrimSpace(cell) != "" }
 func (h *header) isFiller(r *record, cells []string) bool {
 	const dosEndOfFile = "\x1a"
 	isEmpty := !slices.ContainsFunc(r[:], func(cell string) bool { return !isAny(cell) && cell != dosEndOfFile })
-	isComment := strings.HasPrefix(cells[0], "#") && (h.isZeek || !slices.ContainsFunc(cells[1:], isFilled))
+	// Zeek begins its own lines with a word in lower case. A spreadsheet's errors, such as #N/A, are in upper case.
+	isComment := strings.HasPrefix(cells[0], "#") && (h.isZeek && cells[0] != strings.ToUpper(cells[0]) || !slices.ContainsFunc(cells[1:], isFilled))
 	return isEmpty || isComment || r[labelField] == h.heading(labelField) && slices.Equal(cells[1:], h.cells[1:])
 }
 
@@ -123,8 +124,11 @@ func parseWhole(word string, bits int) (uint64, bool) {
 	// An exponent is taken only if no digit was rounded away.
 	if mantissa, exponent, ok := strings.Cut(strings.ToUpper(word), "E+"); ok {
 		digits := strings.NewReplacer(".", "", ",", "").Replace(mantissa)
-		number, err := strconv.ParseUint(digits, 10, bits)
 		power, _ := strconv.Atoi(exponent)
+		for len(digits) > power+1 && strings.HasSuffix(digits, "0") {
+			digits = digits[:len(digits)-1]
+		}
+		number, err := strconv.ParseUint(digits, 10, bits)
 		return number, err == nil && len(digits) == power+1 && strings.IndexAny(mantissa, ".,") == 1
 	}
 	point := strings.LastIndexAny(word, ".,")

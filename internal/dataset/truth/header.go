@@ -14,6 +14,7 @@ import (
 
 const (
 	usualHeadings = "the headings are label and any of src, dst, sport, dport, proto, start and end, and --label-map src=HEADING names others"
+	separators    = ",;\t|"
 	// zeekMark stands before the headings of a Zeek log.
 	zeekMark = "#fields"
 	// zeekGap stands in place of a tab before the two fields that IoT-23 has added to Zeek's.
@@ -68,9 +69,11 @@ func (h *header) knownCount() (count int) {
 	return count
 }
 
+func isSeparator(r rune) bool { return strings.ContainsRune(separators, r) }
+
 // parseHeader tries a line as the headings, with the separator that makes most of them known.
 func parseHeader(line string, o *Options) (best header) {
-	for _, separator := range ",;\t|" {
+	for _, separator := range separators {
 		cells, _ := newCSVReader(strings.NewReader(line), separator).Read() // a line that is no CSV has no headings
 		h := header{separator: separator}
 		if len(cells) > 0 && strings.EqualFold(strings.TrimSpace(cells[0]), zeekMark) {

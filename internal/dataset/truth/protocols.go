@@ -9,12 +9,8 @@ import (
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
-// These mark a row that is passed over. An unknown word is no error, since published
-// tables name over a hundred protocols.
-var (
-	errNotIP           = errors.New("not a protocol in IP")
-	errUnknownProtocol = errors.New("not a known protocol")
-)
+// errNotIP marks a row that is passed over.
+var errNotIP = errors.New("not a protocol in IP")
 
 // Argus names some flows after what it has found in UDP, and also has rows for other frames than IP.
 var (
@@ -24,8 +20,9 @@ var (
 
 func (h *header) parseProtocol(r *record) (uint8, error) {
 	name := strings.ToLower(r[protocolField])
-	// UNSW-NB15 has IANA's names, of which five begin with "any", and gives such rows the port 0.
-	isPortless := h.hasFlows() && r[srcPortField] == "0" && r[dstPortField] == "0"
+	// Exporters have names of their own for over a hundred protocols, among them "any". Their rows have no ports.
+	lacksPort := func(f field) bool { return r[f] == "0" || h.has(f) && h.hasOnlyFlows() && r[f] == "" }
+	isPortless := lacksPort(srcPortField) && lacksPort(dstPortField)
 	if isAny(name) && (name != "any" || !isPortless) {
 		return anyProtocol, nil
 	}
@@ -42,15 +39,15 @@ func (h *header) parseProtocol(r *record) (uint8, error) {
 		return number, nil
 	case slices.Contains(namesOfUDP, name):
 		return dissect.UDP, nil
-	case slices.Contains(namesNotIP, name):
+	case slices.Contains(namesNotIP, name) || isMAC(r[srcField]):
 		return 0, errNotIP
 	case known || isPortless || name == "unknown_transport" || name == "unas":
 		return otherProtocol, nil
-	case strings.Contains(name, "tcp") || strings.Contains(name, "udp"):
-		return 0, fmt.Errorf("%q is not a protocol; write one like tcp or 17, or nothing for any", r[protocolField])
 	}
-	return 0, errUnknownProtocol
+	return 0, fmt.Errorf("%q is not a protocol; write one like tcp or 17, or nothing for any", r[protocolField])
 }
+
+func isMAC(cell string) bool { return strings.Count(cell, ":") == 5 && !strings.Contains(cell, "::") }
 
 // setPorts reads the ports of a row whose protocol and addresses are set. It reports
 // whether they leave only one connection between two hosts.

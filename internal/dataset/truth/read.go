@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
@@ -75,7 +76,7 @@ func (l *loader) read(ctx context.Context, file io.Reader, name string) error {
 		return fsys.Explain("read", name, err)
 	}
 	defer content.Close()
-	r := &fileReader{loader: l, summary: fileSummary{name: name, start: l.rows}}
+	r := &fileReader{loader: l, summary: fileSummary{name: name, start: l.rows}, firstFlow: l.table.flows.count, firstPartialFlow: l.table.partialFlows.count}
 	rows, err := r.findHeader(bufio.NewReaderSize(io.TeeReader(content, l.digest), maxTitleBytes))
 	if err != nil {
 		return err
@@ -123,6 +124,7 @@ func (l *loader) finish(ctx context.Context) (*Table, error) {
 func (r *fileReader) findHeader(lines *bufio.Reader) (rest io.Reader, err error) {
 	name := r.summary.name
 	rest = lines
+	hasDamagedRow := false
 	for r.linesAbove = 1; r.linesAbove <= maxTitleLines; r.linesAbove++ {
 		piece, err := lines.ReadSlice('\n')
 		line := string(piece)
@@ -133,6 +135,9 @@ func (r *fileReader) findHeader(lines *bufio.Reader) (rest io.Reader, err error)
 			return nil, fsys.Explain("read", name, err)
 		}
 		h := parseHeader(line, &r.options)
+		if h.isImplied && hasDamagedRow {
+			return nil, r.errorAt(r.linesAbove-1, errors.New("this or an earlier row lacks some of the cells that those below have; complete it or remove it"))
+		}
 		if h.isImplied {
 			r.header, rest = h, io.MultiReader(strings.NewReader(line), lines)
 			r.linesAbove--
@@ -142,6 +147,7 @@ func (r *fileReader) findHeader(lines *bufio.Reader) (rest io.Reader, err error)
 			r.header = h
 			break
 		}
+		hasDamagedRow = hasDamagedRow || slices.ContainsFunc(strings.FieldsFunc(line, isSeparator), holdsAddresses)
 		if h.knownCount() > r.header.knownCount() {
 			r.header = h
 		}

@@ -5,13 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/units"
 )
+
+// spreadsheetRows is how many rows Excel and LibreOffice keep of a file.
+const spreadsheetRows = 1 << 20
 
 // A fileReader is the state of reading one truth file.
 type fileReader struct {
@@ -25,34 +28,16 @@ type fileReader struct {
 	// waiting has the rows whose dates need an order that no date had shown yet.
 	waiting []waitingRow
 
-	unlabelled              uint64
-	notIP, unknownProtocols skippedRows
+	// firstFlow and firstPartialFlow are the positions of the file's first rows in those trees.
+	firstFlow, firstPartialFlow int
+	lastLine                    int
+	unlabelled, notIP           uint64
 }
 
 type waitingRow struct {
 	row   *row
 	line  int
 	cells timeCells
-}
-
-// skippedRows counts rows, and keeps the different words for which they were skipped.
-type skippedRows struct {
-	count uint64
-	words map[string]bool
-}
-
-func (s *skippedRows) add(word string) {
-	if s.count == 0 {
-		s.words = map[string]bool{}
-	}
-	s.count++
-	if !s.words[word] {
-		s.words[strings.Clone(word)] = true
-	}
-}
-
-func (s *skippedRows) describe(reason string) string {
-	return fmt.Sprintf("passed over %s %s: %s", units.Counted(s.count, "row"), reason, units.ListSome(slices.Sorted(maps.Keys(s.words))))
 }
 
 func (r *fileReader) errorAt(line int, err error) error {
@@ -69,6 +54,7 @@ func (r *fileReader) explain(err error) error {
 
 func (r *fileReader) addRow(cells []string, line int) error {
 	h := &r.header
+	r.lastLine = line
 	if err := h.checkZeekFields(cells); err != nil {
 		return err
 	}
@@ -84,18 +70,24 @@ func (r *fileReader) addRow(cells []string, line int) error {
 		return errNoAddresses
 	}
 	parsed, isConnection, err := r.parseRecord(&rec)
-	switch {
-	case errors.Is(err, errNotIP):
-		r.notIP.add(rec[protocolField])
+	if errors.Is(err, errNotIP) {
+		r.notIP++
 		return nil
-	case errors.Is(err, errUnknownProtocol):
-		r.unknownProtocols.add(rec[protocolField])
-		return nil
-	case err != nil:
+	}
+	if err != nil {
 		return err
 	}
+	return r.place(parsed, isConnection, &rec, line)
+}
+
+// place adds a row to the rules or the flows, with its times.
+func (r *fileReader) place(parsed row, isConnection bool, rec *record, line int) error {
+	h := &r.header
 	when := timeCells{start: cmp.Or(rec[startField], rec[timestampField]), end: cmp.Or(rec[endField], rec[lastField]), duration: rec[durationField]}
 	when.isFlow = !isAny(when.start) && (h.hasOnlyFlows() || h.hasFlows() && isConnection)
+	if h.hasOnlyFlows() && h.hasStart() && isConnection && !when.isFlow {
+		return errors.New("the flow has no start, so it would fit at any time; give it one, or remove it")
+	}
 	rows := &r.table.rules
 	if when.isFlow && isConnection {
 		rows = &r.table.flows
@@ -104,7 +96,7 @@ func (r *fileReader) addRow(cells []string, line int) error {
 	}
 	added := rows.add(parsed)
 	r.rows++
-	err = r.times.setPeriod(&added.conditions, when)
+	err := r.times.setPeriod(&added.conditions, when)
 	if errors.Is(err, errUnknownOrder) {
 		// The cells are copied so that they do not keep their whole line in memory.
 		when.start, when.end, when.duration = strings.Clone(when.start), strings.Clone(when.end), strings.Clone(when.duration)
@@ -165,7 +157,7 @@ func (l *loader) labelNumber(cell string) (uint32, error) {
 	return number, nil
 }
 
-// finish does what needs all rows: it reads the dates that waited for their order, and checks the hours and the unused columns.
+// finish does what depends on all rows: the order of dates, the precision of times, and the checks of hours and unused columns.
 func (r *fileReader) finish(ctx context.Context) error {
 	for _, w := range r.waiting {
 		err := r.times.setPeriod(&w.row.conditions, w.cells)
@@ -176,7 +168,22 @@ func (r *fileReader) finish(ctx context.Context) error {
 			return r.errorAt(w.line, err)
 		}
 	}
+	if grain := r.times.span.grain(); grain > 0 {
+		r.table.flows.coarsen(r.firstFlow, grain)
+		r.table.partialFlows.coarsen(r.firstPartialFlow, grain)
+	}
 	return r.explain(cmp.Or(r.watch.check(), r.times.hours.check(r.header.hasOnlyFlows())))
+}
+
+// coarsen gives the flows from a position on at least a precision.
+func (t *tree) coarsen(from int, precision time.Duration) {
+	index := uint8(slices.Index(precisions[:], precision))
+	for position := from; position < t.count; position++ {
+		if r := t.at(uint32(position)); r.precision < index {
+			r.end += int64(precision - precisions[r.precision])
+			r.precision = index
+		}
+	}
 }
 
 // remark tells the user what was skipped or inferred.
@@ -195,11 +202,11 @@ func (r *fileReader) remark(ctx context.Context) {
 	if h.has(categoryField) && !h.columns[labelField].isNamed {
 		note(fmt.Sprintf("the labels are those of %s; --label-column %q takes the kinds of attack", h.heading(labelField), h.heading(categoryField)))
 	}
-	if r.notIP.count > 0 {
-		note(r.notIP.describe("for other traffic than IP"))
+	if r.notIP > 0 {
+		note("passed over " + units.Counted(r.notIP, "row") + " for other traffic than IP, such as ARP")
 	}
-	if r.unknownProtocols.count > 0 {
-		notice.Warn(ctx, r.summary.name+": "+r.unknownProtocols.describe("with an unknown protocol")+"; write the number of any that is in IP")
+	if r.lastLine == spreadsheetRows {
+		notice.Warn(ctx, r.summary.name+" has exactly as many lines as a spreadsheet keeps; if one has cut it off, use the file as it was published")
 	}
 	if r.unlabelled > 0 {
 		note(units.Counted(r.unlabelled, "row") + " without a label; a session that gets such a row counts as unlabelled")

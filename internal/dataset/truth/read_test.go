@@ -95,7 +95,9 @@ func TestEverySpellingGivesTheSameRule(t *testing.T) {
 		"UNSW-NB15 flows":     {"srcip,sport,dstip,dsport,proto,Stime,Ltime,attack_cat,Label\n10.0.0.7,49152,192.0.2.1,80,tcp,1499086800,1499087400, DoS ,1", Options{Columns: labelledBy("attack_cat")}},
 		"UNSW-NB15 events":    {text: "Start time,Last time,Attack category,Protocol,Source IP,Source Port,Destination IP,Destination Port,.\n1499086800,1499087400,DoS,tcp,10.0.0.7,49152,192.0.2.1,80,.\n1,2,Generic,unas,10.0.0.7,0,192.0.2.1,0,."},
 		"an exact exponent":   {text: "src,FLOW_START_MILLISECONDS,FLOW_END_MILLISECONDS,label\n10.0.0.7,1.499086800000E+12,1499087400999,DoS"},
-		"decimal commas":      {text: "src;ts;duration;label\n10.0.0.7;1499086800,000;600,999;DoS"},
+		"decimal commas":      {text: "src;ts;duration;label\n10.0.0.7;1499086800,000;600,00;DoS"},
+		"grouped digits":      {text: "src;proto;ts;duration;label\n10.0.0.7;6.00E+00;1.499.086.800;600;DoS"},
+		"added seconds":       {"src,Timestamp,Flow Duration,Label\n10.0.0.7,2017-07-03 13:00:00,\"541,000,000\",DoS", Options{Zone: time.UTC}},
 		"other headings":      {"who,since,till,nat,label\n10.0.0.7,1499086800,1499087400,10.0.0.8,DoS", Options{Columns: []Column{{srcField, "Who"}, {startField, "since"}, {endField, "till"}, {ignoredField, "nat"}}}},
 		"CIC-IDS2017":         {"Flow ID, Source IP, Source Port, Destination IP, Destination Port, Protocol, Timestamp, Flow Duration, Label\nx,10.0.0.7,49152,192.0.2.1,80,6,3/7/2017 1:00,541000000,DoS", Options{Zone: time.UTC, Dates: DayFirst, PMBefore: 8}},
 	} {
@@ -156,6 +158,10 @@ func TestWhatIsUnclearIsRefusedWithItsCause(t *testing.T) {
 		"src,StartTime,Dur,label\n,46:53.1,1,a":            "a spreadsheet has cut it off",
 		"src,dst,label\n10.0.0.7,::1,a":                    "between IPv4 and IPv6",
 
+		"proto,label\ntpc,a":                                                                        "is not a protocol",
+		"src,sport,dst,dport,ts,label\n::1,1,::2,2,,a":                                              "the flow has no start",
+		"#fields\tts\tid.orig_h\tlabel\n#N/A\t::1\ta":                                               "is not a time",
+		"10.0.0.7,1\n10.0.0.7,1,10.0.0.8" + strings.Repeat(",0", 46):                                "line 1: this or an earlier row lacks",
 		"src,victim,label\n10.0.0.7,,a\n10.0.0.7,10.0.0.8,a":                                        `"victim" holds addresses`,
 		"src,dst,nat,label\n10.0.0.7,,10.0.0.8:80,a":                                                `--label-map "ignore=nat"`,
 		"src,,label\n10.0.0.7,10.0.0.0/8,a":                                                         "column 2 holds addresses",
@@ -180,11 +186,11 @@ func TestWhatIsUnclearIsRefusedWithItsCause(t *testing.T) {
 }
 
 func TestWhatIsPassedOverIsTold(t *testing.T) {
-	table, told, err := read(t, "proto,timestamp,src,reports,label\ntpc,,,,a\narp,,,,a\nudp,,,,\ntcp,3/7/2017 2:00,,1,Web \x96 XSS\ntcp,13/7/2017 19:00,,,b", Options{Zone: time.UTC})
+	table, told, err := read(t, "proto,timestamp,src,reports,label\narp,,,,a\nudp,,,,\ntcp,3/7/2017 2:00,,1,Web \x96 XSS\ntcp,13/7/2017 19:00,,,b", Options{Zone: time.UTC})
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"1 column not used: reports", "than IP: arp", "unknown protocol: tpc", "1 row without a label", "order that 13/7/2017 has"} {
+	for _, want := range []string{"1 column not used: reports", "1 row for other traffic than IP", "1 row without a label", "order that 13/7/2017 has"} {
 		if !strings.Contains(told, want) {
 			t.Errorf("%q is missing from\n%s", want, told)
 		}

@@ -103,7 +103,7 @@ func TestFlowsLabelTheSessionsThatTheyCoincideWith(t *testing.T) {
 		"ports used again":           {forth + "100,60,a\n" + forth + "150,1,b\n" + forth + "900,1,c", []Session{part(0, true, 100, 101), part(1, true, 150, 151), part(2, true, 800, 801)}, "a,b,", 1},
 		"equal rows":                 {forth + "100,1,a\n" + forth + "100,1,a\n" + forth + "100,2,b", []Session{part(0, true, 100, 101)}, "conflict", 0},
 		"a start that was rounded":   {forth + "101,0,a", []Session{part(0, true, 100.75, 100.875)}, "a", 0},
-		"an exact start":             {forth + "101.000,0,a", []Session{part(0, true, 100.75, 100.875)}, "", 1},
+		"an exact start":             {forth + "101.001,0,a", []Session{part(0, true, 100.75, 100.875)}, "", 1},
 		"no end":                     {forth + "100,-,a", []Session{part(0, true, 100, 220), part(0, true, 102, 220), part(1, false, 900, 901), part(2, true, 902, 903), part(3, false, 904, 905)}, "a,a,a,,", 0},
 		"no end, in the next input":  {forth + "100,-,a", []Session{part(0, false, 200, 220)}, "a", 0},
 		"no port":                    {"10.0.0.7,-,192.0.2.1,80,,100,9,b\n" + forth + "100,1,a", []Session{part(0, true, 100, 101), part(1, true, 105, 106)}, "a,b", 0},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/capsplit/capsplit/internal/units"
@@ -39,22 +40,6 @@ type timeReader struct {
 	lastCell string
 	lastUnit time.Duration
 	lastTime units.Timestamp
-}
-
-// A timeSpan sums up the times of a file.
-type timeSpan struct {
-	exists           bool
-	earliest, latest int64
-	// hasExactTime says that some time is no multiple of 1,000 seconds.
-	hasExactTime bool
-}
-
-func (s *timeSpan) add(when int64) {
-	if !s.exists {
-		*s = timeSpan{exists: true, earliest: when, latest: when}
-	}
-	s.earliest, s.latest = min(s.earliest, when), max(s.latest, when)
-	s.hasExactTime = s.hasExactTime || when%int64(1000*time.Second) != 0
 }
 
 func newTimeReader(h *header, o *Options) *timeReader {
@@ -131,7 +116,7 @@ func (r *timeReader) parse(cell string, unit time.Duration) (units.Timestamp, er
 	}
 	// A program that writes a zone or fractions of a second has a 24-hour clock.
 	r.hours.keep(stamp.Precision >= time.Second && stamp.Location() == r.parser.Zone)
-	r.span.add(nanoseconds(stamp.Time))
+	r.span.add(stamp, strings.Contains(cell, ":"))
 	r.lastCell, r.lastUnit, r.lastTime = cell, unit, stamp
 	return stamp, nil
 }

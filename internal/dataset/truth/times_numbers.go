@@ -3,9 +3,11 @@ package truth
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 )
 
 func isDigits(word string) bool {
@@ -18,8 +20,16 @@ func isOnlyClock(cell string) bool {
 	return ok && isDigits(before)
 }
 
-// plainEpoch rewrites a time since 1970 as seconds without an exponent. Other cells stay as they are.
+// groupedEpoch matches 1,556,359,200.25 and the like.
+var groupedEpoch = regexp.MustCompile(`^(\d(?:(?:,\d{3}){3,4}|(?:\.\d{3}){3,4}|(?:[\pZ'’]\d{3}){3,4}))([.,]\d+)?$`)
+
+// plainEpoch rewrites a time since 1970 as seconds without an exponent or groups of digits. Other cells stay as they are.
 func plainEpoch(cell string, unit time.Duration) (string, error) {
+	if len(cell) > 1 && !isDigits(cell[1:2]) { // which spares most cells the regular expression
+		if parts := groupedEpoch.FindStringSubmatch(cell); parts != nil {
+			cell = strings.Join(strings.FieldsFunc(parts[1], func(r rune) bool { return !unicode.IsDigit(r) }), "") + parts[2]
+		}
+	}
 	mantissa, exponent, hasExponent := strings.Cut(strings.ToUpper(cell), "E")
 	if !hasExponent && unit != time.Millisecond {
 		return cell, nil
