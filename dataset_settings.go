@@ -60,8 +60,8 @@ func (o *Options) settings() dataset.Settings {
 
 func (d *DatasetOptions) labelling() dataset.Labelling {
 	sources := []string{"folder", "file", "name"}
-	chosen, err := units.Choose(cmp.Or(d.Label, sources[0]), sources...)
-	if err != nil || len(d.Labels) > 0 {
+	chosen, err := units.Choose(cmp.Or(d.Label, cmp.Or(d.Labels...), sources[0]), sources...)
+	if err != nil {
 		return dataset.Labelling{LabelSource: "truth", DefaultLabel: d.DefaultLabel}
 	}
 	return dataset.Labelling{LabelSource: sources[chosen], DefaultLabel: d.DefaultLabel}
