@@ -107,7 +107,17 @@ var layouts = []layout{
 			"flowdurationmilliseconds": {field: durationField, unit: time.Millisecond},
 		},
 	},
-	{mark: "l4dstport", headings: map[string]meaning{"attack": {field: categoryField}}},
+	{ // their kinds of attack
+		mark:     "l4dstport",
+		headings: map[string]meaning{"attack": {field: categoryField}},
+	},
+	{ // capsplit's own list and rows.csv
+		mark: "clientport",
+		headings: map[string]meaning{
+			"client": {field: srcField}, "clientport": {field: srcPortField}, "server": {field: dstField}, "serverport": {field: dstPortField},
+			"first": {field: timestampField}, "last": {field: lastField},
+		},
+	},
 }
 
 // commonHeadings apply to every file.

@@ -111,6 +111,10 @@ var publishedLayouts = []publishedLayout{
 		heading: "FLOW_START_MILLISECONDS,FLOW_END_MILLISECONDS,IPV4_SRC_ADDR,L4_SRC_PORT,IPV4_DST_ADDR,L4_DST_PORT,PROTOCOL,Label,Attack\n",
 		row:     "{start ms},{end ms},{src},{sport},{dst},{dport},{proto},1,{label}",
 	},
+	{
+		name: "list", exporter: zeek, options: Options{Zone: halifax},
+		heading: "proto,client,client_port,server,server_port,first,last,label\n", row: "{proto},{src},{sport},{dst},{dport},{date},{end},{label}",
+	},
 }
 
 func (l *publishedLayout) write(c *connection) string {

@@ -93,7 +93,6 @@ func (t *Table) Label(s *Session) (label string, isConflict bool) {
 	if best.row == nil {
 		return "", false
 	}
-	t.tally.Met.add(best.row.number)
 	if best.label == conflicting {
 		return "", true
 	}
@@ -115,14 +114,16 @@ func newLookup(s *Session) lookup {
 }
 
 func (t *Table) matchRules(l *lookup) match {
-	var own, reversed match
-	if r := t.rules.first(&l.own); r != nil {
-		own = match{row: r, label: r.label}
+	return l.better(t.firstRule(&l.own, false), t.firstRule(&l.reversed, true))
+}
+
+func (t *Table) firstRule(query *box, isReversed bool) match {
+	r := t.rules.first(query)
+	if r == nil {
+		return match{}
 	}
-	if r := t.rules.first(&l.reversed); r != nil {
-		reversed = match{row: r, label: r.label, isReversed: true}
-	}
-	return l.better(own, reversed)
+	t.tally.Met.add(r.number)
+	return match{r, r.label, isReversed}
 }
 
 // better prefers a row in the session's own direction to a reversed one, and otherwise the

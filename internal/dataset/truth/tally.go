@@ -11,7 +11,7 @@ import (
 )
 
 // A Tally says which rows of some truth files have met a session. A flow meets each
-// session that it coincides with, and a rule each that it decides.
+// session that it coincides with, and a rule each that it is the first to fit, in either direction.
 type Tally struct {
 	// Digest is the same for the same files and options.
 	Digest string `json:"digest"`
