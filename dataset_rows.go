@@ -14,7 +14,7 @@ import (
 // chooseSessions sets the options that say what a row describes.
 func (d *DatasetOptions) chooseSessions(o *Options) error {
 	if d.NoReuse && o.Reuse {
-		return errors.New("Reuse and NoReuse contradict each other")
+		return errors.New("set only one of Reuse and NoReuse")
 	}
 	o.Reuse = !d.NoReuse
 	if _, err := units.Choose(cmp.Or(o.Group, "session"), "session", "flow"); err != nil {

@@ -34,7 +34,7 @@ func selectsByHeader(s *filter.Selection) bool {
 
 // giveNotices tells the user what the run could not do as asked.
 func (p *pipeline) giveNotices(ctx context.Context) {
-	if len(p.account.unknownLinks) > 0 && selectsByHeader(&p.Selection) {
+	if len(p.account.unknownLinks) > 0 && selectsByHeader(p.Asked) {
 		var counts []string
 		for _, link := range p.account.unknownLinks {
 			counts = append(counts, fmt.Sprintf("%s of link type %d", units.Counted(link.packets, "packet"), link.linkType))

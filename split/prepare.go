@@ -16,6 +16,7 @@ type preparer struct {
 	matcher *filter.Matcher
 	assign  func(*session.Batch)
 	times   func(filter.Span)
+	asked   *filter.Selection
 	// ordered says that the selection or the group must get the batches in order.
 	ordered bool
 	// dissectsInner says that tunnels beyond the run's depth are dissected too, and
@@ -38,6 +39,7 @@ func newPreparer(o *Options, sinks []Sink) *preparer {
 		matcher:      o.Selection.Matcher(o.Tunnel),
 		assign:       func(*session.Batch) {},
 		times:        o.Times,
+		asked:        o.Asked,
 		dissectsAll:  slices.ContainsFunc(o.Steps, needsEveryPacket),
 		firstSharded: firstIfSharded(o.Steps),
 	}
@@ -111,7 +113,7 @@ func (p *preparer) dissect(b *session.Batch, whole *batch) {
 		switch {
 		case layers.Fragment != 0:
 			whole.fragments = append(whole.fragments, int(i))
-		case layers.Stop == dissect.UnknownLink:
+		case layers.Stop == dissect.UnknownLink && p.asked.HasTime(packet.Time()):
 			whole.unknownLinks.add(packet.Interface.LinkType, 1)
 		}
 	}

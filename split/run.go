@@ -39,6 +39,9 @@ type Options struct {
 	FlushEvery time.Duration
 	// FragmentWait, if set, is the longest that such a wait lasts.
 	FragmentWait time.Duration
+	// Asked, unless nil, is what the user selected by, if Selection is only derived from that.
+	// The run warns of the packets in its times that it could not test.
+	Asked *filter.Selection
 	// Times, if set, is told the earliest and latest time of each batch, selected or not. It is called concurrently.
 	Times func(filter.Span)
 	// Progress, if set, is told the account so far after each batch.
@@ -58,6 +61,9 @@ func (e *SourceError) Unwrap() error { return e.Err }
 func Run(ctx context.Context, source pcapio.Source, o Options, sinks ...Sink) (Account, error) {
 	if o.Group == nil {
 		o.Group = group.Sessions()
+	}
+	if o.Asked == nil {
+		o.Asked = &o.Selection
 	}
 	if o.Threads <= 0 {
 		o.Threads = runtime.GOMAXPROCS(0)

@@ -24,6 +24,8 @@ type pass struct {
 	resources files.Resources
 	// querySource is the task as the planner sees it.
 	querySource *query.Source
+	// asked is the Selection before resolveQuery.
+	asked *filter.Selection
 	// resolved says that Selection says exactly which packets are wanted.
 	resolved bool
 	// onlyPlan is that of the only condition, if inlinePlan has made it.
@@ -56,7 +58,7 @@ func (r *runner) withPass(ctx context.Context, t *task, resources files.Resource
 }
 
 func (r *runner) newPass(t *task, resources files.Resources) (*pass, error) {
-	p := &pass{runner: new(*r), task: t, resources: resources}
+	p := &pass{runner: new(*r), asked: new(r.Selection), task: t, resources: resources}
 	p.querySource = &query.Source{
 		Inputs: t.openInputs(), Options: r.openOptions(), Shallow: r.Output.Format.Compat, Threads: resources.Threads,
 		Read: p.runSteps, ReadAround: p.runStepsAround,

@@ -63,7 +63,7 @@ func (p *pass) bucketsAreSessions() bool {
 // reading returns the pipeline's options for selecting a source's packets.
 func (p *pass) reading(source *open.Capture) split.Options {
 	o := split.Options{
-		Selection: source.Selection, Tunnel: p.Buckets.Tunnel,
+		Selection: source.Selection, Asked: p.asked, Tunnel: p.Buckets.Tunnel,
 		Threads: p.resources.Threads, Serial: p.Tuning.Serial, Progress: p.progress(),
 	}
 	o.Selection.Shallow = p.Output.Format.Compat

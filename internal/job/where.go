@@ -75,7 +75,7 @@ func (p *pass) lister(g *group.Group) *pass {
 	r.bucketShard = session.JobShard{}
 	r.Buckets.Group, r.Buckets.parsed = "", g
 	t.group, t.opened = g, nil
-	return &pass{runner: &r, task: &t, resources: p.resources, querySource: p.querySource, resolved: true}
+	return &pass{runner: &r, asked: p.asked, task: &t, resources: p.resources, querySource: p.querySource, resolved: true}
 }
 
 // sessionLister returns a lister of every session. It divides them only if the pass does

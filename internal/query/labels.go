@@ -19,7 +19,7 @@ func (s *Source) ReadNames(ctx context.Context, selection filter.Selection, keep
 		if err != nil {
 			return err
 		}
-		whole = filter.Selection{}.Only(active)
+		whole = whole.Only(active)
 	}
 	ftp, err := s.FindFTP(ctx, selection, innermost)
 	if err != nil {

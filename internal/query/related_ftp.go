@@ -71,7 +71,7 @@ func (p *Plan) findFTP(ctx context.Context) (err error) {
 	return err
 }
 
-// doubtFTPData doubts the data connections that were announced in another part than their own.
+// doubtFTPData doubts the data connections that their own part has missed, or has wrongly seen.
 func (c *consultation) doubtFTPData(ctx context.Context) error {
 	if !c.needs.FTP || c.source.isOneFile() {
 		return nil
@@ -84,6 +84,11 @@ func (c *consultation) doubtFTPData(ctx context.Context) error {
 	}
 	for _, flow := range c.ftp.Sessions().Data.Flows() {
 		if !c.ftp.indexed.Data.Has(&flow) {
+			c.doubts.Add(&flow)
+		}
+	}
+	for _, flow := range c.ftp.indexed.Data.Flows() {
+		if !c.ftp.Sessions().Data.Has(&flow) {
 			c.doubts.Add(&flow)
 		}
 	}
@@ -107,6 +112,18 @@ func (j *join) findFTP(ctx context.Context) error {
 	ftp, err := j.source.FindFTP(ctx, j.selection, false)
 	if err != nil {
 		return err
+	}
+	mistaken := new(filter.SessionSet)
+	for _, number := range j.byID {
+		flow := &j.sessions.At(number).Flow
+		if (*j.names.of.At(number)).App == names.FTPData && !ftp.Sessions().Data.Has(flow) {
+			mistaken.Add(flow)
+		}
+	}
+	if mistaken.Len() > 0 {
+		if err := j.readNames(ctx, j.selection.Only(mistaken), j.needs.Names()); err != nil {
+			return err
+		}
 	}
 	for _, number := range j.byID {
 		own := **j.names.of.At(number)

@@ -61,7 +61,9 @@ func (s *ftpSearch) run(ctx context.Context) (*related.FTPSessions, error) {
 	finder, err := s.read(ctx, transfers)
 	found := finder.FTPSessions()
 	found.Control.AddSet(&indexed.Control)
-	found.Data.AddSet(&indexed.Data)
+	if s.isOneFile() { // a part alone may take the content of a transfer for an announcement
+		found.Data.AddSet(&indexed.Data)
+	}
 	return found, err
 }
 

@@ -140,7 +140,7 @@ func (m *Matcher) keepMatching(d *depths) {
 		})
 	}
 	if m.since != nil || m.until != nil {
-		keep(batch, func(i uint32) bool { return m.hasTime(batch.Packets[i].Time()) })
+		keep(batch, func(i uint32) bool { return isBetween(batch.Packets[i].Time(), m.since, m.until) })
 	}
 	if m.sessions != nil || m.ids != nil {
 		keep(batch, func(i uint32) bool { return m.hasSession(&batch.Layers[i].Flow, &batch.Packets[i]) })
@@ -184,10 +184,6 @@ func (m *Matcher) hasProtocol(f *dissect.Flow) bool { return f.Version != 0 && m
 
 func (m *Matcher) hasSession(f *dissect.Flow, packet *pcapio.Packet) bool {
 	return m.sessions != nil && m.sessions.HasPacket(f, packet) || m.ids != nil && m.ids.resolved.Has(f)
-}
-
-func (m *Matcher) hasTime(t pcapio.Time) bool {
-	return (m.since == nil || t.Compare(*m.since) >= 0) && (m.until == nil || t.Compare(*m.until) < 0)
 }
 
 // mergeRanges sorts ranges, and joins those that overlap.

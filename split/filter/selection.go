@@ -88,6 +88,13 @@ func (s *Selection) KeepsWholeSessions() bool {
 		!isPartial(s.Sessions) && !isPartial(s.Added) && !isPartial(s.Excluded) && !slices.ContainsFunc(s.Required, isPartial)
 }
 
+// HasTime reports whether a time lies between Since and Until.
+func (s *Selection) HasTime(t pcapio.Time) bool { return isBetween(t, s.Since, s.Until) }
+
+func isBetween(t pcapio.Time, since, until *pcapio.Time) bool {
+	return (since == nil || t.Compare(*since) >= 0) && (until == nil || t.Compare(*until) < 0)
+}
+
 // OfWholeSessions returns a selection that keeps all of each session that s keeps some of.
 // It is s without what tests single packets.
 func (s Selection) OfWholeSessions() Selection {
