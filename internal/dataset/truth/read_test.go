@@ -185,6 +185,14 @@ func TestWhatIsUnclearIsRefusedWithItsCause(t *testing.T) {
 	}
 }
 
+func TestSmallHoursNeedNoOptionOnA24HourClock(t *testing.T) {
+	for _, rows := range []string{"2017-07-03 02:00:00,a\n::1,2017-07-03 09:00:00.5,b", "2017-07-03 02:00Z,a", "2017-07-03 02:00,a\n::1,2017-07-03 13:00,b"} {
+		if _, _, err := read(t, "src,timestamp,label\n::1,"+rows, Options{Zone: halifax}); err != nil {
+			t.Errorf("%q gave %v", rows, err)
+		}
+	}
+}
+
 func TestWhatIsPassedOverIsTold(t *testing.T) {
 	table, told, err := read(t, "proto,timestamp,src,reports,label\narp,,,,a\nudp,,,,\ntcp,3/7/2017 2:00,,1,Web \x96 XSS\ntcp,13/7/2017 19:00,,,b", Options{Zone: time.UTC})
 	if err != nil {

@@ -114,8 +114,8 @@ func (r *timeReader) parse(cell string, unit time.Duration) (units.Timestamp, er
 	case err != nil:
 		return stamp, err
 	}
-	// A program that writes a zone or fractions of a second has a 24-hour clock.
-	r.hours.keep(stamp.Precision >= time.Second && stamp.Location() == r.parser.Zone)
+	r.hours.keep(stamp.Location() == r.parser.Zone)
+	r.hours.hasFractions = r.hours.hasFractions || stamp.Precision < time.Second
 	r.span.add(stamp, strings.Contains(cell, ":"))
 	r.lastCell, r.lastUnit, r.lastTime = cell, unit, stamp
 	return stamp, nil

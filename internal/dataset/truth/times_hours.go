@@ -16,8 +16,10 @@ const (
 type hourReader struct {
 	pmBefore int
 	// latest has the hour of the time that is being read, seen has all hours, and
-	// doubtful has those that could be of a 12-hour clock.
-	latest, seen, doubtful hourSet
+	// zoneless has those of times that name no zone.
+	latest, seen, zoneless hourSet
+	// A program that writes a zone or fractions of a second has a 24-hour clock.
+	hasFractions bool
 }
 
 func (r *hourReader) read(hour int) int {
@@ -29,10 +31,10 @@ func (r *hourReader) read(hour int) int {
 }
 
 // keep records the latest hour.
-func (r *hourReader) keep(isDoubtful bool) {
+func (r *hourReader) keep(lacksZone bool) {
 	r.seen |= r.latest
-	if isDoubtful {
-		r.doubtful |= r.latest
+	if lacksZone {
+		r.zoneless |= r.latest
 	}
 }
 
@@ -43,9 +45,9 @@ func (r *hourReader) check(hasOnlyFlows bool) error {
 	switch {
 	case r.seen&fullDayHours&^1 != 0 && moved != 0:
 		return errors.New("some hours are above 12, so the small ones are in the morning; leave out --label-pm-before, or write all on one clock")
-	case r.seen&fullDayHours != 0 || r.pmBefore > 0 || r.doubtful&smallHours == 0:
+	case r.seen&fullDayHours != 0 || r.pmBefore > 0 || r.hasFractions || r.zoneless&smallHours == 0:
 		return nil
-	case hasOnlyFlows || r.doubtful&morningHours != 0:
+	case hasOnlyFlows || r.zoneless&morningHours != 0:
 		return errors.New("the hours go from 1 to 12 without AM or PM; if the small ones are in the afternoon, " +
 			"as in CIC-IDS2017, give --label-pm-before 8, and if they are in the morning, --label-pm-before 1")
 	}
