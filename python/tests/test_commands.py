@@ -50,6 +50,7 @@ def test_options_take_pythons_own_types():
     assert ids(contains=b"GET /") == ids(port=80) != everything
     assert ids(contains=bytearray(b"GET /")) == ids(port=80)
     assert len(ids(idle=timedelta(microseconds=1))) > len(everything)
+    assert len(ids(active=timedelta(milliseconds=20))) > len(everything)
 
 
 def test_buckets_are_the_files_of_a_split():

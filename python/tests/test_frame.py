@@ -27,7 +27,7 @@ def all_columns():
     """Ask the program, so that a new column is tested as soon as it exists."""
     with pytest.raises(capsplit.Error) as caught:
         list(capsplit.sessions("sample.pcap", sort="?"))
-    return re.search(r"use one of (\w+(?:, \w+)*)", str(caught.value))[1].split(", ")
+    return re.search(r"use one of (\w+(?:, (?!or )\w+)*)", str(caught.value))[1].split(", ")
 
 
 def assert_same_as_sessions(**options):
@@ -105,3 +105,15 @@ def test_pandas_is_optional(monkeypatch):
     monkeypatch.setitem(sys.modules, "pandas", None)
     with pytest.raises(ImportError, match="pip install pandas"):
         capsplit.frame("sample.pcap")
+
+
+@pytest.mark.parametrize("columns", ["cic", "cic,name"])
+def test_cicflowmeters_columns(columns):
+    frame = capsplit.frame("sample.pcap", columns=columns)
+    rows = list(capsplit.sessions("sample.pcap", columns=columns))
+    assert frame["Timestamp"].tolist() == [pandas.Timestamp(row["Timestamp"], tz="UTC") for row in rows]
+    assert frame["Flow Duration"].tolist() == [row["Flow Duration"] for row in rows]
+    types = frame.dtypes.astype(str).tolist()
+    assert types[:7] == ["string", "string", "Int64", "string", "Int64", "Int64", "datetime64[ns, UTC]"]
+    assert set(types[7 : list(frame).index("Label")]) == {"float64"}
+    pandas.testing.assert_frame_equal(capsplit.frame("sample.pcap", columns=columns, port=9), frame[:0])

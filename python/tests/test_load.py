@@ -118,3 +118,25 @@ def test_what_is_not_whole_does_not_load():
     Path("data/dataset.json").unlink()
     with pytest.raises(capsplit.Error, match="no finished dataset"):
         capsplit.load("data")
+
+
+def test_a_row_without_a_class_is_not_of_the_last_one():
+    capsplit.dataset("sample.pcap", "old", label="name", model="stats")
+    Path("truth.csv").write_text("label,dport\nexample.com,80\nnew,53\n")
+    with pytest.warns(capsplit.CapsplitWarning, match="no class for new"):
+        capsplit.dataset("sample.pcap", "data", like="old", label="truth.csv")
+    data = capsplit.load("data")
+    assert data.classes == ["example.com"]
+    assert (data.y >= 0).tolist() == [row["server_port"] == "80" for row in data.rows()]
+    want = [{"80": "example.com", "53": "new"}.get(row["server_port"], "missing") for row in data.rows()]
+    assert data.frame()["label"].fillna("missing").tolist() == want
+    assert [label for _, label in data.samples()] == data.y.tolist()
+    with pytest.raises(IndexError, match="without a known class"):
+        data.classes[data.y.min()]
+
+
+def test_truth_files_are_a_list_and_their_headings_a_dict():
+    Path("web.csv").write_text("kind,service\nweb,80\n")
+    Path("dns.csv").write_text("kind,service\ndns,53\n")
+    labels = {"label": ["web.csv", Path("dns.csv")], "label_column": "kind", "label_map": {"dport": "service"}}
+    assert capsplit.dataset("sample.pcap", "data", **labels)["dataset"]["rows_by_class"] == {"dns": 6, "web": 6}
