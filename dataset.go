@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/capsplit/capsplit/internal/dataset"
+	"github.com/capsplit/capsplit/internal/dataset/truth"
 	"github.com/capsplit/capsplit/internal/job"
 	"github.com/capsplit/capsplit/internal/notice"
 )
@@ -26,6 +27,21 @@ type Dataset struct {
 
 	// Leaks is nil unless the dataset is split.
 	Leaks *Leaks `json:"leaks,omitempty"`
+	// Truth is nil unless the labels come from truth files.
+	Truth *TruthCounts `json:"truth,omitempty"`
+}
+
+// TruthCounts say how truth files have labelled the sessions, before any row was left out for another reason.
+type TruthCounts struct {
+	ByRow       uint64 `json:"sessions_labelled_by_row"`
+	ByDefault   uint64 `json:"sessions_labelled_by_default"`
+	Unlabelled  uint64 `json:"sessions_unlabelled"`
+	Conflicting uint64 `json:"sessions_conflicting"` // that equal rows label differently
+
+	// Rows counts those of the files, and RowsUnmet those that met no session. Both are
+	// nil after a join of datasets that are not the shards of one job.
+	Rows      *uint64 `json:"rows,omitempty"`
+	RowsUnmet *uint64 `json:"rows_without_session,omitempty"`
 }
 
 // Leaks counts the test rows that share something with a training row.
@@ -35,7 +51,11 @@ type Leaks struct {
 }
 
 func datasetOf(d *dataset.Description) *Dataset {
-	return &Dataset{d.Type, d.Shape, d.Classes, d.Rows, d.RowsByClass, d.RowsBySplit, d.RowsWithoutClass, d.EmptyRows, d.LeftOut, (*Leaks)(d.Leaks)}
+	var counts *TruthCounts
+	if d.Truth != nil {
+		counts = (*TruthCounts)(&d.Truth.TruthCounts)
+	}
+	return &Dataset{d.Type, d.Shape, d.Classes, d.Rows, d.RowsByClass, d.RowsBySplit, d.RowsWithoutClass, d.EmptyRows, d.LeftOut, (*Leaks)(d.Leaks), counts}
 }
 
 // Dataset makes one labelled dataset of all inputs in a directory, with a row for
@@ -71,7 +91,7 @@ type datasetRun struct {
 	source *dataset.Source
 	// like is nil without --like.
 	like    *dataset.Stored
-	truth   dataset.TruthOptions
+	truth   truth.Options
 	batch   job.Batch
 	builder *dataset.Builder
 }
@@ -140,7 +160,7 @@ func (m *datasetRun) checkReports() error {
 		taken = append(taken, earlier[:]...)
 	}
 	if m.source != nil && m.source.Labels.Source == dataset.ByTruth {
-		taken = append(taken, m.source.Labels.TruthPath)
+		taken = append(taken, m.source.Labels.TruthPaths...)
 	}
 	for _, path := range m.job.ReportPaths() {
 		if path != "" && slices.ContainsFunc(taken, func(other string) bool { return job.SamePlace(path, other) }) {

@@ -26,7 +26,6 @@ func (d *DatasetOptions) labels() (l dataset.Labels, err error) {
 			return l, flagged("--label", err)
 		case l.Source == dataset.ByTruth:
 			l.TruthPaths = append(l.TruthPaths, source)
-			l.TruthPath = l.TruthPaths[0]
 		case len(sources) > 1:
 			return l, fmt.Errorf("--label %s cannot be used with another --label; only truth files can be combined", source)
 		}

@@ -71,7 +71,7 @@ func (d *DatasetOptions) checkJoin() error {
 	flag := cmp.Or(d.truthFlag(), firstGiven(
 		givenFlag{"--model", d.Model != ""}, givenFlag{"--features", d.Features != ""}, givenFlag{"--with-payload", d.WithPayload},
 		givenFlag{"--offset", d.Offset != nil}, givenFlag{"--header-bytes", d.HeaderBytes != nil}, givenFlag{"--zero-addresses", d.ZeroAddresses},
-		givenFlag{"--shape", d.Shape != ""}, givenFlag{"--label", d.Label != ""}, givenFlag{"--default-label", d.DefaultLabel != ""}))
+		givenFlag{"--shape", d.Shape != ""}, givenFlag{"--label", d.Label != "" || len(d.Labels) > 0}, givenFlag{"--default-label", d.DefaultLabel != ""}))
 	if flag != "" {
 		return fmt.Errorf("%s cannot be used with --join, which takes rows and labels as they are", flag)
 	}

@@ -64,6 +64,8 @@ type Builder struct {
 	captures uint64
 	// leftOut counts by reason the sessions that have no provisional row.
 	leftOut map[string]uint64
+	// truth is nil unless the labels come from truth files.
+	truth *TruthRecord
 	// inputsWithoutRows has the names of those inputs, for a warning.
 	inputsWithoutRows []string
 }
@@ -155,6 +157,7 @@ func (b *Builder) Finish(ctx context.Context) (*Result, error) {
 	if b.lines != nil {
 		_ = b.lines.Flush() // tableWriter keeps the error
 		b.remarkOnInputs(ctx)
+		b.truth = b.source.Labels.truthRecord(b.options.Shard.Count > 0)
 	}
 	if err := cmp.Or(b.tableWriter.Flush(), b.x.Flush(b.rows), b.lengths.Flush(b.rows)); err != nil {
 		return nil, err

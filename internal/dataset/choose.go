@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/capsplit/capsplit/internal/units"
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/capsplit/capsplit/internal/notice"
@@ -97,7 +98,7 @@ func (b *Builder) drop(ctx context.Context, why outcome, option string, refuses 
 	if emptied == nil {
 		return
 	}
-	message := fmt.Sprintf("%s leaves no row of %s: %s", option, formatClasses(len(emptied)), listSome(emptied))
+	message := fmt.Sprintf("%s leaves no row of %s: %s", option, formatClasses(len(emptied)), units.ListSome(emptied))
 	if why == smallClass && slices.Max(after) > 0 {
 		notice.Note(ctx, message)
 	} else {

@@ -32,6 +32,7 @@ type Description struct {
 	// LeftOut counts the sessions without a row, by reason.
 	LeftOut map[string]uint64 `json:"left_out"`
 	Leaks   *Leaks            `json:"leaks,omitempty"`
+	Truth   *TruthRecord      `json:"truth,omitempty"`
 	// Shard and Shards are those of --shard.
 	Shard  *uint64 `json:"shard,omitempty"`
 	Shards uint64  `json:"shards,omitempty"`
@@ -77,7 +78,7 @@ type Leaks struct {
 func (b *Builder) describe(leaks *Leaks) Description {
 	d := Description{
 		Version: report.Version(), Command: append([]string{}, b.options.Command...), Content: b.content, Leaks: leaks, LeftOut: b.leftOut,
-		Labelling: b.options.Labelling, SharesInputs: b.options.SharesInputs,
+		Labelling: b.options.Labelling, Truth: b.truth, SharesInputs: b.options.SharesInputs,
 		RowsByClass: map[string]int{}, RowsBySplit: map[string]map[string]int{},
 	}
 	if shard := b.options.Shard; shard.Count > 0 {
@@ -129,7 +130,7 @@ func (d *Description) Lines() []string {
 	}
 	line := fmt.Sprintf("%s of %s %s", units.Counted(uint64(d.Rows), "row"), joinShape(d.Shape, " × "), d.Type)
 	if len(classes) > 0 {
-		line += fmt.Sprintf(" in %s: %s", formatClasses(len(classes)), listSome(classes))
+		line += fmt.Sprintf(" in %s: %s", formatClasses(len(classes)), units.ListSome(classes))
 	}
 	lines := []string{line}
 	if d.RowsWithoutClass > 0 {
@@ -137,6 +138,9 @@ func (d *Description) Lines() []string {
 	}
 	if d.EmptyRows > 0 {
 		lines = append(lines, fmt.Sprintf("all padding: %s; --drop-empty leaves such rows out", units.Counted(uint64(d.EmptyRows), "row")))
+	}
+	if d.Truth != nil {
+		lines = append(lines, d.Truth.line())
 	}
 	var reasons []string
 	for reason := unlabelled; reason < outcomeCount; reason++ {
@@ -170,15 +174,4 @@ func formatClasses(n int) string {
 		return "1 class"
 	}
 	return formatCount(n) + " classes"
-}
-
-// maxNamed is how many items of a list a message gives.
-const maxNamed = 8
-
-// listSome joins the first few items for a message, and counts the rest.
-func listSome(items []string) string {
-	if len(items) > maxNamed {
-		items = append(slices.Clip(items[:maxNamed]), "and "+formatCount(len(items)-maxNamed)+" more")
-	}
-	return strings.Join(items, ", ")
 }

@@ -1,6 +1,5 @@
 // Package dataset turns sessions into a labelled dataset: NumPy arrays, a table of
-// their rows, and a description. It also reads the truth files that give labels, and
-// writes the single array of a split (ArraySink).
+// their rows, and a description. It also writes the single array of a split (ArraySink).
 //
 // The captures are read once. Every session gets a provisional row in the arrays as its
 // packets come, and a line in a scratch table. Then a few bytes for each row decide
@@ -8,6 +7,5 @@
 //
 //	Add or Join, for each input ─▶ choose ─▶ split ─▶ write ─▶ rename
 //
-// No result depends on threads, paths or the machine. Everything here but a Truth is
-// for one goroutine.
+// No result depends on threads, paths or the machine. Everything here is for one goroutine.
 package dataset

@@ -27,7 +27,11 @@ func NewJoin(o Options, datasets []Stored) (*Builder, error) {
 		return nil, err
 	}
 	o.Labelling = commonLabelling(datasets)
-	return newBuilder(o, content)
+	b, err := newBuilder(o, content)
+	if err == nil {
+		b.truth = joinTruthRecords(datasets)
+	}
+	return b, err
 }
 
 // Join adds the rows of some datasets from Interleaved, without their splits, and

@@ -39,16 +39,14 @@ func ParseLabelSource(text string) (LabelSource, error) {
 // Labels give sessions their classes.
 type Labels struct {
 	Source LabelSource
-	// Truth is the table of ByTruth, and TruthPaths are its files, of which TruthPath is the first.
+	// Truth is the table of ByTruth, and TruthPaths are its files.
 	Truth      *truth.Table
 	TruthPaths []string
-	TruthPath  string
 	// Default is the label of a session that nothing else labels. If it is empty, that session has no row.
 	Default string
-}
 
-// TruthOptions say what truth files do not say themselves.
-type TruthOptions = truth.Options
+	counts TruthCounts
+}
 
 // A File is one of a capture's inputs.
 type File struct {
@@ -86,25 +84,34 @@ func stem(path string) string {
 	return cmp.Or(strings.TrimSuffix(name, filepath.Ext(name)), filepath.Base(path))
 }
 
-// of returns the label of a session, or "" if it has none.
-func (l *Labels) of(row *report.Row, ofFiles map[string]string) string {
-	var label string
+// of returns the label of a session, or "" if it has none. It reports a conflict if equal rows give it different ones.
+func (l *Labels) of(row *report.Row, ofFiles map[string]string) (label string, isConflict bool) {
 	switch l.Source {
 	case byName:
-		label = row.Names.First()
+		return cmp.Or(row.Names.First(), l.Default), false
 	case ByTruth:
-		var isConflict bool
-		label, isConflict = l.Truth.Label(&truth.Session{
-			Flow: row.Flow, First: row.First, Last: row.Last, Generation: row.Generation,
-			HasSYN: row.ToServer.Packets > 0 && row.TCPFlags&dissect.SYN != 0,
-		})
-		if isConflict {
-			return ""
-		}
-	default:
-		return ofFiles[row.Origin.Input]
+		return l.lookUp(row)
 	}
-	return cmp.Or(label, l.Default)
+	return ofFiles[row.Origin.Input], false
+}
+
+func (l *Labels) lookUp(row *report.Row) (label string, isConflict bool) {
+	label, isConflict = l.Truth.Label(&truth.Session{
+		Flow: row.Flow, First: row.First, Last: row.Last, Generation: row.Generation,
+		HasSYN: row.ToServer.Packets > 0 && row.TCPFlags&dissect.SYN != 0,
+	})
+	switch {
+	case isConflict:
+		l.counts.Conflicting++
+	case label != "":
+		l.counts.ByRow++
+	case l.Default != "":
+		l.counts.ByDefault++
+		label = l.Default
+	default:
+		l.counts.Unlabelled++
+	}
+	return label, isConflict
 }
 
 // remark warns of truth files that seem not to be about these captures.

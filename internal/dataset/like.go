@@ -8,6 +8,7 @@ import (
 
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/text"
+	"github.com/capsplit/capsplit/internal/units"
 )
 
 // noClass is the value of y.npy for a row that has none of the classes of a Like.
@@ -87,7 +88,7 @@ func (b *Builder) dropUnknownClasses(ctx context.Context) {
 	}
 	// Where nothing has a label, the captures are simply unlabelled.
 	if hasLabels && len(b.unknown) > 0 {
-		notice.Warn(ctx, fmt.Sprintf("%s has no class for %s, so those rows have %d in y.npy", like.Dir, listSome(slices.Sorted(maps.Keys(b.unknown))), noClass))
+		notice.Warn(ctx, fmt.Sprintf("%s has no class for %s, so those rows have %d in y.npy", like.Dir, units.ListSome(slices.Sorted(maps.Keys(b.unknown))), noClass))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/capsplit/capsplit/internal/notice"
 	"github.com/capsplit/capsplit/internal/report"
+	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/split"
 )
 
@@ -88,7 +89,11 @@ func (c Capture) Add(name string, files []File, sessions report.Rows, small uint
 			b.x.put(b.rows, 0, values)
 		}
 		isEmpty := c.sink.complete(int(row.Number))
-		added := b.add(b.source.Labels.of(&row, fileLabels), isEmpty)
+		label, isConflict := b.source.Labels.of(&row, fileLabels)
+		added := b.add(label, isEmpty)
+		if isConflict {
+			added.outcome = conflicting
+		}
 		if !added.outcome.isKept() {
 			continue
 		}
@@ -115,8 +120,10 @@ func (b *Builder) remarkOnInputs(ctx context.Context) {
 	switch {
 	case b.leftOut[tooSmall.String()] > 0:
 		cause = "check --min-packets and --min-bytes, which can empty a class of short sessions"
+	case b.source.Labels.counts.Conflicting > 0 && b.source.Labels.counts.Unlabelled == 0:
+		cause = "equal rows label the sessions differently"
 	case b.source.Labels.Source >= byName && b.source.Labels.Default == "":
 		cause = "no TCP or UDP session has a label; --default-label gives one to the others"
 	}
-	notice.Warn(ctx, fmt.Sprintf("no row came from %s: %s", listSome(b.inputsWithoutRows), cause))
+	notice.Warn(ctx, fmt.Sprintf("no row came from %s: %s", units.ListSome(b.inputsWithoutRows), cause))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/capsplit/capsplit/internal/notice"
+	"github.com/capsplit/capsplit/internal/units"
 )
 
 // A plan has an outcome for each provisional row, of which only those of kept rows count.
@@ -188,9 +189,9 @@ func (s *splitter) remarkOnShares(ctx context.Context, p plan) {
 	}
 	if lacking != nil {
 		notice.Warn(ctx, fmt.Sprintf("some split has no row of %s (%s), with %s; --unique with --min-per-class leaves out classes of few different rows",
-			formatClasses(len(lacking)), listSome(lacking), cause))
+			formatClasses(len(lacking)), units.ListSome(lacking), cause))
 	}
 	if uneven != nil {
-		notice.Note(ctx, fmt.Sprintf("the split is far from its shares in %s (%s), with %s", formatClasses(len(uneven)), listSome(uneven), cause))
+		notice.Note(ctx, fmt.Sprintf("the split is far from its shares in %s (%s), with %s", formatClasses(len(uneven)), units.ListSome(uneven), cause))
 	}
 }

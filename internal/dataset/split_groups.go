@@ -80,7 +80,7 @@ func (b *Builder) readTraits(ctx context.Context) (t traits, err error) {
 	sessions, servers, units := firstRows{}, firstRows{}, firstRows{}
 	for row := range b.rows {
 		r := b.record(row)
-		if r.outcome == unlabelled {
+		if !r.outcome.hasLine() {
 			continue
 		}
 		cells, err := table.Read()

@@ -70,7 +70,7 @@ func findShards(dir string) (shards []Stored, err error) {
 			return nil, fmt.Errorf("%s is not shard %d of %d; make all the shards again with one count", shard.Dir, index, count)
 		}
 		shards = append(shards, shard)
-		if shard.Labelling != shards[0].Labelling || shard.SharesInputs != shards[0].SharesInputs {
+		if shard.Labelling != shards[0].Labelling || shard.truthDigest() != shards[0].truthDigest() || shard.SharesInputs != shards[0].SharesInputs {
 			return nil, fmt.Errorf("%s has other inputs or labels than %s; make all the shards again with one command", shard.Dir, shards[0].Dir)
 		}
 	}

@@ -79,7 +79,7 @@ func (b *Builder) writeTable(ctx context.Context, file partFile) (packets uint64
 	add(heading, "order", "split")
 	for row := range b.rows {
 		r := b.record(row)
-		if r.outcome == unlabelled {
+		if !r.outcome.hasLine() {
 			continue
 		}
 		line, err := readLine(in)
