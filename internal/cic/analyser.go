@@ -53,7 +53,7 @@ func (a *Analyser) add(mark *session.Mark, captured *pcapio.Packet, layers *diss
 		flow.begin(mark, a.tracker.Opening(mark.Ref()), captured.Frame(), layers)
 	}
 	p := packet{time: microseconds(mark.Time()), side: mark.Side() ^ int(flow.sourceSide), flags: layers.TCPFlags}
-	if p.readHeader(captured, layers) {
+	if p.readHeader(captured, mark.Wire, layers) {
 		p.isRepeat = a.histories.At(flow.firstRow)[p.side].add(p.segment)
 	}
 	flow.add(&p)
@@ -78,12 +78,16 @@ type packet struct {
 
 // readHeader fills in the sizes, and reports whether the packet has a TCP header. As in
 // the fork, protocols without ports have neither a header nor a payload.
-func (p *packet) readHeader(captured *pcapio.Packet, layers *dissect.Layers) (isTCP bool) {
+func (p *packet) readHeader(captured *pcapio.Packet, wire uint32, layers *dissect.Layers) (isTCP bool) {
 	const udpSize, sctpSize, windowOffset = 8, 12, 14
 	if layers.Flow.Ports != dissect.RealPorts {
 		return false
 	}
-	p.size = uint32(session.PayloadSize(captured, layers))
+	frame := captured.Frame()
+	p.size = layers.End - layers.Payload
+	if int(wire) > len(frame) { // asking for each packet would read its record's header, which is a cache miss
+		p.size = uint32(session.PayloadSize(captured, layers))
+	}
 	switch {
 	case layers.Fragment&dissect.LaterFragment != 0:
 		return false
@@ -94,7 +98,6 @@ func (p *packet) readHeader(captured *pcapio.Packet, layers *dissect.Layers) (is
 		p.headerSize, p.size = sctpSize, max(p.size, sctpSize)-sctpSize
 		return false
 	}
-	frame := captured.Frame()
 	header, isTCP := dissect.ReadTCP(frame, layers)
 	p.seq, p.ack, p.headerSize = header.Seq, header.Ack, header.Length
 	if whole := frame[layers.Transport:layers.Payload]; len(whole) >= windowOffset+2 {

@@ -32,56 +32,67 @@ const maxRuns = 64
 
 // A history is the latest segments that one end of a connection has sent.
 type history struct {
-	// runs is a ring once it is full, and newest is an index in it.
-	runs   []run
-	newest uint32
+	// newest is kept apart, since most segments need no other. Its count is 0 until the first.
+	newest run
+	// earlier is a ring once it is full, and next is where in it the next run goes.
+	earlier []run
+	next    uint32
 	// These are the highest of any segment so far.
 	highestSeq, highestEnd, highestAck uint32
-	// sinceHighestAck counts the runs from the first that has highestAck.
+	// sinceHighestAck counts the earlier runs from the first that has highestAck.
 	sinceHighestAck uint32
 }
 
 // add takes the next segment, and reports whether it repeats an earlier one.
 func (h *history) add(s segment) (isRepeat bool) {
-	end := s.seq + s.size
-	if h.runs == nil {
-		const usualRuns = 4
-		h.runs = append(make([]run, 0, usualRuns), run{s, 1})
-		h.highestSeq, h.highestEnd, h.highestAck = s.seq, end, s.ack
-		h.sinceHighestAck = 1
-		return false
-	}
 	// Most segments are known to be new without a search. The numbers are compared
 	// without regard to their wrapping, which at worst costs a search.
-	mayRepeat := s.seq <= h.highestSeq && end <= h.highestEnd && s.ack <= h.highestAck
-	if mayRepeat && h.has(s) {
+	end := s.seq + s.size
+	if h.newest.count > 0 && s.seq <= h.highestSeq && end <= h.highestEnd && s.ack <= h.highestAck && h.has(s) {
 		return true
 	}
-	if s.ack > h.highestAck {
-		h.sinceHighestAck = 0
-	}
-	h.highestSeq, h.highestEnd, h.highestAck = max(h.highestSeq, s.seq), max(h.highestEnd, end), max(h.highestAck, s.ack)
-	if newest := &h.runs[h.newest]; newest.isLike(s) && s.seq == newest.seq+newest.count*s.size {
+	switch newest := &h.newest; {
+	case newest.count == 0:
+		*newest = run{s, 1}
+	case newest.isLike(s) && s.seq == newest.seq+newest.count*s.size:
 		newest.count++
-		return false
+	default:
+		h.keep(*newest)
+		*newest = run{s, 1}
 	}
-	h.newest = (h.newest + 1) % maxRuns
-	h.sinceHighestAck++
-	if len(h.runs) < maxRuns {
-		h.runs = append(h.runs, run{})
+	if s.ack > h.highestAck {
+		h.highestAck, h.sinceHighestAck = s.ack, 0
 	}
-	h.runs[h.newest] = run{s, 1}
+	h.highestSeq, h.highestEnd = max(h.highestSeq, s.seq), max(h.highestEnd, end)
 	return false
+}
+
+// keep adds a run to the earlier ones, in place of the oldest if there is no room.
+func (h *history) keep(r run) {
+	if len(h.earlier) == maxRuns {
+		h.earlier[h.next] = r
+	} else {
+		if h.earlier == nil {
+			const usualRuns = 8
+			h.earlier = make([]run, 0, usualRuns)
+		}
+		h.earlier = append(h.earlier, r)
+	}
+	h.next = (h.next + 1) % maxRuns
+	h.sinceHighestAck++
 }
 
 // has searches the runs from the newest back.
 func (h *history) has(s segment) bool {
-	count := uint32(len(h.runs))
+	if h.newest.has(s) {
+		return true
+	}
+	count := uint32(len(h.earlier))
 	if s.ack == h.highestAck {
 		count = min(count, h.sinceHighestAck)
 	}
 	for age := range count {
-		if h.runs[(h.newest+maxRuns-age)%maxRuns].has(s) {
+		if h.earlier[(h.next+maxRuns-1-age)%maxRuns].has(s) {
 			return true
 		}
 	}

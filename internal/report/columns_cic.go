@@ -66,13 +66,14 @@ func featureColumn(feature cic.Feature) column {
 
 // appendFeature writes every digit. Most features are whole numbers, which are much faster to format as such.
 func appendFeature(dst []byte, value float64) []byte {
-	if value == 0 {
-		return append(dst, '0')
-	}
-	if whole := int32(value); float64(whole) == value {
+	switch whole := int32(value); {
+	case float64(whole) != value:
+		return strconv.AppendFloat(dst, value, 'f', -1, 64)
+	case whole >= 0 && whole <= 9:
+		return append(dst, '0'+byte(whole))
+	default:
 		return strconv.AppendInt(dst, int64(whole), 10)
 	}
-	return strconv.AppendFloat(dst, value, 'f', -1, 64)
 }
 
 // appendTimestamp writes UTC as CICFlowMeter does: with six decimals, or with three or none if the others are 0.

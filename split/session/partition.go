@@ -68,11 +68,9 @@ func (t *Tracker) Partition(b *Batch) {
 		nextPacket = entry.Index + 1
 		key, hash := &entry.Key, entry.Hash
 		swapped := false
-		if byConversation {
+		if byConversation && (key.Generation > 0 || key.Flow.Reversed()) { // otherwise it is its conversation's key
 			conversation, swapped = key.conversation()
-			if swapped || key.Generation > 0 {
-				key, hash = &conversation, conversation.Hash()
-			}
+			key, hash = &conversation, conversation.Hash()
 		}
 		l, mark := t.addLookup(work, hash)
 		l.key = work.shards[mark.Shard].shorten(key)
