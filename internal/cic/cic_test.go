@@ -129,7 +129,10 @@ func FuzzFeaturesAreFinite(f *testing.F) {
 			packets[i].Time = testcap.Start.Add(time.Duration(i) * time.Duration(gap) * time.Millisecond)
 		}
 		in := capsplit.Reader("test", bytes.NewReader(testcap.Pcap(packets)))
-		for flow := range in.Sessions(t.Context(), capsplit.Options{Columns: "cic"}) { // an error ends the flows
+		for flow, err := range in.Sessions(t.Context(), capsplit.Options{Columns: "cic"}) {
+			if err != nil {
+				t.Skip(err)
+			}
 			for name, value := range flow.Features {
 				if math.IsNaN(value) || math.IsInf(value, 0) {
 					t.Errorf("%s is %v", name, value)
