@@ -15,7 +15,7 @@ type DatasetOptions struct {
 	// Rows. FirstPackets, FirstBytes, SnapLength and Layer of [Options] shape them too.
 
 	Model         string  // "sequence" (default), "stats", "cic", "ustc", "yatc", "netmamba" or "etbert"
-	Features      string  // numbers for each packet, "size,direction,gap", or "stats"
+	Features      string  // numbers for each packet, "size,direction,gap", or "stats" or "cic"
 	WithPayload   bool    // take only the packets that have a payload
 	Offset        *uint64 // leave out so many bytes of each packet
 	HeaderBytes   *uint64 // begin each packet's slot with so many bytes of its headers

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/capsplit/capsplit/internal/cic"
 	"github.com/capsplit/capsplit/internal/dataset"
 	"github.com/capsplit/capsplit/internal/job"
+	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/internal/units"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 )
@@ -47,6 +49,12 @@ func (d *DatasetOptions) source(o *Options) (s *dataset.Source, err error) {
 	s.Columns, err = dataset.NewColumns(o.Columns)
 	if err != nil {
 		return nil, flagged("--columns", err)
+	}
+	o.flowMeter = s.Model.NeedsFlowMeter()
+	if o.flowMeter {
+		o.Active = cmp.Or(o.Active, cic.FlowTimeout) // here, so that dataset.json records it
+	} else if s.Columns.Needs()&report.NeedsFeatures != 0 {
+		return nil, errors.New("--columns: CICFlowMeter's columns describe its own flows, so they need --model cic")
 	}
 	s.Labels, err = d.labels()
 	return s, err

@@ -145,4 +145,7 @@ type Options struct {
 	Flush      time.Duration // --flush: how soon a packet from a stream reaches its file; the default is a second
 	NoMmap     bool          // --no-mmap: read files instead of mapping them
 	NoPipeline bool          // --no-pipeline: run the stages in turn
+
+	// flowMeter is set for a dataset whose model needs CICFlowMeter's flows.
+	flowMeter bool
 }

@@ -29,6 +29,7 @@ func (in Input) job(op operation, path string, o *Options) (*job.Job, error) {
 	}
 	j.Output.HasRows = op&(opList|opSessions|opDataset) != 0
 	j.Buckets.Options.OfSessions = op == opDataset
+	j.Buckets.FlowMeter = o.flowMeter
 	j.Output.PrintsRows = op&(opList|opInfo) != 0
 	if err := in.setInputs(j); err != nil {
 		return nil, &UsageError{err}

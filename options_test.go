@@ -13,7 +13,7 @@ func TestEveryOptionHasOneRowInTheTable(t *testing.T) {
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[Options]()) {
 		var o Options
 		switch value := reflect.ValueOf(&o).Elem().FieldByIndex(field.Index); {
-		case field.Name == "Stdout" || field.Name == "Logger" || field.Name == "Progress":
+		case !field.IsExported() || field.Name == "Stdout" || field.Name == "Logger" || field.Name == "Progress":
 			continue
 		case value.CanInt():
 			value.SetInt(1)

@@ -10,8 +10,8 @@ import (
 
 func (c *commandLine) rowFlags(d *capsplit.DatasetOptions) section {
 	s, o := newSection("Rows"), &c.options
-	s.option("model", "", "NAME", "sequence (default), stats, ustc, yatc, netmamba or etbert", into(&d.Model, nonEmpty))
-	s.option("features", "", "LIST", "numbers for each packet: size, direction, gap, length, flags, window; or stats", into(&d.Features, nonEmpty))
+	s.option("model", "", "NAME", "sequence (default), stats, cic, ustc, yatc, netmamba or etbert", into(&d.Model, nonEmpty))
+	s.option("features", "", "LIST", "numbers for each packet: size, direction, gap, length, flags, window; or stats, or cic", into(&d.Features, nonEmpty))
 	s.option("first-packets", "", "N", "take the first N packets of each session", into(&o.FirstPackets, positive(units.Count)))
 	s.BoolVar(&d.WithPayload, "with-payload", false, "take only the packets that have a payload")
 	s.option("first-bytes", "", "SIZE", "join the packets, and take this many bytes", into(&o.FirstBytes, positive(units.Bytes)))

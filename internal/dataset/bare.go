@@ -5,6 +5,7 @@ import (
 
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A model could tell classes apart by how they were captured: by the link type, tags, tunnels,
@@ -39,5 +40,5 @@ func (b *bareFrame) of(frame []byte, l *dissect.Layers) ([]byte, *dissect.Layers
 
 // bareLength returns the length that a bare packet would have had on the wire.
 func bareLength(packet *pcapio.Packet, l *dissect.Layers) uint32 {
-	return uint32(ethernetSize + max(endOnWire(packet, l)-int(l.IP), 0))
+	return uint32(ethernetSize + max(session.EndOnWire(packet, l)-int(l.IP), 0))
 }

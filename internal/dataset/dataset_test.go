@@ -93,8 +93,8 @@ func TestPayloadSizesOutliveAnyCut(t *testing.T) {
 			seen := 0
 			check := func(packet *pcapio.Packet, layers *dissect.Layers) {
 				seen++
-				if payloadSize(packet, layers) != size {
-					t.Errorf("%d bytes of %d give the size %d", len(packet.Frame()), len(frame), payloadSize(packet, layers))
+				if session.PayloadSize(packet, layers) != size {
+					t.Errorf("%d bytes of %d give the size %d", len(packet.Frame()), len(frame), session.PayloadSize(packet, layers))
 				}
 			}
 			splittest.Job{Capture: testcap.Pcap(packets), Group: "session"}.Run(t, splittest.Watch(func(w *session.Batch) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/session"
 )
 
 // A feature is a number that describes one packet.
@@ -39,7 +40,7 @@ type sessionPacket struct {
 func (f feature) of(s *sessionPacket) float64 {
 	switch f {
 	case sizeFeature:
-		return float64(payloadSize(s.packet, s.layers))
+		return float64(session.PayloadSize(s.packet, s.layers))
 	case directionFeature:
 		if s.fromServer {
 			return -1
@@ -56,52 +57,6 @@ func (f feature) of(s *sessionPacket) float64 {
 		return float64(binary.BigEndian.Uint16(header[14:]))
 	}
 	return 0
-}
-
-// isCut reports whether the capture has cut off the end of a packet's IP datagram.
-func isCut(packet *pcapio.Packet, l *dissect.Layers) bool {
-	captured := len(packet.Frame())
-	return int(l.End) >= captured && int(packet.WireLength()) > captured
-}
-
-// endOnWire returns where in the frame a packet ended, even if the capture has cut it off.
-func endOnWire(packet *pcapio.Packet, l *dissect.Layers) int {
-	if !isCut(packet, l) {
-		return int(l.End)
-	}
-	end := int(packet.WireLength())
-	// With segmentation offload, the IP header's length is 0 or too large.
-	if ip := packet.Frame()[l.IP:]; len(ip) >= 6 {
-		claimed := int(binary.BigEndian.Uint16(ip[2:]))
-		if ip[0]>>4 == 6 {
-			claimed = int(binary.BigEndian.Uint16(ip[4:]))
-			if claimed > 0 {
-				claimed += 40
-			}
-		}
-		if claimed > 0 {
-			end = min(end, int(l.IP)+claimed)
-		}
-	}
-	return end
-}
-
-// payloadSize returns how long a payload was on the wire. Outside TCP and UDP, that is all after the IP header.
-func payloadSize(packet *pcapio.Packet, l *dissect.Layers) int {
-	if !isCut(packet, l) {
-		return int(l.End - l.Payload)
-	}
-	start := int(l.Payload)
-	switch header := packet.Frame()[l.Transport:]; {
-	case l.Fragment&dissect.LaterFragment != 0 || !l.Flow.IsSession():
-	case l.Flow.Protocol == dissect.UDP:
-		start = int(l.Transport) + 8
-	case len(header) > 12:
-		start = int(l.Transport) + max(int(header[12]>>4)*4, 20)
-	default:
-		start = int(l.Transport) + 20
-	}
-	return max(endOnWire(packet, l)-start, 0)
 }
 
 // appendFloat writes 0 for a statistic without samples, since most estimators refuse NaN.

@@ -14,7 +14,7 @@ import (
 
 // RowOptions are the general options that say what a row holds. Text is spelled as on the command line.
 type RowOptions struct {
-	// Features is a comma list of numbers for each packet, or "stats". Without it, a row holds bytes.
+	// Features is a comma list of numbers for each packet, or "stats" or "cic". Without it, a row holds bytes.
 	Features                             string
 	FirstPackets, FirstBytes, SnapLength uint64
 	Layer                                string
@@ -25,6 +25,7 @@ type RowOptions struct {
 
 const (
 	statsFeature   = "stats"
+	cicFeature     = "cic"
 	defaultPackets = 30
 )
 
@@ -39,6 +40,7 @@ func presets() []preset {
 	return []preset{
 		{"sequence", RowOptions{Features: "size,direction,gap", FirstPackets: defaultPackets, WithPayload: true}},
 		{"stats", RowOptions{Features: statsFeature}},
+		{"cic", RowOptions{Features: cicFeature}},
 		{"ustc", RowOptions{Layer: "payload", FirstBytes: 784}},
 		{"yatc", RowOptions{Layer: "payload", FirstPackets: 5, HeaderBytes: new(uint64(80)), SnapLength: 240, Shape: "40x40"}},
 		{"netmamba", RowOptions{Layer: "payload", FirstPackets: 5, HeaderBytes: new(uint64(80)), SnapLength: 240, ZeroAddresses: true, Shape: "1600"}},
@@ -100,6 +102,8 @@ type Model struct {
 	layout     byteLayout
 	features   []feature
 	statistics bool
+	// flowMeter says that the statistics are CICFlowMeter's features.
+	flowMeter bool
 }
 
 // NewModel reads a model's name, which may be empty, and the options that change or replace it.
@@ -159,18 +163,23 @@ func (m *Model) setBytes(o *RowOptions) (err error) {
 
 func (m *Model) setFeatures(o *RowOptions) error {
 	if flag := o.byteFlag(); flag != "" {
-		return fmt.Errorf("%s is for rows of bytes, so it cannot be used with --features or the models sequence and stats", flag)
+		return fmt.Errorf("%s is for rows of bytes, so it cannot be used with --features or the models sequence, stats and cic", flag)
 	}
-	m.statistics = strings.EqualFold(strings.TrimSpace(o.Features), statsFeature)
+	set := strings.ToLower(strings.TrimSpace(o.Features))
+	m.flowMeter = set == cicFeature
+	m.statistics = set == statsFeature || m.flowMeter
+	if m.flowMeter && (o.FirstPackets > 0 || o.WithPayload) {
+		return errors.New("--first-packets and --with-payload cannot be used with cic, which describes whole flows; --active makes those shorter")
+	}
 	if m.statistics {
-		m.row = rowShape{Type: float32Type, Shape: []int{len(statistics())}}
+		m.row = rowShape{Type: float32Type, Shape: []int{len(m.measures())}}
 		m.layout.Packets = o.FirstPackets
 		return nil
 	}
 	for word := range strings.SplitSeq(o.Features, ",") {
 		chosen, err := units.Choose(word, featureNames()...)
 		if err != nil {
-			return fmt.Errorf("--features: %w; or give stats alone", err)
+			return fmt.Errorf("--features: %w; or give stats or cic alone", err)
 		}
 		m.features = append(m.features, feature(chosen))
 	}
@@ -207,10 +216,16 @@ func (m *Model) reshape(text string) error {
 
 func (m *Model) holdsBytes() bool { return m.row.Type == uint8Type }
 
+// NeedsFlowMeter reports whether sessions must be cut into CICFlowMeter's flows.
+func (m *Model) NeedsFlowMeter() bool { return m.flowMeter }
+
 // SetMask tells the model which fields are zeroed in its packets. It fails if one of them is a feature.
 func (m *Model) SetMask(mask dissect.Fields) error {
 	if mask&dissect.MaskWindow != 0 && slices.Contains(m.features, windowFeature) {
 		return errors.New("--mask would zero the feature window; take it out of --features, or name the fields to mask without window")
+	}
+	if mask&dissect.MaskWindow != 0 && m.flowMeter {
+		return errors.New("--mask would zero the features FWD and Bwd Init Win Bytes; leave it out, since cic has no addresses or ports anyway")
 	}
 	m.layout.Bare = mask == dissect.MaskAll
 	return nil
@@ -239,7 +254,7 @@ func (m *Model) content() Content {
 		c.Features = append(c.Features, featureNames()[f])
 	}
 	if m.statistics {
-		for _, s := range statistics() {
+		for _, s := range m.measures() {
 			c.Features = append(c.Features, s.Name)
 		}
 	}
@@ -255,6 +270,8 @@ func (m *Model) options() string {
 		}
 	}
 	switch l := &m.layout; {
+	case m.flowMeter:
+		words = []string{"--features", cicFeature}
 	case m.statistics:
 		words = []string{"--features", statsFeature}
 	case m.holdsBytes():

@@ -47,7 +47,7 @@ func (s *rowSink) Write(batch *session.Batch) error {
 }
 
 func (s *rowSink) add(mark *session.Mark, p *sessionPacket) {
-	if s.withPayload && payloadSize(p.packet, p.layers) == 0 {
+	if s.withPayload && session.PayloadSize(p.packet, p.layers) == 0 {
 		return
 	}
 	f := s.fills.At(session.Row(mark.Number))

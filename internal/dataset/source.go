@@ -38,7 +38,9 @@ func NewColumns(choice string) (report.Layout, error) {
 // Needs returns what a capture's rows must hold.
 func (s *Source) Needs() report.Needs {
 	needs := s.Columns.Needs()
-	if s.Model.statistics && !s.Model.hasOwnStatistics() {
+	if s.Model.flowMeter {
+		needs |= report.NeedsFeatures
+	} else if s.Model.statistics && !s.Model.hasOwnStatistics() {
 		needs |= report.NeedsStatistics
 	}
 	if s.Labels.Source == byName {
@@ -66,7 +68,7 @@ func (c Capture) Sink() split.TrackedSink { return c.sink }
 func (c Capture) Add(name string, files []File, sessions report.Rows, small uint64) error {
 	b := c.builder
 	fileLabels := b.source.Labels.ofFiles(files)
-	measures := statistics()
+	measures := b.source.Model.measures()
 	hasRows := false
 	// These are declared once, so that they are not allocated for each session.
 	var row, own report.Row

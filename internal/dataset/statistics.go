@@ -2,13 +2,20 @@ package dataset
 
 import (
 	"github.com/capsplit/capsplit/index"
+	"github.com/capsplit/capsplit/internal/cic"
 	"github.com/capsplit/capsplit/internal/report"
 	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// statistics returns the values in a row of the model stats.
-func statistics() []report.Statistic {
+// measures returns the values in a row of the model stats or cic.
+func (m *Model) measures() (list []report.Statistic) {
+	if m.flowMeter {
+		for _, feature := range cic.Features() {
+			list = append(list, report.Statistic{Name: feature.Name, Of: func(r *report.Row) float64 { return feature.Of(r.Features) }})
+		}
+		return list
+	}
 	return append([]report.Statistic{
 		{Name: "client_packets", Of: func(r *report.Row) float64 { return float64(r.ToServer.Packets) }},
 		{Name: "client_bytes", Of: func(r *report.Row) float64 { return float64(r.ToServer.Bytes) }},

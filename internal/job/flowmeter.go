@@ -31,7 +31,7 @@ func (j *Job) resolveFlowMeter() error {
 // columns change what a row is, which neither a test nor an order should do unseen.
 func (j *Job) CheckNeeds(flag string, needs report.Needs) error {
 	if needs&report.NeedsFeatures != 0 && !j.Buckets.FlowMeter {
-		return fmt.Errorf("%s names a column of CICFlowMeter's flows, which are cut by rules of their own; ask for them with --columns cic or +cic, in a list or a manifest", flag)
+		return fmt.Errorf("%s names a column of CICFlowMeter's flows, which are cut by rules of their own; ask for them with --columns cic or +cic, or with --model cic", flag)
 	}
 	return nil
 }

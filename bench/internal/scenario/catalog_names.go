@@ -82,7 +82,7 @@ func indicators(count int) func(context.Context, *trial) error {
 }
 
 func (c catalog) datasets() (all []Scenario) {
-	for _, model := range []string{"sequence", "stats", "ustc", "yatc", "netmamba", "etbert"} {
+	for _, model := range []string{"sequence", "stats", "cic", "ustc", "yatc", "netmamba", "etbert"} {
 		all = append(all, Scenario{Name: "dataset_" + model, About: "A dataset of the model " + model, Input: c.realMedium(),
 			Job:   commandJob(listAction, "dataset {in} --label file --model "+model+" -o {out}"),
 			hooks: hooks{verify: namesEverySession("id")}, yardstick: plainList(), goals: goals{time: 2, flat: true}})
