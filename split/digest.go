@@ -26,6 +26,8 @@ type Digester interface {
 	// AddShort takes the next packets, from the index offset on, each for the one bucket
 	// with its key. It stops at a long key, and returns how many it took.
 	AddShort(b *session.Batch, keys []session.ShortKey, offset int) int
+	// IgnoresKeys reports whether all packets go to one file, whatever their keys.
+	IgnoresKeys() bool
 }
 
 // commonDigester returns nil unless all sinks have the same one.

@@ -52,8 +52,8 @@ func newPreparer(o *Options, sinks []Sink) *preparer {
 	}
 	if len(o.Steps) == 0 && o.Redissection == nil {
 		p.digester = commonDigester(sinks)
-		if o.Selection.IsEmpty() {
-			p.fastKeys = o.Group.FastPathFor(o.Tunnel)
+		if p.digester != nil && o.Selection.IsEmpty() {
+			p.fastKeys = o.Group.FastPathFor(o.Tunnel, p.digester.IgnoresKeys())
 		}
 	}
 	return p

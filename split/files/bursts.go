@@ -76,6 +76,9 @@ type burstSplitter struct {
 // burstsOwner is the key under which a batch has its burstLists attached.
 var burstsOwner byte
 
+// IgnoresKeys implements split.Digester.
+func (s burstSplitter) IgnoresKeys() bool { return s.sole }
+
 // Begin implements split.Digester.
 func (s burstSplitter) Begin(batch *session.Batch) {
 	lists := session.Attached[[]burstList](batch, &burstsOwner)

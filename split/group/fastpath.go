@@ -13,12 +13,17 @@ import (
 type FastPath struct {
 	// bothWays is all ones to key by session, and 0 to key by flow.
 	bothWays uint64
+	// sameKey gives every packet the same key, without a look at it.
+	sameKey bool
 }
 
 // FastPathFor returns nil if the group's keys need more than addresses and ports, or the
-// tunnel depth rules out the fast path.
-func (g *Group) FastPathFor(tunnel dissect.Tunnel) *FastPath {
-	switch {
+// tunnel depth rules out the fast path. AnyKey says that the keys need not be the group's
+// own, since all packets go to one file.
+func (g *Group) FastPathFor(tunnel dissect.Tunnel, anyKey bool) *FastPath {
+	switch _, isSole := g.Sole(); {
+	case anyKey && isSole && !g.options.Compat:
+		return &FastPath{sameKey: true}
 	case g.options.extendsKeys() || tunnel.Depth() == dissect.TunnelInner:
 	case g.kind == sessionKind:
 		return &FastPath{bothWays: math.MaxUint64}
@@ -32,6 +37,10 @@ func (g *Group) FastPathFor(tunnel dissect.Tunnel) *FastPath {
 // long key.
 func (g *FastPath) Keys(packets []pcapio.Packet, keys []session.ShortKey) {
 	keys = keys[:len(packets)]
+	if g.sameKey {
+		clear(keys)
+		return
+	}
 	for i := range packets {
 		if ends, protocol := dissect.FastFlow(packets[i].Interface.LinkType, packets[i].Frame()); ends != nil {
 			keys[i] = session.ShortKeyOf(ends, protocol, g.bothWays)

@@ -31,7 +31,7 @@ func TestTheFastPathGivesTheKeyAndHashThatTheGroupAssigns(t *testing.T) {
 		dissect.Dissect(w.Packets[0].Interface.LinkType, frame, dissect.TunnelDefault, &w.Layers[0])
 		g.Assigner()(&w)
 		var keys [1]session.ShortKey
-		g.FastPathFor(dissect.TunnelDefault).Keys(w.Packets, keys[:])
+		g.FastPathFor(dissect.TunnelDefault, false).Keys(w.Packets, keys[:])
 		if want := w.Entries[0]; keys[0].Key() != want.Key || keys[0].Hash() != want.Hash {
 			t.Fatalf("the fast path gives %+v, want %+v", keys[0].Key(), want.Key)
 		}
