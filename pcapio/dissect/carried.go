@@ -123,7 +123,7 @@ func Original(linkType uint16, frame []byte, tunnel Tunnel) (original []byte, is
 	original = frame
 	for isOwn := true; w.nextCarried(&c) && c.mayBeMirrored() || isOwn; isOwn = false {
 		switch {
-		case c.packet.kind == ipv4 || c.packet.kind == ipv6:
+		case (c.packet.kind == ipv4 || c.packet.kind == ipv6) && len(w.bytes(c.packet)) >= ipv4Size: // a check sequence may overlap it
 			original, isIP = w.bytes(c.packet), true
 		case c.ethernet.kind != none:
 			return w.bytes(c.ethernet), false
