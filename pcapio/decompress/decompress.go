@@ -1,5 +1,6 @@
 // Package decompress reads gzip, zstd, lz4, xz and bzip2. [Detect] tells the format,
-// and [Format.NewReader] decodes it. The members of a large file are decoded in parallel.
+// and [Format.NewReader] decodes it. The members or blocks of a large file are decoded
+// in parallel.
 //
 // The reader of every format behaves alike in three ways:
 //
@@ -13,13 +14,11 @@
 package decompress
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
 	"io"
 	"io/fs"
-	"sync"
 	"sync/atomic"
 )
 
@@ -52,9 +51,9 @@ func Detect(head []byte) Format {
 		return Zstd
 	case begins(lz4Magic), begins(legacyLZ4Magic):
 		return LZ4
-	case begins("\xfd7zX"):
+	case begins(xzMagic[:magicBytes]):
 		return XZ
-	case begins("BZh"):
+	case begins(bzip2Magic):
 		return Bzip2
 	}
 	return ""
@@ -106,9 +105,9 @@ func (f Format) NewReader(source Source) io.ReadCloser {
 	case LZ4:
 		r.decoder = decodeLZ4(r.in)
 	case XZ:
-		r.decoder = io.NopCloser(decodeXZ(r.in.Reader))
+		r.decoder = newMemberReader(r.in, &xzBlocks)
 	case Bzip2:
-		r.decoder = io.NopCloser(decodeBzip2(r.in.Reader))
+		r.decoder = newMemberReader(r.in, &bzip2Blocks)
 	}
 	return r
 }
@@ -143,51 +142,3 @@ func (r *reader) Close() error {
 	r.closed.Store(true)
 	return r.decoder.Close()
 }
-
-// An input is a buffered read position in a Source.
-type input struct {
-	*bufio.Reader
-	source  Source
-	fetched int64 // the offset of the end of the buffer
-}
-
-// spareBuffers saves allocating a buffer for each of many small inputs.
-var spareBuffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, bufferBytes) }}
-
-func newInput(source Source) *input {
-	in := &input{Reader: spareBuffers.Get().(*bufio.Reader), source: source}
-	in.Reset(readerFunc(in.fetch))
-	return in
-}
-
-func (in *input) fetch(buffer []byte) (int, error) {
-	n, err := in.source.Stream.Read(buffer)
-	in.fetched += int64(n)
-	if in.source.Progress != nil {
-		in.source.Progress.Store(in.fetched)
-	}
-	if err != nil && err != io.EOF {
-		err = &sourceError{err}
-	}
-	return n, err
-}
-
-func (in *input) offset() int64 { return in.fetched - int64(in.Buffered()) }
-
-// seek moves to an offset. The source must be a regular file.
-func (in *input) seek(offset int64) {
-	in.source.Stream = in.source.From(offset)
-	in.fetched = offset
-	in.Reset(readerFunc(in.fetch))
-}
-
-// recycle returns the buffer to the pool. The input must not be used again.
-func (in *input) recycle() {
-	in.Reset(nil)
-	spareBuffers.Put(in.Reader)
-	in.Reader = nil
-}
-
-type readerFunc func([]byte) (int, error)
-
-func (f readerFunc) Read(buffer []byte) (int, error) { return f(buffer) }

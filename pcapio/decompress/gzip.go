@@ -26,9 +26,11 @@ const (
 	inflaterBytes = 256 << 10
 )
 
-var gzipMembers = memberFormat{magic: gzipMagic + "\x08", newDecoder: newGzipDecoder}
-
-func newGzipDecoder() memberDecoder { return new(gzipDecoder) }
+var gzipMembers = memberFormat{
+	find:       findMagic(gzipMagic + "\x08"),
+	newFraming: func() framing { return plainGaps(skipZeros) },
+	newDecoder: func() memberDecoder { return new(gzipDecoder) },
+}
 
 type gzipDecoder struct {
 	stored    *bufio.Reader
@@ -36,9 +38,9 @@ type gzipDecoder struct {
 	inflater  inflater
 }
 
-// skipGap passes the zeros that a tape or a block device leaves after a member,
+// skipZeros passes the zeros that a tape or a block device leaves after a member,
 // as gzip itself does.
-func (g *gzipDecoder) skipGap(stored *bufio.Reader) error {
+func skipZeros(stored *bufio.Reader) error {
 	for {
 		b, err := stored.ReadByte()
 		if err != nil {
@@ -50,12 +52,12 @@ func (g *gzipDecoder) skipGap(stored *bufio.Reader) error {
 	}
 }
 
-func (g *gzipDecoder) begin(stored *bufio.Reader) (memory int, err error) {
-	g.stored, g.sum = stored, 0
-	err = g.readHeader()
+func (g *gzipDecoder) begin(in *input, _ streamHeader) (forecast, error) {
+	g.stored, g.sum = in.Reader, 0
+	err := g.readHeader()
 	g.sum, g.size = 0, 0
-	g.inflater.Reset(stored)
-	return inflaterBytes, err
+	g.inflater.Reset(in.Reader)
+	return forecast{memory: inflaterBytes}, err
 }
 
 func (g *gzipDecoder) readHeader() error {

@@ -8,23 +8,50 @@ import (
 	"sync"
 )
 
-// A memberDecoder reads one member at a time: a gzip member or a zstd frame,
-// which needs nothing that came before it.
+// A memberFormat is a format that is a series of members. A member needs nothing that
+// came before it but a streamHeader: it is a gzip member, a zstd frame, or a block of
+// xz or bzip2.
+type memberFormat struct {
+	// find returns the first bit of a window at which a member seems to begin, or -1.
+	// The window lies at the given offset of the file.
+	find       func(window []byte, offset int64) int
+	newFraming func() framing
+	newDecoder func() memberDecoder
+	spare      sync.Pool
+}
+
+// A streamHeader is the header of the xz or bzip2 stream that a block lies in.
+type streamHeader string
+
+// A framing reads and checks what lies around the members of one input.
+type framing interface {
+	// skipGap moves to the next member, from the start of the input or from the end
+	// of the previous member. It returns io.EOF at the end of the input.
+	skipGap(in *input, previous memberExtent) (streamHeader, error)
+}
+
+// plainGaps is the framing of a format in which the gaps say nothing about the members.
+type plainGaps func(stored *bufio.Reader) error
+
+func (skip plainGaps) skipGap(in *input, _ memberExtent) (streamHeader, error) {
+	return "", skip(in.Reader)
+}
+
+// A memberDecoder reads one member at a time.
 type memberDecoder interface {
-	// skipGap passes what may lie between members. It returns io.EOF at the end
-	// of the input.
-	skipGap(stored *bufio.Reader) error
-	// begin starts on a member, and returns about how much memory Read will take.
-	begin(stored *bufio.Reader) (memory int, err error)
+	begin(in *input, stream streamHeader) (forecast, error)
 	// Read returns io.EOF with the input just past a member that was sound.
 	io.Reader
 }
 
-// A memberFormat is a format that is a series of members.
-type memberFormat struct {
-	magic      string
-	newDecoder func() memberDecoder
-	spare      sync.Pool
+// A forecast says about how much memory decoding a member takes, and how large its
+// content is. That is 0 if it is not known.
+type forecast struct{ memory, content int }
+
+// A memberExtent has the place of a member and the size of its content.
+type memberExtent struct {
+	start, end position
+	content    int64
 }
 
 func (f *memberFormat) decoder() memberDecoder {
@@ -40,6 +67,7 @@ func (f *memberFormat) decoder() memberDecoder {
 type memberReader struct {
 	in      *input
 	format  *memberFormat
+	framing framing
 	decoder memberDecoder
 
 	inMember bool
@@ -53,15 +81,8 @@ type memberReader struct {
 	closed bool
 }
 
-// A memberExtent has the offsets of a member, the size of its content, and the memory
-// that decoding it takes.
-type memberExtent struct {
-	start, end, content int64
-	memory              int
-}
-
 func newMemberReader(in *input, format *memberFormat) *memberReader {
-	m := &memberReader{in: in, format: format, decoder: format.decoder()}
+	m := &memberReader{in: in, format: format, framing: format.newFraming(), decoder: format.decoder()}
 	if in.source.From != nil {
 		m.ahead = &lookahead{source: in.source, format: format}
 	}
@@ -105,27 +126,31 @@ func (m *memberReader) readMember(buffer []byte) (int, error) {
 		return n, err
 	}
 	m.inMember = false
-	m.member.end = m.in.offset()
+	m.member.end = m.in.position()
 	if m.ahead != nil {
 		m.ahead.observe(m.member)
 	}
 	return n, nil
 }
 
-func (m *memberReader) nextMember() (err error) {
-	if err := m.decoder.skipGap(m.in.Reader); err != nil {
+func (m *memberReader) nextMember() error {
+	stream, err := m.framing.skipGap(m.in, m.member)
+	if err != nil {
 		return err
 	}
-	m.member = memberExtent{start: m.in.offset()}
+	start := m.in.position()
 	if m.ahead != nil {
-		if content, end, ok := m.ahead.take(m.member.start); ok {
-			m.ready = content
-			m.in.seek(end)
+		if member, content, ok := m.ahead.take(start, stream); ok {
+			m.member, m.ready = member, content
+			m.in.moveTo(member.end)
 			return nil
 		}
 	}
-	m.inMember = true
-	m.member.memory, err = m.decoder.begin(m.in.Reader)
+	m.member, m.inMember = memberExtent{start: start}, true
+	expected, err := m.decoder.begin(m.in, stream)
+	if err == nil && m.ahead != nil {
+		m.ahead.launchAfter(start, stream, expected)
+	}
 	return notEOF(err)
 }
 

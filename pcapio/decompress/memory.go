@@ -26,9 +26,9 @@ func (f Format) Memory(head []byte) int {
 		}
 		return 4*bufferBytes + 2*block
 	case XZ:
-		return 4*bufferBytes + xzDictionary(head)
-	default: // a word for each byte of bzip2's largest block
-		return bufferBytes + 4*900_000
+		return bufferBytes + xzForecast(head[min(xzStreamHeader, len(head)):]).memory
+	default:
+		return bufferBytes + bzip2Forecast(streamHeader(head)).memory
 	}
 }
 
@@ -40,21 +40,4 @@ func afterSkippable(head []byte) []byte {
 		head = head[size:]
 	}
 	return head
-}
-
-// xzDictionary reads the first block's header, whose last filter is LZMA2:
-//
-//	size | flags | sizes, other filters | 0x21 | 1 | dictionary | padding | CRC-32
-func xzDictionary(head []byte) int {
-	const streamHeader, largestCode = 12, 30 // which stands for maxWindowBytes
-	if len(head) <= streamHeader {
-		return usualWindowBytes
-	}
-	header := head[streamHeader:min(streamHeader+4*int(head[streamHeader]), len(head))]
-	at := bytes.LastIndex(header, []byte{0x21, 1})
-	if at < 0 || at+2 == len(header) {
-		return usualWindowBytes
-	}
-	code := int(min(header[at+2], largestCode))
-	return (2 | code&1) << (code/2 + 11)
 }

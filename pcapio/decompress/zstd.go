@@ -23,9 +23,11 @@ func isOldZstd(head []byte) bool {
 	return len(head) >= magicBytes && head[0] >= 0x22 && head[0] < zstdMagic[0] && string(head[1:magicBytes]) == zstdMagic[1:]
 }
 
-var zstdFrames = memberFormat{magic: zstdMagic, newDecoder: newZstdDecoder}
-
-func newZstdDecoder() memberDecoder { return new(zstdDecoder) }
+var zstdFrames = memberFormat{
+	find:       findMagic(zstdMagic),
+	newFraming: func() framing { return plainGaps(skipSkippableFrames) },
+	newDecoder: func() memberDecoder { return new(zstdDecoder) },
+}
 
 type zstdDecoder struct {
 	frame   zstdFrame
@@ -33,7 +35,7 @@ type zstdDecoder struct {
 	started bool // the frame has given content
 }
 
-func (z *zstdDecoder) skipGap(stored *bufio.Reader) error {
+func skipSkippableFrames(stored *bufio.Reader) error {
 	for {
 		head, err := stored.Peek(magicBytes)
 		switch {
@@ -52,28 +54,28 @@ func (z *zstdDecoder) skipGap(stored *bufio.Reader) error {
 	}
 }
 
-func (z *zstdDecoder) begin(stored *bufio.Reader) (memory int, err error) {
-	header, err := peekZstdHeader(stored)
+func (z *zstdDecoder) begin(in *input, _ streamHeader) (forecast, error) {
+	header, err := peekZstdHeader(in.Reader)
 	if err != nil {
-		return 0, err
+		return forecast{}, err
 	}
 	window := zstdWindow(header)
 	if header.DictionaryID != 0 {
-		return 0, Zstd.unsupported(fmt.Sprintf("the dictionary with ID %d", header.DictionaryID), " -D DICTIONARY")
+		return forecast{}, Zstd.unsupported(fmt.Sprintf("the dictionary with ID %d", header.DictionaryID), " -D DICTIONARY")
 	}
 	if window > maxWindowBytes {
-		return 0, Zstd.windowTooLarge(" --long=31")
+		return forecast{}, Zstd.windowTooLarge(" --long=31")
 	}
 	if z.library == nil {
 		// With a concurrency of 1 the library starts no goroutine, and needs no Close.
 		z.library, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindowBytes))
 		if err != nil {
-			return 0, err
+			return forecast{}, err
 		}
 	}
-	z.frame = zstdFrame{stored: stored, left: header.HeaderSize, hasChecksum: header.HasCheckSum}
+	z.frame = zstdFrame{stored: in.Reader, left: header.HeaderSize, hasChecksum: header.HasCheckSum}
 	z.started = false
-	return int(window) + zstdWorkBytes, z.library.Reset(&z.frame)
+	return forecast{memory: int(window) + zstdWorkBytes}, z.library.Reset(&z.frame)
 }
 
 func zstdWindow(header zstd.Header) uint64 {
