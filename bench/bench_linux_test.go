@@ -55,3 +55,30 @@ func TestOnlyARightCapsplitPasses(t *testing.T) {
 		}
 	}
 }
+
+// TestACopyIsNotTheWork runs everyday jobs on a script that only copies its input.
+func TestACopyIsNotTheWork(t *testing.T) {
+	directory := t.TempDir()
+	copier := filepath.Join(directory, "copier")
+	if err := os.WriteFile(copier, []byte("#!/bin/sh\n[ $1 = --version ] && exit\nfor last; do :; done\ncp \"$1\" \"$last\""), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	o, err := parseOptions([]string{
+		"--quick", "--only", "port,snaplen,pseudonyms,contains,regex", "--out", directory, "--scratch", directory, "--disk", directory, "--capsplit", copier,
+	}, io.Discard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if bench(o) == nil {
+		t.Error("the run passed")
+	}
+	run, err := report.Read(filepath.Join(directory, "results.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, s := range run.Scenarios {
+		if s.Trials[0].Status != report.Wrong {
+			t.Errorf("%s: got %s", s.Name, s.Trials[0].Outcome())
+		}
+	}
+}

@@ -47,7 +47,7 @@ func exit(status int, err error) {
 
 func listScenarios(scenarios []scenario.Scenario) {
 	for _, s := range scenarios {
-		fmt.Print(report.Printable([]string{fmt.Sprintf("%-8s %-19s %-24s %s", s.Set, s.Name, s.Input.Name(), s.About)}))
+		fmt.Print(report.Printable([]string{fmt.Sprintf("%-9s %-19s %-24s %s", s.Set, s.Name, s.Input.Name(), s.About)}))
 	}
 }
 
@@ -63,7 +63,7 @@ func bench(o options) error {
 		return err
 	}
 	defer space.remove()
-	o.tools.Capsplit = space.capsplit
+	o.tools.Capsplit, o.tools.Payloads, o.tools.Scratch = space.capsplit, space.payloads, space.scratch
 	tools, err := scenario.FindTools(ctx, o.tools)
 	if err != nil {
 		return err
@@ -89,7 +89,7 @@ func newRun(o options, tools *scenario.Tools, space *workspace) *report.Run {
 		Settings:   o.settings,
 	}
 	for _, t := range tools.All() {
-		run.Tools = append(run.Tools, report.Tool{Name: t.Name, Version: t.Version, Absent: t.Absent})
+		run.Tools = append(run.Tools, report.Tool{Name: t.Name, Version: t.Version, Runtime: t.Runtime, Absent: t.Absent})
 		if t.Absent != "" && len(o.scenarios) > 0 {
 			fmt.Printf("%s is absent: %s\n", t.Name, t.Absent)
 		}
@@ -103,6 +103,7 @@ func measure(ctx context.Context, o options, tools *scenario.Tools, space *works
 		Store:    workload.NewStore(space.scratch, space.disk),
 		Meter:    host.Meter{Program: space.meter, Directory: space.scratch, Cgroup: o.cgroup},
 		Scratch:  space.scratch,
+		Checkout: space.checkout,
 		Settings: o.settings,
 	}
 	err := runner.Run(ctx, o.scenarios, func(s report.Scenario) {

@@ -33,9 +33,9 @@ type options struct {
 
 // rawFlags holds the flags that parseOptions converts to other values.
 type rawFlags struct {
-	quick                        bool
-	only, data, compare, runtime string
-	traffic                      []string
+	quick               bool
+	only, data, compare string
+	traffic             []string
 }
 
 // shortestSoak gives ten samples after the warm-up quarter.
@@ -74,7 +74,13 @@ func defineFlags(o *options, raw *rawFlags) *flag.FlagSet {
 
 	f.StringVar(&o.tools.Capsplit, "capsplit", "", "measure this `binary` instead of building one")
 	f.StringVar(&o.tools.WindowsBuild, "windows-build", "", "also run this capsplit.exe `binary` under Wine")
-	f.StringVar(&raw.runtime, "splitcap-runtime", string(scenario.Mono), "what runs SplitCap: mono or wine")
+	f.Func("dotnet", "run SplitCap under Wine, not Mono, on the dotnet.exe of .NET Core 3.1 at this `path`", func(path string) (err error) {
+		if o.tools.Dotnet, err = filepath.Abs(path); err == nil {
+			_, err = os.Stat(path)
+		}
+		return err
+	})
+	f.StringVar(&o.tools.Python, "python", "", "the `path` of a Python with pandas, if python3 on PATH lacks it")
 	o.tools.Peers = map[string]string{}
 	for _, name := range scenario.PeerNames() {
 		f.Func(strings.ToLower(name), "the `path` of "+name+", if it is not on PATH", func(path string) error {
@@ -105,7 +111,6 @@ func parseOptions(args []string, help io.Writer) (o options, err error) {
 		}
 	}
 	o.command = strings.Join(append([]string{flags.Name()}, args...), " ")
-	o.tools.Runtime = scenario.Runtime(strings.ToLower(raw.runtime))
 	if err := o.validate(); err != nil {
 		return o, err
 	}
@@ -140,8 +145,6 @@ func (o options) validate() error {
 		return errors.New("--budget and --cutoff must not be negative")
 	case o.soak != 0 && o.soak < shortestSoak:
 		return fmt.Errorf("--soak needs at least %s to tell growth", shortestSoak)
-	case o.tools.Runtime != scenario.Mono && o.tools.Runtime != scenario.Wine:
-		return errors.New("--splitcap-runtime must be mono or wine")
 	}
 	return nil
 }

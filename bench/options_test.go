@@ -10,7 +10,7 @@ func TestOnlySelectsNamesAndSets(t *testing.T) {
 	for args, want := range map[string]string{
 		"--only classic": "split_session split_flow split_host split_hostpair split_mac split_nosplit filter_ip filter_port filter_ip_port " +
 			"split_l7 archive_create archive_with_index mmap_off mmap_on pipeline_off pipeline_on strategy_bssid",
-		"--only buckets,Many":      "many split_seconds split_packets",
+		"--only short,Many":        "folder pipe many",
 		"--soak 1m":                "",
 		"--soak 1m --only nosplit": "nosplit",
 	} {
@@ -35,15 +35,15 @@ func TestAGivenFlagBeatsQuick(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for args, want := range map[string]string{
-		"--only mixed,mxied":     `"mxied"`,
-		"mixed":                  "--only",
-		"--scale NaN":            "--scale",
-		"--repeats 0":            "--repeats",
-		"--soak 1s":              "at least 15s",
-		"--data .":               "holds no .pcap",
-		"--compare none.json":    "none.json",
-		"--splitcap-runtime jvm": "mono or wine",
-		"--fast":                 "--help",
+		"--only mixed,mxied":  `"mxied"`,
+		"mixed":               "--only",
+		"--scale NaN":         "--scale",
+		"--repeats 0":         "--repeats",
+		"--soak 1s":           "at least 15s",
+		"--data .":            "holds no .pcap",
+		"--compare none.json": "none.json",
+		"--dotnet none.exe":   "none.exe",
+		"--fast":              "--help",
 	} {
 		if _, err := parseOptions(strings.Fields(args), io.Discard); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want an error with %s", args, err, want)

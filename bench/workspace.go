@@ -7,6 +7,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/capsplit/capsplit/bench/internal/scenario"
 )
 
 const module = "github.com/capsplit/capsplit"
@@ -14,7 +18,9 @@ const module = "github.com/capsplit/capsplit"
 // workspace is the directories that a run makes for itself, and the programs that it builds.
 type workspace struct {
 	scratch, disk   string
+	checkout        string
 	capsplit, meter string
+	payloads        string // empty if no scenario runs it
 }
 
 func newWorkspace(ctx context.Context, o options) (w *workspace, err error) {
@@ -33,6 +39,16 @@ func newWorkspace(ctx context.Context, o options) (w *workspace, err error) {
 	// Programs go on the disk, since a tmpfs is often mounted noexec.
 	if w.meter, err = build(ctx, "bench/internal/meter", w.disk); err != nil {
 		return nil, err
+	}
+	checkout, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", module).Output()
+	if err != nil {
+		return nil, fmt.Errorf("finding the checkout: %w", err)
+	}
+	w.checkout = strings.TrimSpace(string(checkout))
+	if slices.ContainsFunc(o.scenarios, scenario.Scenario.RunsPayloads) {
+		if w.payloads, err = build(ctx, "bench/internal/payloads", w.disk); err != nil {
+			return nil, err
+		}
 	}
 	if w.capsplit == "" {
 		w.capsplit, err = build(ctx, "cmd/capsplit", w.disk)

@@ -117,6 +117,12 @@ func headlineChart(run *Run) string {
 	}
 	c.y += titleHeight
 	c.text(margin, `font-size="12"`, faintInk, fmt.Sprintf("Wall time on %d cores and %s; shorter is better. The floor only creates and fills the same files.", run.Machine.Cores, run.FileSystem))
+	for _, t := range run.Tools {
+		if t.Runtime != "" {
+			c.y += rowHeight
+			c.text(margin, `font-size="12"`, faintInk, fmt.Sprintf("%s ran under %s, not on Windows. The runtime's start is in its time.", t.Name, t.Runtime))
+		}
+	}
 	return c.svg("Time to split a capture into sessions")
 }
 

@@ -16,6 +16,7 @@ func renderHTML(run *Run) (string, error) {
 		"scenarioChart": func(s Scenario) template.HTML { return template.HTML(scenarioChart(s)) },
 		"soakChart":     func(soak *Soak) template.HTML { return template.HTML(soakChart(soak)) },
 		"sideBySideKey": func() string { return sideBySideKey },
+		"everyday":      everyday,
 		"sideBySide":    sideBySide,
 		"yardsticks":    yardsticks,
 		"faults":        faults,

@@ -15,7 +15,7 @@ func renderMarkdown(run *Run) string {
 	if len(run.Scenarios) > 0 {
 		fmt.Fprintf(&page, "\n%s %s\n", escapeMarkdown(method(run)), sideBySideKey)
 	}
-	for _, t := range []table{sideBySide(run), yardsticks(run), faults(run), versions(run)} {
+	for _, t := range []table{everyday(run), sideBySide(run), yardsticks(run), faults(run), versions(run)} {
 		t.writeMarkdown(&page)
 	}
 	return page.String()
@@ -40,7 +40,11 @@ func (t table) writeMarkdown(page *strings.Builder) {
 	page.WriteString("|\n")
 	for _, row := range t.Rows {
 		for _, c := range row {
-			fmt.Fprintf(page, "| %s ", escapeMarkdown(c.Text))
+			text := escapeMarkdown(c.Text)
+			if c.Class == lossClass {
+				text = "**" + text + "**"
+			}
+			fmt.Fprintf(page, "| %s ", text)
 		}
 		page.WriteString("|\n")
 	}

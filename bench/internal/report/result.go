@@ -44,7 +44,8 @@ type Settings struct {
 type Tool struct {
 	Name    string `json:"name"`
 	Version string `json:"version,omitempty"`
-	Absent  string `json:"absent,omitempty"` // why it was not run
+	Runtime string `json:"runtime,omitempty"` // what runs a Windows program on another system
+	Absent  string `json:"absent,omitempty"`  // why it was not run
 }
 
 // Scenario is one job on one input, done by every tool that can do it.
@@ -103,10 +104,11 @@ type Trial struct {
 	PeakBytes        int64    `json:"peak_bytes"`
 	Files            int      `json:"files"`
 	OutputBytes      int64    `json:"output_bytes"`
-	FrameBytes       int64    `json:"frame_bytes,omitempty"` // of an archive, without its index
-	Verified         bool     `json:"verified,omitempty"`    // the scenario had a check of its own
-	Verdict          *Verdict `json:"verdict,omitempty"`     // nil if the output holds no packets to judge
+	Verified         bool     `json:"verified,omitempty"` // the scenario had a check of its own
+	Verdict          *Verdict `json:"verdict,omitempty"`  // nil if the output holds no packets to judge
 }
+
+func (t Trial) isCapsplit() bool { return strings.HasPrefix(t.Tool, "capsplit") }
 
 // Verdict counts how an output differs from the right one.
 type Verdict struct {
@@ -147,8 +149,11 @@ type Goal struct {
 	Most  float64 `json:"most,omitempty"` // 0 if the figure is only reported
 }
 
-// ResidentMiB is the What of the goal on peak memory.
-const ResidentMiB = "MiB resident"
+// How the What of some goals begins.
+const (
+	ResidentMiB = "MiB resident" // peak memory
+	Size        = "size"         // the output's, as a ratio
+)
 
 // Missed reports whether the figure is over its bound.
 func (g Goal) Missed() bool { return g.Most > 0 && g.Value > g.Most }
@@ -184,7 +189,7 @@ func (r *Run) Failures() []string {
 	var failures []string
 	for _, s := range r.Scenarios {
 		for _, t := range s.Trials {
-			if t.Status != Correct && strings.HasPrefix(t.Tool, "capsplit") {
+			if t.Status != Correct && t.isCapsplit() {
 				failures = append(failures, fmt.Sprintf("%s on %s: %s: %s", s.Name, s.Input.Name, t.Tool, t.Outcome()))
 			}
 		}

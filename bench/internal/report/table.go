@@ -166,6 +166,9 @@ func versions(run *Run) table {
 	tools := table{Title: "Tools", Head: []string{"Tool", "Version"}}
 	for _, t := range run.Tools {
 		text := t.Version
+		if t.Runtime != "" {
+			text += " under " + t.Runtime
+		}
 		if t.Absent != "" {
 			text = "absent: " + t.Absent
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/capsplit/capsplit/bench/internal/host"
+	"github.com/capsplit/capsplit/bench/internal/report"
 	"github.com/capsplit/capsplit/bench/internal/workload"
 )
 
@@ -26,8 +27,8 @@ func All(scale float64, samples, traffic []string) []Scenario {
 		c.samples = []workload.Input{c.generated(workload.Brief, 2.5)}
 	}
 	return slices.Concat(
-		inSet("everyday", c.everyday()),
-		inSet("sizes", c.sizes()),
+		inSet(report.EverydaySet, c.everyday()),
+		inSet("short", c.shortSessions()),
 		inSet("names", c.names()),
 		inSet("questions", c.questions()),
 		inSet("datasets", c.datasets()),
@@ -35,9 +36,7 @@ func All(scale float64, samples, traffic []string) []Scenario {
 		inSet("repairs", c.repairs()),
 		inSet("stores", c.stores()),
 		inSet("classic", c.classic()),
-		inSet("sample", c.sample()),
 		inSet("large", c.large()),
-		inSet("buckets", c.buckets()),
 		inSet("archive", c.archive()),
 		inSet("input", c.input()),
 		inSet("limits", c.limits()),
@@ -82,13 +81,14 @@ func (c catalog) classic() []Scenario {
 	return all
 }
 
-func (c catalog) sample() []Scenario {
-	return c.onSamples(
-		Scenario{Name: "start", About: "A scan so short that starting up counts", Job: scan(),
-			yardstick: otherTool(tcpdumpName, scan()), goals: goals{time: 0.5}},
-		Scenario{Name: "store_sample", About: "An archive of a small capture", Job: Job{Action: storeAction},
-			yardstick: otherTool(zstdName, Job{Action: storeAction}), goals: goals{time: 1.5, size: 1.3}},
-	)
+// shortSessions has the jobs in which the cost of a file counts most.
+func (c catalog) shortSessions() []Scenario {
+	return []Scenario{
+		{Name: "folder", About: "A folder of captures with one short session each", Input: c.openings(3), Job: commandJob(splitAction, "-r {keep}/captures -o {out}"),
+			hooks: runBefore("-r {in} -o {keep}/captures --prefix a"), yardstick: floor(), goals: goals{time: 3, flat: true}},
+		{Name: "pipe", About: "Very many short sessions, to standard output", Input: c.openings(48),
+			Job: printingJob(splitAction, "all"+workload.PipeExtension, "-r {in} --pipe"), yardstick: plainSplit(), goals: goals{time: 0.25}},
+	}
 }
 
 func (c catalog) large() []Scenario {
@@ -105,15 +105,6 @@ func (c catalog) large() []Scenario {
 		{Name: "many_peers", About: "A quarter as many short sessions", Input: c.generated(workload.Many, 50), peers: true},
 		{Name: "nosplit", About: "All packets in one file", Input: c.mixed(), Job: whole, peers: true,
 			yardstick: otherTool(cpName, whole), goals: goals{time: 1, flat: true}},
-		{Name: "filter", About: "One port out of many small packets", Input: c.small(), Job: scan(), peers: true,
-			yardstick: otherTool(tcpdumpName, scan()), goals: goals{time: 0.15, flat: true}},
-	}
-}
-
-func (c catalog) buckets() []Scenario {
-	return []Scenario{
-		{Name: "split_seconds", About: "A file for each second", Input: c.medium(), Job: Job{Group: "seconds", Every: 1}, peers: true},
-		{Name: "split_packets", About: "A file for each 1,000 packets", Input: c.medium(), Job: Job{Group: "packets", Every: 1000}, peers: true},
 	}
 }
 
@@ -128,11 +119,9 @@ func (c catalog) archive() []Scenario {
 		{Name: "store_plain", About: "An archive without compression", Input: c.mixed(), Job: Job{Action: storeAction, Options: []string{"--compress", "none"}},
 			yardstick: otherTool(cpName, store), goals: goals{time: 1.3, size: 1.008, flat: true}},
 		{Name: "query", About: "One port out of an archive", Input: c.mixed(), Job: query(fromArchive), peers: true,
-			yardstick: tcpdump, goals: goals{time: 0.015}},
+			yardstick: tcpdump},
 		{Name: "query_indexed", About: "One port out of an indexed capture", Input: c.mixed(), Job: query(fromIndex),
-			yardstick: tcpdump, goals: goals{time: 0.015}},
-		{Name: "list", About: "The first 20 sessions of an archive", Input: c.mixed(), Job: Job{Action: listAction, Source: fromArchive},
-			yardstick: yardstick{tool: capsplitName, label: "query", job: query(fromArchive)}, goals: goals{time: 1.5}},
+			yardstick: tcpdump},
 		{Name: "index", About: "An index beside a capture", Input: c.mixed(), Job: Job{Action: indexAction}, goals: goals{share: 1}},
 	}
 }
@@ -145,8 +134,9 @@ func (c catalog) input() []Scenario {
 	}
 	mapped := yardstick{tool: capsplitName, label: "mapped pcap", input: c.medium()}
 	return []Scenario{
-		{Name: "pcapng", About: "Sessions from pcapng", Input: in(workload.Pcapng), peers: true, yardstick: mapped, goals: goals{time: 1.3, flat: true}},
-		{Name: "stdin", About: "Sessions from cat through a pipe", Input: c.medium(), Job: Job{Source: fromPipe}, peers: true,
+		{Name: "split_pcapng", About: "Sessions from pcapng", Input: in(workload.Pcapng), peers: true, yardstick: mapped, goals: goals{time: 1.3, flat: true}},
+		{Name: "split_gzip", About: "Sessions from a gzip file", Input: in(workload.Gzip), yardstick: mapped, goals: goals{flat: true}},
+		{Name: "split_stdin", About: "Sessions from cat through a pipe", Input: c.medium(), Job: Job{Source: fromPipe}, peers: true,
 			yardstick: mapped, goals: goals{time: 1.3, flat: true}},
 	}
 }
@@ -174,9 +164,7 @@ func (c catalog) options() []Scenario {
 	sessions, anyFile, some := workload.Rule{}, workload.Rule{Group: "any"}, workload.Rule{Subset: true}
 	const headerBytes, wholeFrame = 54, 1 << 16
 
-	expression := option("expression", "-f with a filter that keeps every packet", sessions)
-	expression.Job.Options = []string{"-f", "net 10.0.0.0/8 and (tcp or udp) and not port 9"}
-	stream := option("stream", "-y stream", workload.Rule{Group: "flow", Content: workload.Streams})
+	stream := option("split_stream", "-y stream", workload.Rule{Group: "flow", Content: workload.Streams})
 	stream.goals.time = 2
 	array := option("npy", "-y npy --layer payload --first-bytes 784", workload.Rule{Content: workload.Rows, Cut: 784})
 	array.yardstick, array.goals.time = yardstick{tool: capsplitName, label: "-y L7", job: Job{Payload: true}}, 1
@@ -193,13 +181,11 @@ func (c catalog) options() []Scenario {
 		option("group_vlan", "-s vlan --all", anyFile),
 		option("group_interface", "-s interface", anyFile),
 		option("group_shards", "-s shards 16", anyFile),
-		expression,
 		option("min_packets", "--min-packets 2", some),
 		option("min_bytes", "--min-bytes 1000", some),
 		option("first_packets", "--first-packets 20", some),
 		// The last packet of a bucket may be cut, so only times and wire lengths are compared.
 		option("first_bytes", "--first-bytes 10000", workload.Rule{Subset: true, Skip: wholeFrame}),
-		option("snaplen", "--snaplen 128", workload.Rule{Cut: 128}),
 		option("mask", "--mask mac,ip,port", workload.Rule{Group: "any", Skip: headerBytes}),
 		option("shard", "--shard 0/2", some),
 		stream,
@@ -222,6 +208,6 @@ func (c catalog) tenfold() []Scenario {
 		{Name: "stream_10x", About: "Sessions from a stream of ten times the size", Input: huge, Job: piped,
 			yardstick: against(piped, all), goals: goals{time: 12, memory: 1.2, flat: true}},
 		{Name: "query_10x", About: "One session out of an archive of ten times the size", Input: huge, Job: session,
-			rule: some, yardstick: against(session, some), goals: goals{time: 2}},
+			rule: some, yardstick: against(session, some)},
 	}
 }

@@ -26,7 +26,7 @@ func (c catalog) cores() []Scenario {
 	list := func(ctx context.Context, in capsplit.Input, _ string) error {
 		return in.List(ctx, capsplit.Options{Format: "csv", Stdout: io.Discard})
 	}
-	in := c.realMedium()
+	in := c.real()
 	return []Scenario{
 		{Name: "cores_split", About: "The serial stages of a split with --subdirs", Input: in, Job: commandJob(splitAction, "-r {in} -o {out} --subdirs"),
 			profiled: split(capsplit.Options{Subdirs: true})},

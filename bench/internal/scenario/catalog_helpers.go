@@ -46,10 +46,8 @@ func (c catalog) openings(mebibytes float64) workload.Input {
 	return in
 }
 
-func (c catalog) real() workload.Input { return c.repeated(512) }
-
-// realMedium is the repeated input of the many scenarios that each time one option.
-func (c catalog) realMedium() workload.Input { return c.repeated(256) }
+// real is the input of most scenarios that use repeated traffic.
+func (c catalog) real() workload.Input { return c.repeated(256) }
 
 // scaled returns a number of files, which shrinks with the inputs.
 func (c catalog) scaled(count, least int) int { return max(int(float64(count)*c.scale), least) }

@@ -9,28 +9,12 @@ import (
 )
 
 func (c catalog) names() []Scenario {
-	in, withNames := c.realMedium(), listJob("{in} --columns +name,names")
+	in, withNames := c.real(), listJob("{in} --columns +name,names")
 	tshark := otherTool(tsharkName, printingJob(listAction, "names.txt",
 		"-n -r {in} -Y tls.handshake.extensions_server_name||http.host||dns.qry.name -T fields -e tls.handshake.extensions_server_name -e http.host -e dns.qry.name"))
 	tshark.verify = printsTheSameNames
-	ngrep := otherTool(ngrepName, commandJob(extractAction, "-q -I {in} -O {out}/out.pcap "+workload.CommonText))
-	ngrep.rule.Text, ngrep.job.Status = workload.CommonText, 1 // no match
-	// A few more sessions may have the text across two segments.
-	holding := hasRows(func(c *workload.Inventory) (int64, int64) { return c.Holding, c.Holding + c.Holding/10 + c.Opaque })
-
-	// Sessions other than DNS may have the name too.
-	named, matching := workload.Rule{AtLeast: true}, commandJob(extractAction, "-r {in} --match {keep}/indicators.txt -w {out}/out.pcap")
-	one := capsplitRun("one indicator", matching)
-	one.rule, one.hooks = named, hooks{indicators(1), writesAsMuchAsCapsplit}
 	return []Scenario{
 		{Name: "list_names", About: "A list with names", Input: in, Job: withNames, hooks: hooks{verify: listsNames}, yardstick: plainList(), goals: goals{time: 1.5}},
-		{Name: "contains", About: "The sessions that hold " + workload.CommonText, Input: in, Job: listJob("{in} --contains " + workload.CommonText),
-			hooks: hooks{verify: holding}, yardstick: ngrep, goals: goals{time: 0.5}},
-		{Name: "indicators", About: "A name among 100,000 indicators", Input: in, Job: matching, filter: byRareSession, rule: named,
-			hooks: hooks{setup: indicators(c.scaled(100_000, 10))}, yardstick: one, goals: goals{time: 2}},
-		{Name: "query_name", About: "One name out of an archive", Input: in, filter: byRareSession, rule: named,
-			Job: commandJob(extractAction, "-r {keep}/all.capz --name {name} -w {out}/out.pcap"), hooks: runBefore("-r {in} --archive {keep}/all.capz"),
-			yardstick: capsplitRun("port", query(fromArchive)), goals: goals{time: 2}},
 		// No option leaves out the names alone, so this is an upper bound on their cost.
 		{Name: "store_names", About: "An archive with names and the other secondary indexes", Input: in, Job: Job{Action: storeAction},
 			yardstick: capsplitRun("sessions only", Job{Action: storeAction, Switches: []string{"--no-secondary-index"}}), goals: goals{time: 1.1}},
@@ -41,7 +25,7 @@ func (c catalog) names() []Scenario {
 
 // questions has the selections that look past one session's own packets.
 func (c catalog) questions() []Scenario {
-	in, atLeast := c.realMedium(), workload.Rule{AtLeast: true}
+	in, atLeast := c.real(), workload.Rule{AtLeast: true}
 	extract := func(words string) Job { return commandJob(extractAction, words+" -w {out}/out.pcap") }
 	against := func(label, words string, rule workload.Rule) yardstick {
 		y := capsplitRun(label, extract(words))
@@ -83,10 +67,10 @@ func indicators(count int) func(context.Context, *trial) error {
 
 func (c catalog) datasets() (all []Scenario) {
 	for _, model := range []string{"sequence", "stats", "cic", "ustc", "yatc", "netmamba", "etbert"} {
-		all = append(all, Scenario{Name: "dataset_" + model, About: "A dataset of the model " + model, Input: c.realMedium(),
+		all = append(all, Scenario{Name: "dataset_" + model, About: "A dataset of the model " + model, Input: c.real(),
 			Job:   commandJob(listAction, "dataset {in} --label file --model "+model+" -o {out}"),
 			hooks: hooks{verify: namesEverySession("id")}, yardstick: plainList(), goals: goals{time: 2, flat: true}})
 	}
-	return append(all, Scenario{Name: "list_cic", About: "A list with CICFlowMeter's features", Input: c.realMedium(), Job: listJob("{in} --columns cic"),
+	return append(all, Scenario{Name: "list_cic", About: "A list with CICFlowMeter's features", Input: c.real(), Job: listJob("{in} --columns cic"),
 		hooks: hooks{verify: namesEverySession("Flow ID")}, yardstick: plainList(), goals: goals{time: 2}})
 }

@@ -14,22 +14,15 @@ const receiptFile = "receipt.json"
 
 func (c catalog) repairs() []Scenario {
 	option := func(name, words string, rule workload.Rule, more hooks) Scenario {
-		return Scenario{Name: name, About: strings.NewReplacer("{keep}/", "", "{out}/", "").Replace(words), Input: c.realMedium(),
+		return Scenario{Name: name, About: strings.ReplaceAll(words, "{out}/", ""), Input: c.real(),
 			Job: commandJob(splitAction, "-r {in} -o {out} "+words), rule: rule, hooks: more, yardstick: plainSplit(), goals: goals{time: 1.5}}
 	}
 	// Where frames change, times and wire lengths are compared.
 	sessions, edited := workload.Rule{}, workload.Rule{Group: "session", Skip: 1 << 20}
-	key := func(_ context.Context, t *trial) error {
-		return t.keep("case.key", strings.Repeat("0123456789abcdef", 4))
-	}
 	receipt := option("receipt", "--receipt {out}/"+receiptFile, sessions, hooks{verify: hasTheInputsDigest})
 	receipt.goals = goals{timeBesidesHashing: 1.5}
 	return []Scenario{
-		option("salvage", "--salvage", sessions, hooks{}),
 		option("shift", "--shift 2s", workload.Rule{Shift: 2 * time.Second}, hooks{}),
-		option("reorder", "--reorder", sessions, hooks{}),
-		option("dedup", "--dedup", workload.Rule{Repeats: dedupWindow}, hooks{}),
-		option("pseudonymize", "--pseudonymize {keep}/case.key --keep-payloads", edited, hooks{setup: key}),
 		option("headers_only", "--headers-only", edited, hooks{}),
 		receipt,
 		c.twoTaps(),
@@ -41,9 +34,9 @@ const dedupWindow = 5 * time.Millisecond
 // twoTaps restores the capture from which two faulty taps' files were made. The other
 // tools cannot split by session, so capsplit does that step for them.
 func (c catalog) twoTaps() Scenario {
-	const chain = `cd "$0" && pcapfix -d -o fixed.pcap a.pcap; editcap -F pcap -t -2.5 b.pcap shifted.pcap &&
-mergecap -F pcap -w merged.pcap fixed.pcap shifted.pcap && reordercap merged.pcap sorted.pcap &&
-editcap -F pcap -w 0.005 sorted.pcap single.pcap && "$1" -r single.pcap -o "$2"`
+	const chain = "cd {keep} && {pcapfix} -d -o fixed.pcap a.pcap; {editcap} -F pcap -t -2.5 b.pcap shifted.pcap && " +
+		"{mergecap} -F pcap -w merged.pcap fixed.pcap shifted.pcap && {reordercap} merged.pcap sorted.pcap && " +
+		"{editcap} -F pcap -w 0.005 sorted.pcap single.pcap && {capsplit} -r single.pcap -o {out}"
 	taps := hooks{setup: func(_ context.Context, t *trial) error {
 		return workload.WriteTaps(t.paths.In, filepath.Join(t.paths.Keep, "a.pcap"), filepath.Join(t.paths.Keep, "b.pcap"))
 	}}
@@ -52,6 +45,5 @@ editcap -F pcap -w 0.005 sorted.pcap single.pcap && "$1" -r single.pcap -o "$2"`
 	job.Status = 3 // damaged input
 	return Scenario{Name: "two_taps", About: "Two faulty taps: merged, shifted, reordered, without duplicates and salvaged", Input: c.repeated(128),
 		Job: job, rule: rule, hooks: taps, goals: goals{time: 1.0 / 3},
-		yardstick: yardstick{tool: chainName, rule: rule, hooks: taps,
-			job: Job{Words: []string{"-c", strings.ReplaceAll(chain, "\n", " "), "{keep}", "{capsplit}", "{out}"}}}}
+		yardstick: yardstick{tool: shellName, label: "chain of tools", job: Job{Script: chain}, rule: rule, hooks: taps}}
 }

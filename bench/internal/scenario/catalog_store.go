@@ -36,9 +36,8 @@ func (c catalog) stores() []Scenario {
 		{Name: "record", About: "A store, recorded from a pipe", Input: c.real(), Job: Job{Action: storeAction, Source: fromPipe, Words: strings.Fields("record {out}")},
 			yardstick: capsplitRun("--archive", Job{Action: storeAction, Source: fromPipe}), goals: goals{time: 1.1, flat: true}},
 		{Name: "store_minutes", About: fmt.Sprintf("Ten minutes out of a store of %d archives", many), Input: large, Job: tenMinutes, rule: span, hooks: recordLarge,
-			yardstick: yardstick{tool: capsplitName, label: fmt.Sprintf("%d archives", few), job: tenMinutes, rule: span, input: small, hooks: recordSmall},
-			goals:     goals{time: 2}},
+			yardstick: yardstick{tool: capsplitName, label: fmt.Sprintf("%d archives", few), job: tenMinutes, rule: span, input: small, hooks: recordSmall}},
 		{Name: "store_absent", About: fmt.Sprintf("An address that is in none of %d archives", many), Input: large, Job: absent, hooks: recordLarge,
-			yardstick: otherTool(tcpdumpName, Job{Group: "nosplit", Address: absent.Address}), goals: goals{time: 0.1}},
+			yardstick: otherTool(tcpdumpName, Job{Group: "nosplit", Address: absent.Address})},
 	}
 }

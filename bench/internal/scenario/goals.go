@@ -3,6 +3,7 @@ package scenario
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/capsplit/capsplit/bench/internal/report"
@@ -16,7 +17,6 @@ type goals struct {
 	share  float64 // the output's size as a percentage of the input's
 	flat   bool    // memory stays under flatMiB
 
-	frames             float64 // the size without an archive's index, as a ratio
 	timeBesidesHashing float64 // like time, with the hashing of input and output allowed on top
 }
 
@@ -28,7 +28,8 @@ func (g goals) judge(s report.Scenario) (figures []report.Goal) {
 	if ours.Status != report.Correct {
 		return nil
 	}
-	if len(s.Trials) > 1 && s.Trials[1].Role == report.Yardstick && s.Trials[1].Status == report.Correct {
+	// A yardstick that was wrong still has a time. The report says what was wrong.
+	if len(s.Trials) > 1 && s.Trials[1].Role == report.Yardstick && slices.Contains([]report.Status{report.Correct, report.Wrong}, s.Trials[1].Status) {
 		theirs := s.Trials[1]
 		ratio := func(what string, a, b, most float64) {
 			figures = append(figures, report.Goal{What: what + " ÷ " + theirs.Tool, Value: a / b, Most: most})
@@ -39,12 +40,8 @@ func (g goals) judge(s report.Scenario) (figures []report.Goal) {
 			what := fmt.Sprintf("time ÷ (%g × %s + hashing)", g.timeBesidesHashing, theirs.Tool)
 			figures = append(figures, report.Goal{What: what, Value: ours.Wall.Median / allowed, Most: 1})
 		}
-		if g.frames > 0 && ours.FrameBytes > 0 {
-			ratio("size of the packets' frames", float64(ours.FrameBytes), float64(theirs.OutputBytes), g.frames)
-			ratio("size", float64(ours.OutputBytes), float64(theirs.OutputBytes), 0)
-		}
 		if g.size > 0 {
-			ratio("size", float64(ours.OutputBytes), float64(theirs.OutputBytes), g.size)
+			ratio(report.Size, float64(ours.OutputBytes), float64(theirs.OutputBytes), g.size)
 		}
 		if g.memory > 0 && theirs.PeakBytes > 0 {
 			ratio("memory", float64(ours.PeakBytes), float64(theirs.PeakBytes), g.memory)

@@ -15,7 +15,11 @@ type hooks struct {
 	setup func(context.Context, *trial) error
 	// verify judges an output that is not packets, or adds to the rule. Its error makes the tool wrong.
 	verify func(*trial) error
+	// readBack is a script that describes an output in a private format. What it prints is in readBackFile, for verify.
+	readBack string
 }
+
+const readBackFile = "read-back.txt"
 
 // runBefore returns the setup that runs capsplit once.
 func runBefore(line string) hooks {

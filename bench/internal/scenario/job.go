@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"net/netip"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -35,16 +36,18 @@ type Job struct {
 	Action   Action
 	Source   Source
 	Group    string // as SplitCap's -s; empty means sessions
-	Every    int    // the size of a bucket of seconds or packets
 	Address  netip.Addr
 	Port     uint16
 	Payload  bool     // -y L7
 	Switches []string // options that capsplit shares with RSplitCap
 	Options  []string // options that only capsplit has
 
-	// Words, if set, are the arguments of the one tool that the job is for. {in}, {out} and {keep} stand
-	// for the Paths, {capsplit} for that program, and {address}, {port} and {name} for the job's.
-	Words  []string
+	// Words, if set, are the arguments of the one tool that the job is for. {in}, {out}, {keep}, {form} and
+	// {checkout} stand for the Paths, and {address}, {port} and {name} for the job's.
+	Words []string
+	// Script, if set, is a shell command line. It has the placeholders of Words, and one for each tool, such as {zstd}.
+	Script string
+	Form   form   // what a Script reads in place of the input
 	Name   string // a DNS name that the sessions on Port have
 	Stdout string // the file in the output directory that takes standard output
 	Status int    // an exit status other than 0 that also counts as success
@@ -56,7 +59,9 @@ type Paths struct {
 	Out  string // an empty directory, but for a link to the input if the job is to index it
 	Keep string // a directory for what Prepare makes; it holds a link to the input, named as In
 
-	Capsplit string
+	Form string // where the job's form of the input lies
+
+	Checkout string // the root of capsplit's source
 }
 
 // A Plan is the command lines with which one tool does one job.
@@ -64,14 +69,25 @@ type Plan struct {
 	Prepare []string // if not nil, run once beforehand, untimed
 	Run     []string
 	Unpack  []string // if not nil, prints the packets of an output in a private format, as workload.PipeExtension describes
+
+	script string // what Run gives to the shell, if the job is a script
 }
+
+// placeholders returns the text that each placeholder of the job's Words stands for.
+func (j Job) placeholders(paths Paths) map[string]string {
+	return map[string]string{
+		"{in}": paths.In, "{out}": paths.Out, "{keep}": paths.Keep, "{form}": paths.Form, "{checkout}": paths.Checkout,
+		"{address}": j.Address.String(), "{port}": strconv.Itoa(int(j.Port)), "{name}": j.Name,
+	}
+}
+
+var placeholder = regexp.MustCompile(`\{[a-z0-9]+\}`)
 
 // expand returns the job's Words with their placeholders replaced.
 func (j Job) expand(paths Paths) (words []string) {
-	values := strings.NewReplacer("{in}", paths.In, "{out}", paths.Out, "{keep}", paths.Keep, "{capsplit}", paths.Capsplit,
-		"{address}", j.Address.String(), "{port}", strconv.Itoa(int(j.Port)), "{name}", j.Name)
+	values := j.placeholders(paths)
 	for _, word := range j.Words {
-		words = append(words, values.Replace(word))
+		words = append(words, placeholder.ReplaceAllStringFunc(word, func(name string) string { return values[name] }))
 	}
 	return words
 }

@@ -6,49 +6,38 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 )
 
-// Runtime is what runs a Windows program on another system.
-type Runtime string
+// A launcher changes a Windows program's command line, so that a runtime runs it.
+type launcher func(context.Context, *Tool) error
 
-// The runtimes. Under Wine, SplitCap needs a .NET runtime in the Wine prefix.
-const (
-	Mono Runtime = "mono"
-	Wine Runtime = "wine"
-)
-
-// runUnder changes how a Windows program is launched, or marks it absent.
+// runOffline applies a launcher to a Windows program, or marks it absent.
 // It always runs with the network off, because SplitCap contains code that makes an HTTP request.
-func (tools *Tools) runUnder(ctx context.Context, under Runtime, t *Tool) {
+func runOffline(ctx context.Context, t *Tool, launch launcher) {
 	if t.Absent != "" || runtime.GOOS == "windows" {
 		return
 	}
-	if err := tools.wrap(ctx, under, t); err != nil {
+	if err := offline(ctx, "true").Run(); err != nil {
+		t.Absent = "unshare cannot turn the network off: " + err.Error()
+	} else if err := launch(ctx, t); err != nil {
 		t.Absent = err.Error()
 	}
+	t.launch = append(offlineWords(), t.launch...)
 }
 
-func (tools *Tools) wrap(ctx context.Context, under Runtime, t *Tool) error {
-	version := firstLine(ctx, string(under), "--version")
+var versionNumber = regexp.MustCompile(`\d+(\.\d+)+`)
+
+func underMono(ctx context.Context, t *Tool) error {
+	version := versionNumber.FindString(firstLine(ctx, "mono", "--version"))
 	if version == "" {
-		return fmt.Errorf("%s is not on PATH", under)
+		return errors.New("mono is not on PATH, and --dotnet is not given")
 	}
-	if err := offline(ctx, "true").Run(); err != nil {
-		return fmt.Errorf("unshare cannot turn the network off: %w", err)
-	}
-	launcher := []string{"mono"}
-	if under == Wine {
-		if err := tools.wine.start(ctx); err != nil {
-			return err
-		}
-		launcher, t.translate = wineWords(), tools.wine.path
-	}
-	version, _, _ = strings.Cut(version, " (")
-	t.Version += " under " + version
-	t.launch = slices.Concat(offlineWords(), launcher, t.launch)
+	t.Runtime, t.launch = "Mono "+version, []string{"mono", t.Path}
 	return nil
 }
 
@@ -71,6 +60,38 @@ func wineWords() []string { return []string{"env", "WINEDEBUG=-all", "wine"} }
 type wine struct {
 	started bool
 	root    string // how Windows programs spell "/"
+}
+
+// launch runs a program that needs nothing but Windows.
+func (w *wine) launch(ctx context.Context, t *Tool) error {
+	version := versionNumber.FindString(firstLine(ctx, "wine", "--version"))
+	if version == "" {
+		return errors.New("wine is not on PATH")
+	}
+	t.Runtime, t.launch, t.translate = "Wine "+version, append(wineWords(), t.Path), w.path
+	return w.start(ctx)
+}
+
+// runtimeConfig lets .NET Core run SplitCap, which was built for .NET Framework and so has no such file.
+const runtimeConfig = `{"runtimeOptions": {"framework": {"name": "Microsoft.NETCore.App", "version": "3.1.0"}}}`
+
+// onDotnet returns the launcher that runs a program on the Windows build of .NET Core 3.1. It writes a file into the directory.
+func (w *wine) onDotnet(dotnet, directory string) launcher {
+	return func(ctx context.Context, t *Tool) error {
+		if err := w.launch(ctx, t); err != nil {
+			return err
+		}
+		listed := firstLine(ctx, slices.Concat(offlineWords(), wineWords(), []string{dotnet, "--list-runtimes"})...)
+		version := versionNumber.FindString(listed)
+		if !strings.HasPrefix(version, "3.1.") {
+			return fmt.Errorf("%s is not the Windows build of .NET Core 3.1, the version that runs under Wine", dotnet)
+		}
+		config := filepath.Join(directory, "runtimeconfig.json")
+		t.Runtime += " with .NET Core " + version
+		t.launch = append(wineWords(), dotnet, "exec", "--runtimeconfig", w.path(config), w.path(t.Path))
+		t.launchFiles = []string{dotnet, config}
+		return os.WriteFile(config, []byte(runtimeConfig), 0o600)
+	}
 }
 
 func (w *wine) start(ctx context.Context) error {

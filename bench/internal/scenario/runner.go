@@ -19,6 +19,7 @@ type Runner struct {
 	Store    *workload.Store
 	Meter    host.Meter
 	Scratch  string // an existing directory for outputs
+	Checkout string // the root of capsplit's source
 	Settings report.Settings
 
 	expectations map[expectationKey]*workload.Expectation
@@ -35,6 +36,11 @@ type skipError string
 
 func (e skipError) Error() string { return string(e) }
 
+// unableError says why a tool cannot take part. If that is capsplit, the scenario is skipped.
+type unableError string
+
+func (e unableError) Error() string { return string(e) }
+
 // Run measures the scenarios in order, and passes each one's result to done as it ends.
 // A tool's failure is a result. An error means that the harness itself cannot go on.
 func (r *Runner) Run(ctx context.Context, scenarios []Scenario, done func(report.Scenario)) error {
@@ -42,9 +48,8 @@ func (r *Runner) Run(ctx context.Context, scenarios []Scenario, done func(report
 	r.inventories = map[workload.Input]*workload.Inventory{}
 	for i, s := range scenarios {
 		measured := report.Scenario{Name: s.Name, Set: s.Set, About: s.About, Input: report.Input{Name: s.Input.Name()}}
-		var skip skipError
-		if err := r.measure(ctx, s, &measured); errors.As(err, &skip) {
-			measured.Skipped = skip.Error()
+		if err := r.measure(ctx, s, &measured); errors.As(err, new(skipError)) || errors.As(err, new(unableError)) {
+			measured.Skipped = err.Error()
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", s.Name, err)
 		}
@@ -201,12 +206,8 @@ func (r *Runner) trials(s Scenario) (trials []*trial, err error) {
 	}
 	entries := []entry{subject}
 	if y := s.yardstick; y.tool != "" {
-		name := y.tool
-		if y.label != "" {
-			name += " (" + y.label + ")"
-		}
 		entries = append(entries, entry{
-			tool: r.Tools.named(y.tool), name: name, role: report.Yardstick,
+			tool: r.Tools.named(y.tool), name: y.name(), role: report.Yardstick,
 			job: y.job, rule: y.rule, in: cmp.Or(y.input, s.Input), cold: s.cold, hooks: y.hooks,
 		})
 	}
@@ -223,10 +224,9 @@ func (r *Runner) trials(s Scenario) (trials []*trial, err error) {
 	enter(report.Peer, r.Tools.Peers)
 	for _, e := range entries {
 		t, err := r.newTrial(e)
-		if t != nil {
+		if err == nil {
 			trials = append(trials, t)
-		}
-		if err != nil {
+		} else if e.role == report.Subject || !errors.As(err, new(unableError)) {
 			return trials, err
 		}
 	}

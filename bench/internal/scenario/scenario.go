@@ -4,7 +4,8 @@
 // job, and so may its peers, which are other splitters. Its goals are ratios to a
 // yardstick, such as cp or a plain split. A trial is one tool's runs in one scenario: the
 // first run's output is checked, and then the tools take turns at timed runs. The files
-// tool*.go find each tool, and know the command line that makes it do a job.
+// tool*.go find each tool, and know the command line that makes it do a job. A job that
+// needs a pipe, or that only one tool does, is a shell script instead.
 //
 // A Runner does one thing at a time, since anything else would disturb the timings.
 package scenario
@@ -51,7 +52,7 @@ const (
 // A yardstick is the run that capsplit's goals are ratios to. It runs without the scenario's limits.
 type yardstick struct {
 	tool  string // empty if there is none
-	label string // for capsplit against itself
+	label string // for capsplit against itself; for the shell, the tools of its script
 	job   Job
 	rule  workload.Rule
 	input workload.Input // if not the scenario's
@@ -73,6 +74,19 @@ func Select(all []Scenario, names []string) ([]Scenario, error) {
 
 func (s Scenario) isCalled(name string) bool {
 	return strings.EqualFold(name, s.Name) || strings.EqualFold(name, s.Set)
+}
+
+// RunsPayloads reports whether the scenario needs bench/internal/payloads to be built.
+func (s Scenario) RunsPayloads() bool { return strings.Contains(s.Job.Script, "{"+payloadsName+"}") }
+
+func (y yardstick) name() string {
+	switch {
+	case y.label == "":
+		return y.tool
+	case y.tool == shellName:
+		return y.label
+	}
+	return y.tool + " (" + y.label + ")"
 }
 
 func (s Scenario) uses(in workload.Input) bool { return in == s.Input || in == s.yardstick.input }

@@ -17,9 +17,6 @@ func splitCapWords(job Job, paths Paths) []string {
 	if job.Group != "" {
 		words = append(words, "-s", job.Group)
 	}
-	if job.Every != 0 {
-		words = append(words, strconv.Itoa(job.Every))
-	}
 	if job.Payload {
 		words = append(words, "-y", "L7")
 	}
@@ -53,8 +50,6 @@ func capsplitPlan(job Job, paths Paths) (plan Plan) {
 		plan.Run = append([]string{"-r", job.input(paths), "--archive", filepath.Join(paths.Out, "all.capz")}, job.Switches...)
 	case extractAction:
 		plan.Run = append([]string{"-r", job.input(paths), "-w", outputCapture(paths)}, selection(job, "-ip", "-port")...)
-	case listAction:
-		plan.Run = []string{"list", paths.In, "--limit", "20"}
 	case indexAction:
 		plan.Run = []string{"index", filepath.Join(paths.Out, filepath.Base(paths.In))}
 	default:
@@ -94,7 +89,6 @@ func pcapSplitterPlan(job Job, paths Paths) Plan {
 	method := map[string][]string{
 		"session":  {"connection"},
 		"hostpair": {"ip-src-dst"},
-		"packets":  {"packet-count", "-p", strconv.Itoa(job.Every)},
 		"nosplit":  {"round-robin", "-p", "1"},
 	}[job.GroupName()]
 	if job.Action != splitAction || job.Source != fromFile || !job.isGeneric() || method == nil {
@@ -142,12 +136,10 @@ func tsharkPlan(job Job, paths Paths) Plan {
 }
 
 func editcapPlan(job Job, paths Paths) Plan {
-	every := strconv.Itoa(job.Every)
-	cut, known := map[string][]string{"nosplit": nil, "seconds": {"-i", every}, "packets": {"-c", every}}[job.Group]
-	if job.Action != splitAction || !known || !job.isGeneric() || job.isFiltered() {
+	if !job.writesOneCapture() || job.isFiltered() {
 		return Plan{}
 	}
-	return Plan{Run: append(cut, "-F", "pcap", job.input(paths), outputCapture(paths))}
+	return Plan{Run: []string{"-F", "pcap", job.input(paths), outputCapture(paths)}}
 }
 
 // These yardsticks have one command line, whatever the job.

@@ -21,14 +21,14 @@ func TestPlans(t *testing.T) {
 		{Tool{arguments: capsplitPlan}, Job{Action: extractAction, Source: fromArchive, Port: 80}, "-r /keep/all.capz -w /out/out.pcap -port 80"},
 		{Tool{arguments: capsplitPlan, launch: []string{"c"}}, Job{Source: fromPipe}, `sh -c cat "$0" | "$@" /in/a.pcap c -r - -o /out`},
 		{Tool{arguments: capsplitPlan, Absent: "not on PATH"}, Job{}, ""},
-		{Tool{arguments: splitCapPlan, translate: underWine.path}, Job{Group: "seconds", Every: 60}, `-r Z:\in\a.pcap -o Z:\out -s seconds 60`},
+		{Tool{arguments: splitCapPlan, translate: underWine.path}, Job{Group: "host"}, `-r Z:\in\a.pcap -o Z:\out -s host`},
 		{Tool{arguments: splitCapPlan}, Job{Action: storeAction}, ""},
 		{Tool{arguments: rsplitCapPlan}, Job{Options: []string{"--reuse"}}, ""},
 		{Tool{arguments: pcapSplitterPlan}, filtered, "-f /in/a.pcap -o /out -m connection -i host 10.0.0.1 and port 80"},
 		{Tool{arguments: pcapSplitterPlan}, Job{Payload: true}, ""},
 		{Tool{arguments: pkt2flowPlan}, filtered, ""},
 		{Tool{arguments: tcpdumpPlan}, Job{}, ""},
-		{Tool{arguments: editcapPlan}, Job{Group: "packets", Every: 9}, "-c 9 -F pcap /in/a.pcap /out/out.pcap"},
+		{Tool{arguments: editcapPlan}, Job{Group: "nosplit"}, "-F pcap /in/a.pcap /out/out.pcap"},
 	} {
 		plan, able := test.tool.Plan(test.job, paths)
 		if got := strings.Join(plan.Run, " "); got != test.want || able != (test.want != "") {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,8 +21,6 @@ const (
 	ownBudgets = 4
 	// leastCutoff keeps the cutoff from stopping a peer that would soon have finished.
 	leastCutoff = 5 * time.Second
-	// maxFrameCountBytes is the largest input whose archive has its frames measured. The goals of larger ones are on the whole archive.
-	maxFrameCountBytes = 64 << 20
 )
 
 // entry is a tool's part in a scenario.
@@ -59,7 +56,7 @@ type trial struct {
 	names   map[string]bool // that it printed
 }
 
-// newTrial returns nil if the tool cannot do the job.
+// newTrial returns an unableError if the tool cannot do the job.
 func (r *Runner) newTrial(e entry) (*trial, error) {
 	path, err := r.Store.Path(e.in)
 	if err != nil {
@@ -70,13 +67,14 @@ func (r *Runner) newTrial(e entry) (*trial, error) {
 		In:       path,
 		Out:      filepath.Join(r.Scratch, "out"),
 		Keep:     filepath.Join(filepath.Dir(path), "keep-"+string(e.role)+"-"+strings.Fields(e.name)[0]),
-		Capsplit: r.Tools.Capsplit.Path,
+		Checkout: r.Checkout,
+	}
+	if e.job.Form.suffix != "" {
+		t.paths.Form = path + e.job.Form.suffix
 	}
 	if e.tool != nil {
-		var able bool
-		t.plan, able = e.tool.Plan(e.job, t.paths)
-		if !able {
-			return nil, nil
+		if t.plan, err = r.Tools.plan(e.tool, e.job, t.paths); err != nil {
+			return nil, err
 		}
 	}
 	info, err := os.Stat(path)
@@ -117,11 +115,11 @@ func (t *trial) warmUp(ctx context.Context, subject *trial) error {
 	if err := t.inspect(ctx); err != nil || t.verify == nil || t.outcome.Status != report.Correct {
 		return err
 	}
-	if err := t.verify(t); err != nil {
+	if err := t.check(ctx); err != nil {
 		t.outcome.Status, t.outcome.Detail = report.Wrong, t.withoutPaths(err.Error())
 	}
 	t.outcome.Verified = true
-	return nil
+	return ctx.Err()
 }
 
 // allowTime sets the limit for one run, and returns the budget for the repeats.
@@ -149,7 +147,8 @@ func (t *trial) prepare(ctx context.Context) error {
 	var err error
 	if t.setup != nil {
 		err = t.setup(ctx, t)
-	} else {
+	}
+	if err == nil && t.plan.Prepare != nil {
 		_, err = t.runner.Meter.Run(ctx, host.Command{Words: t.plan.Prepare, Timeout: max(t.timeout, t.runner.Settings.Limit)})
 	}
 	if err != nil {
@@ -215,96 +214,4 @@ func (t *trial) run(ctx context.Context) (usage host.Usage, finished bool, err e
 func (t *trial) fail(cause error) {
 	t.outcome.Status, t.outcome.Detail = report.Failed, t.withoutPaths(cause.Error())
 	t.repeats, t.usages = 0, nil
-}
-
-// inspect counts what the first run wrote, and judges it.
-func (t *trial) inspect(ctx context.Context) (err error) {
-	if t.tool != nil {
-		if t.files, err = host.ListFiles(t.paths.Out); err != nil {
-			return err
-		}
-	}
-	if t.job.Action == indexAction {
-		t.files = slices.DeleteFunc(t.files, func(f host.File) bool { return f.Name == filepath.Base(t.paths.In) })
-	}
-	// A store keeps its catalogue in hidden files.
-	t.files = slices.DeleteFunc(t.files, func(f host.File) bool { return f.Name == receiptFile || strings.HasPrefix(f.Name, ".capsplit-") })
-	t.outcome.Files = len(t.files)
-	for _, f := range t.files {
-		t.outcome.OutputBytes += f.Size
-	}
-	writesPackets := t.job.Action == splitAction || t.job.Action == storeAction || t.job.Action == extractAction
-	if t.tool == nil || !writesPackets {
-		return nil
-	}
-	files := t.files
-	if t.job.Action == storeAction && t.in.Bytes < maxFrameCountBytes && len(files) == 1 {
-		t.outcome.FrameBytes, _ = workload.FrameBytes(filepath.Join(t.paths.Out, files[0].Name)) // 0 if it is not zstd
-	}
-	if t.plan.Unpack != nil {
-		files = []host.File{{Name: "unpacked" + workload.PipeExtension}}
-		unpack := host.Command{Words: t.plan.Unpack, Stdout: filepath.Join(t.paths.Out, files[0].Name), Timeout: t.runner.Settings.Limit}
-		if _, err := t.runner.Meter.Run(ctx, unpack); err != nil {
-			t.fail(fmt.Errorf("reading its archive back: %w", err))
-			return ctx.Err()
-		}
-	}
-	t.record(t.expected.Judge(t.paths.Out, files))
-	return nil
-}
-
-// record notes a verdict. Cutting or joining buckets is wrong for capsplit, but not for a peer, which may define a session otherwise.
-func (t *trial) record(verdict report.Verdict) {
-	t.outcome.Verdict, t.outcome.Detail = &verdict, verdict.Faults()
-	if t.outcome.Detail != "" {
-		t.outcome.Status = report.Wrong
-	} else if verdict.Regrouped > 0 {
-		t.outcome.Detail = "buckets cut or joined: " + report.Count(verdict.Regrouped)
-		if t.role != report.Peer {
-			t.outcome.Status = report.Wrong
-		}
-	}
-}
-
-func (t *trial) summary() report.Trial {
-	s := t.outcome
-	s.Rival = slices.Contains(PeerNames(), t.name)
-	s.Command = t.withoutPaths(commandLine(t.plan.Run))
-	var wall, cpu []float64
-	for _, usage := range t.usages {
-		wall = append(wall, usage.Wall.Seconds())
-		cpu = append(cpu, usage.CPU.Seconds())
-		s.PeakBytes = max(s.PeakBytes, usage.PeakBytes)
-	}
-	s.Wall = report.Summarize(wall)
-	if s.Status == report.Correct || s.Status == report.Wrong {
-		s.CPU = report.Summarize(cpu)
-		s.MBPerSecond = float64(t.input.Bytes) / 1e6 / s.Wall.Median
-		s.PacketsPerSecond = float64(t.input.Packets) / s.Wall.Median
-	}
-	return s
-}
-
-// withoutPaths makes a text the same on every machine, and fit to publish.
-func (t *trial) withoutPaths(text string) string {
-	if t.tool == nil {
-		return text
-	}
-	translate := t.tool.translatePath
-	name := filepath.Base(t.paths.In)
-	return strings.NewReplacer(
-		translate(t.paths.Keep), "KEEP", translate(t.paths.Out), "OUT", translate(t.paths.In), name, t.paths.In, name,
-		t.paths.Capsplit, capsplitName, t.tool.Path, filepath.Base(t.tool.Path),
-	).Replace(text)
-}
-
-// commandLine joins words as a shell would take them.
-func commandLine(words []string) string {
-	shown := slices.Clone(words)
-	for i, word := range shown {
-		if strings.ContainsAny(word, ` "$|()`) {
-			shown[i] = "'" + word + "'"
-		}
-	}
-	return strings.Join(shown, " ")
 }

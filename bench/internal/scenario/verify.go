@@ -23,7 +23,7 @@ func (r *Runner) inventory(in workload.Input) (*workload.Inventory, error) {
 	}
 	path, err := r.Store.Path(in)
 	if err == nil {
-		r.inventories[in], err = workload.TakeInventory(path, workload.CommonText)
+		r.inventories[in], err = workload.TakeInventory(path)
 	}
 	return r.inventories[in], err
 }
@@ -146,13 +146,6 @@ func hasTheInputsDigest(t *trial) error {
 		return errors.New("the receipt lacks the input's SHA-256")
 	}
 	return err
-}
-
-func writesAsMuchAsCapsplit(t *trial) error {
-	if t.outcome.OutputBytes != t.subject.outcome.OutputBytes {
-		return errors.New("the two runs wrote different amounts")
-	}
-	return nil
 }
 
 // within returns an error unless a count is in a range.

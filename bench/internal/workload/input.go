@@ -6,8 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-
-	"github.com/klauspost/compress/gzip"
 )
 
 // Input names a capture: a real one by its Path, a Seed to repeat, or else a Profile to generate.
@@ -106,9 +104,6 @@ func (in Input) writeFile(path string) error {
 
 func (in Input) writeTo(w io.Writer) error {
 	switch {
-	case in.Seed != nil && in.Format == Gzip:
-		compressor := gzip.NewWriter(w)
-		return errors.Join(in.repeat(compressor), compressor.Close())
 	case in.Seed != nil:
 		return in.repeat(w)
 	case in.Path == "":

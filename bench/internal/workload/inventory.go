@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -15,9 +14,10 @@ import (
 
 // Inventory is what a capture holds, for judging outputs that are not packets.
 type Inventory struct {
-	Sessions int64
-	Holding  int64 // sessions with the text in one packet's payload
-	Opaque   int64 // packets whose session is not known here
+	Sessions     int64
+	Streams      int64 // directions of TCP sessions that have payload
+	PayloadBytes int64 // of TCP and UDP
+	Opaque       int64 // packets whose session is not known here
 	// Questions has the names that DNS clients asked for, each with the port of the last to ask.
 	Questions map[string]uint16
 
@@ -25,12 +25,11 @@ type Inventory struct {
 	sessionsByPort map[uint16]int // how many sessions use a port
 }
 
-// TakeInventory reads a capture, and looks for a text in it.
-func TakeInventory(path, text string) (*Inventory, error) {
+// TakeInventory reads a capture.
+func TakeInventory(path string) (*Inventory, error) {
 	const dnsPort = 53
 	inventory := &Inventory{Questions: map[string]uint16{}, sessionsByName: map[string]int{}, sessionsByPort: map[uint16]int{}}
-	holds := map[key]bool{} // whether each session has the text
-	wanted := []byte(text)
+	sessions, streams := map[key]bool{}, map[key]bool{}
 	var d decoder
 	var message layers.DNS
 	err := ReadCapture(path, func(link layers.LinkType, _ gopacket.CaptureInfo, frame []byte) {
@@ -41,15 +40,15 @@ func TakeInventory(path, text string) (*Inventory, error) {
 			}
 			return
 		}
-		session := Rule{Group: "session"}.group(&h).buckets[0]
-		held, seen := holds[session]
-		holds[session] = held || bytes.Contains(h.payload, wanted)
-		if holds[session] && !held {
-			inventory.Holding++
+		inventory.PayloadBytes += int64(len(h.payload))
+		if h.protocol == layers.IPProtocolTCP && len(h.payload) > 0 {
+			streams[Rule{Group: "flow"}.group(&h).buckets[0]] = true
 		}
-		if seen {
+		session := Rule{Group: "session"}.group(&h).buckets[0]
+		if sessions[session] {
 			return
 		}
+		sessions[session] = true
 		inventory.sessionsByPort[h.ports[0]]++
 		inventory.sessionsByPort[h.ports[1]]++
 		if h.protocol == layers.IPProtocolUDP && h.ports[1] == dnsPort && decodes(&message, h.payload) && len(message.Questions) > 0 {
@@ -61,7 +60,7 @@ func TakeInventory(path, text string) (*Inventory, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading %s with gopacket: %w", path, err)
 	}
-	inventory.Sessions = int64(len(holds))
+	inventory.Sessions, inventory.Streams = int64(len(sessions)), int64(len(streams))
 	return inventory, nil
 }
 

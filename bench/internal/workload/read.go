@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/google/gopacket"
 	"github.com/google/gopacket/layers"
@@ -103,12 +104,7 @@ func readCapture(stream *bufio.Reader, size int64, visit visitor) error {
 		}
 		return readCapture(bufio.NewReader(plain), largestFrame, visit)
 	case isZstd(binary.LittleEndian.Uint32(magic)):
-		plain, err := zstd.NewReader(stream)
-		if err != nil {
-			return err
-		}
-		defer plain.Close()
-		return readCapture(bufio.NewReader(plain), largestFrame, visit)
+		return readZstd(stream, visit)
 	case string(magic) == "\n\r\r\n":
 		ng, err := pcapgo.NewNgReader(stream, pcapgo.NgReaderOptions{ErrorOnMismatchingLinkType: true})
 		if err != nil {
@@ -122,6 +118,28 @@ func readCapture(stream *bufio.Reader, size int64, visit visitor) error {
 	}
 	classic.SetSnaplen(uint32(min(size, largestFrame)))
 	return readPackets(classic, classic.LinkType(), visit)
+}
+
+// zstdDecoders saves making a decoder, with its window, for each of many small files.
+var zstdDecoders = sync.Pool{New: func() any {
+	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)) // only a bad option is an error
+	return decoder
+}}
+
+func readZstd(stream io.Reader, visit visitor) error {
+	const smallBytes = 4096
+	decoder := zstdDecoders.Get().(*zstd.Decoder)
+	defer zstdDecoders.Put(decoder)
+	if err := decoder.Reset(stream); err != nil {
+		return err
+	}
+	plain := bufio.NewReaderSize(decoder, smallBytes)
+	if _, err := plain.Peek(smallBytes); errors.Is(err, io.EOF) {
+		return readCapture(plain, smallBytes, visit)
+	} else if err != nil {
+		return err
+	}
+	return readCapture(plain, largestFrame, visit)
 }
 
 func isZstd(magic uint32) bool {

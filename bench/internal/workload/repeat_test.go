@@ -20,15 +20,15 @@ func TestEachRoundHasNewSessions(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		c, err := TakeInventory(path, CommonText)
+		c, err := TakeInventory(path)
 		if err != nil {
 			t.Fatal(err)
 		}
 		return c
 	}
 	one, three := census(1), census(3)
-	if _, _, named := three.RareName(); !named || one.Holding == 0 || three.Sessions != 3*one.Sessions || three.Holding != 3*one.Holding {
-		t.Errorf("one round has %d sessions, %d with the text; three have %d and %d; a rare name: %t", one.Sessions, one.Holding, three.Sessions, three.Holding, named)
+	if _, _, named := three.RareName(); !named || one.Streams == 0 || three.Sessions != 3*one.Sessions || three.Streams != 3*one.Streams {
+		t.Errorf("one round has %d sessions, %d streams; three have %d and %d; a rare name: %t", one.Sessions, one.Streams, three.Sessions, three.Streams, named)
 	}
 }
 

@@ -12,8 +12,11 @@ import (
 	"github.com/google/gopacket/layers"
 )
 
-// CommonText is in some payloads of most web traffic, and of the generated seed.
-const CommonText = "Set-Cookie"
+// These texts are in some payloads of most web traffic, and of the generated seed.
+const (
+	CommonText  = "Set-Cookie"
+	CommonAgent = "User-Agent: Mozilla/5"
+)
 
 // A Seed is the traffic that an input repeats: the Ethernet packets of some
 // real captures, or without any, generated packets with names among them.
@@ -122,7 +125,9 @@ func (b *seedBuilder) generate() error {
 		name, port := fmt.Sprintf("site-%d.example", i), 2000+i/namedEvery
 		question := &layers.DNS{RD: true, Questions: []layers.DNSQuestion{{Name: []byte(name), Type: layers.DNSTypeA, Class: layers.DNSClassIN}}}
 		answer := gopacket.Payload("HTTP/1.1 204 No Content\r\n" + CommonText + ": site=" + name + "\r\n\r\n")
+		request := gopacket.Payload("GET / HTTP/1.1\r\n" + CommonAgent + ".0\r\n\r\n")
 		err := errors.Join(
+			b.addLayers(when, layers.IPProtocolTCP, &layers.TCP{SrcPort: layers.TCPPort(port + 2000), DstPort: 80, SYN: true}, request),
 			b.addLayers(when, layers.IPProtocolUDP, &layers.UDP{SrcPort: layers.UDPPort(port), DstPort: 53}, question),
 			b.addLayers(when, layers.IPProtocolTCP, &layers.TCP{SrcPort: 80, DstPort: layers.TCPPort(port + 1000), ACK: true, PSH: true}, answer),
 		)
