@@ -45,9 +45,8 @@ type Record struct {
 // An Encoder makes compressed frames, each by Begin, one Add or more, and End.
 // The zero Encoder is ready.
 type Encoder struct {
-	matcher   matcher
-	optimiser *optimiser // nil until it is needed
-	block     blockEncoder
+	matcher matcher
+	block   blockEncoder
 
 	frame []byte
 	// start and lastBlock are the offsets in frame of its header and its last block.
@@ -67,7 +66,7 @@ const (
 	Quick Goal = iota
 	// A Small frame grows while its content compresses well.
 	Small
-	// A Smallest frame grows without limit, and is many times slower to make.
+	// A Smallest frame grows without limit, and is several times slower to make.
 	Smallest
 )
 
@@ -88,13 +87,7 @@ func (e *Encoder) Begin(dst []byte, goal Goal) {
 	e.start = len(dst)
 	e.sequences = 0
 	e.goal = goal
-	e.matcher.startFrame()
-	if goal == Smallest {
-		if e.optimiser == nil {
-			e.optimiser = new(optimiser)
-		}
-		e.optimiser.startFrame()
-	}
+	e.matcher.startFrame(goal == Smallest)
 }
 
 // Add compresses the next records. Src is all of the frame's content so far, and ends with
@@ -136,9 +129,6 @@ func (e *Encoder) appendBlock(dst []byte, start, end int, records []Record, opaq
 	recent := m.recent
 	opaque = opaque && mostlyOpaque(content, records)
 	m.matchBlock(start, records, opaque)
-	if e.goal == Smallest {
-		e.optimiser.improve(m, start, end, recent)
-	}
 	header := len(dst)
 	body := len(dst) + blockHeaderSize
 	dst = e.block.append(slices.Grow(dst, Bound(len(content)))[:body], content, m.list[:m.count], opaque)

@@ -15,6 +15,7 @@ const (
 	stripe     = 64
 	leastMatch = 3
 	hashBits   = 14
+	sizeSlots  = 512
 	// leastOpaque is the size up to which an opaque payload is not searched.
 	leastOpaque = 40
 	// A search's step grows by one for each 1<<skipShift bytes without a match.
@@ -36,9 +37,12 @@ type matcher struct {
 	// lastOfKind has where the last record of each kind begins. lastOfSize has the last of
 	// each kind and size, which usually has the same length fields and options too.
 	lastOfKind [256]uint32
-	lastOfSize [512]uint32
+	lastOfSize [sizeSlots]uint32
 	// seen has where some bytes of payload were last seen, by their hash.
 	seen [1 << hashBits]uint32
+	// In a thorough search, history stands in for lastOfSize and seen. It is nil until then.
+	thorough bool
+	history  *history
 }
 
 const hashFactor = 0x9e3779b97f4a7c15
@@ -52,7 +56,7 @@ func wordAt(src unsafe.Pointer, at int) uint64 {
 	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(src, at))[:])
 }
 
-func (m *matcher) startFrame() {
+func (m *matcher) startFrame(thorough bool) {
 	if m.list == nil {
 		m.list = make([]sequence, BlockBytes/leastMatch+1)
 	}
@@ -60,6 +64,12 @@ func (m *matcher) startFrame() {
 	clear(m.seen[:])
 	clear(m.lastOfKind[:])
 	clear(m.lastOfSize[:])
+	m.thorough = thorough
+	if thorough && m.history == nil {
+		m.history = new(history)
+	} else if thorough {
+		*m.history = history{}
+	}
 }
 
 // matchBlock finds the sequences of the records that begin at an offset of src.
@@ -73,11 +83,18 @@ func (m *matcher) matchBlock(at int, records []Record, opaque bool) {
 		end := at + int(r.Size)
 		payload, distance := min(at+int(r.Headers), end), 1
 		_ = m.src[:end+Slack]
-		sameKind, sameSize := &m.lastOfKind[r.Kind], &m.lastOfSize[(r.Size*31+uint32(r.Kind))%uint32(len(m.lastOfSize))]
+		slot := (r.Size*31 + uint32(r.Kind)) % sizeSlots
+		sameKind, sameSize := &m.lastOfKind[r.Kind], &m.lastOfSize[slot]
 		if at > 0 {
-			distance = m.matchHeaders(at, payload, min(at-int(*sameKind), maxDistance), min(at-int(*sameSize), maxDistance))
+			alike := min(at-int(*sameSize), maxDistance)
+			if m.thorough {
+				alike = m.history.closestHeaders(unsafe.Pointer(unsafe.SliceData(m.src)), at, payload, slot)
+			}
+			distance = m.matchHeaders(at, payload, min(at-int(*sameKind), maxDistance), alike)
 		}
-		if end-payload > least {
+		if m.thorough {
+			m.searchThoroughly(payload, end, distance)
+		} else if end-payload > least {
 			m.search(payload, end, distance, skipShift)
 		}
 		*sameKind, *sameSize, at = uint32(at), uint32(at), end

@@ -82,9 +82,7 @@ func framesOfAllKinds(t *testing.T) (frames, content []byte) {
 	for seed := range uint64(80) {
 		src, records := conversation(seed)
 		kinds := [][]byte{compress(&encoder, src, records, opaque), compress(&encoder, src, records, searched), AppendRaw(nil, func(dst []byte) []byte { return append(dst, src...) })}
-		if len(src) <= 5000 || seed%16 == 0 { // it is slow
-			kinds = append(kinds, compress(&encoder, src, records, best))
-		}
+		kinds = append(kinds, compress(&encoder, src, records, best))
 		for _, frame := range kinds {
 			if got, err := decoder.DecodeAll(frame, nil); err != nil || !bytes.Equal(got, src) || len(frame) > Bound(len(src)) {
 				t.Fatalf("seed %d: %d bytes became %d and then %d, error %v", seed, len(src), len(frame), len(got), err)
