@@ -98,8 +98,7 @@ func (e *Encoder) Add(src []byte, records []Record, opaque bool) (more bool) {
 	m := &e.matcher
 	start := len(m.src)
 	before := len(e.frame)
-	m.src = slices.Grow(src, Slack)
-	clear(m.src[len(src):][:Slack]) // so that the output does not depend on stale bytes
+	m.setContent(src)
 	for at := start; at < len(src); at += BlockBytes {
 		end := min(len(src), at+BlockBytes)
 		if len(src)-start > BlockBytes {

@@ -3,6 +3,7 @@ package zstdenc
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"unsafe"
 )
 
@@ -70,6 +71,12 @@ func (m *matcher) startFrame(thorough bool) {
 	} else if thorough {
 		*m.history = history{}
 	}
+}
+
+// setContent takes all of the frame's content so far.
+func (m *matcher) setContent(src []byte) {
+	m.src = slices.Grow(src, Slack)
+	clear(m.src[len(src):][:Slack]) // so that the output does not depend on stale bytes
 }
 
 // matchBlock finds the sequences of the records that begin at an offset of src.

@@ -172,5 +172,5 @@ func (w *writer) wantsEmptyFile() bool {
 }
 
 func (w *writer) storeOptions() backend.Options {
-	return backend.Options{Compression: w.format.Compression, Append: w.appending}
+	return backend.Options{Compression: w.format.Compression, Append: w.appending, Captures: fileTypes[w.format.Type].isCapture}
 }

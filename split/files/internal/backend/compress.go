@@ -5,6 +5,8 @@ import (
 	"io"
 
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/capsplit/capsplit/pcapio"
 )
 
 // Compression is how a store's files are compressed.
@@ -22,7 +24,8 @@ const (
 type codec interface {
 	opening() []byte
 	ending() []byte
-	appendPiece(dst, data []byte, first bool) ([]byte, error)
+	// appendPiece takes a framing that is at the start of data.
+	appendPiece(dst, data []byte, framing pcapio.Framing) ([]byte, error)
 	newReader(r io.Reader) (io.ReadCloser, error)
 }
 
@@ -38,20 +41,40 @@ func newCodec(c Compression) codec {
 }
 
 // A Compressor makes the bytes that a store would, of one file at a time.
-type Compressor struct{ codec codec }
+type Compressor struct {
+	codec   codec
+	framing pcapio.Framing
+	// held is the start of a record that the next piece completes.
+	held []byte
+}
 
 // NewCompressor takes any compression but Plain.
-func NewCompressor(c Compression) Compressor { return Compressor{newCodec(c)} }
+func NewCompressor(c Compression) *Compressor { return &Compressor{codec: newCodec(c)} }
 
-// Append appends the next piece of a file.
-func (c Compressor) Append(dst, piece []byte, first, last bool) (_ []byte, err error) {
+// Append appends the next piece of a file, which may end inside a record.
+func (c *Compressor) Append(dst, piece []byte, first, last bool) (_ []byte, err error) {
 	if first {
 		dst = append(dst, c.codec.opening()...)
+		c.framing, c.held = pcapio.Framing{}, c.held[:0]
+		if pcapio.StartsCapture(piece) {
+			c.framing = pcapio.NewFraming(piece, true)
+		}
 	}
-	dst, err = c.codec.appendPiece(dst, piece, first)
+	if len(c.held) > 0 {
+		c.held = append(c.held, piece...)
+		piece = c.held
+	}
+	framing := c.framing
 	if last {
-		dst = append(dst, c.codec.ending()...)
+		dst, err = c.codec.appendPiece(dst, piece, framing)
+		return append(dst, c.codec.ending()...), err
 	}
+	whole := c.framing.Pass(piece)
+	if whole == 0 { // a record this large is not worth holding, so the rest goes unframed
+		whole, c.framing = len(piece), pcapio.Framing{}
+	}
+	dst, err = c.codec.appendPiece(dst, piece[:whole], framing)
+	c.held = append(c.held[:0], piece[whole:]...)
 	return dst, err
 }
 
@@ -76,7 +99,7 @@ type gzipCodec struct{ writer *gzip.Writer }
 func (*gzipCodec) opening() []byte { return nil }
 func (*gzipCodec) ending() []byte  { return nil }
 
-func (c *gzipCodec) appendPiece(dst, data []byte, _ bool) (_ []byte, err error) {
+func (c *gzipCodec) appendPiece(dst, data []byte, _ pcapio.Framing) (_ []byte, err error) {
 	out := bytes.NewBuffer(dst)
 	if c.writer != nil {
 		c.writer.Reset(out)

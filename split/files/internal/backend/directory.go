@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/split/files/internal/pool"
 )
 
@@ -71,7 +72,12 @@ func (d *directory) Append(file *pool.File, data []byte, header int) error {
 	if !created {
 		data = data[header:]
 	}
-	growth, err := d.write(out.file, data, begins || created)
+	var growth int
+	if d.codec == nil {
+		growth, err = replaceEnding(out.file, nil, data)
+	} else {
+		growth, err = d.compress(out.file, data, d.framing(file, created), begins || created)
+	}
 	if err == nil {
 		if out.index != notListed {
 			d.List.Listed[out.index].Size += int64(growth)
@@ -93,22 +99,24 @@ func (d *directory) Append(file *pool.File, data []byte, header int) error {
 	return err
 }
 
-// write adds data to a file, or leaves the file as it was.
-func (d *directory) write(file fsys.File, data []byte, begins bool) (growth int, err error) {
+// compress adds a piece to a compressed file. Begins says that it is the first of this run.
+func (d *directory) compress(file fsys.File, data []byte, framing pcapio.Framing, begins bool) (growth int, err error) {
 	var removed []byte
-	if d.codec != nil {
-		d.packed = d.packed[:0]
-		if begins {
-			d.packed = append(d.packed, d.codec.opening()...)
-		} else {
-			removed = d.codec.ending()
-		}
-		if d.packed, err = d.codec.appendPiece(d.packed, data, begins); err != nil {
-			return 0, err
-		}
-		d.packed = append(d.packed, d.codec.ending()...)
-		data = d.packed
+	d.packed = d.packed[:0]
+	if begins {
+		d.packed = append(d.packed, d.codec.opening()...)
+	} else {
+		removed = d.codec.ending()
 	}
+	if d.packed, err = d.codec.appendPiece(d.packed, data, framing); err != nil {
+		return 0, err
+	}
+	d.packed = append(d.packed, d.codec.ending()...)
+	return replaceEnding(file, removed, d.packed)
+}
+
+// replaceEnding writes data in place of a file's last bytes, or leaves the file as it was.
+func replaceEnding(file fsys.File, removed, data []byte) (growth int, err error) {
 	if len(removed) > 0 {
 		if err := truncateBy(file, len(removed), nil); err != nil {
 			return 0, err

@@ -25,41 +25,41 @@ type Target struct {
 type Single struct {
 	Target
 	Options
-	codec  codec
-	packed []byte
+	// codec and compressor are nil for a plain file. The compressor holds data back until Forget.
+	codec      codec
+	compressor *parallelCompressor
 	// header is the one that the target begins with, once that is known.
-	header        []byte
-	begun, closed bool
-	written       int64
+	header []byte
+	// begun is set by the first Append, and stored by the first write.
+	begun, stored, closed bool
+	written               int64
 }
 
 // InOneFile returns a store that writes to target and closes it.
 func InOneFile(target Target, o Options) *Single {
-	return &Single{Target: target, Options: o, codec: newCodec(o.Compression)}
+	s := &Single{Target: target, Options: o, codec: newCodec(o.Compression)}
+	if s.codec != nil {
+		s.compressor = &parallelCompressor{compression: o.Compression, write: s.write}
+	}
+	return s
 }
 
 // Append implements Store.
-func (s *Single) Append(_ *pool.File, data []byte, header int) (err error) {
+func (s *Single) Append(file *pool.File, data []byte, header int) error {
 	if s.begun || s.Earlier != nil {
 		data = data[header:]
 	} else {
 		s.header = append(s.header[:0], data[:header]...)
 	}
-	if s.codec != nil {
-		s.packed = s.packed[:0]
-		if !s.begun {
-			s.packed = append(s.packed, s.codec.opening()...)
-		}
-		if s.packed, err = s.codec.appendPiece(s.packed, data, !s.begun); err != nil {
-			return writeError(s.Path, err)
-		}
-		data = s.packed
-	}
-	if err := s.write(data); err != nil {
-		return err
-	}
+	first := !s.begun
 	s.begun = true
-	return nil
+	if s.compressor == nil {
+		return s.write(data)
+	}
+	if first {
+		s.compressor.begin(s.framing(file, s.Earlier == nil))
+	}
+	return s.compressor.add(data)
 }
 
 func (s *Single) write(data []byte) error {
@@ -68,12 +68,19 @@ func (s *Single) write(data []byte) error {
 		_ = truncateBy(s.File, written, nil) // a pipe or a device cannot be truncated
 	} else {
 		s.written += int64(written)
+		s.stored = true
 	}
 	return writeError(s.Path, err)
 }
 
-// Forget implements Store.
-func (s *Single) Forget(*pool.File) error { return nil }
+// Forget implements Store. A pool drops its only file when it is flushed, so all that was
+// appended is written by the time that this returns.
+func (s *Single) Forget(*pool.File) error {
+	if s.compressor == nil {
+		return nil
+	}
+	return s.compressor.flush()
+}
 
 // Head implements Store.
 func (s *Single) Head(_ *pool.File, size int) (_ []byte, err error) {
@@ -115,7 +122,7 @@ func (s *Single) Written() int64 { return s.written }
 
 // Files implements Store.
 func (s *Single) Files() uint64 {
-	if s.begun {
+	if s.stored {
 		return 1
 	}
 	return 0
@@ -127,11 +134,12 @@ func (s *Single) Close() (err error) {
 		return nil
 	}
 	s.closed = true
-	if s.begun && s.codec != nil {
-		err = s.write(s.codec.ending())
+	err = s.Forget(nil)
+	if s.stored && s.codec != nil {
+		err = errors.Join(err, s.write(s.codec.ending()))
 	}
 	err = errors.Join(err, fsys.Explain("finish writing", s.Path, s.File.Close()))
-	if !s.begun && s.Earlier == nil && s.Remove != nil {
+	if !s.stored && s.Earlier == nil && s.Remove != nil {
 		err = errors.Join(err, fsys.Explain("remove", s.Path, s.Remove()))
 	}
 	return err

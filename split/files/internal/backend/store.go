@@ -34,6 +34,16 @@ type Options struct {
 	Compression Compression
 	// Append is set if files may exist from an earlier run.
 	Append bool
+	// Captures is set if the files are pcap or pcapng.
+	Captures bool
+}
+
+// framing returns the framing of a file, from its start or from a later record.
+func (o Options) framing(file *pool.File, atStart bool) pcapio.Framing {
+	if !o.Captures {
+		return pcapio.Framing{}
+	}
+	return pcapio.NewFraming(file.Header, atStart)
 }
 
 // truncateBy removes bytes from the end of a file, such as those of a failed write, and
