@@ -22,7 +22,7 @@ func matches(patterns []Pattern, data string, size int) bool {
 }
 
 func TestAgreesWithPackageRegexp(t *testing.T) {
-	atoms := []string{"a", "b", "ab", "aab", " ", `\n`, ".", "[^a]", "(a|b )", "a*", "b+", ".{3}", "(?:ba)?", `\b`, `\B`, "^", "$", "(?m:^)", "(?m:$)", "(?i:A)"}
+	atoms := []string{"a", "b", "ab", "aab", " ", `\n`, ".", "[^a]", "(a|b )", "a*", "b+", ".{3}", "(?:ba)?", `\b`, `\B`, "^", "$", "(?m:^)", "(?m:$)", "(?i:A)", "(?i:Ab)", "[ac]"}
 	testcap.CheckProperty(t, func(t *rapid.T) {
 		var patterns []Pattern
 		var expressions []string
@@ -35,12 +35,32 @@ func TestAgreesWithPackageRegexp(t *testing.T) {
 		}
 		oracle := regexp.MustCompile(strings.Join(expressions, "|"))
 		for range 20 {
-			data := rapid.StringOfN(rapid.RuneFrom([]rune("aab \nc")), 1, 30, -1).Draw(t, "data")
-			if got := matches(patterns, data, rapid.IntRange(1, 30).Draw(t, "size")); got != oracle.MatchString(data) {
+			data := rapid.StringOfN(rapid.RuneFrom([]rune("aabAB \nc")), 1, 60, -1).Draw(t, "data")
+			if got := matches(patterns, data, rapid.IntRange(1, 60).Draw(t, "size")); got != oracle.MatchString(data) {
 				t.Fatalf("%q in %q: got %v", oracle, data, got)
 			}
 		}
 	})
+}
+
+func TestPrefixIsFoundAtEveryPlace(t *testing.T) {
+	for expression, text := range map[string]string{
+		"(?i)user-agent: [a-z]": "USER-agent: X", `\bcookie`: "cookie", `\xff\x00`: "\xff\x00", "x": "x",
+		strings.Repeat("ab", maxPrefixBytes): strings.Repeat("ab", maxPrefixBytes),
+	} {
+		pattern, err := RegexPattern(expression)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for before := range 3 * prefixStep {
+			for after := range 2 * prefixStep {
+				around := func(middle string) string { return strings.Repeat(" ", before) + middle + strings.Repeat(" ", after) }
+				if !matches([]Pattern{pattern}, around(text), 1000) || matches([]Pattern{pattern}, around(text[:len(text)-1]), 1000) {
+					t.Fatalf("%q is wrong on %q", expression, around(text))
+				}
+			}
+		}
+	}
 }
 
 func TestPatternsAreBytes(t *testing.T) {

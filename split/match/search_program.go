@@ -1,7 +1,6 @@
 package match
 
 import (
-	"bytes"
 	"regexp/syntax"
 	"slices"
 )
@@ -10,7 +9,7 @@ import (
 type program struct {
 	*syntax.Prog
 	// Every match begins with one of the prefixes. They are nil if there are too many, or a pattern has none.
-	prefixes [][]byte
+	prefixes []prefix
 	// classes groups the bytes that no instruction tells apart, and representatives has one byte of each class.
 	classes         [256]uint8
 	representatives []byte
@@ -25,7 +24,7 @@ func compile(patterns []Pattern) *program {
 	prefixed := len(patterns) <= maxPrefixes
 	for _, pattern := range patterns {
 		all.Sub = append(all.Sub, pattern.tree)
-		prefix := literalPrefix(pattern.tree)
+		prefix := prefixOf(pattern.tree)
 		p.prefixes = append(p.prefixes, prefix)
 		prefixed = prefixed && len(prefix) > 0
 	}
@@ -35,15 +34,6 @@ func compile(patterns []Pattern) *program {
 	p.Prog, _ = syntax.Compile(all) // it never fails
 	p.classify()
 	return p
-}
-
-func literalPrefix(tree *syntax.Regexp) (prefix []byte) {
-	alone, _ := syntax.Compile(tree)
-	characters, _ := alone.Prefix()
-	for _, r := range characters {
-		prefix = append(prefix, byte(r))
-	}
-	return prefix
 }
 
 // classify divides the bytes into classes, which makes the rows of an automaton short.
@@ -107,11 +97,7 @@ func (p *program) skippable(data []byte) int {
 	}
 	length := len(data)
 	for _, prefix := range p.prefixes {
-		at := bytes.Index(data[:min(len(data), length+len(prefix))], prefix)
-		if at < 0 {
-			at = max(0, len(data)-len(prefix)+1)
-		}
-		length = min(length, at)
+		length = min(length, prefix.skippable(data[:min(len(data), length+len(prefix)+prefixStep)]))
 	}
 	return length
 }
