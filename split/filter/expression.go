@@ -4,7 +4,10 @@ import "github.com/capsplit/capsplit/split/filter/expr"
 
 // An Expression is a filter in tcpdump's language, made by SetExpression. It
 // does not change.
-type Expression struct{ root *expr.Node }
+type Expression struct {
+	root    *expr.Node
+	program expr.Program
+}
 
 // SetExpression keeps the packets that a filter in tcpdump's language selects.
 // If there is one already, either may hold. An error may have several lines, which
@@ -17,7 +20,7 @@ func (s *Selection) SetExpression(text string) error {
 	if earlier := s.Expression; earlier != nil {
 		root = expr.Either(earlier.root, root)
 	}
-	s.Expression = &Expression{root}
+	s.Expression = &Expression{root, root.Compile()}
 	return nil
 }
 

@@ -149,7 +149,7 @@ func (m *Matcher) keepMatching(d *depths) {
 		keep(batch, func(i uint32) bool { return d.isIn(set, i) })
 	}
 	if m.expression != nil {
-		keep(batch, func(i uint32) bool { return m.expression.root.Match(&batch.Packets[i], &batch.Layers[i]) })
+		keep(batch, func(i uint32) bool { return m.expression.program.Match(&batch.Packets[i], &batch.Layers[i]) })
 	}
 	if m.communityIDs != nil {
 		m.keepCommunityIDs(d)

@@ -36,12 +36,6 @@ type packet struct {
 	plain bool
 }
 
-// Match reports whether the expression keeps a packet, which l describes.
-func (n *Node) Match(record *pcapio.Packet, l *dissect.Layers) bool {
-	p := packet{record, l, isPlain(l)}
-	return n.test(&p) == yes
-}
-
 // isPlain reports whether ports directly follow the only IP header.
 func isPlain(l *dissect.Layers) bool {
 	size := uint32(ipv4Size)
@@ -74,33 +68,6 @@ func familyOfVersion(version uint8) families {
 		return ipv4
 	}
 	return ipv6
-}
-
-func (n *Node) test(p *packet) verdict {
-	switch n.op {
-	case allOf, anyOf:
-		undecided := verdictOf(n.op == allOf)
-		for _, part := range n.parts {
-			if v := part.test(p); v != undecided {
-				return v
-			}
-		}
-		return undecided
-	case not:
-		v := n.parts[0].test(p)
-		if v == rejected {
-			return v
-		}
-		return verdictOf(v == no)
-	case hasMAC:
-		return n.testMAC(p)
-	case hasTag, hasEtherType:
-		return n.testLink(p)
-	}
-	if p.plain && n.op != compares {
-		return n.testFlow(&p.layers.Flow)
-	}
-	return n.testHeaders(p)
 }
 
 // testHeaders tries a leaf on the outermost network header, and then on the session's.

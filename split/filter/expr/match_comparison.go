@@ -8,24 +8,40 @@ func (c *comparison) test(p *packet, h *header) verdict {
 			return v
 		}
 	}
+	return c.compare(p, h)
+}
+
+// testPlain is test for a plain packet, whose flow says which protocols it has.
+func (c *comparison) testPlain(p *packet) verdict {
+	flow := &p.layers.Flow
+	var h header
+	h.family = familyOfVersion(flow.Version)
+	for _, need := range c.needs {
+		if need.families != h.family || need.layer == transportLayer && need.number != flow.Protocol {
+			return no
+		}
+	}
+	h.bytes = p.Frame()[p.layers.IP:]
+	return c.compare(p, &h)
+}
+
+func (c *comparison) compare(p *packet, h *header) verdict {
 	left, okLeft := c.left.compute(p, h)
 	right, okRight := c.right.compute(p, h)
 	if !okLeft || !okRight {
 		return rejected
 	}
-	switch c.operator {
-	case "=":
-		return verdictOf(left == right)
-	case "!=":
-		return verdictOf(left != right)
-	case "<":
-		return verdictOf(left < right)
-	case "<=":
-		return verdictOf(left <= right)
-	case ">":
-		return verdictOf(left > right)
+	var found relation
+	if left < right {
+		found = less
 	}
-	return verdictOf(left >= right)
+	if left == right {
+		found = equal
+	}
+	if left > right {
+		found = greater
+	}
+	return verdictOf(c.relation&found != 0)
 }
 
 // has tests whether h is a protocol's header, or is followed by it.
@@ -40,12 +56,18 @@ func (h *header) has(wanted protocol) verdict {
 	return v
 }
 
-// compute reports false if the packet is to be rejected.
-func (v *value) compute(p *packet, h *header) (uint32, bool) {
-	switch v.operator {
-	case constant:
+// compute reports false if the packet is to be rejected. Most values are constants, which
+// cost no call, since this is small enough to be inlined.
+func (v *value) compute(p *packet, h *header) (number uint32, ok bool) {
+	if v.operator == constant {
 		return v.number, true
-	case wireLength:
+	}
+	number, ok = v.computeVariable(p, h)
+	return
+}
+
+func (v *value) computeVariable(p *packet, h *header) (uint32, bool) {
+	if v.operator == wireLength {
 		return p.WireLength(), true
 	}
 	left, ok := v.left.compute(p, h)

@@ -2,9 +2,9 @@ package expr
 
 import "strings"
 
-func isRelation(text string) bool {
-	return text == "=" || text == "!=" || text == "<" || text == "<=" || text == ">" || text == ">="
-}
+var relations = map[string]relation{"=": equal, "!=": less | greater, "<": less, "<=": less | equal, ">": greater, ">=": greater | equal}
+
+func isRelation(text string) bool { return relations[text] != 0 }
 
 // precedence returns how tightly a binary operator binds, or 0 for other text.
 func precedence(text string) int {
@@ -53,7 +53,7 @@ func (p *parser) comparison() *Node {
 	if !isRelation(p.peek(0).text) {
 		return p.expected(`a comparison such as "= 1" or "!= 0"`)
 	}
-	c := &comparison{operator: p.take().text, left: left}
+	c := &comparison{relation: relations[p.take().text], left: left}
 	c.right = p.arithmetic(1)
 	c.needs = c.right.appendNeeds(left.appendNeeds(nil))
 	return &Node{op: compares, comparison: c}
@@ -61,7 +61,7 @@ func (p *parser) comparison() *Node {
 
 func lengthTest(operator string, length uint32) *Node {
 	left, right := &value{operator: wireLength}, &value{operator: constant, number: length}
-	return &Node{op: compares, comparison: &comparison{operator: operator, left: left, right: right}}
+	return &Node{op: compares, comparison: &comparison{relation: relations[operator], left: left, right: right}}
 }
 
 // appendNeeds appends the protocols that are checked before v is computed.

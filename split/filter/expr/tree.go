@@ -72,11 +72,20 @@ const (
 
 // A comparison is a test such as tcp[13] & 2 != 0.
 type comparison struct {
-	operator    string
+	relation    relation
 	left, right *value
 	// needs lists the protocols without which the comparison is false.
 	needs []protocol
 }
+
+// A relation is the set of the orders of two numbers for which a comparison holds.
+type relation uint8
+
+const (
+	less relation = 1 << iota
+	equal
+	greater
+)
 
 // A value is arithmetic on unsigned 32-bit numbers.
 type value struct {
