@@ -148,7 +148,7 @@ type bundleOutput struct {
 }
 
 func (p *pass) openBundleOutput(o files.Options) (output, error) {
-	gathering, err := p.task.members.Spool(p.bundle.space, p.resources, o)
+	gathering, err := p.task.members.Spool(p.bundle.space.Dir, p.resources, o)
 	if err != nil {
 		return nil, err
 	}
@@ -210,6 +210,5 @@ func (p *bundleOutput) close(ending) (_ files.Result, err error) {
 	if !p.closed {
 		_, err = p.gathering.Close()
 	}
-	p.gathering.Free()
-	return p.result, err
+	return p.result, errors.Join(err, p.gathering.Free())
 }

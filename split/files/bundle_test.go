@@ -52,10 +52,10 @@ func bundled(capture []byte, set Set, kind BundleKind, r Resources) ([]byte, err
 	space := &fsys.ScratchSpace{}
 	w := NewBundleWriter(&out, kind, set.Format.Compression, space)
 	set.Format.Compression = MemberCompression(kind, set.Format.Compression)
-	g := must(set.Spool(space, r, Options{}))
+	g := must(set.Spool(space.Dir, r, Options{}))
 	err := feedCapture(capture, set.Group, g.Sinks()...)
 	_, closeErr := g.Close()
-	err = errors.Join(err, closeErr, w.Add(context.Background(), g, r.Threads), w.Finish(), space.Close())
+	err = errors.Join(err, closeErr, w.Add(context.Background(), g, r.Threads), w.Finish(), g.Free(), space.Close())
 	return out.Bytes(), err
 }
 

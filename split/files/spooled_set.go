@@ -4,6 +4,8 @@ import (
 	"iter"
 	"path/filepath"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/capsplit/capsplit/internal/fsys"
 	"github.com/capsplit/capsplit/split/files/internal/backend"
 	"github.com/capsplit/capsplit/split/session"
@@ -17,20 +19,22 @@ type SpooledSet struct {
 	extension string
 	folder    string
 	stores    []*backend.Spooled
-	spools    []*fsys.Spool
+	spaces    []*fsys.ScratchSpace
 }
 
-// Spool returns writers that put a set's files in scratch space. The set's Dir plays no part.
-func (s *Set) Spool(space *fsys.ScratchSpace, r Resources, o Options) (*SpooledSet, error) {
+// Spool returns writers that put a set's files in scratch files in dir, or else in the temporary
+// directory. The set's Dir plays no part.
+func (s *Set) Spool(dir string, r Resources, o Options) (*SpooledSet, error) {
 	spooled := &SpooledSet{set: s, extension: s.Format.extension()}
 	if below := filepath.Clean(s.Below); below != "." {
 		spooled.folder = filepath.ToSlash(below) + "/"
 	}
 	template, r := s.writerTemplate(r, o)
 	writers, err := newWriters(template, r, func() backend.Store {
-		spool := space.NewSpool()
-		store := backend.InSpool(spool, template.storeOptions())
-		spooled.spools = append(spooled.spools, spool)
+		// Each writer has a file of its own, since the kernel lets only one thread at a time write to a file.
+		space := &fsys.ScratchSpace{Dir: dir}
+		store := backend.InSpool(space.NewSpool(), template.storeOptions())
+		spooled.spaces = append(spooled.spaces, space)
 		spooled.stores = append(spooled.stores, store)
 		return store
 	})
@@ -134,9 +138,11 @@ func (s *SpooledSet) Name(key *session.Key) string {
 // open points a reader at the start of the member.
 func (m *bundleMember) open(r *backend.SpooledReader) error { return r.Open(m.store, m.file) }
 
-// Free gives the scratch space back.
-func (s *SpooledSet) Free() {
-	for _, spool := range s.spools {
-		_ = spool.Close() // cannot fail in a shared space
+// Free removes the scratch files. It does so in parallel, since freeing a page costs a third of writing it.
+func (s *SpooledSet) Free() error {
+	var closing errgroup.Group
+	for _, space := range s.spaces {
+		closing.Go(space.Close)
 	}
+	return closing.Wait()
 }
