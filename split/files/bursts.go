@@ -38,6 +38,18 @@ func (list *burstList) add(batch *session.Batch, index uint32, key *session.Key,
 	list.begin(packet, index, short, hash).Second = second
 }
 
+// addSole is add for the one file that gets all packets, whatever their keys.
+func (list *burstList) addSole(batch *session.Batch, index uint32) {
+	packet := &batch.Packets[index]
+	if packet.Interface == list.only {
+		burst := &list.bursts[len(list.bursts)-1]
+		if burst.First+uint32(burst.Count) == index && burst.Extend(batch.Packets[index-1].Record, packet.Record) {
+			return
+		}
+	}
+	list.begin(packet, index, session.ShortKey{}, 0)
+}
+
 // begin starts a burst, which is valid until the next call.
 func (list *burstList) begin(packet *pcapio.Packet, index uint32, key session.ShortKey, hash uint32) *pool.Burst {
 	if packet.Interface != list.only {
@@ -93,8 +105,6 @@ func (s burstSplitter) Begin(batch *session.Batch) {
 // Add implements split.Digester.
 func (s burstSplitter) Add(batch, part *session.Batch, offset int) {
 	lists := *session.Attached[[]burstList](batch, &burstsOwner)
-	var soleKey session.Key
-	soleKey.Flow.Version = 4 // any key will do, and a short one costs least
 	for i := range part.Entries {
 		entry := &part.Entries[i]
 		index := uint32(offset) + entry.Index
@@ -103,7 +113,7 @@ func (s burstSplitter) Add(batch, part *session.Batch, offset int) {
 			// This goes by the hash's high bits, because the pool's table uses the low ones.
 			lists[uint64(entry.Hash)*s.writers>>32].add(batch, index, &entry.Key, entry.Hash, second)
 		} else if !second {
-			lists[0].add(batch, index, &soleKey, 0, false)
+			lists[0].addSole(batch, index)
 		}
 	}
 }
@@ -139,7 +149,7 @@ func (w *writer) burstsOf(batch *session.Batch) *burstList {
 		if w.sole == nil && w.owns(entry.Hash) {
 			w.bursts.add(batch, entry.Index, &entry.Key, entry.Hash, second)
 		} else if w.sole != nil && !second {
-			w.bursts.add(batch, entry.Index, w.sole, 0, false)
+			w.bursts.addSole(batch, entry.Index)
 		}
 	}
 	return &w.bursts

@@ -33,6 +33,8 @@ func (g *Group) Assigner() func(*session.Batch) {
 // order.
 func (g *Group) AssignerOn(sessions *session.Tracker) (_ func(*session.Batch), ordered bool) {
 	assign := g.start()
+	sole, isSole := g.Sole()
+	soleHash := sole.Hash()
 	return func(batch *session.Batch) {
 		batch.Entries = slices.Grow(batch.Entries[:0], maxBucketsForAPacket*len(batch.Selected))
 		batch.Unclassified = [session.Reasons]uint64{}
@@ -42,7 +44,10 @@ func (g *Group) AssignerOn(sessions *session.Tracker) (_ func(*session.Batch), o
 		}
 		for i := range batch.Entries {
 			entry := &batch.Entries[i]
-			entry.Hash = entry.Key.Hash()
+			entry.Hash = soleHash
+			if !isSole {
+				entry.Hash = entry.Key.Hash()
+			}
 		}
 	}, g.ordered
 }
