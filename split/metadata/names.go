@@ -74,10 +74,27 @@ type nameRecords struct {
 	usefulBlocks int
 	hasMACs      bool
 
+	// last is the latest session to whose addresses a file has subscribed in this generation.
+	last direction
+
 	records []entry // scratch space
 }
 
-func (n *nameRecords) rotateFiles() { n.files = [2]fileList{n.files[1]} }
+func (n *nameRecords) rotateFiles() { n.files, n.last = [2]fileList{n.files[1]}, direction{} }
+
+// repeatsLast reports whether a packet has the file and hosts of the one before. Most do,
+// and that test costs much less than renewing their subscriptions.
+func (n *nameRecords) repeatsLast(p *packet) bool {
+	if haveSameHosts(&n.last.flow, &p.layers.Flow) && n.last.file.Equal(p.file) {
+		return true
+	}
+	n.last = p.direction()
+	return false
+}
+
+func haveSameHosts(a, b *dissect.Flow) bool {
+	return a.Version == b.Version && (a.Src == b.Src && a.Dst == b.Dst || a.Src == b.Dst && a.Dst == b.Src)
+}
 
 // supply appends the known names that a packet's file lacks.
 func (n *nameRecords) supply(dst []byte, format pcapio.PcapngFormat, p *packet) []byte {
@@ -88,8 +105,8 @@ func (n *nameRecords) supply(dst []byte, format pcapio.PcapngFormat, p *packet) 
 			dst = n.appendRecords(dst, format, a)
 		}
 	}
-	sameEnds := key.Src == flow.Src && key.Dst == flow.Dst || key.Src == flow.Dst && key.Dst == flow.Src
-	if sameEnds && key.Version == flow.Version && p.layers.IP == p.layers.OuterIP && !n.hasMACs {
+	hasOnlyHosts := p.layers.IP == p.layers.OuterIP && !n.hasMACs
+	if hasOnlyHosts && (haveSameHosts(key, flow) || n.repeatsLast(p)) {
 		return dst
 	}
 	inKey := appendEnds(make([]address, 0, 2), key)
