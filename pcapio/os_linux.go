@@ -3,6 +3,7 @@ package pcapio
 import (
 	"errors"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,8 +19,14 @@ func enlargePipe(pipe *os.File) {
 
 func adviseSequential(mapped []byte) { _ = unix.Madvise(mapped, unix.MADV_SEQUENTIAL) }
 
-// prefault reads mapped pages in and enters them in the page table at one go.
-func prefault(mapped []byte) { _ = unix.Madvise(mapped, unix.MADV_POPULATE_READ) }
+// prefault enters cached pages in the page table. It asks for only one page in each stretch
+// that the kernel maps around a fault, since the kernel would look up every page that it is asked for.
+func prefault(mapped []byte) {
+	const faultAround = 64 << 10
+	for stretch := range slices.Chunk(mapped, faultAround) {
+		_ = unix.Madvise(stretch[:1], unix.MADV_POPULATE_READ)
+	}
+}
 
 // isCached samples a file for pages that would have to come from the disk. If
 // the file system will not say, as tmpfs does not, it counts as cached.
