@@ -48,8 +48,14 @@ func (b *blockEncoder) append(dst, src []byte, list []sequence, opaque bool) []b
 	default:
 		dst = binary.LittleEndian.AppendUint16(append(dst, 0xff), uint16(count-0x7f00))
 	}
-	const threeOwnTables = 2<<6 | 2<<4 | 2<<2
+	const threePredefinedTables, threeOwnTables = 0, 2<<6 | 2<<4 | 2<<2
 	t := &b.tables
+	if len(list) < leastForOwnTables {
+		clear(t.literals.counts[:])
+		clear(t.lengths.counts[:])
+		clear(t.offsets.counts[:])
+		return predefinedTables().appendBits(append(dst, threePredefinedTables), list)
+	}
 	dst = t.lengths.build(t.offsets.build(t.literals.build(append(dst, threeOwnTables))))
 	return t.appendBits(dst, list)
 }
@@ -95,7 +101,7 @@ func (t *codeTables) appendBits(dst []byte, list []sequence) []byte {
 	}
 	t.writeBits(&s, out, list[:len(list)-1])
 	const endMark = 1
-	w = bitWriter{s.pending, uint8(s.count)}.put(uint32(s.length), tableLog).put(uint32(s.offset), tableLog).put(uint32(s.literals), tableLog)
+	w = bitWriter{s.pending, uint8(s.count)}.put(uint32(s.length), t.lengths.log).put(uint32(s.offset), t.offsets.log).put(uint32(s.literals), t.literals.log)
 	return w.put(endMark, 1).close(out, int(s.at))
 }
 

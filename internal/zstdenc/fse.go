@@ -7,13 +7,14 @@ import (
 )
 
 const (
+	// tableLog is that of the tables that are built for a block, and the largest.
 	tableLog  = 8
 	tableSize = 1 << tableLog
 	maxCodes  = 64
 )
 
 // A table is a finite state entropy coder (RFC 8878, section 4.1) for one kind
-// of code. Its states run from tableSize to twice that.
+// of code. Its states run from 1<<log to twice that.
 type table struct {
 	// counts is filled by the caller, and emptied by build.
 	counts [maxCodes]uint32
@@ -24,32 +25,52 @@ type table struct {
 		statesDelta uint32
 	}
 	states [tableSize]uint16
+	log    uint8
 }
 
 // build fits the table to the counts, and appends its description.
 func (t *table) build(dst []byte) []byte {
 	shares := t.shares()
 	clear(t.counts[:])
+	t.spread(tableLog, shares[:])
+	return appendShares(dst, shares[:])
+}
 
+// spread gives each code its share of 1<<log states, in the order that a decoder does.
+func (t *table) spread(log uint8, shares []int) {
+	t.log = log
+	size := 1 << log
+	// Rare codes have the last states, and the others are scattered over the rest.
 	var owners [tableSize]uint8
+	scattered := size
+	for code, share := range shares {
+		if share == rare {
+			scattered--
+			owners[scattered] = uint8(code)
+		}
+	}
 	var next [maxCodes]int
-	place, total := 0, 0
+	place, step, total := 0, size/2+size/8+3, 0
 	for code, share := range shares {
 		for range share {
-			owners[place] = uint8(code)
-			place = (place + tableSize/2 + tableSize/8 + 3) % tableSize
+			owners[uint8(place)] = uint8(code)
+			for place = (place + step) & (size - 1); place >= scattered; {
+				place = (place + step) & (size - 1)
+			}
 		}
-		maxBits := tableLog + 1 - bits.Len(uint(share-1)|1)
+		if share == rare {
+			share = 1
+		}
+		maxBits := int(log) + 1 - bits.Len(uint(share-1)|1)
 		t.codes[code].bitsDelta = uint32(maxBits<<16 - share<<max(maxBits, 0))
 		t.codes[code].statesDelta = uint32(total - share)
 		next[code] = total
 		total += share
 	}
-	for state, code := range owners {
-		t.states[next[code]] = uint16(tableSize + state)
+	for state, code := range owners[:size] {
+		t.states[next[code]] = uint16(size + state)
 		next[code]++
 	}
-	return appendShares(dst, shares[:])
 }
 
 // shares returns the normalised counts: how many of the table's states each code gets.
@@ -108,7 +129,7 @@ func appendShares(dst []byte, shares []int) []byte {
 
 // start returns a state in which a decoder yields the code.
 func (t *table) start(code uint8) uint32 {
-	_, state := t.step(bitWriter{}, tableSize, code)
+	_, state := t.step(bitWriter{}, 1<<t.log, code)
 	return state
 }
 

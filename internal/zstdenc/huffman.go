@@ -2,6 +2,7 @@ package zstdenc
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/klauspost/compress/fse"
@@ -23,19 +24,14 @@ type huffman struct {
 
 // encode returns the table and the four streams, or nil if they gain little.
 func (h *huffman) encode(literals []byte) []byte {
-	const leastWorthATable, leastGainShift = 64, 5
+	// A table costs some dozens of bytes, and as much time as coding thousands.
+	const leastWorthATable, leastGainShift = 200, 5
 	if len(literals) < leastWorthATable {
 		return nil
 	}
 	counted := h.count(literals)
-	if !h.buildLengths() {
-		return nil
-	}
-	sampleBits := 0
-	for symbol, count := range h.counts {
-		sampleBits += int(count) * int(h.lengths[symbol])
-	}
-	if sampleBits/8 > counted-counted>>leastGainShift {
+	gain := int(int64(counted-h.entropy(counted)) * int64(len(literals)) / int64(counted))
+	if gain < len(literals)>>leastGainShift+leastWorthATable || !h.buildLengths() {
 		return nil
 	}
 	const tableAndPadding = 256
@@ -100,6 +96,28 @@ func (h *huffman) count(literals []byte) (total int) {
 	add(literals)
 	sum(0)
 	return total
+}
+
+// entropy returns about how many bytes the counted literals would take once coded. That is
+// much quicker to find than their codes.
+func (h *huffman) entropy(total int) int {
+	sum := total * log2(uint32(total))
+	for _, count := range &h.counts {
+		sum -= int(count) * log2(count)
+	}
+	return sum / (8 * logUnit)
+}
+
+const logUnit = 256
+
+// log2 is a binary logarithm in units of 1/logUnit. It uses integers, so that every
+// processor gets the same.
+func log2(value uint32) int {
+	whole := bits.Len32(value|1) - 1
+	fraction := int(uint8(value * logUnit >> (whole & 31)))
+	// Between two powers of two, the curve is close to a parabola.
+	const bulge = 89
+	return whole*logUnit + fraction + fraction*(logUnit-fraction)*bulge/(logUnit*logUnit)
 }
 
 // buildLengths sets the code lengths, limited to maxCodeBits. It fails for fewer than two

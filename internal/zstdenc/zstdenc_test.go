@@ -129,7 +129,7 @@ func TestWhatShrinks(t *testing.T) {
 		payload func() []byte
 		most    int
 	}{
-		"the headers of random payload": {random, 100*1000 + 500},
+		"the headers of random payload": {random, 100*1000 + 600},
 		"a repeated payload":            {func() []byte { return same }, 1600},
 		"text that was thought opaque":  {func() []byte { return append(random()[:8], strings.Repeat("a b ", 248)...) }, 3000},
 	} {
