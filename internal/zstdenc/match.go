@@ -145,13 +145,13 @@ func (m *matcher) matchHeadersPortably(at, end, sameKind, sameSize int) (distanc
 // matchEnd returns the first place from at on, and at most end, whose byte is
 // not the one a distance back.
 func matchEnd(src unsafe.Pointer, at, end, distance int) int {
-	for {
-		differ := wordAt(src, at) ^ wordAt(src, at-distance)
-		at += bits.TrailingZeros64(differ) / 8
-		if differ != 0 || at >= end {
-			return min(at, end)
+	// The step is constant, so that the next words are read before these are compared.
+	for ; at < end; at += 8 {
+		if differ := wordAt(src, at) ^ wordAt(src, at-distance); differ != 0 {
+			return min(at+bits.TrailingZeros64(differ)/8, end)
 		}
 	}
+	return end
 }
 
 // addBackwards adds a match, with as many of the bytes before it as also match.
