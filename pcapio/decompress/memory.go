@@ -26,7 +26,11 @@ func (f Format) Memory(head []byte) int {
 		}
 		return 4*bufferBytes + 2*block
 	case XZ:
-		return bufferBytes + xzForecast(head[min(xzStreamHeader, len(head)):]).memory
+		header, err := parseXZHeader(head[min(xzStreamHeader, len(head)):])
+		if err != nil {
+			header.dictionary = usualWindowBytes
+		}
+		return bufferBytes + header.forecast().memory
 	default:
 		return bufferBytes + bzip2Forecast(streamHeader(head)).memory
 	}
