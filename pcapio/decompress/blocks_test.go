@@ -156,3 +156,22 @@ func FuzzBzip2(f *testing.F) {
 	f.Add(slices.Concat(compressWith(f, Bzip2, nil), compressWith(f, Bzip2, []byte("a"), "-1"), compressWith(f, Bzip2, make([]byte, 999), "-2")))
 	fuzzAgainst(f, Bzip2, func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil })
 }
+
+func TestLookaheadKeepsUpWhenTheFileBecomesDenser(t *testing.T) {
+	withThreads(t, 4)
+	noise := make([]byte, 100_000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	const dense = 400
+	stored := slices.Concat(bytes.Repeat(member(t, Gzip, noise), 20), bytes.Repeat(member(t, Gzip, make([]byte, len(noise))), dense))
+	m := newMemberReader(newInput(asFile(stored, io.EOF, new(atomic.Int64))), &gzipMembers)
+	inTurn := map[position]bool{}
+	var err error
+	for err == nil {
+		if _, err = m.Read(noise); m.inMember {
+			inTurn[m.member.start] = true
+		}
+	}
+	if !errors.Is(err, io.EOF) || len(inTurn) > dense/4 {
+		t.Errorf("%d members were decoded in turn, then %v", len(inTurn), err)
+	}
+}

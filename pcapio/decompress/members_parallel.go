@@ -41,8 +41,9 @@ type lookahead struct {
 	tasks  []*task // in the file's order
 	next   int64   // the offset at which the search goes on
 
-	// The sizes of recent members predict those to come.
-	expected        forecast
+	// The last forecast and the sizes of recent members predict those to come.
+	forecast        forecast
+	lastContent     int
 	stored, content int64
 }
 
@@ -53,8 +54,10 @@ func (l *lookahead) observe(member memberExtent) {
 	}
 	l.stored += (member.end - member.start).offset()
 	l.content += member.content
-	l.expected.content = int(min(member.content, maxMemberBytes+1))
+	l.lastContent = int(min(member.content, maxMemberBytes+1))
 }
+
+func (l *lookahead) expectedContent() int { return max(l.forecast.content, l.lastContent) }
 
 // take returns the member that begins at a position, if a task has decoded it.
 // The content is valid until the next call.
@@ -67,8 +70,13 @@ func (l *lookahead) take(start position, stream streamHeader) (member memberExte
 		return member, nil, false
 	}
 	l.launch(start, stream)
-	if member, content, ok = l.tasks[0].take(start); ok {
+	t := l.tasks[0]
+	if member, content, ok = t.take(start); ok {
 		l.observe(member)
+	} else if len(t.content) > taskBytes {
+		// The file has become denser, so the ranges hold more than their tasks have room for.
+		l.stored, l.content, l.next = start.offset()-t.from, int64(len(t.content)), 0
+		l.stop()
 	}
 	return member, content, ok
 }
@@ -76,10 +84,7 @@ func (l *lookahead) take(start position, stream streamHeader) (member memberExte
 // launchAfter starts on the members behind one that the reader decodes itself. So two
 // threads work even if there is memory for only one task.
 func (l *lookahead) launchAfter(start position, stream streamHeader, expected forecast) {
-	l.expected.memory = expected.memory
-	if expected.content > 0 {
-		l.expected.content = expected.content
-	}
+	l.forecast = expected
 	l.launch(start, stream)
 }
 
@@ -90,13 +95,13 @@ func (l *lookahead) launch(reader position, stream streamHeader) {
 	if threads == 1 || span == 0 {
 		return
 	}
-	aim := max(taskBytes, l.expected.content)
+	aim := max(taskBytes, l.expectedContent())
 	limit := aim + min(aim*3/2, maxSurplusBytes)
 	l.next = max(l.next, reader.offset()+1)
 	// The search takes the reader's time, so it ends where no task could reach.
 	horizon := min(l.source.Size, reader.offset()+parallelBytes)
 	for len(l.tasks) <= threads && l.next < horizon {
-		t := &task{stream: stream, limit: limit, memory: l.expected.memory}
+		t := &task{stream: stream, limit: limit, memory: l.forecast.memory}
 		if !reserve(t.cost()) {
 			return
 		}
@@ -106,6 +111,7 @@ func (l *lookahead) launch(reader position, stream streamHeader) {
 		}
 		t.from, t.to = l.next, l.next+span
 		l.next = t.to
+		t.reuseContent()
 		l.tasks = append(l.tasks, t)
 		t.done.Go(func() { t.run(l.source, l.format) })
 	}
@@ -115,9 +121,9 @@ func (l *lookahead) launch(reader position, stream streamHeader) {
 // the file has not shown enough content in members that are small enough.
 func (l *lookahead) span() int64 {
 	switch {
-	case l.expected.content > maxMemberBytes:
+	case l.expectedContent() > maxMemberBytes:
 		return 0
-	case l.expected.content >= taskBytes/2:
+	case l.expectedContent() >= taskBytes/2:
 		return 1
 	case l.content < taskBytes:
 		return 0

@@ -60,10 +60,16 @@ func (t *task) discard() {
 	release(t.cost())
 }
 
-func (t *task) run(source Source, format *memberFormat) {
+// reuseContent is for the goroutine that discards tasks, since a pool keeps its last
+// item for the same thread.
+func (t *task) reuseContent() {
 	if spare, ok := spareContent.Get().(*[]byte); ok && cap(*spare) >= t.limit && cap(*spare) <= 2*t.limit {
 		t.content = *spare
-	} else {
+	}
+}
+
+func (t *task) run(source Source, format *memberFormat) {
+	if t.content == nil {
 		// Rounding up lets the buffer serve later tasks, whose limits differ a little.
 		t.content = make([]byte, 0, (t.limit+taskBytes-1)/taskBytes*taskBytes)
 	}
