@@ -27,7 +27,10 @@ const (
 	BlockBytes = 128 << 10
 
 	rawBlock        = 0
+	runBlock        = 1
 	compressedBlock = 2
+	// isLast is the bit of a block's header that ends the frame.
+	isLast = 1
 )
 
 // Bound returns how much room appending a frame of this much content may need.
@@ -113,7 +116,6 @@ func (e *Encoder) Add(src []byte, records []Record, opaque bool) (more bool) {
 
 // End finishes the frame, and returns the dst of Begin with the frame appended.
 func (e *Encoder) End() []byte {
-	const isLast = 1
 	frame, content := e.frame, e.matcher.src
 	e.frame, e.matcher.src = nil, nil
 	frame[e.lastBlock] |= isLast
@@ -176,7 +178,7 @@ func appendChecksum(dst, content []byte) []byte {
 func blockHeader(kind, size int, last bool) int {
 	header := size<<3 | kind<<1
 	if last {
-		header |= 1
+		header |= isLast
 	}
 	return header
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"math"
 	"os"
 	"path/filepath"
 
@@ -112,7 +111,11 @@ func (o *OneFile) openTarget(ctx context.Context, path string, format Format, op
 	file := o.target.File
 	target.File = adopt(file)
 	if o.target.Appends {
-		target.Earlier = io.NewSectionReader(file, 0, math.MaxInt64)
+		size, err := target.File.Size()
+		if err != nil {
+			return target, errors.Join(fsys.Explain("append to", path, err), file.Close())
+		}
+		target.Earlier = io.NewSectionReader(file, 0, size)
 	}
 	if opened, err := file.Stat(); err == nil && !o.target.IsStream {
 		o.named = &namedFile{file.Name(), opened}
@@ -169,7 +172,10 @@ func (o *OneFile) Release(finished bool) (err error) {
 		err = o.target.Commit()
 	}
 	if finished && err == nil {
-		return fsys.Cleanup(o.releaseMarker(true))
+		return fsys.Cleanup(errors.Join(o.store.JoinFrames(), o.releaseMarker(true)))
+	}
+	if !o.CanUndo() {
+		_ = o.store.JoinFrames() // the run's own failure is the one to report
 	}
 	whole := false
 	// A file that has taken the name of the one that was appended to is not cut.

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/capsplit/capsplit/internal/fsys"
+	"github.com/capsplit/capsplit/internal/zstdenc"
 	"github.com/capsplit/capsplit/split/files/internal/pool"
 )
 
@@ -14,7 +15,7 @@ type Target struct {
 	File fsys.File
 	Path string
 	// Earlier reads what the file held before; nil if it was empty.
-	Earlier io.Reader
+	Earlier *io.SectionReader
 	// Remove, if set, deletes the file.
 	Remove func() error
 	// Reopen, if set, opens the same file once more, for reading and writing.
@@ -112,6 +113,19 @@ func (s *Single) Edit(edit func(*os.File) error) error {
 		err = errors.Join(edit(file), file.Close())
 	}
 	return fsys.Explain("change the header of", s.Path, err)
+}
+
+// JoinFrames continues an earlier run's zstd frame with this run's. It is called after Close,
+// once the append will not be undone.
+func (s *Single) JoinFrames() error {
+	if s.Compression != Zstd || s.Earlier == nil || !s.stored || s.Reopen == nil {
+		return nil
+	}
+	file, err := s.Reopen()
+	if err == nil {
+		err = errors.Join(zstdenc.JoinStreams(file, s.Earlier.Size()), file.Close())
+	}
+	return fsys.Explain("join the zstd frames of", s.Path, err)
 }
 
 // Begun implements Store.
