@@ -101,19 +101,18 @@ func (l *lookahead) launch(reader position, stream streamHeader) {
 	// The search takes the reader's time, so it ends where no task could reach.
 	horizon := min(l.source.Size, reader.offset()+parallelBytes)
 	for len(l.tasks) <= threads && l.next < horizon {
-		t := &task{stream: stream, limit: limit, memory: l.forecast.memory}
-		if !reserve(t.cost()) {
+		t := &task{format: l.format, stream: stream, limit: limit, memory: l.forecast.memory}
+		if !t.equip() {
 			return
 		}
 		if !l.search(horizon) {
-			release(t.cost())
+			t.discard()
 			return
 		}
 		t.from, t.to = l.next, l.next+span
 		l.next = t.to
-		t.reuseContent()
 		l.tasks = append(l.tasks, t)
-		t.done.Go(func() { t.run(l.source, l.format) })
+		t.done.Go(func() { t.run(l.source) })
 	}
 }
 

@@ -22,11 +22,13 @@ const (
 // A task decodes the members that begin in a range of a file. It keeps those that are
 // sound, up to the first that is too large.
 type task struct {
+	format   *memberFormat
 	from, to int64
 	stream   streamHeader // what the members are assumed to lie under
 	limit    int          // the most bytes of content
 	memory   int          // what a decoder is predicted to need
 
+	decoder  memberDecoder
 	unwanted atomic.Bool
 	done     sync.WaitGroup
 	members  []memberExtent // those not taken yet
@@ -55,32 +57,37 @@ func (t *task) take(start position) (member memberExtent, content []byte, ok boo
 func (t *task) discard() {
 	t.unwanted.Store(true)
 	t.done.Wait()
-	content := t.content[:0]
-	spareContent.Put(&content)
+	if content := t.content[:0]; content != nil {
+		spareContent.Put(&content)
+	}
+	t.format.spare.Put(t.decoder)
 	release(t.cost())
 }
 
-// reuseContent is for the goroutine that discards tasks, since a pool keeps its last
-// item for the same thread.
-func (t *task) reuseContent() {
+// equip reserves the task's memory, or fails. It runs on the same goroutine as discard,
+// because a pool keeps an item for each thread, out of reach of the others.
+func (t *task) equip() bool {
+	if !reserve(t.cost()) {
+		return false
+	}
+	t.decoder = t.format.decoder()
 	if spare, ok := spareContent.Get().(*[]byte); ok && cap(*spare) >= t.limit && cap(*spare) <= 2*t.limit {
 		t.content = *spare
 	}
+	return true
 }
 
-func (t *task) run(source Source, format *memberFormat) {
+func (t *task) run(source Source) {
 	if t.content == nil {
 		// Rounding up lets the buffer serve later tasks, whose limits differ a little.
 		t.content = make([]byte, 0, (t.limit+taskBytes-1)/taskBytes*taskBytes)
 	}
 	in := newInput(Source{From: source.From})
-	decoder := format.decoder()
 	defer in.recycle()
-	defer format.spare.Put(decoder)
 	in.seek(t.from)
-	for falseStarts := 0; falseStarts < maxFalseStarts && len(t.members) < maxTaskMembers && format.search(in, t.to); {
+	for falseStarts := 0; falseStarts < maxFalseStarts && len(t.members) < maxTaskMembers && t.format.search(in, t.to); {
 		start := in.offset()
-		if err := t.decodeMember(in, decoder); errors.Is(err, errGivenUp) {
+		if err := t.decodeMember(in); errors.Is(err, errGivenUp) {
 			return
 		} else if err != nil {
 			falseStarts++
@@ -89,9 +96,9 @@ func (t *task) run(source Source, format *memberFormat) {
 	}
 }
 
-func (t *task) decodeMember(in *input, decoder memberDecoder) error {
+func (t *task) decodeMember(in *input) error {
 	start, room := in.position(), t.content[len(t.content):t.limit]
-	expected, err := decoder.begin(in, t.stream)
+	expected, err := t.decoder.begin(in, t.stream)
 	if err != nil {
 		return err
 	}
@@ -104,7 +111,7 @@ func (t *task) decodeMember(in *input, decoder memberDecoder) error {
 			return errGivenUp
 		}
 		var n int
-		n, err = decoder.Read(room[size:])
+		n, err = t.decoder.Read(room[size:])
 		size += n
 	}
 	if !errors.Is(err, io.EOF) {
