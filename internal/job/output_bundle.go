@@ -148,7 +148,7 @@ type bundleOutput struct {
 }
 
 func (p *pass) openBundleOutput(o files.Options) (output, error) {
-	gathering, err := p.task.members.Spool(p.bundle.space.Dir, p.resources, o)
+	gathering, err := p.bundle.writer.Spool(p.task.members, p.resources, o)
 	if err != nil {
 		return nil, err
 	}

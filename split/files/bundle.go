@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/split/files/internal/backend"
 )
 
 // BundleKind is a format of bundle.
@@ -88,6 +87,11 @@ func NewBundleWriter(out io.Writer, kind BundleKind, c Compression, space *fsys.
 	return w
 }
 
+func (w *BundleWriter) compresses() bool { return w.deflate || w.compression != Plain }
+
+// needsPlainCRC reports whether the headers have the checksums of the files as they are spooled.
+func (w *BundleWriter) needsPlainCRC() bool { return w.kind == Zip && !w.compresses() }
+
 // Members returns how many members have been added.
 func (w *BundleWriter) Members() uint64 { return w.members }
 
@@ -166,28 +170,21 @@ func (w *BundleWriter) commit(ctx context.Context, chunk *memberChunk) error {
 		}
 	}
 	w.members += uint64(len(chunk.entries))
-	if _, err := w.out.Write(chunk.bytes); err != nil || !chunk.isLarge() {
+	if _, err := w.out.Write(chunk.bytes); err != nil || chunk.compressed == nil {
 		return err
 	}
-	return w.copyLarge(ctx, chunk)
+	return w.copyCompressed(ctx, chunk)
 }
 
-// copyLarge writes the content of a member that no buffer holds.
-func (w *BundleWriter) copyLarge(ctx context.Context, chunk *memberChunk) error {
+// copyCompressed writes the content of a large member that has been compressed.
+func (w *BundleWriter) copyCompressed(ctx context.Context, chunk *memberChunk) error {
+	defer chunk.compressed.Close()
 	stored := chunk.entries[0].stored
-	var reader backend.SpooledReader
-	if chunk.compressed != nil {
-		defer chunk.compressed.Close()
-	} else if err := chunk.members[0].open(&reader); err != nil {
-		return err
-	}
 	for offset := int64(0); offset < stored; offset += chunkBytes {
 		err := ctx.Err()
 		chunk.bytes = sized(chunk.bytes, min(stored-offset, chunkBytes))
-		if err == nil && chunk.compressed != nil {
+		if err == nil {
 			_, err = chunk.compressed.ReadAt(chunk.bytes, offset)
-		} else if err == nil {
-			err = reader.Fill(chunk.bytes)
 		}
 		if err == nil {
 			_, err = w.out.Write(chunk.bytes)

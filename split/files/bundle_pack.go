@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"hash/crc32"
 	"iter"
@@ -18,7 +19,7 @@ import (
 const chunkBytes = 256 << 10
 
 // A memberChunk is consecutive members that one packer takes, or a single member that is
-// larger than chunkBytes.
+// larger than chunkBytes. Unless that is compressed, chunks without members follow with its content.
 type memberChunk struct {
 	members []bundleMember
 	packed  sync.WaitGroup
@@ -40,6 +41,7 @@ func (c *memberChunk) isLarge() bool { return c.members[0].size > chunkBytes }
 func (w *BundleWriter) chunks(set *SpooledSet) iter.Seq[*memberChunk] {
 	const headerAllowance = 256
 	return func(yield func(*memberChunk) bool) {
+		var reader backend.SpooledReader
 		var chunk *memberChunk
 		var size int64
 		for m := range set.members() {
@@ -50,20 +52,51 @@ func (w *BundleWriter) chunks(set *SpooledSet) iter.Seq[*memberChunk] {
 				chunk = nil
 			}
 			if chunk == nil {
-				chunk, _ = w.freeChunks.Get().(*memberChunk)
-				if chunk == nil {
-					chunk = &memberChunk{}
-				}
-				chunk.members = chunk.members[:0]
-				size = 0
+				chunk, size = w.newChunk(), 0
 			}
 			chunk.members = append(chunk.members, m)
 			size += m.size + headerAllowance
+			if chunk.isLarge() && !w.compresses() {
+				if !yield(chunk) || !w.yieldContent(&reader, m, yield) {
+					return
+				}
+				chunk = nil
+			}
 		}
 		if chunk != nil {
 			yield(chunk)
 		}
 	}
+}
+
+// yieldContent reads a large member into chunks, while those before are being written.
+func (w *BundleWriter) yieldContent(reader *backend.SpooledReader, m bundleMember, yield func(*memberChunk) bool) (more bool) {
+	err := m.open(reader)
+	for left := m.size; left > 0; left -= chunkBytes {
+		chunk := w.newChunk()
+		chunk.bytes = sized(chunk.bytes, min(left, chunkBytes))
+		if err == nil {
+			err = reader.Fill(chunk.bytes)
+		}
+		if left <= chunkBytes {
+			chunk.bytes = append(chunk.bytes, make([]byte, w.layout.padding(m.size))...)
+		}
+		chunk.err = err
+		if !yield(chunk) || err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *BundleWriter) newChunk() *memberChunk {
+	c, _ := w.freeChunks.Get().(*memberChunk)
+	if c == nil {
+		return &memberChunk{}
+	}
+	c.members, c.bytes, c.offsets, c.entries, c.names = c.members[:0], c.bytes[:0], c.offsets[:0], c.entries[:0], c.names[:0]
+	c.compressed, c.err = nil, nil
+	return c
 }
 
 // A packer turns chunks into bytes, on one goroutine.
@@ -85,39 +118,54 @@ func (p *packer) pack(ctx context.Context, set *SpooledSet, chunk *memberChunk) 
 	} else if p.compressor == nil && p.compression != Plain {
 		p.compressor = backend.NewCompressor(p.compression)
 	}
-	chunk.bytes = chunk.bytes[:0]
-	chunk.offsets = chunk.offsets[:0]
-	chunk.entries = chunk.entries[:0]
-	chunk.names = chunk.names[:0]
-	chunk.compressed = nil
-	chunk.err = ctx.Err()
+	chunk.err = cmp.Or(chunk.err, ctx.Err())
 	for i := 0; i < len(chunk.members) && chunk.err == nil; i++ {
 		m := &chunk.members[i]
 		start := len(chunk.names)
 		chunk.names = set.appendName(chunk.names, m)
 		chunk.entries = append(chunk.entries, entry{name: chunk.names[start:], seconds: m.seconds})
 		chunk.offsets = append(chunk.offsets, int64(len(chunk.bytes)))
-		if chunk.isLarge() && p.compressor != nil {
-			chunk.compressed = p.space.NewSpool()
-		}
-		e := &chunk.entries[i]
-		var content []byte
-		content, chunk.err = p.readMember(ctx, m, e, chunk.compressed)
-		chunk.bytes = p.layout.appendHeader(chunk.bytes, e)
-		if !chunk.isLarge() {
-			chunk.bytes = append(append(chunk.bytes, content...), make([]byte, p.layout.padding(e.stored))...)
+		if e := &chunk.entries[i]; p.compressor == nil && (p.kind != Zip || m.file.CRC() != 0) {
+			chunk.err = p.addAsItIs(chunk, m, e)
+		} else {
+			chunk.err = p.addAfterReading(ctx, chunk, m, e)
 		}
 	}
+}
+
+// addAsItIs adds a member whose header is known without a look at its content.
+func (p *packer) addAsItIs(chunk *memberChunk, m *bundleMember, e *entry) error {
+	e.size, e.stored, e.crc = m.size, m.size, m.file.CRC()
+	chunk.bytes = p.layout.appendHeader(chunk.bytes, e)
+	if chunk.isLarge() {
+		return nil
+	}
+	if err := m.open(&p.reader); err != nil {
+		return err
+	}
+	start, end := len(chunk.bytes), len(chunk.bytes)+int(m.size)
+	chunk.bytes = slices.Grow(chunk.bytes, int(m.size))[:end]
+	chunk.bytes = append(chunk.bytes, make([]byte, p.layout.padding(m.size))...)
+	return p.reader.Fill(chunk.bytes[start:end])
+}
+
+// addAfterReading adds a member that must be compressed or checksummed.
+func (p *packer) addAfterReading(ctx context.Context, chunk *memberChunk, m *bundleMember, e *entry) error {
+	if chunk.isLarge() && p.compressor != nil {
+		chunk.compressed = p.space.NewSpool()
+	}
+	content, err := p.readMember(ctx, m, e, chunk.compressed)
+	chunk.bytes = p.layout.appendHeader(chunk.bytes, e)
+	if !chunk.isLarge() {
+		chunk.bytes = append(append(chunk.bytes, content...), make([]byte, p.layout.padding(e.stored))...)
+	}
+	return err
 }
 
 // readMember reads and compresses a member, and fills in its entry's sizes and checksum. It
 // returns the last piece of the content as it is stored, which is all of a small member. It
 // also writes all pieces to the spool, if there is one.
 func (p *packer) readMember(ctx context.Context, m *bundleMember, e *entry, spool *fsys.Spool) (piece []byte, err error) {
-	if m.size > chunkBytes && p.compressor == nil && p.kind != Zip {
-		e.size, e.stored = m.size, m.size
-		return nil, nil
-	}
 	if err := m.open(&p.reader); err != nil {
 		return nil, err
 	}

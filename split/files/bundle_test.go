@@ -52,7 +52,7 @@ func bundled(capture []byte, set Set, kind BundleKind, r Resources) ([]byte, err
 	space := &fsys.ScratchSpace{}
 	w := NewBundleWriter(&out, kind, set.Format.Compression, space)
 	set.Format.Compression = MemberCompression(kind, set.Format.Compression)
-	g := must(set.Spool(space.Dir, r, Options{}))
+	g := must(w.Spool(&set, r, Options{}))
 	err := feedCapture(capture, set.Group, g.Sinks()...)
 	_, closeErr := g.Close()
 	err = errors.Join(err, closeErr, w.Add(context.Background(), g, r.Threads), w.Finish(), g.Free(), space.Close())
@@ -219,5 +219,29 @@ func TestUnzipGivesAMemberItsTimeInAnyZone(t *testing.T) {
 	}
 	if got := must(must(os.ReadDir(dir))[0].Info()).ModTime(); got.Unix() != packets[0].Time.Unix() {
 		t.Errorf("the file's time is %v, want %v", got, packets[0].Time)
+	}
+}
+
+// The last packet is longer than the header's snap length, so the header changes after the file has been begun.
+func TestALargeMemberIsWholeAlsoIfItsHeaderChanges(t *testing.T) {
+	const snapLengthAt, snapLength = 16, 4000
+	packets := testcap.Random(1, 10_000, 5)
+	last := &packets[len(packets)-1]
+	last.Frame, last.WireLength = append(last.Frame, make([]byte, snapLength)...), 0
+	unchanged := testcap.Pcap(packets)
+	if len(unchanged) < 3*chunkBytes {
+		t.Fatal("the member is not large")
+	}
+	widened := slices.Clone(unchanged)
+	le.PutUint32(widened[snapLengthAt:], snapLength)
+	for _, capture := range [][]byte{unchanged, widened} {
+		set := Set{Dir: t.TempDir(), Prefix: "in", Group: group.Whole()}
+		want := inDirectory(t, capture, set)
+		for _, kind := range []BundleKind{Zip, Tar, Frames} {
+			got := unpack(kind, must(bundled(capture, set, kind, Resources{Threads: 3})))
+			if len(got) != 1 || !bytes.Equal(got[0].data, want[0].data) {
+				t.Errorf("the member of kind %d is not the file", kind)
+			}
+		}
 	}
 }

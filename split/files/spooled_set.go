@@ -22,9 +22,9 @@ type SpooledSet struct {
 	spaces    []*fsys.ScratchSpace
 }
 
-// Spool returns writers that put a set's files in scratch files in dir, or else in the temporary
-// directory. The set's Dir plays no part.
-func (s *Set) Spool(dir string, r Resources, o Options) (*SpooledSet, error) {
+// Spool returns writers that put a set's files in scratch space, for Add. The set's Dir
+// plays no part. It may be called from any goroutine.
+func (w *BundleWriter) Spool(s *Set, r Resources, o Options) (*SpooledSet, error) {
 	spooled := &SpooledSet{set: s, extension: s.Format.extension()}
 	if below := filepath.Clean(s.Below); below != "." {
 		spooled.folder = filepath.ToSlash(below) + "/"
@@ -32,8 +32,8 @@ func (s *Set) Spool(dir string, r Resources, o Options) (*SpooledSet, error) {
 	template, r := s.writerTemplate(r, o)
 	writers, err := newWriters(template, r, func() backend.Store {
 		// Each writer has a file of its own, since the kernel lets only one thread at a time write to a file.
-		space := &fsys.ScratchSpace{Dir: dir}
-		store := backend.InSpool(space.NewSpool(), template.storeOptions())
+		space := &fsys.ScratchSpace{Dir: w.space.Dir}
+		store := backend.InSpool(space.NewSpool(), template.storeOptions(), w.needsPlainCRC())
 		spooled.spaces = append(spooled.spaces, space)
 		spooled.stores = append(spooled.stores, store)
 		return store
@@ -42,8 +42,8 @@ func (s *Set) Spool(dir string, r Resources, o Options) (*SpooledSet, error) {
 		return nil, err
 	}
 	spooled.Writers = writers
-	for i, w := range writers.writers {
-		w.spooled = spooled.stores[i]
+	for i, writer := range writers.writers {
+		writer.spooled = spooled.stores[i]
 	}
 	return spooled, nil
 }

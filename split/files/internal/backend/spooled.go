@@ -2,6 +2,7 @@ package backend
 
 import (
 	"encoding/binary"
+	"hash/crc32"
 	"slices"
 
 	"github.com/capsplit/capsplit/internal/container"
@@ -16,8 +17,9 @@ import (
 //
 //	offset (8) | size (8) | piece
 type Spooled struct {
-	spool    *fsys.Spool
-	editable bool
+	spool       *fsys.Spool
+	editable    bool
+	checksummed bool
 	// buckets are in order of first packet.
 	buckets container.Table[session.Key, spooledBucket]
 	// continued has the files from part 2 on.
@@ -46,14 +48,19 @@ type SpooledFile struct {
 	size int64 // without the header
 	// header is its index in headers, plus 1. It is 0 if the file does not exist.
 	header uint32
+	crc    uint32
 }
+
+// CRC returns the CRC-32 of the whole file, or 0 if that is not known.
+func (f *SpooledFile) CRC() uint32 { return f.crc }
 
 type piece struct{ offset, size int64 }
 
 // InSpool returns a store that writes to a spool. It is editable only if the files would be
-// so in a directory, so that they get the same bytes.
-func InSpool(spool *fsys.Spool, o Options) *Spooled {
-	return &Spooled{spool: spool, editable: o.Compression == Plain}
+// so in a directory, so that they get the same bytes. If it is checksummed, it takes each
+// file's CRC while the bytes are in the cache, which saves reading a large file twice.
+func InSpool(spool *fsys.Spool, o Options, checksummed bool) *Spooled {
+	return &Spooled{spool: spool, editable: o.Compression == Plain, checksummed: checksummed}
 }
 
 // Register adds a bucket unless it is known, and returns a Handle for its files. For a new
@@ -99,6 +106,11 @@ func (s *Spooled) Append(file *pool.File, data []byte, header int) error {
 	if f.header == 0 {
 		f.header = s.intern(data[:header])
 		s.files++
+		if s.checksummed {
+			f.crc = crc32.ChecksumIEEE(data)
+		}
+	} else if f.crc != 0 {
+		f.crc = crc32.Update(f.crc, crc32.IEEETable, data[header:])
 	}
 	data = data[header:]
 	if len(data) == 0 {
@@ -139,7 +151,7 @@ func (s *Spooled) Editable() bool { return s.editable }
 // ReplaceHeader implements Store.
 func (s *Spooled) ReplaceHeader(file *pool.File, header []byte) error {
 	if f := s.find(file); f.header != 0 {
-		f.header = s.intern(header)
+		f.header, f.crc = s.intern(header), 0
 	}
 	return nil
 }
