@@ -59,9 +59,6 @@ func (d *bzip2Decoder) finish() error {
 	return io.EOF
 }
 
-// errEndOfBlock stops the library when it has verified a block and turns to the next.
-var errEndOfBlock = errors.New("the block has ended")
-
 // A bzip2Gate is the library's input, which can be closed in spite of the bytes that are
 // buffered. The library calls Discard before it looks at any of them.
 type bzip2Gate struct {

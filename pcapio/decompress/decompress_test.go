@@ -202,9 +202,6 @@ func TestQuietStreamInsideAMemberHoldsNothingBack(t *testing.T) {
 
 func TestMemoryFollowsTheHeader(t *testing.T) {
 	const skippable, xzStream = "\x50\x2a\x4d\x18\x01\x00\x00\x00!", "\xfd7zXZ\x00\x00\x01sum."
-	summed := func(part string) string {
-		return string(binary.LittleEndian.AppendUint32([]byte(part), crc32.ChecksumIEEE([]byte(part))))
-	}
 	for _, c := range []struct {
 		format Format
 		head   string
@@ -214,8 +211,8 @@ func TestMemoryFollowsTheHeader(t *testing.T) {
 		{Zstd, zstdMagic + "\x00\xf8\x01\x00\x00", maxWindowBytes},
 		{LZ4, lz4Magic + "\x64\x70\xb9", 8 << 20},
 		{LZ4, lz4Magic + "\x64\x40\xa7", 128 << 10},
-		{XZ, xzStream + summed("\x02\x00\x21\x01\x1b\x00\x00\x00"), 48 << 20},
-		{XZ, xzStream + summed("\x02\x00\x21\x01\x1e\x00\x00\x00"), maxWindowBytes},
+		{XZ, xzStream + "\x02\x00\x21\x01\x1b\x00\x00\x00sum.", 48 << 20},
+		{XZ, xzStream + "\x02\x00\x21\x01\x28\x00\x00\x00sum.", maxWindowBytes},
 	} {
 		if got := c.format.Memory([]byte(c.head)); got < c.least || got > c.least+zstdWorkBytes {
 			t.Errorf("%s %q: %d; want a little over %d", c.format, c.head, got, c.least)

@@ -55,6 +55,9 @@ func (f Format) perhapsDictionary(err error) error {
 	return fmt.Errorf("%w; or, if it was made with a dictionary, pipe it from `%s -dc -D DICTIONARY`", err, f)
 }
 
+// errEndOfBlock stops a library that has verified a block and turns to the next.
+var errEndOfBlock = errors.New("the block has ended")
+
 // A sourceError marks a failure to read the source, so that it is not taken for
 // corruption.
 type sourceError struct{ error }

@@ -32,7 +32,14 @@ func newInput(source Source) *input {
 	return in
 }
 
+// pageBytes divides the offsets at which reads from a file end. So a decoder can get
+// the same pieces of the file wherever the input was moved before.
+const pageBytes = 4096
+
 func (in *input) fetch(buffer []byte) (int, error) {
+	if beyond := int((in.fetched + int64(len(buffer))) % pageBytes); beyond < len(buffer) {
+		buffer = buffer[:len(buffer)-beyond]
+	}
 	n, err := in.source.Stream.Read(buffer)
 	in.fetched += int64(n)
 	if in.source.Progress != nil {

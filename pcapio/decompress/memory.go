@@ -26,11 +26,7 @@ func (f Format) Memory(head []byte) int {
 		}
 		return 4*bufferBytes + 2*block
 	case XZ:
-		header, err := parseXZHeader(head[min(xzStreamHeader, len(head)):])
-		if err != nil {
-			header.dictionary = usualWindowBytes
-		}
-		return bufferBytes + header.forecast().memory
+		return bufferBytes + xzForecast(head[min(xzStreamHeader, len(head)):]).memory
 	default:
 		return bufferBytes + bzip2Forecast(streamHeader(head)).memory
 	}
