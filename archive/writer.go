@@ -33,7 +33,7 @@ type Level uint8
 const (
 	Fast Level = iota
 	Raw        // in raw zstd blocks, without compression
-	Best       // smaller and much slower, in parts as large as a segment
+	Best       // smaller and slower, in parts as large as a segment
 )
 
 // Options describe an archive to be written. The zero Options are the defaults.

@@ -218,7 +218,10 @@ func (t *Transaction) Release(finished bool) (err error) {
 		if t.Replaces() {
 			err = t.earlier.backup.Delete()
 		}
-		return fsys.Cleanup(errors.Join(err, t.unlock(true)))
+		return fsys.Cleanup(errors.Join(err, t.joinFrames(), t.unlock(true)))
+	}
+	if !t.CanUndo() {
+		_ = t.joinFrames() // the run's own failure is the one to report
 	}
 	// Without its marker, the transaction cannot tell its files from another run's.
 	if !t.CanUndo() || t.marker != nil && t.marker.check() != nil {
@@ -227,6 +230,17 @@ func (t *Transaction) Release(finished bool) (err error) {
 	undoErr := t.undo()
 	leftByAKill := t.set.Unfinished() || t.Replaces() && t.earlier.backup.Inherited
 	return errors.Join(err, undoErr, t.unlock(undoErr == nil && !leftByAKill))
+}
+
+// joinFrames keeps each zstd file one frame, once an append will not be undone.
+func (t *Transaction) joinFrames() (err error) {
+	if t.set.Earlier != Append || t.set.Format.Compression != Zstd {
+		return nil
+	}
+	for _, list := range t.written.lists {
+		err = cmp.Or(err, list.JoinFrames(t.set.Path()))
+	}
+	return err
 }
 
 // unlock closes the directory, and removes the marker if the files there are whole.

@@ -25,6 +25,8 @@ type fileIndex struct {
 type Entry struct {
 	Name string
 	Size int64
+	// Earlier is its size before this run.
+	Earlier int64
 }
 
 const (
@@ -61,7 +63,7 @@ func (l *fileIndex) add(name string, hash uint32, size int64) int {
 		return notListed
 	}
 	index := len(l.Listed)
-	l.Listed = append(l.Listed, Entry{name, size})
+	l.Listed = append(l.Listed, Entry{Name: name, Size: size, Earlier: size})
 	if index == 1 {
 		l.indexes = map[string]int{}
 	}

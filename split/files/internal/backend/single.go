@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"github.com/capsplit/capsplit/internal/fsys"
-	"github.com/capsplit/capsplit/internal/zstdenc"
 	"github.com/capsplit/capsplit/split/files/internal/pool"
 )
 
@@ -121,11 +120,7 @@ func (s *Single) JoinFrames() error {
 	if s.Compression != Zstd || s.Earlier == nil || !s.stored || s.Reopen == nil {
 		return nil
 	}
-	file, err := s.Reopen()
-	if err == nil {
-		err = errors.Join(zstdenc.JoinStreams(file, s.Earlier.Size()), file.Close())
-	}
-	return fsys.Explain("join the zstd frames of", s.Path, err)
+	return joinFrames(s.Path, s.Reopen, s.Earlier.Size())
 }
 
 // Begun implements Store.
