@@ -56,8 +56,8 @@ func newSegmentWriter(out *output, builder *index.Builder, o Options) *segmentWr
 		packers = min(packers, maxBestPackers)
 	}
 	segments := min(minSegments+packers/8, maxSegments)
-	if o.Level == Best { // a segment is one job
-		segments = packers + 1
+	if o.Level == Best { // a segment is one job, and its packer holds a copy of it
+		segments = min(packers+1, minSegments)
 	}
 	w := &segmentWriter{
 		sizes:     o.sizes,
