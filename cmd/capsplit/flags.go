@@ -158,7 +158,7 @@ func (c *commandLine) outputFlags() section {
 	s.BoolVar(&c.pipe, "pipe", false, "send each file to standard output, after its length in 8 bytes")
 	s.option("type", "y", "TYPE", "pcap (default), pcapng, L7 (payloads), stream or conversation (TCP), npy", into(&o.Type, nonEmpty))
 	s.option("layer", "", "LAYER", "where packets start in -y npy: frame (default), ip, transport or payload", into(&o.Layer, nonEmpty))
-	s.option("compress", "", "METHOD", "gzip, zstd or none; for an archive also best, which is smaller and far slower", into(&o.Compress, nonEmpty))
+	s.option("compress", "", "METHOD", "gzip, zstd or none; for an archive also best, which is smaller and slower", into(&o.Compress, nonEmpty))
 	s.option("prefix", "", "NAME", "begin file names with this, in place of the input's name", into(&o.Prefix, nonEmpty))
 	s.BoolVar(&o.KeepDirs, "keep-dirs", false, "mirror the inputs' directories under the output directory")
 	s.BoolVar(&o.Subdirs, "subdirs", false, "spread the files over 256 subdirectories")
