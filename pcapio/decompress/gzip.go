@@ -53,11 +53,15 @@ func skipZeros(stored *bufio.Reader) error {
 }
 
 func (g *gzipDecoder) begin(in *input, _ streamHeader) (forecast, error) {
-	g.stored, g.sum = in.Reader, 0
+	return forecast{memory: inflaterBytes}, g.open(in.Reader)
+}
+
+func (g *gzipDecoder) open(stored *bufio.Reader) error {
+	g.stored, g.sum = stored, 0
 	err := g.readHeader()
 	g.sum, g.size = 0, 0
-	g.inflater.Reset(in.Reader)
-	return forecast{memory: inflaterBytes}, err
+	g.inflater.Reset(stored)
+	return err
 }
 
 func (g *gzipDecoder) readHeader() error {

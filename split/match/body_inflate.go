@@ -5,8 +5,7 @@ import (
 	"encoding/binary"
 	"io"
 
-	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/gzip"
+	"github.com/capsplit/capsplit/pcapio/decompress"
 )
 
 // A compressed body is searched up to MaxBodyBytes of content, and up to MaxBodyRatio
@@ -20,13 +19,12 @@ const (
 // An inflater decompresses one body after another, and reuses its memory.
 type inflater struct {
 	in      *bufio.Reader
-	gzip    gzip.Reader
-	deflate io.ReadCloser
+	decoder decompress.BodyInflater
 	out     []byte
 }
 
 func newInflater() *inflater {
-	return &inflater{in: bufio.NewReader(nil), deflate: flate.NewReader(nil), out: make([]byte, 32<<10)}
+	return &inflater{in: bufio.NewReaderSize(nil, decompress.BodyBufferBytes), out: make([]byte, 32<<10)}
 }
 
 // inflate gives the content of a body to use, until that returns false. It reports whether a
@@ -56,17 +54,13 @@ func (z *inflater) open(body io.Reader, c coding) io.Reader {
 	case len(head) < 2:
 		return nil
 	case string(head) == "\x1f\x8b":
-		if z.gzip.Reset(z.in) != nil {
-			return nil
-		}
-		return &z.gzip
+		return z.decoder.Gzip(z.in)
 	case isZlibHeader(head): // its checksum is of no use here
 		_, _ = z.in.Discard(len(head))
 	case c != deflated:
 		return nil
 	}
-	_ = z.deflate.(flate.Resetter).Reset(z.in, nil) // it never fails
-	return z.deflate
+	return z.decoder.Deflate(z.in)
 }
 
 func isZlibHeader(head []byte) bool {
