@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/capsplit/capsplit/pcapio"
+	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/session"
 )
 
@@ -34,8 +36,8 @@ func (in Input) Packets(ctx context.Context, o Options) iter.Seq2[Packet, error]
 			return
 		}
 		ctx, cancel := context.WithCancel(ctx)
-		batches := make(packetSink)
-		j.Sink = batches
+		batches := make(chan copiedBatch)
+		j.Sink = &packetSink{batches: batches}
 		go func() {
 			defer close(batches)
 			_, err = newRun(j, &o).write(ctx)
@@ -47,7 +49,9 @@ func (in Input) Packets(ctx context.Context, o Options) iter.Seq2[Packet, error]
 			}
 		}()
 		for batch := range batches {
-			for _, packet := range batch {
+			for i := range batch.packets {
+				var packet Packet
+				batch.fill(&packet, i)
 				if !yield(packet, nil) {
 					return
 				}
@@ -59,37 +63,65 @@ func (in Input) Packets(ctx context.Context, o Options) iter.Seq2[Packet, error]
 	}
 }
 
-// A packetSink copies the packets out of each batch, whose memory is reused or unmapped.
-type packetSink chan []Packet
+// A copiedBatch has the frames of a batch end to end, and what was found in each. It holds
+// no Packets, whose many pointers would keep the garbage collector busy.
+type copiedBatch struct {
+	frames  []byte
+	packets []copiedPacket
+}
 
-func (sink packetSink) Write(batch *session.Batch) error {
+type copiedPacket struct {
+	stamp pcapio.Stamp
+	flow  dissect.Flow
+	// These are offsets in the batch's frames.
+	start, end, payloadStart, payloadEnd uint32
+	linkType                             uint16
+}
+
+// fill describes the packet at an index in p, which must be zero.
+func (b *copiedBatch) fill(p *Packet, index int) {
+	c := &b.packets[index]
+	p.Time = timeOf(c.stamp.Time())
+	p.Data = b.frames[c.start:c.end:c.end]
+	p.Length, p.LinkType = int(c.stamp.Wire), int(c.linkType)
+	p.Protocol, p.Source, p.Destination = endsOf(&c.flow)
+	if c.flow.IsSession() && c.payloadStart < c.payloadEnd {
+		p.Payload = b.frames[c.payloadStart:c.payloadEnd:c.payloadEnd]
+	}
+}
+
+// A packetSink copies the packets out of each batch, whose memory is reused or unmapped.
+type packetSink struct {
+	// batches has no buffer, so once the caller takes a batch it has finished with the one before.
+	batches     chan<- copiedBatch
+	sent, spare []copiedPacket
+}
+
+func (sink *packetSink) Write(batch *session.Batch) error {
 	size := 0
 	for i := range batch.Entries {
 		size += len(batch.Packets[batch.Entries[i].Index].Frame())
 	}
-	data := make([]byte, 0, size)
-	packets := make([]Packet, 0, len(batch.Entries))
+	frames, packets := make([]byte, 0, size), sink.spare[:0]
 	for i := range batch.Entries {
 		at := batch.Entries[i].Index
 		if i > 0 && at == batch.Entries[i-1].Index { // the packet is in two buckets
 			continue
 		}
-		stored, layers := batch.Packets[at], &batch.Layers[at]
-		start := len(data)
-		data = append(data, stored.Frame()...)
-		p := Packet{
-			Time: timeOf(stored.Time()), Data: data[start:len(data):len(data)],
-			Length: int(stored.WireLength()), LinkType: int(stored.Interface.LinkType),
-		}
-		p.Protocol, p.Source, p.Destination = endsOf(&layers.Flow)
-		if end := min(int(layers.End), len(p.Data)); layers.Flow.IsSession() && int(layers.Payload) < end {
-			p.Payload = p.Data[layers.Payload:end:end]
-		}
-		packets = append(packets, p)
+		stored, layers := &batch.Packets[at], &batch.Layers[at]
+		packets = append(packets, copiedPacket{})
+		c := &packets[len(packets)-1]
+		c.flow = layers.Flow
+		c.stamp, c.linkType = stored.Stamp(), stored.Interface.LinkType
+		c.start = uint32(len(frames))
+		frames = append(frames, stored.Frame()...)
+		c.end = uint32(len(frames))
+		c.payloadStart, c.payloadEnd = c.start+layers.Payload, min(c.start+layers.End, c.end)
 	}
-	sink <- packets
+	sink.batches <- copiedBatch{frames, packets}
+	sink.sent, sink.spare = packets, sink.sent
 	return nil
 }
 
-func (packetSink) Flush() error  { return nil }
-func (packetSink) Finish() error { return nil }
+func (*packetSink) Flush() error  { return nil }
+func (*packetSink) Finish() error { return nil }
