@@ -18,6 +18,8 @@ type Query struct {
 	Tunnel    dissect.Tunnel
 	// Merged says that the input goes through pcapio.Merge before the selection.
 	Merged bool
+	// Continued says that the input is a stretch of a longer capture, as an archive of a store is.
+	Continued bool
 	// Threads is how many cores decompress an archive; 0 means all.
 	Threads int
 	// IndexDir is a directory in which to look for sidecars, besides that of the capture.
@@ -174,7 +176,7 @@ func (c *Capture) narrowBySidecar(ctx context.Context, in *pcapio.Input, q Query
 // be scanned, as it is when the index cannot be trusted.
 func (c *Capture) narrow(ctx context.Context, ix *Index, err error, q Query) (plan *index.Plan) {
 	if ix != nil {
-		if plan, err = ix.Narrow(index.Query{Selection: q.Selection, Tunnel: q.Tunnel, Merged: q.Merged}); err != nil {
+		if plan, err = ix.Narrow(index.Query{Selection: q.Selection, Tunnel: q.Tunnel, Merged: q.Merged, Continued: q.Continued}); err != nil {
 			err = unusable(err)
 		}
 	}

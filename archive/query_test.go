@@ -180,6 +180,20 @@ func TestAFragmentOutOfReachStaysOutOfReach(t *testing.T) {
 	check(t, got.differsFrom(must(query(t, pipe(capture), q))(t)))
 }
 
+func TestALoneFragmentCostsNoScan(t *testing.T) {
+	t.Parallel()
+	pieces := testcap.Fragment(testcap.UDP("10.9.9.1:7", "10.9.9.2:9", make([]byte, 90)), 1, 64)
+	capture := testcap.Pcap(slices.Concat(testcap.Packets(pieces[1]), testcap.Random(3, 2000, 100)))
+	q := Query{Selection: filter.Selection{Networks: []netip.Prefix{netip.MustParsePrefix("10.9.9.1/32")}}}
+	for _, path := range withIndexes(t, capture) {
+		got := must(query(t, input(t, path), q))(t)
+		check(t, got.differsFrom(must(query(t, pipe(capture), q))(t)))
+		if !got.narrowed || got.account.Written != 1 {
+			t.Errorf("%s: narrowed is %v, with %+v", path, got.narrowed, got.account)
+		}
+	}
+}
+
 func TestTheIndexDescribesTheCapture(t *testing.T) {
 	capture := richPcapng(awkward(7, 900))
 	want, wantSummary := describe(t, capture)
@@ -215,6 +229,7 @@ func sessionsOf(t testing.TB, ix *Index, selection filter.Selection) (sessions [
 		t.Fatalf("whole sessions do not answer %+v", selection)
 	}
 	for row, err := range rows {
+		row.Progress = 0 // which only an index has
 		sessions = append(sessions, must(row, err)(t))
 	}
 	return sessions

@@ -34,9 +34,10 @@ const (
 // store as they fill, so that only the sessions take more memory over time.
 type Builder struct {
 	tracking
-	options    Options
-	unreliable atomic.Bool
-	packing    *sessionTables
+	options Options
+	// unreliable and outlasted are set by the calls of the Redissection.
+	unreliable, outlasted atomic.Bool
+	packing               *sessionTables
 
 	// What follows belongs to Commit and Finish.
 	pages                sorted.PageWriter
@@ -122,6 +123,7 @@ func (b *Builder) Finish() Root {
 	b.root.sessions = uint64(b.tracker.Len())
 	b.facts.revision = dissect.Revision
 	b.facts.unreliable = b.unreliable.Load()
+	b.facts.shortWaits = !b.outlasted.Load()
 	// Without its sections, an unreliable index is refused by every version.
 	if !b.facts.unreliable {
 		b.storeSections()

@@ -27,6 +27,8 @@ type Facts struct {
 	LoneFragments bool
 
 	unknownLinks, unreliable bool
+	// shortWaits says that no fragment's flow depends on how many bytes come before its first fragment.
+	shortWaits bool
 	// revision is the dissect.Revision that found the sessions.
 	revision int
 	// namesRevision is the names.Revision that found their names and protocols, or 0 if the index does not say.
@@ -39,11 +41,12 @@ const (
 	factLoneFragments
 	factUnknownLinks
 	factUnreliable
+	factShortWaits
 )
 
 func (f *Facts) encode() []byte {
 	flags := bit(f.RunsBackwards)*factRunsBackwards | bit(f.LoneFragments)*factLoneFragments |
-		bit(f.unknownLinks)*factUnknownLinks | bit(f.unreliable)*factUnreliable
+		bit(f.unknownLinks)*factUnknownLinks | bit(f.unreliable)*factUnreliable | bit(f.shortWaits)*factShortWaits
 	return column.AppendNumbers(nil, uint64(f.revision), flags,
 		uint64(f.Earliest.Seconds), uint64(f.Earliest.Nanos), uint64(f.Latest.Seconds), uint64(f.Latest.Nanos), names.Revision)
 }
@@ -69,6 +72,7 @@ func (ix *Index) readFacts() error {
 	f.RunsBackwards = flags&factRunsBackwards != 0
 	f.LoneFragments = flags&factLoneFragments != 0
 	f.unknownLinks = flags&factUnknownLinks != 0
+	f.shortWaits = flags&factShortWaits != 0
 	ix.confirmed = f.revision == dissect.Revision
 	if in.Failed() {
 		ix.pages.Fail(ref, "the facts in the index are malformed")

@@ -11,6 +11,7 @@ import (
 	"github.com/capsplit/capsplit/index/internal/sorted"
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/names"
 )
 
 // Every number and layout in this file is part of the format, and must not change.
@@ -136,11 +137,14 @@ const (
 	bytesToServer
 	packetsToClient
 	bytesToClient
-	sessionFlags // the TCP flags, and hasFragments
+	sessionFlags // the TCP flags, hasFragments, and the Progress
 	sessionColumns
 )
 
-const hasFragments = 1 << 8
+const (
+	hasFragments  = 1 << 8
+	progressShift = 9
+)
 
 func sessionSchema() sorted.Schema {
 	return sorted.Schema{Key: 1, PageRows: pageSessions, Columns: []column.Kind{
@@ -178,7 +182,7 @@ func (s *Session) row(fragments bool) (row [sessionColumns]uint64) {
 	row[bytesToServer] = s.ToServer.Bytes
 	row[packetsToClient] = s.ToClient.Packets
 	row[bytesToClient] = s.ToClient.Bytes
-	row[sessionFlags] = uint64(s.TCPFlags)
+	row[sessionFlags] = uint64(s.TCPFlags) | uint64(s.Progress)<<progressShift
 	if fragments {
 		row[sessionFlags] |= hasFragments
 	}
@@ -206,6 +210,7 @@ func sessionAt(c *sorted.Cursor) Session {
 		ToServer: Traffic{c.At(packetsToServer), c.At(bytesToServer)},
 		ToClient: Traffic{c.At(packetsToClient), c.At(bytesToClient)},
 		TCPFlags: uint8(c.At(sessionFlags)),
+		Progress: names.Progress(c.At(sessionFlags) >> progressShift),
 	}
 }
 

@@ -84,8 +84,8 @@ func TestRowsOfSessions(t *testing.T) {
 		Version: 4, Protocol: dissect.TCP, Ports: dissect.RealPorts,
 	}
 	want := []Session{
-		{Flow: flow, First: at(0), Last: at(3), ToServer: Traffic{2, 1060}, ToClient: Traffic{1, 60}, TCPFlags: 0x13},
-		{ID: 1, First: at(1), Last: at(1), ToServer: Traffic{1, 60}},
+		{Flow: flow, First: at(0), Last: at(3), ToServer: Traffic{2, 1060}, ToClient: Traffic{1, 60}, TCPFlags: 0x13, Progress: 4},
+		{ID: 1, First: at(1), Last: at(1), ToServer: Traffic{1, 60}, Progress: 4 + 8 + 16},
 	}
 	if len(got) != 3 || !slices.Equal(got[:2], want) {
 		t.Errorf("sessions are %+v, want %+v", got, want)

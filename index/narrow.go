@@ -34,6 +34,8 @@ type Query struct {
 	// Merged says that the capture is merged with others by time before the
 	// selection is applied.
 	Merged bool
+	// Continued says that it is a stretch of a longer capture, whose other fragments may belong with its own.
+	Continued bool
 }
 
 // Narrow returns the plan for a query, or nil if a scan does as well.
@@ -44,7 +46,7 @@ func (ix *Index) Narrow(q Query) (*Plan, error) {
 	plan, chunks := &Plan{Selection: q.Selection}, new(sorted.Set)
 	for _, alternative := range q.Selection.Alternatives() {
 		n := narrowing{Index: ix, selection: alternative}
-		if !n.run(q.Tunnel == dissect.TunnelDefault, q.Merged) {
+		if !n.run(&q) {
 			return nil, ix.pages.Err
 		}
 		chunks.Union(n.chunks)
@@ -69,12 +71,12 @@ func (ix *Index) Narrow(q Query) (*Plan, error) {
 }
 
 // run finds the chunks, or reports that the index cannot.
-func (n *narrowing) run(ownDepth, merged bool) bool {
-	// At another depth there are other sessions and fragments, and in a merge
-	// other numbers.
+func (n *narrowing) run(q *Query) bool {
+	// At another depth there are other sessions and fragments, and among other captures other numbers.
+	ownDepth, alone := q.Tunnel == dissect.TunnelDefault, !q.Merged && !q.Continued
 	byID := len(n.selection.IDs) > 0
 	byNumber := len(n.selection.Packets) > 0 && !n.selection.IsNothing()
-	if !ownDepth && (byID || merged) || merged && (byID || byNumber) {
+	if !ownDepth && (byID || !alone) || !alone && (byID || byNumber) {
 		return false
 	}
 	if ownDepth {
@@ -87,10 +89,13 @@ func (n *narrowing) run(ownDepth, merged bool) bool {
 	switch {
 	case !ownDepth:
 		n.addSurroundings()
-	case merged:
+	case q.Merged:
 		n.addForMerge()
+	case q.Continued:
+		n.first, n.end = 0, n.root.packets
+		n.addFragments(n.root.packets - min(n.root.packets, fragmentReach))
 	case n.needsFragments():
-		n.addFragments()
+		n.addFragments(n.root.packets)
 	}
 	return true
 }
@@ -187,9 +192,8 @@ func (n *narrowing) findChunks() {
 // ports, which only some selections are sure to reject.
 func (n *narrowing) needsFragments() bool {
 	s := &n.selection
-	isOne := func(set *filter.SessionSet) bool { return set.Len() == 1 }
-	oneWithPorts := (len(s.CommunityIDs) == 1 || isOne(s.Sessions) || slices.ContainsFunc(s.Required, isOne)) && !n.portless
-	if !n.fragmented && !n.elsewhere && (len(s.Ports) > 0 || oneWithPorts) {
+	namesSessions := len(s.CommunityIDs) == 1 || len(s.IDs) > 0 || s.Sessions.AllHavePorts() || slices.ContainsFunc(s.Required, (*filter.SessionSet).AllHavePorts)
+	if !n.fragmented && !n.elsewhere && (len(s.Ports) > 0 || namesSessions && !n.portless) {
 		return false
 	}
 	return n.chunks.Overlaps(n.fragmentChunks())
@@ -208,14 +212,22 @@ func (n *narrowing) fragmentChunks() *sorted.Set {
 	return chunks
 }
 
-// addFragments adds every fragment on which a wanted one may depend. A lone
-// fragment also needs all that follows it: its wait is limited in bytes, so with
-// gaps it might find a first fragment that a scan does not.
-func (n *narrowing) addFragments() {
+// addFragments adds every fragment on which a wanted one may depend.
+//
+// A lone fragment's wait is limited in bytes, so with gaps it might find a first fragment that a
+// scan does not. It therefore needs all that follows it, unless the index has ruled that out. It cannot
+// for hidden fragments, nor from the packet openEnded on, whose first fragment may be in another capture.
+func (n *narrowing) addFragments(openEnded uint64) {
+	switch {
+	case n.selection.IsNothing():
+		openEnded = n.root.packets
+	case !n.facts.shortWaits, n.elsewhere && n.HidesFragments():
+		openEnded = 0
+	}
 	fragments := n.fragmentChunks()
 	var waitEnds uint64
 	for s := range n.spansInReach() {
-		if s.flags&hasLoneFragments != 0 {
+		if s.flags&hasLoneFragments != 0 && s.endPacket > openEnded {
 			waitEnds = s.endPacket + fragmentReach
 		}
 		for chunk := s.firstChunk; chunk < s.endChunk; chunk++ {
@@ -232,7 +244,7 @@ func (n *narrowing) addFragments() {
 // backwards is merged by the latest time ahead of it.
 func (n *narrowing) addForMerge() {
 	n.first, n.end = 0, n.root.packets
-	n.addFragments()
+	n.addFragments(0)
 	n.addPlacesOfBlocks()
 	var latest storedSpan
 	var recent []storedSpan

@@ -3,6 +3,7 @@ package index
 import (
 	"github.com/capsplit/capsplit/pcapio"
 	"github.com/capsplit/capsplit/pcapio/dissect"
+	"github.com/capsplit/capsplit/split/names"
 	"github.com/capsplit/capsplit/split/session"
 )
 
@@ -18,6 +19,8 @@ type Session struct {
 	ToServer, ToClient Traffic
 	// TCPFlags has every flag that was set in some packet.
 	TCPFlags uint8
+	// Progress is that of the search for names. Only an index that HasNames gives it.
+	Progress names.Progress
 }
 
 // Total returns the traffic of both directions.

@@ -65,7 +65,7 @@ func (b *Builder) Redissection() *split.Redissection {
 	if b.ftp != nil {
 		steps = append(steps, b.ftp)
 	}
-	return &split.Redissection{Steps: steps, Misjudged: func() { b.unreliable.Store(true) }}
+	return &split.Redissection{Steps: steps, Misjudged: func() { b.unreliable.Store(true) }, Outlasted: func() { b.outlasted.Store(true) }}
 }
 
 // Marks returns a mark for each packet of a batch. A mark's Number is its session's ID.
@@ -76,5 +76,8 @@ func (t *tracking) row(id uint32) [sessionColumns]uint64 {
 	ref := t.tracker.At(id)
 	counts := t.counters[ref.Shard].At(ref.Row)
 	s := SessionOf(uint64(id), t.tracker.Flow(ref), counts)
+	if t.hasAllNames() {
+		s.Progress = t.names.ProgressOf(ref)
+	}
 	return s.row(counts.Fragments)
 }

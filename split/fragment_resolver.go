@@ -31,8 +31,8 @@ type fragmentResolver struct {
 	tunnel dissect.Tunnel
 	// inner says that it works on the Layers in each batch's filter.Inner.
 	inner bool
-	// misjudged, if set, is called when a first fragment comes after a wait for it was abandoned.
-	misjudged func()
+	// misjudged and outlasted are those of a Redissection, or nil.
+	misjudged, outlasted func()
 
 	datagrams session.DatagramTable[datagram]
 	waiting   waitlist
@@ -40,9 +40,8 @@ type fragmentResolver struct {
 	// have gone by, and the time of the last packet.
 	bytes    uint64
 	lastTime pcapio.Time
-	// abandoned has the recent fragments whose wait was cut short, and abandonedCount counts all of them.
-	abandoned      session.DatagramTable[position]
-	abandonedCount uint64
+	// abandoned has the waits that a live source cut short, and overfull those that maxWaitBytes ended.
+	abandoned, overfull endedWaits
 	// pieces is reused for the fragmented IP headers of each packet.
 	pieces []dissect.Piece
 }
@@ -149,7 +148,7 @@ func (r *fragmentResolver) add(b *batch) {
 	for _, block := range blocks {
 		r.bytes += uint64(len(block.Bytes))
 	}
-	r.endWaitsWhile(func(w *waiter) bool { return r.bytes-w.bytes > maxWaitBytes })
+	r.endWaitsWhile(r.isOverfull)
 }
 
 func (r *fragmentResolver) fragmentAt(b *batch, index int) fragment {
@@ -203,7 +202,7 @@ func (r *fragmentResolver) beginDatagrams(f fragment) {
 		key := datagramKey(&piece)
 		d := r.datagrams.Begin(key, datagram{headers: f.headersFor(&piece.Datagram), first: f.position()})
 		d.add(&piece)
-		r.checkAbandoned(key, d.first)
+		r.checkEndedWaits(key, d.first)
 		r.resolveWaiters(key, d)
 	}
 }

@@ -103,8 +103,17 @@ func (r *fragmentResolver) endWaitsWhile(overdue func(*waiter) bool) {
 // expireWaits ends the waits that neither the packet with this number nor a later one can end.
 func (r *fragmentResolver) expireWaits(number uint64) {
 	r.endWaitsWhile(func(w *waiter) bool {
-		return number-w.position.number > MaxFragmentPackets || r.bytes-w.bytes > maxWaitBytes
+		return number-w.position.number > MaxFragmentPackets || r.isOverfull(w)
 	})
+}
+
+// isOverfull reports whether too many bytes are held for a wait, which must then be ended.
+func (r *fragmentResolver) isOverfull(w *waiter) bool {
+	if r.bytes-w.bytes <= maxWaitBytes {
+		return false
+	}
+	r.overfull.add(w)
+	return true
 }
 
 // finish ends every wait, since no more packets will come.
@@ -120,26 +129,44 @@ func (r *fragmentResolver) abandonStale() {
 	r.abandonWhile(func(w *waiter) bool { return r.lastTime.Sub(w.position.time) > MaxFragmentTime })
 }
 
-// abandonWhile ends waits sooner than a run over a file would, since a live capture cannot
-// wait for ever. It remembers them, so that checkAbandoned can tell when that was wrong.
+// abandonWhile ends waits sooner than a run over a file would, since a live capture cannot wait for ever.
 func (r *fragmentResolver) abandonWhile(overdue func(*waiter) bool) {
 	r.endWaitsWhile(func(w *waiter) bool {
 		if !overdue(w) {
 			return false
 		}
-		r.abandoned.ExpireWhile(func(oldest *position) bool { return w.position.number-oldest.number > MaxFragmentPackets })
-		r.abandoned.Begin(datagramKey(&w.piece), w.position)
-		r.abandonedCount++
+		r.abandoned.add(w)
 		return true
 	})
 }
 
-// checkAbandoned calls misjudged if an abandoned fragment would have got this first fragment's flow.
-func (r *fragmentResolver) checkAbandoned(key session.DatagramKey, first position) {
-	if r.misjudged == nil || r.abandoned.Len() == 0 {
-		return
+// endedWaits remembers the recent waits that were ended while a first fragment could still come.
+type endedWaits struct {
+	latest session.DatagramTable[position]
+	count  uint64
+}
+
+func (e *endedWaits) add(w *waiter) {
+	e.latest.ExpireWhile(func(oldest *position) bool { return w.position.number-oldest.number > MaxFragmentPackets })
+	e.latest.Begin(datagramKey(&w.piece), w.position)
+	e.count++
+}
+
+// find returns where the last of a datagram's waits began, or nil.
+func (e *endedWaits) find(key session.DatagramKey) *position {
+	if e.count == 0 {
+		return nil
 	}
-	if early := r.abandoned.Find(key); early != nil && early.reaches(first) {
+	return e.latest.Find(key)
+}
+
+// checkEndedWaits tells a Redissection if a longer wait would have got this first fragment's flow.
+func (r *fragmentResolver) checkEndedWaits(key session.DatagramKey, first position) {
+	if early := r.abandoned.find(key); early != nil && early.reaches(first) && r.misjudged != nil {
 		r.misjudged()
+	}
+	// Times are not compared, since an earlier wait may be nearer in time than the last one.
+	if early := r.overfull.find(key); early != nil && first.number-early.number <= MaxFragmentPackets && r.outlasted != nil {
+		r.outlasted()
 	}
 }

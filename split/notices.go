@@ -42,7 +42,7 @@ func (p *pipeline) giveNotices(ctx context.Context) {
 		notice.Warn(ctx, "the selection could not look inside "+strings.Join(counts, " and ")+
 			", which capsplit does not know; if they may matter, select with tshark, or by time or frame number")
 	}
-	if abandoned := max(p.first.resolver.abandonedCount, p.lastFragments.resolver.abandonedCount); abandoned > 0 {
+	if abandoned := max(p.first.resolver.abandoned.count, p.lastFragments.resolver.abandoned.count); abandoned > 0 {
 		notice.Note(ctx, fmt.Sprintf("the live input paused, so %s went on without the first fragment of the datagram", units.Counted(abandoned, "fragment")))
 	}
 	if waits := p.sinks.endedWaits(); waits > 0 {

@@ -85,6 +85,7 @@ func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 			p.account.next = p.redissectionStages(p.sinks)
 		}
 		p.lastFragments.resolver.misjudged = o.Redissection.Misjudged
+		p.lastFragments.resolver.outlasted = o.Redissection.Outlasted
 	}
 	p.first.next = p.stepStages(o.Steps, &p.account)
 	return p

@@ -21,6 +21,9 @@ type Redissection struct {
 	// Misjudged, if set, is called before the sinks finish if a live run gave up on
 	// a first fragment that then came. The flows then differ from those of a later scan.
 	Misjudged func()
+	// Outlasted, if set, is called if a first fragment came too many bytes after a later one to
+	// be waited for. A reading that skips the packets between the two would then find other flows.
+	Outlasted func()
 }
 
 // keepsCapture reports whether a run leaves every packet, and its Layers, as a plain run has it.

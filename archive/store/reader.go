@@ -180,9 +180,9 @@ func (r *Reader) openMember(ctx context.Context, e *entry, n need) (*member, err
 		return m, nil
 	}
 	q := r.query
-	q.Merged = q.Merged || n&needsFragments != 0
+	q.Continued = q.Continued || n&needsFragments != 0
 	if n == needsBlocks {
-		q.Selection, q.Merged = filter.Nothing(), false
+		q.Selection, q.Merged, q.Continued = filter.Nothing(), false, false
 	}
 	capture, err := archive.OpenArchive(ctx, in, q)
 	if err != nil {

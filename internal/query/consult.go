@@ -34,6 +34,10 @@ type consultation struct {
 	doubts  *filter.SessionSet
 	// seen has the sessions of the parts so far, if it matters whether one is in several.
 	seen session.Numberer
+	// firstProgress is, for each of those, that of its first part, turned like its Flow.Session.
+	firstProgress session.Column[names.Progress]
+	// continued has those that are in a later part too. Only their first part is tested.
+	continued filter.SessionSet
 	// fragmented has the sessions that have fragments, and fragmentedParts counts the parts that may.
 	fragmented      []dissect.Flow
 	fragmentedParts int
@@ -105,7 +109,7 @@ func (c *consultation) consultIndex(ix *archive.Index) error {
 		return err
 	}
 	if lacksNames {
-		return c.eachFlow(ix, c.doubts.Add)
+		return eachRow(ix, c.among, nil, func(row *report.Row) { c.doubts.Add(&row.Flow) })
 	}
 	if err := c.findSpanning(ix); err != nil {
 		return err
@@ -161,29 +165,29 @@ func (c *consultation) doubtTunnelled(ctx context.Context) error {
 	return err
 }
 
-// findSpanning doubts the sessions that an earlier part has too, if one part cannot tell what is needed of them.
+// findSpanning doubts the sessions that an earlier part has too, if the first part cannot tell what is needed of them.
 func (c *consultation) findSpanning(ix *archive.Index) error {
 	if !c.needs.Names && !c.needs.Totals {
 		return nil
 	}
-	return c.eachFlow(ix, func(flow *dissect.Flow) {
-		if !c.needs.Totals && !flow.IsSession() {
+	// The inputs of a merge may overlap, so that none has only later packets than another.
+	startMaySettle := !c.needs.Totals && c.source.store() != nil
+	return eachRow(ix, c.among, nil, func(row *report.Row) {
+		if !c.needs.Totals && !row.Flow.IsSession() {
 			return // only TCP and UDP have names
 		}
-		if _, isNew := c.seen.Number(flow); !isNew {
-			c.doubts.Add(flow)
+		progress := row.Progress
+		if row.Flow.Reversed() {
+			progress = progress.Reversed()
 		}
-	})
-}
-
-// eachFlow calls use with each of an index's sessions that is in question.
-func (c *consultation) eachFlow(ix *archive.Index, use func(*dissect.Flow)) error {
-	if !c.among.IsEmpty() {
-		return eachRow(ix, c.among, nil, func(row *report.Row) { use(&row.Flow) })
-	}
-	return ix.Starts(func(s *index.Start) bool {
-		use(&s.Flow)
-		return true
+		switch number, isNew := c.seen.Number(&row.Flow); {
+		case isNew:
+			*c.firstProgress.At(number) = progress
+		case startMaySettle && c.firstProgress.At(number).Ignores(progress):
+			c.continued.Add(&row.Flow)
+		default:
+			c.doubts.Add(&row.Flow)
+		}
 	})
 }
 
@@ -215,7 +219,7 @@ func (c *consultation) testCandidates(ix *archive.Index) error {
 	}
 	var s Session
 	return eachRow(ix, selection, c.keep, func(row *report.Row) {
-		if c.among.Sessions != nil && !c.among.Sessions.Has(&row.Flow) {
+		if c.among.Sessions != nil && !c.among.Sessions.Has(&row.Flow) || c.continued.Has(&row.Flow) {
 			return
 		}
 		s.SetRow(row)

@@ -21,7 +21,7 @@
 // file, the inputs of a merge, or the archives of a store. An index describes its own
 // part as if there were no other, so a session is in doubt if
 //
-//   - it has packets in several parts, since a message may be cut between them;
+//   - it has packets in several parts, and the search for names would go on in a later one;
 //   - it has IP fragments, and some other part has too or is merged with its own;
 //   - it is a tunnel, or has packets in one that the index does not enter;
 //   - its protocol is asked for, and FTP has announced it in another part;

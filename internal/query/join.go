@@ -73,8 +73,8 @@ type joinedSession struct {
 	// stretch and start say where the first packet is.
 	stretch int32
 	start   place
-	// spans says that it has packets in several parts.
-	spans bool
+	// namesSpan says that other parts than the one with that packet may bear on its names.
+	namesSpan bool
 }
 
 func (s *Source) joinIndexes(ctx context.Context, selection filter.Selection, needs report.Needs) (*join, error) {
@@ -219,6 +219,7 @@ func (j *join) add(share joinedSession) {
 	}
 	if share.Flow != s.Flow {
 		share.ToServer, share.ToClient = share.ToClient, share.ToServer
+		share.Progress = share.Progress.Reversed()
 	}
 	if share.First.Compare(s.First) < 0 {
 		s.First = share.First
@@ -229,7 +230,7 @@ func (j *join) add(share joinedSession) {
 	s.ToServer.Add(share.ToServer)
 	s.ToClient.Add(share.ToClient)
 	s.TCPFlags |= share.TCPFlags
-	s.spans = true
+	s.namesSpan = s.namesSpan || share.namesSpan || share.stretch == s.stretch || !s.Progress.Ignores(share.Progress)
 }
 
 func (j *join) rows(origins []report.Origin) report.Rows {

@@ -82,7 +82,7 @@ func (j *join) takeNames(ix *archive.Index, position uint32, isAlone bool, needs
 		number, _ := j.numbers.Find(&row.Flow)
 		s := j.sessions.At(number)
 		hasBoth := row.Names.App != names.NoApp && len(row.Names.List) > 0 && !row.Names.Unfinished
-		if !s.spans || startSettles && s.start.position == position && hasBoth {
+		if s.start.position == position && (!s.namesSpan || startSettles && hasBoth) {
 			j.names.set(number, row.Names)
 		}
 	})

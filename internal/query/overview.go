@@ -98,12 +98,8 @@ func (d *description) addJoined(ctx context.Context) error {
 	if err := d.source.readQuietly(ctx, d.source.Inputs, o, nil, summary); err != nil {
 		return err
 	}
-	idUnlessSpanning := func(row *report.Row) (uint64, bool) {
-		s := d.join.session(&row.Flow)
-		return s.ID, !s.spans
-	}
 	var origin archive.Origin
-	for _, part := range d.source.parts(filter.Selection{}) {
+	for position, part := range d.source.parts(filter.Selection{}) {
 		err := d.source.withIndex(ctx, part, func(ix *archive.Index) error {
 			own, err := summaryOf(ix)
 			if err != nil {
@@ -113,7 +109,10 @@ func (d *description) addJoined(ctx context.Context) error {
 				return errNeedsPackets
 			}
 			origin |= ix.Origin
-			return d.addNames(ix, idUnlessSpanning)
+			return d.addNames(ix, func(row *report.Row) (uint64, bool) {
+				s := d.join.session(&row.Flow)
+				return s.ID, !s.namesSpan && int(s.start.position) == position
+			})
 		})
 		if err != nil {
 			return err
@@ -146,11 +145,11 @@ func (d *description) addNames(ix *archive.Index, idOf func(*report.Row) (id uin
 	return cmp.Or(err, namesErr)
 }
 
-// addSpanningNames reads the names and apps of the sessions that lie in several parts from their packets.
+// addSpanningNames reads the names and apps of sessions from their packets, where one part cannot tell them.
 func (d *description) addSpanningNames(ctx context.Context) error {
 	spanning := new(filter.SessionSet)
 	for _, number := range d.join.byID {
-		if s := d.join.sessions.At(number); s.spans && s.Flow.IsSession() {
+		if s := d.join.sessions.At(number); s.namesSpan && s.Flow.IsSession() {
 			spanning.Add(&s.Flow)
 		}
 	}

@@ -134,6 +134,46 @@ func TestOnlySessionsInDoubtAreRead(t *testing.T) {
 	}
 }
 
+func TestASpanningSessionIsReadOnlyIfItsNamesMayGoOn(t *testing.T) {
+	const client, server, wanted, other = "10.0.0.1:1001", "10.0.0.2:443", "wanted.example", "other.example"
+	var names match.Set
+	must(t, names.AddNames(wanted))
+	from := func(src, dst string, seq int, payload []byte) [][]byte {
+		return [][]byte{testcap.TCP(src, dst, testcap.Segment{Seq: uint32(seq), Ack: 1, Flags: "A", Payload: payload})}
+	}
+	hello := func(name string) []byte { return testcap.Hello{Name: name}.Record() }
+	exchange := func(request, response []byte) [][]byte {
+		return slices.Concat(testcap.Handshake(client, server), from(client, server, 1, request), from(server, client, 1, response))
+	}
+	encrypted, response := []byte("\x17\x03\x03\x00\x02ab"), []byte("HTTP/1.1 200 OK\r\n\r\n")
+	request := testcap.HTTPRequest(other)
+	reopened := [][]byte{testcap.TCP(client, server, testcap.Segment{Seq: 1 << 30, Flags: "S"})}
+
+	for name, c := range map[string]struct {
+		first, second   [][]byte
+		isRead, isFound bool
+	}{
+		"TLS goes on":                     {exchange(hello(wanted), encrypted), slices.Concat(from(server, client, 8, encrypted), from(client, server, 999, encrypted)), false, true},
+		"TLS's data looks like a hello":   {exchange(hello(other), encrypted), from(client, server, 999, hello(wanted)), false, false},
+		"a download goes on":              {exchange(testcap.HTTPRequest(wanted), response), slices.Concat(from(server, client, 20, encrypted), from(client, server, 99, nil)), false, true},
+		"another request":                 {exchange(request, response), from(client, server, 1+len(request), testcap.HTTPRequest(wanted)), true, true},
+		"a request after the server's":    {exchange(request, response), slices.Concat(from(server, client, 20, encrypted), from(client, server, 1+len(request), testcap.HTTPRequest(wanted))), true, true},
+		"another connection":              {exchange(hello(other), encrypted), slices.Concat(reopened, from(client, server, 1<<30+1, hello(wanted))), true, true},
+		"a hello fills a hole at the end": {slices.Concat(exchange(nil, encrypted), from(client, server, 1+len(hello(wanted)), encrypted)), from(client, server, 1, hello(wanted)), true, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var read []int
+			plan, err := sourceOf(t, record(t, c.first, c.second), &read).Plan(t.Context(), query.Query{Sessions: query.Indicators(&names)})
+			must(t, err)
+			selection, err := plan.Resolve(t.Context())
+			must(t, err)
+			if isRead, isFound := len(read) > 0, len(clientPorts(selection)) > 0; isRead != c.isRead || isFound != c.isFound {
+				t.Errorf("read %v and found %v, want %v and %v", isRead, isFound, c.isRead, c.isFound)
+			}
+		})
+	}
+}
+
 func TestIndexesListAStoreUnlessADatagramIsCut(t *testing.T) {
 	one, another := testcap.Fragment(lookup(1001, "a.example"), 1, 24), testcap.Fragment(lookup(1001, "b.example"), 2, 24)
 	if table := sourceOf(t, record(t, one[:1], one[1:]), nil).Table(t.Context(), filter.Selection{}, 0, nil); table != nil {

@@ -92,6 +92,11 @@ func (c *consultation) doubtFTPData(ctx context.Context) error {
 			c.doubts.Add(&flow)
 		}
 	}
+	for _, flow := range c.continued.Flows() { // a later part may have the announcement
+		if found := c.ftp.Sessions(); found.Data.Has(&flow) || found.Control.Has(&flow) {
+			c.doubts.Add(&flow)
+		}
+	}
 	return nil
 }
 

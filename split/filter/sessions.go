@@ -23,7 +23,8 @@ type SessionSet struct {
 	// communityIDs is made when it is first asked for.
 	communityIDs atomic.Pointer[[]dissect.CommunityID]
 	// portSums is true at the sum of each session's two ports.
-	portSums [1 << 16]bool
+	portSums    [1 << 16]bool
+	hasPortless bool
 }
 
 // A Span is a stretch of time, with both of its ends.
@@ -52,6 +53,7 @@ func (s *SessionSet) number(f *dissect.Flow) (number session.Row, isNew bool) {
 	if number, isNew = s.numbers.Number(f); isNew {
 		s.flows = append(s.flows, f.Session())
 		s.portSums[f.SrcPort+f.DstPort] = true
+		s.hasPortless = s.hasPortless || f.Ports == dissect.NoPorts
 		s.communityIDs.Store(nil)
 	}
 	return number, isNew
@@ -125,6 +127,9 @@ func (s *SessionSet) HasPacket(f *dissect.Flow, packet *pcapio.Packet) bool {
 	at := firstReaching(spans, t)
 	return !isPartial || at < len(spans) && spans[at].First.Compare(t) <= 0
 }
+
+// AllHavePorts reports whether the set has sessions, and none that a fragment without its first one could be taken for.
+func (s *SessionSet) AllHavePorts() bool { return s.Len() > 0 && !s.hasPortless }
 
 // HasOnlyWhole reports whether no session is in the set for only a part of its time. That holds of a nil set.
 func (s *SessionSet) HasOnlyWhole() bool { return s == nil || len(s.during) == 0 }

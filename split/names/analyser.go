@@ -63,6 +63,8 @@ type analyser struct {
 	// delivered says that the assembler has passed on bytes of it since.
 	adding    session.Stream
 	delivered bool
+	// ending is set while holes are given up at the end. A longer capture might fill them, so no side is detached then.
+	ending bool
 }
 
 func newAnalyser(o *AnalyserOptions, table *nameTable, bufferBytes int) *analyser {
@@ -136,6 +138,7 @@ func payloadOf(batch *session.Batch, mark *session.Mark) []byte {
 }
 
 func (a *analyser) addDatagram(batch *session.Batch, mark *session.Mark, status *status) {
+	status.sides[mark.Side()] = attached
 	payload, begins := a.joiner.Payload(batch, mark)
 	if !begins {
 		return
@@ -164,6 +167,7 @@ func (a *analyser) release() {
 
 // Finish implements session.Analyser. It frees all but the results.
 func (a *analyser) Finish() error {
+	a.ending = true
 	err := a.assembler.Finish()
 	for row := range a.rowCount {
 		a.conclude(&a.statuses.Known(row).recognition)

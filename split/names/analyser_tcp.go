@@ -96,7 +96,9 @@ func (a *analyser) readStream(stream session.Stream, data []byte, afterGap bool)
 		a.recogniseStream(a.current.status, side, r.ports, data)
 	}
 	if state.Finished() && !a.assembler.HasOverlap(stream.Ref) {
-		a.current.sides[side] = detached
+		if !a.ending {
+			a.current.sides[side] = detached
+		}
 		if r.streams[1-side].Finished() {
 			a.assembler.Release(stream.Ref)
 		}

@@ -82,6 +82,15 @@ func (f *Found) Of(ref session.Ref) Names {
 	return n
 }
 
+// ProgressOf returns how far the analyser got with a session.
+func (f *Found) ProgressOf(ref session.Ref) Progress {
+	a := f.shards[ref.Shard]
+	if ref.Row >= a.rowCount {
+		return 0
+	}
+	return a.statuses.At(ref.Row).progress()
+}
+
 func (f *Found) inContent(ref session.Ref) Names {
 	a := f.shards[ref.Shard]
 	if ref.Row >= a.rowCount {
