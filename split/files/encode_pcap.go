@@ -90,14 +90,20 @@ func (e *pcapEncoder) encode(batch *session.Batch) error {
 	if e.sole == nil {
 		return e.pool.WriteBursts(bursts, list.longKeys, verbatimState, write)
 	}
-	for i := range bursts {
+	for i := 0; i < len(bursts); {
 		file, err := e.fileOf(list, i)
-		if err == nil {
+		count := 1
+		switch {
+		case err != nil:
+		case file.State == verbatimState:
+			count, err = e.pool.WriteLeading(file, bursts[i:])
+		default:
 			err = write(i, file)
 		}
 		if err != nil {
 			return err
 		}
+		i += count
 	}
 	return nil
 }

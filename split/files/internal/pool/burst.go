@@ -85,6 +85,21 @@ func (p *Pool) WriteBursts(bursts []Burst, longKeys []session.Key, state uint32,
 	return nil
 }
 
+// WriteLeading writes some of the first bursts to one file, at least one, and returns how
+// many. It gathers small ones, so that they are copied only once and then written at once.
+func (p *Pool) WriteLeading(file *File, bursts []Burst) (count int, err error) {
+	if len(bursts) == 1 || bursts[0].size >= directSize {
+		return 1, p.Write(file, bursts[0].Bytes())
+	}
+	pieces := p.pieces[:0]
+	for size := uint32(0); len(pieces) < len(bursts) && size < writeSize && bursts[len(pieces)].size < directSize; {
+		size += bursts[len(pieces)].size
+		pieces = append(pieces, bursts[len(pieces)].Bytes())
+	}
+	p.pieces, p.leading = pieces, memory.Gather(p.leading[:0], pieces)
+	return len(pieces), p.Write(file, p.leading)
+}
+
 func (f *File) isFor(burst *Burst, longKeys []session.Key) bool {
 	if burst.Key.IsLong() {
 		return f.Key.Equal(&longKeys[burst.Key.Position()])

@@ -94,9 +94,9 @@ type Pool struct {
 	chunks    arena
 	mappings  mappingRing
 	// These are scratch space.
-	gathered, listed []byte
-	pieces           [][]byte
-	likely           [lookahead]*File
+	gathered, leading, listed []byte
+	pieces                    [][]byte
+	likely                    [lookahead]*File
 }
 
 // New returns a pool that buffers about this many bytes. It must be closed.
