@@ -1,7 +1,9 @@
 package archive
 
 import (
+	"slices"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/capsplit/capsplit/pcapio"
 )
@@ -17,9 +19,9 @@ type recordBuffer struct {
 	plain []byte
 	// A block's Before is the place in the stretch of the packet after it.
 	blocks []pcapio.Block
-	// packets is in stored order, and places has the position of each in the stretch.
-	packets []pcapio.Packet
-	places  []uint64
+	// packets is in stored order, and refers to plain and interfaces.
+	packets    []storedPacket
+	interfaces []*pcapio.Interface
 	// slots has, for each packet of the stretch, 1 + its index in packets, or 0
 	// if it was not read.
 	slots []uint32
@@ -35,20 +37,37 @@ type recordBuffer struct {
 	release func()
 }
 
+// A storedPacket is a packet of a recordBuffer. It is half the size of a pcapio.Packet,
+// and has no pointer for the garbage collector to follow.
+type storedPacket struct {
+	offset, size, from uint32
+	// place is its position in the stretch.
+	place uint32
+}
+
+// stored describes a packet whose record lies in plain, and whose interface is at an index of interfaces.
+func (buf *recordBuffer) stored(packet *pcapio.Packet, from, place uint32) storedPacket {
+	offset := uintptr(unsafe.Pointer(unsafe.SliceData(packet.Record))) - uintptr(unsafe.Pointer(unsafe.SliceData(buf.plain)))
+	return storedPacket{uint32(offset), uint32(len(packet.Record)), from, place}
+}
+
+// packetIn returns the packet of a slot that is not 0.
+func (buf *recordBuffer) packetIn(slot uint32) pcapio.Packet {
+	stored := &buf.packets[slot-1]
+	return pcapio.Packet{Record: buf.plain[stored.offset:][:stored.size], Interface: buf.interfaces[stored.from]}
+}
+
 // arrange fills the slots of a segment, and reports whether its order is one
 // that a capture can have.
-func (buf *recordBuffer) arrange(jobs []partJob, packets int) bool {
+func (buf *recordBuffer) arrange(packets int) bool {
 	buf.slots = resize(buf.slots, packets)
 	clear(buf.slots)
-	stored := uint32(0)
-	for i := range jobs {
-		for _, place := range jobs[i].places {
-			if place >= uint64(packets) || buf.slots[place] != 0 {
-				return false
-			}
-			stored++
-			buf.slots[place] = stored
+	for i := range buf.packets {
+		place := buf.packets[i].place
+		if place >= uint32(packets) || buf.slots[place] != 0 {
+			return false
 		}
+		buf.slots[place] = uint32(i + 1)
 	}
 	return buf.blocksAreInPlace()
 }
@@ -66,7 +85,7 @@ func (buf *recordBuffer) blocksAreInPlace() bool {
 			continue
 		}
 		for _, slot := range buf.slots[checked:block.Before] {
-			if slot != 0 && buf.packets[slot-1].Interface.Index >= block.Interface.Index {
+			if slot != 0 && buf.packets[slot-1].from >= block.Interface.Index {
 				return false
 			}
 		}
@@ -105,18 +124,24 @@ func (buf *recordBuffer) fillBatch(batch *pcapio.Batch, batchBytes int) {
 // addPackets adds packets up to the slot end, or until the batch is full. It returns
 // how many bytes of room are left.
 func (buf *recordBuffer) addPackets(batch *pcapio.Batch, end, room int) int {
-	at := buf.nextSlot
-	for ; at < end && room > 0 && len(batch.Packets) < maxBatchPackets; at++ {
-		if buf.slots[at] == 0 {
+	at, count := buf.nextSlot, len(batch.Packets)
+	most := min(count+min(end-at, len(buf.packets)), maxBatchPackets)
+	packets := slices.Grow(batch.Packets, most-count)[:most]
+	for ; at < end && room > 0; at++ {
+		slot := buf.slots[at]
+		if slot == 0 {
 			continue
 		}
-		packet := buf.packets[buf.slots[at]-1]
-		batch.Packets = append(batch.Packets, packet)
-		room -= len(packet.Record)
+		if count == len(packets) {
+			break
+		}
+		packets[count] = buf.packetIn(slot)
+		room -= len(packets[count].Record)
+		count++
 		if buf.partial {
 			batch.Numbers = append(batch.Numbers, buf.first+uint64(at))
 		}
 	}
-	buf.nextSlot = at
+	batch.Packets, buf.nextSlot = packets[:count], at
 	return room
 }

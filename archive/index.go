@@ -114,7 +114,7 @@ func confirm(ctx context.Context, ix *index.Index, open func([]index.Chunk) load
 			if slot == 0 {
 				continue
 			}
-			packet := &buf.packets[slot-1]
+			packet := buf.packetIn(slot)
 			if dissect.ChangedSince(revision, packet.Interface.LinkType, packet.Frame()) {
 				return index.ErrOutdated
 			}

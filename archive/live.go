@@ -46,7 +46,7 @@ func newLiveEnd(ctx context.Context, in *pcapio.Input) *liveEnd {
 func (e *liveEnd) follow(buf *recordBuffer, err error) error {
 	if err == nil {
 		for _, slot := range buf.slots {
-			if when := buf.packets[slot-1].Time(); !e.hasPackets || when.Compare(e.latest) > 0 {
+			if when := buf.packetIn(slot).Time(); !e.hasPackets || when.Compare(e.latest) > 0 {
 				e.hasPackets, e.latest = true, when
 			}
 		}

@@ -44,7 +44,7 @@ func (c *chunkLoader) load(buf *recordBuffer) error {
 	}
 	buf.plain = resize(buf.plain, max(chunkBufferBytes, int(c.chunks[0].Length)))
 	buf.first, buf.partial = c.chunks[0].FirstPacket, true
-	buf.packets = buf.packets[:0]
+	buf.packets, buf.interfaces = buf.packets[:0], buf.interfaces[:0]
 	buf.blocks = buf.blocks[:0]
 	buf.slots = buf.slots[:0]
 	for room := buf.plain; len(c.chunks) > 0; c.chunks = c.chunks[1:] {
@@ -78,8 +78,12 @@ func (c *chunkLoader) add(buf *recordBuffer, chunk index.Chunk, data []byte) err
 		block.Before += len(buf.slots)
 		buf.blocks = append(buf.blocks, block)
 	}
-	for _, packet := range c.batch.Packets {
-		buf.packets = append(buf.packets, packet)
+	for i := range c.batch.Packets {
+		packet := &c.batch.Packets[i]
+		if last := len(buf.interfaces) - 1; last < 0 || buf.interfaces[last] != packet.Interface {
+			buf.interfaces = append(buf.interfaces, packet.Interface)
+		}
+		buf.packets = append(buf.packets, buf.stored(packet, uint32(len(buf.interfaces)-1), uint32(len(buf.slots))))
 		buf.slots = append(buf.slots, uint32(len(buf.packets)))
 	}
 	c.passed = chunk.FirstPacket + packets

@@ -36,8 +36,7 @@ type partJob struct {
 	// checked has the bits of the checksum that are known.
 	checked uint64
 	plain   []byte
-	packets []pcapio.Packet
-	places  []uint64
+	packets []storedPacket
 	err     error
 }
 
@@ -46,6 +45,7 @@ type partReader struct {
 	decoder *zstd.Decoder
 	columns column.Decoder
 	stored  []byte
+	places  []uint64
 	batch   pcapio.Batch
 }
 
@@ -111,14 +111,15 @@ func (u *unpacker) read(buf *recordBuffer, segment *segmentRead) error {
 		jobs = jobs[1:]
 	}
 	parallelFor(u.threads, len(jobs), func(i int) {
-		jobs[i].err = withReader(func(r *partReader) error { return r.readPackets(u.input, &jobs[i], parser) })
+		jobs[i].err = withReader(func(r *partReader) error { return r.readPackets(u.input, &jobs[i], parser, buf) })
 	})
 	for i := range jobs {
 		if jobs[i].err != nil {
 			return u.locate(jobs[i].err, segment)
 		}
 	}
-	if !buf.arrange(jobs, segment.packets) {
+	buf.interfaces = append(buf.interfaces[:0], parser.Interfaces()...)
+	if !buf.arrange(segment.packets) {
 		return u.input.damage(segment.offset, malformedSegment)
 	}
 	for i := range buf.blocks {
@@ -147,18 +148,17 @@ func (segment *segmentRead) layOut(buf *recordBuffer) []partJob {
 		plainBytes += segment.jobs[i].plainBytes + partGap
 		records += segment.jobs[i].records
 	}
+	if segment.hasBlocks {
+		records -= segment.jobs[0].records
+	}
 	buf.plain = resize(buf.plain, plainBytes)
 	buf.packets = resize(buf.packets, records)
-	buf.places = resize(buf.places, records)
 	plain := buf.plain
 	packets := buf.packets
-	places := buf.places
 	for i := range segment.jobs {
 		job := &segment.jobs[i]
 		job.plain = plain[: 0 : job.plainBytes+partGap]
 		plain = plain[job.plainBytes+partGap:]
-		job.places = places[:job.records]
-		places = places[job.records:]
 		if i > 0 || !segment.hasBlocks {
 			job.packets = packets[:job.records]
 			packets = packets[job.records:]
@@ -167,7 +167,7 @@ func (segment *segmentRead) layOut(buf *recordBuffer) []partJob {
 	return segment.jobs
 }
 
-// read checks a part, and leaves its records and blocks in r.batch.
+// read checks a part. It leaves its records and blocks in r.batch, and their places in r.places.
 func (r *partReader) read(src *randomReader, job *partJob, parser *pcapio.Parser) error {
 	stored, err := src.read(job.offset, job.storedBytes, &r.stored)
 	if err != nil {
@@ -182,11 +182,13 @@ func (r *partReader) read(src *randomReader, job *partJob, parser *pcapio.Parser
 	r.batch.Release()
 	places, intact := parseEnvelope(stored)
 	if intact && places.tag == placesTag {
-		_, placesErr := r.columns.Decode(job.places, places.body)
-		for i := range job.places {
-			job.places[i] += uint64(i)
+		r.places = resize(r.places, job.records)
+		_, placesErr := r.columns.Decode(r.places, places.body)
+		for i, value := range r.places {
+			r.places[i] = min(value+uint64(i), maxSegmentRecords+1)
 		}
 		plain, zstdErr := r.decoder.DecodeAll(stored[places.size():], job.plain)
+		plain = append(job.plain, plain...) // packets are kept by their offsets, so they must lie there
 		parsed, _ := parser.ParseStored(plain, &r.batch)
 		if placesErr == nil && zstdErr == nil && len(plain) == job.plainBytes && parsed == len(plain) {
 			return nil
@@ -199,24 +201,27 @@ func (r *partReader) readBlocks(src *randomReader, job *partJob, parser *pcapio.
 	if err := r.read(src, job, parser); err != nil {
 		return err
 	}
-	if len(r.batch.Blocks) != job.records || len(r.batch.Packets) > 0 || !slices.IsSorted(job.places) {
+	if len(r.batch.Blocks) != job.records || len(r.batch.Packets) > 0 || !slices.IsSorted(r.places) {
 		return src.damage(job.offset, malformedSegment)
 	}
 	buf.blocks = append(buf.blocks, r.batch.Blocks...)
-	for i, place := range job.places {
-		buf.blocks[i].Before = int(min(place, maxSegmentRecords+1))
+	for i, place := range r.places {
+		buf.blocks[i].Before = int(place)
 	}
 	return nil
 }
 
 // readPackets has a copy of the parser, since packets do not change what it knows.
-func (r *partReader) readPackets(src *randomReader, job *partJob, parser pcapio.Parser) error {
+func (r *partReader) readPackets(src *randomReader, job *partJob, parser pcapio.Parser, buf *recordBuffer) error {
 	if err := r.read(src, job, &parser); err != nil {
 		return err
 	}
 	if len(r.batch.Packets) != job.records || len(r.batch.Blocks) > 0 {
 		return src.damage(job.offset, malformedSegment)
 	}
-	copy(job.packets, r.batch.Packets)
+	for i := range job.packets {
+		packet := &r.batch.Packets[i]
+		job.packets[i] = buf.stored(packet, packet.Interface.Index, uint32(r.places[i]))
+	}
 	return nil
 }

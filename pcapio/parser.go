@@ -65,6 +65,9 @@ func (p *Parser) ParseStored(data []byte, batch *Batch) (consumed int, err error
 	return p.Parse(data, batch, math.MaxInt)
 }
 
+// Interfaces returns those of the current section, by Index. The list is valid until the next call.
+func (p *Parser) Interfaces() []*Interface { return p.interfaces }
+
 // A step parses something at the start of data and returns its size, or sets
 // Parser.need, or fails.
 type step func(data []byte, batch *Batch, maxPackets int) (size int, err error)
