@@ -91,6 +91,8 @@ func (n *narrowing) run(q *Query) bool {
 		n.addSurroundings()
 	case q.Merged:
 		n.addForMerge()
+	case q.Continued && n.selection.IsNothing():
+		n.addFragmentsAtEnds()
 	case q.Continued:
 		n.first, n.end = 0, n.root.packets
 		n.addFragments(n.root.packets - min(n.root.packets, fragmentReach))
@@ -218,10 +220,7 @@ func (n *narrowing) fragmentChunks() *sorted.Set {
 // scan does not. It therefore needs all that follows it, unless the index has ruled that out. It cannot
 // for hidden fragments, nor from the packet openEnded on, whose first fragment may be in another capture.
 func (n *narrowing) addFragments(openEnded uint64) {
-	switch {
-	case n.selection.IsNothing():
-		openEnded = n.root.packets
-	case !n.facts.shortWaits, n.elsewhere && n.HidesFragments():
+	if !n.facts.shortWaits || n.elsewhere && n.HidesFragments() {
 		openEnded = 0
 	}
 	fragments := n.fragmentChunks()
@@ -236,6 +235,16 @@ func (n *narrowing) addFragments(openEnded uint64) {
 			}
 		}
 	}
+}
+
+// addFragmentsAtEnds adds the fragments whose datagram may go on in another capture.
+func (n *narrowing) addFragmentsAtEnds() {
+	for s := range n.spans() {
+		if s.firstPacket < fragmentReach || s.endPacket+fragmentReach > n.root.packets {
+			n.addSpans(s)
+		}
+	}
+	n.chunks.Intersect(n.fragmentChunks())
 }
 
 // addForMerge adds what the other captures of a merge may bear on. Any fragment

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/index"
@@ -107,23 +104,11 @@ func (j *join) inspectParts(ctx context.Context) ([]joinedPart, error) {
 	}
 	inputs := j.source.parts(relevant)
 	parts := make([]joinedPart, len(inputs))
-	workers, ctx := errgroup.WithContext(ctx)
-	var taken atomic.Int64
-	for range j.source.workers() {
-		workers.Go(func() error {
-			for {
-				i := int(taken.Add(1)) - 1
-				if i >= len(parts) {
-					return nil
-				}
-				parts[i] = joinedPart{Input: inputs[i], position: uint32(i)}
-				if err := j.inspect(ctx, &parts[i]); err != nil {
-					return err
-				}
-			}
-		})
-	}
-	if err := workers.Wait(); err != nil {
+	err := j.source.inParallel(ctx, len(parts), func(ctx context.Context, i int) error {
+		parts[i] = joinedPart{Input: inputs[i], position: uint32(i)}
+		return j.inspect(ctx, &parts[i])
+	})
+	if err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(parts, func(part joinedPart) bool { return part.facts.Packets == 0 }), nil

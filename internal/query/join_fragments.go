@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"slices"
 
 	"github.com/capsplit/capsplit/internal/job/open"
 	"github.com/capsplit/capsplit/pcapio"
@@ -11,12 +12,12 @@ import (
 	"github.com/capsplit/capsplit/split/session"
 )
 
-// maxDatagrams bounds the memory of checkFragments. With more, the packets are read for the rows.
-const maxDatagrams = 1 << 18
+// These bound the memory of checkFragments. With more datagrams, the packets are read for the rows.
+const maxDatagrams, maxPartsAtOnce = 1 << 18, 4
 
 // checkFragments makes sure that no fragment can belong to a datagram of another
 // part. If one does, the indexes have counted it for another session than a scan would.
-// It reads only the chunks that hold fragments.
+// It reads only the chunks that hold fragments near the ends of parts.
 func (j *join) checkFragments(ctx context.Context) error {
 	var fragmented []*joinedPart
 	for _, stretch := range j.stretches {
@@ -27,45 +28,59 @@ func (j *join) checkFragments(ctx context.Context) error {
 	if len(fragmented) < 2 {
 		return nil
 	}
-	// latest has, for each datagram, the latest time of any earlier part that has a fragment of it.
+	// latest has, for each datagram, the latest time of any earlier part that ends with a fragment of it.
 	latest := map[dissect.Datagram]pcapio.Time{}
-	for _, part := range fragmented {
-		datagrams, err := j.source.datagramsOf(ctx, part.Input)
-		if err != nil {
+	for parts := range slices.Chunk(fragmented, maxPartsAtOnce) {
+		ends := make([]partEnds, len(parts))
+		if err := j.source.inParallel(ctx, len(parts), func(ctx context.Context, i int) error { return ends[i].read(ctx, j.source, parts[i]) }); err != nil {
 			return err
 		}
-		for datagram := range datagrams {
-			before, isKnown := latest[datagram]
-			if isKnown && part.facts.Earliest.Sub(before) <= split.MaxFragmentTime || len(latest) >= maxDatagrams {
+		for i, part := range parts {
+			for _, datagram := range ends[i].leading {
+				if before, isKnown := latest[datagram]; isKnown && part.facts.Earliest.Sub(before) <= split.MaxFragmentTime {
+					return errNeedsPackets
+				}
+			}
+			for _, datagram := range ends[i].trailing {
+				if before, isKnown := latest[datagram]; !isKnown || part.facts.Latest.Compare(before) > 0 {
+					latest[datagram] = part.facts.Latest
+				}
+			}
+			if len(latest) > maxDatagrams {
 				return errNeedsPackets
 			}
-			latest[datagram] = part.facts.Latest
 		}
 	}
 	return nil
 }
 
-// datagramsOf returns the datagrams of which a part has fragments.
-func (s *Source) datagramsOf(ctx context.Context, part *open.Input) (map[dissect.Datagram]struct{}, error) {
+// partEnds has the datagram of each fragment that is within reach of an earlier part, and of a
+// later one. It is the step that finds them, whether they are selected or not.
+type partEnds struct {
+	leading, trailing []dissect.Datagram
+	// packets is how many the part has.
+	packets uint64
+	pieces  []dissect.Piece
+}
+
+func (e *partEnds) read(ctx context.Context, s *Source, part *joinedPart) error {
+	e.packets = part.facts.Packets
 	o := s.Options
-	o.Selection, o.Fragments = filter.Nothing(), true
-	finder := &datagramFinder{datagrams: map[dissect.Datagram]struct{}{}}
-	err := s.readQuietly(ctx, []*open.Input{part}, o, []split.Step{finder})
-	return finder.datagrams, err
+	o.Selection, o.Continued = filter.Nothing(), true
+	return s.readQuietly(ctx, []*open.Input{part.Input}, o, []split.Step{e})
 }
 
-// A datagramFinder is the step that notes the datagram of each fragment, selected or not.
-type datagramFinder struct {
-	datagrams map[dissect.Datagram]struct{}
-	pieces    []dissect.Piece
-}
-
-func (f *datagramFinder) Apply(batch *session.Batch) {
-	for i := 0; i < len(batch.Packets) && len(f.datagrams) <= maxDatagrams; i++ {
-		packet := &batch.Packets[i]
-		f.pieces = dissect.AppendPieces(f.pieces[:0], packet.Interface.LinkType, packet.Frame(), dissect.TunnelDefault)
-		for _, piece := range f.pieces {
-			f.datagrams[piece.Datagram] = struct{}{}
+func (e *partEnds) Apply(batch *session.Batch) {
+	for i := range batch.Packets {
+		packet, number := &batch.Packets[i], batch.Number(i)
+		e.pieces = dissect.AppendPieces(e.pieces[:0], packet.Interface.LinkType, packet.Frame(), dissect.TunnelDefault)
+		for _, piece := range e.pieces {
+			if number < split.MaxFragmentPackets {
+				e.leading = append(e.leading, piece.Datagram)
+			}
+			if number+split.MaxFragmentPackets >= e.packets {
+				e.trailing = append(e.trailing, piece.Datagram)
+			}
 		}
 	}
 }

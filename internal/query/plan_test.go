@@ -174,6 +174,18 @@ func TestASpanningSessionIsReadOnlyIfItsNamesMayGoOn(t *testing.T) {
 	}
 }
 
+func TestAnIdentificationMayBeUsedAgainOutOfReach(t *testing.T) {
+	datagram := testcap.Fragment(lookup(1001, "a.example"), 1, 24)
+	for filler, wantIndexed := range map[int]bool{split.MaxFragmentPackets - 1: false, split.MaxFragmentPackets: true} {
+		others := slices.Repeat([][]byte{testcap.ARP("10.0.0.1", "10.0.0.2")}, filler)
+		for _, dir := range []string{record(t, slices.Concat(datagram, others), datagram), record(t, datagram, slices.Concat(others, datagram))} {
+			if table := sourceOf(t, dir, nil).Table(t.Context(), filter.Selection{}, 0, nil); table != nil != wantIndexed {
+				t.Errorf("with %d packets between two datagrams, the indexes answer: %v", filler, !wantIndexed)
+			}
+		}
+	}
+}
+
 func TestIndexesListAStoreUnlessADatagramIsCut(t *testing.T) {
 	one, another := testcap.Fragment(lookup(1001, "a.example"), 1, 24), testcap.Fragment(lookup(1001, "b.example"), 2, 24)
 	if table := sourceOf(t, record(t, one[:1], one[1:]), nil).Table(t.Context(), filter.Selection{}, 0, nil); table != nil {

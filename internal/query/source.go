@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/archive/store"
@@ -107,6 +110,23 @@ func (s *Source) workers() int {
 		return runtime.GOMAXPROCS(0)
 	}
 	return min(s.Options.Threads, runtime.GOMAXPROCS(0))
+}
+
+// inParallel calls work with each number below count, on the source's workers, until it fails.
+func (s *Source) inParallel(ctx context.Context, count int, work func(ctx context.Context, i int) error) error {
+	workers, ctx := errgroup.WithContext(ctx)
+	var taken atomic.Int64
+	for range s.workers() {
+		workers.Go(func() error {
+			for i := int(taken.Add(1)) - 1; i < count; i = int(taken.Add(1)) - 1 {
+				if err := work(ctx, i); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return workers.Wait()
 }
 
 // IndexedTimes calls use with the earliest and latest time of each part whose index tells them.

@@ -42,8 +42,9 @@ type Options struct {
 	// Numbered says that each packet must have its number in the whole capture.
 	// A merge numbers only those that it is given, so it then uses no index.
 	Numbered bool
-	// Fragments says that every IP fragment must be yielded, whatever is selected.
-	Fragments bool
+	// Continued says that the input is a part of a longer capture. The IP fragments near its ends
+	// are then yielded whatever is selected.
+	Continued bool
 	// IndexDir is where to look for sidecars, besides next to their captures.
 	IndexDir string
 	// Threads is how many cores may decompress an archive; 0 means all.

@@ -46,8 +46,7 @@ func (r *inputReader) Memory() int  { return r.memory }
 
 // open begins to read the input. The allowance is nil unless it is merged with others.
 func (in *Input) open(ctx context.Context, o *Options, allowance *repair.Allowance, observed *observations) (*inputReader, error) {
-	q := archive.Query{Read: o.Read, Selection: o.Selection, Tunnel: o.Tunnel, Threads: o.Threads, IndexDir: o.IndexDir}
-	q.Continued = o.Fragments // then an index yields every fragment
+	q := archive.Query{Read: o.Read, Selection: o.Selection, Tunnel: o.Tunnel, Threads: o.Threads, IndexDir: o.IndexDir, Continued: o.Continued}
 	if allowance != nil {
 		q.Merged = true
 		q.Lean = allowance.Lean
