@@ -111,7 +111,9 @@ func withoutPort(authority string) string {
 	return host
 }
 
-func isNumber(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
+func isNumber(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
+}
 
 // add adds one indicator of any kind but an event.
 func (s *Set) add(text string) error {

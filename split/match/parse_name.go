@@ -54,15 +54,21 @@ func isDomain(text string) bool {
 	if !isASCII(text) && utf8.ValidString(text) {
 		text, _ = lookup.ToUnicode(text) // other scripts have dots of their own, and joiners
 	}
+	hasLetter, hasDotOrStar := false, false
 	for _, r := range text {
-		isPlain := 'a' <= r && r <= 'z' || r == '.' || '0' <= r && r <= '9' || r == '-'
-		if !isPlain && r != '_' && r != '*' && r != '?' && !unicode.In(r, unicode.L, unicode.M, unicode.N, unicode.Join_Control) {
+		switch {
+		case r == '.', r == '*':
+			hasDotOrStar = true
+		case '0' <= r && r <= '9', r == '-', r == '?':
+		case 'a' <= r && r <= 'z', r == '_', unicode.In(r, unicode.L, unicode.M, unicode.N, unicode.Join_Control):
+			hasLetter = true
+		default:
 			return false
 		}
 	}
-	name := strings.Trim(text, ".")
-	last := name[strings.LastIndexByte(name, '.')+1:]
-	looksLikeAddress := isNumber(last) || strings.Trim(name, "0123456789.*?-") == ""
-	hasEmptyLabel := name == "" || strings.Contains(text, "..")
-	return strings.ContainsAny(text, ".*") && !looksLikeAddress && !hasEmptyLabel
+	if !hasLetter || !hasDotOrStar || strings.Contains(text, "..") {
+		return false
+	}
+	name := strings.TrimSuffix(text, ".")
+	return !isNumber(name[strings.LastIndexByte(name, '.')+1:])
 }

@@ -135,10 +135,18 @@ func (r *listReader) readRecord(line string) error {
 // isFiller reports whether a line is blank, or a mark that some program adds to a file.
 func (r *listReader) isFiller(line string) bool {
 	const dosEndOfFile = "\x1a"
+	if r.hasRecords && beginsPlainly(line) {
+		return false
+	}
 	isEmptyRow := strings.Trim(line, ",;|\t\" ") == ""
 	isExcelHint := !r.hasRecords && strings.HasPrefix(strings.ToLower(line), "sep=")
 	isCodeFence := strings.HasPrefix(line, "```")
 	return isEmptyRow || isExcelHint || isCodeFence || line == dosEndOfFile
+}
+
+// beginsPlainly reports whether text begins with an ASCII letter or digit. That spares most lines of a long list the slower tests.
+func beginsPlainly(text string) bool {
+	return text != "" && ('0' <= text[0] && text[0] <= '9' || 'a' <= text[0]|0x20 && text[0]|0x20 <= 'z')
 }
 
 func (r *listReader) isComment(line string) bool {

@@ -160,6 +160,9 @@ func firstSeparator(line string) byte {
 
 // unquote returns what is between quotes of any style, if a cell begins with one.
 func unquote(cell string) string {
+	if beginsPlainly(cell) {
+		return cell
+	}
 	inside := strings.TrimLeft(cell, `"'“‘„`)
 	if len(inside) == len(cell) {
 		return cell
