@@ -1,6 +1,10 @@
 package container
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/capsplit/capsplit/internal/memory"
+)
 
 // An Index is an open-addressed hash table of IDs, with linear probing. It stores
 // 32 bits of each hash and no key, so its owner compares the keys of the candidates.
@@ -112,7 +116,7 @@ func (x *Index) place(s slot) {
 func (x *Index) grow() {
 	const initialSlots = 1 << 9
 	old := x.slots
-	x.slots = make([]slot, max(initialSlots, 2*len(old)))
+	x.slots = memory.Zeroed[slot](max(initialSlots, 2*len(old)))
 	for _, s := range old {
 		if s.idPlusOne != 0 {
 			x.place(s)

@@ -3,7 +3,7 @@
 //
 // A walk from record to record learns each address only from the load before it, and so
 // waits for one cache miss after another. The Prefetch functions let those misses overlap.
-// Gather prefetches while it copies. Huge pages save page faults and misses of the TLB.
+// Gather prefetches while it copies. Zeroed and huge pages save page faults.
 // Prefetching and huge pages are only hints, and never fail. All functions are safe for
 // concurrent use.
 package memory

@@ -92,7 +92,7 @@ func (c *Column[T]) addPage(row Row) *T {
 		pages = &larger
 		c.pages.Store(pages)
 	}
-	(*pages)[number] = new([pageRows]T)
+	(*pages)[number] = (*[pageRows]T)(memory.Zeroed[T](pageRows))
 	return &(*pages)[number][row%pageRows]
 }
 

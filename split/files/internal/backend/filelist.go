@@ -1,6 +1,10 @@
 package backend
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+
+	"github.com/capsplit/capsplit/internal/memory"
+)
 
 // A FileList records the files that a store has written in a directory, so that they can be
 // checked or removed later. It lists the first files, and keeps only a checksum of the rest.
@@ -57,7 +61,7 @@ func (l *fileIndex) add(name string, hash uint32, size int64) int {
 	l.Sum = l.Sum.Plus(SumOf(name))
 	if len(l.Listed) >= l.maxListed {
 		if l.unlisted == nil {
-			l.unlisted = make([]uint32, unlistedBits/32)
+			l.unlisted = memory.Zeroed[uint32](unlistedBits / 32)
 		}
 		l.unlisted[hash%unlistedBits/32] |= 1 << (hash % 32)
 		return notListed
