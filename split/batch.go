@@ -27,7 +27,7 @@ type batch struct {
 	partitioned bool
 
 	// fragments lists the packets that are IP fragments, and innerFragments those that are in the batch's filter.Inner.
-	fragments, innerFragments []int
+	fragments, innerFragments fragmentList
 	// waitingFragments is how many of them wait for their first fragment, and waitingSince when they began to.
 	waitingFragments int
 	waitingSince     time.Time
@@ -46,7 +46,7 @@ type batch struct {
 	lastPackets int
 }
 
-func (b *batch) hasFragments() bool { return len(b.fragments)+len(b.innerFragments) > 0 }
+func (b *batch) hasFragments() bool { return !b.fragments.isEmpty() || !b.innerFragments.isEmpty() }
 
 // hasOversizedRecord need only look at the last packet, since a source ends a batch once it is full.
 func (b *batch) hasOversizedRecord() bool {

@@ -27,8 +27,6 @@ const maxWaitBytes = 32 << 20
 // waitingFragments. Whether two fragments are matched depends only on the positions of
 // those two packets, and never on where batches end.
 type fragmentResolver struct {
-	// tunnel is the depth to which the batches were dissected.
-	tunnel dissect.Tunnel
 	// inner says that it works on the Layers in each batch's filter.Inner.
 	inner bool
 	// misjudged and outlasted are those of a Redissection, or nil.
@@ -42,8 +40,6 @@ type fragmentResolver struct {
 	lastTime pcapio.Time
 	// abandoned has the waits that a live source cut short, and overfull those that maxWaitBytes ended.
 	abandoned, overfull endedWaits
-	// pieces is reused for the fragmented IP headers of each packet.
-	pieces []dissect.Piece
 }
 
 // A position is where in the capture a packet is.
@@ -62,10 +58,13 @@ type fragment struct {
 	batch  *batch
 	index  int
 	layers *dissect.Layers
+	// pieces are its fragmented IP headers. Only the last can be a later fragment, since nothing is dissected behind that.
+	pieces []dissect.Piece
 }
 
-func (f fragment) packet() *pcapio.Packet { return &f.batch.Packets[f.index] }
-func (f fragment) position() position     { return position{f.batch.Number(f.index), f.packet().Time()} }
+func (f fragment) packet() *pcapio.Packet    { return &f.batch.Packets[f.index] }
+func (f fragment) lastPiece() *dissect.Piece { return &f.pieces[len(f.pieces)-1] }
+func (f fragment) position() position        { return position{f.batch.Number(f.index), f.packet().Time()} }
 
 // A datagram is one whose first fragment has come.
 type datagram struct {
@@ -123,13 +122,14 @@ func (h *firstHeaders) copyTo(layers *dissect.Layers) {
 
 // add takes the next batch.
 func (r *fragmentResolver) add(b *batch) {
-	fragments, blocks := b.fragments, b.Blocks
+	list := &b.fragments
 	if r.inner {
-		fragments = b.innerFragments
+		list = &b.innerFragments
 	}
-	if len(fragments) == 0 && r.waiting.isEmpty() {
+	if list.isEmpty() && r.waiting.isEmpty() {
 		return
 	}
+	fragments, blocks := list.packets, b.Blocks
 	b.waitingSince = time.Now()
 	for i := range b.Packets {
 		for ; len(blocks) > 0 && blocks[0].Before <= i; blocks = blocks[1:] {
@@ -137,9 +137,9 @@ func (r *fragmentResolver) add(b *batch) {
 		}
 		r.bytes += uint64(len(b.Packets[i].Record))
 		r.expireWaits(b.Number(i))
-		if len(fragments) > 0 && fragments[0] == i {
+		if len(fragments) > 0 && fragments[0].index == i {
+			r.addFragment(fragment{b, i, r.layersAt(b, i), list.piecesOf(fragments[0])})
 			fragments = fragments[1:]
-			r.addFragment(r.fragmentAt(b, i))
 		}
 	}
 	if len(b.Packets) > 0 {
@@ -151,58 +151,45 @@ func (r *fragmentResolver) add(b *batch) {
 	r.endWaitsWhile(r.isOverfull)
 }
 
-func (r *fragmentResolver) fragmentAt(b *batch, index int) fragment {
+func (r *fragmentResolver) layersAt(b *batch, index int) *dissect.Layers {
 	if r.inner {
-		return fragment{b, index, filter.InnerOf(&b.Batch).At(uint32(index))}
+		return filter.InnerOf(&b.Batch).At(uint32(index))
 	}
-	return fragment{b, index, &b.Layers[index]}
-}
-
-// piecesOf returns a packet's fragmented IP headers, which are valid until the next call.
-func (r *fragmentResolver) piecesOf(f fragment) []dissect.Piece {
-	packet := f.packet()
-	r.pieces = dissect.AppendPieces(r.pieces[:0], packet.Interface.LinkType, packet.Frame(), r.tunnel)
-	return r.pieces
+	return &b.Layers[index]
 }
 
 func (r *fragmentResolver) addFragment(f fragment) {
-	pieces := r.piecesOf(f)
-	if len(pieces) == 0 {
+	if len(f.pieces) == 0 {
 		return
 	}
 	at := f.position()
 	r.datagrams.ExpireWhile(func(oldest *datagram) bool { return at.number-oldest.first.number > MaxFragmentPackets })
-	// Only the innermost piece can be a later one, since nothing is dissected behind that.
-	if piece := pieces[len(pieces)-1]; piece.Offset != 0 {
-		d := r.datagrams.Find(datagramKey(&piece))
+	if piece := f.lastPiece(); piece.Offset != 0 {
+		d := r.datagrams.Find(datagramKey(piece))
 		if d == nil || !d.first.reaches(at) {
-			r.wait(f, piece)
+			r.wait(f, at)
 			return
 		}
 		d.headers.copyTo(f.layers)
 		if d.isComplete() {
 			// This is a duplicate, unless the identification is about to be used again.
-			r.wait(f, piece)
+			r.wait(f, at)
 			return
 		}
-		d.add(&piece)
+		d.add(piece)
 	}
-	r.beginDatagrams(f)
+	r.beginDatagrams(f, at)
 }
 
 // beginDatagrams is called once a fragment's own flow is final. It records that flow
 // for each datagram of which the packet holds the first fragment.
-func (r *fragmentResolver) beginDatagrams(f fragment) {
-	for i := 0; ; i++ {
-		pieces := r.piecesOf(f) // again each time, since resolveWaiters overwrites them
-		if i >= len(pieces) || pieces[i].Offset != 0 {
-			return
-		}
-		piece := pieces[i]
-		key := datagramKey(&piece)
-		d := r.datagrams.Begin(key, datagram{headers: f.headersFor(&piece.Datagram), first: f.position()})
-		d.add(&piece)
-		r.checkEndedWaits(key, d.first)
+func (r *fragmentResolver) beginDatagrams(f fragment, at position) {
+	for i := 0; i < len(f.pieces) && f.pieces[i].Offset == 0; i++ {
+		piece := &f.pieces[i]
+		key := datagramKey(piece)
+		d := r.datagrams.Begin(key, datagram{headers: f.headersFor(&piece.Datagram), first: at})
+		d.add(piece)
+		r.checkEndedWaits(key, at)
 		r.resolveWaiters(key, d)
 	}
 }

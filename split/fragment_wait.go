@@ -4,14 +4,12 @@ import (
 	"time"
 
 	"github.com/capsplit/capsplit/internal/container"
-	"github.com/capsplit/capsplit/pcapio/dissect"
 	"github.com/capsplit/capsplit/split/session"
 )
 
 // A waiter is a fragment whose first fragment may still come.
 type waiter struct {
 	fragment fragment
-	piece    dissect.Piece
 	position position
 	// bytes is the resolver's count when the wait began.
 	bytes uint64
@@ -35,7 +33,7 @@ type waitlist struct {
 func (l *waitlist) isEmpty() bool { return l.queue.Len() == 0 }
 
 func (l *waitlist) push(w waiter) {
-	key := datagramKey(&w.piece)
+	key := datagramKey(w.fragment.lastPiece())
 	if previous := l.newest.Find(key); previous != nil {
 		w.previous = *previous
 	}
@@ -57,13 +55,16 @@ func (l *waitlist) at(id waiterID) *waiter {
 	return l.queue.At(int(id - l.popped - 1))
 }
 
-func (r *fragmentResolver) wait(f fragment, piece dissect.Piece) {
-	r.waiting.push(waiter{fragment: f, piece: piece, position: f.position(), bytes: r.bytes})
+func (r *fragmentResolver) wait(f fragment, at position) {
+	r.waiting.push(waiter{fragment: f, position: at, bytes: r.bytes})
 	f.batch.waitingFragments++
 }
 
 // resolveWaiters ends the waits for a datagram whose first fragment has come.
 func (r *fragmentResolver) resolveWaiters(key session.DatagramKey, d *datagram) {
+	if r.waiting.isEmpty() {
+		return
+	}
 	newest := r.waiting.newest.Find(key)
 	if newest == nil {
 		return
@@ -75,7 +76,7 @@ func (r *fragmentResolver) resolveWaiters(key session.DatagramKey, d *datagram) 
 		// A first fragment that had to wait itself may be the earlier of the two.
 		if w.position.reaches(first) || first.reaches(w.position) {
 			headers.copyTo(w.fragment.layers)
-			d.add(&w.piece)
+			d.add(w.fragment.lastPiece())
 		}
 		r.endWait(w)
 	}
@@ -85,7 +86,7 @@ func (r *fragmentResolver) endWait(w *waiter) {
 	if !w.done {
 		w.done = true
 		w.fragment.batch.waitingFragments--
-		r.beginDatagrams(w.fragment)
+		r.beginDatagrams(w.fragment, w.position)
 	}
 }
 
@@ -148,7 +149,7 @@ type endedWaits struct {
 
 func (e *endedWaits) add(w *waiter) {
 	e.latest.ExpireWhile(func(oldest *position) bool { return w.position.number-oldest.number > MaxFragmentPackets })
-	e.latest.Begin(datagramKey(&w.piece), w.position)
+	e.latest.Begin(datagramKey(w.fragment.lastPiece()), w.position)
 	e.count++
 }
 

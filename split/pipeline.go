@@ -73,11 +73,9 @@ func newPipeline(source pcapio.Source, o Options, sinks []Sink) *pipeline {
 	p.readers = newReaders(source, o.Threads, preparer.prepare)
 	p.sinks = newFanout(sinks, &p.failure)
 	p.account = accountant{failure: &p.failure, progress: o.Progress, next: p.sinks, keepsAll: keepsAll}
-	p.first = &fragmentStage{
-		failure: &p.failure, resolver: fragmentResolver{tunnel: o.Tunnel}, maxWait: o.FragmentWait, key: preparer.key,
-	}
+	p.first = &fragmentStage{failure: &p.failure, maxWait: o.FragmentWait, key: preparer.key}
 	if preparer.dissectsInner {
-		p.first.inner = &fragmentResolver{tunnel: o.Tunnel.Innermost(), inner: true}
+		p.first.inner = &fragmentResolver{inner: true}
 	}
 	p.lastFragments = p.first
 	if o.Redissection != nil {

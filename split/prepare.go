@@ -24,6 +24,8 @@ type preparer struct {
 	dissectsInner, entersInner bool
 	// dissectsAll says that packets are dissected even if they are not selected.
 	dissectsAll bool
+	// dissectsNone says that nothing in the run looks at Layers, so they are left as they are.
+	dissectsNone bool
 	// firstSharded is the first step if that is sharded, so that the readers can partition for it.
 	firstSharded ShardedStep
 	// digester is set if the sinks need no more than it attaches to a batch.
@@ -50,10 +52,15 @@ func newPreparer(o *Options, sinks []Sink) *preparer {
 		p.assign = o.Group.Assigner()
 		p.ordered = p.ordered || o.Group.Ordered()
 	}
-	if len(o.Steps) == 0 && o.Redissection == nil {
-		p.digester = commonDigester(sinks)
-		if p.digester != nil && o.Selection.IsEmpty() {
-			p.fastKeys = o.Group.FastPathFor(o.Tunnel, p.digester.IgnoresKeys())
+	digester := commonDigester(sinks)
+	if digester == nil || o.Redissection != nil {
+		return p
+	}
+	p.dissectsNone = o.Selection.IgnoresHeaders() && o.Asked.IgnoresHeaders() && o.Group.IgnoresHeaders() && !slices.ContainsFunc(o.Steps, needsHeaders)
+	if len(o.Steps) == 0 {
+		p.digester = digester
+		if o.Selection.IsEmpty() {
+			p.fastKeys = o.Group.FastPathFor(o.Tunnel, digester.IgnoresKeys())
 		}
 	}
 	return p
@@ -91,7 +98,8 @@ func spanOf(packets []pcapio.Packet) filter.Span {
 
 // resetFindings clears what preparer.dissect notes.
 func (b *batch) resetFindings() {
-	b.fragments, b.innerFragments = b.fragments[:0], nil
+	b.fragments.clear()
+	b.innerFragments.clear()
 	b.unknownLinks = b.unknownLinks[:0]
 }
 
@@ -107,23 +115,29 @@ func (p *preparer) dissect(b *session.Batch, whole *batch) {
 		p.matcher.Screen(b)
 	}
 	b.Layers = slices.Grow(b.Layers[:0], len(b.Packets))[:len(b.Packets)]
+	inner := filter.InnerOf(b)
+	if p.dissectsNone {
+		inner.Clear()
+		return
+	}
 	for _, i := range b.Selected {
 		packet, layers := &b.Packets[i], &b.Layers[i]
 		dissect.Dissect(packet.Interface.LinkType, packet.Frame(), p.tunnel, layers)
 		switch {
 		case layers.Fragment != 0:
-			whole.fragments = append(whole.fragments, int(i))
+			whole.fragments.add(int(i), packet, p.tunnel)
 		case layers.Stop == dissect.UnknownLink && p.asked.HasTime(packet.Time()):
 			whole.unknownLinks.add(packet.Interface.LinkType, 1)
 		}
 	}
-	inner := filter.InnerOf(b)
 	if p.dissectsInner {
 		inner.Dissect(b, p.tunnel)
 	} else {
 		inner.Clear()
 	}
-	whole.innerFragments = inner.Fragments
+	for _, i := range inner.Fragments {
+		whole.innerFragments.add(i, &b.Packets[i], p.tunnel.Innermost())
+	}
 }
 
 // key selects the packets of a dissected batch, and gives them their entries.

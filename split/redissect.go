@@ -35,7 +35,7 @@ func (o *Options) keepsCapture() bool {
 func (p *pipeline) redissectionStages(next stage) stage {
 	steps := p.Redissection.Steps
 	p.lastFragments = &fragmentStage{
-		failure: &p.failure, resolver: fragmentResolver{tunnel: dissect.TunnelDefault}, maxWait: p.FragmentWait,
+		failure: &p.failure, maxWait: p.FragmentWait,
 		renumber: true, next: p.stepStages(steps, next),
 	}
 	firstSharded := firstIfSharded(steps)
@@ -44,7 +44,7 @@ func (p *pipeline) redissectionStages(next stage) stage {
 		keepPacketsWithEntry(&b.Batch)
 		b.redissect(everyPacket)
 		b.keyed = true
-		if firstSharded != nil && len(b.fragments) == 0 {
+		if firstSharded != nil && b.fragments.isEmpty() {
 			firstSharded.Partition(&b.Batch)
 			b.partitioned = true
 		}
@@ -54,7 +54,8 @@ func (p *pipeline) redissectionStages(next stage) stage {
 // redissect dissects every packet again, or else only the fragments. Those always need
 // it, since the first fragment that gave them their flow may have been left out.
 func (b *batch) redissect(everyPacket bool) {
-	b.fragments, b.innerFragments = b.fragments[:0], nil
+	b.fragments.clear()
+	b.innerFragments.clear()
 	for i := range b.Packets {
 		packet, layers := &b.Packets[i], &b.Layers[i]
 		if !everyPacket && layers.Fragment == 0 {
@@ -62,7 +63,7 @@ func (b *batch) redissect(everyPacket bool) {
 		}
 		dissect.Dissect(packet.Interface.LinkType, packet.Frame(), dissect.TunnelDefault, layers)
 		if layers.Fragment != 0 {
-			b.fragments = append(b.fragments, i)
+			b.fragments.add(i, packet, dissect.TunnelDefault)
 		}
 	}
 }

@@ -46,6 +46,21 @@ func needsEveryPacket(step Step) bool {
 	return ok && asked.NeedsEveryPacket()
 }
 
+// A RecordStep may have no use for Layers.
+type RecordStep interface {
+	Step
+	// IgnoresHeaders reports whether that is so. Packets then need not be dissected for it.
+	IgnoresHeaders() bool
+}
+
+func needsHeaders(step Step) bool {
+	if independent, ok := step.(Independent); ok {
+		step = independent.Step
+	}
+	asked, ok := step.(RecordStep)
+	return !ok || !asked.IgnoresHeaders()
+}
+
 // firstIfSharded returns the first step if it is a ShardedStep, or else nil.
 func firstIfSharded(steps []Step) (first ShardedStep) {
 	if len(steps) > 0 {

@@ -50,13 +50,19 @@ func (f *Flow) IsSession() bool {
 
 // setHosts makes f a flow that has only the addresses of a whole IP header.
 func (f *Flow) setHosts(ip []byte) {
+	*f = Flow{}
+	f.Version = copyHosts(&f.Src, &f.Dst, ip)
+}
+
+// copyHosts fills two zero addresses from a whole IP header, and returns its version.
+func copyHosts(src, dst *Addr, ip []byte) (version uint8) {
 	if ip[0]>>4 == 6 {
-		*f = Flow{Src: Addr(ip[8:]), Dst: Addr(ip[24:]), Version: 6}
-		return
+		*src, *dst = Addr(ip[8:]), Addr(ip[24:])
+		return 6
 	}
-	*f = Flow{Version: 4}
-	copy(f.Src[:4], ip[12:16])
-	copy(f.Dst[:4], ip[16:20])
+	copy(src[:4], ip[12:16])
+	copy(dst[:4], ip[16:20])
+	return 4
 }
 
 // setICMP fills in the ports from an ICMP or ICMPv6 header, if it has its type

@@ -31,13 +31,13 @@ type Piece struct {
 // passes in frame, outermost first. An atomic fragment is a whole datagram.
 func AppendPieces(dst []Piece, linkType uint16, frame []byte, tunnel Tunnel) []Piece {
 	var w walker
-	var hosts Flow
+	var ip []byte
 	var network uint32
 	w.begin(linkType, frame, tunnel)
 	for h := w.step(); h.kind != none; h = w.step() {
 		b := w.bytes(h)
 		if w.isValidIP(h) {
-			hosts.setHosts(b)
+			ip = b
 		}
 		if id, ok := vlanOf(h.kind, b); ok {
 			network = network<<12 ^ network>>20 ^ uint32(id)
@@ -48,8 +48,10 @@ func AppendPieces(dst []Piece, linkType uint16, frame []byte, tunnel Tunnel) []P
 		if offset == 0 && !more {
 			continue
 		}
-		datagram := Datagram{Src: hosts.Src, Dst: hosts.Dst, Version: hosts.Version}
-		size := fragmentSize
+		dst = append(dst, Piece{})
+		piece := &dst[len(dst)-1] // filled in place, since a copy would wait for the many small stores
+		datagram, size := &piece.Datagram, fragmentSize
+		datagram.Version = copyHosts(&datagram.Src, &datagram.Dst, ip)
 		if h.kind == ipv4 {
 			datagram.ID = uint32(be16(b[4:]))
 			datagram.Protocol = b[9]
@@ -57,8 +59,8 @@ func AppendPieces(dst []Piece, linkType uint16, frame []byte, tunnel Tunnel) []P
 		} else {
 			datagram.ID = be32(b[4:])
 		}
-		length := max(w.datagramEnd-int64(h.start+size), 0)
-		dst = append(dst, Piece{Datagram: datagram, Offset: offset, Length: uint32(length), Start: uint32(w.at), Network: network, More: more})
+		piece.Offset, piece.Length = offset, uint32(max(w.datagramEnd-int64(h.start+size), 0))
+		piece.Start, piece.Network, piece.More = uint32(w.at), network, more
 	}
 	return dst
 }

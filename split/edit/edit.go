@@ -43,6 +43,9 @@ type editor struct {
 // IsOrdered reports whether the step must see the batches one at a time, in order.
 func (e *Edit) IsOrdered() bool { return e.Mask&dissect.MaskName != 0 }
 
+// IgnoresHeaders implements split.RecordStep.
+func (e *Edit) IgnoresHeaders() bool { return e.Mask == 0 && !e.HeadersOnly }
+
 // Apply edits the batch's packets.
 func (e *Edit) Apply(batch *session.Batch) {
 	if e.Mask.Identifies() {

@@ -30,18 +30,20 @@ func (in *Inner) Dissect(batch *session.Batch, tunnel dissect.Tunnel) {
 	in.Clear()
 	for _, i := range batch.Selected {
 		packet, outer := &batch.Packets[i], &batch.Layers[i]
-		// Only the first fragment of a datagram shows whether it is a tunnel's.
-		if outer.Fragment == 0 && (outer.Flow.Protocol == dissect.TCP || !outer.MayCarryTunnel(packet.Frame(), tunnel)) {
+		mayCarry := outer.Flow.Protocol != dissect.TCP && outer.MayCarryTunnel(packet.Frame(), tunnel)
+		if !mayCarry && outer.Fragment == 0 { // only the first fragment of a datagram shows whether it is a tunnel's
 			continue
 		}
 		if len(in.places) == 0 {
 			in.places = slices.Grow(in.places, len(batch.Packets))[:len(batch.Packets)]
 			clear(in.places)
 		}
-		in.layers = append(in.layers, dissect.Layers{})
+		in.layers = append(in.layers, *outer)
 		in.places[i] = uint32(len(in.layers))
 		inner := in.At(i)
-		dissect.Dissect(packet.Interface.LinkType, packet.Frame(), tunnel.Innermost(), inner)
+		if mayCarry {
+			dissect.Dissect(packet.Interface.LinkType, packet.Frame(), tunnel.Innermost(), inner)
+		}
 		if inner.Fragment != 0 {
 			in.Fragments = append(in.Fragments, int(i))
 		}

@@ -65,10 +65,13 @@ type PortRange = expr.PortRange
 type PacketRange struct{ First, Last uint64 }
 
 // IsEmpty reports whether s keeps every packet because nothing is set.
-func (s *Selection) IsEmpty() bool {
+func (s *Selection) IsEmpty() bool { return s.IgnoresHeaders() && s.KeepsWholeSessions() }
+
+// IgnoresHeaders reports whether s goes by nothing but times and frame numbers.
+func (s *Selection) IgnoresHeaders() bool {
 	lists := len(s.Networks) + len(s.Ports) + len(s.Protocols) + len(s.CommunityIDs) + len(s.IDs) + s.Sessions.Len() +
 		len(s.Required) + s.Excluded.Len()
-	return lists == 0 && s.KeepsWholeSessions()
+	return lists == 0 && s.Expression == nil
 }
 
 // Nothing returns a selection that keeps no packet. A reading with it yields only metadata.

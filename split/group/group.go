@@ -155,6 +155,11 @@ const (
 // Has reports whether a group has any of some traits.
 func (g *Group) Has(traits Traits) bool { return g.kind.traits&traits != 0 }
 
+// IgnoresHeaders reports whether a packet's bucket can be found without dissecting it.
+func (g *Group) IgnoresHeaders() bool {
+	return g.Has(Slices|OneBucket) && !g.options.Compat && !g.options.VLAN && !g.options.VNI
+}
+
 // IsSessions reports whether the group's keys are those by which sessions are numbered.
 func (g *Group) IsSessions() bool { return g.kind == sessionKind && !g.options.extendsKeys() }
 
