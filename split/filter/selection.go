@@ -65,13 +65,15 @@ type PortRange = expr.PortRange
 type PacketRange struct{ First, Last uint64 }
 
 // IsEmpty reports whether s keeps every packet because nothing is set.
-func (s *Selection) IsEmpty() bool { return s.IgnoresHeaders() && s.KeepsWholeSessions() }
+func (s *Selection) IsEmpty() bool { return !s.dropsByHeaders() && s.KeepsWholeSessions() }
 
 // IgnoresHeaders reports whether s goes by nothing but times and frame numbers.
-func (s *Selection) IgnoresHeaders() bool {
+func (s *Selection) IgnoresHeaders() bool { return !s.dropsByHeaders() && s.Added.Len() == 0 }
+
+func (s *Selection) dropsByHeaders() bool {
 	lists := len(s.Networks) + len(s.Ports) + len(s.Protocols) + len(s.CommunityIDs) + len(s.IDs) + s.Sessions.Len() +
 		len(s.Required) + s.Excluded.Len()
-	return lists == 0 && s.Expression == nil
+	return lists > 0 || s.Expression != nil
 }
 
 // Nothing returns a selection that keeps no packet. A reading with it yields only metadata.

@@ -2,8 +2,12 @@ package filter
 
 import (
 	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/capsplit/capsplit/pcapio/dissect"
 )
 
 // set applies an option to s by its name on the command line.
@@ -93,5 +97,25 @@ func TestMistakesNameTheirCause(t *testing.T) {
 	}
 	if err := selection(t, "since 20").SetUntil("10"); err == nil {
 		t.Error("a time range that runs backwards was taken")
+	}
+}
+
+// A field that is overlooked here is matched against packets that were never dissected.
+func TestOnlyTimesAndNumbersIgnoreHeaders(t *testing.T) {
+	sessions := NewSessionSet(dissect.Flow{Protocol: dissect.UDP})
+	withField := map[string]*Selection{
+		"Networks": selection(t, "ip 10.0.0.1"), "Ports": selection(t, "port 80"), "Protocols": selection(t, "proto udp"),
+		"IDs": selection(t, "id 1"), "Expression": selection(t, "f tcp"), "CommunityIDs": {CommunityIDs: sessions.CommunityIDs()},
+		"Sessions": {Sessions: sessions}, "Required": {Required: []*SessionSet{sessions}}, "Added": {Added: sessions}, "Excluded": {Excluded: sessions},
+		"Since": selection(t, "since 2020-01-01T00:00:00Z"), "Until": selection(t, "until 2020-01-01T00:00:00Z"), "Packets": selection(t, "packet 1"),
+		"Shallow": {Shallow: true},
+	}
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[Selection]()) {
+		s, want := withField[field.Name], slices.Contains([]string{"Since", "Until", "Packets", "Shallow"}, field.Name)
+		if s == nil {
+			t.Errorf("no selection here has the field %s", field.Name)
+		} else if s.IgnoresHeaders() != want {
+			t.Errorf("with %s, IgnoresHeaders is %v", field.Name, !want)
+		}
 	}
 }
