@@ -121,7 +121,7 @@ func (s *Snapshot) summarise(ctx context.Context, i int) (summary *index.Summary
 // readSummary counts the packets that an archive yields for a selection, which may be more than it keeps.
 func (s *Snapshot) readSummary(ctx context.Context, i int, selection filter.Selection) (*index.Summary, error) {
 	summary := new(index.Summary)
-	reader := s.only(i).Read(archive.Query{Selection: selection}, false)
+	reader := s.Slice(i, i+1).Read(archive.Query{Selection: selection}, false)
 	_, err := split.Run(ctx, reader, split.Options{}, summary)
 	return summary, errors.Join(err, reader.Close())
 }

@@ -28,9 +28,10 @@ const (
 type Archive struct {
 	Path string
 	Size int64
-	// Unfinished is nil for a sealed archive, which is read like any other. An
-	// unfinished one must be read through this snapshot, which holds it alone.
-	Unfinished *Snapshot
+	// Position is its place among all of the snapshot's archives.
+	Position int
+	// Unfinished says that it must be read through a Slice. A sealed archive is read like any other.
+	Unfinished bool
 }
 
 // Archives returns, in order, the archives whose packets may bear on a selection
@@ -41,11 +42,7 @@ func (s *Snapshot) Archives(selection filter.Selection) (archives []Archive) {
 			continue
 		}
 		e := &s.entries[i]
-		a := Archive{Path: s.path(e.name), Size: e.size}
-		if e.has(unfinished) {
-			a.Unfinished = s.only(i)
-		}
-		archives = append(archives, a)
+		archives = append(archives, Archive{Path: s.path(e.name), Size: e.size, Position: i, Unfinished: e.has(unfinished)})
 	}
 	return archives
 }

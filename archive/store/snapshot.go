@@ -118,9 +118,12 @@ func (s *Snapshot) inspect(ctx context.Context, l listed) (e entry, found bool) 
 
 func (s *Snapshot) path(n name) string { return filepath.Join(s.dir, n.String()) }
 
-// only returns a snapshot of one of the archives alone.
-func (s *Snapshot) only(i int) *Snapshot {
-	return &Snapshot{dir: s.dir, entries: s.entries[i : i+1], recording: s.recording}
+// Len returns the number of archives.
+func (s *Snapshot) Len() int { return len(s.entries) }
+
+// Slice returns a snapshot of the archives from the position first up to end.
+func (s *Snapshot) Slice(first, end int) *Snapshot {
+	return &Snapshot{dir: s.dir, entries: s.entries[first:end], recording: s.recording}
 }
 
 // WarnOfLosses gives the warning of lost packets that a reading of the whole store

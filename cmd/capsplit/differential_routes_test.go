@@ -138,6 +138,7 @@ func (in *inputs) prepare(r route, dir string) {
 		write("in", in.capture.FirstSection().Bytes())
 	case fromStore:
 		in.must(dir, nil, program, "record", "in", in.source(fromFirstSection)[1], secondary, "--rotate", in.tinyRotation(random))
+		in.leaveUnfinished(filepath.Join(dir, "in"), random.IntN(3))
 	case fromJoined:
 		in.join(dir)
 	case fromPieces, fromIndexedPieces:
@@ -160,6 +161,15 @@ func (in *inputs) prepare(r route, dir string) {
 func (in *inputs) tinyRotation(random *rand.Rand) string {
 	archives := 2 + random.IntN(59)
 	return fmt.Sprint(1+len(in.capture.FirstSection().Bytes())/archives/1024, "K")
+}
+
+// leaveUnfinished makes some of a store's last archives look as if their recorder had not sealed them.
+func (in *inputs) leaveUnfinished(store string, count int) {
+	archives, err := filepath.Glob(filepath.Join(store, "*.capz"))
+	in.check(err)
+	for _, path := range archives[max(0, len(archives)-count):] {
+		in.check(os.Rename(path, path+".part"))
+	}
 }
 
 func (in *inputs) join(dir string) {

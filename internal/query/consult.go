@@ -88,7 +88,7 @@ func (p *Plan) consultIndexes(ctx context.Context) error {
 func (c *consultation) consult(ctx context.Context, part *open.Input) error {
 	err := c.source.withIndex(ctx, part, c.consultIndex)
 	if errors.Is(err, errNeedsPackets) && c.several && c.source.store() != nil {
-		// A store that is being recorded always has an archive without an index, which must not cost a scan of all.
+		// One archive whose index cannot answer must not cost a scan of all.
 		err = c.doubtAllIn(ctx, part)
 	}
 	return err

@@ -28,6 +28,9 @@
 //   - one of its parts has no index, or an index without names; or
 //   - the condition needs what no index holds, such as payloads.
 //
+// A store's unfinished archives are one part, which is indexed in memory. For a table, so are
+// archives that share a datagram. Neither is done if it would read most of the store.
+//
 // If an index is damaged, the packets are read instead. Sizes and counts may decide
 // how an answer is found, but never what it is.
 //

@@ -22,7 +22,9 @@ type join struct {
 	source    *Source
 	selection filter.Selection
 	needs     report.Needs
-	// stretches has the parts in the order of reading. Those that overlap in time share one.
+	// parts are those of the source that may bear on the selection, by position.
+	parts []joinedPart
+	// stretches has the ones with packets in the order of reading. Those that overlap in time share one.
 	stretches [][]joinedPart
 
 	// numbers gives each selected session its row in sessions.
@@ -80,38 +82,30 @@ func (s *Source) joinIndexes(ctx context.Context, selection filter.Selection, ne
 		return nil, errNeedsPackets
 	}
 	j := &join{source: s, selection: selection, needs: needs}
-	parts, err := j.inspectParts(ctx)
-	if err != nil {
-		return nil, err
+	for _, stage := range [...]func(context.Context) error{j.findParts, j.uniteCutDatagrams, j.collect, j.assignIDs} {
+		if err := stage(ctx); err != nil {
+			return nil, err
+		}
 	}
-	if err := j.arrange(parts); err != nil {
-		return nil, err
-	}
-	if err := j.checkFragments(ctx); err != nil {
-		return nil, err
-	}
-	if err := j.collect(ctx); err != nil {
-		return nil, err
-	}
-	return j, j.assignIDs(ctx)
+	return j, nil
 }
 
-// inspectParts opens every index, on all cores, and returns the parts that have packets.
-func (j *join) inspectParts(ctx context.Context) ([]joinedPart, error) {
+// findParts opens every index, on all cores.
+func (j *join) findParts(ctx context.Context) error {
 	var relevant filter.Selection // any part may have sessions that take IDs
 	if j.source.lacksIDs() {
 		relevant = j.selection
 	}
 	inputs := j.source.parts(relevant)
-	parts := make([]joinedPart, len(inputs))
-	err := j.source.inParallel(ctx, len(parts), func(ctx context.Context, i int) error {
-		parts[i] = joinedPart{Input: inputs[i], position: uint32(i)}
-		return j.inspect(ctx, &parts[i])
+	j.parts = make([]joinedPart, len(inputs))
+	err := j.source.inParallel(ctx, len(inputs), func(ctx context.Context, i int) error {
+		j.parts[i].Input = inputs[i]
+		return j.inspect(ctx, &j.parts[i])
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return slices.DeleteFunc(parts, func(part joinedPart) bool { return part.facts.Packets == 0 }), nil
+	return j.arrange()
 }
 
 func (j *join) inspect(ctx context.Context, part *joinedPart) error {
@@ -136,7 +130,11 @@ func (j *join) inspect(ctx context.Context, part *joinedPart) error {
 }
 
 // arrange makes the stretches. It refuses parts that overlap unless a packet's time alone says where it goes.
-func (j *join) arrange(parts []joinedPart) error {
+func (j *join) arrange() error {
+	for i := range j.parts {
+		j.parts[i].position = uint32(i)
+	}
+	parts := slices.DeleteFunc(slices.Clone(j.parts), func(part joinedPart) bool { return part.facts.Packets == 0 })
 	if j.source.store() != nil {
 		j.stretches = slices.Collect(slices.Chunk(parts, 1))
 		return nil

@@ -99,8 +99,8 @@ func (d *description) addJoined(ctx context.Context) error {
 		return err
 	}
 	var origin archive.Origin
-	for position, part := range d.source.parts(filter.Selection{}) {
-		err := d.source.withIndex(ctx, part, func(ix *archive.Index) error {
+	for _, part := range d.join.parts {
+		err := d.source.withIndex(ctx, part.Input, func(ix *archive.Index) error {
 			own, err := summaryOf(ix)
 			if err != nil {
 				return err
@@ -111,7 +111,7 @@ func (d *description) addJoined(ctx context.Context) error {
 			origin |= ix.Origin
 			return d.addNames(ix, func(row *report.Row) (uint64, bool) {
 				s := d.join.session(&row.Flow)
-				return s.ID, !s.namesSpan && int(s.start.position) == position
+				return s.ID, !s.namesSpan && s.start.position == part.position
 			})
 		})
 		if err != nil {

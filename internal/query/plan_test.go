@@ -2,6 +2,7 @@ package query_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -48,6 +49,12 @@ func record(t *testing.T, archives ...[][]byte) (dir string) {
 	return dir
 }
 
+func unseal(t *testing.T, dir string, position int) {
+	archives, err := filepath.Glob(filepath.Join(dir, "*.capz"))
+	must(t, err)
+	must(t, os.Rename(archives[position], archives[position]+archive.PartSuffix))
+}
+
 // sourceOf returns a store as a source that notes the sessions which it is asked to read.
 func sourceOf(t *testing.T, dir string, read *[]int) *query.Source {
 	snapshot, err := store.Open(t.Context(), dir)
@@ -87,6 +94,10 @@ func TestOnlySessionsInDoubtAreRead(t *testing.T) {
 	byName := query.Indicators(&names)
 	fragments := testcap.Fragment(lookup(1005, wanted), 1, 24)
 	whole := [][]byte{lookup(1001, wanted), lookup(1002, other)}
+	many := [][]byte{lookup(1004, wanted)}
+	for i := range 1000 { // names that do not compress
+		many = append(many, lookup(1004, fmt.Sprintf("%x.example", sha256.Sum224([]byte(fmt.Sprint(i))))))
+	}
 
 	for name, c := range map[string]struct {
 		second, third    [][]byte
@@ -106,8 +117,12 @@ func TestOnlySessionsInDoubtAreRead(t *testing.T) {
 			second: fragments[:1], third: fragments[1:], condition: byName,
 			wantRead: []int{0, 1005}, wanted: []int{1001, 1005}, // the index took the later fragments for a session without ports
 		},
-		"an archive without an index": {
+		"an unfinished archive": {
 			second: [][]byte{lookup(1003, other)}, third: [][]byte{lookup(1004, wanted)}, thirdUnfinished: true, condition: byName,
+			wanted: []int{1001, 1004},
+		},
+		"an unfinished archive that is most of the store": {
+			second: [][]byte{lookup(1003, other)}, third: many, thirdUnfinished: true, condition: byName,
 			wantRead: []int{1004}, wanted: []int{1001, 1004},
 		},
 		"payloads": {
@@ -118,9 +133,7 @@ func TestOnlySessionsInDoubtAreRead(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir := record(t, whole, c.second, c.third)
 			if c.thirdUnfinished {
-				archives, err := filepath.Glob(filepath.Join(dir, "*.capz"))
-				must(t, err)
-				must(t, os.Rename(archives[2], archives[2]+archive.PartSuffix))
+				unseal(t, dir, 2)
 			}
 			var read []int
 			plan, err := sourceOf(t, dir, &read).Plan(t.Context(), query.Query{Sessions: c.condition})
@@ -186,22 +199,27 @@ func TestAnIdentificationMayBeUsedAgainOutOfReach(t *testing.T) {
 	}
 }
 
-func TestIndexesListAStoreUnlessADatagramIsCut(t *testing.T) {
-	one, another := testcap.Fragment(lookup(1001, "a.example"), 1, 24), testcap.Fragment(lookup(1001, "b.example"), 2, 24)
-	if table := sourceOf(t, record(t, one[:1], one[1:]), nil).Table(t.Context(), filter.Selection{}, 0, nil); table != nil {
-		t.Error("the indexes answer for a datagram that lies in two archives")
+func TestIndexesListAStoreThatHasCutDatagramsAndAnUnfinishedArchive(t *testing.T) {
+	datagram := func(port int, id uint32) [][]byte { return testcap.Fragment(lookup(port, "a.example"), id, 24) }
+	cut, whole, early := datagram(1001, 1), datagram(1002, 2), datagram(1003, 3)
+	archives := [][][]byte{cut[:1], slices.Concat(cut[1:], whole), early[1:], early[:1]}
+	for port := range 20 {
+		archives = append(archives, [][]byte{lookup(2000+port, "b.example"), lookup(2000+port, "c.example")})
 	}
-	table := sourceOf(t, record(t, one, another), nil).Table(t.Context(), filter.Selection{}, 0, nil)
+	dir := record(t, append(archives, [][]byte{lookup(1001, "d.example")})...)
+	unseal(t, dir, len(archives))
+	table := sourceOf(t, dir, nil).Table(t.Context(), filter.Selection{}, 0, nil)
 	if table == nil {
-		t.Fatal("the indexes do not answer, though each datagram lies in one archive")
+		t.Fatal("the indexes do not answer")
 	}
-	var packets []int
+	var got []string
 	for row, err := range table.Rows {
 		must(t, err)
-		packets = append(packets, int(row.Total().Packets))
+		got = append(got, fmt.Sprint(row.ID, row.Flow.SrcPort, row.Total().Packets))
 	}
 	must(t, table.Close(t.Context()))
-	if want := []int{len(one) + len(another)}; !slices.Equal(packets, want) {
-		t.Errorf("the sessions have %v packets, want %v", packets, want)
+	want := []string{fmt.Sprint(0, 1001, len(cut)+1), fmt.Sprint(1, 1002, len(whole)), fmt.Sprint(2, 1003, len(early)), "3 2000 2"}
+	if len(got) != 23 || !slices.Equal(got[:4], want) {
+		t.Errorf("the IDs, ports and packets are %q, want 23 that begin with %q", got, want)
 	}
 }

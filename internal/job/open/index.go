@@ -13,6 +13,7 @@ import (
 // An Indexed is an input's index, with the input that it lies in or belongs to.
 type Indexed struct {
 	*archive.Index
+	// raw is nil for an index in memory.
 	raw *pcapio.Input
 }
 
@@ -29,6 +30,9 @@ func Index(ctx context.Context, in *Input, o Options) (*Indexed, error) {
 	if !o.UsesIndexes(in) {
 		return nil, nil
 	}
+	if in.part != nil && in.store != nil {
+		return in.scanIndex(ctx, o.Threads)
+	}
 	raw, err := in.raw(true, o.IndexDir)
 	if err != nil {
 		return nil, nil // reading the packets will say why
@@ -42,4 +46,9 @@ func Index(ctx context.Context, in *Input, o Options) (*Indexed, error) {
 }
 
 // Close frees the index and the input.
-func (ix *Indexed) Close() error { return errors.Join(ix.Index.Close(), ix.raw.Close()) }
+func (ix *Indexed) Close() error {
+	if ix.raw == nil {
+		return nil
+	}
+	return errors.Join(ix.Index.Close(), ix.raw.Close())
+}

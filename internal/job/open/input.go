@@ -48,6 +48,9 @@ type Input struct {
 	kept *fsys.Spool
 	// store is set if name is the directory of one.
 	store *store.Snapshot
+	// unfinished is the last of that store's Parts, if it has been made. part is set for each of them.
+	unfinished *Input
+	part       *storePart
 }
 
 // Path returns the input with a path, or standard input for "-".

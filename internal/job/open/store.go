@@ -5,7 +5,6 @@ import (
 
 	"github.com/capsplit/capsplit/archive"
 	"github.com/capsplit/capsplit/archive/store"
-	"github.com/capsplit/capsplit/split/filter"
 )
 
 // Store returns the input that is all the archives of a store. Its Info is that of one regular file.
@@ -22,22 +21,6 @@ func (in *Input) Files() []string {
 		return in.store.Files()
 	}
 	return []string{in.name}
-}
-
-// Parts returns an input for each of a store's archives that may bear on a selection,
-// in order. Any other input is its own only part.
-func (in *Input) Parts(selection filter.Selection) (parts []*Input) {
-	if in.store == nil {
-		return []*Input{in}
-	}
-	for _, a := range in.store.Archives(selection) {
-		if a.Unfinished != nil {
-			parts = append(parts, Store(a.Path, a.Unfinished))
-		} else {
-			parts = append(parts, &Input{name: a.Path, info: virtualInfo{a.Path, a.Size, 0}, hasInfo: true})
-		}
-	}
-	return parts
 }
 
 func (in *Input) errStore() error {
