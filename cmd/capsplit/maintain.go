@@ -23,7 +23,7 @@ func indexCommand(c *commandLine) *cobra.Command {
 			return err
 		}),
 	}
-	describe(command, c.borrow("Options", "read", "recursive", "index-dir", "no-secondary-index", "threads", "no-mmap", "strict", "quiet", "verbose"))
+	describe(command, c.reading("a capture or directory; may repeat", "recursive", "index-dir"), c.borrow("Options", "no-secondary-index", "threads", "no-mmap", "strict", "quiet", "verbose"))
 	return command
 }
 
@@ -35,7 +35,7 @@ func verifyCommand(c *commandLine) *cobra.Command {
 		Example: "  capsplit verify day.capz\n  capsplit verify vendor.json",
 		RunE:    c.do(func(ctx context.Context, in capsplit.Input, o capsplit.Options) error { return in.Verify(ctx, o) }),
 	}
-	describe(command, c.borrow("Options", "read", "recursive", "index-dir", "strict", "quiet", "verbose"))
+	describe(command, c.reading("a file to check, or a directory; may repeat", "recursive", "index-dir"), c.borrow("Options", "strict", "quiet", "verbose"))
 	return command
 }
 
@@ -58,6 +58,14 @@ func recoverCommand(c *commandLine) *cobra.Command {
 	output.BoolVarP(&c.options.Delete, "delete", "d", false, "replace an existing file of that name (also --overwrite)")
 	output.option("compress", "", "METHOD", "zstd (default), best or none", into(&c.options.Compress, nonEmpty))
 	output.alias("overwrite", "delete")
-	describe(command, output, c.borrow("Options", "read", "verify", "no-secondary-index", "threads", "strict", "quiet"))
+	describe(command, c.reading("the damaged or unfinished archive"), output, c.borrow("Options", "verify", "no-secondary-index", "threads", "strict", "quiet"))
 	return command
+}
+
+// reading returns the section on input of a command that takes only some kinds of it.
+func (c *commandLine) reading(help string, others ...string) section {
+	s := newSection("Input")
+	s.option("read", "r", "PATH", help, appendTo(&c.paths))
+	s.AddFlagSet(c.borrow("", others...).FlagSet)
+	return s
 }
