@@ -85,5 +85,5 @@ func (b *Backup) Delete() error {
 	if b.IsEmpty() {
 		return nil
 	}
-	return Explain("delete", b.path, os.RemoveAll(b.path))
+	return Explain("delete", b.path, removeTree(b.path))
 }

@@ -5,6 +5,7 @@ package fsys
 import (
 	"io"
 	"io/fs"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -81,3 +82,5 @@ func uninterrupted(call func() (int, error)) (int, error) {
 		}
 	}
 }
+
+func removeTree(dir string) error { return os.RemoveAll(dir) }

@@ -1,11 +1,13 @@
 package fsys
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // windowsDir is an absolute path, which lets package os handle long names.
@@ -45,3 +47,16 @@ func (d windowsDir) Open(name string, mode Mode, permissions fs.FileMode) (File,
 
 func (d windowsDir) Remove(name string) error { return os.Remove(filepath.Join(string(d), name)) }
 func (d windowsDir) Close() error             { return nil }
+
+// removeTree goes by paths, because Wine 8 lacks the system call that os.RemoveAll uses.
+func removeTree(dir string) error {
+	var paths []string
+	err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		paths = append(paths, path)
+		return ignoreMissing(err)
+	})
+	for _, path := range slices.Backward(paths) {
+		err = cmp.Or(err, ignoreMissing(os.Remove(path)))
+	}
+	return err
+}
