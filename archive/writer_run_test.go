@@ -44,7 +44,7 @@ func TestAfterAFailureOnlyPacketsThatCanBeReadCountAsWritten(t *testing.T) {
 }
 
 func TestADeletedPartIsAFailure(t *testing.T) {
-	if runtime.GOOS == "batches" {
+	if runtime.GOOS == "windows" {
 		t.Skip("an open file cannot be deleted here")
 	}
 	path := filepath.Join(t.TempDir(), "a.capz")

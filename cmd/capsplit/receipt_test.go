@@ -68,6 +68,7 @@ func TestAReceiptHashesAllThatWasReadAndWritten(t *testing.T) {
 			}
 		}
 		for _, entry := range got.Outputs {
+			entry.Path = filepath.FromSlash(entry.Path) // one from the command line is recorded as it was typed
 			listed[entry] = true
 		}
 		if !maps.Equal(listed, want) || len(listed) != len(got.Outputs) {

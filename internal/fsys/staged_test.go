@@ -19,6 +19,9 @@ func setUp(t *testing.T, all files) {
 			if err := os.Symlink(target, name); err != nil {
 				t.Skip("no symbolic links here:", err)
 			}
+			if _, err := os.Lstat(name); err != nil {
+				t.Skip("Wine reports links that it has not made")
+			}
 		} else if err := os.WriteFile(name, []byte(content), 0o644); err != nil {
 			t.Fatal(err)
 		}
