@@ -102,6 +102,9 @@ func (ix *Index) deriveFacts() error {
 	return ix.pages.Err
 }
 
+// HasUnknownLinks reports whether some packet's link type hides its headers.
+func (ix *Index) HasUnknownLinks() bool { return ix.facts.unknownLinks }
+
 // answers reports whether what the index gives for a selection is what a scan
 // gives. A scan warns of the packets whose link type hides their headers.
 func (ix *Index) answers(selection *filter.Selection) bool {
