@@ -102,21 +102,21 @@ func (ix *Index) deriveFacts() error {
 	return ix.pages.Err
 }
 
-// HasUnknownLinks reports whether some packet's link type hides its headers.
-func (ix *Index) HasUnknownLinks() bool { return ix.facts.unknownLinks }
-
-// answers reports whether what the index gives for a selection is what a scan
-// gives. A scan warns of the packets whose link type hides their headers.
+// answers reports whether what the index gives for a selection is what a scan gives.
 func (ix *Index) answers(selection *filter.Selection) bool {
-	if chunks, _, err := ix.ChunksToRecheck(); len(chunks) > 0 || err != nil {
-		return false
-	}
+	chunks, _, err := ix.ChunksToRecheck()
+	return len(chunks) == 0 && err == nil && !ix.HidesHeadersFrom(selection)
+}
+
+// HidesHeadersFrom reports whether a selection tests headers that some packet's link
+// type hides. Only a scan can warn of those packets.
+func (ix *Index) HidesHeadersFrom(selection *filter.Selection) bool {
 	rest := *selection
 	rest.Since = nil
 	rest.Until = nil
 	rest.Packets = nil
 	rest.IDs = nil
-	return !ix.facts.unknownLinks || rest.IsEmpty()
+	return ix.facts.unknownLinks && !rest.IsEmpty()
 }
 
 // ErrOutdated says that an index has other sessions than this dissector finds.

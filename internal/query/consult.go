@@ -95,8 +95,8 @@ func (c *consultation) consult(ctx context.Context, part *open.Input) error {
 }
 
 func (c *consultation) consultIndex(ix *archive.Index) error {
-	if ix.HasUnknownLinks() && !c.among.IgnoresHeaders() {
-		return errNeedsPackets // a scan warns of those packets, even if no session meets the condition
+	if ix.HidesHeadersFrom(&c.among) {
+		return errNeedsPackets // the warning is due even if no session meets the condition
 	}
 	if err := c.findTunnelled(ix); err != nil {
 		return err
